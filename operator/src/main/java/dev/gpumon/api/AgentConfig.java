@@ -1,0 +1,92 @@
+package dev.gpumon.api;
+
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.toSet;
+
+import dev.gpumon.api.GpuMonitoringSpec.Agent;
+import dev.gpumon.api.GpuMonitoringSpec.IllegalProcesses;
+import dev.gpumon.support.Durations;
+import dev.gpumon.verdict.Policy;
+import java.time.Duration;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * How an agent behaves. Its file is a GpuMonitoring, so a person can write one as well.
+ *
+ * @param nodePoolLabel empty for none
+ */
+public record AgentConfig(
+    Duration interval,
+    Duration gracePeriod,
+    String nodePoolLabel,
+    Set<String> extraGpuResources,
+    Policy policy) {
+
+  public static AgentConfig of(GpuMonitoring resource) {
+    GpuMonitoringSpec spec = Settings.orEmpty(resource.getSpec());
+    Agent agent = Settings.agentOf(spec);
+    IllegalProcesses rules =
+        requireNonNullElse(spec.illegalProcesses(), new IllegalProcesses(null, null, null, null));
+    String pool = requireNonNullElse(agent.nodePoolLabel(), "");
+    String extras = "spec.illegalProcesses.extraGpuResources";
+    GpuMonitoringStatus status = resource.getStatus();
+    return new AgentConfig(
+        Durations.parse(
+            "spec.agent.interval", requireNonNullElse(agent.interval(), "5s"), "1s", "5m"),
+        Durations.parse(
+            "spec.illegalProcesses.gracePeriod",
+            requireNonNullElse(rules.gracePeriod(), "10s"),
+            "0s",
+            "1h"),
+        pool.isEmpty()
+            ? pool
+            : Checks.matching(
+                "spec.agent.nodePoolLabel", pool, GpuMonitoringSpec.LABEL_KEY, "a valid label key"),
+        Checks.list(extras, rules.extraGpuResources(), 32).stream()
+            .map(
+                name ->
+                    Checks.matching(
+                        extras,
+                        name,
+                        GpuMonitoringSpec.PREFIX + GpuMonitoringSpec.WORD,
+                        "a resource name like example.com/gpu"))
+            .collect(toSet()),
+        new Policy(
+            Exemptions.of(rules.exemptions()),
+            rules.slurmJobs() == GpuMonitoringSpec.SlurmJobs.FLAG,
+            status == null || status.exporter() == null ? null : status.exporter().namespace()));
+  }
+
+  /** The parts of a spec that {@link #of} reads, as a resource to put in the agent's file. */
+  public static GpuMonitoring document(
+      @Nullable GpuMonitoringSpec written, @Nullable String stackNamespace) {
+    GpuMonitoringSpec spec = Settings.orEmpty(written);
+    Agent agent = Settings.agentOf(spec);
+    GpuMonitoring document =
+        GpuMonitoring.of(
+            new GpuMonitoringSpec(
+                null,
+                null,
+                new Agent(null, null, null, agent.interval(), agent.nodePoolLabel()),
+                spec.illegalProcesses(),
+                null,
+                null));
+    if (stackNamespace != null) {
+      document.setStatus(
+          new GpuMonitoringStatus(
+              null,
+              null,
+              new GpuMonitoringStatus.Exporter(null, stackNamespace, null, null, null, null),
+              null,
+              null,
+              null,
+              null));
+    }
+    return document;
+  }
+
+  public AgentConfig withInterval(Duration other) {
+    return new AgentConfig(other, gracePeriod, nodePoolLabel, extraGpuResources, policy);
+  }
+}

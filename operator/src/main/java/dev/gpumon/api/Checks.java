@@ -1,0 +1,59 @@
+package dev.gpumon.api;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.gpumon.support.BadInputException;
+import dev.gpumon.support.Text;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Repeats the CRD's checks for files that no API server has seen, and adds those it cannot make.
+ */
+final class Checks {
+  private static final Pattern LABEL_VALUE = Pattern.compile("(" + GpuMonitoringSpec.WORD + ")?");
+
+  private Checks() {}
+
+  static String matching(String field, @Nullable String value, String pattern, String what) {
+    if (value == null) {
+      throw new BadInputException(field + ": required");
+    }
+    if (!Pattern.matches(pattern, value)) {
+      throw new BadInputException(field + ": '" + Text.printable(value, 80) + "' is not " + what);
+    }
+    return value;
+  }
+
+  static <T> List<T> list(String field, @Nullable List<T> items, int most) {
+    atMost(field, items == null ? 0 : items.size(), most);
+    return items == null ? List.of() : items;
+  }
+
+  /** Sorted, so that what we write from it is the same each time. */
+  static Map<String, String> annotations(String field, @Nullable Map<String, String> entries) {
+    Map<String, String> sorted = new TreeMap<>(requireNonNullElse(entries, Map.of()));
+    atMost(field, sorted.size(), 32);
+    sorted
+        .keySet()
+        .forEach(key -> matching(field, key, GpuMonitoringSpec.LABEL_KEY, "a valid key"));
+    return sorted;
+  }
+
+  static Map<String, String> labels(String field, @Nullable Map<String, String> entries) {
+    Map<String, String> sorted = annotations(field, entries);
+    sorted.forEach(
+        (key, value) ->
+            matching(field + "." + key, value, LABEL_VALUE.pattern(), "a valid label value"));
+    return sorted;
+  }
+
+  private static void atMost(String field, int size, int most) {
+    if (size > most) {
+      throw new BadInputException(field + ": has " + size + " entries; the limit is " + most);
+    }
+  }
+}

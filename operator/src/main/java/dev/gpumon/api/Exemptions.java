@@ -1,0 +1,96 @@
+package dev.gpumon.api;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.gpumon.api.GpuMonitoringSpec.ExemptionRule;
+import dev.gpumon.api.GpuMonitoringSpec.Expression;
+import dev.gpumon.api.GpuMonitoringSpec.Operator;
+import dev.gpumon.api.GpuMonitoringSpec.PodTarget;
+import dev.gpumon.api.GpuMonitoringSpec.Selector;
+import dev.gpumon.support.BadInputException;
+import dev.gpumon.verdict.Exemption;
+import dev.gpumon.verdict.Exemption.Requirement;
+import java.time.Instant;
+import java.time.OffsetDateTime;
+import java.time.format.DateTimeParseException;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Turns the spec's exemption rules into the verdict's. */
+final class Exemptions {
+  private static final String FIELD = "spec.illegalProcesses.exemptions";
+  private static final String A_NAME = "a name of lower-case letters, digits and dashes";
+
+  private Exemptions() {}
+
+  static List<Exemption> of(@Nullable List<ExemptionRule> rules) {
+    Map<String, Exemption> byName = new LinkedHashMap<>();
+    for (ExemptionRule rule : Checks.list(FIELD, rules, 64)) {
+      String field = FIELD + "[" + byName.size() + "]";
+      String name = Checks.matching(field + ".name", rule.name(), GpuMonitoringSpec.NAME, A_NAME);
+      if (byName.put(name, new Exemption(name, target(field, rule), expiry(field, rule.expires())))
+          != null) {
+        throw new BadInputException(field + ".name: '" + name + "' is used twice");
+      }
+    }
+    return List.copyOf(byName.values());
+  }
+
+  private static Exemption.Target target(String field, ExemptionRule rule) {
+    if (rule.pod() != null && rule.host() == null) {
+      return pods(field + ".pod", rule.pod());
+    }
+    if (rule.host() != null && rule.pod() == null) {
+      return new Exemption.Unit(
+          Checks.matching(
+              field + ".host.systemdUnit",
+              rule.host().systemdUnit(),
+              GpuMonitoringSpec.UNIT,
+              "a unit name ending in .service or .scope"));
+    }
+    throw new BadInputException(field + ": set exactly one of pod and host");
+  }
+
+  private static Exemption.Pods pods(String field, PodTarget target) {
+    Selector selector = requireNonNullElse(target.selector(), new Selector(null, null));
+    List<Requirement> requirements = new ArrayList<>();
+    Checks.labels(field + ".selector.matchLabels", selector.matchLabels())
+        .forEach((key, value) -> requirements.add(new Requirement(key, Set.of(value), false)));
+    String expressions = field + ".selector.matchExpressions";
+    Checks.list(expressions, selector.matchExpressions(), 16)
+        .forEach(each -> requirements.add(requirement(expressions, each)));
+    return new Exemption.Pods(
+        Checks.matching(field + ".namespace", target.namespace(), GpuMonitoringSpec.NAME, A_NAME),
+        requirements);
+  }
+
+  private static Requirement requirement(String field, Expression expression) {
+    Operator operator = expression.operator();
+    if (operator == null) {
+      throw new BadInputException(field + ".operator: required");
+    }
+    List<String> values = Checks.list(field + ".values", expression.values(), 64);
+    if (values.isEmpty() == (operator == Operator.IN || operator == Operator.NOT_IN)) {
+      throw new BadInputException(
+          field + ": In and NotIn need values; Exists and DoesNotExist take none");
+    }
+    return new Requirement(
+        Checks.matching(
+            field + ".key", expression.key(), GpuMonitoringSpec.LABEL_KEY, "a valid key"),
+        Set.copyOf(values),
+        operator == Operator.NOT_IN || operator == Operator.DOES_NOT_EXIST);
+  }
+
+  private static @Nullable Instant expiry(String field, @Nullable String text) {
+    try {
+      return text == null ? null : OffsetDateTime.parse(text).toInstant();
+    } catch (DateTimeParseException e) {
+      throw new BadInputException(
+          field + ".expires: '" + text + "' is not a time like 2027-01-31T00:00:00Z", e);
+    }
+  }
+}

@@ -1,0 +1,62 @@
+package dev.gpumon.api;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.gpumon.support.BadInputException;
+import dev.gpumon.support.Documents;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Set;
+
+/** Reads a GpuMonitoring from a file, as strictly as the API server would. */
+public final class GpuMonitoringFile {
+  private static final Set<String> FIELDS =
+      Set.of("apiVersion", "kind", "metadata", "spec", "status");
+
+  private GpuMonitoringFile() {}
+
+  /** The file may hold other objects too; they are passed over. */
+  public static GpuMonitoring read(Path file) {
+    List<JsonNode> found =
+        Documents.objects(file).stream()
+            .filter(object -> object.path("kind").asText().equals("GpuMonitoring"))
+            .toList();
+    if (found.size() != 1) {
+      throw new BadInputException(
+          file + ": expected one object of kind GpuMonitoring, found " + found.size());
+    }
+    try {
+      return parse(found.get(0));
+    } catch (BadInputException e) {
+      throw new BadInputException(file + ": " + e.getMessage(), e);
+    }
+  }
+
+  private static GpuMonitoring parse(JsonNode document) {
+    document
+        .fieldNames()
+        .forEachRemaining(
+            field -> {
+              if (!FIELDS.contains(field)) {
+                throw new BadInputException(field + ": unknown field; settings go under spec");
+              }
+            });
+    String apiVersion = HasMetadata.getApiVersion(GpuMonitoring.class);
+    if (!document.path("apiVersion").asText(apiVersion).equals(apiVersion)) {
+      throw new BadInputException("apiVersion: must be " + apiVersion);
+    }
+    if (!document.at("/metadata/name").asText(Names.RESOURCE).equals(Names.RESOURCE)) {
+      throw new BadInputException(
+          "metadata.name: a cluster has one GpuMonitoring, and its name must be 'cluster'");
+    }
+    GpuMonitoringSpec spec =
+        document.hasNonNull("spec")
+            ? Documents.bind("spec", document.get("spec"), GpuMonitoringSpec.class)
+            : null;
+    GpuMonitoring resource = GpuMonitoring.of(Settings.of(spec).written());
+    resource.setStatus(
+        AgentConfig.document(spec, document.at("/status/exporter/namespace").textValue())
+            .getStatus());
+    return resource;
+  }
+}

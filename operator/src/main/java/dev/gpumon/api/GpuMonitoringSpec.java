@@ -1,0 +1,148 @@
+package dev.gpumon.api;
+
+import com.fasterxml.jackson.annotation.JsonProperty;
+import com.fasterxml.jackson.annotation.JsonPropertyDescription;
+import io.fabric8.generator.annotation.Pattern;
+import io.fabric8.generator.annotation.Required;
+import io.fabric8.generator.annotation.Size;
+import io.fabric8.generator.annotation.ValidationRule;
+import io.fabric8.kubernetes.api.model.ResourceRequirements;
+import io.fabric8.kubernetes.api.model.Toleration;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** What the user wrote. Every field is optional; {@link Settings} holds the defaults. */
+public record GpuMonitoringSpec(
+    @JsonPropertyDescription("Stops the operator's writes. Agents go on, and deletion still works.")
+        @Nullable Boolean suspend,
+    @Nullable Exporter exporter,
+    @Nullable Agent agent,
+    @Nullable IllegalProcesses illegalProcesses,
+    @Nullable Dashboards dashboards,
+    @Nullable Prometheus prometheus) {
+
+  static final String DURATION = "^([0-9]{1,6}(ms|s|m|h)){1,4}$";
+  static final String NAME = "^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$";
+  static final String PREFIX = "[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/";
+  static final String WORD = "[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?";
+  static final String LABEL_KEY = "^(" + PREFIX + ")?" + WORD + "$";
+  static final String UNIT = "^[A-Za-z0-9:_.@\\\\-]{1,245}\\.(service|scope)$";
+  static final String EXPORTER_TAG =
+      "^v?([0-9]+\\.[0-9]+\\.[0-9]+-)?[0-9]{1,3}\\.[0-9]{1,3}\\.[0-9]{1,3}(-[A-Za-z].*)?$";
+
+  public record Exporter(
+      @JsonPropertyDescription(
+              "Managed (default) points the ClusterPolicy at our metrics. Unmanaged leaves the"
+                  + " exporter alone.")
+          @Nullable ExporterMode mode,
+      @JsonPropertyDescription(
+              "The exporter's version, such as 4.5.3-4.8.2, where its image tag does not tell.")
+          @Pattern(EXPORTER_TAG)
+          @Nullable String versionOverride) {}
+
+  public enum ExporterMode {
+    @JsonProperty("Managed")
+    MANAGED,
+    @JsonProperty("Unmanaged")
+    UNMANAGED
+  }
+
+  public record Agent(
+      @JsonPropertyDescription(
+              "The nodes that get an agent. Default: those with one of the usual GPU labels.")
+          @Size(max = 32)
+          @Nullable Map<String, String> nodeSelector,
+      @JsonPropertyDescription("Default: every taint is tolerated.") @Size(max = 32)
+          @Nullable List<Toleration> tolerations,
+      @JsonPropertyDescription("Replaces the default requests and limits.")
+          @Nullable ResourceRequirements resources,
+      @JsonPropertyDescription("Time between two looks at the GPUs. Default 5s.")
+          @Pattern(DURATION)
+          @Size(max = 32)
+          @ValidationRule(
+              value = "duration(self) >= duration('1s') && duration(self) <= duration('5m')",
+              message = "must be between 1s and 5m")
+          @Nullable String interval,
+      @JsonPropertyDescription("The node label whose value becomes the metrics' node_pool.")
+          @Pattern("^$|" + LABEL_KEY)
+          @Nullable String nodePoolLabel) {}
+
+  public record IllegalProcesses(
+      @JsonPropertyDescription(
+              "How long a process must be illegal before it is flagged. Default 10s.")
+          @Pattern(DURATION)
+          @Size(max = 32)
+          @ValidationRule(
+              value = "duration(self) <= duration('1h')",
+              message = "must be at most 1h")
+          @Nullable String gracePeriod,
+      @JsonPropertyDescription("More resource names whose limit grants a GPU.") @Size(max = 32)
+          @Nullable List<String> extraGpuResources,
+      @JsonPropertyDescription(
+              "Whether a Slurm job outside any pod is allowed (default) or flagged.")
+          @Nullable SlurmJobs slurmJobs,
+      @JsonPropertyDescription("GPU use that needs no grant.") @Size(max = 64)
+          @Nullable List<ExemptionRule> exemptions) {}
+
+  public enum SlurmJobs {
+    @JsonProperty("Allow")
+    ALLOW,
+    @JsonProperty("Flag")
+    FLAG
+  }
+
+  @ValidationRule(
+      value = "has(self.pod) != has(self.host)",
+      message = "set exactly one of pod and host")
+  public record ExemptionRule(
+      @Required @Pattern(NAME) @Nullable String name,
+      @Nullable PodTarget pod,
+      @Nullable HostTarget host,
+      @JsonPropertyDescription("When the rule stops applying, such as 2027-01-31T00:00:00Z.")
+          @Nullable String expires) {}
+
+  public record PodTarget(
+      @Required @Pattern(NAME) @Nullable String namespace,
+      @JsonPropertyDescription("A label selector. Default: every pod of the namespace.")
+          @Nullable Selector selector) {}
+
+  public record Selector(
+      @Size(max = 32) @Nullable Map<String, String> matchLabels,
+      @Size(max = 16) @Nullable List<Expression> matchExpressions) {}
+
+  @ValidationRule(
+      value = "(self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) > 0)",
+      message = "In and NotIn need values; Exists and DoesNotExist take none")
+  public record Expression(
+      @Required @Pattern(LABEL_KEY) @Nullable String key,
+      @Required @Nullable Operator operator,
+      @Size(max = 64) @Nullable List<String> values) {}
+
+  public enum Operator {
+    @JsonProperty("In")
+    IN,
+    @JsonProperty("NotIn")
+    NOT_IN,
+    @JsonProperty("Exists")
+    EXISTS,
+    @JsonProperty("DoesNotExist")
+    DOES_NOT_EXIST
+  }
+
+  public record HostTarget(
+      @JsonPropertyDescription("A system unit, such as backup.service.") @Required @Pattern(UNIT)
+          @Nullable String systemdUnit) {}
+
+  public record Dashboards(
+      @JsonPropertyDescription("Default true.") @Nullable Boolean enabled,
+      @JsonPropertyDescription("Labels for the dashboard ConfigMaps, over grafana_dashboard=1.")
+          @Size(max = 32)
+          @Nullable Map<String, String> labels,
+      @Size(max = 32) @Nullable Map<String, String> annotations) {}
+
+  public record Prometheus(
+      @JsonPropertyDescription("Labels that your Prometheus selects PodMonitors by.")
+          @Size(max = 32)
+          @Nullable Map<String, String> labels) {}
+}

@@ -1,0 +1,45 @@
+package dev.gpumon.api;
+
+import com.fasterxml.jackson.annotation.JsonPropertyDescription;
+import io.fabric8.generator.annotation.Default;
+import io.fabric8.generator.annotation.Size;
+import io.fabric8.kubernetes.api.model.Condition;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** The cluster's state as the operator last saw it. */
+public record GpuMonitoringStatus(
+    // Until the operator has seen a new resource, -1 makes Helm and Flux wait for it.
+    @Default("-1") @Nullable Long observedGeneration,
+    @Nullable List<Condition> conditions,
+    @Nullable Exporter exporter,
+    @Nullable Nodes nodes,
+    @JsonPropertyDescription("GPUs that the agents report.") @Nullable Integer gpus,
+    @JsonPropertyDescription(
+            "Illegal processes on the nodes that are seen. Absent while none is seen.")
+        @Nullable Integer illegalProcesses,
+    @JsonPropertyDescription("The oldest illegal processes. Each node's GpuNodeReport has more.")
+        @Size(max = MAX_FINDINGS)
+        @Nullable List<Finding> findings) {
+
+  public static final int MAX_FINDINGS = 20;
+
+  public record Exporter(
+      @Nullable String clusterPolicy,
+      @Nullable String namespace,
+      @Nullable String version,
+      @JsonPropertyDescription("The metrics ConfigMap that the ClusterPolicy names.")
+          @Nullable String configMap,
+      @Nullable Integer updatedPods,
+      @Nullable Integer totalPods) {}
+
+  public record Nodes(
+      int total,
+      int fullySeen,
+      int partlySeen,
+      int notSeen,
+      @JsonPropertyDescription("Fully seen nodes out of all GPU nodes.") String summary) {}
+
+  public record Finding(
+      String node, String gpuUuid, int pid, String owner, String reason, String firstSeen) {}
+}

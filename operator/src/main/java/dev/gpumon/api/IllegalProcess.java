@@ -1,0 +1,67 @@
+package dev.gpumon.api;
+
+import com.fasterxml.jackson.annotation.JsonPropertyDescription;
+import io.fabric8.generator.annotation.Required;
+import org.jspecify.annotations.Nullable;
+
+/** One finding: a process on a GPU that it has no right to. */
+public record IllegalProcess(
+    @JsonPropertyDescription(
+            "The PID, its start time and the device: this stays unique when PIDs are reused.")
+        @Required
+        String id,
+    @Required int pid,
+    @Required String name,
+    @Required String gpuUuid,
+    @Required int gpuIndex,
+    @Nullable Integer gpuInstance,
+    @JsonPropertyDescription("The workload, or the host user and systemd unit.") @Required
+        String owner,
+    @Nullable String namespace,
+    @Nullable String pod,
+    @Nullable String podUid,
+    @Nullable String container,
+    @Required String reason,
+    @Required String message,
+    @Required String fix,
+    @JsonPropertyDescription("The pod whose GPU it is using, as namespace/name.")
+        @Nullable String gpuHolder,
+    @Required String firstSeen,
+    @JsonPropertyDescription("When it ended, stopped being illegal or went out of sight.")
+        @Nullable String lastSeen) {
+
+  /** What happened and what to do, for an Event or a log. */
+  public String sentence() {
+    return "Process %s (PID %d) of %s%s on GPU %d%s %s. %s"
+        .formatted(
+            name,
+            pid,
+            owner,
+            container == null ? "" : ", container " + container + ",",
+            gpuIndex,
+            gpuHolder == null ? "" : " (granted to " + gpuHolder + ")",
+            message,
+            fix);
+  }
+
+  public IllegalProcess endedAt(String time) {
+    return new IllegalProcess(
+        id,
+        pid,
+        name,
+        gpuUuid,
+        gpuIndex,
+        gpuInstance,
+        owner,
+        namespace,
+        pod,
+        podUid,
+        container,
+        reason,
+        message,
+        fix,
+        gpuHolder,
+        firstSeen,
+        time);
+  }
+}

@@ -1,0 +1,23 @@
+package dev.gpumon.api;
+
+/** Names that the operator, the agent and the chart agree on. */
+public final class Names {
+  public static final String GROUP = "gpumon.dev";
+  public static final String VERSION = "v1alpha1";
+
+  /** The one GpuMonitoring of a cluster. */
+  public static final String RESOURCE = "cluster";
+
+  /** The operator's Deployment and its Lease. */
+  public static final String OPERATOR = "gpumon-operator";
+
+  /** The agent's DaemonSet, ConfigMap, ServiceAccount and PodMonitor. */
+  public static final String AGENT = "gpumon-agent";
+
+  /** On every object that the operator writes; the value says what the object is for. */
+  public static final String COMPONENT_LABEL = "gpumon.dev/component";
+
+  public static final String AGENT_COMPONENT = "agent";
+
+  private Names() {}
+}

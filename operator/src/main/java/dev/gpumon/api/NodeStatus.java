@@ -1,0 +1,54 @@
+package dev.gpumon.api;
+
+import com.fasterxml.jackson.annotation.JsonProperty;
+import com.fasterxml.jackson.annotation.JsonPropertyDescription;
+import io.fabric8.generator.annotation.Required;
+import io.fabric8.generator.annotation.Size;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** A node's report. It holds no moving figure, so it is written only when something happened. */
+public record NodeStatus(
+    @JsonPropertyDescription(
+            "The pod that wrote this. The report counts only while that pod is Ready.")
+        @Required
+        String agentPod,
+    @Required Coverage coverage,
+    @JsonPropertyDescription("What the agent cannot see, and why.") @Required @Size(max = 16)
+        List<BlindSpot> blindSpots,
+    @Required int gpuCount,
+    @JsonPropertyDescription("Exclusive, Share or None. Absent while allocations are not known.")
+        @Nullable String mode,
+    @Required @Size(max = MAX_GPUS) List<GpuSummary> gpus,
+    @JsonPropertyDescription(
+            "The exact count; a process counts once for each GPU. Absent while the agent is blind.")
+        @Nullable Integer illegalProcessCount,
+    @JsonPropertyDescription("The oldest illegal processes.") @Required @Size(max = MAX_PROCESSES)
+        List<IllegalProcess> illegalProcesses,
+    @JsonPropertyDescription("The latest findings that are over, newest first.")
+        @Required
+        @Size(max = MAX_PROCESSES)
+        List<IllegalProcess> endedProcesses) {
+
+  public static final int MAX_GPUS = 64;
+  public static final int MAX_PROCESSES = 20;
+
+  public enum Coverage {
+    @JsonProperty("Full")
+    FULL,
+    @JsonProperty("Partial")
+    PARTIAL,
+    @JsonProperty("None")
+    NONE
+  }
+
+  public record BlindSpot(@Required String source, @Required String message) {}
+
+  public record GpuSummary(
+      @Required int index,
+      @Required String uuid,
+      String model,
+      String driverVersion,
+      long memoryBytes,
+      @Nullable String mode) {}
+}

@@ -1,0 +1,111 @@
+package dev.gpumon.api;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.gpumon.api.GpuMonitoringSpec.Agent;
+import dev.gpumon.api.GpuMonitoringSpec.Dashboards;
+import dev.gpumon.api.GpuMonitoringSpec.Exporter;
+import dev.gpumon.api.GpuMonitoringSpec.ExporterMode;
+import dev.gpumon.support.BadInputException;
+import io.fabric8.kubernetes.api.model.Quantity;
+import io.fabric8.kubernetes.api.model.ResourceRequirements;
+import io.fabric8.kubernetes.api.model.ResourceRequirementsBuilder;
+import io.fabric8.kubernetes.api.model.Toleration;
+import io.fabric8.kubernetes.api.model.TolerationBuilder;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A spec, checked and with its defaults filled in.
+ *
+ * @param written the spec as the user wrote it
+ */
+public record Settings(
+    GpuMonitoringSpec written,
+    boolean suspend,
+    ExporterMode exporterMode,
+    @Nullable String exporterVersion,
+    GpuNodes nodes,
+    List<Toleration> tolerations,
+    ResourceRequirements agentResources,
+    boolean dashboards,
+    Map<String, String> dashboardLabels,
+    Map<String, String> dashboardAnnotations,
+    Map<String, String> prometheusLabels) {
+
+  /** Throws {@link BadInputException} naming the field at fault. */
+  public static Settings of(@Nullable GpuMonitoringSpec written) {
+    GpuMonitoringSpec spec = orEmpty(written);
+    // An agent would refuse this spec on every node; better to refuse it once, here.
+    var unused = AgentConfig.of(GpuMonitoring.of(spec));
+    Exporter exporter = requireNonNullElse(spec.exporter(), new Exporter(null, null));
+    Agent agent = agentOf(spec);
+    Dashboards dashboards = requireNonNullElse(spec.dashboards(), new Dashboards(null, null, null));
+    List<Toleration> tolerations = Checks.list("spec.agent.tolerations", agent.tolerations(), 32);
+    Map<String, String> dashboardLabels =
+        Checks.labels("spec.dashboards.labels", dashboards.labels());
+    dashboardLabels.putIfAbsent("grafana_dashboard", "1");
+    return new Settings(
+        spec,
+        requireNonNullElse(spec.suspend(), false),
+        requireNonNullElse(exporter.mode(), ExporterMode.MANAGED),
+        exporter.versionOverride() == null
+            ? null
+            : Checks.matching(
+                "spec.exporter.versionOverride",
+                exporter.versionOverride(),
+                GpuMonitoringSpec.EXPORTER_TAG,
+                "an exporter version like 4.5.3-4.8.2"),
+        new GpuNodes(Checks.labels("spec.agent.nodeSelector", agent.nodeSelector())),
+        tolerations.isEmpty()
+            ? List.of(new TolerationBuilder().withOperator("Exists").build())
+            : tolerations,
+        resources(agent.resources()),
+        requireNonNullElse(dashboards.enabled(), true),
+        dashboardLabels,
+        Checks.annotations("spec.dashboards.annotations", dashboards.annotations()),
+        Checks.labels(
+            "spec.prometheus.labels",
+            spec.prometheus() == null ? null : spec.prometheus().labels()));
+  }
+
+  static GpuMonitoringSpec orEmpty(@Nullable GpuMonitoringSpec spec) {
+    return requireNonNullElse(spec, new GpuMonitoringSpec(null, null, null, null, null, null));
+  }
+
+  static Agent agentOf(GpuMonitoringSpec spec) {
+    return requireNonNullElse(spec.agent(), new Agent(null, null, null, null, null));
+  }
+
+  private static ResourceRequirements resources(@Nullable ResourceRequirements written) {
+    if (written == null || written.equals(new ResourceRequirements())) {
+      return new ResourceRequirementsBuilder()
+          .addToRequests("cpu", new Quantity("20m"))
+          .addToRequests("memory", new Quantity("128Mi"))
+          .addToLimits("memory", new Quantity("256Mi"))
+          .build();
+    }
+    if (!written.getAdditionalProperties().isEmpty() || !written.getClaims().isEmpty()) {
+      throw new BadInputException("spec.agent.resources: only requests and limits can be set");
+    }
+    for (Map<String, Quantity> amounts : List.of(written.getRequests(), written.getLimits())) {
+      amounts.forEach(Settings::checkAmount);
+    }
+    return written;
+  }
+
+  private static void checkAmount(String resource, Quantity amount) {
+    // A GPU limit on the agent would take one GPU from the users of every node.
+    Checks.matching(
+        "spec.agent.resources",
+        resource,
+        "cpu|memory|ephemeral-storage",
+        "cpu, memory or ephemeral-storage");
+    Checks.matching(
+        "spec.agent.resources." + resource,
+        amount.toString(),
+        "[0-9]*\\.?[0-9]+([numkMGTPE]|[KMGTPE]i|[eE][0-9]{1,2})?",
+        "a quantity like 100m or 256Mi");
+  }
+}

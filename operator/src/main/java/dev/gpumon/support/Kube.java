@@ -1,0 +1,152 @@
+package dev.gpumon.support;
+
+import com.fasterxml.jackson.databind.DeserializationFeature;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+import io.fabric8.kubernetes.api.model.Node;
+import io.fabric8.kubernetes.api.model.ObjectMeta;
+import io.fabric8.kubernetes.api.model.ObjectMetaBuilder;
+import io.fabric8.kubernetes.api.model.OwnerReference;
+import io.fabric8.kubernetes.api.model.OwnerReferenceBuilder;
+import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.client.Config;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientBuilder;
+import io.fabric8.kubernetes.client.dsl.base.PatchContext;
+import io.fabric8.kubernetes.client.dsl.base.PatchType;
+import io.fabric8.kubernetes.client.informers.ResourceEventHandler;
+import io.fabric8.kubernetes.client.informers.SharedIndexInformer;
+import io.fabric8.kubernetes.client.informers.cache.BasicItemStore;
+import io.fabric8.kubernetes.client.informers.cache.Cache;
+import io.fabric8.kubernetes.client.informers.cache.ItemStore;
+import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
+
+/** How every command talks to the API server. */
+public final class Kube {
+  /** Ignores unknown fields, so that a CRD newer than this program cannot stop a watch. */
+  public static final KubernetesSerialization SERIALIZATION =
+      new KubernetesSerialization(
+          new ObjectMapper().disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES), false);
+
+  private Kube() {}
+
+  /** A client from the kubeconfig or the pod's service account. It gives up soon: callers retry. */
+  public static KubernetesClient connect(@Nullable String context) {
+    Config config = Config.autoConfigure(context);
+    if (context != null
+        && (config.getCurrentContext() == null
+            || !context.equals(config.getCurrentContext().getName()))) {
+      throw new BadInputException("the kubeconfig has no context named " + context);
+    }
+    if (config.getCurrentContext() == null && System.getenv("KUBERNETES_SERVICE_HOST") == null) {
+      throw new BadInputException("no cluster is configured: set KUBECONFIG, or run this in a pod");
+    }
+    config.setRequestRetryBackoffLimit(2);
+    return new KubernetesClientBuilder()
+        .withConfig(config)
+        .withKubernetesSerialization(SERIALIZATION)
+        .build();
+  }
+
+  /** Server-side apply under a field manager. */
+  public static PatchContext apply(String manager, boolean force) {
+    return new PatchContext.Builder()
+        .withPatchType(PatchType.SERVER_SIDE_APPLY)
+        .withFieldManager(manager)
+        .withForce(force)
+        .build();
+  }
+
+  /**
+   * An informer cache that keeps only what {@code prune} returns. Never write such an object back.
+   */
+  public static <T extends HasMetadata> ItemStore<T> pruned(UnaryOperator<T> prune) {
+    return new BasicItemStore<>(Cache::metaNamespaceKeyFunc) {
+      @Override
+      public T put(String key, T object) {
+        return super.put(key, prune.apply(object));
+      }
+    };
+  }
+
+  /** Starts an informer that keeps trying, also while the API server is down at the start. */
+  public static <T extends HasMetadata> SharedIndexInformer<T> startWatching(
+      SharedIndexInformer<T> informer, String what, Runnable onChange) {
+    informer.exceptionHandler(
+        (started, failure) -> {
+          LoggerFactory.getLogger(Kube.class)
+              .warn("cannot watch {}: {}", what, Text.cause(failure));
+          return true;
+        });
+    informer.addEventHandler(
+        new ResourceEventHandler<T>() {
+          @Override
+          public void onAdd(T object) {
+            onChange.run();
+          }
+
+          @Override
+          public void onUpdate(T before, T after) {
+            onChange.run();
+          }
+
+          @Override
+          public void onDelete(T object, boolean missed) {
+            onChange.run();
+          }
+
+          @Override
+          public void onNothing() {
+            onChange.run();
+          }
+        });
+    var unused = informer.start();
+    return informer;
+  }
+
+  /** What names an object, and its labels. */
+  public static ObjectMetaBuilder identity(HasMetadata object) {
+    ObjectMeta meta = object.getMetadata();
+    return new ObjectMetaBuilder()
+        .withName(meta.getName())
+        .withNamespace(meta.getNamespace())
+        .withUid(meta.getUid())
+        .withResourceVersion(meta.getResourceVersion())
+        .withLabels(meta.getLabels());
+  }
+
+  public static Node labelsOnly(Node node) {
+    var pruned = new Node();
+    pruned.setMetadata(identity(node).build());
+    return pruned;
+  }
+
+  public static OwnerReference ownerReference(HasMetadata owner) {
+    return new OwnerReferenceBuilder()
+        .withApiVersion(owner.getApiVersion())
+        .withKind(owner.getKind())
+        .withName(owner.getMetadata().getName())
+        .withUid(owner.getMetadata().getUid())
+        .build();
+  }
+
+  /** Whether the pod is Ready and not on its way out. */
+  public static boolean isReady(Pod pod) {
+    return pod.getMetadata().getDeletionTimestamp() == null
+        && pod.getStatus() != null
+        && pod.getStatus().getConditions().stream()
+            .anyMatch(
+                condition ->
+                    "Ready".equals(condition.getType()) && "True".equals(condition.getStatus()));
+  }
+
+  /** A time as Kubernetes writes it. */
+  public static String timestamp(Instant time) {
+    return time.truncatedTo(ChronoUnit.SECONDS).toString();
+  }
+}

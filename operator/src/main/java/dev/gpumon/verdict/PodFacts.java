@@ -1,0 +1,45 @@
+package dev.gpumon.verdict;
+
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/**
+ * What a verdict needs to know about a pod.
+ *
+ * @param workloadKind the kind of its topmost known owner, or {@code Pod} where it has none
+ */
+public record PodFacts(
+    String uid,
+    String namespace,
+    String name,
+    Map<String, String> labels,
+    String workloadKind,
+    String workloadName,
+    List<Container> containers) {
+
+  /**
+   * An ordinary, init or ephemeral container.
+   *
+   * @param visibleDevices what its {@code env} says about NVIDIA_VISIBLE_DEVICES
+   */
+  public record Container(
+      String name, boolean privileged, VisibleDevices visibleDevices, Grant grant) {}
+
+  /** The state of NVIDIA_VISIBLE_DEVICES in one place. */
+  public enum VisibleDevices {
+    UNSET,
+    NO_DEVICES,
+    NAMES_DEVICES;
+
+    public static final String VARIABLE = "NVIDIA_VISIBLE_DEVICES";
+
+    public static VisibleDevices of(String value) {
+      return Set.of("", "none", "void").contains(value.strip()) ? NO_DEVICES : NAMES_DEVICES;
+    }
+  }
+
+  public String qualifiedName() {
+    return namespace + "/" + name;
+  }
+}

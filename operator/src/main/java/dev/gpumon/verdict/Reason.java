@@ -1,0 +1,52 @@
+package dev.gpumon.verdict;
+
+/** Why a verdict was given. A reason that can accuse carries the fix. */
+public enum Reason {
+  EXEMPT_BY_RULE("ExemptByRule", ""),
+  SYSTEM_COMPONENT("SystemComponent", ""),
+  OWNER_UNREADABLE("OwnerUnreadable", ""),
+  PODS_UNAVAILABLE("PodsUnavailable", ""),
+  GRANTS_UNAVAILABLE("GrantsUnavailable", ""),
+  GRACE_PERIOD("GracePeriod", ""),
+  GRANTED("Granted", ""),
+  DEVICE_UNVERIFIED("DeviceUnverified", ""),
+  SLURM_JOB("SlurmJob", "Cancel the job, or set illegalProcesses.slurmJobs to Allow."),
+  HOST_PROCESS("HostProcess", "Run it in a pod with a GPU limit, or exempt its systemd unit."),
+  UNMANAGED_CONTAINER(
+      "UnmanagedContainer", "Stop the container and run it as a pod with a GPU limit."),
+  ORPHANED("Orphaned", "End the process on the node, and check its kubelet and container runtime."),
+  WRONG_DEVICE("WrongDevice", "Remove NVIDIA_VISIBLE_DEVICES and privileged from the container."),
+  SIBLING_CONTAINER(
+      "SiblingContainer",
+      "Give this container its own GPU limit, or move the work to the one that has it."),
+  VISIBLE_DEVICES_ENV(
+      "VisibleDevicesEnv", "Remove NVIDIA_VISIBLE_DEVICES from env and set a GPU limit."),
+  PRIVILEGED("Privileged", "Remove privileged and set a GPU limit."),
+  VISIBLE_DEVICES_INHERITED(
+      "VisibleDevicesInherited", "Set a GPU limit, or set NVIDIA_VISIBLE_DEVICES=void in env."),
+  NO_GPU_LIMIT(
+      "NoGpuLimit",
+      "Set a GPU limit, or list its GPU resource in illegalProcesses.extraGpuResources.");
+
+  private final String id;
+  private final String fix;
+
+  Reason(String id, String fix) {
+    this.id = id;
+    this.fix = fix;
+  }
+
+  /** The public spelling. */
+  public String id() {
+    return id;
+  }
+
+  /** What to do about an illegal process; empty for a reason that never accuses. */
+  public String fix() {
+    return fix;
+  }
+
+  public boolean canAccuse() {
+    return !fix.isEmpty();
+  }
+}

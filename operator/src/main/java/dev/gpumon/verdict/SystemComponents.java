@@ -1,0 +1,42 @@
+package dev.gpumon.verdict;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.gpumon.support.Resources;
+import java.util.List;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** Recognises the GPU stack's own processes, by names that only an administrator can choose. */
+final class SystemComponents {
+  private static final List<List<String>> TABLE =
+      Resources.table(SystemComponents.class, "system-components.tsv");
+  private static final Pattern NAMESPACES = anyOf("namespace");
+  private static final Pattern WORKLOADS = anyOf("workload");
+  private static final Pattern UNITS = anyOf("unit");
+  private static final Pattern GREETERS = anyOf("login");
+
+  private SystemComponents() {}
+
+  static boolean include(Owner owner, @Nullable String stackNamespace) {
+    if (owner instanceof Owner.InPod in) {
+      PodFacts pod = in.pod();
+      return (pod.namespace().equals(stackNamespace) || matches(NAMESPACES, pod.namespace()))
+          && matches(WORKLOADS, pod.workloadKind() + "/" + pod.workloadName());
+    }
+    return owner instanceof Owner.Host host
+        && (matches(UNITS, host.unit()) || matches(GREETERS, host.loginUser()));
+  }
+
+  private static boolean matches(Pattern pattern, @Nullable String name) {
+    return name != null && pattern.matcher(name).matches();
+  }
+
+  private static Pattern anyOf(String type) {
+    return Pattern.compile(
+        TABLE.stream()
+            .filter(row -> row.get(0).equals(type))
+            .map(row -> row.get(1))
+            .collect(joining("|")));
+  }
+}
