@@ -1,0 +1,157 @@
+package dev.gpumon.agent;
+
+import static java.util.stream.Collectors.toSet;
+
+import dev.gpumon.agent.cluster.SourceState;
+import dev.gpumon.agent.metrics.AgentMetrics;
+import dev.gpumon.agent.view.Inspector;
+import dev.gpumon.agent.view.NodeView;
+import dev.gpumon.api.AgentConfig;
+import dev.gpumon.api.IllegalProcess;
+import dev.gpumon.api.NodeStatus;
+import java.time.Clock;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * The poll loop. Its outputs are served from the last poll, so nothing that it waits for can hang
+ * them.
+ */
+public final class Agent {
+  private static final Logger LOG = LoggerFactory.getLogger(Agent.class);
+
+  /** Longer than the slowest poll, in which every input times out. */
+  private static final Duration STUCK = Duration.ofMinutes(3);
+
+  private static final Duration SHORTEST_PAUSE = Duration.ofMillis(500);
+
+  /** Where an agent's report goes. */
+  public interface Reporter {
+    /** What the node's last report said; given once, as soon as that is known. */
+    Optional<NodeStatus> takePrevious();
+
+    void publish(NodeView view, Findings findings);
+  }
+
+  private final Inspector inspector;
+  private final Supplier<AgentConfig> config;
+  private final Supplier<Map<String, String>> nodeLabels;
+  private final AgentMetrics metrics;
+  private final @Nullable Reporter reporter;
+  private final Clock clock;
+  private final Findings findings = new Findings();
+  private final ChangeLog log = new ChangeLog();
+  private volatile Instant due;
+  private volatile boolean polled;
+
+  public Agent(
+      Inspector inspector,
+      Supplier<AgentConfig> config,
+      Supplier<Map<String, String>> nodeLabels,
+      AgentMetrics metrics,
+      @Nullable Reporter reporter,
+      Clock clock) {
+    this.inspector = inspector;
+    this.config = config;
+    this.nodeLabels = nodeLabels;
+    this.metrics = metrics;
+    this.reporter = reporter;
+    this.clock = clock;
+    this.due = clock.instant();
+  }
+
+  /** A blind agent is ready: it has something to say. */
+  public boolean ready() {
+    return polled;
+  }
+
+  public boolean healthy() {
+    return clock.instant().isBefore(due.plus(STUCK)) && !inspector.needsRestart();
+  }
+
+  public void run() throws InterruptedException {
+    while (true) {
+      Thread.sleep(poll().toMillis());
+    }
+  }
+
+  /** Looks once, and returns how long to wait for the next look. */
+  public Duration poll() {
+    AgentConfig settings = config.get();
+    Map<String, String> labels = nodeLabels.get();
+    Instant start = clock.instant();
+    if (reporter != null) {
+      reporter.takePrevious().ifPresent(findings::restore);
+    }
+    NodeView view =
+        findings.advance(
+            inspector.look(settings, start, maintenance(labels)), settings.gracePeriod());
+    metrics.show(view, labels.getOrDefault(settings.nodePoolLabel(), ""));
+    log.note(view, findings);
+    if (reporter != null) {
+      reporter.publish(view, findings);
+    }
+    polled = true;
+    Instant tick = start.plus(settings.interval());
+    due = findings.nextDecision(settings.gracePeriod()).filter(tick::isAfter).orElse(tick);
+    Duration pause = Duration.between(clock.instant(), due).plusMillis(1);
+    return pause.compareTo(SHORTEST_PAUSE) < 0
+        ? SHORTEST_PAUSE
+        : pause.compareTo(settings.interval()) > 0 ? settings.interval() : pause;
+  }
+
+  /**
+   * NVIDIA's managers set these labels and wait for every client to leave: an open NVML would block
+   * them.
+   */
+  private static @Nullable String maintenance(Map<String, String> labels) {
+    return labels.entrySet().stream()
+        .filter(
+            label ->
+                label.getKey().startsWith("nvidia.com/gpu.deploy.")
+                    && label.getValue().contains("paused"))
+        .map(
+            label ->
+                "the driver is released for maintenance: "
+                    + label.getKey()
+                    + "="
+                    + label.getValue())
+        .sorted()
+        .findFirst()
+        .orElse(null);
+  }
+
+  /** Logs each finding and blind spot once, when it begins and when it ends. */
+  private static final class ChangeLog {
+    private Set<String> findings = Set.of();
+    private Set<SourceState> problems = Set.of();
+
+    void note(NodeView view, Findings all) {
+      Set<String> ids = new HashSet<>();
+      for (IllegalProcess process : all.current()) {
+        ids.add(process.id());
+        if (!findings.contains(process.id())) {
+          LOG.warn("{}: {}", process.reason(), process.sentence());
+        }
+      }
+      findings = ids;
+      Set<SourceState> now =
+          view.sources().stream().filter(source -> !source.up()).collect(toSet());
+      now.stream()
+          .filter(source -> !problems.contains(source))
+          .forEach(source -> LOG.warn("blind spot in {}: {}", source.name(), source.problem()));
+      if (now.isEmpty() && !problems.isEmpty()) {
+        LOG.info("no blind spot is left");
+      }
+      problems = now;
+    }
+  }
+}

@@ -1,0 +1,102 @@
+package dev.gpumon.agent.cluster;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.gpumon.agent.grants.Claims;
+import dev.gpumon.agent.grants.GrantInputs;
+import dev.gpumon.agent.kubelet.Assignments;
+import dev.gpumon.agent.kubelet.PodResourcesFile;
+import dev.gpumon.agent.pods.NodePod;
+import dev.gpumon.support.BadInputException;
+import dev.gpumon.support.Documents;
+import io.fabric8.kubernetes.api.model.Pod;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Workloads from the files given to a scan.
+ *
+ * @param complete whether a pod that is not here does not exist
+ */
+public record SavedWorkloads(GrantInputs current, boolean complete) implements Workloads {
+  public static final SavedWorkloads NONE = new SavedWorkloads(GrantInputs.NONE, false);
+
+  private static final Set<String> KINDS = Set.of("Pod", "ResourceClaim", "ResourceSlice");
+
+  /**
+   * The pods file may also hold the ResourceClaims and ResourceSlices. Either file may be absent.
+   */
+  public static SavedWorkloads read(@Nullable Path podsFile, @Nullable Path podResourcesFile) {
+    Assignments kubelet =
+        podResourcesFile == null ? Assignments.UNKNOWN : PodResourcesFile.read(podResourcesFile);
+    if (podsFile == null) {
+      return new SavedWorkloads(new GrantInputs(List.of(), kubelet, Claims.UNKNOWN), false);
+    }
+    List<JsonNode> objects = Documents.objects(podsFile);
+    List<NodePod> pods = new ArrayList<>();
+    for (JsonNode object : objects) {
+      String kind = object.path("kind").asText();
+      // Another kind means the wrong file, or one cut short: taken as a list, it would orphan every
+      // pod.
+      if (!KINDS.contains(kind) && !(kind.isEmpty() && object.at("/spec/containers").isArray())) {
+        throw new BadInputException(
+            podsFile
+                + ": expected the output of kubectl get pods -o json, found "
+                + (kind.isEmpty() ? "an object with no kind" : "a " + kind));
+      }
+      if (!kind.startsWith("Resource")) {
+        pods.add(pod(podsFile, object));
+      }
+    }
+    return new SavedWorkloads(new GrantInputs(pods, kubelet, Claims.of(objects)), true);
+  }
+
+  private static NodePod pod(Path file, JsonNode object) {
+    String where = file + ": pod " + object.at("/metadata/name").asText("without a name");
+    for (String field : List.of("/metadata/name", "/metadata/uid", "/spec/containers/0/name")) {
+      if (object.at(field).asText("").isEmpty()) {
+        throw new BadInputException(
+            where
+                + " has no "
+                + field.substring(1).replace('/', '.')
+                + "; save the pods with kubectl get pods -A -o json");
+      }
+    }
+    dropNulls(object);
+    Pod pod = Documents.bind(where, object, Pod.class);
+    if (Stream.concat(
+                pod.getSpec().getInitContainers().stream(), pod.getSpec().getContainers().stream())
+            .anyMatch(container -> container.getName() == null)
+        || pod.getSpec().getEphemeralContainers().stream()
+            .anyMatch(container -> container.getName() == null)) {
+      throw new BadInputException(where + " has a container with no name");
+    }
+    try {
+      return NodePod.of(pod);
+    } catch (IllegalArgumentException | ArithmeticException e) {
+      throw new BadInputException(where + " has a limit that is not a quantity", e);
+    }
+  }
+
+  /** To Kubernetes a null field is an absent one. */
+  private static void dropNulls(JsonNode node) {
+    if (node instanceof ObjectNode object) {
+      object.removeNulls();
+    }
+    node.forEach(SavedWorkloads::dropNulls);
+  }
+
+  @Override
+  public List<SourceState> sources() {
+    return List.of();
+  }
+
+  @Override
+  public Set<String> confirmGone(Set<String> cgroupUids) {
+    return complete ? cgroupUids : Set.of();
+  }
+}

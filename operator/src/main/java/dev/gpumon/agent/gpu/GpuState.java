@@ -1,0 +1,39 @@
+package dev.gpumon.agent.gpu;
+
+import java.util.List;
+
+/**
+ * A GPU at one moment. A figure that the driver does not give is NaN.
+ *
+ * @param listed whether {@code processes} is all of them
+ * @param perProcessUtilization whether the driver says how busy each process keeps it
+ */
+public record GpuState(
+    Gpu gpu,
+    double usedMemoryBytes,
+    Utilization utilization,
+    double celsius,
+    double watts,
+    List<GpuProcess> processes,
+    boolean listed,
+    boolean perProcessUtilization) {
+
+  /** A GPU that we know of but cannot look at now. */
+  public static GpuState unseen(Gpu gpu) {
+    return new GpuState(
+        gpu, Double.NaN, Utilization.UNKNOWN, Double.NaN, Double.NaN, List.of(), false, false);
+  }
+
+  public GpuState withoutProcesses() {
+    return new GpuState(gpu, usedMemoryBytes, utilization, celsius, watts, List.of(), false, false);
+  }
+
+  /** Memory in use that no listed process accounts for. */
+  public double unexplainedBytes() {
+    double left = listed ? usedMemoryBytes : Double.NaN;
+    for (GpuProcess process : processes) {
+      left -= process.usedMemoryBytes() == null ? Double.NaN : process.usedMemoryBytes();
+    }
+    return Math.max(0, left);
+  }
+}

@@ -1,0 +1,51 @@
+package dev.gpumon.agent.gpu;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** Reads the kernel's small text files, any of which may be missing. */
+public final class Sysfs {
+  private Sysfs() {}
+
+  /** Empty if unreadable. */
+  public static String text(Path file) {
+    try {
+      return new String(Files.readAllBytes(file), UTF_8).strip();
+    } catch (IOException e) {
+      return "";
+    }
+  }
+
+  /** NaN if unreadable. */
+  public static double number(Path file) {
+    try {
+      return Long.parseLong(text(file));
+    } catch (NumberFormatException e) {
+      return Double.NaN;
+    }
+  }
+
+  /** Sorted by name; empty if unreadable. */
+  public static List<Path> children(Path directory) {
+    try (Stream<Path> entries = Files.list(directory)) {
+      return entries.sorted().toList();
+    } catch (IOException | UncheckedIOException e) {
+      return List.of();
+    }
+  }
+
+  /** Whether the PCI bus has a display controller or an accelerator of this vendor. */
+  public static boolean hasGpuOf(Path sys, String vendorId) {
+    return children(sys.resolve("bus/pci/devices")).stream()
+        .anyMatch(
+            device ->
+                text(device.resolve("vendor")).equals(vendorId)
+                    && text(device.resolve("class")).matches("0x(03|12).*"));
+  }
+}

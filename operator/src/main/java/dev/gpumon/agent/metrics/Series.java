@@ -1,0 +1,58 @@
+package dev.gpumon.agent.metrics;
+
+import dev.gpumon.observability.Metric;
+import io.prometheus.client.Collector.MetricFamilySamples;
+import io.prometheus.client.GaugeMetricFamily;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.EnumMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * The gauges of one scrape. Values with the same labels are merged, since a repeat fails the whole
+ * scrape.
+ */
+final class Series {
+  private final Map<Metric, Map<List<String>, Double>> values = new EnumMap<>(Metric.class);
+
+  /** NaN means not known, and gives no series. */
+  void set(Metric metric, List<String> labels, double value) {
+    family(metric).put(labels, value);
+  }
+
+  /** A sum with an unknown term is unknown. */
+  void add(Metric metric, List<String> labels, double value, double most) {
+    family(metric)
+        .merge(labels, Math.min(most, value), (one, other) -> Math.min(most, one + other));
+  }
+
+  static List<String> with(List<String> labels, String... more) {
+    List<String> all = new ArrayList<>(labels);
+    Collections.addAll(all, more);
+    return all;
+  }
+
+  List<MetricFamilySamples> families() {
+    List<MetricFamilySamples> families = new ArrayList<>();
+    values.forEach(
+        (metric, samples) -> {
+          var family = new GaugeMetricFamily(metric.id(), metric.help(), metric.labels());
+          samples.forEach(
+              (labels, value) -> {
+                if (!value.isNaN()) {
+                  family.addMetric(labels, value);
+                }
+              });
+          if (!family.samples.isEmpty()) {
+            families.add(family);
+          }
+        });
+    return families;
+  }
+
+  private Map<List<String>, Double> family(Metric metric) {
+    return values.computeIfAbsent(metric, unused -> new LinkedHashMap<>());
+  }
+}

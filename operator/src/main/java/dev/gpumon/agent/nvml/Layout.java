@@ -1,0 +1,34 @@
+package dev.gpumon.agent.nvml;
+
+/** Sizes and offsets of NVML's structs on 64-bit Linux. A test holds them against nvml.h. */
+public final class Layout {
+  public static final int PROCESS_V1_SIZE = 16;
+  public static final int PROCESS_SIZE = 24;
+
+  /** What the first R535 drivers write in place of {@link #PROCESS_SIZE}. */
+  public static final int PROCESS_DETAIL_SIZE = 32;
+
+  public static final int PROCESS_PID = 0;
+  public static final int PROCESS_MEMORY = 8;
+  public static final int PROCESS_GPU_INSTANCE = 16;
+  public static final int PROCESS_COMPUTE_INSTANCE = 20;
+
+  public static final int SAMPLE_SIZE = 32;
+  public static final int SAMPLE_PID = 0;
+  public static final int SAMPLE_TIME = 8;
+  public static final int SAMPLE_SM = 16;
+  public static final int SAMPLE_MEMORY = 20;
+  public static final int SAMPLE_ENCODER = 24;
+  public static final int SAMPLE_DECODER = 28;
+
+  public static final int MEMORY_V1_TOTAL = 0;
+  public static final int MEMORY_V1_USED = 16;
+  public static final int MEMORY_VERSION = 0x02000028;
+  public static final int MEMORY_TOTAL = 8;
+  public static final int MEMORY_USED = 32;
+
+  public static final int RATES_GPU = 0;
+  public static final int RATES_MEMORY = 4;
+
+  private Layout() {}
+}

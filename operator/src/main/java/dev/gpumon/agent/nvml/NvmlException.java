@@ -1,0 +1,47 @@
+package dev.gpumon.agent.nvml;
+
+/** A call that NVML refused. */
+final class NvmlException extends Exception {
+  static final int NOT_SUPPORTED = 3;
+  static final int NO_PERMISSION = 4;
+  static final int NOT_FOUND = 6;
+  static final int INSUFFICIENT_SIZE = 7;
+  static final int FUNCTION_NOT_FOUND = 13;
+  static final int VERSION_MISMATCH = 18;
+
+  private static final long serialVersionUID = 1L;
+
+  private final int code;
+
+  NvmlException(int code) {
+    super(describe(code) + " (NVML error " + code + ")");
+    this.code = code;
+  }
+
+  int code() {
+    return code;
+  }
+
+  static void check(int code) throws NvmlException {
+    if (code != 0) {
+      throw new NvmlException(code);
+    }
+  }
+
+  private static String describe(int code) {
+    return switch (code) {
+      case NOT_SUPPORTED -> "this GPU does not support the call";
+      case NO_PERMISSION ->
+          "permission denied; with MIG, the agent needs the mig-monitor capability";
+      case INSUFFICIENT_SIZE ->
+          "it has more processes than the limit of " + ProcessLists.MAX_PROCESSES;
+      case 9 -> "the NVIDIA driver is not loaded";
+      case 10 -> "the driver timed out";
+      case FUNCTION_NOT_FOUND -> "the driver is too old";
+      case 15 -> "the GPU is lost";
+      case 16 -> "the GPU needs a reset";
+      case VERSION_MISMATCH -> "the library does not match the loaded driver";
+      default -> "the driver failed";
+    };
+  }
+}

@@ -1,0 +1,188 @@
+package dev.gpumon.agent.report;
+
+import dev.gpumon.agent.Agent;
+import dev.gpumon.agent.Findings;
+import dev.gpumon.agent.cluster.OwnNode;
+import dev.gpumon.agent.gpu.Gpu;
+import dev.gpumon.agent.gpu.GpuState;
+import dev.gpumon.agent.view.NodeView;
+import dev.gpumon.api.GpuNodeReport;
+import dev.gpumon.api.IllegalProcess;
+import dev.gpumon.api.NodeStatus;
+import dev.gpumon.api.NodeStatus.BlindSpot;
+import dev.gpumon.api.NodeStatus.GpuSummary;
+import dev.gpumon.support.Kube;
+import dev.gpumon.support.Text;
+import dev.gpumon.support.Threads;
+import dev.gpumon.verdict.Mode;
+import io.fabric8.kubernetes.api.model.Node;
+import io.fabric8.kubernetes.api.model.ObjectMetaBuilder;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.informers.SharedIndexInformer;
+import java.time.Clock;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Keeps this node's GpuNodeReport equal to what the agent sees, writing as little as it can. */
+public final class ReportWriter implements Agent.Reporter, AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(ReportWriter.class);
+
+  /** A few writes may follow each other closely; after that, one in each pause. */
+  private static final int BURST = 6;
+
+  private static final Duration PAUSE = Duration.ofSeconds(10);
+  private static final int JITTER_MILLIS = 250;
+
+  private final KubernetesClient client;
+  private final OwnNode node;
+  private final String podName;
+  private final Clock clock;
+  private final ScheduledExecutorService thread =
+      Executors.newSingleThreadScheduledExecutor(Threads.named("report"));
+  private final AtomicBoolean scheduled = new AtomicBoolean();
+  private final SharedIndexInformer<GpuNodeReport> informer;
+  private boolean restored;
+  private volatile @Nullable NodeStatus wanted;
+  private volatile Instant budgetFullAt = Instant.EPOCH;
+
+  public ReportWriter(
+      KubernetesClient client, OwnNode node, String nodeName, String podName, Clock clock) {
+    this.client = client;
+    this.node = node;
+    this.podName = podName;
+    this.clock = clock;
+    this.informer =
+        Kube.startWatching(
+            client.resources(GpuNodeReport.class).withName(nodeName).runnableInformer(0),
+            "this node's report",
+            () -> {});
+  }
+
+  public boolean hasSynced() {
+    return informer.hasSynced();
+  }
+
+  @Override
+  public Optional<NodeStatus> takePrevious() {
+    if (restored || !informer.hasSynced()) {
+      return Optional.empty();
+    }
+    restored = true;
+    return stored();
+  }
+
+  @Override
+  public void publish(NodeView view, Findings findings) {
+    NodeStatus status = statusOf(view, findings, podName);
+    wanted = status;
+    if (restored && !stored().equals(Optional.of(status)) && scheduled.compareAndSet(false, true)) {
+      long wait =
+          Math.max(
+              0,
+              Duration.between(clock.instant(), budgetFullAt.minus(PAUSE.multipliedBy(BURST - 1)))
+                  .toMillis());
+      var unused =
+          thread.schedule(
+              this::flush,
+              wait + ThreadLocalRandom.current().nextInt(JITTER_MILLIS),
+              TimeUnit.MILLISECONDS);
+    }
+  }
+
+  static NodeStatus statusOf(NodeView view, Findings findings, String podName) {
+    List<Gpu> gpus = view.gpus().stream().map(GpuState::gpu).toList();
+    List<@Nullable Mode> modes = new ArrayList<>();
+    List<GpuSummary> summaries = new ArrayList<>();
+    for (Gpu gpu : gpus) {
+      Mode mode = view.mode(gpu);
+      modes.add(mode);
+      summaries.add(
+          new GpuSummary(
+              gpu.index(),
+              gpu.uuid(),
+              gpu.model(),
+              gpu.driverVersion(),
+              gpu.memoryBytes(),
+              mode == null ? null : mode.id()));
+    }
+    return new NodeStatus(
+        podName,
+        view.coverage(),
+        view.sources().stream()
+            .filter(source -> !source.up())
+            .map(
+                source ->
+                    new BlindSpot(
+                        source.name(), Text.printable(String.valueOf(source.problem()), 500)))
+            .toList(),
+        gpus.size(),
+        view.allocations() == null
+            ? null
+            : Mode.of(modes.stream().flatMap(Stream::ofNullable)).id(),
+        summaries.stream().limit(NodeStatus.MAX_GPUS).toList(),
+        view.blind() ? null : findings.current().size(),
+        findings.current().stream()
+            .sorted(
+                Comparator.comparing(IllegalProcess::firstSeen).thenComparing(IllegalProcess::id))
+            .limit(NodeStatus.MAX_PROCESSES)
+            .toList(),
+        findings.ended());
+  }
+
+  private Optional<NodeStatus> stored() {
+    return informer.getStore().list().stream().findFirst().map(GpuNodeReport::getStatus);
+  }
+
+  /**
+   * A write that fails is made again after the next poll, which finds the report still different.
+   */
+  private void flush() {
+    try {
+      Optional<Node> owner = node.get();
+      if (owner.isPresent() && !stored().equals(Optional.ofNullable(wanted))) {
+        Instant now = clock.instant();
+        budgetFullAt = (budgetFullAt.isAfter(now) ? budgetFullAt : now).plus(PAUSE);
+        write(owner.get());
+      }
+    } catch (RuntimeException e) {
+      LOG.warn("cannot write this node's report: {}", Text.cause(e));
+    } finally {
+      scheduled.set(false);
+    }
+  }
+
+  private void write(Node owner) {
+    var report = new GpuNodeReport();
+    report.setMetadata(
+        new ObjectMetaBuilder()
+            .withName(owner.getMetadata().getName())
+            .withOwnerReferences(Kube.ownerReference(owner))
+            .build());
+    GpuNodeReport live =
+        informer.getStore().list().stream()
+            .findFirst()
+            .orElseGet(() -> client.resource(report).create());
+    report.setMetadata(live.getMetadata());
+    report.setStatus(wanted);
+    client.resource(report).updateStatus();
+  }
+
+  @Override
+  public void close() {
+    thread.shutdownNow();
+    informer.close();
+  }
+}

@@ -1,0 +1,56 @@
+package dev.gpumon.agent.view;
+
+import dev.gpumon.agent.cluster.SourceState;
+import dev.gpumon.agent.gpu.Gpu;
+import dev.gpumon.agent.gpu.GpuState;
+import dev.gpumon.api.NodeStatus.Coverage;
+import dev.gpumon.verdict.Mode;
+import java.time.Instant;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * All that one poll saw.
+ *
+ * @param allocations null where the kubelet did not say
+ * @param blind whether no GPU's processes could be seen
+ */
+public record NodeView(
+    Instant time,
+    List<GpuState> gpus,
+    List<Sighting> processes,
+    @Nullable List<Allocation> allocations,
+    List<SourceState> sources,
+    boolean blind) {
+
+  public Coverage coverage() {
+    return blind
+        ? Coverage.NONE
+        : sources.stream().allMatch(SourceState::up) ? Coverage.FULL : Coverage.PARTIAL;
+  }
+
+  public List<Allocation> allocationsOn(Gpu gpu) {
+    return allocations == null
+        ? List.of()
+        : allocations.stream()
+            .filter(allocation -> allocation.share().device().uuid().equals(gpu.uuid()))
+            .toList();
+  }
+
+  /**
+   * Null where allocations are not known. A GPU that two pods hold whole is shared all the same.
+   */
+  public @Nullable Mode mode(Gpu gpu) {
+    if (allocations == null) {
+      return null;
+    }
+    List<Allocation> held = allocationsOn(gpu);
+    return held.stream().map(allocation -> allocation.pod().uid()).distinct().count() > 1
+        ? Mode.SHARE
+        : Mode.of(held.stream().map(allocation -> allocation.share().mode()));
+  }
+
+  public NodeView with(List<Sighting> judged, List<SourceState> states) {
+    return new NodeView(time, gpus, judged, allocations, states, blind);
+  }
+}

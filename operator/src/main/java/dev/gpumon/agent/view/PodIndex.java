@@ -1,0 +1,99 @@
+package dev.gpumon.agent.view;
+
+import dev.gpumon.agent.gpu.Gpu;
+import dev.gpumon.agent.grants.GrantInputs;
+import dev.gpumon.agent.grants.Grants;
+import dev.gpumon.agent.pods.NodePod;
+import dev.gpumon.agent.proc.HostProcess;
+import dev.gpumon.agent.proc.Placement;
+import dev.gpumon.support.Text;
+import dev.gpumon.verdict.Device;
+import dev.gpumon.verdict.Mode;
+import dev.gpumon.verdict.Owner;
+import dev.gpumon.verdict.PodFacts;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** This node's pods with their grants, by what a cgroup path says. */
+final class PodIndex {
+  private record Member(PodFacts pod, PodFacts.Container container) {}
+
+  private final Map<String, PodFacts> byUid = new HashMap<>();
+  private final Map<String, Member> byContainerId = new HashMap<>();
+  private final List<Allocation> allocations = new ArrayList<>();
+
+  PodIndex(GrantInputs inputs, List<Gpu> gpus, Set<String> extraResources) {
+    var grants = new Grants(inputs, gpus, extraResources);
+    for (NodePod pod : inputs.pods()) {
+      PodFacts facts = grants.factsOf(pod);
+      byUid.put(pod.uid(), facts);
+      // Any user can write the mirror annotation, so it never displaces a pod's real UID.
+      byUid.putIfAbsent(pod.cgroupUid(), facts);
+      for (int i = 0; i < pod.containers().size(); i++) {
+        var member = new Member(facts, facts.containers().get(i));
+        pod.containers().get(i).ids().forEach(id -> byContainerId.put(id, member));
+        member.container().grant().shares().stream()
+            .filter(share -> !pod.finished() && share.mode() != Mode.NONE)
+            .forEach(
+                share -> allocations.add(new Allocation(facts, member.container().name(), share)));
+      }
+    }
+  }
+
+  List<Allocation> allocations() {
+    return allocations;
+  }
+
+  /** The pods that this device was given to. */
+  @Nullable String holderOf(Device device) {
+    List<String> holders =
+        allocations.stream()
+            .filter(allocation -> allocation.share().device().overlaps(device))
+            .map(allocation -> allocation.pod().qualifiedName())
+            .distinct()
+            .sorted()
+            .toList();
+    return holders.isEmpty() ? null : Text.some(holders);
+  }
+
+  /**
+   * A pod that is not here comes back as unlisted; whether it is gone is for the caller to find
+   * out.
+   */
+  Owner ownerOf(HostProcess process) {
+    Placement placement = process.placement();
+    for (Placement.PodGroup group : placement.pods()) {
+      PodFacts pod = byUid.get(group.uid());
+      if (pod != null) {
+        Member member = byContainerId.get(group.containerId());
+        return new Owner.InPod(
+            pod,
+            member != null && member.pod().uid().equals(pod.uid()) ? member.container() : null,
+            process.environmentNamesDevices());
+      }
+    }
+    if (!placement.pods().isEmpty()) {
+      return new Owner.UnlistedPod(placement.pods().get(0).uid(), false);
+    }
+    Placement.ContainerGroup container = placement.container();
+    Member member = container == null ? null : byContainerId.get(container.id());
+    if (member != null) {
+      return new Owner.InPod(member.pod(), member.container(), process.environmentNamesDevices());
+    }
+    if (placement.slurmJob() != null) {
+      return new Owner.SlurmJob(placement.slurmJob(), process.host());
+    }
+    if (container != null) {
+      return container.runtime() == null
+          ? new Owner.Unreadable("its cgroup names only a container that no known pod has")
+          : new Owner.UnmanagedContainer(container.runtime(), container.id(), process.host());
+    }
+    return placement.named()
+        ? process.host()
+        : new Owner.Unreadable("its cgroup does not say who owns it");
+  }
+}

@@ -1,0 +1,48 @@
+package dev.gpumon.agent.view;
+
+import dev.gpumon.agent.gpu.Gpu;
+import dev.gpumon.agent.gpu.GpuProcess;
+import dev.gpumon.verdict.Judgement;
+import dev.gpumon.verdict.Owner;
+import dev.gpumon.verdict.PodFacts;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One process on one device, judged.
+ *
+ * @param gpuHolder for an illegal process, the pod that this device was given to
+ */
+public record Sighting(
+    Gpu gpu,
+    GpuProcess process,
+    long startTime,
+    @Nullable String name,
+    Owner owner,
+    Judgement judgement,
+    @Nullable String gpuHolder) {
+
+  /** The same for as long as this process is on this device, also across restarts of the agent. */
+  public String id() {
+    Integer instance = process.device().gpuInstance();
+    Integer compute = process.device().computeInstance();
+    return process.pid()
+        + "/"
+        + startTime
+        + "/"
+        + gpu.uuid()
+        + (instance == null ? "" : "/" + instance)
+        + (compute == null ? "" : "/" + compute);
+  }
+
+  public @Nullable PodFacts pod() {
+    return owner instanceof Owner.InPod in ? in.pod() : null;
+  }
+
+  public PodFacts.@Nullable Container container() {
+    return owner instanceof Owner.InPod in ? in.container() : null;
+  }
+
+  public Sighting judged(Judgement other) {
+    return new Sighting(gpu, process, startTime, name, owner, other, gpuHolder);
+  }
+}

@@ -1,0 +1,157 @@
+package dev.gpumon.observability;
+
+import java.util.List;
+import java.util.stream.Stream;
+
+/** Every metric family that we export. docs/metrics.md is generated from here. */
+public enum Metric {
+  SOURCE_UP(
+      "gpumon_source_up", Labels.NODE.and("source"), "1 while this input of the agent works."),
+  LAST_POLL("gpumon_last_poll_timestamp_seconds", Labels.NODE, "When the agent last looked."),
+  ILLEGAL_PROCESSES(
+      "gpumon_illegal_processes",
+      Labels.NODE.and("reason"),
+      "Illegal processes, once for each GPU that they use. Absent while the agent is blind."),
+  PROCESSES_OMITTED(
+      "gpumon_omitted_processes",
+      Labels.NODE,
+      "Processes past the node's limit, which have no series of their own."),
+
+  GPU_INFO(
+      "gpumon_gpu_info",
+      Labels.GPU.and("gpu", "vendor", "model", "driver_version", "node_pool"),
+      "1 for each GPU, also while its driver is released."),
+  GPU_UTILIZATION(
+      "gpumon_gpu_utilization_ratio", Labels.GPU, "Share of time with a kernel running."),
+  GPU_COPY(
+      "gpumon_gpu_memory_copy_utilization_ratio",
+      Labels.GPU,
+      "Share of time spent reading or writing memory."),
+  GPU_ENCODER("gpumon_gpu_encoder_utilization_ratio", Labels.GPU, "Encoder utilization."),
+  GPU_DECODER("gpumon_gpu_decoder_utilization_ratio", Labels.GPU, "Decoder utilization."),
+  GPU_MEMORY_TOTAL("gpumon_gpu_memory_total_bytes", Labels.GPU, "Memory installed."),
+  GPU_MEMORY_USED("gpumon_gpu_memory_used_bytes", Labels.GPU, "Memory in use."),
+  GPU_MEMORY_UNEXPLAINED(
+      "gpumon_gpu_memory_unexplained_bytes",
+      Labels.GPU,
+      "Memory in use that no listed process accounts for."),
+  GPU_TEMPERATURE("gpumon_gpu_temperature_celsius", Labels.GPU, "Temperature."),
+  GPU_POWER("gpumon_gpu_power_watts", Labels.GPU, "Power draw."),
+  GPU_MODE(
+      "gpumon_gpu_mode",
+      Labels.GPU.and("mode"),
+      "1 for the way that the GPU is handed out: Exclusive, Share or None."),
+  GPU_ALLOCATED(
+      "gpumon_gpu_allocated_ratio",
+      Labels.GPU,
+      "How much of the GPU is granted. The sum over GPUs is the number allocated."),
+  GPU_MEMORY_ALLOCATED("gpumon_gpu_memory_allocated_bytes", Labels.GPU, "Memory granted."),
+  GPU_COMPUTE_ALLOCATED(
+      "gpumon_gpu_compute_allocated_ratio",
+      Labels.GPU,
+      "Compute granted. Present only where a container asked for a share of it."),
+
+  CONTAINER_ALLOCATED(
+      "gpumon_container_gpu_allocated_ratio",
+      Labels.CONTAINER.and("mode"),
+      "How much of the GPU the container holds."),
+  CONTAINER_MEMORY_ALLOCATED(
+      "gpumon_container_memory_allocated_bytes",
+      Labels.CONTAINER,
+      "GPU memory that it asked for, else its share of the GPU's."),
+  CONTAINER_COMPUTE_ALLOCATED(
+      "gpumon_container_compute_allocated_ratio",
+      Labels.CONTAINER,
+      "The share of compute that it asked for, if any."),
+  CONTAINER_MEMORY_USED(
+      "gpumon_container_memory_used_bytes", Labels.CONTAINER, "GPU memory that its processes use."),
+  CONTAINER_SM(
+      "gpumon_container_sm_utilization_ratio",
+      Labels.CONTAINER,
+      "SM utilization by its processes."),
+  CONTAINER_COPY(
+      "gpumon_container_memory_copy_utilization_ratio",
+      Labels.CONTAINER,
+      "Memory copy utilization by its processes."),
+  CONTAINER_ENCODER(
+      "gpumon_container_encoder_utilization_ratio",
+      Labels.CONTAINER,
+      "Encoder utilization by its processes."),
+  CONTAINER_DECODER(
+      "gpumon_container_decoder_utilization_ratio",
+      Labels.CONTAINER,
+      "Decoder utilization by its processes."),
+
+  PROCESS_INFO(
+      "gpumon_process_info",
+      Labels.PROCESS.and("gpu", "name", "type", "owner", "mode", "verdict", "reason"),
+      "1 for each process on each GPU."),
+  PROCESS_MEMORY_USED(
+      "gpumon_process_memory_used_bytes", Labels.PROCESS, "GPU memory that it uses."),
+  PROCESS_SM("gpumon_process_sm_utilization_ratio", Labels.PROCESS, "Its SM utilization."),
+  PROCESS_COPY(
+      "gpumon_process_memory_copy_utilization_ratio",
+      Labels.PROCESS,
+      "Its memory copy utilization."),
+  PROCESS_ENCODER(
+      "gpumon_process_encoder_utilization_ratio", Labels.PROCESS, "Its encoder utilization."),
+  PROCESS_DECODER(
+      "gpumon_process_decoder_utilization_ratio", Labels.PROCESS, "Its decoder utilization."),
+
+  NODES(
+      "gpumon_nodes",
+      Labels.NONE.and("coverage"),
+      "GPU nodes by how much of them is seen: full, partial or none."),
+  EXPORTER_PODS(
+      "gpumon_exporter_pods",
+      Labels.NONE.and("state"),
+      "dcgm-exporter pods: desired, and updated (Ready on the current metrics)."),
+  RECONCILES(
+      "gpumon_reconciles_total", Labels.NONE.and("result"), "Reconciles, by success or error."),
+  RECONCILE_SECONDS(
+      "gpumon_reconcile_duration_seconds",
+      Labels.NONE,
+      "Histogram of the time that a reconcile takes."),
+  WRITES(
+      "gpumon_api_writes_total",
+      Labels.NONE,
+      "Objects that the operator wrote or deleted, its status and Events included.");
+
+  @SuppressWarnings("Immutable") // Its list is made unmodifiable.
+  private final Labels labels;
+
+  private final String id;
+  private final String help;
+
+  Metric(String id, Labels labels, String help) {
+    this.id = id;
+    this.labels = labels;
+    this.help = help;
+  }
+
+  public String id() {
+    return id;
+  }
+
+  public List<String> labels() {
+    return labels.names();
+  }
+
+  public String help() {
+    return help;
+  }
+
+  /** No scrape configuration renames these, as it would pod, namespace and container. */
+  private record Labels(List<String> names) {
+    static final Labels NONE = new Labels(List.of());
+    static final Labels NODE = NONE.and("node");
+    static final Labels GPU = NODE.and("UUID");
+    static final Labels IN_POD = GPU.and("GPU_I_ID", "pod_namespace", "pod_name", "container_name");
+    static final Labels CONTAINER = IN_POD.and("workload_kind", "workload_name");
+    static final Labels PROCESS = IN_POD.and("pid");
+
+    Labels and(String... more) {
+      return new Labels(Stream.concat(names.stream(), Stream.of(more)).toList());
+    }
+  }
+}
