@@ -1,0 +1,49 @@
+package dev.gpumon.cli;
+
+import dev.gpumon.agent.gpu.GuardedSource;
+import dev.gpumon.agent.nvml.NvmlSource;
+import dev.gpumon.agent.proc.HostUsers;
+import dev.gpumon.agent.proc.ProcFs;
+import dev.gpumon.agent.proc.ProcessTable;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** Where the agent and a scan find the node's driver and processes. */
+final class HostOptions {
+  @Option(
+      names = "--nvml-library",
+      paramLabel = "FILE",
+      description = "NVIDIA's library (default: found under the usual driver roots).")
+  @Nullable Path library;
+
+  @Option(
+      names = "--host-root",
+      paramLabel = "DIR",
+      description = "Where the node's root is mounted (default: /).")
+  Path hostRoot = Path.of("/");
+
+  @Option(
+      names = "--proc-root",
+      paramLabel = "DIR",
+      description = "The node's /proc (default: proc under the host root).")
+  @Nullable Path procRoot;
+
+  ProcessTable processes() {
+    Path proc =
+        procRoot != null ? Arguments.directory("--proc-root", procRoot) : root().resolve("proc");
+    return new ProcessTable(new ProcFs(proc), new HostUsers(root().resolve("etc/passwd")));
+  }
+
+  List<GuardedSource> drivers(Duration patience) {
+    return List.of(
+        new GuardedSource(
+            library != null ? NvmlSource.of(library) : NvmlSource.searching(root()), patience));
+  }
+
+  private Path root() {
+    return Arguments.directory("--host-root", hostRoot);
+  }
+}

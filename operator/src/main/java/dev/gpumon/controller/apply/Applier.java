@@ -1,0 +1,178 @@
+package dev.gpumon.controller.apply;
+
+import static java.util.Objects.requireNonNull;
+
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.gpumon.api.Names;
+import dev.gpumon.controller.apply.Outcome.Change;
+import dev.gpumon.controller.apply.Outcome.Failure;
+import dev.gpumon.controller.observe.Cluster;
+import dev.gpumon.controller.observe.ClusterPolicy;
+import dev.gpumon.controller.plan.Plan;
+import dev.gpumon.controller.plan.Step;
+import dev.gpumon.support.Kube;
+import dev.gpumon.support.Text;
+import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientException;
+import io.fabric8.kubernetes.client.dsl.Resource;
+import io.fabric8.kubernetes.client.dsl.base.PatchContext;
+import io.fabric8.kubernetes.client.dsl.base.PatchType;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Makes a plan's writes, and skips those that would change nothing. For one thread. */
+public final class Applier {
+  private static final Set<Integer> REFUSALS = Set.of(400, 403, 422);
+
+  /** An apply that we made: what we wanted, what we had seen, and what the server made of it. */
+  private record Applied(String hash, @Nullable String seenVersion, String resultVersion) {}
+
+  private final KubernetesClient client;
+  private final Map<String, Applied> applied = new HashMap<>();
+
+  public Applier(KubernetesClient client) {
+    this.client = client;
+  }
+
+  public Outcome apply(Plan plan, Cluster cluster) {
+    List<Change> changes = new ArrayList<>();
+    List<Failure> failures = new ArrayList<>();
+    for (List<Step> sequence : plan.sequences()) {
+      for (Step step : sequence) {
+        try {
+          write(step, cluster).ifPresent(changes::add);
+        } catch (KubernetesClientException e) {
+          failures.add(
+              new Failure(
+                  "Cannot write " + target(step) + ": " + Text.cause(e),
+                  REFUSALS.contains(e.getCode())));
+          break;
+        }
+      }
+    }
+    return new Outcome(changes, failures);
+  }
+
+  private Optional<Change> write(Step step, Cluster cluster) {
+    if (step instanceof Step.Ensure ensure) {
+      return ensure(Drift.stamped(ensure.object()), cluster.live(ensure.object()).orElse(null));
+    }
+    if (step instanceof Step.Delete delete) {
+      applied.remove(target(step));
+      return resource(delete.object()).delete().isEmpty()
+          ? Optional.empty()
+          : Optional.of(new Change("Deleted", "Deleted " + target(step) + "."));
+    }
+    return Optional.of(
+        step instanceof Step.SetConfig set
+            ? setConfig(set)
+            : disown(((Step.Disown) step).policy()));
+  }
+
+  private Optional<Change> ensure(HasMetadata wanted, @Nullable HasMetadata live) {
+    String name = Cluster.describe(wanted);
+    String hash = requireNonNull(wanted.getMetadata().getAnnotations().get(Drift.HASH));
+    String version = live == null ? null : live.getMetadata().getResourceVersion();
+    Applied last = applied.get(name);
+    // Where the cache lags our write, or a webhook alters it, writing again would change nothing.
+    boolean justWritten =
+        last != null
+            && version != null
+            && last.hash().equals(hash)
+            && (version.equals(last.resultVersion()) || version.equals(last.seenVersion()));
+    if (justWritten || (live != null && Drift.matches(wanted, live))) {
+      return Optional.empty();
+    }
+    String result =
+        resource(wanted)
+            .patch(Kube.apply(Names.OPERATOR, true), Kube.SERIALIZATION.asJson(wanted))
+            .getMetadata()
+            .getResourceVersion();
+    applied.put(name, new Applied(hash, version, result));
+    if (last != null && result.equals(last.resultVersion())) {
+      return Optional.empty();
+    }
+    if (live == null) {
+      return Optional.of(new Change("Created", "Created " + name + "."));
+    }
+    return Optional.of(
+        hash.equals(live.getMetadata().getAnnotations().get(Drift.HASH))
+            ? new Change("DriftRepaired", "Undid a change to " + name + ".")
+            : new Change("Updated", "Updated " + name + "."));
+  }
+
+  /**
+   * The UID keeps the apply from creating a ClusterPolicy; the version keeps a forced one to the
+   * value we saw.
+   */
+  private Change setConfig(Step.SetConfig step) {
+    ClusterPolicy policy = step.policy();
+    ObjectNode body = step.body();
+    ObjectNode metadata = body.withObjectProperty("metadata").put("uid", policy.uid());
+    if (step.force()) {
+      metadata.put("resourceVersion", policy.resourceVersion());
+    }
+    String name = step.configName();
+
+    policy(policy).patch(Kube.apply(Names.OPERATOR, step.force()), body.toString());
+    return name == null || name.isEmpty()
+        ? new Change(
+            "ExporterRestored",
+            "Put " + ClusterPolicy.FIELD + " of " + target(step) + " back as it was.")
+        : new Change(
+            "ExporterPatched",
+            "Pointed "
+                + target(step)
+                + " at "
+                + name
+                + ". The GPU Operator now restarts the exporter.");
+  }
+
+  private Change disown(ClusterPolicy policy) {
+    ArrayNode patch = JsonNodeFactory.instance.arrayNode();
+    patch
+        .addObject()
+        .put("op", "replace")
+        .put("path", "/metadata/resourceVersion")
+        .put("value", policy.resourceVersion());
+    patch
+        .addObject()
+        .put("op", "remove")
+        .put("path", "/metadata/managedFields/" + policy.ourEntry());
+    policy(policy).patch(PatchContext.of(PatchType.JSON), patch.toString());
+    return new Change(
+        "ExporterReleased",
+        "Gave up " + ClusterPolicy.FIELD + " of ClusterPolicy " + policy.name() + ".");
+  }
+
+  private Resource<GenericKubernetesResource> policy(ClusterPolicy policy) {
+    return client.genericKubernetesResources(ClusterPolicy.KIND).withName(policy.name());
+  }
+
+  private Resource<? extends HasMetadata> resource(HasMetadata object) {
+    return object instanceof GenericKubernetesResource monitor
+        ? client.genericKubernetesResources(Cluster.POD_MONITOR).resource(monitor)
+        : client.resource(object);
+  }
+
+  private static String target(Step step) {
+    if (step instanceof Step.Ensure ensure) {
+      return Cluster.describe(ensure.object());
+    }
+    if (step instanceof Step.Delete delete) {
+      return Cluster.describe(delete.object());
+    }
+    return "ClusterPolicy "
+        + (step instanceof Step.SetConfig set ? set.policy() : ((Step.Disown) step).policy())
+            .name();
+  }
+}

@@ -1,0 +1,86 @@
+package dev.gpumon.controller.observe;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.gpumon.api.Names;
+import io.fabric8.kubernetes.client.dsl.base.ResourceDefinitionContext;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What we need of NVIDIA's ClusterPolicy. It is read as plain JSON, so no field of theirs can break
+ * us.
+ *
+ * @param namespace where its components run; null until the GPU Operator has said
+ * @param configName spec.dcgmExporter.config.name, the one field that we write
+ * @param ourEntry our position in managedFields if we own that field, else -1
+ * @param otherOwners the other field managers that own it
+ */
+public record ClusterPolicy(
+    String name,
+    String uid,
+    String resourceVersion,
+    @Nullable String namespace,
+    boolean exporterEnabled,
+    @Nullable String exporterTag,
+    @Nullable String configName,
+    int ourEntry,
+    List<String> otherOwners) {
+
+  public static final ResourceDefinitionContext KIND =
+      new ResourceDefinitionContext.Builder()
+          .withGroup("nvidia.com")
+          .withVersion("v1")
+          .withKind("ClusterPolicy")
+          .withPlural("clusterpolicies")
+          .withNamespaced(false)
+          .build();
+
+  public static final String FIELD = "spec.dcgmExporter.config.name";
+
+  /** The GPU Operator obeys the oldest and ignores the rest. */
+  public static Optional<ClusterPolicy> active(List<JsonNode> policies) {
+    return policies.stream()
+        .filter(policy -> !policy.at("/status/state").asText().equals("ignored"))
+        .min(
+            Comparator.comparing(
+                    (JsonNode policy) -> policy.at("/metadata/creationTimestamp").asText())
+                .thenComparing(policy -> policy.at("/metadata/name").asText()))
+        .map(ClusterPolicy::of);
+  }
+
+  public boolean ownedByUs() {
+    return ourEntry >= 0;
+  }
+
+  private static ClusterPolicy of(JsonNode policy) {
+    JsonNode meta = policy.path("metadata");
+    JsonNode entries = meta.path("managedFields");
+    int ours = -1;
+    List<String> others = new ArrayList<>();
+    for (int i = 0; i < entries.size(); i++) {
+      if (!entries.get(i).at("/fieldsV1/f:spec/f:dcgmExporter/f:config/f:name").isMissingNode()) {
+        String manager = entries.get(i).path("manager").asText();
+        if (manager.equals(Names.OPERATOR)) {
+          ours = i;
+        } else {
+          others.add(manager);
+        }
+      }
+    }
+    JsonNode exporter = policy.at("/spec/dcgmExporter");
+    String namespace = policy.at("/status/namespace").asText();
+    return new ClusterPolicy(
+        meta.path("name").asText(),
+        meta.path("uid").asText(),
+        meta.path("resourceVersion").asText(),
+        namespace.isEmpty() ? null : namespace,
+        exporter.path("enabled").asBoolean(true),
+        exporter.path("version").textValue(),
+        exporter.at("/config/name").textValue(),
+        ours,
+        others);
+  }
+}

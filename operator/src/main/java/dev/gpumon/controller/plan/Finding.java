@@ -1,0 +1,6 @@
+package dev.gpumon.controller.plan;
+
+import org.jspecify.annotations.Nullable;
+
+/** A condition without its times. A null {@code holds} is Unknown. */
+public record Finding(String type, @Nullable Boolean holds, String reason, String message) {}

@@ -1,0 +1,30 @@
+package dev.gpumon.controller.plan;
+
+import dev.gpumon.api.Names;
+import io.fabric8.kubernetes.api.model.ObjectMetaBuilder;
+import java.util.Map;
+import java.util.TreeMap;
+
+/** The metadata of our objects. */
+final class Metadata {
+  private Metadata() {}
+
+  /** Never app.kubernetes.io/instance: Argo CD would take the object for its own and prune it. */
+  static Map<String, String> labels(String component) {
+    return new TreeMap<>(
+        Map.of(
+            "app.kubernetes.io/name",
+            "gpumon",
+            "app.kubernetes.io/managed-by",
+            Names.OPERATOR,
+            Names.COMPONENT_LABEL,
+            component));
+  }
+
+  static ObjectMetaBuilder of(
+      String namespace, String name, String component, Map<String, String> userLabels) {
+    Map<String, String> labels = labels(component);
+    userLabels.forEach(labels::putIfAbsent);
+    return new ObjectMetaBuilder().withNamespace(namespace).withName(name).withLabels(labels);
+  }
+}

@@ -1,0 +1,24 @@
+package dev.gpumon.controller.plan;
+
+import dev.gpumon.api.GpuMonitoringStatus;
+import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a reconcile should write, and what it has found.
+ *
+ * @param sequences each is written in order and stops at a failure; they do not depend on each
+ *     other
+ * @param stall what only a person can mend, if anything
+ */
+public record Plan(
+    List<List<Step>> sequences,
+    List<Finding> findings,
+    @Nullable Finding stall,
+    GpuMonitoringStatus.@Nullable Exporter exporter) {
+
+  public Stream<Step> steps() {
+    return sequences.stream().flatMap(List::stream);
+  }
+}

@@ -1,0 +1,67 @@
+package dev.gpumon.controller.plan;
+
+import static java.util.stream.Collectors.toSet;
+
+import dev.gpumon.api.Settings;
+import dev.gpumon.controller.observe.Cluster;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+import io.fabric8.kubernetes.api.model.OwnerReference;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** From a spec and what was seen, to the writes that are needed. Pure. */
+public record Planner(Install install) {
+
+  /** {@code owner} is null when rendering, where the resource has no UID. */
+  public Plan plan(Settings settings, Cluster cluster, @Nullable OwnerReference owner) {
+    List<HasMetadata> wanted =
+        new ArrayList<>(
+            AgentPlanner.objects(
+                settings, install, cluster.policy() == null ? null : cluster.policy().namespace()));
+    wanted.addAll(DashboardPlanner.objects(settings, install));
+    wanted.addAll(MonitorPlanner.objects(settings, install, cluster));
+    if (owner != null) {
+      wanted.forEach(object -> object.getMetadata().setOwnerReferences(List.of(owner)));
+    }
+    Plan exporter = ExporterPlanner.plan(settings, cluster);
+    List<List<Step>> sequences = new ArrayList<>(exporter.sequences());
+    wanted.forEach(object -> sequences.add(List.of(new Step.Ensure(object))));
+    sequences.addAll(pruneExcept(wanted, cluster));
+    List<Finding> findings = new ArrayList<>(exporter.findings());
+    findings.add(MonitorPlanner.finding(cluster));
+    return new Plan(
+        settings.suspend() ? List.of() : sequences,
+        findings,
+        settings.suspend() ? null : exporter.stall(),
+        exporter.exporter());
+  }
+
+  /** One pass of a deletion. It needs no spec, so a broken or suspended one cannot hold it up. */
+  public Plan teardown(Cluster cluster) {
+    List<List<Step>> sequences = new ArrayList<>(List.of(ExporterPlanner.release(cluster)));
+    sequences.addAll(pruneExcept(List.of(), cluster));
+    return new Plan(sequences, List.of(), null, null);
+  }
+
+  /** Our label is not enough, since someone's copy of an object keeps it. */
+  private List<List<Step>> pruneExcept(List<HasMetadata> wanted, Cluster cluster) {
+    Set<String> keep = wanted.stream().map(Cluster::describe).collect(toSet());
+    return cluster.ours().stream()
+        .filter(
+            object ->
+                install.namespace().equals(object.getMetadata().getNamespace())
+                    && object.getMetadata().getName().startsWith("gpumon-"))
+        .filter(
+            object ->
+                object.getMetadata().getOwnerReferences().stream()
+                    .anyMatch(owner -> owner.getKind().equals("GpuMonitoring")))
+        .filter(
+            object ->
+                !keep.contains(Cluster.describe(object))
+                    && object.getMetadata().getDeletionTimestamp() == null)
+        .map(object -> List.<Step>of(new Step.Delete(object)))
+        .toList();
+  }
+}
