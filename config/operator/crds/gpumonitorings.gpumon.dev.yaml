@@ -1,0 +1,352 @@
+# Generated from the Java types by e2e/generate.
+---
+apiVersion: "apiextensions.k8s.io/v1"
+kind: "CustomResourceDefinition"
+metadata:
+  name: "gpumonitorings.gpumon.dev"
+spec:
+  group: "gpumon.dev"
+  names:
+    kind: "GpuMonitoring"
+    plural: "gpumonitorings"
+    shortNames:
+    - "gpumon"
+    singular: "gpumonitoring"
+  scope: "Cluster"
+  versions:
+  - name: "v1alpha1"
+    schema:
+      openAPIV3Schema:
+        properties:
+          spec:
+            properties:
+              agent:
+                properties:
+                  interval:
+                    description: "Time between two looks at the GPUs. Default 5s."
+                    maxLength: 32
+                    pattern: "^([0-9]{1,6}(ms|s|m|h)){1,4}$"
+                    type: "string"
+                    x-kubernetes-validations:
+                    - message: "must be between 1s and 5m"
+                      rule: "duration(self) >= duration('1s') && duration(self) <=\
+                        \ duration('5m')"
+                  nodePoolLabel:
+                    description: "The node label whose value becomes the metrics'\
+                      \ node_pool."
+                    pattern: "^$|^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$"
+                    type: "string"
+                  nodeSelector:
+                    additionalProperties:
+                      type: "string"
+                      pattern: "^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$"
+                    description: "The nodes that get an agent. Default: those with\
+                      \ one of the usual GPU labels."
+                    maxProperties: 32
+                    type: "object"
+                  resources:
+                    description: "Replaces the default requests and limits."
+                    properties:
+                      limits:
+                        additionalProperties:
+                          anyOf:
+                          - type: "integer"
+                          - type: "string"
+                          x-kubernetes-int-or-string: true
+                        type: "object"
+                      requests:
+                        additionalProperties:
+                          anyOf:
+                          - type: "integer"
+                          - type: "string"
+                          x-kubernetes-int-or-string: true
+                        type: "object"
+                    type: "object"
+                  tolerations:
+                    description: "Default: every taint is tolerated."
+                    items:
+                      properties:
+                        effect:
+                          type: "string"
+                        key:
+                          type: "string"
+                        operator:
+                          type: "string"
+                        tolerationSeconds:
+                          type: "integer"
+                        value:
+                          type: "string"
+                      type: "object"
+                    maxItems: 32
+                    type: "array"
+                type: "object"
+              dashboards:
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: "string"
+                    maxProperties: 32
+                    type: "object"
+                  enabled:
+                    description: "Default true."
+                    type: "boolean"
+                  labels:
+                    additionalProperties:
+                      type: "string"
+                      pattern: "^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$"
+                    description: "Labels for the dashboard ConfigMaps, over grafana_dashboard=1."
+                    maxProperties: 32
+                    type: "object"
+                type: "object"
+              exporter:
+                properties:
+                  mode:
+                    description: "Managed (default) points the ClusterPolicy at our\
+                      \ metrics. Unmanaged leaves the exporter alone."
+                    enum:
+                    - "Managed"
+                    - "Unmanaged"
+                    type: "string"
+                  versionOverride:
+                    description: "The exporter's version, such as 4.5.3-4.8.2, where\
+                      \ its image tag does not tell."
+                    pattern: "^v?([0-9]+\\.[0-9]+\\.[0-9]+-)?[0-9]{1,3}\\.[0-9]{1,3}\\\
+                      .[0-9]{1,3}(-[A-Za-z].*)?$"
+                    type: "string"
+                type: "object"
+              illegalProcesses:
+                properties:
+                  exemptions:
+                    description: "GPU use that needs no grant."
+                    items:
+                      properties:
+                        expires:
+                          description: "When the rule stops applying, such as 2027-01-31T00:00:00Z."
+                          type: "string"
+                          format: "date-time"
+                        host:
+                          properties:
+                            systemdUnit:
+                              description: "A system unit, such as backup.service."
+                              pattern: "^[A-Za-z0-9:_.@\\\\-]{1,245}\\.(service|scope)$"
+                              type: "string"
+                          required:
+                          - "systemdUnit"
+                          type: "object"
+                        name:
+                          pattern: "^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$"
+                          type: "string"
+                        pod:
+                          properties:
+                            namespace:
+                              pattern: "^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$"
+                              type: "string"
+                            selector:
+                              description: "A label selector. Default: every pod of\
+                                \ the namespace."
+                              properties:
+                                matchExpressions:
+                                  items:
+                                    properties:
+                                      key:
+                                        pattern: "^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$"
+                                        type: "string"
+                                      operator:
+                                        enum:
+                                        - "DoesNotExist"
+                                        - "Exists"
+                                        - "In"
+                                        - "NotIn"
+                                        type: "string"
+                                      values:
+                                        items:
+                                          type: "string"
+                                        maxItems: 64
+                                        type: "array"
+                                    required:
+                                    - "key"
+                                    - "operator"
+                                    type: "object"
+                                    x-kubernetes-validations:
+                                    - message: "In and NotIn need values; Exists and\
+                                        \ DoesNotExist take none"
+                                      rule: "(self.operator in ['In', 'NotIn']) ==\
+                                        \ (has(self.values) && size(self.values) >\
+                                        \ 0)"
+                                  maxItems: 16
+                                  type: "array"
+                                matchLabels:
+                                  additionalProperties:
+                                    type: "string"
+                                  maxProperties: 32
+                                  type: "object"
+                              type: "object"
+                          required:
+                          - "namespace"
+                          type: "object"
+                      required:
+                      - "name"
+                      type: "object"
+                      x-kubernetes-validations:
+                      - message: "set exactly one of pod and host"
+                        rule: "has(self.pod) != has(self.host)"
+                    maxItems: 64
+                    type: "array"
+                    x-kubernetes-list-type: "map"
+                    x-kubernetes-list-map-keys:
+                    - "name"
+                  extraGpuResources:
+                    description: "More resource names whose limit grants a GPU."
+                    items:
+                      type: "string"
+                      pattern: "^[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$"
+                    maxItems: 32
+                    type: "array"
+                    x-kubernetes-list-type: "set"
+                  gracePeriod:
+                    description: "How long a process must be illegal before it is\
+                      \ flagged. Default 10s."
+                    maxLength: 32
+                    pattern: "^([0-9]{1,6}(ms|s|m|h)){1,4}$"
+                    type: "string"
+                    x-kubernetes-validations:
+                    - message: "must be at most 1h"
+                      rule: "duration(self) <= duration('1h')"
+                  slurmJobs:
+                    description: "Whether a Slurm job outside any pod is allowed (default)\
+                      \ or flagged."
+                    enum:
+                    - "Allow"
+                    - "Flag"
+                    type: "string"
+                type: "object"
+              prometheus:
+                properties:
+                  labels:
+                    additionalProperties:
+                      type: "string"
+                      pattern: "^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$"
+                    description: "Labels that your Prometheus selects PodMonitors\
+                      \ by."
+                    maxProperties: 32
+                    type: "object"
+                type: "object"
+              suspend:
+                description: "Stops the operator's writes. Agents go on, and deletion\
+                  \ still works."
+                type: "boolean"
+            type: "object"
+          status:
+            properties:
+              conditions:
+                items:
+                  properties:
+                    lastTransitionTime:
+                      type: "string"
+                    message:
+                      type: "string"
+                    observedGeneration:
+                      type: "integer"
+                    reason:
+                      type: "string"
+                    status:
+                      type: "string"
+                    type:
+                      type: "string"
+                  type: "object"
+                  required:
+                  - "type"
+                  - "status"
+                type: "array"
+                x-kubernetes-list-type: "map"
+                x-kubernetes-list-map-keys:
+                - "type"
+              exporter:
+                properties:
+                  clusterPolicy:
+                    type: "string"
+                  configMap:
+                    description: "The metrics ConfigMap that the ClusterPolicy names."
+                    type: "string"
+                  namespace:
+                    type: "string"
+                  totalPods:
+                    type: "integer"
+                  updatedPods:
+                    type: "integer"
+                  version:
+                    type: "string"
+                type: "object"
+              findings:
+                description: "The oldest illegal processes. Each node's GpuNodeReport\
+                  \ has more."
+                items:
+                  properties:
+                    firstSeen:
+                      type: "string"
+                    gpuUuid:
+                      type: "string"
+                    node:
+                      type: "string"
+                    owner:
+                      type: "string"
+                    pid:
+                      type: "integer"
+                    reason:
+                      type: "string"
+                  type: "object"
+                maxItems: 20
+                type: "array"
+              gpus:
+                description: "GPUs that the agents report."
+                type: "integer"
+              illegalProcesses:
+                description: "Illegal processes on the nodes that are seen. Absent\
+                  \ while none is seen."
+                type: "integer"
+              nodes:
+                properties:
+                  fullySeen:
+                    type: "integer"
+                  notSeen:
+                    type: "integer"
+                  partlySeen:
+                    type: "integer"
+                  summary:
+                    description: "Fully seen nodes out of all GPU nodes."
+                    type: "string"
+                  total:
+                    type: "integer"
+                type: "object"
+              observedGeneration:
+                default: -1
+                type: "integer"
+            type: "object"
+            default: {}
+        type: "object"
+        x-kubernetes-validations:
+        - message: "a cluster has one GpuMonitoring, and its name must be 'cluster'"
+          rule: "self.metadata.name == 'cluster'"
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: "Ready"
+      type: "string"
+      jsonPath: ".status.conditions[?(@.type==\"Ready\")].status"
+    - name: "GPUs"
+      type: "integer"
+      jsonPath: ".status.gpus"
+    - name: "Illegal"
+      type: "integer"
+      jsonPath: ".status.illegalProcesses"
+    - name: "Nodes seen"
+      type: "string"
+      jsonPath: ".status.nodes.summary"
+    - name: "Exporter"
+      type: "string"
+      jsonPath: ".status.conditions[?(@.type==\"ExporterConfigured\")].reason"
+    - name: "Age"
+      type: "date"
+      jsonPath: ".metadata.creationTimestamp"

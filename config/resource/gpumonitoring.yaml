@@ -1,0 +1,4 @@
+apiVersion: gpumon.dev/v1alpha1
+kind: GpuMonitoring
+metadata:
+  name: cluster

@@ -1,0 +1,41 @@
+# Every field. None is required: see docs/configuration.md.
+apiVersion: gpumon.dev/v1alpha1
+kind: GpuMonitoring
+metadata:
+  name: cluster
+spec:
+  suspend: false
+  exporter:
+    mode: Managed
+    versionOverride: 4.5.3-4.8.2
+  agent:
+    nodeSelector:
+      nvidia.com/gpu.present: "true"
+    tolerations:
+      - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
+    resources:
+      requests: {cpu: "0.05", memory: 128Mi}
+      limits: {memory: 0.25Gi}
+    interval: 2s
+    nodePoolLabel: karpenter.sh/nodepool
+  illegalProcesses:
+    gracePeriod: 30s
+    extraGpuResources: [example.com/gpu]
+    slurmJobs: Flag
+    exemptions:
+      - name: profiler
+        pod:
+          namespace: tools
+          selector:
+            matchLabels: {app: profiler}
+            matchExpressions:
+              - {key: tier, operator: NotIn, values: [test]}
+        expires: "2027-01-31T00:00:00Z"
+      - name: backup
+        host: {systemdUnit: backup.service}
+  dashboards:
+    enabled: true
+    labels: {team: platform}
+    annotations: {grafana_folder: GPUs}
+  prometheus:
+    labels: {release: kube-prometheus-stack}

@@ -1,0 +1,226 @@
+# Generated from the Java types by e2e/generate.
+---
+apiVersion: "apiextensions.k8s.io/v1"
+kind: "CustomResourceDefinition"
+metadata:
+  name: "gpunodereports.gpumon.dev"
+spec:
+  group: "gpumon.dev"
+  names:
+    kind: "GpuNodeReport"
+    plural: "gpunodereports"
+    singular: "gpunodereport"
+  scope: "Cluster"
+  versions:
+  - name: "v1alpha1"
+    schema:
+      openAPIV3Schema:
+        properties:
+          spec:
+            type: "object"
+          status:
+            properties:
+              agentPod:
+                description: "The pod that wrote this. The report counts only while\
+                  \ that pod is Ready."
+                type: "string"
+              blindSpots:
+                description: "What the agent cannot see, and why."
+                items:
+                  properties:
+                    message:
+                      type: "string"
+                    source:
+                      type: "string"
+                  required:
+                  - "message"
+                  - "source"
+                  type: "object"
+                maxItems: 16
+                type: "array"
+              coverage:
+                enum:
+                - "Full"
+                - "None"
+                - "Partial"
+                type: "string"
+              endedProcesses:
+                description: "The latest findings that are over, newest first."
+                items:
+                  properties:
+                    container:
+                      type: "string"
+                    firstSeen:
+                      type: "string"
+                    fix:
+                      type: "string"
+                    gpuHolder:
+                      description: "The pod whose GPU it is using, as namespace/name."
+                      type: "string"
+                    gpuIndex:
+                      type: "integer"
+                    gpuInstance:
+                      type: "integer"
+                    gpuUuid:
+                      type: "string"
+                    id:
+                      description: "The PID, its start time and the device: this stays\
+                        \ unique when PIDs are reused."
+                      type: "string"
+                    lastSeen:
+                      description: "When it ended, stopped being illegal or went out\
+                        \ of sight."
+                      type: "string"
+                    message:
+                      type: "string"
+                    name:
+                      type: "string"
+                    namespace:
+                      type: "string"
+                    owner:
+                      description: "The workload, or the host user and systemd unit."
+                      type: "string"
+                    pid:
+                      type: "integer"
+                    pod:
+                      type: "string"
+                    podUid:
+                      type: "string"
+                    reason:
+                      type: "string"
+                  required:
+                  - "firstSeen"
+                  - "fix"
+                  - "gpuIndex"
+                  - "gpuUuid"
+                  - "id"
+                  - "message"
+                  - "name"
+                  - "owner"
+                  - "pid"
+                  - "reason"
+                  type: "object"
+                maxItems: 20
+                type: "array"
+              gpuCount:
+                type: "integer"
+              gpus:
+                items:
+                  properties:
+                    driverVersion:
+                      type: "string"
+                    index:
+                      type: "integer"
+                    memoryBytes:
+                      type: "integer"
+                    mode:
+                      type: "string"
+                    model:
+                      type: "string"
+                    uuid:
+                      type: "string"
+                  required:
+                  - "index"
+                  - "uuid"
+                  type: "object"
+                maxItems: 64
+                type: "array"
+              illegalProcessCount:
+                description: "The exact count; a process counts once for each GPU.\
+                  \ Absent while the agent is blind."
+                type: "integer"
+              illegalProcesses:
+                description: "The oldest illegal processes."
+                items:
+                  properties:
+                    container:
+                      type: "string"
+                    firstSeen:
+                      type: "string"
+                    fix:
+                      type: "string"
+                    gpuHolder:
+                      description: "The pod whose GPU it is using, as namespace/name."
+                      type: "string"
+                    gpuIndex:
+                      type: "integer"
+                    gpuInstance:
+                      type: "integer"
+                    gpuUuid:
+                      type: "string"
+                    id:
+                      description: "The PID, its start time and the device: this stays\
+                        \ unique when PIDs are reused."
+                      type: "string"
+                    lastSeen:
+                      description: "When it ended, stopped being illegal or went out\
+                        \ of sight."
+                      type: "string"
+                    message:
+                      type: "string"
+                    name:
+                      type: "string"
+                    namespace:
+                      type: "string"
+                    owner:
+                      description: "The workload, or the host user and systemd unit."
+                      type: "string"
+                    pid:
+                      type: "integer"
+                    pod:
+                      type: "string"
+                    podUid:
+                      type: "string"
+                    reason:
+                      type: "string"
+                  required:
+                  - "firstSeen"
+                  - "fix"
+                  - "gpuIndex"
+                  - "gpuUuid"
+                  - "id"
+                  - "message"
+                  - "name"
+                  - "owner"
+                  - "pid"
+                  - "reason"
+                  type: "object"
+                maxItems: 20
+                type: "array"
+              mode:
+                description: "Exclusive, Share or None. Absent while allocations are\
+                  \ not known."
+                type: "string"
+            required:
+            - "agentPod"
+            - "blindSpots"
+            - "coverage"
+            - "endedProcesses"
+            - "gpuCount"
+            - "gpus"
+            - "illegalProcesses"
+            type: "object"
+        type: "object"
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: "GPUs"
+      type: "integer"
+      jsonPath: ".status.gpuCount"
+    - name: "Mode"
+      type: "string"
+      jsonPath: ".status.mode"
+    - name: "Illegal"
+      type: "integer"
+      jsonPath: ".status.illegalProcessCount"
+    - name: "Coverage"
+      type: "string"
+      jsonPath: ".status.coverage"
+    - name: "Blind spot"
+      type: "string"
+      jsonPath: ".status.blindSpots[0].message"
+    - name: "Age"
+      type: "date"
+      jsonPath: ".metadata.creationTimestamp"

@@ -1,0 +1,94 @@
+{{- define "gpumon.labels" -}}
+app.kubernetes.io/name: gpumon
+{{- end }}
+
+{{- define "gpumon.image" -}}
+{{- $tag := .Values.image.tag | default .Chart.AppVersion -}}
+{{- /* Helm reads a number in a values file as a float, and would print a long one as 2.0261e+07. */ -}}
+{{- if kindIs "float64" $tag }}{{ $tag = int64 $tag }}{{ end -}}
+{{ printf "%s:%v" .Values.image.repository $tag | quote }}
+{{- end }}
+
+{{/* What the operator's pod and the uninstall Job's have in common. */}}
+{{- define "gpumon.pod" -}}
+enableServiceLinks: false
+securityContext:
+  runAsNonRoot: true
+  seccompProfile:
+    type: RuntimeDefault
+{{- with .Values.imagePullSecrets }}
+imagePullSecrets: {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- with .Values.operator.nodeSelector }}
+nodeSelector: {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- with .Values.operator.tolerations }}
+tolerations: {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- end }}
+
+{{- define "gpumon.container" -}}
+image: {{ include "gpumon.image" . }}
+imagePullPolicy: {{ .Values.image.pullPolicy }}
+env:
+  - name: POD_NAME
+    valueFrom:
+      fieldRef:
+        fieldPath: metadata.name
+  - name: POD_NAMESPACE
+    valueFrom:
+      fieldRef:
+        fieldPath: metadata.namespace
+  - name: JAVA_TOOL_OPTIONS
+    value: -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Xms16m -XX:MaxRAMPercentage=55 -XX:-UsePerfData -XX:+ExitOnOutOfMemoryError
+resources: {{- toYaml .Values.operator.resources | nindent 2 }}
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+{{- end }}
+
+{{/*
+A ServiceAccount with its rights. Takes a dict: name, namespace, clusterRules, and optionally rules
+for its own namespace; both as YAML text.
+*/}}
+{{- define "gpumon.identity" -}}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ .name }}
+  namespace: {{ .namespace | quote }}
+  labels: {{- include "gpumon.labels" . | nindent 4 }}
+{{- range $kind, $rules := dict "ClusterRole" .clusterRules "Role" .rules }}
+{{- if $rules }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}
+metadata:
+  name: {{ $.name }}
+  {{- if eq $kind "Role" }}
+  namespace: {{ $.namespace | quote }}
+  {{- end }}
+  labels: {{- include "gpumon.labels" $ | nindent 4 }}
+rules: {{- $rules | trim | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}Binding
+metadata:
+  name: {{ $.name }}
+  {{- if eq $kind "Role" }}
+  namespace: {{ $.namespace | quote }}
+  {{- end }}
+  labels: {{- include "gpumon.labels" $ | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: {{ $kind }}
+  name: {{ $.name }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ $.name }}
+    namespace: {{ $.namespace | quote }}
+{{- end }}
+{{- end }}
+{{- end }}

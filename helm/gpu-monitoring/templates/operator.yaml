@@ -1,0 +1,47 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: gpumon-operator
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "gpumon.labels" . | nindent 4 }}
+spec:
+  replicas: {{ .Values.operator.replicas }}
+  selector:
+    matchLabels:
+      gpumon.dev/component: operator
+  template:
+    metadata:
+      labels:
+        {{- include "gpumon.labels" . | nindent 8 }}
+        gpumon.dev/component: operator
+    spec:
+      serviceAccountName: gpumon-operator
+      {{- include "gpumon.pod" . | nindent 6 }}
+      containers:
+        - name: operator
+          args:
+            - operator
+            - --listen=:8080
+            - --namespace=$(POD_NAMESPACE)
+            - {{ print "--kubelet-root=" .Values.agent.kubeletRoot | quote }}
+            {{- with .Values.agent.runtimeClassName }}
+            - {{ print "--agent-runtime-class=" . | quote }}
+            {{- end }}
+            {{- with .Values.agent.priorityClassName }}
+            - {{ print "--agent-priority-class=" . | quote }}
+            {{- end }}
+          {{- include "gpumon.container" . | nindent 10 }}
+          ports:
+            - name: metrics
+              containerPort: 8080
+          startupProbe:
+            httpGet: {path: /readyz, port: metrics}
+            periodSeconds: 2
+            failureThreshold: 120
+          readinessProbe:
+            httpGet: {path: /readyz, port: metrics}
+            timeoutSeconds: 5
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            periodSeconds: 20
+            timeoutSeconds: 5

@@ -1,0 +1,101 @@
+package dev.gpumon.api;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.gpumon.support.Documents;
+import dev.gpumon.support.Kube;
+import io.fabric8.crdv2.generator.CRDGenerator;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+
+/** The CRDs: generated from the Java types, then given what the generator has no annotation for. */
+final class Crds {
+  private static final String VERSION = "/spec/versions/0";
+  private static final String FIELDS = VERSION + "/schema/openAPIV3Schema/properties";
+
+  private Crds() {}
+
+  static String monitoring(Path scratch) throws IOException {
+    ObjectNode crd = generate(GpuMonitoring.class, scratch);
+    // With observedGeneration's own default, this makes Helm 4 and Flux wait for the operator.
+    crd.withObject(FIELDS + "/status").putObject("default");
+    keyBy(crd.withObject(FIELDS + "/status/properties/conditions"), "type")
+        .withObjectProperty("items")
+        .putArray("required")
+        .add("type")
+        .add("status");
+    ObjectNode rules = crd.withObject(FIELDS + "/spec/properties/illegalProcesses/properties");
+    keyBy(rules.withObjectProperty("exemptions"), "name")
+        .withObject("/items/properties/expires")
+        .put("format", "date-time");
+    rules
+        .withObjectProperty("extraGpuResources")
+        .put("x-kubernetes-list-type", "set")
+        .withObjectProperty("items")
+        .put("pattern", "^" + GpuMonitoringSpec.PREFIX + GpuMonitoringSpec.WORD + "$");
+    for (String labels :
+        List.of(
+            "agent/properties/nodeSelector",
+            "dashboards/properties/labels",
+            "prometheus/properties/labels")) {
+      crd.withObject(FIELDS + "/spec/properties/" + labels + "/additionalProperties")
+          .put("pattern", "^(" + GpuMonitoringSpec.WORD + ")?$");
+    }
+    crd.withObject(FIELDS + "/spec/properties/agent/properties/resources/properties")
+        .remove("claims");
+    column(crd, "Ready", "string", ".status.conditions[?(@.type==\"Ready\")].status");
+    column(crd, "GPUs", "integer", ".status.gpus");
+    column(crd, "Illegal", "integer", ".status.illegalProcesses");
+    column(crd, "Nodes seen", "string", ".status.nodes.summary");
+    column(
+        crd, "Exporter", "string", ".status.conditions[?(@.type==\"ExporterConfigured\")].reason");
+    return finish(crd);
+  }
+
+  static String report(Path scratch) throws IOException {
+    ObjectNode crd = generate(GpuNodeReport.class, scratch);
+    column(crd, "GPUs", "integer", ".status.gpuCount");
+    column(crd, "Mode", "string", ".status.mode");
+    column(crd, "Illegal", "integer", ".status.illegalProcessCount");
+    column(crd, "Coverage", "string", ".status.coverage");
+    column(crd, "Blind spot", "string", ".status.blindSpots[0].message");
+    return finish(crd);
+  }
+
+  private static ObjectNode generate(Class<? extends HasMetadata> type, Path scratch)
+      throws IOException {
+    new CRDGenerator()
+        .customResourceClasses(List.of(type))
+        .inOutputDir(scratch.toFile())
+        .generate();
+    JsonNode crd =
+        Documents.read(scratch.resolve(HasMetadata.getFullResourceName(type) + "-v1.yml")).get(0);
+    // A record component's rule is found twice: on its field and on its accessor.
+    for (JsonNode rules : crd.findValues("x-kubernetes-validations")) {
+      List<JsonNode> distinct = rules.valueStream().distinct().toList();
+      ((ArrayNode) rules).removeAll().addAll(distinct);
+    }
+    return (ObjectNode) crd;
+  }
+
+  private static ObjectNode keyBy(ObjectNode list, String key) {
+    list.put("x-kubernetes-list-type", "map").putArray("x-kubernetes-list-map-keys").add(key);
+    return list;
+  }
+
+  private static void column(ObjectNode crd, String name, String type, String path) {
+    crd.withArray(VERSION + "/additionalPrinterColumns")
+        .addObject()
+        .put("name", name)
+        .put("type", type)
+        .put("jsonPath", path);
+  }
+
+  private static String finish(ObjectNode crd) {
+    column(crd, "Age", "date", ".metadata.creationTimestamp");
+    return "# Generated from the Java types by e2e/generate.\n" + Kube.SERIALIZATION.asYaml(crd);
+  }
+}

@@ -1,0 +1,17 @@
+package dev.gpumon.api;
+
+import dev.gpumon.testing.Committed;
+import java.io.IOException;
+import java.nio.file.Path;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class GeneratedCrdsTest {
+  @ParameterizedTest
+  @ValueSource(strings = {"crds", "helm/gpu-monitoring/crds", "config/operator/crds"})
+  void committedCrdsMatchTheJavaTypes(String folder, @TempDir Path scratch) throws IOException {
+    Committed.check(folder + "/gpumonitorings.gpumon.dev.yaml", Crds.monitoring(scratch));
+    Committed.check(folder + "/gpunodereports.gpumon.dev.yaml", Crds.report(scratch));
+  }
+}
