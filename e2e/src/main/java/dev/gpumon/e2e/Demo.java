@@ -1,0 +1,148 @@
+package dev.gpumon.e2e;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.gpumon.api.Names;
+import dev.gpumon.e2e.harness.Chart;
+import dev.gpumon.e2e.harness.ControlPlane;
+import dev.gpumon.e2e.harness.Http;
+import dev.gpumon.e2e.harness.Programs;
+import dev.gpumon.e2e.harness.Wait;
+import dev.gpumon.e2e.harness.Workload;
+import dev.gpumon.e2e.standin.FakeHost;
+import dev.gpumon.e2e.standin.GpuOperatorStandIn;
+import dev.gpumon.e2e.standin.Hardware;
+import dev.gpumon.e2e.standin.SimulatedNode;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import java.util.concurrent.CountDownLatch;
+
+/** The story that e2e/demo tells. Everything that it shows comes from a real kubectl. */
+public final class Demo {
+  private static final String STACK = GpuOperatorStandIn.NAMESPACE;
+
+  private final ControlPlane cluster;
+  private final SimulatedNode node;
+
+  private Demo(ControlPlane cluster) {
+    this.cluster = cluster;
+    this.node = cluster.own(new SimulatedNode(cluster));
+    cluster.own(new GpuOperatorStandIn(cluster));
+  }
+
+  public static void main(String[] arguments) throws InterruptedException {
+    say(
+        "Starting a real etcd and API server, a simulated node with two GPUs, and a stand-in for"
+            + " NVIDIA's GPU Operator.");
+    try (ControlPlane cluster = ControlPlane.onLoopback()) {
+      try {
+        var demo = new Demo(cluster);
+        demo.install();
+        demo.catchOffenders();
+      } catch (RuntimeException e) {
+        cluster.keepLogs("demo");
+        throw new IllegalStateException("the demo failed; its logs are in e2e/target/logs/demo", e);
+      }
+      if (List.of(arguments).contains("--keep")) {
+        say("It is still running. To explore:");
+        System.out.printf(
+            "  export KUBECONFIG=%s PATH=%s:$PATH%n  kubectl describe gpumonitoring%nTo end it:"
+                + " e2e/demo --stop%n",
+            cluster.kubeconfig, Path.of(Programs.tool("kubectl")).getParent());
+        new CountDownLatch(1).await();
+      }
+      say("Cleaning up. With --keep, it stays running.");
+    }
+  }
+
+  private void install() {
+    long before = exportedFields();
+    say("dcgm-exporter runs on its stock list of fields.");
+    show("get", "pods", "-n", STACK);
+    say("helm install, with a short grace period so that you need not wait.");
+    new Chart(cluster, 4)
+        .install(
+            "gpuMonitoring.spec.agent.interval=1s",
+            "gpuMonitoring.spec.illegalProcesses.gracePeriod=2s");
+    cluster.kubectl(
+        "wait", "gpumonitoring/cluster", "--for=condition=ExporterRolledOut", "--timeout=2m");
+    say("The operator wrote a metrics ConfigMap and a dashboard,");
+    show("get", "configmaps", "-A", "-l", Names.COMPONENT_LABEL);
+    say("and set one field of the ClusterPolicy,");
+    show(
+        "get",
+        "clusterpolicies.nvidia.com",
+        "-o",
+        "custom-columns=NAME:.metadata.name,METRICS:.spec.dcgmExporter.config.name");
+    say(
+        "so the exporter restarted. It served "
+            + before
+            + " fields, and now serves "
+            + exportedFields()
+            + ".");
+    show("get", "pods", "-n", STACK);
+    cluster.kubectl(
+        "wait", "gpumonitoring/cluster", "--for=condition=FullCoverage", "--timeout=2m");
+    say("The agent is up, and sees no misuse.");
+    show("get", "gpumonitoring");
+  }
+
+  private void catchOffenders() {
+    say(
+        "Now one pod asks for a GPU, and others take one in five ways without asking: a program on"
+            + " the node, docker run,\n"
+            + "   NVIDIA_VISIBLE_DEVICES in env (as all, and as one GPU's id), a privileged pod,"
+            + " and an image that sets that variable.");
+    Workload.start(cluster, Workload.cast());
+    node.host.run(0, "train.py", FakeHost.LOGIN);
+    node.host.run(1, "ollama", FakeHost.DOCKER);
+    show(
+        "get",
+        "pods",
+        "-n",
+        Workload.NAMESPACE,
+        "-o",
+        "custom-columns=NAME:.metadata.name,GPU-LIMIT:.spec.containers[0].resources.limits.nvidia\\.com/gpu");
+    cluster.kubectl(
+        "wait",
+        "gpumonitoring/cluster",
+        "--for=jsonpath={.status.illegalProcesses}=6",
+        "--timeout=2m");
+    say("Each is flagged with its reason. The proper pod is not.");
+    show("get", "gpumonitoring,gpunodereports");
+    show(
+        "get",
+        "gpunodereport",
+        Hardware.NODE,
+        "-o",
+        "go-template={{range .status.illegalProcesses}}{{printf \"%-24s GPU %d  %s\\n"
+            + "\" .reason .gpuIndex .owner}}{{end}}");
+    Wait.until(
+        "an Event",
+        () -> cluster.kubectl("get", "events", "-n", Workload.NAMESPACE).contains("pod/env-all"));
+    say("A pod's owner finds out where they would look.");
+    show("events", "-n", Workload.NAMESPACE, "--for", "pod/env-all");
+  }
+
+  private long exportedFields() {
+    return Http.get(node.exporter().address(), "/metrics")
+        .orElseThrow()
+        .lines()
+        .filter(line -> line.startsWith("# TYPE"))
+        .count();
+  }
+
+  private void show(String... arguments) {
+    System.out.println(
+        "$ kubectl "
+            + Arrays.stream(arguments)
+                .map(word -> word.matches("[\\w./=:,-]+") ? word : "'" + word + "'")
+                .collect(joining(" ")));
+    System.out.print(cluster.kubectl(arguments));
+  }
+
+  private static void say(String text) {
+    System.out.println("\n== " + text);
+  }
+}

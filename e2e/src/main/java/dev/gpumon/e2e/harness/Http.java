@@ -1,0 +1,35 @@
+package dev.gpumon.e2e.harness;
+
+import java.net.URI;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
+import java.time.Duration;
+import java.util.Optional;
+
+/** Plain GETs. */
+public final class Http {
+  private static final HttpClient CLIENT =
+      HttpClient.newBuilder()
+          .version(HttpClient.Version.HTTP_1_1)
+          .proxy(HttpClient.Builder.NO_PROXY)
+          .build();
+
+  private Http() {}
+
+  /** Empty unless the answer is 200 within five seconds. */
+  public static Optional<String> get(String address, String path) {
+    var request =
+        HttpRequest.newBuilder(URI.create("http://" + address + path))
+            .timeout(Duration.ofSeconds(5))
+            .build();
+    return CLIENT
+        .sendAsync(request, HttpResponse.BodyHandlers.ofString())
+        .handle(
+            (response, failure) ->
+                failure == null && response.statusCode() == 200
+                    ? Optional.of(response.body())
+                    : Optional.<String>empty())
+        .join();
+  }
+}

@@ -1,0 +1,203 @@
+package dev.gpumon.e2e.standin;
+
+import static java.util.stream.Collectors.toSet;
+
+import dev.gpumon.e2e.harness.Chart;
+import dev.gpumon.e2e.harness.ControlPlane;
+import dev.gpumon.e2e.harness.Wait;
+import dev.gpumon.e2e.standin.SimulatedPod.State;
+import dev.gpumon.support.Kube;
+import dev.gpumon.support.Threads;
+import io.fabric8.kubernetes.api.model.BindingBuilder;
+import io.fabric8.kubernetes.api.model.ContainerStatusBuilder;
+import io.fabric8.kubernetes.api.model.NodeBuilder;
+import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.api.model.PodBuilder;
+import io.fabric8.kubernetes.api.model.PodStatusBuilder;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientException;
+import io.fabric8.kubernetes.client.informers.SharedIndexInformer;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/**
+ * Stands in for the scheduler and the kubelet of a one-node cluster, with no root and no
+ * containers.
+ */
+public final class SimulatedNode implements AutoCloseable {
+  public final FakeHost host;
+  public final PodResourcesStandIn podResources;
+
+  private final ControlPlane cluster;
+  private final KubernetesClient client;
+  private final Map<String, SimulatedPod> running = new ConcurrentHashMap<>();
+  private final SharedIndexInformer<Pod> pods;
+  private final ScheduledExecutorService loop;
+
+  public SimulatedNode(ControlPlane cluster) {
+    this(
+        cluster,
+        Hardware.GPUS,
+        IntStream.range(0, Hardware.GPUS).mapToObj(Hardware::uuid).toList());
+  }
+
+  public SimulatedNode(ControlPlane cluster, int gpus, List<String> deviceIds) {
+    this.cluster = cluster;
+    this.client = cluster.client;
+    this.host = new FakeHost(cluster.programs, gpus);
+    this.podResources = new PodResourcesStandIn(host.root, deviceIds);
+    client
+        .resource(
+            new NodeBuilder()
+                .withNewMetadata()
+                .withName(Hardware.NODE)
+                .addToLabels("nvidia.com/gpu.present", "true")
+                .endMetadata()
+                .withNewStatus()
+                .addNewCondition()
+                .withType("Ready")
+                .withStatus("True")
+                .endCondition()
+                .endStatus()
+                .build())
+        .create();
+    this.pods =
+        Kube.startWatching(client.pods().inAnyNamespace().runnableInformer(0), "pods", () -> {});
+    this.loop = Threads.repeat("kubelet", Duration.ofMillis(250), this::sync);
+  }
+
+  /** The Ready pod whose name starts so. It waits for one. */
+  public <T extends SimulatedPod> T pod(String namePrefix, Class<T> type) {
+    Supplier<Optional<SimulatedPod>> find =
+        () ->
+            pods.getStore().list().stream()
+                .filter(
+                    pod -> pod.getMetadata().getName().startsWith(namePrefix) && Kube.isReady(pod))
+                .flatMap(pod -> Stream.ofNullable(running.get(pod.getMetadata().getUid())))
+                .findFirst();
+    Wait.until("pod " + namePrefix, () -> find.get().isPresent());
+    return type.cast(find.get().orElseThrow());
+  }
+
+  public GpumonPod agent() {
+    return pod("gpumon-agent", GpumonPod.class);
+  }
+
+  public GpumonPod operator() {
+    return pod("gpumon-operator", GpumonPod.class);
+  }
+
+  public ExporterPod exporter() {
+    return pod("nvidia-dcgm-exporter", ExporterPod.class);
+  }
+
+  private void sync() {
+    List<Pod> all = pods.getStore().list();
+    Set<String> uids = all.stream().map(pod -> pod.getMetadata().getUid()).collect(toSet());
+    running.keySet().stream().filter(uid -> !uids.contains(uid)).forEach(this::stop);
+    for (Pod pod : all) {
+      try {
+        sync(pod);
+      } catch (KubernetesClientException e) {
+        // The cache is behind, or the API server is away; the next pass tries again.
+      }
+    }
+  }
+
+  private void sync(Pod pod) {
+    String uid = pod.getMetadata().getUid();
+    if (pod.getMetadata().getDeletionTimestamp() != null) {
+      stop(uid);
+      client.resource(pod).withGracePeriod(0).delete();
+    } else if (pod.getSpec().getNodeName() == null) {
+      // A DaemonSet's pod for another node is left waiting, like one whose node is down.
+      if (pod.getSpec().getAffinity() == null
+          || Kube.SERIALIZATION.asJson(pod.getSpec().getAffinity()).contains(Hardware.NODE)) {
+        client
+            .bindings()
+            .inNamespace(pod.getMetadata().getNamespace())
+            .resource(
+                new BindingBuilder()
+                    .withNewMetadata()
+                    .withName(pod.getMetadata().getName())
+                    .endMetadata()
+                    .withNewTarget()
+                    .withKind("Node")
+                    .withName(Hardware.NODE)
+                    .endTarget()
+                    .build())
+            .create();
+      }
+    } else {
+      report(pod, running.computeIfAbsent(uid, key -> start(pod)).check());
+    }
+  }
+
+  private SimulatedPod start(Pod pod) {
+    String image = pod.getSpec().getContainers().get(0).getImage();
+    if (image.equals(Chart.IMAGE)) {
+      return new GpumonPod(cluster, pod, host);
+    }
+    return image.contains("dcgm-exporter")
+        ? new ExporterPod(client, pod)
+        : new WorkloadPod(pod, host, podResources.admit(pod));
+  }
+
+  private void stop(String uid) {
+    Optional.ofNullable(running.remove(uid)).ifPresent(SimulatedPod::stop);
+    podResources.release(uid);
+  }
+
+  private void report(Pod pod, State state) {
+    String phase =
+        state == State.SUCCEEDED ? "Succeeded" : state == State.FAILED ? "Failed" : "Running";
+    boolean ready = state == State.READY;
+    if (phase.equals(pod.getStatus().getPhase()) && ready == Kube.isReady(pod)) {
+      return;
+    }
+    var status =
+        new PodStatusBuilder()
+            .withPhase(phase)
+            .withQosClass(pod.getStatus().getQosClass())
+            .addNewCondition()
+            .withType("Ready")
+            .withStatus(ready ? "True" : "False")
+            .withLastTransitionTime(Kube.timestamp(Instant.now()))
+            .endCondition();
+    pod.getSpec()
+        .getContainers()
+        .forEach(
+            container ->
+                status.addToContainerStatuses(
+                    new ContainerStatusBuilder()
+                        .withName(container.getName())
+                        .withImage(container.getImage())
+                        .withContainerID(
+                            "containerd://" + SimulatedPod.containerId(pod, container.getName()))
+                        .withReady(ready)
+                        .withNewState()
+                        .withNewRunning()
+                        .endRunning()
+                        .endState()
+                        .build()));
+    client.resource(new PodBuilder(pod).withStatus(status.build()).build()).updateStatus();
+  }
+
+  @Override
+  public void close() {
+    loop.shutdown();
+    Wait.until("the simulated kubelet to stop", loop::isTerminated);
+    pods.close();
+    running.values().forEach(SimulatedPod::stop);
+    podResources.close();
+  }
+}

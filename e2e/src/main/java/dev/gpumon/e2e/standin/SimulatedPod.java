@@ -1,0 +1,28 @@
+package dev.gpumon.e2e.standin;
+
+import dev.gpumon.support.Text;
+import io.fabric8.kubernetes.api.model.Pod;
+
+/** A pod on the simulated node. */
+public interface SimulatedPod {
+  enum State {
+    STARTING,
+    READY,
+    SUCCEEDED,
+    FAILED
+  }
+
+  /** Asked a few times a second. */
+  State check();
+
+  void stop();
+
+  /** Where its /metrics is, on loopback. */
+  default String address() {
+    throw new IllegalStateException("this pod serves nothing");
+  }
+
+  static String containerId(Pod pod, String container) {
+    return Text.hash(pod.getMetadata().getUid() + container).repeat(7).substring(0, 64);
+  }
+}
