@@ -25,7 +25,8 @@
     <fabric8.version>7.9.0</fabric8.version>
     <protobuf.version>4.36.2</protobuf.version>
     <surefire.failIfNoSpecifiedTests>false</surefire.failIfNoSpecifiedTests>
-    <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/generated-sources/.*</errorprone>
+    <!-- The formatter splits long strings in the way that this one check dislikes. -->
+    <errorprone>-Xplugin:ErrorProne -XepExcludedPaths:.*/generated-sources/.* -Xep:StringConcatToTextBlock:OFF</errorprone>
   </properties>
 
   <dependencyManagement>

@@ -67,6 +67,10 @@ public final class Documents {
       if (!document.path("items").isArray()) {
         throw new BadInputException(file + ": a list must have 'items'; is the file cut short?");
       }
+      // kubectl writes a YAML list's kind last, and YAML that is cut short can still parse.
+      if (kind.isEmpty() && document.has("apiVersion")) {
+        throw new BadInputException(file + ": the list has no kind; is the file cut short?");
+      }
       if (!document.path("metadata").path("continue").asText().isEmpty()) {
         throw new BadInputException(file + ": this is one page of a longer list; save all of it");
       }

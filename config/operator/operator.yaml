@@ -1,0 +1,221 @@
+# Generated from the chart by e2e/generate.
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: gpumon-operator
+  namespace: "gpumon"
+  labels:
+    app.kubernetes.io/name: gpumon
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: gpumon-operator
+  labels:
+    app.kubernetes.io/name: gpumon
+rules:
+  - apiGroups: [gpumon.dev]
+    resources: [gpumonitorings, gpunodereports]
+    verbs: [get, list, watch]
+  # Patching sets the finalizer.
+  - apiGroups: [gpumon.dev]
+    resources: [gpumonitorings]
+    verbs: [patch]
+  - apiGroups: [gpumon.dev]
+    resources: [gpumonitorings/status]
+    verbs: [update]
+  - apiGroups: [nvidia.com]
+    resources: [clusterpolicies]
+    verbs: [get, list, watch, patch]
+  # The metrics ConfigMap goes in the GPU Operator's namespace, which is discovered.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [""]
+    resources: [nodes, pods]
+    verbs: [list, watch]
+  - apiGroups: [apps]
+    resources: [daemonsets]
+    resourceNames: [nvidia-dcgm-exporter]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: gpumon-operator
+  labels:
+    app.kubernetes.io/name: gpumon
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: gpumon-operator
+subjects:
+  - kind: ServiceAccount
+    name: gpumon-operator
+    namespace: "gpumon"
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: gpumon-operator
+  namespace: "gpumon"
+  labels:
+    app.kubernetes.io/name: gpumon
+rules:
+  # It reads its own pod to learn the agent's image.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get]
+  - apiGroups: [apps]
+    resources: [daemonsets]
+    verbs: [list, watch]
+  - apiGroups: [apps]
+    resources: [daemonsets]
+    resourceNames: [gpumon-agent]
+    verbs: [get, create, patch, delete]
+  - apiGroups: [monitoring.coreos.com]
+    resources: [podmonitors]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [gpumon-operator]
+    verbs: [get, update, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: gpumon-operator
+  namespace: "gpumon"
+  labels:
+    app.kubernetes.io/name: gpumon
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: gpumon-operator
+subjects:
+  - kind: ServiceAccount
+    name: gpumon-operator
+    namespace: "gpumon"
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: gpumon-agent
+  namespace: "gpumon"
+  labels:
+    app.kubernetes.io/name: gpumon
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: gpumon-agent
+  labels:
+    app.kubernetes.io/name: gpumon
+rules:
+  - apiGroups: [""]
+    resources: [nodes, pods]
+    verbs: [list, watch]
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims]
+    verbs: [get]
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceslices]
+    verbs: [list]
+  - apiGroups: [gpumon.dev]
+    resources: [gpunodereports]
+    verbs: [list, watch, create]
+  - apiGroups: [gpumon.dev]
+    resources: [gpunodereports/status]
+    verbs: [update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: gpumon-agent
+  labels:
+    app.kubernetes.io/name: gpumon
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: gpumon-agent
+subjects:
+  - kind: ServiceAccount
+    name: gpumon-agent
+    namespace: "gpumon"
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: gpumon-operator
+  namespace: "gpumon"
+  labels:
+    app.kubernetes.io/name: gpumon
+spec:
+  replicas: 1
+  selector:
+    matchLabels:
+      gpumon.dev/component: operator
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: gpumon
+        gpumon.dev/component: operator
+    spec:
+      serviceAccountName: gpumon-operator
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+        - name: operator
+          args:
+            - operator
+            - --listen=:8080
+            - --namespace=$(POD_NAMESPACE)
+            - "--kubelet-root=/var/lib/kubelet"
+          image: "gpumon:0.1.0"
+          imagePullPolicy: IfNotPresent
+          env:
+            - name: POD_NAME
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.name
+            - name: POD_NAMESPACE
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.namespace
+            - name: JAVA_TOOL_OPTIONS
+              value: -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Xms16m -XX:MaxRAMPercentage=55 -XX:-UsePerfData -XX:+ExitOnOutOfMemoryError
+          resources:
+            limits:
+              memory: 384Mi
+            requests:
+              cpu: 50m
+              memory: 192Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          ports:
+            - name: metrics
+              containerPort: 8080
+          startupProbe:
+            httpGet: {path: /readyz, port: metrics}
+            periodSeconds: 2
+            failureThreshold: 120
+          readinessProbe:
+            httpGet: {path: /readyz, port: metrics}
+            timeoutSeconds: 5
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            periodSeconds: 20
+            timeoutSeconds: 5

@@ -1,0 +1,46 @@
+package dev.gpumon.e2e;
+
+
+
+import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.gpumon.e2e.harness.Disk;
+import dev.gpumon.e2e.harness.Programs;
+import java.nio.file.Path;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class GeneratedManifestsTest {
+  /** Plain kubectl users delete the resource themselves, so they get no uninstall Job. */
+  @Test
+  void plainManifestsMatchTheChart(@TempDir Path dir) {
+    try (var programs = new Programs(dir)) {
+      String rendered =
+          programs.run(
+              Programs.tool("helm4"),
+              "template",
+              "gpumon",
+              "helm/gpu-monitoring",
+              "--namespace=gpumon",
+              "--kube-version=1.34.0",
+              "-s",
+              "templates/operator-rbac.yaml",
+              "-s",
+              "templates/agent-rbac.yaml",
+              "-s",
+              "templates/operator.yaml");
+      String expected =
+          "# Generated from the chart by e2e/generate.\n"
+              + rendered
+                  .lines()
+                  .filter(line -> !line.isBlank() && !line.startsWith("# Source"))
+                  .collect(joining("\n", "", "\n"));
+      Path file = Path.of("config/operator/operator.yaml");
+      if (Boolean.getBoolean("regenerate")) {
+        Disk.write(file, expected);
+      }
+      assertThat(Disk.read(file)).as("%s is stale: run e2e/generate", file).isEqualTo(expected);
+    }
+  }
+}

@@ -1,0 +1,273 @@
+package dev.gpumon.e2e;
+
+
+
+import static dev.gpumon.e2e.Probe.eventually;
+import static dev.gpumon.e2e.Probe.throughout;
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.gpumon.api.IllegalProcess;
+import dev.gpumon.api.Names;
+import dev.gpumon.api.NodeStatus;
+import dev.gpumon.e2e.harness.Chart;
+import dev.gpumon.e2e.harness.ControlPlane;
+import dev.gpumon.e2e.harness.Disk;
+import dev.gpumon.e2e.harness.Http;
+import dev.gpumon.e2e.harness.RealNode;
+import dev.gpumon.e2e.harness.Scrape;
+import dev.gpumon.e2e.harness.Workload;
+import dev.gpumon.e2e.standin.DevicePluginStandIn;
+import dev.gpumon.e2e.standin.GpuOperatorStandIn;
+import dev.gpumon.e2e.standin.Hardware;
+import dev.gpumon.support.Kube;
+import io.fabric8.kubernetes.api.model.Pod;
+import java.util.List;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.MethodOrderer;
+import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestInstance;
+import org.junit.jupiter.api.TestMethodOrder;
+
+/**
+ * The node tier: our image, installed by the chart, under a real kubelet. The tests tell one story,
+ * in order.
+ */
+@Tag("node")
+@TestInstance(TestInstance.Lifecycle.PER_CLASS)
+@TestMethodOrder(MethodOrderer.OrderAnnotation.class)
+class NodeTest {
+  private ControlPlane cluster;
+  private RealNode node;
+  private Probe probe;
+  private Chart chart;
+  private GpuOperatorStandIn gpuOperator;
+  private JsonNode originalPolicy;
+  private Process hostProcess;
+  private String dockerContainer;
+
+  @BeforeAll
+  void startNode() {
+    if (RealNode.address().isEmpty()) {
+      String why =
+          "The node tier is SKIPPED: "
+              + requireNonNullElse(System.getenv("GPUMON_NO_NODE"), "it runs only under mvn verify")
+              + ".";
+      assertThat(System.getenv("GPUMON_REQUIRE_NODE")).as(why).isNull();
+      System.err.println(why);
+      return;
+    }
+    cluster = ControlPlane.onNode(RealNode.address().get());
+    node = new RealNode(cluster, RealNode.address().get());
+    probe = new Probe(cluster);
+    chart = new Chart(cluster, 4);
+    cluster.own(
+        new DevicePluginStandIn("nvidia.com/gpu", List.of(Hardware.uuid(0), Hardware.uuid(1))));
+    gpuOperator = cluster.own(new GpuOperatorStandIn(cluster));
+    cluster.installCrd("data/crds/monitoring.coreos.com_podmonitors.yaml", "podmonitor-crd.yaml");
+    originalPolicy = gpuOperator.policy().path("spec");
+  }
+
+  @BeforeEach
+  void needsTheNode() {
+    assumeTrue(cluster != null);
+  }
+
+  @AfterAll
+  void stopNode() {
+    if (cluster != null) {
+      cluster.keepLogs("NodeTest");
+      cluster.close();
+    }
+  }
+
+  @AfterEach
+  void keepPodLogs() {
+    if (cluster != null) {
+      Disk.write(
+          cluster.programs.log("pods"),
+          cluster.tryKubectl("", "get", "pods,events", "-A").text()
+              + cluster
+                  .tryKubectl(
+                      "",
+                      "logs",
+                      "-n",
+                      "gpumon",
+                      "-l",
+                      "app.kubernetes.io/name=gpumon",
+                      "--prefix",
+                      "--tail=200")
+                  .text());
+    }
+  }
+
+  @Test
+  @Order(1)
+  void helmInstallRestartsTheExporterWithOurFields() {
+    eventually(
+        () ->
+            assertThat(exporter())
+                .contains("DCGM_FI_DEV_GPU_UTIL")
+                .doesNotContain("DCGM_FI_DEV_BAR1_USED"));
+
+    chart.install(Probe.FAST);
+
+    assertThat(probe.condition("Ready").getStatus()).isEqualTo("True");
+    probe.awaitCondition("ExporterRolledOut", "True Complete");
+    assertThat(exporter())
+        .contains(
+            "DCGM_FI_DEV_BAR1_USED{",
+            "DCGM_FI_DEV_CLOCKS_EVENT_REASONS{",
+            "# TYPE DCGM_FI_PROF_PCIE_TX_BYTES gauge");
+    probe.awaitCondition("IllegalProcesses", "False NoneFound");
+    assertThat(probe.status().gpus()).isEqualTo(2);
+  }
+
+  @Test
+  @Order(2)
+  void allFiveWaysAreFlaggedAndTheProperPodIsNot() {
+    Workload.start(cluster, Workload.cast());
+    hostProcess = node.runOnHost(0);
+    dockerContainer = node.dockerRun(1);
+
+    eventually(
+        () ->
+            assertThat(probe.findings())
+                .containsExactlyInAnyOrder(
+                    "HostProcess user root",
+                    "UnmanagedContainer docker container " + dockerContainer.substring(0, 12),
+                    "VisibleDevicesEnv Pod research/env-all",
+                    "VisibleDevicesEnv Pod research/env-one",
+                    "Privileged Pod research/privileged",
+                    "VisibleDevicesInherited Pod research/cuda-image"));
+    assertThat(probe.report().illegalProcesses())
+        .filteredOn(process -> process.reason().equals("HostProcess"))
+        .extracting(IllegalProcess::pid)
+        .containsExactly((int) hostProcess.pid());
+    eventually(
+        () ->
+            assertThat(agent().label("reason", "gpumon_process_info", "pod_name=proper"))
+                .containsExactly("Granted"));
+    assertThat(agent().values("gpumon_illegal_processes", "reason=VisibleDevicesEnv"))
+        .containsExactly(2.0);
+    eventually(() -> assertThat(probe.status().illegalProcesses()).isEqualTo(6));
+    eventually(
+        () ->
+            assertThat(probe.events("IllegalGpuProcess"))
+                .extracting(event -> event.getInvolvedObject().getName())
+                .containsExactlyInAnyOrder(
+                    "env-all", "env-one", "privileged", "cuda-image", "cluster", "cluster"));
+    assertThat(cluster.kubectl("describe", "pod", "env-all", "-n", Workload.NAMESPACE))
+        .contains("IllegalGpuProcess");
+  }
+
+  @Test
+  @Order(3)
+  void findingsClearWhenTheProcessesEnd() {
+    hostProcess.destroy();
+    node.docker("rm", "--force", dockerContainer);
+    cluster.kubectl("delete", "pods", "--all", "-n", Workload.NAMESPACE);
+
+    probe.awaitCondition("IllegalProcesses", "False NoneFound");
+    assertThat(probe.report().illegalProcesses()).isEmpty();
+    assertThat(probe.report().endedProcesses()).hasSize(6);
+    assertThat(agent().values("gpumon_illegal_processes")).isNotEmpty().containsOnly(0.0);
+  }
+
+  @Test
+  @Order(20)
+  void withoutTheDriverTheAgentStaysUpAndSaysItIsBlind() {
+    node.driver.add("init 9");
+
+    probe.awaitCondition("IllegalProcesses", "Unknown CoverageIncomplete");
+    assertThat(probe.condition("FullCoverage").getMessage())
+        .contains(Hardware.NODE, "driver is not loaded");
+    assertThat(probe.status().illegalProcesses()).isNull();
+    assertThat(probe.condition("Ready").getStatus()).isEqualTo("True");
+
+    node.driver.remove("init 9");
+    probe.awaitCondition("FullCoverage", "True AllSeen");
+    assertThat(agentPod().getStatus().getContainerStatuses().get(0).getRestartCount()).isZero();
+  }
+
+  @Test
+  @Order(21)
+  void withoutHostPidTheAgentStaysUpAndSaysItIsBlind() {
+    Process hidden = node.runOnHost(0);
+    probe.spec("{suspend: true, agent: {interval: 1s}, illegalProcesses: {gracePeriod: 2s}}");
+    cluster.kubectl(
+        "patch",
+        "daemonset",
+        "gpumon-agent",
+        "-n",
+        "gpumon",
+        "--patch=spec: {template: {spec: {hostPID: false}}}");
+
+    eventually(
+        () ->
+            assertThat(probe.condition("FullCoverage").getMessage())
+                .contains("hostPID is not set"));
+    throughout(
+        3,
+        () -> {
+          assertThat(probe.report().coverage()).isEqualTo(NodeStatus.Coverage.NONE);
+          assertThat(agent().values("gpumon_source_up", "source=proc")).containsExactly(0.0);
+          assertThat(agent().values("gpumon_illegal_processes")).isEmpty();
+        });
+
+    probe.spec("{agent: {interval: 1s}, illegalProcesses: {gracePeriod: 2s}}");
+    eventually(() -> assertThat(probe.findings()).containsExactly("HostProcess user root"));
+    hidden.destroy();
+  }
+
+  @Test
+  @Order(30)
+  void helmUninstallLeavesNothingBehind() {
+    assertThat(probe.refusals()).isEmpty();
+    assertThat(chart.leftovers())
+        .contains(
+            "daemonset.apps/gpumon-agent",
+            "lease.coordination.k8s.io/gpumon-operator",
+            "podmonitor.monitoring.coreos.com/gpumon-agent");
+
+    chart.uninstall();
+
+    assertThat(gpuOperator.policy().path("spec")).isEqualTo(originalPolicy);
+    eventually(() -> assertThat(chart.leftovers()).isEmpty());
+    eventually(
+        () ->
+            assertThat(exporter())
+                .contains("DCGM_FI_DEV_GPU_UTIL")
+                .doesNotContain("DCGM_FI_DEV_BAR1_USED"));
+  }
+
+  private String exporter() {
+    return gpuOperator.exporterPods().stream()
+        .filter(Kube::isReady)
+        .flatMap(pod -> Http.get(pod.getStatus().getPodIP() + ":9400", "/metrics").stream())
+        .collect(joining());
+  }
+
+  private Pod agentPod() {
+    return cluster
+        .client
+        .pods()
+        .inNamespace(Chart.NAMESPACE)
+        .withLabel(Names.COMPONENT_LABEL, "agent")
+        .list()
+        .getItems()
+        .get(0);
+  }
+
+  private Scrape agent() {
+    return Scrape.of(agentPod().getStatus().getPodIP() + ":9402");
+  }
+}

@@ -1,0 +1,331 @@
+package dev.gpumon.e2e;
+
+
+
+import static dev.gpumon.e2e.Probe.eventually;
+import static dev.gpumon.e2e.Probe.throughout;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.gpumon.e2e.harness.Chart;
+import dev.gpumon.e2e.harness.Disk;
+import dev.gpumon.e2e.harness.Http;
+import dev.gpumon.e2e.harness.Programs;
+import dev.gpumon.e2e.harness.Scrape;
+import dev.gpumon.e2e.standin.GpuOperatorStandIn;
+import dev.gpumon.e2e.standin.GpumonPod;
+import dev.gpumon.e2e.standin.Hardware;
+import dev.gpumon.support.Kube;
+import io.fabric8.kubernetes.api.model.ConfigMap;
+import io.fabric8.kubernetes.api.model.Event;
+import io.fabric8.kubernetes.api.model.ObjectMetaBuilder;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.UUID;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** The operator's own objects, under the chart's RBAC. */
+class OperatorTest extends OnSimulatedNode {
+  @BeforeAll
+  void install() {
+    new Chart(cluster, 4).install();
+  }
+
+  @AfterEach
+  void backToNoSpec() {
+    probe.spec("{}");
+    probe.awaitCondition("Ready", "True Applied");
+    assertThat(probe.refusals()).isEmpty();
+  }
+
+  @Test
+  @Order(1)
+  void withoutAnyOtherOperatorEverythingElseRuns() {
+    probe.awaitCondition("FullCoverage", "True AllSeen");
+    probe.awaitCondition("ExporterConfigured", "False NoClusterPolicy");
+    probe.awaitCondition("PodMonitorsAvailable", "False CrdMissing");
+    assertThat(cluster.kubectl("get", "gpumonitoring"))
+        .containsPattern("NAME +READY +GPUS +ILLEGAL +NODES SEEN.*\ncluster +True +2 +0 +1/1");
+    assertThat(
+            cluster.kubectl(
+                "get", "configmaps", "-n", "gpumon", "-l", "grafana_dashboard=1", "-o=yaml"))
+        .contains("GPUs - Cluster Dimension");
+  }
+
+  @Test
+  @Order(2)
+  void crdsThatArriveLaterArePickedUp() {
+    cluster.installCrd("data/crds/monitoring.coreos.com_podmonitors.yaml", "podmonitor-crd.yaml");
+    cluster.own(new GpuOperatorStandIn(cluster));
+
+    probe.awaitCondition("ExporterRolledOut", "True Complete");
+    eventually(
+        () ->
+            assertThat(cluster.kubectl("get", "podmonitors", "-n", "gpumon", "-o=name"))
+                .contains("gpumon-agent", "gpumon-operator"));
+    assertThat(probe.status().exporter().namespace()).isEqualTo(GpuOperatorStandIn.NAMESPACE);
+  }
+
+  @Test
+  void aSettledReconcileWritesNothingEvenAfterARestart() {
+    String everything = Disk.read(Path.of("config/samples/everything.yaml"));
+    probe.spec(Kube.SERIALIZATION.unmarshal(everything, JsonNode.class).path("spec").toString());
+    cluster.kubectl("rollout", "status", "daemonset/gpumon-agent", "-n", "gpumon");
+    probe.awaitCondition("ExporterRolledOut", "True Complete");
+    probe.awaitCondition("FullCoverage", "True AllSeen");
+    eventually(() -> assertThat(probe.metricsConfigMaps()).hasSize(1));
+    eventually(
+        () -> {
+          int before = probe.writes().size();
+          throughout(3, () -> assertThat(probe.writes()).hasSize(before));
+        });
+    // A new process remembers nothing, so it has only the comparison with live objects to go by.
+    List<String> writes = probe.writes();
+    node.operator().process().destroyForcibly().onExit().join();
+
+    eventually(
+        () -> {
+          cluster.kubectl(
+              "label", "node", Hardware.NODE, "poke=" + UUID.randomUUID(), "--overwrite");
+          assertThat(
+                  Scrape.of(node.operator().address())
+                      .sum("gpumon_reconciles_total", "result=success"))
+              .isGreaterThan(5);
+        });
+    assertThat(
+            probe.writes().stream()
+                .skip(writes.size())
+                .filter(write -> !write.contains("selfsubjectrulesreviews")))
+        .isEmpty();
+  }
+
+  @Test
+  void editedAndDeletedObjectsAreRepaired() {
+    String metrics = probe.status().exporter().configMap();
+    cluster.kubectl(
+        "patch",
+        "configmap",
+        metrics,
+        "-n",
+        GpuOperatorStandIn.NAMESPACE,
+        "--patch=data: {dcgm-metrics.csv: broken}");
+    cluster.kubectl(
+        "patch",
+        "daemonset",
+        "gpumon-agent",
+        "-n",
+        "gpumon",
+        "--type=json",
+        "--patch=- {op: add, path: /spec/template/spec/containers/0/args/-, value: --interval=1m}");
+    cluster.kubectl(
+        "delete",
+        "configmap/gpumon-dashboard-cluster",
+        "podmonitor/gpumon-agent",
+        "-n",
+        "gpumon",
+        "--wait=false");
+
+    eventually(
+        () -> {
+          assertThat(
+                  cluster.kubectl(
+                      "get", "configmap", metrics, "-n", GpuOperatorStandIn.NAMESPACE, "-o=yaml"))
+              .contains("DCGM_FI_DEV_GPU_UTIL");
+          assertThat(
+                  cluster.kubectl(
+                      "get",
+                      "daemonset/gpumon-agent",
+                      "configmap/gpumon-dashboard-cluster",
+                      "podmonitor/gpumon-agent",
+                      "-n",
+                      "gpumon",
+                      "-o=yaml"))
+              .doesNotContain("--interval=1m");
+          assertThat(probe.events("DriftRepaired"))
+              .extracting(Event::getMessage)
+              .anyMatch(message -> message.contains(metrics));
+        });
+  }
+
+  @Test
+  void whatTheSpecNoLongerAsksForIsPrunedButNotSomeonesCopy() {
+    ConfigMap copy =
+        cluster
+            .client
+            .configMaps()
+            .inNamespace("gpumon")
+            .withName("gpumon-dashboard-cluster")
+            .require();
+    copy.setMetadata(
+        new ObjectMetaBuilder()
+            .withNamespace("gpumon")
+            .withName("gpumon-dashboard-mine")
+            .withLabels(copy.getMetadata().getLabels())
+            .build());
+    cluster.client.resource(copy).create();
+    probe.spec("{prometheus: {labels: {release: stack}}}");
+    assertThat(
+            cluster.kubectl("get", "podmonitors", "-n", "gpumon", "-l", "release=stack", "-o=name"))
+        .hasLineCount(2);
+
+    probe.spec("{dashboards: {enabled: false}}");
+
+    assertThat(cluster.kubectl("get", "configmaps", "-n", "gpumon", "-o=name"))
+        .contains("dashboard-mine")
+        .doesNotContain("dashboard-cluster");
+    assertThat(cluster.kubectl("get", "podmonitors", "-n", "gpumon", "-l", "release", "-o=name"))
+        .isEmpty();
+  }
+
+  @Test
+  void suspendStopsRepairs() {
+    probe.spec("{suspend: true}");
+    cluster.kubectl("delete", "configmap", "gpumon-dashboard-cluster", "-n", "gpumon");
+
+    probe.awaitCondition("Ready", "True Suspended");
+    throughout(
+        2,
+        () ->
+            assertThat(cluster.kubectl("get", "configmaps", "-n", "gpumon", "-o=name"))
+                .doesNotContain("dashboard-cluster"));
+  }
+
+  @Test
+  void aMistakeThatTheCrdCannotSeeStallsAndChangesNothing() {
+    probe.spec("{dashboards: {enabled: false}, agent: {resources: {limits: {nvidia.com/gpu: 1}}}}");
+
+    probe.awaitCondition("Stalled", "True InvalidSpec");
+    assertThat(probe.condition("Ready").getMessage())
+        .contains("spec.agent.resources", "nvidia.com/gpu");
+    assertThat(cluster.kubectl("get", "configmaps", "-n", "gpumon", "-o=name"))
+        .contains("dashboard-cluster");
+  }
+
+  @Test
+  void aWriteThatTheServerRefusesStallsAndNamesTheObject() {
+    probe.spec("{agent: {tolerations: [{operator: Sometimes}]}}");
+
+    probe.awaitCondition("Stalled", "True WriteRefused");
+    assertThat(probe.condition("Ready").getMessage())
+        .contains("DaemonSet gpumon/gpumon-agent", "Sometimes");
+  }
+
+  @Test
+  void aGpuNodeWithNoAgentIsMissingCoverageAndNotAllClear() {
+    cluster.apply(
+        "test",
+        "apiVersion: v1\n"
+            + "kind: Node\n"
+            + "metadata: {name: silent, labels: {cloud.google.com/gke-accelerator: nvidia-l4}}");
+    cluster.apply(
+        "test",
+        "apiVersion: v1\n"
+            + "kind: Node\n"
+            + "metadata: {name: no-gpu, labels: {nvidia.com/gpu.present: 'false'}}");
+
+    eventually(() -> assertThat(probe.status().nodes().summary()).isEqualTo("1/2"));
+    probe.awaitCondition("IllegalProcesses", "Unknown CoverageIncomplete");
+    assertThat(probe.condition("FullCoverage").getMessage()).contains("silent (no Ready agent");
+    eventually(
+        () ->
+            assertThat(
+                    cluster
+                        .client
+                        .apps()
+                        .daemonSets()
+                        .inNamespace("gpumon")
+                        .withName("gpumon-agent")
+                        .get()
+                        .getStatus()
+                        .getDesiredNumberScheduled())
+                .isEqualTo(2));
+    assertThat(Scrape.of(node.operator().address()).values("gpumon_nodes", "coverage=none"))
+        .containsExactly(1.0);
+    cluster.kubectl("delete", "nodes", "silent", "no-gpu");
+    cluster.kubectl("delete", "pods", "-n", "gpumon", "--field-selector=status.phase=Pending");
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          other   | {}                                                                 | must be 'cluster'
+          cluster | {agent: {interval: 10ms}}                                          | between 1s and 5m
+          cluster | {agent: {interval: soon}}                                          | spec.agent.interval
+          cluster | {agnet: {}}                                                        | agnet
+          cluster | {exporter: {mode: managed}}                                        | Managed
+          cluster | {illegalProcesses: {exemptions: [{name: a}]}}                      | exactly one of pod and host
+          cluster | {illegalProcesses: {exemptions: [{name: a, host: {systemdUnit: x}}]}} | systemdUnit
+          cluster | {illegalProcesses: {exemptions: [{name: a, pod: {namespace: b}, expires: tomorrow}]}} | expires
+          cluster | {illegalProcesses: {exemptions: [{name: a, pod: {namespace: b}}, {name: a, pod: {namespace: c}}]}} | uplicate
+          cluster | {prometheus: {labels: {release: not valid}}}                       | spec.prometheus.labels
+          """)
+  void theApiServerAndRenderRefuseTheSameMistakes(String name, String spec, String complaint) {
+    String yaml =
+        "apiVersion: gpumon.dev/v1alpha1\nkind: GpuMonitoring\nmetadata: {name: "
+            + name
+            + "}\nspec: "
+            + spec;
+
+    var applied =
+        cluster.tryKubectl(
+            yaml, "apply", "--server-side", "--force-conflicts", "--dry-run=server", "-f", "-");
+    var rendered = cluster.programs.attempt(Programs.gpumon(List.of("render", "-f", "-")), yaml);
+
+    assertThat(applied.code()).isNotZero();
+    assertThat(applied.err()).contains(complaint);
+    assertThat(rendered.code()).isEqualTo(2);
+    assertThat(rendered.err())
+        .hasLineCount(1)
+        .contains(complaint.replace("uplicate", "used twice"));
+  }
+
+  @Test
+  @Order(Integer.MAX_VALUE)
+  void aStandbyIsReadyAndTakesOverFromADeadLeader() {
+    String leader = holder();
+    cluster.kubectl("scale", "deployment", "gpumon-operator", "-n", "gpumon", "--replicas=2");
+    cluster.kubectl("rollout", "status", "deployment/gpumon-operator", "-n", "gpumon");
+    String standby =
+        cluster
+            .kubectl(
+                "get", "pods", "-n", "gpumon", "-l", "gpumon.dev/component=operator", "-o=name")
+            .lines()
+            .map(name -> name.substring("pod/".length()))
+            .filter(name -> !name.equals(leader))
+            .findFirst()
+            .orElseThrow();
+    String address = node.pod(standby, GpumonPod.class).address();
+    assertThat(Http.get(address, "/healthz")).isPresent();
+    assertThat(Scrape.of(address).values("gpumon_nodes")).isEmpty();
+
+    cluster.kubectl(
+        "annotate", "pod", leader, "-n", "gpumon", "controller.kubernetes.io/pod-deletion-cost=-1");
+    cluster.kubectl("scale", "deployment", "gpumon-operator", "-n", "gpumon", "--replicas=1");
+    eventually(
+        () ->
+            assertThat(cluster.client.pods().inNamespace("gpumon").withName(leader).get())
+                .isNull());
+    probe.spec("{suspend: true}");
+
+    assertThat(holder()).isEqualTo(standby);
+    assertThat(Scrape.of(address).values("gpumon_nodes")).hasSize(3);
+  }
+
+  private String holder() {
+    return cluster
+        .client
+        .leases()
+        .inNamespace("gpumon")
+        .withName("gpumon-operator")
+        .require()
+        .getSpec()
+        .getHolderIdentity();
+  }
+}

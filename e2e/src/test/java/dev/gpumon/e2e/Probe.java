@@ -1,0 +1,146 @@
+package dev.gpumon.e2e;
+
+
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.gpumon.api.GpuMonitoring;
+import dev.gpumon.api.GpuMonitoringStatus;
+import dev.gpumon.api.GpuNodeReport;
+import dev.gpumon.api.Names;
+import dev.gpumon.api.NodeStatus;
+import dev.gpumon.controller.status.Statuses;
+import dev.gpumon.e2e.harness.ControlPlane;
+import dev.gpumon.e2e.standin.Hardware;
+import io.fabric8.kubernetes.api.model.Condition;
+import io.fabric8.kubernetes.api.model.Event;
+import java.time.Duration;
+import java.util.List;
+import java.util.Set;
+import org.awaitility.Awaitility;
+import org.awaitility.core.ThrowingRunnable;
+
+/** What the tests ask of a cluster. */
+record Probe(ControlPlane cluster) {
+  static final String[] FAST = {
+    "gpuMonitoring.spec.agent.interval=1s", "gpuMonitoring.spec.illegalProcesses.gracePeriod=2s"
+  };
+
+  static void eventually(ThrowingRunnable assertion) {
+    Awaitility.await()
+        .atMost(Duration.ofMinutes(2))
+        .pollDelay(Duration.ZERO)
+        .pollInterval(Duration.ofMillis(250))
+        .ignoreExceptions()
+        .untilAsserted(assertion);
+  }
+
+  /** It must hold all the time, from now. */
+  static void throughout(int seconds, ThrowingRunnable assertion) {
+    Awaitility.await()
+        .failFast(assertion)
+        .during(Duration.ofSeconds(seconds))
+        .atMost(Duration.ofSeconds(seconds + 60L))
+        .pollInterval(Duration.ofMillis(250))
+        .until(() -> true);
+  }
+
+  GpuMonitoringStatus status() {
+    return cluster.client.resources(GpuMonitoring.class).withName("cluster").require().getStatus();
+  }
+
+  NodeStatus report() {
+    return cluster
+        .client
+        .resources(GpuNodeReport.class)
+        .withName(Hardware.NODE)
+        .require()
+        .getStatus();
+  }
+
+  /** Each finding as "reason owner". */
+  List<String> findings() {
+    return report().illegalProcesses().stream()
+        .map(process -> process.reason() + " " + process.owner())
+        .toList();
+  }
+
+  Condition condition(String type) {
+    return Statuses.find(status(), type)
+        .orElseThrow(() -> new AssertionError("no condition " + type + " in " + status()));
+  }
+
+  /** {@code expected} is like "True Applied". */
+  void awaitCondition(String type, String expected) {
+    eventually(
+        () -> {
+          GpuMonitoring resource =
+              cluster.client.resources(GpuMonitoring.class).withName("cluster").require();
+          assertThat(resource.getStatus().observedGeneration())
+              .isEqualTo(resource.getMetadata().getGeneration());
+          assertThat(
+                  Statuses.find(resource.getStatus(), type)
+                      .map(found -> found.getStatus() + " " + found.getReason()))
+              .as("%s", resource.getStatus())
+              .contains(expected);
+        });
+  }
+
+  /** Replaces the spec with this YAML, and waits for the operator to have seen it. */
+  void spec(String yaml) {
+    cluster.kubectl(
+        "patch",
+        "gpumonitoring",
+        "cluster",
+        "--type=json",
+        "--patch=- {op: add, path: /spec, value: " + yaml + "}");
+    eventually(
+        () ->
+            assertThat(String.valueOf(status().observedGeneration()))
+                .isEqualTo(
+                    cluster.kubectl(
+                        "get", "gpumonitoring", "cluster", "-o=jsonpath={.metadata.generation}")));
+  }
+
+  List<Event> events(String reason) {
+    return cluster
+        .client
+        .v1()
+        .events()
+        .inAnyNamespace()
+        .withField("reason", reason)
+        .list()
+        .getItems();
+  }
+
+  List<String> metricsConfigMaps() {
+    return cluster
+        .client
+        .configMaps()
+        .inAnyNamespace()
+        .withLabel(Names.COMPONENT_LABEL, "metrics")
+        .list()
+        .getItems()
+        .stream()
+        .map(map -> map.getMetadata().getName())
+        .toList();
+  }
+
+  /** Every write by our service accounts so far, but for the leader's lease. */
+  List<String> writes() {
+    return cluster.audit().stream()
+        .filter(entry -> !Set.of("get", "list", "watch").contains(entry.path("verb").asText()))
+        .map(entry -> entry.path("verb").asText() + " " + entry.path("requestURI").asText())
+        .filter(write -> !write.contains("/leases"))
+        .toList();
+  }
+
+  /** Requests of ours that RBAC refused. */
+  List<String> refusals() {
+    return cluster.audit().stream()
+        .filter(entry -> entry.at("/responseStatus/code").asInt() == 403)
+        .map(entry -> entry.at("/responseStatus/message").asText())
+        .distinct()
+        .toList();
+  }
+}

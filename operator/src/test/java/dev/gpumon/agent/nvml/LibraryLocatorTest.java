@@ -1,0 +1,49 @@
+package dev.gpumon.agent.nvml;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class LibraryLocatorTest {
+  @TempDir Path root;
+
+  @Test
+  void anInjectedLibraryComesFirstThenTheDriverContainersThenTheHosts() throws IOException {
+    Path host = file("usr/lib64/libnvidia-ml.so.1");
+    Path gke = file("home/kubernetes/bin/nvidia/lib64/libnvidia-ml.so.1");
+    Path container = file("run/nvidia/driver/usr/lib/x86_64-linux-gnu/libnvidia-ml.so.580");
+    link("run/nvidia/driver/usr/lib/x86_64-linux-gnu/libnvidia-ml.so.1", "libnvidia-ml.so.580");
+
+    assertThat(LibraryLocator.candidates(root))
+        .containsExactly(
+            "libnvidia-ml.so.1", container.toString(), gke.toString(), host.toString());
+  }
+
+  @Test
+  void absoluteLinksAreFollowedInsideTheHostsRootAndLoopsEnd() throws IOException {
+    Path real = file("usr/lib/x86_64-linux-gnu/nvidia/current/libnvidia-ml.so.1");
+    link("etc/alternatives/nvml", "/usr/lib/x86_64-linux-gnu/nvidia/current/libnvidia-ml.so.1");
+    link("usr/lib/x86_64-linux-gnu/libnvidia-ml.so.1", "/etc/alternatives/nvml");
+    link("usr/lib64/libnvidia-ml.so.1", "/usr/lib64/libnvidia-ml.so.1");
+
+    assertThat(LibraryLocator.candidates(root))
+        .containsExactly("libnvidia-ml.so.1", real.toString());
+  }
+
+  private Path file(String path) throws IOException {
+    return Files.createFile(place(path));
+  }
+
+  private void link(String path, String target) throws IOException {
+    Files.createSymbolicLink(place(path), Path.of(target));
+  }
+
+  private Path place(String path) throws IOException {
+    return Files.createDirectories(root.resolve(path).getParent())
+        .resolve(Path.of(path).getFileName());
+  }
+}

@@ -1,0 +1,31 @@
+package dev.gpumon.cli;
+
+import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.gpumon.testing.Committed;
+import dev.gpumon.testing.Run;
+import java.io.IOException;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class GeneratedRenderTest {
+  @ParameterizedTest
+  @CsvSource({
+    "config/resource/gpumonitoring.yaml, defaults, --exporter-version=4.6.0-4.8.3",
+    "config/samples/everything.yaml, everything, --agent-runtime-class=nvidia"
+  })
+  void renderedObjectsMatchTheGoldenFile(String resource, String golden, String option)
+      throws IOException {
+    Run run = Run.gpumon("render", "-f", resource, "--image=gpumon:test", option);
+
+    assertThat(run.code()).as(run.err()).isZero();
+    // The dashboard has a file of its own under config/.
+    String withoutDashboard =
+        run.out()
+            .lines()
+            .collect(joining("\n", "", "\n"))
+            .replaceAll("(?s)(\\.json: \\|\n).*?\n    }\n", "$1    ...\n");
+    Committed.check("operator/src/test/golden/" + golden + ".yaml", withoutDashboard);
+  }
+}

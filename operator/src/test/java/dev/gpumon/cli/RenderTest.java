@@ -1,0 +1,97 @@
+package dev.gpumon.cli;
+
+import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.gpumon.api.AgentConfig;
+import dev.gpumon.api.GpuMonitoringFile;
+import dev.gpumon.support.Documents;
+import dev.gpumon.testing.Run;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class RenderTest {
+  @TempDir Path dir;
+
+  @Test
+  void theOutputIsKubernetesObjectsInTheNamespacesAskedFor() throws IOException {
+    Run run =
+        render(
+            "kind: ConfigMap\n---\nkind: GpuMonitoring\nspec:\n",
+            "--namespace=ours",
+            "--exporter-namespace=theirs");
+
+    assertThat(Documents.objects(Files.writeString(dir.resolve("out"), run.out())))
+        .extracting(
+            object ->
+                object.path("kind").asText() + " " + object.at("/metadata/namespace").asText())
+        .containsExactly(
+            "ConfigMap theirs",
+            "ClusterPolicy ",
+            "ConfigMap ours",
+            "DaemonSet ours",
+            "ConfigMap ours",
+            "PodMonitor ours",
+            "PodMonitor ours");
+  }
+
+  @Test
+  void theAgentReadsBackTheConfigurationThatTheOperatorWrote() throws IOException {
+    Path sample = Path.of("config/samples/everything.yaml");
+    String written =
+        Documents.objects(
+                Files.writeString(dir.resolve("out"), Run.gpumon("render", "-f", sample).out()))
+            .stream()
+            .map(object -> object.at("/data/config.yaml").asText())
+            .collect(joining());
+
+    AgentConfig config =
+        AgentConfig.of(GpuMonitoringFile.read(Files.writeString(dir.resolve("config"), written)));
+
+    assertThat(config.policy().stackNamespace()).isEqualTo("gpu-operator");
+    assertThat(config)
+        .usingRecursiveComparison()
+        .ignoringFields("policy.stackNamespace")
+        .isEqualTo(AgentConfig.of(GpuMonitoringFile.read(sample)));
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          kind: Pod                                                               | found 0
+          kind: GpuMonitoring\\n---\\nkind: GpuMonitoring                         | found 2
+          kind: GpuMonitoring\\nagent: {}                                         | go under spec
+          kind: GpuMonitoring\\napiVersion: gpumon.dev/v2                         | gpumon.dev/v1alpha1
+          kind: GpuMonitoring\\nspec: {suspend: true, suspend: false}             | line 2
+          kind: GpuMonitoring\\nspec: [1]                                         | wrong type
+          kind: GpuMonitoring\\nspec: {agent: {intervall: 5s}}                    | spec.agent.intervall: unknown field
+          kind: GpuMonitoring\\nspec: {agent: {interval: 5}}                      | not a duration
+          kind: GpuMonitoring\\nspec: {agent: {tolerations: [null]}}              | spec.agent.tolerations
+          kind: GpuMonitoring\\nspec: {agent: {resources: {limits: {cpu: lots}}}} | not a quantity
+          kind: GpuMonitoring\\nspec: &a {agent: *a}                              | nested too deeply
+          """)
+  void aMistakeIsRefusedByName(String yaml, String complaint) throws IOException {
+    render(yaml.replace("\\n", "\n")).assertRefused(complaint);
+  }
+
+  @Test
+  void anExporterVersionThatIsNoTagIsRefused() throws IOException {
+    render("kind: GpuMonitoring", "--exporter-version=latest").assertRefused("latest");
+  }
+
+  private Run render(String yaml, String... options) throws IOException {
+    return Run.gpumon(
+        Stream.concat(
+                Stream.of("render", "-f", Files.writeString(dir.resolve("in"), yaml)),
+                Stream.of(options))
+            .toArray());
+  }
+}

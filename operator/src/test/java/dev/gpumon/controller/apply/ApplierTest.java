@@ -1,0 +1,71 @@
+package dev.gpumon.controller.apply;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.gpumon.api.Settings;
+import dev.gpumon.controller.observe.Cluster;
+import dev.gpumon.controller.plan.Install;
+import dev.gpumon.controller.plan.Plan;
+import dev.gpumon.controller.plan.Planner;
+import dev.gpumon.controller.plan.Step;
+import io.fabric8.kubernetes.api.model.ConfigMap;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.server.mock.KubernetesMockServer;
+import java.net.InetAddress;
+import java.util.List;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** Faults that a real API server will not give on demand. */
+class ApplierTest {
+  private final KubernetesMockServer server = new KubernetesMockServer(false);
+  private KubernetesClient client;
+
+  @BeforeEach
+  void start() {
+    server.init(InetAddress.getLoopbackAddress(), 0);
+    client =
+        server.createClient(
+            builder -> builder.editOrNewConfig().withRequestRetryBackoffLimit(0).endConfig());
+  }
+
+  @AfterEach
+  void stop() {
+    client.close();
+    server.destroy();
+  }
+
+  @ParameterizedTest
+  @CsvSource({"403, true", "500, false"})
+  void thePolicyIsNeverPointedAtAConfigMapThatCouldNotBeWritten(int code, boolean refused) {
+    Cluster cluster = Cluster.fresh("stack", "4.5.3-4.8.2");
+    Plan whole =
+        new Planner(
+                new Install(
+                    "gpumon", new Install.Image("image", null, List.of()), null, null, "/kubelet"))
+            .plan(Settings.of(null), cluster, null);
+    List<Step> exporter = whole.sequences().get(0);
+    ConfigMap map = (ConfigMap) ((Step.Ensure) exporter.get(0)).object();
+    server
+        .expect()
+        .patch()
+        .withPath(
+            "/api/v1/namespaces/stack/configmaps/"
+                + map.getMetadata().getName()
+                + "?fieldManager=gpumon-operator&force=true")
+        .andReturn(code, "no")
+        .always();
+
+    Outcome outcome =
+        new Applier(client).apply(new Plan(List.of(exporter), List.of(), null, null), cluster);
+
+    assertThat(exporter).last().isInstanceOf(Step.SetConfig.class);
+    assertThat(outcome.failures())
+        .singleElement()
+        .extracting(Outcome.Failure::refused)
+        .isEqualTo(refused);
+    assertThat(server.getRequestCount()).isEqualTo(1);
+  }
+}

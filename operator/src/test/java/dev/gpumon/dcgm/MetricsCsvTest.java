@@ -1,0 +1,98 @@
+package dev.gpumon.dcgm;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.gpumon.observability.Dashboards;
+import dev.gpumon.testing.Reference;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class MetricsCsvTest {
+  private static final String THROTTLE = "DCGM_FI_DEV_CLOCK_THROTTLE_REASONS";
+  private static final String EVENT = "DCGM_FI_DEV_CLOCKS_EVENT_REASONS";
+
+  @ParameterizedTest
+  @CsvSource({
+    "a/b:3.3.9-3.6.1-ubuntu22.04," + THROTTLE,
+    "host:5000/b:4.5.1-4.8.0-distroless," + EVENT,
+    "b:4.5.2-4.8.1@sha256:00," + EVENT,
+    "b:4.5.3-4.8.2," + THROTTLE,
+    "b:4.8.4," + THROTTLE,
+    "b@sha256:00,",
+    "host:5000/b,",
+    "b:latest,"
+  })
+  void throttleReasonsAreSpeltAsTheImageKnowsThemOrLeftOut(String image, String expected) {
+    assertThat(types(ExporterVersion.ofImage(image).orElse(null)).keySet())
+        .filteredOn(name -> name.endsWith("_REASONS"))
+        .isEqualTo(Stream.ofNullable(expected).toList());
+  }
+
+  @Test
+  void everyLineIsInTheExportersStrictGrammar() {
+    assertThat(MetricsCsv.forVersion(null).lines())
+        .hasSizeBetween(45, 127)
+        .allMatch(line -> line.matches("DCGM_FI_[A-Z0-9_]+, (gauge|counter|label), [^,\"\\\\]+"));
+  }
+
+  @Test
+  void everyBaselineFieldIsThereAndOnlyItsKnownMistakesAreRetyped() throws IOException {
+    Map<String, String> baseline =
+        parse(Files.readString(Reference.file("spec/baseline-metrics.csv")));
+    Stream.of("PROF_PCIE_TX_BYTES", "PROF_PCIE_RX_BYTES", "DEV_NVLINK_BANDWIDTH_TOTAL", "DEV_COUNT")
+        .forEach(rate -> baseline.put("DCGM_FI_" + rate, "gauge"));
+
+    assertThat(types(new ExporterVersion(4, 8, 2))).containsAllEntriesOf(baseline);
+  }
+
+  @Test
+  void everyReleasedExporterKnowsEveryNameThatItGets() throws IOException {
+    List<Map<String, String>> fields = Reference.table("data/gpu-operator/dcgm-fields.tsv");
+    List<String> columns =
+        fields.get(0).keySet().stream().filter(column -> column.matches("in_[0-9].*")).toList();
+    assertThat(columns).hasSizeGreaterThan(10);
+    for (String column : columns) {
+      List<String> known =
+          fields.stream()
+              .filter(row -> row.get(column).equals("y"))
+              .map(row -> row.get("name"))
+              .toList();
+      ExporterVersion version =
+          ExporterVersion.ofTag(column.substring(3).replace("3.3.x", "3.3.9-3.6.1")).orElseThrow();
+      assertThat(known)
+          .as(column)
+          .containsAll(types(version).keySet())
+          .containsAll(types(null).keySet());
+    }
+  }
+
+  @Test
+  void dashboardsReadOnlyFieldsThatAreCollected() {
+    assertThat(
+            Dashboards.ALL.stream()
+                .flatMap(
+                    dashboard -> Pattern.compile("DCGM_\\w+").matcher(dashboard.json()).results())
+                .map(match -> match.group()))
+        .isNotEmpty()
+        .isSubsetOf(types(null).keySet());
+  }
+
+  private static Map<String, String> types(ExporterVersion version) {
+    return parse(MetricsCsv.forVersion(version));
+  }
+
+  private static Map<String, String> parse(String csv) {
+    return csv.lines()
+        .filter(line -> !line.startsWith("#"))
+        .map(line -> line.split(",", 3))
+        .collect(Collectors.toMap(row -> row[0].strip(), row -> row[1].strip()));
+  }
+}
