@@ -127,6 +127,7 @@
             </goals>
             <configuration>
               <outputFile>${project.build.directory}/gpumon.jar</outputFile>
+              <createDependencyReducedPom>false</createDependencyReducedPom>
               <filters>
                 <filter>
                   <artifact>*:*</artifact>
