@@ -47,6 +47,9 @@
             <configuration>
               <groups>node</groups>
               <jvm>${project.basedir}/node/bin/java</jvm>
+              <environmentVariables>
+                <JAVA_HOME>${java.home}</JAVA_HOME>
+              </environmentVariables>
             </configuration>
           </execution>
         </executions>

@@ -7,7 +7,7 @@ spec:
   suspend: false
   exporter:
     mode: Managed
-    versionOverride: 4.5.3-4.8.2
+    versionOverride: 4.5.1-4.8.0
   agent:
     nodeSelector:
       nvidia.com/gpu.present: "true"

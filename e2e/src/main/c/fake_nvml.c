@@ -59,6 +59,7 @@ static void parse(const char *line) {
     gpus[gpu].fault = code;
   } else if (sscanf(line, "holders %d", &gpu) == 1) {
     gpus[gpu].holders = 1;
+    gpus[gpu].used = 0; /* Memory with no process would look like a hidden one. */
   } else if (strcmp(line, "hang\n") == 0) {
     hang = 1;
   } else if (sscanf(line, "init %d", &init_code) != 1 && sscanf(line, "driver %79s", driver) != 1) {

@@ -8,7 +8,7 @@ metadata:
     app.kubernetes.io/managed-by: "gpumon-operator"
     app.kubernetes.io/name: "gpumon"
     gpumon.dev/component: "metrics"
-  name: "gpumon-dcgm-metrics-79d9146de9"
+  name: "gpumon-dcgm-metrics-4cb0b61c2c"
   namespace: "gpu-operator"
 data:
   dcgm-metrics.csv: |
@@ -28,7 +28,7 @@ data:
     DCGM_FI_DEV_VIDEO_CLOCK, gauge, Video clock (MHz).
     DCGM_FI_DEV_APP_SM_CLOCK, gauge, Application SM clock (MHz).
     DCGM_FI_DEV_APP_MEM_CLOCK, gauge, Application memory clock (MHz).
-    DCGM_FI_DEV_CLOCK_THROTTLE_REASONS, gauge, Why clocks are reduced (bit mask).
+    DCGM_FI_DEV_CLOCKS_EVENT_REASONS, gauge, Why clocks are reduced (bit mask).
     DCGM_FI_DEV_PSTATE, gauge, Performance state (0 is the fastest).
     DCGM_FI_DEV_GPU_TEMP, gauge, GPU temperature (Celsius).
     DCGM_FI_DEV_MEMORY_TEMP, gauge, Memory temperature (Celsius).
@@ -81,7 +81,7 @@ metadata:
 spec:
   dcgmExporter:
     config:
-      name: "gpumon-dcgm-metrics-79d9146de9"
+      name: "gpumon-dcgm-metrics-4cb0b61c2c"
 ---
 apiVersion: "v1"
 kind: "ConfigMap"

@@ -1,7 +1,5 @@
 package dev.gpumon.e2e;
 
-
-
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 

@@ -1,7 +1,5 @@
 package dev.gpumon.e2e;
 
-
-
 import dev.gpumon.e2e.harness.ControlPlane;
 import dev.gpumon.e2e.standin.SimulatedNode;
 import org.junit.jupiter.api.AfterAll;

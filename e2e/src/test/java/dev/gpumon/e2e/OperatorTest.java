@@ -1,7 +1,5 @@
 package dev.gpumon.e2e;
 
-
-
 import static dev.gpumon.e2e.Probe.eventually;
 import static dev.gpumon.e2e.Probe.throughout;
 import static org.assertj.core.api.Assertions.assertThat;

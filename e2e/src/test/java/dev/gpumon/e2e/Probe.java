@@ -1,7 +1,5 @@
 package dev.gpumon.e2e;
 
-
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.gpumon.api.GpuMonitoring;
@@ -28,7 +26,7 @@ record Probe(ControlPlane cluster) {
 
   static void eventually(ThrowingRunnable assertion) {
     Awaitility.await()
-        .atMost(Duration.ofMinutes(2))
+        .atMost(Duration.ofSeconds(Long.getLong("patience", 120)))
         .pollDelay(Duration.ZERO)
         .pollInterval(Duration.ofMillis(250))
         .ignoreExceptions()

@@ -1,7 +1,5 @@
 package dev.gpumon.e2e.harness;
 
-
-
 import static dev.gpumon.e2e.harness.Programs.concat;
 import static dev.gpumon.e2e.harness.Programs.tool;
 

@@ -1,7 +1,5 @@
 package dev.gpumon.e2e.harness;
 
-
-
 import static java.util.Objects.requireNonNullElse;
 
 import java.util.LinkedHashMap;
