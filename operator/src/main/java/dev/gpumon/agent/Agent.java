@@ -12,10 +12,15 @@ import dev.gpumon.api.NodeStatus;
 import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Collections;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -49,8 +54,10 @@ public final class Agent {
   private final Clock clock;
   private final Findings findings = new Findings();
   private final ChangeLog log = new ChangeLog();
+  private final Semaphore alarm = new Semaphore(0);
   private volatile Instant due;
   private volatile boolean polled;
+  private volatile @Nullable String pausedFor;
 
   public Agent(
       Inspector inspector,
@@ -74,12 +81,22 @@ public final class Agent {
   }
 
   public boolean healthy() {
-    return clock.instant().isBefore(due.plus(STUCK)) && !inspector.needsRestart();
+    return clock.instant().isBefore(due.plus(STUCK));
   }
 
+  /** Returns when only a new process can see the GPUs again. */
   public void run() throws InterruptedException {
-    while (true) {
-      Thread.sleep(poll().toMillis());
+    while (!inspector.needsRestart()) {
+      if (alarm.tryAcquire(poll().toMillis(), TimeUnit.MILLISECONDS)) {
+        alarm.drainPermits();
+      }
+    }
+  }
+
+  /** NVIDIA's managers will not wait out a long interval, so a pause is acted on at once. */
+  public void nodeChanged() {
+    if (!Objects.equals(maintenance(nodeLabels.get()), pausedFor)) {
+      alarm.release();
     }
   }
 
@@ -91,9 +108,9 @@ public final class Agent {
     if (reporter != null) {
       reporter.takePrevious().ifPresent(findings::restore);
     }
+    pausedFor = maintenance(labels);
     NodeView view =
-        findings.advance(
-            inspector.look(settings, start, maintenance(labels)), settings.gracePeriod());
+        findings.advance(inspector.look(settings, start, pausedFor), settings.gracePeriod());
     metrics.show(view, labels.getOrDefault(settings.nodePoolLabel(), ""));
     log.note(view, findings);
     if (reporter != null) {
@@ -103,9 +120,8 @@ public final class Agent {
     Instant tick = start.plus(settings.interval());
     due = findings.nextDecision(settings.gracePeriod()).filter(tick::isAfter).orElse(tick);
     Duration pause = Duration.between(clock.instant(), due).plusMillis(1);
-    return pause.compareTo(SHORTEST_PAUSE) < 0
-        ? SHORTEST_PAUSE
-        : pause.compareTo(settings.interval()) > 0 ? settings.interval() : pause;
+    return Collections.min(
+        List.of(settings.interval(), Collections.max(List.of(pause, SHORTEST_PAUSE))));
   }
 
   /**

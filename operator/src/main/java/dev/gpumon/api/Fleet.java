@@ -77,6 +77,14 @@ public record Fleet(List<Member> nodes) {
     return (int) nodes.stream().filter(node -> node.coverage() == coverage).count();
   }
 
+  /** Each node that is not fully seen, with the cause. */
+  public List<String> blindSpots() {
+    return nodes.stream()
+        .filter(node -> node.coverage() != Coverage.FULL)
+        .map(node -> node.name() + " (" + node.blindness() + ")")
+        .toList();
+  }
+
   public int gpus() {
     return reports().mapToInt(NodeStatus::gpuCount).sum();
   }

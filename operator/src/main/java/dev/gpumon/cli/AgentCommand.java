@@ -4,6 +4,7 @@ import dev.gpumon.agent.Agent;
 import dev.gpumon.agent.ConfigFile;
 import dev.gpumon.agent.cluster.LiveWorkloads;
 import dev.gpumon.agent.cluster.OwnNode;
+import dev.gpumon.agent.cluster.SavedWorkloads;
 import dev.gpumon.agent.cluster.Workloads;
 import dev.gpumon.agent.metrics.AgentMetrics;
 import dev.gpumon.agent.report.ReportWriter;
@@ -21,12 +22,15 @@ import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.time.Clock;
 import java.time.Duration;
+import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
 
 @Command(name = "agent", description = "Watches this node's GPU processes.")
 final class AgentCommand implements Callable<Integer> {
@@ -39,6 +43,12 @@ final class AgentCommand implements Callable<Integer> {
   private static final Duration FIRST_LISTS = Duration.ofSeconds(15);
 
   @Mixin HostOptions host = new HostOptions();
+
+  @Option(
+      names = "--standalone",
+      description =
+          "For a host without Kubernetes: no pods and no report, only /metrics and the log.")
+  boolean standalone;
 
   @Option(
       names = "--listen",
@@ -66,14 +76,35 @@ final class AgentCommand implements Callable<Integer> {
 
   private final Clock clock = Clock.systemUTC();
 
+  @SuppressWarnings("NullAway.Init") // picocli sets it.
+  @Spec
+  CommandSpec spec;
+
   @Override
   public Integer call() throws InterruptedException {
     InetSocketAddress address = Arguments.listenAddress(listen);
     Supplier<AgentConfig> config = config();
-    String nodeName =
-        Arguments.environment("NODE_NAME", "the agent runs in the pods of its DaemonSet");
-    String podName =
-        Arguments.environment("POD_NAME", "the agent runs in the pods of its DaemonSet");
+    var metrics = new AgentMetrics(host.nodeName());
+    if (standalone) {
+      serve(
+          address,
+          metrics,
+          new Agent(inspector(SavedWorkloads.NONE), config, Map::of, metrics, null, clock));
+    } else {
+      runInCluster(address, config, metrics);
+    }
+    return Main.complain(
+        spec.commandLine().getErr(),
+        "the driver was replaced, and only a new process can load its library",
+        Main.FAILED);
+  }
+
+  private void runInCluster(
+      InetSocketAddress address, Supplier<AgentConfig> config, AgentMetrics metrics)
+      throws InterruptedException {
+    String advice = "outside the pods of its DaemonSet, run the agent with --standalone";
+    String nodeName = Arguments.environment("NODE_NAME", advice);
+    String podName = Arguments.environment("POD_NAME", advice);
     try (KubernetesClient client = Kube.connect(null);
         var node = new OwnNode(client, nodeName);
         var workloads = new LiveWorkloads(client, nodeName, kubeletSocket, clock);
@@ -82,13 +113,10 @@ final class AgentCommand implements Callable<Integer> {
           Threads.await(
               FIRST_LISTS,
               () -> workloads.hasSynced() && reporter.hasSynced() && node.get().isPresent());
-      var metrics = new AgentMetrics(nodeName);
-      serve(
-          address,
-          metrics,
-          new Agent(inspector(workloads), config, node::labels, metrics, reporter, clock));
+      var agent = new Agent(inspector(workloads), config, node::labels, metrics, reporter, clock);
+      node.onChange(agent::nodeChanged);
+      serve(address, metrics, agent);
     }
-    return 0;
   }
 
   private Inspector inspector(Workloads workloads) {
@@ -101,7 +129,7 @@ final class AgentCommand implements Callable<Integer> {
     Supplier<AgentConfig> written =
         configFile == null ? () -> defaults : new ConfigFile(configFile);
     Duration override =
-        interval == null ? null : Durations.parse("--interval", interval, "100ms", "5m");
+        interval == null ? null : Durations.parse("--interval", interval, "10ms", "5m");
     return override == null ? written : () -> written.get().withInterval(override);
   }
 

@@ -1,10 +1,15 @@
 package dev.gpumon.cli;
 
+import static java.util.Objects.requireNonNullElse;
+
+import dev.gpumon.agent.amd.AmdSource;
 import dev.gpumon.agent.gpu.GuardedSource;
+import dev.gpumon.agent.gpu.Sysfs;
 import dev.gpumon.agent.nvml.NvmlSource;
 import dev.gpumon.agent.proc.HostUsers;
 import dev.gpumon.agent.proc.ProcFs;
 import dev.gpumon.agent.proc.ProcessTable;
+import dev.gpumon.support.Text;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -32,15 +37,26 @@ final class HostOptions {
   @Nullable Path procRoot;
 
   ProcessTable processes() {
-    Path proc =
-        procRoot != null ? Arguments.directory("--proc-root", procRoot) : root().resolve("proc");
-    return new ProcessTable(new ProcFs(proc), new HostUsers(root().resolve("etc/passwd")));
+    return new ProcessTable(proc(), new HostUsers(root().resolve("etc/passwd")));
   }
 
   List<GuardedSource> drivers(Duration patience) {
     return List.of(
         new GuardedSource(
-            library != null ? NvmlSource.of(library) : NvmlSource.searching(root()), patience));
+            library != null ? NvmlSource.of(library) : NvmlSource.searching(root()), patience),
+        new GuardedSource(
+            new AmdSource(root().resolve("sys"), nodeName(), !proc().isNested()), patience));
+  }
+
+  String nodeName() {
+    String given = requireNonNullElse(System.getenv("NODE_NAME"), "");
+    return Text.printable(
+        given.isEmpty() ? Sysfs.text(Path.of("/proc/sys/kernel/hostname")) : given);
+  }
+
+  private ProcFs proc() {
+    return new ProcFs(
+        procRoot != null ? Arguments.directory("--proc-root", procRoot) : root().resolve("proc"));
   }
 
   private Path root() {

@@ -24,6 +24,8 @@ import picocli.CommandLine.ScopeType;
       OperatorCommand.class,
       AgentCommand.class,
       ScanCommand.class,
+      PsCommand.class,
+      StatusCommand.class,
       RenderCommand.class,
       UninstallCommand.class
     })
@@ -77,9 +79,13 @@ public final class Main {
   }
 
   static int complain(PrintWriter err, String message, int code) {
+    warn(err, message);
+    return code;
+  }
+
+  static void warn(PrintWriter err, String message) {
     err.println("gpumon: " + Text.printable(message, 1000));
     err.flush();
-    return code;
   }
 
   static String version() {

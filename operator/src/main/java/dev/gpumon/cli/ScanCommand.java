@@ -93,7 +93,10 @@ final class ScanCommand implements Callable<Integer> {
   public Integer call() {
     AgentConfig settings =
         AgentConfig.of(config == null ? GpuMonitoring.of(null) : GpuMonitoringFile.read(config));
-    NodeView view = inspector().look(settings, Instant.now(), null);
+    NodeView view;
+    try (Inspector inspector = inspector()) {
+      view = inspector.look(settings, Instant.now(), null);
+    }
     List<String> gaps =
         new ArrayList<>(
             view.sources().stream()
@@ -109,8 +112,7 @@ final class ScanCommand implements Callable<Integer> {
     } else if (!view.blind()) {
       table(view, out);
     }
-    gaps.forEach(
-        gap -> Main.complain(spec.commandLine().getErr(), "coverage is incomplete: " + gap, 3));
+    gaps.forEach(gap -> Main.warn(spec.commandLine().getErr(), "coverage is incomplete: " + gap));
     return count(view, Verdict.ILLEGAL) > 0 ? 1 : gaps.isEmpty() ? 0 : 3;
   }
 
@@ -168,6 +170,7 @@ final class ScanCommand implements Callable<Integer> {
           .put("gpuIndex", each.gpu().index())
           .put("gpuInstance", each.process().device().gpuInstance())
           .put("owner", each.owner() instanceof Owner.Unreadable ? null : each.owner().describe())
+          .put("slurmJob", each.slurmJob())
           .put("gpuHolder", each.gpuHolder())
           .put("fix", judgement.illegal() ? judgement.reason().fix() : null);
     }

@@ -8,6 +8,7 @@ public enum Metric {
   SOURCE_UP(
       "gpumon_source_up", Labels.NODE.and("source"), "1 while this input of the agent works."),
   LAST_POLL("gpumon_last_poll_timestamp_seconds", Labels.NODE, "When the agent last looked."),
+  POLLS("gpumon_polls_total", Labels.NODE, "How often the agent has looked."),
   ILLEGAL_PROCESSES(
       "gpumon_illegal_processes",
       Labels.NODE.and("reason"),
@@ -84,7 +85,7 @@ public enum Metric {
 
   PROCESS_INFO(
       "gpumon_process_info",
-      Labels.PROCESS.and("gpu", "name", "type", "owner", "mode", "verdict", "reason"),
+      Labels.PROCESS.and("gpu", "name", "type", "owner", "slurm_job", "mode", "verdict", "reason"),
       "1 for each process on each GPU."),
   PROCESS_MEMORY_USED(
       "gpumon_process_memory_used_bytes", Labels.PROCESS, "GPU memory that it uses."),

@@ -41,4 +41,17 @@ public final class Durations {
     }
     return value;
   }
+
+  /** In its largest unit that gives at least 2, as kubectl shows an age. */
+  public static String rounded(Duration duration) {
+    if (duration.toDays() >= 2) {
+      return duration.toDays() + "d";
+    }
+    if (duration.toHours() >= 2) {
+      return duration.toHours() + "h";
+    }
+    return duration.toMinutes() >= 2
+        ? duration.toMinutes() + "m"
+        : Math.max(0, duration.toSeconds()) + "s";
+  }
 }

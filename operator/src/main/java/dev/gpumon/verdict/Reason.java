@@ -11,7 +11,9 @@ public enum Reason {
   GRANTED("Granted", ""),
   DEVICE_UNVERIFIED("DeviceUnverified", ""),
   SLURM_JOB("SlurmJob", "Cancel the job, or set illegalProcesses.slurmJobs to Allow."),
-  HOST_PROCESS("HostProcess", "Run it in a pod with a GPU limit, or exempt its systemd unit."),
+  HOST_PROCESS(
+      "HostProcess",
+      "Run it as a pod with a GPU limit or as a Slurm job, or exempt its systemd unit."),
   UNMANAGED_CONTAINER(
       "UnmanagedContainer", "Stop the container and run it as a pod with a GPU limit."),
   ORPHANED("Orphaned", "End the process on the node, and check its kubelet and container runtime."),

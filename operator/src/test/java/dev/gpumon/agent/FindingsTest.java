@@ -116,6 +116,7 @@ class FindingsTest {
         start,
         "x",
         new Owner.Host("root", null, null),
+        null,
         new Judgement(Verdict.ILLEGAL, Reason.HOST_PROCESS, ""),
         null);
   }

@@ -43,4 +43,9 @@ public record Run(int code, String out, String err) {
         .map(process -> process.path("verdict").asText() + " " + process.path("reason").asText())
         .toList();
   }
+
+  /** One field of each process. */
+  public List<String> field(String name) {
+    return processes().stream().map(process -> process.path(name).asText()).toList();
+  }
 }

@@ -98,6 +98,11 @@ public final class Scene {
     return pod(pod, "spec: {containers: [{name: main, " + fields + "}]}");
   }
 
+  public Scene without(String kind) {
+    objects.removeIf(object -> object.path("kind").asText().equals(kind));
+    return this;
+  }
+
   public Scene object(String yaml) {
     objects.add(yaml(yaml));
     return this;

@@ -10,6 +10,7 @@ import java.util.Optional;
 /** The Node that the agent runs on. */
 public final class OwnNode implements AutoCloseable {
   private final SharedIndexInformer<Node> informer;
+  private volatile Runnable listener = () -> {};
 
   public OwnNode(KubernetesClient client, String name) {
     informer =
@@ -20,7 +21,11 @@ public final class OwnNode implements AutoCloseable {
                 .runnableInformer(0)
                 .itemStore(Kube.pruned(Kube::labelsOnly)),
             "node " + name,
-            () -> {});
+            () -> listener.run());
+  }
+
+  public void onChange(Runnable action) {
+    listener = action;
   }
 
   public Optional<Node> get() {

@@ -65,4 +65,20 @@ public final class GuardedSource {
     }
     return last.blinded(why);
   }
+
+  /** Lets go of the driver for good, and waits for that unless the driver hangs. */
+  public void close() {
+    if (pending.isDone()) {
+      var unused =
+          CompletableFuture.supplyAsync(
+                  () -> {
+                    source.release();
+                    return true;
+                  },
+                  thread)
+              .completeOnTimeout(false, patience.toMillis(), TimeUnit.MILLISECONDS)
+              .join();
+    }
+    thread.shutdown();
+  }
 }

@@ -40,12 +40,22 @@ public final class Sysfs {
     }
   }
 
-  /** Whether the PCI bus has a display controller or an accelerator of this vendor. */
-  public static boolean hasGpuOf(Path sys, String vendorId) {
+  /** The first of these files that holds a number; NaN if none does. */
+  public static double firstNumber(Path directory, String... files) {
+    return Stream.of(files)
+        .mapToDouble(file -> number(directory.resolve(file)))
+        .filter(value -> !Double.isNaN(value))
+        .findFirst()
+        .orElse(Double.NaN);
+  }
+
+  /** The folders of this vendor's PCI devices whose class matches. */
+  public static List<Path> pciDevices(Path sys, String vendorId, String classPattern) {
     return children(sys.resolve("bus/pci/devices")).stream()
-        .anyMatch(
+        .filter(
             device ->
                 text(device.resolve("vendor")).equals(vendorId)
-                    && text(device.resolve("class")).matches("0x(03|12).*"));
+                    && text(device.resolve("class")).matches(classPattern))
+        .toList();
   }
 }

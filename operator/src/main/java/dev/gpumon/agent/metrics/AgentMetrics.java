@@ -33,7 +33,7 @@ public final class AgentMetrics extends Collector {
 
   private static final double ANY = Double.POSITIVE_INFINITY;
 
-  private record Shown(NodeView view, String nodePool) {}
+  private record Shown(NodeView view, String nodePool, long polls) {}
 
   private final String node;
   private volatile @Nullable Shown shown;
@@ -43,7 +43,8 @@ public final class AgentMetrics extends Collector {
   }
 
   public void show(NodeView view, String nodePool) {
-    shown = new Shown(view, nodePool);
+    Shown last = shown;
+    shown = new Shown(view, nodePool, last == null ? 1 : last.polls() + 1);
   }
 
   @Override
@@ -52,6 +53,7 @@ public final class AgentMetrics extends Collector {
     var out = new Series();
     if (last != null) {
       NodeView view = last.view();
+      out.set(Metric.POLLS, List.of(node), (double) last.polls());
       ofNode(view, out);
       view.gpus().forEach(gpu -> ofGpu(view, gpu, last.nodePool(), out));
       ofProcesses(view, out);
@@ -184,6 +186,7 @@ public final class AgentMetrics extends Collector {
             requireNonNullElse(sighting.name(), ""),
             process.type(),
             sighting.owner().describe(),
+            requireNonNullElse(sighting.slurmJob(), ""),
             mode.id(),
             sighting.judgement().verdict().id(),
             sighting.judgement().reason().id()),

@@ -1,8 +1,9 @@
 package dev.gpumon.agent.metrics;
 
 import dev.gpumon.observability.Metric;
+import io.prometheus.client.Collector;
 import io.prometheus.client.Collector.MetricFamilySamples;
-import io.prometheus.client.GaugeMetricFamily;
+import io.prometheus.client.Collector.MetricFamilySamples.Sample;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.EnumMap;
@@ -11,7 +12,7 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * The gauges of one scrape. Values with the same labels are merged, since a repeat fails the whole
+ * The series of one scrape. Values with the same labels are merged, since a repeat fails the whole
  * scrape.
  */
 final class Series {
@@ -38,15 +39,20 @@ final class Series {
     List<MetricFamilySamples> families = new ArrayList<>();
     values.forEach(
         (metric, samples) -> {
-          var family = new GaugeMetricFamily(metric.id(), metric.help(), metric.labels());
+          List<Sample> known = new ArrayList<>();
           samples.forEach(
               (labels, value) -> {
                 if (!value.isNaN()) {
-                  family.addMetric(labels, value);
+                  known.add(new Sample(metric.id(), metric.labels(), labels, value));
                 }
               });
-          if (!family.samples.isEmpty()) {
-            families.add(family);
+          if (!known.isEmpty()) {
+            families.add(
+                new MetricFamilySamples(
+                    metric.id(),
+                    metric.id().endsWith("_total") ? Collector.Type.COUNTER : Collector.Type.GAUGE,
+                    metric.help(),
+                    known));
           }
         });
     return families;

@@ -42,7 +42,7 @@ public final class NvmlSource implements GpuSource {
   public static NvmlSource searching(Path hostRoot) {
     return new NvmlSource(
         () -> LibraryLocator.candidates(hostRoot),
-        Sysfs.hasGpuOf(hostRoot.resolve("sys"), "0x10de"));
+        !Sysfs.pciDevices(hostRoot.resolve("sys"), "0x10de", "0x03.*").isEmpty());
   }
 
   @Override

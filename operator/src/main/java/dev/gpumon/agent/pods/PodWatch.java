@@ -38,6 +38,7 @@ public final class PodWatch implements AutoCloseable {
   private List<NodePod> pods = List.of();
   private Instant nextList = Instant.MIN;
   private volatile @Nullable String unreachable;
+  private int ticks;
 
   public PodWatch(KubernetesClient client, String node, Clock clock) {
     this.client = client;
@@ -54,7 +55,7 @@ public final class PodWatch implements AutoCloseable {
                 .itemStore(Kube.pruned(PodWatch::shrink)),
             "this node's pods",
             () -> changed.set(true));
-    this.probe = Threads.repeat("api-probe", Duration.ofSeconds(30), this::probe);
+    this.probe = Threads.repeat("api-probe", Duration.ofSeconds(10), this::probeIfDue);
   }
 
   /** An informer can only store pods, so the record rides on an empty one. */
@@ -63,6 +64,13 @@ public final class PodWatch implements AutoCloseable {
     shell.setMetadata(Kube.identity(pod).withLabels(null).build());
     shell.setAdditionalProperty(KEPT, NodePod.of(pod));
     return shell;
+  }
+
+  /** Sooner while the server is away, to learn that it is back. */
+  private void probeIfDue() {
+    if (ticks++ % 3 == 0 || unreachable != null) {
+      probe();
+    }
   }
 
   /** A watch reconnects in silence, so we ask to learn that the server is away. */

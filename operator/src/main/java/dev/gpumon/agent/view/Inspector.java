@@ -27,7 +27,7 @@ import org.jspecify.annotations.Nullable;
  * Takes one look at the node: GPU processes, their owners, their grants, a verdict for each. For
  * one thread.
  */
-public final class Inspector {
+public final class Inspector implements AutoCloseable {
   private static final Owner GONE =
       new Owner.Unreadable("the process has ended, or is not in this /proc");
 
@@ -94,6 +94,11 @@ public final class Inspector {
         blind);
   }
 
+  @Override
+  public void close() {
+    gpuSources.forEach(GuardedSource::close);
+  }
+
   public boolean needsRestart() {
     return gpuSources.stream().anyMatch(guarded -> guarded.source().needsRestart());
   }
@@ -140,56 +145,36 @@ public final class Inspector {
     Set<String> unlisted = new HashSet<>();
     for (GpuState state : gpus) {
       for (GpuProcess process : state.processes()) {
-        HostProcess host = trusted.test(process) ? table.find(process.pid()) : null;
-        Owner owner = host == null ? GONE : index.ownerOf(host);
-        if (owner instanceof Owner.UnlistedPod pod) {
+        Sighting sighting = sighting(state.gpu(), process, Set.of(), policy, now);
+        sightings.add(sighting);
+        if (sighting.owner() instanceof Owner.UnlistedPod pod) {
           unlisted.add(pod.uid());
         }
-        String name = host == null || host.name().isEmpty() ? process.program() : host.name();
-        sightings.add(
-            sighting(
-                state.gpu(),
-                process,
-                host == null ? 0 : host.startTime(),
-                name,
-                owner,
-                policy,
-                now));
       }
     }
     Set<String> gone = workloads.confirmGone(unlisted);
     if (!gone.isEmpty()) {
       sightings.replaceAll(
           each ->
-              each.owner() instanceof Owner.UnlistedPod pod && gone.contains(pod.uid())
-                  ? sighting(
-                      each.gpu(),
-                      each.process(),
-                      each.startTime(),
-                      each.name(),
-                      new Owner.UnlistedPod(pod.uid(), true),
-                      policy,
-                      now)
+              each.owner() instanceof Owner.UnlistedPod
+                  ? sighting(each.gpu(), each.process(), gone, policy, now)
                   : each);
     }
     return sightings;
   }
 
   private Sighting sighting(
-      Gpu gpu,
-      GpuProcess process,
-      long startTime,
-      @Nullable String name,
-      Owner owner,
-      Policy policy,
-      Instant now) {
+      Gpu gpu, GpuProcess process, Set<String> gonePods, Policy policy, Instant now) {
+    HostProcess host = trusted.test(process) ? table.find(process.pid()) : null;
+    Owner owner = host == null ? GONE : index.ownerOf(host, gonePods);
     Judgement judgement = Judge.judge(owner, process.device(), policy, now);
     return new Sighting(
         gpu,
         process,
-        startTime,
-        name,
+        host == null ? 0 : host.startTime(),
+        host == null || host.name().isEmpty() ? process.program() : host.name(),
         owner,
+        host == null ? null : host.placement().slurmJob(),
         judgement,
         judgement.illegal() ? index.holderOf(process.device()) : null);
   }

@@ -60,11 +60,8 @@ final class PodIndex {
     return holders.isEmpty() ? null : Text.some(holders);
   }
 
-  /**
-   * A pod that is not here comes back as unlisted; whether it is gone is for the caller to find
-   * out.
-   */
-  Owner ownerOf(HostProcess process) {
+  /** {@code gonePods} are those that are certain not to exist. */
+  Owner ownerOf(HostProcess process, Set<String> gonePods) {
     Placement placement = process.placement();
     for (Placement.PodGroup group : placement.pods()) {
       PodFacts pod = byUid.get(group.uid());
@@ -77,7 +74,8 @@ final class PodIndex {
       }
     }
     if (!placement.pods().isEmpty()) {
-      return new Owner.UnlistedPod(placement.pods().get(0).uid(), false);
+      String uid = placement.pods().get(0).uid();
+      return new Owner.UnlistedPod(uid, gonePods.contains(uid));
     }
     Placement.ContainerGroup container = placement.container();
     Member member = container == null ? null : byContainerId.get(container.id());

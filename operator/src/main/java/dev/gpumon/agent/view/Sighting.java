@@ -10,6 +10,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * One process on one device, judged.
  *
+ * @param slurmJob the job that it runs in, inside a pod or not
  * @param gpuHolder for an illegal process, the pod that this device was given to
  */
 public record Sighting(
@@ -18,6 +19,7 @@ public record Sighting(
     long startTime,
     @Nullable String name,
     Owner owner,
+    @Nullable String slurmJob,
     Judgement judgement,
     @Nullable String gpuHolder) {
 
@@ -43,6 +45,6 @@ public record Sighting(
   }
 
   public Sighting judged(Judgement other) {
-    return new Sighting(gpu, process, startTime, name, owner, other, gpuHolder);
+    return new Sighting(gpu, process, startTime, name, owner, slurmJob, other, gpuHolder);
   }
 }

@@ -108,11 +108,7 @@ public final class Statuses {
   }
 
   private static Finding coverage(Fleet fleet) {
-    List<String> gaps =
-        fleet.nodes().stream()
-            .filter(node -> node.coverage() != Coverage.FULL)
-            .map(node -> node.name() + " (" + node.blindness() + ")")
-            .toList();
+    List<String> gaps = fleet.blindSpots();
     if (fleet.nodes().isEmpty()) {
       return new Finding("FullCoverage", null, "NoGpuNodes", "There is no GPU node to see.");
     }

@@ -1,0 +1,153 @@
+package dev.gpumon.agent.amd;
+
+import dev.gpumon.agent.amd.Topology.Card;
+import dev.gpumon.agent.gpu.Gpu;
+import dev.gpumon.agent.gpu.Gpu.MigInstance;
+import dev.gpumon.agent.gpu.GpuProcess;
+import dev.gpumon.agent.gpu.GpuSample;
+import dev.gpumon.agent.gpu.GpuSource;
+import dev.gpumon.agent.gpu.GpuState;
+import dev.gpumon.agent.gpu.Sysfs;
+import dev.gpumon.agent.gpu.Utilization;
+import dev.gpumon.support.Text;
+import dev.gpumon.verdict.Device;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** AMD GPUs and their compute processes, from sysfs. A partition is treated like a MIG instance. */
+public final class AmdSource implements GpuSource {
+  private final Path sys;
+  private final String nodeName;
+  private final boolean hostPids;
+  private final boolean hardwarePresent;
+  private int mostCards;
+
+  /** {@code hostPids} says whether our /proc is the real host's, whose PIDs this driver gives. */
+  public AmdSource(Path sys, String nodeName, boolean hostPids) {
+    this.sys = sys;
+    this.nodeName = nodeName;
+    this.hostPids = hostPids;
+    // Not the VGA class: many servers have an old AMD chip for their console.
+    this.hardwarePresent = !Sysfs.pciDevices(sys, "0x1002", "0x(0380|12).*").isEmpty();
+  }
+
+  @Override
+  public String name() {
+    return "amd";
+  }
+
+  @Override
+  public boolean hardwarePresent() {
+    return hardwarePresent;
+  }
+
+  @Override
+  public GpuSample sample() {
+    Path folder = sys.resolve("class/kfd/kfd/proc");
+    List<Card> cards = folder.toFile().isDirectory() ? Topology.read(sys) : List.of();
+    if (cards.isEmpty()) {
+      return new GpuSample(List.of(), "AMD's compute driver is not loaded, or shows no GPU");
+    }
+    List<Path> processes =
+        Sysfs.children(folder).stream()
+            .filter(each -> String.valueOf(each.getFileName()).matches("[0-9]{1,9}"))
+            .toList();
+    String hidden = whyHidden(processes);
+    List<GpuState> gpus = new ArrayList<>();
+    for (Card card : cards) {
+      GpuState state = read(card, gpus.size(), processes);
+      gpus.add(hidden == null ? state : state.withoutProcesses());
+    }
+    mostCards = Math.max(mostCards, cards.size());
+    return new GpuSample(
+        gpus,
+        cards.size() < mostCards
+            ? "the driver lists " + cards.size() + " of the " + mostCards + " GPUs that it had"
+            : hidden);
+  }
+
+  private @Nullable String whyHidden(List<Path> processes) {
+    if (!hostPids) {
+      return "AMD's driver gives PIDs of the real host, and this /proc is a container's";
+    }
+    List<List<Path>> living =
+        processes.stream().map(Sysfs::children).filter(files -> !files.isEmpty()).toList();
+    return !living.isEmpty()
+            && living.stream()
+                .flatMap(List::stream)
+                .noneMatch(file -> String.valueOf(file.getFileName()).startsWith("vram_"))
+        ? "this AMD driver is too old to say which GPU a process uses"
+        : null;
+  }
+
+  private GpuState read(Card card, int index, List<Path> processes) {
+    Path device = sys.resolve("bus/pci/devices").resolve(card.pciAddress());
+    Gpu gpu = identify(card, index, device);
+    List<GpuProcess> users = new ArrayList<>();
+    for (int i = 0; i < card.units().size(); i++) {
+      Device unit =
+          gpu.instances().isEmpty() ? Device.whole(gpu.uuid()) : new Device(gpu.uuid(), i, null);
+      for (Path process : processes) {
+        use(process, card.units().get(i).gpuId(), unit).ifPresent(users::add);
+      }
+    }
+    Path sensors = Sysfs.children(device.resolve("hwmon")).stream().findFirst().orElse(device);
+    return new GpuState(
+        gpu,
+        Sysfs.number(device.resolve("mem_info_vram_used")),
+        new Utilization(
+            Sysfs.number(device.resolve("gpu_busy_percent")) / 100,
+            Sysfs.number(device.resolve("mem_busy_percent")) / 100,
+            Double.NaN,
+            Double.NaN),
+        // The MI300 has no edge sensor and no average power.
+        Sysfs.firstNumber(sensors, "temp1_input", "temp2_input") / 1e3,
+        Sysfs.firstNumber(sensors, "power1_average", "power1_input") / 1e6,
+        users,
+        true,
+        false);
+  }
+
+  private Gpu identify(Card card, int index, Path device) {
+    long memory = (long) Sysfs.number(device.resolve("mem_info_vram_total"));
+    int parts = card.units().size();
+    String model = Sysfs.text(device.resolve("product_name"));
+    return new Gpu(
+        index,
+        "AMD-"
+            + (card.serial().isEmpty() ? Text.hash(nodeName + card.pciAddress()) : card.serial()),
+        null,
+        parts == 1 ? Set.of(card.pciAddress()) : Set.of(),
+        "amd",
+        Text.printable(model.isEmpty() ? "AMD " + Sysfs.text(device.resolve("device")) : model, 96),
+        Text.printable(Sysfs.text(sys.resolve("module/amdgpu/version")), 96),
+        memory,
+        IntStream.range(0, parts == 1 ? 0 : parts)
+            .mapToObj(i -> new MigInstance(card.units().get(i).pluginId(), i, 0, memory / parts))
+            .toList());
+  }
+
+  /** Every process has a file for every GPU: it uses those on which it has memory or a queue. */
+  private static Optional<GpuProcess> use(Path process, String gpuId, Device device) {
+    double bytes = Sysfs.number(process.resolve("vram_" + gpuId));
+    boolean uses =
+        bytes > 0
+            || Sysfs.children(process.resolve("queues")).stream()
+                .anyMatch(queue -> Sysfs.text(queue.resolve("gpuid")).equals(gpuId));
+    return uses
+        ? Optional.of(
+            new GpuProcess(
+                Integer.parseInt(String.valueOf(process.getFileName())),
+                device,
+                "C",
+                Double.isNaN(bytes) ? null : (long) bytes,
+                Utilization.UNKNOWN,
+                null))
+        : Optional.empty();
+  }
+}

@@ -1,0 +1,85 @@
+package dev.gpumon.agent.amd;
+
+import static java.util.stream.Collectors.toMap;
+
+import dev.gpumon.agent.gpu.Sysfs;
+import java.io.IOException;
+import java.math.BigInteger;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+
+/** AMD's GPUs as the compute driver (KFD) lists them in sysfs. */
+final class Topology {
+  /**
+   * A GPU, or one partition of it.
+   *
+   * @param gpuId the driver's number for it, in its files about processes
+   * @param pluginId what AMD's device plugin calls it
+   */
+  record Unit(String gpuId, String pluginId) {}
+
+  /** A physical GPU. {@code serial} is empty where it has none. */
+  record Card(String pciAddress, String serial, List<Unit> units) {}
+
+  private Topology() {}
+
+  /** In the order of their PCI addresses. */
+  static List<Card> read(Path sys) {
+    Map<String, Card> cards = new TreeMap<>();
+    List<Path> nodes = new ArrayList<>(Sysfs.children(sys.resolve("class/kfd/kfd/topology/nodes")));
+    nodes.sort(Comparator.comparingInt(node -> node.toString().length()));
+    for (Path node : nodes) {
+      String gpuId = Sysfs.text(node.resolve("gpu_id"));
+      Map<String, Long> properties = properties(node);
+      Long location = properties.get("location_id");
+      // CPUs are nodes too, with id 0.
+      if (gpuId.matches("[1-9][0-9]*") && location != null) {
+        // The function bits number the partitions.
+        String address =
+            "%04x:%02x:%02x.0"
+                .formatted(
+                    properties.getOrDefault("domain", 0L),
+                    location >> 8 & 0xff,
+                    location >> 3 & 0x1f);
+        long serial = properties.getOrDefault("unique_id", 0L);
+        cards
+            .computeIfAbsent(
+                address,
+                key ->
+                    new Card(
+                        address, serial == 0 ? "" : Long.toHexString(serial), new ArrayList<>()))
+            .units()
+            .add(new Unit(gpuId, pluginId(sys, properties.getOrDefault("drm_render_minor", 0L))));
+      }
+    }
+    return List.copyOf(cards.values());
+  }
+
+  /** The PCI address, or amdgpu_xcp_N for each partition but the first. */
+  private static String pluginId(Path sys, long renderMinor) {
+    try {
+      Path device =
+          Files.readSymbolicLink(sys.resolve("class/drm/renderD" + renderMinor + "/device"));
+      return String.valueOf(device.getFileName()).replace("xcp.", "xcp_");
+    } catch (IOException e) {
+      return "";
+    }
+  }
+
+  private static Map<String, Long> properties(Path node) {
+    return Sysfs.text(node.resolve("properties"))
+        .lines()
+        .filter(line -> line.matches("\\w+ [0-9]{1,20}"))
+        .map(line -> line.split(" ", 2))
+        .collect(
+            toMap(
+                pair -> pair[0],
+                pair -> new BigInteger(pair[1]).longValue(),
+                (first, second) -> first));
+  }
+}

@@ -1,0 +1,158 @@
+package dev.gpumon.agent.amd;
+
+import static dev.gpumon.testing.Scene.cgroup;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.gpumon.agent.cluster.SavedWorkloads;
+import dev.gpumon.agent.gpu.Gpu;
+import dev.gpumon.agent.gpu.GpuSample;
+import dev.gpumon.agent.gpu.GpuState;
+import dev.gpumon.agent.gpu.GuardedSource;
+import dev.gpumon.agent.proc.HostUsers;
+import dev.gpumon.agent.proc.ProcFs;
+import dev.gpumon.agent.proc.ProcessTable;
+import dev.gpumon.agent.view.Inspector;
+import dev.gpumon.agent.view.NodeView;
+import dev.gpumon.api.AgentConfig;
+import dev.gpumon.api.GpuMonitoring;
+import dev.gpumon.testing.Scene;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/**
+ * A made-up sysfs, laid out as the kernel's source has it: one whole card, and one in two parts.
+ */
+class AmdSourceTest {
+  private static final String WHOLE = "0000:c1:00.0";
+  private static final String SPLIT = "0001:05:00.0";
+  private Scene scene;
+
+  @BeforeEach
+  void setUp(@TempDir Path dir) throws IOException {
+    scene = new Scene(dir);
+    scene.write("sys/class/kfd/kfd/topology/nodes/0/gpu_id", "0\n");
+    Files.createDirectories(dir.resolve("sys/class/kfd/kfd/proc"));
+    unit(1, "location_id 49408\ndomain 0\nunique_id 18446744073709551615", WHOLE);
+    unit(2, "location_id 1280\ndomain 1\nunique_id 0", SPLIT);
+    unit(10, "location_id 1281\ndomain 1\nunique_id 0", "amdgpu_xcp_7");
+    Map.of(
+            "vendor",
+            "0x1002",
+            "class",
+            "0x120000",
+            "product_name",
+            "Instinct MI300X",
+            "mem_info_vram_total",
+            "1000",
+            "mem_info_vram_used",
+            "400",
+            "gpu_busy_percent",
+            "75",
+            "hwmon/hwmon3/temp2_input",
+            "61000",
+            "hwmon/hwmon3/power1_input",
+            "350000000")
+        .forEach(
+            (file, text) -> scene.write("sys/bus/pci/devices/" + WHOLE + "/" + file, text + "\n"));
+  }
+
+  @Test
+  void figuresAreInBaseUnitsAndAMissingOneIsNotZero() {
+    GpuSample sample = source(true).sample();
+    GpuState whole = sample.gpus().get(0);
+    assertThat(sample.problem()).isNull();
+    assertThat(whole.gpu())
+        .extracting(Gpu::uuid, Gpu::model, Gpu::memoryBytes)
+        .containsExactly("AMD-ffffffffffffffff", "Instinct MI300X", 1000L);
+    assertThat(
+            List.of(
+                whole.usedMemoryBytes(), whole.utilization().sm(), whole.celsius(), whole.watts()))
+        .containsExactly(400.0, 0.75, 61.0, 350.0);
+    assertThat(sample.gpus().get(1).celsius()).isNaN();
+  }
+
+  @Test
+  void processesAreJudgedByCardAndByPartition() {
+    grant("a", WHOLE);
+    grant("b", "amdgpu_xcp_7");
+    run(cgroup("a", "main"), 1);
+    run(cgroup("b", "main"), 10);
+    run(cgroup("b", "main"), 2);
+    int queued = run(Scene.SESSION, -1);
+    scene.write("sys/class/kfd/kfd/proc/" + queued + "/queues/0/gpuid", "5001");
+    run(Scene.SESSION, -1);
+    Map<String, Object> files = scene.files();
+    NodeView view =
+        new Inspector(
+                List.of(new GuardedSource(source(true), Duration.ofMinutes(1))),
+                new ProcessTable(
+                    new ProcFs(scene.dir.resolve("proc")),
+                    new HostUsers(scene.dir.resolve("etc/passwd"))),
+                SavedWorkloads.read(
+                    (Path) files.get("--pods"), (Path) files.get("--pod-resources")),
+                true,
+                process -> true)
+            .look(AgentConfig.of(GpuMonitoring.of(null)), Instant.EPOCH, null);
+    assertThat(view.processes())
+        .extracting(each -> each.process().pid() + " " + each.judgement().reason().id())
+        .containsExactlyInAnyOrder(
+            "101 Granted", "102 Granted", "103 WrongDevice", "104 HostProcess");
+  }
+
+  @Test
+  void whereProcessesCannotBeKnownTheCardIsNotShownAsFree() {
+    scene.write("sys/class/kfd/kfd/proc/77/pasid", "32769");
+    assertThat(source(true).sample().problem()).contains("too old");
+    run(Scene.SESSION, 1);
+    GpuSample nested = source(false).sample();
+    assertThat(nested.problem()).contains("real host");
+    assertThat(nested.gpus()).hasSize(2).noneMatch(GpuState::listed);
+  }
+
+  @Test
+  void aCardWithNoDriverIsExpectedAndReported() throws IOException {
+    Files.delete(scene.dir.resolve("sys/class/kfd/kfd/proc"));
+    assertThat(source(true).hardwarePresent()).isTrue();
+    assertThat(source(true).sample().problem()).contains("not loaded");
+  }
+
+  private AmdSource source(boolean hostPids) {
+    return new AmdSource(scene.dir.resolve("sys"), "node", hostPids);
+  }
+
+  private void grant(String pod, String id) {
+    scene
+        .container(pod, "resources: {limits: {amd.com/gpu: 1}}")
+        .assign(pod, "main", "amd.com/gpu", id);
+  }
+
+  private int run(String group, int onUnit) {
+    int pid = scene.spawn(group, 1);
+    Stream.of(1, 2, 10)
+        .forEach(
+            unit ->
+                scene.write(
+                    "sys/class/kfd/kfd/proc/" + pid + "/vram_" + (5000 + unit),
+                    unit == onUnit ? "100" : "0"));
+    return pid;
+  }
+
+  private void unit(int number, String properties, String device) throws IOException {
+    String node = "sys/class/kfd/kfd/topology/nodes/" + number;
+    scene.write(node + "/gpu_id", 5000 + number + "\n");
+    scene.write(node + "/properties", properties + "\ndrm_render_minor " + (128 + number) + "\n");
+    Files.createSymbolicLink(
+        Files.createDirectories(scene.dir.resolve("sys/class/drm/renderD" + (128 + number)))
+            .resolve("device"),
+        Path.of("../../..", device));
+  }
+}

@@ -1,0 +1,180 @@
+package dev.gpumon.cli;
+
+import static dev.gpumon.testing.Scene.cgroup;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.gpumon.support.Text;
+import dev.gpumon.testing.Run;
+import dev.gpumon.testing.Scene;
+import java.nio.file.Path;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** Who a process is found to belong to, and who is exempt. */
+class OwnersTest {
+  private static final String LIMIT = "resources: {limits: {nvidia.com/gpu: 1}}";
+  private static final String DOCKER = "/docker/" + "ab".repeat(32);
+  private Scene scene;
+
+  @BeforeEach
+  void setUp(@TempDir Path dir) {
+    scene = new Scene(dir);
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          ReplicaSet | web-5d8f | Deployment ml/web
+          ReplicaSet | bare     | ReplicaSet ml/bare
+          Job        | train    | Job ml/train
+          Node       | node-1   | Pod ml/a
+          """)
+  void theWorkloadIsNamed(String kind, String name, String expected) {
+    scene.pod(
+        "a",
+        "{metadata: {labels: {pod-template-hash: 5d8f}, ownerReferences: [{kind: %s, name: %s}]}, spec: {containers: [{name: main}]}}"
+            .formatted(kind, name));
+    assertThat(scene.process(0, cgroup("a", "main")).scan().field("owner"))
+        .containsExactly(expected);
+  }
+
+  @Test
+  void aStaticPodIsKnownByItsMirrorAnnotation() {
+    String hash = "1f".repeat(16);
+    scene.pod(
+        "a",
+        "{metadata: {annotations: {kubernetes.io/config.mirror: "
+            + hash
+            + "}}, spec: {containers: [{name: main, "
+            + LIMIT
+            + "}]}}");
+    assertThat(
+            scene
+                .process(0, "/kubepods/pod" + hash + "/" + Scene.containerId("a", "main"))
+                .scan()
+                .verdicts())
+        .containsExactly("allowed DeviceUnverified");
+  }
+
+  @Test
+  void eachContainerIsJudgedOnItsOwn() {
+    scene
+        .pod(
+            "a",
+            "spec: {initContainers: [{name: init, %1$s}, {name: sidecar, restartPolicy: Always}], containers: [{name: main, %1$s}], ephemeralContainers: [{name: debug}]}"
+                .formatted(LIMIT))
+        .assign("a", "main", "nvidia.com/gpu", Scene.GPU0);
+    Stream.of("init", "sidecar", "main", "debug")
+        .forEach(container -> scene.process(0, cgroup("a", container)));
+    Run run = scene.process(1, cgroup("a", "debug")).scan();
+    assertThat(run.verdicts())
+        .containsExactly(
+            "allowed DeviceUnverified",
+            "illegal SiblingContainer",
+            "allowed Granted",
+            "illegal SiblingContainer",
+            "illegal NoGpuLimit");
+    assertThat(run.field("gpuHolder")).containsExactly("null", "ml/a", "null", "ml/a", "null");
+  }
+
+  @Test
+  void aRestartedContainerThatTheStatusDoesNotNameYetGetsItsPodsGrant() {
+    scene
+        .pod("a", "spec: {containers: [{name: log}, {name: main, " + LIMIT + "}]}")
+        .assign("a", "main", "nvidia.com/gpu", Scene.GPU0);
+    assertThat(scene.process(0, cgroup("a", "restarted")).scan().verdicts())
+        .containsExactly("allowed Granted");
+  }
+
+  @Test
+  void dockerInsideAPodBelongsToThatPodWhereverItsCgroupIs() {
+    scene
+        .container("a", LIMIT)
+        .assign("a", "main", "nvidia.com/gpu", Scene.GPU0)
+        .process(0, cgroup("a", "main") + DOCKER);
+    scene.process(0, DOCKER, scene.spawn(DOCKER, scene.spawn(cgroup("a", "main"), 1)), "", "");
+    scene.process(0, DOCKER, scene.spawn("/system.slice/containerd.service", 1), "", "");
+    assertThat(scene.scan().verdicts())
+        .containsExactly("allowed Granted", "allowed Granted", "illegal UnmanagedContainer");
+  }
+
+  @Test
+  void onlyASlurmJobOutsideAPodFollowsTheSlurmSetting() {
+    String job = "/system.slice/slurmstepd.scope/job_42/step_0";
+    scene.container("slurmd", LIMIT).process(0, job).process(0, cgroup("slurmd", "main") + job);
+    assertThat(scene.scan().verdicts())
+        .containsExactly("allowed SlurmJob", "allowed DeviceUnverified");
+    Run flagged = scene.spec("{illegalProcesses: {slurmJobs: Flag}}").scan();
+    assertThat(flagged.verdicts()).containsExactly("illegal SlurmJob", "allowed DeviceUnverified");
+    assertThat(flagged.field("slurmJob")).containsExactly("42", "42");
+    assertThat(flagged.field("owner")).first().isEqualTo("Slurm job 42 of user ubuntu");
+  }
+
+  @Test
+  void aPodThatAWholeListLacksIsOrphaned() {
+    assertThat(scene.process(0, cgroup("gone", "main")).scan().verdicts())
+        .containsExactly("illegal Orphaned");
+  }
+
+  @Test
+  void anExemptionCoversOnlyWhatItNamesAndOnlyUntilItExpires() {
+    scene.spec(
+        """
+        {illegalProcesses: {exemptions: [
+          {name: a, pod: {namespace: ml, selector: {matchLabels: {app: profiler}}}, expires: "2999-01-01T00:00:00Z"},
+          {name: b, pod: {namespace: ml}, expires: "2020-01-01T00:00:00Z"},
+          {name: c, host: {systemdUnit: backup.service}}]}}
+        """);
+    Stream.of("{labels: {app: profiler}}", "{}", "{namespace: other, labels: {app: profiler}}")
+        .forEach(
+            metadata -> {
+              String name = Text.hash(metadata);
+              scene
+                  .pod(name, "{metadata: " + metadata + ", spec: {containers: [{name: main}]}}")
+                  .process(0, cgroup(name, "main"));
+            });
+    scene
+        .process(0, "/system.slice/backup.service")
+        .process(0, "/user.slice/user-1000.slice/user@1000.service/backup.service");
+    assertThat(scene.scan().verdicts())
+        .containsExactly(
+            "exempt ExemptByRule",
+            "illegal NoGpuLimit",
+            "illegal NoGpuLimit",
+            "exempt ExemptByRule",
+            "illegal HostProcess");
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          gpu-operator | ClusterPolicy | cluster-policy                          | exempt SystemComponent
+          gpu-operator | DaemonSet     | nvidia-device-plugin-mps-control-daemon | exempt SystemComponent
+          gpu-operator | Job           | miner                                   | illegal NoGpuLimit
+          ml           | DaemonSet     | nvidia-dcgm                             | illegal NoGpuLimit
+          """)
+  void theStacksPodsNeedBothItsNamespaceAndItsOwner(
+      String namespace, String kind, String name, String expected) {
+    scene.pod(
+        "a",
+        "{metadata: {namespace: %s, ownerReferences: [{kind: %s, name: %s}]}, spec: {containers: [{name: main}]}}"
+            .formatted(namespace, kind, name));
+    assertThat(scene.process(0, cgroup("a", "main")).scan().verdicts()).containsExactly(expected);
+  }
+
+  @Test
+  void theStacksHostProcessesAreKnownByUnitOrGreeterLogin() {
+    scene
+        .process(0, "/system.slice/nvidia-persistenced.service")
+        .process(0, "/user.slice/user-120.slice/session-c1.scope");
+    assertThat(scene.scan().verdicts()).hasSize(2).containsOnly("exempt SystemComponent");
+  }
+}

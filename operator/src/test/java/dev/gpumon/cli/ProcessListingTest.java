@@ -1,0 +1,123 @@
+package dev.gpumon.cli;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.gpumon.api.Fleet;
+import dev.gpumon.api.GpuMonitoring;
+import dev.gpumon.api.GpuNodeReport;
+import dev.gpumon.api.IllegalProcess;
+import dev.gpumon.api.NodeStatus;
+import dev.gpumon.cli.ProcessListing.Format;
+import java.io.PrintWriter;
+import java.io.StringWriter;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Collections;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+
+class ProcessListingTest {
+  private static final Instant NOW = Instant.parse("2027-01-01T12:00:00Z");
+  private static final IllegalProcess POD = finding(7, "ml", "Job ml/\033[2Jtrain", null);
+
+  @Test
+  void theTableHasAgesTheHolderAndTheFixAndNoControlCode() {
+    ClusterView view =
+        view(
+            1,
+            List.of(POD),
+            List.of(
+                finding(8, null, "user bob", "2027-01-01T09:00:00Z"),
+                finding(9, null, "user old", "2026-12-31T09:00:00Z")));
+    assertThat(print(ProcessListing.of(view, null, null, Duration.ofHours(12), NOW), Format.TABLE))
+        .isEqualTo(
+            """
+            NODE   GPU   PID   OWNER              REASON       AGE   ENDED    GPU GRANTED TO
+            n1     3     7     Job ml/?[2Jtrain   Privileged   2d    -        ml/victim
+            n1     3     8     user bob           Privileged   2d    3h ago   ml/victim
+
+            Privileged: Stop.
+            """);
+  }
+
+  @Test
+  void filtersNarrowTheListAndAMisspeltNodeIsNotAnEmptyOne() {
+    ClusterView view = view(2, List.of(POD, finding(8, null, "user bob", null)), List.of());
+    assertThat(ProcessListing.of(view, "n1", "ml", null, NOW).findings())
+        .extracting(each -> each.process().pid())
+        .containsExactly(7);
+    assertThatThrownBy(() -> ProcessListing.of(view, "n9", null, null, NOW))
+        .hasMessageContaining("no GPU node named n9");
+  }
+
+  @Test
+  void everyGapInTheListIsNamed() {
+    List<IllegalProcess> history = Collections.nCopies(20, POD.endedAt(NOW.toString()));
+    assertThat(
+            ProcessListing.of(view(35, List.of(POD), history), null, null, Duration.ofHours(1), NOW)
+                .gaps())
+        .satisfiesExactly(
+            gap -> assertThat(gap).contains("silent (no Ready agent"),
+            gap -> assertThat(gap).contains("n1 (35 in all)"),
+            gap -> assertThat(gap).contains("only the last 20 ended"));
+  }
+
+  @Test
+  void anEmptyListIsAllClearOnlyWhereEverythingIsSeen() {
+    ClusterView view = view(0, List.of(), List.of());
+    assertThat(print(ProcessListing.of(view, "n1", null, null, NOW), Format.TABLE))
+        .startsWith("No illegal");
+    assertThat(print(ProcessListing.of(view, null, null, null, NOW), Format.TABLE))
+        .contains("may not be whole");
+  }
+
+  private static String print(ProcessListing listing, Format format) {
+    var out = new StringWriter();
+    listing.print(format, new PrintWriter(out));
+    return out.toString();
+  }
+
+  private static ClusterView view(
+      int count, List<IllegalProcess> current, List<IllegalProcess> ended) {
+    var report = new GpuNodeReport();
+    report.getMetadata().setName("n1");
+    report.setStatus(
+        new NodeStatus(
+            "agent",
+            NodeStatus.Coverage.FULL,
+            List.of(),
+            8,
+            null,
+            List.of(),
+            count,
+            current,
+            ended));
+    return new ClusterView(
+        GpuMonitoring.of(null),
+        new Fleet(
+            List.of(new Fleet.Member("n1", report.getStatus()), new Fleet.Member("silent", null))),
+        List.of(report));
+  }
+
+  private static IllegalProcess finding(int pid, String namespace, String owner, String ended) {
+    return new IllegalProcess(
+        "id",
+        pid,
+        "python",
+        "GPU-a",
+        3,
+        null,
+        owner,
+        namespace,
+        null,
+        null,
+        null,
+        "Privileged",
+        "is privileged",
+        "Stop.",
+        "ml/victim",
+        "2026-12-30T00:00:00Z",
+        ended);
+  }
+}
