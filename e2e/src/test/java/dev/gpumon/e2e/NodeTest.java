@@ -8,6 +8,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.gpumon.agent.kubelet.Assignments;
+import dev.gpumon.agent.kubelet.KubeletClient;
 import dev.gpumon.api.IllegalProcess;
 import dev.gpumon.api.Names;
 import dev.gpumon.api.NodeStatus;
@@ -19,11 +21,16 @@ import dev.gpumon.e2e.harness.RealNode;
 import dev.gpumon.e2e.harness.Scrape;
 import dev.gpumon.e2e.harness.Workload;
 import dev.gpumon.e2e.standin.DevicePluginStandIn;
+import dev.gpumon.e2e.standin.DraDriverStandIn;
 import dev.gpumon.e2e.standin.GpuOperatorStandIn;
 import dev.gpumon.e2e.standin.Hardware;
 import dev.gpumon.support.Kube;
 import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.api.model.PodBuilder;
+import java.io.IOException;
+import java.nio.file.Path;
 import java.util.List;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
@@ -172,12 +179,124 @@ class NodeTest {
   void findingsClearWhenTheProcessesEnd() {
     hostProcess.destroy();
     node.docker("rm", "--force", dockerContainer);
-    cluster.kubectl("delete", "pods", "--all", "-n", Workload.NAMESPACE);
-
-    probe.awaitCondition("IllegalProcesses", "False NoneFound");
+    endWorkloads();
     assertThat(probe.report().illegalProcesses()).isEmpty();
     assertThat(probe.report().endedProcesses()).hasSize(6);
     assertThat(agent().values("gpumon_illegal_processes")).isNotEmpty().containsOnly(0.0);
+  }
+
+  @Test
+  @Order(4)
+  void staticInitSidecarEphemeralAndRestartedContainersAreEachJudgedRightly() {
+    Path manifest =
+        Disk.write(
+            node.staticPods().resolve("fixed.yaml"),
+            Kube.SERIALIZATION.asYaml(
+                Workload.pod("fixed", Workload.taking(1, Workload.PLAIN_IMAGE).build())));
+    Workload.start(
+        cluster,
+        List.of(
+            new PodBuilder(
+                    Workload.pod(
+                        "starting", Workload.container("main", Workload.PLAIN_IMAGE).build()))
+                .editSpec()
+                .addToInitContainers(Workload.asking("init", "nvidia.com/gpu").build())
+                .endSpec()
+                .build(),
+            new PodBuilder(Workload.pod("team", Workload.asking("main", "nvidia.com/gpu").build()))
+                .editSpec()
+                .addToInitContainers(
+                    Workload.taking(0, Workload.PLAIN_IMAGE)
+                        .withName("sidecar")
+                        .withRestartPolicy("Always")
+                        .build())
+                .endSpec()
+                .build()));
+    eventually(
+        () ->
+            assertThat(reasons("container_name=main", "pod_name=team")).containsExactly("Granted"));
+    String granted =
+        agent().label("UUID", "gpumon_process_info", "container_name=main", "pod_name=team").get(0);
+    cluster.kubectl(
+        "debug",
+        "team",
+        "-n",
+        Workload.NAMESPACE,
+        "--profile=general",
+        "--container=debug",
+        "--image=" + Workload.PLAIN_IMAGE,
+        "--",
+        "sh",
+        "-c",
+        "exec 3>/" + granted + "; exec sleep 86400");
+    eventually(
+        () -> {
+          assertThat(reasons("container_name=init")).containsExactly("DeviceUnverified");
+          assertThat(reasons("container_name=debug")).containsExactly("SiblingContainer");
+          assertThat(reasons("container_name=sidecar"))
+              .containsExactly(
+                  granted.equals(Hardware.uuid(0)) ? "SiblingContainer" : "NoGpuLimit");
+          assertThat(probe.findings())
+              .contains("NoGpuLimit Pod research/fixed-" + Hardware.NODE)
+              .hasSize(3);
+        });
+
+    String pid =
+        agent().label("pid", "gpumon_process_info", "container_name=main", "pod_name=team").get(0);
+    ProcessHandle.of(Long.parseLong(pid)).orElseThrow().destroyForcibly();
+    eventually(
+        () ->
+            assertThat(
+                    agent()
+                        .label(
+                            "pid",
+                            "gpumon_process_info",
+                            "container_name=main",
+                            "pod_name=team",
+                            "reason=Granted"))
+                .hasSize(1)
+                .doesNotContain(pid));
+    Disk.delete(manifest);
+    endWorkloads();
+    assertThat(probe.report().endedProcesses())
+        .noneMatch(process -> "team".equals(process.pod()) && "main".equals(process.container()));
+  }
+
+  @Test
+  @Order(5)
+  void timeSlicesAndClaimsAreReadFromTheRealKubeletAndScheduler() throws IOException {
+    cluster.own(
+        new DevicePluginStandIn(
+            "nvidia.com/gpu.shared",
+            IntStream.range(0, 4).mapToObj(replica -> Hardware.uuid(0) + "::" + replica).toList()));
+    cluster.own(new DraDriverStandIn(cluster, 1));
+    Workload.start(
+        cluster,
+        List.of(
+            Workload.pod("slice", Workload.asking("main", "nvidia.com/gpu.shared").build()),
+            DraDriverStandIn.claiming(
+                cluster,
+                Workload.pod(
+                    "claim",
+                    Workload.taking(1, Workload.PLAIN_IMAGE).build(),
+                    Workload.taking(0, Workload.PLAIN_IMAGE).withName("stray").build()))));
+    eventually(
+        () -> {
+          assertThat(reasons("container_name=main")).containsExactly("Granted", "Granted");
+          assertThat(reasons("container_name=stray")).containsExactly("WrongDevice");
+          assertThat(
+                  agent()
+                      .values(
+                          "gpumon_container_gpu_allocated_ratio", "pod_name=slice", "mode=Share"))
+              .containsExactly(0.25);
+          assertThat(agent().label("mode", "gpumon_gpu_mode"))
+              .containsExactly("Share", "Exclusive");
+        });
+    try (var kubelet = new KubeletClient(Path.of("/var/lib/kubelet/pod-resources/kubelet.sock"))) {
+      assertThat(kubelet.read().to(Workload.NAMESPACE, "claim", "main").claimed())
+          .containsExactly(new Assignments.DraDevice("gpu.nvidia.com", Hardware.NODE, "gpu-1"));
+    }
+    endWorkloads();
   }
 
   @Test
@@ -245,6 +364,15 @@ class NodeTest {
             assertThat(exporter())
                 .contains("DCGM_FI_DEV_GPU_UTIL")
                 .doesNotContain("DCGM_FI_DEV_BAR1_USED"));
+  }
+
+  private void endWorkloads() {
+    cluster.kubectl("delete", "pods", "--all", "-n", Workload.NAMESPACE);
+    probe.awaitCondition("IllegalProcesses", "False NoneFound");
+  }
+
+  private List<String> reasons(String... labels) {
+    return agent().label("reason", "gpumon_process_info", labels);
   }
 
   private String exporter() {

@@ -4,11 +4,13 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.gpumon.e2e.harness.Disk;
 import dev.gpumon.e2e.harness.Programs;
 import dev.gpumon.e2e.standin.FakeHost;
 import dev.gpumon.support.Kube;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.UUID;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
@@ -85,14 +87,51 @@ class ScanDriverTest {
     assertThat(result.err()).contains(complaint).hasLineCount(1);
   }
 
-  private Programs.Result scan(FakeHost host) {
+  @Test
+  void aMigGrantIsTiedToItsInstanceThroughTheDriver() {
+    var host = new FakeHost(programs, 1);
+    String uid = UUID.randomUUID().toString();
+    host.driver.add("mig 0 MIG-aaaa 3 0 10240", "mig 0 MIG-bbbb 4 0 10240");
+    Stream.of(3, 4)
+        .forEach(
+            instance ->
+                host.driver.add(
+                    "process 0 C "
+                        + host.spawn("job", FakeHost.podGroup(uid, "ab".repeat(32)))
+                        + " 1 "
+                        + instance
+                        + " 0 0 0 0 0"));
+    Path pods =
+        Disk.write(
+            host.root.resolve("pods"),
+            "kind: Pod\nmetadata: {name: a, namespace: b, uid: "
+                + uid
+                + "}\n"
+                + "spec: {containers: [{name: c, resources: {limits: {nvidia.com/mig-1g.10gb:"
+                + " 1}}}]}");
+    Path kubelet =
+        Disk.write(
+            host.root.resolve("kubelet"),
+            "podResources: [{name: a, namespace: b, containers: [{name: c, devices: [{resourceName:"
+                + " nvidia.com/mig-1g.10gb, deviceIds: [MIG-bbbb]}]}]}]");
+    assertThat(
+            rows(
+                scan(host, "--pods=" + pods, "--pod-resources=" + kubelet),
+                "gpuInstance",
+                "reason"))
+        .containsExactly("3 WrongDevice", "4 Granted");
+  }
+
+  private Programs.Result scan(FakeHost host, String... options) {
     return programs.attempt(
         Programs.gpumon(
-            List.of(
-                "scan",
-                "-o=json",
-                "--host-root=" + host.root,
-                "--nvml-library=" + host.driver.library)),
+            Programs.concat(
+                List.of(
+                    "scan",
+                    "-o=json",
+                    "--host-root=" + host.root,
+                    "--nvml-library=" + host.driver.library),
+                List.of(options))),
         "");
   }
 

@@ -39,13 +39,7 @@ public final class Workload {
   /** A pod that asks for its GPU, and one for each way that a pod can take one without asking. */
   public static List<Pod> cast() {
     return List.of(
-        pod(
-            "proper",
-            container("main", CUDA_IMAGE)
-                .withNewResources()
-                .addToLimits("nvidia.com/gpu", new Quantity("1"))
-                .endResources()
-                .build()),
+        pod("proper", asking("main", "nvidia.com/gpu").build()),
         pod(
             "env-all",
             taking(0, PLAIN_IMAGE)
@@ -75,6 +69,14 @@ public final class Workload {
         .withName("gpus")
         .withMountPath(DEVICES.toString())
         .endVolumeMount();
+  }
+
+  /** It asks for one of this resource, and uses the GPU that it is given. */
+  public static ContainerBuilder asking(String name, String resource) {
+    return container(name, CUDA_IMAGE)
+        .withNewResources()
+        .addToLimits(resource, new Quantity("1"))
+        .endResources();
   }
 
   public static ContainerBuilder taking(int gpu, String image) {

@@ -1,8 +1,9 @@
 package dev.gpumon.e2e.standin;
 
+import static dev.gpumon.e2e.standin.SocketServer.method;
+import static dev.gpumon.e2e.standin.SocketServer.unary;
 import static java.util.stream.Collectors.joining;
 
-import com.google.protobuf.MessageLite;
 import dev.gpumon.proto.DevicePluginApi.AllocateCall;
 import dev.gpumon.proto.DevicePluginApi.AllocateReply;
 import dev.gpumon.proto.DevicePluginApi.Nothing;
@@ -10,14 +11,12 @@ import dev.gpumon.proto.DevicePluginApi.Offer;
 import dev.gpumon.proto.DevicePluginApi.Registration;
 import io.grpc.CallOptions;
 import io.grpc.ManagedChannel;
-import io.grpc.MethodDescriptor;
 import io.grpc.MethodDescriptor.MethodType;
 import io.grpc.ServerServiceDefinition;
 import io.grpc.netty.shaded.io.grpc.netty.NettyChannelBuilder;
 import io.grpc.netty.shaded.io.netty.channel.ChannelOption;
 import io.grpc.netty.shaded.io.netty.channel.epoll.EpollDomainSocketChannel;
 import io.grpc.netty.shaded.io.netty.channel.unix.DomainSocketAddress;
-import io.grpc.protobuf.lite.ProtoLiteUtils;
 import io.grpc.stub.ClientCalls;
 import io.grpc.stub.ServerCalls;
 import java.nio.file.Path;
@@ -49,26 +48,16 @@ public final class DevicePluginStandIn implements AutoCloseable {
             FOLDER.resolve(socket),
             ServerServiceDefinition.builder(SERVICE)
                 .addMethod(
-                    method(SERVICE + "/GetDevicePluginOptions", MethodType.UNARY, NOTHING, NOTHING),
-                    ServerCalls.asyncUnaryCall(
-                        (call, reply) -> {
-                          reply.onNext(NOTHING);
-                          reply.onCompleted();
-                        }))
+                    unary(SERVICE + "/GetDevicePluginOptions", NOTHING, NOTHING, call -> NOTHING))
                 .addMethod(
                     method(SERVICE + "/ListAndWatch", MethodType.SERVER_STREAMING, NOTHING, offer),
                     ServerCalls.asyncServerStreamingCall((call, reply) -> reply.onNext(offer)))
                 .addMethod(
-                    method(
+                    unary(
                         SERVICE + "/Allocate",
-                        MethodType.UNARY,
                         AllocateCall.getDefaultInstance(),
-                        AllocateReply.getDefaultInstance()),
-                    ServerCalls.asyncUnaryCall(
-                        (call, reply) -> {
-                          reply.onNext(allocate(call));
-                          reply.onCompleted();
-                        }))
+                        AllocateReply.getDefaultInstance(),
+                        DevicePluginStandIn::allocate))
                 .build());
     ManagedChannel kubelet =
         NettyChannelBuilder.forAddress(
@@ -107,15 +96,6 @@ public final class DevicePluginStandIn implements AutoCloseable {
                                     .collect(joining(",")))
                             .build())
                 .toList())
-        .build();
-  }
-
-  private static <Q extends MessageLite, R extends MessageLite> MethodDescriptor<Q, R> method(
-      String name, MethodType type, Q call, R reply) {
-    return MethodDescriptor.newBuilder(
-            ProtoLiteUtils.marshaller(call), ProtoLiteUtils.marshaller(reply))
-        .setType(type)
-        .setFullMethodName(name)
         .build();
   }
 

@@ -11,4 +11,9 @@ public final class Hardware {
   public static String uuid(int gpu) {
     return "GPU-%08x-0000-4000-8000-00000000000%x".formatted(0xa100 + gpu, gpu);
   }
+
+  /** The GPU of a UUID, with or without a replica's suffix. */
+  public static int index(String id) {
+    return Integer.parseInt(id.substring(4, 12), 16) - 0xa100;
+  }
 }

@@ -1,5 +1,7 @@
 package dev.gpumon.e2e.standin;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.gpumon.agent.kubelet.KubeletClient;
 import dev.gpumon.proto.PodResourcesApi.AllocatableReply;
 import dev.gpumon.proto.PodResourcesApi.ContainerEntry;
@@ -8,7 +10,6 @@ import dev.gpumon.proto.PodResourcesApi.ListReply;
 import dev.gpumon.proto.PodResourcesApi.PodEntry;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.grpc.ServerServiceDefinition;
-import io.grpc.stub.ServerCalls;
 import java.nio.file.Path;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -41,25 +42,23 @@ public final class PodResourcesStandIn implements AutoCloseable {
             socket,
             ServerServiceDefinition.builder("v1.PodResourcesLister")
                 .addMethod(
-                    KubeletClient.LIST,
-                    ServerCalls.asyncUnaryCall(
-                        (call, reply) -> {
-                          reply.onNext(
-                              ListReply.newBuilder().addAllPods(byPodUid.values()).build());
-                          reply.onCompleted();
-                        }))
+                    SocketServer.unary(
+                        KubeletClient.LIST,
+                        call -> ListReply.newBuilder().addAllPods(byPodUid.values()).build()))
                 .addMethod(
-                    KubeletClient.ALLOCATABLE,
-                    ServerCalls.asyncUnaryCall(
-                        (call, reply) -> {
-                          reply.onNext(
-                              AllocatableReply.newBuilder()
-                                  .addDevices(
-                                      Devices.newBuilder().setResource(RESOURCE).addAllIds(offered))
-                                  .build());
-                          reply.onCompleted();
-                        }))
+                    SocketServer.unary(
+                        KubeletClient.ALLOCATABLE,
+                        call ->
+                            AllocatableReply.newBuilder()
+                                .addDevices(
+                                    Devices.newBuilder().setResource(RESOURCE).addAllIds(offered))
+                                .build()))
                 .build());
+  }
+
+  /** The id of the device that this pod's first container was given. */
+  public String deviceOf(String podUid) {
+    return requireNonNull(byPodUid.get(podUid)).getContainers(0).getDevices(0).getIds(0);
   }
 
   /**

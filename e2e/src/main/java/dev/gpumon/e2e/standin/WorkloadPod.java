@@ -1,5 +1,7 @@
 package dev.gpumon.e2e.standin;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.gpumon.e2e.harness.Workload;
 import io.fabric8.kubernetes.api.model.Pod;
 import java.util.ArrayList;
@@ -7,7 +9,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.stream.IntStream;
 
 /**
  * Any other pod: each container that runs {@link Workload#SCRIPT} gets a made-up process on its
@@ -30,11 +31,7 @@ public final class WorkloadPod implements SimulatedPod {
       container.getEnv().forEach(variable -> env.put(variable.getName(), variable.getValue()));
       if (container.getCommand().contains(Workload.SCRIPT)) {
         String uuid = env.getOrDefault(Workload.TARGET, env.get("NVIDIA_VISIBLE_DEVICES"));
-        int gpu =
-            IntStream.range(0, 16)
-                .filter(index -> Hardware.uuid(index).equals(uuid))
-                .findFirst()
-                .orElseThrow();
+        int gpu = Hardware.index(requireNonNull(uuid));
         pids.add(
             host.run(
                 gpu,

@@ -1,0 +1,30 @@
+/* Prints what NVIDIA's header says for each constant of Layout.java. */
+#include <nvml.h>
+#include <stddef.h>
+#include <stdio.h>
+
+#define SAY(name, value) printf(#name "=%zu\n", (size_t)(value))
+
+int main(void) {
+  SAY(PROCESS_V1_SIZE, sizeof(nvmlProcessInfo_v1_t));
+  SAY(PROCESS_SIZE, sizeof(nvmlProcessInfo_t));
+  SAY(PROCESS_DETAIL_SIZE, sizeof(nvmlProcessDetail_v1_t));
+  SAY(PROCESS_PID, offsetof(nvmlProcessInfo_t, pid));
+  SAY(PROCESS_MEMORY, offsetof(nvmlProcessInfo_t, usedGpuMemory));
+  SAY(PROCESS_GPU_INSTANCE, offsetof(nvmlProcessInfo_t, gpuInstanceId));
+  SAY(PROCESS_COMPUTE_INSTANCE, offsetof(nvmlProcessInfo_t, computeInstanceId));
+  SAY(SAMPLE_SIZE, sizeof(nvmlProcessUtilizationSample_t));
+  SAY(SAMPLE_PID, offsetof(nvmlProcessUtilizationSample_t, pid));
+  SAY(SAMPLE_TIME, offsetof(nvmlProcessUtilizationSample_t, timeStamp));
+  SAY(SAMPLE_SM, offsetof(nvmlProcessUtilizationSample_t, smUtil));
+  SAY(SAMPLE_MEMORY, offsetof(nvmlProcessUtilizationSample_t, memUtil));
+  SAY(SAMPLE_ENCODER, offsetof(nvmlProcessUtilizationSample_t, encUtil));
+  SAY(SAMPLE_DECODER, offsetof(nvmlProcessUtilizationSample_t, decUtil));
+  SAY(MEMORY_V1_TOTAL, offsetof(nvmlMemory_t, total));
+  SAY(MEMORY_V1_USED, offsetof(nvmlMemory_t, used));
+  SAY(MEMORY_VERSION, nvmlMemory_v2);
+  SAY(MEMORY_TOTAL, offsetof(nvmlMemory_v2_t, total));
+  SAY(MEMORY_USED, offsetof(nvmlMemory_v2_t, used));
+  SAY(RATES_GPU, offsetof(nvmlUtilization_t, gpu));
+  SAY(RATES_MEMORY, offsetof(nvmlUtilization_t, memory));
+}

@@ -1,0 +1,50 @@
+package dev.gpumon.e2e.bench;
+
+import dev.gpumon.e2e.harness.Disk;
+import dev.gpumon.support.Threads;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Locale;
+
+/** Prints a benchmark's figures, and remembers whether any missed its target. */
+final class Results {
+  private boolean missed;
+
+  void say(String what, double value, String unit) {
+    System.out.printf(Locale.ROOT, "%-74s %9.2f %s%n", what, value, unit);
+  }
+
+  void atMost(double target, String what, double value, String unit) {
+    boolean met = value <= target;
+    missed |= !met;
+    say(what, value, unit + "  (at most " + target + (met ? ")" : ": MISSED)"));
+  }
+
+  void exit() {
+    System.exit(missed ? 1 : 0);
+  }
+
+  static double seconds(Runnable action) {
+    long start = System.nanoTime();
+    action.run();
+    return (System.nanoTime() - start) / 1e9;
+  }
+
+  static double median(List<Double> values) {
+    return values.stream().sorted().toList().get(values.size() / 2);
+  }
+
+  /** A line of /proc/PID/status, such as VmHWM, the peak of resident memory. */
+  static double mebibytes(Process process, String field) {
+    return Disk.read(Path.of("/proc/" + process.pid() + "/status"))
+        .lines()
+        .filter(line -> line.startsWith(field))
+        .mapToDouble(line -> Double.parseDouble(line.replaceAll("[^0-9]", "")) / 1024)
+        .sum();
+  }
+
+  static void pause(double seconds) {
+    var unused = Threads.await(Duration.ofMillis((long) (seconds * 1000)), () -> false);
+  }
+}

@@ -1,0 +1,133 @@
+package dev.gpumon.e2e;
+
+import static dev.gpumon.e2e.Probe.eventually;
+import static dev.gpumon.e2e.Probe.throughout;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.gpumon.e2e.harness.Chart;
+import dev.gpumon.e2e.harness.Disk;
+import dev.gpumon.e2e.harness.Scrape;
+import dev.gpumon.e2e.harness.Workload;
+import dev.gpumon.e2e.standin.FakeHost;
+import dev.gpumon.e2e.standin.Hardware;
+import dev.gpumon.support.Kube;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.UUID;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Test;
+
+/** The agent in a cluster, and the commands that show what it found. */
+class AgentTest extends OnSimulatedNode {
+  private static final List<String> FOUND = List.of("VisibleDevicesEnv Pod research/env-all");
+
+  @BeforeAll
+  void install() {
+    new Chart(cluster, 4).install(Probe.FAST);
+    Workload.start(cluster, Workload.cast().subList(0, 2));
+    eventually(() -> assertThat(probe.findings()).isEqualTo(FOUND));
+  }
+
+  @Test
+  @Order(1)
+  void kubectlGpumonListsFindingsAndExplainsTheInstall() {
+    int pid = node.host.run(1, "miner", FakeHost.LOGIN);
+    eventually(() -> assertThat(probe.findings()).hasSize(2));
+    node.host.end(pid);
+    eventually(() -> assertThat(probe.findings()).isEqualTo(FOUND));
+    cluster.programs.export(
+        "PATH", Path.of("operator/bin").toAbsolutePath() + ":" + System.getenv("PATH"));
+
+    assertThat(cluster.kubectl("gpumon", "ps", "-o", "wide", "-n", Workload.NAMESPACE))
+        .containsPattern(
+            "gpu-node-1 +0 +\\d+ +Pod research/env-all +VisibleDevicesEnv +\\d+s +research/proper"
+                + " +python .* Remove NVIDIA_VISIBLE_DEVICES")
+        .hasLineCount(2);
+    assertThat(
+            Kube.SERIALIZATION
+                .unmarshal(
+                    cluster.kubectl("gpumon", "ps", "--since=12h", "-o=json"), JsonNode.class)
+                .findValuesAsText("owner"))
+        .containsExactly("Pod research/env-all", "user ubuntu in session-7.scope");
+    assertThat(cluster.kubectl("gpumon", "status"))
+        .contains("1 fully seen", "1; gpumon ps lists them", "There is no NVIDIA ClusterPolicy");
+    assertThat(agent().values("gpumon_container_memory_used_bytes", "pod_name=proper"))
+        .containsExactly(1024.0 * (1 << 20));
+    assertThat(agent().values("gpumon_container_sm_utilization_ratio", "pod_name=proper"))
+        .containsExactly(0.2);
+    assertThat(agent().label("mode", "gpumon_gpu_mode")).containsExactly("Exclusive", "None");
+  }
+
+  @Test
+  void theDriverIsLetGoDuringAnUpgradeAndTheNewOneIsLoadedAfterIt() {
+    Process agent = node.agent().process();
+    Path maps = Path.of("/proc/" + agent.pid() + "/maps");
+    assertThat(Disk.read(maps)).contains("libnvidia-ml");
+    cluster.kubectl(
+        "label",
+        "node",
+        Hardware.NODE,
+        "nvidia.com/gpu.deploy.device-plugin=paused-for-driver-upgrade");
+    eventually(() -> assertThat(Disk.read(maps)).doesNotContain("libnvidia-ml"));
+    eventually(
+        () ->
+            assertThat(probe.condition("FullCoverage").getMessage())
+                .contains("released for maintenance"));
+    assertThat(agent().values("gpumon_gpu_info")).hasSize(2);
+
+    node.host.driver.add("driver 590.1");
+    cluster.kubectl(
+        "label", "node", Hardware.NODE, "--overwrite", "nvidia.com/gpu.deploy.device-plugin=true");
+    eventually(
+        () ->
+            assertThat(agent().label("driver_version", "gpumon_gpu_info"))
+                .containsExactly("590.1", "590.1"));
+    eventually(() -> assertThat(probe.findings()).isEqualTo(FOUND));
+    assertThat(agent.isAlive()).isTrue();
+    assertThat(node.agent().log()).doesNotContain("unloaded while initialized");
+  }
+
+  @Test
+  void withTheKubeletDownAGrantStillHolds() {
+    node.podResources.close();
+    cluster.kubectl("label", "pod", "proper", "-n", Workload.NAMESPACE, "poke=1");
+    eventually(() -> assertThat(reasonOfProper()).containsExactly("DeviceUnverified"));
+    probe.awaitCondition("FullCoverage", "False BlindSpots");
+    assertThat(probe.findings()).isEqualTo(FOUND);
+    node.podResources.open();
+    eventually(() -> assertThat(reasonOfProper()).containsExactly("Granted"));
+  }
+
+  @Test
+  @Order(Integer.MAX_VALUE)
+  void aPodThatTheAgentHasNotHeardOfIsOrphanedOnlyOnceTheApiServerSaysSo() {
+    String address = node.agent().address();
+    cluster.stopApiServer();
+    node.host.run(1, "python", FakeHost.podGroup(UUID.randomUUID().toString(), "ab".repeat(32)));
+    eventually(
+        () ->
+            assertThat(Scrape.of(address).values("gpumon_source_up", "source=pods"))
+                .containsExactly(0.0));
+    throughout(
+        3,
+        () ->
+            assertThat(Scrape.of(address).label("reason", "gpumon_process_info"))
+                .containsExactlyInAnyOrder("Granted", "VisibleDevicesEnv", "PodsUnavailable"));
+    cluster.startApiServer();
+    eventually(
+        () ->
+            assertThat(probe.findings())
+                .hasSize(2)
+                .anyMatch(finding -> finding.startsWith("Orphaned")));
+  }
+
+  private List<String> reasonOfProper() {
+    return agent().label("reason", "gpumon_process_info", "pod_name=proper");
+  }
+
+  private Scrape agent() {
+    return Scrape.of(node.agent().address());
+  }
+}

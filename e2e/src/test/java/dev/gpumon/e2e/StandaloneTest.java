@@ -1,0 +1,132 @@
+package dev.gpumon.e2e;
+
+import static dev.gpumon.e2e.Probe.eventually;
+import static dev.gpumon.e2e.Probe.throughout;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.gpumon.e2e.harness.Disk;
+import dev.gpumon.e2e.harness.Http;
+import dev.gpumon.e2e.harness.Programs;
+import dev.gpumon.e2e.harness.Scrape;
+import dev.gpumon.e2e.standin.FakeHost;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** The built jar's agent with no Kubernetes, through JNA and the fake driver. */
+class StandaloneTest {
+  private final String address = "127.0.0.1:" + Programs.freePort();
+  private Programs programs;
+  private FakeHost host;
+  private Process agent;
+
+  @BeforeEach
+  void start(@TempDir Path dir) {
+    programs = new Programs(dir);
+    host = new FakeHost(programs, 2);
+    Path config =
+        Disk.write(
+            dir.resolve("config.yaml"),
+            "kind: GpuMonitoring\nspec: {illegalProcesses: {gracePeriod: 0s}}");
+    agent =
+        programs.start(
+            "agent",
+            Programs.gpumon(
+                List.of(
+                    "agent",
+                    "--standalone",
+                    "--listen=" + address,
+                    "--interval=100ms",
+                    "--config=" + config,
+                    "--host-root=" + host.root,
+                    "--nvml-library=" + host.driver.library)));
+    eventually(() -> assertThat(up()).containsExactly(1.0));
+  }
+
+  @AfterEach
+  void stop() {
+    programs.close();
+  }
+
+  @Test
+  void aSlurmNodeShowsEachProcessWithItsJobAndFigures() {
+    int job = host.spawn("sim", "/system.slice/slurmstepd.scope/job_42/step_0", "TOKEN=hunter2");
+    host.driver.add("process 1 C " + job + " 2048 -1 -1 40 30 20 10");
+    host.run(0, "miner", FakeHost.LOGIN);
+    eventually(
+        () ->
+            assertThat(Scrape.of(address).values("gpumon_illegal_processes", "reason=HostProcess"))
+                .containsExactly(1.0));
+    Scrape scrape = Scrape.of(address);
+    assertThat(scrape.label("verdict", "gpumon_process_info", "slurm_job=42", "type=C"))
+        .containsExactly("allowed");
+    assertThat(
+            Stream.of(
+                    "sm_utilization_ratio",
+                    "memory_copy_utilization_ratio",
+                    "encoder_utilization_ratio",
+                    "decoder_utilization_ratio",
+                    "memory_used_bytes")
+                .map(figure -> scrape.sum("gpumon_process_" + figure, "pid=" + job)))
+        .containsExactly(0.4, 0.3, 0.2, 0.1, 2048.0 * (1 << 20));
+    assertThat(scrape.values("gpumon_gpu_memory_unexplained_bytes"))
+        .containsExactly(7168.0 * (1 << 20), 14_336.0 * (1 << 20));
+    assertThat(scrape.values("gpumon_gpu_mode")).as("allocations are not known here").isEmpty();
+    assertThat(Http.get(address, "/metrics").orElseThrow() + Disk.read(programs.log("agent")))
+        .contains("miner")
+        .doesNotContain("hunter2");
+  }
+
+  @Test
+  void oddNamesAndVanishedProcessesBreakNoScrapeAndPastTheLimitIllegalOnesComeFirst() {
+    int odd = host.spawn("x", FakeHost.LOGIN);
+    Path stat = host.root.resolve("proc/" + odd + "/stat");
+    Disk.write(
+        stat, Disk.read(stat).replace("(x)", "(a) Z \"\\\n\033[2J\377)").getBytes(ISO_8859_1));
+    host.driver.add(
+        IntStream.range(0, 300)
+            .mapToObj(i -> "process 0 C " + (50_000 + i) + " 9 -1 -1 0 0 0 0")
+            .toArray(String[]::new));
+    host.driver.add("process 0 C " + odd + " 1 -1 -1 0 0 0 0");
+    eventually(
+        () ->
+            assertThat(Scrape.of(address).values("gpumon_omitted_processes"))
+                .containsExactly(45.0));
+    Scrape scrape = Scrape.of(address);
+    assertThat(scrape.label("name", "gpumon_process_info", "verdict=illegal"))
+        .containsExactly("a) Z \\\"\\\\??[2J\uFFFD");
+    assertThat(scrape.values("gpumon_process_info", "reason=OwnerUnreadable")).hasSize(255);
+    assertThat(Disk.read(programs.log("agent"))).doesNotContain("\033");
+  }
+
+  @Test
+  void aHungDriverAndALostGpuAreReportedWhileMetricsGoOn() {
+    host.driver.add("hang");
+    throughout(2, () -> assertThat(Scrape.of(address).values("gpumon_gpu_info")).hasSize(2));
+    eventually(() -> assertThat(up()).containsExactly(0.0));
+    assertThat(Scrape.of(address).values("gpumon_illegal_processes")).isEmpty();
+    assertThat(Disk.read(programs.log("agent"))).contains("has not answered");
+    host.driver.remove("hang");
+    eventually(() -> assertThat(up()).containsExactly(1.0));
+
+    host.run(0, "miner", FakeHost.LOGIN);
+    host.driver.add("fault 1 15");
+    eventually(
+        () -> assertThat(Disk.read(programs.log("agent"))).contains("GPU 1: the GPU is lost"));
+    Scrape scrape = Scrape.of(address);
+    assertThat(scrape.values("gpumon_gpu_info")).hasSize(2);
+    assertThat(scrape.values("gpumon_gpu_temperature_celsius")).containsExactly(50.0);
+    assertThat(scrape.sum("gpumon_illegal_processes")).isEqualTo(1);
+    assertThat(agent.isAlive()).isTrue();
+  }
+
+  private List<Double> up() {
+    return Scrape.of(address).values("gpumon_source_up", "source=nvml");
+  }
+}
