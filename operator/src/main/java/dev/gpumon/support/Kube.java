@@ -9,6 +9,7 @@ import io.fabric8.kubernetes.api.model.ObjectMetaBuilder;
 import io.fabric8.kubernetes.api.model.OwnerReference;
 import io.fabric8.kubernetes.api.model.OwnerReferenceBuilder;
 import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.api.model.Status;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientBuilder;
@@ -22,7 +23,10 @@ import io.fabric8.kubernetes.client.informers.cache.ItemStore;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
+import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
@@ -32,6 +36,13 @@ public final class Kube {
   public static final KubernetesSerialization SERIALIZATION =
       new KubernetesSerialization(
           new ObjectMapper().disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES), false);
+
+  private static final String KEPT = "kept";
+
+  static {
+    // A watch learns that it has expired from a Status; without this it would retry for ever.
+    SERIALIZATION.registerKubernetesResource("v1", "Status", Status.class);
+  }
 
   private Kube() {}
 
@@ -72,6 +83,28 @@ public final class Kube {
         return super.put(key, prune.apply(object));
       }
     };
+  }
+
+  /**
+   * A cache of what {@code keep} makes of each object. An informer can only store objects, so that
+   * rides on a bare one.
+   */
+  public static <T extends HasMetadata> ItemStore<T> reduced(
+      Supplier<T> bare, Function<T, Object> keep) {
+    return pruned(
+        object -> {
+          T shell = bare.get();
+          shell.setMetadata(identity(object).withLabels(null).build());
+          shell.getMetadata().setAdditionalProperty(KEPT, keep.apply(object));
+          return shell;
+        });
+  }
+
+  /** What a {@link #reduced} cache holds. */
+  public static <R> Stream<R> kept(
+      SharedIndexInformer<? extends HasMetadata> informer, Class<R> type) {
+    return informer.getStore().list().stream()
+        .map(shell -> type.cast(shell.getMetadata().getAdditionalProperties().get(KEPT)));
   }
 
   /** Starts an informer that keeps trying, also while the API server is down at the start. */

@@ -1,7 +1,5 @@
 package dev.gpumon.agent.pods;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.gpumon.support.Kube;
 import dev.gpumon.support.Text;
 import dev.gpumon.support.Threads;
@@ -25,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  * list.
  */
 public final class PodWatch implements AutoCloseable {
-  private static final String KEPT = "kept";
+
   private static final Duration LIST_PAUSE = Duration.ofSeconds(10);
 
   private final KubernetesClient client;
@@ -52,18 +50,10 @@ public final class PodWatch implements AutoCloseable {
                 .withField("spec.nodeName", node)
                 .withLimit(25L)
                 .runnableInformer(0)
-                .itemStore(Kube.pruned(PodWatch::shrink)),
+                .itemStore(Kube.reduced(Pod::new, NodePod::of)),
             "this node's pods",
             () -> changed.set(true));
     this.probe = Threads.repeat("api-probe", Duration.ofSeconds(10), this::probeIfDue);
-  }
-
-  /** An informer can only store pods, so the record rides on an empty one. */
-  private static Pod shrink(Pod pod) {
-    var shell = new Pod();
-    shell.setMetadata(Kube.identity(pod).withLabels(null).build());
-    shell.setAdditionalProperty(KEPT, NodePod.of(pod));
-    return shell;
   }
 
   /** Sooner while the server is away, to learn that it is back. */
@@ -91,10 +81,7 @@ public final class PodWatch implements AutoCloseable {
   public List<NodePod> pods() {
     if (changed.getAndSet(false)) {
       List<NodePod> now =
-          informer.getStore().list().stream()
-              .map(pod -> (NodePod) requireNonNull(pod.getAdditionalProperties().get(KEPT)))
-              .sorted(Comparator.comparing(NodePod::uid))
-              .toList();
+          Kube.kept(informer, NodePod.class).sorted(Comparator.comparing(NodePod::uid)).toList();
       pods = now.equals(pods) ? pods : now;
     }
     return pods;
