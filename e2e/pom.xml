@@ -36,6 +36,8 @@
             <id>default-test</id>
             <configuration>
               <excludedGroups>node</excludedGroups>
+              <!-- These mostly wait, each class on a cluster of its own. -->
+              <forkCount>2</forkCount>
             </configuration>
           </execution>
           <execution>

@@ -7,7 +7,13 @@ spec:
   suspend: false
   exporter:
     mode: Managed
+    conflictPolicy: Report
     versionOverride: 4.5.1-4.8.0
+    metrics:
+      disabledGroups: [Violations]
+      extraFields:
+        - {name: DCGM_FI_DEV_ECC_DBE_VOL_TOTAL, type: counter, help: Double-bit ECC errors.}
+      configMapKeyRef: {name: my-metrics, key: dcgm-metrics.csv}
   agent:
     nodeSelector:
       nvidia.com/gpu.present: "true"
@@ -39,3 +45,13 @@ spec:
     annotations: {grafana_folder: GPUs}
   prometheus:
     labels: {release: kube-prometheus-stack}
+    scrapeExporter: true
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: my-metrics
+  namespace: gpumon
+data:
+  dcgm-metrics.csv: |
+    DCGM_FI_DEV_BAR1_FREE, gauge, Free BAR1 (MiB).

@@ -100,10 +100,76 @@ spec:
                 type: "object"
               exporter:
                 properties:
+                  conflictPolicy:
+                    description: "Where another tool names a metrics ConfigMap: Report\
+                      \ (default) stalls, and Force takes over and keeps its fields."
+                    enum:
+                    - "Force"
+                    - "Report"
+                    type: "string"
+                  metrics:
+                    properties:
+                      configMapKeyRef:
+                        description: "Your own CSV, in the operator's namespace, laid\
+                          \ over ours. Its key defaults to dcgm-metrics.csv."
+                        properties:
+                          key:
+                            pattern: "^[-._A-Za-z0-9]{1,253}$"
+                            type: "string"
+                          name:
+                            pattern: "^[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?$"
+                            type: "string"
+                        required:
+                        - "name"
+                        type: "object"
+                      disabledGroups:
+                        description: "Groups of our fields to leave out."
+                        items:
+                          enum:
+                          - "Clocks"
+                          - "Errors"
+                          - "Identity"
+                          - "Memory"
+                          - "Power"
+                          - "Profiling"
+                          - "Temperature"
+                          - "Utilization"
+                          - "Violations"
+                          type: "string"
+                        maxItems: 16
+                        type: "array"
+                        x-kubernetes-list-type: "set"
+                      extraFields:
+                        description: "More fields, laid over ours and the CSV's."
+                        items:
+                          properties:
+                            help:
+                              maxLength: 300
+                              type: "string"
+                            name:
+                              description: "A DCGM field, such as DCGM_FI_DEV_ECC_DBE_VOL_TOTAL."
+                              maxLength: 100
+                              type: "string"
+                            type:
+                              description: "gauge, counter or label."
+                              pattern: "^(gauge|counter|label)$"
+                              type: "string"
+                          required:
+                          - "name"
+                          - "type"
+                          type: "object"
+                        maxItems: 127
+                        type: "array"
+                        x-kubernetes-list-type: "map"
+                        x-kubernetes-list-map-keys:
+                        - "name"
+                    type: "object"
                   mode:
                     description: "Managed (default) points the ClusterPolicy at our\
-                      \ metrics. Unmanaged leaves the exporter alone."
+                      \ metrics. ConfigMapOnly keeps gpumon-dcgm-metrics for a ClusterPolicy\
+                      \ in Git to name. Unmanaged leaves the exporter alone."
                     enum:
+                    - "ConfigMapOnly"
                     - "Managed"
                     - "Unmanaged"
                     type: "string"
@@ -226,10 +292,14 @@ spec:
                     additionalProperties:
                       type: "string"
                       pattern: "^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$"
-                    description: "Labels that your Prometheus selects PodMonitors\
-                      \ by."
+                    description: "Labels for our PodMonitors and rules. Default: those\
+                      \ that your Prometheus selects, where that is plain."
                     maxProperties: 32
                     type: "object"
+                  scrapeExporter:
+                    description: "Whether to scrape dcgm-exporter when no other monitor\
+                      \ does. Default true."
+                    type: "boolean"
                 type: "object"
               suspend:
                 description: "Stops the operator's writes. Agents go on, and deletion\
@@ -270,6 +340,12 @@ spec:
                     type: "string"
                   namespace:
                     type: "string"
+                  notes:
+                    description: "Where the CSV differs from what was asked for."
+                    items:
+                      type: "string"
+                    maxItems: 64
+                    type: "array"
                   totalPods:
                     type: "integer"
                   updatedPods:

@@ -2,8 +2,6 @@
 apiVersion: "v1"
 kind: "ConfigMap"
 metadata:
-  annotations:
-    gpumon.dev/original-config: "absent"
   labels:
     app.kubernetes.io/managed-by: "gpumon-operator"
     app.kubernetes.io/name: "gpumon"
@@ -99,8 +97,7 @@ data:
     kind: "GpuMonitoring"
     metadata:
       name: "cluster"
-    spec:
-      agent: {}
+    spec: {}
     status:
       exporter:
         namespace: "gpu-operator"
@@ -285,12 +282,15 @@ metadata:
   name: "gpumon-agent"
   namespace: "gpumon"
 spec:
-  podMetricsEndpoints:
-  - honorLabels: true
-    port: "metrics"
+  namespaceSelector:
+    matchNames:
+    - "gpumon"
   selector:
     matchLabels:
       gpumon.dev/component: "agent"
+  podMetricsEndpoints:
+  - port: "metrics"
+    honorLabels: true
 ---
 apiVersion: "monitoring.coreos.com/v1"
 kind: "PodMonitor"
@@ -302,9 +302,32 @@ metadata:
   name: "gpumon-operator"
   namespace: "gpumon"
 spec:
-  podMetricsEndpoints:
-  - honorLabels: true
-    port: "metrics"
+  namespaceSelector:
+    matchNames:
+    - "gpumon"
   selector:
     matchLabels:
       gpumon.dev/component: "operator"
+  podMetricsEndpoints:
+  - port: "metrics"
+    honorLabels: true
+---
+apiVersion: "monitoring.coreos.com/v1"
+kind: "PodMonitor"
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: "gpumon-operator"
+    app.kubernetes.io/name: "gpumon"
+    gpumon.dev/component: "monitor"
+  name: "gpumon-dcgm-exporter"
+  namespace: "gpumon"
+spec:
+  namespaceSelector:
+    matchNames:
+    - "gpu-operator"
+  selector:
+    matchLabels:
+      app: "nvidia-dcgm-exporter"
+  podMetricsEndpoints:
+  - port: "metrics"
+    honorLabels: false

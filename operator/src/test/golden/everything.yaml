@@ -2,13 +2,11 @@
 apiVersion: "v1"
 kind: "ConfigMap"
 metadata:
-  annotations:
-    gpumon.dev/original-config: "absent"
   labels:
     app.kubernetes.io/managed-by: "gpumon-operator"
     app.kubernetes.io/name: "gpumon"
     gpumon.dev/component: "metrics"
-  name: "gpumon-dcgm-metrics-4cb0b61c2c"
+  name: "gpumon-dcgm-metrics-cb8a9378b3"
   namespace: "gpu-operator"
 data:
   dcgm-metrics.csv: |
@@ -45,12 +43,6 @@ data:
     DCGM_FI_DEV_CORRECTABLE_REMAPPED_ROWS, counter, Rows remapped for correctable errors.
     DCGM_FI_DEV_UNCORRECTABLE_REMAPPED_ROWS, counter, Rows remapped for uncorrectable errors.
     DCGM_FI_DEV_ROW_REMAP_FAILURE, gauge, Whether remapping a row has failed.
-    DCGM_FI_DEV_POWER_VIOLATION, counter, Time throttled by the power limit (ns).
-    DCGM_FI_DEV_THERMAL_VIOLATION, counter, Time throttled by temperature (ns).
-    DCGM_FI_DEV_SYNC_BOOST_VIOLATION, counter, Time throttled by sync boost (ns).
-    DCGM_FI_DEV_BOARD_LIMIT_VIOLATION, counter, Time throttled by the board limit (ns).
-    DCGM_FI_DEV_LOW_UTIL_VIOLATION, counter, Time throttled for low utilization (ns).
-    DCGM_FI_DEV_RELIABILITY_VIOLATION, counter, Time throttled for reliability (ns).
     DCGM_FI_DEV_VGPU_LICENSE_STATUS, gauge, vGPU license status.
     DCGM_FI_DEV_COUNT, gauge, GPUs on the node (repeated for each GPU).
     DCGM_FI_PROF_GR_ENGINE_ACTIVE, gauge, Time with the graphics engine active (0 to 1).
@@ -72,6 +64,8 @@ data:
     DCGM_FI_DEV_BRAND, label, GPU brand.
     DCGM_FI_DEV_SERIAL, label, Serial number.
     DCGM_FI_DEV_MINOR_NUMBER, label, Minor number of the device file.
+    DCGM_FI_DEV_BAR1_FREE, gauge, Free BAR1 (MiB).
+    DCGM_FI_DEV_ECC_DBE_VOL_TOTAL, counter, Double-bit ECC errors.
 ---
 # Not a whole object: the one field that the operator applies.
 apiVersion: "nvidia.com/v1"
@@ -81,7 +75,7 @@ metadata:
 spec:
   dcgmExporter:
     config:
-      name: "gpumon-dcgm-metrics-4cb0b61c2c"
+      name: "gpumon-dcgm-metrics-cb8a9378b3"
 ---
 apiVersion: "v1"
 kind: "ConfigMap"
@@ -284,12 +278,15 @@ metadata:
   name: "gpumon-agent"
   namespace: "gpumon"
 spec:
-  podMetricsEndpoints:
-  - honorLabels: true
-    port: "metrics"
+  namespaceSelector:
+    matchNames:
+    - "gpumon"
   selector:
     matchLabels:
       gpumon.dev/component: "agent"
+  podMetricsEndpoints:
+  - port: "metrics"
+    honorLabels: true
 ---
 apiVersion: "monitoring.coreos.com/v1"
 kind: "PodMonitor"
@@ -302,9 +299,33 @@ metadata:
   name: "gpumon-operator"
   namespace: "gpumon"
 spec:
-  podMetricsEndpoints:
-  - honorLabels: true
-    port: "metrics"
+  namespaceSelector:
+    matchNames:
+    - "gpumon"
   selector:
     matchLabels:
       gpumon.dev/component: "operator"
+  podMetricsEndpoints:
+  - port: "metrics"
+    honorLabels: true
+---
+apiVersion: "monitoring.coreos.com/v1"
+kind: "PodMonitor"
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: "gpumon-operator"
+    app.kubernetes.io/name: "gpumon"
+    gpumon.dev/component: "monitor"
+    release: "kube-prometheus-stack"
+  name: "gpumon-dcgm-exporter"
+  namespace: "gpumon"
+spec:
+  namespaceSelector:
+    matchNames:
+    - "gpu-operator"
+  selector:
+    matchLabels:
+      app: "nvidia-dcgm-exporter"
+  podMetricsEndpoints:
+  - port: "metrics"
+    honorLabels: false

@@ -6,10 +6,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.gpumon.controller.status.Statuses;
 import dev.gpumon.e2e.harness.Chart;
+import dev.gpumon.e2e.harness.Disk;
 import dev.gpumon.e2e.harness.Http;
 import dev.gpumon.e2e.standin.GpuOperatorStandIn;
 import io.fabric8.kubernetes.api.model.Event;
+import java.util.List;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Order;
@@ -30,6 +33,8 @@ class ClusterPolicyTest extends OnSimulatedNode {
     gpuOperator.pause(false);
     cluster.kubectl("delete", "gpumonitoring", "--all", "--timeout=1m");
     cluster.apply("helm", GpuOperatorStandIn.policyYaml());
+    assertThat(node.missingMounts).isEmpty();
+    assertThat(probe.refusals()).isEmpty();
   }
 
   @Test
@@ -84,13 +89,18 @@ class ClusterPolicyTest extends OnSimulatedNode {
 
   @Test
   void someoneElsesMetricsAreLeftAlone() {
+    theirMetrics();
     cluster.apply("helm", withConfig("their-metrics"));
 
     cluster.kubectl("apply", "-k", "config/resource");
 
     probe.awaitCondition("Stalled", "True FieldConflict");
     assertThat(probe.condition("Ready").getMessage())
-        .contains("helm", "their-metrics", "Unmanaged");
+        .contains(
+            "helm",
+            "their-metrics",
+            "Unmanaged",
+            "dcgmExporter: {config: {name: gpumon-dcgm-metrics}}");
     probe.awaitCondition("FullCoverage", "True AllSeen");
     cluster.kubectl("delete", "gpumonitoring", "cluster");
     assertThat(configName()).isEqualTo("their-metrics");
@@ -103,10 +113,7 @@ class ClusterPolicyTest extends OnSimulatedNode {
 
     cluster.apply("helm", GpuOperatorStandIn.policyYaml().replace("4.5.1-4.8.0", "3.3.9-3.6.1"));
 
-    eventually(
-        () ->
-            assertThat(Http.get(node.exporter().address(), "/metrics").orElseThrow())
-                .contains("DCGM_FI_DEV_CLOCK_THROTTLE_REASONS"));
+    eventually(() -> assertThat(scrape()).contains("DCGM_FI_DEV_CLOCK_THROTTLE_REASONS"));
     eventually(
         () ->
             assertThat(probe.metricsConfigMaps())
@@ -119,7 +126,7 @@ class ClusterPolicyTest extends OnSimulatedNode {
     create();
     gpuOperator.pause(true);
 
-    probe.spec("{exporter: {mode: Unmanaged}}");
+    probe.exporter("{mode: Unmanaged}");
 
     assertThat(gpuOperator.policy().at("/spec/dcgmExporter").has("config")).isFalse();
     throughout(2, () -> assertThat(probe.metricsConfigMaps()).hasSize(1));
@@ -137,6 +144,141 @@ class ClusterPolicyTest extends OnSimulatedNode {
             .replace("DCGM_EXPORTER_INTERVAL", "DCGM_EXPORTER_COLLECTORS"));
 
     probe.awaitCondition("ExporterRolledOut", "False Overridden");
+    cluster.apply("helm", GpuOperatorStandIn.policyWith("args: [-a, ':9500', --kubernetes=false]"));
+    probe.awaitCondition("ExporterRolledOut", "True Complete");
+    assertThat(probe.condition("ExporterOverridden").getMessage())
+        .contains("argument -a", "port 9400", "argument --kubernetes");
+  }
+
+  @Test
+  void aClusterSetUpByHandIsTakenOverWithItsFieldsAndGivenBack() {
+    theirMetrics();
+    cluster.kubectl(
+        "patch",
+        "clusterpolicies.nvidia.com",
+        GpuOperatorStandIn.POLICY,
+        "--type=merge",
+        "--patch=spec: {dcgmExporter: {config: {name: their-metrics}, env: [{name:"
+            + " DCGM_EXPORTER_LISTEN, value: ':9400'}, {name: DCGM_EXPORTER_KUBERNETES, value:"
+            + " 'true'}, {name: DCGM_EXPORTER_COLLECTORS, value: "
+            + GpuOperatorStandIn.CSV_PATH
+            + "}]}}");
+    JsonNode before = gpuOperator.policy().path("spec");
+    probe.create("{}");
+    probe.awaitCondition("Stalled", "True FieldConflict");
+    assertThat(probe.condition("Stalled").getMessage()).startsWith("kubectl-patch set");
+
+    probe.exporter("{conflictPolicy: Force}");
+    probe.awaitCondition("ExporterRolledOut", "True Complete");
+    assertThat(scrape()).contains("DCGM_FI_DEV_BAR1_FREE{", "DCGM_FI_DEV_BAR1_USED{");
+    assertThat(Statuses.find(probe.status(), "ExporterOverridden")).isEmpty();
+
+    // The only record of the way back is deleted, and must come back whole.
+    String ours = configName();
+    cluster.kubectl(
+        "delete", "configmap", ours, "-n", GpuOperatorStandIn.NAMESPACE, "--wait=false");
+    probe.exporter("{conflictPolicy: Report}");
+    assertThat(probe.status().exporter().configMap()).isEqualTo(ours);
+    cluster.kubectl("delete", "gpumonitoring", "cluster");
+    assertThat(gpuOperator.policy().path("spec")).isEqualTo(before);
+    dropConfig();
+  }
+
+  @Test
+  void theirFieldsOutliveTheirConfigMapWhichIsThenNeverNamedAgain() {
+    theirMetrics();
+    cluster.apply("helm", withConfig("their-metrics"));
+    probe.create("{conflictPolicy: Force}");
+    probe.awaitCondition("ExporterRolledOut", "True Complete");
+    String ours = configName();
+    cluster.kubectl("delete", "configmap", "their-metrics", "-n", GpuOperatorStandIn.NAMESPACE);
+    throughout(1, () -> assertThat(configName()).isEqualTo(ours));
+    cluster.kubectl("delete", "gpumonitoring", "cluster");
+    assertThat(configName()).isEmpty();
+  }
+
+  @Test
+  void aRivalThatKeepsRevertingUsGetsOneWriteForEachRetry() {
+    theirMetrics();
+    cluster.apply("flux", withConfig("their-metrics"));
+    long before = probe.policyWrites();
+    probe.create("{conflictPolicy: Force}");
+    for (int writes = 1; writes <= 2; writes++) {
+      long expected = before + writes;
+      eventually(() -> assertThat(configName()).startsWith("gpumon"));
+      throughout(
+          2,
+          () -> {
+            cluster.apply("flux", withConfig("their-metrics"));
+            assertThat(probe.policyWrites()).isLessThanOrEqualTo(expected);
+          });
+      probe.awaitCondition("Stalled", "True Reverted");
+      assertThat(probe.condition("Stalled").getMessage()).startsWith("flux set");
+      probe.retry();
+    }
+    eventually(() -> assertThat(configName()).startsWith("gpumon"));
+    cluster.kubectl("delete", "gpumonitoring", "cluster");
+    cluster.apply("flux", GpuOperatorStandIn.policyYaml());
+    dropConfig();
+  }
+
+  @Test
+  void aToolThatRemovesTheFieldIsNotFoughtEither() {
+    create();
+    dropConfig();
+    probe.awaitCondition("Stalled", "True Reverted");
+    throughout(1, () -> assertThat(configName()).isEmpty());
+  }
+
+  @Test
+  void theModesCanBeChangedInEachDirection() {
+    create();
+    probe.exporter("{mode: ConfigMapOnly}");
+    probe.awaitCondition("ExporterConfigured", "False NotNamedYet");
+    eventually(() -> assertThat(configName()).isEmpty());
+    cluster.apply("helm", withConfig("gpumon-dcgm-metrics"));
+    probe.awaitCondition("ExporterRolledOut", "True Complete");
+    long writes = probe.policyWrites();
+
+    probe.exporter("{mode: Managed, metrics: {disabledGroups: [Memory]}}");
+    probe.awaitCondition("Stalled", "True FieldConflict");
+    eventually(() -> assertThat(scrape()).contains("GPU_UTIL").doesNotContain("FB_USED"));
+    probe.exporter("{mode: Unmanaged}");
+    assertThat(probe.metricsConfigMaps()).contains("gpumon-dcgm-metrics");
+    assertThat(probe.policyWrites()).isEqualTo(writes);
+
+    cluster.apply("helm", GpuOperatorStandIn.policyYaml());
+    probe.exporter("{mode: Managed}");
+    probe.awaitCondition("ExporterRolledOut", "True Complete");
+    eventually(
+        () ->
+            assertThat(probe.metricsConfigMaps())
+                .containsExactly(configName())
+                .doesNotContain("gpumon-dcgm-metrics"));
+  }
+
+  @Test
+  void aRecreatedPolicyOpenShiftsSampleAndAGpuClusterAreEachPickedUp() {
+    create();
+    List<String> successors =
+        List.of(
+            Disk.reference("data/gpu-operator/clusterpolicy-sample-olm.json")
+                .map(Disk::read)
+                .orElse(withConfig("")),
+            "apiVersion: nvidia.com/v1alpha1\n"
+                + "kind: GPUCluster\n"
+                + "metadata: {name: gpu-cluster}\n"
+                + "spec: {draDriver: {}, dcgmExporter: {enabled: true}}",
+            GpuOperatorStandIn.policyYaml());
+    for (String successor : successors) {
+      cluster.kubectl("delete", "clusterpolicies.nvidia.com,gpuclusters", "--all");
+      probe.awaitCondition("ExporterConfigured", "False NoClusterPolicy");
+      // The garbage collector can take half a minute to notice a new kind of owner.
+      cluster.kubectl("delete", "daemonsets", "--all", "-n", GpuOperatorStandIn.NAMESPACE);
+      cluster.apply("helm", successor);
+      probe.awaitCondition("ExporterRolledOut", "True Complete");
+      assertThat(scrape()).contains("DCGM_FI_DEV_BAR1_USED{");
+    }
   }
 
   @Test
@@ -155,18 +297,38 @@ class ClusterPolicyTest extends OnSimulatedNode {
         .allMatch(message -> message.contains(mounted));
   }
 
+  private void theirMetrics() {
+    cluster.apply(
+        "test",
+        "apiVersion: v1\n"
+            + "kind: ConfigMap\n"
+            + "metadata: {name: their-metrics, namespace: nvidia-stack}\n"
+            + "data: {dcgm-metrics.csv: 'DCGM_FI_DEV_BAR1_FREE, gauge, Theirs'}");
+  }
+
+  private void dropConfig() {
+    cluster.kubectl(
+        "patch",
+        "clusterpolicies.nvidia.com",
+        GpuOperatorStandIn.POLICY,
+        "--type=merge",
+        "--patch=spec: {dcgmExporter: {config: null}}");
+  }
+
+  private String scrape() {
+    return Http.get(node.exporter().address(), "/metrics").orElseThrow();
+  }
+
   private void create() {
-    cluster.kubectl("apply", "-k", "config/resource");
+    probe.create("{}");
     probe.awaitCondition("ExporterRolledOut", "True Complete");
   }
 
   private String configName() {
-    return gpuOperator.policy().at("/spec/dcgmExporter/config/name").asText();
+    return gpuOperator.configName();
   }
 
   private static String withConfig(String name) {
-    return GpuOperatorStandIn.policyYaml()
-        .replace(
-            "    enabled: true\n", "    enabled: true\n    config: {name: \"" + name + "\"}\n");
+    return GpuOperatorStandIn.policyWith("config: {name: \"" + name + "\"}");
   }
 }

@@ -13,6 +13,7 @@ import dev.gpumon.agent.kubelet.KubeletClient;
 import dev.gpumon.api.IllegalProcess;
 import dev.gpumon.api.Names;
 import dev.gpumon.api.NodeStatus;
+import dev.gpumon.controller.observe.Kind;
 import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.ControlPlane;
 import dev.gpumon.e2e.harness.Disk;
@@ -77,7 +78,7 @@ class NodeTest {
     cluster.own(
         new DevicePluginStandIn("nvidia.com/gpu", List.of(Hardware.uuid(0), Hardware.uuid(1))));
     gpuOperator = cluster.own(new GpuOperatorStandIn(cluster));
-    cluster.installCrd("data/crds/monitoring.coreos.com_podmonitors.yaml", "podmonitor-crd.yaml");
+    cluster.installCrd(Kind.POD_MONITOR);
     originalPolicy = gpuOperator.policy().path("spec");
   }
 

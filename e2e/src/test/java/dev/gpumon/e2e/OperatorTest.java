@@ -5,15 +5,15 @@ import static dev.gpumon.e2e.Probe.throughout;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.gpumon.controller.observe.Kind;
 import dev.gpumon.e2e.harness.Chart;
-import dev.gpumon.e2e.harness.Disk;
 import dev.gpumon.e2e.harness.Http;
 import dev.gpumon.e2e.harness.Programs;
 import dev.gpumon.e2e.harness.Scrape;
 import dev.gpumon.e2e.standin.GpuOperatorStandIn;
 import dev.gpumon.e2e.standin.GpumonPod;
 import dev.gpumon.e2e.standin.Hardware;
-import dev.gpumon.support.Kube;
+import dev.gpumon.support.Documents;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.Event;
 import io.fabric8.kubernetes.api.model.ObjectMetaBuilder;
@@ -46,7 +46,7 @@ class OperatorTest extends OnSimulatedNode {
   void withoutAnyOtherOperatorEverythingElseRuns() {
     probe.awaitCondition("FullCoverage", "True AllSeen");
     probe.awaitCondition("ExporterConfigured", "False NoClusterPolicy");
-    probe.awaitCondition("PodMonitorsAvailable", "False CrdMissing");
+    probe.awaitCondition("MonitorsSelected", "False CrdMissing");
     assertThat(cluster.kubectl("get", "gpumonitoring"))
         .containsPattern("NAME +READY +GPUS +ILLEGAL +NODES SEEN.*\ncluster +True +2 +0 +1/1");
     assertThat(
@@ -58,7 +58,7 @@ class OperatorTest extends OnSimulatedNode {
   @Test
   @Order(2)
   void crdsThatArriveLaterArePickedUp() {
-    cluster.installCrd("data/crds/monitoring.coreos.com_podmonitors.yaml", "podmonitor-crd.yaml");
+    cluster.installCrd(Kind.POD_MONITOR);
     cluster.own(new GpuOperatorStandIn(cluster));
 
     probe.awaitCondition("ExporterRolledOut", "True Complete");
@@ -70,9 +70,50 @@ class OperatorTest extends OnSimulatedNode {
   }
 
   @Test
+  @Order(3)
+  void monitorsGetTheLabelsThatPrometheusSelectsAndTheExporterIsScrapedOnce() {
+    cluster.installCrd(Kind.PROMETHEUS, Kind.SERVICE_MONITOR);
+    String prometheus =
+        "apiVersion: monitoring.coreos.com/v1\n"
+            + "kind: Prometheus\n"
+            + "metadata: {name: %s, namespace: default}\n"
+            + "spec: {podMonitorNamespaceSelector: {}, serviceMonitorNamespaceSelector: {},"
+            + " podMonitorSelector: &s {matchLabels: {release: %<s}}, serviceMonitorSelector: *s}";
+    String nvidias =
+        "apiVersion: monitoring.coreos.com/v1\n"
+            + "kind: ServiceMonitor\n"
+            + "metadata: {name: nvidia-dcgm-exporter, namespace: nvidia-stack, labels: {release:"
+            + " %s}}\n"
+            + "spec: {selector: {matchLabels: {app: nvidia-dcgm-exporter}}, endpoints: [{port:"
+            + " gpu-metrics}]}";
+    cluster.apply("test", prometheus.formatted("stack") + "\n---\n" + nvidias.formatted("ignored"));
+    probe.awaitCondition("ExporterScraped", "True ByOurMonitor");
+    assertThat(
+            cluster.kubectl("get", "podmonitors", "-n", "gpumon", "-l", "release=stack", "-o=name"))
+        .hasLineCount(3);
+
+    cluster.apply("test", nvidias.formatted("stack"));
+    probe.awaitCondition("ExporterScraped", "True ByAnotherMonitor");
+    assertThat(cluster.kubectl("get", "podmonitors", "-n", "gpumon", "-o=name"))
+        .doesNotContain("exporter");
+
+    cluster.apply("test", prometheus.formatted("other"));
+    probe.awaitCondition("MonitorsSelected", "False NotSelected");
+    assertThat(probe.condition("MonitorsSelected").getMessage())
+        .contains("release=stack", "release=other");
+    cluster.kubectl(
+        "delete",
+        "crd",
+        "prometheuses.monitoring.coreos.com",
+        "servicemonitors.monitoring.coreos.com");
+    probe.awaitCondition("ExporterScraped", "Unknown NoPrometheus");
+  }
+
+  @Test
   void aSettledReconcileWritesNothingEvenAfterARestart() {
-    String everything = Disk.read(Path.of("config/samples/everything.yaml"));
-    probe.spec(Kube.SERIALIZATION.unmarshal(everything, JsonNode.class).path("spec").toString());
+    List<JsonNode> everything = Documents.objects(Path.of("config/samples/everything.yaml"));
+    everything.stream().skip(1).forEach(object -> cluster.apply("test", object.toString()));
+    probe.spec(everything.get(0).path("spec").toString());
     cluster.kubectl("rollout", "status", "daemonset/gpumon-agent", "-n", "gpumon");
     probe.awaitCondition("ExporterRolledOut", "True Complete");
     probe.awaitCondition("FullCoverage", "True AllSeen");
@@ -169,7 +210,7 @@ class OperatorTest extends OnSimulatedNode {
     probe.spec("{prometheus: {labels: {release: stack}}}");
     assertThat(
             cluster.kubectl("get", "podmonitors", "-n", "gpumon", "-l", "release=stack", "-o=name"))
-        .hasLineCount(2);
+        .hasLineCount(3);
 
     probe.spec("{dashboards: {enabled: false}}");
 

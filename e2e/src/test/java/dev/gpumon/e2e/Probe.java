@@ -15,6 +15,7 @@ import io.fabric8.kubernetes.api.model.Event;
 import java.time.Duration;
 import java.util.List;
 import java.util.Set;
+import java.util.UUID;
 import org.awaitility.Awaitility;
 import org.awaitility.core.ThrowingRunnable;
 
@@ -140,5 +141,38 @@ record Probe(ControlPlane cluster) {
         .map(entry -> entry.at("/responseStatus/message").asText())
         .distinct()
         .toList();
+  }
+
+  /** Allows the operator another try. */
+  void retry() {
+    cluster.kubectl(
+        "annotate",
+        "gpumonitoring",
+        "cluster",
+        "--overwrite",
+        Names.RETRY + "=" + UUID.randomUUID());
+  }
+
+  /** How often the operator has written to NVIDIA's resource. */
+  long policyWrites() {
+    return writes().stream().filter(write -> write.contains("/nvidia.com/")).count();
+  }
+
+  /** Creates the resource with this spec.exporter, and no agents, which take long to start. */
+  void create(String exporter) {
+    cluster.apply(
+        "test",
+        "apiVersion: gpumon.dev/v1alpha1\nkind: GpuMonitoring\nmetadata: {name: cluster}\nspec: "
+            + withoutAgents(exporter));
+  }
+
+  void exporter(String yaml) {
+    spec(withoutAgents(yaml));
+  }
+
+  private static String withoutAgents(String exporter) {
+    return "{agent: {nodeSelector: {nowhere: 'true'}}, dashboards: {enabled: false}, exporter: "
+        + exporter
+        + "}";
   }
 }

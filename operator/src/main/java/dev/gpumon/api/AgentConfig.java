@@ -3,11 +3,14 @@ package dev.gpumon.api;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toSet;
 
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.gpumon.api.GpuMonitoringSpec.Agent;
 import dev.gpumon.api.GpuMonitoringSpec.IllegalProcesses;
+import dev.gpumon.support.Documents;
 import dev.gpumon.support.Durations;
 import dev.gpumon.verdict.Policy;
 import java.time.Duration;
+import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -26,8 +29,7 @@ public record AgentConfig(
   public static AgentConfig of(GpuMonitoring resource) {
     GpuMonitoringSpec spec = Settings.orEmpty(resource.getSpec());
     Agent agent = Settings.agentOf(spec);
-    IllegalProcesses rules =
-        requireNonNullElse(spec.illegalProcesses(), new IllegalProcesses(null, null, null, null));
+    IllegalProcesses rules = Checks.orEmpty(spec.illegalProcesses(), IllegalProcesses.class);
     String pool = requireNonNullElse(agent.nodePoolLabel(), "");
     String extras = "spec.illegalProcesses.extraGpuResources";
     GpuMonitoringStatus status = resource.getStatus();
@@ -61,27 +63,19 @@ public record AgentConfig(
   /** The parts of a spec that {@link #of} reads, as a resource to put in the agent's file. */
   public static GpuMonitoring document(
       @Nullable GpuMonitoringSpec written, @Nullable String stackNamespace) {
-    GpuMonitoringSpec spec = Settings.orEmpty(written);
-    Agent agent = Settings.agentOf(spec);
+    ObjectNode spec =
+        Documents.JSON
+            .<ObjectNode>valueToTree(Settings.orEmpty(written))
+            .retain("agent", "illegalProcesses");
+    if (spec.get("agent") instanceof ObjectNode agent) {
+      agent.retain("interval", "nodePoolLabel");
+    }
     GpuMonitoring document =
-        GpuMonitoring.of(
-            new GpuMonitoringSpec(
-                null,
-                null,
-                new Agent(null, null, null, agent.interval(), agent.nodePoolLabel()),
-                spec.illegalProcesses(),
-                null,
-                null));
+        GpuMonitoring.of(Documents.JSON.convertValue(spec, GpuMonitoringSpec.class));
     if (stackNamespace != null) {
       document.setStatus(
-          new GpuMonitoringStatus(
-              null,
-              null,
-              new GpuMonitoringStatus.Exporter(null, stackNamespace, null, null, null, null),
-              null,
-              null,
-              null,
-              null));
+          Documents.JSON.convertValue(
+              Map.of("exporter", Map.of("namespace", stackNamespace)), GpuMonitoringStatus.class));
     }
     return document;
   }

@@ -3,6 +3,7 @@ package dev.gpumon.api;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.gpumon.support.BadInputException;
+import dev.gpumon.support.Documents;
 import dev.gpumon.support.Text;
 import java.util.List;
 import java.util.Map;
@@ -55,5 +56,15 @@ final class Checks {
     if (size > most) {
       throw new BadInputException(field + ": has " + size + " entries; the limit is " + most);
     }
+  }
+
+  /** A part of the spec, or one with no field set. */
+  static <T> T orEmpty(@Nullable T part, Class<T> type) {
+    return part != null ? part : Documents.JSON.convertValue(Map.of(), type);
+  }
+
+  /** An enum constant as users write it. */
+  static String spelling(Enum<?> constant) {
+    return Documents.JSON.valueToTree(constant).asText();
   }
 }

@@ -17,8 +17,13 @@ public final class GpuMonitoringFile {
 
   /** The file may hold other objects too; they are passed over. */
   public static GpuMonitoring read(Path file) {
+    return among(file, Documents.objects(file));
+  }
+
+  /** The one among the objects of this file. */
+  public static GpuMonitoring among(Path file, List<JsonNode> objects) {
     List<JsonNode> found =
-        Documents.objects(file).stream()
+        objects.stream()
             .filter(object -> object.path("kind").asText().equals("GpuMonitoring"))
             .toList();
     if (found.size() != 1) {

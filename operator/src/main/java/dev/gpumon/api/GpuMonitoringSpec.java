@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 public record GpuMonitoringSpec(
     @JsonPropertyDescription("Stops the operator's writes. Agents go on, and deletion still works.")
         @Nullable Boolean suspend,
-    @Nullable Exporter exporter,
+    @Nullable ExporterSpec exporter,
     @Nullable Agent agent,
     @Nullable IllegalProcesses illegalProcesses,
     @Nullable Dashboards dashboards,
@@ -30,23 +30,6 @@ public record GpuMonitoringSpec(
   static final String UNIT = "^[A-Za-z0-9:_.@\\\\-]{1,245}\\.(service|scope)$";
   static final String EXPORTER_TAG =
       "^v?([0-9]+\\.[0-9]+\\.[0-9]+-)?[0-9]{1,3}\\.[0-9]{1,3}\\.[0-9]{1,3}(-[A-Za-z].*)?$";
-
-  public record Exporter(
-      @JsonPropertyDescription(
-              "Managed (default) points the ClusterPolicy at our metrics. Unmanaged leaves the"
-                  + " exporter alone.")
-          @Nullable ExporterMode mode,
-      @JsonPropertyDescription(
-              "The exporter's version, such as 4.5.3-4.8.2, where its image tag does not tell.")
-          @Pattern(EXPORTER_TAG)
-          @Nullable String versionOverride) {}
-
-  public enum ExporterMode {
-    @JsonProperty("Managed")
-    MANAGED,
-    @JsonProperty("Unmanaged")
-    UNMANAGED
-  }
 
   public record Agent(
       @JsonPropertyDescription(
@@ -142,7 +125,12 @@ public record GpuMonitoringSpec(
       @Size(max = 32) @Nullable Map<String, String> annotations) {}
 
   public record Prometheus(
-      @JsonPropertyDescription("Labels that your Prometheus selects PodMonitors by.")
+      @JsonPropertyDescription(
+              "Labels for our PodMonitors and rules. Default: those that your Prometheus selects,"
+                  + " where that is plain.")
           @Size(max = 32)
-          @Nullable Map<String, String> labels) {}
+          @Nullable Map<String, String> labels,
+      @JsonPropertyDescription(
+              "Whether to scrape dcgm-exporter when no other monitor does. Default true.")
+          @Nullable Boolean scrapeExporter) {}
 }

@@ -23,6 +23,7 @@ public record GpuMonitoringStatus(
         @Nullable List<Finding> findings) {
 
   public static final int MAX_FINDINGS = 20;
+  public static final int MAX_NOTES = 64;
 
   public record Exporter(
       @Nullable String clusterPolicy,
@@ -31,7 +32,10 @@ public record GpuMonitoringStatus(
       @JsonPropertyDescription("The metrics ConfigMap that the ClusterPolicy names.")
           @Nullable String configMap,
       @Nullable Integer updatedPods,
-      @Nullable Integer totalPods) {}
+      @Nullable Integer totalPods,
+      @JsonPropertyDescription("Where the CSV differs from what was asked for.")
+          @Size(max = MAX_NOTES)
+          @Nullable List<String> notes) {}
 
   public record Nodes(
       int total,

@@ -19,5 +19,10 @@ public final class Names {
 
   public static final String AGENT_COMPONENT = "agent";
 
+  /**
+   * An annotation on the resource. A new value allows another try at what failed or was reverted.
+   */
+  public static final String RETRY = "gpumon.dev/retry";
+
   private Names() {}
 }

@@ -4,8 +4,6 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.gpumon.api.GpuMonitoringSpec.Agent;
 import dev.gpumon.api.GpuMonitoringSpec.Dashboards;
-import dev.gpumon.api.GpuMonitoringSpec.Exporter;
-import dev.gpumon.api.GpuMonitoringSpec.ExporterMode;
 import dev.gpumon.support.BadInputException;
 import io.fabric8.kubernetes.api.model.Quantity;
 import io.fabric8.kubernetes.api.model.ResourceRequirements;
@@ -24,24 +22,24 @@ import org.jspecify.annotations.Nullable;
 public record Settings(
     GpuMonitoringSpec written,
     boolean suspend,
-    ExporterMode exporterMode,
-    @Nullable String exporterVersion,
+    ExporterSettings exporter,
     GpuNodes nodes,
     List<Toleration> tolerations,
     ResourceRequirements agentResources,
     boolean dashboards,
     Map<String, String> dashboardLabels,
     Map<String, String> dashboardAnnotations,
-    Map<String, String> prometheusLabels) {
+    Map<String, String> prometheusLabels,
+    boolean scrapeExporter) {
 
   /** Throws {@link BadInputException} naming the field at fault. */
   public static Settings of(@Nullable GpuMonitoringSpec written) {
     GpuMonitoringSpec spec = orEmpty(written);
     // An agent would refuse this spec on every node; better to refuse it once, here.
     var unused = AgentConfig.of(GpuMonitoring.of(spec));
-    Exporter exporter = requireNonNullElse(spec.exporter(), new Exporter(null, null));
+    var prometheus = Checks.orEmpty(spec.prometheus(), GpuMonitoringSpec.Prometheus.class);
     Agent agent = agentOf(spec);
-    Dashboards dashboards = requireNonNullElse(spec.dashboards(), new Dashboards(null, null, null));
+    Dashboards dashboards = Checks.orEmpty(spec.dashboards(), Dashboards.class);
     List<Toleration> tolerations = Checks.list("spec.agent.tolerations", agent.tolerations(), 32);
     Map<String, String> dashboardLabels =
         Checks.labels("spec.dashboards.labels", dashboards.labels());
@@ -49,14 +47,7 @@ public record Settings(
     return new Settings(
         spec,
         requireNonNullElse(spec.suspend(), false),
-        requireNonNullElse(exporter.mode(), ExporterMode.MANAGED),
-        exporter.versionOverride() == null
-            ? null
-            : Checks.matching(
-                "spec.exporter.versionOverride",
-                exporter.versionOverride(),
-                GpuMonitoringSpec.EXPORTER_TAG,
-                "an exporter version like 4.5.3-4.8.2"),
+        ExporterSettings.of(spec.exporter()),
         new GpuNodes(Checks.labels("spec.agent.nodeSelector", agent.nodeSelector())),
         tolerations.isEmpty()
             ? List.of(new TolerationBuilder().withOperator("Exists").build())
@@ -65,17 +56,16 @@ public record Settings(
         requireNonNullElse(dashboards.enabled(), true),
         dashboardLabels,
         Checks.annotations("spec.dashboards.annotations", dashboards.annotations()),
-        Checks.labels(
-            "spec.prometheus.labels",
-            spec.prometheus() == null ? null : spec.prometheus().labels()));
+        Checks.labels("spec.prometheus.labels", prometheus.labels()),
+        requireNonNullElse(prometheus.scrapeExporter(), true));
   }
 
   static GpuMonitoringSpec orEmpty(@Nullable GpuMonitoringSpec spec) {
-    return requireNonNullElse(spec, new GpuMonitoringSpec(null, null, null, null, null, null));
+    return Checks.orEmpty(spec, GpuMonitoringSpec.class);
   }
 
   static Agent agentOf(GpuMonitoringSpec spec) {
-    return requireNonNullElse(spec.agent(), new Agent(null, null, null, null, null));
+    return Checks.orEmpty(spec.agent(), Agent.class);
   }
 
   private static ResourceRequirements resources(@Nullable ResourceRequirements written) {

@@ -27,6 +27,7 @@ import picocli.CommandLine.ScopeType;
       PsCommand.class,
       StatusCommand.class,
       RenderCommand.class,
+      MetricsCommand.class,
       UninstallCommand.class
     })
 public final class Main {

@@ -1,5 +1,7 @@
 package dev.gpumon.cli;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.gpumon.api.GpuMonitoringFile;
 import dev.gpumon.api.Settings;
 import dev.gpumon.controller.observe.Cluster;
@@ -9,10 +11,17 @@ import dev.gpumon.controller.plan.Planner;
 import dev.gpumon.controller.plan.Step;
 import dev.gpumon.dcgm.ExporterVersion;
 import dev.gpumon.support.BadInputException;
+import dev.gpumon.support.Documents;
 import dev.gpumon.support.Kube;
+import io.fabric8.kubernetes.api.model.ConfigMap;
+import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.io.PrintWriter;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Objects;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -35,7 +44,7 @@ final class RenderCommand implements Runnable {
       names = {"-f", "--filename"},
       required = true,
       paramLabel = "FILE",
-      description = "A GpuMonitoring; - reads standard input.")
+      description = "A GpuMonitoring, and any ConfigMap that it names; - reads standard input.")
   Path file;
 
   @Option(
@@ -44,29 +53,30 @@ final class RenderCommand implements Runnable {
       description = "Where the GPU Operator runs (default: gpu-operator).")
   String exporterNamespace = "gpu-operator";
 
-  @Option(
-      names = "--exporter-version",
-      paramLabel = "V",
-      description =
-          "The exporter's image tag, such as 4.5.3-4.8.2 (default: fields that every version"
-              + " takes).")
+  @Option(names = "--exporter-version", paramLabel = "V", description = VersionOption.HELP)
   @Nullable String exporterVersion;
 
   @Override
   public void run() {
-    if (exporterVersion != null && ExporterVersion.ofTag(exporterVersion).isEmpty()) {
-      throw new BadInputException(
-          "--exporter-version: '" + exporterVersion + "' is not an image tag like 4.5.3-4.8.2");
-    }
-    Settings settings = Settings.of(GpuMonitoringFile.read(file).getSpec());
+    ExporterVersion version = exporterVersion == null ? null : VersionOption.parse(exporterVersion);
+    List<JsonNode> objects = Documents.objects(file);
+    Settings settings = Settings.of(GpuMonitoringFile.among(file, objects).getSpec());
+    Install install =
+        options.resolve(() -> new Install.Image("gpumon:" + Main.version(), null, List.of()));
     Cluster cluster =
         Cluster.fresh(
-            Arguments.namespace("--exporter-namespace", exporterNamespace), exporterVersion);
-    Plan plan =
-        new Planner(
-                options.resolve(
-                    () -> new Install.Image("gpumon:" + Main.version(), null, List.of())))
-            .plan(settings, cluster, null);
+            Arguments.namespace("--exporter-namespace", exporterNamespace),
+            Objects.toString(version, null),
+            configMaps(objects, install.namespace()));
+    Plan plan = new Planner(install).plan(settings, cluster, null);
+    if (plan.stall() != null) {
+      throw new BadInputException(
+          file + ": " + plan.stall().message().replace(" The running metrics stay.", ""));
+    }
+    if (plan.exporter() != null && plan.exporter().notes() != null) {
+      plan.exporter().notes().forEach(note -> Main.warn(spec.commandLine().getErr(), note));
+    }
+    Set<String> printed = new HashSet<>();
     PrintWriter out = spec.commandLine().getOut();
     if (settings.suspend()) {
       out.println("# spec.suspend is set, so the operator would write nothing.");
@@ -74,7 +84,8 @@ final class RenderCommand implements Runnable {
     plan.steps()
         .forEach(
             step -> {
-              if (step instanceof Step.Ensure ensure) {
+              if (step instanceof Step.Ensure ensure
+                  && printed.add(Cluster.describe(ensure.object()))) {
                 out.print(Kube.SERIALIZATION.asYaml(ensure.object()));
               } else if (step instanceof Step.SetConfig set) {
                 out.print(
@@ -85,5 +96,21 @@ final class RenderCommand implements Runnable {
                             "\n# Not a whole object: the one field that the operator applies.\n"));
               }
             });
+  }
+
+  /** One with no namespace is taken to be in ours. */
+  private List<HasMetadata> configMaps(List<JsonNode> objects, String namespace) {
+    List<HasMetadata> maps = new ArrayList<>();
+    for (JsonNode object : objects) {
+      if (object instanceof ObjectNode map
+          && map.path("kind").asText().equals("ConfigMap")
+          && map.at("/metadata/name").isTextual()) {
+        map.removeNulls()
+            .withObjectProperty("metadata")
+            .put("namespace", map.at("/metadata/namespace").asText(namespace));
+        maps.add(Documents.bind(file + ": ConfigMap", map, ConfigMap.class));
+      }
+    }
+    return maps;
   }
 }

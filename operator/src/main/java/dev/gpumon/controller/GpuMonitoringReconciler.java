@@ -10,12 +10,14 @@ import dev.gpumon.controller.apply.Applier;
 import dev.gpumon.controller.apply.Events;
 import dev.gpumon.controller.apply.Outcome;
 import dev.gpumon.controller.observe.Cluster;
+import dev.gpumon.controller.observe.ClusterPolicy;
 import dev.gpumon.controller.observe.Observer;
+import dev.gpumon.controller.observe.Stack;
 import dev.gpumon.controller.plan.Finding;
 import dev.gpumon.controller.plan.Install;
-import dev.gpumon.controller.plan.MetricsConfigMaps;
 import dev.gpumon.controller.plan.Plan;
 import dev.gpumon.controller.plan.Planner;
+import dev.gpumon.controller.plan.exporter.ExporterPlanner;
 import dev.gpumon.controller.status.Statuses;
 import dev.gpumon.support.BadInputException;
 import dev.gpumon.support.Kube;
@@ -93,8 +95,25 @@ public final class GpuMonitoringReconciler
     Instant start = clock.instant();
     boolean succeeded = false;
     try {
-      Cluster cluster = observer.observe();
-      Plan plan = plan(resource, cluster);
+      Settings settings = null;
+      Finding invalid = null;
+      try {
+        settings = Settings.of(resource.getSpec());
+      } catch (BadInputException e) {
+        // The CRD refuses most mistakes. One that it cannot see changes nothing that runs.
+        invalid =
+            new Finding(Statuses.STALLED, true, "InvalidSpec", String.valueOf(e.getMessage()));
+      }
+      Cluster cluster = observer.observe(resource, settings, start);
+      Plan plan =
+          settings != null
+              ? planner.plan(settings, cluster, Kube.ownerReference(resource))
+              : new Plan(
+                  List.of(),
+                  List.of(),
+                  invalid,
+                  resource.getStatus() == null ? null : resource.getStatus().exporter(),
+                  false);
       Outcome outcome = apply(resource, plan, cluster);
       Fleet fleet =
           Fleet.of(
@@ -105,7 +124,7 @@ public final class GpuMonitoringReconciler
       report(resource, Statuses.of(resource, plan, outcome, fleet, start));
       boolean announced = events.announce(resource, fleet.findings());
       succeeded = outcome.failures().isEmpty();
-      return succeeded && announced
+      return succeeded && announced && !plan.waiting()
           ? UpdateControl.noUpdate()
           : UpdateControl.<GpuMonitoring>noUpdate().rescheduleAfter(RETRY);
     } finally {
@@ -116,19 +135,22 @@ public final class GpuMonitoringReconciler
   @Override
   public DeleteControl cleanup(GpuMonitoring resource, Context<GpuMonitoring> context) {
     metrics.clear();
-    Cluster cluster = observer.observe();
+    Cluster cluster = observer.observe(resource, null, clock.instant());
     Outcome outcome = apply(resource, planner.teardown(cluster), cluster);
     if (!outcome.failures().isEmpty()) {
       events.warn(resource, "DeletionBlocked", outcome.failures().get(0).message());
       throw new KubernetesClientException(outcome.failures().get(0).message());
     }
-    List<HasMetadata> left = MetricsConfigMaps.in(cluster);
+    List<HasMetadata> left = ExporterPlanner.configMaps(cluster);
+    ClusterPolicy policy = cluster.stack().policy();
+    // No wait helps while someone else has the ClusterPolicy name one of ours.
+    boolean pinned = policy != null && !policy.ownedByUs() && Stack.isOurs(policy.configName());
     boolean patient =
         clock
             .instant()
             .isBefore(
                 Instant.parse(resource.getMetadata().getDeletionTimestamp()).plus(UNMOUNT_WAIT));
-    if (!outcome.changes().isEmpty() || (patient && !left.isEmpty())) {
+    if (!outcome.changes().isEmpty() || (patient && !pinned && !left.isEmpty())) {
       return DeleteControl.noFinalizerRemoval().rescheduleAfter(Duration.ofSeconds(1));
     }
     left.forEach(
@@ -137,21 +159,10 @@ public final class GpuMonitoringReconciler
                 resource,
                 "ConfigMapLeftBehind",
                 Cluster.describe(map)
-                    + " is still in use. Delete it once the exporter has restarted."));
+                    + " is still in use. Delete it once "
+                    + (pinned ? "the ClusterPolicy no longer names it and " : "")
+                    + "the exporter has restarted."));
     return DeleteControl.defaultDelete();
-  }
-
-  /** The CRD refuses most mistakes. One that it cannot see changes nothing that runs. */
-  private Plan plan(GpuMonitoring resource, Cluster cluster) {
-    try {
-      return planner.plan(Settings.of(resource.getSpec()), cluster, Kube.ownerReference(resource));
-    } catch (BadInputException e) {
-      return new Plan(
-          List.of(),
-          List.of(),
-          new Finding(Statuses.STALLED, true, "InvalidSpec", String.valueOf(e.getMessage())),
-          resource.getStatus() == null ? null : resource.getStatus().exporter());
-    }
   }
 
   private Outcome apply(GpuMonitoring resource, Plan plan, Cluster cluster) {

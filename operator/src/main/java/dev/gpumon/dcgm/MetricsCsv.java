@@ -2,41 +2,120 @@ package dev.gpumon.dcgm;
 
 import static java.util.stream.Collectors.joining;
 
-import dev.gpumon.support.Resources;
-import java.util.Arrays;
+import dev.gpumon.support.BadInputException;
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The file that tells dcgm-exporter what to collect. One name that it does not know makes it exit.
+ * The file that tells dcgm-exporter what to collect, fitted to one release: a single name that it
+ * does not know makes it exit.
+ *
+ * @param notes where it differs from what was asked for
  */
-public final class MetricsCsv {
+public record MetricsCsv(String text, List<String> notes) {
   /** The ConfigMap key that the GPU Operator mounts. */
   public static final String KEY = "dcgm-metrics.csv";
 
-  private static final List<List<String>> FIELDS =
-      Resources.table(MetricsCsv.class, "default-fields.tsv");
-
-  private MetricsCsv() {}
+  private static final int MAX_FIELDS = 127;
+  private static final ExporterVersion LIMIT_LIFTED = new ExporterVersion(4, 8, 4);
 
   /**
-   * Our fields as this exporter spells them. An unknown version gets those that every version
-   * takes.
+   * Lays each list of {@code layers} over the ones before it, and all over {@code ours}. Within one
+   * list, the first row for a field counts, as in the exporter.
    */
-  public static String forVersion(@Nullable ExporterVersion version) {
-    return FIELDS.stream()
-        .filter(row -> row.get(3).isEmpty() || (version != null && accepts(row.get(3), version)))
-        .map(row -> row.get(0) + ", " + row.get(1) + ", " + row.get(2) + "\n")
-        .collect(joining());
+  public static MetricsCsv of(
+      List<Row> ours, List<List<Row>> layers, @Nullable ExporterVersion version) {
+    Set<String> notes = new LinkedHashSet<>();
+    if (!Catalog.covers(version)) {
+      notes.add(
+          "The exporter's version is not one that we know, so it gets only fields that every"
+              + " version takes.");
+    }
+    Map<Integer, Row> byId = new LinkedHashMap<>();
+    ours.forEach(
+        row ->
+            fit(row, version, new HashSet<>()).ifPresent(fitted -> byId.put(fitted.id(), fitted)));
+    Set<Integer> ourIds = Set.copyOf(byId.keySet());
+    for (List<Row> layer : layers) {
+      Set<Integer> seen = new HashSet<>();
+      for (Row row : layer.stream().flatMap(each -> fit(each, version, notes).stream()).toList()) {
+        if (seen.add(row.id())) {
+          byId.merge(
+              row.id(),
+              row,
+              (below, above) -> over(below, above, ourIds.contains(row.id()), notes));
+        } else {
+          notes.add(row.name() + " repeats an earlier row's field; the first is used.");
+        }
+      }
+    }
+    check(byId.values(), version);
+    return new MetricsCsv(
+        byId.values().stream()
+            .map(row -> row.name() + ", " + row.type() + ", " + row.help() + "\n")
+            .collect(joining()),
+        List.copyOf(notes));
   }
 
-  /** {@code ranges} is like {@code 0.0.0..4.8.0 4.8.2..99.0.0}; an upper end is left out. */
-  private static boolean accepts(String ranges, ExporterVersion version) {
-    return Arrays.stream(ranges.split(" ", -1))
-        .map(range -> range.split("\\.\\.", -1))
-        .anyMatch(
-            ends ->
-                version.compareTo(ExporterVersion.ofTag(ends[0]).orElseThrow()) >= 0
-                    && version.compareTo(ExporterVersion.ofTag(ends[1]).orElseThrow()) < 0);
+  private static Optional<Row> fit(Row row, @Nullable ExporterVersion version, Set<String> notes) {
+    Optional<String> name = Catalog.field(row.name()).spell(row.name(), version);
+    if (name.isEmpty()) {
+      notes.add(
+          row.name()
+              + " is left out: "
+              + (Catalog.covers(version)
+                  ? "exporter " + version + " does not know it."
+                  : "not every exporter knows it."));
+      return Optional.empty();
+    }
+    if (!name.get().equals(row.name())) {
+      notes.add(row.name() + " is spelt " + name.get() + " for this exporter.");
+    }
+    boolean mistyped = row.type().equals("counter") && DefaultFields.isGauge(row.id());
+    if (mistyped) {
+      notes.add(row.name() + " can go down, so it is a gauge and not a counter.");
+    }
+    return Optional.of(new Row(name.get(), mistyped ? "gauge" : row.type(), row.help()));
+  }
+
+  /** A field is exported under one name, and our dashboards and alerts must not go blank. */
+  private static Row over(Row below, Row above, boolean ours, Set<String> notes) {
+    boolean keepName = ours && !DefaultFields.readable(above.name());
+    if (keepName) {
+      notes.add(
+          above.name()
+              + " is exported as "
+              + below.name()
+              + "; disable its group to keep your name.");
+    }
+    return new Row(
+        keepName ? below.name() : above.name(),
+        above.type(),
+        above.help().isEmpty() ? below.help() : above.help());
+  }
+
+  private static void check(Collection<Row> rows, @Nullable ExporterVersion version) {
+    if (rows.stream().allMatch(row -> row.type().equals("label"))) {
+      throw new BadInputException("no field with a value is left for this exporter to collect");
+    }
+    long watched = rows.stream().filter(row -> row.id() >= 0).count();
+    if (watched > MAX_FIELDS
+        && (version == null || !Catalog.covers(version) || version.compareTo(LIMIT_LIFTED) < 0)) {
+      throw new BadInputException(
+          "that makes "
+              + watched
+              + " fields, and exporters before "
+              + LIMIT_LIFTED
+              + " take at most "
+              + MAX_FIELDS
+              + "; remove some, or disable a group");
+    }
   }
 }

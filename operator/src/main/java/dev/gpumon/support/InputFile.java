@@ -36,11 +36,16 @@ public final class InputFile {
       throw new BadInputException(
           file + ": larger than the limit of " + (MAX_BYTES >> 20) + " MiB");
     }
-    String text = decode(bytes).replaceFirst("^\uFEFF+", "");
+    String text = text(bytes);
     if (text.isBlank()) {
       throw new BadInputException(file + ": the file is empty");
     }
     return text;
+  }
+
+  /** Without a byte order mark. */
+  public static String text(byte[] bytes) {
+    return decode(bytes).replaceFirst("^\uFEFF+", "");
   }
 
   private static String decode(byte[] bytes) {

@@ -27,6 +27,10 @@ final class Crds {
         .putArray("required")
         .add("type")
         .add("status");
+    ObjectNode metrics =
+        crd.withObject(FIELDS + "/spec/properties/exporter/properties/metrics/properties");
+    keyBy(metrics.withObjectProperty("extraFields"), "name");
+    metrics.withObjectProperty("disabledGroups").put("x-kubernetes-list-type", "set");
     ObjectNode rules = crd.withObject(FIELDS + "/spec/properties/illegalProcesses/properties");
     keyBy(rules.withObjectProperty("exemptions"), "name")
         .withObject("/items/properties/expires")

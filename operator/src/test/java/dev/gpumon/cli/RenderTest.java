@@ -38,6 +38,7 @@ class RenderTest {
             "DaemonSet ours",
             "ConfigMap ours",
             "PodMonitor ours",
+            "PodMonitor ours",
             "PodMonitor ours");
   }
 
@@ -84,7 +85,41 @@ class RenderTest {
 
   @Test
   void anExporterVersionThatIsNoTagIsRefused() throws IOException {
-    render("kind: GpuMonitoring", "--exporter-version=latest").assertRefused("latest");
+    render("kind: GpuMonitoring", "--exporter-version=4,8").assertRefused("4,8");
+  }
+
+  @Test
+  void theUsersCsvAndExtraFieldsAreLaidOverOursWhichKeepTheirNames() throws IOException {
+    Run run =
+        render(
+            """
+            kind: GpuMonitoring
+            spec:
+              exporter:
+                mode: ConfigMapOnly
+                metrics:
+                  disabledGroups: [Profiling]
+                  configMapKeyRef: {name: mine}
+                  extraFields: [{name: DCGM_FI_DEV_BAR1_FREE, type: gauge, help: Last word}]
+            ---
+            kind: ConfigMap
+            metadata: {name: mine}
+            data:
+              dcgm-metrics.csv: |
+                DCGM_FI_DEV_BAR1_FREE, gauge, First word
+                dcgm_gpu_temp, gauge, My help
+                DCGM_FI_DEV_CLOCKS_EVENT_REASONS, gauge,
+            """,
+            "--exporter-version=4.5.3-4.8.2");
+    assertThat(run.out())
+        .contains(
+            "name: \"gpumon-dcgm-metrics\"",
+            "DCGM_FI_DEV_BAR1_FREE, gauge, Last word",
+            "DCGM_FI_DEV_GPU_TEMP, gauge, My help",
+            "DCGM_FI_DEV_CLOCKS_EVENT_REASONS, gauge, Why")
+        .doesNotContain(
+            "ClusterPolicy\"", "SM_ACTIVE, gauge", "THROTTLE_REASONS, gauge", "First word");
+    assertThat(run.err()).contains("dcgm_gpu_temp is exported as DCGM_FI_DEV_GPU_TEMP");
   }
 
   private Run render(String yaml, String... options) throws IOException {

@@ -1,13 +1,19 @@
 package dev.gpumon.dcgm;
 
+import static java.util.stream.Collectors.toSet;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.gpumon.api.ExporterSpec;
 import dev.gpumon.observability.Dashboards;
+import dev.gpumon.support.Documents;
 import dev.gpumon.testing.Reference;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -28,7 +34,10 @@ class MetricsCsvTest {
     "b:4.8.4," + THROTTLE,
     "b@sha256:00,",
     "host:5000/b,",
-    "b:latest,"
+    "b:latest,",
+    "b:4.9.0," + THROTTLE,
+    "b:4.4.2-4.7.1," + EVENT,
+    "b:7.0.0,"
   })
   void throttleReasonsAreSpeltAsTheImageKnowsThemOrLeftOut(String image, String expected) {
     assertThat(types(ExporterVersion.ofImage(image).orElse(null)).keySet())
@@ -38,7 +47,7 @@ class MetricsCsvTest {
 
   @Test
   void everyLineIsInTheExportersStrictGrammar() {
-    assertThat(MetricsCsv.forVersion(null).lines())
+    assertThat(csv(null).lines())
         .hasSizeBetween(45, 127)
         .allMatch(line -> line.matches("DCGM_FI_[A-Z0-9_]+, (gauge|counter|label), [^,\"\\\\]+"));
   }
@@ -75,6 +84,47 @@ class MetricsCsvTest {
   }
 
   @Test
+  void theCatalogAgreesWithTheReferenceOnEveryNameAndRelease() throws IOException {
+    List<String> differences = new ArrayList<>();
+    for (Map<String, String> row : Reference.table("data/gpu-operator/dcgm-fields.tsv")) {
+      String name = row.get("name");
+      row.forEach(
+          (column, known) -> {
+            if (column.startsWith("in_")
+                && (Catalog.has(name) || !row.get("value_type").isEmpty())) {
+              var version =
+                  ExporterVersion.ofTag(
+                          column
+                              .substring(3)
+                              .replace("3.3.x", "3.6.1")
+                              .replace("go-dcgm-1.4611.0", "4.8.4"))
+                      .orElseThrow();
+              if (Catalog.field(name).spell(name, version).equals(Optional.of(name))
+                      != known.equals("y")
+                  || Catalog.field(name).id() != Integer.parseInt(row.get("id"))) {
+                differences.add(name + " " + column);
+              }
+            }
+          });
+    }
+    assertThat(differences).isEmpty();
+  }
+
+  @Test
+  void everyGroupCanBeDisabledAndTogetherTheyAreAllFields() {
+    Set<String> groups =
+        Stream.of(ExporterSpec.Group.values())
+            .map(group -> Documents.JSON.valueToTree(group).asText())
+            .collect(toSet());
+    assertThat(groups)
+        .allSatisfy(
+            group ->
+                assertThat(DefaultFields.without(Set.of(group)))
+                    .hasSizeLessThan(DefaultFields.all().size()));
+    assertThat(DefaultFields.without(groups)).isEmpty();
+  }
+
+  @Test
   void dashboardsReadOnlyFieldsThatAreCollected() {
     assertThat(
             Dashboards.ALL.stream()
@@ -86,7 +136,11 @@ class MetricsCsvTest {
   }
 
   private static Map<String, String> types(ExporterVersion version) {
-    return parse(MetricsCsv.forVersion(version));
+    return parse(csv(version));
+  }
+
+  private static String csv(ExporterVersion version) {
+    return MetricsCsv.of(DefaultFields.all(), List.of(), version).text();
   }
 
   private static Map<String, String> parse(String csv) {

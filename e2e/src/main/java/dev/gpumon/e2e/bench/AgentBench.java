@@ -71,6 +71,7 @@ public final class AgentBench {
   public static void main(String[] arguments) {
     var results = new Results();
     try (ControlPlane cluster = ControlPlane.onLoopback()) {
+      cluster.own(() -> cluster.keepLogs("bench"));
       var bench = new AgentBench(cluster, results);
       bench.timeToFinding();
       bench.memory();

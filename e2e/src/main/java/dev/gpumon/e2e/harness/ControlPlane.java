@@ -5,11 +5,13 @@ import static dev.gpumon.e2e.harness.Programs.tool;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.agent.gpu.Sysfs;
+import dev.gpumon.controller.observe.Kind;
 import dev.gpumon.support.Kube;
 import dev.gpumon.support.Resources;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientBuilder;
+import io.fabric8.kubernetes.client.dsl.base.ResourceDefinitionContext;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.KeyPairGenerator;
@@ -184,12 +186,28 @@ public final class ControlPlane implements AutoCloseable {
   }
 
   /** Installs the real CRD from the reference data if there is any, else our reduced one. */
-  public void installCrd(String referencePath, String reduced) {
-    apply(
-        "installer",
-        Disk.reference(referencePath)
-            .map(Disk::read)
-            .orElseGet(() -> Resources.text(ControlPlane.class, "/dev/gpumon/e2e/" + reduced)));
+  public void installCrd(Kind... kinds) {
+    for (Kind kind : kinds) {
+      ResourceDefinitionContext names = kind.context();
+      apply(
+          "installer",
+          Stream.of(
+                  "data/gpu-operator/" + names.getPlural() + "-crd.yaml",
+                  "data/crds/" + names.getGroup() + "_" + names.getPlural() + ".yaml")
+              .flatMap(path -> Disk.reference(path).stream())
+              .filter(Files::exists)
+              .findFirst()
+              .map(Disk::read)
+              .orElseGet(
+                  () ->
+                      String.format(
+                          Resources.text(ControlPlane.class, "/dev/gpumon/e2e/reduced-crd.yaml"),
+                          names.getPlural(),
+                          names.getGroup(),
+                          names.getKind(),
+                          names.getVersion(),
+                          names.isNamespaceScoped() ? "Namespaced" : "Cluster")));
+    }
     kubectl("wait", "--for=condition=Established", "crd", "--all");
   }
 

@@ -5,6 +5,7 @@ import static dev.gpumon.e2e.harness.Programs.tool;
 
 import dev.gpumon.agent.gpu.Sysfs;
 import dev.gpumon.e2e.standin.FakeDriver;
+import dev.gpumon.e2e.standin.GpuOperatorStandIn;
 import dev.gpumon.e2e.standin.Hardware;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -47,7 +48,12 @@ public final class RealNode {
         () ->
             cluster.tryKubectl("", "wait", "node/" + Hardware.NODE, "--for=condition=Ready").code()
                 == 0);
-    cluster.kubectl("label", "node", Hardware.NODE, "nvidia.com/gpu.present=true");
+    cluster.kubectl(
+        "label",
+        "node",
+        Hardware.NODE,
+        "nvidia.com/gpu.present=true",
+        GpuOperatorStandIn.NODE_LABEL + "=true");
   }
 
   /** The address that e2e/node/sandbox gave this node; empty outside it. */

@@ -4,6 +4,7 @@ import static dev.gpumon.e2e.standin.SocketServer.unary;
 import static java.util.stream.Collectors.toMap;
 
 import dev.gpumon.e2e.harness.ControlPlane;
+import dev.gpumon.e2e.harness.Wait;
 import dev.gpumon.e2e.harness.Workload;
 import dev.gpumon.proto.DevicePluginApi.Nothing;
 import dev.gpumon.proto.DraPluginApi.ClaimsCall;
@@ -14,6 +15,7 @@ import io.fabric8.kubernetes.api.model.PodBuilder;
 import io.fabric8.kubernetes.api.model.ResourceRequirementsBuilder;
 import io.grpc.ServerServiceDefinition;
 import java.nio.file.Path;
+import java.util.concurrent.atomic.AtomicBoolean;
 
 /**
  * Offers one GPU through DRA to a real scheduler and kubelet, under the names of NVIDIA's driver.
@@ -24,6 +26,7 @@ public final class DraDriverStandIn implements AutoCloseable {
   private final SocketServer server;
 
   public DraDriverStandIn(ControlPlane cluster, int gpu) {
+    var registered = new AtomicBoolean();
     Nothing nothing = Nothing.getDefaultInstance();
     PluginInfo info =
         PluginInfo.newBuilder()
@@ -46,7 +49,10 @@ public final class DraDriverStandIn implements AutoCloseable {
                         REGISTRATION + "/NotifyRegistrationStatus",
                         nothing,
                         nothing,
-                        call -> nothing))
+                        call -> {
+                          registered.set(true);
+                          return nothing;
+                        }))
                 .build(),
             ServerServiceDefinition.builder(PLUGIN)
                 .addMethod(
@@ -62,6 +68,7 @@ public final class DraDriverStandIn implements AutoCloseable {
                         ClaimsReply.getDefaultInstance(),
                         call -> reply(call, ClaimsReply.Prepared.getDefaultInstance())))
                 .build());
+    Wait.until("the kubelet to register the DRA driver", registered::get);
     cluster.apply(
         "dra-driver",
         """

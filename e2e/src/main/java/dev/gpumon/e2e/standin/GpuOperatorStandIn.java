@@ -1,7 +1,7 @@
 package dev.gpumon.e2e.standin;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.gpumon.controller.observe.ClusterPolicy;
+import dev.gpumon.controller.observe.Kind;
 import dev.gpumon.e2e.harness.ControlPlane;
 import dev.gpumon.support.Kube;
 import dev.gpumon.support.Resources;
@@ -20,8 +20,10 @@ import io.fabric8.kubernetes.client.dsl.base.PatchType;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
 import java.util.concurrent.ScheduledExecutorService;
+import java.util.stream.Stream;
 
 /**
  * Stands in for the GPU Operator's controller. Like the real one, it replaces the exporter's
@@ -33,6 +35,7 @@ public final class GpuOperatorStandIn implements AutoCloseable {
   public static final String POLICY = "site-policy";
   public static final String CSV_PATH = "/etc/dcgm-exporter/dcgm-metrics.csv";
 
+  public static final String NODE_LABEL = "nvidia.com/gpu.deploy.dcgm-exporter";
   private static final String NAME = "nvidia-dcgm-exporter";
   private static final String HASH = "nvidia.com/last-applied-hash";
 
@@ -43,7 +46,7 @@ public final class GpuOperatorStandIn implements AutoCloseable {
   /** Installs the CRD and a ClusterPolicy, as NVIDIA's chart does. */
   public GpuOperatorStandIn(ControlPlane cluster) {
     client = cluster.client;
-    cluster.installCrd("data/gpu-operator/clusterpolicies-crd.yaml", "clusterpolicy-crd.yaml");
+    cluster.installCrd(Kind.CLUSTER_POLICY, Kind.GPU_CLUSTER);
     cluster.kubectl("create", "namespace", NAMESPACE);
     cluster.apply("helm", policyYaml());
     loop = Threads.repeat("gpu-operator", Duration.ofMillis(300), this::reconcile);
@@ -54,11 +57,18 @@ public final class GpuOperatorStandIn implements AutoCloseable {
   }
 
   public JsonNode policy() {
-    return json(client.genericKubernetesResources(ClusterPolicy.KIND).withName(POLICY).require());
+    return json(find().orElseThrow());
+  }
+
+  private Optional<GenericKubernetesResource> find() {
+    return Stream.of(Kind.CLUSTER_POLICY, Kind.GPU_CLUSTER)
+        .flatMap(
+            kind -> client.genericKubernetesResources(kind.context()).list().getItems().stream())
+        .findFirst();
   }
 
   public List<Pod> exporterPods() {
-    return client.pods().inNamespace(NAMESPACE).withLabel("app", NAME).list().getItems();
+    return client.pods().inNamespace(NAMESPACE).list().getItems();
   }
 
   /** A paused one is like a rollout that takes hours. */
@@ -67,19 +77,22 @@ public final class GpuOperatorStandIn implements AutoCloseable {
   }
 
   private void reconcile() {
-    var resource = client.genericKubernetesResources(ClusterPolicy.KIND).withName(POLICY);
-    GenericKubernetesResource policy = paused ? null : resource.get();
+    GenericKubernetesResource policy = paused ? null : find().orElse(null);
     if (policy == null) {
       return;
     }
     if (!json(policy).has("status")) {
-      resource
+      client
+          .genericKubernetesResources(Kind.of(policy).context())
+          .resource(policy)
           .subresource("status")
           .patch(
               PatchContext.of(PatchType.JSON_MERGE),
               "{\"status\":{\"state\":\"ready\",\"namespace\":\"" + NAMESPACE + "\"}}");
     }
-    DaemonSet wanted = daemonSet(json(policy).at("/spec/dcgmExporter"));
+    DaemonSet wanted =
+        daemonSet(
+            Kind.of(policy) == Kind.GPU_CLUSTER ? NAME + "-dra" : NAME, json(policy).path("spec"));
     wanted.getMetadata().setOwnerReferences(List.of(Kube.ownerReference(policy)));
     String hash = Text.hash(Kube.SERIALIZATION.asJson(wanted));
     wanted.getMetadata().getAnnotations().put(HASH, hash);
@@ -91,7 +104,8 @@ public final class GpuOperatorStandIn implements AutoCloseable {
     }
   }
 
-  private static DaemonSet daemonSet(JsonNode exporter) {
+  private static DaemonSet daemonSet(String name, JsonNode spec) {
+    JsonNode exporter = spec.path("dcgmExporter");
     String config = exporter.at("/config/name").asText();
     Map<String, String> env =
         new TreeMap<>(
@@ -108,17 +122,22 @@ public final class GpuOperatorStandIn implements AutoCloseable {
             variable -> env.put(variable.path("name").asText(), variable.path("value").asText()));
     var container =
         new ContainerBuilder()
-            .withName(NAME)
+            .withName(name)
             .withImage(
-                exporter.path("repository").asText()
+                exporter.path("repository").asText("local.test")
                     + "/"
-                    + exporter.path("image").asText()
+                    + exporter.path("image").asText("dcgm-exporter")
                     + ":"
-                    + exporter.path("version").asText())
+                    + exporter.path("version").asText("4.6.0-4.8.3"))
             .withEnv(
                 env.entrySet().stream()
                     .map(variable -> new EnvVar(variable.getKey(), variable.getValue(), null))
                     .toList())
+            .withArgs(exporter.path("args").valueStream().map(JsonNode::asText).toList())
+            .addNewPort()
+            .withName("metrics")
+            .withContainerPort(9400)
+            .endPort()
             .withNewReadinessProbe()
             .withPeriodSeconds(1)
             .withNewHttpGet()
@@ -128,7 +147,7 @@ public final class GpuOperatorStandIn implements AutoCloseable {
             .endReadinessProbe();
     var pod =
         new PodSpecBuilder()
-            .addToNodeSelector("nvidia.com/gpu.present", "true")
+            .addToNodeSelector(NODE_LABEL, "true")
             .withTerminationGracePeriodSeconds(2L);
     if (!config.isEmpty()) {
       container
@@ -147,15 +166,18 @@ public final class GpuOperatorStandIn implements AutoCloseable {
     return new DaemonSetBuilder()
         .withNewMetadata()
         .withNamespace(NAMESPACE)
-        .withName(NAME)
+        .withName(name)
         .endMetadata()
         .withNewSpec()
+        .withNewUpdateStrategy()
+        .withType(spec.at("/daemonsets/updateStrategy").asText("RollingUpdate"))
+        .endUpdateStrategy()
         .withNewSelector()
-        .addToMatchLabels("app", NAME)
+        .addToMatchLabels("app", name)
         .endSelector()
         .withNewTemplate()
         .withNewMetadata()
-        .addToLabels("app", NAME)
+        .addToLabels("app", name)
         .endMetadata()
         .withSpec(pod.withContainers(container.build()).build())
         .endTemplate()
@@ -170,5 +192,15 @@ public final class GpuOperatorStandIn implements AutoCloseable {
   @Override
   public void close() {
     loop.shutdownNow();
+  }
+
+  /** What the ClusterPolicy names; empty for nothing. */
+  public String configName() {
+    return policy().at("/spec/dcgmExporter/config/name").asText();
+  }
+
+  /** The stock ClusterPolicy with more fields, in YAML, in its dcgmExporter. */
+  public static String policyWith(String fields) {
+    return policyYaml().replace("    enabled: true\n", "    enabled: true\n    " + fields + "\n");
   }
 }

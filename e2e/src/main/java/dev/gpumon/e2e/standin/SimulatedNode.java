@@ -1,5 +1,6 @@
 package dev.gpumon.e2e.standin;
 
+import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
 import dev.gpumon.e2e.harness.Chart;
@@ -9,6 +10,7 @@ import dev.gpumon.e2e.standin.SimulatedPod.State;
 import dev.gpumon.support.Kube;
 import dev.gpumon.support.Threads;
 import io.fabric8.kubernetes.api.model.BindingBuilder;
+import io.fabric8.kubernetes.api.model.ContainerStateBuilder;
 import io.fabric8.kubernetes.api.model.ContainerStatusBuilder;
 import io.fabric8.kubernetes.api.model.NodeBuilder;
 import io.fabric8.kubernetes.api.model.Pod;
@@ -25,6 +27,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ScheduledExecutorService;
+import java.util.function.BiPredicate;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -37,6 +40,19 @@ public final class SimulatedNode implements AutoCloseable {
   public final FakeHost host;
   public final PodResourcesStandIn podResources;
 
+  /** ConfigMaps that an exporter pod has tried to mount and not found. */
+  public final Set<String> missingMounts = ConcurrentHashMap.newKeySet();
+
+  /** Given a node's name and the CSV, whether the exporter crashes there. */
+  public volatile BiPredicate<String, String> exporterFault = (node, csv) -> false;
+
+  /**
+   * Pods report having been Ready for this long, so that tests need not sit out the operator's
+   * wait.
+   */
+  public volatile Duration headStart = Duration.ofMinutes(1);
+
+  private final Set<String> names = ConcurrentHashMap.newKeySet();
   private final ControlPlane cluster;
   private final KubernetesClient client;
   private final Map<String, SimulatedPod> running = new ConcurrentHashMap<>();
@@ -55,12 +71,21 @@ public final class SimulatedNode implements AutoCloseable {
     this.client = cluster.client;
     this.host = new FakeHost(cluster.programs, gpus);
     this.podResources = new PodResourcesStandIn(host.root, deviceIds);
+    addNode(Hardware.NODE, "nvidia.com/gpu.present", GpuOperatorStandIn.NODE_LABEL);
+    this.pods =
+        Kube.startWatching(client.pods().inAnyNamespace().runnableInformer(0), "pods", () -> {});
+    this.loop = Threads.repeat("kubelet", Duration.ofMillis(250), this::sync);
+  }
+
+  /** A node whose pods run here too. Each label is set to true. */
+  public void addNode(String name, String... labels) {
+    names.add(name);
     client
         .resource(
             new NodeBuilder()
                 .withNewMetadata()
-                .withName(Hardware.NODE)
-                .addToLabels("nvidia.com/gpu.present", "true")
+                .withName(name)
+                .withLabels(Stream.of(labels).collect(toMap(label -> label, label -> "true")))
                 .endMetadata()
                 .withNewStatus()
                 .addNewCondition()
@@ -70,9 +95,6 @@ public final class SimulatedNode implements AutoCloseable {
                 .endStatus()
                 .build())
         .create();
-    this.pods =
-        Kube.startWatching(client.pods().inAnyNamespace().runnableInformer(0), "pods", () -> {});
-    this.loop = Threads.repeat("kubelet", Duration.ofMillis(250), this::sync);
   }
 
   /** The Ready pod whose name starts so. It waits for one. */
@@ -96,8 +118,8 @@ public final class SimulatedNode implements AutoCloseable {
     return pod("gpumon-operator", GpumonPod.class);
   }
 
-  public ExporterPod exporter() {
-    return pod("nvidia-dcgm-exporter", ExporterPod.class);
+  public SimulatedExporter exporter() {
+    return pod("nvidia-dcgm-exporter", SimulatedExporter.class);
   }
 
   private void sync() {
@@ -120,8 +142,12 @@ public final class SimulatedNode implements AutoCloseable {
       client.resource(pod).withGracePeriod(0).delete();
     } else if (pod.getSpec().getNodeName() == null) {
       // A DaemonSet's pod for another node is left waiting, like one whose node is down.
-      if (pod.getSpec().getAffinity() == null
-          || Kube.SERIALIZATION.asJson(pod.getSpec().getAffinity()).contains(Hardware.NODE)) {
+      String affinity =
+          pod.getSpec().getAffinity() == null
+              ? '"' + Hardware.NODE + '"'
+              : Kube.SERIALIZATION.asJson(pod.getSpec().getAffinity());
+      for (String name :
+          names.stream().filter(each -> affinity.contains('"' + each + '"')).toList()) {
         client
             .bindings()
             .inNamespace(pod.getMetadata().getNamespace())
@@ -132,13 +158,13 @@ public final class SimulatedNode implements AutoCloseable {
                     .endMetadata()
                     .withNewTarget()
                     .withKind("Node")
-                    .withName(Hardware.NODE)
+                    .withName(name)
                     .endTarget()
                     .build())
             .create();
       }
     } else {
-      report(pod, running.computeIfAbsent(uid, key -> start(pod)).check());
+      report(pod, running.computeIfAbsent(uid, key -> start(pod)));
     }
   }
 
@@ -148,7 +174,7 @@ public final class SimulatedNode implements AutoCloseable {
       return new GpumonPod(cluster, pod, host);
     }
     return image.contains("dcgm-exporter")
-        ? new ExporterPod(client, pod)
+        ? new SimulatedExporter(client, pod, this)
         : new WorkloadPod(pod, host, podResources.admit(pod));
   }
 
@@ -157,11 +183,14 @@ public final class SimulatedNode implements AutoCloseable {
     podResources.release(uid);
   }
 
-  private void report(Pod pod, State state) {
+  private void report(Pod pod, SimulatedPod running) {
+    State state = running.check();
     String phase =
         state == State.SUCCEEDED ? "Succeeded" : state == State.FAILED ? "Failed" : "Running";
     boolean ready = state == State.READY;
-    if (phase.equals(pod.getStatus().getPhase()) && ready == Kube.isReady(pod)) {
+    if (phase.equals(pod.getStatus().getPhase())
+        && ready == Kube.isReady(pod)
+        && pod.getStatus().getContainerStatuses().get(0).getRestartCount() == running.restarts()) {
       return;
     }
     var status =
@@ -171,7 +200,7 @@ public final class SimulatedNode implements AutoCloseable {
             .addNewCondition()
             .withType("Ready")
             .withStatus(ready ? "True" : "False")
-            .withLastTransitionTime(Kube.timestamp(Instant.now()))
+            .withLastTransitionTime(Kube.timestamp(Instant.now().minus(headStart)))
             .endCondition();
     pod.getSpec()
         .getContainers()
@@ -184,10 +213,22 @@ public final class SimulatedNode implements AutoCloseable {
                         .withContainerID(
                             "containerd://" + SimulatedPod.containerId(pod, container.getName()))
                         .withReady(ready)
-                        .withNewState()
-                        .withNewRunning()
-                        .endRunning()
-                        .endState()
+                        .withRestartCount(running.restarts())
+                        .withState(
+                            state == State.CRASHING
+                                ? new ContainerStateBuilder()
+                                    .withNewWaiting(null, "CrashLoopBackOff")
+                                    .build()
+                                : new ContainerStateBuilder().withNewRunning().endRunning().build())
+                        .withLastState(
+                            running.restarts() == 0
+                                ? null
+                                : new ContainerStateBuilder()
+                                    .withNewTerminated()
+                                    .withExitCode(1)
+                                    .withReason("Error")
+                                    .endTerminated()
+                                    .build())
                         .build()));
     client.resource(new PodBuilder(pod).withStatus(status.build()).build()).updateStatus();
   }

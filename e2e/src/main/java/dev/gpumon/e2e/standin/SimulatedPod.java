@@ -8,6 +8,7 @@ public interface SimulatedPod {
   enum State {
     STARTING,
     READY,
+    CRASHING,
     SUCCEEDED,
     FAILED
   }
@@ -16,6 +17,10 @@ public interface SimulatedPod {
   State check();
 
   void stop();
+
+  default int restarts() {
+    return 0;
+  }
 
   /** Where its /metrics is, on loopback. */
   default String address() {

@@ -10,6 +10,8 @@ import dev.gpumon.controller.apply.Outcome.Change;
 import dev.gpumon.controller.apply.Outcome.Failure;
 import dev.gpumon.controller.observe.Cluster;
 import dev.gpumon.controller.observe.ClusterPolicy;
+import dev.gpumon.controller.observe.Kind;
+import dev.gpumon.controller.observe.Stack;
 import dev.gpumon.controller.plan.Plan;
 import dev.gpumon.controller.plan.Step;
 import dev.gpumon.support.Kube;
@@ -124,7 +126,7 @@ public final class Applier {
     String name = step.configName();
 
     policy(policy).patch(Kube.apply(Names.OPERATOR, step.force()), body.toString());
-    return name == null || name.isEmpty()
+    return !Stack.isHashed(name)
         ? new Change(
             "ExporterRestored",
             "Put " + ClusterPolicy.FIELD + " of " + target(step) + " back as it was.")
@@ -150,17 +152,16 @@ public final class Applier {
         .put("path", "/metadata/managedFields/" + policy.ourEntry());
     policy(policy).patch(PatchContext.of(PatchType.JSON), patch.toString());
     return new Change(
-        "ExporterReleased",
-        "Gave up " + ClusterPolicy.FIELD + " of ClusterPolicy " + policy.name() + ".");
+        "ExporterReleased", "Gave up " + ClusterPolicy.FIELD + " of " + policy.describe() + ".");
   }
 
   private Resource<GenericKubernetesResource> policy(ClusterPolicy policy) {
-    return client.genericKubernetesResources(ClusterPolicy.KIND).withName(policy.name());
+    return client.genericKubernetesResources(policy.kind().context()).withName(policy.name());
   }
 
   private Resource<? extends HasMetadata> resource(HasMetadata object) {
-    return object instanceof GenericKubernetesResource monitor
-        ? client.genericKubernetesResources(Cluster.POD_MONITOR).resource(monitor)
+    return object instanceof GenericKubernetesResource generic
+        ? client.genericKubernetesResources(Kind.of(generic).context()).resource(generic)
         : client.resource(object);
   }
 
@@ -171,8 +172,7 @@ public final class Applier {
     if (step instanceof Step.Delete delete) {
       return Cluster.describe(delete.object());
     }
-    return "ClusterPolicy "
-        + (step instanceof Step.SetConfig set ? set.policy() : ((Step.Disown) step).policy())
-            .name();
+    return (step instanceof Step.SetConfig set ? set.policy() : ((Step.Disown) step).policy())
+        .describe();
   }
 }

@@ -1,11 +1,16 @@
 package dev.gpumon.controller.observe;
 
+import static java.util.stream.Collectors.toMap;
+
 import dev.gpumon.api.GpuNodeReport;
+import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.Pod;
-import io.fabric8.kubernetes.client.dsl.base.ResourceDefinitionContext;
+import java.time.Instant;
+import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -13,37 +18,66 @@ import org.jspecify.annotations.Nullable;
  * Everything that one reconcile reads.
  *
  * @param ours the objects that carry our label
- * @param podMonitors whether the Prometheus Operator's CRD is there
+ * @param named other people's objects that the spec or the ClusterPolicy names
+ * @param optional the objects of each optional kind that is served
+ * @param namespaceLabels by namespace
  */
 public record Cluster(
-    @Nullable ClusterPolicy policy,
-    ExporterPods exporter,
+    Instant now,
+    Stack stack,
     List<HasMetadata> ours,
-    boolean podMonitors,
+    List<HasMetadata> named,
+    Map<Kind, List<GenericKubernetesResource>> optional,
+    Map<String, Map<String, String>> namespaceLabels,
     List<Node> nodes,
     List<Pod> agentPods,
     List<GpuNodeReport> reports) {
 
-  public static final ResourceDefinitionContext POD_MONITOR =
-      new ResourceDefinitionContext.Builder()
-          .withGroup("monitoring.coreos.com")
-          .withVersion("v1")
-          .withKind("PodMonitor")
-          .withPlural("podmonitors")
-          .withNamespaced(true)
-          .build();
-
   /** A cluster with a stock GPU Operator and Prometheus Operator, and nothing of ours. */
-  public static Cluster fresh(String exporterNamespace, @Nullable String exporterTag) {
-    return new Cluster(
+  public static Cluster fresh(
+      String exporterNamespace, @Nullable String exporterTag, List<HasMetadata> named) {
+    var policy =
         new ClusterPolicy(
-            "cluster-policy", "", "", exporterNamespace, true, exporterTag, null, -1, List.of()),
-        ExporterPods.NONE,
+            Kind.CLUSTER_POLICY,
+            "cluster-policy",
+            "",
+            "",
+            exporterNamespace,
+            true,
+            exporterTag,
+            null,
+            -1,
+            List.of(),
+            "");
+    return new Cluster(
+        Instant.EPOCH,
+        new Stack(policy, ExporterPods.NONE, List.of(), ""),
         List.of(),
-        true,
+        named,
+        Arrays.stream(Kind.values()).collect(toMap(kind -> kind, kind -> List.of())),
+        Map.of(),
         List.of(),
         List.of(),
         List.of());
+  }
+
+  public boolean serves(Kind kind) {
+    return optional.containsKey(kind);
+  }
+
+  public List<GenericKubernetesResource> all(Kind kind) {
+    return optional.getOrDefault(kind, List.of());
+  }
+
+  public <T extends HasMetadata> Optional<T> named(Class<T> type, String namespace, String name) {
+    return named.stream()
+        .filter(type::isInstance)
+        .map(type::cast)
+        .filter(
+            object ->
+                name.equals(object.getMetadata().getName())
+                    && namespace.equals(object.getMetadata().getNamespace()))
+        .findFirst();
   }
 
   /** The live object of the same kind and name. */

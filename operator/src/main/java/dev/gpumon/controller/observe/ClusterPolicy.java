@@ -2,7 +2,6 @@ package dev.gpumon.controller.observe;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.api.Names;
-import io.fabric8.kubernetes.client.dsl.base.ResourceDefinitionContext;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -10,15 +9,17 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What we need of NVIDIA's ClusterPolicy. It is read as plain JSON, so no field of theirs can break
- * us.
+ * What we need of NVIDIA's ClusterPolicy, or of GPUCluster, its successor for DRA. It is read as
+ * plain JSON, so no field of theirs can break us.
  *
  * @param namespace where its components run; null until the GPU Operator has said
  * @param configName spec.dcgmExporter.config.name, the one field that we write
  * @param ourEntry our position in managedFields if we own that field, else -1
  * @param otherOwners the other field managers that own it
+ * @param lastWriter the other field manager that changed its spec last
  */
 public record ClusterPolicy(
+    Kind kind,
     String name,
     String uid,
     String resourceVersion,
@@ -27,35 +28,40 @@ public record ClusterPolicy(
     @Nullable String exporterTag,
     @Nullable String configName,
     int ourEntry,
-    List<String> otherOwners) {
-
-  public static final ResourceDefinitionContext KIND =
-      new ResourceDefinitionContext.Builder()
-          .withGroup("nvidia.com")
-          .withVersion("v1")
-          .withKind("ClusterPolicy")
-          .withPlural("clusterpolicies")
-          .withNamespaced(false)
-          .build();
+    List<String> otherOwners,
+    String lastWriter) {
 
   public static final String FIELD = "spec.dcgmExporter.config.name";
 
   /** The GPU Operator obeys the oldest and ignores the rest. */
-  public static Optional<ClusterPolicy> active(List<JsonNode> policies) {
+  public static Optional<ClusterPolicy> active(Kind kind, List<JsonNode> policies) {
     return policies.stream()
         .filter(policy -> !policy.at("/status/state").asText().equals("ignored"))
         .min(
             Comparator.comparing(
                     (JsonNode policy) -> policy.at("/metadata/creationTimestamp").asText())
                 .thenComparing(policy -> policy.at("/metadata/name").asText()))
-        .map(ClusterPolicy::of);
+        .map(policy -> of(kind, policy));
   }
 
   public boolean ownedByUs() {
     return ourEntry >= 0;
   }
 
-  private static ClusterPolicy of(JsonNode policy) {
+  /** Whether its value is one that we set, and not one that we are giving back. */
+  public boolean namesOurChoice() {
+    return ownedByUs() && Stack.isHashed(configName);
+  }
+
+  public String exporterName() {
+    return kind == Kind.GPU_CLUSTER ? ExporterPods.DRA_NAME : ExporterPods.NAME;
+  }
+
+  public String describe() {
+    return kind.id() + " " + name;
+  }
+
+  private static ClusterPolicy of(Kind kind, JsonNode policy) {
     JsonNode meta = policy.path("metadata");
     JsonNode entries = meta.path("managedFields");
     int ours = -1;
@@ -73,6 +79,7 @@ public record ClusterPolicy(
     JsonNode exporter = policy.at("/spec/dcgmExporter");
     String namespace = policy.at("/status/namespace").asText();
     return new ClusterPolicy(
+        kind,
         meta.path("name").asText(),
         meta.path("uid").asText(),
         meta.path("resourceVersion").asText(),
@@ -81,6 +88,15 @@ public record ClusterPolicy(
         exporter.path("version").textValue(),
         exporter.at("/config/name").textValue(),
         ours,
-        others);
+        others,
+        entries
+            .valueStream()
+            .filter(
+                entry ->
+                    entry.at("/fieldsV1/f:spec").isObject()
+                        && !entry.path("manager").asText().equals(Names.OPERATOR))
+            .max(Comparator.comparing(entry -> entry.path("time").asText()))
+            .map(entry -> entry.path("manager").asText())
+            .orElse("Another tool"));
   }
 }

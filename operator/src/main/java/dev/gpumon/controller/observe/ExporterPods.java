@@ -2,10 +2,9 @@ package dev.gpumon.controller.observe;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.gpumon.support.Kube;
 import io.fabric8.kubernetes.api.model.Container;
-import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodSpec;
+import io.fabric8.kubernetes.api.model.PodTemplateSpec;
 import io.fabric8.kubernetes.api.model.apps.DaemonSet;
 import java.util.List;
 import java.util.Objects;
@@ -13,16 +12,19 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** dcgm-exporter's DaemonSet and its pods. */
-public record ExporterPods(@Nullable DaemonSet daemonSet, List<Pod> pods) {
-  /** The DaemonSet, its container and its app label. */
+public record ExporterPods(@Nullable DaemonSet daemonSet, List<ExporterPod> pods) {
+  /** The DaemonSet, its container, its Service and its app label. */
   public static final String NAME = "nvidia-dcgm-exporter";
+
+  /** The same under a GPUCluster. */
+  public static final String DRA_NAME = NAME + "-dra";
 
   public static final ExporterPods NONE = new ExporterPods(null, List.of());
 
   public Optional<Container> container() {
     return template().stream()
-        .flatMap(spec -> spec.getContainers().stream())
-        .filter(container -> container.getName().equals(NAME))
+        .flatMap(template -> template.getSpec().getContainers().stream())
+        .filter(container -> container.getName().startsWith(NAME))
         .findFirst();
   }
 
@@ -32,19 +34,20 @@ public record ExporterPods(@Nullable DaemonSet daemonSet, List<Pod> pods) {
         : requireNonNullElse(daemonSet.getStatus().getDesiredNumberScheduled(), 0);
   }
 
-  public int readyOn(String configMap) {
-    return (int)
-        pods.stream().filter(pod -> Kube.isReady(pod) && mounts(pod.getSpec(), configMap)).count();
-  }
-
-  public boolean templateMounts(String configMap) {
-    return template().filter(spec -> mounts(spec, configMap)).isPresent();
+  /** The ConfigMap that the next pod will mount; empty for none. */
+  public String nextConfigMap() {
+    return template().map(template -> configMapOf(template.getSpec())).orElse("");
   }
 
   /** Whether a pod has it, or the next pod will. */
   public boolean need(String configMap) {
-    return templateMounts(configMap)
-        || pods.stream().anyMatch(pod -> mounts(pod.getSpec(), configMap));
+    return nextConfigMap().equals(configMap)
+        || pods.stream().anyMatch(pod -> pod.configMap().equals(configMap));
+  }
+
+  public boolean onDelete() {
+    return daemonSet != null
+        && "OnDelete".equals(daemonSet.getSpec().getUpdateStrategy().getType());
   }
 
   /**
@@ -59,14 +62,16 @@ public record ExporterPods(@Nullable DaemonSet daemonSet, List<Pod> pods) {
                 daemonSet.getMetadata().getGeneration()));
   }
 
-  private Optional<PodSpec> template() {
-    return Optional.ofNullable(daemonSet).map(set -> set.getSpec().getTemplate().getSpec());
+  public Optional<PodTemplateSpec> template() {
+    return Optional.ofNullable(daemonSet).map(set -> set.getSpec().getTemplate());
   }
 
-  private static boolean mounts(PodSpec spec, String configMap) {
+  static String configMapOf(PodSpec spec) {
     return spec.getVolumes().stream()
-        .anyMatch(
-            volume ->
-                volume.getConfigMap() != null && configMap.equals(volume.getConfigMap().getName()));
+        .filter(
+            volume -> volume.getName().equals("metrics-config") && volume.getConfigMap() != null)
+        .map(volume -> volume.getConfigMap().getName())
+        .findFirst()
+        .orElse("");
   }
 }

@@ -1,15 +1,21 @@
 package dev.gpumon.controller.observe;
 
-import com.fasterxml.jackson.databind.JsonNode;
+import static java.util.stream.Collectors.toMap;
+import static java.util.stream.Collectors.toSet;
+
 import dev.gpumon.api.GpuMonitoring;
 import dev.gpumon.api.GpuNodeReport;
 import dev.gpumon.api.Names;
+import dev.gpumon.api.Settings;
 import dev.gpumon.support.Kube;
 import dev.gpumon.support.Threads;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.HasMetadata;
+import io.fabric8.kubernetes.api.model.Namespace;
+import io.fabric8.kubernetes.api.model.NamespaceBuilder;
 import io.fabric8.kubernetes.api.model.Node;
+import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodSpec;
 import io.fabric8.kubernetes.api.model.PodStatus;
@@ -18,20 +24,22 @@ import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.fabric8.kubernetes.client.dsl.Informable;
 import io.fabric8.kubernetes.client.informers.SharedIndexInformer;
+import io.fabric8.kubernetes.client.informers.cache.ItemStore;
 import io.javaoperatorsdk.operator.processing.event.Event;
 import io.javaoperatorsdk.operator.processing.event.ResourceID;
 import io.javaoperatorsdk.operator.processing.event.source.AbstractEventSource;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Predicate;
-import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -45,140 +53,145 @@ public final class Observer extends AbstractEventSource<Void, GpuMonitoring> {
   /** Changes that come within this time share a reconcile. */
   private static final long BATCH_MILLIS = 200;
 
-  private final KubernetesClient client;
   private final ScheduledExecutorService timer =
       Executors.newSingleThreadScheduledExecutor(Threads.named("observer"));
   private final AtomicBoolean triggered = new AtomicBoolean();
   private final List<SharedIndexInformer<? extends HasMetadata>> informers = new ArrayList<>();
   private final SharedIndexInformer<ConfigMap> configMaps;
   private final SharedIndexInformer<DaemonSet> daemonSets;
-  private final SharedIndexInformer<DaemonSet> exporters;
+  private final List<SharedIndexInformer<DaemonSet>> exporters;
+  private final SharedIndexInformer<Namespace> namespaces;
   private final SharedIndexInformer<Pod> exporterPods;
   private final SharedIndexInformer<Pod> agentPods;
   private final SharedIndexInformer<Node> nodes;
   private final SharedIndexInformer<GpuNodeReport> reports;
-  private final OptionalKind policies;
-  private final OptionalKind podMonitors;
+  private final OptionalKinds optional;
+  private final NamedObjects<ConfigMap> namedMaps;
+  private final StackReader stackReader;
+  private final String namespace;
   private @Nullable ScheduledExecutorService discovery;
 
   public Observer(KubernetesClient client, String namespace) {
     super(Void.class, "cluster");
-    this.client = client;
+    this.namespace = namespace;
     configMaps =
         informer(
             client.configMaps().inAnyNamespace().withLabel(Names.COMPONENT_LABEL),
-            object -> object);
+            Kube.pruned(object -> object));
     daemonSets =
         informer(
             client.apps().daemonSets().inNamespace(namespace).withLabel(Names.COMPONENT_LABEL),
-            object -> object);
+            Kube.pruned(object -> object));
     exporters =
-        informer(
-            client
-                .apps()
-                .daemonSets()
-                .inAnyNamespace()
-                .withField("metadata.name", ExporterPods.NAME),
-            object -> object);
+        Stream.of(ExporterPods.NAME, ExporterPods.DRA_NAME)
+            .map(
+                name ->
+                    informer(
+                        client
+                            .apps()
+                            .daemonSets()
+                            .inAnyNamespace()
+                            .withField("metadata.name", name),
+                        Kube.pruned(object -> object)))
+            .toList();
     exporterPods =
         informer(
-            client.pods().inAnyNamespace().withLabel("app", ExporterPods.NAME), Observer::prune);
+            client
+                .pods()
+                .inAnyNamespace()
+                .withLabelIn("app", ExporterPods.NAME, ExporterPods.DRA_NAME),
+            Kube.reduced(Pod::new, ExporterPod::of));
+    namespaces =
+        informer(
+            client.namespaces(),
+            Kube.pruned(
+                object ->
+                    new NamespaceBuilder().withMetadata(Kube.identity(object).build()).build()));
     agentPods =
         informer(
             client
                 .pods()
                 .inNamespace(namespace)
                 .withLabel(Names.COMPONENT_LABEL, Names.AGENT_COMPONENT),
-            Observer::prune);
-    nodes = informer(client.nodes(), Kube::labelsOnly);
+            Kube.pruned(Observer::prune));
+    nodes = informer(client.nodes(), Kube.pruned(Kube::labelsOnly));
     reports =
         informer(
             client.resources(GpuNodeReport.class),
-            report -> {
-              report.setMetadata(Kube.identity(report).build());
-              return report;
-            });
-    policies =
-        new OptionalKind(
+            Kube.pruned(
+                report -> {
+                  report.setMetadata(Kube.identity(report).build());
+                  return report;
+                }));
+    optional =
+        new OptionalKinds(
             client,
-            ClusterPolicy.KIND,
-            () -> client.genericKubernetesResources(ClusterPolicy.KIND).runnableInformer(0),
+            kind -> {
+              var objects = client.genericKubernetesResources(kind.context());
+              return kind.context().isNamespaceScoped() ? objects.inAnyNamespace() : objects;
+            },
             this::changed);
-    podMonitors =
-        new OptionalKind(
-            client,
-            Cluster.POD_MONITOR,
-            () ->
-                client
-                    .genericKubernetesResources(Cluster.POD_MONITOR)
-                    .inNamespace(namespace)
-                    .withLabel(Names.COMPONENT_LABEL)
-                    .runnableInformer(0),
-            this::changed);
+    namedMaps = new NamedObjects<>(client, ConfigMap.class, this::changed);
+    stackReader = new StackReader(client);
   }
 
-  public Cluster observe() {
-    ClusterPolicy policy = livePolicy();
-    Optional<List<GenericKubernetesResource>> monitors = podMonitors.list();
-    List<HasMetadata> ours = new ArrayList<>(configMaps(policy));
+  /** {@code settings} is null where the spec is broken or no longer counts. */
+  public Cluster observe(GpuMonitoring resource, @Nullable Settings settings, Instant now) {
+    ClusterPolicy policy = stackReader.policy();
+    List<ConfigMap> maps = stackReader.withLiveMetricsMaps(configMaps.getStore().list(), policy);
+    var stack =
+        new Stack(
+            policy,
+            exporter(policy),
+            stackReader.metricsMaps(maps, policy),
+            resource.getMetadata().getAnnotations().getOrDefault(Names.RETRY, ""));
+    Map<Kind, List<GenericKubernetesResource>> served = optional.list();
+    List<HasMetadata> ours = new ArrayList<>(maps);
     ours.addAll(daemonSets.getStore().list());
-    monitors.ifPresent(ours::addAll);
-    // With no ClusterPolicy, pods of one that was just deleted may still mount a ConfigMap of ours.
-    Predicate<HasMetadata> inStack =
-        object ->
-            policy == null
-                || policy.namespace() == null
-                || object.getMetadata().getNamespace().equals(policy.namespace());
-    var exporter =
-        new ExporterPods(
-            exporters.getStore().list().stream().filter(inStack).findFirst().orElse(null),
-            exporterPods.getStore().list().stream().filter(inStack).toList());
+    served.values().stream()
+        .flatMap(List::stream)
+        .filter(object -> object.getMetadata().getLabels().containsKey(Names.COMPONENT_LABEL))
+        .forEach(ours::add);
+    Stream<String> usersCsv =
+        Stream.ofNullable(settings)
+            .flatMap(each -> Stream.ofNullable(each.exporter().csv()))
+            .map(ref -> namespace + "/" + ref.name());
+    List<HasMetadata> named =
+        new ArrayList<>(
+            namedMaps.read(Stream.concat(usersCsv, StackReader.theirMaps(stack)).collect(toSet())));
     return new Cluster(
-        policy,
-        exporter,
+        now,
+        stack,
         ours,
-        monitors.isPresent(),
+        named,
+        served,
+        namespaces.getStore().list().stream()
+            .map(Namespace::getMetadata)
+            .collect(toMap(ObjectMeta::getName, ObjectMeta::getLabels)),
         nodes.getStore().list(),
         agentPods.getStore().list(),
         reports.getStore().list());
   }
 
-  /** Not from a cache: we must never write to it, or delete what it names, on an old view. */
-  private @Nullable ClusterPolicy livePolicy() {
-    String body = client.raw("/apis/nvidia.com/v1/clusterpolicies");
-    return body == null
-        ? null
-        : ClusterPolicy.active(
-                Kube.SERIALIZATION
-                    .unmarshal(body, JsonNode.class)
-                    .path("items")
-                    .valueStream()
-                    .toList())
-            .orElse(null);
-  }
-
   /**
-   * The ConfigMap that we have just named holds the field's original value, and the cache may not
-   * have it yet.
+   * With no ClusterPolicy, pods of one that was just deleted may still mount a ConfigMap of ours.
    */
-  private List<ConfigMap> configMaps(@Nullable ClusterPolicy policy) {
-    List<ConfigMap> cached = new ArrayList<>(configMaps.getStore().list());
-    if (policy != null
-        && policy.ownedByUs()
-        && policy.namespace() != null
-        && policy.configName() != null
-        && !policy.configName().isEmpty()
-        && cached.stream()
-            .noneMatch(map -> map.getMetadata().getName().equals(policy.configName()))) {
-      Optional.ofNullable(
-              client
-                  .configMaps()
-                  .inNamespace(policy.namespace())
-                  .withName(policy.configName())
-                  .get())
-          .ifPresent(cached::add);
-    }
-    return cached;
+  private ExporterPods exporter(@Nullable ClusterPolicy policy) {
+    Predicate<String> inStack =
+        name -> policy == null || policy.namespace() == null || name.equals(policy.namespace());
+    return new ExporterPods(
+        exporters.stream()
+            .flatMap(informer -> informer.getStore().list().stream())
+            .filter(
+                set ->
+                    inStack.test(set.getMetadata().getNamespace())
+                        && (policy == null
+                            || set.getMetadata().getName().equals(policy.exporterName())))
+            .findFirst()
+            .orElse(null),
+        Kube.kept(exporterPods, ExporterPod.class)
+            .filter(pod -> inStack.test(pod.namespace()))
+            .toList());
   }
 
   @Override
@@ -190,15 +203,14 @@ public final class Observer extends AbstractEventSource<Void, GpuMonitoring> {
         informer ->
             Kube.startWatching(
                 informer, informer.getApiTypeClass().getSimpleName(), this::changed));
-    discover();
+    optional.discover();
     if (!Threads.await(
         FIRST_LIST,
-        () ->
-            informers.stream().allMatch(SharedIndexInformer::hasSynced) && podMonitors.settled())) {
+        () -> informers.stream().allMatch(SharedIndexInformer::hasSynced) && optional.settled())) {
       throw new KubernetesClientException(
           "the first lists did not succeed; the warnings above say why");
     }
-    discovery = Threads.repeat("discovery", DISCOVERY, this::discover);
+    discovery = Threads.repeat("discovery", DISCOVERY, optional::discover);
     super.start();
   }
 
@@ -209,8 +221,9 @@ public final class Observer extends AbstractEventSource<Void, GpuMonitoring> {
       discovery.shutdownNow();
     }
     informers.forEach(SharedIndexInformer::close);
-    policies.close();
-    podMonitors.close();
+    optional.close();
+    namedMaps.close();
+    timer.shutdownNow();
   }
 
   @Override
@@ -218,13 +231,8 @@ public final class Observer extends AbstractEventSource<Void, GpuMonitoring> {
     return Set.of();
   }
 
-  private void discover() {
-    policies.discover();
-    podMonitors.discover();
-  }
-
   private void changed() {
-    if (triggered.compareAndSet(false, true)) {
+    if (!timer.isShutdown() && triggered.compareAndSet(false, true)) {
       var unused =
           timer.schedule(
               () -> {
@@ -237,9 +245,8 @@ public final class Observer extends AbstractEventSource<Void, GpuMonitoring> {
   }
 
   private <T extends HasMetadata> SharedIndexInformer<T> informer(
-      Informable<T> source, UnaryOperator<T> prune) {
-    SharedIndexInformer<T> informer =
-        source.withLimit(200L).runnableInformer(0).itemStore(Kube.pruned(prune));
+      Informable<T> source, ItemStore<T> store) {
+    SharedIndexInformer<T> informer = source.withLimit(200L).runnableInformer(0).itemStore(store);
     informers.add(informer);
     return informer;
   }
@@ -247,10 +254,7 @@ public final class Observer extends AbstractEventSource<Void, GpuMonitoring> {
   private static Pod prune(Pod pod) {
     var spec = new PodSpec();
     spec.setNodeName(pod.getSpec().getNodeName());
-    spec.setVolumes(
-        pod.getSpec().getVolumes().stream()
-            .filter(volume -> volume.getConfigMap() != null)
-            .toList());
+
     var status = new PodStatus();
     status.setConditions(
         pod.getStatus().getConditions().stream()

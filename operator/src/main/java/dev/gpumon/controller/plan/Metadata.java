@@ -6,7 +6,7 @@ import java.util.Map;
 import java.util.TreeMap;
 
 /** The metadata of our objects. */
-final class Metadata {
+public final class Metadata {
   private Metadata() {}
 
   /** Never app.kubernetes.io/instance: Argo CD would take the object for its own and prune it. */
@@ -21,10 +21,17 @@ final class Metadata {
             component));
   }
 
-  static ObjectMetaBuilder of(
-      String namespace, String name, String component, Map<String, String> userLabels) {
+  static Map<String, String> labels(String component, Map<String, String> userLabels) {
     Map<String, String> labels = labels(component);
     userLabels.forEach(labels::putIfAbsent);
-    return new ObjectMetaBuilder().withNamespace(namespace).withName(name).withLabels(labels);
+    return labels;
+  }
+
+  public static ObjectMetaBuilder of(
+      String namespace, String name, String component, Map<String, String> userLabels) {
+    return new ObjectMetaBuilder()
+        .withNamespace(namespace)
+        .withName(name)
+        .withLabels(labels(component, userLabels));
   }
 }

@@ -1,54 +1,184 @@
 package dev.gpumon.controller.plan;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.gpumon.api.Names;
 import dev.gpumon.api.Settings;
 import dev.gpumon.controller.observe.Cluster;
-import io.fabric8.kubernetes.api.model.GenericKubernetesResourceBuilder;
+import dev.gpumon.controller.observe.ClusterPolicy;
+import dev.gpumon.controller.observe.Kind;
+import dev.gpumon.support.Documents;
+import dev.gpumon.support.Text;
 import io.fabric8.kubernetes.api.model.HasMetadata;
+import io.fabric8.kubernetes.api.model.ObjectMeta;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.TreeMap;
+import java.util.Set;
+import java.util.stream.Stream;
 
-/** PodMonitors for the agent and the operator. */
+/** PodMonitors for our pods, and for the exporter where nothing else scrapes it. */
 final class MonitorPlanner {
-  private MonitorPlanner() {}
+  private static final String SELECTED = "MonitorsSelected";
+  private static final String SCRAPED = "ExporterScraped";
 
-  static List<HasMetadata> objects(Settings settings, Install install, Cluster cluster) {
-    return cluster.podMonitors()
-        ? List.of(
-            monitor(Names.AGENT, Names.AGENT_COMPONENT, settings, install),
-            monitor(Names.OPERATOR, "operator", settings, install))
-        : List.of();
+  private static final String EXPORTER_MONITOR = "gpumon-dcgm-exporter";
+
+  private final Install install;
+  private final Cluster cluster;
+  private final Selection selection;
+  private final List<HasMetadata> objects = new ArrayList<>();
+
+  private MonitorPlanner(Settings settings, Install install, Cluster cluster) {
+    this.install = install;
+    this.cluster = cluster;
+    selection =
+        Selection.of(
+            SELECTED,
+            "podMonitor",
+            install.namespace(),
+            Metadata.labels("monitor", settings.prometheusLabels()),
+            cluster);
   }
 
-  static Finding finding(Cluster cluster) {
-    return cluster.podMonitors()
-        ? new Finding(
-            "PodMonitorsAvailable", true, "CrdPresent", "The Prometheus Operator's CRD is present.")
-        : new Finding(
-            "PodMonitorsAvailable",
-            false,
-            "CrdMissing",
-            "There is no PodMonitor CRD. Have Prometheus scrape the port named metrics of gpumon's"
-                + " pods.");
+  static Part plan(Settings settings, Install install, Cluster cluster) {
+    if (!cluster.serves(Kind.POD_MONITOR)) {
+      return new Part(
+          List.of(),
+          List.of(
+              new Finding(
+                  SELECTED,
+                  false,
+                  "CrdMissing",
+                  "There is no PodMonitor CRD. Without the Prometheus Operator, use"
+                      + " config/prometheus/scrape.yaml.")));
+    }
+    var planner = new MonitorPlanner(settings, install, cluster);
+    for (String component : List.of(Names.AGENT_COMPONENT, "operator")) {
+      planner.monitor("gpumon-" + component, install.namespace(), Names.COMPONENT_LABEL, component);
+    }
+    List<Finding> findings = new ArrayList<>(List.of(planner.selection.finding()));
+    ClusterPolicy policy = cluster.stack().policy();
+    if (settings.scrapeExporter()
+        && policy != null
+        && policy.namespace() != null
+        && policy.exporterEnabled()) {
+      findings.add(planner.exporter(policy.exporterName(), policy.namespace()));
+    }
+    return new Part(planner.objects, findings);
   }
 
-  private static HasMetadata monitor(
-      String name, String component, Settings settings, Install install) {
-    Map<String, Object> spec =
-        new TreeMap<>(
-            Map.of(
-                "selector", Map.of("matchLabels", Map.of(Names.COMPONENT_LABEL, component)),
-                "podMetricsEndpoints",
-                    List.of(
-                        new TreeMap<String, Object>(
-                            Map.of("port", "metrics", "honorLabels", true)))));
-    return new GenericKubernetesResourceBuilder()
-        .withApiVersion("monitoring.coreos.com/v1")
-        .withKind("PodMonitor")
-        .withMetadata(
-            Metadata.of(install.namespace(), name, "monitor", settings.prometheusLabels()).build())
-        .addToAdditionalProperties("spec", spec)
-        .build();
+  private Finding exporter(String app, String namespace) {
+    Map<String, String> podLabels =
+        cluster
+            .stack()
+            .exporter()
+            .template()
+            .map(template -> template.getMetadata().getLabels())
+            .orElse(Map.of("app", app));
+    List<String> others =
+        Stream.concat(
+                scrapers(
+                    Kind.SERVICE_MONITOR,
+                    "serviceMonitor",
+                    "endpoints",
+                    namespace,
+                    Map.of("app", app)),
+                scrapers(
+                    Kind.POD_MONITOR, "podMonitor", "podMetricsEndpoints", namespace, podLabels))
+            .sorted()
+            .toList();
+    if (others.size() > 1) {
+      return new Finding(
+          SCRAPED,
+          true,
+          "ScrapedTwice",
+          Text.some(others)
+              + " each scrape the exporter. Our dashboards count it once, but others may not: keep"
+              + " one.");
+    }
+    if (others.size() == 1) {
+      return new Finding(SCRAPED, true, "ByAnotherMonitor", "By " + others.get(0) + ".");
+    }
+    monitor(EXPORTER_MONITOR, namespace, "app", app);
+    if (!selection.by().isEmpty()
+        && selection.by().stream()
+            .noneMatch(server -> reaches(server, install.namespace(), namespace))) {
+      return new Finding(
+          SCRAPED,
+          false,
+          "NamespaceIgnored",
+          "Prometheus has ignoreNamespaceSelectors set. Enable dcgmExporter.serviceMonitor in the"
+              + " ClusterPolicy, with labels that Prometheus selects.");
+    }
+    return new Finding(
+        SCRAPED,
+        selection.finding().holds(),
+        selection.by().isEmpty() ? selection.finding().reason() : "ByOurMonitor",
+        "By PodMonitor "
+            + EXPORTER_MONITOR
+            + (selection.by().isEmpty() ? ", if that is selected: see " + SELECTED + "." : "."));
+  }
+
+  /**
+   * Other people's monitors through which our Prometheus, or any scraper if we know of none, gets
+   * the exporter.
+   */
+  private Stream<String> scrapers(
+      Kind kind, String field, String endpoints, String namespace, Map<String, String> labels) {
+    return cluster.all(kind).stream()
+        .filter(
+            monitor -> {
+              ObjectMeta meta = monitor.getMetadata();
+              JsonNode spec = Selection.specOf(monitor);
+              JsonNode names = spec.at("/namespaceSelector/matchNames");
+              boolean inScope =
+                  spec.at("/namespaceSelector/any").asBoolean()
+                      || (names.isEmpty()
+                          ? meta.getNamespace().equals(namespace)
+                          : names.valueStream().anyMatch(name -> name.asText().equals(namespace)));
+              return !meta.getName().equals(EXPORTER_MONITOR)
+                  && inScope
+                  && Selectors.match(spec.path("selector"), labels)
+                  && spec.path(endpoints)
+                      .valueStream()
+                      .anyMatch(endpoint -> isMetricsPort(kind, endpoint))
+                  && (cluster.all(Kind.PROMETHEUS).isEmpty()
+                      || selection.by().stream()
+                          .anyMatch(
+                              server ->
+                                  server.selects(field, meta.getNamespace(), meta.getLabels())
+                                      && reaches(server, meta.getNamespace(), namespace)));
+            })
+        .map(Cluster::describe);
+  }
+
+  private static boolean isMetricsPort(Kind kind, JsonNode endpoint) {
+    return endpoint.has("port")
+        ? endpoint
+            .path("port")
+            .asText()
+            .equals(kind == Kind.SERVICE_MONITOR ? "gpu-metrics" : "metrics")
+        : Set.of("9400", "metrics")
+            .contains(
+                endpoint.path("portNumber").asText(endpoint.path("targetPort").asText("9400")));
+  }
+
+  private static boolean reaches(Selection.Server server, String from, String to) {
+    return from.equals(to) || !server.spec().path("ignoreNamespaceSelectors").asBoolean();
+  }
+
+  private void monitor(String name, String namespace, String label, String value) {
+    ObjectNode spec = Documents.JSON.createObjectNode();
+    spec.putObject("namespaceSelector").putArray("matchNames").add(namespace);
+    spec.putObject("selector").putObject("matchLabels").put(label, value);
+    // The exporter's series keep the labels that NVIDIA's own ServiceMonitor gives them.
+    spec.putArray("podMetricsEndpoints")
+        .addObject()
+        .put("port", "metrics")
+        .put("honorLabels", !label.equals("app"));
+    objects.add(
+        Kind.POD_MONITOR.object(
+            Metadata.of(install.namespace(), name, "monitor", selection.labels()).build(), spec));
   }
 }

@@ -11,12 +11,17 @@ import org.jspecify.annotations.Nullable;
  * @param sequences each is written in order and stops at a failure; they do not depend on each
  *     other
  * @param stall what only a person can mend, if anything
+ * @param waiting whether to look again soon even if nothing changes
  */
 public record Plan(
     List<List<Step>> sequences,
     List<Finding> findings,
     @Nullable Finding stall,
-    GpuMonitoringStatus.@Nullable Exporter exporter) {
+    GpuMonitoringStatus.@Nullable Exporter exporter,
+    boolean waiting) {
+  public static Plan of(List<List<Step>> sequences, List<Finding> findings) {
+    return new Plan(sequences, findings, null, null, false);
+  }
 
   public Stream<Step> steps() {
     return sequences.stream().flatMap(List::stream);

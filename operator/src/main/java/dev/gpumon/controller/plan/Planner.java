@@ -4,6 +4,8 @@ import static java.util.stream.Collectors.toSet;
 
 import dev.gpumon.api.Settings;
 import dev.gpumon.controller.observe.Cluster;
+import dev.gpumon.controller.observe.ClusterPolicy;
+import dev.gpumon.controller.plan.exporter.ExporterPlanner;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.OwnerReference;
 import java.util.ArrayList;
@@ -16,33 +18,37 @@ public record Planner(Install install) {
 
   /** {@code owner} is null when rendering, where the resource has no UID. */
   public Plan plan(Settings settings, Cluster cluster, @Nullable OwnerReference owner) {
-    List<HasMetadata> wanted =
-        new ArrayList<>(
-            AgentPlanner.objects(
-                settings, install, cluster.policy() == null ? null : cluster.policy().namespace()));
-    wanted.addAll(DashboardPlanner.objects(settings, install));
-    wanted.addAll(MonitorPlanner.objects(settings, install, cluster));
+    ClusterPolicy policy = cluster.stack().policy();
+    List<Part> parts =
+        List.of(
+            Part.of(
+                AgentPlanner.objects(
+                    settings, install, policy == null ? null : policy.namespace())),
+            Part.of(DashboardPlanner.objects(settings, install)),
+            MonitorPlanner.plan(settings, install, cluster));
+    List<HasMetadata> wanted = parts.stream().flatMap(part -> part.objects().stream()).toList();
     if (owner != null) {
       wanted.forEach(object -> object.getMetadata().setOwnerReferences(List.of(owner)));
     }
-    Plan exporter = ExporterPlanner.plan(settings, cluster);
+    Plan exporter = ExporterPlanner.plan(settings.exporter(), cluster, install.namespace());
     List<List<Step>> sequences = new ArrayList<>(exporter.sequences());
     wanted.forEach(object -> sequences.add(List.of(new Step.Ensure(object))));
     sequences.addAll(pruneExcept(wanted, cluster));
     List<Finding> findings = new ArrayList<>(exporter.findings());
-    findings.add(MonitorPlanner.finding(cluster));
+    parts.forEach(part -> findings.addAll(part.findings()));
     return new Plan(
         settings.suspend() ? List.of() : sequences,
         findings,
         settings.suspend() ? null : exporter.stall(),
-        exporter.exporter());
+        exporter.exporter(),
+        exporter.waiting() && !settings.suspend());
   }
 
   /** One pass of a deletion. It needs no spec, so a broken or suspended one cannot hold it up. */
   public Plan teardown(Cluster cluster) {
-    List<List<Step>> sequences = new ArrayList<>(List.of(ExporterPlanner.release(cluster)));
+    List<List<Step>> sequences = new ArrayList<>(ExporterPlanner.release(cluster).sequences());
     sequences.addAll(pruneExcept(List.of(), cluster));
-    return new Plan(sequences, List.of(), null, null);
+    return Plan.of(sequences, List.of());
   }
 
   /** Our label is not enough, since someone's copy of an object keeps it. */

@@ -25,8 +25,8 @@ public sealed interface Step {
       ObjectNode body =
           JsonNodeFactory.instance
               .objectNode()
-              .put("apiVersion", "nvidia.com/v1")
-              .put("kind", "ClusterPolicy");
+              .put("apiVersion", policy.kind().apiVersion())
+              .put("kind", policy.kind().id());
       body.putObject("metadata").put("name", policy.name());
       if (configName != null) {
         body.putObject("spec")

@@ -40,7 +40,7 @@ class ApplierTest {
   @ParameterizedTest
   @CsvSource({"403, true", "500, false"})
   void thePolicyIsNeverPointedAtAConfigMapThatCouldNotBeWritten(int code, boolean refused) {
-    Cluster cluster = Cluster.fresh("stack", "4.5.3-4.8.2");
+    Cluster cluster = Cluster.fresh("stack", "4.5.3-4.8.2", List.of());
     Plan whole =
         new Planner(
                 new Install(
@@ -58,10 +58,9 @@ class ApplierTest {
         .andReturn(code, "no")
         .always();
 
-    Outcome outcome =
-        new Applier(client).apply(new Plan(List.of(exporter), List.of(), null, null), cluster);
+    Outcome outcome = new Applier(client).apply(Plan.of(List.of(exporter), List.of()), cluster);
 
-    assertThat(exporter).last().isInstanceOf(Step.SetConfig.class);
+    assertThat(exporter).hasAtLeastOneElementOfType(Step.SetConfig.class);
     assertThat(outcome.failures())
         .singleElement()
         .extracting(Outcome.Failure::refused)

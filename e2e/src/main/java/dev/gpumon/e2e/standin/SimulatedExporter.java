@@ -14,34 +14,55 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The exporter stand-in as a pod. It is not Ready while its ConfigMap is missing or its CSV is bad.
+ * The exporter stand-in as a pod. It cannot start while its ConfigMap is missing, and crashes on a
+ * bad CSV.
  */
-public final class ExporterPod implements SimulatedPod {
+public final class SimulatedExporter implements SimulatedPod {
   private final KubernetesClient client;
   private final Pod pod;
   private volatile @Nullable ExporterStandIn exporter;
 
-  ExporterPod(KubernetesClient client, Pod pod) {
+  private final SimulatedNode node;
+  private int restarts;
+  private String csv = "";
+
+  SimulatedExporter(KubernetesClient client, Pod pod, SimulatedNode node) {
+    this.node = node;
     this.client = client;
     this.pod = pod;
   }
 
   @Override
   public State check() {
-    if (exporter == null) {
-      String image = pod.getSpec().getContainers().get(0).getImage();
-      try {
+    try {
+      if (exporter == null) {
+        csv = csv();
+        String image = pod.getSpec().getContainers().get(0).getImage();
         exporter =
             new ExporterStandIn(
                 new InetSocketAddress(InetAddress.getLoopbackAddress(), 0),
                 image.substring(image.indexOf(':') + 1),
-                csv(),
+                csv,
                 Disk.reference("data/gpu-operator/dcgm-fields.tsv"));
-      } catch (IOException | IllegalArgumentException e) {
-        return State.STARTING;
       }
+      if (!node.exporterFault.test(pod.getSpec().getNodeName(), csv)) {
+        return State.READY;
+      }
+    } catch (IOException e) {
+      node.missingMounts.add(String.valueOf(e.getMessage()));
+      return State.STARTING;
+    } catch (IllegalArgumentException e) {
+      // The real one exits on this CSV.
     }
-    return State.READY;
+    stop();
+    exporter = null;
+    restarts = Math.min(3, restarts + 1);
+    return State.CRASHING;
+  }
+
+  @Override
+  public int restarts() {
+    return restarts;
   }
 
   private String csv() throws IOException {

@@ -1,0 +1,110 @@
+package dev.gpumon.e2e;
+
+import static dev.gpumon.e2e.Probe.eventually;
+import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.gpumon.api.GpuMonitoring;
+import dev.gpumon.api.GpuMonitoringSpec;
+import dev.gpumon.api.Settings;
+import dev.gpumon.controller.apply.Applier;
+import dev.gpumon.controller.apply.Outcome;
+import dev.gpumon.controller.observe.Cluster;
+import dev.gpumon.controller.observe.Observer;
+import dev.gpumon.controller.plan.Finding;
+import dev.gpumon.controller.plan.Install;
+import dev.gpumon.controller.plan.Plan;
+import dev.gpumon.controller.plan.Planner;
+import dev.gpumon.controller.plan.Step;
+import dev.gpumon.controller.plan.exporter.ExporterPlanner;
+import dev.gpumon.e2e.harness.Http;
+import dev.gpumon.e2e.standin.GpuOperatorStandIn;
+import dev.gpumon.support.Kube;
+import java.time.Instant;
+import java.util.List;
+import java.util.function.Function;
+import org.junit.jupiter.api.Test;
+
+/**
+ * The operator's code on a real API server, ended after every single write: each is made by a new
+ * observer, planner and applier that remember nothing.
+ */
+class ResumeTest extends OnSimulatedNode {
+  private static final Planner PLANNER =
+      new Planner(
+          new Install("gpumon", new Install.Image("none", null, List.of()), null, null, "/"));
+  private GpuOperatorStandIn gpuOperator;
+  private int policyWrites;
+
+  @Test
+  void aTakeoverAChangeARollbackAndADeletionEachResume() {
+    cluster.kubectl("apply", "-f", "crds");
+    gpuOperator = cluster.own(new GpuOperatorStandIn(cluster));
+    node.exporterFault = (name, csv) -> csv.contains(RolloutTest.BAD);
+    cluster.apply(
+        "helm",
+        "apiVersion: v1\n"
+            + "kind: ConfigMap\n"
+            + "metadata: {name: theirs, namespace: nvidia-stack}\n"
+            + "data: {dcgm-metrics.csv: 'DCGM_FI_DEV_MAX_SM_CLOCK, gauge,'}");
+    cluster.apply("helm", GpuOperatorStandIn.policyWith("config: {name: theirs}"));
+    JsonNode before = gpuOperator.policy().path("spec");
+
+    runUntil("{conflictPolicy: Force}", "Configured Complete");
+    String first = gpuOperator.configName();
+    runUntil("{metrics: {disabledGroups: [Profiling]}}", "Configured Complete");
+    String second = gpuOperator.configName();
+    assertThat(probe.metricsConfigMaps()).containsExactly(second).doesNotContain(first);
+    assertThat(Http.get(node.exporter().address(), "/metrics").orElseThrow())
+        .contains("MAX_SM_CLOCK")
+        .doesNotContain("PROF");
+
+    runUntil(RolloutTest.adding("", RolloutTest.BAD), "RolledBack Complete");
+    assertThat(gpuOperator.configName()).isEqualTo(second);
+
+    eventually(
+        () -> {
+          assertThat(step(seen -> PLANNER.teardown(seen), null)).isNotNull();
+          assertThat(probe.metricsConfigMaps()).isEmpty();
+        });
+    assertThat(gpuOperator.policy().path("spec")).isEqualTo(before);
+    assertThat(policyWrites).as("take over, change, try, roll back, restore, disown").isEqualTo(6);
+    assertThat(node.missingMounts).isEmpty();
+  }
+
+  private void runUntil(String exporter, String reasons) {
+    Settings settings =
+        Settings.of(Kube.SERIALIZATION.unmarshal("exporter: " + exporter, GpuMonitoringSpec.class));
+    eventually(
+        () -> {
+          Plan plan =
+              step(seen -> ExporterPlanner.plan(settings.exporter(), seen, "gpumon"), settings);
+          assertThat(plan.findings().stream().map(Finding::reason).collect(joining(" ")))
+              .isEqualTo(reasons);
+        });
+  }
+
+  /** Makes the first write that is due, and fails if there was one. */
+  private Plan step(Function<Cluster, Plan> planner, Settings settings) {
+    var observer = new Observer(cluster.client, "gpumon");
+    observer.setEventHandler(event -> {});
+    observer.start();
+    try {
+      Cluster seen = observer.observe(GpuMonitoring.of(null), settings, Instant.now());
+      Plan plan = planner.apply(seen);
+      for (Step step : plan.steps().toList()) {
+        Outcome outcome =
+            new Applier(cluster.client).apply(Plan.of(List.of(List.of(step)), List.of()), seen);
+        policyWrites +=
+            step instanceof Step.SetConfig || step instanceof Step.Disown
+                ? outcome.changes().size()
+                : 0;
+        assertThat(outcome).isEqualTo(new Outcome(List.of(), List.of()));
+      }
+      return plan;
+    } finally {
+      observer.stop();
+    }
+  }
+}

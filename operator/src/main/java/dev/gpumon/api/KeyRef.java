@@ -1,0 +1,26 @@
+package dev.gpumon.api;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.fabric8.generator.annotation.Pattern;
+import io.fabric8.generator.annotation.Required;
+import org.jspecify.annotations.Nullable;
+
+/** One key of a ConfigMap or Secret in the operator's namespace. */
+public record KeyRef(
+    @Required @Pattern(OBJECT) @Nullable String name, @Pattern(KEY) @Nullable String key) {
+  static final String OBJECT = "^[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?$";
+  static final String KEY = "^[-._A-Za-z0-9]{1,253}$";
+
+  /** Checked, with its key filled in. */
+  public record Resolved(String name, String key) {}
+
+  static @Nullable Resolved resolve(String field, @Nullable KeyRef ref, String defaultKey) {
+    return ref == null
+        ? null
+        : new Resolved(
+            Checks.matching(field + ".name", ref.name(), OBJECT, "an object's name"),
+            Checks.matching(
+                field + ".key", requireNonNullElse(ref.key(), defaultKey), KEY, "a valid key"));
+  }
+}

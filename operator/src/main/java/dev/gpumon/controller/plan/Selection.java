@@ -1,0 +1,135 @@
+package dev.gpumon.controller.plan;
+
+import static java.util.stream.Collectors.toSet;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.gpumon.controller.observe.Cluster;
+import dev.gpumon.controller.observe.Kind;
+import dev.gpumon.support.Documents;
+import dev.gpumon.support.Text;
+import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+
+/**
+ * The labels that get one kind of our objects picked up by a Prometheus.
+ *
+ * @param by the Prometheus resources that then pick them up
+ */
+record Selection(Map<String, String> labels, List<Server> by, Finding finding) {
+  /** A Prometheus resource. */
+  record Server(String namespace, String name, JsonNode spec, Cluster cluster) {
+    /** {@code field} is how its selectors' names start, such as podMonitor. */
+    boolean selects(String field, String inNamespace, Map<String, String> labels) {
+      return looksIn(field, inNamespace) && Selectors.match(spec.path(field + "Selector"), labels);
+    }
+
+    boolean looksIn(String field, String other) {
+      JsonNode selector = spec.path(field + "NamespaceSelector");
+      return selector.isObject()
+          ? Selectors.match(selector, cluster.namespaceLabels().getOrDefault(other, Map.of()))
+          : namespace.equals(other);
+    }
+
+    String obstacle(String field, String other, Map<String, String> labels) {
+      String who = "Prometheus " + namespace + "/" + name;
+      JsonNode namespaces = spec.path(field + "NamespaceSelector");
+      if (!spec.path(field + "Selector").isObject()) {
+        return who + " has no " + field + "Selector";
+      }
+      if (looksIn(field, other)) {
+        return who
+            + " needs "
+            + Selectors.unmet(spec.path(field + "Selector"), labels)
+            + " in spec.prometheus.labels";
+      }
+      return who
+          + (namespaces.isObject()
+              ? " needs "
+                  + Selectors.unmet(
+                      namespaces, cluster.namespaceLabels().getOrDefault(other, Map.of()))
+                  + " on namespace "
+                  + other
+              : " has no " + field + "NamespaceSelector, so it looks only in its own namespace");
+    }
+  }
+
+  /** {@code own} are the labels that the objects have anyway, the user's among them. */
+  static Selection of(
+      String condition, String field, String namespace, Map<String, String> own, Cluster cluster) {
+    List<Server> servers =
+        cluster.all(Kind.PROMETHEUS).stream()
+            .map(
+                object ->
+                    new Server(
+                        object.getMetadata().getNamespace(),
+                        object.getMetadata().getName(),
+                        specOf(object),
+                        cluster))
+            .sorted(Comparator.comparing(Server::namespace).thenComparing(Server::name))
+            .toList();
+    if (servers.isEmpty()) {
+      return new Selection(
+          own,
+          servers,
+          new Finding(
+              condition,
+              null,
+              "NoPrometheus",
+              "There is no Prometheus resource to check against. If another scraper reads these"
+                  + " objects, set spec.prometheus.labels to what it selects."));
+    }
+    Map<String, String> labels = new TreeMap<>(own);
+    if (servers.stream().noneMatch(server -> server.selects(field, namespace, own))) {
+      Set<Optional<Map<String, String>>> wishes =
+          servers.stream()
+              .filter(
+                  server ->
+                      server.looksIn(field, namespace)
+                          && server.spec().path(field + "Selector").isObject())
+              .map(server -> Selectors.missing(server.spec().path(field + "Selector"), own))
+              .collect(toSet());
+      if (wishes.size() == 1) {
+        wishes.iterator().next().ifPresent(labels::putAll);
+      }
+    }
+    // Argo CD would take an object with this label for its own, and prune it.
+    if (!own.containsKey("app.kubernetes.io/instance")) {
+      labels.remove("app.kubernetes.io/instance");
+    }
+    List<Server> by =
+        servers.stream().filter(server -> server.selects(field, namespace, labels)).toList();
+    return new Selection(
+        labels,
+        by,
+        by.isEmpty()
+            ? new Finding(
+                condition,
+                false,
+                "NotSelected",
+                Text.some(
+                        servers.stream()
+                            .map(server -> server.obstacle(field, namespace, labels))
+                            .toList())
+                    + ".")
+            : new Finding(
+                condition,
+                true,
+                "Selected",
+                "By Prometheus "
+                    + Text.some(
+                        by.stream()
+                            .map(server -> server.namespace() + "/" + server.name())
+                            .toList())
+                    + "."));
+  }
+
+  static JsonNode specOf(GenericKubernetesResource object) {
+    return Documents.JSON.valueToTree(
+        object.getAdditionalProperties().getOrDefault("spec", Map.of()));
+  }
+}

@@ -1,0 +1,124 @@
+package dev.gpumon.controller.plan.exporter;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.gpumon.api.ExporterSettings;
+import dev.gpumon.api.KeyRef;
+import dev.gpumon.controller.observe.Cluster;
+import dev.gpumon.dcgm.CsvReader;
+import dev.gpumon.dcgm.DefaultFields;
+import dev.gpumon.dcgm.ExporterVersion;
+import dev.gpumon.dcgm.MetricsCsv;
+import dev.gpumon.dcgm.Row;
+import dev.gpumon.support.BadInputException;
+import dev.gpumon.support.InputFile;
+import io.fabric8.kubernetes.api.model.ConfigMap;
+import java.util.ArrayList;
+import java.util.Base64;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The CSV that the spec asks for, or why there is none.
+ *
+ * @param problem what a person must mend, if {@code csv} is null
+ */
+record Content(@Nullable String csv, List<String> notes, @Nullable String problem) {
+  static Content wanted(
+      ExporterSettings settings,
+      @Nullable ExporterVersion version,
+      @Nullable Ledger takenOver,
+      Cluster cluster,
+      String ourNamespace) {
+    try {
+      List<List<Row>> layers = new ArrayList<>();
+      if (takenOver != null && !takenOver.theirCsv().isBlank()) {
+        layers.add(
+            CsvReader.read(
+                "ConfigMap " + takenOver.original() + ", whose fields are kept",
+                takenOver.theirCsv()));
+      }
+      if (settings.csv() != null) {
+        layers.add(usersRows(settings.csv(), cluster, ourNamespace));
+      }
+      List<Row> extras = new ArrayList<>();
+      settings
+          .extraFields()
+          .forEach(
+              field ->
+                  extras.add(
+                      Row.of(
+                          "spec.exporter.metrics.extraFields[" + extras.size() + "]",
+                          requireNonNullElse(field.name(), ""),
+                          requireNonNullElse(field.type(), ""),
+                          requireNonNullElse(field.help(), ""))));
+      layers.add(extras);
+      MetricsCsv csv =
+          MetricsCsv.of(DefaultFields.without(settings.disabledGroups()), layers, version);
+      return new Content(csv.text(), csv.notes(), null);
+    } catch (BadInputException e) {
+      return new Content(null, List.of(), e.getMessage());
+    }
+  }
+
+  /** An earlier content, for the exporter that runs now. */
+  static Optional<String> refit(Revision revision, @Nullable ExporterVersion version) {
+    try {
+      return Optional.of(
+          MetricsCsv.of(
+                  List.of(), List.of(CsvReader.read(revision.name(), revision.csv())), version)
+              .text());
+    } catch (BadInputException e) {
+      return Optional.empty();
+    }
+  }
+
+  /** The last resort where we cannot fall back on the exporter's own file. */
+  static String plainest(@Nullable ExporterVersion version) {
+    return MetricsCsv.of(
+            DefaultFields.without(Set.of("Profiling", "Identity", "Violations", "Clocks")),
+            List.of(),
+            version)
+        .text();
+  }
+
+  /** kubectl puts a file that is not UTF-8 in binaryData. */
+  static Optional<String> textOf(ConfigMap map, String key) {
+    return Optional.ofNullable(map.getData().get(key))
+        .map(text -> text.getBytes(UTF_8))
+        .or(
+            () ->
+                Optional.ofNullable(map.getBinaryData().get(key))
+                    .map(Base64.getMimeDecoder()::decode))
+        .map(InputFile::text);
+  }
+
+  private static List<Row> usersRows(KeyRef.Resolved ref, Cluster cluster, String namespace) {
+    String source = "ConfigMap " + namespace + "/" + ref.name();
+    ConfigMap map =
+        cluster
+            .named(ConfigMap.class, namespace, ref.name())
+            .orElseThrow(
+                () ->
+                    new BadInputException(
+                        "spec.exporter.metrics.configMapKeyRef: there is no " + source));
+    String text =
+        textOf(map, ref.key())
+            .orElseThrow(
+                () ->
+                    new BadInputException(
+                        source
+                            + " has no key "
+                            + ref.key()
+                            + "; its keys are "
+                            + Stream.concat(
+                                    map.getData().keySet().stream(),
+                                    map.getBinaryData().keySet().stream())
+                                .toList()));
+    return CsvReader.read(source + ", key " + ref.key(), text);
+  }
+}

@@ -1,0 +1,45 @@
+package dev.gpumon.dcgm;
+
+import dev.gpumon.support.Resources;
+import java.util.List;
+import java.util.Set;
+
+/** The fields that we collect, and how a user's are laid over them. */
+public final class DefaultFields {
+  /** {@code names} are the spellings that our queries read. */
+  private record Entry(String group, List<String> names, Row row) {}
+
+  private static final List<Entry> ENTRIES =
+      Resources.table(DefaultFields.class, "default-fields.tsv").stream()
+          .map(DefaultFields::entry)
+          .toList();
+
+  private DefaultFields() {}
+
+  public static List<Row> all() {
+    return without(Set.of());
+  }
+
+  public static List<Row> without(Set<String> groups) {
+    return ENTRIES.stream()
+        .filter(entry -> !groups.contains(entry.group()))
+        .map(Entry::row)
+        .toList();
+  }
+
+  /** Whether our queries can read this spelling. */
+  static boolean readable(String name) {
+    return ENTRIES.stream().anyMatch(entry -> entry.names().contains(name));
+  }
+
+  /** Commonly copied files call several rates and amounts counters. */
+  static boolean isGauge(int id) {
+    return ENTRIES.stream()
+        .anyMatch(entry -> entry.row().id() == id && entry.row().type().equals("gauge"));
+  }
+
+  private static Entry entry(List<String> cells) {
+    List<String> names = List.of(cells.get(1).split(" ", -1));
+    return new Entry(cells.get(0), names, new Row(names.get(0), cells.get(2), cells.get(3)));
+  }
+}

@@ -1,0 +1,47 @@
+package dev.gpumon.controller.plan;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.gpumon.controller.observe.Cluster;
+import dev.gpumon.controller.observe.Kind;
+import dev.gpumon.testing.Scene;
+import io.fabric8.kubernetes.api.model.ObjectMetaBuilder;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class SelectionTest {
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          podMonitorNamespaceSelector: {}, podMonitorSelector: {}                                                   | true  | {team=a}
+          podMonitorNamespaceSelector: {}, podMonitorSelector: {matchLabels: {release: s}}                          | true  | {release=s, team=a}
+          podMonitorNamespaceSelector: {}, podMonitorSelector: {matchExpressions: [{key: k, operator: In, values: [v]}, {key: x, operator: DoesNotExist}]} | true | {k=v, team=a}
+          podMonitorNamespaceSelector: {}, podMonitorSelector: {matchExpressions: [{key: k, operator: In, values: [v, w]}]} | false | needs k In [v, w]
+          podMonitorNamespaceSelector: {}, podMonitorSelector: {matchLabels: {team: b}}                             | false | needs team=b
+          podMonitorNamespaceSelector: {}, podMonitorSelector: {matchLabels: {app.kubernetes.io/instance: s}}       | false | needs app.kubernetes.io/instance=s
+          podMonitorNamespaceSelector: {matchLabels: {scrape: ok}}, podMonitorSelector: {}                          | false | needs scrape=ok on namespace gpumon
+          podMonitorSelector: {}                                                                                    | false | only in its own namespace
+          podMonitorNamespaceSelector: {}                                                                           | false | has no podMonitorSelector
+          """)
+  void labelsAreAddedOnlyWhereTheSelectorLeavesNoChoice(
+      String spec, boolean selected, String expected) {
+    Cluster cluster = Cluster.fresh("stack", null, List.of());
+    cluster
+        .optional()
+        .put(
+            Kind.PROMETHEUS,
+            List.of(
+                Kind.PROMETHEUS.object(
+                    new ObjectMetaBuilder().withNamespace("monitoring").withName("main").build(),
+                    Scene.yaml("{" + spec + "}"))));
+    Selection selection =
+        Selection.of("Selected", "podMonitor", "gpumon", Map.of("team", "a"), cluster);
+    assertThat(selection.finding().holds()).isEqualTo(selected);
+    assertThat(selected ? selection.labels().toString() : selection.finding().message())
+        .contains(expected);
+  }
+}
