@@ -90,6 +90,45 @@ spec:
                   enabled:
                     description: "Default true."
                     type: "boolean"
+                  instanceSelector:
+                    description: "Selects grafana-operator instances. With it, dashboards\
+                      \ are GrafanaDashboard resources and not ConfigMaps."
+                    properties:
+                      matchExpressions:
+                        items:
+                          properties:
+                            key:
+                              pattern: "^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$"
+                              type: "string"
+                            operator:
+                              enum:
+                              - "DoesNotExist"
+                              - "Exists"
+                              - "In"
+                              - "NotIn"
+                              type: "string"
+                            values:
+                              items:
+                                type: "string"
+                              maxItems: 64
+                              type: "array"
+                          required:
+                          - "key"
+                          - "operator"
+                          type: "object"
+                          x-kubernetes-validations:
+                          - message: "In and NotIn need values; Exists and DoesNotExist\
+                              \ take none"
+                            rule: "(self.operator in ['In', 'NotIn']) == (has(self.values)\
+                              \ && size(self.values) > 0)"
+                        maxItems: 16
+                        type: "array"
+                      matchLabels:
+                        additionalProperties:
+                          type: "string"
+                        maxProperties: 32
+                        type: "object"
+                    type: "object"
                   labels:
                     additionalProperties:
                       type: "string"

@@ -269,8 +269,46 @@ metadata:
   name: "gpumon-dashboard-cluster"
   namespace: "gpumon"
 data:
-  gpumon-cluster.json: |
-    ...
+  gpumon-cluster.json: ...
+---
+apiVersion: "v1"
+kind: "ConfigMap"
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: "gpumon-operator"
+    app.kubernetes.io/name: "gpumon"
+    gpumon.dev/component: "dashboard"
+    grafana_dashboard: "1"
+  name: "gpumon-dashboard-nodes"
+  namespace: "gpumon"
+data:
+  gpumon-nodes.json: ...
+---
+apiVersion: "v1"
+kind: "ConfigMap"
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: "gpumon-operator"
+    app.kubernetes.io/name: "gpumon"
+    gpumon.dev/component: "dashboard"
+    grafana_dashboard: "1"
+  name: "gpumon-dashboard-pods"
+  namespace: "gpumon"
+data:
+  gpumon-pods.json: ...
+---
+apiVersion: "v1"
+kind: "ConfigMap"
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: "gpumon-operator"
+    app.kubernetes.io/name: "gpumon"
+    gpumon.dev/component: "dashboard"
+    grafana_dashboard: "1"
+  name: "gpumon-dashboard-efficiency"
+  namespace: "gpumon"
+data:
+  gpumon-efficiency.json: ...
 ---
 apiVersion: "monitoring.coreos.com/v1"
 kind: "PodMonitor"

@@ -13,7 +13,7 @@ spec:
     env:
       - {name: DCGM_EXPORTER_INTERVAL, value: "5000"}
   # The CRD requires these.
-  daemonsets: {}
+  daemonsets: {updateStrategy: RollingUpdate}
   dcgm: {}
   devicePlugin: {}
   driver: {}

@@ -1,178 +1,122 @@
 package dev.gpumon.e2e;
 
-import static dev.gpumon.e2e.Probe.eventually;
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.within;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.Disk;
-import dev.gpumon.e2e.harness.Http;
 import dev.gpumon.e2e.harness.Programs;
-import dev.gpumon.e2e.harness.Workload;
-import dev.gpumon.e2e.standin.GpuOperatorStandIn;
-import dev.gpumon.e2e.standin.Hardware;
-import dev.gpumon.support.Kube;
-import java.net.URLEncoder;
+import dev.gpumon.e2e.harness.Prometheus;
+import dev.gpumon.e2e.harness.Scrape;
+import dev.gpumon.e2e.standin.FleetNode;
+import dev.gpumon.e2e.standin.GrafanaStandIn;
 import java.nio.file.Path;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestInstance;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
-/** The dashboard's queries on a real Prometheus that scrapes the real agent and operator. */
-class DashboardTest extends OnSimulatedNode {
-  private static final double GIB = 1L << 30;
-
-  private final String prometheus = "127.0.0.1:" + Programs.freePort();
-  private JsonNode dashboard;
-  private Path exporterTargets;
+/** Every panel on a real Prometheus. The expected pages are worked out from {@link KnownFleet}. */
+@TestInstance(TestInstance.Lifecycle.PER_CLASS)
+class DashboardTest {
+  private static final Instant END = Instant.now().truncatedTo(ChronoUnit.HOURS).minusSeconds(3600);
+  private Programs programs;
+  private GrafanaStandIn grafana;
 
   @BeforeAll
-  void install() {
-    cluster.own(new GpuOperatorStandIn(cluster));
-    new Chart(cluster, 4).install(Probe.FAST);
-    probe.awaitCondition("ExporterRolledOut", "True Complete");
-    dashboard =
-        Kube.SERIALIZATION.unmarshal(
-            cluster
-                .client
-                .configMaps()
-                .inNamespace("gpumon")
-                .withName("gpumon-dashboard-cluster")
-                .require()
-                .getData()
-                .get("gpumon-cluster.json"),
-            JsonNode.class);
-    Workload.start(cluster, Workload.cast().subList(0, 2));
-    exporterTargets = Disk.write(cluster.dir.resolve("exporter.json"), "[]");
-    // The agent is scraped twice, as when an old and a new pod overlap: nothing may double.
-    Path config =
-        Disk.write(
-            cluster.dir.resolve("prometheus.yaml"),
-            """
-            global: {scrape_interval: 1s}
-            scrape_configs:
-              - {job_name: gpumon, static_configs: [{targets: ["%1$s", "%2$s"]}]}
-              - {job_name: again, static_configs: [{targets: ["%1$s"]}]}
-              - {job_name: dcgm, file_sd_configs: [{files: ["%3$s"], refresh_interval: 1s}]}
-            """
-                .formatted(node.agent().address(), node.operator().address(), exporterTargets));
-    cluster.programs.start(
-        "prometheus",
-        List.of(
-            Programs.tool("prometheus"),
-            "--config.file=" + config,
-            "--web.listen-address=" + prometheus,
-            "--storage.tsdb.path=" + cluster.dir.resolve("tsdb")));
+  void loadTheFleet(@TempDir Path dir) {
+    programs = new Programs(dir);
+    grafana = new GrafanaStandIn(new Prometheus(programs, ""), programs);
+    new KnownFleet(grafana.prometheus(), END).load();
+  }
+
+  @AfterAll
+  void stop() {
+    programs.close();
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"cluster", "nodes", "pods", "efficiency"})
+  void everyPanelShowsTheRightValues(String name) {
+    String shown = grafana.open(name, END, Map.of()).text();
+    Disk.write(Path.of("e2e/target/pages", name + ".txt"), shown);
+    assertThat(shown)
+        .as("e2e/target/pages has what was shown")
+        .isEqualTo(Disk.read(Path.of("e2e/src/test/pages", name + ".txt")));
   }
 
   @Test
-  @Order(1)
-  void withNoExporterTheAgentsFiguresFillThePanels() {
-    eventually(
-        () -> {
-          assertThat(values("Illegal GPU Processes")).containsExactly(1.0);
-          assertThat(values("Total GPU Nodes")).containsExactly(1.0);
-          assertThat(values("Allocated GPUs")).containsExactly(1.0, 2.0);
-          assertThat(values("Allocated GPU Memory")).containsExactly(0.5);
-          assertThat(values("Used GPU Memory")).containsExactly(24.0 / 160);
-          assertThat(values("Average GPU Utilization").get(0)).isCloseTo(0.575, within(1e-9));
-          assertThat(values("GPU Memory Copy Utilization")).containsExactly(0.3);
-          assertThat(values("Monitoring Coverage")).containsExactly(1.0, 0.0, 0.0);
-          assertThat(results("Illegal GPU Process History"))
-              .singleElement()
-              .satisfies(
-                  row ->
-                      assertThat(row.path("metric").toString() + row.at("/value/1"))
-                          .contains(Hardware.NODE, "Pod research/env-all", "VisibleDevicesEnv")
-                          .endsWith("\"1\""));
-        });
-    assertThat(results("Last XID Error"))
-        .as("it must not say 'none' where nothing is watching")
-        .isEmpty();
+  void variablesNarrowEveryPanel() {
+    assertThat(grafana.open("cluster", END, Map.of("node_pool", "b")).text())
+        .contains(
+            "Nodes = 2",
+            "Allocated = 1; Total = 2",
+            "GPU Utilization = 0.3",
+            "Illegal GPU Processes [none]: Total = 0",
+            "Last XID Error: (No exporter data)")
+        .doesNotContain("whole", "shared");
+    assertThat(grafana.open("nodes", END, Map.of("node", "whole", "gpu", "0")).text())
+        .contains("Exclusive = 1", "Allocated = 1; Total = 1", "whole GPU 0 = 0.8", "none, -")
+        .doesNotContain("GPU 1", "shared", "GPU-w1");
+    assertThat(grafana.open("pods", END, Map.of("namespace", "ml", "pod", "b")).text())
+        .contains("ml/b = 0.16", "ml/b GPU 0 = 0.64")
+        .doesNotContain("ml/a", "train", "slice");
+    assertThat(grafana.open("cluster", END, Map.of("cluster", "other")).text())
+        .contains("(Not monitored)")
+        .doesNotContain(" = ");
   }
 
   @Test
-  @Order(2)
-  void theExportersFiguresTakeOverWhenItIsScraped() {
-    Disk.write(exporterTargets, "[{\"targets\": [\"" + node.exporter().address() + "\"]}]");
-
-    eventually(() -> assertThat(values("Used GPU Memory")).containsExactly(60.0 / 160));
-    assertThat(values("Average GPU Utilization").get(0)).isCloseTo(0.6, within(1e-9));
-    assertThat(results("GPU Node Details"))
-        .filteredOn(row -> row.at("/metric/gpu").asText().equals("0"))
-        .extracting(row -> row.at("/value/1").asDouble())
-        .containsExactly(0.8, 0.4, 40 * GIB, 80 * GIB, 80 * GIB, 300.0, 70.0, 76.0);
-    assertThat(results("GPU Node Details").stream().map(row -> row.path("metric")).distinct())
-        .as("the table merges rows by their labels")
-        .hasSize(2);
-    assertThat(results("Last XID Error"))
-        .extracting(row -> row.at("/metric/err_msg").asText())
-        .containsExactly("none");
+  void xidsAndIllegalProcessesAreMarkedOnTheCharts() {
+    assertThat(grafana.open("nodes", END, Map.of()).annotations())
+        .containsExactly("Illegal process of user bob on shared", "XID 79 on whole GPU 1");
   }
 
-  @Test
-  @Order(3)
-  void anXidShowsItsCodeMeaningNodeAndAge() {
-    node.exporter().exporter().raiseXid(79);
-
-    eventually(
-        () ->
-            assertThat(results("Last XID Error"))
-                .singleElement()
-                .satisfies(
-                    row -> {
-                      assertThat(row.path("metric").toString())
-                          .contains(
-                              "\"err_code\":\"79\"",
-                              "Meaning of 79",
-                              "\"gpu\":\"1\"",
-                              Hardware.NODE);
-                      assertThat(row.at("/value/1").asDouble()).isBetween(0.0, 600.0);
-                    }));
-  }
-
-  @Test
-  @Order(4)
-  void aBlindNodeShowsNoCountOfIllegalProcesses() {
-    node.host.driver.add("init 9");
-
-    eventually(() -> assertThat(values("Monitoring Coverage")).containsExactly(0.0, 0.0, 1.0));
-    eventually(() -> assertThat(values("Illegal GPU Processes")).isEmpty());
-  }
-
-  private List<Double> values(String title) {
-    return results(title).stream().map(row -> row.at("/value/1").asDouble()).toList();
-  }
-
-  /** The results of all of a panel's queries, in order. */
-  private List<JsonNode> results(String title) {
-    JsonNode panel =
-        dashboard
-            .path("panels")
-            .valueStream()
-            .filter(each -> each.path("title").asText().equals(title))
-            .findFirst()
-            .orElseThrow();
-    return panel
-        .path("targets")
-        .valueStream()
-        .map(
-            target ->
-                target
-                    .path("expr")
-                    .asText()
-                    .replace("$node", ".+")
-                    .replace("$__rate_interval", "1m"))
-        .map(
-            query ->
-                Http.get(prometheus, "/api/v1/query?query=" + URLEncoder.encode(query, UTF_8))
-                    .orElseThrow(() -> new AssertionError("refused: " + query)))
-        .flatMap(
-            body ->
-                Kube.SERIALIZATION.unmarshal(body, JsonNode.class).at("/data/result").valueStream())
-        .toList();
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          aicr-h100-8gpu-k8s       | real GPU 0 = 0            | real GPU 0 = 113.611
+          nvidia-docs-a100-mig     | real GPU 1 MIG 13 = 0.995687 | real GPU 1 = 409.692
+          runai-mig-4-workloads    | real GPU 0 MIG 8 = 0.408493 | real GPU 0 = 112.252
+          runai-mig-disabled-idle  | real GPU 0 = 0            | real GPU 0 = 45.999
+          """)
+  void realScrapesFillThePanels(String file, String utilization, String power, @TempDir Path dir) {
+    Optional<Path> capture = Disk.reference("data/scrapes/" + file + ".prom");
+    assumeTrue(capture.isPresent(), "GPUMON_REFERENCE_DATA is not set");
+    try (var own = new Programs(dir)) {
+      var prometheus = new Prometheus(own, "");
+      var node = new FleetNode("real", "");
+      Map<Scrape.Series, Double> samples =
+          new Scrape(
+                  Disk.read(capture.get())
+                      .replaceAll("(?m)^(?!DCGM).*\n?", "")
+                      .replace("\", ", "\","))
+              .all();
+      samples.forEach(
+          (series, value) ->
+              prometheus.write(
+                  series.name(), series.labels(), END.minusSeconds(60), END, second -> value));
+      samples.keySet().stream()
+          .map(series -> series.labels().get("UUID"))
+          .distinct()
+          .forEach(uuid -> node.gpu(uuid, Double.NaN, 0, Double.NaN, Double.NaN));
+      node.write(prometheus, "", END.minusSeconds(60), END);
+      prometheus.flush();
+      List<String> page =
+          new GrafanaStandIn(prometheus, own).open("nodes", END, Map.of()).text().lines().toList();
+      assertThat(page)
+          .anyMatch(line -> line.startsWith("GPU Utilization [") && line.contains(utilization))
+          .anyMatch(line -> line.startsWith("Power Usage [") && line.contains(power));
+    }
   }
 }

@@ -18,20 +18,25 @@ import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.ControlPlane;
 import dev.gpumon.e2e.harness.Disk;
 import dev.gpumon.e2e.harness.Http;
+import dev.gpumon.e2e.harness.Prometheus;
 import dev.gpumon.e2e.harness.RealNode;
 import dev.gpumon.e2e.harness.Scrape;
 import dev.gpumon.e2e.harness.Workload;
 import dev.gpumon.e2e.standin.DevicePluginStandIn;
 import dev.gpumon.e2e.standin.DraDriverStandIn;
 import dev.gpumon.e2e.standin.GpuOperatorStandIn;
+import dev.gpumon.e2e.standin.GrafanaStandIn;
 import dev.gpumon.e2e.standin.Hardware;
 import dev.gpumon.support.Kube;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodBuilder;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Instant;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
@@ -59,6 +64,7 @@ class NodeTest {
   private JsonNode originalPolicy;
   private Process hostProcess;
   private String dockerContainer;
+  private Prometheus prometheus;
 
   @BeforeAll
   void startNode() {
@@ -177,6 +183,43 @@ class NodeTest {
 
   @Test
   @Order(3)
+  void withTheAgentExporterAndKubeletScrapedOnlyPanelsWithAReasonAreEmpty() {
+    String jobs =
+        Disk.read(Path.of("config/prometheus/scrape.yaml"))
+            .replace("- role: pod", "- role: pod\n        kubeconfig_file: " + cluster.kubeconfig);
+    prometheus =
+        new Prometheus(
+            cluster.programs,
+            "global: {scrape_interval: 1s}\n"
+                + jobs
+                + "  - {job_name: cadvisor, scheme: https, metrics_path: /metrics/cadvisor,"
+                + " tls_config: {insecure_skip_verify: true}, static_configs: [{targets: ['"
+                + RealNode.address().orElseThrow()
+                + ":10250']}]}\n");
+    var grafana = new GrafanaStandIn(prometheus, cluster.programs);
+    eventually(
+        () ->
+            assertThat(
+                    prometheus.query(
+                        "count_over_time((max(DCGM_FI_DEV_POWER_VIOLATION))[4m:30s]) > 1",
+                        Instant.now()))
+                .isNotEmpty());
+    eventually(
+        () ->
+            assertThat(
+                    Stream.of("cluster", "nodes", "pods", "efficiency")
+                        .flatMap(
+                            name ->
+                                grafana.open(name, Instant.now(), Map.of()).emptyPanels().stream())
+                        .distinct())
+                .containsExactlyInAnyOrder(
+                    "Allocated Computing Power: None requested",
+                    "Clock Throttle Reasons: None, or no exporter",
+                    "File System: cAdvisor does not report this under containerd"));
+  }
+
+  @Test
+  @Order(4)
   void findingsClearWhenTheProcessesEnd() {
     hostProcess.destroy();
     node.docker("rm", "--force", dockerContainer);
@@ -187,7 +230,7 @@ class NodeTest {
   }
 
   @Test
-  @Order(4)
+  @Order(5)
   void staticInitSidecarEphemeralAndRestartedContainersAreEachJudgedRightly() {
     Path manifest =
         Disk.write(
@@ -264,7 +307,7 @@ class NodeTest {
   }
 
   @Test
-  @Order(5)
+  @Order(6)
   void timeSlicesAndClaimsAreReadFromTheRealKubeletAndScheduler() throws IOException {
     cluster.own(
         new DevicePluginStandIn(

@@ -13,6 +13,7 @@ import dev.gpumon.e2e.harness.Scrape;
 import dev.gpumon.e2e.standin.GpuOperatorStandIn;
 import dev.gpumon.e2e.standin.GpumonPod;
 import dev.gpumon.e2e.standin.Hardware;
+import dev.gpumon.observability.dashboard.Dashboards;
 import dev.gpumon.support.Documents;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.Event;
@@ -219,6 +220,31 @@ class OperatorTest extends OnSimulatedNode {
         .doesNotContain("dashboard-cluster");
     assertThat(cluster.kubectl("get", "podmonitors", "-n", "gpumon", "-l", "release", "-o=name"))
         .isEmpty();
+  }
+
+  @Test
+  void anInstanceSelectorTurnsDashboardsIntoResourcesAndCanBeChanged() {
+    probe.spec("{dashboards: {instanceSelector: {matchLabels: {grafana: a}}}}");
+    probe.awaitCondition("DashboardsDelivered", "False CrdMissing");
+    cluster.installCrd(Kind.GRAFANA_DASHBOARD);
+    for (String instance : List.of("a", "b")) {
+      probe.spec("{dashboards: {instanceSelector: {matchLabels: {grafana: " + instance + "}}}}");
+      eventually(
+          () ->
+              assertThat(
+                      cluster
+                          .kubectl(
+                              "get",
+                              "grafanadashboards",
+                              "-n",
+                              "gpumon",
+                              "-o=jsonpath={..matchLabels.grafana}")
+                          .split(" ", -1))
+                  .hasSize(Dashboards.ALL.size())
+                  .containsOnly(instance));
+    }
+    assertThat(cluster.kubectl("get", "configmaps", "-n", "gpumon", "-o=name"))
+        .doesNotContain("dashboard-cluster");
   }
 
   @Test

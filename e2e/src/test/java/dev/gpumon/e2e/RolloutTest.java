@@ -81,10 +81,7 @@ class RolloutTest extends OnSimulatedNode {
 
   @Test
   void underOnDeletePodsAreRestartedOneAtATimePastANodeThatWasAlreadySick() {
-    cluster.apply(
-        "helm",
-        GpuOperatorStandIn.policyYaml()
-            .replace("daemonsets: {}", "daemonsets: {updateStrategy: OnDelete}"));
+    cluster.apply("helm", GpuOperatorStandIn.policyYaml().replace("RollingUpdate", "OnDelete"));
     start("");
     node.exporterFault = (name, csv) -> name.equals("gpu-node-2");
     eventually(

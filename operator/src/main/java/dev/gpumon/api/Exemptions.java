@@ -1,7 +1,5 @@
 package dev.gpumon.api;
 
-import static java.util.Objects.requireNonNullElse;
-
 import dev.gpumon.api.GpuMonitoringSpec.ExemptionRule;
 import dev.gpumon.api.GpuMonitoringSpec.Expression;
 import dev.gpumon.api.GpuMonitoringSpec.Operator;
@@ -56,16 +54,19 @@ final class Exemptions {
   }
 
   private static Exemption.Pods pods(String field, PodTarget target) {
-    Selector selector = requireNonNullElse(target.selector(), new Selector(null, null));
-    List<Requirement> requirements = new ArrayList<>();
-    Checks.labels(field + ".selector.matchLabels", selector.matchLabels())
-        .forEach((key, value) -> requirements.add(new Requirement(key, Set.of(value), false)));
-    String expressions = field + ".selector.matchExpressions";
-    Checks.list(expressions, selector.matchExpressions(), 16)
-        .forEach(each -> requirements.add(requirement(expressions, each)));
     return new Exemption.Pods(
         Checks.matching(field + ".namespace", target.namespace(), GpuMonitoringSpec.NAME, A_NAME),
-        requirements);
+        requirements(field + ".selector", Checks.orEmpty(target.selector(), Selector.class)));
+  }
+
+  static List<Requirement> requirements(String field, Selector selector) {
+    List<Requirement> requirements = new ArrayList<>();
+    Checks.labels(field + ".matchLabels", selector.matchLabels())
+        .forEach((key, value) -> requirements.add(new Requirement(key, Set.of(value), false)));
+    String expressions = field + ".matchExpressions";
+    Checks.list(expressions, selector.matchExpressions(), 16)
+        .forEach(each -> requirements.add(requirement(expressions, each)));
+    return requirements;
   }
 
   private static Requirement requirement(String field, Expression expression) {

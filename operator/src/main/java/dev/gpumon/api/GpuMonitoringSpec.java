@@ -122,7 +122,11 @@ public record GpuMonitoringSpec(
       @JsonPropertyDescription("Labels for the dashboard ConfigMaps, over grafana_dashboard=1.")
           @Size(max = 32)
           @Nullable Map<String, String> labels,
-      @Size(max = 32) @Nullable Map<String, String> annotations) {}
+      @Size(max = 32) @Nullable Map<String, String> annotations,
+      @JsonPropertyDescription(
+              "Selects grafana-operator instances. With it, dashboards are GrafanaDashboard"
+                  + " resources and not ConfigMaps.")
+          @Nullable Selector instanceSelector) {}
 
   public record Prometheus(
       @JsonPropertyDescription(

@@ -2,9 +2,11 @@ package dev.gpumon.api;
 
 import static java.util.Objects.requireNonNullElse;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.api.GpuMonitoringSpec.Agent;
 import dev.gpumon.api.GpuMonitoringSpec.Dashboards;
 import dev.gpumon.support.BadInputException;
+import dev.gpumon.support.Kube;
 import io.fabric8.kubernetes.api.model.Quantity;
 import io.fabric8.kubernetes.api.model.ResourceRequirements;
 import io.fabric8.kubernetes.api.model.ResourceRequirementsBuilder;
@@ -29,6 +31,7 @@ public record Settings(
     boolean dashboards,
     Map<String, String> dashboardLabels,
     Map<String, String> dashboardAnnotations,
+    @Nullable JsonNode grafanaSelector,
     Map<String, String> prometheusLabels,
     boolean scrapeExporter) {
 
@@ -56,6 +59,7 @@ public record Settings(
         requireNonNullElse(dashboards.enabled(), true),
         dashboardLabels,
         Checks.annotations("spec.dashboards.annotations", dashboards.annotations()),
+        selector(dashboards.instanceSelector()),
         Checks.labels("spec.prometheus.labels", prometheus.labels()),
         requireNonNullElse(prometheus.scrapeExporter(), true));
   }
@@ -66,6 +70,14 @@ public record Settings(
 
   static Agent agentOf(GpuMonitoringSpec spec) {
     return Checks.orEmpty(spec.agent(), Agent.class);
+  }
+
+  private static @Nullable JsonNode selector(GpuMonitoringSpec.@Nullable Selector written) {
+    if (written == null) {
+      return null;
+    }
+    var unused = Exemptions.requirements("spec.dashboards.instanceSelector", written);
+    return Kube.SERIALIZATION.convertValue(written, JsonNode.class);
   }
 
   private static ResourceRequirements resources(@Nullable ResourceRequirements written) {

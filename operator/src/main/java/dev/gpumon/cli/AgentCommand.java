@@ -17,7 +17,6 @@ import dev.gpumon.support.Kube;
 import dev.gpumon.support.Threads;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.prometheus.client.CollectorRegistry;
-import io.prometheus.client.hotspot.StandardExports;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.time.Clock;
@@ -137,7 +136,7 @@ final class AgentCommand implements Callable<Integer> {
       throws InterruptedException {
     var registry = new CollectorRegistry();
     registry.register(metrics);
-    registry.register(new StandardExports());
+
     try (var unused = new Endpoints(address, registry, agent::healthy, agent::ready)) {
       agent.run();
     }

@@ -14,7 +14,6 @@ import io.fabric8.kubernetes.client.KubernetesClient;
 import io.javaoperatorsdk.operator.Operator;
 import io.javaoperatorsdk.operator.api.config.LeaderElectionConfigurationBuilder;
 import io.prometheus.client.CollectorRegistry;
-import io.prometheus.client.hotspot.StandardExports;
 import java.net.InetSocketAddress;
 import java.time.Clock;
 import java.util.UUID;
@@ -40,7 +39,7 @@ final class OperatorCommand implements Callable<Integer> {
     KubernetesClient client = Kube.connect(null);
     Install install = options.resolve(() -> ownImage(client));
     var registry = new CollectorRegistry();
-    registry.register(new StandardExports());
+
     var operator =
         new Operator(
             config ->

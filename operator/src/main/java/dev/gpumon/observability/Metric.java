@@ -7,7 +7,10 @@ import java.util.stream.Stream;
 public enum Metric {
   SOURCE_UP(
       "gpumon_source_up", Labels.NODE.and("source"), "1 while this input of the agent works."),
-  LAST_POLL("gpumon_last_poll_timestamp_seconds", Labels.NODE, "When the agent last looked."),
+  LAST_POLL(
+      "gpumon_last_poll_timestamp_seconds",
+      Labels.NODE.and("node_pool"),
+      "When the agent last looked."),
   POLLS("gpumon_polls_total", Labels.NODE, "How often the agent has looked."),
   ILLEGAL_PROCESSES(
       "gpumon_illegal_processes",

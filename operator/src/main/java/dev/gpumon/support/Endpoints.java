@@ -6,11 +6,13 @@ import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpServer;
 import io.prometheus.client.CollectorRegistry;
 import io.prometheus.client.exporter.HTTPServer.HTTPMetricHandler;
+import io.prometheus.client.hotspot.StandardExports;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.function.BooleanSupplier;
+import org.slf4j.LoggerFactory;
 
 /** Serves /metrics, /healthz and /readyz. */
 public final class Endpoints implements AutoCloseable {
@@ -37,11 +39,23 @@ public final class Endpoints implements AutoCloseable {
               + e.getMessage(),
           e);
     }
+    addProcessFigures(metrics);
     server.createContext("/metrics", new HTTPMetricHandler(metrics));
     server.createContext("/healthz", exchange -> answer(exchange, healthy.getAsBoolean()));
     server.createContext("/readyz", exchange -> answer(exchange, ready.getAsBoolean()));
     server.setExecutor(workers);
     server.start();
+  }
+
+  /**
+   * The JDK throws while reading some cgroup layouts, and these figures are not worth dying for.
+   */
+  private static void addProcessFigures(CollectorRegistry metrics) {
+    try {
+      metrics.register(new StandardExports());
+    } catch (RuntimeException e) {
+      LoggerFactory.getLogger(Endpoints.class).warn("no process_* metrics: {}", Text.cause(e));
+    }
   }
 
   private static void answer(HttpExchange exchange, boolean ok) throws IOException {

@@ -25,7 +25,7 @@ class GeneratedRenderTest {
         run.out()
             .lines()
             .collect(joining("\n", "", "\n"))
-            .replaceAll("(?s)(\\.json: \\|\n).*?\n    }\n", "$1    ...\n");
+            .replaceAll("(?s)(\\.json: )[|\"].*?\n(?=---|\\z)", "$1...\n");
     Committed.check("operator/src/test/golden/" + golden + ".yaml", withoutDashboard);
   }
 }

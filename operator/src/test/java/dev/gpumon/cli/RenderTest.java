@@ -31,15 +31,10 @@ class RenderTest {
         .extracting(
             object ->
                 object.path("kind").asText() + " " + object.at("/metadata/namespace").asText())
-        .containsExactly(
-            "ConfigMap theirs",
-            "ClusterPolicy ",
-            "ConfigMap ours",
-            "DaemonSet ours",
-            "ConfigMap ours",
-            "PodMonitor ours",
-            "PodMonitor ours",
-            "PodMonitor ours");
+        .startsWith("ConfigMap theirs", "ClusterPolicy ")
+        .contains("DaemonSet ours", "ConfigMap ours", "PodMonitor ours")
+        .filteredOn(each -> !each.endsWith(" ours"))
+        .hasSize(2);
   }
 
   @Test

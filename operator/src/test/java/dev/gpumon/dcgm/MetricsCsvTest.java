@@ -4,7 +4,7 @@ import static java.util.stream.Collectors.toSet;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.gpumon.api.ExporterSpec;
-import dev.gpumon.observability.Dashboards;
+import dev.gpumon.observability.dashboard.Dashboards;
 import dev.gpumon.support.Documents;
 import dev.gpumon.testing.Reference;
 import java.io.IOException;
@@ -132,7 +132,10 @@ class MetricsCsvTest {
                     dashboard -> Pattern.compile("DCGM_\\w+").matcher(dashboard.json()).results())
                 .map(match -> match.group()))
         .isNotEmpty()
-        .isSubsetOf(types(null).keySet());
+        .isSubsetOf(
+            Stream.of(new ExporterVersion(3, 6, 1), new ExporterVersion(4, 8, 0))
+                .flatMap(version -> types(version).keySet().stream())
+                .toList());
   }
 
   private static Map<String, String> types(ExporterVersion version) {

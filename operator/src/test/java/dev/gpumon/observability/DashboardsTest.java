@@ -3,48 +3,148 @@ package dev.gpumon.observability;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.networknt.schema.SchemaRegistry;
+import com.networknt.schema.SpecificationVersion;
+import dev.gpumon.observability.dashboard.Dashboards;
+import dev.gpumon.support.Documents;
 import dev.gpumon.support.Kube;
 import dev.gpumon.testing.Reference;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Named;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
 
 class DashboardsTest {
-  private final JsonNode cluster =
-      Kube.SERIALIZATION.unmarshal(Dashboards.ALL.get(0).json(), JsonNode.class);
+  static Stream<Named<JsonNode>> dashboards() {
+    return Dashboards.ALL.stream()
+        .map(
+            each ->
+                Named.of(each.uid(), Kube.SERIALIZATION.unmarshal(each.json(), JsonNode.class)));
+  }
 
-  @Test
-  void theClusterDashboardHasExactlyTheRequiredPanels() throws IOException {
-    List<String> required =
-        Reference.table("spec/panels.tsv").stream()
-            .filter(row -> row.get("dashboard").equals(cluster.path("title").asText()))
-            .map(row -> row.get("panel"))
-            .toList();
+  @ParameterizedTest
+  @MethodSource("dashboards")
+  void itHasExactlyTheRequiredRowsAndPanels(JsonNode dashboard) throws IOException {
+    List<String> found = new ArrayList<>();
+    String row = "";
+    for (JsonNode panel : dashboard.path("panels")) {
+      row = panel.has("collapsed") ? panel.path("title").asText() : row;
+      for (JsonNode each : panel.findParents("targets")) {
+        found.add(row + " / " + each.path("title").asText());
+      }
+    }
+    assertThat(found)
+        .containsExactlyInAnyOrderElementsOf(
+            Reference.table("spec/panels.tsv").stream()
+                .filter(
+                    line ->
+                        line.get("dashboard").equals(dashboard.path("title").asText())
+                            && !line.get("row").equals("Diagnoses"))
+                .map(line -> line.get("row") + " / " + line.get("panel"))
+                .toList());
+  }
 
-    assertThat(
-            cluster.path("panels").valueStream().skip(1).map(panel -> panel.path("title").asText()))
+  @ParameterizedTest
+  @MethodSource("dashboards")
+  void panelsExplainThemselvesAndFitTheGrid(JsonNode dashboard) {
+    assertThat(dashboard.findParents("targets"))
         .isNotEmpty()
-        .containsExactlyInAnyOrderElementsOf(required);
+        .allSatisfy(
+            panel -> {
+              assertThat(panel.path("description").asText())
+                  .as(panel.path("title").asText())
+                  .endsWith(".");
+              assertThat(panel.at("/fieldConfig/defaults/noValue").asText()).isNotEmpty();
+            });
+    assertThat(dashboard.findValues("collapsed").stream().skip(1)).allMatch(JsonNode::asBoolean);
+    assertThat(dashboard.findValuesAsText("url"))
+        .allMatch(
+            url ->
+                url.contains("${__url_time_range}")
+                    && Dashboards.ALL.stream()
+                        .anyMatch(each -> url.startsWith("/d/" + each.uid() + "?")));
+    List<Integer> cells = new ArrayList<>();
+    for (JsonNode place : dashboard.findValues("gridPos")) {
+      int width = place.get("w").asInt();
+      assertThat(place.get("x").asInt() + width).isLessThanOrEqualTo(24);
+      IntStream.range(0, width * place.get("h").asInt())
+          .forEach(
+              i ->
+                  cells.add(
+                      (place.get("y").asInt() + i / width) * 24
+                          + place.get("x").asInt()
+                          + i % width));
+    }
+    assertThat(new HashSet<>(cells)).hasSameSizeAs(cells);
+  }
+
+  @ParameterizedTest
+  @MethodSource("dashboards")
+  void itMeetsGrafanasSchemas(JsonNode dashboard) {
+    assertThat(problems("dashboard", "Dashboard", dashboard)).isEmpty();
+    assertThat(
+            problems("dashboard", "Dashboard", dashboard.<ObjectNode>deepCopy().put("titel", "")))
+        .isNotEmpty();
+    List<String> units = schema("units").findValuesAsText("const");
+    for (JsonNode panel : dashboard.findParents("targets")) {
+      String type = panel.path("type").asText().replace("-", "");
+      assertThat(problems(type, "Options", panel.path("options"))).isEmpty();
+      if (panel.at("/fieldConfig/defaults/custom").isObject()) {
+        assertThat(problems(type, "FieldConfig", panel.at("/fieldConfig/defaults/custom")))
+            .isEmpty();
+      }
+      panel
+          .path("targets")
+          .forEach(target -> assertThat(problems("prometheus", "Dataquery", target)).isEmpty());
+      assertThat(panel.findValuesAsText("unit")).isSubsetOf(units);
+      assertThat(
+              panel.at("/fieldConfig/overrides").findValues("properties").stream()
+                  .flatMap(JsonNode::valueStream)
+                  .filter(each -> each.path("id").asText().equals("unit"))
+                  .map(each -> each.path("value").asText()))
+          .isSubsetOf(units);
+    }
   }
 
   @Test
-  void panelsFitTheGridWithoutOverlapping() {
-    List<String> cells = new ArrayList<>();
-    for (JsonNode place : cluster.findValues("gridPos")) {
-      assertThat(place.get("x").asInt() + place.get("w").asInt()).isLessThanOrEqualTo(24);
-      IntStream.range(0, place.get("w").asInt())
-          .forEach(
-              x ->
-                  IntStream.range(0, place.get("h").asInt())
-                      .forEach(
-                          y ->
-                              cells.add(
-                                  (place.get("x").asInt() + x)
-                                      + ","
-                                      + (place.get("y").asInt() + y))));
+  void anXidCodeIsShownByName() {
+    assertThat(
+            dashboards()
+                .findFirst()
+                .orElseThrow()
+                .getPayload()
+                .findValue("79")
+                .path("text")
+                .asText())
+        .isEqualTo("Fallen off the bus");
+  }
+
+  private static List<String> problems(String file, String definition, JsonNode value) {
+    ObjectNode schema = schema(file).put("$ref", "#/definitions/" + definition);
+    if (file.equals("dashboard")) {
+      // The schema wrongly wants an object in each of these free-form places.
+      Stream.of("MatcherConfig/properties/options", "DynamicConfigValue/properties/value")
+          .forEach(place -> schema.withObject("/definitions/" + place).removeAll());
     }
-    assertThat(cells).isNotEmpty().doesNotHaveDuplicates();
+    return SchemaRegistry.withDefaultDialect(SpecificationVersion.DRAFT_7)
+        .getSchema(schema)
+        .validate(value)
+        .stream()
+        .map(Object::toString)
+        .limit(8)
+        .toList();
+  }
+
+  private static ObjectNode schema(String file) {
+    return (ObjectNode)
+        Documents.read(Reference.file("data/grafana-jsonschema/" + file + ".jsonschema.json"))
+            .get(0);
   }
 }

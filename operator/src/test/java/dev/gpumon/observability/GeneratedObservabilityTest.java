@@ -2,6 +2,7 @@ package dev.gpumon.observability;
 
 import static java.util.stream.Collectors.joining;
 
+import dev.gpumon.observability.dashboard.Dashboards;
 import dev.gpumon.testing.Committed;
 import java.io.IOException;
 import java.nio.file.Files;

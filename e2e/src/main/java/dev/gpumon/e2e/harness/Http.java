@@ -7,7 +7,7 @@ import java.net.http.HttpResponse;
 import java.time.Duration;
 import java.util.Optional;
 
-/** Plain GETs. */
+/** Plain requests. */
 public final class Http {
   private static final HttpClient CLIENT =
       HttpClient.newBuilder()
@@ -16,6 +16,25 @@ public final class Http {
           .build();
 
   private Http() {}
+
+  /** Throws unless the answer is a success. It waits for as long as a slow query may take. */
+  public static String post(String address, String path, byte[] body, String... headers) {
+    HttpResponse<String> response =
+        CLIENT
+            .sendAsync(
+                HttpRequest.newBuilder(URI.create("http://" + address + path))
+                    .headers(headers)
+                    .POST(HttpRequest.BodyPublishers.ofByteArray(body))
+                    .timeout(Duration.ofMinutes(2))
+                    .build(),
+                HttpResponse.BodyHandlers.ofString())
+            .join();
+    if (response.statusCode() / 100 != 2) {
+      throw new IllegalStateException(
+          path + " gave " + response.statusCode() + ": " + response.body());
+    }
+    return response.body();
+  }
 
   /** Empty unless the answer is 200 within five seconds. */
   public static Optional<String> get(String address, String path) {

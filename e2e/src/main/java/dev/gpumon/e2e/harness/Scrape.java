@@ -20,7 +20,7 @@ public final class Scrape {
   private static final Pattern LINE =
       Pattern.compile("(\\w+)(?:\\{((?:\\w+=\"(?:[^\"\\\\]++|\\\\[\"\\\\n])*+\",?)*+)})? (\\S+)");
 
-  private record Series(String name, Map<String, String> labels) {}
+  public record Series(String name, Map<String, String> labels) {}
 
   private final Map<Series, Double> samples = new LinkedHashMap<>();
 
@@ -39,6 +39,10 @@ public final class Scrape {
         throw new IllegalArgumentException("given twice: " + line);
       }
     }
+  }
+
+  public Map<Series, Double> all() {
+    return samples;
   }
 
   /** A scrape with no series if nothing answers. */

@@ -10,6 +10,7 @@ import io.fabric8.kubernetes.api.model.PodBuilder;
 import io.fabric8.kubernetes.api.model.Quantity;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 
 /** Pods that use a GPU, on a real node or the simulated one. */
 public final class Workload {
@@ -39,7 +40,13 @@ public final class Workload {
   /** A pod that asks for its GPU, and one for each way that a pod can take one without asking. */
   public static List<Pod> cast() {
     return List.of(
-        pod("proper", asking("main", "nvidia.com/gpu").build()),
+        pod(
+            "proper",
+            asking("main", "nvidia.com/gpu")
+                .editResources()
+                .addToLimits(Map.of("cpu", new Quantity("100m"), "memory", new Quantity("64Mi")))
+                .endResources()
+                .build()),
         pod(
             "env-all",
             taking(0, PLAIN_IMAGE)

@@ -54,6 +54,8 @@ public final class AgentMetrics extends Collector {
     if (last != null) {
       NodeView view = last.view();
       out.set(Metric.POLLS, List.of(node), (double) last.polls());
+      out.set(
+          Metric.LAST_POLL, List.of(node, last.nodePool()), view.time().toEpochMilli() / 1000.0);
       ofNode(view, out);
       view.gpus().forEach(gpu -> ofGpu(view, gpu, last.nodePool(), out));
       ofProcesses(view, out);
@@ -62,7 +64,7 @@ public final class AgentMetrics extends Collector {
   }
 
   private void ofNode(NodeView view, Series out) {
-    out.set(Metric.LAST_POLL, List.of(node), view.time().toEpochMilli() / 1000.0);
+
     view.sources()
         .forEach(
             source -> out.set(Metric.SOURCE_UP, List.of(node, source.name()), source.up() ? 1 : 0));

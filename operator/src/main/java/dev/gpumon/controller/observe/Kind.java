@@ -14,7 +14,8 @@ public enum Kind {
   GPU_CLUSTER("nvidia.com", "v1alpha1", "GPUCluster", "gpuclusters"),
   PROMETHEUS("monitoring.coreos.com", "v1", "Prometheus", "prometheuses"),
   SERVICE_MONITOR("monitoring.coreos.com", "v1", "ServiceMonitor", "servicemonitors"),
-  POD_MONITOR("monitoring.coreos.com", "v1", "PodMonitor", "podmonitors");
+  POD_MONITOR("monitoring.coreos.com", "v1", "PodMonitor", "podmonitors"),
+  GRAFANA_DASHBOARD("grafana.integreatly.org", "v1beta1", "GrafanaDashboard", "grafanadashboards");
 
   private final String group;
   private final String version;

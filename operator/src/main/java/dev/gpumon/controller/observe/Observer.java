@@ -128,7 +128,12 @@ public final class Observer extends AbstractEventSource<Void, GpuMonitoring> {
             client,
             kind -> {
               var objects = client.genericKubernetesResources(kind.context());
-              return kind.context().isNamespaceScoped() ? objects.inAnyNamespace() : objects;
+              return switch (kind) {
+                case CLUSTER_POLICY, GPU_CLUSTER -> objects;
+                case PROMETHEUS, SERVICE_MONITOR, POD_MONITOR -> objects.inAnyNamespace();
+                case GRAFANA_DASHBOARD ->
+                    objects.inNamespace(namespace).withLabel(Names.COMPONENT_LABEL);
+              };
             },
             this::changed);
     namedMaps = new NamedObjects<>(client, ConfigMap.class, this::changed);

@@ -24,7 +24,7 @@ public record Planner(Install install) {
             Part.of(
                 AgentPlanner.objects(
                     settings, install, policy == null ? null : policy.namespace())),
-            Part.of(DashboardPlanner.objects(settings, install)),
+            DashboardPlanner.plan(settings, install, cluster),
             MonitorPlanner.plan(settings, install, cluster));
     List<HasMetadata> wanted = parts.stream().flatMap(part -> part.objects().stream()).toList();
     if (owner != null) {

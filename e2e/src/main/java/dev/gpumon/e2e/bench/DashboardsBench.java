@@ -1,0 +1,127 @@
+package dev.gpumon.e2e.bench;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.gpumon.e2e.harness.Disk;
+import dev.gpumon.e2e.harness.Programs;
+import dev.gpumon.e2e.harness.Prometheus;
+import dev.gpumon.e2e.standin.FleetNode;
+import dev.gpumon.e2e.standin.GrafanaStandIn;
+import dev.gpumon.e2e.standin.Hardware;
+import dev.gpumon.observability.dashboard.Dashboards;
+import dev.gpumon.verdict.Device;
+import dev.gpumon.verdict.Owner;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.stream.IntStream;
+
+/** The time that each dashboard's open panels take, one query after another, on a large fleet. */
+public final class DashboardsBench {
+  private static final int NODES = 1000;
+  private static final List<String> FIELDS =
+      List.of(
+          "DEV_GPU_UTIL",
+          "DEV_MEM_COPY_UTIL",
+          "DEV_FB_USED",
+          "DEV_POWER_USAGE",
+          "DEV_GPU_TEMP",
+          "DEV_MEMORY_TEMP",
+          "DEV_XID_ERRORS",
+          "DEV_VGPU_LICENSE_STATUS",
+          "PROF_GR_ENGINE_ACTIVE",
+          "PROF_DRAM_ACTIVE");
+
+  private DashboardsBench() {}
+
+  public static void main(String[] arguments) {
+    var results = new Results();
+    Path dir = Disk.get(() -> Files.createTempDirectory("gpumon"));
+    try (var programs = new Programs(dir)) {
+      var prometheus = new Prometheus(programs, "");
+      Instant end = Instant.now();
+      IntStream.range(0, NODES)
+          .forEach(number -> load(prometheus, number, end.minusSeconds(3600), end));
+      prometheus.flush();
+      Results.pause(10);
+      var grafana = new GrafanaStandIn(prometheus, programs);
+      for (Dashboards.Rendered dashboard : Dashboards.ALL) {
+        String name = dashboard.uid().substring("gpumon-".length());
+        results.atMost(
+            5, name + ", all nodes", median(() -> open(grafana, name, end, Map.of())), "s");
+        Map<String, String> one =
+            name.equals("pods")
+                ? Map.of("namespace", "ml", "pod", "worker-7-0")
+                : Map.of("node", "node-7");
+        results.atMost(
+            1,
+            name + ", " + (name.equals("pods") ? "one pod" : "one node"),
+            median(() -> open(grafana, name, end, one)),
+            "s");
+      }
+    } finally {
+      Disk.delete(dir);
+    }
+    results.exit();
+  }
+
+  private static double median(Runnable action) {
+    return Results.median(IntStream.range(0, 3).mapToObj(i -> Results.seconds(action)).toList());
+  }
+
+  /** Its hidden variables and its annotations count too. */
+  private static void open(
+      GrafanaStandIn grafana, String name, Instant end, Map<String, String> chosen) {
+    GrafanaStandIn.Page page = grafana.open(name, end, chosen);
+    for (JsonNode panel : page.openPanels()) {
+      double seconds = Results.seconds(() -> page.run(panel));
+      if (System.getenv("GPUMON_EACH_PANEL") != null) {
+        System.err.printf(Locale.ROOT, "  %s %s %.2f%n", chosen, panel.path("title"), seconds);
+      }
+    }
+    var unused = page.annotations();
+  }
+
+  /** Every GPU has a pod with one process; every twentieth node has an illegal one and an XID. */
+  private static void load(Prometheus prometheus, int number, Instant from, Instant to) {
+    var node = new FleetNode("node-" + number, "pool-" + number % 10);
+    for (int gpu = 0; gpu < 8; gpu++) {
+      String uuid = Hardware.uuid(number * 8 + gpu);
+      node.gpu(uuid, 0.8, 40, 60, 300)
+          .pod("worker-" + number + "-" + gpu, Device.whole(uuid), 1, null, 40, 0.8);
+      Map<String, String> labels =
+          Map.of(
+              "job",
+              "dcgm",
+              "instance",
+              "exporter-" + number,
+              "UUID",
+              uuid,
+              "gpu",
+              String.valueOf(gpu),
+              "device",
+              "nvidia" + gpu,
+              "modelName",
+              "A100",
+              "Hostname",
+              "node-" + number,
+              "exported_pod",
+              "worker-" + number + "-" + gpu);
+      double xid = gpu == 0 && number % 20 == 0 ? 31 : 0;
+      FIELDS.forEach(
+          field ->
+              prometheus.write(
+                  "DCGM_FI_" + field,
+                  labels,
+                  from,
+                  to,
+                  second -> field.contains("XID") ? xid : (double) (40 + second % 47)));
+    }
+    if (number % 20 == 0) {
+      node.process(new Owner.Host("root", null, null), Device.whole(node.uuid(0)), 1, 0.1);
+    }
+    node.write(prometheus, "", from, to);
+  }
+}

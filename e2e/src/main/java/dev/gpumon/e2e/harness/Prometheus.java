@@ -1,0 +1,175 @@
+package dev.gpumon.e2e.harness;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.toMap;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.google.protobuf.CodedOutputStream;
+import dev.gpumon.proto.RemoteWrite.Request;
+import dev.gpumon.support.Documents;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.net.URLEncoder;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.function.LongToDoubleFunction;
+
+/** A real Prometheus on loopback, which also takes remote writes. */
+public final class Prometheus {
+  /** A series with its latest value. */
+  public record Sample(Map<String, String> labels, double value) {}
+
+  public final String address;
+  private final Programs programs;
+  private final List<String> command;
+  private final List<Request.Series> pending = new ArrayList<>();
+  private Process process;
+
+  public Prometheus(Programs programs, String config) {
+    this(programs, config, "127.0.0.1:" + Programs.freePort());
+  }
+
+  public Prometheus(Programs programs, String config, String address) {
+    this.programs = programs;
+    this.address = address;
+    Path dir = Disk.get(() -> Files.createTempDirectory(programs.dir(), "prometheus"));
+    command =
+        List.of(
+            Programs.tool("prometheus"),
+            "--config.file=" + Disk.write(dir.resolve("config.yaml"), config),
+            "--web.listen-address=" + address,
+            "--storage.tsdb.path=" + dir.resolve("data"),
+            "--web.enable-remote-write-receiver",
+            "--storage.tsdb.min-block-duration=3d",
+            "--storage.tsdb.max-block-duration=3d");
+    process = launch();
+  }
+
+  private Process launch() {
+    Process started = programs.start("prometheus", command);
+    Wait.until(
+        "Prometheus",
+        () -> {
+          if (!started.isAlive()) {
+            throw new IllegalStateException(Disk.read(programs.log("prometheus")));
+          }
+          return Http.get(address, "/-/ready").isPresent();
+        });
+    return started;
+  }
+
+  public void stop() {
+    process.destroy();
+    process.onExit().join();
+  }
+
+  public void start() {
+    process = launch();
+  }
+
+  /**
+   * Adds a point every 30 s, with no staleness marker at the end: the worst case for a join. Call
+   * {@link #flush} after the last.
+   */
+  public void write(
+      String name,
+      Map<String, String> labels,
+      Instant from,
+      Instant to,
+      LongToDoubleFunction bySecond) {
+    Map<String, String> sorted = new TreeMap<>(labels);
+    sorted.put("__name__", name);
+    sorted.values().removeIf(String::isEmpty);
+    var series = Request.Series.newBuilder();
+    sorted.forEach(
+        (key, value) -> series.addLabels(Request.Label.newBuilder().setName(key).setValue(value)));
+    for (long second = from.getEpochSecond(); second <= to.getEpochSecond(); second += 30) {
+      series.addPoints(
+          Request.Point.newBuilder()
+              .setMillis(second * 1000)
+              .setValue(bySecond.applyAsDouble(second)));
+    }
+    pending.add(series.build());
+    if (pending.size() >= 500) {
+      flush();
+    }
+  }
+
+  public void flush() {
+    byte[] request = Request.newBuilder().addAllSeries(pending).build().toByteArray();
+    pending.clear();
+    if (request.length > 0) {
+      var unused =
+          Http.post(
+              address,
+              "/api/v1/write",
+              Disk.get(() -> snappy(request)),
+              "Content-Encoding",
+              "snappy",
+              "Content-Type",
+              "application/x-protobuf");
+    }
+  }
+
+  public List<Sample> query(String query, Instant time) {
+    return ask("query", query, "&time=" + time.getEpochSecond());
+  }
+
+  /** Each series in the range, with its last value. */
+  public List<Sample> range(String query, Instant end, Duration length, long step) {
+    return ask(
+        "query_range",
+        query,
+        "&start="
+            + (end.getEpochSecond() - length.toSeconds() / step * step)
+            + "&end="
+            + end.getEpochSecond()
+            + "&step="
+            + step);
+  }
+
+  private List<Sample> ask(String endpoint, String query, String more) {
+    String body =
+        Http.post(
+            address,
+            "/api/v1/" + endpoint,
+            ("query=" + URLEncoder.encode(query, UTF_8) + more).getBytes(UTF_8),
+            "Content-Type",
+            "application/x-www-form-urlencoded");
+    return Disk.get(() -> Documents.JSON.readTree(body))
+        .at("/data/result")
+        .valueStream()
+        .map(
+            series -> {
+              JsonNode last =
+                  series.has("value")
+                      ? series.path("value")
+                      : series.path("values").path(series.path("values").size() - 1);
+              return new Sample(
+                  series
+                      .path("metric")
+                      .propertyStream()
+                      .collect(toMap(Map.Entry::getKey, label -> label.getValue().asText())),
+                  Double.parseDouble(last.path(1).asText().replace("Inf", "Infinity")));
+            })
+        .toList();
+  }
+
+  /** A Snappy block may be one uncompressed run. */
+  private static byte[] snappy(byte[] data) throws IOException {
+    var bytes = new ByteArrayOutputStream();
+    CodedOutputStream out = CodedOutputStream.newInstance(bytes);
+    out.writeUInt32NoTag(data.length);
+    out.writeRawByte(63 << 2);
+    out.writeFixed32NoTag(data.length - 1);
+    out.writeRawBytes(data);
+    out.flush();
+    return bytes.toByteArray();
+  }
+}

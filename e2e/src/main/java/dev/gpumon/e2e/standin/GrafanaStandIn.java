@@ -1,0 +1,203 @@
+package dev.gpumon.e2e.standin;
+
+import static java.util.Objects.requireNonNull;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.gpumon.e2e.harness.Programs;
+import dev.gpumon.e2e.harness.Prometheus;
+import dev.gpumon.e2e.harness.Prometheus.Sample;
+import dev.gpumon.support.Documents;
+import dev.gpumon.support.Kube;
+import java.math.BigDecimal;
+import java.math.MathContext;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+
+/** Does what Grafana does with a dashboard's JSON, short of drawing it. */
+public record GrafanaStandIn(Prometheus prometheus, Programs programs) {
+  private static final Duration RANGE = Duration.ofHours(1);
+  private static final Pattern VARIABLE = Pattern.compile("\\$\\{?([a-z_]+)}?");
+
+  /**
+   * The dashboard gpumon-NAME over the hour before {@code end}. A variable that is not chosen is
+   * All.
+   */
+  public Page open(String name, Instant end, Map<String, String> chosen) {
+    JsonNode json = Documents.read(Path.of("config/dashboards/gpumon-" + name + ".json")).get(0);
+    Map<String, String> values =
+        new HashMap<>(Map.of("__range", "1h", "__range_s", "3600", "__rate_interval", "2m"));
+    var page = new Page(this, json, end, values);
+    for (JsonNode variable : json.at("/templating/list")) {
+      String key = variable.path("name").asText();
+      String query = page.fill(variable.path("query").asText());
+      if (query.startsWith("query_result(")) {
+        String regex = variable.path("regex").asText();
+        Pattern pattern = Pattern.compile(regex.substring(1, regex.length() - 1));
+        List<String> options =
+            prometheus.query(query.substring("query_result".length()), end).stream()
+                .flatMap(sample -> sample.labels().entrySet().stream())
+                .flatMap(
+                    label ->
+                        pattern.matcher(label.getKey() + "=\"" + label.getValue() + "\"").results())
+                .map(match -> match.group(1))
+                .toList();
+        values.put(
+            key, options.size() == 1 ? options.get(0) : "(" + String.join("|", options) + ")");
+      } else {
+        values.put(key, chosen.getOrDefault(key, variable.path("allValue").asText()));
+      }
+    }
+    return page;
+  }
+
+  /** An open dashboard. */
+  public record Page(
+      GrafanaStandIn grafana, JsonNode json, Instant end, Map<String, String> variables) {
+    /** The panels that load at once. */
+    public List<JsonNode> openPanels() {
+      return json.path("panels").valueStream().filter(panel -> panel.has("targets")).toList();
+    }
+
+    public List<JsonNode> panels() {
+      return json.findParents("targets");
+    }
+
+    /** Each query's result. A chart has a point every 15 s, unless its panel asks for fewer. */
+    public List<List<Sample>> run(JsonNode panel) {
+      long step = Long.parseLong(fill(panel.path("interval").asText("15s")).replace("s", ""));
+      return panel
+          .path("targets")
+          .valueStream()
+          .map(
+              target -> {
+                String query = fill(target.path("expr").asText());
+                try {
+                  return target.path("range").asBoolean()
+                      ? grafana.prometheus().range(query, end, RANGE, step)
+                      : grafana.prometheus().query(query, end);
+                } catch (IllegalStateException e) {
+                  throw new IllegalStateException(panel.path("title") + ": " + e.getMessage(), e);
+                }
+              })
+          .toList();
+    }
+
+    /** The titles of the marks on its charts. */
+    public List<String> annotations() {
+      return json.at("/annotations/list")
+          .valueStream()
+          .flatMap(
+              mark ->
+                  grafana
+                      .prometheus()
+                      .range(fill(mark.path("expr").asText()), end, RANGE, 120)
+                      .stream()
+                      .map(sample -> legend(mark.path("titleFormat").asText(), sample)))
+          .sorted()
+          .toList();
+    }
+
+    /** Each as its title and what it says. */
+    public List<String> emptyPanels() {
+      return panels().stream()
+          .filter(panel -> run(panel).stream().allMatch(List::isEmpty))
+          .map(
+              panel ->
+                  panel.path("title").asText()
+                      + ": "
+                      + panel.at("/fieldConfig/defaults/noValue").asText())
+          .toList();
+    }
+
+    /** Every panel as text: a table's rows, or each series' name and last value. */
+    public String text() {
+      List<JsonNode> tables =
+          panels().stream().filter(panel -> panel.has("transformations")).toList();
+      String input =
+          Documents.JSON
+              .valueToTree(
+                  tables.stream()
+                      .map(
+                          table ->
+                              Map.of(
+                                  "transformations",
+                                  table.path("transformations"),
+                                  "results",
+                                  run(table)))
+                      .toList())
+              .toString();
+
+      JsonNode rows =
+          Kube.SERIALIZATION.unmarshal(
+              grafana
+                  .programs()
+                  .run(
+                      List.of(
+                          "env",
+                          "NODE_PATH=" + Programs.tool("grafana-data"),
+                          Programs.tool("node"),
+                          "e2e/src/main/js/tables.cjs"),
+                      input),
+              JsonNode.class);
+      var out = new StringBuilder();
+      for (JsonNode panel : panels()) {
+        List<String> lines =
+            tables.contains(panel)
+                ? rows.path(tables.indexOf(panel)).valueStream().map(JsonNode::asText).toList()
+                : series(panel);
+        String unit = panel.at("/fieldConfig/defaults/unit").asText();
+        out.append(panel.path("title").asText())
+            .append(unit.isEmpty() ? "" : " [" + unit + "]")
+            .append(
+                lines.isEmpty()
+                    ? ": (" + panel.at("/fieldConfig/defaults/noValue").asText() + ")"
+                    : unit.isEmpty()
+                        ? ":\n  " + String.join("\n  ", lines)
+                        : ": " + String.join("; ", lines))
+            .append('\n');
+      }
+      return out.toString();
+    }
+
+    private List<String> series(JsonNode panel) {
+      List<List<Sample>> results = run(panel);
+      return IntStream.range(0, results.size())
+          .boxed()
+          .flatMap(
+              i ->
+                  results.get(i).stream()
+                      .map(
+                          sample ->
+                              legend(panel.at("/targets/" + i + "/legendFormat").asText(), sample)
+                                  + " = "
+                                  + new BigDecimal(sample.value(), new MathContext(6))
+                                      .stripTrailingZeros()
+                                      .toPlainString())
+                      .sorted())
+          .toList();
+    }
+
+    private static String legend(String format, Sample sample) {
+      return Pattern.compile("\\{\\{(\\w+)}}")
+          .matcher(format)
+          .replaceAll(
+              label -> Matcher.quoteReplacement(sample.labels().getOrDefault(label.group(1), "")));
+    }
+
+    private String fill(String text) {
+      return VARIABLE
+          .matcher(text)
+          .replaceAll(
+              use ->
+                  Matcher.quoteReplacement(
+                      requireNonNull(variables.get(use.group(1)), use.group())));
+    }
+  }
+}

@@ -1,0 +1,210 @@
+package dev.gpumon.e2e;
+
+import static java.util.stream.Collectors.toMap;
+
+import dev.gpumon.e2e.harness.Prometheus;
+import dev.gpumon.e2e.standin.FleetNode;
+import dev.gpumon.verdict.Device;
+import dev.gpumon.verdict.Owner;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/**
+ * Half an hour of a fleet whose right answers are known. What ended was higher than what followed,
+ * so a query that keeps a series too long shows it.
+ */
+record KnownFleet(Prometheus prometheus, Instant end) {
+  /** The exporter's values for one GPU, each different from the others. */
+  private static final String VALUES =
+      """
+      GPU_UTIL=80 MEM_COPY_UTIL=40 ENC_UTIL=20 DEC_UTIL=10 FB_USED=40960 FB_FREE=40448 FB_RESERVED=512 BAR1_USED=2 BAR1_TOTAL=256
+      SM_CLOCK=1410 MEM_CLOCK=1593 VIDEO_CLOCK=1275 APP_SM_CLOCK=1155 APP_MEM_CLOCK=1512 PSTATE=2 GPU_TEMP=70 MEMORY_TEMP=76 SLOWDOWN_TEMP=89
+      FAN_SPEED=35 POWER_USAGE=300 POWER_MGMT_LIMIT=400 TOTAL_ENERGY_CONSUMPTION=5000000 RETIRED_SBE=3 RETIRED_DBE=1
+      CORRECTABLE_REMAPPED_ROWS=4 UNCORRECTABLE_REMAPPED_ROWS=2 ROW_REMAP_FAILURE=0 VGPU_LICENSE_STATUS=1 CLOCKS_EVENT_REASONS=72
+      /GR_ENGINE_ACTIVE=0.81 /SM_ACTIVE=0.62 /SM_OCCUPANCY=0.33 /PIPE_TENSOR_ACTIVE=0.44 /DRAM_ACTIVE=0.25 /PIPE_FP64_ACTIVE=0.064
+      /PIPE_FP32_ACTIVE=0.32 /PIPE_FP16_ACTIVE=0.16 /PCIE_TX_BYTES=1000 /PCIE_RX_BYTES=2000 /NVLINK_TX_BYTES=3000 /NVLINK_RX_BYTES=4000
+      PCIE_REPLAY_COUNTER=2/s POWER_VIOLATION=1e8/s THERMAL_VIOLATION=2e8/s SYNC_BOOST_VIOLATION=3e8/s BOARD_LIMIT_VIOLATION=4e8/s
+      RELIABILITY_VIOLATION=5e8/s LOW_UTIL_VIOLATION=6e8/s
+      """;
+
+  void load() {
+    wholeGpus();
+    mig();
+    timeSlicing();
+    new FleetNode("amd", "b")
+        .gpu("AMD-1", 0.4, 20, 50, 500)
+        .pod("rocm", Device.whole("AMD-1"), 1, null, 20, Double.NaN)
+        .write(prometheus, "", ago(30), end);
+    new FleetNode("bare", "b").gpu("GPU-bare", 0.2, 8, 40, 100).write(prometheus, "", ago(30), end);
+    new FleetNode("gone", "b")
+        .gpu("GPU-gone", 0.9, 8, 40, 100)
+        .write(prometheus, "", ago(30), ago(20));
+    Map.of("full", 5.0, "partial", 0.0, "none", 1.0)
+        .forEach(
+            (coverage, count) -> {
+              prometheus.write(
+                  "gpumon_nodes",
+                  Map.of("coverage", coverage, "instance", "old-leader"),
+                  ago(30),
+                  ago(2),
+                  second -> 9);
+              prometheus.write(
+                  "gpumon_nodes",
+                  Map.of("coverage", coverage, "instance", "leader"),
+                  ago(1),
+                  end,
+                  second -> count);
+            });
+    cadvisor();
+    prometheus.flush();
+  }
+
+  /**
+   * GPU 0 passes from one pod to another, then the agent and exporter restart. GPU 1 is idle and
+   * has an XID. No honor_labels.
+   */
+  private void wholeGpus() {
+    whole("old", 0.99).write(prometheus, "-1", ago(30), ago(3));
+    whole("train", 0.99).write(prometheus, "-1", ago(2.5), ago(1.5));
+    whole("train", 0.64).write(prometheus, "-2", ago(1), end);
+    String higher =
+        VALUES
+            .replace("GPU_UTIL=80", "GPU_UTIL=99")
+            .replace("FB_USED=40960", "FB_USED=70000")
+            .replace("POWER_USAGE=300", "POWER_USAGE=399");
+    exporter(
+        "UUID=GPU-w0 Hostname=whole pod=dcgm-1 exported_pod=old instance=w1",
+        higher,
+        ago(30),
+        ago(3));
+    exporter(
+        "UUID=GPU-w0 Hostname=whole pod=dcgm-1 exported_pod=train instance=w1",
+        higher,
+        ago(2.5),
+        ago(1.5));
+    exporter(
+        "UUID=GPU-w0 hostname=whole pod=dcgm-2 exported_pod=train instance=w2",
+        VALUES,
+        ago(1),
+        end);
+    exporter(
+        "UUID=GPU-w1 hostname=whole pod=dcgm-2 instance=w2",
+        "GPU_UTIL=0 MEM_COPY_UTIL=0 FB_USED=0 POWER_USAGE=60 GPU_TEMP=30 MEMORY_TEMP=0"
+            + " CLOCKS_EVENT_REASONS=1",
+        ago(30),
+        end);
+    exporter("UUID=GPU-w1 err_code=79 instance=w2", "XID_ERRORS=79", ago(10), end);
+  }
+
+  private static FleetNode whole(String pod, double utilization) {
+    return new FleetNode("whole", "a")
+        .gpu("GPU-w0", 0.5, 1, 1, 1)
+        .gpu("GPU-w1", 0, 0, 1, 1)
+        .pod(pod, Device.whole("GPU-w0"), 1, null, 40, utilization);
+  }
+
+  /** An old exporter under honor_labels, which repeats the GPU's figures for each instance. */
+  private void mig() {
+    new FleetNode("mig", "a")
+        .gpu("GPU-m0", Double.NaN, 1, 1, 1)
+        .pod("slice", new Device("GPU-m0", 1, 0), 0.25, null, 15, Double.NaN)
+        .write(prometheus, "", ago(30), end);
+    String repeated =
+        "POWER_USAGE=200 GPU_TEMP=60 MEMORY_TEMP=62 CLOCK_THROTTLE_REASONS=4 XID_ERRORS=0"
+            + " POWER_VIOLATION=1e8/s ";
+    exporter(
+        "UUID=GPU-m0 GPU_I_ID=1 Hostname=mig pod=slice namespace=ml",
+        repeated + "FB_USED=15360 FB_FREE=5120 /GR_ENGINE_ACTIVE=0.9 /DRAM_ACTIVE=0.5",
+        ago(30),
+        end);
+    exporter(
+        "UUID=GPU-m0 GPU_I_ID=2 Hostname=mig pod=dcgm-3 namespace=gpu-operator",
+        repeated + "FB_USED=1024 FB_FREE=19456 /GR_ENGINE_ACTIVE=0.1 /DRAM_ACTIVE=0.1",
+        ago(30),
+        end);
+  }
+
+  /** The exporter gives each pod's part beside the total, and the agent is scraped twice. */
+  private void timeSlicing() {
+    Device gpu = Device.whole("GPU-s0");
+    var node =
+        new FleetNode("shared", "a")
+            .gpu("GPU-s0", 0.5, 1, 1, 1)
+            .pod("a", gpu, 0.25, 0.3, 10, 0.4)
+            .pod("b", gpu, 0.25, null, 5, 0.16)
+            .process(new Owner.Host("bob", null, null), gpu, 1, 0.08);
+    Stream.of("-1", "-again").forEach(instance -> node.write(prometheus, instance, ago(30), end));
+    exporter(
+        "UUID=GPU-s0 hostname=shared",
+        "GPU_UTIL=64 MEM_COPY_UTIL=32 FB_USED=16384 POWER_USAGE=250 GPU_TEMP=65",
+        ago(30),
+        end);
+    exporter(
+        "UUID=GPU-s0 hostname=shared pod=a vgpu=0",
+        "GPU_UTIL=40 FB_USED=10240 POWER_USAGE=250",
+        ago(30),
+        end);
+    exporter(
+        "UUID=GPU-s0 hostname=shared pod=b vgpu=1",
+        "GPU_UTIL=16 FB_USED=5120 POWER_USAGE=250",
+        ago(30),
+        end);
+  }
+
+  /** The pod's own cgroup repeats its containers' sum. Pod web has no GPU. */
+  private void cadvisor() {
+    for (String pod : List.of("train", "web")) {
+      for (String container : List.of("main", "side", "")) {
+        write(
+            "container_",
+            "namespace=ml pod=" + pod + " container=" + container,
+            "memory_working_set_bytes=1000 spec_memory_limit_bytes=4000"
+                + " cpu_usage_seconds_total=0.5/s spec_cpu_quota=200000 spec_cpu_period=100000"
+                + " sockets=7 processes=3 fs_usage_bytes=50",
+            ago(30),
+            end);
+      }
+      write(
+          "container_",
+          "namespace=ml interface=eth0 pod=" + pod,
+          "network_receive_bytes_total=100/s network_transmit_bytes_total=200/s",
+          ago(30),
+          end);
+    }
+  }
+
+  private void exporter(String labels, String values, Instant from, Instant to) {
+    write("DCGM_FI_DEV_", labels, values, from, to);
+  }
+
+  /**
+   * Labels and values are name=value pairs. A value that ends in /s rises; a name that starts with
+   * / is a profiling field.
+   */
+  void write(String prefix, String labels, String values, Instant from, Instant to) {
+    pairs(values)
+        .forEach(
+            (name, value) -> {
+              double number = Double.parseDouble(value.replace("/s", ""));
+              prometheus.write(
+                  (prefix + name).replace("DEV_/", "PROF_"),
+                  pairs(labels),
+                  from,
+                  to,
+                  second ->
+                      value.endsWith("/s") ? number * (second - ago(60).getEpochSecond()) : number);
+            });
+  }
+
+  Instant ago(double minutes) {
+    return end.minusSeconds((long) (minutes * 60));
+  }
+
+  private static Map<String, String> pairs(String text) {
+    return Stream.of(text.strip().split("\\s+", -1))
+        .map(pair -> pair.split("=", 2))
+        .collect(toMap(pair -> pair[0], pair -> pair[1]));
+  }
+}

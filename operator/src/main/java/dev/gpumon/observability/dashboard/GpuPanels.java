@@ -1,0 +1,121 @@
+package dev.gpumon.observability.dashboard;
+
+import static dev.gpumon.observability.query.Reading.APP_MEMORY_CLOCK;
+import static dev.gpumon.observability.query.Reading.APP_SM_CLOCK;
+import static dev.gpumon.observability.query.Reading.COPY;
+import static dev.gpumon.observability.query.Reading.DECODER;
+import static dev.gpumon.observability.query.Reading.DRAM_ACTIVE;
+import static dev.gpumon.observability.query.Reading.ENCODER;
+import static dev.gpumon.observability.query.Reading.ENERGY;
+import static dev.gpumon.observability.query.Reading.ENGINE_ACTIVE;
+import static dev.gpumon.observability.query.Reading.FP16_ACTIVE;
+import static dev.gpumon.observability.query.Reading.FP32_ACTIVE;
+import static dev.gpumon.observability.query.Reading.FP64_ACTIVE;
+import static dev.gpumon.observability.query.Reading.MEMORY_ALLOCATED;
+import static dev.gpumon.observability.query.Reading.MEMORY_CLOCK;
+import static dev.gpumon.observability.query.Reading.MEMORY_TEMPERATURE;
+import static dev.gpumon.observability.query.Reading.MEMORY_USED;
+import static dev.gpumon.observability.query.Reading.NVLINK_RX;
+import static dev.gpumon.observability.query.Reading.NVLINK_TX;
+import static dev.gpumon.observability.query.Reading.PCIE_RX;
+import static dev.gpumon.observability.query.Reading.PCIE_TX;
+import static dev.gpumon.observability.query.Reading.POWER;
+import static dev.gpumon.observability.query.Reading.SM_ACTIVE;
+import static dev.gpumon.observability.query.Reading.SM_CLOCK;
+import static dev.gpumon.observability.query.Reading.SM_OCCUPANCY;
+import static dev.gpumon.observability.query.Reading.TEMPERATURE;
+import static dev.gpumon.observability.query.Reading.TENSOR_ACTIVE;
+import static dev.gpumon.observability.query.Reading.THROTTLE_MASK;
+import static dev.gpumon.observability.query.Reading.UTILIZATION;
+import static dev.gpumon.observability.query.Reading.VIDEO_CLOCK;
+
+import dev.gpumon.observability.dashboard.Panel.Column;
+import dev.gpumon.observability.query.GpuSignals;
+import dev.gpumon.observability.query.Reading;
+import dev.gpumon.observability.query.Signal;
+import java.util.List;
+import java.util.function.Function;
+import java.util.stream.Stream;
+
+/** Panels that more than one dashboard has. */
+record GpuPanels(GpuSignals signals) {
+  static final List<Reading> ENGINES = List.of(UTILIZATION, COPY, ENCODER, DECODER);
+  static final List<Reading> PROFILING =
+      List.of(
+          ENGINE_ACTIVE,
+          DRAM_ACTIVE,
+          SM_ACTIVE,
+          SM_OCCUPANCY,
+          TENSOR_ACTIVE,
+          FP32_ACTIVE,
+          FP16_ACTIVE,
+          FP64_ACTIVE,
+          PCIE_TX,
+          PCIE_RX,
+          NVLINK_TX,
+          NVLINK_RX);
+  static final List<Reading> HEAT = List.of(POWER, ENERGY, MEMORY_TEMPERATURE, TEMPERATURE);
+  static final List<Reading> CLOCKS =
+      List.of(SM_CLOCK, MEMORY_CLOCK, APP_SM_CLOCK, APP_MEMORY_CLOCK, VIDEO_CLOCK);
+
+  Panel allocatedGpus() {
+    return Panel.stat(
+        "Allocated GPUs",
+        "GPUs granted to containers, and all GPUs. A shared GPU counts by the part that is"
+            + " granted.",
+        signals.allocatedGpus(),
+        signals.gpuCount());
+  }
+
+  Panel allocatedMemory() {
+    return Panel.stat(
+        "Allocated GPU Memory",
+        "Granted memory as a share of all GPU memory.",
+        signals.shareOfMemory(MEMORY_ALLOCATED));
+  }
+
+  Panel usedMemory() {
+    return Panel.stat(
+        "Used GPU Memory",
+        "Memory in use as a share of all GPU memory.",
+        signals.shareOfMemory(MEMORY_USED));
+  }
+
+  Panel average(String title, Reading reading) {
+    return Panel.stat(
+        title, reading.description() + " Averaged over GPUs.", signals.average(reading));
+  }
+
+  Panel lastXid() {
+    return Panel.table(
+            "Last XID Error",
+            "The last XID of each GPU, and how long ago it first showed, to 5 minutes and up to 12"
+                + " hours. An exporter restart clears it.",
+            List.of(new Column("xid", "Code"), Column.MEANING, Column.NODE, Column.GPU),
+            signals.lastXid())
+        .orSays("No exporter data");
+  }
+
+  /** A chart for each reading, under its own title. */
+  static List<Panel> charts(
+      Function<Reading, Signal> lines, List<Reading> readings, Reading... more) {
+    return Stream.concat(readings.stream(), Stream.of(more))
+        .map(
+            reading ->
+                reading == THROTTLE_MASK
+                    ? Panel.of(
+                            Panel.Type.TIMELINE,
+                            reading.title(),
+                            reading.description(),
+                            GpuSignals.throttleReasons(lines.apply(reading)))
+                        .wide(12)
+                        .orSays("None, or no exporter")
+                    : chart(lines, reading))
+        .toList();
+  }
+
+  static Panel chart(Function<Reading, Signal> lines, Reading reading) {
+    return Panel.lines(reading.title(), reading.description(), lines.apply(reading))
+        .orSays(Panel.UNSUPPORTED);
+  }
+}

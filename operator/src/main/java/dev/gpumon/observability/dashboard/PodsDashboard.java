@@ -1,0 +1,172 @@
+package dev.gpumon.observability.dashboard;
+
+import static dev.gpumon.observability.query.Reading.BAR1_TOTAL;
+import static dev.gpumon.observability.query.Reading.BAR1_USED;
+import static dev.gpumon.observability.query.Reading.MEMORY_TOTAL;
+import static dev.gpumon.observability.query.Reading.MEMORY_USED;
+import static dev.gpumon.observability.query.Reading.THROTTLE_MASK;
+
+import dev.gpumon.observability.Metric;
+import dev.gpumon.observability.dashboard.Dashboard.Section;
+import dev.gpumon.observability.dashboard.Panel.Column;
+import dev.gpumon.observability.query.CadvisorSignals;
+import dev.gpumon.observability.query.PodSignals;
+import dev.gpumon.observability.query.Scope;
+import dev.gpumon.observability.query.Signal;
+import java.util.List;
+
+/** Pods that have or use a GPU: their own figures, then those of their GPUs. */
+final class PodsDashboard {
+  private static final Scope SCOPE = Variable.PODS;
+  private static final PodSignals PODS = new PodSignals(SCOPE);
+  private static final Signal SM = PODS.utilization("SM", Metric.CONTAINER_SM);
+  private static final Signal COPYING = PODS.utilization("Copy", Metric.CONTAINER_COPY);
+  private static final Signal ENCODING = PODS.utilization("Encode", Metric.CONTAINER_ENCODER);
+  private static final Signal DECODING = PODS.utilization("Decode", Metric.CONTAINER_DECODER);
+  private static final Column SOURCE = new Column("workload_kind", "Pod source");
+  private static final String NO_POD = "No pod has or uses a GPU";
+  private static final String ASSOCIATED = " (Associated with Pod)";
+
+  private PodsDashboard() {}
+
+  static Dashboard build() {
+    return new Dashboard(
+        "gpumon-pods",
+        "GPUs - Pods",
+        "1h",
+        List.of(
+            Variable.CLUSTER,
+            Variable.POOL,
+            Variable.NODE,
+            Variable.NAMESPACE,
+            Variable.POD,
+            Variable.GPU,
+            Variable.uuids(SCOPE.raw(Metric.CONTAINER_MEMORY_USED, ""))),
+        Dashboard.marks(SCOPE),
+        List.of(
+            new Section(
+                "Overview",
+                Panel.table(
+                        "GPU Pod Details",
+                        "One row for each pod, from its own processes. A pod with no grant has the"
+                            + " mode None.",
+                        List.of(Column.NAMESPACE, Column.POD, Column.NODE, SOURCE, Column.MODE),
+                        PODS.rows(Scope.POD),
+                        PODS.memoryUsed(),
+                        PODS.memoryAllocated(),
+                        PODS.computeAllocated(),
+                        SM,
+                        COPYING,
+                        ENCODING,
+                        DECODING)
+                    .orSays(NO_POD)),
+            new Section(
+                "Pod Metrics (GPU Device)",
+                Panel.lines(
+                        "Pods Used GPU Memory",
+                        "What the pod's own processes use, on all of its GPUs.",
+                        PodSignals.asLines(PODS.memoryUsed()))
+                    .orSays(NO_POD),
+                Panel.lines(
+                        "Pods GPU Memory Used Percentage",
+                        "Of the pod's grant. A time-sliced pod can pass 100%.",
+                        PodSignals.asLines(
+                            Signal.share("", PODS.memoryUsed(), PODS.memoryAllocated())))
+                    .orSays("No pod has a grant"),
+                own("Pods GPU Memory Copy Utilization", COPYING),
+                own("Pods Average SM Utilization", SM),
+                own("Pods GPU Decode Utilization", DECODING),
+                own("Pods GPU Encode Utilization", ENCODING)),
+            hostResources(),
+            new Section(
+                "GPU Utilization" + ASSOCIATED,
+                GpuPanels.charts(PODS::ofDevice, GpuPanels.ENGINES)),
+            new Section(
+                "GPU Memory & BAR1" + ASSOCIATED,
+                memoryDetails(),
+                GpuPanels.chart(PODS::ofDevice, MEMORY_USED),
+                Panel.lines(
+                        "GPU Memory Used Percentage",
+                        "Of the GPU or MIG instance, whoever uses it.",
+                        PODS.deviceMemoryShare())
+                    .orSays(NO_POD),
+                GpuPanels.chart(PODS::ofDevice, BAR1_USED),
+                GpuPanels.chart(PODS::ofDevice, BAR1_TOTAL)),
+            new Section(
+                "GPU Profiling" + ASSOCIATED,
+                GpuPanels.charts(PODS::ofDevice, GpuPanels.PROFILING)),
+            new Section(
+                "GPU Temperature & Energy" + ASSOCIATED,
+                GpuPanels.charts(PODS::ofDevice, GpuPanels.HEAT)),
+            new Section(
+                "GPU Clock" + ASSOCIATED,
+                GpuPanels.charts(PODS::ofDevice, GpuPanels.CLOCKS, THROTTLE_MASK))));
+  }
+
+  private static Panel own(String title, Signal signal) {
+    return Panel.lines(
+            title,
+            "By the pod's own processes, averaged over its GPUs.",
+            PodSignals.asLines(signal))
+        .orSays("No such pod, or not supported by this GPU (MIG, AMD)");
+  }
+
+  private static Section hostResources() {
+    var host =
+        new CadvisorSignals(PODS, Variable.IN_CLUSTER + ",namespace=~\"$namespace\",pod=~\"$pod\"");
+    String none = "No such pod, or cAdvisor is not scraped";
+    return new Section(
+        "Pod Metrics (Host Resource)",
+        Panel.lines(
+                "Memory Percent",
+                "The working set against the sum of the containers' memory limits.",
+                host.memoryShare())
+            .orSays("No memory limit, or cAdvisor is not scraped"),
+        Panel.lines(
+                "Memory Usage",
+                "The working set: memory that cannot be reclaimed at once.",
+                host.memory())
+            .orSays(none),
+        Panel.lines("CPU Usage By Cores", "CPU time per second.", host.cores()).orSays(none),
+        Panel.lines(
+                "CPU Usage Percent",
+                "Against the sum of the containers' CPU limits.",
+                host.coresShare())
+            .orSays("No CPU limit, or cAdvisor is not scraped"),
+        Panel.lines(
+                "Network Bandwidth Usage",
+                "Over the pod's interfaces. RDMA traffic is not counted.",
+                host.network("receive"),
+                host.network("transmit"))
+            .orSays(none),
+        Panel.lines("Network Socket", "Open sockets.", host.sockets()).orSays(none),
+        Panel.lines(
+                "File System", "Space used by the containers' writable layers.", host.fileSystem())
+            .orSays("cAdvisor does not report this under containerd"),
+        Panel.lines("Process Number", "Processes in the pod's containers.", host.processes())
+            .orSays(none));
+  }
+
+  private static Panel memoryDetails() {
+    Signal used = MEMORY_USED.byUuid(SCOPE);
+    Signal total = MEMORY_TOTAL.byUuid(SCOPE);
+    return Panel.table(
+            "GPU Memory Details",
+            "One row for each GPU of each pod. The allocated share is the pod's; the rest is of the"
+                + " whole GPU.",
+            List.of(
+                Column.NAMESPACE,
+                Column.POD,
+                Column.UUID,
+                SOURCE,
+                Column.MODEL,
+                new Column("driver_version", "Driver version"),
+                Column.MODE),
+            PODS.gpuRows(),
+            PODS.allocatedShare(),
+            PODS.ofWholeGpu(used),
+            PODS.ofWholeGpu(Signal.share("Used share", used, total)),
+            PODS.ofWholeGpu(total))
+        .orSays(NO_POD);
+  }
+}
