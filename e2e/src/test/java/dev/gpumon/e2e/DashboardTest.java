@@ -27,7 +27,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** Every panel on a real Prometheus. The expected pages are worked out from {@link KnownFleet}. */
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 class DashboardTest {
-  private static final Instant END = Instant.now().truncatedTo(ChronoUnit.HOURS).minusSeconds(3600);
+  private static final Instant END = Instant.parse("2026-06-01T12:00:00Z");
   private Programs programs;
   private GrafanaStandIn grafana;
 
