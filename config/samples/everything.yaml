@@ -46,6 +46,22 @@ spec:
   prometheus:
     labels: {release: kube-prometheus-stack}
     scrapeExporter: true
+  alerts:
+    disabledAlerts: [GpuIdleCapacity]
+    rules:
+      - {name: TooHot, metric: GpuTemperature, operator: Above, threshold: 83, for: 5m, severity: warning}
+      - name: ResearchIsIdle
+        metric: PodGpuUtilization
+        operator: Below
+        threshold: 12.5
+        namespace: research
+        node: gpu-node-1
+        labels: {team: research}
+  health:
+    disabledChecks: [BeeGfs, PodsRunning]
+    kernelErrorWindow: 30m
+    ignoredKernelErrors: ["ACPI Error"]
+    maxLoggedInUsers: 5
 ---
 apiVersion: v1
 kind: ConfigMap

@@ -125,6 +125,27 @@ spec:
                   type: "object"
                 maxItems: 64
                 type: "array"
+              health:
+                description: "The worst outcome of each check."
+                items:
+                  properties:
+                    check:
+                      type: "string"
+                    reason:
+                      type: "string"
+                    result:
+                      enum:
+                      - "fail"
+                      - "pass"
+                      - "unknown"
+                      type: "string"
+                  required:
+                  - "check"
+                  - "reason"
+                  - "result"
+                  type: "object"
+                maxItems: 32
+                type: "array"
               illegalProcessCount:
                 description: "The exact count; a process counts once for each GPU.\
                   \ Absent while the agent is blind."
@@ -191,6 +212,56 @@ spec:
                 description: "Exclusive, Share or None. Absent while allocations are\
                   \ not known."
                 type: "string"
+              xids:
+                description: "XIDs from the kernel log, worst and newest first."
+                items:
+                  properties:
+                    action:
+                      description: "None, RestartJob, Reset, Reboot, Replace or Unknown."
+                      type: "string"
+                    bootId:
+                      description: "With sequence, the last kernel log record that\
+                        \ was counted."
+                      type: "string"
+                    boots:
+                      description: "In how many boots of the node it has happened."
+                      type: "integer"
+                    code:
+                      type: "integer"
+                    count:
+                      type: "integer"
+                    gpuUuid:
+                      type: "string"
+                    kind:
+                      description: "Xid for a GPU, SXid for an NVSwitch."
+                      type: "string"
+                    lastSeen:
+                      type: "string"
+                    pciAddress:
+                      type: "string"
+                    pods:
+                      description: "The pods on the GPU when it last happened, as\
+                        \ namespace/name."
+                      items:
+                        type: "string"
+                      maxItems: 8
+                      type: "array"
+                    sequence:
+                      type: "integer"
+                  required:
+                  - "action"
+                  - "bootId"
+                  - "boots"
+                  - "code"
+                  - "count"
+                  - "kind"
+                  - "lastSeen"
+                  - "pciAddress"
+                  - "pods"
+                  - "sequence"
+                  type: "object"
+                maxItems: 32
+                type: "array"
             required:
             - "agentPod"
             - "blindSpots"

@@ -80,6 +80,122 @@ spec:
                     maxItems: 32
                     type: "array"
                 type: "object"
+              alerts:
+                properties:
+                  disabledAlerts:
+                    description: "Built-in alerts to leave out."
+                    items:
+                      enum:
+                      - "GpuClusterCheckFailed"
+                      - "GpuCooling"
+                      - "GpuCoverageLost"
+                      - "GpuHardwareThrottling"
+                      - "GpuHighTemperature"
+                      - "GpuIdleCapacity"
+                      - "GpuIllegalProcess"
+                      - "GpuLowUtilization"
+                      - "GpuNodeCheckFailed"
+                      - "GpuNodesSilent"
+                      - "GpuNotRealLoad"
+                      - "GpuOperatorNotScraped"
+                      - "GpuRetiredPages"
+                      - "GpuRolloutFailed"
+                      - "GpuRowRemapFailure"
+                      - "GpuStarvedOfData"
+                      - "GpuStraggler"
+                      - "GpuWorkNotOnGpu"
+                      - "GpuXidReboot"
+                      - "GpuXidReplace"
+                      - "GpuXidReset"
+                      - "GpuXidRestartJob"
+                      - "GpuXidUnknown"
+                      type: "string"
+                    maxItems: 64
+                    type: "array"
+                  rules:
+                    description: "Your own alerts."
+                    items:
+                      properties:
+                        for:
+                          description: "How long it must hold. Default 5m."
+                          pattern: "^([0-9]{1,6}(ms|s|m|h)){1,4}$"
+                          type: "string"
+                        labels:
+                          additionalProperties:
+                            type: "string"
+                            pattern: "^.{1,256}$"
+                          description: "More labels for the alert."
+                          maxProperties: 16
+                          type: "object"
+                          x-kubernetes-validations:
+                          - rule: "self.all(key, key.matches('^[A-Za-z][A-Za-z0-9_]{0,62}$'))"
+                            message: "a label name is of letters, digits and underscores"
+                          - rule: "!('alertname' in self) && !('severity' in self)"
+                            message: "that label name is reserved"
+                        metric:
+                          description: "Utilization is in percent, temperature in\
+                            \ Celsius and power in watts."
+                          enum:
+                          - "GpuMemoryCopyUtilization"
+                          - "GpuMemoryTemperature"
+                          - "GpuMemoryUsedPercent"
+                          - "GpuPower"
+                          - "GpuTemperature"
+                          - "GpuUtilization"
+                          - "IllegalProcesses"
+                          - "NodeCpuPercent"
+                          - "NodeDiskTemperature"
+                          - "NodeLoggedInUsers"
+                          - "NodeMemoryPercent"
+                          - "PodGpuMemoryUsedPercent"
+                          - "PodGpuUtilization"
+                          type: "string"
+                          maxLength: 32
+                        name:
+                          pattern: "^[A-Za-z][A-Za-z0-9_-]{0,62}$"
+                          type: "string"
+                        namespace:
+                          description: "Only this namespace's pods, or the GPUs that\
+                            \ they have."
+                          pattern: "^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$"
+                          type: "string"
+                        node:
+                          description: "Only this node."
+                          pattern: "^[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?$"
+                          type: "string"
+                        operator:
+                          enum:
+                          - "Above"
+                          - "AtLeast"
+                          - "AtMost"
+                          - "Below"
+                          - "Equal"
+                          type: "string"
+                        severity:
+                          description: "info, warning (default) or critical."
+                          pattern: "^(info|warning|critical)$"
+                          type: "string"
+                        threshold:
+                          type: "number"
+                      required:
+                      - "metric"
+                      - "name"
+                      - "operator"
+                      - "threshold"
+                      type: "object"
+                      x-kubernetes-validations:
+                      - message: "a metric of a node has no namespace"
+                        rule: "!has(self.__namespace__) || !self.metric.startsWith('Node')"
+                      - message: "this metric's threshold is a percentage, from 0\
+                          \ to 100"
+                        rule: "!self.metric.matches('Percent$|Utilization$') || (self.threshold\
+                          \ >= 0.0 && self.threshold <= 100.0)"
+                    maxItems: 64
+                    type: "array"
+                    x-kubernetes-list-type: "map"
+                    x-kubernetes-list-map-keys:
+                    - "name"
+                type: "object"
               dashboards:
                 properties:
                   annotations:
@@ -219,6 +335,57 @@ spec:
                       .[0-9]{1,3}(-[A-Za-z].*)?$"
                     type: "string"
                 type: "object"
+              health:
+                properties:
+                  disabledChecks:
+                    description: "Checks not to run."
+                    items:
+                      enum:
+                      - "BeeGfs"
+                      - "ControlPlane"
+                      - "Ecc"
+                      - "GpuDriver"
+                      - "KernelErrors"
+                      - "LoggedInUsers"
+                      - "NodesReady"
+                      - "NvLink"
+                      - "PcieLink"
+                      - "PodsRunning"
+                      - "Power"
+                      - "PowerManagement"
+                      - "RetiredPages"
+                      - "RowRemapping"
+                      - "Smart"
+                      - "Temperature"
+                      - "WorkerNodesReady"
+                      - "Xid"
+                      type: "string"
+                    maxItems: 32
+                    type: "array"
+                  ignoredKernelErrors:
+                    description: "Kernel errors that contain one of these texts do\
+                      \ not count."
+                    items:
+                      type: "string"
+                      pattern: "^.{1,200}$"
+                    maxItems: 64
+                    type: "array"
+                  kernelErrorWindow:
+                    description: "How long an error in the kernel log fails KernelErrors.\
+                      \ Default 15m."
+                    maxLength: 32
+                    pattern: "^([0-9]{1,6}(ms|s|m|h)){1,4}$"
+                    type: "string"
+                    x-kubernetes-validations:
+                    - message: "must be between 1m and 24h"
+                      rule: "duration(self) >= duration('1m') && duration(self) <=\
+                        \ duration('24h')"
+                  maxLoggedInUsers:
+                    description: "More users than this fail LoggedInUsers. Default:\
+                      \ no limit."
+                    minimum: 0.0
+                    type: "integer"
+                type: "object"
               illegalProcesses:
                 properties:
                   exemptions:
@@ -347,6 +514,22 @@ spec:
             type: "object"
           status:
             properties:
+              alerts:
+                description: "Your own alerts."
+                items:
+                  properties:
+                    active:
+                      description: "Whether it is delivered, and not known to be passed\
+                        \ over by Prometheus. It does not mean firing."
+                      type: "boolean"
+                    name:
+                      type: "string"
+                    reason:
+                      description: "That of the condition RulesSelected, or WriteFailed."
+                      type: "string"
+                  type: "object"
+                maxItems: 64
+                type: "array"
               conditions:
                 items:
                   properties:

@@ -7,6 +7,7 @@
  *   hang                      process lists block until this line goes
  *   gpu UUID MINOR TOTAL_MIB USED_MIB UTIL COPY CELSIUS WATTS NAME
  *   mig GPU UUID GI CI MIB
+ *   vitals GPU LINKS WIDTH MANAGED LIMIT_WATTS SLOWDOWN ECC RETIRING REMAPPING REMAP_FAILED
  *   fault GPU CODE            that GPU's process lists fail so
  *   process GPU C|G|M PID MIB GI CI SM COPY ENC DEC      (-1: not known)
  *   holders GPU               so does each process whose descriptor 3 is a file named by its UUID
@@ -33,9 +34,12 @@ enum { MAX_GPUS = 16, MAX_MIG = 7, MAX_PROCESSES = 20000, RESERVED_MIB = 512 };
 
 struct process { int gpu; char type; int pid, mib, gi, ci, sm, copy, enc, dec; };
 
+struct vitals { int links, width, managed, limit, slowdown, ecc, retiring, remapping, remap_failed; };
+
 struct nvmlDevice_st {
   char uuid[96], name[96];
   int index, minor, total, used, util, copy, celsius, watts, fault, holders, gi, ci, migs;
+  struct vitals vitals;
 };
 
 static struct nvmlDevice_st gpus[MAX_GPUS], migs[MAX_GPUS][MAX_MIG];
@@ -44,7 +48,8 @@ static int gpu_count, process_count, init_code, hang, initialized;
 static char driver[80], loaded_with[80];
 
 static void parse(const char *line) {
-  struct nvmlDevice_st d = {.index = gpu_count};
+  struct nvmlDevice_st d = {.index = gpu_count, .vitals = {12, 16, 1, 400, 89}};
+  struct vitals v;
   struct process p;
   int gpu, code;
   if (sscanf(line, "gpu %95s %d %d %d %d %d %d %d %95[^\n]", d.uuid, &d.minor, &d.total, &d.used,
@@ -55,6 +60,9 @@ static void parse(const char *line) {
   } else if (sscanf(line, "process %d %c %d %d %d %d %d %d %d %d", &p.gpu, &p.type, &p.pid, &p.mib,
                     &p.gi, &p.ci, &p.sm, &p.copy, &p.enc, &p.dec) == 10) {
     processes[process_count++] = p;
+  } else if (sscanf(line, "vitals %d %d %d %d %d %d %d %d %d %d", &gpu, &v.links, &v.width, &v.managed, &v.limit,
+                    &v.slowdown, &v.ecc, &v.retiring, &v.remapping, &v.remap_failed) == 10) {
+    gpus[gpu].vitals = v;
   } else if (sscanf(line, "fault %d %d", &gpu, &code) == 2) {
     gpus[gpu].fault = code;
   } else if (sscanf(line, "holders %d", &gpu) == 1) {
@@ -134,6 +142,27 @@ nvmlReturn_t nvmlDeviceGetMinorNumber(nvmlDevice_t d, unsigned *out) GIVE(*out =
 nvmlReturn_t nvmlDeviceGetPowerUsage(nvmlDevice_t d, unsigned *out) GIVE(*out = d->watts * 1000)
 nvmlReturn_t nvmlDeviceGetEncoderUtilization(nvmlDevice_t d, unsigned *out, unsigned *period) GIVE(*out = d->util / 10; *period = 1000)
 nvmlReturn_t nvmlDeviceGetDecoderUtilization(nvmlDevice_t d, unsigned *out, unsigned *period) GIVE(*out = d->util / 20; *period = 1000)
+
+nvmlReturn_t nvmlDeviceGetPciInfo_v3(nvmlDevice_t d, nvmlPciInfo_t *out) GIVE(*out = (nvmlPciInfo_t){.bus = 0x1a + d->index})
+nvmlReturn_t nvmlDeviceGetCurrPcieLinkWidth(nvmlDevice_t d, unsigned *out) GIVE(*out = d->vitals.width)
+nvmlReturn_t nvmlDeviceGetMaxPcieLinkWidth(nvmlDevice_t d, unsigned *out) GIVE(*out = 16)
+nvmlReturn_t nvmlDeviceGetPowerManagementMode(nvmlDevice_t d, nvmlEnableState_t *out) GIVE(*out = d->vitals.managed)
+nvmlReturn_t nvmlDeviceGetEnforcedPowerLimit(nvmlDevice_t d, unsigned *out) GIVE(*out = d->vitals.limit * 1000)
+nvmlReturn_t nvmlDeviceGetRetiredPagesPendingStatus(nvmlDevice_t d, nvmlEnableState_t *out) GIVE(*out = d->vitals.retiring)
+
+nvmlReturn_t nvmlDeviceGetTemperatureThreshold(nvmlDevice_t d, nvmlTemperatureThresholds_t type, unsigned *out)
+  GIVE(*out = type == NVML_TEMPERATURE_THRESHOLD_SLOWDOWN ? d->vitals.slowdown : 0)
+
+nvmlReturn_t nvmlDeviceGetTotalEccErrors(nvmlDevice_t d, nvmlMemoryErrorType_t type, nvmlEccCounterType_t counter, unsigned long long *out)
+  GIVE(*out = type == NVML_MEMORY_ERROR_TYPE_UNCORRECTED && counter == NVML_VOLATILE_ECC ? d->vitals.ecc : 99)
+
+nvmlReturn_t nvmlDeviceGetRemappedRows(nvmlDevice_t d, unsigned *corrected, unsigned *uncorrected, unsigned *pending, unsigned *failed)
+  GIVE(*corrected = *uncorrected = 2; *pending = d->vitals.remapping; *failed = d->vitals.remap_failed)
+
+nvmlReturn_t nvmlDeviceGetNvLinkState(nvmlDevice_t d, unsigned link, nvmlEnableState_t *out) {
+  if (link >= 12) return NVML_ERROR_INVALID_ARGUMENT;
+  GIVE(*out = link < (unsigned)d->vitals.links)
+}
 
 nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t d, nvmlTemperatureSensors_t sensor, unsigned *out) {
   if (sensor != NVML_TEMPERATURE_GPU) return NVML_ERROR_INVALID_ARGUMENT;

@@ -25,6 +25,13 @@ int main(void) {
   SAY(MEMORY_VERSION, nvmlMemory_v2);
   SAY(MEMORY_TOTAL, offsetof(nvmlMemory_v2_t, total));
   SAY(MEMORY_USED, offsetof(nvmlMemory_v2_t, used));
+  SAY(PCI_DOMAIN, offsetof(nvmlPciInfo_t, domain));
+  SAY(PCI_BUS, offsetof(nvmlPciInfo_t, bus));
+  SAY(PCI_DEVICE, offsetof(nvmlPciInfo_t, device));
+  SAY(MAX_NVLINKS, NVML_NVLINK_MAX_LINKS);
+  SAY(SLOWDOWN_THRESHOLD, NVML_TEMPERATURE_THRESHOLD_SLOWDOWN);
+  SAY(UNCORRECTED_ERRORS, NVML_MEMORY_ERROR_TYPE_UNCORRECTED);
+  SAY(VOLATILE_COUNTER, NVML_VOLATILE_ECC);
   SAY(RATES_GPU, offsetof(nvmlUtilization_t, gpu));
   SAY(RATES_MEMORY, offsetof(nvmlUtilization_t, memory));
 }

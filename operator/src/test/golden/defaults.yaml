@@ -180,8 +180,11 @@ spec:
               apiVersion: "v1"
               fieldPath: "metadata.name"
         - name: "JAVA_TOOL_OPTIONS"
-          value: "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Xms8m -Xmx64m -Xss512k\
+          value: "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Xms8m -Xmn4m -Xmx48m -Xss512k\
+            \ -XX:CICompilerCount=1 -XX:MinHeapFreeRatio=15 -XX:MaxHeapFreeRatio=30\
             \ -XX:-UsePerfData -XX:+ExitOnOutOfMemoryError -Djna.tmpdir=/tmp"
+        - name: "MALLOC_ARENA_MAX"
+          value: "1"
         image: "gpumon:test"
         livenessProbe:
           failureThreshold: 3
@@ -310,6 +313,19 @@ metadata:
 data:
   gpumon-efficiency.json: ...
 ---
+apiVersion: "v1"
+kind: "ConfigMap"
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: "gpumon-operator"
+    app.kubernetes.io/name: "gpumon"
+    gpumon.dev/component: "dashboard"
+    grafana_dashboard: "1"
+  name: "gpumon-dashboard-hosts"
+  namespace: "gpumon"
+data:
+  gpumon-hosts.json: ...
+---
 apiVersion: "monitoring.coreos.com/v1"
 kind: "PodMonitor"
 metadata:
@@ -369,3 +385,16 @@ spec:
   podMetricsEndpoints:
   - port: "metrics"
     honorLabels: false
+---
+apiVersion: "monitoring.coreos.com/v1"
+kind: "PrometheusRule"
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: "gpumon-operator"
+    app.kubernetes.io/name: "gpumon"
+    gpumon.dev/component: "rules"
+  name: "gpumon-rules"
+  namespace: "gpumon"
+spec:
+  groups:
+  ...

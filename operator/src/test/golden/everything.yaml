@@ -118,6 +118,14 @@ data:
         - name: "backup"
           host:
             systemdUnit: "backup.service"
+      health:
+        disabledChecks:
+        - "BeeGfs"
+        - "PodsRunning"
+        kernelErrorWindow: "30m"
+        ignoredKernelErrors:
+        - "ACPI Error"
+        maxLoggedInUsers: 5
     status:
       exporter:
         namespace: "gpu-operator"
@@ -161,8 +169,11 @@ spec:
               apiVersion: "v1"
               fieldPath: "metadata.name"
         - name: "JAVA_TOOL_OPTIONS"
-          value: "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Xms8m -Xmx64m -Xss512k\
+          value: "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Xms8m -Xmn4m -Xmx48m -Xss512k\
+            \ -XX:CICompilerCount=1 -XX:MinHeapFreeRatio=15 -XX:MaxHeapFreeRatio=30\
             \ -XX:-UsePerfData -XX:+ExitOnOutOfMemoryError -Djna.tmpdir=/tmp"
+        - name: "MALLOC_ARENA_MAX"
+          value: "1"
         - name: "NVIDIA_VISIBLE_DEVICES"
           value: "all"
         - name: "NVIDIA_DRIVER_CAPABILITIES"
@@ -314,6 +325,22 @@ metadata:
 data:
   gpumon-efficiency.json: ...
 ---
+apiVersion: "v1"
+kind: "ConfigMap"
+metadata:
+  annotations:
+    grafana_folder: "GPUs"
+  labels:
+    app.kubernetes.io/managed-by: "gpumon-operator"
+    app.kubernetes.io/name: "gpumon"
+    gpumon.dev/component: "dashboard"
+    grafana_dashboard: "1"
+    team: "platform"
+  name: "gpumon-dashboard-hosts"
+  namespace: "gpumon"
+data:
+  gpumon-hosts.json: ...
+---
 apiVersion: "monitoring.coreos.com/v1"
 kind: "PodMonitor"
 metadata:
@@ -376,3 +403,51 @@ spec:
   podMetricsEndpoints:
   - port: "metrics"
     honorLabels: false
+---
+apiVersion: "monitoring.coreos.com/v1"
+kind: "PrometheusRule"
+metadata:
+  labels:
+    app.kubernetes.io/managed-by: "gpumon-operator"
+    app.kubernetes.io/name: "gpumon"
+    gpumon.dev/component: "rules"
+    release: "kube-prometheus-stack"
+  name: "gpumon-rules"
+  namespace: "gpumon"
+spec:
+  groups:
+  ...
+  - name: "gpumon.user"
+    rules:
+    - alert: "TooHot"
+      expr: "((((max by(UUID)(DCGM_FI_DEV_GPU_TEMP and timestamp(DCGM_FI_DEV_GPU_TEMP)\
+        \ == on(UUID) group_left() max by(UUID)(timestamp(DCGM_FI_DEV_GPU_TEMP))))\
+        \ * on(UUID) group_left(node,gpu) group by(UUID,node,gpu)(topk by(UUID)(1,\
+        \ timestamp(gpumon_gpu_info))) or on(UUID) max by(UUID,node,gpu)((gpumon_gpu_temperature_celsius\
+        \ and on(node,instance,job) topk by(node)(1, gpumon_last_poll_timestamp_seconds)\
+        \ unless timestamp(gpumon_gpu_temperature_celsius) < on(node) group_left()\
+        \ max by(node)(timestamp(gpumon_last_poll_timestamp_seconds)))))) > 83) unless\
+        \ on(node) max_over_time(gpumon_maintenance[10m]) > 0"
+      for: "300s"
+      labels:
+        severity: "warning"
+      annotations:
+        summary: "GpuTemperature > 83."
+        description: "It is {{ $value | humanize }}.{{ range $name, $text := $labels\
+          \ }} {{ $name }}={{ $text }}{{ end }}"
+    - alert: "ResearchIsIdle"
+      expr: "label_replace((100 * (avg by(node,pod_namespace,pod_name)(sum by(node,pod_namespace,pod_name,UUID)(max\
+        \ by(node,pod_namespace,pod_name,container_name,UUID,GPU_I_ID)((gpumon_container_sm_utilization_ratio{node=\"\
+        gpu-node-1\",pod_namespace=\"research\"} and on(node,instance,job) topk by(node)(1,\
+        \ gpumon_last_poll_timestamp_seconds{node=\"gpu-node-1\"}) unless timestamp(gpumon_container_sm_utilization_ratio{node=\"\
+        gpu-node-1\",pod_namespace=\"research\"}) < on(node) group_left() max by(node)(timestamp(gpumon_last_poll_timestamp_seconds{node=\"\
+        gpu-node-1\"})))))))) < 12.5, \"namespace\", \"$1\", \"pod_namespace\", \"\
+        (.+)\") unless on(node) max_over_time(gpumon_maintenance[10m]) > 0"
+      for: "300s"
+      labels:
+        severity: "warning"
+        team: "research"
+      annotations:
+        summary: "PodGpuUtilization < 12.5."
+        description: "It is {{ $value | humanize }}.{{ range $name, $text := $labels\
+          \ }} {{ $name }}={{ $text }}{{ end }}"

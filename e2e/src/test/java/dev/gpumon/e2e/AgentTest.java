@@ -61,6 +61,25 @@ class AgentTest extends OnSimulatedNode {
   }
 
   @Test
+  void anXidReachesTheReportWithItsPodAndIsCountedOnceAcrossARestart() {
+    probe.awaitCondition("NodesHealthy", "True NoneFailed");
+    node.host.logKernel("NVRM: Xid (PCI:0000:1a:00): 48, pid=1, an uncorrectable error");
+    probe.awaitCondition("NodesHealthy", "False ChecksFailed");
+    assertThat(probe.condition("NodesHealthy").getMessage()).contains("Xid 48 calls for: Reset");
+    String writer = probe.report().agentPod();
+    cluster.kubectl("delete", "pod", writer, "-n", Chart.NAMESPACE);
+    node.host.logKernel("NVRM: Xid (PCI:0000:1a:00): 48, pid=1, another");
+    eventually(() -> assertThat(probe.report().agentPod()).isNotEqualTo(writer));
+    eventually(
+        () ->
+            assertThat(probe.report().xids())
+                .extracting(xid -> xid.count() + " " + xid.gpuUuid() + " " + xid.pods())
+                .containsExactly("2 " + Hardware.uuid(0) + " [research/env-all, research/proper]"));
+    assertThat(agent().values("gpumon_xid_errors_total", "xid=48", "action=Reset"))
+        .containsExactly(2.0);
+  }
+
+  @Test
   void theDriverIsLetGoDuringAnUpgradeAndTheNewOneIsLoadedAfterIt() {
     Process agent = node.agent().process();
     Path maps = Path.of("/proc/" + agent.pid() + "/maps");
@@ -76,6 +95,9 @@ class AgentTest extends OnSimulatedNode {
             assertThat(probe.condition("FullCoverage").getMessage())
                 .contains("released for maintenance"));
     assertThat(agent().values("gpumon_gpu_info")).hasSize(2);
+    assertThat(agent().values("gpumon_maintenance")).containsExactly(1.0);
+    assertThat(agent().label("result", "gpumon_health_check", "check=GpuDriver"))
+        .doesNotContain("fail");
 
     node.host.driver.add("driver 590.1");
     cluster.kubectl(

@@ -11,7 +11,6 @@ import dev.gpumon.e2e.standin.FleetNode;
 import dev.gpumon.e2e.standin.GrafanaStandIn;
 import java.nio.file.Path;
 import java.time.Instant;
-import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -44,7 +43,7 @@ class DashboardTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"cluster", "nodes", "pods", "efficiency"})
+  @ValueSource(strings = {"cluster", "nodes", "pods", "efficiency", "hosts"})
   void everyPanelShowsTheRightValues(String name) {
     String shown = grafana.open(name, END, Map.of()).text();
     Disk.write(Path.of("e2e/target/pages", name + ".txt"), shown);
@@ -61,7 +60,7 @@ class DashboardTest {
             "Allocated = 1; Total = 2",
             "GPU Utilization = 0.3",
             "Illegal GPU Processes [none]: Total = 0",
-            "Last XID Error: (No exporter data)")
+            "Last XID Error: (Neither")
         .doesNotContain("whole", "shared");
     assertThat(grafana.open("nodes", END, Map.of("node", "whole", "gpu", "0")).text())
         .contains("Exclusive = 1", "Allocated = 1; Total = 1", "whole GPU 0 = 0.8", "none, -")
@@ -75,9 +74,19 @@ class DashboardTest {
   }
 
   @Test
+  void anIdleAllocationIsDiagnosedAndItsHoursAreCounted() {
+    assertThat(grafana.open("efficiency", END.minusSeconds(7200), Map.of()).text())
+        .contains(
+            "lazy, ml, Job train, Near zero while allocated, The work is not on the GPU",
+            "ml, notebook, lazy, 1\n")
+        .containsPattern("ml, 1(\\.00\\d+)?, 0");
+  }
+
+  @Test
   void xidsAndIllegalProcessesAreMarkedOnTheCharts() {
     assertThat(grafana.open("nodes", END, Map.of()).annotations())
-        .containsExactly("Illegal process of user bob on shared", "XID 79 on whole GPU 1");
+        .containsExactly(
+            "Illegal process of user bob on shared", "XID 31 on shared", "XID 79 on whole");
   }
 
   @ParameterizedTest

@@ -2,6 +2,9 @@ package dev.gpumon.e2e;
 
 import static java.util.stream.Collectors.toMap;
 
+import dev.gpumon.agent.health.Outcome;
+import dev.gpumon.api.CheckResult;
+import dev.gpumon.api.HealthSpec;
 import dev.gpumon.e2e.harness.Prometheus;
 import dev.gpumon.e2e.standin.FleetNode;
 import dev.gpumon.verdict.Device;
@@ -32,6 +35,10 @@ record KnownFleet(Prometheus prometheus, Instant end) {
   void load() {
     wholeGpus();
     mig();
+    new FleetNode("lazy", "c")
+        .gpu("GPU-lazy", 0, 8, 30, 50)
+        .pod("notebook", Device.whole("GPU-lazy"), 1, null, 8, 0)
+        .write(prometheus, "", ago(180), ago(120));
     timeSlicing();
     new FleetNode("amd", "b")
         .gpu("AMD-1", 0.4, 20, 50, 500)
@@ -58,6 +65,7 @@ record KnownFleet(Prometheus prometheus, Instant end) {
                   second -> count);
             });
     cadvisor();
+    hosts();
     prometheus.flush();
   }
 
@@ -135,6 +143,12 @@ record KnownFleet(Prometheus prometheus, Instant end) {
             .pod("a", gpu, 0.25, 0.3, 10, 0.4)
             .pod("b", gpu, 0.25, null, 5, 0.16)
             .process(new Owner.Host("bob", null, null), gpu, 1, 0.08);
+    node.xid(0, 31, ago(6), "ml/a")
+        .check(HealthSpec.Check.Ecc, Outcome.fail("GPU 0", "errors"))
+        .check(HealthSpec.Check.NvLink, Outcome.unknown("GPU 0", "not supported"))
+        .check(HealthSpec.Check.Smart, new Outcome("/dev/sda", CheckResult.Result.PASS, "fine", 33))
+        .check(HealthSpec.Check.KernelErrors, new Outcome("", CheckResult.Result.FAIL, "errors", 2))
+        .check(HealthSpec.Check.LoggedInUsers, new Outcome("", CheckResult.Result.PASS, "fine", 4));
     Stream.of("-1", "-again").forEach(instance -> node.write(prometheus, instance, ago(30), end));
     exporter(
         "UUID=GPU-s0 hostname=shared",
@@ -170,6 +184,53 @@ record KnownFleet(Prometheus prometheus, Instant end) {
           "container_",
           "namespace=ml interface=eth0 pod=" + pod,
           "network_receive_bytes_total=100/s network_transmit_bytes_total=200/s",
+          ago(30),
+          end);
+    }
+  }
+
+  /** node_exporter knows the node by its long name. The node other has no GPU. */
+  private void hosts() {
+    write("gpumon_", "check=PodsRunning result=fail", "cluster_check=1", ago(30), end);
+    for (String host : List.of("whole.example.com", "other")) {
+      String instance = "instance=" + host + ":9100";
+      write("node_", instance + " nodename=" + host, "uname_info=1", ago(30), end);
+      write("node_", instance, "procs_blocked=3", ago(30), end);
+      write(
+          "node_memory_",
+          instance,
+          "MemTotal_bytes=1000 MemFree_bytes=100 MemAvailable_bytes=400 Buffers_bytes=10"
+              + " Cached_bytes=200 SReclaimable_bytes=50 Shmem_bytes=20 Active_bytes=500"
+              + " Inactive_bytes=300 HardwareCorrupted_bytes=4",
+          ago(30),
+          end);
+      Map.of("idle", 0.5, "system", 0.2, "iowait", 0.1)
+          .forEach(
+              (mode, share) ->
+                  Stream.of(0, 1)
+                      .forEach(
+                          cpu ->
+                              write(
+                                  "node_",
+                                  instance + " cpu=" + cpu + " mode=" + mode,
+                                  "cpu_seconds_total=" + share + "/s",
+                                  ago(30),
+                                  end)));
+      Stream.of("eth0", "veth1")
+          .forEach(
+              device ->
+                  write(
+                      "node_network_",
+                      instance + " device=" + device,
+                      "receive_bytes_total=10/s transmit_bytes_total=20/s receive_errs_total=1/s"
+                          + " transmit_errs_total=2/s",
+                      ago(30),
+                      end));
+      write(
+          "node_infiniband_port_",
+          instance + " device=mlx5_0 port=1",
+          "data_received_bytes_total=30/s data_transmitted_bytes_total=40/s"
+              + " errors_received_total=3/s discards_transmitted_total=4/s",
           ago(30),
           end);
     }

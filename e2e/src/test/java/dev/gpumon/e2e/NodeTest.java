@@ -14,6 +14,7 @@ import dev.gpumon.api.IllegalProcess;
 import dev.gpumon.api.Names;
 import dev.gpumon.api.NodeStatus;
 import dev.gpumon.controller.observe.Kind;
+import dev.gpumon.e2e.harness.Alertmanager;
 import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.ControlPlane;
 import dev.gpumon.e2e.harness.Disk;
@@ -56,6 +57,7 @@ import org.junit.jupiter.api.TestMethodOrder;
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 @TestMethodOrder(MethodOrderer.OrderAnnotation.class)
 class NodeTest {
+  private static final String RULE = "gpuMonitoring.spec.alerts.rules[0].";
   private ControlPlane cluster;
   private RealNode node;
   private Probe probe;
@@ -64,7 +66,7 @@ class NodeTest {
   private JsonNode originalPolicy;
   private Process hostProcess;
   private String dockerContainer;
-  private Prometheus prometheus;
+  private Alertmanager alerts;
 
   @BeforeAll
   void startNode() {
@@ -130,7 +132,15 @@ class NodeTest {
                 .contains("DCGM_FI_DEV_GPU_UTIL")
                 .doesNotContain("DCGM_FI_DEV_BAR1_USED"));
 
-    chart.install(Probe.FAST);
+    chart.install(
+        Probe.FAST[0],
+        Probe.FAST[1],
+        RULE + "name=TooHot",
+        RULE + "metric=GpuTemperature",
+        RULE + "operator=Above",
+        RULE + "threshold=83",
+        RULE + "for=0s",
+        RULE + "labels.team=gpu");
 
     assertThat(probe.condition("Ready").getStatus()).isEqualTo("True");
     probe.awaitCondition("ExporterRolledOut", "True Complete");
@@ -187,10 +197,26 @@ class NodeTest {
     String jobs =
         Disk.read(Path.of("config/prometheus/scrape.yaml"))
             .replace("- role: pod", "- role: pod\n        kubeconfig_file: " + cluster.kubeconfig);
-    prometheus =
+    alerts = cluster.own(new Alertmanager(cluster.programs));
+    Path rules =
+        Disk.write(
+            cluster.dir.resolve("rules.yaml"),
+            cluster
+                .client
+                .configMaps()
+                .inNamespace(Chart.NAMESPACE)
+                .withName("gpumon-rules")
+                .require()
+                .getData()
+                .get("gpumon-rules.yaml"));
+    var prometheus =
         new Prometheus(
             cluster.programs,
-            "global: {scrape_interval: 1s}\n"
+            "global: {scrape_interval: 1s, evaluation_interval: 3s}\nrule_files: ["
+                + rules
+                + "]\nalerting: {alertmanagers: [{static_configs: [{targets: ['"
+                + alerts.address
+                + "']}]}]}\n"
                 + jobs
                 + "  - {job_name: cadvisor, scheme: https, metrics_path: /metrics/cadvisor,"
                 + " tls_config: {insecure_skip_verify: true}, static_configs: [{targets: ['"
@@ -215,11 +241,53 @@ class NodeTest {
                 .containsExactlyInAnyOrder(
                     "Allocated Computing Power: None requested",
                     "Clock Throttle Reasons: None, or no exporter",
+                    "Current Diagnoses: No clear pattern, or under half an hour of data",
+                    "Idle Allocated GPUs: None",
                     "File System: cAdvisor does not report this under containerd"));
   }
 
   @Test
   @Order(4)
+  void anIllegalProcessAndAnOverheatingGpuReachAWebhook() {
+    assertThat(Http.get(gpuOperator.exporterPods().get(0).getStatus().getPodIP() + ":9400", "/overheat")).isPresent();
+    eventually(
+        () ->
+            assertThat(alerts.received())
+                .anySatisfy(
+                    labels ->
+                        assertThat(labels)
+                            .containsAllEntriesOf(
+                                Map.of(
+                                    "alertname",
+                                    "GpuIllegalProcess",
+                                    "namespace",
+                                    "research",
+                                    "reason",
+                                    "Privileged",
+                                    "node",
+                                    Hardware.NODE)))
+                .anySatisfy(
+                    labels ->
+                        assertThat(labels)
+                            .containsAllEntriesOf(
+                                Map.of(
+                                    "alertname",
+                                    "TooHot",
+                                    "gpu",
+                                    "0",
+                                    "team",
+                                    "gpu",
+                                    "severity",
+                                    "warning"))));
+    assertThat(alerts.received())
+        .noneMatch(
+            labels ->
+                labels.toString().contains("proper")
+                    || (labels.containsValue("TooHot") && "1".equals(labels.get("gpu"))));
+  }
+
+  @Test
+  @Order(8)
   void findingsClearWhenTheProcessesEnd() {
     hostProcess.destroy();
     node.docker("rm", "--force", dockerContainer);
@@ -230,7 +298,7 @@ class NodeTest {
   }
 
   @Test
-  @Order(5)
+  @Order(9)
   void staticInitSidecarEphemeralAndRestartedContainersAreEachJudgedRightly() {
     Path manifest =
         Disk.write(
@@ -307,7 +375,7 @@ class NodeTest {
   }
 
   @Test
-  @Order(6)
+  @Order(10)
   void timeSlicesAndClaimsAreReadFromTheRealKubeletAndScheduler() throws IOException {
     cluster.own(
         new DevicePluginStandIn(

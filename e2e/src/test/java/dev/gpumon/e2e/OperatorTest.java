@@ -5,6 +5,7 @@ import static dev.gpumon.e2e.Probe.throughout;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.gpumon.api.GpuMonitoringStatus;
 import dev.gpumon.controller.observe.Kind;
 import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.Http;
@@ -248,6 +249,75 @@ class OperatorTest extends OnSimulatedNode {
   }
 
   @Test
+  void theUsersAlertsAreDeliveredListedAndDetached() {
+    String spec =
+        "{alerts: {rules: [{name: TooHot, metric: GpuTemperature, operator: Above, threshold:"
+            + " 83}]}}";
+    probe.spec(spec);
+    assertThat(cluster.kubectl("get", "configmap", "gpumon-rules", "-n", "gpumon", "-o=yaml"))
+        .contains("TooHot");
+    cluster.installCrd(Kind.PROMETHEUS_RULE, Kind.PROMETHEUS);
+    cluster.apply(
+        "test",
+        "apiVersion: monitoring.coreos.com/v1\n"
+            + "kind: Prometheus\n"
+            + "metadata: {name: main, namespace: gpumon}\n"
+            + "spec: {ruleSelector: {matchLabels: {role: rules}}}");
+    probe.awaitCondition("RulesSelected", "True Selected");
+    assertThat(probe.status().alerts())
+        .containsExactly(new GpuMonitoringStatus.Alert("TooHot", true, "Selected"));
+    assertThat(
+            cluster.kubectl(
+                "get",
+                "prometheusrules,configmaps",
+                "-n",
+                "gpumon",
+                "-l",
+                "gpumon.dev/component=rules",
+                "-o=yaml"))
+        .contains("TooHot", "role: rules")
+        .doesNotContain("kind: ConfigMap");
+
+    probe.spec(spec.replaceFirst("\\{", "{prometheus: {labels: {role: other}}, "));
+    assertThat(probe.status().alerts())
+        .containsExactly(new GpuMonitoringStatus.Alert("TooHot", false, "NotSelected"));
+    probe.spec("{}");
+    assertThat(probe.status().alerts()).isNull();
+    assertThat(cluster.kubectl("get", "prometheusrules", "-n", "gpumon", "-o=yaml"))
+        .contains("GpuXidReset")
+        .doesNotContain("TooHot");
+    cluster.kubectl("delete", "prometheus", "main", "-n", "gpumon");
+  }
+
+  @Test
+  void aCordonedWorkerIsFineAndANodeThatIsNotReadyIsNamed() {
+    cluster.kubectl("cordon", Hardware.NODE);
+    eventually(
+        () ->
+            assertThat(probe.condition("ClusterHealthy").getMessage())
+                .isEqualTo("Passed: PodsRunning; ControlPlane; NodesReady; WorkerNodesReady."));
+    cluster.kubectl("uncordon", Hardware.NODE);
+    cluster.apply(
+        "test",
+        "apiVersion: v1\n"
+            + "kind: Node\n"
+            + "metadata: {name: down, labels: {node-role.kubernetes.io/control-plane: ''}}");
+    eventually(
+        () ->
+            assertThat(probe.condition("ClusterHealthy").getMessage())
+                .isEqualTo("NodesReady: not Ready: down."));
+    cluster.kubectl("label", "node", "down", "node-role.kubernetes.io/control-plane-");
+    probe.spec("{health: {disabledChecks: [NodesReady]}}");
+    eventually(
+        () ->
+            assertThat(
+                    Scrape.of(node.operator().address())
+                        .label("check", "gpumon_cluster_check", "result=fail"))
+                .containsExactly("WorkerNodesReady"));
+    cluster.kubectl("delete", "node", "down");
+  }
+
+  @Test
   void suspendStopsRepairs() {
     probe.spec("{suspend: true}");
     cluster.kubectl("delete", "configmap", "gpumon-dashboard-cluster", "-n", "gpumon");
@@ -329,6 +399,11 @@ class OperatorTest extends OnSimulatedNode {
           cluster | {illegalProcesses: {exemptions: [{name: a, host: {systemdUnit: x}}]}} | systemdUnit
           cluster | {illegalProcesses: {exemptions: [{name: a, pod: {namespace: b}, expires: tomorrow}]}} | expires
           cluster | {illegalProcesses: {exemptions: [{name: a, pod: {namespace: b}}, {name: a, pod: {namespace: c}}]}} | uplicate
+          cluster | {alerts: {rules: [{name: A, operator: Above, metric: GpuUtilization, threshold: 150}]}} | from 0 to 100
+          cluster | {alerts: {rules: [{name: A, operator: Above, metric: NodeCpuPercent, threshold: 1, namespace: a}]}} | has no namespace
+          cluster | {alerts: {rules: [{name: A, operator: Above, metric: GpuPower, threshold: 1, labels: {a-b: c}}]}} | letters, digits and underscores
+          cluster | {alerts: {rules: [{name: A, operator: Above, metric: GpuPower}]}} | threshold
+          cluster | {alerts: {disabledAlerts: [GpuHot]}} | GpuHighTemperature
           cluster | {prometheus: {labels: {release: not valid}}}                       | spec.prometheus.labels
           """)
   void theApiServerAndRenderRefuseTheSameMistakes(String name, String spec, String complaint) {

@@ -12,6 +12,7 @@ import dev.gpumon.e2e.harness.Scrape;
 import dev.gpumon.e2e.standin.FakeHost;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
@@ -124,6 +125,63 @@ class StandaloneTest {
     assertThat(scrape.values("gpumon_gpu_temperature_celsius")).containsExactly(50.0);
     assertThat(scrape.sum("gpumon_illegal_processes")).isEqualTo(1);
     assertThat(agent.isAlive()).isTrue();
+  }
+
+  @Test
+  void eachGpuCheckPassesAndFails() {
+    List<String> checks =
+        List.of(
+            "GpuDriver",
+            "NvLink",
+            "PcieLink",
+            "PowerManagement",
+            "Power",
+            "Temperature",
+            "Ecc",
+            "RetiredPages",
+            "RowRemapping");
+    eventually(
+        () ->
+            assertThat(
+                    Scrape.of(address)
+                        .label("check", "gpumon_health_check", "target=GPU 1", "result=pass"))
+                .isEqualTo(checks));
+    // Each figure in turn: links, width, managed, power limit, slowdown point, ECC errors,
+    // retiring, remapping, remap failed.
+    Map.of(
+            "11 16 1 400 89 0 0 0 0",
+            "NvLink",
+            "12 8 1 400 89 0 0 0 0",
+            "PcieLink",
+            "12 16 0 400 89 0 0 0 0",
+            "PowerManagement",
+            "12 16 1 180 89 0 0 0 0",
+            "Power",
+            "12 16 1 190 51 0 0 0 0",
+            "Temperature",
+            "12 16 1 400 52 3 0 0 0",
+            "Ecc",
+            "12 16 1 400 89 0 1 0 0",
+            "RetiredPages",
+            "12 16 1 400 89 0 0 0 1",
+            "RowRemapping")
+        .forEach(
+            (vitals, check) -> {
+              host.driver.add("vitals 1 " + vitals);
+              eventually(
+                  () ->
+                      assertThat(
+                              Scrape.of(address)
+                                  .label("check", "gpumon_health_check", "result=fail"))
+                          .containsExactly(check));
+            });
+    host.driver.add("fault 1 15");
+    eventually(
+        () ->
+            assertThat(Scrape.of(address).label("reason", "gpumon_health_check", "result=fail"))
+                .singleElement()
+                .asString()
+                .contains("the GPU is lost"));
   }
 
   private List<Double> up() {

@@ -3,11 +3,13 @@ package dev.gpumon.agent;
 import static java.util.stream.Collectors.toSet;
 
 import dev.gpumon.agent.cluster.SourceState;
+import dev.gpumon.agent.health.Health;
 import dev.gpumon.agent.metrics.AgentMetrics;
 import dev.gpumon.agent.view.Inspector;
 import dev.gpumon.agent.view.NodeView;
 import dev.gpumon.api.AgentConfig;
 import dev.gpumon.api.IllegalProcess;
+import dev.gpumon.api.NodeFacts;
 import dev.gpumon.api.NodeStatus;
 import java.time.Clock;
 import java.time.Duration;
@@ -43,10 +45,11 @@ public final class Agent {
     /** What the node's last report said; given once, as soon as that is known. */
     Optional<NodeStatus> takePrevious();
 
-    void publish(NodeView view, Findings findings);
+    void publish(NodeView view, Findings findings, Health.State health);
   }
 
   private final Inspector inspector;
+  private final Health health;
   private final Supplier<AgentConfig> config;
   private final Supplier<Map<String, String>> nodeLabels;
   private final AgentMetrics metrics;
@@ -61,12 +64,14 @@ public final class Agent {
 
   public Agent(
       Inspector inspector,
+      Health health,
       Supplier<AgentConfig> config,
       Supplier<Map<String, String>> nodeLabels,
       AgentMetrics metrics,
       @Nullable Reporter reporter,
       Clock clock) {
     this.inspector = inspector;
+    this.health = health;
     this.config = config;
     this.nodeLabels = nodeLabels;
     this.metrics = metrics;
@@ -106,15 +111,22 @@ public final class Agent {
     Map<String, String> labels = nodeLabels.get();
     Instant start = clock.instant();
     if (reporter != null) {
-      reporter.takePrevious().ifPresent(findings::restore);
+      reporter
+          .takePrevious()
+          .ifPresent(
+              report -> {
+                findings.restore(report);
+                health.restore(report);
+              });
     }
     pausedFor = maintenance(labels);
     NodeView view =
         findings.advance(inspector.look(settings, start, pausedFor), settings.gracePeriod());
-    metrics.show(view, labels.getOrDefault(settings.nodePoolLabel(), ""));
+    Health.State checked = health.advance(view, pausedFor != null, settings);
+    metrics.show(view, checked, labels.getOrDefault(settings.nodePoolLabel(), ""));
     log.note(view, findings);
     if (reporter != null) {
-      reporter.publish(view, findings);
+      reporter.publish(view, findings, checked);
     }
     polled = true;
     Instant tick = start.plus(settings.interval());
@@ -129,19 +141,8 @@ public final class Agent {
    * them.
    */
   private static @Nullable String maintenance(Map<String, String> labels) {
-    return labels.entrySet().stream()
-        .filter(
-            label ->
-                label.getKey().startsWith("nvidia.com/gpu.deploy.")
-                    && label.getValue().contains("paused"))
-        .map(
-            label ->
-                "the driver is released for maintenance: "
-                    + label.getKey()
-                    + "="
-                    + label.getValue())
-        .sorted()
-        .findFirst()
+    return NodeFacts.pause(labels)
+        .map(label -> "the driver is released for maintenance: " + label)
         .orElse(null);
   }
 

@@ -24,7 +24,8 @@ public record AgentConfig(
     Duration gracePeriod,
     String nodePoolLabel,
     Set<String> extraGpuResources,
-    Policy policy) {
+    Policy policy,
+    HealthSettings health) {
 
   public static AgentConfig of(GpuMonitoring resource) {
     GpuMonitoringSpec spec = Settings.orEmpty(resource.getSpec());
@@ -57,7 +58,8 @@ public record AgentConfig(
         new Policy(
             Exemptions.of(rules.exemptions()),
             rules.slurmJobs() == GpuMonitoringSpec.SlurmJobs.FLAG,
-            status == null || status.exporter() == null ? null : status.exporter().namespace()));
+            status == null || status.exporter() == null ? null : status.exporter().namespace()),
+        HealthSettings.of(spec.health()));
   }
 
   /** The parts of a spec that {@link #of} reads, as a resource to put in the agent's file. */
@@ -66,7 +68,7 @@ public record AgentConfig(
     ObjectNode spec =
         Documents.JSON
             .<ObjectNode>valueToTree(Settings.orEmpty(written))
-            .retain("agent", "illegalProcesses");
+            .retain("agent", "illegalProcesses", "health");
     if (spec.get("agent") instanceof ObjectNode agent) {
       agent.retain("interval", "nodePoolLabel");
     }
@@ -81,6 +83,6 @@ public record AgentConfig(
   }
 
   public AgentConfig withInterval(Duration other) {
-    return new AgentConfig(other, gracePeriod, nodePoolLabel, extraGpuResources, policy);
+    return new AgentConfig(other, gracePeriod, nodePoolLabel, extraGpuResources, policy, health);
   }
 }

@@ -7,6 +7,7 @@ import dev.gpumon.support.Documents;
 import dev.gpumon.support.Text;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -20,13 +21,38 @@ final class Checks {
   private Checks() {}
 
   static String matching(String field, @Nullable String value, String pattern, String what) {
+    String text = required(field, value);
+    if (!Pattern.matches(pattern, text)) {
+      throw new BadInputException(field + ": '" + Text.printable(text, 80) + "' is not " + what);
+    }
+    return text;
+  }
+
+  static <T> T required(String field, @Nullable T value) {
     if (value == null) {
       throw new BadInputException(field + ": required");
     }
-    if (!Pattern.matches(pattern, value)) {
-      throw new BadInputException(field + ": '" + Text.printable(value, 80) + "' is not " + what);
-    }
     return value;
+  }
+
+  /** Prometheus labels. Their values are any one line. */
+  static Map<String, String> seriesLabels(
+      String field, @Nullable Map<String, String> entries, Set<String> reserved) {
+    Map<String, String> sorted = new TreeMap<>(requireNonNullElse(entries, Map.of()));
+    atMost(field, sorted.size(), 16);
+    sorted.forEach(
+        (key, value) -> {
+          if (reserved.contains(
+              matching(
+                  field,
+                  key,
+                  GpuMonitoringSpec.SERIES_LABEL,
+                  "a label name of letters, digits and underscores"))) {
+            throw new BadInputException(field + ": the label name " + key + " is reserved");
+          }
+          matching(field + "." + key, value, ".{1,256}", "a line of 1 to 256 characters");
+        });
+    return sorted;
   }
 
   static <T> List<T> list(String field, @Nullable List<T> items, int most) {

@@ -70,10 +70,7 @@ final class Exemptions {
   }
 
   private static Requirement requirement(String field, Expression expression) {
-    Operator operator = expression.operator();
-    if (operator == null) {
-      throw new BadInputException(field + ".operator: required");
-    }
+    Operator operator = Checks.required(field + ".operator", expression.operator());
     List<String> values = Checks.list(field + ".values", expression.values(), 64);
     if (values.isEmpty() == (operator == Operator.IN || operator == Operator.NOT_IN)) {
       throw new BadInputException(

@@ -2,15 +2,12 @@ package dev.gpumon.api;
 
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
-import static java.util.stream.Collectors.toSet;
 
 import dev.gpumon.api.NodeStatus.Coverage;
 import dev.gpumon.support.Kube;
-import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.Pod;
 import java.util.ArrayList;
 import java.util.Comparator;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -44,33 +41,26 @@ public record Fleet(List<Member> nodes) {
 
   /** {@code wanted} tells from a node's labels whether it should have an agent. */
   public static Fleet of(
-      List<Node> nodes,
+      List<NodeFacts> nodes,
       Predicate<Map<String, String>> wanted,
-      List<Pod> agents,
-      List<GpuNodeReport> reports) {
-    Set<String> ready =
-        agents.stream()
-            .filter(Kube::isReady)
-            .map(pod -> pod.getSpec().getNodeName() + "/" + pod.getMetadata().getName())
-            .collect(toSet());
-    Map<String, NodeStatus> current = new HashMap<>();
-    for (GpuNodeReport report : reports) {
-      String node = report.getMetadata().getName();
-      if (report.getStatus() != null
-          && ready.contains(node + "/" + report.getStatus().agentPod())) {
-        current.put(node, report.getStatus());
+      Set<String> readyAgents,
+      Map<String, NodeStatus> reports) {
+    List<Member> members = new ArrayList<>();
+    for (NodeFacts node : nodes) {
+      NodeStatus report = reports.get(node.name());
+      boolean believed =
+          report != null && readyAgents.contains(node.name() + "/" + report.agentPod());
+      if (believed || wanted.test(node.labels())) {
+        members.add(new Member(node.name(), believed ? report : null));
       }
     }
-    return new Fleet(
-        nodes.stream()
-            .filter(
-                node ->
-                    wanted.test(node.getMetadata().getLabels())
-                        || current.containsKey(node.getMetadata().getName()))
-            .map(node -> node.getMetadata().getName())
-            .sorted()
-            .map(name -> new Member(name, current.get(name)))
-            .toList());
+    members.sort(Comparator.comparing(Member::name));
+    return new Fleet(members);
+  }
+
+  /** Its node and name if the pod is Ready, else empty. */
+  public static String agentKey(Pod pod) {
+    return Kube.isReady(pod) ? pod.getSpec().getNodeName() + "/" + pod.getMetadata().getName() : "";
   }
 
   public int count(Coverage coverage) {

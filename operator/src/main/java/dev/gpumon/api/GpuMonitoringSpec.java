@@ -20,7 +20,10 @@ public record GpuMonitoringSpec(
     @Nullable Agent agent,
     @Nullable IllegalProcesses illegalProcesses,
     @Nullable Dashboards dashboards,
-    @Nullable Prometheus prometheus) {
+    @Nullable Prometheus prometheus,
+    @Nullable AlertsSpec alerts,
+    @Nullable HealthSpec health) {
+  static final String SERIES_LABEL = "^[A-Za-z][A-Za-z0-9_]{0,62}$";
 
   static final String DURATION = "^([0-9]{1,6}(ms|s|m|h)){1,4}$";
   static final String NAME = "^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$";

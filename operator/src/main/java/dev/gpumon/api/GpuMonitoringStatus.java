@@ -20,7 +20,16 @@ public record GpuMonitoringStatus(
         @Nullable Integer illegalProcesses,
     @JsonPropertyDescription("The oldest illegal processes. Each node's GpuNodeReport has more.")
         @Size(max = MAX_FINDINGS)
-        @Nullable List<Finding> findings) {
+        @Nullable List<Finding> findings,
+    @JsonPropertyDescription("Your own alerts.") @Size(max = 64) @Nullable List<Alert> alerts) {
+  public record Alert(
+      String name,
+      @JsonPropertyDescription(
+              "Whether it is delivered, and not known to be passed over by Prometheus. It does not"
+                  + " mean firing.")
+          boolean active,
+      @JsonPropertyDescription("That of the condition RulesSelected, or WriteFailed.")
+          String reason) {}
 
   public static final int MAX_FINDINGS = 20;
   public static final int MAX_NOTES = 64;

@@ -28,7 +28,13 @@ public record NodeStatus(
     @JsonPropertyDescription("The latest findings that are over, newest first.")
         @Required
         @Size(max = MAX_PROCESSES)
-        List<IllegalProcess> endedProcesses) {
+        List<IllegalProcess> endedProcesses,
+    @JsonPropertyDescription("The worst outcome of each check.") @Size(max = 32)
+        @Nullable List<CheckResult> health,
+    @JsonPropertyDescription("XIDs from the kernel log, worst and newest first.")
+        @Size(max = MAX_XIDS)
+        @Nullable List<XidRecord> xids) {
+  public static final int MAX_XIDS = 32;
 
   public static final int MAX_GPUS = 64;
   public static final int MAX_PROCESSES = 20;

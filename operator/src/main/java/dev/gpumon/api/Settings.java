@@ -33,13 +33,15 @@ public record Settings(
     Map<String, String> dashboardAnnotations,
     @Nullable JsonNode grafanaSelector,
     Map<String, String> prometheusLabels,
-    boolean scrapeExporter) {
+    boolean scrapeExporter,
+    AlertSettings alerts,
+    HealthSettings health) {
 
   /** Throws {@link BadInputException} naming the field at fault. */
   public static Settings of(@Nullable GpuMonitoringSpec written) {
     GpuMonitoringSpec spec = orEmpty(written);
     // An agent would refuse this spec on every node; better to refuse it once, here.
-    var unused = AgentConfig.of(GpuMonitoring.of(spec));
+    AgentConfig agentConfig = AgentConfig.of(GpuMonitoring.of(spec));
     var prometheus = Checks.orEmpty(spec.prometheus(), GpuMonitoringSpec.Prometheus.class);
     Agent agent = agentOf(spec);
     Dashboards dashboards = Checks.orEmpty(spec.dashboards(), Dashboards.class);
@@ -61,7 +63,9 @@ public record Settings(
         Checks.annotations("spec.dashboards.annotations", dashboards.annotations()),
         selector(dashboards.instanceSelector()),
         Checks.labels("spec.prometheus.labels", prometheus.labels()),
-        requireNonNullElse(prometheus.scrapeExporter(), true));
+        requireNonNullElse(prometheus.scrapeExporter(), true),
+        AlertSettings.of(spec.alerts()),
+        agentConfig.health());
   }
 
   static GpuMonitoringSpec orEmpty(@Nullable GpuMonitoringSpec spec) {

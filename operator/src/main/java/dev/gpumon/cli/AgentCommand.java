@@ -73,6 +73,12 @@ final class AgentCommand implements Callable<Integer> {
       description = "The kubelet's PodResources socket.")
   Path kubeletSocket = Path.of("/var/lib/kubelet/pod-resources/kubelet.sock");
 
+  @Option(
+      names = "--smartctl",
+      paramLabel = "FILE",
+      description = "smartctl (default: the node's own, if it has one).")
+  @Nullable Path smartctl;
+
   private final Clock clock = Clock.systemUTC();
 
   @SuppressWarnings("NullAway.Init") // picocli sets it.
@@ -88,7 +94,14 @@ final class AgentCommand implements Callable<Integer> {
       serve(
           address,
           metrics,
-          new Agent(inspector(SavedWorkloads.NONE), config, Map::of, metrics, null, clock));
+          new Agent(
+              inspector(SavedWorkloads.NONE),
+              host.health(smartctl),
+              config,
+              Map::of,
+              metrics,
+              null,
+              clock));
     } else {
       runInCluster(address, config, metrics);
     }
@@ -112,7 +125,15 @@ final class AgentCommand implements Callable<Integer> {
           Threads.await(
               FIRST_LISTS,
               () -> workloads.hasSynced() && reporter.hasSynced() && node.get().isPresent());
-      var agent = new Agent(inspector(workloads), config, node::labels, metrics, reporter, clock);
+      var agent =
+          new Agent(
+              inspector(workloads),
+              host.health(smartctl),
+              config,
+              node::labels,
+              metrics,
+              reporter,
+              clock);
       node.onChange(agent::nodeChanged);
       serve(address, metrics, agent);
     }

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.gpumon.agent.amd.AmdSource;
 import dev.gpumon.agent.gpu.GuardedSource;
 import dev.gpumon.agent.gpu.Sysfs;
+import dev.gpumon.agent.health.Health;
 import dev.gpumon.agent.nvml.NvmlSource;
 import dev.gpumon.agent.proc.HostUsers;
 import dev.gpumon.agent.proc.ProcFs;
@@ -54,9 +55,16 @@ final class HostOptions {
         given.isEmpty() ? Sysfs.text(Path.of("/proc/sys/kernel/hostname")) : given);
   }
 
+  Health health(@Nullable Path smartctl) {
+    return Health.of(root(), procFolder(), smartctl);
+  }
+
   private ProcFs proc() {
-    return new ProcFs(
-        procRoot != null ? Arguments.directory("--proc-root", procRoot) : root().resolve("proc"));
+    return new ProcFs(procFolder());
+  }
+
+  private Path procFolder() {
+    return procRoot != null ? Arguments.directory("--proc-root", procRoot) : root().resolve("proc");
   }
 
   private Path root() {

@@ -6,7 +6,6 @@ import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.gpumon.api.Fleet;
 import dev.gpumon.api.Fleet.Located;
-import dev.gpumon.api.GpuNodeReport;
 import dev.gpumon.api.IllegalProcess;
 import dev.gpumon.api.NodeStatus;
 import dev.gpumon.support.BadInputException;
@@ -53,11 +52,11 @@ record ProcessListing(List<Located> findings, List<String> gaps, Instant now) {
     List<String> gaps = gaps(fleet);
     if (history != null) {
       List<String> forgetful = new ArrayList<>();
-      for (GpuNodeReport report : view.reports()) {
-        String name = report.getMetadata().getName();
-        if (wanted.test(name) && report.getStatus() != null) {
+      for (Map.Entry<String, NodeStatus> report : view.reports().entrySet()) {
+        String name = report.getKey();
+        if (wanted.test(name)) {
           List<IllegalProcess> ended =
-              report.getStatus().endedProcesses().stream()
+              report.getValue().endedProcesses().stream()
                   .filter(
                       process ->
                           process.lastSeen() != null

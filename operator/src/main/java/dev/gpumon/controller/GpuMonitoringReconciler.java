@@ -1,5 +1,6 @@
 package dev.gpumon.controller;
 
+import dev.gpumon.api.CheckResult;
 import dev.gpumon.api.Fleet;
 import dev.gpumon.api.GpuMonitoring;
 import dev.gpumon.api.GpuMonitoringStatus;
@@ -18,6 +19,7 @@ import dev.gpumon.controller.plan.Install;
 import dev.gpumon.controller.plan.Plan;
 import dev.gpumon.controller.plan.Planner;
 import dev.gpumon.controller.plan.exporter.ExporterPlanner;
+import dev.gpumon.controller.status.ClusterHealth;
 import dev.gpumon.controller.status.Statuses;
 import dev.gpumon.support.BadInputException;
 import dev.gpumon.support.Kube;
@@ -41,6 +43,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -119,9 +122,12 @@ public final class GpuMonitoringReconciler
           Fleet.of(
               cluster.nodes(),
               GpuNodes.of(resource.getSpec()),
-              cluster.agentPods(),
+              cluster.readyAgents(),
               cluster.reports());
-      report(resource, Statuses.of(resource, plan, outcome, fleet, start));
+      List<CheckResult> checks =
+          ClusterHealth.checks(cluster, settings == null ? Set.of() : settings.health().disabled());
+      metrics.show(checks, fleet, cluster.nodes());
+      report(resource, Statuses.of(resource, plan, outcome, fleet, checks, start));
       boolean announced = events.announce(resource, fleet.findings());
       succeeded = outcome.failures().isEmpty();
       return succeeded && announced && !plan.waiting()

@@ -23,7 +23,7 @@ public enum Metric {
 
   GPU_INFO(
       "gpumon_gpu_info",
-      Labels.GPU.and("gpu", "vendor", "model", "driver_version", "node_pool"),
+      Labels.GPU.and("vendor", "model", "driver_version", "node_pool", "partitioned"),
       "1 for each GPU, also while its driver is released."),
   GPU_UTILIZATION(
       "gpumon_gpu_utilization_ratio", Labels.GPU, "Share of time with a kernel running."),
@@ -41,6 +41,11 @@ public enum Metric {
       "Memory in use that no listed process accounts for."),
   GPU_TEMPERATURE("gpumon_gpu_temperature_celsius", Labels.GPU, "Temperature."),
   GPU_POWER("gpumon_gpu_power_watts", Labels.GPU, "Power draw."),
+  GPU_POWER_LIMIT("gpumon_gpu_power_limit_watts", Labels.GPU, "The power limit in force."),
+  GPU_SLOWDOWN(
+      "gpumon_gpu_slowdown_temperature_celsius",
+      Labels.GPU,
+      "The temperature at which it slows down."),
   GPU_MODE(
       "gpumon_gpu_mode",
       Labels.GPU.and("mode"),
@@ -102,6 +107,32 @@ public enum Metric {
   PROCESS_DECODER(
       "gpumon_process_decoder_utilization_ratio", Labels.PROCESS, "Its decoder utilization."),
 
+  MAINTENANCE(
+      "gpumon_maintenance", Labels.NODE, "1 while the node is under driver or MIG maintenance."),
+  HEALTH_CHECK(
+      "gpumon_health_check",
+      Labels.NODE.and("check", "target", "result", "reason"),
+      "1 for each check's result: pass, fail or unknown."),
+  XIDS("gpumon_xid_errors_total", Labels.XID, "XIDs and SXids in the kernel log."),
+  LAST_XID(
+      "gpumon_xid_last_timestamp_seconds",
+      Labels.XID.and("meaning", "pod_namespace", "pod_name"),
+      "When the last one was, for each pod that was on the GPU then."),
+  KERNEL_ERRORS(
+      "gpumon_kernel_errors",
+      Labels.NODE,
+      "Errors in the kernel log within the window, up to 1,000."),
+  DISK_TEMPERATURE("gpumon_disk_temperature_celsius", Labels.NODE.and("device"), "From SMART."),
+  LOGGED_IN_USERS("gpumon_logged_in_users", Labels.NODE, "Distinct users with a session."),
+  CLUSTER_CHECK(
+      "gpumon_cluster_check",
+      Labels.NONE.and("check", "result"),
+      "1 for each cluster check's result."),
+  STALLED("gpumon_stalled", Labels.NONE.and("reason"), "1 while the resource is Stalled."),
+  SILENT_NODES(
+      "gpumon_silent_nodes",
+      Labels.NONE,
+      "GPU nodes with no Ready agent, but for those under maintenance."),
   NODES(
       "gpumon_nodes",
       Labels.NONE.and("coverage"),
@@ -149,8 +180,10 @@ public enum Metric {
   private record Labels(List<String> names) {
     static final Labels NONE = new Labels(List.of());
     static final Labels NODE = NONE.and("node");
-    static final Labels GPU = NODE.and("UUID");
-    static final Labels IN_POD = GPU.and("GPU_I_ID", "pod_namespace", "pod_name", "container_name");
+    static final Labels GPU = NODE.and("UUID", "gpu");
+    static final Labels XID = NODE.and("UUID", "pci_address", "kind", "xid", "action");
+    static final Labels IN_POD =
+        NODE.and("UUID", "GPU_I_ID", "pod_namespace", "pod_name", "container_name");
     static final Labels CONTAINER = IN_POD.and("workload_kind", "workload_name");
     static final Labels PROCESS = IN_POD.and("pid");
 

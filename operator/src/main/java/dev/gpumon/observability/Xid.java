@@ -29,6 +29,11 @@ public record Xid(Action action, String meaning) {
       return id;
     }
 
+    /** Whether the node is unfit until someone acts. */
+    public boolean needsRepair() {
+      return compareTo(RESET) >= 0;
+    }
+
     public static Action of(String id) {
       return Arrays.stream(values())
           .filter(action -> action.id.equals(id))

@@ -17,14 +17,12 @@ import dev.gpumon.verdict.Verdict;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
-import java.util.Set;
 import org.junit.jupiter.api.Test;
 
 class FindingsTest {
   private static final Instant START = Instant.parse("2027-01-01T00:00:00Z");
   private static final Duration GRACE = Duration.ofSeconds(10);
-  private static final Gpu GPU =
-      new Gpu(0, "GPU-a", 0, Set.of(), "nvidia", "T4", "1", 1, List.of());
+  private static final Gpu GPU = new Gpu(0, "GPU-a", 0, "", "nvidia", "T4", "1", 1, List.of());
 
   private final Findings findings = new Findings();
 
@@ -77,7 +75,9 @@ class FindingsTest {
             List.of(),
             2,
             List.copyOf(before.current()),
-            List.of()));
+            List.of(),
+            null,
+            null));
 
     assertThat(reasons(60, illegal(1, 7))).containsExactly(Reason.HOST_PROCESS);
     assertThat(findings.current())

@@ -31,6 +31,14 @@ final class Crds {
         crd.withObject(FIELDS + "/spec/properties/exporter/properties/metrics/properties");
     keyBy(metrics.withObjectProperty("extraFields"), "name");
     metrics.withObjectProperty("disabledGroups").put("x-kubernetes-list-type", "set");
+    ObjectNode alert =
+        keyBy(crd.withObject(FIELDS + "/spec/properties/alerts/properties/rules"), "name")
+            .withObject("/items/properties");
+    alert.withObjectProperty("metric").put("maxLength", 32);
+    seriesLabels(
+        alert.withObjectProperty("labels"), "!('alertname' in self) && !('severity' in self)");
+    crd.withObject(FIELDS + "/spec/properties/health/properties/ignoredKernelErrors/items")
+        .put("pattern", "^.{1,200}$");
     ObjectNode rules = crd.withObject(FIELDS + "/spec/properties/illegalProcesses/properties");
     keyBy(rules.withObjectProperty("exemptions"), "name")
         .withObject("/items/properties/expires")
@@ -83,6 +91,16 @@ final class Crds {
       ((ArrayNode) rules).removeAll().addAll(distinct);
     }
     return (ObjectNode) crd;
+  }
+
+  private static void seriesLabels(ObjectNode map, String notReserved) {
+    map.withObjectProperty("additionalProperties").put("pattern", "^.{1,256}$");
+    ArrayNode rules = map.withArrayProperty("x-kubernetes-validations");
+    rules
+        .addObject()
+        .put("rule", "self.all(key, key.matches('" + GpuMonitoringSpec.SERIES_LABEL + "'))")
+        .put("message", "a label name is of letters, digits and underscores");
+    rules.addObject().put("rule", notReserved).put("message", "that label name is reserved");
   }
 
   private static ObjectNode keyBy(ObjectNode list, String key) {

@@ -20,11 +20,14 @@ class GeneratedRenderTest {
     Run run = Run.gpumon("render", "-f", resource, "--image=gpumon:test", option);
 
     assertThat(run.code()).as(run.err()).isZero();
-    // The dashboard has a file of its own under config/.
+    // The dashboards and built-in rules have files of their own under config/.
     String withoutDashboard =
         run.out()
             .lines()
             .collect(joining("\n", "", "\n"))
+            .replaceAll(
+                "(?s)  - name: \"gpumon\\.usage.*?\n(?=  - name: \"gpumon\\.user|---|\\z)",
+                "  ...\n")
             .replaceAll("(?s)(\\.json: )[|\"].*?\n(?=---|\\z)", "$1...\n");
     Committed.check("operator/src/test/golden/" + golden + ".yaml", withoutDashboard);
   }

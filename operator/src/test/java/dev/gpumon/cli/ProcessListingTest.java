@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.gpumon.api.Fleet;
 import dev.gpumon.api.GpuMonitoring;
-import dev.gpumon.api.GpuNodeReport;
 import dev.gpumon.api.IllegalProcess;
 import dev.gpumon.api.NodeStatus;
 import dev.gpumon.cli.ProcessListing.Format;
@@ -15,6 +14,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 
 class ProcessListingTest {
@@ -80,9 +80,7 @@ class ProcessListingTest {
 
   private static ClusterView view(
       int count, List<IllegalProcess> current, List<IllegalProcess> ended) {
-    var report = new GpuNodeReport();
-    report.getMetadata().setName("n1");
-    report.setStatus(
+    var report =
         new NodeStatus(
             "agent",
             NodeStatus.Coverage.FULL,
@@ -92,12 +90,13 @@ class ProcessListingTest {
             List.of(),
             count,
             current,
-            ended));
+            ended,
+            null,
+            null);
     return new ClusterView(
         GpuMonitoring.of(null),
-        new Fleet(
-            List.of(new Fleet.Member("n1", report.getStatus()), new Fleet.Member("silent", null))),
-        List.of(report));
+        new Fleet(List.of(new Fleet.Member("n1", report), new Fleet.Member("silent", null))),
+        Map.of("n1", report));
   }
 
   private static IllegalProcess finding(int pid, String namespace, String owner, String ended) {

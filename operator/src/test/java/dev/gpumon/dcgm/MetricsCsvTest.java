@@ -4,7 +4,9 @@ import static java.util.stream.Collectors.toSet;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.gpumon.api.ExporterSpec;
+import dev.gpumon.api.Settings;
 import dev.gpumon.observability.dashboard.Dashboards;
+import dev.gpumon.observability.rules.Rules;
 import dev.gpumon.support.Documents;
 import dev.gpumon.testing.Reference;
 import java.io.IOException;
@@ -125,11 +127,11 @@ class MetricsCsvTest {
   }
 
   @Test
-  void dashboardsReadOnlyFieldsThatAreCollected() {
+  void dashboardsAndRulesReadOnlyFieldsThatAreCollected() {
     assertThat(
-            Dashboards.ALL.stream()
-                .flatMap(
-                    dashboard -> Pattern.compile("DCGM_\\w+").matcher(dashboard.json()).results())
+            Pattern.compile("DCGM_\\w+")
+                .matcher(Dashboards.ALL.toString() + Rules.of(Settings.of(null)))
+                .results()
                 .map(match -> match.group()))
         .isNotEmpty()
         .isSubsetOf(

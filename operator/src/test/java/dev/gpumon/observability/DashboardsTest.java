@@ -43,10 +43,7 @@ class DashboardsTest {
     assertThat(found)
         .containsExactlyInAnyOrderElementsOf(
             Reference.table("spec/panels.tsv").stream()
-                .filter(
-                    line ->
-                        line.get("dashboard").equals(dashboard.path("title").asText())
-                            && !line.get("row").equals("Diagnoses"))
+                .filter(line -> line.get("dashboard").equals(dashboard.path("title").asText()))
                 .map(line -> line.get("row") + " / " + line.get("panel"))
                 .toList());
   }

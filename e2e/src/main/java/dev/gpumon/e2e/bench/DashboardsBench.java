@@ -1,6 +1,8 @@
 package dev.gpumon.e2e.bench;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.gpumon.agent.health.Outcome;
+import dev.gpumon.api.HealthSpec;
 import dev.gpumon.e2e.harness.Disk;
 import dev.gpumon.e2e.harness.Programs;
 import dev.gpumon.e2e.harness.Prometheus;
@@ -13,6 +15,7 @@ import dev.gpumon.verdict.Owner;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -118,6 +121,14 @@ public final class DashboardsBench {
                   from,
                   to,
                   second -> field.contains("XID") ? xid : (double) (40 + second % 47)));
+    }
+    for (HealthSpec.Check check :
+        EnumSet.range(HealthSpec.Check.GpuDriver, HealthSpec.Check.LoggedInUsers)) {
+      node.check(
+          check,
+          IntStream.range(0, check.compareTo(HealthSpec.Check.Xid) < 0 ? 8 : 1)
+              .mapToObj(gpu -> Outcome.pass("GPU " + gpu, "fine"))
+              .toArray(Outcome[]::new));
     }
     if (number % 20 == 0) {
       node.process(new Owner.Host("root", null, null), Device.whole(node.uuid(0)), 1, 0.1);

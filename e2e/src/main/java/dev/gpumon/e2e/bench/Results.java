@@ -18,7 +18,12 @@ final class Results {
   void atMost(double target, String what, double value, String unit) {
     boolean met = value <= target;
     missed |= !met;
-    say(what, value, unit + "  (at most " + target + (met ? ")" : ": MISSED)"));
+    say(
+        what,
+        value,
+        Double.isInfinite(target)
+            ? unit
+            : unit + "  (at most " + target + (met ? ")" : ": MISSED)"));
   }
 
   void exit() {

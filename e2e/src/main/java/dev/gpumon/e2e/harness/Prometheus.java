@@ -41,7 +41,7 @@ public final class Prometheus {
     Path dir = Disk.get(() -> Files.createTempDirectory(programs.dir(), "prometheus"));
     command =
         List.of(
-            Programs.tool("prometheus"),
+            Programs.tool(config.contains("kubernetes_sd") ? "prometheus-upstream" : "prometheus"),
             "--config.file=" + Disk.write(dir.resolve("config.yaml"), config),
             "--web.listen-address=" + address,
             "--storage.tsdb.path=" + dir.resolve("data"),

@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Collectors;
 
 /**
@@ -45,7 +46,7 @@ public final class ExporterStandIn implements AutoCloseable {
 
   private final HttpServer server;
   private final List<List<String>> fields;
-  private volatile int xid;
+  private final Map<String, Double> values = new ConcurrentHashMap<>(VALUES);
 
   /** Throws {@link IllegalArgumentException} where the real one would exit. */
   public ExporterStandIn(
@@ -61,6 +62,14 @@ public final class ExporterStandIn implements AutoCloseable {
             exchange.getResponseHeaders().set("Content-Type", "text/plain; version=0.0.4");
             exchange.sendResponseHeaders(200, body.length);
             exchange.getResponseBody().write(body);
+          }
+        });
+    server.createContext(
+        "/overheat",
+        exchange -> {
+          try (exchange) {
+            values.put("GPU_TEMP", 95.0);
+            exchange.sendResponseHeaders(200, -1);
           }
         });
     server.start();
@@ -135,11 +144,6 @@ public final class ExporterStandIn implements AutoCloseable {
     return server.getAddress().getPort();
   }
 
-  /** Makes the last GPU report an XID. Until then the series is absent, as on current exporters. */
-  public void raiseXid(int code) {
-    xid = code;
-  }
-
   private String scrape() {
     var out = new StringBuilder();
     for (List<String> field : fields.stream().filter(row -> !row.get(1).equals("label")).toList()) {
@@ -150,17 +154,14 @@ public final class ExporterStandIn implements AutoCloseable {
         String labels =
             "gpu=\"%d\",UUID=\"%s\",Hostname=\"%s\""
                 .formatted(gpu, Hardware.uuid(gpu), Hardware.NODE);
+        // On current exporters this one is absent until the first error.
         if (!name.endsWith("XID_ERRORS")) {
           out.append(
               "%s{%s} %s\n"
                   .formatted(
                       name,
                       labels,
-                      VALUES.getOrDefault(name.replace("DCGM_FI_DEV_", ""), 0.0) / (1 << gpu)));
-        } else if (xid != 0 && gpu == Hardware.GPUS - 1) {
-          out.append(
-              "%s{%s,err_code=\"%3$d\",err_msg=\"Meaning of %3$d\"} %3$d\n"
-                  .formatted(name, labels, xid));
+                      values.getOrDefault(name.replace("DCGM_FI_DEV_", ""), 0.0) / (1 << gpu)));
         }
       }
     }

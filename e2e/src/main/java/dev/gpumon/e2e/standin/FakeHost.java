@@ -4,6 +4,7 @@ import dev.gpumon.e2e.harness.Disk;
 import dev.gpumon.e2e.harness.Programs;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /** A node's root folder, with a fake driver and a /proc of made-up processes. */
@@ -22,6 +23,7 @@ public final class FakeHost {
     Disk.write(
         root.resolve("etc/passwd"),
         "root:x:0:0::/root:/bin/sh\nubuntu:x:1000:1000::/home/ubuntu:/bin/sh\n");
+    Disk.write(root.resolve("dev/kmsg"), "");
     Disk.write(root.resolve("proc/self/status"), "NSpid:\t4000\n");
   }
 
@@ -46,6 +48,15 @@ public final class FakeHost {
     Disk.write(dir.resolve("environ"), String.join("\0", environment) + "\0");
     Disk.write(dir.resolve("cgroup"), "0::" + cgroup + "\n");
     return pid;
+  }
+
+  public void logKernel(String text) {
+    Disk.get(
+        () ->
+            Files.writeString(
+                root.resolve("dev/kmsg"),
+                "4," + nextPid.incrementAndGet() + ",999999999999,-;" + text + "\n",
+                StandardOpenOption.APPEND));
   }
 
   public void end(int pid) {

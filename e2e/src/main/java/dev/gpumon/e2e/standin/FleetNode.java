@@ -5,11 +5,18 @@ import dev.gpumon.agent.gpu.Gpu;
 import dev.gpumon.agent.gpu.GpuProcess;
 import dev.gpumon.agent.gpu.GpuState;
 import dev.gpumon.agent.gpu.Utilization;
+import dev.gpumon.agent.gpu.Vitals;
+import dev.gpumon.agent.health.Health;
+import dev.gpumon.agent.health.Outcome;
 import dev.gpumon.agent.metrics.AgentMetrics;
 import dev.gpumon.agent.view.Allocation;
 import dev.gpumon.agent.view.NodeView;
 import dev.gpumon.agent.view.Sighting;
+import dev.gpumon.api.HealthSpec;
+import dev.gpumon.api.XidRecord;
 import dev.gpumon.e2e.harness.Prometheus;
+import dev.gpumon.observability.Xid;
+import dev.gpumon.support.Kube;
 import dev.gpumon.verdict.Device;
 import dev.gpumon.verdict.Grant;
 import dev.gpumon.verdict.Judge;
@@ -19,10 +26,10 @@ import dev.gpumon.verdict.PodFacts;
 import dev.gpumon.verdict.Policy;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.EnumMap;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -35,6 +42,9 @@ public final class FleetNode {
   private final List<GpuState> gpus = new ArrayList<>();
   private final List<Sighting> processes = new ArrayList<>();
   private final List<Allocation> allocations = new ArrayList<>();
+
+  private final Map<HealthSpec.Check, List<Outcome>> checks = new EnumMap<>(HealthSpec.Check.class);
+  private final List<XidRecord> xids = new ArrayList<>();
 
   public FleetNode(String name, String pool) {
     this.name = name;
@@ -56,12 +66,14 @@ public final class FleetNode {
             gpus.size(),
             uuid,
             null,
-            Set.of(),
+            "",
             amd ? "amd" : "nvidia",
             amd ? "MI300X" : "A100",
             amd ? "6.8" : "580.65",
             80 * GIB,
-            List.of());
+            Double.isNaN(utilization)
+                ? List.of(new Gpu.MigInstance(null, 1, 0, 20 * GIB))
+                : List.of());
     gpus.add(
         new GpuState(
             gpu,
@@ -71,7 +83,8 @@ public final class FleetNode {
             watts,
             List.of(),
             true,
-            !amd && !Double.isNaN(utilization)));
+            !amd && !Double.isNaN(utilization),
+            Vitals.UNKNOWN));
     return this;
   }
 
@@ -121,12 +134,35 @@ public final class FleetNode {
     return this;
   }
 
+  public FleetNode check(HealthSpec.Check check, Outcome... outcomes) {
+    checks.put(check, List.of(outcomes));
+    return this;
+  }
+
+  public FleetNode xid(int gpu, int code, Instant time, String pod) {
+    xids.add(
+        new XidRecord(
+            "Xid",
+            code,
+            "0000:1a:00.0",
+            uuid(gpu),
+            Xid.of(code).action().id(),
+            2,
+            Kube.timestamp(time),
+            List.of(pod),
+            1,
+            "",
+            0));
+    return this;
+  }
+
   /** As scraped from one agent pod over this time. */
   public void write(Prometheus prometheus, String instance, Instant from, Instant to) {
     var metrics = new AgentMetrics(name);
     metrics.show(
         new NodeView(
             to, gpus, processes, allocations, List.of(new SourceState("nvml", null)), false),
+        new Health.State(checks, xids, false),
         pool);
     metrics.collect().stream()
         .flatMap(family -> family.samples.stream())

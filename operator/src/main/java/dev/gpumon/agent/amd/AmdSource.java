@@ -9,13 +9,15 @@ import dev.gpumon.agent.gpu.GpuSource;
 import dev.gpumon.agent.gpu.GpuState;
 import dev.gpumon.agent.gpu.Sysfs;
 import dev.gpumon.agent.gpu.Utilization;
+import dev.gpumon.agent.gpu.Vitals;
 import dev.gpumon.support.Text;
 import dev.gpumon.verdict.Device;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -32,8 +34,7 @@ public final class AmdSource implements GpuSource {
     this.sys = sys;
     this.nodeName = nodeName;
     this.hostPids = hostPids;
-    // Not the VGA class: many servers have an old AMD chip for their console.
-    this.hardwarePresent = !Sysfs.pciDevices(sys, "0x1002", "0x(0380|12).*").isEmpty();
+    this.hardwarePresent = !Sysfs.amdGpus(sys).isEmpty();
   }
 
   @Override
@@ -110,7 +111,30 @@ public final class AmdSource implements GpuSource {
         Sysfs.firstNumber(sensors, "power1_average", "power1_input") / 1e6,
         users,
         true,
-        false);
+        false,
+        vitals(device, sensors));
+  }
+
+  private static Vitals vitals(Path device, Path sensors) {
+    String errors = Sysfs.text(device.resolve("ras/umc_err_count"));
+    Matcher uncorrected = Pattern.compile("(?m)^ue: *([0-9]{1,15})").matcher(errors);
+    double limit = Sysfs.number(sensors.resolve("power1_cap")) / 1e6;
+    // Each bad page ends in R if it is out of use, P if that is pending and F if it failed.
+    boolean pending =
+        Sysfs.text(device.resolve("ras/gpu_vram_bad_pages"))
+            .lines()
+            .anyMatch(line -> line.endsWith("P") || line.endsWith("F"));
+    return new Vitals(
+        Double.NaN,
+        Sysfs.number(device.resolve("current_link_width")),
+        Sysfs.number(device.resolve("max_link_width")),
+        limit > 0 ? 1 : Double.NaN,
+        limit > 0 ? limit : Double.NaN,
+        Sysfs.firstNumber(sensors, "temp1_crit", "temp2_crit") / 1e3,
+        uncorrected.find() ? Double.parseDouble(uncorrected.group(1)) : Double.NaN,
+        errors.isEmpty() ? Double.NaN : pending ? 1 : 0,
+        Double.NaN,
+        Double.NaN);
   }
 
   private Gpu identify(Card card, int index, Path device) {
@@ -122,7 +146,7 @@ public final class AmdSource implements GpuSource {
         "AMD-"
             + (card.serial().isEmpty() ? Text.hash(nodeName + card.pciAddress()) : card.serial()),
         null,
-        parts == 1 ? Set.of(card.pciAddress()) : Set.of(),
+        card.pciAddress(),
         "amd",
         Text.printable(model.isEmpty() ? "AMD " + Sysfs.text(device.resolve("device")) : model, 96),
         Text.printable(Sysfs.text(sys.resolve("module/amdgpu/version")), 96),

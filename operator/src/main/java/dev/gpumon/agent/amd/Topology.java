@@ -3,9 +3,7 @@ package dev.gpumon.agent.amd;
 import static java.util.stream.Collectors.toMap;
 
 import dev.gpumon.agent.gpu.Sysfs;
-import java.io.IOException;
 import java.math.BigInteger;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -62,13 +60,8 @@ final class Topology {
 
   /** The PCI address, or amdgpu_xcp_N for each partition but the first. */
   private static String pluginId(Path sys, long renderMinor) {
-    try {
-      Path device =
-          Files.readSymbolicLink(sys.resolve("class/drm/renderD" + renderMinor + "/device"));
-      return String.valueOf(device.getFileName()).replace("xcp.", "xcp_");
-    } catch (IOException e) {
-      return "";
-    }
+    return Sysfs.linkName(sys.resolve("class/drm/renderD" + renderMinor + "/device"))
+        .replace("xcp.", "xcp_");
   }
 
   private static Map<String, Long> properties(Path node) {

@@ -1,20 +1,19 @@
 package dev.gpumon.agent.gpu;
 
 import java.util.List;
-import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
  * A physical GPU, without its moving figures.
  *
  * @param minor the N of /dev/nvidiaN, which need not be the index
- * @param aliases other names that a device plugin may know it by
+ * @param pciAddress as sysfs spells it; empty where not known
  */
 public record Gpu(
     int index,
     String uuid,
     @Nullable Integer minor,
-    Set<String> aliases,
+    String pciAddress,
     String vendor,
     String model,
     String driverVersion,

@@ -16,16 +16,30 @@ public record GpuState(
     double watts,
     List<GpuProcess> processes,
     boolean listed,
-    boolean perProcessUtilization) {
+    boolean perProcessUtilization,
+    Vitals vitals) {
 
   /** A GPU that we know of but cannot look at now. */
   public static GpuState unseen(Gpu gpu) {
     return new GpuState(
-        gpu, Double.NaN, Utilization.UNKNOWN, Double.NaN, Double.NaN, List.of(), false, false);
+        gpu,
+        Double.NaN,
+        Utilization.UNKNOWN,
+        Double.NaN,
+        Double.NaN,
+        List.of(),
+        false,
+        false,
+        Vitals.UNKNOWN);
   }
 
   public GpuState withoutProcesses() {
-    return new GpuState(gpu, usedMemoryBytes, utilization, celsius, watts, List.of(), false, false);
+    return new GpuState(
+        gpu, usedMemoryBytes, utilization, celsius, watts, List.of(), false, false, vitals);
+  }
+
+  public boolean answered() {
+    return listed || !Double.isNaN(usedMemoryBytes);
   }
 
   /** Memory in use that no listed process accounts for. */

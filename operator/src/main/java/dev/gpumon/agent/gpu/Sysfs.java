@@ -49,8 +49,25 @@ public final class Sysfs {
         .orElse(Double.NaN);
   }
 
-  /** The folders of this vendor's PCI devices whose class matches. */
-  public static List<Path> pciDevices(Path sys, String vendorId, String classPattern) {
+  /** The last name in a link's target; empty if it is no link. */
+  public static String linkName(Path link) {
+    try {
+      return String.valueOf(Files.readSymbolicLink(link).getFileName());
+    } catch (IOException e) {
+      return "";
+    }
+  }
+
+  public static List<Path> nvidiaGpus(Path sys) {
+    return pciDevices(sys, "0x10de", "0x03.*");
+  }
+
+  /** Not the VGA class: many servers have an old AMD chip for their console. */
+  public static List<Path> amdGpus(Path sys) {
+    return pciDevices(sys, "0x1002", "0x(0380|12).*");
+  }
+
+  private static List<Path> pciDevices(Path sys, String vendorId, String classPattern) {
     return children(sys.resolve("bus/pci/devices")).stream()
         .filter(
             device ->

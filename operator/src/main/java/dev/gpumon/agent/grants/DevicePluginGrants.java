@@ -1,5 +1,7 @@
 package dev.gpumon.agent.grants;
 
+import static java.util.stream.Collectors.toSet;
+
 import dev.gpumon.agent.kubelet.Assignments;
 import dev.gpumon.agent.pods.NodePod;
 import dev.gpumon.verdict.Grant;
@@ -34,7 +36,8 @@ final class DevicePluginGrants {
     this.inventory = inventory;
     this.kubelet = kubelet;
     this.extraResources = extraResources;
-    this.replicasOffered = countByDevice(kubelet.offered());
+    this.replicasOffered =
+        countByDevice(kubelet.offered().stream().filter(REPLICA.asPredicate()).collect(toSet()));
   }
 
   /** {@code claimedGpu} says whether the container is known to have a GPU through DRA. */
@@ -87,7 +90,10 @@ final class DevicePluginGrants {
                     device -> {
                       Share share =
                           inventory.part(
-                              device, (double) count / replicasOffered.getOrDefault(id, count));
+                              device,
+                              ids.contains(id)
+                                  ? 1
+                                  : (double) count / replicasOffered.getOrDefault(id, count));
                       // A replica is a share even when we know of no other.
                       shares.add(
                           ids.contains(id)

@@ -28,7 +28,8 @@ final class Inventory {
   /** The device of this id, which has no replica suffix. */
   Optional<Device> find(String id) {
     for (Gpu gpu : gpus) {
-      if (gpu.uuid().equals(id) || gpu.aliases().contains(id)) {
+      if (gpu.uuid().equals(id)
+          || (gpu.instances().isEmpty() && !id.isEmpty() && gpu.pciAddress().equals(id))) {
         return Optional.of(Device.whole(gpu.uuid()));
       }
       for (MigInstance instance : gpu.instances()) {

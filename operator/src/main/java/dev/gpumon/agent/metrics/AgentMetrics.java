@@ -7,6 +7,7 @@ import dev.gpumon.agent.gpu.Gpu;
 import dev.gpumon.agent.gpu.GpuProcess;
 import dev.gpumon.agent.gpu.GpuState;
 import dev.gpumon.agent.gpu.Utilization;
+import dev.gpumon.agent.health.Health;
 import dev.gpumon.agent.view.Allocation;
 import dev.gpumon.agent.view.NodeView;
 import dev.gpumon.agent.view.Sighting;
@@ -33,7 +34,7 @@ public final class AgentMetrics extends Collector {
 
   private static final double ANY = Double.POSITIVE_INFINITY;
 
-  private record Shown(NodeView view, String nodePool, long polls) {}
+  private record Shown(NodeView view, Health.State health, String nodePool, long polls) {}
 
   private final String node;
   private volatile @Nullable Shown shown;
@@ -42,9 +43,9 @@ public final class AgentMetrics extends Collector {
     this.node = node;
   }
 
-  public void show(NodeView view, String nodePool) {
+  public void show(NodeView view, Health.State health, String nodePool) {
     Shown last = shown;
-    shown = new Shown(view, nodePool, last == null ? 1 : last.polls() + 1);
+    shown = new Shown(view, health, nodePool, last == null ? 1 : last.polls() + 1);
   }
 
   @Override
@@ -59,6 +60,7 @@ public final class AgentMetrics extends Collector {
       ofNode(view, out);
       view.gpus().forEach(gpu -> ofGpu(view, gpu, last.nodePool(), out));
       ofProcesses(view, out);
+      HealthMetrics.write(node, last.health(), out);
     }
     return out.families();
   }
@@ -84,16 +86,16 @@ public final class AgentMetrics extends Collector {
 
   private void ofGpu(NodeView view, GpuState state, String nodePool, Series out) {
     Gpu gpu = state.gpu();
-    List<String> labels = List.of(node, gpu.uuid());
+    List<String> labels = List.of(node, gpu.uuid(), String.valueOf(gpu.index()));
     out.set(
         Metric.GPU_INFO,
         with(
             labels,
-            String.valueOf(gpu.index()),
             gpu.vendor(),
             gpu.model(),
             gpu.driverVersion(),
-            nodePool),
+            nodePool,
+            String.valueOf(!gpu.instances().isEmpty())),
         1);
     addUtilization(
         out,
@@ -111,6 +113,8 @@ public final class AgentMetrics extends Collector {
     out.set(Metric.GPU_MEMORY_UNEXPLAINED, labels, state.unexplainedBytes());
     out.set(Metric.GPU_TEMPERATURE, labels, state.celsius());
     out.set(Metric.GPU_POWER, labels, state.watts());
+    out.set(Metric.GPU_POWER_LIMIT, labels, state.vitals().powerLimitWatts());
+    out.set(Metric.GPU_SLOWDOWN, labels, state.vitals().slowdownCelsius());
     Mode mode = view.mode(gpu);
     if (mode != null) {
       out.set(Metric.GPU_MODE, with(labels, mode.id()), 1);

@@ -1,6 +1,9 @@
 package dev.gpumon.agent.nvml;
 
-/** Sizes and offsets of NVML's structs on 64-bit Linux. A test holds them against nvml.h. */
+/**
+ * NVML's constants, and its structs' sizes and offsets on 64-bit Linux. A test holds them against
+ * nvml.h.
+ */
 public final class Layout {
   public static final int PROCESS_V1_SIZE = 16;
   public static final int PROCESS_SIZE = 24;
@@ -29,6 +32,15 @@ public final class Layout {
 
   public static final int RATES_GPU = 0;
   public static final int RATES_MEMORY = 4;
+
+  public static final int PCI_DOMAIN = 16;
+  public static final int PCI_BUS = 20;
+  public static final int PCI_DEVICE = 24;
+
+  public static final int MAX_NVLINKS = 18;
+  public static final int SLOWDOWN_THRESHOLD = 1;
+  public static final int UNCORRECTED_ERRORS = 1;
+  public static final int VOLATILE_COUNTER = 0;
 
   private Layout() {}
 }

@@ -9,11 +9,10 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 
 /** Reads GPUs through one open NVML. */
 final class NvmlSession implements AutoCloseable {
-  private record Known(Pointer handle, Gpu gpu) {}
+  private record Known(Pointer handle, VitalsReader vitals, Gpu gpu) {}
 
   private record MemoryUse(long total, double used) {}
 
@@ -44,7 +43,7 @@ final class NvmlSession implements AutoCloseable {
         index,
         gpu.uuid(),
         gpu.minor(),
-        gpu.aliases(),
+        gpu.pciAddress(),
         gpu.vendor(),
         gpu.model(),
         gpu.driverVersion(),
@@ -70,7 +69,8 @@ final class NvmlSession implements AutoCloseable {
         nvml.figure("nvmlDeviceGetPowerUsage", handle, nvml.out) / 1000,
         listed.processes(),
         true,
-        listed.withUtilization());
+        listed.withUtilization(),
+        device(gpu.index()).vitals().get());
   }
 
   private Known device(int index) throws NvmlException {
@@ -82,11 +82,12 @@ final class NvmlSession implements AutoCloseable {
       device =
           new Known(
               handle,
+              new VitalsReader(nvml, handle),
               new Gpu(
                   index,
                   nvml.text("nvmlDeviceGetUUID", handle),
                   Double.isNaN(minor) ? null : (int) minor,
-                  Set.of(),
+                  pciAddress(handle),
                   "nvidia",
                   optionalText("nvmlDeviceGetName", handle),
                   optionalText("nvmlSystemGetDriverVersion"),
@@ -95,6 +96,16 @@ final class NvmlSession implements AutoCloseable {
       known.put(index, device);
     }
     return device;
+  }
+
+  private String pciAddress(Pointer handle) {
+    return nvml.call("nvmlDeviceGetPciInfo_v3", handle, nvml.out) != 0
+        ? ""
+        : "%04x:%02x:%02x.0"
+            .formatted(
+                nvml.out.getInt(Layout.PCI_DOMAIN),
+                nvml.out.getInt(Layout.PCI_BUS),
+                nvml.out.getInt(Layout.PCI_DEVICE));
   }
 
   /** A driver too old to know a new GPU's name still lists its processes. */

@@ -42,7 +42,7 @@ public final class NvmlSource implements GpuSource {
   public static NvmlSource searching(Path hostRoot) {
     return new NvmlSource(
         () -> LibraryLocator.candidates(hostRoot),
-        !Sysfs.pciDevices(hostRoot.resolve("sys"), "0x10de", "0x03.*").isEmpty());
+        !Sysfs.nvidiaGpus(hostRoot.resolve("sys")).isEmpty());
   }
 
   @Override

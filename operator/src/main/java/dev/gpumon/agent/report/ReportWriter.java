@@ -5,7 +5,9 @@ import dev.gpumon.agent.Findings;
 import dev.gpumon.agent.cluster.OwnNode;
 import dev.gpumon.agent.gpu.Gpu;
 import dev.gpumon.agent.gpu.GpuState;
+import dev.gpumon.agent.health.Health;
 import dev.gpumon.agent.view.NodeView;
+import dev.gpumon.api.CheckResult;
 import dev.gpumon.api.GpuNodeReport;
 import dev.gpumon.api.IllegalProcess;
 import dev.gpumon.api.NodeStatus;
@@ -55,6 +57,8 @@ public final class ReportWriter implements Agent.Reporter, AutoCloseable {
   private final AtomicBoolean scheduled = new AtomicBoolean();
   private final SharedIndexInformer<GpuNodeReport> informer;
   private boolean restored;
+  private Health.@Nullable State summarized;
+  private List<CheckResult> checks = List.of();
   private volatile @Nullable NodeStatus wanted;
   private volatile Instant budgetFullAt = Instant.EPOCH;
 
@@ -85,8 +89,12 @@ public final class ReportWriter implements Agent.Reporter, AutoCloseable {
   }
 
   @Override
-  public void publish(NodeView view, Findings findings) {
-    NodeStatus status = statusOf(view, findings, podName);
+  public void publish(NodeView view, Findings findings, Health.State health) {
+    if (!health.equals(summarized)) {
+      summarized = health;
+      checks = health.summary();
+    }
+    NodeStatus status = statusOf(view, findings, health);
     wanted = status;
     if (restored && !stored().equals(Optional.of(status)) && scheduled.compareAndSet(false, true)) {
       long wait =
@@ -102,7 +110,7 @@ public final class ReportWriter implements Agent.Reporter, AutoCloseable {
     }
   }
 
-  static NodeStatus statusOf(NodeView view, Findings findings, String podName) {
+  private NodeStatus statusOf(NodeView view, Findings findings, Health.State health) {
     List<Gpu> gpus = view.gpus().stream().map(GpuState::gpu).toList();
     List<@Nullable Mode> modes = new ArrayList<>();
     List<GpuSummary> summaries = new ArrayList<>();
@@ -139,7 +147,9 @@ public final class ReportWriter implements Agent.Reporter, AutoCloseable {
                 Comparator.comparing(IllegalProcess::firstSeen).thenComparing(IllegalProcess::id))
             .limit(NodeStatus.MAX_PROCESSES)
             .toList(),
-        findings.ended());
+        findings.ended(),
+        checks,
+        health.xids());
   }
 
   private Optional<NodeStatus> stored() {

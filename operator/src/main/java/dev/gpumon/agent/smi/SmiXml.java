@@ -9,6 +9,7 @@ import dev.gpumon.agent.gpu.GpuSample;
 import dev.gpumon.agent.gpu.GpuSource;
 import dev.gpumon.agent.gpu.GpuState;
 import dev.gpumon.agent.gpu.Utilization;
+import dev.gpumon.agent.gpu.Vitals;
 import dev.gpumon.support.BadInputException;
 import dev.gpumon.support.InputFile;
 import dev.gpumon.support.Text;
@@ -87,7 +88,7 @@ public record SmiXml(GpuSample sample) implements GpuSource {
             index,
             uuid,
             integer(element, "minor_number"),
-            Set.of(),
+            "",
             "nvidia",
             text(element, "product_name"),
             driver,
@@ -123,7 +124,8 @@ public record SmiXml(GpuSample sample) implements GpuSource {
         Double.NaN,
         processes,
         listed,
-        false);
+        false,
+        Vitals.UNKNOWN);
   }
 
   /** The name can hold a whole command line, secrets included: only the program is kept. */

@@ -15,6 +15,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -25,6 +26,8 @@ final class PodIndex {
   private final Map<String, PodFacts> byUid = new HashMap<>();
   private final Map<String, Member> byContainerId = new HashMap<>();
   private final List<Allocation> allocations = new ArrayList<>();
+
+  private final Map<Device, Optional<String>> holdersByDevice = new HashMap<>();
 
   PodIndex(GrantInputs inputs, List<Gpu> gpus, Set<String> extraResources) {
     var grants = new Grants(inputs, gpus, extraResources);
@@ -50,6 +53,10 @@ final class PodIndex {
 
   /** The pods that this device was given to. */
   @Nullable String holderOf(Device device) {
+    return holdersByDevice.computeIfAbsent(device, this::findHolders).orElse(null);
+  }
+
+  private Optional<String> findHolders(Device device) {
     List<String> holders =
         allocations.stream()
             .filter(allocation -> allocation.share().device().overlaps(device))
@@ -57,7 +64,7 @@ final class PodIndex {
             .distinct()
             .sorted()
             .toList();
-    return holders.isEmpty() ? null : Text.some(holders);
+    return holders.isEmpty() ? Optional.empty() : Optional.of(Text.some(holders));
   }
 
   /** {@code gonePods} are those that are certain not to exist. */

@@ -2,16 +2,17 @@ package dev.gpumon.controller.observe;
 
 import static java.util.stream.Collectors.toMap;
 
-import dev.gpumon.api.GpuNodeReport;
+import dev.gpumon.api.CheckResult;
+import dev.gpumon.api.NodeFacts;
+import dev.gpumon.api.NodeStatus;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.HasMetadata;
-import io.fabric8.kubernetes.api.model.Node;
-import io.fabric8.kubernetes.api.model.Pod;
 import java.time.Instant;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,6 +22,9 @@ import org.jspecify.annotations.Nullable;
  * @param named other people's objects that the spec or the ClusterPolicy names
  * @param optional the objects of each optional kind that is served
  * @param namespaceLabels by namespace
+ * @param readyAgents as {@link Fleet#agentKey} names them
+ * @param reports by node
+ * @param probes the latest of the cluster checks that are not worked out from the nodes
  */
 public record Cluster(
     Instant now,
@@ -29,9 +33,10 @@ public record Cluster(
     List<HasMetadata> named,
     Map<Kind, List<GenericKubernetesResource>> optional,
     Map<String, Map<String, String>> namespaceLabels,
-    List<Node> nodes,
-    List<Pod> agentPods,
-    List<GpuNodeReport> reports) {
+    List<NodeFacts> nodes,
+    Set<String> readyAgents,
+    Map<String, NodeStatus> reports,
+    List<CheckResult> probes) {
 
   /** A cluster with a stock GPU Operator and Prometheus Operator, and nothing of ours. */
   public static Cluster fresh(
@@ -57,7 +62,8 @@ public record Cluster(
         Arrays.stream(Kind.values()).collect(toMap(kind -> kind, kind -> List.of())),
         Map.of(),
         List.of(),
-        List.of(),
+        Set.of(),
+        Map.of(),
         List.of());
   }
 

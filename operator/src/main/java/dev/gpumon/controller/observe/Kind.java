@@ -15,6 +15,7 @@ public enum Kind {
   PROMETHEUS("monitoring.coreos.com", "v1", "Prometheus", "prometheuses"),
   SERVICE_MONITOR("monitoring.coreos.com", "v1", "ServiceMonitor", "servicemonitors"),
   POD_MONITOR("monitoring.coreos.com", "v1", "PodMonitor", "podmonitors"),
+  PROMETHEUS_RULE("monitoring.coreos.com", "v1", "PrometheusRule", "prometheusrules"),
   GRAFANA_DASHBOARD("grafana.integreatly.org", "v1beta1", "GrafanaDashboard", "grafanadashboards");
 
   private final String group;

@@ -3,9 +3,13 @@ package dev.gpumon.controller.observe;
 import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
+import dev.gpumon.api.CheckResult;
+import dev.gpumon.api.Fleet;
 import dev.gpumon.api.GpuMonitoring;
 import dev.gpumon.api.GpuNodeReport;
 import dev.gpumon.api.Names;
+import dev.gpumon.api.NodeFacts;
+import dev.gpumon.api.NodeStatus;
 import dev.gpumon.api.Settings;
 import dev.gpumon.support.Kube;
 import dev.gpumon.support.Threads;
@@ -17,8 +21,6 @@ import io.fabric8.kubernetes.api.model.NamespaceBuilder;
 import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.Pod;
-import io.fabric8.kubernetes.api.model.PodSpec;
-import io.fabric8.kubernetes.api.model.PodStatus;
 import io.fabric8.kubernetes.api.model.apps.DaemonSet;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
@@ -68,8 +70,9 @@ public final class Observer extends AbstractEventSource<Void, GpuMonitoring> {
   private final OptionalKinds optional;
   private final NamedObjects<ConfigMap> namedMaps;
   private final StackReader stackReader;
+  private final ClusterProbe probe;
   private final String namespace;
-  private @Nullable ScheduledExecutorService discovery;
+  private final List<ScheduledExecutorService> chores = new ArrayList<>();
 
   public Observer(KubernetesClient client, String namespace) {
     super(Void.class, "cluster");
@@ -113,16 +116,12 @@ public final class Observer extends AbstractEventSource<Void, GpuMonitoring> {
                 .pods()
                 .inNamespace(namespace)
                 .withLabel(Names.COMPONENT_LABEL, Names.AGENT_COMPONENT),
-            Kube.pruned(Observer::prune));
-    nodes = informer(client.nodes(), Kube.pruned(Kube::labelsOnly));
+            Kube.reduced(Pod::new, Fleet::agentKey));
+    nodes = informer(client.nodes(), Kube.reduced(Node::new, NodeFacts::of));
     reports =
         informer(
             client.resources(GpuNodeReport.class),
-            Kube.pruned(
-                report -> {
-                  report.setMetadata(Kube.identity(report).build());
-                  return report;
-                }));
+            Kube.reduced(GpuNodeReport::new, Observer::essentials));
     optional =
         new OptionalKinds(
             client,
@@ -131,13 +130,14 @@ public final class Observer extends AbstractEventSource<Void, GpuMonitoring> {
               return switch (kind) {
                 case CLUSTER_POLICY, GPU_CLUSTER -> objects;
                 case PROMETHEUS, SERVICE_MONITOR, POD_MONITOR -> objects.inAnyNamespace();
-                case GRAFANA_DASHBOARD ->
+                case PROMETHEUS_RULE, GRAFANA_DASHBOARD ->
                     objects.inNamespace(namespace).withLabel(Names.COMPONENT_LABEL);
               };
             },
             this::changed);
     namedMaps = new NamedObjects<>(client, ConfigMap.class, this::changed);
     stackReader = new StackReader(client);
+    probe = new ClusterProbe(client, this::changed);
   }
 
   /** {@code settings} is null where the spec is broken or no longer counts. */
@@ -173,9 +173,12 @@ public final class Observer extends AbstractEventSource<Void, GpuMonitoring> {
         namespaces.getStore().list().stream()
             .map(Namespace::getMetadata)
             .collect(toMap(ObjectMeta::getName, ObjectMeta::getLabels)),
-        nodes.getStore().list(),
-        agentPods.getStore().list(),
-        reports.getStore().list());
+        Kube.kept(nodes, NodeFacts.class).toList(),
+        Kube.kept(agentPods, String.class).collect(toSet()),
+        Kube.kept(reports, Report.class)
+            .filter(report -> report.status() != null)
+            .collect(toMap(Report::node, Report::status)),
+        settings == null ? List.of() : probe.latest(settings.health().disabled()));
   }
 
   /**
@@ -215,16 +218,15 @@ public final class Observer extends AbstractEventSource<Void, GpuMonitoring> {
       throw new KubernetesClientException(
           "the first lists did not succeed; the warnings above say why");
     }
-    discovery = Threads.repeat("discovery", DISCOVERY, optional::discover);
+    chores.add(Threads.repeat("discovery", DISCOVERY, optional::discover));
+    chores.add(Threads.repeat("probe", Duration.ofSeconds(1), probe::runIfDue));
     super.start();
   }
 
   @Override
   public synchronized void stop() {
     super.stop();
-    if (discovery != null) {
-      discovery.shutdownNow();
-    }
+    chores.forEach(ScheduledExecutorService::shutdownNow);
     informers.forEach(SharedIndexInformer::close);
     optional.close();
     namedMaps.close();
@@ -256,23 +258,34 @@ public final class Observer extends AbstractEventSource<Void, GpuMonitoring> {
     return informer;
   }
 
-  private static Pod prune(Pod pod) {
-    var spec = new PodSpec();
-    spec.setNodeName(pod.getSpec().getNodeName());
+  private record Report(String node, @Nullable NodeStatus status) {}
 
-    var status = new PodStatus();
-    status.setConditions(
-        pod.getStatus().getConditions().stream()
-            .filter(condition -> condition.getType().equals("Ready"))
-            .toList());
-    return new Pod(
-        "v1",
-        "Pod",
-        Kube.identity(pod)
-            .withLabels(null)
-            .withDeletionTimestamp(pod.getMetadata().getDeletionTimestamp())
-            .build(),
-        spec,
-        status);
+  /** Only what the status is made of: whole reports of a large fleet would fill the heap. */
+  private static Report essentials(GpuNodeReport report) {
+    NodeStatus all = report.getStatus();
+    return new Report(
+        report.getMetadata().getName(),
+        all == null
+            ? null
+            : new NodeStatus(
+                all.agentPod(),
+                all.coverage(),
+                List.copyOf(all.blindSpots()),
+                all.gpuCount(),
+                null,
+                List.of(),
+                all.illegalProcessCount(),
+                List.copyOf(all.illegalProcesses()),
+                List.of(),
+                Stream.ofNullable(all.health())
+                    .flatMap(List::stream)
+                    .map(
+                        check ->
+                            check.result() == CheckResult.Result.FAIL
+                                ? check
+                                : new CheckResult("", check.result(), ""))
+                    .distinct()
+                    .toList(),
+                null));
   }
 }

@@ -34,8 +34,9 @@ import org.jspecify.annotations.Nullable;
 public final class AgentPlanner {
   /** Sized for memory, not speed: docs/benchmarks.md. */
   public static final String JVM_OPTIONS =
-      "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Xms8m -Xmx64m -Xss512k -XX:-UsePerfData"
-          + " -XX:+ExitOnOutOfMemoryError -Djna.tmpdir=/tmp";
+      "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Xms8m -Xmn4m -Xmx48m -Xss512k"
+          + " -XX:CICompilerCount=1 -XX:MinHeapFreeRatio=15 -XX:MaxHeapFreeRatio=30"
+          + " -XX:-UsePerfData -XX:+ExitOnOutOfMemoryError -Djna.tmpdir=/tmp";
 
   private static final int PORT = 9402;
 
@@ -116,7 +117,8 @@ public final class AgentPlanner {
             List.of(
                 fromField("NODE_NAME", "spec.nodeName"),
                 fromField("POD_NAME", "metadata.name"),
-                new EnvVar("JAVA_TOOL_OPTIONS", JVM_OPTIONS, null)));
+                new EnvVar("JAVA_TOOL_OPTIONS", JVM_OPTIONS, null),
+                new EnvVar("MALLOC_ARENA_MAX", "1", null)));
     if (install.agentRuntimeClass() != null) {
       // These make NVIDIA's runtime inject the library; they take no GPU from the scheduler.
       env.addAll(

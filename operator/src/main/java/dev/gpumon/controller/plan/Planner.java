@@ -25,7 +25,8 @@ public record Planner(Install install) {
                 AgentPlanner.objects(
                     settings, install, policy == null ? null : policy.namespace())),
             DashboardPlanner.plan(settings, install, cluster),
-            MonitorPlanner.plan(settings, install, cluster));
+            MonitorPlanner.plan(settings, install, cluster),
+            RulesPlanner.plan(settings, install, cluster));
     List<HasMetadata> wanted = parts.stream().flatMap(part -> part.objects().stream()).toList();
     if (owner != null) {
       wanted.forEach(object -> object.getMetadata().setOwnerReferences(List.of(owner)));

@@ -2,6 +2,8 @@ package dev.gpumon.controller.status;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.gpumon.api.AlertsSpec;
+import dev.gpumon.api.CheckResult;
 import dev.gpumon.api.Fleet;
 import dev.gpumon.api.GpuMonitoring;
 import dev.gpumon.api.GpuMonitoringStatus;
@@ -9,6 +11,7 @@ import dev.gpumon.api.NodeStatus.Coverage;
 import dev.gpumon.controller.apply.Outcome;
 import dev.gpumon.controller.plan.Finding;
 import dev.gpumon.controller.plan.Plan;
+import dev.gpumon.controller.plan.RulesPlanner;
 import dev.gpumon.support.Kube;
 import dev.gpumon.support.Text;
 import io.fabric8.kubernetes.api.model.Condition;
@@ -30,7 +33,12 @@ public final class Statuses {
   private Statuses() {}
 
   public static GpuMonitoringStatus of(
-      GpuMonitoring resource, Plan plan, Outcome outcome, Fleet fleet, Instant now) {
+      GpuMonitoring resource,
+      Plan plan,
+      Outcome outcome,
+      Fleet fleet,
+      List<CheckResult> clusterChecks,
+      Instant now) {
     List<Finding> findings = new ArrayList<>(readiness(resource, plan, outcome));
     findings.addAll(plan.findings());
     findings.add(
@@ -43,6 +51,8 @@ public final class Statuses {
                 : "GPU nodes: " + fleet.nodes().size() + "."));
     findings.add(coverage(fleet));
     findings.add(illegal(fleet));
+    findings.add(ClusterHealth.nodes(fleet));
+    findings.add(ClusterHealth.cluster(clusterChecks));
     int total = fleet.nodes().size();
     int full = fleet.count(Coverage.FULL);
     List<GpuMonitoringStatus.Finding> listed =
@@ -70,7 +80,35 @@ public final class Statuses {
             full + "/" + total),
         fleet.gpus(),
         fleet.illegalProcesses(),
-        listed.isEmpty() ? null : listed);
+        listed.isEmpty() ? null : listed,
+        alerts(resource, plan, outcome));
+  }
+
+  /** While nothing is written, the rules that run are still those that were listed before. */
+  private static @Nullable List<GpuMonitoringStatus.Alert> alerts(
+      GpuMonitoring resource, Plan plan, Outcome outcome) {
+    AlertsSpec spec = resource.getSpec() == null ? null : resource.getSpec().alerts();
+    if (plan.sequences().isEmpty()) {
+      return resource.getStatus() == null ? null : resource.getStatus().alerts();
+    }
+    Finding selected =
+        plan.findings().stream()
+            .filter(finding -> finding.type().equals(RulesPlanner.SELECTED))
+            .findFirst()
+            .orElseThrow();
+    boolean written =
+        outcome.failures().stream()
+            .noneMatch(failure -> failure.message().contains("/" + RulesPlanner.NAME));
+    return spec == null || spec.rules() == null
+        ? null
+        : spec.rules().stream()
+            .map(
+                rule ->
+                    new GpuMonitoringStatus.Alert(
+                        String.valueOf(rule.name()),
+                        written && !Objects.equals(selected.holds(), false),
+                        written ? selected.reason() : "WriteFailed"))
+            .toList();
   }
 
   public static Optional<Condition> find(@Nullable GpuMonitoringStatus status, String type) {

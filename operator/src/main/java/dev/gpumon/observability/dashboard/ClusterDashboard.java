@@ -9,6 +9,7 @@ import static dev.gpumon.observability.query.Reading.POWER;
 import static dev.gpumon.observability.query.Reading.TEMPERATURE;
 import static dev.gpumon.observability.query.Reading.UTILIZATION;
 
+import dev.gpumon.observability.Metric;
 import dev.gpumon.observability.dashboard.Dashboard.Section;
 import dev.gpumon.observability.dashboard.Panel.Column;
 import dev.gpumon.observability.query.GpuSignals;
@@ -30,7 +31,11 @@ final class ClusterDashboard {
         "gpumon-cluster",
         "GPUs - Cluster Dimension",
         "12h",
-        List.of(Variable.CLUSTER, Variable.POOL, Variable.NODE),
+        List.of(
+            Variable.CLUSTER,
+            Variable.POOL,
+            Variable.NODE,
+            Variable.uuids(SCOPE.raw(Metric.GPU_INFO, ""), "5m")),
         List.of(),
         List.of(
             new Section(

@@ -13,7 +13,8 @@ public final class Dashboards {
               ClusterDashboard.build(),
               NodesDashboard.build(),
               PodsDashboard.build(),
-              EfficiencyDashboard.build())
+              EfficiencyDashboard.build(),
+              HostDashboard.build())
           .map(dashboard -> new Rendered(dashboard.uid(), GrafanaJson.of(dashboard)))
           .toList();
 

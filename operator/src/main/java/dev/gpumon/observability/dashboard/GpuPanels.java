@@ -89,11 +89,11 @@ record GpuPanels(GpuSignals signals) {
   Panel lastXid() {
     return Panel.table(
             "Last XID Error",
-            "The last XID of each GPU, and how long ago it first showed, to 5 minutes and up to 12"
-                + " hours. An exporter restart clears it.",
+            "The last XID of each GPU, from the kernel log. Failing that it is the exporter's,"
+                + " dated to 5 minutes and up to 12 hours.",
             List.of(new Column("xid", "Code"), Column.MEANING, Column.NODE, Column.GPU),
             signals.lastXid())
-        .orSays("No exporter data");
+        .orSays("Neither the kernel log nor the exporter is seen");
   }
 
   /** A chart for each reading, under its own title. */

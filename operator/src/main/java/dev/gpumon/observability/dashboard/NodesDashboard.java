@@ -56,7 +56,7 @@ final class NodesDashboard {
             Variable.POOL,
             Variable.NODE,
             Variable.GPU,
-            Variable.uuids(SCOPE.raw(Metric.GPU_INFO, ""))),
+            Variable.uuids(SCOPE.raw(Metric.GPU_INFO, ""), "$__range")),
         Dashboard.marks(SCOPE),
         List.of(
             overview(),
@@ -149,7 +149,7 @@ final class NodesDashboard {
         Panel.stat(
                 VGPU_LICENSE.title(),
                 "The lowest status of these GPUs. One that is not a vGPU has no licence.",
-                VGPU_LICENSE.byGpu(SCOPE).within("min(%s)"))
+                VGPU_LICENSE.byGpu(SCOPE.with(Scope.Care.ROUGH)).within("min(%s)"))
             .showing(new Panel.State("No licence", "text"), new Panel.State("Licensed", "green"))
             .orSays(Panel.UNSUPPORTED)
             .wide(6),
@@ -203,7 +203,7 @@ final class NodesDashboard {
         SCOPE.present(
             Metric.PROCESS_INFO,
             "UUID,GPU_I_ID," + columns.stream().map(Column::label).collect(joining(",")),
-            Stream.of(SCOPE.gpu(), matchers).filter(each -> !each.isEmpty()).collect(joining(",")));
+            matchers);
     return Panel.table(
             title,
             description,

@@ -138,6 +138,12 @@ final class PanelJson {
       }
     }
     json.putObject("options").put("frameIndex", 0).put("showHeader", true);
+    if (!panel.states().isEmpty()) {
+      json.withArray("/options/sortBy")
+          .addObject()
+          .put("displayName", panel.signals().get(0).name())
+          .put("desc", false);
+    }
     defaults.putObject("custom").put("align", "auto").put("inspect", false).put("filterable", true);
   }
 

@@ -41,7 +41,7 @@ final class PodsDashboard {
             Variable.NAMESPACE,
             Variable.POD,
             Variable.GPU,
-            Variable.uuids(SCOPE.raw(Metric.CONTAINER_MEMORY_USED, ""))),
+            Variable.uuids(SCOPE.raw(Metric.CONTAINER_MEMORY_USED, ""), "$__range")),
         Dashboard.marks(SCOPE),
         List.of(
             new Section(

@@ -19,7 +19,7 @@ record Variable(String name, String label, String query, String all, String rege
   private static final String IS_GPU = "gpu=~\"$gpu\"";
   private static final String BY_UUID = "UUID=~\"${uuid}.*\"";
 
-  static final Scope FLEET = new Scope(ON_NODE, IN_POOL, "", "", "", Scope.Care.EXACT);
+  static final Scope FLEET = new Scope(ON_NODE, IN_POOL, "", "", BY_UUID, Scope.Care.EXACT);
   static final Scope NODES = new Scope(ON_NODE, IN_POOL, IS_GPU, "", BY_UUID, Scope.Care.EXACT);
   static final Scope PODS = new Scope(ON_NODE, IN_POOL, IS_GPU, IS_POD, BY_UUID, Scope.Care.EXACT);
 
@@ -38,16 +38,16 @@ record Variable(String name, String label, String query, String all, String rege
    * The UUIDs in these series, since the exporter's have no label for a node or pod that we can
    * rely on. Where they would make too long a query, it is the prefix that they share.
    */
-  static Variable uuids(String series) {
-    String set = "group by(UUID)(last_over_time(" + series + "[$__range]))";
+  static Variable uuids(String series, String window) {
+    String set = "group by(UUID)(last_over_time(" + series + "[" + window + "]))";
     return new Variable(
         "uuid",
         "",
         "query_result("
             + set
-            + " and on() count("
-            + set
-            + ") <= 256 or on() label_replace(vector(1), \"UUID\", \"GPU-\", \"\", \"\"))",
+            + " unless on() count(count by(UUID)("
+            + series
+            + ")) > 256 or on() label_replace(vector(1), \"UUID\", \"GPU-\", \"\", \"\"))",
         "",
         "/UUID=\"([^\"]+)\"/");
   }

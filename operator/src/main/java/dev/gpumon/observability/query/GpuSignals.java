@@ -2,12 +2,10 @@ package dev.gpumon.observability.query;
 
 import static dev.gpumon.observability.query.Signal.COUNT;
 import static dev.gpumon.observability.query.Signal.RATIO;
-import static java.util.stream.Collectors.joining;
 
 import dev.gpumon.observability.Metric;
 import java.util.List;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 
 /** Signals about GPUs and nodes that are more than one {@link Reading}. */
 public record GpuSignals(Scope scope) {
@@ -28,12 +26,11 @@ public record GpuSignals(Scope scope) {
   }
 
   public Signal gpuCount() {
-    return new Signal("Total", COUNT, "count(" + scope.gpus("node") + ")");
+    return new Signal("Total", COUNT, "count(" + scope.present(Metric.GPU_INFO, "UUID", "") + ")");
   }
 
   public Signal allocatedGpus() {
-    return new Signal(
-        "Allocated", COUNT, "sum(" + selected(scope.agent(Metric.GPU_ALLOCATED, "UUID")) + ")");
+    return new Signal("Allocated", COUNT, "sum(" + scope.agent(Metric.GPU_ALLOCATED, "UUID") + ")");
   }
 
   /** GPUs of which nothing was asked count as zero, once one has a request. */
@@ -41,17 +38,14 @@ public record GpuSignals(Scope scope) {
     return new Signal(
         "Compute",
         RATIO,
-        "sum("
-            + selected(scope.agent(Metric.GPU_COMPUTE_ALLOCATED, "UUID"))
-            + ") / "
-            + gpuCount().query());
+        "sum(" + scope.agent(Metric.GPU_COMPUTE_ALLOCATED, "UUID") + ") / " + gpuCount().query());
   }
 
   public Signal gpusByMode() {
     return new Signal(
         "{{mode}}",
         COUNT,
-        "count by(mode)(" + selected(scope.present(Metric.GPU_MODE, "UUID,mode", "")) + ")");
+        "count by(mode)(" + scope.present(Metric.GPU_MODE, "UUID,mode", "") + ")");
   }
 
   public Signal gpusByDriver() {
@@ -64,19 +58,19 @@ public record GpuSignals(Scope scope) {
   }
 
   public Signal average(Reading reading) {
-    return reading.byUuid(scope).within("avg(" + selected("%s") + ")");
+    return reading.byGpu(scope).within("avg(%s)");
   }
 
   /** Only GPUs that have the part count towards the whole. */
   public Signal shareOfMemory(Reading part) {
-    String parts = part.byUuid(scope).query();
+    String parts = part.byGpu(scope).query();
     return new Signal(
         part.title(),
         RATIO,
         "sum("
-            + selected(parts)
+            + parts
             + ") / sum("
-            + selected(Reading.MEMORY_TOTAL.byUuid(scope).query())
+            + Reading.MEMORY_TOTAL.byGpu(scope).query()
             + " and "
             + parts
             + ")");
@@ -117,7 +111,9 @@ public record GpuSignals(Scope scope) {
     return new Signal(
         "{{node}}",
         COUNT,
-        "topk(6, sum by(node)(" + scope.agent(Metric.ILLEGAL_PROCESSES, "node,reason") + ") > 0)");
+        "topk(6, count by(node)("
+            + scope.present(Metric.PROCESS_INFO, "node,UUID,pid", "verdict=\"illegal\"")
+            + "))");
   }
 
   /** It looks back over each step, so that a short finding is not missed. */
@@ -132,8 +128,8 @@ public record GpuSignals(Scope scope) {
   }
 
   /**
-   * 2 for fully seen, 1 for a blind spot, 0 for an agent that was scraped within the range and no
-   * longer is.
+   * 2 for fully seen, 1 for a blind spot or a failed check, 0 for an agent that was scraped within
+   * the range and no longer is.
    */
   public Signal nodeStatus() {
     return new Signal(
@@ -141,70 +137,70 @@ public record GpuSignals(Scope scope) {
         COUNT,
         "min by(node)("
             + scope.current(Metric.SOURCE_UP)
+            + " or 0 * "
+            + scope.present(Metric.HEALTH_CHECK, "node", "result=\"fail\"")
             + ") + 1 or 0 * group by(node)(last_over_time("
             + scope.raw(Metric.LAST_POLL, "")
             + "[$__range]))");
   }
 
-  /** The age of each GPU's last XID. It says "none" only where an exporter is there to say so. */
+  /**
+   * The age of each GPU's last XID, from the kernel log or else the exporter. It says "none" only
+   * where one of them is there to say so.
+   */
   public Signal lastXid() {
-    String latest = "(" + Scope.newest(scope.field("DEV_XID_ERRORS", ""), "UUID") + " > 0)";
-    String codes = "count_values by(UUID)(\"xid\", " + latest + ")";
-    String earlier =
-        "count_values by(UUID)(\"xid\", max by(UUID)("
-            + scope.field("DEV_XID_ERRORS", "")
-            + " > 0))";
+    String codes = xidCodes(scope, "");
     String age =
         "time() - min_over_time(timestamp("
-            + earlier
+            + xidCodes(scope.ifFew(), "")
             + ")[12h:5m]) and "
             + codes
-            + " or 0 * "
+            + " or NaN * "
             + codes;
+    String logged =
+        "time() - max by(UUID,xid)(topk by(UUID)(1, "
+            + scope.current(Metric.LAST_XID, "kind=\"Xid\"")
+            + "))";
     return new Signal(
         "Age",
         "s",
         "label_replace("
-            + scope.located(age)
+            + scope.located(logged + " or on(UUID) (" + age + ")")
             + ", \"meaning\", \"$1\", \"xid\", \"(.+)\")"
             + " or on() label_replace(vector(NaN), \"meaning\", \"none\", \"\", \"\") and on() ("
-            + selected(scope.field("DEV_FB_USED", ""))
+            + scope.present(Metric.HEALTH_CHECK, "node", "check=\"Xid\",result=\"pass\"")
+            + " or "
+            + scope.ifFew().located(scope.ifFew().field("DEV_FB_USED", ""))
             + ")");
   }
 
   /** Present for a short while after a GPU's XID changes. */
   public Signal newXids() {
-    String codes =
-        "count_values by(UUID)(\"xid\", max by(UUID)("
-            + scope.field("DEV_XID_ERRORS", "")
-            + "%s > 0))";
+    Scope few = scope.ifFew();
     return new Signal(
-        "XID {{xid}} on {{node}} GPU {{gpu}}",
+        "XID {{xid}} on {{node}}",
         COUNT,
-        "("
-            + codes.replace("%s", "")
-            + " unless "
-            + codes.replace("%s", " offset $__rate_interval")
-            + ") * on(UUID) group_left(node,gpu) topk by(UUID)(1, group by(UUID,node,gpu)("
-            + scope.raw(Metric.GPU_INFO, "")
-            + "))");
+        "group by(node,xid)(time() - "
+            + scope.raw(Metric.LAST_XID, "")
+            + " < 120 and on(node) "
+            + scope.nodeSet()
+            + " or "
+            + few.located(
+                xidCodes(few, "") + " unless " + xidCodes(few, " offset $__rate_interval"))
+            + ")");
   }
 
   /** A line for each node: exact for a few, and cheap enough for a whole fleet. */
   public Signal overlay(Reading reading, boolean sum) {
-    return new Signal(
-        "{{node}}",
-        reading.byUuid(scope).unit(),
-        Stream.of(Scope.Care.EXACT_FOR_FEW, Scope.Care.ROUGH)
-            .map(scope::with)
-            .map(
-                each ->
-                    (sum ? "sum by(node)(group by(UUID,node)(" : "avg by(node)((")
-                        + each.gpus("")
-                        + ") * on(UUID) group_left() "
-                        + reading.byUuid(each).query()
-                        + ")")
-            .collect(joining(" or ")));
+    Signal few = reading.byGpu(scope.ifFew());
+    String all = reading.unjoined(scope);
+    return few.within(
+            (sum
+                    ? "sum by(node)(%s) or max by(node)(sum by(node,instance,job)(" + all + "))"
+                    : "avg by(node)(%s) or avg by(node)(" + all + ")")
+                + " and on(node) "
+                + scope.nodeSet())
+        .named("{{node}}");
   }
 
   public static Signal nodesSeen(String name, String coverage, String cluster) {
@@ -218,8 +214,11 @@ public record GpuSignals(Scope scope) {
             + ")");
   }
 
-  private String selected(String byUuid) {
-    return "(" + byUuid + ") and on(UUID) " + scope.present(Metric.GPU_INFO, "UUID", "");
+  private static String xidCodes(Scope scope, String offset) {
+    return "count_values by(UUID)(\"xid\", max by(UUID)("
+        + scope.field("DEV_XID_ERRORS", "")
+        + offset
+        + " > 0))";
   }
 
   private String inPool() {

@@ -130,6 +130,51 @@ public record PodSignals(Scope scope) {
         + " \"(.+)\")";
   }
 
+  /** How much of these GPUs each pod holds. */
+  public Signal heldOf(String name, String gpus) {
+    return new Signal(
+        name,
+        COUNT,
+        "sum by("
+            + POD
+            + ")("
+            + onSelectedGpus(
+                "UUID",
+                scope.agent(Metric.CONTAINER_ALLOCATED, CONTAINER) + " and on(UUID) (" + gpus + ")")
+            + ")");
+  }
+
+  public Signal allocatedHours() {
+    return hours("Allocated", "clamp_min(%s, 1)", "");
+  }
+
+  public Signal usedHours() {
+    return hours(
+        "Used",
+        "(%s > 0)",
+        " * on(UUID) group_left() "
+            + Reading.UTILIZATION.byUuid(scope.with(Scope.Care.ROUGH)).query());
+  }
+
+  /**
+   * {@code divisor} is made of the sum of a GPU's shares, and keeps the GPU from counting twice.
+   */
+  private Signal hours(String name, String divisor, String factor) {
+    Scope rough = scope.with(Scope.Care.ROUGH);
+    String shares = rough.agent(Metric.CONTAINER_ALLOCATED, CONTAINER);
+    return new Signal(
+        name,
+        COUNT,
+        "sum_over_time((sum by(pod_namespace)("
+            + shares
+            + " / on(UUID) group_left() "
+            + divisor.replace("%s", "sum by(UUID)(" + shares + ")")
+            + factor
+            + " and on(UUID) "
+            + rough.raw(Metric.GPU_INFO, "")
+            + "))[$__range:${step}s]) * $step / 3600");
+  }
+
   public static Signal asLines(Signal byPod) {
     return byPod.named(LEGEND);
   }

@@ -138,7 +138,8 @@ public enum Reading {
       "Power Limit",
       "watt",
       "The draw at which the GPU lowers its clocks.",
-      whole("DEV_POWER_MGMT_LIMIT", "")),
+      whole("DEV_POWER_MGMT_LIMIT", ""),
+      agent(Metric.GPU_POWER_LIMIT)),
   ENERGY(
       "Total Energy Consumption",
       "joule",
@@ -160,7 +161,8 @@ public enum Reading {
       "Slowdown Temperature",
       "celsius",
       "The temperature at which the hardware slows the GPU.",
-      whole("DEV_SLOWDOWN_TEMP", "")),
+      whole("DEV_SLOWDOWN_TEMP", ""),
+      agent(Metric.GPU_SLOWDOWN)),
   FAN(
       "Fan Speed",
       RATIO,
@@ -234,12 +236,21 @@ public enum Reading {
       "Low Util Violation", RATIO, "Share of time slowed for lack of work.", violation("LOW_UTIL")),
   VGPU_LICENSE("vGPU License Status", COUNT, "", whole("DEV_VGPU_LICENSE_STATUS", ""));
 
+  private enum From {
+    EXPORTER,
+    AGENT,
+    MIG_INSTANCES
+  }
+
   /**
    * One place to get the figure. {@code byInstance} is null where a MIG instance has none of its
    * own.
    */
   private record Source(
-      Function<Scope, String> byGpu, @Nullable Function<Scope, String> byInstance) {}
+      From from,
+      Function<Scope, String> byUuid,
+      @Nullable Function<Scope, String> byInstance,
+      @Nullable Metric metric) {}
 
   private final String title;
   private final String unit;
@@ -269,13 +280,51 @@ public enum Reading {
         title,
         unit,
         sources.stream()
-            .map(source -> source.byGpu().apply(scope))
+            .map(source -> source.byUuid().apply(scopeOf(source, scope)))
             .collect(joining(" or ", "(", ")")));
   }
 
   /** One series for each selected GPU, with its node and index. */
   public Signal byGpu(Scope scope) {
-    return new Signal(title, unit, scope.located(byUuid(scope).query()));
+    return new Signal(
+        title,
+        unit,
+        sources.stream()
+            .map(
+                source ->
+                    source.metric() != null
+                        ? scope.agent(source.metric(), "UUID,node,gpu")
+                        : located(source, scopeOf(source, scope)))
+            .collect(joining(" or on(UUID) ", "(", ")")));
+  }
+
+  /**
+   * The agent's series as they are, and what stands in for them under MIG: the cheapest way to a
+   * fleet's figures.
+   */
+  String unjoined(Scope scope) {
+    return sources.stream()
+        .filter(source -> source.from() != From.EXPORTER)
+        .map(
+            source ->
+                source.metric() != null
+                    ? scope.raw(source.metric(), "")
+                    : located(source, scope.with(Scope.Care.ROUGH)))
+        .collect(joining(" or "));
+  }
+
+  private static String located(Source source, Scope scope) {
+    return scope.located(
+        source.byUuid().apply(scope),
+        source.from() == From.MIG_INSTANCES ? "partitioned=\"true\"" : "");
+  }
+
+  /** The agent reads the same driver as the exporter, and its series need no join. */
+  private Scope scopeOf(Source source, Scope scope) {
+    return source.from() == From.EXPORTER
+            && sources.stream().anyMatch(each -> each.from() == From.AGENT)
+        ? scope.ifFew()
+        : scope;
   }
 
   /** One series for each MIG instance, where instances have this figure. */
@@ -287,30 +336,37 @@ public enum Reading {
   }
 
   private static Source agent(Metric metric) {
-    return new Source(scope -> scope.agent(metric, "UUID"), null);
+    return new Source(From.AGENT, scope -> scope.agent(metric, "UUID"), null, metric);
   }
 
   /** MIG repeats it for each instance. */
   private static Source whole(String field, String conversion) {
-    return new Source(scope -> scope.dcgm(field, "UUID", "") + conversion, null);
+    return new Source(
+        From.EXPORTER, scope -> scope.dcgm(field, "UUID", "") + conversion, null, null);
   }
 
   /** From MIG instances only, joined by this aggregation. */
   private static Source parts(String aggregation, String field, String conversion) {
     Function<Scope, String> each =
         scope -> scope.dcgm(field, Scope.DEVICE, "GPU_I_ID!=\"\"") + conversion;
-    return new Source(scope -> aggregation + " by(UUID)(" + each.apply(scope) + ")", each);
+    return new Source(
+        From.MIG_INSTANCES,
+        scope -> aggregation + " by(UUID)(" + each.apply(scope) + ")",
+        each,
+        null);
   }
 
   private static Source wholeOrParts(String aggregation, String field, String conversion) {
     Source parts = parts(aggregation, field, conversion);
     return new Source(
+        From.EXPORTER,
         scope ->
             scope.dcgm(field, "UUID", "GPU_I_ID=\"\"")
                 + conversion
                 + " or "
-                + parts.byGpu().apply(scope),
-        parts.byInstance());
+                + parts.byUuid().apply(scope),
+        parts.byInstance(),
+        null);
   }
 
   private static Source mebibytes(String field) {
@@ -328,7 +384,10 @@ public enum Reading {
   /** A counter gets a new series whenever its GPU changes hands, and moves only twice a minute. */
   private static Source rate(String field, String conversion) {
     return new Source(
-        scope -> "rate((max by(UUID)(" + scope.field(field, "") + "))[4m:30s])" + conversion, null);
+        From.EXPORTER,
+        scope -> "rate((max by(UUID)(" + scope.field(field, "") + "))[4m:30s])" + conversion,
+        null,
+        null);
   }
 
   /** These count nanoseconds. */

@@ -3,6 +3,7 @@ package dev.gpumon.observability.query;
 import static java.util.stream.Collectors.joining;
 
 import dev.gpumon.observability.Metric;
+import java.util.List;
 import java.util.stream.Stream;
 
 /**
@@ -14,18 +15,20 @@ import java.util.stream.Stream;
  * @param pool matchers for its node pool
  * @param gpu matchers for a GPU's index
  * @param pods matchers for its pod labels
- * @param uuids matchers that narrow the exporter's series early, for speed alone
+ * @param uuids a matcher that narrows series early, for speed alone. It ends in .* and names the
+ *     selected GPUs if they are few, else their common prefix.
  */
 public record Scope(String nodes, String pool, String gpu, String pods, String uuids, Care care) {
   /** What is done about a series that has ended and that Prometheus has not marked stale. */
   public enum Care {
-    /**
-     * It is dropped at once. That takes timestamp(), which is too slow over time for a whole fleet.
-     */
+    /** It is dropped at once. */
     EXACT,
-    /** The same, but only for the GPUs that {@code uuids} names one by one. */
-    EXACT_FOR_FEW,
-    /** It lingers for five minutes, and the larger value counts. */
+    /** The same, and a query gives nothing unless the selected GPUs are few. */
+    ONLY_IF_FEW,
+    /**
+     * It lingers for five minutes, and the larger value counts. Over time, a fleet is too large for
+     * more.
+     */
     ROUGH
   }
 
@@ -35,14 +38,13 @@ public record Scope(String nodes, String pool, String gpu, String pods, String u
   public static final String DEVICE = "UUID,GPU_I_ID";
   public static final String POD = "node,pod_namespace,pod_name";
 
-  Scope with(Care other) {
-    return new Scope(
-        nodes,
-        pool,
-        gpu,
-        pods,
-        other == Care.EXACT_FOR_FEW ? uuids.replace(".*", "") : uuids,
-        other);
+  public Scope with(Care other) {
+    return new Scope(nodes, pool, gpu, pods, uuids, other);
+  }
+
+  /** For a source that costs too much over a large selection, where another will do. */
+  Scope ifFew() {
+    return care == Care.EXACT ? with(Care.ONLY_IF_FEW) : this;
   }
 
   public static String select(String name, String... matchers) {
@@ -52,20 +54,32 @@ public record Scope(String nodes, String pool, String gpu, String pods, String u
 
   /** The agent's series, ended ones included. */
   public String raw(Metric metric, String matchers) {
+    List<String> has = metric.labels();
     return select(
         metric.id(),
         nodes,
-        metric.labels().contains("node_pool") ? pool : "",
-        metric == Metric.GPU_INFO ? gpu : "",
-        metric.labels().contains("pod_name") ? pods : "",
-        care == Care.EXACT_FOR_FEW ? uuids : "",
+        has.contains("node_pool") ? pool : "",
+        has.contains("gpu") ? gpu : "",
+        has.contains("pod_name") ? pods : "",
+        care == Care.ONLY_IF_FEW && has.contains("UUID") ? few() : "",
         matchers);
   }
 
-  /** Those that were in their node's latest scrape. */
+  /**
+   * Those of the node's newest agent. timestamp() costs a second read of each series, so one that
+   * this agent has stopped giving is looked for only among a few GPUs.
+   */
   public String current(Metric metric, String matchers) {
     String series = raw(metric, matchers);
-    return care == Care.EXACT ? "(" + series + " and " + fresh(series) + ")" : series;
+    return care != Care.EXACT
+        ? series
+        : "("
+            + series
+            + " and on(node,instance,job) topk by(node)(1, "
+            + raw(Metric.LAST_POLL, "")
+            + ") unless "
+            + against("<", ifFew().raw(metric, matchers))
+            + ")";
   }
 
   public String current(Metric metric) {
@@ -74,7 +88,7 @@ public record Scope(String nodes, String pool, String gpu, String pods, String u
 
   /** One series for each set of these labels. */
   public String agent(Metric metric, String by) {
-    return care == Care.EXACT_FOR_FEW
+    return care == Care.ONLY_IF_FEW
         ? newest(raw(metric, ""), by)
         : "max by(" + by + ")(" + current(metric) + ")";
   }
@@ -96,20 +110,30 @@ public record Scope(String nodes, String pool, String gpu, String pods, String u
    * The value 1 for each GPU, with its UUID and these labels. A GPU that moved is on its new node.
    */
   public String gpus(String labels) {
-    String info = raw(Metric.GPU_INFO, "");
-    return care == Care.EXACT
-        ? "group by(UUID," + labels + ")(topk by(UUID)(1, " + fresh(info) + "))"
-        : info;
+    return gpus(labels, "");
+  }
+
+  private String gpus(String labels, String matchers) {
+    String info = raw(Metric.GPU_INFO, matchers);
+    return "group by(UUID,"
+        + labels
+        + ")(topk by(UUID)(1, "
+        + (care == Care.ROUGH ? info : care == Care.EXACT ? fresh(info) : "timestamp(" + info + ")")
+        + "))";
   }
 
   /** Keeps the selected GPUs of a query by UUID, and adds their node and index. */
   public String located(String byUuid) {
-    return "(" + byUuid + ") * on(UUID) group_left(node,gpu) " + gpus("node,gpu");
+    return located(byUuid, "");
+  }
+
+  String located(String byUuid, String matchers) {
+    return "(" + byUuid + ") * on(UUID) group_left(node,gpu) " + gpus("node,gpu", matchers);
   }
 
   /** The exporter's series, ended ones included. */
   public String field(String name, String matchers) {
-    return select("DCGM_FI_" + name, uuids, matchers);
+    return select("DCGM_FI_" + name, care == Care.ONLY_IF_FEW ? few() : uuids, matchers);
   }
 
   /**
@@ -127,10 +151,21 @@ public record Scope(String nodes, String pool, String gpu, String pods, String u
         .formatted(series, by);
   }
 
+  private String few() {
+    return uuids.replace(".*", "");
+  }
+
   private String fresh(String series) {
+    return against(">=", series);
+  }
+
+  /** Compares each series' time with its node's latest scrape. */
+  private String against(String comparison, String series) {
     return "timestamp("
         + series
-        + ") >= on(node) group_left() max by(node)(timestamp("
+        + ") "
+        + comparison
+        + " on(node) group_left() max by(node)(timestamp("
         + raw(Metric.LAST_POLL, "")
         + "))";
   }

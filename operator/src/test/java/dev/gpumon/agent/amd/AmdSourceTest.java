@@ -8,6 +8,7 @@ import dev.gpumon.agent.gpu.Gpu;
 import dev.gpumon.agent.gpu.GpuSample;
 import dev.gpumon.agent.gpu.GpuState;
 import dev.gpumon.agent.gpu.GuardedSource;
+import dev.gpumon.agent.gpu.Vitals;
 import dev.gpumon.agent.proc.HostUsers;
 import dev.gpumon.agent.proc.ProcFs;
 import dev.gpumon.agent.proc.ProcessTable;
@@ -78,6 +79,30 @@ class AmdSourceTest {
                 whole.usedMemoryBytes(), whole.utilization().sm(), whole.celsius(), whole.watts()))
         .containsExactly(400.0, 0.75, 61.0, 350.0);
     assertThat(sample.gpus().get(1).celsius()).isNaN();
+  }
+
+  @Test
+  void whatSysfsSaysOfHealthIsRead() {
+    Map.of(
+            "current_link_width",
+            "8",
+            "max_link_width",
+            "16",
+            "hwmon/hwmon3/power1_cap",
+            "750000000",
+            "hwmon/hwmon3/temp2_crit",
+            "100000",
+            "ras/umc_err_count",
+            "ue: 2\nce: 9",
+            "ras/gpu_vram_bad_pages",
+            "0x1 : 0x1000 : R\n0x2 : 0x1000 : P")
+        .forEach(
+            (file, text) -> scene.write("sys/bus/pci/devices/" + WHOLE + "/" + file, text + "\n"));
+    assertThat(source(true).sample().gpus())
+        .extracting(GpuState::vitals)
+        .containsExactly(
+            new Vitals(Double.NaN, 8, 16, 1, 750, 100, 2, 1, Double.NaN, Double.NaN),
+            Vitals.UNKNOWN);
   }
 
   @Test

@@ -8,34 +8,14 @@ import dev.gpumon.controller.plan.Install;
 import dev.gpumon.controller.plan.Plan;
 import dev.gpumon.controller.plan.Planner;
 import dev.gpumon.controller.plan.Step;
+import dev.gpumon.testing.OnMockServer;
 import io.fabric8.kubernetes.api.model.ConfigMap;
-import io.fabric8.kubernetes.client.KubernetesClient;
-import io.fabric8.kubernetes.client.server.mock.KubernetesMockServer;
-import java.net.InetAddress;
 import java.util.List;
-import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** Faults that a real API server will not give on demand. */
-class ApplierTest {
-  private final KubernetesMockServer server = new KubernetesMockServer(false);
-  private KubernetesClient client;
-
-  @BeforeEach
-  void start() {
-    server.init(InetAddress.getLoopbackAddress(), 0);
-    client =
-        server.createClient(
-            builder -> builder.editOrNewConfig().withRequestRetryBackoffLimit(0).endConfig());
-  }
-
-  @AfterEach
-  void stop() {
-    client.close();
-    server.destroy();
-  }
+class ApplierTest extends OnMockServer {
 
   @ParameterizedTest
   @CsvSource({"403, true", "500, false"})

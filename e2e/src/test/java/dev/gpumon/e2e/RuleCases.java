@@ -1,0 +1,184 @@
+package dev.gpumon.e2e;
+
+import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.gpumon.api.GpuMonitoringSpec;
+import dev.gpumon.api.Settings;
+import dev.gpumon.e2e.harness.Disk;
+import dev.gpumon.e2e.harness.Programs;
+import dev.gpumon.observability.rules.Rules;
+import dev.gpumon.support.Documents;
+import dev.gpumon.support.Kube;
+import java.math.BigDecimal;
+import java.nio.file.Path;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.IntToDoubleFunction;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** Made-up series for promtool, one sample a minute, and the alerts that they should raise. */
+final class RuleCases {
+  private final int minutes;
+  private final ArrayNode series = Documents.JSON.createArrayNode();
+  private final Map<String, String> values = new LinkedHashMap<>();
+  private final Set<String> expected = new TreeSet<>();
+  private String node = "";
+
+  RuleCases(int minutes) {
+    this.minutes = minutes;
+  }
+
+  /** Starts a case: a node with one GPU that a job of the same name uses well. */
+  RuleCases node(String name) {
+    node = name;
+    return with("gpumon_last_poll_timestamp_seconds{$N}", minute -> 60.0 * minute)
+        .with("gpumon_gpu_info{$G}", 1)
+        .with("gpumon_source_up{$N,source='nvml'}", 1)
+        .utilization(minute -> 0.9)
+        .temperature(minute -> 60)
+        .with("gpumon_gpu_power_watts{$G}", 300)
+        .with("gpumon_gpu_power_limit_watts{$G}", 400)
+        .with("gpumon_gpu_allocated_ratio{$G}", 1)
+        .heldBy("Job", name);
+  }
+
+  RuleCases utilization(IntToDoubleFunction byMinute) {
+    return with("gpumon_gpu_utilization_ratio{$G}", byMinute);
+  }
+
+  RuleCases temperature(IntToDoubleFunction byMinute) {
+    return with("gpumon_gpu_temperature_celsius{$G}", byMinute);
+  }
+
+  RuleCases heldBy(String kind, String name) {
+    return without("gpumon_container_gpu_allocated_ratio")
+        .with(
+            "gpumon_container_gpu_allocated_ratio{$G,$P,workload_kind='"
+                + kind
+                + "',workload_name='"
+                + name
+                + "'}",
+            1);
+  }
+
+  RuleCases without(String metric) {
+    values.keySet().removeIf(key -> key.startsWith(metric + "{node=\"" + node + "\""));
+    return this;
+  }
+
+  RuleCases with(String name, double value) {
+    return with(name, minute -> value);
+  }
+
+  /**
+   * In the name, $N is the node's label, $G its GPU's, $U the UUID alone and $P its pod's. NaN is a
+   * gap.
+   */
+  RuleCases with(String name, IntToDoubleFunction byMinute) {
+    String whole =
+        name.replace("$G", "$N,$U,gpu='0'")
+            .replace("$N", "node='" + node + "'")
+            .replace("$U", "UUID='GPU-" + node + "'")
+            .replace("$P", "pod_namespace='ml',pod_name='" + node + "'")
+            .replace('\'', '"');
+    values.put(
+        whole,
+        IntStream.rangeClosed(0, minutes)
+            .mapToDouble(byMinute)
+            .mapToObj(
+                value -> Double.isNaN(value) ? "_" : BigDecimal.valueOf(value).toPlainString())
+            .collect(joining(" ")));
+    return this;
+  }
+
+  /** For the cases that follow: series about no node. */
+  RuleCases cluster() {
+    node = "";
+    return this;
+  }
+
+  /**
+   * Each is an alert's name, with @namespace if it should carry one. A case that names none must
+   * stay quiet throughout.
+   */
+  RuleCases fires(String... alerts) {
+    Stream.of(alerts)
+        .forEach(
+            alert ->
+                expected.add(
+                    "{alertname=\"%s\",namespace=\"%s\",node=\"%s\"}"
+                        .formatted(
+                            alert.replaceFirst("@.*", ""), alert.replaceFirst("[^@]*@?", ""), node)
+                        .replaceAll(",\\w+=\"\"", "")));
+    return this;
+  }
+
+  /** Whatever fired at any time, among the alerts that match, must be exactly what was expected. */
+  void check(Path dir, String spec, String alertNames) {
+    values.forEach((name, text) -> series.addObject().put("series", name).put("values", text));
+    Path rules =
+        Disk.write(
+            dir.resolve("rules.yaml"),
+            Kube.SERIALIZATION.asYaml(
+                Rules.of(
+                    Settings.of(
+                        Kube.SERIALIZATION.unmarshal("---\n" + spec, GpuMonitoringSpec.class)))));
+    ObjectNode file = Documents.JSON.createObjectNode().put("evaluation_interval", "1m");
+    file.putArray("rule_files").add(rules.toString());
+    file.putArray("group_eval_order")
+        .add("gpumon.usage")
+        .add("gpumon.hosts")
+        .add("gpumon.alerts")
+        .add("gpumon.user");
+    ObjectNode test = file.putArray("tests").addObject().put("interval", "1m");
+    test.set("input_series", series);
+    ArrayNode samples =
+        test.putArray("promql_expr_test")
+            .addObject()
+            .put("eval_time", minutes + "m")
+            .put(
+                "expr",
+                "group"
+                    + " by(alertname,node,namespace)(max_over_time(ALERTS{alertstate=\"firing\",alertname=~\""
+                    + alertNames
+                    + "\"}["
+                    + minutes
+                    + "m]))")
+            .putArray("exp_samples");
+    expected.forEach(labels -> samples.addObject().put("labels", labels).put("value", 1));
+    try (var programs = new Programs(dir)) {
+      Programs.Result result =
+          programs.attempt(
+              List.of(
+                  Programs.tool("promtool"),
+                  "test",
+                  "rules",
+                  Disk.write(dir.resolve("test.yaml"), file.toString()).toString()),
+              "");
+      List<String> fired =
+          Pattern.compile("\\{alertname[^}]*}")
+              .matcher(result.text().replaceFirst("(?s).*got:", ""))
+              .results()
+              .map(match -> match.group().replace(", ", ","))
+              .toList();
+      assertThat(result.code())
+          .as(
+              () ->
+                  result.text().contains("got:")
+                      ? "missing "
+                          + expected.stream().filter(each -> !fired.contains(each)).toList()
+                          + ", unexpected "
+                          + fired.stream().filter(each -> !expected.contains(each)).toList()
+                      : result.text())
+          .isZero();
+    }
+  }
+}

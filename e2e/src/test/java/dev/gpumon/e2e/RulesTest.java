@@ -1,0 +1,287 @@
+package dev.gpumon.e2e;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.gpumon.api.AlertsSpec;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Random;
+import java.util.function.IntToDoubleFunction;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/**
+ * Every rule under promtool. Each node is one case; a name that ends in "almost" is a near miss.
+ */
+class RulesTest {
+  private static final String OF_THE_OPERATOR =
+      "GpuNodesSilent|GpuOperatorNotScraped|GpuRolloutFailed|GpuClusterCheckFailed";
+  @TempDir Path dir;
+
+  @Test
+  void wasteIsDiagnosed() {
+    operated(150)
+        .node("low")
+        .utilization(minute -> 0.15)
+        .fires("GpuLowUtilization@ml")
+        .node("low-almost")
+        .utilization(minute -> 0.35)
+        .node("starved")
+        .utilization(minute -> minute % 4 < 2 ? 0.95 : 0.02)
+        .fires("GpuStarvedOfData@ml")
+        .node("starved-almost")
+        .utilization(minute -> minute % 10 < 9 ? 0.95 : 0.02)
+        .node("on-cpu")
+        .utilization(minute -> 0)
+        .fires("GpuWorkNotOnGpu@ml", "GpuLowUtilization@ml")
+        .node("on-cpu-almost")
+        .utilization(minute -> minute < 100 || minute > 125 ? 0.9 : 0)
+        .node("just-started-almost")
+        .utilization(minute -> minute % 20 == 0 && minute < 130 ? 0.02 : 0)
+        .with("gpumon_gpu_allocated_ratio{$G}", minute -> minute < 130 ? 0 : 1)
+        .node("idle")
+        .utilization(minute -> 0)
+        .with("gpumon_gpu_allocated_ratio{$G}", 0)
+        .without("gpumon_container_gpu_allocated_ratio")
+        .fires("GpuIdleCapacity")
+        .node("allocation-unknown-almost")
+        .utilization(minute -> 0)
+        .without("gpumon_gpu_allocated_ratio")
+        .without("gpumon_container_gpu_allocated_ratio")
+        .node("peer-1")
+        .heldBy("PyTorchJob", "big")
+        .node("peer-2-almost")
+        .heldBy("PyTorchJob", "big")
+        .utilization(minute -> 0.6)
+        .node("straggler")
+        .heldBy("PyTorchJob", "big")
+        .utilization(minute -> 0.35)
+        .fires("GpuStraggler@ml")
+        .node("service-1")
+        .heldBy("Deployment", "api")
+        .node("service-2-almost")
+        .heldBy("Deployment", "api")
+        .utilization(minute -> 0.35)
+        .node("cooling")
+        .temperature(minute -> 55 + Math.min(20, Math.max(0, minute - 70) / 3.0))
+        .fires("GpuCooling")
+        .node("warming-up-almost")
+        .utilization(minute -> minute < 60 ? 0.4 : 0.95)
+        .temperature(minute -> minute < 60 ? 45 : 75 - 30 * Math.exp((60 - minute) / 4.0))
+        .node("spinning")
+        .with("gpumon_gpu_power_watts{$G}", 100)
+        .fires("GpuNotRealLoad@ml")
+        .node("spinning-almost")
+        .with("gpumon_gpu_power_watts{$G}", 160)
+        .check(dir, "{}", ".+");
+  }
+
+  @Test
+  void sickHardwareAndMisuseAreReportedButNotUnderMaintenance() {
+    RuleCases cases =
+        operated(30)
+            .node("hot")
+            .temperature(minute -> 86)
+            .fires("GpuHighTemperature")
+            .node("hot-for-its-model")
+            .temperature(minute -> 78)
+            .with("DCGM_FI_DEV_SLOWDOWN_TEMP{$U}", 80)
+            .fires("GpuHighTemperature")
+            .node("hot-almost")
+            .temperature(minute -> 86)
+            .with("DCGM_FI_DEV_SLOWDOWN_TEMP{$U}", 92)
+            .node("hot-briefly-almost")
+            .temperature(minute -> minute % 10 < 3 ? 90 : 70)
+            .node("throttled")
+            .with("DCGM_FI_DEV_CLOCKS_EVENT_REASONS{$U}", 72)
+            .fires("GpuHardwareThrottling")
+            .node("braked")
+            .with("DCGM_FI_DEV_CLOCK_THROTTLE_REASONS{$U}", 128)
+            .fires("GpuHardwareThrottling")
+            .node("throttled-almost")
+            .with("DCGM_FI_DEV_CLOCKS_EVENT_REASONS{$U}", 1 + 2 + 4 + 16 + 32 + 256)
+            .node("retiring")
+            .with("DCGM_FI_DEV_RETIRED_DBE{$U}", minute -> minute < 10 ? 0 : 1)
+            .fires("GpuRetiredPages")
+            .node("worn-out")
+            .with("DCGM_FI_DEV_RETIRED_DBE{$U}", 2)
+            .with("DCGM_FI_DEV_RETIRED_SBE{$U}", 58)
+            .fires("GpuRetiredPages")
+            .node("retiring-almost")
+            .with("DCGM_FI_DEV_RETIRED_DBE{$U}", 2)
+            .with("DCGM_FI_DEV_RETIRED_SBE{$U}", 57)
+            .with("DCGM_FI_DEV_ROW_REMAP_FAILURE{$U}", 0)
+            .node("remap")
+            .with("DCGM_FI_DEV_ROW_REMAP_FAILURE{$U}", 1)
+            .fires("GpuRowRemapFailure")
+            .node("check")
+            .with("gpumon_health_check{$N,check='Ecc',result='fail'}", 1)
+            .fires("GpuNodeCheckFailed")
+            .node("check-almost")
+            .with("gpumon_health_check{$N,check='Ecc',result='unknown'}", 1)
+            .with(
+                "gpumon_health_check{$N,check='Power',result='fail'}",
+                minute -> minute < 3 ? 1 : Double.NaN)
+            .node("misuse")
+            .with("gpumon_process_info{$G,$P,verdict='illegal'}", 1)
+            .fires("GpuIllegalProcess@ml")
+            .node("misuse-almost")
+            .with("gpumon_process_info{$G,$P,verdict='unknown'}", 1)
+            .node("blind")
+            .with("gpumon_source_up{$N,source='nvml'}", 0)
+            .fires("GpuCoverageLost")
+            .node("blind-almost")
+            .with("gpumon_source_up{$N,source='nvml'}", minute -> minute < 8 ? 0 : 1)
+            .node("maintenance-almost")
+            .with("gpumon_maintenance{$N}", minute -> minute < 22 ? 1 : 0)
+            .with("gpumon_source_up{$N,source='nvml'}", 0)
+            .temperature(minute -> 99)
+            .with("DCGM_FI_DEV_ROW_REMAP_FAILURE{$U}", 1)
+            .node("harmless-xid-almost")
+            .with("gpumon_xid_last_timestamp_seconds{$G,action='None'}", 0);
+    for (String action : List.of("RestartJob", "Reset", "Reboot", "Replace", "Unknown")) {
+      String series = "gpumon_xid_last_timestamp_seconds{$G,$P,action='" + action + "'}";
+      cases
+          .node("xid-" + action)
+          .with(series, 0)
+          .fires("GpuXid" + action + (action.equals("RestartJob") ? "@ml" : ""))
+          .node("xid-" + action + "-almost")
+          .with(series, -3601);
+    }
+    cases.check(dir, "{}", ".+");
+  }
+
+  @Test
+  void theOperatorsOwnAlertsFire() {
+    new RuleCases(40)
+        .cluster()
+        .with("gpumon_nodes{coverage='none'}", minute -> minute < 18 ? 1 : Double.NaN)
+        .with("gpumon_silent_nodes", 1)
+        .with("gpumon_stalled{reason='RolledBack'}", 1)
+        .with("gpumon_cluster_check{check='NodesReady',result='fail'}", 1)
+        .fires(OF_THE_OPERATOR.split("\\|", -1))
+        .check(dir, "{}", ".+");
+    new RuleCases(20)
+        .node("scraped")
+        .cluster()
+        .with("gpumon_nodes{coverage='full'}", 2)
+        .fires("GpuNodesSilent")
+        .check(dir, "{}", ".+");
+  }
+
+  @Test
+  void theOperatorsOwnAlertsSitOutAShortSpell() {
+    IntToDoubleFunction briefly = minute -> minute < 4 ? 1 : 0;
+    new RuleCases(30)
+        .node("a")
+        .cluster()
+        .with("gpumon_nodes{coverage='full'}", minute -> minute < 10 ? Double.NaN : 1)
+        .with("gpumon_silent_nodes", briefly)
+        .with("gpumon_stalled{reason='Reverted'}", briefly)
+        .with("gpumon_cluster_check{check='NodesReady',result='pass'}", 1)
+        .check(dir, "{}", ".+");
+  }
+
+  /**
+   * Four nodes of one job, with noise, checkpoints, evaluations and the day's swing in temperature.
+   */
+  @Test
+  void aNoisyButHealthyDayFiresNothing() {
+    var random = new Random(7);
+    RuleCases cases = operated(24 * 60);
+    for (int i = 0; i < 4; i++) {
+      double[] load =
+          IntStream.rangeClosed(0, 24 * 60)
+              .mapToDouble(
+                  minute ->
+                      minute < 12 || minute % 30 < 2
+                          ? 0.02
+                          : minute % 240 < 15
+                              ? 0.45
+                              : Math.min(1, 0.88 + 0.1 * random.nextGaussian()))
+              .toArray();
+      cases
+          .node("node-" + i)
+          .heldBy("Job", "train")
+          .utilization(minute -> load[minute])
+          .with("gpumon_gpu_power_watts{$G}", minute -> 70 + 310 * load[minute])
+          .temperature(
+              minute ->
+                  45 + 28 * load[minute] + 4 * Math.sin(minute / 230.0) + random.nextGaussian())
+          .with("DCGM_FI_DEV_CLOCKS_EVENT_REASONS{$U}", minute -> load[minute] > 0.9 ? 4 : 0);
+    }
+    cases.check(dir, "{}", ".+");
+  }
+
+  @Test
+  void eachOfTheUsersMetricsFiresPastItsThresholdAndWithinItsScope() {
+    String rules =
+        Stream.of(AlertsSpec.Measure.values())
+            .map(
+                metric ->
+                    "{name: Is%1$s, metric: %1$s, operator: Above, threshold: 50}"
+                        .formatted(metric))
+            .collect(joining(", "));
+    RuleCases cases = operated(12);
+    for (int level : List.of(51, 49)) {
+      cases
+          .node("at-" + level)
+          .utilization(minute -> level / 100.0)
+          .temperature(minute -> level)
+          .with("DCGM_FI_DEV_MEMORY_TEMP{$U}", level)
+          .with("DCGM_FI_DEV_MEM_COPY_UTIL{$U}", level)
+          .with("gpumon_container_sm_utilization_ratio{$G,$P}", level / 100.0)
+          .with("node_uname_info{instance='" + level + "',nodename='at-" + level + "'}", 1)
+          .with(
+              "node_cpu_seconds_total{instance='" + level + "',mode='idle'}",
+              minute -> minute * 0.6 * (100 - level))
+          .with("node_cpu_seconds_total{instance='" + level + "',mode='iowait'}", 0)
+          .with("node_memory_MemTotal_bytes{instance='" + level + "'}", 100)
+          .with("node_memory_MemAvailable_bytes{instance='" + level + "'}", 100 - level)
+          .with("gpumon_gpu_memory_total_bytes{$G}", 100)
+          .with("gpumon_container_memory_allocated_bytes{$G,$P}", 100);
+      Stream.of(
+              "gpu_power_watts{$G}",
+              "gpu_memory_used_bytes{$G}",
+              "container_memory_used_bytes{$G,$P}",
+              "illegal_processes{$N}",
+              "disk_temperature_celsius{$N}",
+              "logged_in_users{$N}")
+          .forEach(name -> cases.with("gpumon_" + name, level));
+      if (level > 50) {
+        Stream.of(AlertsSpec.Measure.values())
+            .forEach(
+                metric ->
+                    cases.fires("Is" + metric + (metric.name().startsWith("Pod") ? "@ml" : "")));
+      }
+    }
+    cases
+        .fires("IsScoped@ml")
+        .check(
+            dir,
+            "{alerts: {rules: ["
+                + rules
+                + ", {name: IsScoped, metric: GpuTemperature, operator: AtLeast, threshold: 49,"
+                + " node: at-49, namespace: ml, labels: {note: '{{ broken'}}, {name: IsElsewhere,"
+                + " metric: GpuTemperature, operator: Below, threshold: 99, namespace: other},"
+                + " {name: IsTooSoon, metric: GpuTemperature, operator: Below, threshold: 99, for:"
+                + " 1h}]}}",
+            "Is.+");
+  }
+
+  @Test
+  void aBuiltInAlertCanBeDisabled() {
+    operated(10)
+        .node("hot")
+        .temperature(minute -> 99)
+        .with("DCGM_FI_DEV_ROW_REMAP_FAILURE{$U}", 1)
+        .fires("GpuRowRemapFailure")
+        .check(dir, "{alerts: {disabledAlerts: [GpuHighTemperature]}}", ".+");
+  }
+
+  private static RuleCases operated(int minutes) {
+    return new RuleCases(minutes).cluster().with("gpumon_nodes{coverage='full'}", 1);
+  }
+}

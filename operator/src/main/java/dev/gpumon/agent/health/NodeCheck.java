@@ -1,0 +1,34 @@
+package dev.gpumon.agent.health;
+
+import dev.gpumon.agent.view.NodeView;
+import dev.gpumon.api.HealthSettings;
+import dev.gpumon.api.HealthSpec;
+import java.time.Duration;
+import java.util.List;
+import java.util.function.Function;
+
+/**
+ * A health check of a node.
+ *
+ * @param leastPause the shortest time between two runs
+ * @param overdue what it means if a run takes longer than {@code timeout}
+ */
+public record NodeCheck(
+    HealthSpec.Check name,
+    Function<Input, List<Outcome>> run,
+    Duration leastPause,
+    Duration timeout,
+    Outcome overdue) {
+  /** What the last poll saw. */
+  public record Input(NodeView view, boolean maintenance, HealthSettings settings) {}
+
+  /** It does no I/O, so it needs neither a thread nor a timeout. */
+  static NodeCheck inMemory(HealthSpec.Check name, Function<Input, List<Outcome>> run) {
+    return new NodeCheck(name, run, Duration.ZERO, Duration.ZERO, Outcome.unknown("", ""));
+  }
+
+  static NodeCheck quick(HealthSpec.Check name, Function<Input, List<Outcome>> run) {
+    return new NodeCheck(
+        name, run, Duration.ZERO, Duration.ofSeconds(10), Outcome.unknown("", "timed out"));
+  }
+}

@@ -1,0 +1,69 @@
+package dev.gpumon.agent.metrics;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.gpumon.agent.health.Health;
+import dev.gpumon.api.XidRecord;
+import dev.gpumon.observability.Metric;
+import dev.gpumon.observability.Xid;
+import dev.gpumon.support.Text;
+import java.time.Instant;
+import java.util.List;
+
+/** The checks and XIDs as series. */
+final class HealthMetrics {
+  private HealthMetrics() {}
+
+  static void write(String node, Health.State health, Series out) {
+    out.set(Metric.MAINTENANCE, List.of(node), health.maintenance() ? 1 : 0);
+    health
+        .outcomes()
+        .forEach(
+            (check, outcomes) ->
+                outcomes.forEach(
+                    outcome -> {
+                      out.set(
+                          Metric.HEALTH_CHECK,
+                          List.of(
+                              node,
+                              check.name(),
+                              outcome.target(),
+                              outcome.result().id(),
+                              Text.printable(outcome.reason(), 200)),
+                          1);
+                      switch (check) {
+                        case Smart ->
+                            out.set(
+                                Metric.DISK_TEMPERATURE,
+                                List.of(node, outcome.target()),
+                                outcome.figure());
+                        case KernelErrors ->
+                            out.set(Metric.KERNEL_ERRORS, List.of(node), outcome.figure());
+                        case LoggedInUsers ->
+                            out.set(Metric.LOGGED_IN_USERS, List.of(node), outcome.figure());
+                        default -> {}
+                      }
+                    }));
+    for (XidRecord xid : health.xids()) {
+      List<String> labels =
+          List.of(
+              node,
+              requireNonNullElse(xid.gpuUuid(), ""),
+              xid.pciAddress(),
+              xid.kind(),
+              String.valueOf(xid.code()),
+              xid.action());
+      out.set(Metric.XIDS, labels, (double) xid.count());
+      for (String pod : xid.pods().isEmpty() ? List.of("/") : xid.pods()) {
+        out.set(
+            Metric.LAST_XID,
+            Series.with(
+                labels,
+                xid.kind().equals("Xid") ? Xid.of(xid.code()).meaning() : "NVSwitch error",
+                pod.replaceFirst("/.*", ""),
+                pod.replaceFirst(".*/", "")),
+            (double) Instant.parse(xid.lastSeen()).getEpochSecond());
+      }
+    }
+  }
+}

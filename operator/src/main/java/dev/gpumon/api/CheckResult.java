@@ -1,0 +1,23 @@
+package dev.gpumon.api;
+
+import com.fasterxml.jackson.annotation.JsonProperty;
+import io.fabric8.generator.annotation.Required;
+import java.util.Locale;
+
+/** How a health check came out. Its reason holds no moving figure. */
+public record CheckResult(
+    @Required String check, @Required Result result, @Required String reason) {
+  /** From best to worst. */
+  public enum Result {
+    @JsonProperty("pass")
+    PASS,
+    @JsonProperty("unknown")
+    UNKNOWN,
+    @JsonProperty("fail")
+    FAIL;
+
+    public String id() {
+      return name().toLowerCase(Locale.ROOT);
+    }
+  }
+}

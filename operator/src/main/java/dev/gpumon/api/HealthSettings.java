@@ -1,0 +1,38 @@
+package dev.gpumon.api;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.gpumon.support.BadInputException;
+import dev.gpumon.support.Durations;
+import java.time.Duration;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** spec.health, checked and with its defaults. */
+public record HealthSettings(
+    Set<HealthSpec.Check> disabled,
+    Duration kernelErrorWindow,
+    List<String> ignoredKernelErrors,
+    int maxLoggedInUsers) {
+  static HealthSettings of(@Nullable HealthSpec written) {
+    HealthSpec spec = Checks.orEmpty(written, HealthSpec.class);
+    String ignored = "spec.health.ignoredKernelErrors";
+    int most = requireNonNullElse(spec.maxLoggedInUsers(), Integer.MAX_VALUE);
+    if (most < 0) {
+      throw new BadInputException("spec.health.maxLoggedInUsers: must be at least 0");
+    }
+    return new HealthSettings(
+        Set.copyOf(Checks.list("spec.health.disabledChecks", spec.disabledChecks(), 32)),
+        Durations.parse(
+            "spec.health.kernelErrorWindow",
+            requireNonNullElse(spec.kernelErrorWindow(), "15m"),
+            "1m",
+            "24h"),
+        Checks.list(ignored, spec.ignoredKernelErrors(), 64).stream()
+            .map(
+                text -> Checks.matching(ignored, text, ".{1,200}", "a line of 1 to 200 characters"))
+            .toList(),
+        most);
+  }
+}

@@ -1,0 +1,50 @@
+package dev.gpumon.api;
+
+import com.fasterxml.jackson.annotation.JsonPropertyDescription;
+import io.fabric8.generator.annotation.Min;
+import io.fabric8.generator.annotation.Pattern;
+import io.fabric8.generator.annotation.Size;
+import io.fabric8.generator.annotation.ValidationRule;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** spec.health, as written. */
+public record HealthSpec(
+    @JsonPropertyDescription("Checks not to run.") @Size(max = 32)
+        @Nullable List<Check> disabledChecks,
+    @JsonPropertyDescription("How long an error in the kernel log fails KernelErrors. Default 15m.")
+        @Pattern(GpuMonitoringSpec.DURATION)
+        @Size(max = 32)
+        @ValidationRule(
+            value = "duration(self) >= duration('1m') && duration(self) <= duration('24h')",
+            message = "must be between 1m and 24h")
+        @Nullable String kernelErrorWindow,
+    @JsonPropertyDescription("Kernel errors that contain one of these texts do not count.")
+        @Size(max = 64)
+        @Nullable List<String> ignoredKernelErrors,
+    @JsonPropertyDescription("More users than this fail LoggedInUsers. Default: no limit.") @Min(0)
+        @Nullable Integer maxLoggedInUsers) {
+  /**
+   * Spelt as users write them. The last four are about the cluster, and the others about a node.
+   */
+  public enum Check {
+    GpuDriver,
+    NvLink,
+    PcieLink,
+    PowerManagement,
+    Power,
+    Temperature,
+    Ecc,
+    RetiredPages,
+    RowRemapping,
+    Xid,
+    KernelErrors,
+    Smart,
+    BeeGfs,
+    LoggedInUsers,
+    PodsRunning,
+    NodesReady,
+    WorkerNodesReady,
+    ControlPlane
+  }
+}

@@ -1,0 +1,43 @@
+package dev.gpumon.support;
+
+import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+
+/** Runs another program, with no shell. */
+public final class Commands {
+  public record Result(int code, String output) {}
+
+  private Commands() {}
+
+  /** Its standard error is dropped. It is ended if it outlasts {@code patience}. */
+  public static Result run(List<String> command, Duration patience) throws IOException {
+    Process process =
+        new ProcessBuilder(command).redirectError(ProcessBuilder.Redirect.DISCARD).start();
+    process.getOutputStream().close();
+    var reading =
+        new FutureTask<>(
+            () -> {
+              byte[] output = process.getInputStream().readNBytes(InputFile.MAX_BYTES);
+              return new Result(process.waitFor(), InputFile.text(output));
+            });
+    Threads.named("command").newThread(reading).start();
+    try {
+      return reading.get(patience.toMillis(), TimeUnit.MILLISECONDS);
+    } catch (TimeoutException | ExecutionException e) {
+      throw new IOException(
+          command.get(0) + " did not finish within " + patience.toSeconds() + " s");
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw new InterruptedIOException();
+    } finally {
+      process.descendants().forEach(ProcessHandle::destroyForcibly);
+      process.destroyForcibly();
+    }
+  }
+}
