@@ -86,9 +86,12 @@ spec:
                     description: "Built-in alerts to leave out."
                     items:
                       enum:
+                      - "BeeGfsQuotaNearlyFull"
                       - "GpuClusterCheckFailed"
                       - "GpuCooling"
                       - "GpuCoverageLost"
+                      - "GpuForwardingBacklog"
+                      - "GpuForwardingRejected"
                       - "GpuHardwareThrottling"
                       - "GpuHighTemperature"
                       - "GpuIdleCapacity"
@@ -109,6 +112,10 @@ spec:
                       - "GpuXidReset"
                       - "GpuXidRestartJob"
                       - "GpuXidUnknown"
+                      - "SlurmBacklog"
+                      - "SlurmCollectorFailing"
+                      - "SlurmNodesDown"
+                      - "SlurmOversized"
                       type: "string"
                     maxItems: 64
                     type: "array"
@@ -335,6 +342,172 @@ spec:
                       .[0-9]{1,3}(-[A-Za-z].*)?$"
                     type: "string"
                 type: "object"
+              forwarding:
+                description: "Sends GPU metrics to a cloud or a remote store. Absent\
+                  \ means off."
+                properties:
+                  addLabels:
+                    additionalProperties:
+                      type: "string"
+                      pattern: "^.{1,256}$"
+                    description: "Labels for every series."
+                    maxProperties: 16
+                    type: "object"
+                    x-kubernetes-validations:
+                    - rule: "self.all(key, key.matches('^[A-Za-z][A-Za-z0-9_]{0,62}$'))"
+                      message: "a label name is of letters, digits and underscores"
+                    - rule: "!('host' in self) && !('vm_id' in self) && !('k8s_cluster_id'\
+                        \ in self)"
+                      message: "that label name is reserved"
+                  clusterId:
+                    description: "The label k8s_cluster_id. Default: the UID of namespace\
+                      \ kube-system."
+                    pattern: "^.{1,256}$"
+                    type: "string"
+                  dropLabels:
+                    description: "Labels to take off. One that tells series apart\
+                      \ is refused."
+                    items:
+                      type: "string"
+                      pattern: "^[A-Za-z][A-Za-z0-9_]{0,62}$"
+                    maxItems: 64
+                    type: "array"
+                  dropUsualLabels:
+                    description: "Also takes off the exporter's fourteen descriptive\
+                      \ labels. Default: only with unifiedAgent."
+                    type: "boolean"
+                  interval:
+                    description: "Time between two scrapes. Default 15s."
+                    pattern: "^([0-9]{1,6}(ms|s|m|h)){1,4}$"
+                    type: "string"
+                  remoteWrite:
+                    description: "Sends by Prometheus remote write, through vmagent."
+                    properties:
+                      basicAuth:
+                        properties:
+                          passwordSecretRef:
+                            description: "Its key defaults to password."
+                            properties:
+                              key:
+                                pattern: "^[-._A-Za-z0-9]{1,253}$"
+                                type: "string"
+                              name:
+                                pattern: "^[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?$"
+                                type: "string"
+                            required:
+                            - "name"
+                            type: "object"
+                          username:
+                            pattern: "^[A-Za-z0-9_.@+=|-]{1,256}$"
+                            type: "string"
+                        required:
+                        - "passwordSecretRef"
+                        - "username"
+                        type: "object"
+                      bearerTokenSecretRef:
+                        description: "Its key defaults to token."
+                        properties:
+                          key:
+                            pattern: "^[-._A-Za-z0-9]{1,253}$"
+                            type: "string"
+                          name:
+                            pattern: "^[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?$"
+                            type: "string"
+                        required:
+                        - "name"
+                        type: "object"
+                      bufferMegabytes:
+                        description: "The most that a node buffers on disk, in MB.\
+                          \ Default 1000."
+                        minimum: 500.0
+                        type: "integer"
+                      caSecretRef:
+                        description: "A private CA, in PEM. Its key defaults to ca.crt."
+                        properties:
+                          key:
+                            pattern: "^[-._A-Za-z0-9]{1,253}$"
+                            type: "string"
+                          name:
+                            pattern: "^[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?$"
+                            type: "string"
+                        required:
+                        - "name"
+                        type: "object"
+                      headers:
+                        items:
+                          properties:
+                            name:
+                              pattern: "^[A-Za-z0-9_-]{1,64}$"
+                              type: "string"
+                            valueSecretRef:
+                              description: "Its key defaults to the header's name."
+                              properties:
+                                key:
+                                  pattern: "^[-._A-Za-z0-9]{1,253}$"
+                                  type: "string"
+                                name:
+                                  pattern: "^[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?$"
+                                  type: "string"
+                              required:
+                              - "name"
+                              type: "object"
+                          required:
+                          - "name"
+                          - "valueSecretRef"
+                          type: "object"
+                        maxItems: 8
+                        type: "array"
+                        x-kubernetes-list-type: "map"
+                        x-kubernetes-list-map-keys:
+                        - "name"
+                      url:
+                        maxLength: 2000
+                        type: "string"
+                    required:
+                    - "url"
+                    type: "object"
+                    x-kubernetes-validations:
+                    - message: "set at most one of bearerTokenSecretRef and basicAuth"
+                      rule: "!(has(self.bearerTokenSecretRef) && has(self.basicAuth))"
+                  resources:
+                    description: "Replaces the default requests and limits."
+                    properties:
+                      limits:
+                        additionalProperties:
+                          anyOf:
+                          - type: "integer"
+                          - type: "string"
+                          x-kubernetes-int-or-string: true
+                        type: "object"
+                      requests:
+                        additionalProperties:
+                          anyOf:
+                          - type: "integer"
+                          - type: "string"
+                          x-kubernetes-int-or-string: true
+                        type: "object"
+                    type: "object"
+                  unifiedAgent:
+                    description: "Sends through the Nebius and Yandex Unified Agent."
+                    properties:
+                      folderId:
+                        pattern: "^[A-Za-z0-9_.-]{1,50}$"
+                        type: "string"
+                      service:
+                        description: "Default compute."
+                        pattern: "^[A-Za-z0-9_.-]{1,50}$"
+                        type: "string"
+                      url:
+                        maxLength: 2000
+                        type: "string"
+                    required:
+                    - "folderId"
+                    - "url"
+                    type: "object"
+                type: "object"
+                x-kubernetes-validations:
+                - message: "set exactly one of remoteWrite and unifiedAgent"
+                  rule: "has(self.remoteWrite) != has(self.unifiedAgent)"
               health:
                 properties:
                   disabledChecks:
@@ -506,6 +679,50 @@ spec:
                     description: "Whether to scrape dcgm-exporter when no other monitor\
                       \ does. Default true."
                     type: "boolean"
+                type: "object"
+              slurm:
+                description: "Runs the Slurm collector. Absent means off."
+                properties:
+                  caSecretRef:
+                    description: "A private CA, in PEM. Its key defaults to ca.crt."
+                    properties:
+                      key:
+                        pattern: "^[-._A-Za-z0-9]{1,253}$"
+                        type: "string"
+                      name:
+                        pattern: "^[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?$"
+                        type: "string"
+                    required:
+                    - "name"
+                    type: "object"
+                  interval:
+                    description: "Time between two polls. Default 30s."
+                    pattern: "^([0-9]{1,6}(ms|s|m|h)){1,4}$"
+                    type: "string"
+                  tokenSecretRef:
+                    description: "Read again at each poll. Its key defaults to token."
+                    properties:
+                      key:
+                        pattern: "^[-._A-Za-z0-9]{1,253}$"
+                        type: "string"
+                      name:
+                        pattern: "^[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?$"
+                        type: "string"
+                    required:
+                    - "name"
+                    type: "object"
+                  url:
+                    description: "slurmrestd's address, such as http://slurm-restapi.slurm:6820."
+                    maxLength: 2000
+                    type: "string"
+                  user:
+                    description: "The user whose token it is. It must see every job."
+                    pattern: "^[A-Za-z0-9_.@+=|-]{1,256}$"
+                    type: "string"
+                required:
+                - "tokenSecretRef"
+                - "url"
+                - "user"
                 type: "object"
               suspend:
                 description: "Stops the operator's writes. Agents go on, and deletion\

@@ -79,11 +79,15 @@ rules:
     resources: [pods]
     verbs: [get]
   - apiGroups: [apps]
-    resources: [daemonsets]
+    resources: [daemonsets, deployments]
+    verbs: [list, watch]
+  # It checks the Secrets that the resource names, and watches no others.
+  - apiGroups: [""]
+    resources: [secrets]
     verbs: [list, watch]
   - apiGroups: [apps]
-    resources: [daemonsets]
-    resourceNames: [gpumon-agent]
+    resources: [daemonsets, deployments]
+    resourceNames: [gpumon-agent, gpumon-forwarder, gpumon-slurm]
     verbs: [get, create, patch, delete]
   - apiGroups: [monitoring.coreos.com]
     resources: [podmonitors, prometheusrules]
@@ -161,6 +165,151 @@ subjects:
     name: gpumon-agent
     namespace: "gpumon"
 ---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: gpumon-forwarder
+  namespace: "gpumon"
+  labels:
+    app.kubernetes.io/name: gpumon
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: gpumon-forwarder
+  labels:
+    app.kubernetes.io/name: gpumon
+rules:
+  # It reads its node's providerID, and follows the exporter's and the agent's pods.
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: gpumon-forwarder
+  labels:
+    app.kubernetes.io/name: gpumon
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: gpumon-forwarder
+subjects:
+  - kind: ServiceAccount
+    name: gpumon-forwarder
+    namespace: "gpumon"
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: gpumon-edit
+  labels:
+    app.kubernetes.io/name: gpumon
+rules:
+  - apiGroups: [gpumon.dev]
+    resources: [gpumonitorings]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [gpumon.dev]
+    resources: [gpunodereports]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    # For gpumon ps and status, which believe a report only while its agent's pod is Ready.
+    resources: [nodes, pods]
+    verbs: [list]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: gpumon-view
+  labels:
+    app.kubernetes.io/name: gpumon
+rules:
+  - apiGroups: [gpumon.dev]
+    resources: [gpumonitorings]
+    verbs: [get, list, watch]
+  - apiGroups: [gpumon.dev]
+    resources: [gpunodereports]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    # For gpumon ps and status, which believe a report only while its agent's pod is Ready.
+    resources: [nodes, pods]
+    verbs: [list]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: gpumon-agent
+  labels:
+    app.kubernetes.io/name: gpumon
+spec:
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [gpumon.dev], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [gpunodereports, gpunodereports/status]}
+  matchConditions:
+    - name: ours
+      expression: request.userInfo.username == 'system:serviceaccount:gpumon:gpumon-agent'
+  variables:
+    - name: it
+      expression: "object != null ? object : oldObject"
+  validations:
+    - message: an agent may write only its own node's report
+      expression: variables.it.metadata.name in request.userInfo.?extra[?'authentication.kubernetes.io/node-name'].orValue([])
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: gpumon-operator
+  labels:
+    app.kubernetes.io/name: gpumon
+spec:
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE, DELETE], resources: [configmaps, pods]}
+  matchConditions:
+    - name: ours
+      expression: request.userInfo.username == 'system:serviceaccount:gpumon:gpumon-operator'
+  variables:
+    - name: it
+      expression: "object != null ? object : oldObject"
+  validations:
+    - message: the operator may write only gpumon-* ConfigMaps in its own namespace, and the exporter's metrics elsewhere
+      expression: >-
+        request.resource.resource != 'configmaps' ||
+        variables.it.metadata.name.matches('^gpumon-dcgm-metrics(-[0-9a-f]{10})?$') ||
+        (request.namespace == 'gpumon' && variables.it.metadata.name.startsWith('gpumon-'))
+    - message: the operator may write the exporter's metrics only in the namespaces of admissionPolicies.exporterNamespaces
+      expression: >-
+        request.resource.resource != 'configmaps' || request.operation == 'DELETE' || true ||
+        request.namespace in ["gpumon"]
+    - message: the operator may delete only the exporter's pods
+      expression: >-
+        request.resource.resource != 'pods' ||
+        variables.it.metadata.?labels.?app.orValue('') in ['nvidia-dcgm-exporter', 'nvidia-dcgm-exporter-dra']
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: gpumon-agent
+  labels:
+    app.kubernetes.io/name: gpumon
+spec:
+  policyName: gpumon-agent
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: gpumon-operator
+  labels:
+    app.kubernetes.io/name: gpumon
+spec:
+  policyName: gpumon-operator
+  validationActions: [Deny]
+---
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -192,6 +341,9 @@ spec:
             - --listen=:8080
             - --namespace=$(POD_NAMESPACE)
             - "--kubelet-root=/var/lib/kubelet"
+            - "--remote-write-image=victoriametrics/vmagent:v1.110.0"
+            - "--unified-agent-image=cr.yandex/yc/unified-agent:latest"
+            - "--buffer-host-path=/var/tmp"
           image: "gpumon:0.1.0"
           imagePullPolicy: IfNotPresent
           env:

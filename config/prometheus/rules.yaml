@@ -32,16 +32,20 @@ groups:
       \ < on(node) group_left() max by(node)(timestamp(gpumon_last_poll_timestamp_seconds))))))\
       \ > 0))"
   - record: "gpu:gpumon_held_ratio"
-    expr: "(group by(UUID)(group by(UUID,node,slurm_job)(timestamp(gpumon_process_info{slurm_job!=\"\
-      \"}) >= on(node) group_left() max by(node)(timestamp(gpumon_last_poll_timestamp_seconds))))\
-      \ or max by(UUID)((gpumon_gpu_allocated_ratio and on(node,instance,job) topk\
-      \ by(node)(1, gpumon_last_poll_timestamp_seconds) unless timestamp(gpumon_gpu_allocated_ratio)\
-      \ < on(node) group_left() max by(node)(timestamp(gpumon_last_poll_timestamp_seconds)))))"
+    expr: "(group by(UUID)((group by(UUID,node,slurm_job)(timestamp(gpumon_process_info{slurm_job!=\"\
+      \"}) >= on(node) group_left() max by(node)(timestamp(gpumon_last_poll_timestamp_seconds)))\
+      \ or group by(node,gpu,slurm_job)(gpumon_slurm_job_gpu_info) * on(node,gpu)\
+      \ group_left(UUID) topk by(node,gpu)(1, gpumon_gpu_info))) or max by(UUID)((gpumon_gpu_allocated_ratio\
+      \ and on(node,instance,job) topk by(node)(1, gpumon_last_poll_timestamp_seconds)\
+      \ unless timestamp(gpumon_gpu_allocated_ratio) < on(node) group_left() max by(node)(timestamp(gpumon_last_poll_timestamp_seconds))))\
+      \ or 0 * group by(UUID)(gpumon_gpu_info and on(node) (max by(node)(slurm_node_gpus_alloc)\
+      \ == 0 or max by(node)(slurm_node_gpus_alloc) == count by(node)(group by(node,gpu)(gpumon_slurm_job_gpu_info)))))"
   - record: "gpu:gpumon_owner"
-    expr: "group by(UUID,node,pod_namespace,workload)(label_replace(group by(UUID,node,slurm_job)(timestamp(gpumon_process_info{slurm_job!=\"\
-      \"}) >= on(node) group_left() max by(node)(timestamp(gpumon_last_poll_timestamp_seconds))),\
-      \ \"workload\", \"Slurm job $1\", \"slurm_job\", \"(.+)\") or on(UUID) label_join(group\
-      \ by(UUID,node,pod_namespace,workload_kind,workload_name)(timestamp(gpumon_container_gpu_allocated_ratio)\
+    expr: "group by(UUID,node,pod_namespace,workload)(label_replace((group by(UUID,node,slurm_job)(timestamp(gpumon_process_info{slurm_job!=\"\
+      \"}) >= on(node) group_left() max by(node)(timestamp(gpumon_last_poll_timestamp_seconds)))\
+      \ or group by(node,gpu,slurm_job)(gpumon_slurm_job_gpu_info) * on(node,gpu)\
+      \ group_left(UUID) topk by(node,gpu)(1, gpumon_gpu_info)), \"workload\", \"\
+      Slurm job $1\", \"slurm_job\", \"(.+)\") or on(UUID) label_join(group by(UUID,node,pod_namespace,workload_kind,workload_name)(timestamp(gpumon_container_gpu_allocated_ratio)\
       \ >= on(node) group_left() max by(node)(timestamp(gpumon_last_poll_timestamp_seconds))),\
       \ \"workload\", \" \", \"workload_kind\", \"workload_name\"))"
   - record: "gpu:gpumon_node"
@@ -509,3 +513,108 @@ groups:
         \ or very small batches.{{ range $name, $text := $labels }} {{ $name }}={{\
         \ $text }}{{ end }}"
       runbook: "docs/alerts.md#gpunotrealload"
+  - alert: "GpuForwardingBacklog"
+    expr: "(max by(instance)(vmagent_remotewrite_pending_data_bytes{job=~\".*gpumon.*\"\
+      }) > 100000) unless on(node) max_over_time(gpumon_maintenance[10m]) > 0"
+    for: "900s"
+    labels:
+      severity: "warning"
+    annotations:
+      summary: "A forwarder's data is piling up on disk."
+      description: "Read the forwarder pod's log. The receiver is down, cannot be\
+        \ reached or refuses the credentials. Nothing is lost until the buffer is\
+        \ full.{{ range $name, $text := $labels }} {{ $name }}={{ $text }}{{ end }}"
+      runbook: "docs/alerts.md#gpuforwardingbacklog"
+  - alert: "GpuForwardingRejected"
+    expr: "(sum by(instance)(rate(vmagent_remotewrite_requests_total{job=~\".*gpumon.*\"\
+      ,status_code=~\"4..\"}[5m])) > 0) unless on(node) max_over_time(gpumon_maintenance[10m])\
+      \ > 0"
+    for: "300s"
+    labels:
+      severity: "warning"
+    annotations:
+      summary: "The receiver rejects a forwarder's data."
+      description: "The forwarder pod's log has the receiver's answer. Data rejected\
+        \ with 400 or 409 is lost; with other codes it is sent again.{{ range $name,\
+        \ $text := $labels }} {{ $name }}={{ $text }}{{ end }}"
+      runbook: "docs/alerts.md#gpuforwardingrejected"
+  - alert: "SlurmBacklog"
+    expr: "(max by()(slurm_jobs_pending and timestamp(slurm_jobs_pending) == on()\
+      \ group_left() max by()(timestamp(slurm_jobs_pending))) > 0 and (((max by()(slurm_jobs_cpus_alloc\
+      \ and timestamp(slurm_jobs_cpus_alloc) == on() group_left() max by()(timestamp(slurm_jobs_cpus_alloc))))\
+      \ / ((max by()(gpumon_slurm_cpus_up and timestamp(gpumon_slurm_cpus_up) == on()\
+      \ group_left() max by()(timestamp(gpumon_slurm_cpus_up)))) > 0)) > 0.9 or ((max\
+      \ by()(slurm_jobs_gpus_alloc and timestamp(slurm_jobs_gpus_alloc) == on() group_left()\
+      \ max by()(timestamp(slurm_jobs_gpus_alloc)))) / ((max by()(gpumon_slurm_gpus_up\
+      \ and timestamp(gpumon_slurm_gpus_up) == on() group_left() max by()(timestamp(gpumon_slurm_gpus_up))))\
+      \ > 0)) > 0.9)) unless on(node) max_over_time(gpumon_maintenance[10m]) > 0"
+    for: "14400s"
+    labels:
+      severity: "info"
+    annotations:
+      summary: "Jobs have been waiting while over 90% of the CPUs or GPUs are allocated."
+      description: "Demand exceeds capacity. Look for idle allocations on the efficiency\
+        \ dashboard before you add nodes.{{ range $name, $text := $labels }} {{ $name\
+        \ }}={{ $text }}{{ end }}"
+      runbook: "docs/alerts.md#slurmbacklog"
+  - alert: "SlurmOversized"
+    expr: "(max by()(slurm_jobs_pending and timestamp(slurm_jobs_pending) == on()\
+      \ group_left() max by()(timestamp(slurm_jobs_pending))) == 0 and ((max by()(slurm_jobs_cpus_alloc\
+      \ and timestamp(slurm_jobs_cpus_alloc) == on() group_left() max by()(timestamp(slurm_jobs_cpus_alloc))))\
+      \ / ((max by()(gpumon_slurm_cpus_up and timestamp(gpumon_slurm_cpus_up) == on()\
+      \ group_left() max by()(timestamp(gpumon_slurm_cpus_up)))) > 0)) < 0.3 unless\
+      \ ((max by()(slurm_jobs_gpus_alloc and timestamp(slurm_jobs_gpus_alloc) == on()\
+      \ group_left() max by()(timestamp(slurm_jobs_gpus_alloc)))) / ((max by()(gpumon_slurm_gpus_up\
+      \ and timestamp(gpumon_slurm_gpus_up) == on() group_left() max by()(timestamp(gpumon_slurm_gpus_up))))\
+      \ > 0)) >= 0.3) unless on(node) max_over_time(gpumon_maintenance[10m]) > 0"
+    for: "43200s"
+    labels:
+      severity: "info"
+    annotations:
+      summary: "The queue is empty, and under 30% of the CPUs and GPUs are allocated."
+      description: "The cluster is larger than its work. Power nodes down, or invite\
+        \ more users.{{ range $name, $text := $labels }} {{ $name }}={{ $text }}{{\
+        \ end }}"
+      runbook: "docs/alerts.md#slurmoversized"
+  - alert: "SlurmNodesDown"
+    expr: "(max by(state)(gpumon_slurm_nodes{state=\"down\"} and timestamp(gpumon_slurm_nodes{state=\"\
+      down\"}) == on(state) group_left() max by(state)(timestamp(gpumon_slurm_nodes{state=\"\
+      down\"}))) > 0) unless on(node) max_over_time(gpumon_maintenance[10m]) > 0"
+    for: "1800s"
+    labels:
+      severity: "warning"
+    annotations:
+      summary: "Slurm nodes are down, drained or not responding."
+      description: "sinfo -R gives each one's reason. Powered-down nodes count too:\
+        \ where power saving is on, disable this alert.{{ range $name, $text := $labels\
+        \ }} {{ $name }}={{ $text }}{{ end }}"
+      runbook: "docs/alerts.md#slurmnodesdown"
+  - alert: "SlurmCollectorFailing"
+    expr: "(max by(source)(gpumon_slurm_source_up and timestamp(gpumon_slurm_source_up)\
+      \ == on(source) group_left() max by(source)(timestamp(gpumon_slurm_source_up)))\
+      \ == 0 or label_replace(max by()(gpumon_beegfs_quota_stale and timestamp(gpumon_beegfs_quota_stale)\
+      \ == on() group_left() max by()(timestamp(gpumon_beegfs_quota_stale))) == 1,\
+      \ \"source\", \"beegfs\", \"\", \"\")) unless on(node) max_over_time(gpumon_maintenance[10m])\
+      \ > 0"
+    for: "600s"
+    labels:
+      severity: "warning"
+    annotations:
+      summary: "The collector cannot poll a source, or its quotas are stale."
+      description: "The collector's log gives the cause. Most often the token has\
+        \ expired.{{ range $name, $text := $labels }} {{ $name }}={{ $text }}{{ end\
+        \ }}"
+      runbook: "docs/alerts.md#slurmcollectorfailing"
+  - alert: "BeeGfsQuotaNearlyFull"
+    expr: "(max by(group,pool)(gpumon_beegfs_quota_used_ratio and timestamp(gpumon_beegfs_quota_used_ratio)\
+      \ == on(group,pool) group_left() max by(group,pool)(timestamp(gpumon_beegfs_quota_used_ratio)))\
+      \ > 0.9) unless on(node) max_over_time(gpumon_maintenance[10m]) > 0"
+    for: "900s"
+    labels:
+      severity: "warning"
+    annotations:
+      summary: "A group has used over 90% of its BeeGFS quota."
+      description: "Its jobs will fail to write when it is full. Have it clear space,\
+        \ or raise the limit.{{ range $name, $text := $labels }} {{ $name }}={{ $text\
+        \ }}{{ end }}"
+      runbook: "docs/alerts.md#beegfsquotanearlyfull"

@@ -23,8 +23,32 @@ agent:
   # library on the node.
   runtimeClassName: ""
   priorityClassName: ""
+  # Set it to false to drop every capability and the mount of the node's root. It then needs
+  # runtimeClassName, and sees less: docs/security.md.
+  privileged: true
   # The kubelet's --root-dir.
   kubeletRoot: /var/lib/kubelet
+
+# Used once gpuMonitoring.spec.forwarding is set. imagePullSecrets apply to these images too.
+forwarder:
+  remoteWriteImage: victoriametrics/vmagent:v1.110.0
+  unifiedAgentImage: cr.yandex/yc/unified-agent:latest
+  # A folder of each node that anyone may write in. The buffer is a subfolder, and outlives its pod.
+  # With "" it is an emptyDir: the pod is then "restricted", and a new pod starts with nothing.
+  bufferHostPath: /var/tmp
+
+# Hold each agent to its own report, and the operator to its own objects. Left out before Kubernetes 1.32.
+admissionPolicies:
+  enabled: true
+  # Where the operator may write the exporter's metrics ConfigMaps. Empty allows any namespace, so
+  # that the GPU Operator's is found by itself.
+  exporterNamespaces: []
+
+# Lets only these peers reach our pods. Empty allows any peer, but still only on the metrics port.
+networkPolicy:
+  enabled: false
+  # For example [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: monitoring}}}].
+  from: []
 
 gpuMonitoring:
   # Set it to false to manage the resource yourself.

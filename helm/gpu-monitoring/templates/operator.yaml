@@ -24,6 +24,12 @@ spec:
             - --listen=:8080
             - --namespace=$(POD_NAMESPACE)
             - {{ print "--kubelet-root=" .Values.agent.kubeletRoot | quote }}
+            - {{ print "--remote-write-image=" .Values.forwarder.remoteWriteImage | quote }}
+            - {{ print "--unified-agent-image=" .Values.forwarder.unifiedAgentImage | quote }}
+            - {{ print "--buffer-host-path=" .Values.forwarder.bufferHostPath | quote }}
+            {{- if not .Values.agent.privileged }}
+            - --agent-unprivileged
+            {{- end }}
             {{- with .Values.agent.runtimeClassName }}
             - {{ print "--agent-runtime-class=" . | quote }}
             {{- end }}

@@ -155,8 +155,8 @@ spec:
         - "agent"
         - "--listen=:9402"
         - "--config=/etc/gpumon/config.yaml"
-        - "--host-root=/host"
         - "--kubelet-socket=/pod-resources/kubelet.sock"
+        - "--host-root=/host"
         env:
         - name: "NODE_NAME"
           valueFrom:
@@ -169,9 +169,9 @@ spec:
               apiVersion: "v1"
               fieldPath: "metadata.name"
         - name: "JAVA_TOOL_OPTIONS"
-          value: "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Xms8m -Xmn4m -Xmx48m -Xss512k\
-            \ -XX:CICompilerCount=1 -XX:MinHeapFreeRatio=15 -XX:MaxHeapFreeRatio=30\
-            \ -XX:-UsePerfData -XX:+ExitOnOutOfMemoryError -Djna.tmpdir=/tmp"
+          value: "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Xms8m -XX:-UsePerfData\
+            \ -XX:+ExitOnOutOfMemoryError -Xmn4m -Xmx48m -Xss512k -XX:CICompilerCount=1\
+            \ -XX:MinHeapFreeRatio=15 -XX:MaxHeapFreeRatio=30 -Djna.tmpdir=/tmp"
         - name: "MALLOC_ARENA_MAX"
           value: "1"
         - name: "NVIDIA_VISIBLE_DEVICES"
@@ -219,10 +219,6 @@ spec:
           periodSeconds: 2
           timeoutSeconds: 5
         volumeMounts:
-        - mountPath: "/host"
-          mountPropagation: "HostToContainer"
-          name: "host"
-          readOnly: true
         - mountPath: "/pod-resources"
           name: "pod-resources"
           readOnly: true
@@ -231,6 +227,10 @@ spec:
           readOnly: true
         - mountPath: "/tmp"
           name: "tmp"
+        - mountPath: "/host"
+          mountPropagation: "HostToContainer"
+          name: "host"
+          readOnly: true
       enableServiceLinks: false
       hostPID: true
       nodeSelector:
@@ -243,19 +243,19 @@ spec:
         key: "nvidia.com/gpu"
         operator: "Exists"
       volumes:
-      - hostPath:
-          path: "/"
-          type: "Directory"
-        name: "host"
-      - hostPath:
-          path: "/var/lib/kubelet/pod-resources"
-          type: "DirectoryOrCreate"
-        name: "pod-resources"
       - configMap:
           name: "gpumon-agent"
         name: "config"
       - emptyDir: {}
         name: "tmp"
+      - hostPath:
+          path: "/var/lib/kubelet/pod-resources"
+          type: "DirectoryOrCreate"
+        name: "pod-resources"
+      - hostPath:
+          path: "/"
+          type: "Directory"
+        name: "host"
   updateStrategy:
     rollingUpdate:
       maxUnavailable: "10%"
@@ -340,6 +340,22 @@ metadata:
   namespace: "gpumon"
 data:
   gpumon-hosts.json: ...
+---
+apiVersion: "v1"
+kind: "ConfigMap"
+metadata:
+  annotations:
+    grafana_folder: "GPUs"
+  labels:
+    app.kubernetes.io/managed-by: "gpumon-operator"
+    app.kubernetes.io/name: "gpumon"
+    gpumon.dev/component: "dashboard"
+    grafana_dashboard: "1"
+    team: "platform"
+  name: "gpumon-dashboard-scheduler"
+  namespace: "gpumon"
+data:
+  gpumon-scheduler.json: ...
 ---
 apiVersion: "monitoring.coreos.com/v1"
 kind: "PodMonitor"

@@ -29,7 +29,9 @@ class ArchitectureTest {
     "api,verdict",
     "observability,api dcgm",
     "agent,api verdict observability proto",
-    "controller,api dcgm observability"
+    "controller,api dcgm observability",
+    "slurm,api observability",
+    "forwarder,"
   })
   void aPackageUsesOnlyWhatItMay(String name, String allowed) {
     List<String> packages =

@@ -27,6 +27,12 @@ class GeneratedManifestsTest {
               "-s",
               "templates/agent-rbac.yaml",
               "-s",
+              "templates/forwarder-rbac.yaml",
+              "-s",
+              "templates/people-rbac.yaml",
+              "-s",
+              "templates/admission.yaml",
+              "-s",
               "templates/operator.yaml");
       String expected =
           "# Generated from the chart by e2e/generate.\n"

@@ -249,7 +249,10 @@ class NodeTest {
   @Test
   @Order(4)
   void anIllegalProcessAndAnOverheatingGpuReachAWebhook() {
-    assertThat(Http.get(gpuOperator.exporterPods().get(0).getStatus().getPodIP() + ":9400", "/overheat")).isPresent();
+    assertThat(
+            Http.get(
+                gpuOperator.exporterPods().get(0).getStatus().getPodIP() + ":9400", "/overheat"))
+        .isPresent();
     eventually(
         () ->
             assertThat(alerts.received())

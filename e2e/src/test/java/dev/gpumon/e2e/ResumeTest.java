@@ -32,8 +32,7 @@ import org.junit.jupiter.api.Test;
  */
 class ResumeTest extends OnSimulatedNode {
   private static final Planner PLANNER =
-      new Planner(
-          new Install("gpumon", new Install.Image("none", null, List.of()), null, null, "/"));
+      new Planner(Install.of("gpumon", new Install.Image("none", null, List.of())));
   private GpuOperatorStandIn gpuOperator;
   private int policyWrites;
 

@@ -40,7 +40,14 @@ public record AlertsSpec(
     GpuIdleCapacity,
     GpuStraggler,
     GpuCooling,
-    GpuNotRealLoad
+    GpuNotRealLoad,
+    GpuForwardingBacklog,
+    GpuForwardingRejected,
+    SlurmBacklog,
+    SlurmOversized,
+    SlurmNodesDown,
+    SlurmCollectorFailing,
+    BeeGfsQuotaNearlyFull
   }
 
   /** Those that start with Gpu or Pod, and IllegalProcesses, can be scoped to a namespace. */

@@ -22,7 +22,11 @@ public record GpuMonitoringSpec(
     @Nullable Dashboards dashboards,
     @Nullable Prometheus prometheus,
     @Nullable AlertsSpec alerts,
-    @Nullable HealthSpec health) {
+    @Nullable HealthSpec health,
+    @JsonPropertyDescription("Sends GPU metrics to a cloud or a remote store. Absent means off.")
+        @Nullable ForwardingSpec forwarding,
+    @JsonPropertyDescription("Runs the Slurm collector. Absent means off.")
+        @Nullable SlurmSpec slurm) {
   static final String SERIES_LABEL = "^[A-Za-z][A-Za-z0-9_]{0,62}$";
 
   static final String DURATION = "^([0-9]{1,6}(ms|s|m|h)){1,4}$";

@@ -16,11 +16,14 @@ public record KeyRef(
   public record Resolved(String name, String key) {}
 
   static @Nullable Resolved resolve(String field, @Nullable KeyRef ref, String defaultKey) {
-    return ref == null
-        ? null
-        : new Resolved(
-            Checks.matching(field + ".name", ref.name(), OBJECT, "an object's name"),
-            Checks.matching(
-                field + ".key", requireNonNullElse(ref.key(), defaultKey), KEY, "a valid key"));
+    return ref == null ? null : require(field, ref, defaultKey);
+  }
+
+  static Resolved require(String field, @Nullable KeyRef written, String defaultKey) {
+    KeyRef ref = Checks.required(field, written);
+    return new Resolved(
+        Checks.matching(field + ".name", ref.name(), OBJECT, "an object's name"),
+        Checks.matching(
+            field + ".key", requireNonNullElse(ref.key(), defaultKey), KEY, "a valid key"));
   }
 }

@@ -7,13 +7,12 @@ import dev.gpumon.api.GpuMonitoringSpec.Agent;
 import dev.gpumon.api.GpuMonitoringSpec.Dashboards;
 import dev.gpumon.support.BadInputException;
 import dev.gpumon.support.Kube;
-import io.fabric8.kubernetes.api.model.Quantity;
 import io.fabric8.kubernetes.api.model.ResourceRequirements;
-import io.fabric8.kubernetes.api.model.ResourceRequirementsBuilder;
 import io.fabric8.kubernetes.api.model.Toleration;
 import io.fabric8.kubernetes.api.model.TolerationBuilder;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -35,7 +34,9 @@ public record Settings(
     Map<String, String> prometheusLabels,
     boolean scrapeExporter,
     AlertSettings alerts,
-    HealthSettings health) {
+    HealthSettings health,
+    @Nullable ForwardingSettings forwarding,
+    SlurmSpec.@Nullable Resolved slurm) {
 
   /** Throws {@link BadInputException} naming the field at fault. */
   public static Settings of(@Nullable GpuMonitoringSpec written) {
@@ -57,7 +58,7 @@ public record Settings(
         tolerations.isEmpty()
             ? List.of(new TolerationBuilder().withOperator("Exists").build())
             : tolerations,
-        resources(agent.resources()),
+        Amounts.of("spec.agent.resources", agent.resources(), "128Mi", "256Mi"),
         requireNonNullElse(dashboards.enabled(), true),
         dashboardLabels,
         Checks.annotations("spec.dashboards.annotations", dashboards.annotations()),
@@ -65,7 +66,17 @@ public record Settings(
         Checks.labels("spec.prometheus.labels", prometheus.labels()),
         requireNonNullElse(prometheus.scrapeExporter(), true),
         AlertSettings.of(spec.alerts()),
-        agentConfig.health());
+        agentConfig.health(),
+        ForwardingSettings.of(spec.forwarding()),
+        SlurmSpec.resolve(spec.slurm()));
+  }
+
+  /** Every key of a Secret that it names. */
+  public List<KeyRef.Resolved> secrets() {
+    return Stream.concat(
+            Stream.ofNullable(forwarding).flatMap(each -> each.secrets().stream()),
+            Stream.ofNullable(slurm).flatMap(each -> each.secrets().stream()))
+        .toList();
   }
 
   static GpuMonitoringSpec orEmpty(@Nullable GpuMonitoringSpec spec) {
@@ -82,36 +93,5 @@ public record Settings(
     }
     var unused = Exemptions.requirements("spec.dashboards.instanceSelector", written);
     return Kube.SERIALIZATION.convertValue(written, JsonNode.class);
-  }
-
-  private static ResourceRequirements resources(@Nullable ResourceRequirements written) {
-    if (written == null || written.equals(new ResourceRequirements())) {
-      return new ResourceRequirementsBuilder()
-          .addToRequests("cpu", new Quantity("20m"))
-          .addToRequests("memory", new Quantity("128Mi"))
-          .addToLimits("memory", new Quantity("256Mi"))
-          .build();
-    }
-    if (!written.getAdditionalProperties().isEmpty() || !written.getClaims().isEmpty()) {
-      throw new BadInputException("spec.agent.resources: only requests and limits can be set");
-    }
-    for (Map<String, Quantity> amounts : List.of(written.getRequests(), written.getLimits())) {
-      amounts.forEach(Settings::checkAmount);
-    }
-    return written;
-  }
-
-  private static void checkAmount(String resource, Quantity amount) {
-    // A GPU limit on the agent would take one GPU from the users of every node.
-    Checks.matching(
-        "spec.agent.resources",
-        resource,
-        "cpu|memory|ephemeral-storage",
-        "cpu, memory or ephemeral-storage");
-    Checks.matching(
-        "spec.agent.resources." + resource,
-        amount.toString(),
-        "[0-9]*\\.?[0-9]+([numkMGTPE]|[KMGTPE]i|[eE][0-9]{1,2})?",
-        "a quantity like 100m or 256Mi");
   }
 }

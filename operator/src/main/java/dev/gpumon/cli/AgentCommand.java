@@ -6,6 +6,7 @@ import dev.gpumon.agent.cluster.LiveWorkloads;
 import dev.gpumon.agent.cluster.OwnNode;
 import dev.gpumon.agent.cluster.SavedWorkloads;
 import dev.gpumon.agent.cluster.Workloads;
+import dev.gpumon.agent.health.Health;
 import dev.gpumon.agent.metrics.AgentMetrics;
 import dev.gpumon.agent.report.ReportWriter;
 import dev.gpumon.agent.view.Inspector;
@@ -21,6 +22,7 @@ import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.time.Clock;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.function.Supplier;
@@ -79,6 +81,18 @@ final class AgentCommand implements Callable<Integer> {
       description = "smartctl (default: the node's own, if it has one).")
   @Nullable Path smartctl;
 
+  @Option(
+      names = "--unprivileged",
+      description =
+          "Says that the node's files and devices are out of reach, so that what needs them is"
+              + " reported as not seen.")
+  boolean unprivileged;
+
+  @Option(
+      names = "--no-gpus",
+      description = "For a login node: the lack of a GPU driver is no blind spot.")
+  boolean noGpus;
+
   private final Clock clock = Clock.systemUTC();
 
   @SuppressWarnings("NullAway.Init") // picocli sets it.
@@ -95,13 +109,7 @@ final class AgentCommand implements Callable<Integer> {
           address,
           metrics,
           new Agent(
-              inspector(SavedWorkloads.NONE),
-              host.health(smartctl),
-              config,
-              Map::of,
-              metrics,
-              null,
-              clock));
+              inspector(SavedWorkloads.NONE), health(), config, Map::of, metrics, null, clock));
     } else {
       runInCluster(address, config, metrics);
     }
@@ -126,14 +134,7 @@ final class AgentCommand implements Callable<Integer> {
               FIRST_LISTS,
               () -> workloads.hasSynced() && reporter.hasSynced() && node.get().isPresent());
       var agent =
-          new Agent(
-              inspector(workloads),
-              host.health(smartctl),
-              config,
-              node::labels,
-              metrics,
-              reporter,
-              clock);
+          new Agent(inspector(workloads), health(), config, node::labels, metrics, reporter, clock);
       node.onChange(agent::nodeChanged);
       serve(address, metrics, agent);
     }
@@ -141,7 +142,15 @@ final class AgentCommand implements Callable<Integer> {
 
   private Inspector inspector(Workloads workloads) {
     return new Inspector(
-        host.drivers(DRIVER_PATIENCE), host.processes(), workloads, true, process -> true);
+        noGpus ? List.of() : host.drivers(DRIVER_PATIENCE),
+        host.processes(),
+        workloads,
+        true,
+        process -> true);
+  }
+
+  private Health health() {
+    return host.health(smartctl, !unprivileged);
   }
 
   private Supplier<AgentConfig> config() {

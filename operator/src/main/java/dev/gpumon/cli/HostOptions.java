@@ -55,8 +55,8 @@ final class HostOptions {
         given.isEmpty() ? Sysfs.text(Path.of("/proc/sys/kernel/hostname")) : given);
   }
 
-  Health health(@Nullable Path smartctl) {
-    return Health.of(root(), procFolder(), smartctl);
+  Health health(@Nullable Path smartctl, boolean privileged) {
+    return Health.of(root(), procFolder(), smartctl, privileged);
   }
 
   private ProcFs proc() {

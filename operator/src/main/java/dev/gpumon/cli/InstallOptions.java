@@ -9,6 +9,8 @@ import picocli.CommandLine.Option;
 
 /** What the chart tells the operator. */
 final class InstallOptions {
+  private static final Install USUAL = Install.of("gpumon", new Install.Image("", null, List.of()));
+
   @Option(
       names = {"-n", "--namespace"},
       paramLabel = "N",
@@ -37,7 +39,29 @@ final class InstallOptions {
       names = "--kubelet-root",
       paramLabel = "DIR",
       description = "The kubelet's folder on the nodes (default: /var/lib/kubelet).")
-  String kubeletRoot = "/var/lib/kubelet";
+  String kubeletRoot = USUAL.kubeletRoot();
+
+  @Option(
+      names = "--agent-unprivileged",
+      description = "Runs the agent with no privilege and no mount of the node's root.")
+  boolean unprivileged;
+
+  @Option(names = "--remote-write-image", paramLabel = "I", description = "vmagent's image.")
+  String remoteWriteImage = USUAL.remoteWriteImage();
+
+  @Option(
+      names = "--unified-agent-image",
+      paramLabel = "I",
+      description = "The Unified Agent's image.")
+  String unifiedAgentImage = USUAL.unifiedAgentImage();
+
+  @Option(
+      names = "--buffer-host-path",
+      paramLabel = "DIR",
+      description =
+          "A folder of the nodes that anyone may write in, for the forwarder's buffer (default:"
+              + " /var/tmp). Empty for an emptyDir.")
+  String bufferHostPath = USUAL.bufferHostPath();
 
   Install resolve(Supplier<Install.Image> ownImage) {
     if (image != null && !image.matches("\\S+")) {
@@ -48,6 +72,10 @@ final class InstallOptions {
         image == null ? ownImage.get() : new Install.Image(image, null, List.of()),
         runtimeClass,
         priorityClass,
-        kubeletRoot);
+        !unprivileged,
+        kubeletRoot,
+        remoteWriteImage,
+        unifiedAgentImage,
+        bufferHostPath);
   }
 }

@@ -28,6 +28,8 @@ import picocli.CommandLine.ScopeType;
       StatusCommand.class,
       RenderCommand.class,
       MetricsCommand.class,
+      SlurmCommand.class,
+      ForwarderCommand.class,
       UninstallCommand.class
     })
 public final class Main {

@@ -1,10 +1,15 @@
 package dev.gpumon.cli;
 
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.toMap;
+
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.gpumon.api.GpuMonitoringFile;
+import dev.gpumon.api.KeyRef;
 import dev.gpumon.api.Settings;
 import dev.gpumon.controller.observe.Cluster;
+import dev.gpumon.controller.plan.Finding;
 import dev.gpumon.controller.plan.Install;
 import dev.gpumon.controller.plan.Plan;
 import dev.gpumon.controller.plan.Planner;
@@ -15,6 +20,7 @@ import dev.gpumon.support.Documents;
 import dev.gpumon.support.Kube;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.HasMetadata;
+import io.fabric8.kubernetes.api.model.SecretBuilder;
 import java.io.PrintWriter;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -22,6 +28,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -67,12 +74,23 @@ final class RenderCommand implements Runnable {
         Cluster.fresh(
             Arguments.namespace("--exporter-namespace", exporterNamespace),
             Objects.toString(version, null),
-            configMaps(objects, install.namespace()));
+            Stream.concat(
+                    configMaps(objects, install.namespace()).stream(),
+                    standInSecrets(settings, install.namespace()))
+                .toList());
     Plan plan = new Planner(install).plan(settings, cluster, null);
-    if (plan.stall() != null) {
-      throw new BadInputException(
-          file + ": " + plan.stall().message().replace(" The running metrics stay.", ""));
-    }
+    Stream.concat(
+            Stream.ofNullable(plan.stall()),
+            plan.findings().stream()
+                .filter(finding -> finding.reason().equals(Finding.MISCONFIGURED)))
+        .findFirst()
+        .ifPresent(
+            mistake -> {
+              throw new BadInputException(
+                  file
+                      + ": "
+                      + mistake.message().replaceFirst("\\. (The running|What runs).*", ""));
+            });
     if (plan.exporter() != null && plan.exporter().notes() != null) {
       plan.exporter().notes().forEach(note -> Main.warn(spec.commandLine().getErr(), note));
     }
@@ -112,5 +130,25 @@ final class RenderCommand implements Runnable {
       }
     }
     return maps;
+  }
+
+  /** No Secret's value is ever printed, so each is taken to exist. */
+  private static Stream<HasMetadata> standInSecrets(Settings settings, String namespace) {
+    return settings.secrets().stream()
+        .collect(
+            groupingBy(
+                KeyRef.Resolved::name,
+                toMap(KeyRef.Resolved::key, ref -> "eA==", (first, second) -> first)))
+        .entrySet()
+        .stream()
+        .map(
+            secret ->
+                new SecretBuilder()
+                    .withNewMetadata()
+                    .withNamespace(namespace)
+                    .withName(secret.getKey())
+                    .endMetadata()
+                    .withData(secret.getValue())
+                    .build());
   }
 }

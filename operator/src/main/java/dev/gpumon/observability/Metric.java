@@ -122,7 +122,7 @@ public enum Metric {
       "gpumon_kernel_errors",
       Labels.NODE,
       "Errors in the kernel log within the window, up to 1,000."),
-  DISK_TEMPERATURE("gpumon_disk_temperature_celsius", Labels.NODE.and("device"), "From SMART."),
+  DISK_TEMPERATURE("gpumon_disk_temperature_celsius", Labels.NODE.and("disk"), "From SMART."),
   LOGGED_IN_USERS("gpumon_logged_in_users", Labels.NODE, "Distinct users with a session."),
   CLUSTER_CHECK(
       "gpumon_cluster_check",
@@ -150,7 +150,80 @@ public enum Metric {
   WRITES(
       "gpumon_api_writes_total",
       Labels.NONE,
-      "Objects that the operator wrote or deleted, its status and Events included.");
+      "Objects that the operator wrote or deleted, its status and Events included."),
+  SLURM_SOURCE_UP(
+      "gpumon_slurm_source_up",
+      Labels.NONE.and("source"),
+      "1 if the last poll of slurmrestd, or of beegfs, succeeded."),
+  SLURM_RUNNING("slurm_jobs_running", Labels.NONE, "Running jobs."),
+  SLURM_PENDING(
+      "slurm_jobs_pending", Labels.NONE, "Pending jobs, with each task of an array counted."),
+  SLURM_COMPLETED("slurm_jobs_completed", Labels.NONE, "Completed jobs that Slurm still lists."),
+  SLURM_FAILED("slurm_jobs_failed", Labels.NONE, "Failed jobs that Slurm still lists."),
+  SLURM_ENDED(
+      "gpumon_slurm_jobs_ended_total",
+      Labels.NONE.and("state"),
+      "Jobs that have ended since the collector started."),
+  SLURM_CPUS("slurm_jobs_cpus_alloc", Labels.NONE, "CPUs of running jobs."),
+  SLURM_GPUS("slurm_jobs_gpus_alloc", Labels.NONE, "GPUs of running jobs."),
+  SLURM_PARTITION_CPUS(
+      "slurm_partition_jobs_cpus_alloc", Labels.NONE.and("partition"), "CPUs of running jobs."),
+  SLURM_PARTITION_GPUS(
+      "slurm_partition_jobs_gpus_alloc", Labels.NONE.and("partition"), "GPUs of running jobs."),
+  SLURM_ACCOUNT_CPUS(
+      "slurm_account_jobs_cpus_alloc", Labels.NONE.and("account"), "CPUs of running jobs."),
+  SLURM_ACCOUNT_GPUS(
+      "slurm_account_jobs_gpus_alloc", Labels.NONE.and("account"), "GPUs of running jobs."),
+  SLURM_NODES("slurm_nodes", Labels.NONE, "Slurm nodes."),
+  SLURM_NODE_STATES("gpumon_slurm_nodes", Labels.NONE.and("state"), "Nodes that are up, and down."),
+  SLURM_FREE_NODES(
+      "gpumon_slurm_free_nodes",
+      Labels.NONE.and("kind"),
+      "Idle nodes without GPUs (cpu) and with them (gpu)."),
+  SLURM_CPUS_UP("gpumon_slurm_cpus_up", Labels.NONE, "CPUs of the nodes that are up."),
+  SLURM_GPUS_UP("gpumon_slurm_gpus_up", Labels.NONE, "GPUs of the nodes that are up."),
+  SLURM_NODE_GPUS(
+      "slurm_node_gpus_alloc",
+      Labels.NONE.and("node"),
+      "Allocated GPUs of each node that has GPUs."),
+  SLURM_CPU_SHARE(
+      "gpumon_slurm_account_cpu_share_ratio",
+      Labels.NONE.and("account"),
+      "Slurm's effective usage."),
+  SLURM_GPU_SHARE(
+      "gpumon_slurm_account_gpu_share_ratio",
+      Labels.NONE.and("account"),
+      "Its part of all recorded GPU use."),
+  SLURM_JOB_NODE(
+      "gpumon_slurm_job_node_gpus",
+      Labels.NONE.and("slurm_job", "account", "node"),
+      "A running job's GPUs on each of its nodes."),
+  SLURM_JOB_GPU(
+      "gpumon_slurm_job_gpu_info",
+      Labels.NONE.and("slurm_job", "node", "gpu"),
+      "1 for each GPU of a running job, by Slurm's index."),
+  SLURM_OMITTED(
+      "gpumon_slurm_omitted_job_nodes",
+      Labels.NONE,
+      "Pairs of job and node past the limit, which have no series."),
+  QUOTA_USED(
+      "gpumon_beegfs_quota_used_bytes",
+      Labels.NONE.and("group", "pool"),
+      "Space that the group uses."),
+  QUOTA_LIMIT(
+      "gpumon_beegfs_quota_limit_bytes",
+      Labels.NONE.and("group", "pool"),
+      "Its limit. Absent where it has none."),
+  QUOTA_RATIO(
+      "gpumon_beegfs_quota_used_ratio",
+      Labels.NONE.and("group", "pool"),
+      "Its use against its limit."),
+  QUOTA_TIME(
+      "gpumon_beegfs_quota_timestamp_seconds",
+      Labels.NONE,
+      "When the quotas were read from BeeGFS."),
+  QUOTA_STALE(
+      "gpumon_beegfs_quota_stale", Labels.NONE, "1 if that is longer ago than --beegfs-max-age.");
 
   @SuppressWarnings("Immutable") // Its list is made unmodifiable.
   private final Labels labels;

@@ -39,6 +39,13 @@ final class Crds {
         alert.withObjectProperty("labels"), "!('alertname' in self) && !('severity' in self)");
     crd.withObject(FIELDS + "/spec/properties/health/properties/ignoredKernelErrors/items")
         .put("pattern", "^.{1,200}$");
+    ObjectNode forwarding = crd.withObject(FIELDS + "/spec/properties/forwarding/properties");
+    seriesLabels(
+        forwarding.withObjectProperty("addLabels"),
+        "!('host' in self) && !('vm_id' in self) && !('k8s_cluster_id' in self)");
+    forwarding.withObject("/dropLabels/items").put("pattern", GpuMonitoringSpec.SERIES_LABEL);
+    forwarding.withObject("/resources/properties").remove("claims");
+    keyBy(forwarding.withObject("/remoteWrite/properties/headers"), "name");
     ObjectNode rules = crd.withObject(FIELDS + "/spec/properties/illegalProcesses/properties");
     keyBy(rules.withObjectProperty("exemptions"), "name")
         .withObject("/items/properties/expires")

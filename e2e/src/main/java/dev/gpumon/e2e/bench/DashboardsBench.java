@@ -1,6 +1,5 @@
 package dev.gpumon.e2e.bench;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.agent.health.Outcome;
 import dev.gpumon.api.HealthSpec;
 import dev.gpumon.e2e.harness.Disk;
@@ -9,7 +8,6 @@ import dev.gpumon.e2e.harness.Prometheus;
 import dev.gpumon.e2e.standin.FleetNode;
 import dev.gpumon.e2e.standin.GrafanaStandIn;
 import dev.gpumon.e2e.standin.Hardware;
-import dev.gpumon.observability.dashboard.Dashboards;
 import dev.gpumon.verdict.Device;
 import dev.gpumon.verdict.Owner;
 import java.nio.file.Files;
@@ -17,13 +15,21 @@ import java.nio.file.Path;
 import java.time.Instant;
 import java.util.EnumSet;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
-/** The time that each dashboard's open panels take, one query after another, on a large fleet. */
+/** The time that each dashboard's open panels take on a large fleet. */
 public final class DashboardsBench {
   private static final int NODES = 1000;
+
+  /** A browser loads this many panels at once. */
+  private static final int BROWSER = 6;
+
   private static final List<String> FIELDS =
       List.of(
           "DEV_GPU_UTIL",
@@ -50,18 +56,24 @@ public final class DashboardsBench {
       prometheus.flush();
       Results.pause(10);
       var grafana = new GrafanaStandIn(prometheus, programs);
-      for (Dashboards.Rendered dashboard : Dashboards.ALL) {
-        String name = dashboard.uid().substring("gpumon-".length());
+      for (String name : List.of("cluster", "nodes", "pods", "efficiency", "hosts")) {
         results.atMost(
-            5, name + ", all nodes", median(() -> open(grafana, name, end, Map.of())), "s");
+            5,
+            name + ", all nodes",
+            median(() -> open(grafana, name, end, Map.of(), BROWSER)),
+            "s");
+        results.say(
+            name + ", all nodes, one query after another",
+            median(() -> open(grafana, name, end, Map.of(), 1)),
+            "s");
         Map<String, String> one =
             name.equals("pods")
                 ? Map.of("namespace", "ml", "pod", "worker-7-0")
                 : Map.of("node", "node-7");
         results.atMost(
             1,
-            name + ", " + (name.equals("pods") ? "one pod" : "one node"),
-            median(() -> open(grafana, name, end, one)),
+            name + (name.equals("pods") ? ", one pod" : ", one node") + ", one query after another",
+            median(() -> open(grafana, name, end, one, 1)),
             "s");
       }
     } finally {
@@ -76,15 +88,16 @@ public final class DashboardsBench {
 
   /** Its hidden variables and its annotations count too. */
   private static void open(
-      GrafanaStandIn grafana, String name, Instant end, Map<String, String> chosen) {
+      GrafanaStandIn grafana, String name, Instant end, Map<String, String> chosen, int atOnce) {
     GrafanaStandIn.Page page = grafana.open(name, end, chosen);
-    for (JsonNode panel : page.openPanels()) {
-      double seconds = Results.seconds(() -> page.run(panel));
-      if (System.getenv("GPUMON_EACH_PANEL") != null) {
-        System.err.printf(Locale.ROOT, "  %s %s %.2f%n", chosen, panel.path("title"), seconds);
-      }
-    }
-    var unused = page.annotations();
+    ExecutorService connections = Executors.newFixedThreadPool(atOnce);
+    Stream.<Supplier<?>>concat(
+            page.openPanels().stream().map(panel -> () -> page.run(panel)),
+            Stream.of(page::annotations))
+        .map(request -> CompletableFuture.supplyAsync(request, connections))
+        .toList()
+        .forEach(CompletableFuture::join);
+    connections.shutdown();
   }
 
   /** Every GPU has a pod with one process; every twentieth node has an illegal one and an XID. */

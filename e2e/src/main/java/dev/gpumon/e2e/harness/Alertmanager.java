@@ -47,22 +47,14 @@ public final class Alertmanager implements AutoCloseable {
                 + "receivers: [{name: hook, webhook_configs: [{url: 'http://127.0.0.1:"
                 + webhook.getAddress().getPort()
                 + "/'}]}]");
-    // Debian's build wants its templates in /usr/share, so it gets a mount namespace in which they
-    // are.
-    Path share =
-        Disk.get(() -> Path.of(Programs.tool("alertmanager")).toRealPath())
-            .resolveSibling("../share");
+    // Debian's build wants its templates in /usr/share.
+    Path unpacked =
+        Disk.get(() -> Path.of(Programs.tool("alertmanager")).toRealPath()).resolveSibling("../..");
     programs.start(
         "alertmanager",
         Programs.concat(
-            Files.isDirectory(share.resolve("prometheus"))
-                ? List.of(
-                    "unshare",
-                    "--mount",
-                    "sh",
-                    "-c",
-                    "mount --bind \"$0\" /usr/share && exec \"$@\"",
-                    share.toString())
+            Files.exists(unpacked.resolve(".complete"))
+                ? List.of("e2e/node/with", unpacked.toString())
                 : List.of(),
             List.of(
                 Programs.tool("alertmanager"),

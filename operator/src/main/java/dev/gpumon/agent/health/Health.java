@@ -82,18 +82,27 @@ public final class Health {
   }
 
   /** Every check, for the node whose root is mounted here. */
-  public static Health of(Path root, Path proc, @Nullable Path smartctl) {
+  public static Health of(Path root, Path proc, @Nullable Path smartctl, boolean privileged) {
     var kernel =
         new KernelEvents(
             new KernelLog(root.resolve("dev/kmsg"), proc),
             Sysfs.text(proc.resolve("sys/kernel/random/boot_id")));
     List<NodeCheck> checks = new ArrayList<>(new GpuChecks(root.resolve("sys")).all());
-    checks.addAll(kernel.checks());
-    checks.addAll(
+    List<NodeCheck> ofHost = new ArrayList<>(kernel.checks());
+    ofHost.addAll(
         List.of(
             Smart.check(root, smartctl),
             BeeGfs.check(root, proc, mount -> mount.toFile().getTotalSpace()),
             Logins.check(root, proc)));
+    // It would otherwise judge its own container's files, and pass.
+    ofHost.forEach(
+        check ->
+            checks.add(
+                privileged
+                    ? check
+                    : NodeCheck.inMemory(
+                        check.name(),
+                        input -> List.of(Outcome.unknown("", "the agent runs unprivileged")))));
     return new Health(checks, kernel);
   }
 

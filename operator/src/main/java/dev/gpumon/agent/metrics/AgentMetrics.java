@@ -1,6 +1,6 @@
 package dev.gpumon.agent.metrics;
 
-import static dev.gpumon.agent.metrics.Series.with;
+import static dev.gpumon.observability.Series.with;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.gpumon.agent.gpu.Gpu;
@@ -12,6 +12,7 @@ import dev.gpumon.agent.view.Allocation;
 import dev.gpumon.agent.view.NodeView;
 import dev.gpumon.agent.view.Sighting;
 import dev.gpumon.observability.Metric;
+import dev.gpumon.observability.Series;
 import dev.gpumon.verdict.Device;
 import dev.gpumon.verdict.Grant;
 import dev.gpumon.verdict.Judgement;

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.gpumon.agent.health.Health;
 import dev.gpumon.api.XidRecord;
 import dev.gpumon.observability.Metric;
+import dev.gpumon.observability.Series;
 import dev.gpumon.observability.Xid;
 import dev.gpumon.support.Text;
 import java.time.Instant;

@@ -84,7 +84,8 @@ public final class Inspector implements AutoCloseable {
     List<Sighting> sightings = judge(gpus, config.policy(), now);
     sources.addAll(workloads.sources());
     boolean blind =
-        gpus.stream().noneMatch(state -> state.listed() || !state.processes().isEmpty());
+        !gpuSources.isEmpty()
+            && gpus.stream().noneMatch(state -> state.listed() || !state.processes().isEmpty());
     return new NodeView(
         now,
         gpus,
@@ -117,7 +118,7 @@ public final class Inspector implements AutoCloseable {
       (expected ? states : absent).add(new SourceState(guarded.source().name(), sample.problem()));
     }
     if (states.isEmpty()) {
-      states.add(absent.get(0));
+      absent.stream().findFirst().ifPresent(states::add);
     }
     return gpus;
   }

@@ -18,6 +18,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Everything that one reconcile reads.
  *
+ * @param id the UID of namespace kube-system
  * @param ours the objects that carry our label
  * @param named other people's objects that the spec or the ClusterPolicy names
  * @param optional the objects of each optional kind that is served
@@ -28,6 +29,7 @@ import org.jspecify.annotations.Nullable;
  */
 public record Cluster(
     Instant now,
+    String id,
     Stack stack,
     List<HasMetadata> ours,
     List<HasMetadata> named,
@@ -56,6 +58,7 @@ public record Cluster(
             "");
     return new Cluster(
         Instant.EPOCH,
+        "UID-of-kube-system",
         new Stack(policy, ExporterPods.NONE, List.of(), ""),
         List.of(),
         named,

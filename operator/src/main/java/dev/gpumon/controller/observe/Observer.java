@@ -21,7 +21,9 @@ import io.fabric8.kubernetes.api.model.NamespaceBuilder;
 import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.api.model.Secret;
 import io.fabric8.kubernetes.api.model.apps.DaemonSet;
+import io.fabric8.kubernetes.api.model.apps.Deployment;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.fabric8.kubernetes.client.dsl.Informable;
@@ -35,6 +37,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
@@ -69,6 +72,8 @@ public final class Observer extends AbstractEventSource<Void, GpuMonitoring> {
   private final SharedIndexInformer<GpuNodeReport> reports;
   private final OptionalKinds optional;
   private final NamedObjects<ConfigMap> namedMaps;
+  private final NamedObjects<Secret> secrets;
+  private final SharedIndexInformer<Deployment> deployments;
   private final StackReader stackReader;
   private final ClusterProbe probe;
   private final String namespace;
@@ -136,6 +141,11 @@ public final class Observer extends AbstractEventSource<Void, GpuMonitoring> {
             },
             this::changed);
     namedMaps = new NamedObjects<>(client, ConfigMap.class, this::changed);
+    secrets = new NamedObjects<>(client, Secret.class, this::changed);
+    deployments =
+        informer(
+            client.apps().deployments().inNamespace(namespace).withLabel(Names.COMPONENT_LABEL),
+            Kube.pruned(object -> object));
     stackReader = new StackReader(client);
     probe = new ClusterProbe(client, this::changed);
   }
@@ -153,6 +163,7 @@ public final class Observer extends AbstractEventSource<Void, GpuMonitoring> {
     Map<Kind, List<GenericKubernetesResource>> served = optional.list();
     List<HasMetadata> ours = new ArrayList<>(maps);
     ours.addAll(daemonSets.getStore().list());
+    ours.addAll(deployments.getStore().list());
     served.values().stream()
         .flatMap(List::stream)
         .filter(object -> object.getMetadata().getLabels().containsKey(Names.COMPONENT_LABEL))
@@ -164,8 +175,17 @@ public final class Observer extends AbstractEventSource<Void, GpuMonitoring> {
     List<HasMetadata> named =
         new ArrayList<>(
             namedMaps.read(Stream.concat(usersCsv, StackReader.theirMaps(stack)).collect(toSet())));
+    named.addAll(
+        secrets.read(
+            Stream.ofNullable(settings)
+                .flatMap(each -> each.secrets().stream())
+                .map(ref -> namespace + "/" + ref.name())
+                .collect(toSet())));
     return new Cluster(
         now,
+        Optional.ofNullable(namespaces.getStore().getByKey("kube-system"))
+            .map(system -> system.getMetadata().getUid())
+            .orElse(""),
         stack,
         ours,
         named,
@@ -230,6 +250,7 @@ public final class Observer extends AbstractEventSource<Void, GpuMonitoring> {
     informers.forEach(SharedIndexInformer::close);
     optional.close();
     namedMaps.close();
+    secrets.close();
     timer.shutdownNow();
   }
 

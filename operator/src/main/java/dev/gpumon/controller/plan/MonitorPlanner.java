@@ -2,6 +2,7 @@ package dev.gpumon.controller.plan;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.gpumon.api.ForwardingSettings;
 import dev.gpumon.api.Names;
 import dev.gpumon.api.Settings;
 import dev.gpumon.controller.observe.Cluster;
@@ -14,6 +15,7 @@ import io.fabric8.kubernetes.api.model.ObjectMeta;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
 
@@ -54,7 +56,12 @@ final class MonitorPlanner {
                       + " config/prometheus/scrape.yaml.")));
     }
     var planner = new MonitorPlanner(settings, install, cluster);
-    for (String component : List.of(Names.AGENT_COMPONENT, "operator")) {
+    List<String> components = new ArrayList<>(List.of(Names.AGENT_COMPONENT, "operator"));
+    Optional.ofNullable(settings.forwarding())
+        .filter(each -> each.engine() instanceof ForwardingSettings.RemoteWrite)
+        .ifPresent(each -> components.add(ForwarderPlanner.COMPONENT));
+    Optional.ofNullable(settings.slurm()).ifPresent(each -> components.add(SlurmPlanner.COMPONENT));
+    for (String component : components) {
       planner.monitor("gpumon-" + component, install.namespace(), Names.COMPONENT_LABEL, component);
     }
     List<Finding> findings = new ArrayList<>(List.of(planner.selection.finding()));

@@ -2,15 +2,16 @@ package dev.gpumon.controller.plan;
 
 import static java.util.stream.Collectors.toSet;
 
+import dev.gpumon.api.Names;
 import dev.gpumon.api.Settings;
 import dev.gpumon.controller.observe.Cluster;
-import dev.gpumon.controller.observe.ClusterPolicy;
 import dev.gpumon.controller.plan.exporter.ExporterPlanner;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.OwnerReference;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** From a spec and what was seen, to the writes that are needed. Pure. */
@@ -18,12 +19,12 @@ public record Planner(Install install) {
 
   /** {@code owner} is null when rendering, where the resource has no UID. */
   public Plan plan(Settings settings, Cluster cluster, @Nullable OwnerReference owner) {
-    ClusterPolicy policy = cluster.stack().policy();
+
     List<Part> parts =
         List.of(
-            Part.of(
-                AgentPlanner.objects(
-                    settings, install, policy == null ? null : policy.namespace())),
+            AgentPlanner.plan(settings, install, cluster),
+            ForwarderPlanner.plan(settings, install, cluster),
+            SlurmPlanner.plan(settings, install, cluster),
             DashboardPlanner.plan(settings, install, cluster),
             MonitorPlanner.plan(settings, install, cluster),
             RulesPlanner.plan(settings, install, cluster));
@@ -34,7 +35,19 @@ public record Planner(Install install) {
     Plan exporter = ExporterPlanner.plan(settings.exporter(), cluster, install.namespace());
     List<List<Step>> sequences = new ArrayList<>(exporter.sequences());
     wanted.forEach(object -> sequences.add(List.of(new Step.Ensure(object))));
-    sequences.addAll(pruneExcept(wanted, cluster));
+    Set<String> frozen =
+        parts.stream().flatMap(part -> Stream.ofNullable(part.frozen())).collect(toSet());
+    sequences.addAll(
+        pruneExcept(
+            Stream.concat(
+                    wanted.stream(),
+                    cluster.ours().stream()
+                        .filter(
+                            object ->
+                                frozen.contains(
+                                    object.getMetadata().getLabels().get(Names.COMPONENT_LABEL))))
+                .toList(),
+            cluster));
     List<Finding> findings = new ArrayList<>(exporter.findings());
     parts.forEach(part -> findings.addAll(part.findings()));
     return new Plan(

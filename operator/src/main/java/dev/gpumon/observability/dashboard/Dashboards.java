@@ -14,7 +14,8 @@ public final class Dashboards {
               NodesDashboard.build(),
               PodsDashboard.build(),
               EfficiencyDashboard.build(),
-              HostDashboard.build())
+              HostDashboard.build(),
+              SchedulerDashboard.build())
           .map(dashboard -> new Rendered(dashboard.uid(), GrafanaJson.of(dashboard)))
           .toList();
 

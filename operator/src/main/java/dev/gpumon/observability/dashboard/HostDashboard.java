@@ -141,9 +141,9 @@ final class HostDashboard {
                         "Disk Temperature",
                         "From SMART, every ten minutes.",
                         new Signal(
-                            "{{node}} {{device}}",
+                            "{{node}} {{disk}}",
                             "celsius",
-                            SCOPE.agent(Metric.DISK_TEMPERATURE, "node,device")))
+                            SCOPE.agent(Metric.DISK_TEMPERATURE, "node,disk")))
                     .orSays("No smartctl on the node, or no disk with a sensor"),
                 Panel.lines(
                         "Logged-in Users",

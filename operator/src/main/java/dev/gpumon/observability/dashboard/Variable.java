@@ -24,6 +24,8 @@ record Variable(String name, String label, String query, String all, String rege
   static final Scope PODS = new Scope(ON_NODE, IN_POOL, IS_GPU, IS_POD, BY_UUID, Scope.Care.EXACT);
 
   static final Variable CLUSTER = values("cluster", "Cluster", Metric.LAST_POLL, "cluster", "");
+  static final Variable SLURM_CLUSTER =
+      values("cluster", "Cluster", Metric.SLURM_SOURCE_UP, "cluster", "");
   static final Variable POOL =
       values("node_pool", "Node pool", Metric.LAST_POLL, "node_pool", IN_CLUSTER);
   static final Variable NODE =

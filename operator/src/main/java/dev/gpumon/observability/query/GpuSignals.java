@@ -104,7 +104,13 @@ public record GpuSignals(Scope scope) {
 
   public Signal illegalCount() {
     return new Signal(
-        "Total", COUNT, "sum(" + scope.agent(Metric.ILLEGAL_PROCESSES, "node,reason") + ")");
+        "Total",
+        COUNT,
+        "sum("
+            + scope.ofNewestAgent(Metric.ILLEGAL_PROCESSES, "")
+            + " and on(node) "
+            + scope.present(Metric.ILLEGAL_PROCESSES, "node", "reason=\"HostProcess\"")
+            + ")");
   }
 
   public Signal illegalByNode() {
@@ -154,7 +160,7 @@ public record GpuSignals(Scope scope) {
         "time() - min_over_time(timestamp("
             + xidCodes(scope.ifFew(), "")
             + ")[12h:5m]) and "
-            + codes
+            + xidCodes(scope.ifFew(), "")
             + " or NaN * "
             + codes;
     String logged =
@@ -165,7 +171,7 @@ public record GpuSignals(Scope scope) {
         "Age",
         "s",
         "label_replace("
-            + scope.located(logged + " or on(UUID) (" + age + ")")
+            + scope.with(Scope.Care.ROUGH).located(logged + " or on(UUID) (" + age + ")")
             + ", \"meaning\", \"$1\", \"xid\", \"(.+)\")"
             + " or on() label_replace(vector(NaN), \"meaning\", \"none\", \"\", \"\") and on() ("
             + scope.present(Metric.HEALTH_CHECK, "node", "check=\"Xid\",result=\"pass\"")

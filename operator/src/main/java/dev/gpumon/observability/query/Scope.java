@@ -70,16 +70,20 @@ public record Scope(String nodes, String pool, String gpu, String pods, String u
    * this agent has stopped giving is looked for only among a few GPUs.
    */
   public String current(Metric metric, String matchers) {
-    String series = raw(metric, matchers);
     return care != Care.EXACT
-        ? series
+        ? raw(metric, matchers)
         : "("
-            + series
-            + " and on(node,instance,job) topk by(node)(1, "
-            + raw(Metric.LAST_POLL, "")
-            + ") unless "
+            + ofNewestAgent(metric, matchers)
+            + " unless "
             + against("<", ifFew().raw(metric, matchers))
             + ")";
+  }
+
+  String ofNewestAgent(Metric metric, String matchers) {
+    return raw(metric, matchers)
+        + " and on(node,instance,job) topk by(node)(1, "
+        + raw(Metric.LAST_POLL, "")
+        + ")";
   }
 
   public String current(Metric metric) {
@@ -142,7 +146,11 @@ public record Scope(String nodes, String pool, String gpu, String pods, String u
    */
   public String dcgm(String name, String by, String matchers) {
     String series = field(name, matchers);
-    return care == Care.ROUGH ? "max by(" + by + ")(" + series + ")" : newest(series, by);
+    String rough = "max by(" + by + ")(" + series + ")";
+    if (care == Care.EXACT && !uuids.isEmpty()) {
+      return "(" + ifFew().dcgm(name, by, matchers) + " or " + rough + ")";
+    }
+    return care == Care.ROUGH ? rough : newest(series, by);
   }
 
   /** For a series that has no node to go by. */

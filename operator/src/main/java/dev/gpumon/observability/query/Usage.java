@@ -53,6 +53,8 @@ public record Usage(
             + SlurmSignals.jobsOnGpus(history)
             + ") or "
             + history.agent(Metric.GPU_ALLOCATED, "UUID")
+            + " or "
+            + SlurmSignals.otherGpus(history)
             + ")",
         "group by(UUID,node,pod_namespace,workload)(" + jobs + " or on(UUID) " + pods + ")",
         scope.gpus("node"));

@@ -21,7 +21,9 @@ public final class BuiltInAlerts {
   private BuiltInAlerts() {}
 
   public static List<Alert> all() {
-    return Stream.of(hardware(), xids(), monitoring(), waste()).flatMap(List::stream).toList();
+    return Stream.of(hardware(), xids(), monitoring(), waste(), OptionalAlerts.all())
+        .flatMap(List::stream)
+        .toList();
   }
 
   private static List<Alert> hardware() {

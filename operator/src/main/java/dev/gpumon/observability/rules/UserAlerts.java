@@ -75,7 +75,7 @@ final class UserAlerts {
           case NodeCpuPercent -> HostFigure.CPU_BUSY_RATIO.of(scope, Rules.RATE_WINDOW);
           case NodeMemoryPercent -> HostFigure.MEMORY_USED_RATIO.of(scope, Rules.RATE_WINDOW);
           case NodeDiskTemperature ->
-              new Signal("", "celsius", scope.agent(Metric.DISK_TEMPERATURE, "node,device"));
+              new Signal("", "celsius", scope.agent(Metric.DISK_TEMPERATURE, "node,disk"));
           case NodeLoggedInUsers ->
               new Signal("", Signal.COUNT, scope.agent(Metric.LOGGED_IN_USERS, "node"));
         };

@@ -241,7 +241,7 @@ class HealthTest {
             """);
     Files.setPosixFilePermissions(smartctl, PosixFilePermissions.fromString("rwx------"));
     await(Check.Smart, "unknown smartctl is not installed");
-    health = Health.of(host.dir, host.dir.resolve("proc"), smartctl);
+    health = Health.of(host.dir, host.dir.resolve("proc"), smartctl, true);
     await(Check.Smart, "fail /dev/bus/0 megaraid,1: the disk says that it is failing");
     assertThat(poll().outcomes().get(Check.Smart))
         .extracting(each -> each.result().id() + " " + each.figure())
@@ -285,7 +285,7 @@ class HealthTest {
   }
 
   private void restart(List<XidRecord> reported) {
-    health = Health.of(host.dir, host.dir.resolve("proc"), null);
+    health = Health.of(host.dir, host.dir.resolve("proc"), null, true);
     health.restore(
         new NodeStatus(
             "",

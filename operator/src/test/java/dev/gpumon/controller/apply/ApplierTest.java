@@ -22,9 +22,7 @@ class ApplierTest extends OnMockServer {
   void thePolicyIsNeverPointedAtAConfigMapThatCouldNotBeWritten(int code, boolean refused) {
     Cluster cluster = Cluster.fresh("stack", "4.5.3-4.8.2", List.of());
     Plan whole =
-        new Planner(
-                new Install(
-                    "gpumon", new Install.Image("image", null, List.of()), null, null, "/kubelet"))
+        new Planner(Install.of("gpumon", new Install.Image("image", null, List.of())))
             .plan(Settings.of(null), cluster, null);
     List<Step> exporter = whole.sequences().get(0);
     ConfigMap map = (ConfigMap) ((Step.Ensure) exporter.get(0)).object();

@@ -1,6 +1,5 @@
-package dev.gpumon.agent.metrics;
+package dev.gpumon.observability;
 
-import dev.gpumon.observability.Metric;
 import io.prometheus.client.Collector;
 import io.prometheus.client.Collector.MetricFamilySamples;
 import io.prometheus.client.Collector.MetricFamilySamples.Sample;
@@ -15,27 +14,31 @@ import java.util.Map;
  * The series of one scrape. Values with the same labels are merged, since a repeat fails the whole
  * scrape.
  */
-final class Series {
+public final class Series {
   private final Map<Metric, Map<List<String>, Double>> values = new EnumMap<>(Metric.class);
 
   /** NaN means not known, and gives no series. */
-  void set(Metric metric, List<String> labels, double value) {
+  public void set(Metric metric, List<String> labels, double value) {
     family(metric).put(labels, value);
   }
 
   /** A sum with an unknown term is unknown. */
-  void add(Metric metric, List<String> labels, double value, double most) {
+  public void add(Metric metric, List<String> labels, double value, double most) {
     family(metric)
         .merge(labels, Math.min(most, value), (one, other) -> Math.min(most, one + other));
   }
 
-  static List<String> with(List<String> labels, String... more) {
+  public void addAll(Series other) {
+    values.putAll(other.values);
+  }
+
+  public static List<String> with(List<String> labels, String... more) {
     List<String> all = new ArrayList<>(labels);
     Collections.addAll(all, more);
     return all;
   }
 
-  List<MetricFamilySamples> families() {
+  public List<MetricFamilySamples> families() {
     List<MetricFamilySamples> families = new ArrayList<>();
     values.forEach(
         (metric, samples) -> {

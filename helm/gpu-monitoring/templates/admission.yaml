@@ -1,0 +1,65 @@
+{{- /*
+RBAC cannot say "only this node's report" or "only names that start with gpumon-". Takes a dict:
+name, account, namespace, and rules and validations as YAML text.
+*/}}
+{{- define "gpumon.policy" }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: {{ .name }}
+  labels: {{- include "gpumon.labels" . | nindent 4 }}
+spec:
+  matchConstraints:
+    resourceRules: {{- .rules | trim | nindent 6 }}
+  matchConditions:
+    - name: ours
+      expression: request.userInfo.username == 'system:serviceaccount:{{ .namespace }}:{{ .account }}'
+  variables:
+    - name: it
+      expression: "object != null ? object : oldObject"
+  validations: {{- .validations | trim | nindent 4 }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: {{ .name }}
+  labels: {{- include "gpumon.labels" . | nindent 4 }}
+spec:
+  policyName: {{ .name }}
+  validationActions: [Deny]
+{{- end }}
+
+{{- define "gpumon.agent.policyRules" }}
+- {apiGroups: [gpumon.dev], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [gpunodereports, gpunodereports/status]}
+{{- end }}
+{{- define "gpumon.agent.validations" }}
+- message: an agent may write only its own node's report
+  expression: variables.it.metadata.name in request.userInfo.?extra[?'authentication.kubernetes.io/node-name'].orValue([])
+{{- end }}
+
+{{- define "gpumon.operator.policyRules" }}
+- {apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE, DELETE], resources: [configmaps, pods]}
+{{- end }}
+{{- define "gpumon.operator.validations" }}
+- message: the operator may write only gpumon-* ConfigMaps in its own namespace, and the exporter's metrics elsewhere
+  expression: >-
+    request.resource.resource != 'configmaps' ||
+    variables.it.metadata.name.matches('^gpumon-dcgm-metrics(-[0-9a-f]{10})?$') ||
+    (request.namespace == '{{ .Release.Namespace }}' && variables.it.metadata.name.startsWith('gpumon-'))
+- message: the operator may write the exporter's metrics only in the namespaces of admissionPolicies.exporterNamespaces
+  expression: >-
+    request.resource.resource != 'configmaps' || request.operation == 'DELETE' || {{ empty .Values.admissionPolicies.exporterNamespaces }} ||
+    request.namespace in {{ append .Values.admissionPolicies.exporterNamespaces .Release.Namespace | toJson }}
+- message: the operator may delete only the exporter's pods
+  expression: >-
+    request.resource.resource != 'pods' ||
+    variables.it.metadata.?labels.?app.orValue('') in ['nvidia-dcgm-exporter', 'nvidia-dcgm-exporter-dra']
+{{- end }}
+
+{{- if and .Values.admissionPolicies.enabled (semverCompare ">=1.32.0-0" .Capabilities.KubeVersion.Version) }}
+{{- range $who := list "agent" "operator" }}
+{{- include "gpumon.policy" (dict "name" (print "gpumon-" $who) "account" (print "gpumon-" $who) "namespace" $.Release.Namespace
+  "rules" (include (print "gpumon." $who ".policyRules") $) "validations" (include (print "gpumon." $who ".validations") $)) }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,20 @@
+{{- /* For people. They are not aggregated into view or edit: findings name other teams' workloads. */}}
+{{- range $name, $verbs := dict "gpumon-view" "get, list, watch" "gpumon-edit" "get, list, watch, create, update, patch, delete" }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}
+  labels: {{- include "gpumon.labels" $ | nindent 4 }}
+rules:
+  - apiGroups: [gpumon.dev]
+    resources: [gpumonitorings]
+    verbs: [{{ $verbs }}]
+  - apiGroups: [gpumon.dev]
+    resources: [gpunodereports]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    # For gpumon ps and status, which believe a report only while its agent's pod is Ready.
+    resources: [nodes, pods]
+    verbs: [list]
+{{- end }}

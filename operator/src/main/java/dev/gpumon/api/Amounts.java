@@ -1,0 +1,50 @@
+package dev.gpumon.api;
+
+import dev.gpumon.support.BadInputException;
+import io.fabric8.kubernetes.api.model.Quantity;
+import io.fabric8.kubernetes.api.model.ResourceRequirements;
+import io.fabric8.kubernetes.api.model.ResourceRequirementsBuilder;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** A container's requests and limits. */
+public final class Amounts {
+  private Amounts() {}
+
+  public static ResourceRequirements memory(String request, String limit) {
+    return new ResourceRequirementsBuilder()
+        .addToRequests("cpu", new Quantity("20m"))
+        .addToRequests("memory", new Quantity(request))
+        .addToLimits("memory", new Quantity(limit))
+        .build();
+  }
+
+  /** What the user wrote, checked; else this much memory. */
+  static ResourceRequirements of(
+      String field, @Nullable ResourceRequirements written, String request, String limit) {
+    if (written == null || written.equals(new ResourceRequirements())) {
+      return memory(request, limit);
+    }
+    if (!written.getAdditionalProperties().isEmpty() || !written.getClaims().isEmpty()) {
+      throw new BadInputException(field + ": only requests and limits can be set");
+    }
+    for (Map<String, Quantity> amounts : List.of(written.getRequests(), written.getLimits())) {
+      amounts.forEach(
+          (resource, amount) -> {
+            // A GPU limit on a DaemonSet would take one GPU from the users of every node.
+            Checks.matching(
+                field,
+                resource,
+                "cpu|memory|ephemeral-storage",
+                "cpu, memory or ephemeral-storage");
+            Checks.matching(
+                field + "." + resource,
+                amount.toString(),
+                "[0-9]*\\.?[0-9]+([numkMGTPE]|[KMGTPE]i|[eE][0-9]{1,2})?",
+                "a quantity like 100m or 256Mi");
+          });
+    }
+    return written;
+  }
+}

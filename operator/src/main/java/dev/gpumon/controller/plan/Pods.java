@@ -1,0 +1,241 @@
+package dev.gpumon.controller.plan;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.gpumon.api.GpuNodes;
+import dev.gpumon.api.KeyRef;
+import dev.gpumon.api.Names;
+import dev.gpumon.api.Settings;
+import dev.gpumon.controller.observe.Cluster;
+import dev.gpumon.support.BadInputException;
+import io.fabric8.kubernetes.api.model.Affinity;
+import io.fabric8.kubernetes.api.model.AffinityBuilder;
+import io.fabric8.kubernetes.api.model.ContainerBuilder;
+import io.fabric8.kubernetes.api.model.ContainerPort;
+import io.fabric8.kubernetes.api.model.ContainerPortBuilder;
+import io.fabric8.kubernetes.api.model.EnvVar;
+import io.fabric8.kubernetes.api.model.EnvVarBuilder;
+import io.fabric8.kubernetes.api.model.IntOrString;
+import io.fabric8.kubernetes.api.model.LabelSelector;
+import io.fabric8.kubernetes.api.model.LabelSelectorBuilder;
+import io.fabric8.kubernetes.api.model.LocalObjectReference;
+import io.fabric8.kubernetes.api.model.NodeSelectorTermBuilder;
+import io.fabric8.kubernetes.api.model.ObjectMeta;
+import io.fabric8.kubernetes.api.model.PodSpec;
+import io.fabric8.kubernetes.api.model.PodSpecBuilder;
+import io.fabric8.kubernetes.api.model.PodTemplateSpec;
+import io.fabric8.kubernetes.api.model.PodTemplateSpecBuilder;
+import io.fabric8.kubernetes.api.model.Probe;
+import io.fabric8.kubernetes.api.model.ProbeBuilder;
+import io.fabric8.kubernetes.api.model.Secret;
+import io.fabric8.kubernetes.api.model.Volume;
+import io.fabric8.kubernetes.api.model.VolumeBuilder;
+import io.fabric8.kubernetes.api.model.VolumeMount;
+import io.fabric8.kubernetes.api.model.VolumeMountBuilder;
+import io.fabric8.kubernetes.api.model.VolumeProjectionBuilder;
+import io.fabric8.kubernetes.api.model.apps.DaemonSet;
+import io.fabric8.kubernetes.api.model.apps.DaemonSetBuilder;
+import java.util.Base64;
+import java.util.Map;
+import java.util.TreeMap;
+
+/** What our pods have in common. */
+final class Pods {
+  static final String SMALL_JVM =
+      "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Xms8m -XX:-UsePerfData"
+          + " -XX:+ExitOnOutOfMemoryError";
+  private static final long NOBODY = 65_532;
+
+  private Pods() {}
+
+  /** A pod that passes the restricted Pod Security level. */
+  static PodSpecBuilder restricted(Install install) {
+    return base(install)
+        .withNewSecurityContext()
+        .withRunAsNonRoot(true)
+        .withRunAsUser(NOBODY)
+        .withRunAsGroup(NOBODY)
+        .withNewSeccompProfile(null, "RuntimeDefault")
+        .endSecurityContext();
+  }
+
+  static PodSpecBuilder base(Install install) {
+    return new PodSpecBuilder()
+        .withEnableServiceLinks(false)
+        .withImagePullSecrets(
+            install.image().pullSecrets().stream().map(LocalObjectReference::new).toList());
+  }
+
+  static ContainerBuilder confined(String name, String image, Install install) {
+    return new ContainerBuilder()
+        .withName(name)
+        .withImage(image)
+        .withImagePullPolicy(install.image().pullPolicy())
+        .withNewSecurityContext()
+        .withAllowPrivilegeEscalation(false)
+        .withReadOnlyRootFilesystem(true)
+        .withNewCapabilities()
+        .withDrop("ALL")
+        .endCapabilities()
+        .endSecurityContext();
+  }
+
+  /** A DaemonSet named for its component, on the nodes that have an agent. */
+  static DaemonSet onGpuNodes(
+      String component,
+      PodSpecBuilder pod,
+      Map<String, String> annotations,
+      Settings settings,
+      Install install) {
+    return new DaemonSetBuilder()
+        .withMetadata(metadata(component, install))
+        .withNewSpec()
+        .withSelector(selector(component))
+        .withNewUpdateStrategy()
+        .withType("RollingUpdate")
+        .withNewRollingUpdate()
+        .withMaxUnavailable(new IntOrString("10%"))
+        .endRollingUpdate()
+        .endUpdateStrategy()
+        .withTemplate(
+            template(
+                component,
+                annotations,
+                pod.withNodeSelector(settings.nodes().selector())
+                    .withAffinity(settings.nodes().selector().isEmpty() ? anyGpuNode() : null)
+                    .withTolerations(settings.tolerations())
+                    .withPriorityClassName(install.agentPriorityClass())
+                    .build()))
+        .endSpec()
+        .build();
+  }
+
+  static ObjectMeta metadata(String component, Install install) {
+    return Metadata.of(install.namespace(), "gpumon-" + component, component, Map.of()).build();
+  }
+
+  static LabelSelector selector(String component) {
+    return new LabelSelectorBuilder().addToMatchLabels(Names.COMPONENT_LABEL, component).build();
+  }
+
+  static PodTemplateSpec template(String component, Map<String, String> annotations, PodSpec spec) {
+    return new PodTemplateSpecBuilder()
+        .withNewMetadata()
+        .withLabels(Metadata.labels(component))
+        .withAnnotations(annotations)
+        .endMetadata()
+        .withSpec(spec)
+        .build();
+  }
+
+  static EnvVar fromField(String name, String path) {
+    return new EnvVarBuilder()
+        .withName(name)
+        .withNewValueFrom()
+        .withNewFieldRef("v1", path)
+        .endValueFrom()
+        .build();
+  }
+
+  static ContainerPort metricsPort(int port) {
+    return new ContainerPortBuilder()
+        .withName("metrics")
+        .withContainerPort(port)
+        .withProtocol("TCP")
+        .build();
+  }
+
+  static Probe probe(String path, int periodSeconds, int failures) {
+    return new ProbeBuilder()
+        .withNewHttpGet()
+        .withPath(path)
+        .withNewPort("metrics")
+        .endHttpGet()
+        .withPeriodSeconds(periodSeconds)
+        .withTimeoutSeconds(5)
+        .withFailureThreshold(failures)
+        .build();
+  }
+
+  static VolumeMount readOnly(String volume, String path) {
+    return new VolumeMountBuilder().withName(volume).withMountPath(path).withReadOnly(true).build();
+  }
+
+  static Volume configMap(String name) {
+    return new VolumeBuilder()
+        .withName("config")
+        .withNewConfigMap()
+        .withName(name)
+        .endConfigMap()
+        .build();
+  }
+
+  /** Each Secret's key as a file. The kubelet keeps them current. */
+  static Volume secrets(Map<String, KeyRef.Resolved> byFile) {
+    return new VolumeBuilder()
+        .withName("secrets")
+        .withNewProjected()
+        .withSources(
+            new TreeMap<>(byFile)
+                .entrySet().stream()
+                    .map(
+                        file ->
+                            new VolumeProjectionBuilder()
+                                .withNewSecret()
+                                .withName(file.getValue().name())
+                                .addNewItem()
+                                .withKey(file.getValue().key())
+                                .withPath(file.getKey())
+                                .endItem()
+                                .endSecret()
+                                .build())
+                    .toList())
+        .endProjected()
+        .build();
+  }
+
+  /** The kubelet would expand $(NAME) in an argument or a variable. */
+  static String literal(String text) {
+    return text.replace("$", "$$");
+  }
+
+  /** The value of a Secret's key. Throws {@link BadInputException} if there is none. */
+  static String secret(KeyRef.Resolved ref, Cluster cluster, Install install) {
+    String name = "Secret " + install.namespace() + "/" + ref.name();
+    String value =
+        cluster
+            .named(Secret.class, install.namespace(), ref.name())
+            .orElseThrow(() -> new BadInputException("there is no " + name))
+            .getData()
+            .get(ref.key());
+    if (value == null || value.isEmpty()) {
+      throw new BadInputException(name + " has no value under the key " + ref.key());
+    }
+    return new String(Base64.getDecoder().decode(value), UTF_8);
+  }
+
+  private static Affinity anyGpuNode() {
+    return new AffinityBuilder()
+        .withNewNodeAffinity()
+        .withNewRequiredDuringSchedulingIgnoredDuringExecution()
+        .withNodeSelectorTerms(
+            GpuNodes.MARKERS.stream()
+                .map(
+                    marker ->
+                        new NodeSelectorTermBuilder()
+                            .addNewMatchExpression()
+                            .withKey(marker.key())
+                            .withOperator("Exists")
+                            .endMatchExpression()
+                            .addNewMatchExpression()
+                            .withKey(marker.key())
+                            .withOperator("NotIn")
+                            .withValues(marker.denial())
+                            .endMatchExpression()
+                            .build())
+                .toList())
+        .endRequiredDuringSchedulingIgnoredDuringExecution()
+        .endNodeAffinity()
+        .build();
+  }
+}

@@ -1,0 +1,168 @@
+package dev.gpumon.forwarder;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.joining;
+
+import com.sun.net.httpserver.HttpServer;
+import dev.gpumon.support.Kube;
+import dev.gpumon.support.Threads;
+import io.fabric8.kubernetes.api.model.Pod;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.net.URI;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.Executors;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
+import java.util.regex.MatchResult;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/**
+ * Serves this node's exporter and agent at fixed addresses, with the node's labels added. It sends
+ * nothing anywhere.
+ */
+public final class Relay implements AutoCloseable {
+  private static final Pattern SAMPLE = Pattern.compile("([\\w:]+)(?:\\{(.*)})?( [^}]*)");
+  private static final Pattern LABEL = Pattern.compile("(\\w+)=\"((?:[^\"\\\\]++|\\\\.)*+)\"");
+
+  private final NodeLabels node;
+  private final Set<String> dropped;
+  private final int mostLabels;
+  private final HttpClient client =
+      HttpClient.newBuilder()
+          .version(HttpClient.Version.HTTP_1_1)
+          .connectTimeout(Duration.ofSeconds(2))
+          .build();
+  private final HttpServer server;
+
+  /** {@code sources} gives, by path, the present address of what to serve there. */
+  public Relay(
+      InetSocketAddress address,
+      Map<String, Supplier<Optional<String>>> sources,
+      NodeLabels node,
+      Set<String> dropped,
+      int mostLabels)
+      throws IOException {
+    this.node = node;
+    this.dropped = dropped;
+    this.mostLabels = mostLabels;
+    server = HttpServer.create(address, 0);
+    sources.forEach(
+        (name, source) ->
+            server.createContext(
+                "/" + name,
+                exchange -> {
+                  try (exchange) {
+                    Optional<String> scrape = source.get().flatMap(this::fetch);
+                    byte[] body =
+                        scrape
+                            .map(text -> labelled(name, text))
+                            .orElse("no Ready pod answers\n")
+                            .getBytes(UTF_8);
+                    exchange.getResponseHeaders().set("Content-Type", "text/plain; version=0.0.4");
+                    exchange.sendResponseHeaders(scrape.isPresent() ? 200 : 503, body.length);
+                    exchange.getResponseBody().write(body);
+                  }
+                }));
+    server.setExecutor(Executors.newFixedThreadPool(sources.size(), Threads.named("relay")));
+    server.start();
+  }
+
+  /** The address of the metrics port of a Ready pod among these. */
+  public static Optional<String> addressOf(List<Pod> pods) {
+    return pods.stream()
+        .filter(Kube::isReady)
+        .flatMap(
+            pod ->
+                pod.getSpec().getContainers().stream()
+                    .flatMap(container -> container.getPorts().stream())
+                    .filter(port -> "metrics".equals(port.getName()))
+                    .map(
+                        port ->
+                            pod.getStatus().getPodIP().replaceFirst(".*:.*", "[$0]")
+                                + ":"
+                                + port.getContainerPort()))
+        .findFirst();
+  }
+
+  private Optional<String> fetch(String address) {
+    return client
+        .sendAsync(
+            HttpRequest.newBuilder(URI.create("http://" + address + "/metrics")).build(),
+            HttpResponse.BodyHandlers.ofString())
+        .orTimeout(4, TimeUnit.SECONDS)
+        .handle(
+            (response, failure) ->
+                failure == null && response.statusCode() == 200
+                    ? Optional.of(response.body())
+                    : Optional.<String>empty())
+        .join();
+  }
+
+  /**
+   * A series that the service would refuse is left out and counted, so that it does not take the
+   * rest with it.
+   */
+  private String labelled(String source, String scrape) {
+    String added =
+        node.labels().entrySet().stream()
+            .map(label -> label.getKey() + "=\"" + label.getValue() + "\"")
+            .collect(joining(","));
+    var out = new StringBuilder();
+    int omitted = 0;
+    for (String line : scrape.lines().toList()) {
+      Matcher sample = SAMPLE.matcher(line);
+      if (!sample.matches()) {
+        out.append(line).append('\n');
+        continue;
+      }
+      List<MatchResult> labels =
+          LABEL
+              .matcher(requireNonNullElse(sample.group(2), ""))
+              .results()
+              .filter(label -> !label.group(2).isEmpty())
+              .toList();
+      List<MatchResult> sent =
+          labels.stream().filter(label -> !dropped.contains(label.group(1))).toList();
+      if (sent.size() + node.labels().size() > mostLabels
+          || sent.stream()
+              .anyMatch(
+                  label ->
+                      label.group(1).length() > 32
+                          || label.group(1).equals("name")
+                          || !label.group(2).matches("[ -~]*"))) {
+        omitted++;
+      } else {
+        out.append(sample.group(1))
+            .append(
+                Stream.concat(Stream.of(added), labels.stream().map(MatchResult::group))
+                    .collect(joining(",", "{", "}")))
+            .append(sample.group(3))
+            .append('\n');
+      }
+    }
+    return out
+        + "# TYPE gpumon_forwarder_omitted_series gauge\ngpumon_forwarder_omitted_series{"
+        + added
+        + ",source=\""
+        + source
+        + "\"} "
+        + omitted
+        + "\n";
+  }
+
+  @Override
+  public void close() {
+    server.stop(0);
+  }
+}

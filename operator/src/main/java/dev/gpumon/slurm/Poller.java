@@ -1,0 +1,14 @@
+package dev.gpumon.slurm;
+
+import dev.gpumon.observability.Series;
+import java.io.IOException;
+import java.time.Instant;
+
+/** One source of the collector. For one thread. */
+public interface Poller {
+  /** Its name in gpumon_slurm_source_up. */
+  String name();
+
+  /** Throws if the poll failed, having added only what is still true. */
+  void poll(Instant now, Series out) throws IOException;
+}

@@ -1,0 +1,90 @@
+package dev.gpumon.slurm;
+
+import dev.gpumon.observability.Metric;
+import dev.gpumon.observability.Series;
+import dev.gpumon.support.Commands;
+import dev.gpumon.support.InputFile;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * BeeGFS group quotas. They change slowly, so the last good ones stay, marked once they are stale.
+ */
+public final class QuotaPoller implements Poller {
+  private static final Duration BETWEEN_RUNS = Duration.ofMinutes(10);
+
+  private record Figures(List<Quota> quotas, Instant time) {}
+
+  private interface Reader {
+    Figures read(Instant now) throws IOException;
+  }
+
+  private final Reader reader;
+  private final Duration goodFor;
+  private final Duration maxAge;
+  private @Nullable Figures last;
+
+  private QuotaPoller(Reader reader, Duration goodFor, Duration maxAge) {
+    this.reader = reader;
+    this.goodFor = goodFor;
+    this.maxAge = maxAge;
+  }
+
+  /** The figures are as old as the file. */
+  public static Poller ofFile(Path file, Duration maxAge) {
+    return new QuotaPoller(
+        now ->
+            new Figures(
+                Quota.parse(file.toString(), InputFile.read(file)),
+                Files.isRegularFile(file) ? Files.getLastModifiedTime(file).toInstant() : now),
+        Duration.ZERO,
+        maxAge);
+  }
+
+  public static Poller ofCommand(List<String> command, Duration maxAge) {
+    return new QuotaPoller(
+        now -> {
+          Commands.Result result = Commands.run(command, Duration.ofMinutes(1));
+          if (result.code() != 0) {
+            throw new IOException(command.get(0) + " exited with " + result.code());
+          }
+          return new Figures(Quota.parse(command.get(0), result.output()), now);
+        },
+        BETWEEN_RUNS,
+        maxAge);
+  }
+
+  @Override
+  public String name() {
+    return "beegfs";
+  }
+
+  @Override
+  public void poll(Instant now, Series out) throws IOException {
+    try {
+      if (last == null || goodFor.isZero() || now.isAfter(last.time().plus(goodFor))) {
+        last = reader.read(now);
+      }
+    } finally {
+      Optional.ofNullable(last).ifPresent(figures -> write(figures, now, out));
+    }
+  }
+
+  private void write(Figures figures, Instant now, Series out) {
+    out.set(Metric.QUOTA_TIME, List.of(), (double) figures.time().getEpochSecond());
+    out.set(Metric.QUOTA_STALE, List.of(), now.isAfter(figures.time().plus(maxAge)) ? 1 : 0);
+    for (Quota quota : figures.quotas()) {
+      List<String> labels = List.of(quota.group(), quota.pool());
+      double limit = Double.isFinite(quota.limitBytes()) ? quota.limitBytes() : Double.NaN;
+      out.set(Metric.QUOTA_USED, labels, quota.usedBytes());
+      out.set(Metric.QUOTA_LIMIT, labels, limit);
+      out.set(Metric.QUOTA_RATIO, labels, quota.usedBytes() / limit);
+    }
+  }
+}

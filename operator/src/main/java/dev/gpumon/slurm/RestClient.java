@@ -1,0 +1,220 @@
+package dev.gpumon.slurm;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+
+import com.fasterxml.jackson.core.JsonParser;
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.core.JsonToken;
+import com.fasterxml.jackson.core.json.JsonReadFeature;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.json.JsonMapper;
+import dev.gpumon.support.BadInputException;
+import dev.gpumon.support.InputFile;
+import dev.gpumon.support.Text;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.HttpURLConnection;
+import java.net.SocketTimeoutException;
+import java.net.URI;
+import java.nio.file.Path;
+import java.security.GeneralSecurityException;
+import java.security.KeyStore;
+import java.security.cert.CertificateFactory;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Optional;
+import java.util.function.Consumer;
+import javax.net.ssl.HttpsURLConnection;
+import javax.net.ssl.SSLContext;
+import javax.net.ssl.SSLSocketFactory;
+import javax.net.ssl.TrustManagerFactory;
+import org.jspecify.annotations.Nullable;
+
+/** Talks to slurmrestd, in the newest version of its API that both know. For one thread. */
+public final class RestClient {
+  private static final int NEWEST = 45;
+  private static final int OLDEST = 38;
+  private static final ObjectMapper JSON =
+      JsonMapper.builder().enable(JsonReadFeature.ALLOW_NON_NUMERIC_NUMBERS).build();
+
+  private final URI base;
+  private final String user;
+  private final Path tokenFile;
+  private final @Nullable Path caFile;
+  private final Duration timeout;
+  private int version;
+
+  /** Throws {@link BadInputException} if a file is no good now. */
+  public RestClient(
+      URI base, String user, Path tokenFile, @Nullable Path caFile, Duration timeout) {
+    this.base = base;
+    this.user = user;
+    this.tokenFile = tokenFile;
+    this.caFile = caFile;
+    this.timeout = timeout;
+    var unusedToken = token();
+    var unusedTrust = Optional.ofNullable(caFile).map(RestClient::trusting);
+  }
+
+  /**
+   * Hands over each item of a list, one at a time: a large cluster's jobs are hundreds of
+   * megabytes.
+   */
+  void each(String list, Consumer<JsonNode> action) throws IOException {
+    Instant deadline = Instant.now().plus(timeout);
+    boolean found = false;
+    try (InputStream body = open(list);
+        JsonParser parser = JSON.createParser(body)) {
+      for (parser.nextToken(); parser.nextToken() == JsonToken.FIELD_NAME; parser.skipChildren()) {
+        String field = parser.currentName();
+        if (parser.nextToken() == JsonToken.START_ARRAY && field.equals(list)) {
+          for (found = true;
+              parser.nextToken() == JsonToken.START_OBJECT;
+              action.accept(JSON.readTree(parser))) {
+            if (Instant.now().isAfter(deadline)) {
+              throw new SocketTimeoutException();
+            }
+          }
+        } else if (field.equals("errors")) {
+          refuseErrors(list, JSON.readTree(parser));
+        }
+      }
+    } catch (JsonProcessingException e) {
+      throw new IOException("the reply for " + list + " is cut short, or is not JSON");
+    } catch (SocketTimeoutException e) {
+      throw new IOException(
+          "no whole reply for " + list + " within " + timeout.toMillis() / 1000.0 + " s");
+    }
+    if (!found) {
+      throw new IOException("the reply has no list of " + list);
+    }
+  }
+
+  /** Empty before version 40, and where the cluster keeps no accounts. */
+  Optional<JsonNode> shares() {
+    try (InputStream body = version < 40 ? InputStream.nullInputStream() : open("shares")) {
+      // Slurm writes a bare inf, which no JSON parser takes.
+      String text =
+          new String(body.readNBytes(InputFile.MAX_BYTES), UTF_8)
+              .replaceAll("(?i)(\":\\s*)-?(?:inf|nan)(?=\\s*[,}])", "$1null");
+      return Optional.of(JSON.readTree(text))
+          .filter(reply -> reply.path("errors").isEmpty())
+          .map(reply -> reply.at("/shares/shares"))
+          .filter(JsonNode::isArray);
+    } catch (IOException e) {
+      return Optional.empty();
+    }
+  }
+
+  private InputStream open(String path) throws IOException {
+    for (int tried = NEWEST; version == 0 && tried >= OLDEST; tried--) {
+      HttpURLConnection ping = request(tried, "ping");
+      version =
+          ping.getResponseCode() == 404
+              ? 0
+              : ping.getResponseCode() == 200 ? tried : fail("ping", ping);
+      ping.disconnect();
+    }
+    if (version == 0) {
+      throw new IOException(
+          "it serves no API version from v0.0."
+              + OLDEST
+              + " to v0.0."
+              + NEWEST
+              + "; is this slurmrestd's address?");
+    }
+    HttpURLConnection connection = request(version, path);
+    if (connection.getResponseCode() != 200) {
+      // An upgrade of Slurm can take our version away.
+      version = connection.getResponseCode() == 404 && !path.equals("shares") ? 0 : version;
+      var unused = fail(path, connection);
+    }
+    return connection.getInputStream();
+  }
+
+  private static int fail(String path, HttpURLConnection connection) throws IOException {
+    int code = connection.getResponseCode();
+    String what =
+        "HTTP "
+            + code
+            + " for "
+            + path
+            + (code == 401 || code == 511 ? " (is the token expired?)" : "");
+    try (InputStream body =
+        requireNonNullElse(connection.getErrorStream(), InputStream.nullInputStream())) {
+      refuseErrors(what, JSON.readTree(body.readNBytes(1 << 16)).path("errors"));
+    } catch (JsonProcessingException plainText) {
+      // The status says enough.
+    }
+    throw new IOException(what);
+  }
+
+  private static void refuseErrors(String what, @Nullable JsonNode errors) throws IOException {
+    if (errors != null && !errors.isEmpty()) {
+      throw new IOException(
+          what
+              + ": "
+              + Text.printable(
+                  (errors.at("/0/error").asText() + " " + errors.at("/0/description").asText())
+                      .strip(),
+                  300));
+    }
+  }
+
+  private HttpURLConnection request(int api, String path) throws IOException {
+    var connection =
+        (HttpURLConnection)
+            URI.create(
+                    base.toASCIIString().replaceFirst("/*$", "")
+                        + "/slurm/v0.0."
+                        + api
+                        + "/"
+                        + path)
+                .toURL()
+                .openConnection();
+    // A redirect would take the token elsewhere.
+    connection.setInstanceFollowRedirects(false);
+    connection.setConnectTimeout((int) timeout.toMillis());
+    connection.setReadTimeout((int) timeout.toMillis());
+    connection.setRequestProperty("Accept", "application/json");
+    connection.setRequestProperty("X-SLURM-USER-NAME", user);
+    connection.setRequestProperty("X-SLURM-USER-TOKEN", token());
+    if (caFile != null && connection instanceof HttpsURLConnection secure) {
+      secure.setSSLSocketFactory(trusting(caFile));
+    }
+    return connection;
+  }
+
+  /** The file may hold the whole line that scontrol token prints. */
+  private String token() {
+    String token = InputFile.read(tokenFile).strip().replaceFirst("^(export +)?SLURM_JWT=", "");
+    if (!token.matches("[!-~]{1,16384}")) {
+      throw new BadInputException(tokenFile + ": expected one token, with no space or second line");
+    }
+    return token;
+  }
+
+  private static SSLSocketFactory trusting(Path pem) {
+    try {
+      KeyStore store = KeyStore.getInstance(KeyStore.getDefaultType());
+      store.load(null, null);
+      for (var certificate :
+          CertificateFactory.getInstance("X.509")
+              .generateCertificates(
+                  new ByteArrayInputStream(InputFile.read(pem).getBytes(UTF_8)))) {
+        store.setCertificateEntry("ca" + store.size(), certificate);
+      }
+      TrustManagerFactory trust =
+          TrustManagerFactory.getInstance(TrustManagerFactory.getDefaultAlgorithm());
+      trust.init(store);
+      SSLContext context = SSLContext.getInstance("TLS");
+      context.init(null, trust.getTrustManagers(), null);
+      return context.getSocketFactory();
+    } catch (GeneralSecurityException | IOException e) {
+      throw new BadInputException(pem + ": not a certificate in PEM", e);
+    }
+  }
+}
