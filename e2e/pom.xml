@@ -48,6 +48,9 @@
             </goals>
             <configuration>
               <groups>node</groups>
+              <forkCount>2</forkCount>
+              <!-- A new machine for each class. -->
+              <reuseForks>false</reuseForks>
               <jvm>${project.basedir}/node/bin/java</jvm>
               <environmentVariables>
                 <JAVA_HOME>${java.home}</JAVA_HOME>

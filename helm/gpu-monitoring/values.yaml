@@ -31,7 +31,7 @@ agent:
 
 # Used once gpuMonitoring.spec.forwarding is set. imagePullSecrets apply to these images too.
 forwarder:
-  remoteWriteImage: victoriametrics/vmagent:v1.110.0
+  remoteWriteImage: victoriametrics/vmagent:v1.144.0
   unifiedAgentImage: cr.yandex/yc/unified-agent:latest
   # A folder of each node that anyone may write in. The buffer is a subfolder, and outlives its pod.
   # With "" it is an emptyDir: the pod is then "restricted", and a new pod starts with nothing.

@@ -43,7 +43,7 @@ class DashboardTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"cluster", "nodes", "pods", "efficiency", "hosts"})
+  @ValueSource(strings = {"cluster", "nodes", "pods", "efficiency", "hosts", "scheduler"})
   void everyPanelShowsTheRightValues(String name) {
     String shown = grafana.open(name, END, Map.of()).text();
     Disk.write(Path.of("e2e/target/pages", name + ".txt"), shown);

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.gpumon.e2e.harness.Disk;
 import dev.gpumon.e2e.harness.Programs;
 import java.nio.file.Path;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -45,6 +46,16 @@ class GeneratedManifestsTest {
         Disk.write(file, expected);
       }
       assertThat(Disk.read(file)).as("%s is stale: run e2e/generate", file).isEqualTo(expected);
+    }
+  }
+
+  @Test
+  void theChartHasTheJarsVersion(@TempDir Path dir) {
+    try (var programs = new Programs(dir)) {
+      String version =
+          programs.run(Programs.gpumon(List.of("--version")), "").replace("gpumon ", "");
+      assertThat(Disk.read(Path.of("helm/gpu-monitoring/Chart.yaml")))
+          .contains("\nversion: " + version, "\nappVersion: " + version);
     }
   }
 }

@@ -66,7 +66,56 @@ record KnownFleet(Prometheus prometheus, Instant end) {
             });
     cadvisor();
     hosts();
+    slurm();
     prometheus.flush();
+  }
+
+  /**
+   * The collector was replaced a minute ago. A job completes every minute, and one fails every two.
+   */
+  private void slurm() {
+    write(
+        "slurm_",
+        "instance=old",
+        "jobs_running=99 jobs_pending=99 jobs_cpus_alloc=999 nodes=99",
+        ago(30),
+        ago(1.5));
+    Map.of(
+            "",
+            "slurm_jobs_running=3 slurm_jobs_pending=7 slurm_jobs_cpus_alloc=48"
+                + " slurm_jobs_gpus_alloc=5 slurm_nodes=10 gpumon_slurm_cpus_up=256"
+                + " gpumon_slurm_gpus_up=16 gpumon_beegfs_quota_stale=1",
+            "state=up",
+            "gpumon_slurm_nodes=8",
+            "state=down",
+            "gpumon_slurm_nodes=2",
+            "kind=cpu",
+            "gpumon_slurm_free_nodes=4",
+            "kind=gpu",
+            "gpumon_slurm_free_nodes=1",
+            "partition=main",
+            "slurm_partition_jobs_cpus_alloc=40 slurm_partition_jobs_gpus_alloc=4",
+            "account=physics",
+            "slurm_account_jobs_cpus_alloc=32 gpumon_slurm_account_cpu_share_ratio=0.6"
+                + " gpumon_slurm_account_gpu_share_ratio=0.25",
+            "slurm_job=42 account=physics node=hpc1",
+            "gpumon_slurm_job_node_gpus=4",
+            "group=physics pool=fast",
+            "gpumon_beegfs_quota_used_bytes=750 gpumon_beegfs_quota_limit_bytes=1000"
+                + " gpumon_beegfs_quota_used_ratio=0.75",
+            "group=biology pool=fast",
+            "gpumon_beegfs_quota_used_bytes=5")
+        .forEach((labels, values) -> write("", "instance=new " + labels, values, ago(1), end));
+    Map.of("completed", 60, "failed", 120)
+        .forEach(
+            (state, every) ->
+                prometheus.write(
+                    "gpumon_slurm_jobs_ended_total",
+                    Map.of("state", state, "instance", "old"),
+                    ago(30),
+                    ago(1.5),
+                    second ->
+                        (double) (Math.min(1200, second - ago(30).getEpochSecond()) / every)));
   }
 
   /**

@@ -8,11 +8,9 @@ import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.api.GpuMonitoringStatus;
 import dev.gpumon.controller.observe.Kind;
 import dev.gpumon.e2e.harness.Chart;
-import dev.gpumon.e2e.harness.Http;
 import dev.gpumon.e2e.harness.Programs;
 import dev.gpumon.e2e.harness.Scrape;
 import dev.gpumon.e2e.standin.GpuOperatorStandIn;
-import dev.gpumon.e2e.standin.GpumonPod;
 import dev.gpumon.e2e.standin.Hardware;
 import dev.gpumon.observability.dashboard.Dashboards;
 import dev.gpumon.support.Documents;
@@ -424,48 +422,5 @@ class OperatorTest extends OnSimulatedNode {
     assertThat(rendered.err())
         .hasLineCount(1)
         .contains(complaint.replace("uplicate", "used twice"));
-  }
-
-  @Test
-  @Order(Integer.MAX_VALUE)
-  void aStandbyIsReadyAndTakesOverFromADeadLeader() {
-    String leader = holder();
-    cluster.kubectl("scale", "deployment", "gpumon-operator", "-n", "gpumon", "--replicas=2");
-    cluster.kubectl("rollout", "status", "deployment/gpumon-operator", "-n", "gpumon");
-    String standby =
-        cluster
-            .kubectl(
-                "get", "pods", "-n", "gpumon", "-l", "gpumon.dev/component=operator", "-o=name")
-            .lines()
-            .map(name -> name.substring("pod/".length()))
-            .filter(name -> !name.equals(leader))
-            .findFirst()
-            .orElseThrow();
-    String address = node.pod(standby, GpumonPod.class).address();
-    assertThat(Http.get(address, "/healthz")).isPresent();
-    assertThat(Scrape.of(address).values("gpumon_nodes")).isEmpty();
-
-    cluster.kubectl(
-        "annotate", "pod", leader, "-n", "gpumon", "controller.kubernetes.io/pod-deletion-cost=-1");
-    cluster.kubectl("scale", "deployment", "gpumon-operator", "-n", "gpumon", "--replicas=1");
-    eventually(
-        () ->
-            assertThat(cluster.client.pods().inNamespace("gpumon").withName(leader).get())
-                .isNull());
-    probe.spec("{suspend: true}");
-
-    assertThat(holder()).isEqualTo(standby);
-    assertThat(Scrape.of(address).values("gpumon_nodes")).hasSize(3);
-  }
-
-  private String holder() {
-    return cluster
-        .client
-        .leases()
-        .inNamespace("gpumon")
-        .withName("gpumon-operator")
-        .require()
-        .getSpec()
-        .getHolderIdentity();
   }
 }

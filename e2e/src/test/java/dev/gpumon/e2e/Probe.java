@@ -8,13 +8,16 @@ import dev.gpumon.api.GpuNodeReport;
 import dev.gpumon.api.Names;
 import dev.gpumon.api.NodeStatus;
 import dev.gpumon.controller.status.Statuses;
+import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.ControlPlane;
 import dev.gpumon.e2e.standin.Hardware;
 import io.fabric8.kubernetes.api.model.Condition;
 import io.fabric8.kubernetes.api.model.Event;
+import io.fabric8.kubernetes.api.model.SecretBuilder;
+import io.fabric8.kubernetes.client.dsl.NonDeletingOperation;
 import java.time.Duration;
 import java.util.List;
-import java.util.Set;
+import java.util.Map;
 import java.util.UUID;
 import org.awaitility.Awaitility;
 import org.awaitility.core.ThrowingRunnable;
@@ -125,13 +128,8 @@ record Probe(ControlPlane cluster) {
         .toList();
   }
 
-  /** Every write by our service accounts so far, but for the leader's lease. */
   List<String> writes() {
-    return cluster.audit().stream()
-        .filter(entry -> !Set.of("get", "list", "watch").contains(entry.path("verb").asText()))
-        .map(entry -> entry.path("verb").asText() + " " + entry.path("requestURI").asText())
-        .filter(write -> !write.contains("/leases"))
-        .toList();
+    return cluster.writes();
   }
 
   /** Requests of ours that RBAC refused. */
@@ -174,5 +172,20 @@ record Probe(ControlPlane cluster) {
     return "{agent: {nodeSelector: {nowhere: 'true'}}, dashboards: {enabled: false}, exporter: "
         + exporter
         + "}";
+  }
+
+  /** Writes a Secret in our namespace. */
+  void secret(String name, Map<String, String> values) {
+    cluster
+        .client
+        .resource(
+            new SecretBuilder()
+                .withNewMetadata()
+                .withNamespace(Chart.NAMESPACE)
+                .withName(name)
+                .endMetadata()
+                .withStringData(values)
+                .build())
+        .createOr(NonDeletingOperation::update);
   }
 }

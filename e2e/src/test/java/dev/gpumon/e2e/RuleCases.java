@@ -3,6 +3,7 @@ package dev.gpumon.e2e;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.gpumon.api.GpuMonitoringSpec;
@@ -124,13 +125,23 @@ final class RuleCases {
   /** Whatever fired at any time, among the alerts that match, must be exactly what was expected. */
   void check(Path dir, String spec, String alertNames) {
     values.forEach((name, text) -> series.addObject().put("series", name).put("values", text));
-    Path rules =
-        Disk.write(
-            dir.resolve("rules.yaml"),
-            Kube.SERIALIZATION.asYaml(
-                Rules.of(
-                    Settings.of(
-                        Kube.SERIALIZATION.unmarshal("---\n" + spec, GpuMonitoringSpec.class)))));
+    JsonNode all =
+        Documents.JSON.valueToTree(
+            Rules.of(
+                Settings.of(
+                    Kube.SERIALIZATION.unmarshal("---\n" + spec, GpuMonitoringSpec.class))));
+    // A long case is slow with every rule, so those that it cannot see are left out.
+    List<JsonNode> groups = all.findValues("rules");
+    groups.forEach(
+        group ->
+            ((ArrayNode) group)
+                .removeIf(
+                    rule -> rule.has("alert") && !rule.path("alert").asText().matches(alertNames)));
+    String used = String.join(" ", all.findValuesAsText("expr"));
+    groups.forEach(
+        group ->
+            ((ArrayNode) group).removeIf(rule -> !used.contains(rule.path("record").asText())));
+    Path rules = Disk.write(dir.resolve("rules.yaml"), Kube.SERIALIZATION.asYaml(all));
     ObjectNode file = Documents.JSON.createObjectNode().put("evaluation_interval", "1m");
     file.putArray("rule_files").add(rules.toString());
     file.putArray("group_eval_order")

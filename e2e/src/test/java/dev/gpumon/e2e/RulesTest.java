@@ -11,6 +11,8 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /**
  * Every rule under promtool. Each node is one case; a name that ends in "almost" is a near miss.
@@ -18,6 +20,7 @@ import org.junit.jupiter.api.io.TempDir;
 class RulesTest {
   private static final String OF_THE_OPERATOR =
       "GpuNodesSilent|GpuOperatorNotScraped|GpuRolloutFailed|GpuClusterCheckFailed";
+  private static final String OF_NO_NODE = "(GpuForwarding|Slurm|BeeGfs).+";
   @TempDir Path dir;
 
   @Test
@@ -269,6 +272,92 @@ class RulesTest {
                 + " {name: IsTooSoon, metric: GpuTemperature, operator: Below, threshold: 99, for:"
                 + " 1h}]}}",
             "Is.+");
+  }
+
+  @Test
+  void aForwarderThatFallsBehindOrIsRefusedIsReported() {
+    String pending = "vmagent_remotewrite_pending_data_bytes{job='gpumon-forwarder'}";
+    String requests = "vmagent_remotewrite_requests_total{job='gpumon-forwarder',status_code='%s'}";
+    operated(30)
+        .with(pending, minute -> 50_000.0 * minute)
+        .with(requests.formatted("400"), minute -> minute)
+        .fires("GpuForwardingBacklog", "GpuForwardingRejected")
+        .check(dir, "{}", OF_NO_NODE);
+    operated(30)
+        .with(pending, minute -> minute > 5 && minute < 15 ? 1e6 : 0)
+        .with(requests.formatted("2XX"), minute -> minute)
+        .with(requests.formatted("400"), 3)
+        .with(pending.replace("gpumon-forwarder", "theirs"), 1e9)
+        .check(dir, "{}", OF_NO_NODE);
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "5, 95, 0, SlurmBacklog",
+    "5, 10, 95, SlurmBacklog",
+    "5, 85, 85,",
+    "0, 95, 95,",
+    "0, 20, 20, SlurmOversized",
+    "0, 20, 35,",
+    "0, 35, 20,",
+    "1, 20, 20,"
+  })
+  void aSlurmClusterIsTooSmallOrTooLarge(int pending, int cpus, int gpus, String alert) {
+    operated(730)
+        .with("slurm_jobs_pending", pending)
+        .with("slurm_jobs_cpus_alloc", cpus)
+        .with("slurm_jobs_gpus_alloc", gpus)
+        .with("gpumon_slurm_cpus_up", 100)
+        .with("gpumon_slurm_gpus_up", 100)
+        .fires(Stream.ofNullable(alert).toArray(String[]::new))
+        .check(dir, "{}", OF_NO_NODE);
+  }
+
+  @Test
+  void slurmsFaultsAreReportedOnceTheyLast() {
+    String down = "gpumon_slurm_nodes{state='down'}";
+    String up = "gpumon_slurm_source_up{source='slurmrestd'}";
+    String quota = "gpumon_beegfs_quota_used_ratio{group='a',pool='p'}";
+    operated(40)
+        .with(down, 1)
+        .with(up, 0)
+        .with(quota, 0.95)
+        .fires("SlurmNodesDown", "SlurmCollectorFailing", "BeeGfsQuotaNearlyFull")
+        .check(dir, "{}", OF_NO_NODE);
+    operated(40)
+        .with("gpumon_beegfs_quota_stale", 1)
+        .fires("SlurmCollectorFailing")
+        .check(dir, "{}", OF_NO_NODE);
+    operated(40)
+        .with(down, minute -> minute < 20 ? 1 : 0)
+        .with(up, minute -> minute % 5 == 0 ? 1 : 0)
+        .with(quota, 0.89)
+        .with("gpumon_beegfs_quota_stale", 0)
+        .check(dir, "{}", OF_NO_NODE);
+  }
+
+  @Test
+  void slurmsAllocationsFeedTheIdleDiagnoses() {
+    RuleCases cases = operated(150);
+    Stream.of("held", "free", "unknown")
+        .forEach(
+            name ->
+                cases
+                    .node(name)
+                    .utilization(minute -> 0)
+                    .without("gpumon_gpu_allocated_ratio")
+                    .without("gpumon_container_gpu_allocated_ratio")
+                    .with("slurm_node_gpus_alloc{$N}", name.equals("free") ? 0 : 1)
+                    .with(
+                        "gpumon_slurm_job_gpu_info{$N,gpu='0',slurm_job='7'}",
+                        minute -> name.equals("held") ? 1 : Double.NaN)
+                    .fires(
+                        name.equals("held")
+                            ? new String[] {"GpuWorkNotOnGpu", "GpuLowUtilization"}
+                            : name.equals("free")
+                                ? new String[] {"GpuIdleCapacity"}
+                                : new String[0]));
+    cases.check(dir, "{}", ".+");
   }
 
   @Test

@@ -20,4 +20,9 @@ public record CheckResult(
       return name().toLowerCase(Locale.ROOT);
     }
   }
+
+  /** For a check that has not run since this process started. */
+  public static CheckResult pending(String check) {
+    return new CheckResult(check, Result.UNKNOWN, "not checked yet");
+  }
 }

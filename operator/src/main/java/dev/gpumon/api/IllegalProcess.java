@@ -64,4 +64,30 @@ public record IllegalProcess(
         firstSeen,
         time);
   }
+
+  /** For a cache: a fleet's findings say mostly the same, so they share their texts. */
+  public IllegalProcess shared() {
+    return new IllegalProcess(
+        id,
+        pid,
+        name.intern(),
+        gpuUuid.intern(),
+        gpuIndex,
+        gpuInstance,
+        owner.intern(),
+        shared(namespace),
+        shared(pod),
+        shared(podUid),
+        shared(container),
+        reason.intern(),
+        message.intern(),
+        fix.intern(),
+        shared(gpuHolder),
+        firstSeen.intern(),
+        lastSeen);
+  }
+
+  private static @Nullable String shared(@Nullable String text) {
+    return text == null ? null : text.intern();
+  }
 }

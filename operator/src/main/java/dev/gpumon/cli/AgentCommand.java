@@ -5,6 +5,7 @@ import dev.gpumon.agent.ConfigFile;
 import dev.gpumon.agent.cluster.LiveWorkloads;
 import dev.gpumon.agent.cluster.OwnNode;
 import dev.gpumon.agent.cluster.SavedWorkloads;
+import dev.gpumon.agent.cluster.Unread;
 import dev.gpumon.agent.cluster.Workloads;
 import dev.gpumon.agent.health.Health;
 import dev.gpumon.agent.metrics.AgentMetrics;
@@ -125,7 +126,7 @@ final class AgentCommand implements Callable<Integer> {
     String advice = "outside the pods of its DaemonSet, run the agent with --standalone";
     String nodeName = Arguments.environment("NODE_NAME", advice);
     String podName = Arguments.environment("POD_NAME", advice);
-    try (KubernetesClient client = Kube.connect(null);
+    try (KubernetesClient client = Kube.connect(null, Kube.serialization(Unread.FIELDS));
         var node = new OwnNode(client, nodeName);
         var workloads = new LiveWorkloads(client, nodeName, kubeletSocket, clock);
         var reporter = new ReportWriter(client, node, nodeName, podName, clock)) {

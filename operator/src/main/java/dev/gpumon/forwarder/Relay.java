@@ -161,6 +161,10 @@ public final class Relay implements AutoCloseable {
         + "\n";
   }
 
+  int port() {
+    return server.getAddress().getPort();
+  }
+
   @Override
   public void close() {
     server.stop(0);

@@ -154,7 +154,7 @@ public final class ZabbixTemplate {
     trigger(
         valued(
             quotas.putArray("item_prototypes"),
-            "BeeGFS quota used by {#GROUP} {#POOL}",
+            "BeeGFS quota used by {#GROUP} [{#POOL}]",
             "gpumon.quota[\"{#GROUP}\",\"{#POOL}\"]",
             Metric.QUOTA_RATIO.id() + "{group=\"{#GROUP}\",pool=\"{#POOL}\"}",
             "%"),

@@ -1,5 +1,6 @@
 package dev.gpumon.support;
 
+import com.fasterxml.jackson.annotation.JsonIgnoreProperties;
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import io.fabric8.kubernetes.api.model.HasMetadata;
@@ -23,6 +24,8 @@ import io.fabric8.kubernetes.client.informers.cache.ItemStore;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
+import java.util.Map;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
@@ -32,22 +35,37 @@ import org.slf4j.LoggerFactory;
 
 /** How every command talks to the API server. */
 public final class Kube {
-  /** Ignores unknown fields, so that a CRD newer than this program cannot stop a watch. */
-  public static final KubernetesSerialization SERIALIZATION =
-      new KubernetesSerialization(
-          new ObjectMapper().disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES), false);
+  public static final KubernetesSerialization SERIALIZATION = serialization(Map.of());
 
   private static final String KEPT = "kept";
 
-  static {
-    // A watch learns that it has expired from a Status; without this it would retry for ever.
-    SERIALIZATION.registerKubernetesResource("v1", "Status", Status.class);
-  }
-
   private Kube() {}
+
+  /**
+   * Skips the named fields, and ignores unknown ones, so that a CRD newer than this program cannot
+   * stop a watch.
+   */
+  public static KubernetesSerialization serialization(Map<Class<?>, Set<String>> skipped) {
+    ObjectMapper mapper =
+        new ObjectMapper().disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES);
+    skipped.forEach(
+        (type, fields) ->
+            mapper
+                .configOverride(type)
+                .setIgnorals(JsonIgnoreProperties.Value.forIgnoredProperties(fields)));
+    var serialization = new KubernetesSerialization(mapper, false);
+    // A watch learns that it has expired from a Status; without this it would retry for ever.
+    serialization.registerKubernetesResource("v1", "Status", Status.class);
+    return serialization;
+  }
 
   /** A client from the kubeconfig or the pod's service account. It gives up soon: callers retry. */
   public static KubernetesClient connect(@Nullable String context) {
+    return connect(context, SERIALIZATION);
+  }
+
+  public static KubernetesClient connect(
+      @Nullable String context, KubernetesSerialization serialization) {
     Config config = Config.autoConfigure(context);
     if (context != null
         && (config.getCurrentContext() == null
@@ -60,7 +78,7 @@ public final class Kube {
     config.setRequestRetryBackoffLimit(2);
     return new KubernetesClientBuilder()
         .withConfig(config)
-        .withKubernetesSerialization(SERIALIZATION)
+        .withKubernetesSerialization(serialization)
         .build();
   }
 

@@ -6,8 +6,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.gpumon.testing.Committed;
 import dev.gpumon.testing.Run;
 import java.io.IOException;
+import java.util.stream.Stream;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class GeneratedRenderTest {
   @ParameterizedTest
@@ -30,5 +32,25 @@ class GeneratedRenderTest {
                 "  ...\n")
             .replaceAll("(?s)(\\.json: )[|\"].*?\n(?=---|\\z)", "$1...\n");
     Committed.check("operator/src/test/golden/" + golden + ".yaml", withoutDashboard);
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "forward-to-nebius",
+        "forward-to-prometheus",
+        "forward-with-unified-agent",
+        "slurm"
+      })
+  void whatASampleAddsMatchesTheGoldenFile(String sample) throws IOException {
+    Run run =
+        Run.gpumon("render", "-f", "config/samples/" + sample + ".yaml", "--image=gpumon:test");
+
+    assertThat(run.code()).as(run.err()).isZero();
+    Committed.check(
+        "operator/src/test/golden/" + sample + ".yaml",
+        Stream.of(run.out().split("(?m)^(?=---$)", -1))
+            .filter(object -> object.matches("(?s).*\n  name: \"gpumon-(forwarder|slurm)\".*"))
+            .collect(joining()));
   }
 }

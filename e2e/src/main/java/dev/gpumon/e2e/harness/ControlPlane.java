@@ -8,6 +8,7 @@ import dev.gpumon.agent.gpu.Sysfs;
 import dev.gpumon.controller.observe.Kind;
 import dev.gpumon.support.Kube;
 import dev.gpumon.support.Resources;
+import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientBuilder;
@@ -20,7 +21,9 @@ import java.util.ArrayDeque;
 import java.util.Base64;
 import java.util.Deque;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.UUID;
 import java.util.stream.Stream;
 
@@ -39,6 +42,7 @@ public final class ControlPlane implements AutoCloseable {
   private final int etcdPort = Programs.freePort();
   private final Thread cleaner = new Thread(this::clean);
   private final Deque<AutoCloseable> dependents = new ArrayDeque<>();
+  private final Process controllers;
   private Process apiServer;
 
   /** On a free port of loopback. */
@@ -78,6 +82,7 @@ public final class ControlPlane implements AutoCloseable {
         List.of(
             tool("etcd"),
             "--data-dir=" + dir.resolve("etcd"),
+            "--unsafe-no-fsync",
             "--listen-client-urls=" + etcd,
             "--advertise-client-urls=" + etcd,
             "--listen-peer-urls=" + peer,
@@ -85,18 +90,19 @@ public final class ControlPlane implements AutoCloseable {
             "--initial-cluster=default=" + peer));
     apiServer = launchApiServer();
     // The simulated node sends no heartbeat, and must not be evicted for it.
-    programs.start(
-        "controllers",
-        List.of(
-            tool("kube-controller-manager"),
-            "--kubeconfig=" + kubeconfig,
-            "--leader-elect=false",
-            "--secure-port=0",
-            "--controllers=*,-node-lifecycle-controller",
-            "--root-ca-file=" + certificate(),
-            "--service-account-private-key-file=" + dir.resolve("signing.key"),
-            "--flex-volume-plugin-dir=" + dir.resolve("flex"),
-            "--kube-api-qps=200"));
+    controllers =
+        programs.start(
+            "controllers",
+            List.of(
+                tool("kube-controller-manager"),
+                "--kubeconfig=" + kubeconfig,
+                "--leader-elect=false",
+                "--secure-port=0",
+                "--controllers=*,-node-lifecycle-controller",
+                "--root-ca-file=" + certificate(),
+                "--service-account-private-key-file=" + dir.resolve("signing.key"),
+                "--flex-volume-plugin-dir=" + dir.resolve("flex"),
+                "--kube-api-qps=200"));
     Config config = Config.fromKubeconfig(kubeconfig.toFile());
     config.setHttpsProxy(null);
     client =
@@ -150,17 +156,33 @@ public final class ControlPlane implements AutoCloseable {
     apiServer = launchApiServer();
   }
 
-  /** A kubeconfig with only the rights of a service account. */
-  public Path kubeconfigOf(String namespace, String serviceAccount) {
-    return kubeconfig(
-        serviceAccount,
-        client
-            .serviceAccounts()
-            .inNamespace(namespace)
-            .withName(serviceAccount)
-            .tokenRequest()
-            .getStatus()
-            .getToken());
+  /** The variables by which a program finds what a kubelet would have mounted into this pod. */
+  public Map<String, String> credentialsOf(Pod pod) {
+    String token =
+        kubectl(
+            "create",
+            "token",
+            pod.getSpec().getServiceAccountName(),
+            "--namespace=" + pod.getMetadata().getNamespace(),
+            "--duration=24h",
+            "--bound-object-kind=Pod",
+            "--bound-object-name=" + pod.getMetadata().getName());
+    return Map.of(
+        "KUBECONFIG",
+        dir.resolve("none").toString(),
+        "KUBERNETES_SERVICE_HOST",
+        address,
+        "KUBERNETES_SERVICE_PORT",
+        String.valueOf(port),
+        "KUBERNETES_CERTS_CA_FILE",
+        certificate().toString(),
+        "KUBERNETES_AUTH_SERVICEACCOUNT_TOKEN",
+        Disk.write(dir.resolve(pod.getMetadata().getUid() + ".token"), token.strip()).toString());
+  }
+
+  /** For a benchmark that makes a DaemonSet's pods by hand. */
+  public void stopControllers() {
+    controllers.destroyForcibly().onExit().join();
   }
 
   public String kubectl(String... arguments) {
@@ -282,5 +304,14 @@ public final class ControlPlane implements AutoCloseable {
       programs.close();
       Disk.delete(dir);
     }
+  }
+
+  /** Every write by our service accounts so far, but for the leader's lease. */
+  public List<String> writes() {
+    return audit().stream()
+        .filter(entry -> !Set.of("get", "list", "watch").contains(entry.path("verb").asText()))
+        .map(entry -> entry.path("verb").asText() + " " + entry.path("requestURI").asText())
+        .filter(write -> !write.contains("/leases"))
+        .toList();
   }
 }

@@ -1,5 +1,7 @@
 package dev.gpumon.e2e.harness;
 
+import com.sun.net.httpserver.HttpExchange;
+import java.io.IOException;
 import java.net.URI;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
@@ -50,5 +52,31 @@ public final class Http {
                     ? Optional.of(response.body())
                     : Optional.<String>empty())
         .join();
+  }
+
+  /** Answers a request with what the server at this address says to it, or 503. */
+  public static void pass(HttpExchange exchange, String address) throws IOException {
+    var request =
+        HttpRequest.newBuilder(URI.create("http://" + address + exchange.getRequestURI()))
+            .method(
+                exchange.getRequestMethod(),
+                HttpRequest.BodyPublishers.ofByteArray(exchange.getRequestBody().readAllBytes()));
+    exchange
+        .getRequestHeaders()
+        .forEach(
+            (name, values) -> {
+              if (name.matches("(?i)x-.*|accept|content-(type|encoding)")) {
+                request.header(name, values.get(0));
+              }
+            });
+    HttpResponse<byte[]> response =
+        CLIENT
+            .sendAsync(request.build(), HttpResponse.BodyHandlers.ofByteArray())
+            .exceptionally(down -> null)
+            .join();
+    byte[] body = response == null ? new byte[0] : response.body();
+    exchange.sendResponseHeaders(
+        response == null ? 503 : response.statusCode(), body.length == 0 ? -1 : body.length);
+    exchange.getResponseBody().write(body);
   }
 }

@@ -18,7 +18,7 @@ public final class Scrape {
   private static final Pattern LABEL =
       Pattern.compile("(\\w+)=\"((?:[^\"\\\\]++|\\\\[\"\\\\n])*+)\",?");
   private static final Pattern LINE =
-      Pattern.compile("(\\w+)(?:\\{((?:\\w+=\"(?:[^\"\\\\]++|\\\\[\"\\\\n])*+\",?)*+)})? (\\S+)");
+      Pattern.compile("(\\w+)(?:\\{((?:\\w+=\"(?:[^\"\\\\]++|\\\\[\"\\\\n])*+\",? ?)*+)})? (\\S+)");
 
   public record Series(String name, Map<String, String> labels) {}
 

@@ -1,23 +1,25 @@
 package dev.gpumon.e2e.standin;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import dev.gpumon.e2e.harness.ControlPlane;
 import dev.gpumon.e2e.harness.Disk;
 import dev.gpumon.e2e.harness.Http;
 import dev.gpumon.e2e.harness.Programs;
-import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.Container;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.Volume;
 import io.fabric8.kubernetes.api.model.VolumeMount;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Base64;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /**
  * A pod of our image, as a local process of the real jar: with the pod's arguments, environment and
@@ -36,7 +38,7 @@ public final class GpumonPod implements SimulatedPod {
   private volatile Process process;
   private boolean ready;
 
-  GpumonPod(ControlPlane cluster, Pod pod, FakeHost host) {
+  public GpumonPod(ControlPlane cluster, Pod pod, FakeHost host) {
     this.cluster = cluster;
     this.pod = pod;
     this.container = pod.getSpec().getContainers().get(0);
@@ -59,15 +61,19 @@ public final class GpumonPod implements SimulatedPod {
                         ? variable.getValue()
                         : requireNonNull(
                             fields.get(variable.getValueFrom().getFieldRef().getFieldPath()))));
-    env.put(
-        "KUBECONFIG",
-        cluster
-            .kubeconfigOf(pod.getMetadata().getNamespace(), pod.getSpec().getServiceAccountName())
-            .toString());
+    env.putAll(cluster.credentialsOf(pod));
+    // A JVM in a container takes its limit for the machine's memory.
+    Optional.ofNullable(container.getResources().getLimits().get("memory"))
+        .ifPresent(
+            limit ->
+                env.merge(
+                    "JAVA_TOOL_OPTIONS",
+                    " -XX:MaxRAM=" + limit.getNumericalAmount().longValue(),
+                    String::concat));
     command =
         Programs.gpumon(
             container.getArgs().stream().map(argument -> localize(argument, host)).toList());
-    syncConfigMaps();
+    syncVolumes();
     process = launch();
   }
 
@@ -97,27 +103,52 @@ public final class GpumonPod implements SimulatedPod {
     return VARIABLE.matcher(argument).replaceAll(match -> requireNonNull(env.get(match.group(1))));
   }
 
-  private void syncConfigMaps() {
+  private void syncVolumes() {
+    String namespace = pod.getMetadata().getNamespace();
     for (Volume volume : pod.getSpec().getVolumes()) {
-      ConfigMap map =
-          volume.getConfigMap() == null
-              ? null
-              : cluster
-                  .client
-                  .configMaps()
-                  .inNamespace(pod.getMetadata().getNamespace())
-                  .withName(volume.getConfigMap().getName())
-                  .get();
-      Optional.ofNullable(map)
-          .map(ConfigMap::getData)
-          .orElse(Map.of())
-          .forEach(
-              (key, text) -> {
-                Path file = dir.resolve(volume.getName()).resolve(key);
-                if (!Files.exists(file) || !Disk.read(file).equals(text)) {
-                  Disk.write(file, text);
-                }
-              });
+      if (volume.getConfigMap() != null) {
+        Optional.ofNullable(
+                cluster
+                    .client
+                    .configMaps()
+                    .inNamespace(namespace)
+                    .withName(volume.getConfigMap().getName())
+                    .get())
+            .ifPresent(map -> map.getData().forEach((key, text) -> keep(volume, key, text)));
+      } else if (volume.getProjected() != null) {
+        volume.getProjected().getSources().stream()
+            .flatMap(source -> Stream.ofNullable(source.getSecret()))
+            .forEach(
+                source ->
+                    Optional.ofNullable(
+                            cluster
+                                .client
+                                .secrets()
+                                .inNamespace(namespace)
+                                .withName(source.getName())
+                                .get())
+                        .ifPresent(
+                            secret ->
+                                source
+                                    .getItems()
+                                    .forEach(
+                                        item ->
+                                            keep(
+                                                volume,
+                                                item.getPath(),
+                                                new String(
+                                                    Base64.getDecoder()
+                                                        .decode(
+                                                            secret.getData().get(item.getKey())),
+                                                    UTF_8)))));
+      }
+    }
+  }
+
+  private void keep(Volume volume, String name, String text) {
+    Path file = dir.resolve(volume.getName()).resolve(name);
+    if (!Files.exists(file) || !Disk.read(file).equals(text)) {
+      Disk.write(file, text);
     }
   }
 
@@ -130,8 +161,9 @@ public final class GpumonPod implements SimulatedPod {
       ready = false;
       process = launch();
     }
-    syncConfigMaps();
-    ready = ready || Http.get(address, "/readyz").isPresent();
+    syncVolumes();
+    ready =
+        (ready && container.getStartupProbe() != null) || Http.get(address, "/readyz").isPresent();
     return ready ? State.READY : State.STARTING;
   }
 

@@ -52,6 +52,9 @@ public final class SimulatedNode implements AutoCloseable {
    */
   public volatile Duration headStart = Duration.ofMinutes(1);
 
+  /** While set, no pod is started, restarted or reported on. */
+  public volatile boolean paused;
+
   private final Set<String> names = ConcurrentHashMap.newKeySet();
   private final ControlPlane cluster;
   private final KubernetesClient client;
@@ -123,13 +126,16 @@ public final class SimulatedNode implements AutoCloseable {
   }
 
   private void sync() {
+    if (paused) {
+      return;
+    }
     List<Pod> all = pods.getStore().list();
     Set<String> uids = all.stream().map(pod -> pod.getMetadata().getUid()).collect(toSet());
     running.keySet().stream().filter(uid -> !uids.contains(uid)).forEach(this::stop);
     for (Pod pod : all) {
       try {
         sync(pod);
-      } catch (KubernetesClientException e) {
+      } catch (KubernetesClientException | IllegalStateException e) {
         // The cache is behind, or the API server is away; the next pass tries again.
       }
     }

@@ -15,6 +15,8 @@ import io.fabric8.kubernetes.api.model.ObjectReferenceBuilder;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.time.Clock;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -31,10 +33,15 @@ public final class Events {
   /** Findings past this wait for the next reconcile. */
   private static final int MAX_FINDINGS_PER_PASS = 20;
 
+  private static final int MAX_FINDINGS_PER_WINDOW = 300;
+  private static final Duration WINDOW = Duration.ofMinutes(5);
+
   private final KubernetesClient client;
   private final Clock clock;
   private final Runnable onWrite;
-  private final Set<String> announced = new HashSet<>();
+  private final Set<Key> announced = new HashSet<>();
+  private Instant windowEnd = Instant.MIN;
+  private int spent;
 
   public Events(KubernetesClient client, Clock clock, Runnable onWrite) {
     this.client = client;
@@ -55,34 +62,51 @@ public final class Events {
    * raise.
    */
   public boolean announce(GpuMonitoring resource, List<Fleet.Located> findings) {
+    if (clock.instant().isAfter(windowEnd)) {
+      windowEnd = clock.instant().plus(WINDOW);
+      spent = 0;
+    }
+    List<Fleet.Located> fresh =
+        findings.stream().filter(finding -> !announced.contains(key(finding))).toList();
     announced.retainAll(findings.stream().map(Events::key).collect(toSet()));
-    findings.stream()
-        .filter(finding -> !announced.contains(key(finding)))
-        .limit(MAX_FINDINGS_PER_PASS)
-        .toList()
-        .forEach(
-            finding -> {
-              IllegalProcess process = finding.process();
-              ObjectReference subject =
-                  process.pod() == null
-                      ? reference(resource)
-                      : new ObjectReferenceBuilder()
-                          .withApiVersion("v1")
-                          .withKind("Pod")
-                          .withNamespace(process.namespace())
-                          .withName(process.pod())
-                          .withUid(process.podUid())
-                          .build();
-              if (create(
-                  subject,
-                  key(finding),
-                  "Warning",
-                  "IllegalGpuProcess",
-                  process.reason() + " on node " + finding.node() + ": " + process.sentence())) {
-                announced.add(key(finding));
-              }
-            });
-    return findings.stream().map(Events::key).allMatch(announced::contains);
+    int tries = 0;
+    for (Fleet.Located finding : fresh) {
+      if (spent >= MAX_FINDINGS_PER_WINDOW) {
+        if (spent++ == MAX_FINDINGS_PER_WINDOW) {
+          warn(
+              resource,
+              "TooManyFindings",
+              "New findings get no Event until "
+                  + Kube.timestamp(windowEnd)
+                  + ". kubectl gpumon ps lists them all.");
+        }
+      } else if (++tries > MAX_FINDINGS_PER_PASS || !raise(resource, finding)) {
+        return false;
+      }
+      announced.add(key(finding));
+    }
+    return true;
+  }
+
+  private boolean raise(GpuMonitoring resource, Fleet.Located finding) {
+    IllegalProcess process = finding.process();
+    ObjectReference subject =
+        process.pod() == null
+            ? reference(resource)
+            : new ObjectReferenceBuilder()
+                .withApiVersion("v1")
+                .withKind("Pod")
+                .withNamespace(process.namespace())
+                .withName(process.pod())
+                .withUid(process.podUid())
+                .build();
+    spent++;
+    return create(
+        subject,
+        finding.node() + "/" + process.id() + "/" + process.firstSeen(),
+        "Warning",
+        "IllegalGpuProcess",
+        process.reason() + " on node " + finding.node() + ": " + process.sentence());
   }
 
   private void raise(GpuMonitoring resource, String type, String reason, String message) {
@@ -124,8 +148,10 @@ public final class Events {
     return true;
   }
 
-  private static String key(Fleet.Located finding) {
-    return finding.node() + "/" + finding.process().id() + "/" + finding.process().firstSeen();
+  private record Key(String node, String id, String firstSeen) {}
+
+  private static Key key(Fleet.Located finding) {
+    return new Key(finding.node(), finding.process().id(), finding.process().firstSeen());
   }
 
   private static ObjectReference reference(GpuMonitoring resource) {

@@ -46,14 +46,27 @@ final class ClusterProbe {
         Stream.of(Check.PodsRunning, Check.ControlPlane)
             .filter(check -> !disabled.contains(check))
             .collect(toSet());
-    return results.stream()
-        .filter(result -> wanted.contains(Check.valueOf(result.check())))
+    List<CheckResult> known = results;
+    return wanted.stream()
+        .sorted()
+        .map(Check::name)
+        .map(
+            name ->
+                known.stream()
+                    .filter(result -> result.check().equals(name))
+                    .findFirst()
+                    .orElse(CheckResult.pending(name)))
         .toList();
   }
 
   void runIfDue() {
     Instant start = Instant.now();
-    if (!wanted.isEmpty() && start.isAfter(next)) {
+    if (!wanted.isEmpty()
+        && (start.isAfter(next)
+            || !results.stream()
+                .map(result -> Check.valueOf(result.check()))
+                .toList()
+                .containsAll(wanted))) {
       List<CheckResult> fresh =
           wanted.stream()
               .sorted()

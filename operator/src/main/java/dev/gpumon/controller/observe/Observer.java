@@ -7,6 +7,7 @@ import dev.gpumon.api.CheckResult;
 import dev.gpumon.api.Fleet;
 import dev.gpumon.api.GpuMonitoring;
 import dev.gpumon.api.GpuNodeReport;
+import dev.gpumon.api.IllegalProcess;
 import dev.gpumon.api.Names;
 import dev.gpumon.api.NodeFacts;
 import dev.gpumon.api.NodeStatus;
@@ -58,9 +59,13 @@ public final class Observer extends AbstractEventSource<Void, GpuMonitoring> {
   /** Changes that come within this time share a reconcile. */
   private static final long BATCH_MILLIS = 200;
 
+  /** A large fleet is never still, and this bounds the writes of status. */
+  private static final long FLEET_BATCH_MILLIS = 1000;
+
   private final ScheduledExecutorService timer =
       Executors.newSingleThreadScheduledExecutor(Threads.named("observer"));
-  private final AtomicBoolean triggered = new AtomicBoolean();
+  private final Runnable changed = batched(BATCH_MILLIS);
+  private final Runnable fleetChanged = batched(FLEET_BATCH_MILLIS);
   private final List<SharedIndexInformer<? extends HasMetadata>> informers = new ArrayList<>();
   private final SharedIndexInformer<ConfigMap> configMaps;
   private final SharedIndexInformer<DaemonSet> daemonSets;
@@ -139,15 +144,15 @@ public final class Observer extends AbstractEventSource<Void, GpuMonitoring> {
                     objects.inNamespace(namespace).withLabel(Names.COMPONENT_LABEL);
               };
             },
-            this::changed);
-    namedMaps = new NamedObjects<>(client, ConfigMap.class, this::changed);
-    secrets = new NamedObjects<>(client, Secret.class, this::changed);
+            changed);
+    namedMaps = new NamedObjects<>(client, ConfigMap.class, changed);
+    secrets = new NamedObjects<>(client, Secret.class, changed);
     deployments =
         informer(
             client.apps().deployments().inNamespace(namespace).withLabel(Names.COMPONENT_LABEL),
             Kube.pruned(object -> object));
     stackReader = new StackReader(client);
-    probe = new ClusterProbe(client, this::changed);
+    probe = new ClusterProbe(client, changed);
   }
 
   /** {@code settings} is null where the spec is broken or no longer counts. */
@@ -230,7 +235,9 @@ public final class Observer extends AbstractEventSource<Void, GpuMonitoring> {
     informers.forEach(
         informer ->
             Kube.startWatching(
-                informer, informer.getApiTypeClass().getSimpleName(), this::changed));
+                informer,
+                informer.getApiTypeClass().getSimpleName(),
+                Set.of(nodes, agentPods, reports).contains(informer) ? fleetChanged : changed));
     optional.discover();
     if (!Threads.await(
         FIRST_LIST,
@@ -259,17 +266,21 @@ public final class Observer extends AbstractEventSource<Void, GpuMonitoring> {
     return Set.of();
   }
 
-  private void changed() {
-    if (!timer.isShutdown() && triggered.compareAndSet(false, true)) {
-      var unused =
-          timer.schedule(
-              () -> {
-                triggered.set(false);
-                getEventHandler().handleEvent(new Event(new ResourceID(Names.RESOURCE)));
-              },
-              BATCH_MILLIS,
-              TimeUnit.MILLISECONDS);
-    }
+  /** Asks for one reconcile, however often it is run within this time. */
+  private Runnable batched(long millis) {
+    var triggered = new AtomicBoolean();
+    return () -> {
+      if (!timer.isShutdown() && triggered.compareAndSet(false, true)) {
+        var unused =
+            timer.schedule(
+                () -> {
+                  triggered.set(false);
+                  getEventHandler().handleEvent(new Event(new ResourceID(Names.RESOURCE)));
+                },
+                millis,
+                TimeUnit.MILLISECONDS);
+      }
+    };
   }
 
   private <T extends HasMetadata> SharedIndexInformer<T> informer(
@@ -296,7 +307,7 @@ public final class Observer extends AbstractEventSource<Void, GpuMonitoring> {
                 null,
                 List.of(),
                 all.illegalProcessCount(),
-                List.copyOf(all.illegalProcesses()),
+                all.illegalProcesses().stream().map(IllegalProcess::shared).toList(),
                 List.of(),
                 Stream.ofNullable(all.health())
                     .flatMap(List::stream)

@@ -22,8 +22,9 @@ final class AgentPlanner {
   /** Sized for memory, not speed: docs/benchmarks.md. */
   private static final String JVM_OPTIONS =
       Pods.SMALL_JVM
-          + " -Xmn4m -Xmx48m -Xss512k -XX:CICompilerCount=1 -XX:MinHeapFreeRatio=15"
-          + " -XX:MaxHeapFreeRatio=30 -Djna.tmpdir=/tmp";
+          + " -Xmn2m -Xmx48m -Xss512k -XX:CICompilerCount=1 -XX:CompileThresholdScaling=8"
+          + " -XX:MinHeapFreeRatio=15 -XX:MaxHeapFreeRatio=30"
+          + " -Dsun.reflect.inflationThreshold=2147483647 -Djna.tmpdir=/tmp";
 
   private static final int PORT = 9402;
 

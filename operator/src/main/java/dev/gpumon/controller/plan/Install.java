@@ -30,7 +30,7 @@ public record Install(
         null,
         true,
         "/var/lib/kubelet",
-        "victoriametrics/vmagent:v1.110.0",
+        "victoriametrics/vmagent:v1.144.0",
         "cr.yandex/yc/unified-agent:latest",
         "/var/tmp");
   }

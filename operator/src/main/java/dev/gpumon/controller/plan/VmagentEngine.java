@@ -48,8 +48,14 @@ record VmagentEngine(
                 "-promscrape.config=" + ForwarderPlanner.CONFIG_FOLDER + "/config.yaml",
                 "-promscrape.kubernetesSDCheckInterval=5s",
                 "-httpListenAddr=:" + PORT,
+                // At the usual level it logs its flags, and so the headers.
+                "-loggerLevel=WARN",
                 "-envflag.enable")
-            .withEnv(Pods.fromField("NODE_NAME", "spec.nodeName"))
+            // As variables, these flags are ignored by a vmagent too old to know them.
+            .withEnv(
+                Pods.fromField("NODE_NAME", "spec.nodeName"),
+                new EnvVar("secret_flags", "remoteWrite.headers", null),
+                new EnvVar("remoteWrite_forcePromProto", "true", null))
             .withPorts(Pods.metricsPort(PORT))
             .withResources(forwarding.resources())
             .withReadinessProbe(Pods.probe("/health", 2, 3))

@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.joining;
 import dev.gpumon.api.CheckResult;
 import dev.gpumon.api.CheckResult.Result;
 import dev.gpumon.api.Fleet;
+import dev.gpumon.api.GpuMonitoringStatus;
 import dev.gpumon.api.HealthSpec.Check;
 import dev.gpumon.api.NodeFacts;
 import dev.gpumon.api.NodeStatus;
@@ -17,6 +18,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** The health checks as conditions. Pure. */
 public final class ClusterHealth {
@@ -76,7 +78,25 @@ public final class ClusterHealth {
                 + (unknown == 0 ? "" : " Some could not be made: the GpuNodeReports say why."));
   }
 
-  static Finding cluster(List<CheckResult> checks) {
+  /** An operator that has just started keeps its predecessor's word until it has its own. */
+  static Finding cluster(List<CheckResult> checks, @Nullable GpuMonitoringStatus before) {
+    return Statuses.find(before, "ClusterHealthy")
+        .filter(
+            old ->
+                !old.getStatus().equals("Unknown")
+                    && checks.stream()
+                        .anyMatch(each -> each.equals(CheckResult.pending(each.check()))))
+        .map(
+            old ->
+                new Finding(
+                    old.getType(),
+                    old.getStatus().equals("True"),
+                    old.getReason(),
+                    old.getMessage()))
+        .orElseGet(() -> cluster(checks));
+  }
+
+  private static Finding cluster(List<CheckResult> checks) {
     Result worst =
         checks.stream()
             .map(CheckResult::result)

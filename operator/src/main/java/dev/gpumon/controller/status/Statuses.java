@@ -52,7 +52,7 @@ public final class Statuses {
     findings.add(coverage(fleet));
     findings.add(illegal(fleet));
     findings.add(ClusterHealth.nodes(fleet));
-    findings.add(ClusterHealth.cluster(clusterChecks));
+    findings.add(ClusterHealth.cluster(clusterChecks, resource.getStatus()));
     int total = fleet.nodes().size();
     int full = fleet.count(Coverage.FULL);
     List<GpuMonitoringStatus.Finding> listed =

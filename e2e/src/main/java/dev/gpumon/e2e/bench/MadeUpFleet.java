@@ -1,0 +1,196 @@
+package dev.gpumon.e2e.bench;
+
+import dev.gpumon.api.CheckResult;
+import dev.gpumon.api.GpuNodeReport;
+import dev.gpumon.api.HealthSpec;
+import dev.gpumon.api.IllegalProcess;
+import dev.gpumon.api.Names;
+import dev.gpumon.api.NodeStatus;
+import dev.gpumon.e2e.harness.Chart;
+import dev.gpumon.support.Kube;
+import dev.gpumon.verdict.Reason;
+import io.fabric8.kubernetes.api.model.NodeBuilder;
+import io.fabric8.kubernetes.api.model.ObjectMetaBuilder;
+import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.api.model.PodBuilder;
+import io.fabric8.kubernetes.api.model.PodTemplateSpec;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.function.IntConsumer;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/**
+ * Nodes with their agent and exporter pods and reports, as objects in a real API server. Nothing
+ * runs on them.
+ */
+final class MadeUpFleet {
+  private final KubernetesClient client;
+  private final PodTemplateSpec agent;
+  private int size;
+
+  MadeUpFleet(KubernetesClient client) {
+    this.client = client;
+    agent =
+        client
+            .apps()
+            .daemonSets()
+            .inNamespace(Chart.NAMESPACE)
+            .withName(Names.AGENT)
+            .require()
+            .getSpec()
+            .getTemplate();
+  }
+
+  /** One node in twenty has findings. */
+  void growTo(int nodes) {
+    each(size, nodes, this::add);
+    size = nodes;
+  }
+
+  /** Every node reports as many findings as a report holds. */
+  void storm() {
+    each(0, size, number -> report(number, NodeStatus.MAX_PROCESSES));
+  }
+
+  void report(int number, int findings) {
+    String node = "node-" + number;
+    List<NodeStatus.GpuSummary> gpus =
+        IntStream.range(0, 8)
+            .mapToObj(
+                gpu ->
+                    new NodeStatus.GpuSummary(
+                        gpu,
+                        "GPU-" + new UUID(number, gpu),
+                        "NVIDIA H100 80GB HBM3",
+                        "580.1",
+                        80L << 30,
+                        "Exclusive"))
+            .toList();
+    Reason reason = Reason.VISIBLE_DEVICES_ENV;
+    var report = new GpuNodeReport();
+    report.setMetadata(new ObjectMetaBuilder().withName(node).build());
+    report.setStatus(
+        new NodeStatus(
+            "agent-" + node,
+            NodeStatus.Coverage.FULL,
+            List.of(),
+            8,
+            "Exclusive",
+            gpus,
+            findings,
+            IntStream.range(0, findings)
+                .mapToObj(
+                    i ->
+                        new IllegalProcess(
+                            (10_000 + i) + "-" + number + "-" + gpus.get(i % 8).uuid(),
+                            10_000 + i,
+                            "python",
+                            gpus.get(i % 8).uuid(),
+                            i % 8,
+                            null,
+                            "Job default/train-" + number,
+                            "default",
+                            "train-" + number + "-" + i / 4,
+                            new UUID(i / 4, number).toString(),
+                            "main",
+                            reason.id(),
+                            "has no GPU limit, and names devices in NVIDIA_VISIBLE_DEVICES",
+                            reason.fix(),
+                            null,
+                            "2026-01-01T00:00:00Z",
+                            null))
+                .toList(),
+            List.of(),
+            Stream.of(HealthSpec.Check.values())
+                .map(
+                    check ->
+                        new CheckResult(
+                            check.name(),
+                            CheckResult.Result.PASS,
+                            "nothing is wrong with any of the 8 GPUs"))
+                .toList(),
+            null));
+    client.resource(report).subresource("status").patch(Kube.apply("agent", true));
+  }
+
+  private void add(int number) {
+    String node = "node-" + number;
+    Map<String, String> labels =
+        new TreeMap<>(Map.of("nvidia.com/gpu.present", "true", "kubernetes.io/hostname", node));
+    IntStream.range(0, 80)
+        .forEach(label -> labels.put("feature.node.kubernetes.io/feature-" + label, "true"));
+    client
+        .resource(
+            new NodeBuilder()
+                .withNewMetadata()
+                .withName(node)
+                .withLabels(labels)
+                .endMetadata()
+                .withNewStatus()
+                .addNewCondition()
+                .withType("Ready")
+                .withStatus("True")
+                .endCondition()
+                .endStatus()
+                .build())
+        .create();
+    Map.of(
+            "agent-",
+            agent.getMetadata().getLabels(),
+            "exporter-",
+            Map.of("app", "nvidia-dcgm-exporter"))
+        .forEach(
+            (prefix, podLabels) -> {
+              Pod pod =
+                  client
+                      .resource(
+                          new PodBuilder()
+                              .withNewMetadata()
+                              .withNamespace(Chart.NAMESPACE)
+                              .withName(prefix + node)
+                              .withLabels(podLabels)
+                              .endMetadata()
+                              .withNewSpecLike(agent.getSpec())
+                              .withNodeName(node)
+                              .endSpec()
+                              .build())
+                      .create();
+              client
+                  .resource(
+                      new PodBuilder(pod)
+                          .editStatus()
+                          .withPhase("Running")
+                          .addNewCondition()
+                          .withType("Ready")
+                          .withStatus("True")
+                          .withLastTransitionTime("2026-01-01T00:00:00Z")
+                          .endCondition()
+                          .endStatus()
+                          .build())
+                  .updateStatus();
+            });
+    var report = new GpuNodeReport();
+    report.setMetadata(new ObjectMetaBuilder().withName(node).build());
+    client.resource(report).create();
+    report(number, number % 20 == 0 ? 1 : 0);
+  }
+
+  private static void each(int from, int to, IntConsumer action) {
+    ExecutorService workers = Executors.newFixedThreadPool(6);
+    try {
+      IntStream.range(from, to)
+          .mapToObj(number -> CompletableFuture.runAsync(() -> action.accept(number), workers))
+          .toList()
+          .forEach(CompletableFuture::join);
+    } finally {
+      workers.shutdownNow();
+    }
+  }
+}

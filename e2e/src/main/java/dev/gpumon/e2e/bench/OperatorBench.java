@@ -1,0 +1,205 @@
+package dev.gpumon.e2e.bench;
+
+import dev.gpumon.api.GpuMonitoring;
+import dev.gpumon.api.GpuMonitoringStatus;
+import dev.gpumon.api.Names;
+import dev.gpumon.api.NodeStatus;
+import dev.gpumon.controller.status.Statuses;
+import dev.gpumon.e2e.harness.Chart;
+import dev.gpumon.e2e.harness.ControlPlane;
+import dev.gpumon.e2e.harness.Wait;
+import dev.gpumon.e2e.standin.FakeHost;
+import dev.gpumon.e2e.standin.GpumonPod;
+import dev.gpumon.e2e.standin.Hardware;
+import dev.gpumon.e2e.standin.SimulatedNode;
+import dev.gpumon.support.Kube;
+import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.client.dsl.base.PatchContext;
+import io.fabric8.kubernetes.client.dsl.base.PatchType;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.BooleanSupplier;
+
+/** The operator as the chart runs it, on a real API server with 50, 500 and 5,000 nodes. */
+public final class OperatorBench {
+  private static final int MOST = 5000;
+
+  private final ControlPlane cluster;
+  private final Results results;
+  private final Pod pod;
+  private final FakeHost host;
+  private final MadeUpFleet fleet;
+  private GpumonPod operator;
+
+  private OperatorBench(ControlPlane cluster, Results results) {
+    this.cluster = cluster;
+    this.results = results;
+    try (var node = new SimulatedNode(cluster)) {
+      cluster.kubectl("label", "node", Hardware.NODE, "nvidia.com/gpu.present-");
+      new Chart(cluster, 4).install();
+      host = node.host;
+    }
+    cluster.stopControllers();
+    pod = cluster.client.pods().inNamespace(Chart.NAMESPACE).list().getItems().get(0);
+    fleet = new MadeUpFleet(cluster.client);
+    operator = new GpumonPod(cluster, pod, host);
+  }
+
+  /** An argument replaces the ten settled minutes. */
+  public static void main(String[] arguments) {
+    var results = new Results();
+    try (ControlPlane cluster = ControlPlane.onLoopback()) {
+      cluster.own(() -> cluster.keepLogs("bench"));
+      var bench = new OperatorBench(cluster, results);
+      double[] small = bench.measure(50);
+      for (int nodes : List.of(500, MOST)) {
+        double[] large = bench.measure(nodes);
+        results.atMost(
+            10,
+            nodes + " nodes: growth of time or memory, for ten times the nodes",
+            Math.max(large[0] / small[0], large[1] / small[1]),
+            "times");
+        small = large;
+      }
+      bench.settled(arguments.length > 0 ? Double.parseDouble(arguments[0]) : 10);
+      bench.storm();
+    }
+    results.exit();
+  }
+
+  /** Returns the time to start, and the memory. */
+  private double[] measure(int nodes) {
+    operator.stop();
+    fleet.growTo(nodes);
+    cluster.kubectl(
+        "patch",
+        "gpumonitoring",
+        Names.RESOURCE,
+        "--subresource=status",
+        "--type=json",
+        "--patch=[{op: add, path: /status, value: {}}]");
+    operator = new GpumonPod(cluster, pod, host);
+    double start =
+        until(
+            () ->
+                status().nodes() != null
+                    && status().nodes().fullySeen() == nodes
+                    && Statuses.find(status(), "Ready").orElseThrow().getStatus().equals("True"));
+    results.atMost(
+        nodes == 500 ? 10 : Double.POSITIVE_INFINITY,
+        nodes + " nodes: from the process's start to Ready",
+        start,
+        "s");
+    quiet();
+    List<Double> changes = new ArrayList<>();
+    List<Double> findings = new ArrayList<>();
+    for (int round = 1; round <= 5; round++) {
+      String interval = (nodes % 97 + round) + "s";
+      cluster
+          .client
+          .resources(GpuMonitoring.class)
+          .withName(Names.RESOURCE)
+          .patch(
+              PatchContext.of(PatchType.JSON_MERGE),
+              "{\"spec\": {\"agent\": {\"interval\": \"" + interval + "\"}}}");
+      changes.add(
+          until(
+              () ->
+                  cluster
+                      .client
+                      .configMaps()
+                      .inNamespace(Chart.NAMESPACE)
+                      .withName(Names.AGENT)
+                      .require()
+                      .getData()
+                      .toString()
+                      .contains(interval)));
+      Results.pause(2);
+      Integer count = nodes / 20 + (nodes % 20 > 0 ? 1 : 0) + round % 2;
+      fleet.report(1, round % 2);
+      findings.add(until(() -> count.equals(status().illegalProcesses())));
+      Results.pause(2);
+    }
+    fleet.report(1, 0);
+    results.atMost(
+        1, nodes + " nodes: a spec change is applied, slowest of 5", Collections.max(changes), "s");
+    results.atMost(
+        5,
+        nodes + " nodes: a changed report is in status, slowest of 5",
+        Collections.max(findings),
+        "s");
+    return new double[] {start, memory(nodes + " nodes")};
+  }
+
+  private void settled(double minutes) {
+    quiet();
+    long before = writes("");
+    Results.pause(minutes * 60);
+    results.atMost(
+        0,
+        "writes in " + minutes + " settled minutes, the leader's lease aside",
+        (double) (writes("") - before),
+        "");
+  }
+
+  private void storm() {
+    long events = writes("events");
+    long statuses = writes("status");
+    double seconds =
+        Results.seconds(
+            () -> {
+              fleet.storm();
+              Wait.until(
+                  "every finding",
+                  () ->
+                      Objects.equals(status().illegalProcesses(), MOST * NodeStatus.MAX_PROCESSES));
+              quiet();
+            });
+    results.say("storm: every node reports 20 findings, until all is quiet", seconds, "s");
+    results.atMost(
+        301 * Math.ceil(seconds / 300 + 1),
+        "storm: Events",
+        (double) (writes("events") - events),
+        "");
+    results.atMost(
+        1.5, "storm: writes of status", (writes("status") - statuses) / seconds, "a second");
+    results.atMost(
+        32, "storm: size of status", Kube.SERIALIZATION.asJson(status()).length() / 1024.0, "KiB");
+    var unused = memory("storm");
+  }
+
+  private double memory(String when) {
+    double peak = Results.mebibytes(operator.process(), "VmHWM");
+    results.atMost(256, when + ": peak resident memory", peak, "MiB");
+    return peak;
+  }
+
+  private void quiet() {
+    Wait.until(
+        "the writes to end",
+        () -> {
+          long before = writes("");
+          Results.pause(8);
+          return writes("") == before;
+        });
+  }
+
+  private long writes(String uriPart) {
+    return cluster.writes().stream().filter(write -> write.contains(uriPart)).count();
+  }
+
+  private static double until(BooleanSupplier condition) {
+    return Results.seconds(() -> Wait.until("the operator", condition));
+  }
+
+  private GpuMonitoringStatus status() {
+    return cluster
+        .client
+        .resources(GpuMonitoring.class)
+        .withName(Names.RESOURCE)
+        .require()
+        .getStatus();
+  }
+}

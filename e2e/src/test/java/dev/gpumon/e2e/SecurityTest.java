@@ -1,0 +1,213 @@
+package dev.gpumon.e2e;
+
+import static dev.gpumon.e2e.Probe.eventually;
+import static java.util.stream.Collectors.toMap;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.gpumon.e2e.harness.ControlPlane;
+import dev.gpumon.e2e.harness.Disk;
+import dev.gpumon.e2e.harness.Programs;
+import dev.gpumon.support.Documents;
+import dev.gpumon.support.Kube;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestInstance;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** What our pods and accounts may do, as a real API server judges it. Nothing runs. */
+@TestInstance(TestInstance.Lifecycle.PER_CLASS)
+class SecurityTest {
+  private static final String AGENT = "--as=system:serviceaccount:gpumon:gpumon-agent";
+  private static final String OPERATOR = "--as=system:serviceaccount:gpumon:gpumon-operator";
+  private ControlPlane cluster;
+  private List<JsonNode> chart;
+
+  @BeforeAll
+  void applyTheChart() {
+    cluster = ControlPlane.onLoopback();
+    cluster.kubectl("create", "-f", "crds");
+    Stream.of("gpumon", "gpu-operator", "restricted")
+        .forEach(name -> cluster.kubectl("create", "namespace", name));
+    cluster.kubectl(
+        "label", "namespace", "restricted", "pod-security.kubernetes.io/enforce=restricted");
+    String manifests =
+        cluster.programs.run(
+            Programs.tool("helm4"),
+            "template",
+            "gpumon",
+            "helm/gpu-monitoring",
+            "--namespace=gpumon",
+            "--kube-version=1.34.0",
+            "--set=gpuMonitoring.create=false,networkPolicy.enabled=true,imagePullSecrets[0].name=mine,admissionPolicies.exporterNamespaces={gpu-operator}");
+    cluster.apply("test", manifests);
+    chart = Documents.objects(Disk.write(cluster.dir.resolve("chart.yaml"), manifests));
+    Stream.of("view", "edit")
+        .forEach(
+            role ->
+                cluster.kubectl(
+                    "create",
+                    "clusterrolebinding",
+                    "may-" + role,
+                    "--clusterrole=gpumon-" + role,
+                    "--user=" + role));
+  }
+
+  @AfterAll
+  void stop() {
+    cluster.close();
+  }
+
+  @Test
+  void anAgentMayWriteOnlyItsOwnReport() {
+    String report = "{apiVersion: gpumon.dev/v1alpha1, kind: GpuNodeReport, metadata: {name: %s}}";
+    String asA =
+        "--kubeconfig="
+            + Disk.write(
+                cluster.dir.resolve("on-a"),
+                Disk.read(cluster.kubeconfig)
+                    .replace(
+                        "user: {token",
+                        "user: {as: 'system:serviceaccount:gpumon:gpumon-agent', as-user-extra:"
+                            + " {authentication.kubernetes.io/node-name: [a]}, token"));
+    eventually(
+        () ->
+            assertThat(create(report.formatted("b"), asA)).contains("only its own node's report"));
+    assertThat(create(report.formatted("a"), asA)).isEmpty();
+    assertThat(create(report.formatted("a"), AGENT)).contains("only its own node's report");
+
+    cluster.apply("test", "---\n" + report.formatted("b"));
+    String clean =
+        cluster.kubectl("get", "gpunodereport", "b", "-o=yaml")
+            + "status: {agentPod: x, coverage: Full, blindSpots: [], gpuCount: 0, gpus: [],"
+            + " illegalProcesses: [], endedProcesses: []}";
+    assertThat(
+            cluster
+                .tryKubectl(
+                    Kube.SERIALIZATION.unmarshal(clean, JsonNode.class).toString(),
+                    "replace",
+                    "--raw=/apis/gpumon.dev/v1alpha1/gpunodereports/b/status",
+                    "-f",
+                    "-",
+                    asA)
+                .err())
+        .contains("only its own node's report");
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "gpumon, gpumon-anything, ''",
+    "gpu-operator, gpumon-dcgm-metrics-0123456789, ''",
+    "gpumon, other, only gpumon-* ConfigMaps",
+    "kube-system, coredns, only gpumon-* ConfigMaps",
+    "gpu-operator, gpumon-anything, only gpumon-* ConfigMaps",
+    "kube-system, gpumon-dcgm-metrics, exporterNamespaces"
+  })
+  void theOperatorMayWriteOnlyItsOwnConfigMaps(String namespace, String name, String complaint) {
+    eventually(
+        () ->
+            assertThat(
+                    create(
+                        "{apiVersion: v1, kind: ConfigMap, metadata: {namespace: %s, name: %s}}"
+                            .formatted(namespace, name),
+                        OPERATOR))
+                .contains(complaint)
+                .matches(error -> error.isEmpty() == complaint.isEmpty()));
+  }
+
+  @Test
+  void theOperatorMayDeleteOnlyTheExportersPods() {
+    eventually(() -> cluster.kubectl("run", "training", "--image=none"));
+    eventually(
+        () ->
+            assertThat(
+                    cluster
+                        .tryKubectl("", "delete", "pod", "training", "--dry-run=server", OPERATOR)
+                        .err())
+                .contains("only the exporter's pods"));
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "view, list, gpunodereports, yes",
+    "view, patch, gpumonitorings, no",
+    "edit, patch, gpumonitorings, yes",
+    "edit, delete, gpunodereports, no",
+    "edit, get, secrets, no"
+  })
+  void peopleGetWhatTheirRoleSays(String user, String verb, String resource, String answer) {
+    assertThat(
+            cluster.tryKubectl("", "auth", "can-i", verb, resource, "--as=" + user).out().strip())
+        .isEqualTo(answer);
+  }
+
+  @Test
+  void theChartsPodsAreRestrictedAndUseThePullSecret() {
+    assertThat(pods(chart))
+        .hasSize(2)
+        .allSatisfy(
+            (name, pod) -> {
+              assertThat(pod.at("/imagePullSecrets/0/name").asText()).isEqualTo("mine");
+              eventually(() -> assertThat(admit(pod)).isEmpty());
+            });
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "forward-to-prometheus, gpumon-forwarder",
+    "forward-with-unified-agent, gpumon-forwarder",
+    "slurm, gpumon-slurm"
+  })
+  void theForwarderAndCollectorAreRestrictedButForAHostPath(String sample, String name) {
+    eventually(
+        () -> assertThat(admit(rendered(sample, "--buffer-host-path=").get(name))).isEmpty());
+    assertThat(admit(rendered(sample, "--buffer-host-path=/var/tmp").get(name)))
+        .matches(
+            sample.equals("slurm")
+                ? ""
+                : "(?s).*\"restricted:latest\": restricted volume types \\(volume \"buffer\""
+                    + " [^()]*\\)\\s*");
+  }
+
+  private Map<String, JsonNode> rendered(String sample, String option) {
+    return pods(
+        Documents.objects(
+            Disk.write(
+                cluster.dir.resolve("rendered.yaml"),
+                cluster.programs.run(
+                    Programs.gpumon(
+                        List.of("render", "-f", "config/samples/" + sample + ".yaml", option)),
+                    ""))));
+  }
+
+  private static Map<String, JsonNode> pods(List<JsonNode> objects) {
+    return objects.stream()
+        .filter(object -> object.at("/spec/template").isObject())
+        .collect(
+            toMap(
+                object -> object.at("/metadata/name").asText(),
+                object -> object.at("/spec/template/spec")));
+  }
+
+  private String admit(JsonNode pod) {
+    return create(
+        "{apiVersion: v1, kind: Pod, metadata: {name: trial}, spec: "
+            + pod.<ObjectNode>deepCopy().without("serviceAccountName")
+            + "}",
+        "--namespace=restricted");
+  }
+
+  /** The complaint, if there is one. */
+  private String create(String yaml, String option) {
+    return cluster
+        .tryKubectl(
+            "---\n" + yaml, "create", "--dry-run=server", "--validate=false", "-f", "-", option)
+        .err();
+  }
+}

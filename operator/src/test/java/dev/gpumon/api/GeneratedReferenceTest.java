@@ -1,0 +1,61 @@
+package dev.gpumon.api;
+
+import static java.util.stream.Collectors.joining;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.gpumon.testing.Committed;
+import dev.gpumon.testing.Schema;
+import java.io.IOException;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+
+class GeneratedReferenceTest {
+  @Test
+  void theApiReferenceMatchesTheCrds() throws IOException {
+    Committed.check(
+        "docs/api.md",
+        "# API reference\n\n"
+            + "Generated from the CRDs by `e2e/generate`. Both kinds are in `gpumon.dev/v1alpha1`,"
+            + " and cluster-scoped.\n"
+            + "[Configuration](configuration.md) explains the conditions.\n"
+            + section("gpumonitorings")
+            + section("gpunodereports"));
+  }
+
+  private static String section(String plural) {
+    Map<String, JsonNode> fields = Schema.ofCrd(plural);
+    String kind = fields.keySet().iterator().next();
+    // Kubernetes documents its own types.
+    return "\n## "
+        + kind
+        + "\n\n| Field | Type | Meaning |\n|---|---|---|\n"
+        + fields.entrySet().stream()
+            .filter(
+                field ->
+                    field.getKey().contains(".")
+                        && !field
+                            .getKey()
+                            .matches(
+                                ".*(\\[]|(tolerations|resources|[sS]elector|conditions|endedProcesses)(\\[])?\\..*)"))
+            .map(
+                field ->
+                    "| `%s` | %s | %s |\n"
+                        .formatted(
+                            field.getKey().substring(kind.length() + 1),
+                            type(field.getValue()),
+                            field.getValue().path("description").asText().replace("|", "\\|")))
+            .collect(joining());
+  }
+
+  private static String type(JsonNode field) {
+    String type =
+        field.has("enum")
+            ? field.path("enum").valueStream().map(JsonNode::asText).collect(joining(", "))
+            : field.has("items")
+                ? "list of "
+                    + (field.has("maxItems") ? "up to " + field.path("maxItems") + ": " : "")
+                    + type(field.path("items"))
+                : field.has("additionalProperties") ? "map" : field.path("type").asText();
+    return type + (field.has("mandatory") ? "; required" : "");
+  }
+}

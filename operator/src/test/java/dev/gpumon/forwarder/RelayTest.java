@@ -1,0 +1,68 @@
+package dev.gpumon.forwarder;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import com.sun.net.httpserver.HttpServer;
+import io.fabric8.kubernetes.api.model.NodeBuilder;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.URI;
+import java.net.URL;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicReference;
+import org.junit.jupiter.api.Test;
+
+class RelayTest {
+  private static final InetSocketAddress ANY_PORT =
+      new InetSocketAddress(InetAddress.getLoopbackAddress(), 0);
+
+  @Test
+  void itLabelsSeriesCountsThoseTheServiceWouldRefuseAndFollowsThePod() throws Exception {
+    HttpServer pod = HttpServer.create(ANY_PORT, 0);
+    pod.createContext(
+        "/metrics",
+        exchange -> {
+          exchange.sendResponseHeaders(200, 0);
+          exchange
+              .getResponseBody()
+              .write(
+                  "# TYPE a gauge\na 1\nb{UUID=\"x} \\\"y\",gpu=\"0\",pod=\"\"} 2\nmany{a=\"1\",b=\"2\"} 3\nforeign{a=\"é\"} 4\n"
+                      .getBytes(UTF_8));
+          exchange.close();
+        });
+    pod.start();
+    var address = new AtomicReference<>(Optional.<String>empty());
+    NodeLabels node =
+        NodeLabels.of(
+            new NodeBuilder()
+                .withNewMetadata()
+                .withName("n")
+                .endMetadata()
+                .withNewSpec()
+                .withProviderID("aws:///zone/i-1")
+                .endSpec()
+                .build());
+    try (var relay =
+        new Relay(ANY_PORT, Map.of("exporter", address::get), node, Set.of("gpu"), 3)) {
+      URL url = URI.create("http://127.0.0.1:" + relay.port() + "/exporter").toURL();
+      assertThatThrownBy(url::openStream).hasMessageContaining("503");
+      address.set(Optional.of("127.0.0.1:" + pod.getAddress().getPort()));
+      assertThat(url.openStream())
+          .asString(UTF_8)
+          .isEqualTo(
+              """
+              # TYPE a gauge
+              a{host="n",vm_id="i-1"} 1
+              b{host="n",vm_id="i-1",UUID="x} \\"y",gpu="0"} 2
+              # TYPE gpumon_forwarder_omitted_series gauge
+              gpumon_forwarder_omitted_series{host="n",vm_id="i-1",source="exporter"} 2
+              """);
+    } finally {
+      pod.stop(0);
+    }
+  }
+}

@@ -1,0 +1,39 @@
+package dev.gpumon.testing;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.gpumon.support.Documents;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+
+/** The fields of a CRD's schema or the chart's, by path. */
+public final class Schema {
+  private Schema() {}
+
+  public static Map<String, JsonNode> ofCrd(String plural) {
+    JsonNode crd = Documents.objects(Path.of("crds", plural + ".gpumon.dev.yaml")).get(0);
+    return fields(
+        crd.at("/spec/names/kind").asText(), crd.at("/spec/versions/0/schema/openAPIV3Schema"));
+  }
+
+  /** A field that its parent requires gets the key mandatory. */
+  public static Map<String, JsonNode> fields(String path, JsonNode schema) {
+    Map<String, JsonNode> fields = new TreeMap<>(Map.of(path, schema));
+    schema
+        .path("required")
+        .forEach(
+            name ->
+                ((ObjectNode) schema.path("properties").path(name.asText()))
+                    .put("mandatory", true));
+    schema
+        .path("properties")
+        .forEachEntry((name, child) -> fields.putAll(fields(path + "." + name, child)));
+    Stream.of("items", "additionalProperties")
+        .map(schema::path)
+        .filter(JsonNode::isObject)
+        .forEach(child -> fields.putAll(fields(path + "[]", child)));
+    return fields;
+  }
+}
