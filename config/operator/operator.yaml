@@ -341,7 +341,7 @@ spec:
             - --listen=:8080
             - --namespace=$(POD_NAMESPACE)
             - "--kubelet-root=/var/lib/kubelet"
-            - "--remote-write-image=victoriametrics/vmagent:v1.110.0"
+            - "--remote-write-image=victoriametrics/vmagent:v1.144.0"
             - "--unified-agent-image=cr.yandex/yc/unified-agent:latest"
             - "--buffer-host-path=/var/tmp"
           image: "gpumon:0.1.0"
@@ -356,7 +356,11 @@ spec:
                 fieldRef:
                   fieldPath: metadata.namespace
             - name: JAVA_TOOL_OPTIONS
-              value: -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Xms16m -XX:MaxRAMPercentage=55 -XX:-UsePerfData -XX:+ExitOnOutOfMemoryError
+              value: >-
+                -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:CICompilerCount=1 -Xms24m -Xmn12m -XX:MaxRAMPercentage=55
+                -XX:MinHeapFreeRatio=15 -XX:MaxHeapFreeRatio=30 -XX:-UsePerfData -XX:+ExitOnOutOfMemoryError
+            - name: MALLOC_ARENA_MAX
+              value: "1"
           resources:
             limits:
               memory: 384Mi

@@ -10,6 +10,7 @@ imagePullSecrets: []
 operator:
   # One leads; the others stand by.
   replicas: 1
+  # Enough for 5,000 nodes: docs/benchmarks.md. The heap is a share of the limit.
   resources:
     requests: {cpu: 50m, memory: 192Mi}
     limits: {memory: 384Mi}

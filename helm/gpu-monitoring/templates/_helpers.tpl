@@ -40,7 +40,11 @@ env:
       fieldRef:
         fieldPath: metadata.namespace
   - name: JAVA_TOOL_OPTIONS
-    value: -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Xms16m -XX:MaxRAMPercentage=55 -XX:-UsePerfData -XX:+ExitOnOutOfMemoryError
+    value: >-
+      -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:CICompilerCount=1 -Xms24m -Xmn12m -XX:MaxRAMPercentage=55
+      -XX:MinHeapFreeRatio=15 -XX:MaxHeapFreeRatio=30 -XX:-UsePerfData -XX:+ExitOnOutOfMemoryError
+  - name: MALLOC_ARENA_MAX
+    value: "1"
 resources: {{- toYaml .Values.operator.resources | nindent 2 }}
 securityContext:
   allowPrivilegeEscalation: false

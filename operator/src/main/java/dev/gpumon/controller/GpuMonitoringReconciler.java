@@ -42,6 +42,7 @@ import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
@@ -61,6 +62,9 @@ public final class GpuMonitoringReconciler
   private static final Logger LOG = LoggerFactory.getLogger(GpuMonitoringReconciler.class);
   private static final Duration RETRY = Duration.ofSeconds(5);
 
+  /** Each write of status brings a reconcile, which in a busy fleet would bring the next write. */
+  private static final Duration STATUS_PAUSE = Duration.ofSeconds(1);
+
   /**
    * How long a deletion waits for the exporter to stop mounting our ConfigMap. A rollout can take
    * hours.
@@ -74,6 +78,7 @@ public final class GpuMonitoringReconciler
   private final Events events;
   private final OperatorMetrics metrics;
   private final Clock clock;
+  private Instant nextStatus = Instant.MIN;
 
   public GpuMonitoringReconciler(
       KubernetesClient client, Install install, CollectorRegistry registry, Clock clock) {
@@ -127,12 +132,14 @@ public final class GpuMonitoringReconciler
       List<CheckResult> checks =
           ClusterHealth.checks(cluster, settings == null ? Set.of() : settings.health().disabled());
       metrics.show(checks, fleet, cluster.nodes());
-      report(resource, Statuses.of(resource, plan, outcome, fleet, checks, start));
+      boolean reported =
+          report(resource, Statuses.of(resource, plan, outcome, fleet, checks, start));
       boolean announced = events.announce(resource, fleet.findings());
       succeeded = outcome.failures().isEmpty();
-      return succeeded && announced && !plan.waiting()
+      return reported && succeeded && announced && !plan.waiting()
           ? UpdateControl.noUpdate()
-          : UpdateControl.<GpuMonitoring>noUpdate().rescheduleAfter(RETRY);
+          : UpdateControl.<GpuMonitoring>noUpdate()
+              .rescheduleAfter(reported ? RETRY : STATUS_PAUSE);
     } finally {
       metrics.reconciled(succeeded, Duration.between(start, clock.instant()));
     }
@@ -181,12 +188,19 @@ public final class GpuMonitoringReconciler
     return outcome;
   }
 
-  private void report(GpuMonitoring resource, GpuMonitoringStatus status) {
+  /** Returns false if the write has to wait. */
+  private boolean report(GpuMonitoring resource, GpuMonitoringStatus status) {
     metrics.show(status);
     GpuMonitoringStatus before = resource.getStatus();
     if (status.equals(before)) {
-      return;
+      return true;
     }
+    if (before != null
+        && Objects.equals(before.observedGeneration(), status.observedGeneration())
+        && clock.instant().isBefore(nextStatus)) {
+      return false;
+    }
+    nextStatus = clock.instant().plus(STATUS_PAUSE);
     resource.setStatus(status);
     try {
       metrics.wrote();
@@ -194,7 +208,7 @@ public final class GpuMonitoringReconciler
     } catch (KubernetesClientException e) {
       // The resource has changed since we read it, and that change brings another reconcile.
       if (e.getCode() == 409) {
-        return;
+        return true;
       }
       throw e;
     }
@@ -205,5 +219,6 @@ public final class GpuMonitoringReconciler
                     .map(Condition::getReason)
                     .equals(Optional.of(stall.getReason())))
         .ifPresent(stall -> events.warn(resource, stall.getReason(), stall.getMessage()));
+    return true;
   }
 }

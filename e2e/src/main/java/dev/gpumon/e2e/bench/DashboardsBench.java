@@ -83,7 +83,7 @@ public final class DashboardsBench {
   }
 
   private static double median(Runnable action) {
-    return Results.median(IntStream.range(0, 3).mapToObj(i -> Results.seconds(action)).toList());
+    return Results.median(IntStream.range(0, 5).mapToObj(i -> Results.seconds(action)).toList());
   }
 
   /** Its hidden variables and its annotations count too. */

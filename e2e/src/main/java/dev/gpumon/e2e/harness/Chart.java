@@ -1,6 +1,9 @@
 package dev.gpumon.e2e.harness;
 
+import dev.gpumon.agent.gpu.Sysfs;
+import java.nio.file.Path;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Stream;
 
 /** Our chart under a real Helm. */
@@ -16,11 +19,14 @@ public record Chart(ControlPlane cluster, int helmVersion) {
                 "upgrade",
                 "--install",
                 "gpumon",
-                "helm/gpu-monitoring",
+                released().orElse("helm/gpu-monitoring"),
                 "--create-namespace",
                 "--wait",
                 "--timeout=3m",
-                "--set=image.repository=local.test/gpumon,image.tag=test"),
+                "--set="
+                    + (released().isPresent()
+                        ? "image.pullPolicy=Never"
+                        : "image.repository=local.test/gpumon,image.tag=test")),
             Stream.of(settings).map(setting -> "--set=" + setting).toList()));
   }
 
@@ -46,5 +52,14 @@ public record Chart(ControlPlane cluster, int helmVersion) {
         Programs.concat(
             List.of(Programs.tool("helm" + helmVersion), "--namespace=" + NAMESPACE), arguments),
         "");
+  }
+
+  /** The packaged chart, where GPUMON_RELEASE names a release's folder. */
+  private static Optional<String> released() {
+    return Stream.ofNullable(System.getenv("GPUMON_RELEASE"))
+        .flatMap(folder -> Sysfs.children(Path.of(folder)).stream())
+        .map(Path::toString)
+        .filter(file -> file.endsWith(".tgz"))
+        .findFirst();
   }
 }

@@ -12,12 +12,12 @@ public final class Zabbix {
   public static final String ADDRESS = "127.0.0.1:8080";
 
   private static final Path DIR = Path.of("/run/zabbix");
-  private final Programs programs;
+
   private final List<String> installed = List.of("e2e/node/with", Programs.tool("zabbix"));
   private String session = "";
 
   public Zabbix(Programs programs) {
-    this.programs = programs;
+
     Disk.write(
         DIR.resolve("server.conf"),
         "DBHost=127.0.0.1\n"
@@ -57,7 +57,7 @@ public final class Zabbix {
         shell(
             "mount -t overlay -o lowerdir=etc:/etc none /etc && exec /usr/bin/php[0-9]* -n -d"
                 + " display_errors=0 -d date.timezone=UTC"
-                + " -dextension={bcmath,ctype,dom,gd,gettext,mbstring,pgsql,sockets,xml,xmlreader,xmlwriter}"
+                + " -dextension={bcmath,ctype,dom,gd,mbstring,pgsql,sockets,xml,xmlreader,xmlwriter}"
                 + " -t /usr/share/zabbix -S "
                 + ADDRESS));
     Wait.until("Zabbix's front end", () -> Http.get(ADDRESS, "/index.php").isPresent());

@@ -59,7 +59,7 @@ public final class Observer extends AbstractEventSource<Void, GpuMonitoring> {
   /** Changes that come within this time share a reconcile. */
   private static final long BATCH_MILLIS = 200;
 
-  /** A large fleet is never still, and this bounds the writes of status. */
+  /** A large fleet is never still, and this bounds its reconciles. */
   private static final long FLEET_BATCH_MILLIS = 1000;
 
   private final ScheduledExecutorService timer =

@@ -85,7 +85,7 @@ final class ClusterDashboard {
   private static Panel nodeDetails() {
     return Panel.table(
         "GPU Node Details",
-        "One row for each GPU.",
+        "One row for each GPU. Memory temperature is left out when over 256 are selected.",
         List.of(Column.NODE, Column.GPU),
         Stream.of(
                 UTILIZATION,
@@ -96,7 +96,10 @@ final class ClusterDashboard {
                 POWER,
                 TEMPERATURE,
                 MEMORY_TEMPERATURE)
-            .map(reading -> reading.byGpu(SCOPE))
+            .map(
+                reading ->
+                    reading.byGpu(
+                        reading == MEMORY_TEMPERATURE ? SCOPE.with(Scope.Care.ONLY_IF_FEW) : SCOPE))
             .toArray(Signal[]::new));
   }
 }

@@ -6,6 +6,7 @@ import dev.gpumon.observability.Metric;
 import dev.gpumon.observability.dashboard.Dashboard.Section;
 import dev.gpumon.observability.dashboard.Panel.Column;
 import dev.gpumon.observability.dashboard.Panel.State;
+import dev.gpumon.observability.query.GpuSignals;
 import dev.gpumon.observability.query.HostFigure;
 import dev.gpumon.observability.query.Scope;
 import dev.gpumon.observability.query.Signal;
@@ -34,6 +35,7 @@ final class HostDashboard {
             Variable.CLUSTER,
             Variable.POOL,
             Variable.NODE,
+            Variable.passes(),
             Variable.uuids(SCOPE.raw(Metric.GPU_INFO, ""), "5m")),
         Dashboard.marks(SCOPE),
         List.of(
@@ -41,7 +43,8 @@ final class HostDashboard {
                 "Checks",
                 Panel.table(
                         "Node Checks",
-                        "Each check of each node, worst first, up to 2,000 rows.",
+                        "Each check of each node, worst first, up to 2,000 rows. Those that pass"
+                            + " are left out when over 32 nodes are selected.",
                         List.of(
                             Column.NODE,
                             CHECK,
@@ -50,9 +53,12 @@ final class HostDashboard {
                         results(
                                 result ->
                                     SCOPE.present(
-                                        Metric.HEALTH_CHECK, "node,check,target,reason", result))
+                                        Metric.HEALTH_CHECK,
+                                        "node,check,target,reason",
+                                        result.replace("\"pass", "\"$passes")))
                             .within("bottomk(2000, %s)"))
                     .showing(RESULTS)
+                    .orSays("No agent, or over 32 nodes on which every check passes")
                     .wide(16),
                 Panel.table(
                         "Cluster Checks",
@@ -97,7 +103,7 @@ final class HostDashboard {
                             "max by(node)("
                                 + SCOPE.raw(Metric.KERNEL_ERRORS, "")
                                 + " > 0) and on(node) "
-                                + SCOPE.nodeSet()))
+                                + new GpuSignals(SCOPE).inPool()))
                     .orSays("None where the check KernelErrors can be made")
                     .wide(8)),
             new Section(

@@ -66,6 +66,19 @@ record Variable(String name, String label, String query, String all, String rege
         "/seconds=\"([0-9]+)\"/");
   }
 
+  /** A result to match: a large fleet's passed checks are too many to read. */
+  static Variable passes() {
+    return new Variable(
+        "passes",
+        "",
+        "query_result(label_replace(count("
+            + FLEET.nodeSet()
+            + ") <= 32, \"result\", \"pass\", \"\", \"\") or on() label_replace(vector(1),"
+            + " \"result\", \"none\", \"\", \"\"))",
+        "",
+        "/result=\"([a-z]+)\"/");
+  }
+
   boolean hidden() {
     return label.isEmpty();
   }

@@ -227,7 +227,10 @@ public record GpuSignals(Scope scope) {
         + " > 0))";
   }
 
-  private String inPool() {
-    return "last_over_time(" + scope.raw(Metric.LAST_POLL, "") + "[$__rate_interval])";
+  /** Worked out once, and not at each step of a chart. */
+  public String inPool() {
+    return "group by(node)(last_over_time("
+        + scope.raw(Metric.LAST_POLL, "")
+        + "[$__range] @ end()))";
   }
 }
