@@ -56,6 +56,8 @@ public final class DashboardsBench {
       prometheus.flush();
       Results.pause(10);
       var grafana = new GrafanaStandIn(prometheus, programs);
+      // The first queries after so large a load also pay for the growth of Prometheus's heap.
+      var unused = median(() -> open(grafana, "cluster", end, Map.of(), BROWSER));
       for (String name : List.of("cluster", "nodes", "pods", "efficiency", "hosts")) {
         results.atMost(
             5,

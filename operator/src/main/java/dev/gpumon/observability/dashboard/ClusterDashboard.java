@@ -16,6 +16,7 @@ import dev.gpumon.observability.query.GpuSignals;
 import dev.gpumon.observability.query.Scope;
 import dev.gpumon.observability.query.Signal;
 import java.util.List;
+import java.util.Set;
 import java.util.stream.Stream;
 
 /** The whole cluster on one screen. */
@@ -85,7 +86,8 @@ final class ClusterDashboard {
   private static Panel nodeDetails() {
     return Panel.table(
         "GPU Node Details",
-        "One row for each GPU. Memory temperature is left out when over 256 are selected.",
+        "One row for each GPU. With over 256 selected, only utilization, used memory, power and"
+            + " temperature are filled in.",
         List.of(Column.NODE, Column.GPU),
         Stream.of(
                 UTILIZATION,
@@ -99,7 +101,9 @@ final class ClusterDashboard {
             .map(
                 reading ->
                     reading.byGpu(
-                        reading == MEMORY_TEMPERATURE ? SCOPE.with(Scope.Care.ONLY_IF_FEW) : SCOPE))
+                        Set.of(UTILIZATION, MEMORY_USED, POWER, TEMPERATURE).contains(reading)
+                            ? SCOPE
+                            : SCOPE.with(Scope.Care.ONLY_IF_FEW)))
             .toArray(Signal[]::new));
   }
 }
