@@ -21,8 +21,8 @@ record Quota(String group, String pool, double usedBytes, double limitBytes) {
   /** Version 7's header names two columns alike, so they go by position. */
   private static final Pattern CSV =
       Pattern.compile(
-          "\"?(.*?)\"?([,;\t])\\s*\"?[0-9]+\"?\\2([^,;\t]+)\\2([^,;\t]+)\\2[^,;\t]*\\2[^,;\t]*[,;"
-              + "\t]*");
+          "\"?([^,;\t]+?)\"?([,;\t])\\s*\"?[0-9]+\"?\\2([^,;\t]+)\\2([^,;\t]+)\\2[^,;\t]*\\2[^,;"
+              + "\t]*[,;\t]*");
 
   private static final Pattern BANNER = Pattern.compile("(?i)storage pool (.*?)(?: \\(ID.*|:)");
   private static final Pattern SIZE =
@@ -51,9 +51,12 @@ record Quota(String group, String pool, double usedBytes, double limitBytes) {
         pool = banner.group(1);
       } else if (line.matches("(?i)\\W*name\\W+id\\W+size\\W.*")) {
         header = line.matches(".*[,;\t].*");
+      } else if (line.matches("(?i)(?=.*\\bsize\\b)(?=.*\\bhard\\b).*")) {
+        throw new BadInputException(
+            where + ": expected the columns in the order name,id,size,hard,files,hard");
       } else if (header && line.matches("[^#]*?[,;\t]\\s*[0-9].*")) {
         throw new BadInputException(
-            where + ": expected name,id,size,hard,files,hard; is the file cut short?");
+            where + ": expected name,id,size,hard,files,hard; is the file cut short or edited?");
       }
     }
     if (quotas.isEmpty() && !header) {
@@ -99,7 +102,8 @@ record Quota(String group, String pool, double usedBytes, double limitBytes) {
   private static double bytes(String where, String cell) {
     String text = cell.replace("\"", "").strip();
     Matcher size = SIZE.matcher(text);
-    if (size.matches()) {
+    // There are no fractions of a byte, so such a point would be a thousands separator.
+    if (size.matches() && (size.group(2) != null || !size.group(1).matches(".*\\.\\d{3}"))) {
       return Double.parseDouble(size.group(1))
           * (size.group(2) == null
               ? 1

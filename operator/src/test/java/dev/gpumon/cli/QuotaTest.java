@@ -80,9 +80,12 @@ class QuotaTest {
       delimiter = '|',
       textBlock =
           """
-          Communication error                               | no group quota
-          name,id,size,hard,files,hard\\nphysics,100,76      | line 2
-          name,id,size,hard,files,hard\\na,1,lots,5,1,1      | 'lots' is not a size
+              Communication error                               | no group quota
+              name,id,size,hard,files,hard\\nphysics,100,76      | line 2
+              name,id,size,hard,files,hard\\na,1,lots,5,1,1      | 'lots' is not a size
+              name,id,size,hard,files,hard\\na,1,7,000,5,1,1    | line 2
+          name;id;size;hard;files;hard\\na;1;7.000;5;1;1    | '7.000' is not a size
+          hard,files,hard,size,id,name\\n1,1,5,7,1,a        | in the order
           {"name":"physics","space":"7                      | line 1
           """)
   void brokenOutputIsAFailedPoll(String output, String complaint) throws IOException {
