@@ -67,7 +67,7 @@ public final class Demo {
             "gpuMonitoring.spec.illegalProcesses.gracePeriod=2s");
     cluster.kubectl(
         "wait", "gpumonitoring/cluster", "--for=condition=ExporterRolledOut", "--timeout=2m");
-    say("The operator wrote a metrics ConfigMap and a dashboard,");
+    say("The operator wrote a metrics ConfigMap, dashboards and rules,");
     show("get", "configmaps", "-A", "-l", Names.COMPONENT_LABEL);
     say("and set one field of the ClusterPolicy,");
     show(

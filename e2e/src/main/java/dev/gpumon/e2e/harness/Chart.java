@@ -19,12 +19,12 @@ public record Chart(ControlPlane cluster, int helmVersion) {
                 "upgrade",
                 "--install",
                 "gpumon",
-                released().orElse("helm/gpu-monitoring"),
+                released(".tgz").map(Path::toString).orElse("helm/gpu-monitoring"),
                 "--create-namespace",
                 "--wait",
                 "--timeout=3m",
                 "--set="
-                    + (released().isPresent()
+                    + (released(".tgz").isPresent()
                         ? "image.pullPolicy=Never"
                         : "image.repository=local.test/gpumon,image.tag=test")),
             Stream.of(settings).map(setting -> "--set=" + setting).toList()));
@@ -54,12 +54,11 @@ public record Chart(ControlPlane cluster, int helmVersion) {
         "");
   }
 
-  /** The packaged chart, where GPUMON_RELEASE names a release's folder. */
-  private static Optional<String> released() {
+  /** A file of the release that GPUMON_RELEASE names, if it is set. */
+  static Optional<Path> released(String suffix) {
     return Stream.ofNullable(System.getenv("GPUMON_RELEASE"))
         .flatMap(folder -> Sysfs.children(Path.of(folder)).stream())
-        .map(Path::toString)
-        .filter(file -> file.endsWith(".tgz"))
+        .filter(file -> file.toString().endsWith(suffix))
         .findFirst();
   }
 }

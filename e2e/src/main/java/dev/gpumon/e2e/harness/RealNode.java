@@ -12,6 +12,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /** A real scheduler, kubelet, containerd and dockerd. Only for use inside e2e/node/sandbox. */
 public final class RealNode {
@@ -148,7 +149,9 @@ public final class RealNode {
     programs.start("containerd", List.of(runtimes + "/usr/bin/containerd", "--config=" + config));
     String ctr = runtimes + "/usr/bin/ctr";
     Wait.until("containerd", () -> programs.attempt(List.of(ctr, "version"), "").code() == 0);
-    Sysfs.children(Path.of("e2e/target/images"))
+    Stream.concat(
+            Sysfs.children(Path.of("e2e/target/images")).stream(),
+            Chart.released("-image.tar").stream())
         .forEach(
             image -> programs.run(ctr, "--namespace=k8s.io", "images", "import", image.toString()));
   }
