@@ -378,7 +378,7 @@ spec:
                     maxItems: 64
                     type: "array"
                   dropUsualLabels:
-                    description: "Also takes off the exporter's fourteen descriptive\
+                    description: "Also takes off the exporter's fifteen descriptive\
                       \ labels. Default: only with unifiedAgent."
                     type: "boolean"
                   interval:

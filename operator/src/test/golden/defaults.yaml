@@ -6,7 +6,7 @@ metadata:
     app.kubernetes.io/managed-by: "gpumon-operator"
     app.kubernetes.io/name: "gpumon"
     gpumon.dev/component: "metrics"
-  name: "gpumon-dcgm-metrics-79d9146de9"
+  name: "gpumon-dcgm-metrics-1809796ca7"
   namespace: "gpu-operator"
 data:
   dcgm-metrics.csv: |
@@ -50,7 +50,7 @@ data:
     DCGM_FI_DEV_LOW_UTIL_VIOLATION, counter, Time throttled for low utilization (ns).
     DCGM_FI_DEV_RELIABILITY_VIOLATION, counter, Time throttled for reliability (ns).
     DCGM_FI_DEV_VGPU_LICENSE_STATUS, gauge, vGPU license status.
-    DCGM_FI_DEV_COUNT, gauge, GPUs on the node (repeated for each GPU).
+    DCGM_FI_DEV_COUNT, label, GPUs on the node (repeated for each GPU).
     DCGM_FI_PROF_GR_ENGINE_ACTIVE, gauge, Time with the graphics engine active (0 to 1).
     DCGM_FI_PROF_SM_ACTIVE, gauge, Time with a warp on an SM (0 to 1).
     DCGM_FI_PROF_SM_OCCUPANCY, gauge, Resident warps against the maximum (0 to 1).
@@ -79,7 +79,7 @@ metadata:
 spec:
   dcgmExporter:
     config:
-      name: "gpumon-dcgm-metrics-79d9146de9"
+      name: "gpumon-dcgm-metrics-1809796ca7"
 ---
 apiVersion: "v1"
 kind: "ConfigMap"

@@ -6,7 +6,7 @@ metadata:
     app.kubernetes.io/managed-by: "gpumon-operator"
     app.kubernetes.io/name: "gpumon"
     gpumon.dev/component: "metrics"
-  name: "gpumon-dcgm-metrics-cb8a9378b3"
+  name: "gpumon-dcgm-metrics-dfe85fc5c9"
   namespace: "gpu-operator"
 data:
   dcgm-metrics.csv: |
@@ -44,7 +44,7 @@ data:
     DCGM_FI_DEV_UNCORRECTABLE_REMAPPED_ROWS, counter, Rows remapped for uncorrectable errors.
     DCGM_FI_DEV_ROW_REMAP_FAILURE, gauge, Whether remapping a row has failed.
     DCGM_FI_DEV_VGPU_LICENSE_STATUS, gauge, vGPU license status.
-    DCGM_FI_DEV_COUNT, gauge, GPUs on the node (repeated for each GPU).
+    DCGM_FI_DEV_COUNT, label, GPUs on the node (repeated for each GPU).
     DCGM_FI_PROF_GR_ENGINE_ACTIVE, gauge, Time with the graphics engine active (0 to 1).
     DCGM_FI_PROF_SM_ACTIVE, gauge, Time with a warp on an SM (0 to 1).
     DCGM_FI_PROF_SM_OCCUPANCY, gauge, Resident warps against the maximum (0 to 1).
@@ -75,7 +75,7 @@ metadata:
 spec:
   dcgmExporter:
     config:
-      name: "gpumon-dcgm-metrics-cb8a9378b3"
+      name: "gpumon-dcgm-metrics-dfe85fc5c9"
 ---
 apiVersion: "v1"
 kind: "ConfigMap"

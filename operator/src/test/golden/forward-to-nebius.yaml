@@ -36,7 +36,7 @@ data:
         replacement: "%{NODE_NAME}"
       metric_relabel_configs:
       - action: "labeldrop"
-        regex: "DCGM_FI_CUDA_DRIVER_VERSION|DCGM_FI_DEV_BRAND|DCGM_FI_DEV_MINOR_NUMBER|DCGM_FI_DEV_NAME|DCGM_FI_DEV_SERIAL|DCGM_FI_DRIVER_VERSION|DCGM_FI_PROCESS_NAME|Hostname|container|device|gpu|hostname|modelName|namespace|pod"
+        regex: "DCGM_FI_CUDA_DRIVER_VERSION|DCGM_FI_DEV_BRAND|DCGM_FI_DEV_COUNT|DCGM_FI_DEV_MINOR_NUMBER|DCGM_FI_DEV_NAME|DCGM_FI_DEV_SERIAL|DCGM_FI_DRIVER_VERSION|DCGM_FI_PROCESS_NAME|Hostname|container|device|gpu|hostname|modelName|namespace|pod"
     - job_name: "gpumon-agent"
       honor_labels: true
       kubernetes_sd_configs:
@@ -57,7 +57,7 @@ data:
         replacement: "%{NODE_NAME}"
       metric_relabel_configs:
       - action: "labeldrop"
-        regex: "DCGM_FI_CUDA_DRIVER_VERSION|DCGM_FI_DEV_BRAND|DCGM_FI_DEV_MINOR_NUMBER|DCGM_FI_DEV_NAME|DCGM_FI_DEV_SERIAL|DCGM_FI_DRIVER_VERSION|DCGM_FI_PROCESS_NAME|Hostname|container|device|gpu|hostname|modelName|namespace|pod"
+        regex: "DCGM_FI_CUDA_DRIVER_VERSION|DCGM_FI_DEV_BRAND|DCGM_FI_DEV_COUNT|DCGM_FI_DEV_MINOR_NUMBER|DCGM_FI_DEV_NAME|DCGM_FI_DEV_SERIAL|DCGM_FI_DRIVER_VERSION|DCGM_FI_PROCESS_NAME|Hostname|container|device|gpu|hostname|modelName|namespace|pod"
     - job_name: "gpumon-forwarder"
       static_configs:
       - targets:
@@ -87,7 +87,7 @@ spec:
   template:
     metadata:
       annotations:
-        gpumon.dev/config-hash: "c606ef766c"
+        gpumon.dev/config-hash: "2474060e51"
       labels:
         app.kubernetes.io/managed-by: "gpumon-operator"
         app.kubernetes.io/name: "gpumon"

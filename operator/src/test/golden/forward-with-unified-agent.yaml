@@ -31,6 +31,7 @@ data:
               labels:
               - DCGM_FI_CUDA_DRIVER_VERSION: "-"
               - DCGM_FI_DEV_BRAND: "-"
+              - DCGM_FI_DEV_COUNT: "-"
               - DCGM_FI_DEV_MINOR_NUMBER: "-"
               - DCGM_FI_DEV_NAME: "-"
               - DCGM_FI_DEV_SERIAL: "-"
@@ -97,7 +98,7 @@ spec:
   template:
     metadata:
       annotations:
-        gpumon.dev/config-hash: "35c2af7889"
+        gpumon.dev/config-hash: "08f9b0dfff"
       labels:
         app.kubernetes.io/managed-by: "gpumon-operator"
         app.kubernetes.io/name: "gpumon"
@@ -179,6 +180,7 @@ spec:
         - "--exporter-namespace=gpu-operator"
         - "--dropped=DCGM_FI_CUDA_DRIVER_VERSION"
         - "--dropped=DCGM_FI_DEV_BRAND"
+        - "--dropped=DCGM_FI_DEV_COUNT"
         - "--dropped=DCGM_FI_DEV_MINOR_NUMBER"
         - "--dropped=DCGM_FI_DEV_NAME"
         - "--dropped=DCGM_FI_DEV_SERIAL"

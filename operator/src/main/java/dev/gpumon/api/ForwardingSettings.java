@@ -41,6 +41,7 @@ public record ForwardingSettings(
           "namespace",
           "DCGM_FI_PROCESS_NAME",
           "DCGM_FI_CUDA_DRIVER_VERSION",
+          "DCGM_FI_DEV_COUNT",
           "DCGM_FI_DEV_NAME",
           "DCGM_FI_DEV_MINOR_NUMBER",
           "DCGM_FI_DRIVER_VERSION",

@@ -29,7 +29,7 @@ public record ForwardingSpec(
         @Size(max = 64)
         @Nullable List<String> dropLabels,
     @JsonPropertyDescription(
-            "Also takes off the exporter's fourteen descriptive labels. Default: only with"
+            "Also takes off the exporter's fifteen descriptive labels. Default: only with"
                 + " unifiedAgent.")
         @Nullable Boolean dropUsualLabels,
     @JsonPropertyDescription("Time between two scrapes, from 1s to 5m. Default 15s.")

@@ -30,11 +30,18 @@ public final class Catalog {
     BINARY
   }
 
+  /** What a field is about, where that makes the exporter read it for each NVSwitch. */
+  enum Entity {
+    NONE,
+    SWITCH,
+    OTHER
+  }
+
   /** A name, and the releases that take it. */
   record Spelling(String name, Set<ExporterVersion> releases) {}
 
   /** A field. Its most widely known spelling comes first. */
-  record Field(int id, Values values, List<Spelling> spellings) {
+  record Field(int id, Values values, Entity entity, List<Spelling> spellings) {
     /** {@code preferred} if this exporter takes it, else another spelling that it does. */
     Optional<String> spell(String preferred, @Nullable ExporterVersion version) {
       List<ExporterVersion> needed = releasesLike(version);
@@ -95,6 +102,7 @@ public final class Catalog {
           new Field(
               Integer.parseInt(row.get(0)),
               Values.valueOf(row.get(1).toUpperCase(Locale.ROOT)),
+              row.size() > 3 ? Entity.valueOf(row.get(3).toUpperCase(Locale.ROOT)) : Entity.OTHER,
               words(row.get(2), " ").map(Catalog::spelling).toList());
       field.spellings().forEach(spelling -> fields.put(spelling.name(), field));
     }

@@ -7,7 +7,7 @@ import java.util.Set;
 /** The fields that we collect, and how a user's are laid over them. */
 public final class DefaultFields {
   /** {@code names} are the spellings that our queries read. */
-  private record Entry(String group, List<String> names, Row row) {}
+  private record Entry(String group, List<String> names, Row row, boolean queried) {}
 
   private static final List<Entry> ENTRIES =
       Resources.table(DefaultFields.class, "default-fields.tsv").stream()
@@ -32,14 +32,23 @@ public final class DefaultFields {
     return ENTRIES.stream().anyMatch(entry -> entry.names().contains(name));
   }
 
-  /** Commonly copied files call several rates and amounts counters. */
-  static boolean isGauge(int id) {
+  /** Whether a panel or an alert reads this field's series. */
+  static boolean isQueried(int id) {
+    return ENTRIES.stream().anyMatch(entry -> entry.row().id() == id && entry.queried());
+  }
+
+  /** Whether we collect this field as this type. */
+  static boolean hasType(int id, String type) {
     return ENTRIES.stream()
-        .anyMatch(entry -> entry.row().id() == id && entry.row().type().equals("gauge"));
+        .anyMatch(entry -> entry.row().id() == id && entry.row().type().equals(type));
   }
 
   private static Entry entry(List<String> cells) {
     List<String> names = List.of(cells.get(1).split(" ", -1));
-    return new Entry(cells.get(0), names, new Row(names.get(0), cells.get(2), cells.get(3)));
+    return new Entry(
+        cells.get(0),
+        names,
+        new Row(names.get(0), cells.get(2), cells.get(3)),
+        cells.size() == 4 && !cells.get(2).equals("label"));
   }
 }

@@ -27,6 +27,14 @@ public record MetricsCsv(String text, List<String> notes) {
   private static final ExporterVersion LIMIT_LIFTED = new ExporterVersion(4, 8, 4);
 
   /**
+   * The exporter gives all of a node's NVSwitches the same labels. From this release, equal series
+   * fail the whole scrape. The release that mends it is not known.
+   */
+  private static final ExporterVersion REFUSES_EQUAL_SERIES = new ExporterVersion(4, 8, 3);
+
+  private static final int GPU_COUNT = Catalog.field("DCGM_FI_DEV_COUNT").id();
+
+  /**
    * Lays each list of {@code layers} over the ones before it, and all over {@code ours}. Within one
    * list, the first row for a field counts, as in the exporter.
    */
@@ -83,14 +91,44 @@ public record MetricsCsv(String text, List<String> notes) {
                   : "not every exporter knows it."));
       return Optional.empty();
     }
+    if (breaksOnSwitches(row, version)) {
+      notes.add(
+          row.name()
+              + " is left out: on a node with NVSwitches it makes exporter "
+              + REFUSES_EQUAL_SERIES
+              + " fail every scrape.");
+      return Optional.empty();
+    }
     if (!name.get().equals(row.name())) {
       notes.add(row.name() + " is spelt " + name.get() + " for this exporter.");
     }
-    boolean mistyped = row.type().equals("counter") && DefaultFields.isGauge(row.id());
-    if (mistyped) {
-      notes.add(row.name() + " can go down, so it is a gauge and not a counter.");
+    return Optional.of(new Row(name.get(), type(row, notes), row.help()));
+  }
+
+  private static boolean breaksOnSwitches(Row row, @Nullable ExporterVersion version) {
+    Catalog.Entity entity = Catalog.field(row.name()).entity();
+    boolean series = !row.type().equals("label") && row.id() != GPU_COUNT;
+    return (entity == Catalog.Entity.SWITCH || (entity == Catalog.Entity.NONE && series))
+        && (version == null
+            || !Catalog.covers(version)
+            || version.compareTo(REFUSES_EQUAL_SERIES) >= 0);
+  }
+
+  private static String type(Row row, Set<String> notes) {
+    if (row.id() == GPU_COUNT && !row.type().equals("label")) {
+      notes.add(
+          row.name()
+              + " is a label: as a number it makes exporter "
+              + REFUSES_EQUAL_SERIES
+              + " fail every scrape on a node with NVSwitches.");
+      return "label";
     }
-    return Optional.of(new Row(name.get(), mistyped ? "gauge" : row.type(), row.help()));
+    // Commonly copied files call several rates and amounts counters.
+    if (row.type().equals("counter") && DefaultFields.hasType(row.id(), "gauge")) {
+      notes.add(row.name() + " can go down, so it is a gauge and not a counter.");
+      return "gauge";
+    }
+    return row.type();
   }
 
   /** A field is exported under one name, and our dashboards and alerts must not go blank. */
@@ -103,9 +141,18 @@ public record MetricsCsv(String text, List<String> notes) {
               + below.name()
               + "; disable its group to keep your name.");
     }
+    boolean keepType = ours && above.type().equals("label") && DefaultFields.isQueried(above.id());
+    if (keepType) {
+      notes.add(
+          above.name()
+              + " stays a "
+              + below.type()
+              + " and is not a label, since our panels or alerts read it; disable its group to make"
+              + " it one.");
+    }
     return new Row(
         keepName ? below.name() : above.name(),
-        above.type(),
+        keepType ? below.type() : above.type(),
         above.help().isEmpty() ? below.help() : above.help());
   }
 

@@ -112,7 +112,7 @@ class MetricsTest {
   void theLimitsAreEnforced() throws IOException {
     String many =
         Resources.table(Catalog.class, "catalog.tsv").stream()
-            .filter(row -> row.get(1).equals("number"))
+            .filter(row -> row.get(1).equals("number") && row.size() == 3)
             .map(row -> row.get(2).split(" ", 2)[0])
             .filter(name -> !name.contains("@"))
             .limit(128)

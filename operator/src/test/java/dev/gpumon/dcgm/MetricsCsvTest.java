@@ -58,8 +58,9 @@ class MetricsCsvTest {
   void everyBaselineFieldIsThereAndOnlyItsKnownMistakesAreRetyped() throws IOException {
     Map<String, String> baseline =
         parse(Files.readString(Reference.file("spec/baseline-metrics.csv")));
-    Stream.of("PROF_PCIE_TX_BYTES", "PROF_PCIE_RX_BYTES", "DEV_NVLINK_BANDWIDTH_TOTAL", "DEV_COUNT")
+    Stream.of("PROF_PCIE_TX_BYTES", "PROF_PCIE_RX_BYTES", "DEV_NVLINK_BANDWIDTH_TOTAL")
         .forEach(rate -> baseline.put("DCGM_FI_" + rate, "gauge"));
+    baseline.put("DCGM_FI_DEV_COUNT", "label");
 
     assertThat(types(new ExporterVersion(4, 8, 2))).containsAllEntriesOf(baseline);
   }
@@ -138,6 +139,73 @@ class MetricsCsvTest {
             Stream.of(new ExporterVersion(3, 6, 1), new ExporterVersion(4, 8, 0))
                 .flatMap(version -> types(version).keySet().stream())
                 .toList());
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "4.8.3, DCGM_FI_DEV_COUNT, gauge, label",
+    "4.8.2, DCGM_FI_DEV_COUNT, counter, label",
+    "4.8.3, DCGM_FI_SYSTEM_GPU_QUANTITY, gauge, label",
+    "4.8.3, DCGM_FI_CUDA_DRIVER_VERSION, gauge,",
+    "latest, DCGM_FI_CUDA_DRIVER_VERSION, gauge,",
+    "4.8.3, DCGM_FI_DEV_DIAG_PCIE_RESULT, gauge,",
+    "4.9.0, DCGM_FI_IMEX_DAEMON_STATUS, gauge,",
+    "4.8.3, DCGM_FI_DEV_NVSWITCH_TEMPERATURE_CURRENT, gauge,",
+    "4.8.3, DCGM_FI_DEV_NVSWITCH_FIRMWARE_VERSION, label,",
+    "4.8.3, DCGM_FI_CUDA_DRIVER_VERSION, label, label",
+    "4.8.3, DCGM_FI_DEV_NVSWITCH_LINK_ID, gauge, gauge",
+    "4.8.2, DCGM_FI_DEV_NVSWITCH_TEMPERATURE_CURRENT, gauge, gauge"
+  })
+  void noRowGivesTheSwitchesOfANodeEqualSeries(
+      String tag, String name, String type, String expected) {
+    MetricsCsv csv =
+        MetricsCsv.of(
+            List.of(),
+            List.of(
+                List.of(
+                    Row.of("", "DCGM_FI_DEV_GPU_UTIL", "gauge", ""), Row.of("", name, type, ""))),
+            ExporterVersion.ofTag(tag).orElse(null));
+
+    assertThat(parse(csv.text()).get(name)).isEqualTo(expected);
+    assertThat(
+            csv.notes().stream()
+                .anyMatch(note -> note.startsWith(name) && note.contains("NVSwitch")))
+        .isEqualTo(!type.equals(expected));
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "DCGM_FI_DEV_BAR1_TOTAL, label, , DCGM_FI_DEV_BAR1_TOTAL, gauge",
+    "DCGM_FI_DEV_ROW_REMAP_FAILED, label, , DCGM_FI_DEV_ROW_REMAP_FAILURE, gauge",
+    "DCGM_FI_DEV_RETIRED_DBE, label, , DCGM_FI_DEV_RETIRED_DBE, counter",
+    "DCGM_FI_DEV_BAR1_TOTAL, label, Memory, DCGM_FI_DEV_BAR1_TOTAL, label",
+    "DCGM_FI_DEV_FB_TOTAL, label, , DCGM_FI_DEV_FB_TOTAL, label",
+    "DCGM_FI_DEV_MAX_SM_CLOCK, label, , DCGM_FI_DEV_MAX_SM_CLOCK, label"
+  })
+  void aLabelRowTakesNoSeriesFromOurQueries(
+      String name, String type, String disabled, String exported, String expected) {
+    List<Row> layer = List.of(Row.of("", name, type, ""));
+    MetricsCsv csv =
+        MetricsCsv.of(
+            DefaultFields.without(Set.of(String.valueOf(disabled))),
+            List.of(layer, layer),
+            new ExporterVersion(4, 8, 3));
+
+    assertThat(parse(csv.text())).containsEntry(exported, expected);
+    assertThat(csv.notes().stream().anyMatch(note -> note.contains("not a label")))
+        .isEqualTo(!type.equals(expected));
+  }
+
+  @Test
+  void theTableSaysRightlyWhichFieldsOurQueriesRead() {
+    String queries = Dashboards.ALL.toString() + Rules.of(Settings.of(null));
+
+    assertThat(DefaultFields.all())
+        .allSatisfy(
+            row ->
+                assertThat(DefaultFields.isQueried(row.id()))
+                    .as(row.name())
+                    .isEqualTo(Pattern.compile(row.name() + "\\b").matcher(queries).find()));
   }
 
   private static Map<String, String> types(ExporterVersion version) {
