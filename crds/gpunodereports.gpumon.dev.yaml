@@ -102,6 +102,36 @@ spec:
                   type: "object"
                 maxItems: 20
                 type: "array"
+              exporter:
+                description: "What the agent gets from this node's dcgm-exporter.\
+                  \ Absent where none is meant to run."
+                properties:
+                  lastServed:
+                    description: "The last pod that served on this node."
+                    properties:
+                      configMap:
+                        description: "The metrics ConfigMap that it mounted; empty\
+                          \ for none."
+                        type: "string"
+                      podCreated:
+                        type: "string"
+                    required:
+                    - "configMap"
+                    - "podCreated"
+                    type: "object"
+                  message:
+                    type: "string"
+                  pod:
+                    description: "The exporter's pod. Absent where the node should\
+                      \ have one and has none."
+                    type: "string"
+                  result:
+                    description: "Serving, Starting, Failing, Down or NotVerified."
+                    type: "string"
+                required:
+                - "message"
+                - "result"
+                type: "object"
               gpuCount:
                 type: "integer"
               gpus:

@@ -81,6 +81,10 @@ rules:
   - apiGroups: [apps]
     resources: [daemonsets, deployments]
     verbs: [list, watch]
+  # Only an Event says why an agent pod was refused.
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [list, watch]
   # It checks the Secrets that the resource names, and watches no others.
   - apiGroups: [""]
     resources: [secrets]
@@ -220,6 +224,11 @@ rules:
     # For gpumon ps and status, which believe a report only while its agent's pod is Ready.
     resources: [nodes, pods]
     verbs: [list]
+  # For gpumon status, to tell whether the operator runs.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [gpumon-operator]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -238,6 +247,11 @@ rules:
     # For gpumon ps and status, which believe a report only while its agent's pod is Ready.
     resources: [nodes, pods]
     verbs: [list]
+  # For gpumon status, to tell whether the operator runs.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [gpumon-operator]
+    verbs: [get]
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy

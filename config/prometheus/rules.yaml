@@ -368,7 +368,7 @@ groups:
         \ }} {{ $name }}={{ $text }}{{ end }}"
       runbook: "docs/alerts.md#gpunodessilent"
   - alert: "GpuOperatorNotScraped"
-    expr: "(absent(gpumon_nodes)) unless on(node) max_over_time(gpumon_maintenance[10m])\
+    expr: "(absent(gpumon_nodes) and absent(gpumon_part_up)) unless on(node) max_over_time(gpumon_maintenance[10m])\
       \ > 0"
     for: "900s"
     labels:
@@ -378,6 +378,34 @@ groups:
       description: "Check Deployment gpumon-operator, and the condition MonitorsSelected.{{\
         \ range $name, $text := $labels }} {{ $name }}={{ $text }}{{ end }}"
       runbook: "docs/alerts.md#gpuoperatornotscraped"
+  - alert: "GpuOperatorFailing"
+    expr: "(min by(part)(gpumon_part_up) == 0) unless on(node) max_over_time(gpumon_maintenance[10m])\
+      \ > 0"
+    for: "300s"
+    labels:
+      severity: "warning"
+    annotations:
+      summary: "A part of gpumon's operator cannot do its work, so some of its conditions\
+        \ are not known."
+      description: "gpumon status shows the cause beside each Unknown condition. For\
+        \ the part status, read the operator's log.{{ range $name, $text := $labels\
+        \ }} {{ $name }}={{ $text }}{{ end }}"
+      runbook: "docs/alerts.md#gpuoperatorfailing"
+  - alert: "GpuExporterNotServing"
+    expr: "((group by(node)(gpumon_exporter_state{state=\"failing\"}) or (group by(node)(gpumon_exporter_state{state=\"\
+      down\"}) and on() gpumon_exporter_pods{state=\"desired\"} > 0) or (group by(node)(gpumon_exporter_state{state=\"\
+      not_verified\"}) unless on(node) (gpumon_gpu_info{vendor=\"nvidia\"} and on(UUID)\
+      \ (DCGM_FI_DEV_FB_USED or DCGM_FI_DEV_GPU_TEMP)))) and on(node) gpumon_gpu_info{vendor=\"\
+      nvidia\"}) unless on(node) max_over_time(gpumon_maintenance[10m]) > 0"
+    for: "600s"
+    labels:
+      severity: "warning"
+    annotations:
+      summary: "A node has GPUs, and its dcgm-exporter serves nothing for them."
+      description: "gpumon status gives the cause, under the condition ExporterServing.\
+        \ Then read the log of that node's exporter pod.{{ range $name, $text := $labels\
+        \ }} {{ $name }}={{ $text }}{{ end }}"
+      runbook: "docs/alerts.md#gpuexporternotserving"
   - alert: "GpuRolloutFailed"
     expr: "(max by(reason)(gpumon_stalled) > 0) unless on(node) max_over_time(gpumon_maintenance[10m])\
       \ > 0"

@@ -93,6 +93,7 @@ spec:
                       - "GpuClusterCheckFailed"
                       - "GpuCooling"
                       - "GpuCoverageLost"
+                      - "GpuExporterNotServing"
                       - "GpuForwardingBacklog"
                       - "GpuForwardingRejected"
                       - "GpuHardwareThrottling"
@@ -103,6 +104,7 @@ spec:
                       - "GpuNodeCheckFailed"
                       - "GpuNodesSilent"
                       - "GpuNotRealLoad"
+                      - "GpuOperatorFailing"
                       - "GpuOperatorNotScraped"
                       - "GpuRetiredPages"
                       - "GpuRolloutFailed"
@@ -430,6 +432,7 @@ spec:
                       bufferMegabytes:
                         description: "The most that a node buffers on disk, in MB.\
                           \ Default 1000."
+                        maximum: 2.147483647E9
                         minimum: 500.0
                         type: "integer"
                       caSecretRef:
@@ -568,6 +571,7 @@ spec:
                   maxLoggedInUsers:
                     description: "More users than this fail LoggedInUsers. Default:\
                       \ no limit."
+                    maximum: 2.147483647E9
                     minimum: 0.0
                     type: "integer"
                 type: "object"
@@ -804,6 +808,11 @@ spec:
                       type: "string"
                     maxItems: 64
                     type: "array"
+                  phase:
+                    description: "How far the wanted metrics are: Idle, Conflict,\
+                      \ Waiting, RollingOut, Unverified, Passed, RollingBack or RolledBack.\
+                      \ Unknown while the operator cannot tell."
+                    type: "string"
                   totalPods:
                     type: "integer"
                   updatedPods:
@@ -838,6 +847,9 @@ spec:
                 description: "Illegal processes on the nodes that are seen. Absent\
                   \ while none is seen."
                 type: "integer"
+              namespace:
+                description: "Where the operator and the agents run."
+                type: "string"
               nodes:
                 properties:
                   fullySeen:

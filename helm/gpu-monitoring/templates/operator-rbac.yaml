@@ -43,6 +43,10 @@
 - apiGroups: [apps]
   resources: [daemonsets, deployments]
   verbs: [list, watch]
+# Only an Event says why an agent pod was refused.
+- apiGroups: [""]
+  resources: [events]
+  verbs: [list, watch]
 # It checks the Secrets that the resource names, and watches no others.
 - apiGroups: [""]
   resources: [secrets]

@@ -2,6 +2,8 @@
 apiVersion: "v1"
 kind: "ConfigMap"
 metadata:
+  annotations:
+    gpumon.dev/started-at: "1970-01-01T00:00:00Z"
   labels:
     app.kubernetes.io/managed-by: "gpumon-operator"
     app.kubernetes.io/name: "gpumon"
@@ -224,6 +226,7 @@ spec:
             port: "metrics"
           periodSeconds: 2
           timeoutSeconds: 5
+        terminationMessagePolicy: "FallbackToLogsOnError"
         volumeMounts:
         - mountPath: "/pod-resources"
           name: "pod-resources"

@@ -28,8 +28,9 @@ class ArchitectureTest {
     "dcgm,",
     "api,verdict",
     "observability,api dcgm",
-    "agent,api verdict observability proto",
-    "controller,api dcgm observability",
+    "fleet,api",
+    "agent,api fleet verdict observability proto",
+    "controller,api fleet dcgm observability",
     "slurm,api observability",
     "forwarder,"
   })

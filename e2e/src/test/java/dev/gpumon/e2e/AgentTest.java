@@ -185,7 +185,9 @@ class AgentTest extends OnSimulatedNode {
             new ReportWriter(
                 cluster.client, missing, "late", "agent", time.withZone(ZoneOffset.UTC))) {
       Runnable poll =
-          () -> writer.publish(view, new Findings(), new Health.State(Map.of(), List.of(), false));
+          () ->
+              writer.publish(
+                  view, new Findings(), new Health.State(Map.of(), List.of(), false), null);
       eventually(() -> assertThat(writer.hasSynced()).isTrue());
       assertThat(writer.takePrevious()).isEmpty();
       poll.run();

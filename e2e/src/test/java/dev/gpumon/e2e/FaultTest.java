@@ -125,6 +125,29 @@ class FaultTest extends OnSimulatedNode {
     assertThat(agent.isAlive()).isTrue();
   }
 
+  /** The operator loses its lease meanwhile, and starts again. */
+  @Test
+  void afterAStallOfTheApiServerTheClusterIsCheckedAgain() {
+    String address = node.operator().address();
+    probe.awaitCondition("ClusterHealthy", "True ChecksPassed");
+    cluster.signalApiServer("STOP");
+    try {
+      eventually(
+          () ->
+              assertThat(Scrape.of(address).label("result", "gpumon_cluster_check"))
+                  .doesNotContain("pass"));
+    } finally {
+      cluster.signalApiServer("CONT");
+    }
+
+    eventually(
+        () ->
+            assertThat(Scrape.of(address).label("result", "gpumon_cluster_check"))
+                .hasSize(4)
+                .containsOnly("pass"));
+    probe.awaitCondition("ClusterHealthy", "True ChecksPassed");
+  }
+
   @Test
   void aDeadAgentIsMissingCoverageAndItsSuccessorKeepsTheFindingsAge() {
     String since = probe.report().illegalProcesses().get(0).firstSeen();

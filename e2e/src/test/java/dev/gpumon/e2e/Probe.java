@@ -2,7 +2,6 @@ package dev.gpumon.e2e;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.gpumon.api.GpuMonitoring;
 import dev.gpumon.api.GpuMonitoringStatus;
 import dev.gpumon.api.GpuNodeReport;
 import dev.gpumon.api.Names;
@@ -11,6 +10,7 @@ import dev.gpumon.controller.status.Statuses;
 import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.ControlPlane;
 import dev.gpumon.e2e.standin.Hardware;
+import dev.gpumon.fleet.Monitoring;
 import io.fabric8.kubernetes.api.model.Condition;
 import io.fabric8.kubernetes.api.model.Event;
 import io.fabric8.kubernetes.api.model.SecretBuilder;
@@ -18,6 +18,7 @@ import io.fabric8.kubernetes.client.dsl.NonDeletingOperation;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.UUID;
 import org.awaitility.Awaitility;
 import org.awaitility.core.ThrowingRunnable;
@@ -48,7 +49,7 @@ record Probe(ControlPlane cluster) {
   }
 
   GpuMonitoringStatus status() {
-    return cluster.client.resources(GpuMonitoring.class).withName("cluster").require().getStatus();
+    return Monitoring.read(cluster.client).orElseThrow().status();
   }
 
   NodeStatus report() {
@@ -76,16 +77,17 @@ record Probe(ControlPlane cluster) {
   void awaitCondition(String type, String expected) {
     eventually(
         () -> {
-          GpuMonitoring resource =
-              cluster.client.resources(GpuMonitoring.class).withName("cluster").require();
-          assertThat(resource.getStatus().observedGeneration())
-              .isEqualTo(resource.getMetadata().getGeneration());
-          assertThat(
-                  Statuses.find(resource.getStatus(), type)
-                      .map(found -> found.getStatus() + " " + found.getReason()))
-              .as("%s", resource.getStatus())
+          Monitoring resource = Monitoring.read(cluster.client).orElseThrow();
+          assertThat(resource.status().observedGeneration()).isEqualTo(resource.generation());
+          Optional<Condition> found = Statuses.find(resource.status(), type);
+          assertThat(found.map(each -> each.getStatus() + " " + each.getReason()))
+              .as("%s: %s", type, found.map(Condition::getMessage))
               .contains(expected);
         });
+  }
+
+  void awaitPhase(String phase) {
+    eventually(() -> assertThat(status().exporter().phase()).as("%s", status()).isEqualTo(phase));
   }
 
   /** Replaces the spec with this YAML, and waits for the operator to have seen it. */

@@ -7,10 +7,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.Http;
 import dev.gpumon.e2e.standin.GpuOperatorStandIn;
+import dev.gpumon.e2e.standin.Hardware;
 import dev.gpumon.support.Kube;
+import io.fabric8.kubernetes.api.model.Condition;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.Base64;
+import java.util.List;
 import java.util.Locale;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
@@ -40,6 +43,8 @@ class RolloutTest extends OnSimulatedNode {
 
   @AfterEach
   void reset() {
+    node.paused = false;
+    node.heldNodes.clear();
     plantTheFault();
     cluster.apply("helm", GpuOperatorStandIn.policyYaml());
     cluster.kubectl("delete", "gpumonitoring", "--all", "--timeout=1m");
@@ -66,14 +71,21 @@ class RolloutTest extends OnSimulatedNode {
   @Test
   void aFirstContentThatCrashesAfterLookingReadyGoesBackToTheExportersOwn() {
     node.exporterFault = (name, csv) -> false;
+    // The pods that run already must not have to prove themselves.
+    eventually(
+        () ->
+            assertThat(gpuOperator.exporterPods())
+                .hasSize(3)
+                .allMatch(pod -> Kube.isReady(pod) && pod.getSpec().getVolumes().size() < 2));
     node.headStart = Duration.ZERO;
     probe.create(adding("", BAD));
-    probe.awaitCondition("ExporterRolledOut", "True Complete");
+    eventually(() -> assertThat(probe.status().exporter().updatedPods()).isEqualTo(3));
     plantTheFault();
     probe.awaitCondition("Stalled", "True RolledBack");
     eventually(() -> assertThat(gpuOperator.exporterPods()).hasSize(3).allMatch(Kube::isReady));
     throughout(1, () -> assertThat(gpuOperator.configName()).isEmpty());
 
+    node.headStart = Duration.ofMinutes(1);
     node.exporterFault = (name, csv) -> false;
     cluster.apply("helm", GpuOperatorStandIn.policyYaml().replace("4.5.1-4.8.0", "4.5.2-4.8.1"));
     probe.awaitCondition("ExporterRolledOut", "True Complete");
@@ -137,6 +149,49 @@ class RolloutTest extends OnSimulatedNode {
     assertThat(scrape()).contains(GOOD, "CLOCK_THROTTLE_REASONS");
   }
 
+  @Test
+  void anExporterThatHasRunForAnHourAndThenCrashesRollsNothingBack() {
+    cluster.apply("helm", GpuOperatorStandIn.policyYaml().replace("RollingUpdate", "OnDelete"));
+    start("");
+    node.headStart = Duration.ofHours(1);
+    node.heldNodes.add("gpu-node-3");
+    probe.exporter(adding("", GOOD));
+    eventually(
+        () ->
+            assertThat(probe.status().exporter())
+                .extracting(each -> each.phase() + each.updatedPods())
+                .isEqualTo("RollingOut2"));
+    String onTrial = gpuOperator.configName();
+
+    node.exporterFault = (name, csv) -> name.equals(Hardware.NODE);
+
+    probe.awaitCondition("ExporterServing", "False NotServing");
+    throughout(3, () -> assertThat(gpuOperator.configName()).isEqualTo(onTrial));
+    assertThat(probe.condition("Ready").getReason()).isEqualTo("Applied");
+  }
+
+  @Test
+  void anInvalidSpecNeitherHaltsARollbackNorDropsAnyCondition() {
+    String good = start("");
+    List<String> types = probe.status().conditions().stream().map(Condition::getType).toList();
+    node.paused = true;
+    probe.exporter(adding("", BAD));
+    eventually(() -> assertThat(gpuOperator.configName()).isNotEqualTo(good));
+    probe.spec(
+        "{agent: {nodeSelector: {nowhere: 'true'}, resources: {limits: {nvidia.com/gpu: 1}}},"
+            + " exporter: "
+            + adding("", BAD)
+            + "}");
+    probe.awaitCondition("Stalled", "True InvalidSpec");
+
+    node.paused = false;
+
+    probe.awaitPhase("RolledBack");
+    assertThat(gpuOperator.configName()).isEqualTo(good);
+    assertThat(probe.status().conditions()).extracting(Condition::getType).containsAll(types);
+    probe.awaitCondition("RulesSelected", "Unknown InvalidSpec");
+  }
+
   static String adding(String more, String field) {
     return "{" + more + "metrics: {extraFields: [{name: " + field + ", type: gauge}]}}";
   }
@@ -154,7 +209,7 @@ class RolloutTest extends OnSimulatedNode {
                         "-n",
                         GpuOperatorStandIn.NAMESPACE,
                         "-o=yaml"))
-                .contains("rolled-out-at"));
+                .contains("ran-unverified-at"));
     return gpuOperator.configName();
   }
 

@@ -175,6 +175,44 @@ class RulesTest {
   }
 
   @Test
+  void anExporterThatServesNothingForANodesGpusFires() {
+    RuleCases cases = operated(15).cluster().with("gpumon_exporter_pods{state='desired'}", 4);
+    for (String state : List.of("failing", "down", "not_verified")) {
+      cases
+          .node(state)
+          .with("gpumon_gpu_info{$G,vendor='nvidia'}", 1)
+          .with("gpumon_exporter_state{$N,state='" + state + "'}", 1)
+          .fires("GpuExporterNotServing");
+    }
+    cases
+        .node("scraped-by-prometheus-almost")
+        .with("gpumon_gpu_info{$G,vendor='nvidia'}", 1)
+        .with("gpumon_exporter_state{$N,state='not_verified'}", 1)
+        .with("DCGM_FI_DEV_FB_USED{$U}", 1)
+        .node("restart-almost")
+        .with("gpumon_gpu_info{$G,vendor='nvidia'}", 1)
+        .with("gpumon_exporter_state{$N,state='down'}", minute -> minute < 8 ? 1 : Double.NaN)
+        .node("no-gpu-almost")
+        .with("gpumon_exporter_state{$N,state='failing'}", 1)
+        .check(dir, "{}", "GpuExporterNotServing");
+    new RuleCases(15)
+        .node("disabled-almost")
+        .with("gpumon_gpu_info{$G,vendor='nvidia'}", 1)
+        .with("gpumon_exporter_state{$N,state='down'}", 1)
+        .check(dir, "{}", "GpuExporterNotServing");
+  }
+
+  @Test
+  void aFailingPartOfTheOperatorIsNotTakenForOneThatIsNotScraped() {
+    new RuleCases(20)
+        .cluster()
+        .with("gpumon_part_up{part='fleet'}", 0)
+        .with("gpumon_part_up{part='install'}", 1)
+        .fires("GpuOperatorFailing")
+        .check(dir, "{}", ".+");
+  }
+
+  @Test
   void theOperatorsOwnAlertsSitOutAShortSpell() {
     IntToDoubleFunction briefly = minute -> minute < 4 ? 1 : 0;
     new RuleCases(30)

@@ -51,6 +51,8 @@ class SchemaTest {
           cluster | {agent: {interval: 10ms}}                                          | between 1s and 5m
           cluster | {forwarding: {remoteWrite: {url: 'http://a'}, interval: 6m}}       | between 1s and 5m
           cluster | {agent: {interval: soon}}                                          | spec.agent.interval
+          cluster | {health: {maxLoggedInUsers: 99999999999}}                          | maxLoggedInUsers
+          cluster | {forwarding: {remoteWrite: {url: 'http://a', bufferMegabytes: 99999999999}}} | bufferMegabytes
           cluster | {agnet: {}}                                                        | agnet
           cluster | {exporter: {mode: managed}}                                        | Managed
           cluster | {illegalProcesses: {exemptions: [{name: a}]}}                      | exactly one of pod and host

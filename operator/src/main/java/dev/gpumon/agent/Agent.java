@@ -3,11 +3,13 @@ package dev.gpumon.agent;
 import static java.util.stream.Collectors.toSet;
 
 import dev.gpumon.agent.cluster.SourceState;
+import dev.gpumon.agent.exporter.ExporterWatch;
 import dev.gpumon.agent.health.Health;
 import dev.gpumon.agent.metrics.AgentMetrics;
 import dev.gpumon.agent.view.Inspector;
 import dev.gpumon.agent.view.NodeView;
 import dev.gpumon.api.AgentConfig;
+import dev.gpumon.api.ExporterScrape;
 import dev.gpumon.api.IllegalProcess;
 import dev.gpumon.api.NodeFacts;
 import dev.gpumon.api.NodeStatus;
@@ -45,7 +47,8 @@ public final class Agent {
     /** What the node's last report said; given once, as soon as that is known. */
     Optional<NodeStatus> takePrevious();
 
-    void publish(NodeView view, Findings findings, Health.State health);
+    void publish(
+        NodeView view, Findings findings, Health.State health, @Nullable ExporterScrape exporter);
 
     /** Whether the stored report has been out of date for so long that nobody should believe it. */
     boolean isStale();
@@ -53,10 +56,11 @@ public final class Agent {
 
   private final Inspector inspector;
   private final Health health;
-  private final Supplier<AgentConfig> config;
+  private final Configuration config;
   private final Supplier<Map<String, String>> nodeLabels;
   private final AgentMetrics metrics;
   private final @Nullable Reporter reporter;
+  private final @Nullable ExporterWatch exporter;
   private final Clock clock;
   private final Findings findings = new Findings();
   private final ChangeLog log = new ChangeLog();
@@ -68,11 +72,13 @@ public final class Agent {
   public Agent(
       Inspector inspector,
       Health health,
-      Supplier<AgentConfig> config,
+      Configuration config,
       Supplier<Map<String, String>> nodeLabels,
       AgentMetrics metrics,
       @Nullable Reporter reporter,
+      @Nullable ExporterWatch exporter,
       Clock clock) {
+    this.exporter = exporter;
     this.inspector = inspector;
     this.health = health;
     this.config = config;
@@ -108,6 +114,11 @@ public final class Agent {
     }
   }
 
+  /** Cuts the wait for the next poll short. */
+  public void wake() {
+    alarm.release();
+  }
+
   /** Looks once, and returns how long to wait for the next look. */
   public Duration poll() {
     AgentConfig settings = config.get();
@@ -120,16 +131,21 @@ public final class Agent {
               report -> {
                 findings.restore(report);
                 health.restore(report);
+                Optional.ofNullable(exporter).ifPresent(watch -> watch.restore(report));
               });
     }
     pausedFor = maintenance(labels);
     NodeView view =
-        findings.advance(inspector.look(settings, start, pausedFor), settings.gracePeriod());
+        findings
+            .advance(inspector.look(settings, start, pausedFor), settings.gracePeriod())
+            .and(new SourceState("config", config.problem()));
+    ExporterScrape scrape = exporter == null ? null : exporter.follow(view, settings, labels);
     Health.State checked = health.advance(view, pausedFor != null, settings);
+    metrics.showExporter(scrape);
     metrics.show(view, checked, labels.getOrDefault(settings.nodePoolLabel(), ""));
     log.note(view, findings);
     if (reporter != null) {
-      reporter.publish(view, findings, checked);
+      reporter.publish(view, findings, checked, scrape);
     }
     polled = true;
     Instant tick = start.plus(settings.interval());

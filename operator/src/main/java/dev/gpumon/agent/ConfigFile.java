@@ -5,7 +5,8 @@ import dev.gpumon.api.GpuMonitoringFile;
 import dev.gpumon.support.BadInputException;
 import dev.gpumon.support.Text;
 import java.nio.file.Path;
-import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -13,18 +14,21 @@ import org.slf4j.LoggerFactory;
  * The agent's configuration, read again when its file changes. A bad edit leaves the last good one
  * in force.
  */
-public final class ConfigFile implements Supplier<AgentConfig> {
+public final class ConfigFile implements Configuration {
   private static final Logger LOG = LoggerFactory.getLogger(ConfigFile.class);
 
   private final Path file;
+  private final UnaryOperator<AgentConfig> override;
   private long modified;
   private AgentConfig config;
+  private @Nullable String problem;
 
   /** Throws {@link BadInputException}: at the start there is nothing to fall back on. */
-  public ConfigFile(Path file) {
+  public ConfigFile(Path file, UnaryOperator<AgentConfig> override) {
     this.file = file;
+    this.override = override;
     this.modified = file.toFile().lastModified();
-    this.config = AgentConfig.of(GpuMonitoringFile.read(file));
+    this.config = override.apply(AgentConfig.of(GpuMonitoringFile.read(file)));
   }
 
   @Override
@@ -33,14 +37,23 @@ public final class ConfigFile implements Supplier<AgentConfig> {
     if (now != modified) {
       modified = now;
       try {
-        config = AgentConfig.of(GpuMonitoringFile.read(file));
+        config = override.apply(AgentConfig.of(GpuMonitoringFile.read(file)));
+        problem = null;
         LOG.info("reloaded {}", file);
-      } catch (BadInputException e) {
-        LOG.error(
-            "keeping the last good configuration: {}",
-            Text.printable(String.valueOf(e.getMessage())));
+      } catch (RuntimeException e) {
+        String cause =
+            e instanceof BadInputException
+                ? Text.printable(String.valueOf(e.getMessage()))
+                : Text.cause(e);
+        problem = "the agent refuses its configuration, and goes by the last good one: " + cause;
+        LOG.error("keeping the last good configuration: {}", cause);
       }
     }
     return config;
+  }
+
+  @Override
+  public @Nullable String problem() {
+    return problem;
   }
 }

@@ -61,7 +61,8 @@ public record AlertSettings(Set<AlertsSpec.BuiltIn> disabled, List<UserAlert> ru
         metric,
         Checks.required(field + ".operator", rule.operator()),
         threshold,
-        Checks.duration(field + ".for", requireNonNullElse(rule.duration(), "5m")),
+        // Prometheus refuses the whole file for a duration of over 292 years.
+        Checks.duration(field + ".for", requireNonNullElse(rule.duration(), "5m"), "0s", "106751d"),
         Checks.matching(
             field + ".severity",
             requireNonNullElse(rule.severity(), "warning"),

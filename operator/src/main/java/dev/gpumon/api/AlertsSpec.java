@@ -47,7 +47,9 @@ public record AlertsSpec(
     SlurmOversized,
     SlurmNodesDown,
     SlurmCollectorFailing,
-    BeeGfsQuotaNearlyFull
+    BeeGfsQuotaNearlyFull,
+    GpuExporterNotServing,
+    GpuOperatorFailing
   }
 
   /** Those that start with Gpu or Pod, and IllegalProcesses, can be scoped to a namespace. */

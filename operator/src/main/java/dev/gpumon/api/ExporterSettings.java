@@ -17,7 +17,7 @@ public record ExporterSettings(
     Set<String> disabledGroups,
     List<ExporterSpec.Field> extraFields,
     KeyRef.@Nullable Resolved csv) {
-  static ExporterSettings of(@Nullable ExporterSpec written) {
+  public static ExporterSettings of(@Nullable ExporterSpec written) {
     ExporterSpec spec = Checks.orEmpty(written, ExporterSpec.class);
     ExporterSpec.Metrics metrics = Checks.orEmpty(spec.metrics(), ExporterSpec.Metrics.class);
     return new ExporterSettings(

@@ -26,8 +26,14 @@ public record Fleet(List<Member> nodes, int leftOut) {
    * A node. Its report is null unless the agent pod that wrote it is Ready.
    *
    * @param selected whether its labels bring it an agent
+   * @param silence why it has no report, where that is known
    */
-  public record Member(String name, boolean selected, @Nullable NodeStatus report) {
+  public record Member(
+      String name, boolean selected, @Nullable NodeStatus report, @Nullable String silence) {
+    public Member(String name, boolean selected, @Nullable NodeStatus report) {
+      this(name, selected, report, null);
+    }
+
     public Coverage coverage() {
       return report == null ? Coverage.NONE : report.coverage();
     }
@@ -36,7 +42,7 @@ public record Fleet(List<Member> nodes, int leftOut) {
     public String blindness() {
       if (report == null) {
         return selected
-            ? "no Ready agent reports"
+            ? requireNonNullElse(silence, "no Ready agent reports")
             : "it offers GPUs, but has none of the usual GPU labels; set spec.agent.nodeSelector";
       }
       return report.blindSpots().stream().map(NodeStatus.BlindSpot::message).collect(joining("; "));
@@ -53,14 +59,15 @@ public record Fleet(List<Member> nodes, int leftOut) {
       Map<String, NodeStatus> reports) {
     List<Member> members = new ArrayList<>();
     int leftOut = 0;
+    var usual = new GpuNodes(Map.of());
     for (NodeFacts node : nodes) {
       NodeStatus report = reports.get(node.name());
       boolean believed =
           report != null && readyAgents.contains(node.name() + "/" + report.agentPod());
       boolean selected = wanted.test(node.labels());
-      if (believed || selected || (node.offersGpus() && wanted.selector().isEmpty())) {
+      if (believed || selected || (wanted.offersGpus(node) && wanted.selector().isEmpty())) {
         members.add(new Member(node.name(), selected, believed ? report : null));
-      } else if (node.offersGpus() || GpuNodes.of(null).test(node.labels())) {
+      } else if (wanted.offersGpus(node) || usual.test(node.labels())) {
         leftOut++;
       }
     }
@@ -103,7 +110,12 @@ public record Fleet(List<Member> nodes, int leftOut) {
     if (!nodes.isEmpty() && count(Coverage.NONE) == nodes.size()) {
       return null;
     }
-    return reports().mapToInt(report -> requireNonNullElse(report.illegalProcessCount(), 0)).sum();
+    return (int)
+        Math.min(
+            Integer.MAX_VALUE,
+            reports()
+                .mapToLong(report -> requireNonNullElse(report.illegalProcessCount(), 0))
+                .sum());
   }
 
   /** The listed findings, oldest first. */

@@ -1,6 +1,7 @@
 package dev.gpumon.api;
 
 import com.fasterxml.jackson.annotation.JsonPropertyDescription;
+import io.fabric8.generator.annotation.Max;
 import io.fabric8.generator.annotation.Min;
 import io.fabric8.generator.annotation.Pattern;
 import io.fabric8.generator.annotation.Required;
@@ -53,6 +54,7 @@ public record ForwardingSpec(
           @Nullable KeyRef caSecretRef,
       @JsonPropertyDescription("The most that a node buffers on disk, in MB. Default 1000.")
           @Min(500)
+          @Max(Integer.MAX_VALUE)
           @Nullable Integer bufferMegabytes) {}
 
   public record BasicAuth(

@@ -21,7 +21,30 @@ public record GpuMonitoringStatus(
     @JsonPropertyDescription("The oldest illegal processes. Each node's GpuNodeReport has more.")
         @Size(max = MAX_FINDINGS)
         @Nullable List<Finding> findings,
-    @JsonPropertyDescription("Your own alerts.") @Size(max = 64) @Nullable List<Alert> alerts) {
+    @JsonPropertyDescription("Your own alerts.") @Size(max = 64) @Nullable List<Alert> alerts,
+    @JsonPropertyDescription("Where the operator and the agents run.") @Nullable String namespace) {
+
+  public GpuMonitoringStatus(
+      @Nullable Long observedGeneration,
+      @Nullable List<Condition> conditions,
+      @Nullable Exporter exporter,
+      @Nullable Nodes nodes,
+      @Nullable Integer gpus,
+      @Nullable Integer illegalProcesses,
+      @Nullable List<Finding> findings,
+      @Nullable List<Alert> alerts) {
+    this(
+        observedGeneration,
+        conditions,
+        exporter,
+        nodes,
+        gpus,
+        illegalProcesses,
+        findings,
+        alerts,
+        null);
+  }
+
   public record Alert(
       String name,
       @JsonPropertyDescription(
@@ -44,7 +67,22 @@ public record GpuMonitoringStatus(
       @Nullable Integer totalPods,
       @JsonPropertyDescription("Where the CSV differs from what was asked for.")
           @Size(max = MAX_NOTES)
-          @Nullable List<String> notes) {}
+          @Nullable List<String> notes,
+      @JsonPropertyDescription(
+              "How far the wanted metrics are: Idle, Conflict, Waiting, RollingOut, Unverified,"
+                  + " Passed, RollingBack or RolledBack. Unknown while the operator cannot tell.")
+          @Nullable String phase) {
+    public Exporter(
+        @Nullable String clusterPolicy,
+        @Nullable String namespace,
+        @Nullable String version,
+        @Nullable String configMap,
+        @Nullable Integer updatedPods,
+        @Nullable Integer totalPods,
+        @Nullable List<String> notes) {
+      this(clusterPolicy, namespace, version, configMap, updatedPods, totalPods, notes, null);
+    }
+  }
 
   public record Nodes(
       int total,

@@ -2,8 +2,10 @@ package dev.gpumon.api;
 
 import static java.util.Objects.requireNonNullElse;
 
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -11,8 +13,13 @@ import org.jspecify.annotations.Nullable;
  * Which nodes should run an agent.
  *
  * @param selector the user's; when empty, any of the usual GPU labels will do
+ * @param extraResources more resource names that stand for a GPU
  */
-public record GpuNodes(Map<String, String> selector) implements Predicate<Map<String, String>> {
+public record GpuNodes(Map<String, String> selector, Set<String> extraResources)
+    implements Predicate<Map<String, String>> {
+  public GpuNodes(Map<String, String> selector) {
+    this(selector, Set.of());
+  }
 
   /** A label that marks a GPU node, unless it has the value {@code denial}. */
   public record Marker(String key, String denial) {}
@@ -27,8 +34,16 @@ public record GpuNodes(Map<String, String> selector) implements Predicate<Map<St
 
   /** Takes the selector as written, checked or not. */
   public static GpuNodes of(@Nullable GpuMonitoringSpec spec) {
+    GpuMonitoringSpec whole = Settings.orEmpty(spec);
+    var rules = Checks.orEmpty(whole.illegalProcesses(), GpuMonitoringSpec.IllegalProcesses.class);
     return new GpuNodes(
-        requireNonNullElse(Settings.agentOf(Settings.orEmpty(spec)).nodeSelector(), Map.of()));
+        requireNonNullElse(Settings.agentOf(whole).nodeSelector(), Map.of()),
+        Set.copyOf(requireNonNullElse(rules.extraGpuResources(), List.of())));
+  }
+
+  /** Whether a device plugin gives the node GPUs to schedule, whatever its labels say. */
+  public boolean offersGpus(NodeFacts node) {
+    return node.offersGpus() || !Collections.disjoint(node.resources(), extraResources);
   }
 
   @Override

@@ -14,7 +14,7 @@ public record HealthSettings(
     Duration kernelErrorWindow,
     List<String> ignoredKernelErrors,
     int maxLoggedInUsers) {
-  static HealthSettings of(@Nullable HealthSpec written) {
+  public static HealthSettings of(@Nullable HealthSpec written) {
     HealthSpec spec = Checks.orEmpty(written, HealthSpec.class);
     String ignored = "spec.health.ignoredKernelErrors";
     int most = requireNonNullElse(spec.maxLoggedInUsers(), Integer.MAX_VALUE);

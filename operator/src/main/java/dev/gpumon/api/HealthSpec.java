@@ -1,6 +1,7 @@
 package dev.gpumon.api;
 
 import com.fasterxml.jackson.annotation.JsonPropertyDescription;
+import io.fabric8.generator.annotation.Max;
 import io.fabric8.generator.annotation.Min;
 import io.fabric8.generator.annotation.Pattern;
 import io.fabric8.generator.annotation.Size;
@@ -23,7 +24,9 @@ public record HealthSpec(
     @JsonPropertyDescription("Kernel errors that contain one of these texts do not count.")
         @Size(max = 64)
         @Nullable List<String> ignoredKernelErrors,
-    @JsonPropertyDescription("More users than this fail LoggedInUsers. Default: no limit.") @Min(0)
+    @JsonPropertyDescription("More users than this fail LoggedInUsers. Default: no limit.")
+        @Min(0)
+        @Max(Integer.MAX_VALUE)
         @Nullable Integer maxLoggedInUsers) {
   /**
    * Spelt as users write them. The last four are about the cluster, and the others about a node.

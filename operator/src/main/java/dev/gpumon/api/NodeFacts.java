@@ -1,44 +1,61 @@
 package dev.gpumon.api;
 
+import static java.util.stream.Collectors.toUnmodifiableSet;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.gpumon.support.Kube;
 import io.fabric8.kubernetes.api.model.Node;
+import java.time.Instant;
 import java.util.Map;
 import java.util.Optional;
-import java.util.regex.Pattern;
+import java.util.Set;
 import java.util.stream.Collectors;
 
 /**
  * What we keep of a Node. A cordoned one can be ready.
  *
  * @param offersGpus whether a device plugin gives it GPUs to schedule, whatever its labels say
+ * @param resources the extended resources that it has some of
  */
 public record NodeFacts(
-    String name, Map<String, String> labels, boolean ready, boolean offersGpus) {
-  private static final Pattern GPU_RESOURCE =
-      Pattern.compile("nvidia\\.com/(gpu|gpu\\.shared|mig-.+)|amd\\.com/gpu");
+    String name,
+    Map<String, String> labels,
+    boolean ready,
+    boolean offersGpus,
+    Set<String> resources,
+    Instant created) {
+  public NodeFacts(String name, Map<String, String> labels, boolean ready, boolean offersGpus) {
+    this(name, labels, ready, offersGpus, Set.of(), Instant.EPOCH);
+  }
+
+  public static NodeFacts of(Node node) {
+    return of(Kube.SERIALIZATION.convertValue(node, JsonNode.class));
+  }
 
   /**
    * A GPU node has a hundred labels, most of them the same as its neighbours', so their texts are
    * shared.
    */
-  public static NodeFacts of(Node node) {
+  public static NodeFacts of(JsonNode node) {
+    Set<String> resources =
+        node.at("/status/capacity")
+            .propertyStream()
+            .filter(
+                resource ->
+                    resource.getKey().contains("/") && !resource.getValue().asText().equals("0"))
+            .map(resource -> resource.getKey().intern())
+            .collect(toUnmodifiableSet());
     return new NodeFacts(
-        node.getMetadata().getName(),
-        node.getMetadata().getLabels().entrySet().stream()
+        node.at("/metadata/name").asText(),
+        node.at("/metadata/labels")
+            .propertyStream()
             .collect(
                 Collectors.toUnmodifiableMap(
-                    label -> label.getKey().intern(), label -> label.getValue().intern())),
-        node.getStatus() != null
-            && node.getStatus().getConditions().stream()
-                .anyMatch(
-                    condition ->
-                        condition.getType().equals("Ready")
-                            && condition.getStatus().equals("True")),
-        node.getStatus() != null
-            && node.getStatus().getCapacity().entrySet().stream()
-                .anyMatch(
-                    resource ->
-                        GPU_RESOURCE.matcher(resource.getKey()).matches()
-                            && resource.getValue().getNumericalAmount().signum() > 0));
+                    label -> label.getKey().intern(), label -> label.getValue().asText().intern())),
+        Kube.condition(node, "Ready").path("status").asText().equals("True"),
+        resources.stream().anyMatch(resource -> GpuResources.grants(resource, Set.of())),
+        resources,
+        Kube.time(node.at("/metadata/creationTimestamp")).orElse(Instant.EPOCH));
   }
 
   /**

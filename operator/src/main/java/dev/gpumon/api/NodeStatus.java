@@ -33,11 +33,42 @@ public record NodeStatus(
         @Nullable List<CheckResult> health,
     @JsonPropertyDescription("XIDs from the kernel log, worst and newest first.")
         @Size(max = MAX_XIDS)
-        @Nullable List<XidRecord> xids) {
+        @Nullable List<XidRecord> xids,
+    @JsonPropertyDescription(
+            "What the agent gets from this node's dcgm-exporter. Absent where none is meant to"
+                + " run.")
+        @Nullable ExporterScrape exporter) {
   public static final int MAX_XIDS = 32;
 
   public static final int MAX_GPUS = 64;
   public static final int MAX_PROCESSES = 20;
+
+  public NodeStatus(
+      String agentPod,
+      Coverage coverage,
+      List<BlindSpot> blindSpots,
+      int gpuCount,
+      @Nullable String mode,
+      List<GpuSummary> gpus,
+      @Nullable Integer illegalProcessCount,
+      List<IllegalProcess> illegalProcesses,
+      List<IllegalProcess> endedProcesses,
+      @Nullable List<CheckResult> health,
+      @Nullable List<XidRecord> xids) {
+    this(
+        agentPod,
+        coverage,
+        blindSpots,
+        gpuCount,
+        mode,
+        gpus,
+        illegalProcessCount,
+        illegalProcesses,
+        endedProcesses,
+        health,
+        xids,
+        null);
+  }
 
   public enum Coverage {
     @JsonProperty("Full")

@@ -54,7 +54,9 @@ public record Settings(
         spec,
         requireNonNullElse(spec.suspend(), false),
         ExporterSettings.of(spec.exporter()),
-        new GpuNodes(Checks.labels("spec.agent.nodeSelector", agent.nodeSelector())),
+        new GpuNodes(
+            Checks.labels("spec.agent.nodeSelector", agent.nodeSelector()),
+            agentConfig.extraGpuResources()),
         tolerations.isEmpty()
             ? List.of(new TolerationBuilder().withOperator("Exists").build())
             : tolerations,

@@ -2,11 +2,12 @@ package dev.gpumon.cli;
 
 import dev.gpumon.agent.Agent;
 import dev.gpumon.agent.ConfigFile;
+import dev.gpumon.agent.Configuration;
 import dev.gpumon.agent.cluster.LiveWorkloads;
 import dev.gpumon.agent.cluster.OwnNode;
 import dev.gpumon.agent.cluster.SavedWorkloads;
-import dev.gpumon.agent.cluster.Unread;
 import dev.gpumon.agent.cluster.Workloads;
+import dev.gpumon.agent.exporter.ExporterWatch;
 import dev.gpumon.agent.health.Health;
 import dev.gpumon.agent.metrics.AgentMetrics;
 import dev.gpumon.agent.report.ReportWriter;
@@ -26,7 +27,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
-import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -103,14 +104,21 @@ final class AgentCommand implements Callable<Integer> {
   @Override
   public Integer call() throws InterruptedException {
     InetSocketAddress address = Arguments.listenAddress(listen);
-    Supplier<AgentConfig> config = config();
+    Configuration config = config();
     var metrics = new AgentMetrics(host.nodeName());
     if (standalone) {
       serve(
           address,
           metrics,
           new Agent(
-              inspector(SavedWorkloads.NONE), health(), config, Map::of, metrics, null, clock));
+              inspector(SavedWorkloads.NONE),
+              health(),
+              config,
+              Map::of,
+              metrics,
+              null,
+              null,
+              clock));
     } else {
       runInCluster(address, config, metrics);
     }
@@ -120,22 +128,31 @@ final class AgentCommand implements Callable<Integer> {
         Main.FAILED);
   }
 
-  private void runInCluster(
-      InetSocketAddress address, Supplier<AgentConfig> config, AgentMetrics metrics)
+  private void runInCluster(InetSocketAddress address, Configuration config, AgentMetrics metrics)
       throws InterruptedException {
     String advice = "outside the pods of its DaemonSet, run the agent with --standalone";
     String nodeName = Arguments.environment("NODE_NAME", advice);
     String podName = Arguments.environment("POD_NAME", advice);
-    try (KubernetesClient client = Kube.connect(null, Kube.serialization(Unread.FIELDS));
+    try (KubernetesClient client = Kube.connect(null);
         var node = new OwnNode(client, nodeName);
         var workloads = new LiveWorkloads(client, nodeName, kubeletSocket, clock);
+        var exporter = new ExporterWatch(workloads.pods(), clock);
         var reporter = new ReportWriter(client, node, nodeName, podName, clock)) {
       var unused =
           Threads.await(
               FIRST_LISTS,
-              () -> workloads.hasSynced() && reporter.hasSynced() && node.get().isPresent());
+              () -> workloads.hasSynced() && reporter.hasSynced() && node.uid().isPresent());
       var agent =
-          new Agent(inspector(workloads), health(), config, node::labels, metrics, reporter, clock);
+          new Agent(
+              inspector(workloads),
+              health(),
+              config,
+              node::labels,
+              metrics,
+              reporter,
+              exporter,
+              clock);
+      exporter.onChange(agent::wake);
       node.onChange(agent::nodeChanged);
       serve(address, metrics, agent);
     }
@@ -154,13 +171,13 @@ final class AgentCommand implements Callable<Integer> {
     return host.health(smartctl, !unprivileged);
   }
 
-  private Supplier<AgentConfig> config() {
-    AgentConfig defaults = AgentConfig.of(GpuMonitoring.of(null));
-    Supplier<AgentConfig> written =
-        configFile == null ? () -> defaults : new ConfigFile(configFile);
-    Duration override =
+  private Configuration config() {
+    Duration pause =
         interval == null ? null : Durations.parse("--interval", interval, "10ms", "5m");
-    return override == null ? written : () -> written.get().withInterval(override);
+    UnaryOperator<AgentConfig> override =
+        written -> pause == null ? written : written.withInterval(pause);
+    AgentConfig defaults = override.apply(AgentConfig.of(GpuMonitoring.of(null)));
+    return configFile == null ? () -> defaults : new ConfigFile(configFile, override);
   }
 
   private static void serve(InetSocketAddress address, AgentMetrics metrics, Agent agent)

@@ -1,7 +1,7 @@
 package dev.gpumon.cli;
 
 import dev.gpumon.api.Names;
-import dev.gpumon.controller.observe.ExporterPods;
+import dev.gpumon.fleet.ExporterPod;
 import dev.gpumon.forwarder.NodeLabels;
 import dev.gpumon.forwarder.Relay;
 import dev.gpumon.support.Kube;
@@ -78,8 +78,8 @@ final class ForwarderCommand implements Callable<Integer> {
                       name,
                       exporterNamespace,
                       "app",
-                      ExporterPods.NAME,
-                      ExporterPods.DRA_NAME));
+                      ExporterPod.NAME,
+                      ExporterPod.DRA_NAME));
       try (var unused =
           new Relay(Arguments.listenAddress(relay), sources, labels, dropped, mostLabels)) {
         new CountDownLatch(1).await();

@@ -56,14 +56,15 @@ final class OperatorCommand implements Callable<Integer> {
                                 requireNonNullElse(
                                     System.getenv("POD_NAME"), UUID.randomUUID().toString()))
                             .build()));
-    operator.register(new GpuMonitoringReconciler(client, install, registry, Clock.systemUTC()));
+    var reconciler = new GpuMonitoringReconciler(client, install, registry, Clock.systemUTC());
+    operator.register(reconciler);
     var info = operator.getRuntimeInfo();
     try (var unused =
         new Endpoints(
             address,
             registry,
             () -> !info.isStarted() || info.allEventSourcesAreHealthy(),
-            info::isStarted)) {
+            () -> info.isStarted() && reconciler.statusHolds())) {
       operator.start();
       new CountDownLatch(1).await();
     }

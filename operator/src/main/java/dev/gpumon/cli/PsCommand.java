@@ -1,6 +1,7 @@
 package dev.gpumon.cli;
 
 import dev.gpumon.support.Durations;
+import io.fabric8.kubernetes.client.KubernetesClient;
 import java.time.Duration;
 import java.time.Instant;
 import org.jspecify.annotations.Nullable;
@@ -47,9 +48,12 @@ final class PsCommand implements Runnable {
   @Override
   public void run() {
     Duration history = since == null ? null : Durations.parse("--since", since);
+    ClusterView view;
+    try (KubernetesClient client = cluster.connect()) {
+      view = ClusterView.read(client);
+    }
     ProcessListing listing =
-        ProcessListing.of(
-            ClusterView.read(cluster), node, everywhere ? null : namespace, history, Instant.now());
+        ProcessListing.of(view, node, everywhere ? null : namespace, history, Instant.now());
     listing.print(format, spec.commandLine().getOut());
     listing.gaps().forEach(gap -> Main.warn(spec.commandLine().getErr(), gap));
   }

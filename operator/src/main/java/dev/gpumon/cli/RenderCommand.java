@@ -9,11 +9,13 @@ import dev.gpumon.api.GpuMonitoringFile;
 import dev.gpumon.api.KeyRef;
 import dev.gpumon.api.Settings;
 import dev.gpumon.controller.observe.Cluster;
+import dev.gpumon.controller.observe.Stack;
 import dev.gpumon.controller.plan.Finding;
 import dev.gpumon.controller.plan.Install;
 import dev.gpumon.controller.plan.Plan;
 import dev.gpumon.controller.plan.Planner;
 import dev.gpumon.controller.plan.Step;
+import dev.gpumon.controller.plan.exporter.ExporterPlanner;
 import dev.gpumon.dcgm.ExporterVersion;
 import dev.gpumon.support.BadInputException;
 import dev.gpumon.support.Documents;
@@ -78,18 +80,17 @@ final class RenderCommand implements Runnable {
                     configMaps(objects, install.namespace()).stream(),
                     standInSecrets(settings, install.namespace()))
                 .toList());
-    Plan plan = new Planner(install).plan(settings, cluster, null);
-    Stream.concat(
-            Stream.ofNullable(plan.stall()),
-            plan.findings().stream()
-                .filter(finding -> finding.reason().equals(Finding.MISCONFIGURED)))
+    Plan plan =
+        ExporterPlanner.plan(
+            settings.exporter(), settings.suspend(), Stack.fresh(cluster), install.namespace());
+    List<Plan> plans = List.of(plan, new Planner(install).plan(settings, cluster, null));
+    plans.stream()
+        .flatMap(each -> each.findings().stream())
+        .filter(Finding::isMistake)
         .findFirst()
         .ifPresent(
             mistake -> {
-              throw new BadInputException(
-                  file
-                      + ": "
-                      + mistake.message().replaceFirst("\\. (The running|What runs).*", ""));
+              throw new BadInputException(file + ": " + mistake.message());
             });
     if (plan.exporter() != null && plan.exporter().notes() != null) {
       plan.exporter().notes().forEach(note -> Main.warn(spec.commandLine().getErr(), note));
@@ -99,7 +100,8 @@ final class RenderCommand implements Runnable {
     if (settings.suspend()) {
       out.println("# spec.suspend is set, so the operator would write nothing.");
     }
-    plan.steps()
+    plans.stream()
+        .flatMap(Plan::steps)
         .forEach(
             step -> {
               if (step instanceof Step.Ensure ensure

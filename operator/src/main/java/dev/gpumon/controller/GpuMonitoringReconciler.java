@@ -1,40 +1,41 @@
 package dev.gpumon.controller;
 
-import dev.gpumon.api.CheckResult;
-import dev.gpumon.api.Fleet;
-import dev.gpumon.api.GpuMonitoring;
 import dev.gpumon.api.GpuMonitoringStatus;
-import dev.gpumon.api.GpuNodes;
 import dev.gpumon.api.Names;
-import dev.gpumon.api.Settings;
+import dev.gpumon.api.NodeFacts;
 import dev.gpumon.controller.apply.Applier;
 import dev.gpumon.controller.apply.Events;
-import dev.gpumon.controller.apply.Outcome;
+import dev.gpumon.controller.node.NodeReconciler;
 import dev.gpumon.controller.observe.Cluster;
 import dev.gpumon.controller.observe.ClusterPolicy;
 import dev.gpumon.controller.observe.Observer;
 import dev.gpumon.controller.observe.Stack;
-import dev.gpumon.controller.plan.Finding;
+import dev.gpumon.controller.observe.StackReader;
+import dev.gpumon.controller.observe.Trigger;
 import dev.gpumon.controller.plan.Install;
-import dev.gpumon.controller.plan.Plan;
 import dev.gpumon.controller.plan.Planner;
-import dev.gpumon.controller.plan.exporter.ExporterPlanner;
-import dev.gpumon.controller.status.ClusterHealth;
+import dev.gpumon.controller.status.Result;
+import dev.gpumon.controller.status.Results;
 import dev.gpumon.controller.status.Statuses;
-import dev.gpumon.support.BadInputException;
-import dev.gpumon.support.Kube;
-import io.fabric8.kubernetes.api.model.Condition;
-import io.fabric8.kubernetes.api.model.HasMetadata;
+import dev.gpumon.fleet.Monitoring;
+import dev.gpumon.support.Text;
+import io.fabric8.kubernetes.api.model.ConfigMap;
+import io.fabric8.kubernetes.client.CustomResource;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
+import io.fabric8.kubernetes.model.annotation.Group;
+import io.fabric8.kubernetes.model.annotation.Plural;
+import io.fabric8.kubernetes.model.annotation.Version;
 import io.javaoperatorsdk.operator.api.reconciler.Cleaner;
 import io.javaoperatorsdk.operator.api.reconciler.Context;
 import io.javaoperatorsdk.operator.api.reconciler.ControllerConfiguration;
 import io.javaoperatorsdk.operator.api.reconciler.DeleteControl;
+import io.javaoperatorsdk.operator.api.reconciler.ErrorStatusUpdateControl;
 import io.javaoperatorsdk.operator.api.reconciler.EventSourceContext;
 import io.javaoperatorsdk.operator.api.reconciler.MaxReconciliationInterval;
 import io.javaoperatorsdk.operator.api.reconciler.Reconciler;
 import io.javaoperatorsdk.operator.api.reconciler.UpdateControl;
+import io.javaoperatorsdk.operator.processing.event.rate.RateLimited;
 import io.javaoperatorsdk.operator.processing.event.source.EventSource;
 import io.javaoperatorsdk.operator.processing.retry.GradualRetry;
 import io.prometheus.client.CollectorRegistry;
@@ -42,28 +43,24 @@ import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
-import java.util.Objects;
-import java.util.Optional;
-import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Observe, plan, apply, report. */
+/** Runs the parts side by side, and writes one status of what they came to. */
 @ControllerConfiguration(
     name = Names.OPERATOR,
     finalizerName = Names.GROUP + "/restore-exporter",
     generationAwareEventProcessing = false,
+    // A watch that has died asks for no reconcile.
     maxReconciliationInterval =
-        @MaxReconciliationInterval(interval = 5, timeUnit = TimeUnit.MINUTES))
-@GradualRetry(maxAttempts = Integer.MAX_VALUE, initialInterval = 1000, maxInterval = 30_000)
+        @MaxReconciliationInterval(interval = 15, timeUnit = TimeUnit.SECONDS))
+@GradualRetry(maxAttempts = Integer.MAX_VALUE, initialInterval = 1000, maxInterval = 15_000)
+@RateLimited(maxReconciliations = 10, within = 1, unit = TimeUnit.SECONDS)
 public final class GpuMonitoringReconciler
-    implements Reconciler<GpuMonitoring>, Cleaner<GpuMonitoring> {
+    implements Reconciler<GpuMonitoringReconciler.Key>, Cleaner<GpuMonitoringReconciler.Key> {
   private static final Logger LOG = LoggerFactory.getLogger(GpuMonitoringReconciler.class);
   private static final Duration RETRY = Duration.ofSeconds(5);
-
-  /** Each write of status brings a reconcile, which in a busy fleet would bring the next write. */
-  private static final Duration STATUS_PAUSE = Duration.ofSeconds(1);
 
   /**
    * How long a deletion waits for the exporter to stop mounting our ConfigMap. A rollout can take
@@ -71,154 +68,171 @@ public final class GpuMonitoringReconciler
    */
   private static final Duration UNMOUNT_WAIT = Duration.ofSeconds(30);
 
+  /**
+   * The resource's metadata. The SDK binds nothing more of it, so no value can stop its watch;
+   * {@link Monitoring} has the rest.
+   */
+  @Group(Names.GROUP)
+  @Version(Names.VERSION)
+  @io.fabric8.kubernetes.model.annotation.Kind("GpuMonitoring")
+  @Plural("gpumonitorings")
+  public static final class Key extends CustomResource<Void, Void> {
+    private static final long serialVersionUID = 1L;
+  }
+
+  private final Trigger<Key> trigger = new Trigger<>();
+  private final Runnable changed = trigger.batched(Names.RESOURCE, Duration.ofMillis(200));
+  private final Isolated installThread = new Isolated("install", changed);
+  private final Isolated exporterThread = new Isolated("exporter", changed);
   private final KubernetesClient client;
-  private final Observer observer;
-  private final Planner planner;
-  private final Applier applier;
-  private final Events events;
-  private final OperatorMetrics metrics;
+  private final String namespace;
   private final Clock clock;
-  private Instant nextStatus = Instant.MIN;
+  private final OperatorMetrics metrics;
+  private final Events events;
+  private final StatusWriter statusWriter;
+  private final InstallPart install;
+  private final ExporterPart exporter;
+  private final NodeReconciler nodes;
+  private final FleetPart fleet;
+  private List<String> logged = List.of();
 
   public GpuMonitoringReconciler(
-      KubernetesClient client, Install install, CollectorRegistry registry, Clock clock) {
+      KubernetesClient client, Install chart, CollectorRegistry registry, Clock clock) {
     this.client = client;
-    this.observer = new Observer(client, install.namespace());
-    this.planner = new Planner(install);
-    this.applier = new Applier(client);
-    this.metrics = new OperatorMetrics(registry);
-    this.events = new Events(client, clock, metrics::wrote);
+    this.namespace = chart.namespace();
     this.clock = clock;
+    metrics = new OperatorMetrics(registry, clock).register(registry);
+    events = new Events(client, clock, metrics::wrote);
+    statusWriter = new StatusWriter(client, events, metrics, clock);
+    install =
+        new InstallPart(
+            new Observer(client, namespace, changed),
+            new Planner(chart),
+            new Writer(new Applier(client), events, metrics));
+    // A large fleet is never still, and this bounds its reconciles.
+    Runnable fleetChanged = trigger.batched(Names.RESOURCE, Duration.ofSeconds(1));
+    exporter =
+        new ExporterPart(
+            new StackReader(client, namespace, changed),
+            new Writer(new Applier(client), events, metrics),
+            namespace,
+            clock);
+    nodes = new NodeReconciler(events, clock);
+    fleet = new FleetPart(client, namespace, nodes, clock, fleetChanged);
+  }
+
+  /** False while the status that people read is not what this operator has found. */
+  public boolean statusHolds() {
+    return metrics.statusHolds();
   }
 
   @Override
-  public List<EventSource<?, GpuMonitoring>> prepareEventSources(
-      EventSourceContext<GpuMonitoring> context) {
-    return List.of(observer);
+  public List<EventSource<?, Key>> prepareEventSources(EventSourceContext<Key> context) {
+    return List.of(trigger);
   }
 
   @Override
-  public UpdateControl<GpuMonitoring> reconcile(
-      GpuMonitoring resource, Context<GpuMonitoring> context) {
+  public UpdateControl<Key> reconcile(Key key, Context<Key> context) {
     Instant start = clock.instant();
-    boolean succeeded = false;
-    try {
-      Settings settings = null;
-      Finding invalid = null;
-      try {
-        settings = Settings.of(resource.getSpec());
-      } catch (BadInputException e) {
-        // The CRD refuses most mistakes. One that it cannot see changes nothing that runs.
-        invalid =
-            new Finding(Statuses.STALLED, true, "InvalidSpec", String.valueOf(e.getMessage()));
-      }
-      Cluster cluster = observer.observe(resource, settings, start);
-      Plan plan =
-          settings != null
-              ? planner.plan(settings, cluster, Kube.ownerReference(resource))
-              : new Plan(
-                  List.of(),
-                  List.of(),
-                  invalid,
-                  resource.getStatus() == null ? null : resource.getStatus().exporter(),
-                  false);
-      Outcome outcome = apply(resource, plan, cluster);
-      Fleet fleet =
-          Fleet.of(
-              cluster.nodes(),
-              GpuNodes.of(resource.getSpec()),
-              cluster.readyAgents(),
-              cluster.reports());
-      List<CheckResult> checks =
-          ClusterHealth.checks(cluster, settings == null ? Set.of() : settings.health().disabled());
-      metrics.show(checks, fleet, cluster.nodes());
-      boolean reported =
-          report(resource, Statuses.of(resource, plan, outcome, fleet, checks, start));
-      boolean announced = events.announce(resource, fleet.findings());
-      succeeded = outcome.failures().isEmpty();
-      return reported && succeeded && announced && !plan.waiting()
-          ? UpdateControl.noUpdate()
-          : UpdateControl.<GpuMonitoring>noUpdate()
-              .rescheduleAfter(reported ? RETRY : STATUS_PAUSE);
-    } finally {
-      metrics.reconciled(succeeded, Duration.between(start, clock.instant()));
+    Monitoring resource =
+        Monitoring.read(client)
+            .filter(live -> live.uid().equals(key.getMetadata().getUid()))
+            .orElse(null);
+    if (resource == null) {
+      metrics.clear();
+      return UpdateControl.noUpdate();
     }
+    nodes.serve(Events.about(resource));
+    var installing = installThread.start(() -> install.run(resource));
+    FleetPart.Seen seen = fleet.run(resource);
+    var steering = exporterThread.start(() -> exporter.run(resource, seen.witnesses()));
+    var results = new Results(installing.join(), steering.join(), seen.fleet(), seen.cluster());
+
+    boolean written = report(resource, results, seen.nodes());
+    boolean succeeded = results.failures().isEmpty();
+    metrics.reconciled(succeeded, Duration.between(start, clock.instant()));
+    return written && succeeded && results.applied().noneMatch(applied -> applied.plan().waiting())
+        ? UpdateControl.noUpdate()
+        : UpdateControl.<Key>noUpdate().rescheduleAfter(written ? RETRY : StatusWriter.PAUSE);
+  }
+
+  /** For a failure outside the parts. The SDK tries again. */
+  @Override
+  public ErrorStatusUpdateControl<Key> updateErrorStatus(
+      Key key, Context<Key> context, Exception failure) {
+    metrics.reconciled(false, Duration.ZERO);
+    metrics.statusIsCurrent(false);
+    LOG.warn("a reconcile failed: {}", Text.cause(failure));
+    // One failure is chance, and the next try comes within a second or two.
+    if (context.getRetryInfo().filter(retry -> retry.getAttemptCount() >= 2).isPresent()) {
+      var unused =
+          Result.of(
+              () ->
+                  Monitoring.read(client)
+                      .map(
+                          resource ->
+                              report(resource, Results.failed(Text.cause(failure)), List.of())));
+    }
+    return ErrorStatusUpdateControl.noStatusUpdate();
+  }
+
+  /** Returns false if the write has to wait. */
+  private boolean report(Monitoring resource, Results results, List<NodeFacts> allNodes) {
+    List<String> failures = results.failures();
+    failures.stream().filter(failure -> !logged.contains(failure)).forEach(LOG::warn);
+    logged = failures;
+    GpuMonitoringStatus status = Statuses.of(resource, results, namespace, clock.instant());
+    metrics.show(results, status, allNodes);
+    boolean written = statusWriter.write(resource, status);
+    metrics.statusIsCurrent(written);
+    return written;
   }
 
   @Override
-  public DeleteControl cleanup(GpuMonitoring resource, Context<GpuMonitoring> context) {
+  public DeleteControl cleanup(Key key, Context<Key> context) {
     metrics.clear();
-    Cluster cluster = observer.observe(resource, null, clock.instant());
-    Outcome outcome = apply(resource, planner.teardown(cluster), cluster);
-    if (!outcome.failures().isEmpty()) {
-      events.warn(resource, "DeletionBlocked", outcome.failures().get(0).message());
-      throw new KubernetesClientException(outcome.failures().get(0).message());
+    nodes.serve(null);
+    Monitoring resource = Monitoring.read(client).orElse(null);
+    if (resource == null) {
+      return DeleteControl.defaultDelete();
     }
-    List<HasMetadata> left = ExporterPlanner.configMaps(cluster);
-    ClusterPolicy policy = cluster.stack().policy();
+    // Kubernetes collects whatever this part leaves, so only the exporter's can block.
+    var pruning = installThread.start(() -> install.tearDown(resource));
+    Result<ExporterPart.Released> result =
+        exporterThread.start(() -> exporter.release(resource)).join();
+    boolean pruned =
+        pruning.join().known().filter(applied -> !applied.outcome().changes().isEmpty()).isEmpty();
+    ExporterPart.Released released = result.known().orElse(null);
+    if (released == null || !released.outcome().failures().isEmpty()) {
+      String cause =
+          released == null
+              ? result.excuse("").message()
+              : released.outcome().failures().get(0).message();
+      events.warn(Events.about(resource), "DeletionBlocked", cause);
+      throw new KubernetesClientException(cause);
+    }
+    List<ConfigMap> left = released.stack().live();
+    ClusterPolicy policy = released.stack().policy();
     // No wait helps while someone else has the ClusterPolicy name one of ours.
     boolean pinned = policy != null && !policy.ownedByUs() && Stack.isOurs(policy.configName());
     boolean patient =
         clock
             .instant()
-            .isBefore(
-                Instant.parse(resource.getMetadata().getDeletionTimestamp()).plus(UNMOUNT_WAIT));
-    if (!outcome.changes().isEmpty() || (patient && !pinned && !left.isEmpty())) {
+            .isBefore(Instant.parse(key.getMetadata().getDeletionTimestamp()).plus(UNMOUNT_WAIT));
+    if (!released.outcome().changes().isEmpty()
+        || (patient && (!pruned || (!pinned && !left.isEmpty())))) {
       return DeleteControl.noFinalizerRemoval().rescheduleAfter(Duration.ofSeconds(1));
     }
     left.forEach(
         map ->
             events.warn(
-                resource,
+                Events.about(resource),
                 "ConfigMapLeftBehind",
                 Cluster.describe(map)
                     + " is still in use. Delete it once "
                     + (pinned ? "the ClusterPolicy no longer names it and " : "")
                     + "the exporter has restarted."));
+    events.awaitSent();
     return DeleteControl.defaultDelete();
-  }
-
-  private Outcome apply(GpuMonitoring resource, Plan plan, Cluster cluster) {
-    Outcome outcome = applier.apply(plan, cluster);
-    for (Outcome.Change change : outcome.changes()) {
-      metrics.wrote();
-      events.note(resource, change.reason(), change.message());
-    }
-    outcome.failures().forEach(failure -> LOG.warn(failure.message()));
-    return outcome;
-  }
-
-  /** Returns false if the write has to wait. */
-  private boolean report(GpuMonitoring resource, GpuMonitoringStatus status) {
-    metrics.show(status);
-    GpuMonitoringStatus before = resource.getStatus();
-    if (status.equals(before)) {
-      return true;
-    }
-    if (before != null
-        && Objects.equals(before.observedGeneration(), status.observedGeneration())
-        && clock.instant().isBefore(nextStatus)) {
-      return false;
-    }
-    nextStatus = clock.instant().plus(STATUS_PAUSE);
-    resource.setStatus(status);
-    try {
-      metrics.wrote();
-      client.resource(resource).updateStatus();
-    } catch (KubernetesClientException e) {
-      // The resource has changed since we read it, and that change brings another reconcile.
-      if (e.getCode() == 409) {
-        return true;
-      }
-      throw e;
-    }
-    Statuses.find(status, Statuses.STALLED)
-        .filter(
-            stall ->
-                !Statuses.find(before, Statuses.STALLED)
-                    .map(Condition::getReason)
-                    .equals(Optional.of(stall.getReason())))
-        .ifPresent(stall -> events.warn(resource, stall.getReason(), stall.getMessage()));
-    return true;
   }
 }

@@ -1,44 +1,53 @@
 package dev.gpumon.controller;
 
-import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toSet;
 
-import dev.gpumon.api.CheckResult;
 import dev.gpumon.api.Fleet;
 import dev.gpumon.api.GpuMonitoringStatus;
 import dev.gpumon.api.NodeFacts;
+import dev.gpumon.api.NodeStatus;
+import dev.gpumon.controller.status.Result;
+import dev.gpumon.controller.status.Results;
 import dev.gpumon.controller.status.Statuses;
 import dev.gpumon.observability.Metric;
+import dev.gpumon.observability.Series;
+import io.prometheus.client.Collector;
+import io.prometheus.client.Collector.MetricFamilySamples;
 import io.prometheus.client.CollectorRegistry;
 import io.prometheus.client.Counter;
-import io.prometheus.client.Gauge;
 import io.prometheus.client.Histogram;
 import io.prometheus.client.SimpleCollector;
+import java.time.Clock;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
-import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
-/** The operator's own metrics. Only the leader reconciles, so only it speaks of the cluster. */
-final class OperatorMetrics {
+/**
+ * The operator's own metrics. Only the leader reconciles, so only it speaks of the cluster, and
+ * only of what it knows.
+ */
+final class OperatorMetrics extends Collector {
+  /** Several reconciles should have ended within this time. */
+  private static final Duration STALE = Duration.ofSeconds(55);
+
+  private record Shown(Series series, Set<String> parts, Instant at) {}
+
   private final Counter reconciles;
   private final Histogram seconds;
   private final Counter writes;
-  private final Gauge nodes;
-  private final Gauge clusterChecks;
-  private final Gauge stalled;
-  private final Gauge silentNodes;
-  private final Gauge exporterPods;
+  private final Clock clock;
+  private volatile @Nullable Shown shown;
+  private volatile @Nullable Instant unwrittenSince;
 
-  OperatorMetrics(CollectorRegistry registry) {
+  OperatorMetrics(CollectorRegistry registry, Clock clock) {
+    this.clock = clock;
     reconciles = named(Counter.build(), Metric.RECONCILES).register(registry);
     seconds = named(Histogram.build(), Metric.RECONCILE_SECONDS).register(registry);
     writes = named(Counter.build(), Metric.WRITES).register(registry);
-    nodes = named(Gauge.build(), Metric.NODES).register(registry);
-    clusterChecks = named(Gauge.build(), Metric.CLUSTER_CHECK).register(registry);
-    stalled = named(Gauge.build(), Metric.STALLED).register(registry);
-    silentNodes = named(Gauge.build(), Metric.SILENT_NODES).register(registry);
-    exporterPods = named(Gauge.build(), Metric.EXPORTER_PODS).register(registry);
   }
 
   void reconciled(boolean succeeded, Duration took) {
@@ -50,53 +59,95 @@ final class OperatorMetrics {
     writes.inc();
   }
 
-  void show(List<CheckResult> checks, Fleet fleet, List<NodeFacts> all) {
-    only(
-        clusterChecks,
-        checks.stream().map(check -> List.of(check.check(), check.result().id())).toList());
-    Set<String> silent =
-        fleet.nodes().stream()
-            .filter(node -> node.report() == null)
-            .map(Fleet.Member::name)
-            .collect(toSet());
-    silentNodes.set(
-        (double)
-            all.stream()
-                .filter(
-                    node ->
-                        silent.contains(node.name()) && NodeFacts.pause(node.labels()).isEmpty())
-                .count());
+  /** Says whether the stored status is what we have found. */
+  void statusIsCurrent(boolean current) {
+    unwrittenSince = current ? null : requireNonNullElse(unwrittenSince, clock.instant());
   }
 
-  /** Clearing it first would let a scrape find it empty, and restart an alert's wait. */
-  private static void only(Gauge gauge, List<List<String>> present) {
-    present.forEach(labels -> gauge.labels(labels.toArray(String[]::new)).set(1));
-    gauge.collect().get(0).samples.stream()
-        .map(sample -> sample.labelValues)
-        .filter(labels -> !present.contains(labels))
-        .forEach(labels -> gauge.remove(labels.toArray(String[]::new)));
+  /** False once the stored status has been left behind for too long to be believed. */
+  boolean statusHolds() {
+    Shown last = shown;
+    Instant since = unwrittenSince;
+    return (last == null || isFresh(last))
+        && (since == null || clock.instant().isBefore(since.plusSeconds(30)));
   }
 
-  void show(GpuMonitoringStatus status) {
-    only(
-        stalled,
-        Statuses.find(status, Statuses.STALLED).map(stall -> List.of(stall.getReason())).stream()
-            .toList());
-    GpuMonitoringStatus.Nodes seen = requireNonNull(status.nodes());
-    nodes.labels("full").set(seen.fullySeen());
-    nodes.labels("partial").set(seen.partlySeen());
-    nodes.labels("none").set(seen.notSeen());
-    GpuMonitoringStatus.Exporter exporter = status.exporter();
-    if (exporter != null && exporter.updatedPods() != null && exporter.totalPods() != null) {
-      exporterPods.labels("updated").set(exporter.updatedPods());
-      exporterPods.labels("desired").set(exporter.totalPods());
-    } else {
-      exporterPods.clear();
-    }
+  void show(Results results, GpuMonitoringStatus status, List<NodeFacts> nodes) {
+    var out = new Series();
+    results
+        .byPart()
+        .forEach(
+            (part, result) ->
+                out.set(
+                    Metric.PART_UP,
+                    List.of(part),
+                    result instanceof Result.Starting
+                        ? Double.NaN
+                        : result.known().isPresent() ? 1 : 0));
+    results
+        .cluster()
+        .known()
+        .orElse(List.of())
+        .forEach(
+            check -> out.set(Metric.CLUSTER_CHECK, List.of(check.check(), check.result().id()), 1));
+    Statuses.find(status, Statuses.STALLED)
+        .ifPresent(stall -> out.set(Metric.STALLED, List.of(stall.getReason()), 1));
+    results
+        .fleet()
+        .known()
+        .ifPresent(
+            fleet -> {
+              out.set(Metric.NODES, List.of("full"), fleet.count(NodeStatus.Coverage.FULL));
+              out.set(Metric.NODES, List.of("partial"), fleet.count(NodeStatus.Coverage.PARTIAL));
+              out.set(Metric.NODES, List.of("none"), fleet.count(NodeStatus.Coverage.NONE));
+              Set<String> silent =
+                  fleet.nodes().stream()
+                      .filter(node -> node.report() == null)
+                      .map(Fleet.Member::name)
+                      .collect(toSet());
+              out.set(
+                  Metric.SILENT_NODES,
+                  List.of(),
+                  (double)
+                      nodes.stream()
+                          .filter(
+                              node ->
+                                  silent.contains(node.name())
+                                      && NodeFacts.pause(node.labels()).isEmpty())
+                          .count());
+            });
+    Optional<GpuMonitoringStatus.Exporter> exporter = Optional.ofNullable(status.exporter());
+    exporter
+        .map(GpuMonitoringStatus.Exporter::updatedPods)
+        .ifPresent(pods -> out.set(Metric.EXPORTER_PODS, List.of("updated"), pods));
+    exporter
+        .map(GpuMonitoringStatus.Exporter::totalPods)
+        .ifPresent(pods -> out.set(Metric.EXPORTER_PODS, List.of("desired"), pods));
+    shown = new Shown(out, results.byPart().keySet(), clock.instant());
   }
 
   void clear() {
-    Stream.of(nodes, exporterPods, clusterChecks, stalled, silentNodes).forEach(Gauge::clear);
+    shown = null;
+    unwrittenSince = null;
+  }
+
+  @Override
+  public List<MetricFamilySamples> collect() {
+    Shown last = shown;
+    var out = new Series();
+    if (last != null) {
+      if (isFresh(last)) {
+        out.addAll(last.series());
+      } else {
+        last.parts().forEach(part -> out.set(Metric.PART_UP, List.of(part), 0));
+      }
+      out.set(Metric.PART_UP, List.of("status"), statusHolds() ? 1 : 0);
+    }
+    return out.families();
+  }
+
+  private boolean isFresh(Shown last) {
+    return clock.instant().isBefore(last.at().plus(STALE));
   }
 
   private static <B extends SimpleCollector.Builder<B, ?>> B named(B builder, Metric metric) {

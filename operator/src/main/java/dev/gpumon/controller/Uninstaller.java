@@ -1,8 +1,7 @@
 package dev.gpumon.controller;
 
-import dev.gpumon.api.GpuMonitoring;
-import dev.gpumon.api.GpuNodeReport;
 import dev.gpumon.api.Names;
+import dev.gpumon.controller.node.NodeReconciler;
 import dev.gpumon.support.Kube;
 import dev.gpumon.support.Threads;
 import io.fabric8.kubernetes.api.model.ListOptionsBuilder;
@@ -23,7 +22,7 @@ public record Uninstaller(KubernetesClient client, String namespace, Consumer<St
 
   /** Returns false if the operator did not let the resource go in time. */
   public boolean run(Duration timeout) {
-    var resource = client.resources(GpuMonitoring.class).withName(Names.RESOURCE);
+    var resource = client.resources(GpuMonitoringReconciler.Key.class).withName(Names.RESOURCE);
     if (resource.get() != null) {
       say.accept("Deleting GpuMonitoring " + Names.RESOURCE + ".");
       resource.delete();
@@ -43,7 +42,7 @@ public record Uninstaller(KubernetesClient client, String namespace, Consumer<St
             Duration.ofSeconds(30),
             () -> agents.list(new ListOptionsBuilder().withLimit(1L).build()).getItems().isEmpty());
     say.accept("Deleting the GpuNodeReports.");
-    client.resources(GpuNodeReport.class).delete();
+    client.resources(NodeReconciler.Key.class).delete();
     tieLeaseToOperator();
     return true;
   }

@@ -107,6 +107,11 @@ public enum Metric {
   PROCESS_DECODER(
       "gpumon_process_decoder_utilization_ratio", Labels.PROCESS, "Its decoder utilization."),
 
+  EXPORTER_STATE(
+      "gpumon_exporter_state",
+      Labels.NODE.and("state"),
+      "1 for what the agent gets from the node's dcgm-exporter: serving, starting, failing, down or"
+          + " not_verified."),
   MAINTENANCE(
       "gpumon_maintenance", Labels.NODE, "1 while the node is under driver or MIG maintenance."),
   HEALTH_CHECK(
@@ -128,6 +133,11 @@ public enum Metric {
       "gpumon_cluster_check",
       Labels.NONE.and("check", "result"),
       "1 for each cluster check's result."),
+  PART_UP(
+      "gpumon_part_up",
+      Labels.NONE.and("part"),
+      "1 while a part of the operator works: install, exporter, fleet, cluster or status. At 0,"
+          + " what it would say has no series."),
   STALLED("gpumon_stalled", Labels.NONE.and("reason"), "1 while the resource is Stalled."),
   SILENT_NODES(
       "gpumon_silent_nodes",

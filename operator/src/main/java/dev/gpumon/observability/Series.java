@@ -29,7 +29,7 @@ public final class Series {
   }
 
   public void addAll(Series other) {
-    values.putAll(other.values);
+    other.values.forEach((metric, samples) -> family(metric).putAll(samples));
   }
 
   public static List<String> with(List<String> labels, String... more) {

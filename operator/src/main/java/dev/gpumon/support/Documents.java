@@ -6,10 +6,12 @@ import com.fasterxml.jackson.annotation.JsonSetter;
 import com.fasterxml.jackson.annotation.Nulls;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.core.exc.InputCoercionException;
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.JsonMappingException;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.ObjectReader;
 import com.fasterxml.jackson.databind.exc.InvalidFormatException;
 import com.fasterxml.jackson.databind.exc.UnrecognizedPropertyException;
 import com.fasterxml.jackson.databind.node.ObjectNode;
@@ -86,8 +88,25 @@ public final class Documents {
 
   /** Binds a document to a type. {@code where} starts any error, which names the field. */
   public static <T> T bind(String where, JsonNode document, Class<T> type) {
+    return bind(JSON.reader(), where, document, type);
+  }
+
+  /**
+   * The same for a stored object, which a newer version may have given fields that we do not know.
+   */
+  public static <T> T bindKnown(String where, JsonNode document, Class<T> type) {
+    return bind(
+        JSON.reader()
+            .without(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES)
+            .with(DeserializationFeature.READ_UNKNOWN_ENUM_VALUES_USING_DEFAULT_VALUE),
+        where,
+        document,
+        type);
+  }
+
+  private static <T> T bind(ObjectReader reader, String where, JsonNode document, Class<T> type) {
     try {
-      return JSON.treeToValue(document, type);
+      return reader.treeToValue(document, type);
     } catch (JsonMappingException e) {
       String field =
           e.getPath().stream()
@@ -114,7 +133,9 @@ public final class Documents {
     if (e instanceof InvalidFormatException format && format.getTargetType().isEnum()) {
       return "must be one of " + JSON.valueToTree(format.getTargetType().getEnumConstants());
     }
-    return "the value is missing or has the wrong type";
+    return e.getCause() instanceof InputCoercionException
+        ? "the number is too large"
+        : "the value is missing or has the wrong type";
   }
 
   private static List<JsonNode> json(Path file, String text) {

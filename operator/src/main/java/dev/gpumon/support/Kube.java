@@ -1,15 +1,16 @@
 package dev.gpumon.support;
 
-import com.fasterxml.jackson.annotation.JsonIgnoreProperties;
 import com.fasterxml.jackson.databind.DeserializationFeature;
+import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.node.MissingNode;
 import io.fabric8.kubernetes.api.model.HasMetadata;
-import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.ObjectMetaBuilder;
 import io.fabric8.kubernetes.api.model.OwnerReference;
 import io.fabric8.kubernetes.api.model.OwnerReferenceBuilder;
 import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.api.model.Quantity;
 import io.fabric8.kubernetes.api.model.Status;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.KubernetesClient;
@@ -23,37 +24,26 @@ import io.fabric8.kubernetes.client.informers.cache.Cache;
 import io.fabric8.kubernetes.client.informers.cache.ItemStore;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.time.Instant;
+import java.time.format.DateTimeParseException;
 import java.time.temporal.ChronoUnit;
 import java.util.Map;
-import java.util.Set;
-import java.util.function.Function;
-import java.util.function.Supplier;
+import java.util.Optional;
 import java.util.function.UnaryOperator;
-import java.util.stream.Stream;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
 /** How every command talks to the API server. */
 public final class Kube {
-  public static final KubernetesSerialization SERIALIZATION = serialization(Map.of());
-
-  private static final String KEPT = "kept";
+  public static final KubernetesSerialization SERIALIZATION = serialization();
 
   private Kube() {}
 
-  /**
-   * Skips the named fields, and ignores unknown ones, so that a CRD newer than this program cannot
-   * stop a watch.
-   */
-  public static KubernetesSerialization serialization(Map<Class<?>, Set<String>> skipped) {
-    ObjectMapper mapper =
-        new ObjectMapper().disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES);
-    skipped.forEach(
-        (type, fields) ->
-            mapper
-                .configOverride(type)
-                .setIgnorals(JsonIgnoreProperties.Value.forIgnoredProperties(fields)));
-    var serialization = new KubernetesSerialization(mapper, false);
+  /** Ignores unknown fields, which a newer server may send. */
+  private static KubernetesSerialization serialization() {
+    var serialization =
+        new KubernetesSerialization(
+            new ObjectMapper().disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES), false);
     // A watch learns that it has expired from a Status; without this it would retry for ever.
     serialization.registerKubernetesResource("v1", "Status", Status.class);
     return serialization;
@@ -61,11 +51,7 @@ public final class Kube {
 
   /** A client from the kubeconfig or the pod's service account. It gives up soon: callers retry. */
   public static KubernetesClient connect(@Nullable String context) {
-    return connect(context, SERIALIZATION);
-  }
 
-  public static KubernetesClient connect(
-      @Nullable String context, KubernetesSerialization serialization) {
     Config config = Config.autoConfigure(context);
     if (context != null
         && (config.getCurrentContext() == null
@@ -76,9 +62,12 @@ public final class Kube {
       throw new BadInputException("no cluster is configured: set KUBECONFIG, or run this in a pod");
     }
     config.setRequestRetryBackoffLimit(2);
+    // HTTP/2 would buffer megabytes of each list, and let one dead connection hold up every
+    // request.
+    config.setHttp2Disable(true);
     return new KubernetesClientBuilder()
         .withConfig(config)
-        .withKubernetesSerialization(serialization)
+        .withKubernetesSerialization(SERIALIZATION)
         .build();
   }
 
@@ -101,28 +90,6 @@ public final class Kube {
         return super.put(key, prune.apply(object));
       }
     };
-  }
-
-  /**
-   * A cache of what {@code keep} makes of each object. An informer can only store objects, so that
-   * rides on a bare one.
-   */
-  public static <T extends HasMetadata> ItemStore<T> reduced(
-      Supplier<T> bare, Function<T, Object> keep) {
-    return pruned(
-        object -> {
-          T shell = bare.get();
-          shell.setMetadata(identity(object).withLabels(null).build());
-          shell.getMetadata().setAdditionalProperty(KEPT, keep.apply(object));
-          return shell;
-        });
-  }
-
-  /** What a {@link #reduced} cache holds. */
-  public static <R> Stream<R> kept(
-      SharedIndexInformer<? extends HasMetadata> informer, Class<R> type) {
-    return informer.getStore().list().stream()
-        .map(shell -> type.cast(shell.getMetadata().getAdditionalProperties().get(KEPT)));
   }
 
   /** Starts an informer that keeps trying, also while the API server is down at the start. */
@@ -171,12 +138,6 @@ public final class Kube {
         .withLabels(meta.getLabels());
   }
 
-  public static Node labelsOnly(Node node) {
-    var pruned = new Node();
-    pruned.setMetadata(identity(node).build());
-    return pruned;
-  }
-
   public static OwnerReference ownerReference(HasMetadata owner) {
     return new OwnerReferenceBuilder()
         .withApiVersion(owner.getApiVersion())
@@ -194,6 +155,57 @@ public final class Kube {
             .anyMatch(
                 condition ->
                     "Ready".equals(condition.getType()) && "True".equals(condition.getStatus()));
+  }
+
+  /** The same, of a pod as JSON. */
+  public static boolean isReady(JsonNode pod) {
+    return !pod.at("/metadata/deletionTimestamp").isTextual()
+        && condition(pod, "Ready").path("status").asText().equals("True");
+  }
+
+  /** A map of labels or the like. */
+  public static Map<String, String> texts(JsonNode map) {
+    return map.propertyStream()
+        .collect(
+            Collectors.toUnmodifiableMap(Map.Entry::getKey, entry -> entry.getValue().asText()));
+  }
+
+  /** The number that a quantity stands for. Throws {@link IllegalArgumentException}. */
+  public static double amount(String quantity) {
+    try {
+      // A long exponent would be worked out digit by digit.
+      return quantity.matches("[-+]?[0-9.]+[eE][-+]?[0-9]+")
+          ? Double.parseDouble(quantity)
+          : new Quantity(quantity).getNumericalAmount().doubleValue();
+    } catch (ArithmeticException e) {
+      throw new IllegalArgumentException("not a quantity", e);
+    }
+  }
+
+  /** A missing node if the object has no such condition. */
+  public static JsonNode condition(JsonNode object, String type) {
+    return object
+        .at("/status/conditions")
+        .valueStream()
+        .filter(condition -> condition.path("type").asText().equals(type))
+        .findFirst()
+        .orElse(MissingNode.getInstance());
+  }
+
+  /** Of a core kind in this namespace, or with null in all. */
+  public static String path(@Nullable String namespace, String plural) {
+    return "/api/v1/" + (namespace == null ? "" : "namespaces/" + namespace + "/") + plural;
+  }
+
+  /** Empty unless it is a time, with a year of four digits. */
+  public static Optional<Instant> time(JsonNode text) {
+    try {
+      return text.isTextual() && text.asText().indexOf('-') == 4
+          ? Optional.of(Instant.parse(text.asText()))
+          : Optional.empty();
+    } catch (DateTimeParseException e) {
+      return Optional.empty();
+    }
   }
 
   /** A time as Kubernetes writes it. */

@@ -8,6 +8,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class FleetTest {
   private static final List<NodeFacts> NODES =
@@ -32,6 +34,26 @@ class FleetTest {
     Fleet fleet = Fleet.of(NODES, new GpuNodes(Map.of("pool", "a")), Set.of(), Map.of());
     assertThat(fleet.nodes()).extracting(Fleet.Member::name).containsExactly("labelled");
     assertThat(fleet.caveat()).contains("spec.agent.nodeSelector").endsWith(": 1.");
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "volcano.sh/vgpu-number, 1",
+    "aliyun.com/gpu-mem, 1",
+    "amd.com/cpx_nps4, 1",
+    "nvidia.com/pgpu, 1",
+    "example.com/card, 1",
+    "example.com/nic, 0"
+  })
+  void everyResourceThatGrantsAGpuMarksItsNode(String resource, int blind) {
+    Fleet fleet =
+        Fleet.of(
+            List.of(node("n", "", resource + ": 4")),
+            new GpuNodes(Map.of(), Set.of("example.com/card")),
+            Set.of(),
+            Map.of());
+
+    assertThat(fleet.blindSpots()).hasSize(blind);
   }
 
   private static NodeFacts node(String name, String labels, String capacity) {

@@ -55,6 +55,7 @@ class ForwardingTest {
         .containsExactlyInAnyOrderElementsOf(
             Stream.concat(
                     Stream.of(
+                        "DCGM_FI_DEV_COUNT",
                         "gpu",
                         "device",
                         "modelName",

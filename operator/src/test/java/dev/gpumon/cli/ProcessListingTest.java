@@ -4,10 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.gpumon.api.Fleet;
-import dev.gpumon.api.GpuMonitoring;
 import dev.gpumon.api.IllegalProcess;
 import dev.gpumon.api.NodeStatus;
 import dev.gpumon.cli.ProcessListing.Format;
+import dev.gpumon.fleet.Monitoring;
+import dev.gpumon.support.Documents;
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.time.Duration;
@@ -94,7 +95,7 @@ class ProcessListingTest {
             null,
             null);
     return new ClusterView(
-        GpuMonitoring.of(null),
+        new Monitoring(Documents.JSON.createObjectNode()),
         new Fleet(
             List.of(new Fleet.Member("n1", true, report), new Fleet.Member("silent", true, null)),
             0),

@@ -1,12 +1,15 @@
 package dev.gpumon.e2e.bench;
 
 import dev.gpumon.api.CheckResult;
+import dev.gpumon.api.ExporterScrape;
 import dev.gpumon.api.GpuNodeReport;
 import dev.gpumon.api.HealthSpec;
 import dev.gpumon.api.IllegalProcess;
 import dev.gpumon.api.Names;
 import dev.gpumon.api.NodeStatus;
 import dev.gpumon.e2e.harness.Chart;
+import dev.gpumon.e2e.standin.GpuOperatorStandIn;
+import dev.gpumon.fleet.ExporterPod;
 import dev.gpumon.support.Kube;
 import dev.gpumon.verdict.Reason;
 import io.fabric8.kubernetes.api.model.NodeBuilder;
@@ -33,6 +36,8 @@ import java.util.stream.Stream;
 final class MadeUpFleet {
   private final KubernetesClient client;
   private final PodTemplateSpec agent;
+  private final PodTemplateSpec exporter;
+  private final String configMap;
   private int size;
 
   MadeUpFleet(KubernetesClient client) {
@@ -46,6 +51,16 @@ final class MadeUpFleet {
             .require()
             .getSpec()
             .getTemplate();
+    exporter =
+        client
+            .apps()
+            .daemonSets()
+            .inNamespace(GpuOperatorStandIn.NAMESPACE)
+            .withName(ExporterPod.NAME)
+            .require()
+            .getSpec()
+            .getTemplate();
+    configMap = exporter.getSpec().getVolumes().get(0).getConfigMap().getName();
   }
 
   /** One node in twenty has findings. */
@@ -116,7 +131,12 @@ final class MadeUpFleet {
                             CheckResult.Result.PASS,
                             "nothing is wrong with any of the 8 GPUs"))
                 .toList(),
-            null));
+            null,
+            new ExporterScrape(
+                "exporter-" + node,
+                ExporterScrape.Result.SERVING,
+                "the exporter serves this node's GPUs",
+                new ExporterScrape.Served(configMap, "2026-01-01T00:00:00Z"))));
     client.resource(report).subresource("status").patch(Kube.apply("agent", true));
   }
 
@@ -141,23 +161,22 @@ final class MadeUpFleet {
                 .endStatus()
                 .build())
         .create();
-    Map.of(
-            "agent-",
-            agent.getMetadata().getLabels(),
-            "exporter-",
-            Map.of("app", "nvidia-dcgm-exporter"))
+    Map.of("agent-", agent, "exporter-", exporter)
         .forEach(
-            (prefix, podLabels) -> {
+            (prefix, template) -> {
               Pod pod =
                   client
                       .resource(
                           new PodBuilder()
                               .withNewMetadata()
-                              .withNamespace(Chart.NAMESPACE)
+                              .withNamespace(
+                                  prefix.equals("agent-")
+                                      ? Chart.NAMESPACE
+                                      : GpuOperatorStandIn.NAMESPACE)
                               .withName(prefix + node)
-                              .withLabels(podLabels)
+                              .withLabels(template.getMetadata().getLabels())
                               .endMetadata()
-                              .withNewSpecLike(agent.getSpec())
+                              .withNewSpecLike(template.getSpec())
                               .withNodeName(node)
                               .endSpec()
                               .build())

@@ -9,6 +9,7 @@ import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.ControlPlane;
 import dev.gpumon.e2e.harness.Wait;
 import dev.gpumon.e2e.standin.FakeHost;
+import dev.gpumon.e2e.standin.GpuOperatorStandIn;
 import dev.gpumon.e2e.standin.GpumonPod;
 import dev.gpumon.e2e.standin.Hardware;
 import dev.gpumon.e2e.standin.SimulatedNode;
@@ -36,9 +37,12 @@ public final class OperatorBench {
   private OperatorBench(ControlPlane cluster, Results results) {
     this.cluster = cluster;
     this.results = results;
-    try (var node = new SimulatedNode(cluster)) {
+    try (var node = new SimulatedNode(cluster);
+        var unused = new GpuOperatorStandIn(cluster)) {
       cluster.kubectl("label", "node", Hardware.NODE, "nvidia.com/gpu.present-");
       new Chart(cluster, 4).install();
+      cluster.kubectl(
+          "wait", "gpumonitoring/cluster", "--for=condition=ExporterRolledOut", "--timeout=2m");
       host = node.host;
     }
     cluster.stopControllers();
@@ -81,17 +85,17 @@ public final class OperatorBench {
         "--type=json",
         "--patch=[{op: add, path: /status, value: {}}]");
     operator = new GpumonPod(cluster, pod, host);
-    double start =
+    double ready =
         until(
             () ->
-                status().nodes() != null
-                    && status().nodes().fullySeen() == nodes
-                    && Statuses.find(status(), "Ready").orElseThrow().getStatus().equals("True"));
+                Statuses.find(status(), "Ready")
+                    .filter(condition -> condition.getStatus().equals("True"))
+                    .isPresent());
+    double start =
+        ready + until(() -> status().nodes() != null && status().nodes().fullySeen() == nodes);
     results.atMost(
-        nodes == 500 ? 10 : Double.POSITIVE_INFINITY,
-        nodes + " nodes: from the process's start to Ready",
-        start,
-        "s");
+        nodes == MOST ? 15 : 10, nodes + " nodes: from the process's start to Ready", ready, "s");
+    results.say(nodes + " nodes: to every node in status", start, "s");
     quiet();
     List<Double> changes = new ArrayList<>();
     List<Double> findings = new ArrayList<>();

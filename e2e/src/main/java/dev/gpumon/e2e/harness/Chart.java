@@ -9,25 +9,48 @@ import java.util.stream.Stream;
 /** Our chart under a real Helm. */
 public record Chart(ControlPlane cluster, int helmVersion) {
   public static final String NAMESPACE = "gpumon";
-  public static final String IMAGE = "local.test/gpumon:test";
+  public static final String REPOSITORY = "local.test/gpumon";
+  public static final String IMAGE = REPOSITORY + ":test";
 
   /** Installs or upgrades, and waits. */
   public String install(String... settings) {
+    return install(
+        released(".tgz").orElse(Path.of("helm/gpu-monitoring")),
+        released(".tgz").isPresent() ? "image.pullPolicy=Never" : image("test"),
+        true,
+        settings);
+  }
+
+  /** For a spec that stalls, which a wait would take for a failure. */
+  public String upgrade(String... settings) {
+    return install(Path.of("helm/gpu-monitoring"), image("test"), false, settings);
+  }
+
+  /** Installs or upgrades to the chart and the image of the last release. It does not wait. */
+  public String installRelease(String... settings) {
+    return install(
+        Release.tree().resolve("helm/gpu-monitoring"), image(Release.COMMIT), false, settings);
+  }
+
+  private static String image(String tag) {
+    return "image.repository=" + REPOSITORY + ",image.tag=" + tag;
+  }
+
+  private String install(Path chart, String image, boolean wait, String... settings) {
     return helm(
-        Programs.concat(
-            List.of(
-                "upgrade",
-                "--install",
-                "gpumon",
-                released(".tgz").map(Path::toString).orElse("helm/gpu-monitoring"),
-                "--create-namespace",
-                "--wait",
-                "--timeout=3m",
-                "--set="
-                    + (released(".tgz").isPresent()
-                        ? "image.pullPolicy=Never"
-                        : "image.repository=local.test/gpumon,image.tag=test")),
-            Stream.of(settings).map(setting -> "--set=" + setting).toList()));
+        Stream.of(
+                Stream.of(
+                    "upgrade",
+                    "--install",
+                    "gpumon",
+                    chart.toString(),
+                    "--create-namespace",
+                    "--timeout=3m",
+                    "--set=" + image),
+                wait ? Stream.of("--wait") : Stream.<String>empty(),
+                Stream.of(settings).map(setting -> "--set=" + setting))
+            .flatMap(part -> part)
+            .toList());
   }
 
   public String uninstall() {

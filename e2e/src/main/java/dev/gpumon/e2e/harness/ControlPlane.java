@@ -152,6 +152,11 @@ public final class ControlPlane implements AutoCloseable {
     apiServer.destroyForcibly().onExit().join();
   }
 
+  /** STOP freezes the API server with its connections open, and CONT lets it go on. */
+  public void signalApiServer(String signal) {
+    programs.run("sh", "-c", "kill -" + signal + " " + apiServer.pid());
+  }
+
   public void startApiServer() {
     apiServer = launchApiServer();
   }

@@ -18,6 +18,7 @@ import java.util.stream.Stream;
  * folder.
  */
 public final class Programs implements AutoCloseable {
+  public static final Path JAR = Path.of("operator/target/gpumon.jar");
   private static final Map<String, String> TOOLS = new ConcurrentHashMap<>();
 
   public record Result(int code, String out, String err) {
@@ -56,11 +57,15 @@ public final class Programs implements AutoCloseable {
 
   /** The command line of the built jar. */
   public static List<String> gpumon(List<String> arguments) {
+    return gpumon(JAR, arguments);
+  }
+
+  public static List<String> gpumon(Path jar, List<String> arguments) {
     return concat(
         List.of(
             Path.of(System.getProperty("java.home"), "bin/java").toString(),
             "-jar",
-            Path.of("operator/target/gpumon.jar").toAbsolutePath().toString()),
+            jar.toAbsolutePath().toString()),
         arguments);
   }
 

@@ -14,6 +14,8 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BooleanSupplier;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 
 /**
@@ -44,6 +46,14 @@ public final class ExporterStandIn implements AutoCloseable {
           "MEMORY_TEMP",
           76.0);
 
+  /** Numbers of no entity, and the switches' own fields: DCGM gives these for each NVSwitch. */
+  private static final Pattern OF_SWITCHES =
+      Pattern.compile(
+          "DCGM_FI_(DEV_COUNT|SYSTEM_GPU_\\w+|CUDA_DRIVER_VERSION|BIND_UNBIND_EVENT|DEV_DIAG_\\w+_RESULT|IMEX_DAEMON_STATUS|DEV_SXID_\\w+|DEV_NVSWITCH_(?!LINK_)\\w+)");
+
+  /** Whether /metrics answers 500 for a cause of the node's own. */
+  public volatile BooleanSupplier broken = () -> false;
+
   private final HttpServer server;
   private final List<List<String>> fields;
   private final Map<String, Double> values = new ConcurrentHashMap<>(VALUES);
@@ -53,14 +63,25 @@ public final class ExporterStandIn implements AutoCloseable {
       InetSocketAddress address, String tag, String csv, Optional<Path> fieldTable)
       throws IOException {
     fields = parse(tag, csv, fieldTable);
+    // It plays a node with NVSwitches. The real one labels them all alike, and 4.8.3 refuses equal
+    // series.
+    boolean equalSeries =
+        tag.endsWith("4.8.3")
+            && fields.stream()
+                .anyMatch(
+                    row ->
+                        !row.get(1).equals("label") && OF_SWITCHES.matcher(row.get(0)).matches());
     server = HttpServer.create(address, 0);
     server.createContext(
         "/",
         exchange -> {
           try (exchange) {
-            byte[] body = scrape().getBytes(UTF_8);
+            boolean fails =
+                (equalSeries || broken.getAsBoolean())
+                    && exchange.getRequestURI().getPath().equals("/metrics");
+            byte[] body = (fails ? "internal server error\n" : scrape()).getBytes(UTF_8);
             exchange.getResponseHeaders().set("Content-Type", "text/plain; version=0.0.4");
-            exchange.sendResponseHeaders(200, body.length);
+            exchange.sendResponseHeaders(fails ? 500 : 200, body.length);
             exchange.getResponseBody().write(body);
           }
         });

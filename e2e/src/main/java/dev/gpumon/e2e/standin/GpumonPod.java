@@ -2,17 +2,20 @@ package dev.gpumon.e2e.standin;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.gpumon.e2e.harness.ControlPlane;
 import dev.gpumon.e2e.harness.Disk;
 import dev.gpumon.e2e.harness.Http;
 import dev.gpumon.e2e.harness.Programs;
+import dev.gpumon.e2e.harness.Release;
 import io.fabric8.kubernetes.api.model.Container;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.Volume;
 import io.fabric8.kubernetes.api.model.VolumeMount;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Instant;
 import java.util.Base64;
 import java.util.HashMap;
 import java.util.List;
@@ -20,6 +23,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A pod of our image, as a local process of the real jar: with the pod's arguments, environment and
@@ -37,6 +41,9 @@ public final class GpumonPod implements SimulatedPod {
   private final Map<String, String> env = new HashMap<>();
   private volatile Process process;
   private boolean ready;
+  private volatile @Nullable String tampered;
+  private int failedProbes;
+  private Instant nextProbe = Instant.MIN;
 
   public GpumonPod(ControlPlane cluster, Pod pod, FakeHost host) {
     this.cluster = cluster;
@@ -50,7 +57,7 @@ public final class GpumonPod implements SimulatedPod {
             "metadata.namespace",
             pod.getMetadata().getNamespace(),
             "spec.nodeName",
-            Hardware.NODE);
+            requireNonNullElse(pod.getSpec().getNodeName(), Hardware.NODE));
     container
         .getEnv()
         .forEach(
@@ -72,6 +79,7 @@ public final class GpumonPod implements SimulatedPod {
                     String::concat));
     command =
         Programs.gpumon(
+            container.getImage().endsWith(":" + Release.COMMIT) ? Release.jar() : Programs.JAR,
             container.getArgs().stream().map(argument -> localize(argument, host)).toList());
     syncVolumes();
     process = launch();
@@ -114,7 +122,11 @@ public final class GpumonPod implements SimulatedPod {
                     .inNamespace(namespace)
                     .withName(volume.getConfigMap().getName())
                     .get())
-            .ifPresent(map -> map.getData().forEach((key, text) -> keep(volume, key, text)));
+            .ifPresent(
+                map ->
+                    map.getData()
+                        .forEach(
+                            (key, text) -> keep(volume, key, requireNonNullElse(tampered, text))));
       } else if (volume.getProjected() != null) {
         volume.getProjected().getSources().stream()
             .flatMap(source -> Stream.ofNullable(source.getSecret()))
@@ -162,14 +174,23 @@ public final class GpumonPod implements SimulatedPod {
       process = launch();
     }
     syncVolumes();
-    ready =
-        (ready && container.getStartupProbe() != null) || Http.get(address, "/readyz").isPresent();
+    if (!ready || container.getStartupProbe() == null || Instant.now().isAfter(nextProbe)) {
+      nextProbe = Instant.now().plusSeconds(3);
+      failedProbes = Http.get(address, "/readyz").isPresent() ? 0 : failedProbes + 1;
+      ready =
+          failedProbes == 0 || (ready && container.getStartupProbe() != null && failedProbes < 3);
+    }
     return ready ? State.READY : State.STARTING;
   }
 
   @Override
   public String address() {
     return address;
+  }
+
+  /** Changes a file of a mounted ConfigMap behind the operator's back; null ends that. */
+  public void tamper(@Nullable String text) {
+    tampered = text;
   }
 
   public Process process() {

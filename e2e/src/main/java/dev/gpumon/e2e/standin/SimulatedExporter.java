@@ -1,16 +1,17 @@
 package dev.gpumon.e2e.standin;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
 
 import dev.gpumon.e2e.harness.Disk;
 import io.fabric8.kubernetes.api.model.Container;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.io.IOException;
-import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.file.NoSuchFileException;
 import java.util.Optional;
+import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,6 +24,11 @@ public final class SimulatedExporter implements SimulatedPod {
   private volatile @Nullable ExporterStandIn exporter;
 
   private final SimulatedNode node;
+  private final String ip =
+      ThreadLocalRandom.current()
+          .ints(3, 2, 255)
+          .mapToObj(part -> "." + part)
+          .collect(joining("", "127", ""));
   private int restarts;
   private String csv = "";
 
@@ -40,10 +46,11 @@ public final class SimulatedExporter implements SimulatedPod {
         String image = pod.getSpec().getContainers().get(0).getImage();
         exporter =
             new ExporterStandIn(
-                new InetSocketAddress(InetAddress.getLoopbackAddress(), 0),
+                new InetSocketAddress(ip, 9400),
                 image.substring(image.indexOf(':') + 1),
                 csv,
                 Disk.reference("data/gpu-operator/dcgm-fields.tsv"));
+        exporter.broken = () -> node.scrapeFault.test(pod.getSpec().getNodeName(), csv);
       }
       if (!node.exporterFault.test(pod.getSpec().getNodeName(), csv)) {
         return State.READY;
@@ -90,7 +97,12 @@ public final class SimulatedExporter implements SimulatedPod {
 
   @Override
   public String address() {
-    return "127.0.0.1:" + exporter().port();
+    return ip + ":" + exporter().port();
+  }
+
+  @Override
+  public String ip() {
+    return ip;
   }
 
   @Override

@@ -1,5 +1,6 @@
 package dev.gpumon.e2e.standin;
 
+import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
@@ -46,6 +47,9 @@ public final class SimulatedNode implements AutoCloseable {
   /** Given a node's name and the CSV, whether the exporter crashes there. */
   public volatile BiPredicate<String, String> exporterFault = (node, csv) -> false;
 
+  /** Likewise, whether its scrapes fail there while it stays Ready. */
+  public volatile BiPredicate<String, String> scrapeFault = (node, csv) -> false;
+
   /**
    * Pods report having been Ready for this long, so that tests need not sit out the operator's
    * wait.
@@ -54,6 +58,9 @@ public final class SimulatedNode implements AutoCloseable {
 
   /** While set, no pod is started, restarted or reported on. */
   public volatile boolean paused;
+
+  /** The same for the pods of these nodes. */
+  public final Set<String> heldNodes = ConcurrentHashMap.newKeySet();
 
   private final Set<String> names = ConcurrentHashMap.newKeySet();
   private final ControlPlane cluster;
@@ -143,6 +150,9 @@ public final class SimulatedNode implements AutoCloseable {
 
   private void sync(Pod pod) {
     String uid = pod.getMetadata().getUid();
+    if (heldNodes.contains(requireNonNullElse(pod.getSpec().getNodeName(), ""))) {
+      return;
+    }
     if (pod.getMetadata().getDeletionTimestamp() != null) {
       stop(uid);
       client.resource(pod).withGracePeriod(0).delete();
@@ -176,7 +186,7 @@ public final class SimulatedNode implements AutoCloseable {
 
   private SimulatedPod start(Pod pod) {
     String image = pod.getSpec().getContainers().get(0).getImage();
-    if (image.equals(Chart.IMAGE)) {
+    if (image.startsWith(Chart.REPOSITORY + ":")) {
       return new GpumonPod(cluster, pod, host);
     }
     return image.contains("dcgm-exporter")
@@ -199,14 +209,30 @@ public final class SimulatedNode implements AutoCloseable {
         && pod.getStatus().getContainerStatuses().get(0).getRestartCount() == running.restarts()) {
       return;
     }
+    String now = Kube.timestamp(Instant.now());
+    String earlier = Kube.timestamp(Instant.now().minus(headStart));
+    String started = requireNonNullElse(pod.getStatus().getStartTime(), earlier);
+    // As from a kubelet: the condition's time moves only when its status does.
+    String since =
+        pod.getStatus().getConditions().stream()
+            .filter(condition -> condition.getType().equals("Ready"))
+            .findFirst()
+            .map(
+                before ->
+                    ready == Kube.isReady(pod)
+                        ? before.getLastTransitionTime()
+                        : ready ? earlier : now)
+            .orElse(started);
     var status =
         new PodStatusBuilder()
             .withPhase(phase)
             .withQosClass(pod.getStatus().getQosClass())
+            .withStartTime(started)
+            .withPodIP(running.ip().isEmpty() ? null : running.ip())
             .addNewCondition()
             .withType("Ready")
             .withStatus(ready ? "True" : "False")
-            .withLastTransitionTime(Kube.timestamp(Instant.now().minus(headStart)))
+            .withLastTransitionTime(since)
             .endCondition();
     pod.getSpec()
         .getContainers()
@@ -233,6 +259,8 @@ public final class SimulatedNode implements AutoCloseable {
                                     .withNewTerminated()
                                     .withExitCode(1)
                                     .withReason("Error")
+                                    .withStartedAt(now)
+                                    .withFinishedAt(now)
                                     .endTerminated()
                                     .build())
                         .build()));

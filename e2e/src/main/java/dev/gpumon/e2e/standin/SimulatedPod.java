@@ -22,6 +22,11 @@ public interface SimulatedPod {
     return 0;
   }
 
+  /** Its own address, which for a pod that others must reach is one of loopback's. */
+  default String ip() {
+    return "";
+  }
+
   /** Where its /metrics is, on loopback. */
   default String address() {
     throw new IllegalStateException("this pod serves nothing");

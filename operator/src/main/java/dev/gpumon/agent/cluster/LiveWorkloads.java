@@ -35,6 +35,10 @@ public final class LiveWorkloads implements Workloads, AutoCloseable {
     this.clock = clock;
   }
 
+  public PodWatch pods() {
+    return watch;
+  }
+
   public boolean hasSynced() {
     return watch.hasSynced();
   }

@@ -1,43 +1,54 @@
 package dev.gpumon.agent.cluster;
 
+import dev.gpumon.support.Fields;
 import dev.gpumon.support.Kube;
-import io.fabric8.kubernetes.api.model.Node;
+import dev.gpumon.support.Mirror;
+import dev.gpumon.support.Source;
 import io.fabric8.kubernetes.client.KubernetesClient;
-import io.fabric8.kubernetes.client.informers.SharedIndexInformer;
+import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
 
 /** The Node that the agent runs on. */
 public final class OwnNode implements AutoCloseable {
-  private final SharedIndexInformer<Node> informer;
+  private record Kept(String uid, Map<String, String> labels) {}
+
+  private final String name;
+  private final Mirror<Kept> mirror;
   private volatile Runnable listener = () -> {};
 
   public OwnNode(KubernetesClient client, String name) {
-    informer =
-        Kube.startWatching(
-            client
-                .nodes()
-                .withName(name)
-                .runnableInformer(0)
-                .itemStore(Kube.pruned(Kube::labelsOnly)),
+    this.name = name;
+    var source =
+        new Source<Kept>(
             "node " + name,
-            () -> listener.run());
+            "/api/v1/nodes",
+            Fields.of("metadata/uid,labels"),
+            node ->
+                new Kept(
+                    node.at("/metadata/uid").asText(), Kube.texts(node.at("/metadata/labels"))));
+    mirror =
+        new Mirror<>(
+            client,
+            source.where("metadata.name=" + name),
+            Duration.ofMinutes(5),
+            key -> listener.run());
   }
 
   public void onChange(Runnable action) {
     listener = action;
   }
 
-  public Optional<Node> get() {
-    return informer.getStore().list().stream().findFirst();
+  public Optional<String> uid() {
+    return mirror.get(name).map(Kept::uid);
   }
 
   public Map<String, String> labels() {
-    return get().map(node -> node.getMetadata().getLabels()).orElse(Map.of());
+    return mirror.get(name).map(Kept::labels).orElse(Map.of());
   }
 
   @Override
   public void close() {
-    informer.close();
+    mirror.close();
   }
 }

@@ -9,7 +9,6 @@ import dev.gpumon.agent.kubelet.PodResourcesFile;
 import dev.gpumon.agent.pods.NodePod;
 import dev.gpumon.support.BadInputException;
 import dev.gpumon.support.Documents;
-import io.fabric8.kubernetes.api.model.Pod;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -67,17 +66,14 @@ public record SavedWorkloads(GrantInputs current, boolean complete) implements W
       }
     }
     dropNulls(object);
-    Pod pod = Documents.bind(where, object, Pod.class);
-    if (Stream.concat(
-                pod.getSpec().getInitContainers().stream(), pod.getSpec().getContainers().stream())
-            .anyMatch(container -> container.getName() == null)
-        || pod.getSpec().getEphemeralContainers().stream()
-            .anyMatch(container -> container.getName() == null)) {
+    if (Stream.of("initContainers", "containers", "ephemeralContainers")
+        .flatMap(list -> object.path("spec").path(list).valueStream())
+        .anyMatch(container -> !container.has("name"))) {
       throw new BadInputException(where + " has a container with no name");
     }
     try {
-      return NodePod.of(pod);
-    } catch (IllegalArgumentException | ArithmeticException e) {
+      return NodePod.of(object);
+    } catch (IllegalArgumentException e) {
       throw new BadInputException(where + " has a limit that is not a quantity", e);
     }
   }

@@ -3,6 +3,7 @@ package dev.gpumon.agent.grants;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import dev.gpumon.agent.pods.NodePod;
 import dev.gpumon.agent.pods.NodePod.Member;
+import dev.gpumon.api.GpuResources;
 import dev.gpumon.support.Documents;
 import dev.gpumon.verdict.Device;
 import dev.gpumon.verdict.Grant;
@@ -12,21 +13,20 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
-import java.util.stream.Stream;
 
 /** Alibaba's GPU sharing, whose scheduler writes the card's number in an annotation. */
 record AlibabaGrants(Inventory inventory) {
-  private static final String MEMORY = "aliyun.com/gpu-mem";
-  private static final String COMPUTE = "aliyun.com/gpu-core.percentage";
 
   /** Empty where the container has none of its resources. */
   Optional<Grant> of(NodePod pod, Member container) {
     Map<String, Double> limits = container.limits();
-    if (Stream.of(MEMORY, COMPUTE, "aliyun.com/gpu").noneMatch(limits::containsKey)) {
+    if (limits.keySet().stream().noneMatch(GpuResources.Scheme.ALIBABA::has)) {
       return Optional.empty();
     }
     Double compute =
-        Optional.ofNullable(limits.get(COMPUTE)).map(percent -> percent / 100).orElse(null);
+        Optional.ofNullable(limits.get(GpuResources.ALIBABA_COMPUTE))
+            .map(percent -> percent / 100)
+            .orElse(null);
     Map<String, Double> cards = gibibytesByCard(pod, container);
     List<Share> shares = new ArrayList<>();
     cards.forEach(
@@ -66,7 +66,7 @@ record AlibabaGrants(Inventory inventory) {
     }
     String card = pod.annotations().get("ALIYUN_COM_GPU_MEM_IDX");
     return cards.isEmpty() && card != null
-        ? Map.of(card, container.limits().getOrDefault(MEMORY, 0.0))
+        ? Map.of(card, container.limits().getOrDefault(GpuResources.ALIBABA_MEMORY, 0.0))
         : cards;
   }
 }

@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.toSet;
 
 import dev.gpumon.agent.kubelet.Assignments;
 import dev.gpumon.agent.pods.NodePod;
+import dev.gpumon.api.GpuResources;
 import dev.gpumon.verdict.Grant;
 import dev.gpumon.verdict.Grant.Share;
 import dev.gpumon.verdict.Mode;
@@ -18,9 +19,6 @@ import java.util.stream.Collectors;
 
 /** Grants from resource limits, tied to devices by the ids that the kubelet handed out. */
 final class DevicePluginGrants {
-  private static final Pattern GPU_RESOURCE =
-      Pattern.compile(
-          "nvidia\\.com/(gpu|pgpu|mig-.+|.+\\.shared)|amd\\.com/(gpu|[sdqct]px_nps[0-9])");
 
   /** Renamed GPU resources have these prefixes, and so do NVIDIA's network cards. */
   private static final Pattern VENDOR_RESOURCE = Pattern.compile("(nvidia|amd)\\.com/.+");
@@ -47,7 +45,7 @@ final class DevicePluginGrants {
     Grant grant = new Grant.None();
     for (String resource : new TreeSet<>(container.limits().keySet())) {
       Set<String> ids = assigned.getOrDefault(resource, Set.of());
-      if (GPU_RESOURCE.matcher(resource).matches() || extraResources.contains(resource)) {
+      if (GpuResources.Scheme.KUBELET.has(resource) || extraResources.contains(resource)) {
         // Where DRA serves the resource there are no ids, and the claim names the device.
         grant =
             grant.plus(

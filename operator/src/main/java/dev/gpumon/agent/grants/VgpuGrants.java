@@ -4,6 +4,7 @@ import dev.gpumon.agent.kubelet.Assignments;
 import dev.gpumon.agent.pods.NodePod;
 import dev.gpumon.agent.pods.NodePod.Member;
 import dev.gpumon.agent.pods.NodePod.Role;
+import dev.gpumon.api.GpuResources;
 import dev.gpumon.verdict.Grant;
 import dev.gpumon.verdict.Grant.Share;
 import java.util.ArrayList;
@@ -21,9 +22,6 @@ import java.util.stream.Stream;
 record VgpuGrants(Inventory inventory, Assignments kubelet) {
   private static final String HAMI = "hami.io/vgpu-devices-allocated";
   private static final String VOLCANO = "volcano.sh/vgpu-ids-new";
-  private static final Pattern RESOURCE =
-      Pattern.compile(
-          "nvidia\\.com/gpu(mem|mem-percentage|cores)|volcano\\.sh/v?gpu-(number|memory|memory-percentage|cores)");
 
   /**
    * UUID, type, MiB and percent of compute. With MIG, the UUID has a template in brackets after it.
@@ -39,11 +37,14 @@ record VgpuGrants(Inventory inventory, Assignments kubelet) {
     String annotation =
         pod.annotations().getOrDefault(HAMI, pod.annotations().getOrDefault(VOLCANO, ""));
     boolean ownResource =
-        container.limits().keySet().stream().anyMatch(RESOURCE.asMatchPredicate());
+        container.limits().keySet().stream()
+            .anyMatch(
+                name ->
+                    GpuResources.Scheme.HAMI.has(name) || GpuResources.Scheme.VOLCANO.has(name));
     if (!ownResource
         && (annotation.isEmpty()
             || kubeletNamesDevices
-            || !container.limits().containsKey("nvidia.com/gpu"))) {
+            || !container.limits().containsKey(GpuResources.NVIDIA))) {
       return Optional.empty();
     }
     List<String> slots =

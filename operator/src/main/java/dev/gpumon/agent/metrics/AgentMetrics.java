@@ -11,6 +11,7 @@ import dev.gpumon.agent.health.Health;
 import dev.gpumon.agent.view.Allocation;
 import dev.gpumon.agent.view.NodeView;
 import dev.gpumon.agent.view.Sighting;
+import dev.gpumon.api.ExporterScrape;
 import dev.gpumon.observability.Metric;
 import dev.gpumon.observability.Series;
 import dev.gpumon.verdict.Device;
@@ -21,10 +22,12 @@ import dev.gpumon.verdict.Owner;
 import dev.gpumon.verdict.PodFacts;
 import dev.gpumon.verdict.Reason;
 import io.prometheus.client.Collector;
+import io.prometheus.client.Collector.MetricFamilySamples;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -39,6 +42,7 @@ public final class AgentMetrics extends Collector {
 
   private final String node;
   private volatile @Nullable Shown shown;
+  private volatile @Nullable ExporterScrape exporter;
 
   public AgentMetrics(String node) {
     this.node = node;
@@ -47,6 +51,10 @@ public final class AgentMetrics extends Collector {
   public void show(NodeView view, Health.State health, String nodePool) {
     Shown last = shown;
     shown = new Shown(view, health, nodePool, last == null ? 1 : last.polls() + 1);
+  }
+
+  public void showExporter(@Nullable ExporterScrape scrape) {
+    exporter = scrape;
   }
 
   @Override
@@ -59,6 +67,9 @@ public final class AgentMetrics extends Collector {
       out.set(
           Metric.LAST_POLL, List.of(node, last.nodePool()), view.time().toEpochMilli() / 1000.0);
       ofNode(view, out);
+      Optional.ofNullable(exporter)
+          .ifPresent(
+              scrape -> out.set(Metric.EXPORTER_STATE, List.of(node, scrape.result().id()), 1));
       view.gpus().forEach(gpu -> ofGpu(view, gpu, last.nodePool(), out));
       ofProcesses(view, out);
       HealthMetrics.write(node, last.health(), out);

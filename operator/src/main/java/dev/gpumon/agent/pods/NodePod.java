@@ -1,25 +1,15 @@
 package dev.gpumon.agent.pods;
 
-import static java.util.Objects.requireNonNullElse;
-
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.gpumon.support.Fields;
+import dev.gpumon.support.Kube;
 import dev.gpumon.support.Text;
 import dev.gpumon.verdict.PodFacts.VisibleDevices;
-import io.fabric8.kubernetes.api.model.Container;
-import io.fabric8.kubernetes.api.model.EnvVar;
-import io.fabric8.kubernetes.api.model.ObjectMeta;
-import io.fabric8.kubernetes.api.model.OwnerReference;
-import io.fabric8.kubernetes.api.model.Pod;
-import io.fabric8.kubernetes.api.model.PodSpec;
-import io.fabric8.kubernetes.api.model.PodStatus;
-import io.fabric8.kubernetes.api.model.ResourceClaim;
-import io.fabric8.kubernetes.api.model.ResourceRequirements;
-import io.fabric8.kubernetes.api.model.SecurityContext;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -46,6 +36,34 @@ public record NodePod(
     List<Member> containers) {
 
   private static final Pattern SCHEDULER_ANNOTATION = Pattern.compile("(?i).*gpu.*");
+
+  /** All that {@link #of} reads. */
+  public static final Fields FIELDS =
+      Stream.of("initContainers", "containers", "ephemeralContainers")
+          .map(
+              list ->
+                  Fields.of(
+                          "name",
+                          "resources/limits,claims",
+                          "securityContext/privileged",
+                          "env/name,value,valueFrom")
+                      .under(list)
+                      .under("spec"))
+          .reduce(
+              Stream.of("initContainerStatuses", "containerStatuses", "ephemeralContainerStatuses")
+                  .map(
+                      list ->
+                          Fields.of("name,containerID", "lastState/terminated/containerID")
+                              .under(list)
+                              .under("status"))
+                  .reduce(
+                      Fields.of(
+                          "metadata/name,namespace,uid,labels,annotations",
+                          "metadata/ownerReferences/kind,name,controller",
+                          "spec/resourceClaims",
+                          "status/phase,resourceClaimStatuses,extendedResourceClaimStatus"),
+                      Fields::and),
+              Fields::and);
 
   public enum Role {
     INIT,
@@ -77,38 +95,31 @@ public record NodePod(
    */
   public record ClaimUse(@Nullable String claim, @Nullable String request, boolean forLimit) {}
 
-  public static NodePod of(Pod pod) {
-    ObjectMeta meta = pod.getMetadata();
-    PodSpec spec = pod.getSpec();
-    PodStatus status = requireNonNullElse(pod.getStatus(), new PodStatus());
+  /** Throws {@link IllegalArgumentException} for a limit that is no quantity. */
+  public static NodePod of(JsonNode pod) {
+    JsonNode meta = pod.path("metadata");
     List<Member> members = new ArrayList<>();
-    spec.getInitContainers()
-        .forEach(container -> members.add(member(container, Role.INIT, spec, status)));
-    spec.getContainers()
-        .forEach(container -> members.add(member(container, Role.ORDINARY, spec, status)));
-    spec.getEphemeralContainers()
-        .forEach(
-            debug -> {
-              var container = new Container();
-              container.setName(debug.getName());
-              container.setEnv(debug.getEnv());
-              container.setSecurityContext(debug.getSecurityContext());
-              members.add(member(container, Role.EPHEMERAL, spec, status));
-            });
-    Map<String, String> annotations = new HashMap<>(meta.getAnnotations());
+    pod.at("/spec/initContainers")
+        .forEach(container -> members.add(member(container, Role.INIT, pod)));
+    pod.at("/spec/containers")
+        .forEach(container -> members.add(member(container, Role.ORDINARY, pod)));
+    pod.at("/spec/ephemeralContainers")
+        .forEach(container -> members.add(member(container, Role.EPHEMERAL, pod)));
+    Map<String, String> annotations = new HashMap<>(Kube.texts(meta.path("annotations")));
+    String uid = meta.path("uid").asText();
+    String cgroupUid = annotations.getOrDefault("kubernetes.io/config.mirror", uid);
     annotations.keySet().removeIf(SCHEDULER_ANNOTATION.asMatchPredicate().negate());
-    String mirror = meta.getAnnotations().get("kubernetes.io/config.mirror");
     Map.Entry<String, String> workload = workload(meta);
     return new NodePod(
-        meta.getUid(),
-        requireNonNullElse(mirror, meta.getUid()),
-        requireNonNullElse(meta.getNamespace(), "default"),
-        meta.getName(),
-        Map.copyOf(meta.getLabels()),
+        uid,
+        cgroupUid,
+        meta.path("namespace").asText("default"),
+        meta.path("name").asText(),
+        Kube.texts(meta.path("labels")),
         Map.copyOf(annotations),
         Text.printable(workload.getKey(), 63),
         Text.printable(workload.getValue(), 253),
-        "Succeeded".equals(status.getPhase()) || "Failed".equals(status.getPhase()),
+        Set.of("Succeeded", "Failed").contains(pod.at("/status/phase").asText()),
         List.copyOf(members));
   }
 
@@ -120,99 +131,102 @@ public record NodePod(
    * Kind and name. A Deployment is known by the hash in its ReplicaSet's name, which needs no more
    * rights.
    */
-  private static Map.Entry<String, String> workload(ObjectMeta meta) {
-    OwnerReference owner =
-        meta.getOwnerReferences().stream()
-            .filter(reference -> reference.getKind() != null && reference.getName() != null)
-            .min(
-                Comparator.comparing(reference -> !Objects.equals(reference.getController(), true)))
+  private static Map.Entry<String, String> workload(JsonNode meta) {
+    JsonNode owner =
+        meta.path("ownerReferences")
+            .valueStream()
+            .filter(reference -> reference.hasNonNull("kind") && reference.hasNonNull("name"))
+            .min(Comparator.comparing(reference -> !reference.path("controller").asBoolean()))
             .orElse(null);
-    if (owner == null || owner.getKind().equals("Node")) {
-      return Map.entry("Pod", meta.getName());
+    if (owner == null || owner.path("kind").asText().equals("Node")) {
+      return Map.entry("Pod", meta.path("name").asText());
     }
-    String suffix = "-" + meta.getLabels().get("pod-template-hash");
-    return owner.getKind().equals("ReplicaSet") && owner.getName().endsWith(suffix)
-        ? Map.entry(
-            "Deployment", owner.getName().substring(0, owner.getName().length() - suffix.length()))
-        : Map.entry(owner.getKind(), owner.getName());
+    String kind = owner.path("kind").asText();
+    String name = owner.path("name").asText();
+    String suffix = "-" + meta.at("/labels/pod-template-hash").asText();
+    return kind.equals("ReplicaSet") && name.endsWith(suffix)
+        ? Map.entry("Deployment", name.substring(0, name.length() - suffix.length()))
+        : Map.entry(kind, name);
   }
 
-  private static Member member(Container container, Role role, PodSpec spec, PodStatus status) {
-    SecurityContext security = container.getSecurityContext();
-    ResourceRequirements resources =
-        requireNonNullElse(container.getResources(), new ResourceRequirements());
+  private static Member member(JsonNode container, Role role, JsonNode pod) {
+    String name = container.path("name").asText();
     Map<String, Double> limits = new HashMap<>();
-    resources
-        .getLimits()
-        .forEach(
-            (resource, amount) -> {
-              if (resource.contains("/") && amount.getNumericalAmount().signum() > 0) {
-                limits.put(resource, amount.getNumericalAmount().doubleValue());
+    container
+        .at("/resources/limits")
+        .forEachEntry(
+            (resource, text) -> {
+              double amount = resource.contains("/") ? Kube.amount(text.asText()) : 0;
+              if (amount > 0) {
+                limits.put(resource, amount);
               }
             });
     return new Member(
-        container.getName(),
+        name,
         role,
-        ids(container.getName(), status),
-        security != null && Objects.equals(security.getPrivileged(), true),
-        visibleDevices(container.getEnv()),
+        ids(name, pod.path("status")),
+        container.at("/securityContext/privileged").asBoolean(),
+        visibleDevices(container.path("env")),
         Map.copyOf(limits),
-        claims(container.getName(), resources.getClaims(), spec, status));
+        claims(container, pod));
   }
 
-  private static Set<String> ids(String name, PodStatus status) {
-    return Stream.of(
-            status.getInitContainerStatuses(),
-            status.getContainerStatuses(),
-            status.getEphemeralContainerStatuses())
-        .flatMap(List::stream)
-        .filter(each -> name.equals(each.getName()))
+  private static Set<String> ids(String name, JsonNode status) {
+    return Stream.of("initContainerStatuses", "containerStatuses", "ephemeralContainerStatuses")
+        .flatMap(list -> status.path(list).valueStream())
+        .filter(each -> name.equals(each.path("name").asText()))
         .flatMap(
             each ->
-                Stream.of(
-                    each.getContainerID(),
-                    each.getLastState() == null || each.getLastState().getTerminated() == null
-                        ? null
-                        : each.getLastState().getTerminated().getContainerID()))
-        .filter(Objects::nonNull)
+                Stream.of(each.path("containerID"), each.at("/lastState/terminated/containerID")))
+        .filter(JsonNode::isTextual)
+        .map(JsonNode::asText)
         .map(id -> id.substring(id.lastIndexOf('/') + 1))
         .collect(Collectors.toUnmodifiableSet());
   }
 
   /** The last entry wins, as in the kubelet. A value from a reference is taken to name devices. */
-  private static VisibleDevices visibleDevices(List<EnvVar> env) {
-    return env.stream()
-        .filter(variable -> VisibleDevices.VARIABLE.equals(variable.getName()))
+  private static VisibleDevices visibleDevices(JsonNode env) {
+    return env.valueStream()
+        .filter(variable -> VisibleDevices.VARIABLE.equals(variable.path("name").asText()))
         .map(
             variable ->
-                variable.getValueFrom() != null
+                variable.hasNonNull("valueFrom")
                     ? VisibleDevices.NAMES_DEVICES
-                    : VisibleDevices.of(requireNonNullElse(variable.getValue(), "")))
+                    : VisibleDevices.of(variable.path("value").asText("")))
         .reduce(VisibleDevices.UNSET, (earlier, later) -> later);
   }
 
-  private static List<ClaimUse> claims(
-      String container, List<ResourceClaim> written, PodSpec spec, PodStatus status) {
+  private static List<ClaimUse> claims(JsonNode container, JsonNode pod) {
     Map<String, String> objectNames = new HashMap<>();
-    spec.getResourceClaims()
-        .forEach(claim -> objectNames.put(claim.getName(), claim.getResourceClaimName()));
-    status
-        .getResourceClaimStatuses()
-        .forEach(claim -> objectNames.put(claim.getName(), claim.getResourceClaimName()));
+    Stream.of("/spec/resourceClaims", "/status/resourceClaimStatuses")
+        .flatMap(list -> pod.at(list).valueStream())
+        .forEach(
+            claim ->
+                objectNames.put(
+                    claim.path("name").asText(), claim.path("resourceClaimName").textValue()));
     List<ClaimUse> uses = new ArrayList<>();
-    written.forEach(
-        use -> uses.add(new ClaimUse(objectNames.get(use.getName()), use.getRequest(), false)));
+    container
+        .at("/resources/claims")
+        .forEach(
+            use ->
+                uses.add(
+                    new ClaimUse(
+                        objectNames.get(use.path("name").asText()),
+                        use.path("request").textValue(),
+                        false)));
     // Where DRA serves an extended resource, the scheduler makes the claim and records it here.
-    var generated = status.getExtendedResourceClaimStatus();
-    if (generated != null) {
-      generated.getRequestMappings().stream()
-          .filter(mapping -> container.equals(mapping.getContainerName()))
-          .forEach(
-              mapping ->
-                  uses.add(
-                      new ClaimUse(
-                          generated.getResourceClaimName(), mapping.getRequestName(), true)));
-    }
+    JsonNode generated = pod.at("/status/extendedResourceClaimStatus");
+    generated
+        .path("requestMappings")
+        .valueStream()
+        .filter(mapping -> container.path("name").equals(mapping.path("containerName")))
+        .forEach(
+            mapping ->
+                uses.add(
+                    new ClaimUse(
+                        generated.path("resourceClaimName").textValue(),
+                        mapping.path("requestName").textValue(),
+                        true)));
     return List.copyOf(uses);
   }
 }

@@ -1,5 +1,7 @@
 package dev.gpumon.agent.report;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.gpumon.agent.Agent;
 import dev.gpumon.agent.Findings;
 import dev.gpumon.agent.cluster.OwnNode;
@@ -8,19 +10,15 @@ import dev.gpumon.agent.gpu.GpuState;
 import dev.gpumon.agent.health.Health;
 import dev.gpumon.agent.view.NodeView;
 import dev.gpumon.api.CheckResult;
-import dev.gpumon.api.GpuNodeReport;
+import dev.gpumon.api.ExporterScrape;
 import dev.gpumon.api.IllegalProcess;
 import dev.gpumon.api.NodeStatus;
 import dev.gpumon.api.NodeStatus.BlindSpot;
 import dev.gpumon.api.NodeStatus.GpuSummary;
-import dev.gpumon.support.Kube;
 import dev.gpumon.support.Text;
 import dev.gpumon.support.Threads;
 import dev.gpumon.verdict.Mode;
-import io.fabric8.kubernetes.api.model.Node;
-import io.fabric8.kubernetes.api.model.ObjectMetaBuilder;
 import io.fabric8.kubernetes.client.KubernetesClient;
-import io.fabric8.kubernetes.client.informers.SharedIndexInformer;
 import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
@@ -49,14 +47,13 @@ public final class ReportWriter implements Agent.Reporter, AutoCloseable {
   private static final int JITTER_MILLIS = 250;
   private static final Duration STALE = Duration.ofMinutes(1);
 
-  private final KubernetesClient client;
   private final OwnNode node;
   private final String podName;
   private final Clock clock;
   private final ScheduledExecutorService thread =
       Executors.newSingleThreadScheduledExecutor(Threads.named("report"));
   private final AtomicBoolean scheduled = new AtomicBoolean();
-  private final SharedIndexInformer<GpuNodeReport> informer;
+  private final StoredReport stored;
   private boolean restored;
   private Health.@Nullable State summarized;
   private List<CheckResult> checks = List.of();
@@ -66,39 +63,36 @@ public final class ReportWriter implements Agent.Reporter, AutoCloseable {
 
   public ReportWriter(
       KubernetesClient client, OwnNode node, String nodeName, String podName, Clock clock) {
-    this.client = client;
+
     this.node = node;
     this.podName = podName;
     this.clock = clock;
-    this.informer =
-        Kube.startWatching(
-            client.resources(GpuNodeReport.class).withName(nodeName).runnableInformer(0),
-            "this node's report",
-            () -> {});
+    this.stored = new StoredReport(client, nodeName);
   }
 
   public boolean hasSynced() {
-    return informer.hasSynced();
+    return stored.hasSynced();
   }
 
   @Override
   public Optional<NodeStatus> takePrevious() {
-    if (restored || !informer.hasSynced()) {
+    if (restored || !stored.hasSynced()) {
       return Optional.empty();
     }
     restored = true;
-    return stored();
+    return stored.status();
   }
 
   @Override
-  public void publish(NodeView view, Findings findings, Health.State health) {
+  public void publish(
+      NodeView view, Findings findings, Health.State health, @Nullable ExporterScrape exporter) {
     if (!health.equals(summarized)) {
       summarized = health;
       checks = health.summary();
     }
-    NodeStatus status = statusOf(view, findings, health);
+    NodeStatus status = statusOf(view, findings, health, exporter);
     wanted = status;
-    if (stored().equals(Optional.of(status))) {
+    if (stored.holds(status)) {
       behindSince = null;
       return;
     }
@@ -125,7 +119,8 @@ public final class ReportWriter implements Agent.Reporter, AutoCloseable {
     return since != null && clock.instant().isAfter(since.plus(STALE));
   }
 
-  private NodeStatus statusOf(NodeView view, Findings findings, Health.State health) {
+  private NodeStatus statusOf(
+      NodeView view, Findings findings, Health.State health, @Nullable ExporterScrape exporter) {
     List<Gpu> gpus = view.gpus().stream().map(GpuState::gpu).toList();
     List<@Nullable Mode> modes = new ArrayList<>();
     List<GpuSummary> summaries = new ArrayList<>();
@@ -164,11 +159,8 @@ public final class ReportWriter implements Agent.Reporter, AutoCloseable {
             .toList(),
         findings.ended(),
         checks,
-        health.xids());
-  }
-
-  private Optional<NodeStatus> stored() {
-    return informer.getStore().list().stream().findFirst().map(GpuNodeReport::getStatus);
+        health.xids(),
+        exporter);
   }
 
   /**
@@ -176,13 +168,14 @@ public final class ReportWriter implements Agent.Reporter, AutoCloseable {
    */
   private void flush() {
     try {
-      Optional<Node> owner = node.get();
-      if (stored().equals(Optional.ofNullable(wanted))) {
+      Optional<String> owner = node.uid();
+      NodeStatus status = requireNonNull(wanted);
+      if (stored.holds(status)) {
         behindSince = null;
       } else if (owner.isPresent()) {
         Instant now = clock.instant();
         budgetFullAt = (budgetFullAt.isAfter(now) ? budgetFullAt : now).plus(PAUSE);
-        write(owner.get());
+        stored.write(status, owner.get());
         behindSince = null;
       }
     } catch (RuntimeException e) {
@@ -192,25 +185,9 @@ public final class ReportWriter implements Agent.Reporter, AutoCloseable {
     }
   }
 
-  private void write(Node owner) {
-    var report = new GpuNodeReport();
-    report.setMetadata(
-        new ObjectMetaBuilder()
-            .withName(owner.getMetadata().getName())
-            .withOwnerReferences(Kube.ownerReference(owner))
-            .build());
-    GpuNodeReport live =
-        informer.getStore().list().stream()
-            .findFirst()
-            .orElseGet(() -> client.resource(report).create());
-    report.setMetadata(live.getMetadata());
-    report.setStatus(wanted);
-    client.resource(report).updateStatus();
-  }
-
   @Override
   public void close() {
     thread.shutdownNow();
-    informer.close();
+    stored.close();
   }
 }

@@ -7,6 +7,7 @@ import dev.gpumon.api.NodeStatus.Coverage;
 import dev.gpumon.verdict.Mode;
 import java.time.Instant;
 import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -48,6 +49,10 @@ public record NodeView(
     return held.stream().map(allocation -> allocation.pod().uid()).distinct().count() > 1
         ? Mode.SHARE
         : Mode.of(held.stream().map(allocation -> allocation.share().mode()));
+  }
+
+  public NodeView and(SourceState source) {
+    return with(processes, Stream.concat(sources.stream(), Stream.of(source)).toList());
   }
 
   public NodeView with(List<Sighting> judged, List<SourceState> states) {

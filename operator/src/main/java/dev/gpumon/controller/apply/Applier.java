@@ -45,16 +45,18 @@ public final class Applier {
     this.client = client;
   }
 
-  public Outcome apply(Plan plan, Cluster cluster) {
+  /** {@code live} are the objects of ours that exist. */
+  public Outcome apply(Plan plan, List<? extends HasMetadata> live) {
     List<Change> changes = new ArrayList<>();
     List<Failure> failures = new ArrayList<>();
     for (List<Step> sequence : plan.sequences()) {
       for (Step step : sequence) {
         try {
-          write(step, cluster).ifPresent(changes::add);
+          write(step, live).ifPresent(changes::add);
         } catch (KubernetesClientException e) {
           failures.add(
               new Failure(
+                  step,
                   "Cannot write " + target(step) + ": " + Text.cause(e),
                   REFUSALS.contains(e.getCode())));
           break;
@@ -64,9 +66,10 @@ public final class Applier {
     return new Outcome(changes, failures);
   }
 
-  private Optional<Change> write(Step step, Cluster cluster) {
+  private Optional<Change> write(Step step, List<? extends HasMetadata> live) {
     if (step instanceof Step.Ensure ensure) {
-      return ensure(Drift.stamped(ensure.object()), cluster.live(ensure.object()).orElse(null));
+      return ensure(
+          Drift.stamped(ensure.object()), Cluster.like(ensure.object(), live).orElse(null));
     }
     if (step instanceof Step.Delete delete) {
       applied.remove(target(step));

@@ -1,165 +1,148 @@
 package dev.gpumon.controller.apply;
 
 import static java.util.Objects.requireNonNullElse;
-import static java.util.stream.Collectors.toSet;
 
-import dev.gpumon.api.Fleet;
 import dev.gpumon.api.GpuMonitoring;
-import dev.gpumon.api.IllegalProcess;
 import dev.gpumon.api.Names;
+import dev.gpumon.fleet.Monitoring;
 import dev.gpumon.support.Kube;
 import dev.gpumon.support.Text;
+import dev.gpumon.support.Threads;
+import io.fabric8.kubernetes.api.model.Event;
 import io.fabric8.kubernetes.api.model.EventBuilder;
+import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.ObjectReference;
 import io.fabric8.kubernetes.api.model.ObjectReferenceBuilder;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.time.Clock;
 import java.time.Duration;
-import java.time.Instant;
-import java.util.HashSet;
-import java.util.List;
 import java.util.Set;
+import java.util.concurrent.BlockingDeque;
+import java.util.concurrent.LinkedBlockingDeque;
+import java.util.concurrent.ScheduledExecutorService;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Raises Events. The API server merges none, so one that must appear once gets a name made from its
- * subject: a second attempt, even by another operator, then fails harmlessly. For one thread.
+ * Raises Events. The API server merges none, so each gets a name made from its subject: a second
+ * attempt, even by another operator, then fails harmlessly.
  */
-public final class Events {
+public final class Events implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Events.class);
+  private static final int MOST_WAITING = 500;
 
-  /** Findings past this wait for the next reconcile. */
-  private static final int MAX_FINDINGS_PER_PASS = 20;
-
-  private static final int MAX_FINDINGS_PER_WINDOW = 300;
-  private static final Duration WINDOW = Duration.ofMinutes(5);
+  /** What came of an attempt that need not be repeated. */
+  public enum Fate {
+    CREATED,
+    EXISTED,
+    /** It can never be written, as when its namespace is gone. */
+    REFUSED
+  }
 
   private final KubernetesClient client;
   private final Clock clock;
   private final Runnable onWrite;
-  private final Set<Key> announced = new HashSet<>();
-  private Instant windowEnd = Instant.MIN;
-  private int spent;
+  private final BlockingDeque<Event> outbox = new LinkedBlockingDeque<>(MOST_WAITING);
+  private final ScheduledExecutorService sender;
 
   public Events(KubernetesClient client, Clock clock, Runnable onWrite) {
     this.client = client;
     this.clock = clock;
     this.onWrite = onWrite;
+    sender = Threads.repeat("events", Duration.ofSeconds(2), this::flush);
   }
 
-  public void note(GpuMonitoring resource, String reason, String message) {
-    raise(resource, "Normal", reason, message);
-  }
-
-  public void warn(GpuMonitoring resource, String reason, String message) {
-    raise(resource, "Warning", reason, message);
+  /** What names the resource in an Event. */
+  public static ObjectReference about(Monitoring resource) {
+    return new ObjectReferenceBuilder()
+        .withApiVersion(HasMetadata.getApiVersion(GpuMonitoring.class))
+        .withKind(HasMetadata.getKind(GpuMonitoring.class))
+        .withName(Names.RESOURCE)
+        .withUid(resource.uid())
+        .build();
   }
 
   /**
-   * One Event for each new finding, on its pod if it has one. Returns whether none is left to
-   * raise.
+   * An Event of the operator's own. It is sent in the background, until it is taken. So is a
+   * warning.
    */
-  public boolean announce(GpuMonitoring resource, List<Fleet.Located> findings) {
-    if (clock.instant().isAfter(windowEnd)) {
-      windowEnd = clock.instant().plus(WINDOW);
-      spent = 0;
-    }
-    List<Fleet.Located> fresh =
-        findings.stream().filter(finding -> !announced.contains(key(finding))).toList();
-    announced.retainAll(findings.stream().map(Events::key).collect(toSet()));
-    int tries = 0;
-    for (Fleet.Located finding : fresh) {
-      if (spent >= MAX_FINDINGS_PER_WINDOW) {
-        if (spent++ == MAX_FINDINGS_PER_WINDOW) {
-          warn(
-              resource,
-              "TooManyFindings",
-              "New findings get no Event until "
-                  + Kube.timestamp(windowEnd)
-                  + ". kubectl gpumon ps lists them all.");
-        }
-      } else if (++tries > MAX_FINDINGS_PER_PASS || !raise(resource, finding)) {
-        return false;
-      }
-      announced.add(key(finding));
-    }
-    return true;
+  public void note(ObjectReference subject, String reason, String message) {
+    post(subject, "Normal", reason, message);
   }
 
-  private boolean raise(GpuMonitoring resource, Fleet.Located finding) {
-    IllegalProcess process = finding.process();
-    ObjectReference subject =
-        process.pod() == null
-            ? reference(resource)
-            : new ObjectReferenceBuilder()
-                .withApiVersion("v1")
-                .withKind("Pod")
-                .withNamespace(process.namespace())
-                .withName(process.pod())
-                .withUid(process.podUid())
-                .build();
-    spent++;
-    return create(
-        subject,
-        finding.node() + "/" + process.id() + "/" + process.firstSeen(),
-        "Warning",
-        "IllegalGpuProcess",
-        process.reason() + " on node " + finding.node() + ": " + process.sentence());
+  public void warn(ObjectReference subject, String reason, String message) {
+    post(subject, "Warning", reason, message);
   }
 
-  private void raise(GpuMonitoring resource, String type, String reason, String message) {
+  /** A warning that appears once for its key. Throws if another try may succeed. */
+  public Fate warnOnce(ObjectReference subject, String key, String reason, String message) {
+    return create(event(subject, key, "Warning", reason, message));
+  }
+
+  private void post(ObjectReference subject, String type, String reason, String message) {
     LOG.info("{}: {}", reason, message);
-    var unused = create(reference(resource), clock.instant() + message, type, reason, message);
+    Event event = event(subject, clock.instant() + message, type, reason, message);
+    while (!outbox.offer(event)) {
+      outbox.poll();
+    }
+    if (outbox.size() == 1) {
+      var unused = sender.submit(this::flush);
+    }
   }
 
-  /** Returns false if another try may succeed. */
-  private boolean create(
+  /** Waits a moment for the outbox to empty, since an uninstall is about to end the operator. */
+  public void awaitSent() {
+    var unused = Threads.await(Duration.ofSeconds(5), outbox::isEmpty);
+  }
+
+  private void flush() {
+    for (Event event = outbox.peek(); event != null; event = outbox.peek()) {
+      var unused = create(event);
+      outbox.remove(event);
+    }
+  }
+
+  private Fate create(Event event) {
+    try {
+      client.resource(event).create();
+      onWrite.run();
+      return Fate.CREATED;
+    } catch (KubernetesClientException e) {
+      if (e.getStatus() != null && "AlreadyExists".equals(e.getStatus().getReason())) {
+        return Fate.EXISTED;
+      }
+      if (!Set.of(400, 403, 404, 422).contains(e.getCode())) {
+        throw e;
+      }
+      LOG.warn("cannot raise an Event: {}", Text.cause(e));
+      return Fate.REFUSED;
+    }
+  }
+
+  private Event event(
       ObjectReference subject, String key, String type, String reason, String message) {
     String now = Kube.timestamp(clock.instant());
-    try {
-      onWrite.run();
-      client
-          .resource(
-              new EventBuilder()
-                  .withNewMetadata()
-                  .withName("gpumon-" + Text.hash(key))
-                  .withNamespace(requireNonNullElse(subject.getNamespace(), "default"))
-                  .endMetadata()
-                  .withInvolvedObject(subject)
-                  .withType(type)
-                  .withReason(reason)
-                  .withMessage(Text.printable(message, 1000))
-                  .withFirstTimestamp(now)
-                  .withLastTimestamp(now)
-                  .withCount(1)
-                  .withNewSource()
-                  .withComponent(Names.OPERATOR)
-                  .endSource()
-                  .build())
-          .create();
-    } catch (KubernetesClientException e) {
-      if (e.getCode() != 409) {
-        LOG.warn("cannot raise an Event: {}", Text.cause(e));
-      }
-      return e.getCode() / 100 == 4 && e.getCode() != 429;
-    }
-    return true;
-  }
-
-  private record Key(String node, String id, String firstSeen) {}
-
-  private static Key key(Fleet.Located finding) {
-    return new Key(finding.node(), finding.process().id(), finding.process().firstSeen());
-  }
-
-  private static ObjectReference reference(GpuMonitoring resource) {
-    return new ObjectReferenceBuilder()
-        .withApiVersion(resource.getApiVersion())
-        .withKind(resource.getKind())
-        .withName(resource.getMetadata().getName())
-        .withUid(resource.getMetadata().getUid())
+    return new EventBuilder()
+        .withNewMetadata()
+        .withName("gpumon-" + Text.hash(key))
+        .withNamespace(requireNonNullElse(subject.getNamespace(), "default"))
+        .endMetadata()
+        .withInvolvedObject(subject)
+        .withType(type)
+        .withReason(reason)
+        .withMessage(Text.printable(message, 1000))
+        .withFirstTimestamp(now)
+        .withLastTimestamp(now)
+        .withCount(1)
+        .withNewSource()
+        .withComponent(Names.OPERATOR)
+        .endSource()
         .build();
+  }
+
+  @Override
+  public void close() {
+    sender.shutdownNow();
   }
 }

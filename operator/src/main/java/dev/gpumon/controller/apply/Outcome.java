@@ -1,5 +1,6 @@
 package dev.gpumon.controller.apply;
 
+import dev.gpumon.controller.plan.Step;
 import java.util.List;
 
 /**
@@ -13,5 +14,5 @@ public record Outcome(List<Change> changes, List<Failure> failures) {
   public record Change(String reason, String message) {}
 
   /** {@code refused} means that trying again will not help until a person acts. */
-  public record Failure(String message, boolean refused) {}
+  public record Failure(Step step, String message, boolean refused) {}
 }

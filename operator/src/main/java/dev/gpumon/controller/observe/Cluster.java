@@ -1,85 +1,80 @@
 package dev.gpumon.controller.observe;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toMap;
 
-import dev.gpumon.api.CheckResult;
-import dev.gpumon.api.NodeFacts;
-import dev.gpumon.api.NodeStatus;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.HasMetadata;
-import java.time.Instant;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Everything that one reconcile reads.
+ * Everything that the install part reads.
  *
  * @param id the UID of namespace kube-system
- * @param ours the objects that carry our label
- * @param named other people's objects that the spec or the ClusterPolicy names
- * @param optional the objects of each optional kind that is served
- * @param namespaceLabels by namespace
- * @param readyAgents as {@link Fleet#agentKey} names them
- * @param reports by node
- * @param probes the latest of the cluster checks that are not worked out from the nodes
+ * @param exporterLabels those of the exporter's pods; empty while it has no DaemonSet
+ * @param ours the objects of our namespace that carry our label
+ * @param named the Secrets that the spec names
+ * @param optional the objects of each optional kind that is served. Of other people's monitors,
+ *     only those that may scrape the exporter.
+ * @param unknown the optional kinds that cannot be read now, with the cause
+ * @param namespaceLabels of our namespace, and those of the monitors
  */
 public record Cluster(
-    Instant now,
     String id,
-    Stack stack,
+    @Nullable ClusterPolicy policy,
+    Map<String, String> exporterLabels,
     List<HasMetadata> ours,
     List<HasMetadata> named,
     Map<Kind, List<GenericKubernetesResource>> optional,
-    Map<String, Map<String, String>> namespaceLabels,
-    List<NodeFacts> nodes,
-    Set<String> readyAgents,
-    Map<String, NodeStatus> reports,
-    List<CheckResult> probes) {
+    Map<Kind, String> unknown,
+    Map<String, Map<String, String>> namespaceLabels) {
 
   /** A cluster with a stock GPU Operator and Prometheus Operator, and nothing of ours. */
   public static Cluster fresh(
       String exporterNamespace, @Nullable String exporterTag, List<HasMetadata> named) {
-    var policy =
-        new ClusterPolicy(
-            Kind.CLUSTER_POLICY,
-            "cluster-policy",
-            "",
-            "",
-            exporterNamespace,
-            true,
-            exporterTag,
-            null,
-            -1,
-            List.of(),
-            "");
     return new Cluster(
-        Instant.EPOCH,
         "UID-of-kube-system",
-        new Stack(policy, ExporterPods.NONE, List.of(), ""),
+        ClusterPolicy.stock(exporterNamespace, exporterTag),
+        Map.of(),
         List.of(),
         named,
         Arrays.stream(Kind.values()).collect(toMap(kind -> kind, kind -> List.of())),
         Map.of(),
-        List.of(),
-        Set.of(),
-        Map.of(),
-        List.of());
+        Map.of());
   }
 
+  /** Throws {@link NotKnownException}, as does {@link #all}. */
   public boolean serves(Kind kind) {
+    if (unknown.containsKey(kind)) {
+      throw new NotKnownException(unknown.get(kind));
+    }
     return optional.containsKey(kind);
   }
 
   public List<GenericKubernetesResource> all(Kind kind) {
-    return optional.getOrDefault(kind, List.of());
+    return serves(kind) ? requireNonNull(optional.get(kind)) : List.of();
   }
 
   public <T extends HasMetadata> Optional<T> named(Class<T> type, String namespace, String name) {
-    return named.stream()
+    return find(named, type, namespace, name);
+  }
+
+  /** The live object of the same kind and name. */
+  public Optional<HasMetadata> live(HasMetadata wanted) {
+    return like(wanted, ours);
+  }
+
+  public static <T extends HasMetadata> Optional<T> like(HasMetadata wanted, List<T> among) {
+    return among.stream().filter(object -> describe(object).equals(describe(wanted))).findFirst();
+  }
+
+  static <T extends HasMetadata> Optional<T> find(
+      List<? extends HasMetadata> among, Class<T> type, String namespace, String name) {
+    return among.stream()
         .filter(type::isInstance)
         .map(type::cast)
         .filter(
@@ -87,11 +82,6 @@ public record Cluster(
                 name.equals(object.getMetadata().getName())
                     && namespace.equals(object.getMetadata().getNamespace()))
         .findFirst();
-  }
-
-  /** The live object of the same kind and name. */
-  public Optional<HasMetadata> live(HasMetadata wanted) {
-    return ours.stream().filter(object -> describe(object).equals(describe(wanted))).findFirst();
   }
 
   public static String describe(HasMetadata object) {

@@ -2,10 +2,14 @@ package dev.gpumon.controller.observe;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.api.Names;
+import dev.gpumon.fleet.ExporterPod;
+import dev.gpumon.support.Fields;
+import dev.gpumon.support.Source;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -33,8 +37,39 @@ public record ClusterPolicy(
 
   public static final String FIELD = "spec.dcgmExporter.config.name";
 
+  /** That of a GPU Operator as it is installed. */
+  static ClusterPolicy stock(String namespace, @Nullable String exporterTag) {
+    return new ClusterPolicy(
+        Kind.CLUSTER_POLICY,
+        "cluster-policy",
+        "",
+        "",
+        namespace,
+        true,
+        exporterTag,
+        null,
+        -1,
+        List.of(),
+        "");
+  }
+
+  /** The one in force, by either way of reading. */
+  static @Nullable ClusterPolicy find(Function<Source<JsonNode>, List<JsonNode>> read) {
+    Function<Kind, Optional<ClusterPolicy>> of =
+        kind ->
+            active(
+                kind,
+                read.apply(
+                    new Source<>(
+                        "the " + kind.plural(),
+                        kind.path(null),
+                        Fields.of("metadata", "status", "spec/dcgmExporter"),
+                        policy -> policy)));
+    return of.apply(Kind.CLUSTER_POLICY).or(() -> of.apply(Kind.GPU_CLUSTER)).orElse(null);
+  }
+
   /** The GPU Operator obeys the oldest and ignores the rest. */
-  public static Optional<ClusterPolicy> active(Kind kind, List<JsonNode> policies) {
+  private static Optional<ClusterPolicy> active(Kind kind, List<JsonNode> policies) {
     return policies.stream()
         .filter(policy -> !policy.at("/status/state").asText().equals("ignored"))
         .min(
@@ -54,7 +89,7 @@ public record ClusterPolicy(
   }
 
   public String exporterName() {
-    return kind == Kind.GPU_CLUSTER ? ExporterPods.DRA_NAME : ExporterPods.NAME;
+    return kind == Kind.GPU_CLUSTER ? ExporterPod.DRA_NAME : ExporterPod.NAME;
   }
 
   public String describe() {

@@ -1,30 +1,29 @@
 package dev.gpumon.controller.observe;
 
 import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.toMap;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.gpumon.fleet.ExporterPod;
+import dev.gpumon.support.Kube;
 import io.fabric8.kubernetes.api.model.Container;
-import io.fabric8.kubernetes.api.model.PodSpec;
 import io.fabric8.kubernetes.api.model.PodTemplateSpec;
 import io.fabric8.kubernetes.api.model.apps.DaemonSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** dcgm-exporter's DaemonSet and its pods. */
 public record ExporterPods(@Nullable DaemonSet daemonSet, List<ExporterPod> pods) {
-  /** The DaemonSet, its container, its Service and its app label. */
-  public static final String NAME = "nvidia-dcgm-exporter";
-
-  /** The same under a GPUCluster. */
-  public static final String DRA_NAME = NAME + "-dra";
 
   public static final ExporterPods NONE = new ExporterPods(null, List.of());
 
   public Optional<Container> container() {
     return template().stream()
         .flatMap(template -> template.getSpec().getContainers().stream())
-        .filter(container -> container.getName().startsWith(NAME))
+        .filter(container -> container.getName().startsWith(ExporterPod.NAME))
         .findFirst();
   }
 
@@ -36,7 +35,12 @@ public record ExporterPods(@Nullable DaemonSet daemonSet, List<ExporterPod> pods
 
   /** The ConfigMap that the next pod will mount; empty for none. */
   public String nextConfigMap() {
-    return template().map(template -> configMapOf(template.getSpec())).orElse("");
+    return template()
+        .map(
+            template ->
+                ExporterPod.configMapOf(
+                    Kube.SERIALIZATION.convertValue(template.getSpec(), JsonNode.class)))
+        .orElse("");
   }
 
   /** Whether a pod has it, or the next pod will. */
@@ -66,12 +70,10 @@ public record ExporterPods(@Nullable DaemonSet daemonSet, List<ExporterPod> pods
     return Optional.ofNullable(daemonSet).map(set -> set.getSpec().getTemplate());
   }
 
-  static String configMapOf(PodSpec spec) {
-    return spec.getVolumes().stream()
-        .filter(
-            volume -> volume.getName().equals("metrics-config") && volume.getConfigMap() != null)
-        .map(volume -> volume.getConfigMap().getName())
-        .findFirst()
-        .orElse("");
+  /** The pod that counts on each node. One that is not scheduled yet has no node. */
+  public Map<String, ExporterPod> byNode() {
+    return pods.stream()
+        .filter(pod -> !pod.node().isEmpty())
+        .collect(toMap(ExporterPod::node, pod -> pod, ExporterPod::later));
   }
 }

@@ -7,6 +7,7 @@ import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.client.dsl.base.ResourceDefinitionContext;
 import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
 
 /** Other projects' kinds, whose CRDs may come and go. They are read as plain JSON. */
 public enum Kind {
@@ -47,6 +48,15 @@ public enum Kind {
 
   String plural() {
     return plural;
+  }
+
+  /** Of its objects in this namespace, or with null in all. */
+  String path(@Nullable String namespace) {
+    return "/apis/"
+        + apiVersion()
+        + "/"
+        + (namespace == null ? "" : "namespaces/" + namespace + "/")
+        + plural;
   }
 
   public ResourceDefinitionContext context() {

@@ -2,21 +2,30 @@ package dev.gpumon.controller.observe;
 
 import dev.gpumon.api.Names;
 import io.fabric8.kubernetes.api.model.ConfigMap;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+import java.time.Instant;
 import java.util.List;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * NVIDIA's side of the cluster.
+ * Everything that the exporter part reads.
  *
- * @param metricsMaps our ConfigMaps for the exporter; one that was deleted while in use is still
- *     here
+ * @param live our ConfigMaps for the exporter. Those outside its namespace have only a name.
+ * @param metricsMaps the same, but one that was deleted while in use is still here
+ * @param named other people's ConfigMaps that the spec or the ClusterPolicy names
  * @param retry the resource's retry annotation, whose change allows another try
  */
 public record Stack(
+    Instant now,
     @Nullable ClusterPolicy policy,
     ExporterPods exporter,
+    List<ConfigMap> live,
     List<ConfigMap> metricsMaps,
+    List<? extends HasMetadata> named,
+    Witnesses witnesses,
     String retry) {
+
   /** ConfigMapOnly's ConfigMap. The others have a dash and a hash after this name. */
   public static final String FIXED_NAME = "gpumon-dcgm-metrics";
 
@@ -24,6 +33,23 @@ public record Stack(
 
   /** On those ConfigMaps: the ClusterPolicy's value before us. Absent if it had none. */
   public static final String ORIGINAL = Names.GROUP + "/original-config";
+
+  /** That of {@link Cluster#fresh}. */
+  public static Stack fresh(Cluster cluster) {
+    return new Stack(
+        Instant.EPOCH,
+        cluster.policy(),
+        ExporterPods.NONE,
+        List.of(),
+        List.of(),
+        cluster.named(),
+        Witnesses.NONE,
+        "");
+  }
+
+  public Optional<ConfigMap> named(String namespace, String name) {
+    return Cluster.find(named, ConfigMap.class, namespace, name);
+  }
 
   public static boolean isHashed(@Nullable String name) {
     return name != null && name.matches(FIXED_NAME + "-[0-9a-f]{10}");

@@ -1,59 +1,141 @@
 package dev.gpumon.controller.observe;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.gpumon.api.KeyRef;
 import dev.gpumon.api.Names;
+import dev.gpumon.fleet.ExporterPod;
+import dev.gpumon.support.Fields;
 import dev.gpumon.support.Kube;
+import dev.gpumon.support.Source;
+import dev.gpumon.support.Text;
 import io.fabric8.kubernetes.api.model.ConfigMap;
+import io.fabric8.kubernetes.api.model.apps.DaemonSet;
 import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientException;
+import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
-import java.util.Optional;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads the ClusterPolicy and our metrics ConfigMaps from the server and not from a cache: we must
- * never write to the one, or drop what the others record, on an old view. For one thread.
+ * All of the exporter part's reads. The ClusterPolicy and our metrics ConfigMaps come from the
+ * server and not from a watch: we must never write to the one, or drop what the others record, on
+ * an old view. For one thread.
  */
-final class StackReader {
+public final class StackReader implements AutoCloseable {
+  private static final String LABEL = Names.COMPONENT_LABEL + "=" + Stack.COMPONENT;
+
+  /**
+   * Only their names, since anyone can give a ConfigMap our label. Someone's copy of one has
+   * another manager.
+   */
+  private static final Source<ConfigMap> EVERYWHERE =
+      new Source<ConfigMap>(
+              "the metrics ConfigMaps",
+              Kube.path(null, "configmaps"),
+              Fields.of("metadata/deletionTimestamp", "metadata/managedFields/manager"),
+              map ->
+                  Stack.isOurs(map.at("/metadata/name").asText())
+                          && !map.at("/metadata/deletionTimestamp").isTextual()
+                          && map.findValuesAsText("manager").contains(Names.OPERATOR)
+                      ? Watches.bind(map, ConfigMap.class)
+                      : null,
+              1000)
+          .labelled(LABEL);
+
   private final KubernetesClient client;
+  private final Watches watches;
+  private final String ourNamespace;
   private @Nullable ConfigMap lastInUse;
+  private @Nullable String lastHome;
 
-  StackReader(KubernetesClient client) {
+  public StackReader(KubernetesClient client, String ourNamespace, Runnable onChange) {
     this.client = client;
+    this.watches = new Watches(client, onChange);
+    this.ourNamespace = ourNamespace;
   }
 
-  @Nullable ClusterPolicy policy() {
-    return active(Kind.CLUSTER_POLICY).or(() -> active(Kind.GPU_CLUSTER)).orElse(null);
-  }
-
-  /** Those outside the ClusterPolicy's namespace can only be left over, so the cache will do. */
-  List<ConfigMap> withLiveMetricsMaps(List<ConfigMap> cached, @Nullable ClusterPolicy policy) {
-    if (policy == null || policy.namespace() == null) {
-      return cached;
+  /** Throws if any of it cannot be read. */
+  public Stack observe(
+      KeyRef.@Nullable Resolved usersCsv, Witnesses witnesses, String retry, Instant now) {
+    ClusterPolicy policy = ClusterPolicy.find(this::listIfServed);
+    List<ConfigMap> live = new ArrayList<>(everywhere());
+    String home = policy != null ? policy.namespace() : homeOfLeftovers(live);
+    lastHome = home;
+    live.removeIf(map -> policy == null || map.getMetadata().getNamespace().equals(home));
+    if (home != null) {
+      // With no ClusterPolicy the namespace may be a tenant's, so nothing of it is read whole.
+      live.addAll(
+          policy == null
+              ? everywhere().stream()
+                  .filter(map -> map.getMetadata().getNamespace().equals(home))
+                  .toList()
+              : Watches.whole(ConfigMap.class, home).labelled(LABEL).list(client).stream()
+                  .filter(map -> Stack.isOurs(map.getMetadata().getName()))
+                  .toList());
     }
-    List<ConfigMap> maps = new ArrayList<>(cached);
-    maps.removeIf(
-        map ->
-            Stack.isOurs(map.getMetadata().getName())
-                && map.getMetadata().getNamespace().equals(policy.namespace()));
-    client
-        .configMaps()
-        .inNamespace(policy.namespace())
-        .withLabel(Names.COMPONENT_LABEL, Stack.COMPONENT)
-        .list()
-        .getItems()
-        .stream()
-        .filter(map -> Stack.isOurs(map.getMetadata().getName()))
-        .forEach(maps::add);
-    return maps;
+    List<ConfigMap> maps = withTheOneInUse(live, policy);
+    List<ConfigMap> named = new ArrayList<>();
+    if (usersCsv != null) {
+      named.addAll(watches.read(Watches.named(ConfigMap.class, ourNamespace, usersCsv.name())));
+    }
+    if (policy != null && home != null) {
+      theirMaps(policy, maps)
+          .forEach(name -> named.addAll(watches.read(Watches.named(ConfigMap.class, home, name))));
+    }
+    var stack =
+        new Stack(
+            now,
+            policy,
+            home == null ? ExporterPods.NONE : exporter(policy, home),
+            live,
+            maps,
+            named,
+            witnesses,
+            retry);
+    watches.sweep();
+    return stack;
+  }
+
+  /** Leftovers are not worth a failure, which a tenant could bring about. */
+  private List<ConfigMap> everywhere() {
+    try {
+      return watches.read(EVERYWHERE);
+    } catch (NotKnownException e) {
+      return List.of();
+    }
+  }
+
+  /**
+   * Pods of a ClusterPolicy that was just deleted may still mount a ConfigMap of ours. One
+   * namespace is cleared at a time.
+   */
+  private @Nullable String homeOfLeftovers(List<ConfigMap> leftovers) {
+    return leftovers.stream()
+        .map(map -> map.getMetadata().getNamespace())
+        .min(
+            Comparator.comparing((String namespace) -> !namespace.equals(lastHome))
+                .thenComparing(namespace -> namespace))
+        .orElse(null);
+  }
+
+  private ExporterPods exporter(@Nullable ClusterPolicy policy, String home) {
+    return new ExporterPods(
+        (policy == null
+                ? Stream.of(ExporterPod.NAME, ExporterPod.DRA_NAME)
+                : Stream.of(policy.exporterName()))
+            .flatMap(name -> watches.read(Watches.named(DaemonSet.class, home, name)).stream())
+            .findFirst()
+            .orElse(null),
+        watches.read(ExporterPod.in(home)));
   }
 
   /** The one in use holds the way back, so it is remembered in case someone deletes it. */
-  List<ConfigMap> metricsMaps(List<ConfigMap> live, @Nullable ClusterPolicy policy) {
+  private List<ConfigMap> withTheOneInUse(List<ConfigMap> live, @Nullable ClusterPolicy policy) {
     List<ConfigMap> maps = new ArrayList<>(live);
-    maps.removeIf(map -> !Stack.isOurs(map.getMetadata().getName()));
     Predicate<ConfigMap> inUse =
         map ->
             policy != null
@@ -70,34 +152,31 @@ final class StackReader {
     return maps;
   }
 
-  /**
-   * Someone else's ConfigMaps that the ClusterPolicy names, or did before us, as namespace/name.
-   */
-  static Stream<String> theirMaps(Stack stack) {
-    ClusterPolicy policy = stack.policy();
-    return policy == null || policy.namespace() == null
-        ? Stream.empty()
-        : Stream.concat(
-                Stream.ofNullable(policy.configName()),
-                stack.metricsMaps().stream()
-                    .flatMap(
-                        map ->
-                            Stream.ofNullable(
-                                map.getMetadata().getAnnotations().get(Stack.ORIGINAL))))
-            .filter(name -> name.matches("[-.a-z0-9]+") && !Stack.isOurs(name))
-            .map(name -> policy.namespace() + "/" + name);
+  /** Someone else's ConfigMaps that the ClusterPolicy names, or did before us. */
+  private static Stream<String> theirMaps(ClusterPolicy policy, List<ConfigMap> ours) {
+    return Stream.concat(
+            Stream.ofNullable(policy.configName()),
+            ours.stream()
+                .flatMap(
+                    map ->
+                        Stream.ofNullable(map.getMetadata().getAnnotations().get(Stack.ORIGINAL))))
+        .filter(name -> name.matches("[-.a-z0-9]+") && !Stack.isOurs(name))
+        .distinct();
   }
 
-  private Optional<ClusterPolicy> active(Kind kind) {
-    return Optional.ofNullable(client.raw("/apis/" + kind.apiVersion() + "/" + kind.plural()))
-        .flatMap(
-            body ->
-                ClusterPolicy.active(
-                    kind,
-                    Kube.SERIALIZATION
-                        .unmarshal(body, JsonNode.class)
-                        .path("items")
-                        .valueStream()
-                        .toList()));
+  private List<JsonNode> listIfServed(Source<JsonNode> source) {
+    try {
+      return source.list(client);
+    } catch (KubernetesClientException e) {
+      if (e.getCode() == 404) {
+        return List.of();
+      }
+      throw new NotKnownException("cannot read " + source.what() + ": " + Text.cause(e));
+    }
+  }
+
+  @Override
+  public void close() {
+    watches.close();
   }
 }

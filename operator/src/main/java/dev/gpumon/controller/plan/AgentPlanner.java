@@ -31,7 +31,7 @@ final class AgentPlanner {
   private AgentPlanner() {}
 
   static Part plan(Settings settings, Install install, Cluster cluster) {
-    ClusterPolicy policy = cluster.stack().policy();
+    ClusterPolicy policy = cluster.policy();
     ConfigMap config =
         new ConfigMapBuilder()
             .withMetadata(Pods.metadata(Names.AGENT_COMPONENT, install))
@@ -85,6 +85,8 @@ final class AgentPlanner {
                 new EnvVar("JAVA_TOOL_OPTIONS", JVM_OPTIONS, null),
                 new EnvVar("MALLOC_ARENA_MAX", "1", null))
             .withPorts(Pods.metricsPort(PORT))
+            // So that status can say why an agent will not start.
+            .withTerminationMessagePolicy("FallbackToLogsOnError")
             .withResources(settings.agentResources())
             .withStartupProbe(Pods.probe("/readyz", 2, 90))
             .withLivenessProbe(Pods.probe("/healthz", 20, 3))

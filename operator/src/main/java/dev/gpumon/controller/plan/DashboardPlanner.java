@@ -17,6 +17,9 @@ import java.util.List;
  * One object for each dashboard: a ConfigMap for Grafana's sidecar, or a resource for its operator.
  */
 final class DashboardPlanner {
+  static final String COMPONENT = "dashboard";
+  static final String CONDITION = "DashboardsDelivered";
+
   private DashboardPlanner() {}
 
   static Part plan(Settings settings, Install install, Cluster cluster) {
@@ -29,7 +32,7 @@ final class DashboardPlanner {
           List.of(),
           List.of(
               new Finding(
-                  "DashboardsDelivered",
+                  CONDITION,
                   false,
                   "CrdMissing",
                   "spec.dashboards.instanceSelector is set, and there is no GrafanaDashboard CRD."
@@ -42,7 +45,7 @@ final class DashboardPlanner {
           dashboard.uid().replaceFirst("-", "-dashboard-")
               + (selector == null ? "" : "-" + Text.hash(selector.toString()));
       ObjectMeta metadata =
-          Metadata.of(install.namespace(), name, "dashboard", settings.dashboardLabels())
+          Metadata.of(install.namespace(), name, COMPONENT, settings.dashboardLabels())
               .withAnnotations(settings.dashboardAnnotations())
               .build();
       // The sidecar puts every key in one folder, so ours carry the uid.

@@ -2,8 +2,40 @@ package dev.gpumon.controller.plan;
 
 import org.jspecify.annotations.Nullable;
 
-/** A condition without its times. A null {@code holds} is Unknown. */
-public record Finding(String type, @Nullable Boolean holds, String reason, String message) {
-  /** The reason given where an optional component cannot be planned. */
-  public static final String MISCONFIGURED = "Misconfigured";
+/**
+ * A condition without its times. A null {@code holds} is Unknown.
+ *
+ * @param aftermath for a mistake in what the user wrote, what goes on running meanwhile; else empty
+ */
+public record Finding(
+    String type, @Nullable Boolean holds, String reason, String message, String aftermath) {
+  private static final String STARTING = "Starting";
+
+  public Finding(String type, @Nullable Boolean holds, String reason, String message) {
+    this(type, holds, reason, message, "");
+  }
+
+  public static Finding unknown(String type, String reason, String cause) {
+    return new Finding(type, null, reason, "Not known: " + cause + ".");
+  }
+
+  /**
+   * For the seconds in which a new operator makes its first lists. Its predecessor's word stands
+   * meanwhile.
+   */
+  public static Finding starting(String type) {
+    return unknown(type, STARTING, "the operator is starting");
+  }
+
+  public boolean isStarting() {
+    return reason.equals(STARTING);
+  }
+
+  public boolean isMistake() {
+    return !aftermath.isEmpty();
+  }
+
+  public String text() {
+    return isMistake() ? message + ". " + aftermath : message;
+  }
 }

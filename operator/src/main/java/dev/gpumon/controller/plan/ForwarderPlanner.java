@@ -37,7 +37,7 @@ final class ForwarderPlanner {
   static final String COMPONENT = "forwarder";
   static final String CONFIG_FOLDER = "/etc/forwarder";
   static final String BUFFER = "/buffer";
-  private static final String CONDITION = "ForwardingRolledOut";
+  static final String CONDITION = "ForwardingRolledOut";
   private static final String NAME = "gpumon-" + COMPONENT;
 
   /** The exporter's series differ by these. */
@@ -88,56 +88,49 @@ final class ForwarderPlanner {
 
   static Part plan(Settings settings, Install install, Cluster cluster) {
     ForwardingSettings forwarding = settings.forwarding();
-    return forwarding == null
-        ? Part.of(List.of())
-        : Part.orFrozen(
+    if (forwarding == null) {
+      return Part.of(List.of());
+    }
+    checkLabels(forwarding);
+    Map<String, String> labels = new TreeMap<>(forwarding.addLabels());
+    labels.put("k8s_cluster_id", requireNonNullElse(forwarding.clusterId(), cluster.id()));
+    URI url = Urls.http("spec.forwarding's url", forwarding.url());
+    Engine engine =
+        forwarding.engine() instanceof ForwardingSettings.RemoteWrite remote
+            ? new VmagentEngine(forwarding, remote, install).plan(url, labels, cluster)
+            : new UnifiedAgentEngine(
+                    forwarding, (ForwardingSettings.UnifiedAgent) forwarding.engine(), install)
+                .plan(url, labels, cluster);
+    String stamp = Text.hash(engine.config() + engine.restartOn());
+    DaemonSet daemonSet =
+        Pods.onGpuNodes(
             COMPONENT,
-            CONDITION,
-            () -> {
-              checkLabels(forwarding);
-              Map<String, String> labels = new TreeMap<>(forwarding.addLabels());
-              labels.put(
-                  "k8s_cluster_id", requireNonNullElse(forwarding.clusterId(), cluster.id()));
-              URI url = Urls.http("spec.forwarding's url", forwarding.url());
-              Engine engine =
-                  forwarding.engine() instanceof ForwardingSettings.RemoteWrite remote
-                      ? new VmagentEngine(forwarding, remote, install).plan(url, labels, cluster)
-                      : new UnifiedAgentEngine(
-                              forwarding,
-                              (ForwardingSettings.UnifiedAgent) forwarding.engine(),
-                              install)
-                          .plan(url, labels, cluster);
-              String stamp = Text.hash(engine.config() + engine.restartOn());
-              DaemonSet daemonSet =
-                  Pods.onGpuNodes(
-                      COMPONENT,
-                      engine
-                          .pod()
-                          .withServiceAccountName(NAME)
-                          .addToVolumes(Pods.configMap(NAME), buffer(install)),
-                      Map.of(Names.GROUP + "/config-hash", stamp),
-                      settings,
-                      install);
-              ConfigMap config =
-                  new ConfigMapBuilder()
-                      .withMetadata(Pods.metadata(COMPONENT, install))
-                      .addToData("config.yaml", engine.config())
-                      .build();
-              return new Part(
-                  List.of(config, daemonSet),
-                  List.of(
-                      progress(
-                          cluster
-                              .live(daemonSet)
-                              .map(DaemonSet.class::cast)
-                              .filter(
-                                  live ->
-                                      live.getSpec()
-                                          .getTemplate()
-                                          .getMetadata()
-                                          .getAnnotations()
-                                          .containsValue(stamp)))));
-            });
+            engine
+                .pod()
+                .withServiceAccountName(NAME)
+                .addToVolumes(Pods.configMap(NAME), buffer(install)),
+            Map.of(Names.GROUP + "/config-hash", stamp),
+            settings,
+            install);
+    ConfigMap config =
+        new ConfigMapBuilder()
+            .withMetadata(Pods.metadata(COMPONENT, install))
+            .addToData("config.yaml", engine.config())
+            .build();
+    return new Part(
+        List.of(config, daemonSet),
+        List.of(
+            progress(
+                cluster
+                    .live(daemonSet)
+                    .map(DaemonSet.class::cast)
+                    .filter(
+                        live ->
+                            live.getSpec()
+                                .getTemplate()
+                                .getMetadata()
+                                .getAnnotations()
+                                .containsValue(stamp)))));
   }
 
   /**

@@ -1,6 +1,5 @@
 package dev.gpumon.controller.plan;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.gpumon.api.ForwardingSettings;
 import dev.gpumon.api.Names;
@@ -16,13 +15,13 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.stream.Stream;
 
 /** PodMonitors for our pods, and for the exporter where nothing else scrapes it. */
 final class MonitorPlanner {
-  private static final String SELECTED = "MonitorsSelected";
-  private static final String SCRAPED = "ExporterScraped";
+  static final String COMPONENT = "monitor";
+  static final String SELECTED = "MonitorsSelected";
+  static final String SCRAPED = "ExporterScraped";
 
   private static final String EXPORTER_MONITOR = "gpumon-dcgm-exporter";
 
@@ -39,7 +38,7 @@ final class MonitorPlanner {
             SELECTED,
             "podMonitor",
             install.namespace(),
-            Metadata.labels("monitor", settings.prometheusLabels()),
+            Metadata.labels(COMPONENT, settings.prometheusLabels()),
             cluster);
   }
 
@@ -65,7 +64,7 @@ final class MonitorPlanner {
       planner.monitor("gpumon-" + component, install.namespace(), Names.COMPONENT_LABEL, component);
     }
     List<Finding> findings = new ArrayList<>(List.of(planner.selection.finding()));
-    ClusterPolicy policy = cluster.stack().policy();
+    ClusterPolicy policy = cluster.policy();
     if (settings.scrapeExporter()
         && policy != null
         && policy.namespace() != null
@@ -77,22 +76,11 @@ final class MonitorPlanner {
 
   private Finding exporter(String app, String namespace) {
     Map<String, String> podLabels =
-        cluster
-            .stack()
-            .exporter()
-            .template()
-            .map(template -> template.getMetadata().getLabels())
-            .orElse(Map.of("app", app));
+        cluster.exporterLabels().isEmpty() ? Map.of("app", app) : cluster.exporterLabels();
     List<String> others =
         Stream.concat(
-                scrapers(
-                    Kind.SERVICE_MONITOR,
-                    "serviceMonitor",
-                    "endpoints",
-                    namespace,
-                    Map.of("app", app)),
-                scrapers(
-                    Kind.POD_MONITOR, "podMonitor", "podMetricsEndpoints", namespace, podLabels))
+                scrapers(Kind.SERVICE_MONITOR, "serviceMonitor", namespace, Map.of("app", app)),
+                scrapers(Kind.POD_MONITOR, "podMonitor", namespace, podLabels))
             .sorted()
             .toList();
     if (others.size() > 1) {
@@ -132,24 +120,13 @@ final class MonitorPlanner {
    * the exporter.
    */
   private Stream<String> scrapers(
-      Kind kind, String field, String endpoints, String namespace, Map<String, String> labels) {
+      Kind kind, String field, String namespace, Map<String, String> labels) {
     return cluster.all(kind).stream()
         .filter(
             monitor -> {
               ObjectMeta meta = monitor.getMetadata();
-              JsonNode spec = Selection.specOf(monitor);
-              JsonNode names = spec.at("/namespaceSelector/matchNames");
-              boolean inScope =
-                  spec.at("/namespaceSelector/any").asBoolean()
-                      || (names.isEmpty()
-                          ? meta.getNamespace().equals(namespace)
-                          : names.valueStream().anyMatch(name -> name.asText().equals(namespace)));
               return !meta.getName().equals(EXPORTER_MONITOR)
-                  && inScope
-                  && Selectors.match(spec.path("selector"), labels)
-                  && spec.path(endpoints)
-                      .valueStream()
-                      .anyMatch(endpoint -> isMetricsPort(kind, endpoint))
+                  && Selectors.match(Selection.specOf(monitor).path("selector"), labels)
                   && (cluster.all(Kind.PROMETHEUS).isEmpty()
                       || selection.by().stream()
                           .anyMatch(
@@ -158,17 +135,6 @@ final class MonitorPlanner {
                                       && reaches(server, meta.getNamespace(), namespace)));
             })
         .map(Cluster::describe);
-  }
-
-  private static boolean isMetricsPort(Kind kind, JsonNode endpoint) {
-    return endpoint.has("port")
-        ? endpoint
-            .path("port")
-            .asText()
-            .equals(kind == Kind.SERVICE_MONITOR ? "gpu-metrics" : "metrics")
-        : Set.of("9400", "metrics")
-            .contains(
-                endpoint.path("portNumber").asText(endpoint.path("targetPort").asText("9400")));
   }
 
   private static boolean reaches(Selection.Server server, String from, String to) {
@@ -186,6 +152,6 @@ final class MonitorPlanner {
         .put("honorLabels", !label.equals("app"));
     objects.add(
         Kind.POD_MONITOR.object(
-            Metadata.of(install.namespace(), name, "monitor", selection.labels()).build(), spec));
+            Metadata.of(install.namespace(), name, COMPONENT, selection.labels()).build(), spec));
   }
 }

@@ -5,7 +5,8 @@ import static java.util.stream.Collectors.toSet;
 import dev.gpumon.api.Names;
 import dev.gpumon.api.Settings;
 import dev.gpumon.controller.observe.Cluster;
-import dev.gpumon.controller.plan.exporter.ExporterPlanner;
+import dev.gpumon.controller.observe.NotKnownException;
+import dev.gpumon.support.BadInputException;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.OwnerReference;
 import java.util.ArrayList;
@@ -14,65 +15,102 @@ import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** From a spec and what was seen, to the writes that are needed. Pure. */
+/** The install part's plan: from a spec and what was seen, to the writes that are needed. Pure. */
 public record Planner(Install install) {
+  private interface FeaturePlanner {
+    Part plan(Settings settings, Install install, Cluster cluster);
+  }
+
+  /**
+   * One thing that we install.
+   *
+   * @param component the label of its objects
+   * @param conditions those that it may set, its main one first
+   */
+  private record Feature(String component, FeaturePlanner planner, List<String> conditions) {}
+
+  private static final List<Feature> FEATURES =
+      List.of(
+          new Feature(Names.AGENT_COMPONENT, AgentPlanner::plan, List.of()),
+          new Feature(
+              ForwarderPlanner.COMPONENT,
+              ForwarderPlanner::plan,
+              List.of(ForwarderPlanner.CONDITION)),
+          new Feature(SlurmPlanner.COMPONENT, SlurmPlanner::plan, List.of(SlurmPlanner.CONDITION)),
+          new Feature(
+              DashboardPlanner.COMPONENT,
+              DashboardPlanner::plan,
+              List.of(DashboardPlanner.CONDITION)),
+          new Feature(
+              MonitorPlanner.COMPONENT,
+              MonitorPlanner::plan,
+              List.of(MonitorPlanner.SELECTED, MonitorPlanner.SCRAPED)),
+          new Feature(RulesPlanner.COMPONENT, RulesPlanner::plan, List.of(RulesPlanner.SELECTED)));
+
+  /** Every condition that a plan may hold. */
+  public static final List<String> CONDITIONS =
+      FEATURES.stream().flatMap(feature -> feature.conditions().stream()).toList();
 
   /** {@code owner} is null when rendering, where the resource has no UID. */
   public Plan plan(Settings settings, Cluster cluster, @Nullable OwnerReference owner) {
-
-    List<Part> parts =
-        List.of(
-            AgentPlanner.plan(settings, install, cluster),
-            ForwarderPlanner.plan(settings, install, cluster),
-            SlurmPlanner.plan(settings, install, cluster),
-            DashboardPlanner.plan(settings, install, cluster),
-            MonitorPlanner.plan(settings, install, cluster),
-            RulesPlanner.plan(settings, install, cluster));
-    List<HasMetadata> wanted = parts.stream().flatMap(part -> part.objects().stream()).toList();
+    List<HasMetadata> wanted = new ArrayList<>();
+    List<HasMetadata> frozen = new ArrayList<>();
+    List<Finding> findings = new ArrayList<>();
+    for (Feature feature : FEATURES) {
+      try {
+        Part part = feature.planner().plan(settings, install, cluster);
+        wanted.addAll(part.objects());
+        findings.addAll(part.findings());
+      } catch (BadInputException | NotKnownException e) {
+        // A feature that cannot be planned stops nothing else, nor what of it already runs.
+        findings.addAll(excuse(feature, e));
+        cluster.ours().stream()
+            .filter(
+                object ->
+                    feature
+                        .component()
+                        .equals(object.getMetadata().getLabels().get(Names.COMPONENT_LABEL)))
+            .forEach(frozen::add);
+      }
+    }
     if (owner != null) {
       wanted.forEach(object -> object.getMetadata().setOwnerReferences(List.of(owner)));
     }
-    Plan exporter = ExporterPlanner.plan(settings.exporter(), cluster, install.namespace());
-    List<List<Step>> sequences = new ArrayList<>(exporter.sequences());
+    List<List<Step>> sequences = new ArrayList<>();
     wanted.forEach(object -> sequences.add(List.of(new Step.Ensure(object))));
-    Set<String> frozen =
-        parts.stream().flatMap(part -> Stream.ofNullable(part.frozen())).collect(toSet());
     sequences.addAll(
-        pruneExcept(
-            Stream.concat(
-                    wanted.stream(),
-                    cluster.ours().stream()
-                        .filter(
-                            object ->
-                                frozen.contains(
-                                    object.getMetadata().getLabels().get(Names.COMPONENT_LABEL))))
-                .toList(),
-            cluster));
-    List<Finding> findings = new ArrayList<>(exporter.findings());
-    parts.forEach(part -> findings.addAll(part.findings()));
-    return new Plan(
-        settings.suspend() ? List.of() : sequences,
-        findings,
-        settings.suspend() ? null : exporter.stall(),
-        exporter.exporter(),
-        exporter.waiting() && !settings.suspend());
+        pruneExcept(Stream.concat(wanted.stream(), frozen.stream()).toList(), cluster));
+    return Plan.of(settings.suspend() ? List.of() : sequences, findings);
+  }
+
+  private static List<Finding> excuse(Feature feature, RuntimeException failure) {
+    if (feature.conditions().isEmpty()) {
+      throw failure;
+    }
+    String cause = String.valueOf(failure.getMessage());
+    return failure instanceof BadInputException
+        ? List.of(
+            new Finding(
+                feature.conditions().get(0),
+                false,
+                "Misconfigured",
+                cause,
+                "What runs of it is left as it is."))
+        : feature.conditions().stream()
+            .map(type -> Finding.unknown(type, "NotKnown", cause))
+            .toList();
   }
 
   /** One pass of a deletion. It needs no spec, so a broken or suspended one cannot hold it up. */
   public Plan teardown(Cluster cluster) {
-    List<List<Step>> sequences = new ArrayList<>(ExporterPlanner.release(cluster).sequences());
-    sequences.addAll(pruneExcept(List.of(), cluster));
-    return Plan.of(sequences, List.of());
+    return Plan.of(pruneExcept(List.of(), cluster), List.of());
   }
 
   /** Our label is not enough, since someone's copy of an object keeps it. */
-  private List<List<Step>> pruneExcept(List<HasMetadata> wanted, Cluster cluster) {
+  private static List<List<Step>> pruneExcept(List<HasMetadata> wanted, Cluster cluster) {
     Set<String> keep = wanted.stream().map(Cluster::describe).collect(toSet());
     return cluster.ours().stream()
-        .filter(
-            object ->
-                install.namespace().equals(object.getMetadata().getNamespace())
-                    && object.getMetadata().getName().startsWith("gpumon-"))
+        .filter(object -> object.getMetadata().getName().startsWith("gpumon-"))
         .filter(
             object ->
                 object.getMetadata().getOwnerReferences().stream()

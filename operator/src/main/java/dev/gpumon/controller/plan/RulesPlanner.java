@@ -11,8 +11,9 @@ import java.util.List;
 
 /** The alerting and recording rules: a PrometheusRule, or a ConfigMap where that CRD is missing. */
 public final class RulesPlanner {
+  public static final String COMPONENT = "rules";
   public static final String SELECTED = "RulesSelected";
-  public static final String NAME = "gpumon-rules";
+  private static final String NAME = "gpumon-rules";
 
   private RulesPlanner() {}
 
@@ -23,7 +24,7 @@ public final class RulesPlanner {
           List.of(
               new ConfigMapBuilder()
                   .withMetadata(
-                      Metadata.of(install.namespace(), NAME, "rules", settings.prometheusLabels())
+                      Metadata.of(install.namespace(), NAME, COMPONENT, settings.prometheusLabels())
                           .build())
                   .addToData(NAME + ".yaml", Kube.SERIALIZATION.asYaml(rules))
                   .build()),
@@ -41,12 +42,12 @@ public final class RulesPlanner {
             SELECTED,
             "rule",
             install.namespace(),
-            Metadata.labels("rules", settings.prometheusLabels()),
+            Metadata.labels(COMPONENT, settings.prometheusLabels()),
             cluster);
     return new Part(
         List.of(
             Kind.PROMETHEUS_RULE.object(
-                Metadata.of(install.namespace(), NAME, "rules", selection.labels()).build(),
+                Metadata.of(install.namespace(), NAME, COMPONENT, selection.labels()).build(),
                 rules)),
         List.of(selection.finding()));
   }

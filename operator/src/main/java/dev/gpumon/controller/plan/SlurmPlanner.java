@@ -21,60 +21,55 @@ import java.util.TreeMap;
 /** The Deployment of the Slurm collector. */
 final class SlurmPlanner {
   static final String COMPONENT = "slurm";
-  private static final String CONDITION = "SlurmPolled";
+  static final String CONDITION = "SlurmPolled";
   private static final int PORT = 9404;
 
   private SlurmPlanner() {}
 
   static Part plan(Settings settings, Install install, Cluster cluster) {
     SlurmSpec.Resolved slurm = settings.slurm();
-    return slurm == null
-        ? Part.of(List.of())
-        : Part.orFrozen(
-            COMPONENT,
-            CONDITION,
-            () -> {
-              slurm.secrets().forEach(ref -> Pods.secret(ref, cluster, install));
-              // Each poll takes the controller's locks, so there are never two collectors.
-              Deployment deployment =
-                  new DeploymentBuilder()
-                      .withMetadata(Pods.metadata(COMPONENT, install))
-                      .withNewSpec()
-                      .withReplicas(1)
-                      .withNewStrategy()
-                      .withType("Recreate")
-                      .endStrategy()
-                      .withSelector(Pods.selector(COMPONENT))
-                      .withTemplate(Pods.template(COMPONENT, Map.of(), pod(slurm, install)))
-                      .endSpec()
-                      .build();
-              // Its pod is Ready only while its polls succeed.
-              boolean polled =
-                  cluster
-                      .live(deployment)
-                      .map(Deployment.class::cast)
-                      .filter(
-                          live ->
-                              Objects.equals(
-                                      live.getStatus().getObservedGeneration(),
-                                      live.getMetadata().getGeneration())
-                                  && requireNonNullElse(live.getStatus().getReadyReplicas(), 0) > 0)
-                      .isPresent();
-              return new Part(
-                  List.of(deployment),
-                  List.of(
-                      polled
-                          ? new Finding(
-                              CONDITION, true, "Polled", "The last poll of slurmrestd succeeded.")
-                          : new Finding(
-                              CONDITION,
-                              false,
-                              "PollFailed",
-                              "The collector is starting, or its last poll failed. For the cause:"
-                                  + " kubectl logs -n "
-                                  + install.namespace()
-                                  + " deployment/gpumon-slurm")));
-            });
+    if (slurm == null) {
+      return Part.of(List.of());
+    }
+    slurm.secrets().forEach(ref -> Pods.secret(ref, cluster, install));
+    // Each poll takes the controller's locks, so there are never two collectors.
+    Deployment deployment =
+        new DeploymentBuilder()
+            .withMetadata(Pods.metadata(COMPONENT, install))
+            .withNewSpec()
+            .withReplicas(1)
+            .withNewStrategy()
+            .withType("Recreate")
+            .endStrategy()
+            .withSelector(Pods.selector(COMPONENT))
+            .withTemplate(Pods.template(COMPONENT, Map.of(), pod(slurm, install)))
+            .endSpec()
+            .build();
+    // Its pod is Ready only while its polls succeed.
+    boolean polled =
+        cluster
+            .live(deployment)
+            .map(Deployment.class::cast)
+            .filter(
+                live ->
+                    Objects.equals(
+                            live.getStatus().getObservedGeneration(),
+                            live.getMetadata().getGeneration())
+                        && requireNonNullElse(live.getStatus().getReadyReplicas(), 0) > 0)
+            .isPresent();
+    return new Part(
+        List.of(deployment),
+        List.of(
+            polled
+                ? new Finding(CONDITION, true, "Polled", "The last poll of slurmrestd succeeded.")
+                : new Finding(
+                    CONDITION,
+                    false,
+                    "PollFailed",
+                    "The collector is starting, or its last poll failed. For the cause:"
+                        + " kubectl logs -n "
+                        + install.namespace()
+                        + " deployment/gpumon-slurm")));
   }
 
   private static PodSpec pod(SlurmSpec.Resolved slurm, Install install) {

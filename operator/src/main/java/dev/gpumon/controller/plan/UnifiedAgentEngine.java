@@ -30,7 +30,7 @@ record UnifiedAgentEngine(
 
   ForwarderPlanner.Engine plan(URI url, Map<String, String> labels, Cluster cluster) {
     check(labels);
-    ClusterPolicy policy = cluster.stack().policy();
+    ClusterPolicy policy = cluster.policy();
     ContainerBuilder relay =
         ForwarderPlanner.helper(
             "relay",

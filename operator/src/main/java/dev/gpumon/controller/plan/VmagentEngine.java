@@ -153,7 +153,7 @@ record VmagentEngine(
                         "external_labels",
                         labels))));
     ArrayNode jobs = Documents.JSON.createArrayNode();
-    ClusterPolicy policy = cluster.stack().policy();
+    ClusterPolicy policy = cluster.policy();
     // Only from these namespaces: anyone can give a pod these labels.
     if (policy != null && policy.namespace() != null) {
       job(jobs, "dcgm-exporter", policy.namespace(), "app=" + policy.exporterName());

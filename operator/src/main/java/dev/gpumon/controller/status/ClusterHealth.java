@@ -6,11 +6,9 @@ import static java.util.stream.Collectors.joining;
 import dev.gpumon.api.CheckResult;
 import dev.gpumon.api.CheckResult.Result;
 import dev.gpumon.api.Fleet;
-import dev.gpumon.api.GpuMonitoringStatus;
 import dev.gpumon.api.HealthSpec.Check;
 import dev.gpumon.api.NodeFacts;
 import dev.gpumon.api.NodeStatus;
-import dev.gpumon.controller.observe.Cluster;
 import dev.gpumon.controller.plan.Finding;
 import dev.gpumon.support.Text;
 import java.util.ArrayList;
@@ -18,16 +16,19 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /** The health checks as conditions. Pure. */
 public final class ClusterHealth {
+  static final String NODES = "NodesHealthy";
+  static final String CLUSTER = "ClusterHealthy";
+
   private ClusterHealth() {}
 
   /** The enabled checks of the cluster. */
-  public static List<CheckResult> checks(Cluster cluster, Set<Check> disabled) {
+  public static List<CheckResult> checks(
+      List<NodeFacts> nodes, List<CheckResult> probes, Set<Check> disabled) {
     List<NodeFacts> workers =
-        cluster.nodes().stream()
+        nodes.stream()
             .filter(
                 node ->
                     Stream.of("control-plane", "master")
@@ -36,12 +37,10 @@ public final class ClusterHealth {
             .toList();
     // A lone node is its own worker.
     return Stream.concat(
-            cluster.probes().stream(),
+            probes.stream(),
             Stream.of(
-                ready(Check.NodesReady, cluster.nodes()),
-                ready(
-                    Check.WorkerNodesReady,
-                    cluster.nodes().size() == 1 ? cluster.nodes() : workers)))
+                ready(Check.NodesReady, nodes),
+                ready(Check.WorkerNodesReady, nodes.size() == 1 ? nodes : workers)))
         .filter(result -> !disabled.contains(Check.valueOf(result.check())))
         .toList();
   }
@@ -61,42 +60,27 @@ public final class ClusterHealth {
       silent += results.isEmpty() || node.coverage() == NodeStatus.Coverage.NONE ? 1 : 0;
     }
     if (!failed.isEmpty()) {
-      return new Finding(
-          "NodesHealthy", false, "ChecksFailed", "Failed: " + Text.some(failed) + ".");
+      return new Finding(NODES, false, "ChecksFailed", "Failed: " + Text.some(failed) + ".");
     }
     return silent > 0 || fleet.nodes().isEmpty()
         ? new Finding(
-            "NodesHealthy",
+            NODES,
             null,
             "CoverageIncomplete",
             "No check has failed, but not every node is checked.")
         : new Finding(
-            "NodesHealthy",
+            NODES,
             true,
             "NoneFailed",
             "No check has failed."
                 + (unknown == 0 ? "" : " Some could not be made: the GpuNodeReports say why."));
   }
 
-  /** An operator that has just started keeps its predecessor's word until it has its own. */
-  static Finding cluster(List<CheckResult> checks, @Nullable GpuMonitoringStatus before) {
-    return Statuses.find(before, "ClusterHealthy")
-        .filter(
-            old ->
-                !old.getStatus().equals("Unknown")
-                    && checks.stream()
-                        .anyMatch(each -> each.equals(CheckResult.pending(each.check()))))
-        .map(
-            old ->
-                new Finding(
-                    old.getType(),
-                    old.getStatus().equals("True"),
-                    old.getReason(),
-                    old.getMessage()))
-        .orElseGet(() -> cluster(checks));
-  }
-
-  private static Finding cluster(List<CheckResult> checks) {
+  static Finding cluster(List<CheckResult> checks) {
+    if (checks.stream().noneMatch(each -> each.result() == Result.FAIL)
+        && checks.stream().anyMatch(each -> each.equals(CheckResult.pending(each.check())))) {
+      return Finding.starting(CLUSTER);
+    }
     Result worst =
         checks.stream()
             .map(CheckResult::result)
@@ -108,11 +92,11 @@ public final class ClusterHealth {
             .map(each -> each.check() + (worst == Result.PASS ? "" : ": " + each.reason()))
             .collect(joining("; "));
     return switch (worst) {
-      case PASS -> new Finding("ClusterHealthy", true, "ChecksPassed", "Passed: " + message + ".");
-      case FAIL -> new Finding("ClusterHealthy", false, "ChecksFailed", message + ".");
+      case PASS -> new Finding(CLUSTER, true, "ChecksPassed", "Passed: " + message + ".");
+      case FAIL -> new Finding(CLUSTER, false, "ChecksFailed", message + ".");
       case UNKNOWN ->
           new Finding(
-              "ClusterHealthy",
+              CLUSTER,
               null,
               "NotChecked",
               checks.isEmpty() ? "Every check is disabled." : message + ".");

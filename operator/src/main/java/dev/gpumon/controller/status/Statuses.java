@@ -1,17 +1,15 @@
 package dev.gpumon.controller.status;
 
-import static java.util.Objects.requireNonNullElse;
-
-import dev.gpumon.api.AlertsSpec;
-import dev.gpumon.api.CheckResult;
 import dev.gpumon.api.Fleet;
-import dev.gpumon.api.GpuMonitoring;
 import dev.gpumon.api.GpuMonitoringStatus;
-import dev.gpumon.api.NodeStatus.Coverage;
+import dev.gpumon.api.Names;
 import dev.gpumon.controller.apply.Outcome;
 import dev.gpumon.controller.plan.Finding;
-import dev.gpumon.controller.plan.Plan;
+import dev.gpumon.controller.plan.Planner;
 import dev.gpumon.controller.plan.RulesPlanner;
+import dev.gpumon.controller.plan.Step;
+import dev.gpumon.controller.plan.exporter.ExporterPlanner;
+import dev.gpumon.fleet.Monitoring;
 import dev.gpumon.support.Kube;
 import dev.gpumon.support.Text;
 import io.fabric8.kubernetes.api.model.Condition;
@@ -22,178 +20,194 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Turns what a reconcile found into the resource's status. Pure. */
+/** Turns what the parts came to into the resource's status. Pure. */
 public final class Statuses {
   public static final String STALLED = "Stalled";
-
   private static final String READY = "Ready";
+  private static final String RECONCILING = "Reconciling";
 
   private Statuses() {}
 
   public static GpuMonitoringStatus of(
-      GpuMonitoring resource,
-      Plan plan,
-      Outcome outcome,
-      Fleet fleet,
-      List<CheckResult> clusterChecks,
-      Instant now) {
-    List<Finding> findings = new ArrayList<>(readiness(resource, plan, outcome));
-    findings.addAll(plan.findings());
-    findings.add(
-        new Finding(
-            "GpuNodesFound",
-            !fleet.nodes().isEmpty(),
-            fleet.nodes().isEmpty() ? "NoGpuNodes" : "Found",
-            fleet.nodes().isEmpty()
-                ? "No node has one of the usual GPU labels, or matches spec.agent.nodeSelector."
-                : "GPU nodes: " + fleet.nodes().size() + "."));
-    findings.add(coverage(fleet));
-    findings.add(illegal(fleet));
-    findings.add(ClusterHealth.nodes(fleet));
-    findings.add(ClusterHealth.cluster(clusterChecks, resource.getStatus()));
-    int total = fleet.nodes().size();
-    int full = fleet.count(Coverage.FULL);
-    List<GpuMonitoringStatus.Finding> listed =
-        fleet.findings().stream()
-            .limit(GpuMonitoringStatus.MAX_FINDINGS)
-            .map(
-                each ->
-                    new GpuMonitoringStatus.Finding(
-                        each.node(),
-                        each.process().gpuUuid(),
-                        each.process().pid(),
-                        each.process().owner(),
-                        each.process().reason(),
-                        each.process().firstSeen()))
-            .toList();
-    return new GpuMonitoringStatus(
-        resource.getMetadata().getGeneration(),
-        findings.stream().map(finding -> condition(finding, resource, now)).toList(),
-        plan.exporter(),
-        new GpuMonitoringStatus.Nodes(
-            total,
-            full,
-            fleet.count(Coverage.PARTIAL),
-            fleet.count(Coverage.NONE),
-            full + "/" + total),
-        fleet.gpus(),
-        fleet.illegalProcesses(),
-        listed.isEmpty() ? null : listed,
-        alerts(resource, plan, outcome));
-  }
+      Monitoring resource, Results results, String namespace, Instant now) {
+    GpuMonitoringStatus before = resource.status();
+    List<Finding> findings = new ArrayList<>(readiness(resource, results));
+    findings.addAll(
+        conditions(
+            results.exporter(),
+            applied -> applied.plan().findings(),
+            earlier(ExporterPlanner.CONDITIONS, before)));
+    findings.addAll(
+        conditions(
+            results.install(),
+            installed -> installed.applied().plan().findings(),
+            earlier(Planner.CONDITIONS, before)));
+    findings.addAll(conditions(results.fleet(), FleetFindings::of, FleetFindings.CONDITIONS));
+    findings.addAll(
+        conditions(
+            results.cluster(),
+            checks -> List.of(ClusterHealth.cluster(checks)),
+            List.of(ClusterHealth.CLUSTER)));
 
-  /** While nothing is written, the rules that run are still those that were listed before. */
-  private static @Nullable List<GpuMonitoringStatus.Alert> alerts(
-      GpuMonitoring resource, Plan plan, Outcome outcome) {
-    AlertsSpec spec = resource.getSpec() == null ? null : resource.getSpec().alerts();
-    if (plan.sequences().isEmpty()) {
-      return resource.getStatus() == null ? null : resource.getStatus().alerts();
-    }
-    Finding selected =
-        plan.findings().stream()
-            .filter(finding -> finding.type().equals(RulesPlanner.SELECTED))
-            .findFirst()
-            .orElseThrow();
-    boolean written =
-        outcome.failures().stream()
-            .noneMatch(failure -> failure.message().contains("/" + RulesPlanner.NAME));
-    return spec == null || spec.rules() == null
-        ? null
-        : spec.rules().stream()
-            .map(
-                rule ->
-                    new GpuMonitoringStatus.Alert(
-                        String.valueOf(rule.name()),
-                        written && !Objects.equals(selected.holds(), false),
-                        written ? selected.reason() : "WriteFailed"))
-            .toList();
+    Optional<Fleet> fleet = results.fleet().known();
+    Optional<GpuMonitoringStatus> standing =
+        Optional.ofNullable(before).filter(old -> results.fleet() instanceof Result.Starting);
+    return new GpuMonitoringStatus(
+        resource.generation(),
+        findings.stream()
+            .map(finding -> condition(finding, before, resource.generation(), now))
+            .toList(),
+        exporter(results.exporter(), before),
+        fleet
+            .map(FleetFindings::counts)
+            .or(() -> standing.map(GpuMonitoringStatus::nodes))
+            .orElse(null),
+        fleet.map(Fleet::gpus).or(() -> standing.map(GpuMonitoringStatus::gpus)).orElse(null),
+        fleet
+            .map(Fleet::illegalProcesses)
+            .or(() -> standing.map(GpuMonitoringStatus::illegalProcesses))
+            .orElse(null),
+        fleet
+            .map(FleetFindings::oldest)
+            .or(() -> standing.map(GpuMonitoringStatus::findings))
+            .orElse(null),
+        alerts(results.install(), before),
+        namespace);
   }
 
   public static Optional<Condition> find(@Nullable GpuMonitoringStatus status, String type) {
     return status == null || status.conditions() == null
         ? Optional.empty()
         : status.conditions().stream()
-            .filter(condition -> condition.getType().equals(type))
+            .filter(condition -> type.equals(condition.getType()))
             .findFirst();
+  }
+
+  private static <T> List<Finding> conditions(
+      Result<T> result, Function<T, List<Finding>> findings, List<String> otherwise) {
+    return result
+        .known()
+        .map(findings)
+        .orElseGet(() -> otherwise.stream().map(result::excuse).toList());
+  }
+
+  /** Of the conditions that a part may set, those that it had. */
+  private static List<String> earlier(List<String> types, @Nullable GpuMonitoringStatus before) {
+    return types.stream().filter(type -> find(before, type).isPresent()).toList();
+  }
+
+  private static GpuMonitoringStatus.@Nullable Exporter exporter(
+      Result<Results.Applied> result, @Nullable GpuMonitoringStatus before) {
+    if (result instanceof Result.Known<Results.Applied> known) {
+      return known.value().plan().exporter();
+    }
+    Optional<GpuMonitoringStatus.Exporter> old =
+        Optional.ofNullable(before).map(GpuMonitoringStatus::exporter);
+    return new GpuMonitoringStatus.Exporter(
+        old.map(GpuMonitoringStatus.Exporter::clusterPolicy).orElse(null),
+        old.map(GpuMonitoringStatus.Exporter::namespace).orElse(null),
+        null,
+        null,
+        null,
+        null,
+        null,
+        "Unknown");
+  }
+
+  /** While nothing is written, the rules that run are still those that were listed before. */
+  private static @Nullable List<GpuMonitoringStatus.Alert> alerts(
+      Result<Results.Installed> result, @Nullable GpuMonitoringStatus before) {
+    Results.Installed installed = result.known().orElse(null);
+    if (installed == null || installed.applied().plan().steps().noneMatch(Statuses::writesRules)) {
+      return before == null ? null : before.alerts();
+    }
+    Finding selected =
+        installed.applied().plan().findings().stream()
+            .filter(finding -> finding.type().equals(RulesPlanner.SELECTED))
+            .findFirst()
+            .orElseThrow();
+    boolean written =
+        installed.applied().outcome().failures().stream()
+            .noneMatch(failure -> writesRules(failure.step()));
+    List<GpuMonitoringStatus.Alert> alerts =
+        installed.settings().alerts().rules().stream()
+            .map(
+                rule ->
+                    new GpuMonitoringStatus.Alert(
+                        rule.name(),
+                        written && !Objects.equals(selected.holds(), false),
+                        written ? selected.reason() : "WriteFailed"))
+            .toList();
+    return alerts.isEmpty() ? null : alerts;
+  }
+
+  private static boolean writesRules(Step step) {
+    return step instanceof Step.Ensure ensure
+        && RulesPlanner.COMPONENT.equals(
+            ensure.object().getMetadata().getLabels().get(Names.COMPONENT_LABEL));
   }
 
   /**
    * kstatus: Ready means that our writes were accepted, and Stalled and Reconciling never stand
    * together.
    */
-  private static List<Finding> readiness(GpuMonitoring resource, Plan plan, Outcome outcome) {
-    if (plan.stall() != null) {
-      return notReady(STALLED, plan.stall().reason(), plan.stall().message());
+  private static List<Finding> readiness(Monitoring resource, Results results) {
+    if (results.install() instanceof Result.Invalid<?> invalid) {
+      return notReady(false, STALLED, "InvalidSpec", invalid.mistake());
+    }
+    Optional<Finding> stall =
+        results.applied().flatMap(each -> Stream.ofNullable(each.plan().stall())).findFirst();
+    if (stall.isPresent()) {
+      return notReady(false, STALLED, stall.get().reason(), stall.get().text());
     }
     Optional<Outcome.Failure> failure =
-        outcome.failures().stream().max(Comparator.comparing(Outcome.Failure::refused));
+        results
+            .applied()
+            .flatMap(each -> each.outcome().failures().stream())
+            .max(Comparator.comparing(Outcome.Failure::refused));
     if (failure.isPresent()) {
       return failure.get().refused()
-          ? notReady(STALLED, "WriteRefused", failure.get().message())
-          : notReady("Reconciling", "Retrying", failure.get().message());
+          ? notReady(false, STALLED, "WriteRefused", failure.get().message())
+          : notReady(false, RECONCILING, "Retrying", failure.get().message());
+    }
+    for (Result<?> part : List.of(results.install(), results.exporter())) {
+      if (part.known().isEmpty()) {
+        return notReady(null, RECONCILING, "Retrying", part.excuse(READY).message());
+      }
     }
     return List.of(
-        resource.getSpec() != null && Objects.equals(resource.getSpec().suspend(), true)
+        resource.suspended()
             ? new Finding(READY, true, "Suspended", "spec.suspend is set: nothing is applied.")
             : new Finding(READY, true, "Applied", "Everything is applied."));
   }
 
-  private static List<Finding> notReady(String type, String reason, String message) {
+  private static List<Finding> notReady(
+      @Nullable Boolean ready, String type, String reason, String message) {
     return List.of(
-        new Finding(READY, false, reason, message), new Finding(type, true, reason, message));
+        new Finding(READY, ready, reason, message), new Finding(type, true, reason, message));
   }
 
-  private static Finding coverage(Fleet fleet) {
-    List<String> gaps = fleet.blindSpots();
-    if (fleet.nodes().isEmpty()) {
-      return new Finding("FullCoverage", null, "NoGpuNodes", "There is no GPU node to see.");
+  private static Condition condition(
+      Finding finding, @Nullable GpuMonitoringStatus before, long generation, Instant now) {
+    Optional<Condition> old = find(before, finding.type());
+    if (finding.isStarting() && old.isPresent()) {
+      return old.get();
     }
-    return gaps.isEmpty()
-        ? new Finding(
-            "FullCoverage", true, "AllSeen", "Every GPU node is fully seen." + fleet.caveat())
-        : new Finding(
-            "FullCoverage", false, "BlindSpots", "Not fully seen: " + Text.some(gaps) + ".");
-  }
-
-  private static Finding illegal(Fleet fleet) {
-    int count = requireNonNullElse(fleet.illegalProcesses(), 0);
-    if (count > 0) {
-      return new Finding(
-          "IllegalProcesses",
-          true,
-          "Found",
-          count
-              + " found, on "
-              + Text.some(
-                  fleet.findings().stream().map(Fleet.Located::node).distinct().sorted().toList())
-              + ".");
-    }
-    return !fleet.nodes().isEmpty() && fleet.count(Coverage.FULL) == fleet.nodes().size()
-        ? new Finding(
-            "IllegalProcesses",
-            false,
-            "NoneFound",
-            "None, and every GPU node is fully seen." + fleet.caveat())
-        : new Finding(
-            "IllegalProcesses", null, "CoverageIncomplete", "None found, but see FullCoverage.");
-  }
-
-  private static Condition condition(Finding finding, GpuMonitoring resource, Instant now) {
     String status = finding.holds() == null ? "Unknown" : finding.holds() ? "True" : "False";
-    String since =
-        find(resource.getStatus(), finding.type())
-            .filter(old -> old.getStatus().equals(status))
-            .map(Condition::getLastTransitionTime)
-            .orElse(Kube.timestamp(now));
     return new ConditionBuilder()
         .withType(finding.type())
         .withStatus(status)
         .withReason(finding.reason())
-        .withMessage(Text.printable(finding.message(), 4000))
-        .withObservedGeneration(resource.getMetadata().getGeneration())
-        .withLastTransitionTime(since)
+        .withMessage(Text.printable(finding.text(), 4000))
+        .withObservedGeneration(generation)
+        .withLastTransitionTime(
+            old.filter(each -> status.equals(each.getStatus()))
+                .map(Condition::getLastTransitionTime)
+                .orElse(Kube.timestamp(now)))
         .build();
   }
 }

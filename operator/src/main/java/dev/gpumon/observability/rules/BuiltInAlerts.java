@@ -10,6 +10,7 @@ import dev.gpumon.observability.query.Reading;
 import dev.gpumon.observability.query.Scope;
 import dev.gpumon.observability.query.Usage;
 import java.util.List;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 
 /** The alerts that we ship. docs/alerts.md is generated from here. */
@@ -156,9 +157,26 @@ public final class BuiltInAlerts {
             BuiltIn.GpuOperatorNotScraped,
             WARNING,
             15,
-            "absent(" + Metric.NODES.id() + ")",
+            "absent(" + Metric.NODES.id() + ") and absent(" + Metric.PART_UP.id() + ")",
             "gpumon's operator is down or is not scraped.",
             "Check Deployment gpumon-operator, and the condition MonitorsSelected."),
+        builtIn(
+            BuiltIn.GpuOperatorFailing,
+            WARNING,
+            5,
+            "min by(part)(" + Metric.PART_UP.id() + ") == 0",
+            "A part of gpumon's operator cannot do its work, so some of its conditions are not"
+                + " known.",
+            "gpumon status shows the cause beside each Unknown condition. For the part status, read"
+                + " the operator's log."),
+        builtIn(
+            BuiltIn.GpuExporterNotServing,
+            WARNING,
+            10,
+            exporterNotServing(),
+            "A node has GPUs, and its dcgm-exporter serves nothing for them.",
+            "gpumon status gives the cause, under the condition ExporterServing. Then read the log"
+                + " of that node's exporter pod."),
         builtIn(
             BuiltIn.GpuRolloutFailed,
             WARNING,
@@ -173,6 +191,27 @@ public final class BuiltInAlerts {
             "group by(check)(" + Metric.CLUSTER_CHECK.id() + "{result=\"fail\"})",
             "Pods are not running, nodes are not Ready, or the control plane is unwell.",
             "gpumon status names them, under the condition ClusterHealthy."));
+  }
+
+  /** Where the agent cannot reach the exporter, the lack of its series in Prometheus tells. */
+  private static String exporterNotServing() {
+    UnaryOperator<String> state =
+        name -> "group by(node)(" + Metric.EXPORTER_STATE.id() + "{state=\"" + name + "\"})";
+    String gpus = Metric.GPU_INFO.id() + "{vendor=\"nvidia\"}";
+    return "("
+        + state.apply("failing")
+        + " or ("
+        + state.apply("down")
+        + " and on() "
+        + Metric.EXPORTER_PODS.id()
+        + "{state=\"desired\"} > 0)"
+        + " or ("
+        + state.apply("not_verified")
+        + " unless on(node) ("
+        + gpus
+        + " and on(UUID) (DCGM_FI_DEV_FB_USED or DCGM_FI_DEV_GPU_TEMP)))"
+        + ") and on(node) "
+        + gpus;
   }
 
   private static List<Alert> waste() {

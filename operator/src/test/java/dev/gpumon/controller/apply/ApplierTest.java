@@ -2,12 +2,12 @@ package dev.gpumon.controller.apply;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.gpumon.api.Settings;
+import dev.gpumon.api.ExporterSettings;
 import dev.gpumon.controller.observe.Cluster;
-import dev.gpumon.controller.plan.Install;
+import dev.gpumon.controller.observe.Stack;
 import dev.gpumon.controller.plan.Plan;
-import dev.gpumon.controller.plan.Planner;
 import dev.gpumon.controller.plan.Step;
+import dev.gpumon.controller.plan.exporter.ExporterPlanner;
 import dev.gpumon.testing.OnMockServer;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import java.util.List;
@@ -20,11 +20,9 @@ class ApplierTest extends OnMockServer {
   @ParameterizedTest
   @CsvSource({"403, true", "500, false"})
   void thePolicyIsNeverPointedAtAConfigMapThatCouldNotBeWritten(int code, boolean refused) {
-    Cluster cluster = Cluster.fresh("stack", "4.5.3-4.8.2", List.of());
-    Plan whole =
-        new Planner(Install.of("gpumon", new Install.Image("image", null, List.of())))
-            .plan(Settings.of(null), cluster, null);
-    List<Step> exporter = whole.sequences().get(0);
+    Stack stack = Stack.fresh(Cluster.fresh("stack", "4.5.3-4.8.2", List.of()));
+    List<Step> exporter =
+        ExporterPlanner.plan(ExporterSettings.of(null), false, stack, "gpumon").sequences().get(0);
     ConfigMap map = (ConfigMap) ((Step.Ensure) exporter.get(0)).object();
     server
         .expect()
@@ -36,7 +34,8 @@ class ApplierTest extends OnMockServer {
         .andReturn(code, "no")
         .always();
 
-    Outcome outcome = new Applier(client).apply(Plan.of(List.of(exporter), List.of()), cluster);
+    Outcome outcome =
+        new Applier(client).apply(Plan.of(List.of(exporter), List.of()), stack.live());
 
     assertThat(exporter).hasAtLeastOneElementOfType(Step.SetConfig.class);
     assertThat(outcome.failures())

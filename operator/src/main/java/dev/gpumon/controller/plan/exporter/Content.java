@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.gpumon.api.ExporterSettings;
 import dev.gpumon.api.KeyRef;
-import dev.gpumon.controller.observe.Cluster;
+import dev.gpumon.controller.observe.Stack;
 import dev.gpumon.dcgm.CsvReader;
 import dev.gpumon.dcgm.DefaultFields;
 import dev.gpumon.dcgm.ExporterVersion;
@@ -32,7 +32,7 @@ record Content(@Nullable String csv, List<String> notes, @Nullable String proble
       ExporterSettings settings,
       @Nullable ExporterVersion version,
       @Nullable Ledger takenOver,
-      Cluster cluster,
+      Stack stack,
       String ourNamespace) {
     try {
       List<List<Row>> layers = new ArrayList<>();
@@ -43,7 +43,7 @@ record Content(@Nullable String csv, List<String> notes, @Nullable String proble
                 takenOver.theirCsv()));
       }
       if (settings.csv() != null) {
-        layers.add(usersRows(settings.csv(), cluster, ourNamespace));
+        layers.add(usersRows(settings.csv(), stack, ourNamespace));
       }
       List<Row> extras = new ArrayList<>();
       settings
@@ -97,11 +97,11 @@ record Content(@Nullable String csv, List<String> notes, @Nullable String proble
         .map(InputFile::text);
   }
 
-  private static List<Row> usersRows(KeyRef.Resolved ref, Cluster cluster, String namespace) {
+  private static List<Row> usersRows(KeyRef.Resolved ref, Stack stack, String namespace) {
     String source = "ConfigMap " + namespace + "/" + ref.name();
     ConfigMap map =
-        cluster
-            .named(ConfigMap.class, namespace, ref.name())
+        stack
+            .named(namespace, ref.name())
             .orElseThrow(
                 () ->
                     new BadInputException(

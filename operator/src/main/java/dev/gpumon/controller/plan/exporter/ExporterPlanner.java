@@ -5,87 +5,122 @@ import static java.util.Objects.requireNonNullElse;
 import dev.gpumon.api.ExporterSettings;
 import dev.gpumon.api.ExporterSpec;
 import dev.gpumon.api.GpuMonitoringStatus;
-import dev.gpumon.controller.observe.Cluster;
 import dev.gpumon.controller.observe.ClusterPolicy;
 import dev.gpumon.controller.observe.ExporterPods;
 import dev.gpumon.controller.observe.Stack;
 import dev.gpumon.controller.plan.Finding;
 import dev.gpumon.controller.plan.Plan;
 import dev.gpumon.controller.plan.Step;
-import io.fabric8.kubernetes.api.model.ConfigMap;
-import io.fabric8.kubernetes.api.model.HasMetadata;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
-/** The metrics ConfigMaps, and the field of the ClusterPolicy that points the exporter at one. */
+/**
+ * The exporter part's plan: the metrics ConfigMaps, and the field of the ClusterPolicy that points
+ * the exporter at one. Pure.
+ */
 public final class ExporterPlanner {
-  public static final String INVALID = "InvalidMetrics";
   static final String CONFIGURED = "ExporterConfigured";
+  static final String IDLE = "Idle";
   static final String FOR_GIT = "dcgmExporter: {config: {name: " + Stack.FIXED_NAME + "}}";
+
+  /** Every condition that a plan may hold. */
+  public static final List<String> CONDITIONS =
+      List.of(CONFIGURED, Rollout.CONDITION, Serving.CONDITION, Overrides.CONDITION);
 
   private ExporterPlanner() {}
 
-  public static Plan plan(ExporterSettings settings, Cluster cluster, String ourNamespace) {
-    ClusterPolicy policy = cluster.stack().policy();
+  public static Plan plan(
+      ExporterSettings settings, boolean suspended, Stack stack, String ourNamespace) {
+    return plan(settings, null, suspended, stack, ourNamespace);
+  }
+
+  /** For a spec.exporter that cannot be read. What runs stays, and a rollback goes on. */
+  public static Plan hold(String mistake, boolean suspended, Stack stack, String ourNamespace) {
+    ClusterPolicy policy = stack.policy();
+    boolean fixed = policy != null && Stack.FIXED_NAME.equals(policy.configName());
+    var asFound =
+        new ExporterSettings(
+            fixed ? ExporterSpec.Mode.CONFIG_MAP_ONLY : ExporterSpec.Mode.MANAGED,
+            false,
+            null,
+            Set.of(),
+            List.of(),
+            null);
+    return plan(asFound, mistake, suspended, stack, ourNamespace);
+  }
+
+  private static Plan plan(
+      ExporterSettings settings,
+      @Nullable String mistake,
+      boolean suspended,
+      Stack stack,
+      String ourNamespace) {
+    ClusterPolicy policy = stack.policy();
+    Plan plan;
     if (settings.mode() == ExporterSpec.Mode.UNMANAGED) {
-      return idle(cluster, "Unmanaged", "spec.exporter.mode is Unmanaged.");
+      plan = idle(stack, "Unmanaged", "spec.exporter.mode is Unmanaged.");
+    } else if (policy == null) {
+      plan =
+          idle(
+              stack,
+              "NoClusterPolicy",
+              "There is no NVIDIA ClusterPolicy or GPUCluster. One will be picked up when it"
+                  + " appears.");
+    } else if (policy.namespace() == null) {
+      plan =
+          idle(
+              stack,
+              "NamespaceUnknown",
+              "Waiting for the GPU Operator to set status.namespace on " + policy.describe() + ".");
+    } else if (!policy.exporterEnabled()) {
+      plan =
+          idle(
+              stack,
+              "ExporterDisabled",
+              policy.describe() + " has dcgmExporter.enabled set to false.");
+    } else {
+      plan =
+          Steering.of(stack, policy, policy.namespace())
+              .configure(settings, mistake, suspended, ourNamespace);
     }
-    if (policy == null) {
-      return idle(
-          cluster,
-          "NoClusterPolicy",
-          "There is no NVIDIA ClusterPolicy or GPUCluster. One will be picked up when it appears.");
+    List<Finding> findings = new ArrayList<>(plan.findings());
+    if (policy != null && policy.exporterEnabled() && stack.exporter().desired() > 0) {
+      findings.add(Serving.finding(stack));
     }
-    if (policy.namespace() == null) {
-      return idle(
-          cluster,
-          "NamespaceUnknown",
-          "Waiting for the GPU Operator to set status.namespace on " + policy.describe() + ".");
-    }
-    if (!policy.exporterEnabled()) {
-      return idle(
-          cluster,
-          "ExporterDisabled",
-          policy.describe() + " has dcgmExporter.enabled set to false.");
-    }
-    return new Pass(cluster, policy, policy.namespace()).configure(settings, ourNamespace);
+    return suspended
+        ? new Plan(List.of(), findings, null, plan.exporter(), false)
+        : new Plan(plan.sequences(), findings, plan.stall(), plan.exporter(), plan.waiting());
   }
 
   /**
    * Puts the field back as it was found; on later passes, removes the ConfigMaps that fall out of
    * use.
    */
-  public static Plan release(Cluster cluster) {
-    ClusterPolicy policy = cluster.stack().policy();
+  public static Plan release(Stack stack) {
+    ClusterPolicy policy = stack.policy();
     if (policy != null && policy.namespace() != null) {
-      return new Pass(cluster, policy, policy.namespace()).release();
+      return Steering.of(stack, policy, policy.namespace()).release();
     }
-    return Plan.of(policy == null ? List.of(pruneExcept(Set.of(), cluster)) : List.of(), List.of());
-  }
-
-  /** Our ConfigMaps for the exporter. */
-  public static List<HasMetadata> configMaps(Cluster cluster) {
-    return cluster.ours().stream()
-        .filter(
-            object -> object instanceof ConfigMap && Stack.isOurs(object.getMetadata().getName()))
-        .toList();
+    return Plan.of(policy == null ? List.of(pruneExcept(Set.of(), stack)) : List.of(), List.of());
   }
 
   /**
    * Deletes those that nothing names or mounts, but only once the exporter has caught up with the
    * policy.
    */
-  static List<Step> pruneExcept(Set<String> keep, Cluster cluster) {
-    ClusterPolicy policy = cluster.stack().policy();
+  static List<Step> pruneExcept(Set<String> keep, Stack stack) {
+    ClusterPolicy policy = stack.policy();
     String named = policy == null ? "" : requireNonNullElse(policy.configName(), "");
-    ExporterPods exporter = cluster.stack().exporter();
+    ExporterPods exporter = stack.exporter();
     if (!exporter.caughtUp()
         || (policy != null
             && exporter.daemonSet() != null
             && !exporter.nextConfigMap().equals(named))) {
       return List.of();
     }
-    return configMaps(cluster).stream()
+    return stack.live().stream()
         .filter(
             map -> {
               String name = map.getMetadata().getName();
@@ -95,9 +130,9 @@ public final class ExporterPlanner {
         .toList();
   }
 
-  private static Plan idle(Cluster cluster, String reason, String message) {
-    ClusterPolicy policy = cluster.stack().policy();
-    Plan release = release(cluster);
+  private static Plan idle(Stack stack, String reason, String message) {
+    ClusterPolicy policy = stack.policy();
+    Plan release = release(stack);
     return new Plan(
         release.sequences(),
         List.of(new Finding(CONFIGURED, false, reason, message)),
@@ -105,7 +140,14 @@ public final class ExporterPlanner {
         policy == null
             ? null
             : new GpuMonitoringStatus.Exporter(
-                policy.name(), policy.namespace(), null, null, null, null, null),
+                policy.name(),
+                policy.namespace(),
+                null,
+                null,
+                null,
+                stack.exporter().daemonSet() == null ? null : stack.exporter().desired(),
+                null,
+                IDLE),
         release.waiting());
   }
 }

@@ -1,28 +1,21 @@
 package dev.gpumon.controller.plan.exporter;
 
-import static java.util.Objects.requireNonNullElse;
-import static java.util.stream.Collectors.toSet;
-
 import dev.gpumon.api.Names;
-import dev.gpumon.controller.observe.ExporterPod;
 import dev.gpumon.controller.observe.Stack;
 import dev.gpumon.controller.plan.Metadata;
 import dev.gpumon.dcgm.MetricsCsv;
+import dev.gpumon.fleet.ExporterPod;
 import dev.gpumon.support.Kube;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.ConfigMapBuilder;
 import java.time.Instant;
-import java.time.format.DateTimeParseException;
-import java.util.Arrays;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.TreeMap;
-import java.util.TreeSet;
-import java.util.stream.Stream;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -30,10 +23,7 @@ import org.jspecify.annotations.Nullable;
  * since one that is mounted must never be garbage-collected.
  */
 final class History {
-  private static final String ROLLED_OUT = Names.GROUP + "/rolled-out-at";
-  private static final String FAILED_ON = Names.GROUP + "/failed-on";
-  private static final String FAILURE = Names.GROUP + "/failure";
-  private static final String SICK = Names.GROUP + "/sick-before";
+
   private static final String CHANGED = Names.GROUP + "/changed-at";
   private static final String REVISION = Names.GROUP + "/revision";
 
@@ -46,7 +36,9 @@ final class History {
     stack.metricsMaps().stream()
         .filter(map -> namespace.equals(map.getMetadata().getNamespace()))
         .forEach(map -> maps.put(map.getMetadata().getName(), map));
-    hashedMaps().stream().map(History::read).forEach(this::put);
+    hashedMaps().stream()
+        .map(History::read)
+        .forEach(revision -> revisions.put(revision.name(), revision));
   }
 
   List<ConfigMap> hashedMaps() {
@@ -59,14 +51,16 @@ final class History {
     return revisions.values();
   }
 
-  void put(Revision revision) {
-    revisions.put(revision.name(), revision);
-  }
-
   /** This content with what is known of it. */
   Revision of(String csv) {
     Revision fresh = Revision.of(csv);
-    return revisions.getOrDefault(fresh.name(), fresh).holding(csv);
+    return fresh.in(revisions.getOrDefault(fresh.name(), fresh).phase());
+  }
+
+  /** Empty if it has no ConfigMap yet. */
+  Optional<Instant> writtenAt(Revision revision) {
+    return Optional.ofNullable(maps.get(revision.name()))
+        .map(map -> Annotations.time(map.getMetadata().getCreationTimestamp()));
   }
 
   /** What a pod gets that mounts this ConfigMap now. */
@@ -75,27 +69,33 @@ final class History {
     return Optional.ofNullable(name).map(revisions::get);
   }
 
-  Optional<Revision> lastGood() {
-    return revisions.values().stream()
-        .filter(each -> each.rolledOutAt() != null && each.intact())
-        .max(Comparator.comparing(each -> String.valueOf(each.rolledOutAt())));
+  /** What is behind {@code named} if that is good, else the one that became so last. */
+  Optional<Revision> lastGood(String named) {
+    Predicate<Revision> good = each -> each.phase().goodSince().isPresent() && each.intact();
+    return behind(named)
+        .filter(good)
+        .or(
+            () ->
+                revisions.values().stream()
+                    .filter(good)
+                    .max(Comparator.comparing(each -> each.phase().goodSince().orElseThrow())));
+  }
+
+  boolean runs(ExporterPod pod, String configMap) {
+    return runs(pod.configMap(), pod.created(), configMap);
   }
 
   /**
    * A mount by subPath never refreshes: only a pod made after the last change has the fixed
    * ConfigMap's content.
    */
-  boolean runs(ExporterPod pod, String configMap) {
-    return pod.configMap().equals(configMap)
-        && (!configMap.equals(Stack.FIXED_NAME) || pod.created().isAfter(fixedChangedAt()));
+  boolean runs(String mounted, Instant created, String configMap) {
+    return mounted.equals(configMap)
+        && (!configMap.equals(Stack.FIXED_NAME) || created.isAfter(fixedChangedAt()));
   }
 
   Instant fixedChangedAt() {
-    try {
-      return Instant.parse(requireNonNullElse(fixedAnnotation(CHANGED), ""));
-    } catch (DateTimeParseException e) {
-      return Instant.EPOCH;
-    }
+    return Annotations.time(fixedAnnotation(CHANGED));
   }
 
   boolean fixedHolds(Revision revision) {
@@ -115,16 +115,8 @@ final class History {
   }
 
   ConfigMap hashedMap(Revision revision, Ledger ledger) {
-    Map<String, @Nullable String> entries = new TreeMap<>(ledger.annotations());
-    entries.put(ROLLED_OUT, revision.rolledOutAt());
-    entries.put(FAILED_ON, revision.failedOn());
-    entries.put(FAILURE, revision.failure());
-    entries.put(
-        SICK,
-        revision.sickBefore().isEmpty()
-            ? null
-            : String.join(",", new TreeSet<>(revision.sickBefore())));
-    entries.values().removeIf(Objects::isNull);
+    Map<String, String> entries = new TreeMap<>(ledger.annotations());
+    entries.putAll(Annotations.write(revision.phase()));
     Map<String, String> data = new TreeMap<>(ledger.data());
     data.put(MetricsCsv.KEY, revision.csv());
     return map(revision.name(), entries, data);
@@ -146,15 +138,9 @@ final class History {
   }
 
   private static Revision read(ConfigMap map) {
-    Map<String, String> notes = map.getMetadata().getAnnotations();
     return new Revision(
         map.getMetadata().getName(),
         map.getData().getOrDefault(MetricsCsv.KEY, ""),
-        notes.get(ROLLED_OUT),
-        notes.get(FAILED_ON),
-        notes.get(FAILURE),
-        Stream.ofNullable(notes.get(SICK))
-            .flatMap(nodes -> Arrays.stream(nodes.split(",", -1)))
-            .collect(toSet()));
+        Annotations.read(map.getMetadata().getAnnotations()));
   }
 }

@@ -3,7 +3,6 @@ package dev.gpumon.controller.plan.exporter;
 import static java.util.stream.Collectors.toCollection;
 
 import dev.gpumon.api.Names;
-import dev.gpumon.controller.observe.Cluster;
 import dev.gpumon.controller.observe.ClusterPolicy;
 import dev.gpumon.controller.observe.Stack;
 import dev.gpumon.dcgm.CsvReader;
@@ -32,8 +31,8 @@ record Ledger(@Nullable String original, String theirCsv, String scope, Set<Stri
   private static final String NAMED = "named";
   private static final String THEIR_CSV = "taken-over.csv";
 
-  static Ledger read(ClusterPolicy policy, String namespace, History history, Cluster cluster) {
-    String scope = policy.uid() + "/" + Text.hash(cluster.stack().retry()) + ":";
+  static Ledger read(ClusterPolicy policy, String namespace, History history, Stack stack) {
+    String scope = policy.uid() + "/" + Text.hash(stack.retry()) + ":";
     Set<String> overwritten =
         history.hashedMaps().stream()
             .map(map -> map.getMetadata().getAnnotations().getOrDefault(OVERWRITTEN, ""))
@@ -50,7 +49,7 @@ record Ledger(@Nullable String original, String theirCsv, String scope, Set<Stri
             : policy.configName();
     String theirCsv =
         Optional.ofNullable(original)
-            .flatMap(name -> cluster.named(ConfigMap.class, namespace, name))
+            .flatMap(name -> stack.named(namespace, name))
             .flatMap(map -> Content.textOf(map, MetricsCsv.KEY))
             .or(() -> record.map(map -> map.getData().get(THEIR_CSV)))
             .orElse("");

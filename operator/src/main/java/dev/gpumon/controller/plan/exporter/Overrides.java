@@ -16,6 +16,8 @@ import java.util.stream.Stream;
 
 /** Settings on the live DaemonSet that undo what the GPU Operator sets. */
 final class Overrides {
+  static final String CONDITION = "ExporterOverridden";
+
   private static final String MOUNT = "/etc/dcgm-exporter/" + MetricsCsv.KEY;
 
   /** One setting, as a variable and as flags, and the values that do no harm. */
@@ -68,10 +70,7 @@ final class Overrides {
         ? Optional.empty()
         : Optional.of(
             new Finding(
-                "ExporterOverridden",
-                true,
-                "Overridden",
-                all + " Remove that from spec.dcgmExporter."));
+                CONDITION, true, "Overridden", all + " Remove that from spec.dcgmExporter."));
   }
 
   private static Stream<Setting> fileSettings(ExporterPods exporter) {

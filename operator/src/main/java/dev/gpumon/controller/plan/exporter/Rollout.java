@@ -2,84 +2,104 @@ package dev.gpumon.controller.plan.exporter;
 
 import static java.util.stream.Collectors.toSet;
 
-import dev.gpumon.controller.observe.ExporterPod;
+import dev.gpumon.api.ExporterScrape;
 import dev.gpumon.controller.observe.ExporterPods;
 import dev.gpumon.controller.observe.Stack;
 import dev.gpumon.controller.plan.Finding;
 import dev.gpumon.controller.plan.Step;
+import dev.gpumon.fleet.ExporterPod;
 import dev.gpumon.support.Text;
 import io.fabric8.kubernetes.api.model.PodBuilder;
 import java.time.Instant;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeSet;
+import org.jspecify.annotations.Nullable;
 
-/** How far the exporter's pods are with the ConfigMap that the ClusterPolicy names. */
-record Rollout(ExporterPods exporter, History history, String configMap, Instant now) {
+/**
+ * How far the exporter's pods are with the ConfigMap that the ClusterPolicy names.
+ *
+ * @param nodes how each node fares on it
+ * @param sickNodes those whose trouble cannot be the next content's doing, nor that of an unproven
+ *     one of ours
+ */
+record Rollout(
+    ExporterPods exporter,
+    History history,
+    String configMap,
+    Map<String, Standing> nodes,
+    Set<String> sickNodes,
+    Instant now) {
   static final String CONDITION = "ExporterRolledOut";
   private static final int MOST_AT_ONCE = 5;
 
-  /** So many names fit in an annotation. */
-  private static final int MOST_SICK = 500;
+  static Rollout of(Stack stack, History history, String configMap) {
+    Map<String, Standing> nodes = new HashMap<>();
+    Set<String> sick = new TreeSet<>();
+    stack
+        .exporter()
+        .byNode()
+        .forEach(
+            (node, pod) -> {
+              boolean served =
+                  Optional.ofNullable(stack.witnesses().on(node).scrape())
+                      .map(ExporterScrape::lastServed)
+                      .filter(
+                          last ->
+                              history.runs(
+                                  last.configMap(), Annotations.time(last.podCreated()), configMap))
+                      .isPresent();
+              Standing standing = Standing.of(pod, stack.witnesses(), served, stack.now());
+              boolean current = history.runs(pod, configMap);
+              nodes.put(node, current ? standing : standing.outdated());
+              boolean ourDoing =
+                  !(current && served)
+                      && history
+                          .behind(pod.configMap())
+                          .map(Revision::phase)
+                          .filter(
+                              phase ->
+                                  phase.goodSince().isEmpty() && !phase.excused().contains(node))
+                          .isPresent();
+              if (standing.kind().troubled() && !ourDoing) {
+                sick.add(node);
+              }
+            });
+    // A node with no pod served nothing either. Where none has one, the stack is just being
+    // installed.
+    if (nodes.values().stream().anyMatch(node -> node.kind().works())) {
+      stack
+          .witnesses()
+          .byNode()
+          .forEach(
+              (node, witness) -> {
+                if (!nodes.containsKey(node)
+                    && witness.scrape() != null
+                    && witness.scrape().pod() == null) {
+                  sick.add(node);
+                }
+              });
+    }
+    return new Rollout(
+        stack.exporter(),
+        history,
+        configMap,
+        nodes,
+        sick.stream().limit(Annotations.MOST_EXCUSED).collect(toSet()),
+        stack.now());
+  }
 
-  List<ExporterPod> updated() {
-    return exporter.pods().stream().filter(pod -> history.runs(pod, configMap)).toList();
+  boolean complete() {
+    return exporter.caughtUp() && nodes.size() >= exporter.desired();
   }
 
   int ready() {
-    return (int) updated().stream().filter(ExporterPod::ready).count();
-  }
-
-  /** Passes or fails a content that is on trial, or leaves it so. There is no deadline. */
-  Revision judge(Revision running, String attempt) {
-    if (!running.onTrial() || Overrides.ofFile(exporter).isPresent()) {
-      return running;
-    }
-    Optional<ExporterPod> crashed =
-        updated().stream()
-            .filter(pod -> pod.crashing(now) && !running.sickBefore().contains(pod.node()))
-            .min(Comparator.comparing(ExporterPod::node));
-    if (crashed.isPresent()) {
-      return running.failed(
-          attempt,
-          "the exporter crashed on node "
-              + crashed.get().node()
-              + " ("
-              + crashed.get().lastExit()
-              + ")");
-    }
-    Set<String> done =
-        updated().stream().filter(pod -> pod.settled(now)).map(ExporterPod::node).collect(toSet());
-    boolean allTried =
-        exporter.pods().size() >= exporter.desired()
-            && exporter.pods().stream()
-                .allMatch(
-                    pod -> done.contains(pod.node()) || running.sickBefore().contains(pod.node()));
-    return allTried && !done.isEmpty() && exporter.caughtUp() ? running.passed(now) : running;
-  }
-
-  /**
-   * The nodes whose trouble cannot be the next content's doing, nor that of an unproven one of
-   * ours.
-   */
-  Set<String> sickNodes() {
-    return exporter.pods().stream()
-        .filter(
-            pod ->
-                pod.sick(now)
-                    && history
-                        .behind(pod.configMap())
-                        .filter(
-                            content ->
-                                content.rolledOutAt() == null
-                                    && !content.sickBefore().contains(pod.node()))
-                        .isEmpty())
-        .map(ExporterPod::node)
-        .filter(node -> !node.isEmpty())
-        .sorted()
-        .limit(MOST_SICK)
-        .collect(toSet());
+    return (int)
+        exporter.pods().stream().filter(pod -> pod.ready() && history.runs(pod, configMap)).count();
   }
 
   /**
@@ -93,7 +113,9 @@ record Rollout(ExporterPods exporter, History history, String configMap, Instant
         || !now.isAfter(history.fixedChangedAt().plusSeconds(1))) {
       return List.of();
     }
-    Set<String> excused = history.behind(configMap).map(Revision::sickBefore).orElse(Set.of());
+    Optional<Phase> phase = history.behind(configMap).map(Revision::phase);
+    Set<String> excused = phase.map(Phase::excused).orElse(Set.of());
+    boolean onTrial = phase.filter(each -> each.goodSince().isEmpty()).isPresent();
     List<ExporterPod> outdated =
         exporter.pods().stream()
             .filter(this::oursToRestart)
@@ -107,7 +129,7 @@ record Rollout(ExporterPods exporter, History history, String configMap, Instant
                         pod.deleted() != null
                             ? !pod.sick(now)
                             : history.runs(pod, configMap)
-                                && !pod.settled(now)
+                                && !isDone(pod, onTrial)
                                 && !excused.contains(pod.node()))
                 .count();
     long down = outdated.stream().filter(pod -> !pod.ready()).count();
@@ -126,11 +148,16 @@ record Rollout(ExporterPods exporter, History history, String configMap, Instant
         .toList();
   }
 
-  /** Whether the passing of time alone may call for a write. */
+  /** A content on trial goes to the next node only once it has served on this one. */
+  private boolean isDone(ExporterPod pod, boolean onTrial) {
+    Standing standing = nodes.get(pod.node());
+    return standing != null
+        && (onTrial ? standing.served() || standing.kind().works() : pod.settled(now));
+  }
+
+  /** Whether the passing of time alone may call for a restart. */
   boolean waiting() {
-    return exporter.pods().stream().anyMatch(this::oursToRestart)
-        || (!updated().isEmpty()
-            && history.behind(configMap).filter(Revision::onTrial).isPresent());
+    return exporter.pods().stream().anyMatch(this::oursToRestart);
   }
 
   private boolean oursToRestart(ExporterPod pod) {
@@ -140,7 +167,8 @@ record Rollout(ExporterPods exporter, History history, String configMap, Instant
             || (exporter.onDelete() && (Stack.isOurs(configMap) || Stack.isOurs(pod.configMap()))));
   }
 
-  Finding finding() {
+  /** {@code phase} is that of the content. */
+  Finding finding(@Nullable Phase phase) {
     int desired = exporter.desired();
     if (desired == 0) {
       return new Finding(
@@ -163,20 +191,23 @@ record Rollout(ExporterPods exporter, History history, String configMap, Instant
             .map(ExporterPod::node)
             .sorted()
             .toList();
+    boolean done = ready >= desired && phase != null && phase.goodSince().isPresent();
+    String remark = "";
+    if (ready < desired) {
+      remark =
+          sick.isEmpty()
+              ? ""
+              : " The exporter is unwell on " + Text.some(sick) + ", which can hold up the rest.";
+    } else if (!done) {
+      remark = " Their scrapes are awaited.";
+    } else if (phase instanceof Phase.Unverified) {
+      remark =
+          " No agent could scrape one, so they are not verified: see " + Serving.CONDITION + ".";
+    }
     return new Finding(
         CONDITION,
-        ready >= desired,
-        ready >= desired ? "Complete" : "InProgress",
-        ready
-            + " of "
-            + desired
-            + " exporter pods are Ready on "
-            + configMap
-            + "."
-            + (ready >= desired || sick.isEmpty()
-                ? ""
-                : " The exporter is unwell on "
-                    + Text.some(sick)
-                    + ", which can hold up the rest."));
+        done,
+        done ? "Complete" : "InProgress",
+        ready + " of " + desired + " exporter pods are Ready on " + configMap + "." + remark);
   }
 }

@@ -1,0 +1,177 @@
+package dev.gpumon.e2e;
+
+import static dev.gpumon.e2e.Probe.eventually;
+import static dev.gpumon.e2e.Probe.throughout;
+import static java.util.stream.Collectors.toMap;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.gpumon.api.Names;
+import dev.gpumon.e2e.harness.Chart;
+import dev.gpumon.e2e.harness.Http;
+import dev.gpumon.e2e.harness.Release;
+import dev.gpumon.e2e.standin.FakeHost;
+import dev.gpumon.e2e.standin.GpuOperatorStandIn;
+import dev.gpumon.fleet.Report;
+import dev.gpumon.support.Kube;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Assumptions;
+import org.junit.jupiter.api.Test;
+
+/** From the last release to this tree, with all that it has stored. */
+class UpgradeTest extends OnSimulatedNode {
+  private static final String[] SPEC = {
+    Probe.FAST[0], Probe.FAST[1], "gpuMonitoring.spec.exporter.conflictPolicy=Force"
+  };
+  private static final String[] CRASHING =
+      Stream.concat(
+              Stream.of(SPEC),
+              Stream.of("name=" + RolloutTest.BAD, "type=gauge")
+                  .map(part -> "gpuMonitoring.spec.exporter.metrics.extraFields[0]." + part))
+          .toArray(String[]::new);
+
+  private GpuOperatorStandIn gpuOperator;
+
+  @Test
+  void nothingStoredIsLostAndTheExporterRestartsOnce() {
+    if (!Release.available(cluster.programs)) {
+      String why = "The upgrade test is SKIPPED: this clone lacks commit " + Release.COMMIT + ".";
+      System.err.println(why);
+      Assumptions.abort(why);
+    }
+    var chart = new Chart(cluster, 4);
+    JsonNode originalPolicy = runTheRelease(chart);
+    Map<String, List<Object>> stored = stored();
+    long policyWrites = probe.policyWrites();
+    long restarts = exporterGeneration();
+
+    // Helm leaves the CRDs as they are. A new agent is not available for an hour, so the second
+    // stays old.
+    node.headStart = Duration.ofMinutes(4);
+    cluster.kubectl(
+        "patch",
+        "daemonset",
+        Names.AGENT,
+        "-n",
+        Chart.NAMESPACE,
+        "--patch=spec: {minReadySeconds: 3600}");
+    chart.upgrade(CRASHING);
+    eventually(() -> assertThat(agentTags()).containsExactlyInAnyOrder(Release.COMMIT, "test"));
+    eventually(() -> assertThat(probe.policyWrites()).isGreaterThan(policyWrites));
+    probe.awaitCondition("ExporterRolledOut", "True Complete");
+    probe.awaitCondition("FullCoverage", "True AllSeen");
+    eventually(
+        () -> {
+          int before = probe.writes().size();
+          throughout(12, () -> assertThat(probe.writes()).hasSize(before));
+        });
+    assertThat(stored()).isEqualTo(stored);
+    assertThat(probe.status().illegalProcesses()).isEqualTo(2);
+
+    cluster.kubectl("apply", "--server-side", "--force-conflicts", "-f", "crds");
+    cluster.kubectl(
+        "patch",
+        "daemonset",
+        Names.AGENT,
+        "-n",
+        Chart.NAMESPACE,
+        "--patch=spec: {minReadySeconds: 0}");
+    eventually(() -> assertThat(agentTags()).containsExactly("test", "test"));
+    probe.awaitCondition("ExporterServing", "True Serving");
+    probe.awaitPhase("RolledBack");
+
+    assertThat(stored()).isEqualTo(stored);
+    assertThat(probe.condition("Stalled").getMessage()).contains("crashed on node");
+    assertThat(Http.get(node.exporter().address(), "/metrics").orElseThrow())
+        .contains("DCGM_FI_DEV_MAX_SM_CLOCK");
+    assertThat(exporterGeneration()).isEqualTo(restarts + 1);
+    assertThat(probe.events("IllegalGpuProcess")).hasSize(2);
+    chart.uninstall();
+    assertThat(gpuOperator.policy().path("spec")).isEqualTo(originalPolicy);
+  }
+
+  /**
+   * It takes over someone's fields, passes one content and blames another, and finds a process and
+   * an XID.
+   */
+  private JsonNode runTheRelease(Chart chart) {
+    node.headStart = Duration.ofHours(2);
+    node.exporterFault = (name, csv) -> csv.contains(RolloutTest.BAD);
+    node.addNode("gpu-node-2", "nvidia.com/gpu.present", GpuOperatorStandIn.NODE_LABEL);
+    gpuOperator = cluster.own(new GpuOperatorStandIn(cluster));
+    cluster.apply(
+        "helm",
+        "{apiVersion: v1, kind: ConfigMap, metadata: {name: theirs, namespace: nvidia-stack}, data:"
+            + " {dcgm-metrics.csv: 'DCGM_FI_DEV_MAX_SM_CLOCK, gauge,'}}");
+    cluster.apply("helm", GpuOperatorStandIn.policyWith("config: {name: theirs}"));
+    JsonNode original = gpuOperator.policy().path("spec");
+    chart.installRelease(SPEC);
+    eventually(
+        () ->
+            assertThat(
+                    cluster.kubectl(
+                        "get", "configmaps", "-n", GpuOperatorStandIn.NAMESPACE, "-o=yaml"))
+                .contains("rolled-out-at"));
+    probe.awaitCondition("FullCoverage", "True AllSeen");
+    node.host.run(1, "miner", FakeHost.LOGIN);
+    node.host.logKernel("NVRM: Xid (PCI:0000:1a:00): 48, pid=1, an uncorrectable error");
+    chart.installRelease(CRASHING);
+    probe.awaitCondition("Stalled", "True RolledBack");
+    probe.awaitCondition("ExporterRolledOut", "True Complete");
+    eventually(() -> assertThat(probe.events("IllegalGpuProcess")).hasSize(2));
+    eventually(
+        () -> assertThat(stored().values()).allSatisfy(facts -> assertThat(facts).hasSize(2)));
+    return original;
+  }
+
+  /** Each node's findings and XIDs. */
+  private Map<String, List<Object>> stored() {
+    return Report.WHOLE.list(cluster.client).stream()
+        .collect(
+            toMap(
+                Report::node,
+                report ->
+                    Stream.<Object>concat(
+                            report.status().illegalProcesses().stream()
+                                .map(each -> List.of(each.id(), each.firstSeen(), each.reason())),
+                            report.status().xids().stream()
+                                .map(
+                                    each ->
+                                        List.of(
+                                            each.code(),
+                                            each.count(),
+                                            each.gpuUuid(),
+                                            each.lastSeen())))
+                        .toList()));
+  }
+
+  private List<String> agentTags() {
+    return cluster
+        .client
+        .pods()
+        .inNamespace(Chart.NAMESPACE)
+        .withLabel(Names.COMPONENT_LABEL, Names.AGENT_COMPONENT)
+        .list()
+        .getItems()
+        .stream()
+        .filter(Kube::isReady)
+        .map(pod -> pod.getSpec().getContainers().get(0).getImage().replaceFirst(".*:", ""))
+        .toList();
+  }
+
+  private long exporterGeneration() {
+    return cluster
+        .client
+        .apps()
+        .daemonSets()
+        .inNamespace(GpuOperatorStandIn.NAMESPACE)
+        .list()
+        .getItems()
+        .get(0)
+        .getMetadata()
+        .getGeneration();
+  }
+}

@@ -1,0 +1,102 @@
+package dev.gpumon.agent.report;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.gpumon.api.Names;
+import dev.gpumon.api.NodeStatus;
+import dev.gpumon.fleet.Report;
+import dev.gpumon.support.Documents;
+import dev.gpumon.support.Fields;
+import dev.gpumon.support.Kube;
+import dev.gpumon.support.Mirror;
+import dev.gpumon.support.Source;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientException;
+import java.time.Duration;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** This node's GpuNodeReport in the API server. */
+final class StoredReport implements AutoCloseable {
+  /** {@code status} is null if it has none, or one that cannot be believed. */
+  private record Kept(JsonNode metadata, @Nullable NodeStatus status) {}
+
+  /**
+   * A write of ours, and what the server made of it: an older CRD drops the fields that it lacks.
+   */
+  private record Written(NodeStatus sent, @Nullable NodeStatus stored) {}
+
+  private final KubernetesClient client;
+  private final String node;
+  private final Mirror<Kept> mirror;
+  private volatile @Nullable Written last;
+
+  StoredReport(KubernetesClient client, String node) {
+    this.client = client;
+    this.node = node;
+    var source =
+        new Source<Kept>(
+            "this node's report",
+            Report.PATH,
+            Fields.of("metadata/uid", "status"),
+            report -> new Kept(report.path("metadata"), Report.read(report).status()));
+    mirror =
+        new Mirror<>(
+            client, source.where("metadata.name=" + node), Duration.ofMinutes(5), key -> {});
+  }
+
+  boolean hasSynced() {
+    return mirror.listed();
+  }
+
+  Optional<NodeStatus> status() {
+    return mirror.get(node).map(Kept::status);
+  }
+
+  boolean holds(NodeStatus wanted) {
+    return status()
+        .filter(stored -> stored.equals(wanted) || new Written(wanted, stored).equals(last))
+        .isPresent();
+  }
+
+  void write(NodeStatus status, String nodeUid) {
+    ObjectNode report =
+        Documents.JSON
+            .createObjectNode()
+            .put("apiVersion", Names.GROUP + "/" + Names.VERSION)
+            .put("kind", "GpuNodeReport");
+    report
+        .putObject("metadata")
+        .put("name", node)
+        .putArray("ownerReferences")
+        .addObject()
+        .put("apiVersion", "v1")
+        .put("kind", "Node")
+        .put("name", node)
+        .put("uid", nodeUid);
+    report.set(
+        "metadata",
+        mirror
+            .get(node)
+            .map(Kept::metadata)
+            .orElseGet(() -> send("POST", Report.PATH, report).path("metadata")));
+    report.set("status", Kube.SERIALIZATION.convertValue(status, JsonNode.class));
+    last =
+        new Written(
+            status,
+            Report.read(send("PUT", Report.PATH + "/" + node + "/status", report)).status());
+  }
+
+  private JsonNode send(String method, String path, JsonNode body) {
+    String answer = client.raw(path, method, body.toString());
+    if (answer == null) {
+      throw new KubernetesClientException("the report, or its CRD, is gone");
+    }
+    return Kube.SERIALIZATION.unmarshal(answer, JsonNode.class);
+  }
+
+  @Override
+  public void close() {
+    mirror.close();
+  }
+}

@@ -1,0 +1,40 @@
+package dev.gpumon.api;
+
+import java.util.Set;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/**
+ * The resource names that stand for a GPU or a part of one. They are stated here and nowhere else.
+ */
+public final class GpuResources {
+  public static final String NVIDIA = "nvidia.com/gpu";
+  public static final String ALIBABA_MEMORY = "aliyun.com/gpu-mem";
+  public static final String ALIBABA_COMPUTE = "aliyun.com/gpu-core.percentage";
+
+  /** Who picks the device that a limit gets. */
+  public enum Scheme {
+    KUBELET("nvidia\\.com/(gpu|pgpu|mig-.+|.+\\.shared)|amd\\.com/(gpu|[sdqct]px_nps[0-9])"),
+    HAMI("nvidia\\.com/gpu(mem|mem-percentage|cores)"),
+    VOLCANO("volcano\\.sh/v?gpu-(number|memory|memory-percentage|cores)"),
+    ALIBABA("aliyun\\.com/gpu(-mem|-core\\.percentage)?");
+
+    private final Pattern names;
+
+    Scheme(String names) {
+      this.names = Pattern.compile(names);
+    }
+
+    public boolean has(String resource) {
+      return names.matcher(resource).matches();
+    }
+  }
+
+  private GpuResources() {}
+
+  /** {@code extras} are those of spec.illegalProcesses.extraGpuResources. */
+  public static boolean grants(String resource, Set<String> extras) {
+    return extras.contains(resource)
+        || Stream.of(Scheme.values()).anyMatch(scheme -> scheme.has(resource));
+  }
+}

@@ -1,0 +1,86 @@
+package dev.gpumon.controller;
+
+import dev.gpumon.api.CheckResult;
+import dev.gpumon.api.Fleet;
+import dev.gpumon.api.HealthSpec;
+import dev.gpumon.api.NodeFacts;
+import dev.gpumon.controller.node.NodeReconciler;
+import dev.gpumon.controller.observe.ClusterProbe;
+import dev.gpumon.controller.observe.FleetWatch;
+import dev.gpumon.controller.observe.Witnesses;
+import dev.gpumon.controller.status.ClusterHealth;
+import dev.gpumon.controller.status.Result;
+import dev.gpumon.fleet.Census;
+import dev.gpumon.fleet.Monitoring;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import java.time.Clock;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The sum of the reports, and the cluster's checks. It reads only memory, so it never waits. For
+ * one thread.
+ */
+final class FleetPart {
+  /** What it came to, and what the others need of it. */
+  record Seen(
+      Result<Fleet> fleet,
+      Result<List<CheckResult>> cluster,
+      Witnesses witnesses,
+      List<NodeFacts> nodes) {}
+
+  private final KubernetesClient client;
+  private final String namespace;
+  private final Runnable onChange;
+  private final NodeReconciler nodePart;
+  private final ClusterProbe probe;
+  private @Nullable FleetWatch watch;
+
+  FleetPart(
+      KubernetesClient client,
+      String namespace,
+      NodeReconciler nodePart,
+      Clock clock,
+      Runnable onChange) {
+    this.client = client;
+    this.namespace = namespace;
+    this.nodePart = nodePart;
+    this.onChange = onChange;
+    this.probe = new ClusterProbe(client, clock, onChange);
+  }
+
+  /** The watches start with the first call, so a standby holds nothing. */
+  Seen run(Monitoring resource) {
+    if (watch == null) {
+      watch = new FleetWatch(client, namespace, onChange, nodePart::reportChanged);
+    }
+    FleetWatch current = watch;
+    if (current.loading()) {
+      return new Seen(
+          new Result.Starting<>(), new Result.Starting<>(), Witnesses.LOADING, List.of());
+    }
+    List<NodeFacts> nodes = Result.of(current::nodes).known().orElse(List.of());
+    Result<Fleet> fleet =
+        Result.of(
+            () -> {
+              Census census = current.census();
+              nodePart.startOnce(client, current, census);
+              return census.fleet(resource.nodes());
+            });
+    Result<List<CheckResult>> cluster =
+        Result.of(
+            () -> {
+              Set<HealthSpec.Check> disabled = resource.disabledChecks();
+              return ClusterHealth.checks(
+                  current.nodes(),
+                  probe.latest(disabled, resource.nodes().extraResources()),
+                  disabled);
+            });
+    return new Seen(
+        fleet,
+        cluster,
+        fleet.known().map(known -> Witnesses.of(nodes, known)).orElse(Witnesses.NONE),
+        nodes);
+  }
+}

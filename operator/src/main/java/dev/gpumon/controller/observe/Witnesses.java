@@ -1,0 +1,50 @@
+package dev.gpumon.controller.observe;
+
+import dev.gpumon.api.ExporterScrape;
+import dev.gpumon.api.Fleet;
+import dev.gpumon.api.NodeFacts;
+import dev.gpumon.api.NodeStatus;
+import java.time.Instant;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What the agents say of their nodes' exporters.
+ *
+ * @param loading whether the reports are still being listed, so that nothing can be concluded from
+ *     their lack
+ */
+public record Witnesses(boolean loading, Map<String, Witness> byNode) {
+  public static final Witnesses NONE = new Witnesses(false, Map.of());
+  public static final Witnesses LOADING = new Witnesses(true, Map.of());
+  private static final Witness NOBODY = new Witness(Instant.EPOCH, false, null);
+
+  /**
+   * One node.
+   *
+   * @param expected whether it has an agent, or is about to
+   */
+  public record Witness(Instant joined, boolean expected, @Nullable ExporterScrape scrape) {}
+
+  public static Witnesses of(List<NodeFacts> nodes, Fleet fleet) {
+    Map<String, Witness> byNode = new HashMap<>();
+    nodes.forEach(node -> byNode.put(node.name(), new Witness(node.created(), false, null)));
+    for (Fleet.Member node : fleet.nodes()) {
+      NodeStatus report = node.report();
+      byNode.computeIfPresent(
+          node.name(),
+          (name, bare) ->
+              new Witness(
+                  bare.joined(),
+                  node.selected() || report != null,
+                  report == null ? null : report.exporter()));
+    }
+    return new Witnesses(false, byNode);
+  }
+
+  public Witness on(String node) {
+    return byNode.getOrDefault(node, NOBODY);
+  }
+}

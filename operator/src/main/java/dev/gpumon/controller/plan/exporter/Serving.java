@@ -1,0 +1,69 @@
+package dev.gpumon.controller.plan.exporter;
+
+import dev.gpumon.api.ExporterScrape;
+import dev.gpumon.controller.observe.Stack;
+import dev.gpumon.controller.plan.Finding;
+import dev.gpumon.support.Text;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.TreeMap;
+
+/** Whether the exporter serves, whoever wrote its metrics. */
+final class Serving {
+  static final String CONDITION = "ExporterServing";
+
+  private Serving() {}
+
+  static Finding finding(Stack stack) {
+    if (stack.witnesses().loading()) {
+      return Finding.starting(CONDITION);
+    }
+    var nodes = new TreeMap<String, Standing>();
+    stack
+        .exporter()
+        .byNode()
+        .forEach(
+            (node, pod) ->
+                nodes.put(node, Standing.of(pod, stack.witnesses(), false, stack.now())));
+    List<String> faults =
+        nodes.values().stream().filter(node -> node.kind().troubled()).map(Standing::why).toList();
+    if (!faults.isEmpty()) {
+      return new Finding(
+          CONDITION,
+          false,
+          "NotServing",
+          "It serves nothing for some GPUs: " + Text.some(faults) + ".");
+    }
+    List<String> unverified = new ArrayList<>();
+    nodes.forEach(
+        (node, standing) -> {
+          ExporterScrape scrape = stack.witnesses().on(node).scrape();
+          if (standing.kind() != Standing.Kind.SERVING) {
+            unverified.add(
+                node
+                    + " ("
+                    + (scrape == null ? "no agent has scraped it" : scrape.message())
+                    + ")");
+          }
+        });
+    if (!unverified.isEmpty()) {
+      return new Finding(
+          CONDITION, null, "NotVerified", "Not verified on " + Text.some(unverified) + ".");
+    }
+    return nodes.isEmpty() || nodes.size() < stack.exporter().desired()
+        ? new Finding(
+            CONDITION,
+            null,
+            "NotVerified",
+            "The exporter has a pod on "
+                + nodes.size()
+                + " of "
+                + stack.exporter().desired()
+                + " nodes.")
+        : new Finding(
+            CONDITION,
+            true,
+            "Serving",
+            "Each node's agent gets series for its GPUs from the exporter.");
+  }
+}

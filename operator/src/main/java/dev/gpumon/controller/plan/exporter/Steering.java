@@ -1,0 +1,214 @@
+package dev.gpumon.controller.plan.exporter;
+
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.toSet;
+
+import dev.gpumon.api.ExporterSettings;
+import dev.gpumon.api.ExporterSpec;
+import dev.gpumon.controller.observe.ClusterPolicy;
+import dev.gpumon.controller.observe.Stack;
+import dev.gpumon.controller.plan.Finding;
+import dev.gpumon.controller.plan.Plan;
+import dev.gpumon.controller.plan.Step;
+import dev.gpumon.dcgm.ExporterVersion;
+import dev.gpumon.support.Text;
+import io.fabric8.kubernetes.api.model.Container;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The plan for an exporter that we configure: choose a content, deliver it, and say how things
+ * stand.
+ */
+record Steering(
+    Stack stack,
+    ClusterPolicy policy,
+    String namespace,
+    History history,
+    Ledger ledger,
+    Rollout rollout) {
+
+  static Steering of(Stack stack, ClusterPolicy policy, String namespace) {
+    var history = new History(stack, namespace);
+    return new Steering(
+        stack,
+        policy,
+        namespace,
+        history,
+        Ledger.read(policy, namespace, history, stack),
+        Rollout.of(stack, history, requireNonNullElse(policy.configName(), "")));
+  }
+
+  Plan release() {
+    return new Plan(
+        List.of(new Delivery(this).release()), List.of(), null, null, rollout.waiting());
+  }
+
+  /**
+   * {@code mistake} is what is wrong with spec.exporter, if {@code settings} only stand in for it.
+   */
+  Plan configure(
+      ExporterSettings settings, @Nullable String mistake, boolean suspended, String ourNamespace) {
+    boolean managed = settings.mode() == ExporterSpec.Mode.MANAGED;
+    Optional<Finding> conflict =
+        new PolicyField(policy, ledger, settings.force()).conflict().filter(found -> managed);
+    // Whatever the mode, a fixed ConfigMap that is in use must follow the exporter's version.
+    boolean fixed = !managed || (named().equals(Stack.FIXED_NAME) && conflict.isPresent());
+    ExporterVersion version = version(settings);
+    Content content =
+        mistake != null
+            ? new Content(null, List.of(), mistake)
+            : Content.wanted(
+                settings,
+                version,
+                managed && (settings.force() || policy.namesOurChoice()) ? ledger : null,
+                stack,
+                ourNamespace);
+
+    boolean free = fixed ? named().equals(Stack.FIXED_NAME) : conflict.isEmpty();
+    Choice choice =
+        Choice.among(
+            candidates(content, version, fixed),
+            (candidate, suspects) ->
+                suspended
+                    ? unmoved(candidate)
+                    : Transitions.next(candidate.phase(), observe(candidate, free, suspects)));
+    var delivery = new Delivery(this);
+    List<Step> steps =
+        fixed
+            ? delivery.inFixedMap(choice)
+            : delivery.byName(choice, settings.force(), conflict.isEmpty());
+    var report = new ExporterStatus(this, choice, content, conflict, fixed);
+    return new Plan(
+        List.of(steps),
+        report.findings(),
+        report.stall().orElse(null),
+        report.status(version),
+        rollout.waiting()
+            || choice
+                .best()
+                .filter(
+                    best ->
+                        best.phase() instanceof Phase.RollingOut
+                            || best.phase() instanceof Phase.RollingBack
+                            || (free && best.phase() instanceof Phase.Waiting))
+                .isPresent());
+  }
+
+  String named() {
+    return rollout.configMap();
+  }
+
+  /** A content that failed is tried again only when this changes. */
+  private String attempt() {
+    return stack.exporter().container().map(Container::getImage).orElse("")
+        + " "
+        + Text.hash(stack.retry());
+  }
+
+  private Transitions.Move unmoved(Revision candidate) {
+    return new Transitions.Move(
+        candidate.phase(),
+        candidate.blamedUnder(attempt()) ? Transitions.Action.FALL_BACK : Transitions.Action.HOLD);
+  }
+
+  private Transitions.Observation observe(Revision candidate, boolean free, Set<String> suspects) {
+    boolean delivered =
+        named().equals(candidate.name())
+            || (named().equals(Stack.FIXED_NAME) && history.fixedHolds(candidate));
+    // An exporter that ignores our file says nothing about it.
+    boolean ignored = Overrides.ofFile(stack.exporter()).isPresent();
+    return new Transitions.Observation(
+        stack.now(),
+        attempt(),
+        delivered,
+        free && !stack.witnesses().loading() && !awaitsBaseline(candidate),
+        ignored ? Map.of() : rollout.nodes(),
+        !ignored && rollout.complete(),
+        Stream.concat(suspects.stream(), rollout.sickNodes().stream()).collect(toSet()));
+  }
+
+  /**
+   * On a first install the agents start with us. Until they have scraped the exporter as it is, we
+   * could not tell our harm from an old fault.
+   */
+  private boolean awaitsBaseline(Revision candidate) {
+    return !Stack.isOurs(named())
+        && rollout.nodes().values().stream().anyMatch(node -> node.kind() == Standing.Kind.STARTING)
+        && history
+            .writtenAt(candidate)
+            .orElse(stack.now())
+            .plus(Standing.PATIENCE)
+            .isAfter(stack.now());
+  }
+
+  /**
+   * What the exporter should run, best first. Earlier contents are fitted to the version that runs
+   * now.
+   */
+  private List<Revision> candidates(
+      Content content, @Nullable ExporterVersion version, boolean fixed) {
+    List<String> contents = new ArrayList<>();
+    if (content.csv() != null) {
+      contents.add(content.csv());
+    } else {
+      // While we cannot tell what is wanted, a rollback goes on, and what runs stays.
+      history.revisions().stream()
+          .filter(each -> each.intact() && each.blamedUnder(attempt()))
+          .forEach(each -> contents.add(each.csv()));
+      history
+          .behind(named())
+          .filter(Revision::intact)
+          .flatMap(running -> Content.refit(running, version))
+          .ifPresent(contents::add);
+    }
+    history
+        .lastGood(named())
+        .filter(good -> content.csv() != null || Stack.isOurs(named()))
+        .flatMap(good -> Content.refit(good, version))
+        .ifPresent(contents::add);
+    if (fixed && named().equals(Stack.FIXED_NAME)) {
+      contents.add(Content.plainest(version));
+    }
+    return contents.stream().distinct().map(csv -> withPast(csv, version)).toList();
+  }
+
+  /**
+   * A content that an earlier release blamed stays blamed, though we now spell it a little
+   * differently.
+   */
+  private Revision withPast(String csv, @Nullable ExporterVersion version) {
+    Revision revision = history.of(csv);
+    return history.writtenAt(revision).isPresent()
+        ? revision
+        : history.revisions().stream()
+            .filter(
+                old ->
+                    old.blamedUnder(attempt())
+                        && Content.refit(old, version).equals(Optional.of(csv)))
+            .findFirst()
+            .map(old -> revision.in(old.phase()))
+            .orElse(revision);
+  }
+
+  /**
+   * A live exporter whose image names no version stays unknown: the policy's tag may not be what
+   * runs.
+   */
+  private @Nullable ExporterVersion version(ExporterSettings settings) {
+    if (settings.version() != null) {
+      return ExporterVersion.ofTag(settings.version()).orElse(null);
+    }
+    return stack
+        .exporter()
+        .container()
+        .map(container -> ExporterVersion.ofImage(container.getImage()))
+        .orElseGet(() -> Optional.ofNullable(policy.exporterTag()).flatMap(ExporterVersion::ofTag))
+        .orElse(null);
+  }
+}

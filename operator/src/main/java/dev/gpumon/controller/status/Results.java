@@ -1,0 +1,58 @@
+package dev.gpumon.controller.status;
+
+import dev.gpumon.api.CheckResult;
+import dev.gpumon.api.Fleet;
+import dev.gpumon.api.Settings;
+import dev.gpumon.controller.apply.Outcome;
+import dev.gpumon.controller.plan.Plan;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+
+/** What all parts came to in one reconcile. */
+public record Results(
+    Result<Installed> install,
+    Result<Applied> exporter,
+    Result<Fleet> fleet,
+    Result<List<CheckResult>> cluster) {
+  /** A plan, and what came of its writes. */
+  public record Applied(Plan plan, Outcome outcome) {}
+
+  public record Installed(Settings settings, Applied applied) {}
+
+  public static Results failed(String cause) {
+    return new Results(
+        new Result.Failed<>(cause),
+        new Result.Failed<>(cause),
+        new Result.Failed<>(cause),
+        new Result.Failed<>(cause));
+  }
+
+  /** By their names in gpumon_part_up. */
+  public Map<String, Result<?>> byPart() {
+    return new TreeMap<>(
+        Map.of("install", install, "exporter", exporter, "fleet", fleet, "cluster", cluster));
+  }
+
+  /** The parts that write, as far as they ran. */
+  public Stream<Applied> applied() {
+    return Stream.concat(
+        exporter.known().stream(), install.known().map(Installed::applied).stream());
+  }
+
+  /** Why a part or a write failed, if one did. */
+  public List<String> failures() {
+    return Stream.concat(
+            byPart().entrySet().stream()
+                .flatMap(
+                    part ->
+                        part.getValue() instanceof Result.Failed<?> failed
+                            ? Stream.of(part.getKey() + ": " + failed.cause())
+                            : Stream.empty()),
+            applied()
+                .flatMap(each -> each.outcome().failures().stream())
+                .map(Outcome.Failure::message))
+        .toList();
+  }
+}

@@ -1,0 +1,78 @@
+package dev.gpumon.fleet;
+
+import dev.gpumon.api.Fleet;
+import dev.gpumon.api.GpuNodes;
+import dev.gpumon.api.NodeFacts;
+import dev.gpumon.api.NodeStatus;
+import dev.gpumon.support.Fields;
+import dev.gpumon.support.Source;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The objects that a {@link Fleet} is made of, as the operator and the commands both read them.
+ *
+ * @param refusal why the agents' DaemonSet last failed to create a pod
+ */
+public record Census(
+    List<NodeFacts> nodes, List<AgentPod> agents, List<Report> reports, @Nullable String refusal) {
+  public static final Source<NodeFacts> NODES =
+      new Source<>(
+          "the nodes",
+          "/api/v1/nodes",
+          Fields.of(
+              "metadata/labels,creationTimestamp",
+              "status/capacity",
+              "status/conditions/type,status"),
+          NodeFacts::of);
+
+  public Fleet fleet(GpuNodes wanted) {
+    Set<String> ready = new HashSet<>();
+    Map<String, AgentPod> agentByNode = new HashMap<>();
+    for (AgentPod pod : agents) {
+      if (pod.trouble() == null) {
+        ready.add(pod.node() + "/" + pod.name());
+      }
+      agentByNode.merge(
+          pod.node(), pod, (one, other) -> one.leaving() || other.trouble() == null ? other : one);
+    }
+    Map<String, NodeStatus> statuses = new HashMap<>();
+    Map<String, String> flaws = new HashMap<>();
+    for (Report report : reports) {
+      Optional.ofNullable(report.status()).ifPresent(status -> statuses.put(report.node(), status));
+      Optional.ofNullable(report.flaw()).ifPresent(flaw -> flaws.put(report.node(), flaw));
+    }
+    Fleet fleet = Fleet.of(nodes, wanted, ready, statuses);
+    return new Fleet(
+        fleet.nodes().stream()
+            .map(
+                node ->
+                    node.report() != null || !node.selected()
+                        ? node
+                        : new Fleet.Member(
+                            node.name(),
+                            true,
+                            null,
+                            silence(agentByNode.get(node.name()), flaws.get(node.name()))))
+            .toList(),
+        fleet.leftOut());
+  }
+
+  private String silence(@Nullable AgentPod pod, @Nullable String flaw) {
+    if (pod == null) {
+      return "no Ready agent: "
+          + (refusal == null ? "it has no pod" : "its pod was refused: " + refusal);
+    }
+    if (pod.trouble() != null) {
+      return "no Ready agent: " + pod.trouble();
+    }
+    return flaw == null
+        ? "its agent has not reported yet"
+        : "its report cannot be believed: " + flaw;
+  }
+}

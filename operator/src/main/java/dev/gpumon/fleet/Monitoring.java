@@ -1,0 +1,103 @@
+package dev.gpumon.fleet;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.gpumon.api.ExporterSettings;
+import dev.gpumon.api.GpuMonitoringSpec;
+import dev.gpumon.api.GpuMonitoringStatus;
+import dev.gpumon.api.GpuNodes;
+import dev.gpumon.api.HealthSettings;
+import dev.gpumon.api.HealthSpec;
+import dev.gpumon.api.Names;
+import dev.gpumon.api.Settings;
+import dev.gpumon.support.BadInputException;
+import dev.gpumon.support.Documents;
+import dev.gpumon.support.Kube;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The GpuMonitoring as it is stored. Its parts are bound one by one, so a value that cannot be read
+ * stops only those who need it.
+ */
+public record Monitoring(JsonNode object) {
+  public static final String PATH =
+      "/apis/" + Names.GROUP + "/" + Names.VERSION + "/gpumonitorings/" + Names.RESOURCE;
+
+  public static Optional<Monitoring> read(KubernetesClient client) {
+    return Optional.ofNullable(client.raw(PATH)).map(Monitoring::parse);
+  }
+
+  public static Monitoring parse(String text) {
+    return new Monitoring(Kube.SERIALIZATION.unmarshal(text, JsonNode.class));
+  }
+
+  /** Where gpumon is installed; null until the operator has said. */
+  public @Nullable String namespace() {
+    String name = object.at("/status/namespace").asText();
+    return name.matches("[-a-z0-9]+") ? name : null;
+  }
+
+  public long generation() {
+    return object.at("/metadata/generation").asLong();
+  }
+
+  public String uid() {
+    return object.at("/metadata/uid").asText();
+  }
+
+  public boolean suspended() {
+    return object.at("/spec/suspend").asBoolean();
+  }
+
+  /** The value of the annotation that allows another try. */
+  public String retry() {
+    return object.at("/metadata/annotations").path(Names.RETRY).asText();
+  }
+
+  /** Throws {@link BadInputException}, as do the next three. */
+  public Settings settings() {
+    return Settings.of(
+        object.has("spec")
+            ? Documents.bindKnown("spec", object.get("spec"), GpuMonitoringSpec.class)
+            : null);
+  }
+
+  public ExporterSettings exporter() {
+    return ExporterSettings.of(only("/exporter").exporter());
+  }
+
+  public GpuNodes nodes() {
+    return GpuNodes.of(only("/agent/nodeSelector", "/illegalProcesses/extraGpuResources"));
+  }
+
+  public Set<HealthSpec.Check> disabledChecks() {
+    return HealthSettings.of(only("/health/disabledChecks").health()).disabled();
+  }
+
+  /** Null if it has none, or one that cannot be read: the operator then writes it anew. */
+  public @Nullable GpuMonitoringStatus status() {
+    try {
+      return object.has("status")
+          ? Documents.bindKnown("status", object.get("status"), GpuMonitoringStatus.class)
+          : null;
+    } catch (BadInputException e) {
+      return null;
+    }
+  }
+
+  private GpuMonitoringSpec only(String... pointers) {
+    ObjectNode spec = Documents.JSON.createObjectNode();
+    for (String pointer : pointers) {
+      int slash = pointer.lastIndexOf('/');
+      JsonNode value = object.path("spec").at(pointer);
+      if (!value.isMissingNode()) {
+        (slash == 0 ? spec : spec.withObject(pointer.substring(0, slash)))
+            .set(pointer.substring(slash + 1), value);
+      }
+    }
+    return Documents.bindKnown("spec", spec, GpuMonitoringSpec.class);
+  }
+}

@@ -1,0 +1,215 @@
+package dev.gpumon.fleet;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.fasterxml.jackson.databind.node.TextNode;
+import dev.gpumon.api.CheckResult;
+import dev.gpumon.api.IllegalProcess;
+import dev.gpumon.api.Names;
+import dev.gpumon.api.NodeStatus;
+import dev.gpumon.api.NodeStatus.Coverage;
+import dev.gpumon.support.BadInputException;
+import dev.gpumon.support.Documents;
+import dev.gpumon.support.Fields;
+import dev.gpumon.support.Kube;
+import dev.gpumon.support.Source;
+import dev.gpumon.support.Text;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A GpuNodeReport as it is stored. A broken node or another version may have written it, so nothing
+ * else binds one: whatever is wrong with it must cost that node's coverage and no more.
+ *
+ * @param status null if it has none, or one that cannot be believed
+ * @param flaw why it cannot be believed
+ */
+public record Report(String node, @Nullable NodeStatus status, @Nullable String flaw) {
+  public static final String PATH =
+      "/apis/" + Names.GROUP + "/" + Names.VERSION + "/gpunodereports";
+  public static final Source<Report> WHOLE =
+      new Source<>("the GpuNodeReports", PATH, Fields.of("status"), Report::read);
+
+  /** Only what the operator needs: whole reports of a large fleet would fill its heap. */
+  public static final Source<Report> ESSENTIALS =
+      new Source<>(
+          WHOLE.what(),
+          PATH,
+          Fields.of(
+              "status/agentPod,coverage,blindSpots,gpuCount,illegalProcessCount,illegalProcesses,health,exporter"),
+          object -> read(object).compact());
+
+  private static final int LONGEST_TEXT = 1000;
+  private static final long MOST_PROCESSES = 1 << 20;
+  private static final long MOST_GPUS = 4096;
+  private static final Set<String> TIMES = Set.of("firstSeen", "lastSeen", "podCreated");
+  private static final Set<String> NEVER_NEGATIVE =
+      Set.of(
+          "gpuCount",
+          "illegalProcessCount",
+          "index",
+          "memoryBytes",
+          "pid",
+          "gpuIndex",
+          "gpuInstance",
+          "code",
+          "count",
+          "boots");
+  private static final List<String> OF_PROCESS =
+      List.of(
+          "id",
+          "pid",
+          "name",
+          "gpuUuid",
+          "gpuIndex",
+          "owner",
+          "reason",
+          "message",
+          "fix",
+          "firstSeen");
+  private static final Map<String, List<String>> REQUIRED =
+      Map.of(
+          "status", List.of("agentPod", "coverage", "gpuCount", "blindSpots", "illegalProcesses"),
+          "blindSpots", List.of("source", "message"),
+          "illegalProcesses", OF_PROCESS,
+          "endedProcesses", OF_PROCESS,
+          "health", List.of("check", "result", "reason"),
+          "xids", List.of("kind", "code", "pciAddress", "action", "lastSeen", "pods", "bootId"),
+          "exporter", List.of("result", "message"),
+          "lastServed", List.of("configMap", "podCreated"));
+
+  public static Report read(JsonNode object) {
+    String node = object.at("/metadata/name").asText();
+    if (!(object.path("status") instanceof ObjectNode status) || status.isEmpty()) {
+      return new Report(node, null, null);
+    }
+    try {
+      check("status", "status", status);
+      replaceUnknownValues(status);
+      Stream.of("gpus", "endedProcesses")
+          .filter(list -> !status.has(list))
+          .forEach(status::putArray);
+      return new Report(
+          node, consistent(Documents.bindKnown("status", status, NodeStatus.class)), null);
+    } catch (BadInputException e) {
+      return new Report(node, null, e.getMessage());
+    }
+  }
+
+  private static void check(String path, String name, JsonNode value) {
+    if (value.isArray()) {
+      for (int i = 0; i < value.size(); i++) {
+        check(path + "[" + i + "]", name, value.get(i));
+      }
+    } else if (value instanceof ObjectNode object) {
+      for (String field : REQUIRED.getOrDefault(name, List.of())) {
+        require(object.hasNonNull(field), path + "." + field, "is missing");
+      }
+      for (Map.Entry<String, JsonNode> field : object.properties()) {
+        if (field.getValue().isTextual() && field.getValue().asText().length() > LONGEST_TEXT) {
+          field.setValue(TextNode.valueOf(Text.printable(field.getValue().asText(), LONGEST_TEXT)));
+        }
+        check(path + "." + field.getKey(), field.getKey(), field.getValue());
+      }
+    } else if (NEVER_NEGATIVE.contains(name)) {
+      require(value.asDouble() >= 0, path, "is negative");
+    } else if (TIMES.contains(name) && !value.isNull()) {
+      require(Kube.time(value).isPresent(), path, "is not a time");
+    }
+  }
+
+  /**
+   * What a newer agent found still stands, but its node is not fully seen by a reader who cannot
+   * follow it.
+   */
+  private static void replaceUnknownValues(ObjectNode status) {
+    List<String> unknown = new ArrayList<>();
+    if (!isKnown(status.path("coverage"), Coverage.class)) {
+      unknown.add("the coverage " + status.path("coverage").asText());
+    }
+    for (JsonNode each : status.path("health")) {
+      if (each instanceof ObjectNode check
+          && !isKnown(check.path("result"), CheckResult.Result.class)) {
+        unknown.add("the result " + check.path("result").asText());
+        check.put("result", CheckResult.Result.UNKNOWN.id());
+      }
+    }
+    if (!unknown.isEmpty() && status.path("blindSpots") instanceof ArrayNode blindSpots) {
+      blindSpots
+          .addObject()
+          .put("source", "report")
+          .put(
+              "message",
+              "its report has "
+                  + Text.printable(unknown.get(0), 80)
+                  + ", which this version of gpumon does not know");
+      status.put("coverage", status.hasNonNull("illegalProcessCount") ? "Partial" : "None");
+    }
+  }
+
+  private static boolean isKnown(JsonNode value, Class<? extends Enum<?>> type) {
+    return Stream.of(type.getEnumConstants())
+        .anyMatch(constant -> constant.name().equalsIgnoreCase(value.asText()));
+  }
+
+  private static NodeStatus consistent(NodeStatus status) {
+    Integer count = status.illegalProcessCount();
+    require(status.gpuCount() <= MOST_GPUS, "status.gpuCount", "is more than a node can have");
+    if (count == null) {
+      require(status.coverage() == Coverage.NONE, "status.illegalProcessCount", "is missing");
+    } else {
+      require(
+          count <= MOST_PROCESSES, "status.illegalProcessCount", "is more than a node can have");
+      require(
+          count >= status.illegalProcesses().size(),
+          "status.illegalProcessCount",
+          "is less than the number listed");
+    }
+    require(
+        status.coverage() != Coverage.FULL || status.blindSpots().isEmpty(),
+        "status.coverage",
+        "is Full beside a blind spot");
+    return status;
+  }
+
+  private static void require(boolean holds, String field, String otherwise) {
+    if (!holds) {
+      throw new BadInputException(field + " " + otherwise);
+    }
+  }
+
+  /** A fleet's reports say mostly the same, so they share their texts. */
+  private Report compact() {
+    return status == null
+        ? this
+        : new Report(
+            node,
+            new NodeStatus(
+                status.agentPod(),
+                status.coverage(),
+                List.copyOf(status.blindSpots()),
+                status.gpuCount(),
+                null,
+                List.of(),
+                status.illegalProcessCount(),
+                status.illegalProcesses().stream().map(IllegalProcess::shared).toList(),
+                List.of(),
+                Stream.ofNullable(status.health())
+                    .flatMap(List::stream)
+                    .map(
+                        check ->
+                            check.result() == CheckResult.Result.FAIL
+                                ? check
+                                : new CheckResult("", check.result(), ""))
+                    .distinct()
+                    .toList(),
+                null,
+                status.exporter()),
+            null);
+  }
+}

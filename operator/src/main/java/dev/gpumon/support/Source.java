@@ -1,0 +1,43 @@
+package dev.gpumon.support;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Objects of the API server, and what is kept of each.
+ *
+ * @param what names them in a message
+ * @param keep gives null for an object that is of no interest
+ * @param most how many may be kept, for objects that anyone can create
+ */
+public record Source<T>(
+    String what, String path, Fields fields, Function<JsonNode, @Nullable T> keep, int most) {
+  public Source(String what, String path, Fields fields, Function<JsonNode, @Nullable T> keep) {
+    this(what, path, fields, keep, Integer.MAX_VALUE);
+  }
+
+  public Source<T> labelled(String selector) {
+    return new Source<>(what, ApiStream.with(path, "labelSelector", selector), fields, keep, most);
+  }
+
+  public Source<T> where(String fieldSelector) {
+    return new Source<>(
+        what, ApiStream.with(path, "fieldSelector", fieldSelector), fields, keep, most);
+  }
+
+  /** As they are now. */
+  public List<T> list(KubernetesClient client) {
+    List<T> kept = new ArrayList<>();
+    ApiStream.list(
+        client,
+        path,
+        fields,
+        object -> Optional.ofNullable(keep.apply(object)).ifPresent(kept::add));
+    return kept;
+  }
+}
