@@ -101,6 +101,7 @@ spec:
                       - "GpuIdleCapacity"
                       - "GpuIllegalProcess"
                       - "GpuLowUtilization"
+                      - "GpuMaintenanceStuck"
                       - "GpuNodeCheckFailed"
                       - "GpuNodesSilent"
                       - "GpuNotRealLoad"
@@ -432,7 +433,7 @@ spec:
                       bufferMegabytes:
                         description: "The most that a node buffers on disk, in MB.\
                           \ Default 1000."
-                        maximum: 2.147483647E9
+                        maximum: "2.147483647E9"
                         minimum: 500.0
                         type: "integer"
                       caSecretRef:
@@ -571,7 +572,7 @@ spec:
                   maxLoggedInUsers:
                     description: "More users than this fail LoggedInUsers. Default:\
                       \ no limit."
-                    maximum: 2.147483647E9
+                    maximum: "2.147483647E9"
                     minimum: 0.0
                     type: "integer"
                 type: "object"
@@ -674,6 +675,15 @@ spec:
                     x-kubernetes-validations:
                     - message: "must be at most 1h"
                       rule: "duration(self) <= duration('1h')"
+                  reservationNamespaces:
+                    description: "Where KAI keeps its reservation pods, besides kai-resource-reservation\
+                      \ and runai-reservation. Only administrators may be able to\
+                      \ create pods there."
+                    items:
+                      type: "string"
+                      pattern: "^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$"
+                    maxItems: 32
+                    type: "array"
                   slurmJobs:
                     description: "Whether a Slurm job outside any pod is allowed (default)\
                       \ or flagged."

@@ -45,13 +45,19 @@
       <version>1.15.0</version>
     </dependency>
     <dependency>
+      <!-- fabric8 brings 3.0.1, which fails on a character that straddles its buffer. -->
+      <groupId>org.snakeyaml</groupId>
+      <artifactId>snakeyaml-engine</artifactId>
+      <version>3.2</version>
+    </dependency>
+    <dependency>
       <groupId>net.java.dev.jna</groupId>
       <artifactId>jna</artifactId>
       <version>5.19.1</version>
     </dependency>
     <dependency>
       <groupId>io.prometheus</groupId>
-      <artifactId>simpleclient_httpserver</artifactId>
+      <artifactId>simpleclient_common</artifactId>
       <version>0.16.0</version>
     </dependency>
     <dependency>

@@ -353,6 +353,19 @@ groups:
       description: "gpumon status says what it cannot see, and why.{{ range $name,\
         \ $text := $labels }} {{ $name }}={{ $text }}{{ end }}"
       runbook: "docs/alerts.md#gpucoveragelost"
+  - alert: "GpuMaintenanceStuck"
+    expr: "(max by(node)(gpumon_maintenance) > 0)"
+    for: "3600s"
+    labels:
+      severity: "warning"
+    annotations:
+      summary: "A node has been paused for maintenance for over an hour. Its GPUs\
+        \ are not watched, and its other alerts are held back."
+      description: "Look for an nvidia.com/gpu.deploy label of the node that says\
+        \ paused. Mend the driver upgrade or MIG change, or remove a label that was\
+        \ left behind.{{ range $name, $text := $labels }} {{ $name }}={{ $text }}{{\
+        \ end }}"
+      runbook: "docs/alerts.md#gpumaintenancestuck"
   - alert: "GpuNodesSilent"
     expr: "(max(gpumon_silent_nodes) > 0 or (sum(max by(coverage)(gpumon_nodes{coverage!=\"\
       none\"})) - (count(group by(node)(gpumon_last_poll_timestamp_seconds)) or vector(0)))\

@@ -172,9 +172,9 @@ spec:
               fieldPath: "metadata.name"
         - name: "JAVA_TOOL_OPTIONS"
           value: "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Xms8m -XX:-UsePerfData\
-            \ -XX:+ExitOnOutOfMemoryError -Xmn2m -Xmx48m -Xss512k -XX:CICompilerCount=1\
-            \ -XX:CompileThresholdScaling=8 -XX:MinHeapFreeRatio=15 -XX:MaxHeapFreeRatio=30\
-            \ -Dsun.reflect.inflationThreshold=2147483647 -Djna.tmpdir=/tmp"
+            \ -XX:+ExitOnOutOfMemoryError -Xmn2m  -Xss512k -XX:CICompilerCount=1 -XX:CompileThresholdScaling=8\
+            \ -XX:MinHeapFreeRatio=15 -XX:MaxHeapFreeRatio=30 -Dsun.reflect.inflationThreshold=2147483647\
+            \ -Djna.tmpdir=/tmp -Xmx96m"
         - name: "MALLOC_ARENA_MAX"
           value: "1"
         - name: "NVIDIA_VISIBLE_DEVICES"

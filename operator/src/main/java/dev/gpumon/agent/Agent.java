@@ -11,13 +11,11 @@ import dev.gpumon.agent.view.NodeView;
 import dev.gpumon.api.AgentConfig;
 import dev.gpumon.api.ExporterScrape;
 import dev.gpumon.api.IllegalProcess;
-import dev.gpumon.api.NodeFacts;
 import dev.gpumon.api.NodeStatus;
 import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Collections;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -62,7 +60,8 @@ public final class Agent {
   private final @Nullable Reporter reporter;
   private final @Nullable ExporterWatch exporter;
   private final Clock clock;
-  private final Findings findings = new Findings();
+  private final Findings findings;
+  private final Maintenance maintenance;
   private final ChangeLog log = new ChangeLog();
   private final Semaphore alarm = new Semaphore(0);
   private volatile Instant due;
@@ -72,6 +71,7 @@ public final class Agent {
   public Agent(
       Inspector inspector,
       Health health,
+      Maintenance maintenance,
       Configuration config,
       Supplier<Map<String, String>> nodeLabels,
       AgentMetrics metrics,
@@ -81,6 +81,8 @@ public final class Agent {
     this.exporter = exporter;
     this.inspector = inspector;
     this.health = health;
+    this.maintenance = maintenance;
+    this.findings = new Findings(inspector::exists);
     this.config = config;
     this.nodeLabels = nodeLabels;
     this.metrics = metrics;
@@ -109,7 +111,7 @@ public final class Agent {
 
   /** NVIDIA's managers will not wait out a long interval, so a pause is acted on at once. */
   public void nodeChanged() {
-    if (!Objects.equals(maintenance(nodeLabels.get()), pausedFor)) {
+    if (!Objects.equals(Maintenance.pause(nodeLabels.get()), pausedFor)) {
       alarm.release();
     }
   }
@@ -134,13 +136,14 @@ public final class Agent {
                 Optional.ofNullable(exporter).ifPresent(watch -> watch.restore(report));
               });
     }
-    pausedFor = maintenance(labels);
+    pausedFor = Maintenance.pause(labels);
     NodeView view =
         findings
             .advance(inspector.look(settings, start, pausedFor), settings.gracePeriod())
             .and(new SourceState("config", config.problem()));
     ExporterScrape scrape = exporter == null ? null : exporter.follow(view, settings, labels);
-    Health.State checked = health.advance(view, pausedFor != null, settings);
+    Health.State checked =
+        health.advance(view, pausedFor != null || maintenance.building(labels, view), settings);
     metrics.showExporter(scrape);
     metrics.show(view, checked, labels.getOrDefault(settings.nodePoolLabel(), ""));
     log.note(view, findings);
@@ -155,30 +158,19 @@ public final class Agent {
         List.of(settings.interval(), Collections.max(List.of(pause, SHORTEST_PAUSE))));
   }
 
-  /**
-   * NVIDIA's managers set these labels and wait for every client to leave: an open NVML would block
-   * them.
-   */
-  private static @Nullable String maintenance(Map<String, String> labels) {
-    return NodeFacts.pause(labels)
-        .map(label -> "the driver is released for maintenance: " + label)
-        .orElse(null);
-  }
-
   /** Logs each finding and blind spot once, when it begins and when it ends. */
   private static final class ChangeLog {
-    private Set<String> findings = Set.of();
+    private List<IllegalProcess> findings = List.of();
     private Set<SourceState> problems = Set.of();
 
     void note(NodeView view, Findings all) {
-      Set<String> ids = new HashSet<>();
-      for (IllegalProcess process : all.current()) {
-        ids.add(process.id());
-        if (!findings.contains(process.id())) {
-          LOG.warn("{}: {}", process.reason(), process.sentence());
-        }
+      if (!all.current().equals(findings)) {
+        Set<String> known = findings.stream().map(IllegalProcess::id).collect(toSet());
+        findings = all.current();
+        findings.stream()
+            .filter(process -> !known.contains(process.id()))
+            .forEach(process -> LOG.warn("{}: {}", process.reason(), process.sentence()));
       }
-      findings = ids;
       Set<SourceState> now =
           view.sources().stream().filter(source -> !source.up()).collect(toSet());
       now.stream()

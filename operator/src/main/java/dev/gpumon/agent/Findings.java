@@ -1,6 +1,7 @@
 package dev.gpumon.agent;
 
-import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.toCollection;
+import static java.util.stream.Collectors.toSet;
 
 import dev.gpumon.agent.cluster.SourceState;
 import dev.gpumon.agent.view.NodeView;
@@ -9,14 +10,14 @@ import dev.gpumon.api.IllegalProcess;
 import dev.gpumon.api.NodeStatus;
 import dev.gpumon.support.Kube;
 import dev.gpumon.support.Text;
+import dev.gpumon.verdict.Device;
 import dev.gpumon.verdict.Judgement;
-import dev.gpumon.verdict.PodFacts;
 import dev.gpumon.verdict.Reason;
 import dev.gpumon.verdict.Verdict;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
-import java.util.Collection;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -28,15 +29,41 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
-import org.jspecify.annotations.Nullable;
+import java.util.function.IntPredicate;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** What changes only with time: the grace period, when a finding began, and those that are over. */
 public final class Findings {
+  private record Process(int pid, long startTime, Device device) {
+    static Process of(Sighting sighting) {
+      return new Process(
+          sighting.process().pid(), sighting.startTime(), sighting.process().device());
+    }
+  }
+
+  private final IntPredicate exists;
   private final Map<String, IllegalProcess> ended = new LinkedHashMap<>();
-  private Map<String, IllegalProcess> current = new HashMap<>();
-  private Map<String, Instant> waiting = new HashMap<>();
-  private Set<String> unjudged = Set.of();
-  private @Nullable Instant lastPoll;
+  private final Map<Process, Run> byProcess = new HashMap<>();
+
+  /** Runs whose process was not in the last poll. */
+  private final List<Run> loose = new ArrayList<>();
+
+  private List<IllegalProcess> inherited = List.of();
+  private List<IllegalProcess> current = List.of();
+  private Set<Process> unjudged = Set.of();
+  private Instant lastPoll = Instant.MIN;
+  private boolean changed;
+
+  /** For where a process can be seen only through the driver. */
+  public Findings() {
+    this(pid -> true);
+  }
+
+  /** {@code exists} says whether the node has a process of this PID. */
+  public Findings(IntPredicate exists) {
+    this.exists = exists;
+  }
 
   /**
    * Takes over from the node's last report, so that a restart neither clears nor re-dates a
@@ -46,7 +73,7 @@ public final class Findings {
     for (int i = report.endedProcesses().size() - 1; i >= 0; i--) {
       ended.putIfAbsent(report.endedProcesses().get(i).id(), report.endedProcesses().get(i));
     }
-    report.illegalProcesses().forEach(process -> current.put(process.id(), process));
+    inherited = report.illegalProcesses();
   }
 
   /**
@@ -54,60 +81,158 @@ public final class Findings {
    * spot.
    */
   public NodeView advance(NodeView view, Duration grace) {
-    Map<String, IllegalProcess> confirmed = new HashMap<>();
-    Map<String, Instant> stillWaiting = new HashMap<>();
-    Set<String> unknown = new HashSet<>();
+    Instant now = view.time();
+    inherited.forEach(finding -> loose.add(Run.restored(finding, now)));
+    changed = !inherited.isEmpty();
+    inherited = List.of();
+
+    Set<Process> unknown = new HashSet<>();
     Set<String> lastingCauses = new TreeSet<>();
     List<Sighting> judged = new ArrayList<>(view.processes());
-    for (int i = 0; i < judged.size(); i++) {
+    Run[] runs = new Run[judged.size()];
+    int followed = 0;
+    for (int i = 0; i < runs.length; i++) {
       Sighting sighting = judged.get(i);
-      if (sighting.judgement().illegal()) {
-        String id = sighting.id();
-        IllegalProcess known = current.getOrDefault(id, ended.get(id));
-        Instant since = waiting.getOrDefault(id, view.time());
-        if (known != null || !view.time().isBefore(since.plus(grace))) {
-          confirmed.put(
-              id,
-              describe(id, sighting, known != null ? known.firstSeen() : Kube.timestamp(since)));
-        } else {
-          stillWaiting.put(id, since);
+      Verdict verdict = sighting.judgement().verdict();
+      if (verdict == Verdict.UNKNOWN) {
+        // Once is normal: a process ends between two reads, or its pod is new.
+        unknown.add(Process.of(sighting));
+        if (unjudged.contains(Process.of(sighting))) {
+          lastingCauses.add(sighting.judgement().message());
+        }
+      } else if (verdict == Verdict.ILLEGAL) {
+        runs[i] = byProcess.computeIfAbsent(Process.of(sighting), unused -> resume(sighting, now));
+        see(runs[i], sighting, now);
+        followed++;
+      }
+    }
+    if (followed < byProcess.size() || !loose.isEmpty()) {
+      settle(view, runs, unknown, grace);
+    }
+    for (int i = 0; i < runs.length; i++) {
+      if (runs[i] != null && runs[i].finding == null) {
+        if (now.isBefore(runs[i].since.plus(grace))) {
           judged.set(
               i,
-              sighting.judged(
-                  new Judgement(
-                      Verdict.UNKNOWN, Reason.GRACE_PERIOD, sighting.judgement().message())));
-        }
-      } else if (sighting.judgement().verdict() == Verdict.UNKNOWN) {
-        unknown.add(sighting.id());
-        // Once is normal: a process ends between two reads, or its pod is new.
-        if (unjudged.contains(sighting.id())) {
-          lastingCauses.add(sighting.judgement().message());
+              judged
+                  .get(i)
+                  .judged(
+                      new Judgement(
+                          Verdict.UNKNOWN,
+                          Reason.GRACE_PERIOD,
+                          judged.get(i).judgement().message())));
+        } else {
+          changed |= runs[i].describe();
         }
       }
     }
-    retire(confirmed, requireNonNullElse(lastPoll, view.time()));
-    current = confirmed;
-    waiting = stillWaiting;
+    if (changed) {
+      list();
+    }
     unjudged = unknown;
-    lastPoll = view.time();
-    List<SourceState> sources = new ArrayList<>(view.sources());
-    sources.add(
-        new SourceState(
-            "verdicts",
-            lastingCauses.isEmpty()
-                ? null
-                : "a process has no verdict: " + Text.some(lastingCauses)));
-    return view.with(judged, sources);
+    lastPoll = now;
+    return view.with(judged, view.sources())
+        .and(
+            new SourceState(
+                "verdicts",
+                lastingCauses.isEmpty()
+                    ? null
+                    : "a process has no verdict: " + Text.some(lastingCauses)));
   }
 
-  private void retire(Map<String, IllegalProcess> confirmed, Instant lastSeen) {
-    ended.keySet().removeIf(confirmed::containsKey);
-    current.forEach(
-        (id, process) -> {
-          if (!confirmed.containsKey(id)) {
-            ended.put(id, process.endedAt(Kube.timestamp(lastSeen)));
+  /**
+   * The run of a process that was a finding before we lost sight of it or restarted; else a new
+   * one.
+   */
+  private Run resume(Sighting sighting, Instant now) {
+    Optional<Run> known =
+        loose.stream()
+            .filter(
+                run ->
+                    run.last != null
+                        ? Process.of(run.last).equals(Process.of(sighting))
+                        : run.pid() == sighting.process().pid()
+                            && run.gpu().equals(sighting.gpu().uuid()))
+            .findFirst();
+    known.ifPresent(loose::remove);
+    return known
+        .or(
+            () ->
+                Optional.ofNullable(ended.get(sighting.id()))
+                    .map(finding -> Run.restored(finding, now)))
+        .orElseGet(() -> new Run(now, now));
+  }
+
+  private void see(Run run, Sighting sighting, Instant now) {
+    boolean same = run.last != null && !run.ended && run.last.saysTheSameAs(sighting);
+    run.last = sighting;
+    run.lastSeen = now;
+    run.ended = false;
+    if (!same && run.finding != null) {
+      var unused = run.describe();
+      changed = true;
+    }
+  }
+
+  /**
+   * Hands each run that has lost its process on to the owner's next one, or holds it, or ends it.
+   */
+  private void settle(NodeView view, Run[] runs, Set<Process> unknown, Duration grace) {
+    Instant now = view.time();
+    Set<Run> seen = new HashSet<>(Arrays.asList(runs));
+    byProcess.values().removeIf(run -> !seen.contains(run) && loose.add(run));
+    loose.sort(Comparator.comparing(run -> run.since));
+    List<Integer> young =
+        IntStream.range(0, runs.length)
+            .filter(i -> runs[i] != null && runs[i].finding == null)
+            .boxed()
+            .collect(toCollection(ArrayList::new));
+    Set<Integer> unknownPids = unknown.stream().map(Process::pid).collect(toSet());
+    loose.removeIf(
+        run -> {
+          boolean recent =
+              !run.lastSeen.isBefore(lastPoll) || !now.isAfter(run.lastSeen.plus(grace));
+          // What we cannot see has not ended.
+          if (!run.ended
+              && (unknownPids.contains(run.pid()) || view.hides(run.gpu()))
+              && (run.handedOn || exists.test(run.pid()))) {
+            return false;
           }
+          Optional<Integer> next =
+              young.stream()
+                  .filter(
+                      i ->
+                          recent
+                              && runs[i].since.isAfter(run.since)
+                              && run.fits(view.processes().get(i)))
+                  .findFirst();
+          if (next.isPresent()) {
+            Sighting sighting = view.processes().get(next.get());
+            young.remove(next.get());
+            runs[next.get()] = run;
+            byProcess.put(Process.of(sighting), run);
+            run.handedOn = true;
+            see(run, sighting, now);
+            return true;
+          }
+          if (run.finding != null && !run.ended && !(run.handedOn && recent)) {
+            run.ended = true;
+            ended.put(run.finding.id(), run.finding.endedAt(Kube.timestamp(run.lastSeen)));
+            changed = true;
+          }
+          return !recent;
         });
+  }
+
+  private void list() {
+    current =
+        Stream.concat(byProcess.values().stream(), loose.stream())
+            .filter(run -> !run.ended)
+            .flatMap(run -> Stream.ofNullable(run.finding))
+            .sorted(
+                Comparator.comparing(IllegalProcess::firstSeen).thenComparing(IllegalProcess::id))
+            .toList();
+    current.forEach(finding -> ended.remove(finding.id()));
     for (Iterator<String> oldest = ended.keySet().iterator();
         ended.size() > NodeStatus.MAX_PROCESSES;
         oldest.remove()) {
@@ -117,12 +242,15 @@ public final class Findings {
 
   /** When the next grace period runs out, if one is running. */
   public Optional<Instant> nextDecision(Duration grace) {
-    return waiting.values().stream().min(Comparator.naturalOrder()).map(since -> since.plus(grace));
+    return byProcess.values().stream()
+        .filter(run -> run.finding == null)
+        .map(run -> run.since.plus(grace))
+        .min(Comparator.naturalOrder());
   }
 
-  /** In no order. */
-  public Collection<IllegalProcess> current() {
-    return current.values();
+  /** Oldest first, and the same list for as long as nothing has changed. */
+  public List<IllegalProcess> current() {
+    return current;
   }
 
   /** Newest first. */
@@ -130,29 +258,5 @@ public final class Findings {
     List<IllegalProcess> list = new ArrayList<>(ended.values());
     Collections.reverse(list);
     return list;
-  }
-
-  private static IllegalProcess describe(String id, Sighting sighting, String firstSeen) {
-    PodFacts pod = sighting.pod();
-    PodFacts.Container container = sighting.container();
-    Judgement judgement = sighting.judgement();
-    return new IllegalProcess(
-        id,
-        sighting.process().pid(),
-        requireNonNullElse(sighting.name(), ""),
-        sighting.gpu().uuid(),
-        sighting.gpu().index(),
-        sighting.process().device().gpuInstance(),
-        sighting.owner().describe(),
-        pod == null ? null : pod.namespace(),
-        pod == null ? null : pod.name(),
-        pod == null ? null : pod.uid(),
-        container == null ? null : container.name(),
-        judgement.reason().id(),
-        judgement.message(),
-        judgement.reason().fix(),
-        sighting.gpuHolder(),
-        firstSeen,
-        null);
   }
 }

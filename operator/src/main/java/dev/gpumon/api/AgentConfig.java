@@ -17,6 +17,7 @@ import org.jspecify.annotations.Nullable;
  * How an agent behaves. Its file is a GpuMonitoring, so a person can write one as well.
  *
  * @param nodePoolLabel empty for none
+ * @param reservationNamespaces more namespaces of KAI's reservation pods
  */
 public record AgentConfig(
     Duration interval,
@@ -24,7 +25,18 @@ public record AgentConfig(
     String nodePoolLabel,
     Set<String> extraGpuResources,
     Policy policy,
-    HealthSettings health) {
+    HealthSettings health,
+    Set<String> reservationNamespaces) {
+
+  public AgentConfig(
+      Duration interval,
+      Duration gracePeriod,
+      String nodePoolLabel,
+      Set<String> extraGpuResources,
+      Policy policy,
+      HealthSettings health) {
+    this(interval, gracePeriod, nodePoolLabel, extraGpuResources, policy, health, Set.of());
+  }
 
   public static AgentConfig of(GpuMonitoring resource) {
     GpuMonitoringSpec spec = Settings.orEmpty(resource.getSpec());
@@ -32,6 +44,7 @@ public record AgentConfig(
     IllegalProcesses rules = Checks.orEmpty(spec.illegalProcesses(), IllegalProcesses.class);
     String pool = requireNonNullElse(agent.nodePoolLabel(), "");
     String extras = "spec.illegalProcesses.extraGpuResources";
+    String reservations = "spec.illegalProcesses.reservationNamespaces";
     GpuMonitoringStatus status = resource.getStatus();
     return new AgentConfig(
         Checks.duration(
@@ -58,7 +71,13 @@ public record AgentConfig(
             Exemptions.of(rules.exemptions()),
             rules.slurmJobs() == GpuMonitoringSpec.SlurmJobs.FLAG,
             status == null || status.exporter() == null ? null : status.exporter().namespace()),
-        HealthSettings.of(spec.health()));
+        HealthSettings.of(spec.health()),
+        Checks.list(reservations, rules.reservationNamespaces(), 32).stream()
+            .map(
+                name ->
+                    Checks.matching(
+                        reservations, name, GpuMonitoringSpec.NAME, "a namespace's name"))
+            .collect(toSet()));
   }
 
   /** The parts of a spec that {@link #of} reads, as a resource to put in the agent's file. */
@@ -82,6 +101,13 @@ public record AgentConfig(
   }
 
   public AgentConfig withInterval(Duration other) {
-    return new AgentConfig(other, gracePeriod, nodePoolLabel, extraGpuResources, policy, health);
+    return new AgentConfig(
+        other,
+        gracePeriod,
+        nodePoolLabel,
+        extraGpuResources,
+        policy,
+        health,
+        reservationNamespaces);
   }
 }

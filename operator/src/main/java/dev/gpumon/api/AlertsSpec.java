@@ -49,7 +49,8 @@ public record AlertsSpec(
     SlurmCollectorFailing,
     BeeGfsQuotaNearlyFull,
     GpuExporterNotServing,
-    GpuOperatorFailing
+    GpuOperatorFailing,
+    GpuMaintenanceStuck
   }
 
   /** Those that start with Gpu or Pod, and IllegalProcesses, can be scoped to a namespace. */

@@ -5,6 +5,7 @@ import dev.gpumon.support.BadInputException;
 import dev.gpumon.support.Documents;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 
@@ -13,11 +14,16 @@ public final class GpuMonitoringFile {
   private static final Set<String> FIELDS =
       Set.of("apiVersion", "kind", "metadata", "spec", "status");
 
+  /** As much as a ConfigMap holds. An agent reads it with a small heap, and no file may end it. */
+  private static final Documents.Limit LIMIT = new Documents.Limit(1 << 20, 100_000, false);
+
   private GpuMonitoringFile() {}
 
   /** The file may hold other objects too; they are passed over. */
   public static GpuMonitoring read(Path file) {
-    return among(file, Documents.objects(file));
+    List<JsonNode> objects = new ArrayList<>();
+    Documents.eachObject(file, LIMIT, objects::add);
+    return among(file, objects);
   }
 
   /** The one among the objects of this file. */
@@ -56,7 +62,8 @@ public final class GpuMonitoringFile {
     }
     GpuMonitoringSpec spec =
         document.hasNonNull("spec")
-            ? Documents.bind("spec", document.get("spec"), GpuMonitoringSpec.class)
+            ? Documents.bind(
+                "spec", Documents.withoutNulls(document.get("spec")), GpuMonitoringSpec.class)
             : null;
     GpuMonitoring resource = GpuMonitoring.of(Settings.of(spec).written());
     resource.setStatus(

@@ -75,7 +75,20 @@ public record GpuMonitoringSpec(
               "Whether a Slurm job outside any pod is allowed (default) or flagged.")
           @Nullable SlurmJobs slurmJobs,
       @JsonPropertyDescription("GPU use that needs no grant.") @Size(max = 64)
-          @Nullable List<ExemptionRule> exemptions) {}
+          @Nullable List<ExemptionRule> exemptions,
+      @JsonPropertyDescription(
+              "Where KAI keeps its reservation pods, besides kai-resource-reservation and"
+                  + " runai-reservation. Only administrators may be able to create pods there.")
+          @Size(max = 32)
+          @Nullable List<String> reservationNamespaces) {
+    public IllegalProcesses(
+        @Nullable String gracePeriod,
+        @Nullable List<String> extraGpuResources,
+        @Nullable SlurmJobs slurmJobs,
+        @Nullable List<ExemptionRule> exemptions) {
+      this(gracePeriod, extraGpuResources, slurmJobs, exemptions, null);
+    }
+  }
 
   public enum SlurmJobs {
     @JsonProperty("Allow")

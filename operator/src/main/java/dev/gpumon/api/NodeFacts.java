@@ -62,11 +62,16 @@ public record NodeFacts(
    * The label by which NVIDIA's managers ask every client of the driver to leave, if one is set.
    */
   public static Optional<String> pause(Map<String, String> labels) {
+    // The MIG manager leaves some of its labels behind when it fails.
+    boolean changingMig =
+        Set.of("pending", "rebooting")
+            .contains(labels.getOrDefault("nvidia.com/mig.config.state", ""));
     return labels.entrySet().stream()
         .filter(
             label ->
                 label.getKey().startsWith("nvidia.com/gpu.deploy.")
                     && label.getValue().contains("paused"))
+        .filter(label -> changingMig || !label.getValue().contains("paused-for-mig-change"))
         .map(Object::toString)
         .sorted()
         .findFirst();

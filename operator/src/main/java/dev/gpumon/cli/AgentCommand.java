@@ -3,11 +3,13 @@ package dev.gpumon.cli;
 import dev.gpumon.agent.Agent;
 import dev.gpumon.agent.ConfigFile;
 import dev.gpumon.agent.Configuration;
+import dev.gpumon.agent.Maintenance;
 import dev.gpumon.agent.cluster.LiveWorkloads;
 import dev.gpumon.agent.cluster.OwnNode;
 import dev.gpumon.agent.cluster.SavedWorkloads;
 import dev.gpumon.agent.cluster.Workloads;
 import dev.gpumon.agent.exporter.ExporterWatch;
+import dev.gpumon.agent.gpu.Passthrough;
 import dev.gpumon.agent.health.Health;
 import dev.gpumon.agent.metrics.AgentMetrics;
 import dev.gpumon.agent.report.ReportWriter;
@@ -113,6 +115,7 @@ final class AgentCommand implements Callable<Integer> {
           new Agent(
               inspector(SavedWorkloads.NONE),
               health(),
+              new Maintenance(host.root()),
               config,
               Map::of,
               metrics,
@@ -146,6 +149,7 @@ final class AgentCommand implements Callable<Integer> {
           new Agent(
               inspector(workloads),
               health(),
+              new Maintenance(host.root()),
               config,
               node::labels,
               metrics,
@@ -153,6 +157,7 @@ final class AgentCommand implements Callable<Integer> {
               exporter,
               clock);
       exporter.onChange(agent::wake);
+      workloads.pods().onClaimant(agent::wake);
       node.onChange(agent::nodeChanged);
       serve(address, metrics, agent);
     }
@@ -160,11 +165,12 @@ final class AgentCommand implements Callable<Integer> {
 
   private Inspector inspector(Workloads workloads) {
     return new Inspector(
-        noGpus ? List.of() : host.drivers(DRIVER_PATIENCE),
-        host.processes(),
-        workloads,
-        true,
-        process -> true);
+            noGpus ? List.of() : host.drivers(DRIVER_PATIENCE),
+            host.processes(),
+            workloads,
+            true,
+            process -> true)
+        .yieldingTo(new Passthrough(host.root().resolve("sys")));
   }
 
   private Health health() {

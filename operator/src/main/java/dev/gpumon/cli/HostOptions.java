@@ -13,6 +13,7 @@ import dev.gpumon.agent.proc.ProcessTable;
 import dev.gpumon.support.Text;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
@@ -37,6 +38,12 @@ final class HostOptions {
       description = "The node's /proc (default: proc under the host root).")
   @Nullable Path procRoot;
 
+  @Option(
+      names = "--driver-root",
+      paramLabel = "DIR",
+      description = "A folder of the node under which to look for NVIDIA's library first.")
+  List<String> driverRoots = new ArrayList<>();
+
   ProcessTable processes() {
     return new ProcessTable(proc(), new HostUsers(root().resolve("etc/passwd")));
   }
@@ -44,7 +51,10 @@ final class HostOptions {
   List<GuardedSource> drivers(Duration patience) {
     return List.of(
         new GuardedSource(
-            library != null ? NvmlSource.of(library) : NvmlSource.searching(root()), patience),
+            library != null
+                ? NvmlSource.of(library, root())
+                : NvmlSource.searching(root(), driverRoots),
+            patience),
         new GuardedSource(
             new AmdSource(root().resolve("sys"), nodeName(), !proc().isNested()), patience));
   }
@@ -67,7 +77,7 @@ final class HostOptions {
     return procRoot != null ? Arguments.directory("--proc-root", procRoot) : root().resolve("proc");
   }
 
-  private Path root() {
+  Path root() {
     return Arguments.directory("--host-root", hostRoot);
   }
 }

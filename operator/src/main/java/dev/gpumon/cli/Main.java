@@ -49,6 +49,18 @@ public final class Main {
   }
 
   public static int run(PrintWriter out, PrintWriter err, String... arguments) {
+    try {
+      return execute(out, err, arguments);
+    } catch (OutOfMemoryError e) {
+      return complain(
+          err, "out of memory; give Java more, as with JAVA_TOOL_OPTIONS=-Xmx1g", FAILED);
+    } catch (StackOverflowError | LinkageError e) {
+      // Uncaught, it would exit with 1, which from a scan means an illegal process.
+      return complain(err, Text.cause(e), FAILED);
+    }
+  }
+
+  private static int execute(PrintWriter out, PrintWriter err, String... arguments) {
     int code =
         new CommandLine(new Main())
             .setOut(out)

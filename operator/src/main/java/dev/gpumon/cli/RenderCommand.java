@@ -125,7 +125,7 @@ final class RenderCommand implements Runnable {
       if (object instanceof ObjectNode map
           && map.path("kind").asText().equals("ConfigMap")
           && map.at("/metadata/name").isTextual()) {
-        map.removeNulls()
+        Documents.withoutNulls(map)
             .withObjectProperty("metadata")
             .put("namespace", map.at("/metadata/namespace").asText(namespace));
         maps.add(Documents.bind(file + ": ConfigMap", map, ConfigMap.class));

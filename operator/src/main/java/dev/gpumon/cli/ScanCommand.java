@@ -46,7 +46,8 @@ import picocli.CommandLine.Spec;
       "0:no illegal process, and everything was seen",
       "1:a process is illegal",
       "2:bad input",
-      "3:none is illegal, but not everything was seen"
+      "3:none is illegal, but not everything was seen",
+      "4:the scan itself failed"
     })
 final class ScanCommand implements Callable<Integer> {
   enum Format {

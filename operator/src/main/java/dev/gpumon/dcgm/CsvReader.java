@@ -37,7 +37,8 @@ public final class CsvReader {
     }
     List<String> lines =
         text.replaceAll("[\\uFEFF\\u200B\\x1A]", "")
-            .replaceAll("[\\h&&[^\t]]", " ")
+            // A no-break space in a Windows code page arrives as U+FFFD.
+            .replaceAll("[\\h\\uFFFD&&[^\t]]", " ")
             .lines()
             .map(String::strip)
             .toList();

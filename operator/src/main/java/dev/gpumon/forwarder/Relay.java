@@ -4,11 +4,11 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
-import com.sun.net.httpserver.HttpServer;
+import com.sun.net.httpserver.HttpHandler;
 import dev.gpumon.support.Kube;
-import dev.gpumon.support.Threads;
+import dev.gpumon.support.WebServer;
 import io.fabric8.kubernetes.api.model.Pod;
-import java.io.IOException;
+import java.io.ByteArrayInputStream;
 import java.net.InetSocketAddress;
 import java.net.URI;
 import java.net.http.HttpClient;
@@ -16,11 +16,12 @@ import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.time.Duration;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.Executors;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import java.util.regex.MatchResult;
@@ -44,7 +45,7 @@ public final class Relay implements AutoCloseable {
           .version(HttpClient.Version.HTTP_1_1)
           .connectTimeout(Duration.ofSeconds(2))
           .build();
-  private final HttpServer server;
+  private final WebServer server;
 
   /** {@code sources} gives, by path, the present address of what to serve there. */
   public Relay(
@@ -52,31 +53,28 @@ public final class Relay implements AutoCloseable {
       Map<String, Supplier<Optional<String>>> sources,
       NodeLabels node,
       Set<String> dropped,
-      int mostLabels)
-      throws IOException {
+      int mostLabels) {
     this.node = node;
     this.dropped = dropped;
     this.mostLabels = mostLabels;
-    server = HttpServer.create(address, 0);
+    Map<String, HttpHandler> routes = new HashMap<>();
     sources.forEach(
         (name, source) ->
-            server.createContext(
+            routes.put(
                 "/" + name,
                 exchange -> {
-                  try (exchange) {
-                    Optional<String> scrape = source.get().flatMap(this::fetch);
-                    byte[] body =
-                        scrape
-                            .map(text -> labelled(name, text))
-                            .orElse("no pod answers\n")
-                            .getBytes(UTF_8);
-                    exchange.getResponseHeaders().set("Content-Type", "text/plain; version=0.0.4");
-                    exchange.sendResponseHeaders(scrape.isPresent() ? 200 : 503, body.length);
-                    exchange.getResponseBody().write(body);
+                  Optional<String> scrape;
+                  // The heap has room for one scrape of each source.
+                  synchronized (source) {
+                    scrape = source.get().flatMap(this::fetch).map(text -> labelled(name, text));
                   }
+                  WebServer.send(
+                      exchange,
+                      scrape.isPresent() ? 200 : 503,
+                      "text/plain; version=0.0.4",
+                      new ByteArrayInputStream(scrape.orElse("no pod answers\n").getBytes(UTF_8)));
                 }));
-    server.setExecutor(Executors.newFixedThreadPool(sources.size(), Threads.named("relay")));
-    server.start();
+    server = new WebServer(address, routes);
   }
 
   /**
@@ -103,17 +101,23 @@ public final class Relay implements AutoCloseable {
   }
 
   private Optional<String> fetch(String address) {
-    return client
-        .sendAsync(
+    CompletableFuture<HttpResponse<String>> call =
+        client.sendAsync(
             HttpRequest.newBuilder(URI.create("http://" + address + "/metrics")).build(),
-            HttpResponse.BodyHandlers.ofString())
-        .orTimeout(4, TimeUnit.SECONDS)
-        .handle(
-            (response, failure) ->
-                failure == null && response.statusCode() == 200
-                    ? Optional.of(response.body())
-                    : Optional.<String>empty())
-        .join();
+            HttpResponse.BodyHandlers.ofString());
+    try {
+      return call.copy()
+          .orTimeout(4, TimeUnit.SECONDS)
+          .handle(
+              (response, failure) ->
+                  failure == null && response.statusCode() == 200
+                      ? Optional.of(response.body())
+                      : Optional.<String>empty())
+          .join();
+    } finally {
+      // Only this closes the connection to a source that hangs.
+      call.cancel(true);
+    }
   }
 
   /**
@@ -169,11 +173,11 @@ public final class Relay implements AutoCloseable {
   }
 
   int port() {
-    return server.getAddress().getPort();
+    return server.port();
   }
 
   @Override
   public void close() {
-    server.stop(0);
+    server.close();
   }
 }

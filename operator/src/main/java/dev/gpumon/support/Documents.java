@@ -4,9 +4,13 @@ import static java.util.stream.Collectors.joining;
 
 import com.fasterxml.jackson.annotation.JsonSetter;
 import com.fasterxml.jackson.annotation.Nulls;
+import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.core.JsonToken;
+import com.fasterxml.jackson.core.StreamReadConstraints;
 import com.fasterxml.jackson.core.exc.InputCoercionException;
+import com.fasterxml.jackson.core.exc.StreamConstraintsException;
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.JsonMappingException;
 import com.fasterxml.jackson.databind.JsonNode;
@@ -15,20 +19,17 @@ import com.fasterxml.jackson.databind.ObjectReader;
 import com.fasterxml.jackson.databind.exc.InvalidFormatException;
 import com.fasterxml.jackson.databind.exc.UnrecognizedPropertyException;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import java.io.BufferedReader;
 import java.io.IOException;
-import java.io.UncheckedIOException;
+import java.io.Reader;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Collection;
-import java.util.Iterator;
 import java.util.List;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import org.snakeyaml.engine.v2.api.Load;
-import org.snakeyaml.engine.v2.api.LoadSettings;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.BiPredicate;
+import java.util.function.Consumer;
 import org.snakeyaml.engine.v2.exceptions.MarkedYamlEngineException;
 import org.snakeyaml.engine.v2.exceptions.YamlEngineException;
-import org.snakeyaml.engine.v2.schema.CoreSchema;
 
 /** Reads users' JSON and YAML. Errors give a place, never the text there: it may be a secret. */
 public final class Documents {
@@ -38,52 +39,147 @@ public final class Documents {
           .setDefaultSetterInfo(JsonSetter.Value.forContentNulls(Nulls.FAIL))
           .enable(DeserializationFeature.FAIL_ON_NUMBERS_FOR_ENUMS);
 
-  private static final int MAX_VALUES = 5_000_000;
-  private static final int MAX_DEPTH = 200;
+  /**
+   * How much a file may hold.
+   *
+   * @param streams whether its objects are let go of one by one, so that {@code values} bounds only
+   *     each of them
+   */
+  public record Limit(long bytes, int values, boolean streams) {
+    public static final Limit USUAL = new Limit(InputFile.MAX_BYTES, 5_000_000, false);
+  }
+
+  /** Takes a file's documents as they are read. */
+  interface Sink {
+    /**
+     * An item of a document's list, before the rest of that is read. Returns whether it has been
+     * let go of.
+     */
+    boolean item(ObjectNode list, JsonNode item);
+
+    void document(JsonNode document);
+  }
 
   private Documents() {}
 
   /** Every document in the file. Each is an object, and there is at least one. */
   public static List<JsonNode> read(Path file) {
-    String text = InputFile.read(file);
-    List<JsonNode> documents =
-        text.stripLeading().startsWith("{") ? json(file, text) : yaml(file, text);
-    if (documents.isEmpty()) {
-      throw new BadInputException(file + ": the file holds no document");
-    }
-    if (!documents.stream().allMatch(JsonNode::isObject)) {
-      throw new BadInputException(file + ": expected a JSON or YAML object");
-    }
+    List<JsonNode> documents = new ArrayList<>();
+    stream(
+        file,
+        Limit.USUAL,
+        (list, item) -> {
+          list.withArrayProperty("items").add(item);
+          return false;
+        },
+        documents::add);
     return documents;
   }
 
   /** The Kubernetes objects in the file, with lists opened and their items given a kind. */
   public static List<JsonNode> objects(Path file) {
     List<JsonNode> objects = new ArrayList<>();
-    for (JsonNode document : read(file)) {
-      String kind = document.path("kind").asText();
-      if (!kind.endsWith("List") && !document.has("items")) {
-        objects.add(document);
-        continue;
-      }
-      if (!document.path("items").isArray()) {
-        throw new BadInputException(file + ": a list must have 'items'; is the file cut short?");
-      }
-      // kubectl writes a YAML list's kind last, and YAML that is cut short can still parse.
-      if (kind.isEmpty() && document.has("apiVersion")) {
-        throw new BadInputException(file + ": the list has no kind; is the file cut short?");
-      }
-      if (!document.path("metadata").path("continue").asText().isEmpty()) {
-        throw new BadInputException(file + ": this is one page of a longer list; save all of it");
-      }
-      for (JsonNode item : document.path("items")) {
-        if (item instanceof ObjectNode object && !object.has("kind")) {
-          object.put("kind", kind.replaceFirst("List$", ""));
-        }
-        objects.add(item);
-      }
-    }
+    eachObject(file, Limit.USUAL, objects::add);
     return objects;
+  }
+
+  /**
+   * The same, one at a time. It may throw after the last, so nothing is to be concluded before it
+   * returns.
+   */
+  public static void eachObject(Path file, Limit limit, Consumer<JsonNode> each) {
+    stream(
+        file,
+        limit,
+        (list, item) -> {
+          if (item instanceof ObjectNode object && !object.has("kind")) {
+            object.put("kind", list.path("kind").asText().replaceFirst("List$", ""));
+          }
+          each.accept(item);
+          return limit.streams();
+        },
+        document -> {
+          if (document.path("kind").asText().endsWith("List") || document.has("items")) {
+            checkList(file, document);
+          } else {
+            each.accept(document);
+          }
+        });
+  }
+
+  private static void checkList(Path file, JsonNode list) {
+    if (!list.path("items").isArray()) {
+      throw new BadInputException(file + ": a list must have 'items'; is the file cut short?");
+    }
+    // kubectl writes a YAML list's kind last, and YAML that is cut short can still parse.
+    if (list.path("kind").asText().isEmpty() && list.has("apiVersion")) {
+      throw new BadInputException(file + ": the list has no kind; is the file cut short?");
+    }
+    if (!list.at("/metadata/continue").asText().isEmpty()) {
+      throw new BadInputException(file + ": this is one page of a longer list; save all of it");
+    }
+  }
+
+  private static void stream(
+      Path file,
+      Limit limit,
+      BiPredicate<ObjectNode, JsonNode> onItem,
+      Consumer<JsonNode> onDocument) {
+    var count = new AtomicInteger();
+    var sink =
+        new Sink() {
+          @Override
+          public boolean item(ObjectNode list, JsonNode item) {
+            return onItem.test(list, item);
+          }
+
+          @Override
+          public void document(JsonNode document) {
+            if (!document.isObject()) {
+              throw new BadInputException(file + ": expected a JSON or YAML object");
+            }
+            count.incrementAndGet();
+            onDocument.accept(document);
+          }
+        };
+    int first =
+        InputFile.read(
+            file,
+            limit.bytes(),
+            text -> {
+              int start = firstCharacter(text);
+              if (start == '{') {
+                json(file, text, limit, sink);
+              } else {
+                yaml(file, text, limit, sink);
+              }
+              return start;
+            });
+    if (count.get() == 0) {
+      throw new BadInputException(
+          file + (first < 0 ? ": the file is empty" : ": the file holds no document"));
+    }
+  }
+
+  /** Looks past white space, and leaves the text where it was. */
+  private static int firstCharacter(BufferedReader text) throws IOException {
+    int lookAhead = 4096;
+    text.mark(lookAhead + 1);
+    int next = text.read();
+    for (int i = 1; i < lookAhead && Character.isWhitespace(next); i++) {
+      next = text.read();
+    }
+    text.reset();
+    return next;
+  }
+
+  /** To Kubernetes a null field is an absent one. The tree is changed in place. */
+  public static JsonNode withoutNulls(JsonNode node) {
+    if (node instanceof ObjectNode object) {
+      object.removeNulls();
+    }
+    node.forEach(Documents::withoutNulls);
+    return node;
   }
 
   /** Binds a document to a type. {@code where} starts any error, which names the field. */
@@ -138,9 +234,23 @@ public final class Documents {
         : "the value is missing or has the wrong type";
   }
 
-  private static List<JsonNode> json(Path file, String text) {
-    try (var documents = JSON.readerFor(JsonNode.class).<JsonNode>readValues(text)) {
-      return documents.readAll();
+  private static void json(Path file, Reader text, Limit limit, Sink sink) throws IOException {
+    JsonFactory parsers =
+        JSON.getFactory()
+            .rebuild()
+            .streamReadConstraints(
+                StreamReadConstraints.builder()
+                    .maxTokenCount(limit.streams() ? -1 : limit.values())
+                    .build())
+            .build();
+    try (JsonParser parser =
+        parsers.createParser(text).enable(JsonParser.Feature.STRICT_DUPLICATE_DETECTION)) {
+      while (parser.nextToken() != null) {
+        sink.document(
+            parser.isExpectedStartObjectToken()
+                ? jsonDocument(parser, sink)
+                : JSON.readTree(parser));
+      }
     } catch (JsonProcessingException e) {
       String place =
           e.getLocation() == null
@@ -153,51 +263,37 @@ public final class Documents {
       String why =
           message.contains("end-of-input")
               ? ": the file is cut short"
-              : message.startsWith("Duplicate") ? ": " + message : "";
+              : message.startsWith("Duplicate") || e instanceof StreamConstraintsException
+                  ? ": " + message
+                  : "";
       throw new BadInputException(file + ": not valid JSON" + place + why, e);
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
     }
   }
 
-  private static List<JsonNode> yaml(Path file, String text) {
-    var settings =
-        LoadSettings.builder()
-            .setSchema(new CoreSchema())
-            .setCodePointLimit(InputFile.MAX_BYTES)
-            .build();
-    List<JsonNode> documents = new ArrayList<>();
-    try {
-      for (Object document : new Load(settings).loadAllFromString(text)) {
-        if (document != null) {
-          if (budgetLeft(document, MAX_VALUES, 0) < 0) {
-            throw new BadInputException(
-                file + ": nested too deeply, or its aliases expand too far");
-          }
-          documents.add(JSON.valueToTree(document));
+  private static ObjectNode jsonDocument(JsonParser parser, Sink sink) throws IOException {
+    ObjectNode document = JSON.createObjectNode();
+    while (parser.nextToken() == JsonToken.FIELD_NAME) {
+      String name = parser.currentName();
+      if (parser.nextToken() == JsonToken.START_ARRAY && name.equals("items")) {
+        document.putArray(name);
+        while (parser.nextToken() != JsonToken.END_ARRAY) {
+          var unused = sink.item(document, JSON.readTree(parser));
         }
+      } else {
+        document.set(name, JSON.readTree(parser));
       }
+    }
+    return document;
+  }
+
+  private static void yaml(Path file, Reader text, Limit limit, Sink sink) {
+    try {
+      new YamlReader(file, text, limit, sink).read();
     } catch (MarkedYamlEngineException e) {
       String place = e.getProblemMark().map(mark -> " at line " + (mark.getLine() + 1)).orElse("");
       throw new BadInputException(file + ": not valid YAML" + place + ": " + e.getProblem(), e);
-    } catch (YamlEngineException | IllegalArgumentException e) {
+    } catch (YamlEngineException e) {
       throw new BadInputException(file + ": not valid YAML: " + Text.cause(e), e);
-    } catch (StackOverflowError e) {
-      throw new BadInputException(file + ": nested too deeply", e);
     }
-    return documents;
-  }
-
-  /** Counts values as aliases will expand them; negative when there are too many. */
-  private static int budgetLeft(@Nullable Object value, int budget, int depth) {
-    Collection<?> children =
-        value instanceof Map<?, ?> map
-            ? map.values()
-            : value instanceof Collection<?> list ? list : List.of();
-    int left = depth > MAX_DEPTH ? -1 : budget - 1;
-    for (Iterator<?> each = children.iterator(); left >= 0 && each.hasNext(); ) {
-      left = budgetLeft(each.next(), left, depth + 1);
-    }
-    return left;
   }
 }

@@ -1,50 +1,52 @@
 package dev.gpumon.support;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.toSet;
 
 import com.sun.net.httpserver.HttpExchange;
-import com.sun.net.httpserver.HttpServer;
 import io.prometheus.client.CollectorRegistry;
-import io.prometheus.client.exporter.HTTPServer.HTTPMetricHandler;
+import io.prometheus.client.exporter.common.TextFormat;
 import io.prometheus.client.hotspot.StandardExports;
+import java.io.BufferedWriter;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
+import java.io.InputStream;
+import java.io.InterruptedIOException;
+import java.io.OutputStreamWriter;
 import java.net.InetSocketAddress;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
+import java.net.URI;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.locks.Lock;
+import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BooleanSupplier;
+import java.util.stream.Stream;
+import java.util.zip.GZIPInputStream;
+import java.util.zip.GZIPOutputStream;
 import org.slf4j.LoggerFactory;
 
 /** Serves /metrics, /healthz and /readyz. */
 public final class Endpoints implements AutoCloseable {
-  private final HttpServer server;
-  private final ExecutorService workers = Executors.newFixedThreadPool(3, Threads.named("http"));
+  private final CollectorRegistry metrics;
+  private final Lock collecting = new ReentrantLock(true);
+  private final WebServer server;
 
   public Endpoints(
       InetSocketAddress address,
       CollectorRegistry metrics,
       BooleanSupplier healthy,
       BooleanSupplier ready) {
-    // Without these, a few stalled clients would hold every worker and fail the probes.
-    System.setProperty("sun.net.httpserver.maxReqTime", "10");
-    System.setProperty("sun.net.httpserver.maxRspTime", "30");
-    try {
-      server = HttpServer.create(address, 0);
-    } catch (IOException e) {
-      throw new BadInputException(
-          "cannot listen on "
-              + address.getHostString()
-              + ":"
-              + address.getPort()
-              + ": "
-              + e.getMessage(),
-          e);
-    }
+    this.metrics = metrics;
     addProcessFigures(metrics);
-    server.createContext("/metrics", new HTTPMetricHandler(metrics));
-    server.createContext("/healthz", exchange -> answer(exchange, healthy.getAsBoolean()));
-    server.createContext("/readyz", exchange -> answer(exchange, ready.getAsBoolean()));
-    server.setExecutor(workers);
-    server.start();
+    server =
+        new WebServer(
+            address,
+            Map.of(
+                "/metrics", this::scrape,
+                "/healthz", exchange -> answer(exchange, healthy.getAsBoolean()),
+                "/readyz", exchange -> answer(exchange, ready.getAsBoolean())));
   }
 
   /**
@@ -58,17 +60,53 @@ public final class Endpoints implements AutoCloseable {
     }
   }
 
-  private static void answer(HttpExchange exchange, boolean ok) throws IOException {
-    try (exchange) {
-      byte[] body = (ok ? "ok\n" : "not ok\n").getBytes(UTF_8);
-      exchange.sendResponseHeaders(ok ? 200 : 503, body.length);
-      exchange.getResponseBody().write(body);
+  /** One scrape is collected at a time, and only its compressed text waits for a slow client. */
+  private void scrape(HttpExchange exchange) throws IOException {
+    String type = TextFormat.chooseContentType(exchange.getRequestHeaders().getFirst("Accept"));
+    var packed = new ByteArrayInputStream(collect(type, exchange.getRequestURI()));
+    boolean gzip =
+        exchange.getRequestHeaders().getOrDefault("Accept-Encoding", List.of()).stream()
+            .anyMatch(codings -> codings.contains("gzip"));
+    if (gzip) {
+      exchange.getResponseHeaders().set("Content-Encoding", "gzip");
     }
+    try (InputStream body = gzip ? packed : new GZIPInputStream(packed)) {
+      WebServer.send(exchange, 200, type, body);
+    }
+  }
+
+  private byte[] collect(String type, URI request) throws IOException {
+    Set<String> names =
+        Stream.ofNullable(request.getQuery())
+            .flatMap(query -> Stream.of(query.split("&", -1)))
+            .filter(parameter -> parameter.startsWith("name[]="))
+            .map(parameter -> parameter.substring("name[]=".length()))
+            .collect(toSet());
+    var packed = new ByteArrayOutputStream();
+    try {
+      collecting.lockInterruptibly();
+    } catch (InterruptedException e) {
+      throw new InterruptedIOException();
+    }
+    try (var out =
+        new BufferedWriter(new OutputStreamWriter(new GZIPOutputStream(packed), UTF_8))) {
+      TextFormat.writeFormat(type, out, metrics.filteredMetricFamilySamples(names));
+    } finally {
+      collecting.unlock();
+    }
+    return packed.toByteArray();
+  }
+
+  private static void answer(HttpExchange exchange, boolean ok) throws IOException {
+    WebServer.send(
+        exchange,
+        ok ? 200 : 503,
+        "text/plain",
+        new ByteArrayInputStream((ok ? "ok\n" : "not ok\n").getBytes(UTF_8)));
   }
 
   @Override
   public void close() {
-    server.stop(0);
-    workers.shutdownNow();
+    server.close();
   }
 }

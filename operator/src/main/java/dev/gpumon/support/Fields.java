@@ -6,6 +6,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -57,6 +58,16 @@ public final class Fields {
     var outer = new Fields();
     outer.children.put(name, this);
     return outer;
+  }
+
+  /** The same parts of a tree. */
+  public JsonNode from(JsonNode tree) {
+    try (JsonParser parser = tree.traverse()) {
+      parser.nextToken();
+      return read(parser);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
   }
 
   /** Reads the value that starts at the parser's current token. */

@@ -1,30 +1,69 @@
 package dev.gpumon.support;
 
-import static java.nio.charset.StandardCharsets.UTF_16BE;
-import static java.nio.charset.StandardCharsets.UTF_16LE;
-import static java.nio.charset.StandardCharsets.UTF_8;
-
+import com.fasterxml.jackson.core.ErrorReportConfiguration;
+import com.fasterxml.jackson.core.StreamReadConstraints;
+import com.fasterxml.jackson.core.StreamWriteConstraints;
+import com.fasterxml.jackson.core.io.ContentReference;
+import com.fasterxml.jackson.core.io.IOContext;
+import com.fasterxml.jackson.core.json.ByteSourceJsonBootstrapper;
+import com.fasterxml.jackson.core.util.BufferRecycler;
+import java.io.BufferedReader;
+import java.io.ByteArrayInputStream;
+import java.io.FilterInputStream;
 import java.io.IOException;
 import java.io.InputStream;
-import java.nio.ByteBuffer;
-import java.nio.charset.CharacterCodingException;
-import java.nio.charset.Charset;
+import java.io.Reader;
+import java.io.StringWriter;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.util.function.Supplier;
 
 /** Reads a user's text file however their editor or shell saved it. */
 public final class InputFile {
   public static final int MAX_BYTES = 32 << 20;
 
+  /** What is made of a file's text as it streams in. */
+  public interface Reading<T> {
+    T from(BufferedReader text) throws IOException;
+  }
+
   private InputFile() {}
 
   /** The file's text without a byte order mark. The path {@code -} is standard input. */
   public static String read(Path file) {
-    byte[] bytes;
+    String text = read(file, MAX_BYTES, InputFile::whole);
+    if (text.isBlank()) {
+      throw new BadInputException(file + ": the file is empty");
+    }
+    return text;
+  }
+
+  public static <T> T read(Path file, long mostBytes, Reading<T> reading) {
+    Supplier<BadInputException> tooLarge =
+        () ->
+            new BadInputException(
+                file + ": larger than the limit of " + (mostBytes >> 20) + " MiB");
+    if (file.toFile().length() > mostBytes) {
+      throw tooLarge.get();
+    }
     try (InputStream in = file.toString().equals("-") ? System.in : Files.newInputStream(file)) {
-      bytes = in.readNBytes(MAX_BYTES + 1);
+      return reading.from(
+          decode(
+              new FilterInputStream(in) {
+                private long left = mostBytes;
+
+                @Override
+                public int read(byte[] into, int offset, int length) throws IOException {
+                  int count = super.read(into, offset, length);
+                  left -= Math.max(0, count);
+                  if (left < 0) {
+                    throw tooLarge.get();
+                  }
+                  return count;
+                }
+              }));
     } catch (NoSuchFileException e) {
       throw new BadInputException(file + ": no such file", e);
     } catch (AccessDeniedException e) {
@@ -32,38 +71,36 @@ public final class InputFile {
     } catch (IOException e) {
       throw new BadInputException(file + ": " + e.getMessage(), e);
     }
-    if (bytes.length > MAX_BYTES) {
-      throw new BadInputException(
-          file + ": larger than the limit of " + (MAX_BYTES >> 20) + " MiB");
-    }
-    String text = text(bytes);
-    if (text.isBlank()) {
-      throw new BadInputException(file + ": the file is empty");
-    }
-    return text;
   }
 
   /** Without a byte order mark. */
   public static String text(byte[] bytes) {
-    return decode(bytes).replaceFirst("^\uFEFF+", "");
+    try {
+      return whole(decode(new ByteArrayInputStream(bytes)));
+    } catch (IOException e) {
+      throw new BadInputException("not text: " + e.getMessage(), e);
+    }
   }
 
-  private static String decode(byte[] bytes) {
-    // PowerShell's > writes UTF-16. Without a mark, the zero half of an ASCII character tells.
-    if (bytes.length >= 2) {
-      if ((bytes[0] == (byte) 0xFF && bytes[1] == (byte) 0xFE)
-          || (bytes[0] != 0 && bytes[1] == 0)) {
-        return new String(bytes, UTF_16LE);
-      }
-      if ((bytes[0] == (byte) 0xFE && bytes[1] == (byte) 0xFF)
-          || (bytes[0] == 0 && bytes[1] != 0)) {
-        return new String(bytes, UTF_16BE);
-      }
-    }
-    try {
-      return UTF_8.newDecoder().decode(ByteBuffer.wrap(bytes)).toString();
-    } catch (CharacterCodingException e) {
-      return new String(bytes, Charset.forName("windows-1252"));
-    }
+  private static String whole(Reader text) throws IOException {
+    var out = new StringWriter();
+    text.transferTo(out);
+    return out.toString().replaceFirst("^\uFEFF+", "");
+  }
+
+  /** Jackson tells UTF-8, 16 and 32 apart, with or without a mark, and reads as it goes. */
+  private static BufferedReader decode(InputStream bytes) throws IOException {
+    var source =
+        new ByteSourceJsonBootstrapper(
+            new IOContext(
+                StreamReadConstraints.defaults(),
+                StreamWriteConstraints.defaults(),
+                ErrorReportConfiguration.defaults(),
+                new BufferRecycler(),
+                ContentReference.unknown(),
+                false),
+            bytes);
+    source.detectEncoding();
+    return new BufferedReader(source.constructReader());
   }
 }

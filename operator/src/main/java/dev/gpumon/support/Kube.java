@@ -43,7 +43,12 @@ public final class Kube {
   private static KubernetesSerialization serialization() {
     var serialization =
         new KubernetesSerialization(
-            new ObjectMapper().disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES), false);
+            new ObjectMapper().disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES), false) {
+          @Override
+          public <T> String asYaml(T object) {
+            return YamlWriter.write(convertValue(object, Object.class));
+          }
+        };
     // A watch learns that it has expired from a Status; without this it would retry for ever.
     serialization.registerKubernetesResource("v1", "Status", Status.class);
     return serialization;
@@ -179,6 +184,16 @@ public final class Kube {
           : new Quantity(quantity).getNumericalAmount().doubleValue();
     } catch (ArithmeticException e) {
       throw new IllegalArgumentException("not a quantity", e);
+    }
+  }
+
+  /** The same, of a text that anyone may have written. */
+  public static double amountOrZero(String quantity) {
+    try {
+      double amount = amount(quantity);
+      return Double.isFinite(amount) ? Math.max(0, amount) : 0;
+    } catch (IllegalArgumentException e) {
+      return 0;
     }
   }
 

@@ -1,6 +1,9 @@
 package dev.gpumon.verdict;
 
+import static java.util.stream.Collectors.toSet;
+
 import java.util.List;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -32,7 +35,12 @@ public sealed interface Grant {
     if (this instanceof Held held) {
       boolean complete = held.complete() && other instanceof Held more && more.complete();
       return new Held(
-          Stream.concat(shares().stream(), other.shares().stream()).distinct().toList(), complete);
+          Stream.concat(shares().stream(), other.shares().stream()).distinct().toList(),
+          complete,
+          Stream.concat(
+                  held.someInstanceOf().stream(),
+                  other instanceof Held too ? too.someInstanceOf().stream() : Stream.empty())
+              .collect(toSet()));
     }
     return this;
   }
@@ -47,9 +55,14 @@ public sealed interface Grant {
    * It has a GPU grant.
    *
    * @param complete whether any device outside {@code shares} is known to be outside the grant
+   * @param someInstanceOf the GPUs, by UUID, of which it has a MIG instance that we cannot name
    */
-  record Held(List<Share> shares, boolean complete) implements Grant {
+  record Held(List<Share> shares, boolean complete, Set<String> someInstanceOf) implements Grant {
     public static final Held UNVERIFIED = new Held(List.of(), false);
+
+    public Held(List<Share> shares, boolean complete) {
+      this(shares, complete, Set.of());
+    }
   }
 
   /**

@@ -61,6 +61,12 @@ public final class Judge {
       return new Judgement(UNKNOWN, Reason.GRANTS_UNAVAILABLE, unavailable.why());
     }
     if (grant instanceof Grant.Held held) {
+      if (held.someInstanceOf().contains(device.uuid())) {
+        return new Judgement(
+            ALLOWED,
+            Reason.DEVICE_UNVERIFIED,
+            "has a grant for a MIG instance of this GPU, and which one could not be established");
+      }
       if (held.covers(device)) {
         return new Judgement(ALLOWED, Reason.GRANTED, "has a grant for this GPU");
       }

@@ -1,5 +1,7 @@
 package dev.gpumon.verdict;
 
+import io.fabric8.kubernetes.api.model.Container;
+
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -68,7 +70,8 @@ public sealed interface Owner {
    * It runs in a known pod.
    *
    * @param container null for a sandbox, or a container not yet in the pod's status
-   * @param environmentNamesDevices whether the process started with NVIDIA_VISIBLE_DEVICES set
+   * @param environmentNamesDevices whether the process started with NVIDIA_VISIBLE_DEVICES set, or
+   *     with the void that CDI puts in its place
    */
   record InPod(
       PodFacts pod, PodFacts.@Nullable Container container, boolean environmentNamesDevices)

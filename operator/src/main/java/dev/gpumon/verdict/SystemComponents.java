@@ -13,6 +13,7 @@ final class SystemComponents {
       Resources.table(SystemComponents.class, "system-components.tsv");
   private static final Pattern NAMESPACES = anyOf("namespace");
   private static final Pattern WORKLOADS = anyOf("workload");
+  private static final Pattern PODS = anyOf("pod");
   private static final Pattern UNITS = anyOf("unit");
   private static final Pattern GREETERS = anyOf("login");
 
@@ -21,8 +22,10 @@ final class SystemComponents {
   static boolean include(Owner owner, @Nullable String stackNamespace) {
     if (owner instanceof Owner.InPod in) {
       PodFacts pod = in.pod();
-      return (pod.namespace().equals(stackNamespace) || matches(NAMESPACES, pod.namespace()))
-          && matches(WORKLOADS, pod.workloadKind() + "/" + pod.workloadName());
+      String workload = pod.workloadKind() + "/" + pod.workloadName();
+      return ((pod.namespace().equals(stackNamespace) || matches(NAMESPACES, pod.namespace()))
+              && matches(WORKLOADS, workload))
+          || matches(PODS, pod.namespace() + "/" + workload);
     }
     return owner instanceof Owner.Host host
         && (matches(UNITS, host.unit()) || matches(GREETERS, host.loginUser()));

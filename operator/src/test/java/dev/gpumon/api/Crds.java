@@ -55,6 +55,7 @@ final class Crds {
         .put("x-kubernetes-list-type", "set")
         .withObjectProperty("items")
         .put("pattern", "^" + GpuMonitoringSpec.PREFIX + GpuMonitoringSpec.WORD + "$");
+    rules.withObject("/reservationNamespaces/items").put("pattern", GpuMonitoringSpec.NAME);
     for (String labels :
         List.of(
             "agent/properties/nodeSelector",

@@ -1,5 +1,7 @@
 package dev.gpumon.agent.amd;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.gpumon.agent.amd.Topology.Card;
 import dev.gpumon.agent.gpu.Gpu;
 import dev.gpumon.agent.gpu.Gpu.MigInstance;
@@ -50,9 +52,20 @@ public final class AmdSource implements GpuSource {
   @Override
   public GpuSample sample() {
     Path folder = sys.resolve("class/kfd/kfd/proc");
-    List<Card> cards = folder.toFile().isDirectory() ? Topology.read(sys) : List.of();
+    Topology.Found found =
+        folder.toFile().isDirectory() ? Topology.read(sys) : new Topology.Found(List.of(), 0);
+    List<Card> cards = found.cards();
+    String refusal =
+        found.refused() == 0
+            ? null
+            : "AMD's driver refuses to show "
+                + found.refused()
+                + " of its GPUs; run as root, or set the chart's agent.privileged";
     if (cards.isEmpty()) {
-      return new GpuSample(List.of(), "AMD's compute driver is not loaded, or shows no GPU");
+      return new GpuSample(
+          List.of(),
+          requireNonNullElse(refusal, "AMD's compute driver is not loaded, or shows no GPU"),
+          refusal == null);
     }
     List<Path> processes =
         Sysfs.children(folder).stream()
@@ -65,11 +78,12 @@ public final class AmdSource implements GpuSource {
       gpus.add(hidden == null ? state : state.withoutProcesses());
     }
     mostCards = Math.max(mostCards, cards.size());
-    return new GpuSample(
-        gpus,
-        cards.size() < mostCards
-            ? "the driver lists " + cards.size() + " of the " + mostCards + " GPUs that it had"
-            : hidden);
+    return refusal == null && cards.size() < mostCards
+        ? new GpuSample(
+            gpus,
+            "the driver lists " + cards.size() + " of the " + mostCards + " GPUs that it had",
+            true)
+        : new GpuSample(gpus, refusal != null ? refusal : hidden);
   }
 
   private @Nullable String whyHidden(List<Path> processes) {

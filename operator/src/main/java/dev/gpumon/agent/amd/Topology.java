@@ -3,7 +3,10 @@ package dev.gpumon.agent.amd;
 import static java.util.stream.Collectors.toMap;
 
 import dev.gpumon.agent.gpu.Sysfs;
+import java.io.IOException;
 import java.math.BigInteger;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -24,16 +27,30 @@ final class Topology {
   /** A physical GPU. {@code serial} is empty where it has none. */
   record Card(String pciAddress, String serial, List<Unit> units) {}
 
+  /** {@code refused} is how many of the driver's nodes we may not read. */
+  record Found(List<Card> cards, int refused) {}
+
   private Topology() {}
 
   /** In the order of their PCI addresses. */
-  static List<Card> read(Path sys) {
+  static Found read(Path sys) {
+    int refused = 0;
     Map<String, Card> cards = new TreeMap<>();
     List<Path> nodes = new ArrayList<>(Sysfs.children(sys.resolve("class/kfd/kfd/topology/nodes")));
     nodes.sort(Comparator.comparingInt(node -> node.toString().length()));
     for (Path node : nodes) {
-      String gpuId = Sysfs.text(node.resolve("gpu_id"));
-      Map<String, Long> properties = properties(node);
+      String gpuId;
+      Map<String, Long> properties;
+      try {
+        gpuId = Files.readString(node.resolve("gpu_id")).strip();
+        properties = properties(Files.readString(node.resolve("properties")));
+      } catch (NoSuchFileException e) {
+        continue;
+      } catch (IOException e) {
+        // The kernel refuses both files where our device cgroup denies that GPU.
+        refused++;
+        continue;
+      }
       Long location = properties.get("location_id");
       // CPUs are nodes too, with id 0.
       if (gpuId.matches("[1-9][0-9]*") && location != null) {
@@ -55,7 +72,7 @@ final class Topology {
             .add(new Unit(gpuId, pluginId(sys, properties.getOrDefault("drm_render_minor", 0L))));
       }
     }
-    return List.copyOf(cards.values());
+    return new Found(List.copyOf(cards.values()), refused);
   }
 
   /** The PCI address, or amdgpu_xcp_N for each partition but the first. */
@@ -64,9 +81,8 @@ final class Topology {
         .replace("xcp.", "xcp_");
   }
 
-  private static Map<String, Long> properties(Path node) {
-    return Sysfs.text(node.resolve("properties"))
-        .lines()
+  private static Map<String, Long> properties(String text) {
+    return text.lines()
         .filter(line -> line.matches("\\w+ [0-9]{1,20}"))
         .map(line -> line.split(" ", 2))
         .collect(

@@ -83,6 +83,10 @@ final class ClaimReader {
         .map(version -> client.raw("/apis/resource.k8s.io/" + version + "/" + path))
         .filter(Objects::nonNull)
         .findFirst()
-        .map(body -> Kube.SERIALIZATION.unmarshal(body, JsonNode.class));
+        .map(
+            body ->
+                Claims.FIELDS
+                    .and(Claims.FIELDS.under("items"))
+                    .from(Kube.SERIALIZATION.unmarshal(body, JsonNode.class)));
   }
 }

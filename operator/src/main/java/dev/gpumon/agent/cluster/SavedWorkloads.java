@@ -1,7 +1,6 @@
 package dev.gpumon.agent.cluster;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.gpumon.agent.grants.Claims;
 import dev.gpumon.agent.grants.GrantInputs;
 import dev.gpumon.agent.kubelet.Assignments;
@@ -24,6 +23,7 @@ import org.jspecify.annotations.Nullable;
 public record SavedWorkloads(GrantInputs current, boolean complete) implements Workloads {
   public static final SavedWorkloads NONE = new SavedWorkloads(GrantInputs.NONE, false);
 
+  private static final Documents.Limit LIMIT = new Documents.Limit(1L << 30, 500_000, true);
   private static final Set<String> KINDS = Set.of("Pod", "ResourceClaim", "ResourceSlice");
 
   /**
@@ -35,22 +35,29 @@ public record SavedWorkloads(GrantInputs current, boolean complete) implements W
     if (podsFile == null) {
       return new SavedWorkloads(new GrantInputs(List.of(), kubelet, Claims.UNKNOWN), false);
     }
-    List<JsonNode> objects = Documents.objects(podsFile);
+    List<JsonNode> objects = new ArrayList<>();
     List<NodePod> pods = new ArrayList<>();
-    for (JsonNode object : objects) {
-      String kind = object.path("kind").asText();
-      // Another kind means the wrong file, or one cut short: taken as a list, it would orphan every
-      // pod.
-      if (!KINDS.contains(kind) && !(kind.isEmpty() && object.at("/spec/containers").isArray())) {
-        throw new BadInputException(
-            podsFile
-                + ": expected the output of kubectl get pods -o json, found "
-                + (kind.isEmpty() ? "an object with no kind" : "a " + kind));
-      }
-      if (!kind.startsWith("Resource")) {
-        pods.add(pod(podsFile, object));
-      }
-    }
+    Documents.eachObject(
+        podsFile,
+        LIMIT,
+        object -> {
+          String kind = object.path("kind").asText();
+          // Another kind means the wrong file, or one cut short: taken as a list, it would orphan
+          // every
+          // pod.
+          if (!KINDS.contains(kind)
+              && !(kind.isEmpty() && object.at("/spec/containers").isArray())) {
+            throw new BadInputException(
+                podsFile
+                    + ": expected the output of kubectl get pods -o json, found "
+                    + (kind.isEmpty() ? "an object with no kind" : "a " + kind));
+          }
+          if (kind.startsWith("Resource")) {
+            objects.add(Claims.FIELDS.from(object));
+          } else {
+            pods.add(pod(podsFile, Documents.withoutNulls(object)));
+          }
+        });
     return new SavedWorkloads(new GrantInputs(pods, kubelet, Claims.of(objects)), true);
   }
 
@@ -65,7 +72,7 @@ public record SavedWorkloads(GrantInputs current, boolean complete) implements W
                 + "; save the pods with kubectl get pods -A -o json");
       }
     }
-    dropNulls(object);
+
     if (Stream.of("initContainers", "containers", "ephemeralContainers")
         .flatMap(list -> object.path("spec").path(list).valueStream())
         .anyMatch(container -> !container.has("name"))) {
@@ -76,14 +83,6 @@ public record SavedWorkloads(GrantInputs current, boolean complete) implements W
     } catch (IllegalArgumentException e) {
       throw new BadInputException(where + " has a limit that is not a quantity", e);
     }
-  }
-
-  /** To Kubernetes a null field is an absent one. */
-  private static void dropNulls(JsonNode node) {
-    if (node instanceof ObjectNode object) {
-      object.removeNulls();
-    }
-    node.forEach(SavedWorkloads::dropNulls);
   }
 
   @Override

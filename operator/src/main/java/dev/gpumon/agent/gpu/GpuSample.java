@@ -7,11 +7,16 @@ import org.jspecify.annotations.Nullable;
  * One look at a vendor's GPUs.
  *
  * @param problem what could not be seen, if anything
+ * @param driversFault whether that lies with a GPU or its driver, and not with our way of looking
  */
-public record GpuSample(List<GpuState> gpus, @Nullable String problem) {
+public record GpuSample(List<GpuState> gpus, @Nullable String problem, boolean driversFault) {
+  public GpuSample(List<GpuState> gpus, @Nullable String problem) {
+    this(gpus, problem, false);
+  }
 
   /** The same GPUs, now out of sight. */
-  public GpuSample blinded(String why) {
-    return new GpuSample(gpus.stream().map(state -> GpuState.unseen(state.gpu())).toList(), why);
+  public GpuSample blinded(String why, boolean byDriver) {
+    return new GpuSample(
+        gpus.stream().map(state -> GpuState.unseen(state.gpu())).toList(), why, byDriver);
   }
 }

@@ -3,6 +3,7 @@ package dev.gpumon.agent.gpu;
 import dev.gpumon.support.Text;
 import dev.gpumon.support.Threads;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
@@ -18,8 +19,15 @@ import java.util.concurrent.TimeoutException;
  * sight.
  */
 public final class GuardedSource {
+  /**
+   * Slow is not hung: a driver that answered late is waited for longer the next time, up to this.
+   */
+  private static final Duration MOST_PATIENCE = Duration.ofMinutes(2);
+
   private final GpuSource source;
-  private final Duration patience;
+  private final Duration leastPatience;
+  private Duration patience;
+  private volatile Duration lastTook = Duration.ZERO;
   private final ExecutorService thread;
   private Future<?> pending = CompletableFuture.completedFuture(true);
   private GpuSample last = new GpuSample(List.of(), null);
@@ -27,6 +35,7 @@ public final class GuardedSource {
   public GuardedSource(GpuSource source, Duration patience) {
     this.source = source;
     this.patience = patience;
+    this.leastPatience = patience;
     this.thread = Executors.newSingleThreadExecutor(Threads.named(source.name()));
   }
 
@@ -35,27 +44,44 @@ public final class GuardedSource {
   }
 
   public GpuSample sample() {
-    String hung = "the GPU driver has not answered for over " + patience.toSeconds() + " s";
     if (!pending.isDone()) {
-      return last.blinded(hung);
+      return hung();
     }
-    Future<GpuSample> call = thread.submit(source::sample);
+    Duration needed =
+        lastTook.compareTo(MOST_PATIENCE) > 0
+            ? Duration.ZERO
+            : Collections.min(List.of(MOST_PATIENCE, lastTook.multipliedBy(2)));
+    patience =
+        Collections.max(List.of(leastPatience, needed, patience.minus(patience.dividedBy(10))));
+    Future<GpuSample> call =
+        thread.submit(
+            () -> {
+              long start = System.nanoTime();
+              GpuSample sample = source.sample();
+              lastTook = Duration.ofNanos(System.nanoTime() - start);
+              return sample;
+            });
     pending = call;
     try {
       GpuSample sample = call.get(patience.toMillis(), TimeUnit.MILLISECONDS);
       last =
           sample.gpus().isEmpty() && sample.problem() != null
-              ? last.blinded(sample.problem())
+              ? last.blinded(sample.problem(), sample.driversFault())
               : sample;
       return last;
     } catch (TimeoutException e) {
-      return last.blinded(hung);
+      return hung();
     } catch (ExecutionException e) {
-      return last.blinded("cannot read the GPUs: " + Text.cause(e));
+      return last.blinded("cannot read the GPUs: " + Text.cause(e), false);
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
-      return last.blinded("the agent is stopping");
+      return last.blinded("the agent is stopping", false);
     }
+  }
+
+  private GpuSample hung() {
+    return last.blinded(
+        "the GPU driver has not answered for over " + patience.toSeconds() + " s", true);
   }
 
   /** Lets go of the driver, and returns the GPUs as last seen. */
@@ -63,7 +89,7 @@ public final class GuardedSource {
     if (pending.isDone()) {
       pending = thread.submit(source::release);
     }
-    return last.blinded(why);
+    return last.blinded(why, false);
   }
 
   /** Lets go of the driver for good, and waits for that unless the driver hangs. */
@@ -76,7 +102,7 @@ public final class GuardedSource {
                     return true;
                   },
                   thread)
-              .completeOnTimeout(false, patience.toMillis(), TimeUnit.MILLISECONDS)
+              .completeOnTimeout(false, leastPatience.toMillis(), TimeUnit.MILLISECONDS)
               .join();
     }
     thread.shutdown();

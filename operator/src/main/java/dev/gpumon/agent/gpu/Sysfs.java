@@ -58,6 +58,11 @@ public final class Sysfs {
     }
   }
 
+  /** Whether a PCI device is handed to a virtual machine. */
+  public static boolean isVfios(Path device) {
+    return linkName(device.resolve("driver")).contains("vfio");
+  }
+
   public static List<Path> nvidiaGpus(Path sys) {
     return pciDevices(sys, "0x10de", "0x03.*");
   }

@@ -8,12 +8,15 @@ import dev.gpumon.verdict.Device;
 import dev.gpumon.verdict.Grant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** Grants from ResourceClaims: as the API server has them, else as the kubelet does. */
 record DraGrants(Inventory inventory, Claims claims, Assignments kubelet) {
+  static final String NVIDIA = "gpu.nvidia.com";
   private static final Pattern NUMBERED = Pattern.compile("gpu-([0-9]{1,4})(-mig-.+)?");
 
   Grant of(NodePod pod, NodePod.Member container) {
@@ -43,7 +46,7 @@ record DraGrants(Inventory inventory, Claims claims, Assignments kubelet) {
     List<DraDevice> claimed = kubelet.to(pod.namespace(), pod.name(), container.name()).claimed();
     return claimed.isEmpty()
         ? new Grant.Unavailable("has a resource claim that could not be read")
-        : grant(claimed.stream().map(device -> new Allocated("", device, false)).toList());
+        : grant(claimed.stream().map(device -> new Allocated("", device, false, null)).toList());
   }
 
   private Grant grant(List<Allocated> devices) {
@@ -58,28 +61,53 @@ record DraGrants(Inventory inventory, Claims claims, Assignments kubelet) {
   }
 
   private Grant held(Allocated allocated) {
-    Optional<Device> published =
-        Optional.ofNullable(claims.uuids().get(allocated.device())).flatMap(inventory::find);
-    if (published.isPresent()) {
-      return new Grant.Held(List.of(share(published.get(), allocated.adminAccess())), true);
+    Claims.Published published = claims.about(allocated.device());
+    Optional<Device> known = inventory.find(published.uuid());
+    if (known.isPresent()) {
+      return new Grant.Held(List.of(share(known.get(), allocated, published)), true);
+    }
+    Optional<Device> parent = inventory.find(published.parentUuid());
+    if (parent.isPresent()) {
+      return someInstance(parent.get(), published, true);
     }
     Matcher name = NUMBERED.matcher(allocated.device().name());
-    if (!allocated.device().driver().equals("gpu.nvidia.com")
-        || !name.matches()
-        || name.group(2) != null) {
+    if (!allocated.device().driver().equals(NVIDIA) || !name.matches()) {
       return Grant.Held.UNVERIFIED;
     }
     // The number is the minor number, but was the index in older drivers.
     return inventory
         .byMinor(Integer.parseInt(name.group(1)))
         .map(
-            device ->
-                new Grant.Held(
-                    List.of(share(device, allocated.adminAccess())), inventory.numbersAgree()))
+            card ->
+                name.group(2) != null
+                    ? someInstance(card, published, inventory.numbersAgree())
+                    : new Grant.Held(
+                        List.of(share(card, allocated, published)), inventory.numbersAgree()))
         .orElse(Grant.Held.UNVERIFIED);
   }
 
-  private Grant.Share share(Device device, boolean adminAccess) {
-    return adminAccess ? Inventory.accessOnly(device) : inventory.part(device, 1);
+  /** An instance that is made on demand has no UUID in its slice. */
+  private Grant.Held someInstance(Device card, Claims.Published published, boolean certain) {
+    return new Grant.Held(
+        List.of(
+            inventory.memory(
+                card, published.capacity().getOrDefault("memory", 0.0).longValue(), null)),
+        certain,
+        Set.of(card.uuid()));
+  }
+
+  private Grant.Share share(Device device, Allocated allocated, Claims.Published published) {
+    Map<String, Double> consumed = allocated.consumed();
+    if (allocated.adminAccess() || consumed == null) {
+      return allocated.adminAccess() ? Inventory.accessOnly(device) : inventory.part(device, 1);
+    }
+    // The driver shares a device by memory, by a number of shares, or without limit.
+    long memory = consumed.getOrDefault("memory", 0.0).longValue();
+    double part =
+        consumed.getOrDefault("shares", 0.0) / published.capacity().getOrDefault("shares", 0.0);
+    return memory > 0
+        ? inventory.memory(device, memory, null)
+        : inventory.shared(
+            device, part > 0 && part <= 1 ? part : 1.0 / claims.sharers(allocated.device()));
   }
 }

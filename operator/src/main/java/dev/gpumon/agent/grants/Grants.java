@@ -16,13 +16,17 @@ public final class Grants {
   private final AlibabaGrants alibaba;
   private final KaiGrants kai;
 
-  public Grants(GrantInputs inputs, List<Gpu> gpus, Set<String> extraResources) {
+  public Grants(
+      GrantInputs inputs,
+      List<Gpu> gpus,
+      Set<String> extraResources,
+      Set<String> reservationNamespaces) {
     var inventory = new Inventory(gpus);
     plugins = new DevicePluginGrants(inventory, inputs.kubelet(), extraResources);
     dra = new DraGrants(inventory, inputs.claims(), inputs.kubelet());
     vgpu = new VgpuGrants(inventory, inputs.kubelet());
     alibaba = new AlibabaGrants(inventory);
-    kai = new KaiGrants(inventory, inputs.pods(), this::direct);
+    kai = new KaiGrants(inventory, inputs.pods(), reservationNamespaces, this::direct);
   }
 
   public PodFacts factsOf(NodePod pod) {
@@ -47,7 +51,7 @@ public final class Grants {
 
   private Grant of(NodePod pod, Member container) {
     Grant direct = direct(pod, container);
-    if (KaiGrants.isReservation(pod) && direct instanceof Grant.Held held) {
+    if (kai.isReservation(pod) && direct instanceof Grant.Held held) {
       // It only holds the GPU for others, whose fractions are the allocation.
       return new Grant.Held(
           held.shares().stream().map(share -> Inventory.accessOnly(share.device())).toList(),

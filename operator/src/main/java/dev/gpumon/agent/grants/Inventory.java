@@ -61,6 +61,13 @@ final class Inventory {
         .map(gpu -> Device.whole(gpu.uuid()));
   }
 
+  Optional<Device> byIndex(int index) {
+    return gpus.stream()
+        .filter(gpu -> gpu.index() == index)
+        .findFirst()
+        .map(gpu -> Device.whole(gpu.uuid()));
+  }
+
   /** Whether a bare number means the same GPU as an index and as a minor number. */
   boolean numbersAgree() {
     return gpus.stream().allMatch(gpu -> Objects.equals(gpu.minor(), gpu.index()));
@@ -74,6 +81,16 @@ final class Inventory {
         whole ? Mode.EXCLUSIVE : Mode.SHARE,
         (long) (part * memoryOf(device)),
         whole ? 1 : Double.NaN,
+        null);
+  }
+
+  /** A part, from 0 to 1, of a device that others may have parts of too. */
+  Share shared(Device device, double part) {
+    return share(
+        device,
+        Mode.SHARE,
+        (long) (part * memoryOf(device)),
+        device.gpuInstance() == null ? part : Double.NaN,
         null);
   }
 

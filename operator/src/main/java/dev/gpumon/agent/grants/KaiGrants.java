@@ -2,6 +2,7 @@ package dev.gpumon.agent.grants;
 
 import dev.gpumon.agent.pods.NodePod;
 import dev.gpumon.agent.pods.NodePod.Member;
+import dev.gpumon.support.Kube;
 import dev.gpumon.verdict.Grant;
 import java.util.HashMap;
 import java.util.List;
@@ -20,9 +21,15 @@ final class KaiGrants {
   private static final String GROUP = "runai-gpu-group";
 
   private final Inventory inventory;
+  private final Set<String> moreNamespaces;
   private final Map<String, Grant> reserved = new HashMap<>();
 
-  KaiGrants(Inventory inventory, List<NodePod> pods, BiFunction<NodePod, Member, Grant> direct) {
+  KaiGrants(
+      Inventory inventory,
+      List<NodePod> pods,
+      Set<String> moreNamespaces,
+      BiFunction<NodePod, Member, Grant> direct) {
+    this.moreNamespaces = moreNamespaces;
     this.inventory = inventory;
     for (NodePod pod : pods) {
       if (isReservation(pod) && !pod.finished()) {
@@ -35,19 +42,22 @@ final class KaiGrants {
     }
   }
 
-  static boolean isReservation(NodePod pod) {
-    return RESERVATION_NAMESPACES.contains(pod.namespace());
+  boolean isReservation(NodePod pod) {
+    return RESERVATION_NAMESPACES.contains(pod.namespace())
+        || moreNamespaces.contains(pod.namespace());
   }
 
   Grant of(NodePod pod, Member container) {
-    double fraction = number(pod, "gpu-fraction");
-    double mebibytes = number(pod, "gpu-memory");
     String first =
         pod.containers(NodePod.Role.ORDINARY).stream().map(Member::name).findFirst().orElse("");
-    if ((fraction <= 0 && mebibytes <= 0)
-        || !container
+    boolean podsChoice =
+        container
             .name()
-            .equals(pod.annotations().getOrDefault("gpu-fraction-container-name", first))) {
+            .equals(pod.annotations().getOrDefault("gpu-fraction-container-name", first));
+    double own = ownMemory(pod, container);
+    double fraction = own == 0 && podsChoice ? number(pod, "gpu-fraction") : 0;
+    double bytes = own == 0 && podsChoice ? number(pod, "gpu-memory") * (1 << 20) : own;
+    if (fraction <= 0 && bytes <= 0) {
       return new Grant.None();
     }
     List<Grant> reservations =
@@ -63,12 +73,23 @@ final class KaiGrants {
                     inventory.memory(
                         share.device(),
                         (long)
-                            (fraction > 0
-                                ? fraction * inventory.memoryOf(share.device())
-                                : mebibytes * (1 << 20)),
+                            (fraction > 0 ? fraction * inventory.memoryOf(share.device()) : bytes),
                         null))
             .toList(),
         held.complete() && reservations.stream().allMatch(Grant.Held.class::isInstance));
+  }
+
+  /** What the container's own annotations ask for, in bytes. A limit alone is the request too. */
+  private static double ownMemory(NodePod pod, Member container) {
+    return Stream.of("request", "limit")
+        .flatMap(
+            kind ->
+                Stream.ofNullable(
+                    pod.annotations()
+                        .get("nvidia.com/container." + container.name() + ".gpu-memory." + kind)))
+        .mapToDouble(Kube::amountOrZero)
+        .findFirst()
+        .orElse(0);
   }
 
   /** A pod with fractions of several GPUs has one label for each. */

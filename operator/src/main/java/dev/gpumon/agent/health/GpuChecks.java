@@ -3,6 +3,7 @@ package dev.gpumon.agent.health;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
 
+import dev.gpumon.agent.cluster.SourceState;
 import dev.gpumon.agent.gpu.GpuState;
 import dev.gpumon.agent.gpu.Sysfs;
 import dev.gpumon.agent.view.NodeView;
@@ -14,7 +15,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.BiFunction;
-import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** Judges what the last poll read from the driver. The driver's own timeout covers these. */
@@ -26,10 +26,6 @@ final class GpuChecks {
   private static final double POWER_MARGIN = 1.1;
 
   private static final int POWER_RUNS = 3;
-
-  /** Causes that are the agent's and not the GPU's. */
-  private static final Pattern OUR_BLINDNESS =
-      Pattern.compile("permission denied|none of the usual places|cannot load|too old");
 
   private final Path sys;
   private final Map<String, Double> mostLinks = new HashMap<>();
@@ -123,7 +119,7 @@ final class GpuChecks {
             .collect(joining("; "));
     BiFunction<String, String, Outcome> missing =
         (target, what) ->
-            OUR_BLINDNESS.matcher(problem).find()
+            !problem.isEmpty() && view.sources().stream().noneMatch(SourceState::driversFault)
                 ? Outcome.unknown(target, problem)
                 : Outcome.fail(target, what + (problem.isEmpty() ? "" : ": " + problem));
     List<Outcome> outcomes = new ArrayList<>();
@@ -141,7 +137,7 @@ final class GpuChecks {
       String address = String.valueOf(device.getFileName());
       String bound = Sysfs.linkName(device.resolve("driver"));
       // A GPU that is handed to a virtual machine is rightly not the driver's.
-      if (!known.contains(address) && !known.contains("") && !bound.contains("vfio")) {
+      if (!known.contains(address) && !known.contains("") && !Sysfs.isVfios(device)) {
         outcomes.add(
             bound.isEmpty()
                 ? Outcome.fail(address, "on the PCI bus, with no driver")

@@ -1,6 +1,5 @@
 package dev.gpumon.agent.kubelet;
 
-import dev.gpumon.proto.PodResourcesApi.AllocatableReply;
 import dev.gpumon.proto.PodResourcesApi.ListReply;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -16,9 +15,14 @@ import java.util.TreeSet;
  *
  * @param known whether the kubelet answered at all
  * @param offered every device id that it can hand out, as far as we know
+ * @param memoryUnits by card, into how many units Volcano's plugin divides its memory
  */
-public record Assignments(boolean known, Map<Key, Assigned> byContainer, Set<String> offered) {
-  public static final Assignments UNKNOWN = new Assignments(false, Map.of(), Set.of());
+public record Assignments(
+    boolean known,
+    Map<Key, Assigned> byContainer,
+    Set<String> offered,
+    Map<String, Integer> memoryUnits) {
+  public static final Assignments UNKNOWN = new Assignments(false, Map.of(), Set.of(), Map.of());
 
   public record Key(String namespace, String pod, String container) {}
 
@@ -37,10 +41,9 @@ public record Assignments(boolean known, Map<Key, Assigned> byContainer, Set<Str
   }
 
   /** While a pod is replaced by one of the same name, the name holds the devices of both. */
-  public static Assignments of(ListReply list, AllocatableReply allocatable) {
+  static Assignments of(ListReply list, Replies.Offered allocatable) {
     Map<Key, Assigned> byContainer = new HashMap<>();
-    Set<String> offered = new HashSet<>();
-    allocatable.getDevicesList().forEach(devices -> offered.addAll(devices.getIdsList()));
+    Set<String> offered = new HashSet<>(allocatable.ids());
     for (var pod : list.getPodsList()) {
       for (var container : pod.getContainersList()) {
         if (container.getDevicesCount() + container.getClaimsCount() == 0) {
@@ -68,6 +71,6 @@ public record Assignments(boolean known, Map<Key, Assigned> byContainer, Set<Str
                                 device.getDriver(), device.getPool(), device.getDevice())));
       }
     }
-    return new Assignments(true, byContainer, offered);
+    return new Assignments(true, byContainer, offered, allocatable.memoryUnits());
   }
 }

@@ -20,6 +20,8 @@ import io.grpc.netty.shaded.io.netty.channel.unix.DomainSocketAddress;
 import io.grpc.protobuf.lite.ProtoLiteUtils;
 import io.grpc.stub.ClientCalls;
 import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.util.concurrent.TimeUnit;
 
@@ -52,7 +54,7 @@ public final class KubeletClient implements AutoCloseable {
 
   public Assignments read() throws IOException {
     try {
-      return Assignments.of(call(LIST), call(ALLOCATABLE));
+      return Assignments.of(call(LIST, Replies::list), call(ALLOCATABLE, Replies::offered));
     } catch (StatusRuntimeException e) {
       // Our caller sets the pace of retries; gRPC's own would grow to two minutes.
       channel.resetConnectBackoff();
@@ -61,11 +63,31 @@ public final class KubeletClient implements AutoCloseable {
     }
   }
 
-  private <T> T call(MethodDescriptor<Request, T> method) {
+  private interface ReplyReader<T> {
+    T read(InputStream reply) throws IOException;
+  }
+
+  private <T> T call(MethodDescriptor<Request, ?> method, ReplyReader<T> reader) {
+    var reply =
+        new MethodDescriptor.Marshaller<T>() {
+          @Override
+          public InputStream stream(T value) {
+            throw new UnsupportedOperationException("a client sends no reply");
+          }
+
+          @Override
+          public T parse(InputStream in) {
+            try {
+              return reader.read(in);
+            } catch (IOException e) {
+              throw new UncheckedIOException(e);
+            }
+          }
+        };
     return ClientCalls.blockingUnaryCall(
         channel,
-        method,
-        CallOptions.DEFAULT.withDeadlineAfter(3, TimeUnit.SECONDS),
+        method.toBuilder(method.getRequestMarshaller(), reply).build(),
+        CallOptions.DEFAULT.withDeadlineAfter(10, TimeUnit.SECONDS),
         Request.getDefaultInstance());
   }
 

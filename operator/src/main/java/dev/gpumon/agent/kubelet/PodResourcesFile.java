@@ -1,7 +1,6 @@
 package dev.gpumon.agent.kubelet;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.gpumon.proto.PodResourcesApi.AllocatableReply;
 import dev.gpumon.proto.PodResourcesApi.Claim;
 import dev.gpumon.proto.PodResourcesApi.ClaimDevice;
 import dev.gpumon.proto.PodResourcesApi.ContainerEntry;
@@ -13,6 +12,8 @@ import dev.gpumon.support.Documents;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.regex.Pattern;
 
@@ -38,7 +39,7 @@ public final class PodResourcesFile {
       }
       reply.addAllPods(reader.each(document, "pod_resources", reader::pod));
     }
-    return Assignments.of(reply.build(), AllocatableReply.getDefaultInstance());
+    return Assignments.of(reply.build(), new Replies.Offered(Set.of(), Map.of()));
   }
 
   private PodEntry pod(JsonNode pod) {

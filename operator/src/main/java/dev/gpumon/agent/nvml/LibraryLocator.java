@@ -34,7 +34,8 @@ public final class LibraryLocator {
           "usr/lib64",
           "lib64",
           "usr/lib",
-          "usr/local/lib");
+          "usr/local/lib",
+          "usr/lib/nvidia/tesla");
 
   private LibraryLocator() {}
 
@@ -42,8 +43,16 @@ public final class LibraryLocator {
    * What to try, in order. The bare name comes first: it finds a library that the runtime injected.
    */
   public static List<String> candidates(Path hostRoot) {
+    return candidates(hostRoot, List.of());
+  }
+
+  /** {@code driverRoots} are absolute paths of the node, and come before the usual ones. */
+  public static List<String> candidates(Path hostRoot, List<String> driverRoots) {
     Set<String> found = new LinkedHashSet<>(List.of(NAME));
-    for (String root : ROOTS) {
+    for (String root :
+        Stream.concat(
+                driverRoots.stream().map(root -> root.replaceFirst("^/+", "")), ROOTS.stream())
+            .toList()) {
       for (String folder : FOLDERS) {
         // A driver container's links mean its own root; the others' mean the host's.
         Stream.of(

@@ -22,6 +22,11 @@ final class NvmlException extends Exception {
     return code;
   }
 
+  /** Whether it tells of the GPU or its driver, and not of our rights or our library. */
+  boolean driversFault() {
+    return code != NO_PERMISSION && code != FUNCTION_NOT_FOUND;
+  }
+
   static void check(int code) throws NvmlException {
     if (code != 0) {
       throw new NvmlException(code);

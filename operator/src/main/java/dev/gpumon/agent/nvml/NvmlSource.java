@@ -1,12 +1,13 @@
 package dev.gpumon.agent.nvml;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.gpumon.agent.gpu.Gpu;
 import dev.gpumon.agent.gpu.GpuSample;
 import dev.gpumon.agent.gpu.GpuSource;
 import dev.gpumon.agent.gpu.GpuState;
-import dev.gpumon.agent.gpu.Sysfs;
+import dev.gpumon.agent.gpu.Passthrough;
 import dev.gpumon.support.Text;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -22,27 +23,28 @@ import org.jspecify.annotations.Nullable;
 /** NVIDIA GPUs. It opens the library when it can, and again after a fault or a release. */
 public final class NvmlSource implements GpuSource {
   private final Supplier<List<String>> candidates;
-  private final boolean hardwarePresent;
+  private final Passthrough passthrough;
+  private final boolean named;
+  private Set<String> givenAway = Set.of();
   private final Map<Integer, Gpu> lastKnown = new HashMap<>();
   private @Nullable NvmlSession session;
   private boolean everOpened;
   private volatile boolean needsRestart;
 
-  private NvmlSource(Supplier<List<String>> candidates, boolean hardwarePresent) {
+  private NvmlSource(Supplier<List<String>> candidates, Path hostRoot, boolean named) {
     this.candidates = candidates;
-    this.hardwarePresent = hardwarePresent;
+    this.passthrough = new Passthrough(hostRoot.resolve("sys"));
+    this.named = named;
   }
 
   /** Uses this library and no other. */
-  public static NvmlSource of(Path library) {
-    return new NvmlSource(() -> List.of(library.toAbsolutePath().toString()), true);
+  public static NvmlSource of(Path library, Path hostRoot) {
+    return new NvmlSource(() -> List.of(library.toAbsolutePath().toString()), hostRoot, true);
   }
 
   /** Looks for the library in this container, then under the host's root. */
-  public static NvmlSource searching(Path hostRoot) {
-    return new NvmlSource(
-        () -> LibraryLocator.candidates(hostRoot),
-        !Sysfs.nvidiaGpus(hostRoot.resolve("sys")).isEmpty());
+  public static NvmlSource searching(Path hostRoot, List<String> driverRoots) {
+    return new NvmlSource(() -> LibraryLocator.candidates(hostRoot, driverRoots), hostRoot, false);
   }
 
   @Override
@@ -52,7 +54,7 @@ public final class NvmlSource implements GpuSource {
 
   @Override
   public boolean hardwarePresent() {
-    return hardwarePresent;
+    return named || passthrough.anyGpu();
   }
 
   @Override
@@ -62,16 +64,25 @@ public final class NvmlSource implements GpuSource {
 
   @Override
   public GpuSample sample() {
-    String problem = session == null ? open() : null;
+    Set<String> bound = passthrough.bound();
+    if (!bound.equals(givenAway)) {
+      // An open library would not notice a GPU that has come back.
+      givenAway = bound;
+      release();
+    }
+    if (passthrough.isEveryGpu(bound)) {
+      return new GpuSample(List.of(), null);
+    }
+    GpuSample failure = session == null ? open() : null;
     NvmlSession open = session;
     if (open == null) {
-      return new GpuSample(List.of(), problem);
+      return requireNonNull(failure);
     }
     try {
       return read(open, open.count());
     } catch (NvmlException e) {
       release();
-      return new GpuSample(List.of(), e.getMessage());
+      return new GpuSample(List.of(), e.getMessage(), e.driversFault());
     }
   }
 
@@ -79,6 +90,7 @@ public final class NvmlSource implements GpuSource {
     List<GpuState> gpus = new ArrayList<>();
     List<String> problems = new ArrayList<>();
     boolean reopen = count == 0;
+    boolean driversFault = count == 0 || count < lastKnown.size();
     for (int index = 0; index < count; index++) {
       try {
         Gpu gpu = open.identify(index);
@@ -87,6 +99,7 @@ public final class NvmlSource implements GpuSource {
       } catch (NvmlException e) {
         problems.add("GPU " + index + ": " + e.getMessage());
         Optional.ofNullable(lastKnown.get(index)).map(GpuState::unseen).ifPresent(gpus::add);
+        driversFault |= e.driversFault();
         reopen |=
             e.code() != NvmlException.NO_PERMISSION && e.code() != NvmlException.NOT_SUPPORTED;
       }
@@ -106,11 +119,13 @@ public final class NvmlSource implements GpuSource {
     Set<String> listed = new HashSet<>();
     gpus.stream().filter(GpuState::listed).forEach(state -> listed.add(state.gpu().uuid()));
     gpus.removeIf(state -> !state.listed() && !listed.add(state.gpu().uuid()));
-    return new GpuSample(gpus, problems.isEmpty() ? null : String.join("; ", problems));
+    return new GpuSample(
+        gpus, problems.isEmpty() ? null : String.join("; ", problems), driversFault);
   }
 
   /** Returns why no library could be opened, or null. */
-  private @Nullable String open() {
+  private @Nullable GpuSample open() {
+    boolean driversFault = false;
     String problem = null;
     boolean mismatch = false;
     for (String candidate : candidates.get()) {
@@ -119,6 +134,7 @@ public final class NvmlSource implements GpuSource {
         needsRestart = false;
         return null;
       } catch (NvmlException e) {
+        driversFault |= e.driversFault();
         mismatch |= e.code() == NvmlException.VERSION_MISMATCH;
         problem = requireNonNullElse(problem, e.getMessage());
       } catch (UnsatisfiedLinkError e) {
@@ -130,9 +146,14 @@ public final class NvmlSource implements GpuSource {
     }
     // A library that was injected, or that will not unload, stays the old one in this process.
     needsRestart = mismatch && everOpened;
-    return requireNonNullElse(
-        problem,
-        "no NVIDIA driver was found: " + LibraryLocator.NAME + " is in none of the usual places");
+    return new GpuSample(
+        List.of(),
+        requireNonNullElse(
+            problem,
+            "no NVIDIA driver was found: "
+                + LibraryLocator.NAME
+                + " is in none of the usual places"),
+        driversFault);
   }
 
   /** JNA puts the loader's own words on its second line. */

@@ -37,6 +37,14 @@ public record NodePod(
 
   private static final Pattern SCHEDULER_ANNOTATION = Pattern.compile("(?i).*gpu.*");
 
+  /**
+   * Bounds what is kept of a pod's containers, labels, annotations and limits. No real pod has as
+   * many, and one that is padded must not fill the heap.
+   */
+  private static final int MOST = 128;
+
+  private static final int LONGEST_ANNOTATION = 8 << 10;
+
   /** All that {@link #of} reads. */
   public static final Fields FIELDS =
       Stream.of("initContainers", "containers", "ephemeralContainers")
@@ -105,22 +113,45 @@ public record NodePod(
         .forEach(container -> members.add(member(container, Role.ORDINARY, pod)));
     pod.at("/spec/ephemeralContainers")
         .forEach(container -> members.add(member(container, Role.EPHEMERAL, pod)));
-    Map<String, String> annotations = new HashMap<>(Kube.texts(meta.path("annotations")));
     String uid = meta.path("uid").asText();
-    String cgroupUid = annotations.getOrDefault("kubernetes.io/config.mirror", uid);
-    annotations.keySet().removeIf(SCHEDULER_ANNOTATION.asMatchPredicate().negate());
+    String cgroupUid =
+        Text.printable(
+            meta.path("annotations").path("kubernetes.io/config.mirror").asText(uid), 64);
+    Map<String, String> annotations =
+        few(
+            meta.path("annotations")
+                .propertyStream()
+                .filter(
+                    entry ->
+                        SCHEDULER_ANNOTATION.matcher(entry.getKey()).matches()
+                            && entry.getValue().asText().length() <= LONGEST_ANNOTATION),
+            MOST / 4);
     Map.Entry<String, String> workload = workload(meta);
     return new NodePod(
         uid,
         cgroupUid,
         meta.path("namespace").asText("default"),
         meta.path("name").asText(),
-        Kube.texts(meta.path("labels")),
-        Map.copyOf(annotations),
+        few(meta.path("labels").propertyStream(), MOST),
+        annotations,
         Text.printable(workload.getKey(), 63),
         Text.printable(workload.getValue(), 253),
         Set.of("Succeeded", "Failed").contains(pod.at("/status/phase").asText()),
-        List.copyOf(members));
+        members.size() <= MOST
+            ? List.copyOf(members)
+            : members.stream()
+                .sorted(Comparator.comparing(member -> member.ids().isEmpty()))
+                .limit(MOST)
+                .toList());
+  }
+
+  /** Those about GPUs are the last to go. */
+  private static Map<String, String> few(Stream<Map.Entry<String, JsonNode>> entries, int most) {
+    return entries
+        .sorted(Comparator.comparing(entry -> !entry.getKey().contains("gpu")))
+        .limit(most)
+        .collect(
+            Collectors.toUnmodifiableMap(Map.Entry::getKey, entry -> entry.getValue().asText()));
   }
 
   public List<Member> containers(Role role) {
@@ -152,11 +183,10 @@ public record NodePod(
   private static Member member(JsonNode container, Role role, JsonNode pod) {
     String name = container.path("name").asText();
     Map<String, Double> limits = new HashMap<>();
-    container
-        .at("/resources/limits")
-        .forEachEntry(
+    few(container.at("/resources/limits").propertyStream(), MOST / 8)
+        .forEach(
             (resource, text) -> {
-              double amount = resource.contains("/") ? Kube.amount(text.asText()) : 0;
+              double amount = resource.contains("/") ? Kube.amount(text) : 0;
               if (amount > 0) {
                 limits.put(resource, amount);
               }
@@ -227,6 +257,6 @@ public record NodePod(
                         generated.path("resourceClaimName").textValue(),
                         mapping.path("requestName").textValue(),
                         true)));
-    return List.copyOf(uses);
+    return uses.stream().limit(MOST / 4).toList();
   }
 }

@@ -18,6 +18,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
@@ -41,6 +42,7 @@ public final class PodWatch implements AutoCloseable {
   private final Mirror<Kept> mirror;
   private final Set<String> gone = new HashSet<>();
   private List<NodePod> pods = List.of();
+  private volatile Consumer<String> listener = key -> {};
   private Instant nextList = Instant.MIN;
 
   public PodWatch(KubernetesClient client, String node, Clock clock) {
@@ -53,7 +55,31 @@ public final class PodWatch implements AutoCloseable {
                 NodePod.FIELDS.and(ExporterPod.FIELDS),
                 PodWatch::keep)
             .where("spec.nodeName=" + node);
-    mirror = new Mirror<>(client, source, PERIOD, key -> changed.set(true));
+    mirror =
+        new Mirror<>(
+            client,
+            source,
+            PERIOD,
+            key -> {
+              changed.set(true);
+              listener.accept(key);
+            });
+  }
+
+  /**
+   * Runs this when a pod with a resource claim comes or changes: its claim may be waiting for us to
+   * let go of a GPU.
+   */
+  public void onClaimant(Runnable action) {
+    listener =
+        key ->
+            mirror
+                .get(key)
+                .filter(
+                    kept ->
+                        kept.pod().containers().stream()
+                            .anyMatch(container -> !container.claims().isEmpty()))
+                .ifPresent(kept -> action.run());
   }
 
   private static Kept keep(JsonNode pod) {

@@ -58,8 +58,12 @@ final class Environments {
     try (var in = new FileInputStream(file)) {
       return Arrays.stream(new String(in.readNBytes(MAX_BYTES), UTF_8).split("\0", -1))
           .filter(entry -> entry.startsWith(KEY))
-          .map(entry -> VisibleDevices.of(entry.substring(KEY.length())))
-          .anyMatch(VisibleDevices.NAMES_DEVICES::equals);
+          .map(entry -> entry.substring(KEY.length()))
+          // Once CDI has injected the devices that the variable named, it sets the variable to
+          // void.
+          .anyMatch(
+              value ->
+                  value.equals("void") || VisibleDevices.of(value) == VisibleDevices.NAMES_DEVICES);
     }
   }
 

@@ -12,8 +12,11 @@ import org.jspecify.annotations.Nullable;
 public final class ProcessTable {
   private static final int MAX_ANCESTORS = 32;
 
-  /** A process hardly ever leaves a pod, so its cgroups are read on one poll in this many. */
-  private static final int POD_RECHECK_POLLS = 12;
+  /**
+   * A process is moved soon after its start if at all, so later its cgroups are read on one poll in
+   * this many.
+   */
+  private static final int RECHECK_POLLS = 12;
 
   private static final Owner.Host NOBODY = new Owner.Host(null, null, null);
 
@@ -22,6 +25,7 @@ public final class ProcessTable {
     final String cgroups;
     final HostProcess process;
     long poll;
+    int age;
 
     Entry(Stat stat, String cgroups, HostProcess process) {
       this.stat = stat;
@@ -61,6 +65,7 @@ public final class ProcessTable {
         return null;
       }
       entry.poll = poll;
+      entry.age = Math.min(RECHECK_POLLS + 1, entry.age + 1);
       entries.put(pid, entry);
     }
     return entry.process;
@@ -75,7 +80,8 @@ public final class ProcessTable {
         return known;
       }
       boolean settled =
-          !known.process.placement().pods().isEmpty() && (poll + pid) % POD_RECHECK_POLLS != 0;
+          (known.age > RECHECK_POLLS || !known.process.placement().pods().isEmpty())
+              && (poll + pid) % RECHECK_POLLS != 0;
       if (stat.name().equals(known.stat.name())
           && (settled || proc.text(pid, "cgroup").equals(known.cgroups))) {
         return known;

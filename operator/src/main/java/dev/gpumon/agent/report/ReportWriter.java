@@ -11,7 +11,6 @@ import dev.gpumon.agent.health.Health;
 import dev.gpumon.agent.view.NodeView;
 import dev.gpumon.api.CheckResult;
 import dev.gpumon.api.ExporterScrape;
-import dev.gpumon.api.IllegalProcess;
 import dev.gpumon.api.NodeStatus;
 import dev.gpumon.api.NodeStatus.BlindSpot;
 import dev.gpumon.api.NodeStatus.GpuSummary;
@@ -23,7 +22,6 @@ import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.Executors;
@@ -45,6 +43,7 @@ public final class ReportWriter implements Agent.Reporter, AutoCloseable {
 
   private static final Duration PAUSE = Duration.ofSeconds(10);
   private static final int JITTER_MILLIS = 250;
+  private static final long FIRST_RETRY_MILLIS = 1000;
   private static final Duration STALE = Duration.ofMinutes(1);
 
   private final OwnNode node;
@@ -55,6 +54,7 @@ public final class ReportWriter implements Agent.Reporter, AutoCloseable {
   private final AtomicBoolean scheduled = new AtomicBoolean();
   private final StoredReport stored;
   private boolean restored;
+  private long retryMillis = FIRST_RETRY_MILLIS;
   private Health.@Nullable State summarized;
   private List<CheckResult> checks = List.of();
   private volatile @Nullable NodeStatus wanted;
@@ -152,20 +152,13 @@ public final class ReportWriter implements Agent.Reporter, AutoCloseable {
             : Mode.of(modes.stream().flatMap(Stream::ofNullable)).id(),
         summaries.stream().limit(NodeStatus.MAX_GPUS).toList(),
         view.blind() ? null : findings.current().size(),
-        findings.current().stream()
-            .sorted(
-                Comparator.comparing(IllegalProcess::firstSeen).thenComparing(IllegalProcess::id))
-            .limit(NodeStatus.MAX_PROCESSES)
-            .toList(),
+        findings.current().stream().limit(NodeStatus.MAX_PROCESSES).toList(),
         findings.ended(),
         checks,
         health.xids(),
         exporter);
   }
 
-  /**
-   * A write that fails is made again after the next poll, which finds the report still different.
-   */
   private void flush() {
     try {
       Optional<String> owner = node.uid();
@@ -173,15 +166,21 @@ public final class ReportWriter implements Agent.Reporter, AutoCloseable {
       if (stored.holds(status)) {
         behindSince = null;
       } else if (owner.isPresent()) {
+        stored.write(status, owner.get());
         Instant now = clock.instant();
         budgetFullAt = (budgetFullAt.isAfter(now) ? budgetFullAt : now).plus(PAUSE);
-        stored.write(status, owner.get());
         behindSince = null;
       }
+      retryMillis = FIRST_RETRY_MILLIS;
+      scheduled.set(false);
     } catch (RuntimeException e) {
       LOG.warn("cannot write this node's report: {}", Text.cause(e));
-    } finally {
-      scheduled.set(false);
+      var unused =
+          thread.schedule(
+              this::flush,
+              retryMillis + ThreadLocalRandom.current().nextInt(JITTER_MILLIS),
+              TimeUnit.MILLISECONDS);
+      retryMillis = Math.min(PAUSE.toMillis(), 2 * retryMillis);
     }
   }
 

@@ -7,6 +7,7 @@ import dev.gpumon.agent.gpu.GpuProcess;
 import dev.gpumon.agent.gpu.GpuSample;
 import dev.gpumon.agent.gpu.GpuState;
 import dev.gpumon.agent.gpu.GuardedSource;
+import dev.gpumon.agent.gpu.Passthrough;
 import dev.gpumon.agent.grants.GrantInputs;
 import dev.gpumon.agent.proc.HostProcess;
 import dev.gpumon.agent.proc.ProcessTable;
@@ -18,6 +19,7 @@ import dev.gpumon.verdict.Policy;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashSet;
+import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Predicate;
@@ -34,7 +36,7 @@ public final class Inspector implements AutoCloseable {
   /** An idle GPU has a few MiB in use; a CUDA context takes more than this. */
   private static final long HIDDEN_PROCESS_BYTES = 256L << 20;
 
-  private record IndexKey(GrantInputs inputs, List<Gpu> gpus, Set<String> extraResources) {}
+  private record IndexKey(GrantInputs inputs, List<Gpu> gpus, AgentConfig config) {}
 
   private final List<GuardedSource> gpuSources;
   private final ProcessTable table;
@@ -42,8 +44,17 @@ public final class Inspector implements AutoCloseable {
   private final Predicate<GpuProcess> trusted;
   private final boolean lacksHostPid;
   private final boolean nested;
-  private IndexKey indexKey = new IndexKey(GrantInputs.NONE, List.of(), Set.of());
-  private PodIndex index = new PodIndex(GrantInputs.NONE, List.of(), Set.of());
+  private @Nullable IndexKey indexKey;
+  private PodIndex index = new PodIndex(GrantInputs.NONE, List.of(), Set.of(), Set.of());
+  private @Nullable Passthrough passthrough;
+
+  /**
+   * The last poll's verdicts. One stands for as long as its process, the pods and the rules in
+   * force are the same.
+   */
+  private IdentityHashMap<HostProcess, Sighting> judged = new IdentityHashMap<>();
+
+  private long rulesExpired;
 
   /**
    * Sets up the inputs.
@@ -65,26 +76,52 @@ public final class Inspector implements AutoCloseable {
     this.nested = live && table.proc().isNested();
   }
 
+  /** Has it let go of the driver while a claim waits for a GPU to be bound to vfio. */
+  public Inspector yieldingTo(Passthrough claims) {
+    passthrough = claims;
+    return this;
+  }
+
+  /** Whether the node has a process of this PID, whatever the driver says. */
+  public boolean exists(int pid) {
+    return table.find(pid) != null;
+  }
+
   /** With a {@code pause}, the driver is let go and not asked; the text says why. */
   public NodeView look(AgentConfig config, Instant now, @Nullable String pause) {
     List<SourceState> sources = new ArrayList<>();
-    List<GpuState> gpus = sample(pause, sources);
+    String release =
+        pause != null || passthrough == null
+            ? pause
+            : passthrough.release(workloads.current().claims().passthrough(), now).orElse(null);
+    List<GpuState> gpus = sample(release, sources);
+    boolean everySourceAnswers = sources.stream().allMatch(SourceState::up);
     sources.add(new SourceState("proc", procProblem(gpus)));
     if (lacksHostPid) {
       // An older driver gives host PIDs and a newer one ours: we cannot know whom they mean.
       gpus = gpus.stream().map(GpuState::withoutProcesses).toList();
     }
     GrantInputs inputs = workloads.current();
-    var key =
-        new IndexKey(inputs, gpus.stream().map(GpuState::gpu).toList(), config.extraGpuResources());
+    var key = new IndexKey(inputs, gpus.stream().map(GpuState::gpu).toList(), config);
+    long expired =
+        config.policy().exemptions().stream()
+            .filter(rule -> rule.expires() != null && !now.isBefore(rule.expires()))
+            .count();
     if (!key.equals(indexKey)) {
       indexKey = key;
-      index = new PodIndex(inputs, key.gpus(), key.extraResources());
+      index =
+          new PodIndex(
+              inputs, key.gpus(), config.extraGpuResources(), config.reservationNamespaces());
+      judged.clear();
+    } else if (expired != rulesExpired) {
+      judged.clear();
     }
+    rulesExpired = expired;
     List<Sighting> sightings = judge(gpus, config.policy(), now);
     sources.addAll(workloads.sources());
+    // With no GPU and no problem there is nothing to see, as on a node whose GPUs are all vfio's.
     boolean blind =
-        !gpuSources.isEmpty()
+        !(gpus.isEmpty() && everySourceAnswers)
             && gpus.stream().noneMatch(state -> state.listed() || !state.processes().isEmpty());
     return new NodeView(
         now,
@@ -115,7 +152,8 @@ public final class Inspector implements AutoCloseable {
       GpuSample sample = pause == null ? guarded.sample() : guarded.release(pause);
       gpus.addAll(sample.gpus());
       boolean expected = !sample.gpus().isEmpty() || guarded.source().hardwarePresent();
-      (expected ? states : absent).add(new SourceState(guarded.source().name(), sample.problem()));
+      (expected ? states : absent)
+          .add(new SourceState(guarded.source().name(), sample.problem(), sample.driversFault()));
     }
     if (states.isEmpty()) {
       absent.stream().findFirst().ifPresent(states::add);
@@ -142,11 +180,29 @@ public final class Inspector implements AutoCloseable {
 
   private List<Sighting> judge(List<GpuState> gpus, Policy policy, Instant now) {
     table.startPoll();
+    IdentityHashMap<HostProcess, Sighting> before = judged;
+    judged = new IdentityHashMap<>(before.size());
     List<Sighting> sightings = new ArrayList<>();
     Set<String> unlisted = new HashSet<>();
     for (GpuState state : gpus) {
       for (GpuProcess process : state.processes()) {
-        Sighting sighting = sighting(state.gpu(), process, Set.of(), policy, now);
+        HostProcess host = trusted.test(process) ? table.find(process.pid()) : null;
+        Sighting last = host == null ? null : before.get(host);
+        Sighting sighting =
+            last != null && last.process().device().equals(process.device())
+                ? new Sighting(
+                    state.gpu(),
+                    process,
+                    last.startTime(),
+                    last.name(),
+                    last.owner(),
+                    last.slurmJob(),
+                    last.judgement(),
+                    last.gpuHolder())
+                : sighting(state.gpu(), process, Set.of(), policy, now);
+        if (host != null) {
+          judged.put(host, sighting);
+        }
         sightings.add(sighting);
         if (sighting.owner() instanceof Owner.UnlistedPod pod) {
           unlisted.add(pod.uid());

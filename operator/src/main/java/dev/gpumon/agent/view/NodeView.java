@@ -51,6 +51,15 @@ public record NodeView(
         : Mode.of(held.stream().map(allocation -> allocation.share().mode()));
   }
 
+  /** Whether this GPU may have processes that were not listed. */
+  public boolean hides(String uuid) {
+    return gpus.stream()
+        .filter(state -> state.gpu().uuid().equals(uuid))
+        .findFirst()
+        .map(state -> !state.listed())
+        .orElse(blind || sources.stream().anyMatch(SourceState::driversFault));
+  }
+
   public NodeView and(SourceState source) {
     return with(processes, Stream.concat(sources.stream(), Stream.of(source)).toList());
   }

@@ -29,8 +29,12 @@ final class PodIndex {
 
   private final Map<Device, Optional<String>> holdersByDevice = new HashMap<>();
 
-  PodIndex(GrantInputs inputs, List<Gpu> gpus, Set<String> extraResources) {
-    var grants = new Grants(inputs, gpus, extraResources);
+  PodIndex(
+      GrantInputs inputs,
+      List<Gpu> gpus,
+      Set<String> extraResources,
+      Set<String> reservationNamespaces) {
+    var grants = new Grants(inputs, gpus, extraResources, reservationNamespaces);
     for (NodePod pod : inputs.pods()) {
       PodFacts facts = grants.factsOf(pod);
       byUid.put(pod.uid(), facts);

@@ -1,10 +1,13 @@
 package dev.gpumon.agent.view;
 
+import io.fabric8.kubernetes.api.model.Container;
+
 import dev.gpumon.agent.gpu.Gpu;
 import dev.gpumon.agent.gpu.GpuProcess;
 import dev.gpumon.verdict.Judgement;
 import dev.gpumon.verdict.Owner;
 import dev.gpumon.verdict.PodFacts;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -42,6 +45,16 @@ public record Sighting(
 
   public PodFacts.@Nullable Container container() {
     return owner instanceof Owner.InPod in ? in.container() : null;
+  }
+
+  /** Whether a finding would read the same of both. */
+  public boolean saysTheSameAs(Sighting other) {
+    return process.pid() == other.process.pid()
+        && gpu.index() == other.gpu.index()
+        && judgement.equals(other.judgement)
+        && owner.equals(other.owner)
+        && Objects.equals(name, other.name)
+        && Objects.equals(gpuHolder, other.gpuHolder);
   }
 
   public Sighting judged(Judgement other) {

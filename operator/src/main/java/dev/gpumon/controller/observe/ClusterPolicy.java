@@ -33,7 +33,29 @@ public record ClusterPolicy(
     @Nullable String configName,
     int ourEntry,
     List<String> otherOwners,
-    String lastWriter) {
+    String lastWriter,
+    Layout layout) {
+
+  /**
+   * What of it bears on the agents.
+   *
+   * @param driverRoot where on a node the driver is put; empty for the usual place, as is {@code
+   *     kubeletRoot}
+   * @param nri whether it injects devices by NRI, and so deletes the RuntimeClass nvidia
+   */
+  public record Layout(String driverRoot, String kubeletRoot, boolean nri) {
+    static Layout of(JsonNode spec) {
+      return new Layout(
+          unusual(spec.at("/hostPaths/driverInstallDir"), "/run/nvidia/driver"),
+          unusual(spec.at("/hostPaths/kubeletRootDir"), "/var/lib/kubelet"),
+          spec.at("/cdi/nriPluginEnabled").asBoolean());
+    }
+
+    private static String unusual(JsonNode folder, String usual) {
+      String path = folder.asText().replaceFirst("/+$", "");
+      return path.startsWith("/") && !path.equals(usual) ? path : "";
+    }
+  }
 
   public static final String FIELD = "spec.dcgmExporter.config.name";
 
@@ -50,7 +72,8 @@ public record ClusterPolicy(
         null,
         -1,
         List.of(),
-        "");
+        "",
+        new Layout("", "", false));
   }
 
   /** The one in force, by either way of reading. */
@@ -63,7 +86,7 @@ public record ClusterPolicy(
                     new Source<>(
                         "the " + kind.plural(),
                         kind.path(null),
-                        Fields.of("metadata", "status", "spec/dcgmExporter"),
+                        Fields.of("metadata", "status", "spec/dcgmExporter,hostPaths,cdi"),
                         policy -> policy)));
     return of.apply(Kind.CLUSTER_POLICY).or(() -> of.apply(Kind.GPU_CLUSTER)).orElse(null);
   }
@@ -132,6 +155,7 @@ public record ClusterPolicy(
                         && !entry.path("manager").asText().equals(Names.OPERATOR))
             .max(Comparator.comparing(entry -> entry.path("time").asText()))
             .map(entry -> entry.path("manager").asText())
-            .orElse("Another tool"));
+            .orElse("Another tool"),
+        Layout.of(policy.path("spec")));
   }
 }

@@ -12,6 +12,7 @@ import io.fabric8.kubernetes.api.model.Container;
 import io.fabric8.kubernetes.api.model.ContainerBuilder;
 import io.fabric8.kubernetes.api.model.EnvVar;
 import io.fabric8.kubernetes.api.model.PodSpecBuilder;
+import io.fabric8.kubernetes.api.model.Quantity;
 import io.fabric8.kubernetes.api.model.VolumeBuilder;
 import io.fabric8.kubernetes.api.model.VolumeMountBuilder;
 import java.util.List;
@@ -22,11 +23,18 @@ final class AgentPlanner {
   /** Sized for memory, not speed: docs/benchmarks.md. */
   private static final String JVM_OPTIONS =
       Pods.SMALL_JVM
-          + " -Xmn2m -Xmx48m -Xss512k -XX:CICompilerCount=1 -XX:CompileThresholdScaling=8"
+          + " -Xmn2m  -Xss512k -XX:CICompilerCount=1 -XX:CompileThresholdScaling=8"
           + " -XX:MinHeapFreeRatio=15 -XX:MaxHeapFreeRatio=30"
           + " -Dsun.reflect.inflationThreshold=2147483647 -Djna.tmpdir=/tmp";
 
   private static final int PORT = 9402;
+  static final String CONDITION = "AgentsAdmitted";
+
+  /** What the JVM and NVIDIA's library need beside the heap, with room to spare, in MiB. */
+  private static final long BESIDE_HEAP = 160;
+
+  private static final long LEAST_HEAP = 48;
+  private static final long MOST_HEAP = 2048;
 
   private AgentPlanner() {}
 
@@ -41,28 +49,60 @@ final class AgentPlanner {
                     AgentConfig.document(
                         settings.written(), policy == null ? null : policy.namespace())))
             .build();
-    return Part.of(
+    ClusterPolicy.Layout layout =
+        policy == null ? new ClusterPolicy.Layout("", "", false) : policy.layout();
+    return new Part(
         List.of(
             config,
             Pods.onGpuNodes(
-                Names.AGENT_COMPONENT, pod(settings, install), Map.of(), settings, install)));
+                Names.AGENT_COMPONENT,
+                pod(settings, install, layout),
+                Map.of(),
+                settings,
+                install)),
+        layout.nri() && "nvidia".equals(install.agentRuntimeClass())
+            ? List.of(
+                new Finding(
+                    CONDITION,
+                    false,
+                    "RuntimeClassRemoved",
+                    "The GPU Operator has cdi.nriPluginEnabled set, so it deletes the RuntimeClass"
+                        + " nvidia, and no new agent pod is admitted. Remove the chart's"
+                        + " agent.runtimeClassName, and leave agent.privileged true."))
+            : List.of());
   }
 
-  private static PodSpecBuilder pod(Settings settings, Install install) {
+  /** The heap grows only as it is needed, up to what the memory limit leaves for it. */
+  private static String heap(Settings settings) {
+    Quantity limit = settings.agentResources().getLimits().get("memory");
+    long room =
+        limit == null
+            ? MOST_HEAP
+            : (long) (Kube.amount(limit.toString()) / (1 << 20)) - BESIDE_HEAP;
+    return " -Xmx" + Math.max(LEAST_HEAP, Math.min(MOST_HEAP, room)) + "m";
+  }
+
+  private static PodSpecBuilder pod(
+      Settings settings, Install install, ClusterPolicy.Layout layout) {
+    // The chart has the last word, where it says anything.
+    String kubeletRoot =
+        layout.kubeletRoot().isEmpty() || !install.kubeletRoot().equals(Install.USUAL_KUBELET_ROOT)
+            ? install.kubeletRoot()
+            : layout.kubeletRoot();
     return Pods.base(install)
         .withServiceAccountName(Names.AGENT)
         // The driver lists only the processes of its caller's PID namespace.
         .withHostPID(true)
         .withRuntimeClassName(install.agentRuntimeClass())
         .withTerminationGracePeriodSeconds(5L)
-        .withContainers(container(settings, install))
+        .withContainers(container(settings, install, layout.driverRoot()))
         .withVolumes(
             Pods.configMap(Names.AGENT),
             new VolumeBuilder().withName("tmp").withNewEmptyDir().endEmptyDir().build(),
             // A mount of its own, since the kubelet's folder is often a link to another disk.
             new VolumeBuilder()
                 .withName("pod-resources")
-                .withNewHostPath(install.kubeletRoot() + "/pod-resources", "DirectoryOrCreate")
+                .withNewHostPath(kubeletRoot + "/pod-resources", "DirectoryOrCreate")
                 .build())
         .addAllToVolumes(
             install.agentPrivileged()
@@ -71,7 +111,7 @@ final class AgentPlanner {
                 : List.of());
   }
 
-  private static Container container(Settings settings, Install install) {
+  private static Container container(Settings settings, Install install, String driverRoot) {
     ContainerBuilder container =
         Pods.confined("agent", install.image().name(), install)
             .withArgs(
@@ -82,7 +122,7 @@ final class AgentPlanner {
             .withEnv(
                 Pods.fromField("NODE_NAME", "spec.nodeName"),
                 Pods.fromField("POD_NAME", "metadata.name"),
-                new EnvVar("JAVA_TOOL_OPTIONS", JVM_OPTIONS, null),
+                new EnvVar("JAVA_TOOL_OPTIONS", JVM_OPTIONS + heap(settings), null),
                 new EnvVar("MALLOC_ARENA_MAX", "1", null))
             .withPorts(Pods.metricsPort(PORT))
             // So that status can say why an agent will not start.
@@ -108,6 +148,10 @@ final class AgentPlanner {
           .withReadOnlyRootFilesystem(true)
           .endSecurityContext()
           .addToArgs("--host-root=/host")
+          .addAllToArgs(
+              driverRoot.isEmpty()
+                  ? List.of()
+                  : List.of("--driver-root=" + Pods.literal(driverRoot)))
           // A driver container mounts its root after we have started.
           .addToVolumeMounts(
               new VolumeMountBuilder(Pods.readOnly("host", "/host"))

@@ -19,6 +19,8 @@ public record Install(
     String remoteWriteImage,
     String unifiedAgentImage,
     String bufferHostPath) {
+  static final String USUAL_KUBELET_ROOT = "/var/lib/kubelet";
+
   public record Image(String name, @Nullable String pullPolicy, List<String> pullSecrets) {}
 
   /** The chart's defaults. */
@@ -29,7 +31,7 @@ public record Install(
         null,
         null,
         true,
-        "/var/lib/kubelet",
+        USUAL_KUBELET_ROOT,
         "victoriametrics/vmagent:v1.144.0",
         "cr.yandex/yc/unified-agent:latest",
         "/var/tmp");

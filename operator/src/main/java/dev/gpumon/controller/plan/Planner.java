@@ -31,7 +31,7 @@ public record Planner(Install install) {
 
   private static final List<Feature> FEATURES =
       List.of(
-          new Feature(Names.AGENT_COMPONENT, AgentPlanner::plan, List.of()),
+          new Feature(Names.AGENT_COMPONENT, AgentPlanner::plan, List.of(AgentPlanner.CONDITION)),
           new Feature(
               ForwarderPlanner.COMPONENT,
               ForwarderPlanner::plan,
@@ -84,9 +84,7 @@ public record Planner(Install install) {
   }
 
   private static List<Finding> excuse(Feature feature, RuntimeException failure) {
-    if (feature.conditions().isEmpty()) {
-      throw failure;
-    }
+
     String cause = String.valueOf(failure.getMessage());
     return failure instanceof BadInputException
         ? List.of(

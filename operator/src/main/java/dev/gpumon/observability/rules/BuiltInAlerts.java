@@ -140,6 +140,15 @@ public final class BuiltInAlerts {
             "An agent has a blind spot, so findings may be missed.",
             "gpumon status says what it cannot see, and why."),
         builtIn(
+            BuiltIn.GpuMaintenanceStuck,
+            WARNING,
+            60,
+            "max by(node)(" + Metric.MAINTENANCE.id() + ") > 0",
+            "A node has been paused for maintenance for over an hour. Its GPUs are not watched, and"
+                + " its other alerts are held back.",
+            "Look for an nvidia.com/gpu.deploy label of the node that says paused. Mend the driver"
+                + " upgrade or MIG change, or remove a label that was left behind."),
+        builtIn(
             BuiltIn.GpuNodesSilent,
             WARNING,
             15,

@@ -78,8 +78,13 @@ public final class Rules {
                 + alert.query()
                 + ", \"namespace\", \"$1\", \"pod_namespace\", \"(.+)\")"
             : "(" + alert.query() + ")";
+    // Maintenance holds back every alert but the one about itself.
     rule.put("alert", alert.name())
-        .put("expr", query + " unless on(node) " + MAINTENANCE)
+        .put(
+            "expr",
+            alert.query().contains(Metric.MAINTENANCE.id())
+                ? query
+                : query + " unless on(node) " + MAINTENANCE)
         .put("for", alert.duration().toSeconds() + "s");
     ObjectNode labels = rule.putObject("labels").put("severity", alert.severity());
     // Prometheus takes a label's value for a template.
