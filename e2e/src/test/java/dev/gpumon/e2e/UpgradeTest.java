@@ -60,8 +60,7 @@ class UpgradeTest extends OnSimulatedNode {
         "--patch=spec: {minReadySeconds: 3600}");
     chart.upgrade(CRASHING);
     eventually(() -> assertThat(agentTags()).containsExactlyInAnyOrder(Release.COMMIT, "test"));
-    eventually(() -> assertThat(probe.policyWrites()).isGreaterThan(policyWrites));
-    probe.awaitCondition("ExporterRolledOut", "True Complete");
+    probe.awaitCondition("ExporterServing", "Unknown NotVerified");
     probe.awaitCondition("FullCoverage", "True AllSeen");
     eventually(
         () -> {
@@ -70,6 +69,8 @@ class UpgradeTest extends OnSimulatedNode {
         });
     assertThat(stored()).isEqualTo(stored);
     assertThat(probe.status().illegalProcesses()).isEqualTo(2);
+    // Nobody could yet say whether new metrics do harm.
+    assertThat(probe.policyWrites()).isEqualTo(policyWrites);
 
     cluster.kubectl("apply", "--server-side", "--force-conflicts", "-f", "crds");
     cluster.kubectl(
@@ -80,6 +81,8 @@ class UpgradeTest extends OnSimulatedNode {
         Chart.NAMESPACE,
         "--patch=spec: {minReadySeconds: 0}");
     eventually(() -> assertThat(agentTags()).containsExactly("test", "test"));
+    eventually(() -> assertThat(probe.policyWrites()).isGreaterThan(policyWrites));
+    probe.awaitCondition("ExporterRolledOut", "True Complete");
     probe.awaitCondition("ExporterServing", "True Serving");
     probe.awaitPhase("RolledBack");
 

@@ -35,23 +35,23 @@ import java.util.stream.Stream;
 
 /** What changes only with time: the grace period, when a finding began, and those that are over. */
 public final class Findings {
-  private record Process(int pid, long startTime, Device device) {
-    static Process of(Sighting sighting) {
-      return new Process(
-          sighting.process().pid(), sighting.startTime(), sighting.process().device());
+  /** One process on one device. */
+  private record Use(int pid, long startTime, Device device) {
+    static Use of(Sighting sighting) {
+      return new Use(sighting.process().pid(), sighting.startTime(), sighting.process().device());
     }
   }
 
   private final IntPredicate exists;
   private final Map<String, IllegalProcess> ended = new LinkedHashMap<>();
-  private final Map<Process, Run> byProcess = new HashMap<>();
+  private final Map<Use, Run> byProcess = new HashMap<>();
 
   /** Runs whose process was not in the last poll. */
   private final List<Run> loose = new ArrayList<>();
 
   private List<IllegalProcess> inherited = List.of();
   private List<IllegalProcess> current = List.of();
-  private Set<Process> unjudged = Set.of();
+  private Set<Use> unjudged = Set.of();
   private Instant lastPoll = Instant.MIN;
   private boolean changed;
 
@@ -86,7 +86,7 @@ public final class Findings {
     changed = !inherited.isEmpty();
     inherited = List.of();
 
-    Set<Process> unknown = new HashSet<>();
+    Set<Use> unknown = new HashSet<>();
     Set<String> lastingCauses = new TreeSet<>();
     List<Sighting> judged = new ArrayList<>(view.processes());
     Run[] runs = new Run[judged.size()];
@@ -96,12 +96,12 @@ public final class Findings {
       Verdict verdict = sighting.judgement().verdict();
       if (verdict == Verdict.UNKNOWN) {
         // Once is normal: a process ends between two reads, or its pod is new.
-        unknown.add(Process.of(sighting));
-        if (unjudged.contains(Process.of(sighting))) {
+        unknown.add(Use.of(sighting));
+        if (unjudged.contains(Use.of(sighting))) {
           lastingCauses.add(sighting.judgement().message());
         }
       } else if (verdict == Verdict.ILLEGAL) {
-        runs[i] = byProcess.computeIfAbsent(Process.of(sighting), unused -> resume(sighting, now));
+        runs[i] = byProcess.computeIfAbsent(Use.of(sighting), unused -> resume(sighting, now));
         see(runs[i], sighting, now);
         followed++;
       }
@@ -150,7 +150,7 @@ public final class Findings {
             .filter(
                 run ->
                     run.last != null
-                        ? Process.of(run.last).equals(Process.of(sighting))
+                        ? Use.of(run.last).equals(Use.of(sighting))
                         : run.pid() == sighting.process().pid()
                             && run.gpu().equals(sighting.gpu().uuid()))
             .findFirst();
@@ -177,7 +177,7 @@ public final class Findings {
   /**
    * Hands each run that has lost its process on to the owner's next one, or holds it, or ends it.
    */
-  private void settle(NodeView view, Run[] runs, Set<Process> unknown, Duration grace) {
+  private void settle(NodeView view, Run[] runs, Set<Use> unknown, Duration grace) {
     Instant now = view.time();
     Set<Run> seen = new HashSet<>(Arrays.asList(runs));
     byProcess.values().removeIf(run -> !seen.contains(run) && loose.add(run));
@@ -187,7 +187,7 @@ public final class Findings {
             .filter(i -> runs[i] != null && runs[i].finding == null)
             .boxed()
             .collect(toCollection(ArrayList::new));
-    Set<Integer> unknownPids = unknown.stream().map(Process::pid).collect(toSet());
+    Set<Integer> unknownPids = unknown.stream().map(Use::pid).collect(toSet());
     loose.removeIf(
         run -> {
           boolean recent =
@@ -210,7 +210,7 @@ public final class Findings {
             Sighting sighting = view.processes().get(next.get());
             young.remove(next.get());
             runs[next.get()] = run;
-            byProcess.put(Process.of(sighting), run);
+            byProcess.put(Use.of(sighting), run);
             run.handedOn = true;
             see(run, sighting, now);
             return true;

@@ -2,6 +2,7 @@ package dev.gpumon.controller;
 
 import dev.gpumon.api.CheckResult;
 import dev.gpumon.api.Fleet;
+import dev.gpumon.api.GpuNodes;
 import dev.gpumon.api.HealthSpec;
 import dev.gpumon.api.NodeFacts;
 import dev.gpumon.controller.node.NodeReconciler;
@@ -15,6 +16,7 @@ import dev.gpumon.fleet.Monitoring;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.time.Clock;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -77,10 +79,17 @@ final class FleetPart {
                   probe.latest(disabled, resource.nodes().extraResources()),
                   disabled);
             });
-    return new Seen(
-        fleet,
-        cluster,
-        fleet.known().map(known -> Witnesses.of(nodes, known)).orElse(Witnesses.NONE),
-        nodes);
+    return new Seen(fleet, cluster, witnesses(current, fleet, nodes), nodes);
+  }
+
+  /** A rollback needs the agents' word even while the spec is invalid. */
+  private static Witnesses witnesses(FleetWatch watch, Result<Fleet> fleet, List<NodeFacts> nodes) {
+    Result<Fleet> heard =
+        fleet instanceof Result.Invalid
+            ? Result.of(() -> watch.census().fleet(new GpuNodes(Map.of())))
+            : fleet;
+    return heard instanceof Result.Failed<Fleet> failed
+        ? Witnesses.failed(failed.cause())
+        : Witnesses.of(nodes, heard.known().orElseThrow());
   }
 }

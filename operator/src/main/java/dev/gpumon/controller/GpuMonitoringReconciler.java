@@ -61,6 +61,7 @@ public final class GpuMonitoringReconciler
     implements Reconciler<GpuMonitoringReconciler.Key>, Cleaner<GpuMonitoringReconciler.Key> {
   private static final Logger LOG = LoggerFactory.getLogger(GpuMonitoringReconciler.class);
   private static final Duration RETRY = Duration.ofSeconds(5);
+  private static final int MOST_BUSY_PASSES = 30;
 
   /**
    * How long a deletion waits for the exporter to stop mounting our ConfigMap. A rollout can take
@@ -95,6 +96,7 @@ public final class GpuMonitoringReconciler
   private final NodeReconciler nodes;
   private final FleetPart fleet;
   private List<String> logged = List.of();
+  private int busyPasses;
 
   public GpuMonitoringReconciler(
       KubernetesClient client, Install chart, CollectorRegistry registry, Clock clock) {
@@ -183,7 +185,7 @@ public final class GpuMonitoringReconciler
     logged = failures;
     GpuMonitoringStatus status = Statuses.of(resource, results, namespace, clock.instant());
     metrics.show(results, status, allNodes);
-    boolean written = statusWriter.write(resource, status);
+    boolean written = statusWriter.write(resource, status, results);
     metrics.statusIsCurrent(written);
     return written;
   }
@@ -219,8 +221,11 @@ public final class GpuMonitoringReconciler
         clock
             .instant()
             .isBefore(Instant.parse(key.getMetadata().getDeletionTimestamp()).plus(UNMOUNT_WAIT));
-    if (!released.outcome().changes().isEmpty()
-        || (patient && (!pruned || (!pinned && !left.isEmpty())))) {
+    // Someone who keeps making ConfigMaps that look like ours must not hold the deletion for ever.
+    boolean busy =
+        !released.outcome().changes().isEmpty()
+            && (++busyPasses <= MOST_BUSY_PASSES || (policy != null && policy.ownedByUs()));
+    if (busy || (patient && (!pruned || (!pinned && !left.isEmpty())))) {
       return DeleteControl.noFinalizerRemoval().rescheduleAfter(Duration.ofSeconds(1));
     }
     left.forEach(
@@ -233,6 +238,7 @@ public final class GpuMonitoringReconciler
                     + (pinned ? "the ClusterPolicy no longer names it and " : "")
                     + "the exporter has restarted."));
     events.awaitSent();
+    busyPasses = 0;
     return DeleteControl.defaultDelete();
   }
 }

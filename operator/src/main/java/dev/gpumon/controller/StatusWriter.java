@@ -1,22 +1,29 @@
 package dev.gpumon.controller;
 
+import static java.util.stream.Collectors.toCollection;
+
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.gpumon.api.GpuMonitoringStatus;
 import dev.gpumon.controller.apply.Events;
+import dev.gpumon.controller.status.Results;
 import dev.gpumon.controller.status.Statuses;
 import dev.gpumon.fleet.Monitoring;
 import dev.gpumon.support.Kube;
+import dev.gpumon.support.LastWrite;
 import io.fabric8.kubernetes.api.model.Condition;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.Arrays;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
-import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,24 +38,25 @@ final class StatusWriter {
   private final Events events;
   private final OperatorMetrics metrics;
   private final Clock clock;
+  private final LastWrite<GpuMonitoringStatus> last;
   private Instant next = Instant.MIN;
 
-  /**
-   * Our last write, and what the server made of it: an older CRD drops the fields that it lacks.
-   */
-  private List<@Nullable GpuMonitoringStatus> last = List.of();
+  /** The reasons of the stalls that have had their Event; null until the stored status is read. */
+  private @Nullable Set<String> announced;
 
   StatusWriter(KubernetesClient client, Events events, OperatorMetrics metrics, Clock clock) {
     this.client = client;
     this.events = events;
     this.metrics = metrics;
     this.clock = clock;
+    this.last = new LastWrite<>(clock);
   }
 
   /** Returns false if the write has to wait. */
-  boolean write(Monitoring resource, GpuMonitoringStatus status) {
+  boolean write(Monitoring resource, GpuMonitoringStatus status, Results results) {
     GpuMonitoringStatus before = resource.status();
-    if (status.equals(before) || last.equals(Arrays.asList(status, before))) {
+    announce(resource, status, results);
+    if (last.holds(status, before)) {
       return true;
     }
     if (before != null
@@ -64,7 +72,7 @@ final class StatusWriter {
     try {
       String stored = client.raw(Monitoring.PATH + "/status", "PUT", body.toString());
       metrics.wrote();
-      last = Arrays.asList(status, stored == null ? null : Monitoring.parse(stored).status());
+      last.record(status, stored == null ? null : Monitoring.parse(stored).status());
     } catch (KubernetesClientException e) {
       // The resource has changed since we read it. A webhook can give this code too.
       if (e.getCode() == 409
@@ -74,14 +82,36 @@ final class StatusWriter {
       }
       throw e;
     }
-    Statuses.find(status, Statuses.STALLED)
-        .filter(
-            stall ->
-                !Statuses.find(before, Statuses.STALLED)
-                    .map(Condition::getReason)
-                    .equals(Optional.of(stall.getReason())))
-        .ifPresent(
-            stall -> events.warn(Events.about(resource), stall.getReason(), stall.getMessage()));
     return true;
+  }
+
+  /** Before the write, which may fail. Stalled shows one stall, and a rollback may be behind it. */
+  private void announce(Monitoring resource, GpuMonitoringStatus status, Results results) {
+    Map<String, String> stalls = new TreeMap<>();
+    results
+        .applied()
+        .flatMap(each -> Stream.ofNullable(each.plan().stall()))
+        .filter(stall -> !stall.isMistake())
+        .forEach(stall -> stalls.put(stall.reason(), stall.text()));
+    Statuses.find(status, Statuses.STALLED)
+        .ifPresent(stall -> stalls.put(stall.getReason(), stall.getMessage()));
+    Set<String> known =
+        announced != null
+            ? announced
+            : Stream.ofNullable(resource.status())
+                .flatMap(old -> Stream.ofNullable(old.conditions()))
+                .flatMap(List::stream)
+                .map(Condition::getReason)
+                .collect(toCollection(HashSet::new));
+    stalls.forEach(
+        (reason, message) -> {
+          if (known.add(reason)) {
+            events.warn(Events.about(resource), reason, message);
+          }
+        });
+    if (results.failures().isEmpty()) {
+      known.retainAll(stalls.keySet());
+    }
+    announced = known;
   }
 }

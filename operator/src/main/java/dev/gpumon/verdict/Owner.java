@@ -1,7 +1,5 @@
 package dev.gpumon.verdict;
 
-import io.fabric8.kubernetes.api.model.Container;
-
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 

@@ -1,6 +1,7 @@
 package dev.gpumon.agent.exporter;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.gpumon.api.ExporterScrape;
 import dev.gpumon.api.ExporterScrape.Result;
@@ -34,12 +35,16 @@ public final class ExporterCheck {
           Scraper.Kind.EMPTY,
           Duration.ofSeconds(75));
 
+  /** How long bad answers of changing kinds may leave the last verdict standing. */
+  private static final Duration LONGEST_DOUBT = Duration.ofSeconds(90);
+
   private final BiFunction<String, Set<String>, Scraper.Answer> scraper;
   private volatile @Nullable ExporterScrape result;
   private volatile ExporterScrape.@Nullable Served lastServed;
   private Instant next = Instant.MIN;
   private Scraper.Kind last = Scraper.Kind.GOOD;
   private Instant lastSince = Instant.MIN;
+  private @Nullable Instant badSince;
 
   public ExporterCheck(BiFunction<String, Set<String>, Scraper.Answer> scraper) {
     this.scraper = scraper;
@@ -82,6 +87,7 @@ public final class ExporterCheck {
       result = before;
       next = now;
       last = Scraper.Kind.GOOD;
+      badSince = null;
     }
     if (now.isBefore(next)) {
       return;
@@ -89,6 +95,7 @@ public final class ExporterCheck {
     Scraper.Answer answer = scraper.apply(pod.address(), gpus);
     lastSince = answer.kind() == last ? lastSince : now;
     last = answer.kind();
+    badSince = last == Scraper.Kind.GOOD ? null : requireNonNullElse(badSince, now);
     // A first good answer may come before the field that spoils it has been collected.
     boolean certain =
         last == Scraper.Kind.GOOD
@@ -107,6 +114,11 @@ public final class ExporterCheck {
               ? new ExporterScrape.Served(pod.configMap(), Kube.timestamp(pod.created()))
               : lastServed;
       result = new ExporterScrape(pod.name(), verdict, answer.message(), lastServed);
+    } else if (badSince != null
+        && now.isAfter(badSince.plus(LONGEST_DOUBT))
+        && before.result() != Result.FAILING
+        && before.result() != Result.NOT_VERIFIED) {
+      result = new ExporterScrape(pod.name(), Result.NOT_VERIFIED, answer.message(), lastServed);
     }
   }
 }

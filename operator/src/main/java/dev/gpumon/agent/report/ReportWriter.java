@@ -67,7 +67,7 @@ public final class ReportWriter implements Agent.Reporter, AutoCloseable {
     this.node = node;
     this.podName = podName;
     this.clock = clock;
-    this.stored = new StoredReport(client, nodeName);
+    this.stored = new StoredReport(client, nodeName, clock);
   }
 
   public boolean hasSynced() {

@@ -8,10 +8,12 @@ import dev.gpumon.fleet.Report;
 import dev.gpumon.support.Documents;
 import dev.gpumon.support.Fields;
 import dev.gpumon.support.Kube;
+import dev.gpumon.support.LastWrite;
 import dev.gpumon.support.Mirror;
 import dev.gpumon.support.Source;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
+import java.time.Clock;
 import java.time.Duration;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -21,18 +23,14 @@ final class StoredReport implements AutoCloseable {
   /** {@code status} is null if it has none, or one that cannot be believed. */
   private record Kept(JsonNode metadata, @Nullable NodeStatus status) {}
 
-  /**
-   * A write of ours, and what the server made of it: an older CRD drops the fields that it lacks.
-   */
-  private record Written(NodeStatus sent, @Nullable NodeStatus stored) {}
-
   private final KubernetesClient client;
   private final String node;
   private final Mirror<Kept> mirror;
-  private volatile @Nullable Written last;
+  private final LastWrite<NodeStatus> last;
 
-  StoredReport(KubernetesClient client, String node) {
+  StoredReport(KubernetesClient client, String node, Clock clock) {
     this.client = client;
+    this.last = new LastWrite<>(clock);
     this.node = node;
     var source =
         new Source<Kept>(
@@ -54,9 +52,7 @@ final class StoredReport implements AutoCloseable {
   }
 
   boolean holds(NodeStatus wanted) {
-    return status()
-        .filter(stored -> stored.equals(wanted) || new Written(wanted, stored).equals(last))
-        .isPresent();
+    return status().filter(stored -> last.holds(wanted, stored)).isPresent();
   }
 
   void write(NodeStatus status, String nodeUid) {
@@ -81,10 +77,8 @@ final class StoredReport implements AutoCloseable {
             .map(Kept::metadata)
             .orElseGet(() -> send("POST", Report.PATH, report).path("metadata")));
     report.set("status", Kube.SERIALIZATION.convertValue(status, JsonNode.class));
-    last =
-        new Written(
-            status,
-            Report.read(send("PUT", Report.PATH + "/" + node + "/status", report)).status());
+    last.record(
+        status, Report.read(send("PUT", Report.PATH + "/" + node + "/status", report)).status());
   }
 
   private JsonNode send(String method, String path, JsonNode body) {

@@ -1,7 +1,5 @@
 package dev.gpumon.agent.view;
 
-import io.fabric8.kubernetes.api.model.Container;
-
 import dev.gpumon.agent.gpu.Gpu;
 import dev.gpumon.agent.gpu.GpuProcess;
 import dev.gpumon.verdict.Judgement;

@@ -83,13 +83,19 @@ public final class Observer implements AutoCloseable {
     read.accept(Kind.PROMETHEUS, foreign(Kind.PROMETHEUS, "", PROMETHEUS, object -> true));
     if (stack != null) {
       for (Kind kind : List.of(Kind.SERVICE_MONITOR, Kind.POD_MONITOR)) {
-        read.accept(
-            kind,
-            foreign(
-                kind,
-                " that look at namespace " + stack,
-                MONITOR,
-                monitor -> mayScrape(kind, monitor, stack)));
+        try {
+          watches
+              .readIfServed(
+                  foreign(
+                      kind,
+                      " that look at namespace " + stack,
+                      MONITOR,
+                      monitor -> mayScrape(kind, monitor, stack)))
+              .ifPresent(objects -> optional.put(kind, objects));
+        } catch (NotKnownException e) {
+          // We have none of this kind, so only the question of who scrapes the exporter stays open.
+          unknown.put(Kind.SERVICE_MONITOR, String.valueOf(e.getMessage()));
+        }
       }
     }
 

@@ -11,6 +11,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Everything that the exporter part reads.
  *
+ * @param image the exporter's, as it was last seen; empty if it never was
  * @param live our ConfigMaps for the exporter. Those outside its namespace have only a name.
  * @param metricsMaps the same, but one that was deleted while in use is still here
  * @param named other people's ConfigMaps that the spec or the ClusterPolicy names
@@ -20,6 +21,7 @@ public record Stack(
     Instant now,
     @Nullable ClusterPolicy policy,
     ExporterPods exporter,
+    String image,
     List<ConfigMap> live,
     List<ConfigMap> metricsMaps,
     List<? extends HasMetadata> named,
@@ -40,6 +42,7 @@ public record Stack(
         Instant.EPOCH,
         cluster.policy(),
         ExporterPods.NONE,
+        "",
         List.of(),
         List.of(),
         cluster.named(),

@@ -9,6 +9,7 @@ import dev.gpumon.support.Kube;
 import dev.gpumon.support.Source;
 import dev.gpumon.support.Text;
 import io.fabric8.kubernetes.api.model.ConfigMap;
+import io.fabric8.kubernetes.api.model.Container;
 import io.fabric8.kubernetes.api.model.apps.DaemonSet;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
@@ -51,6 +52,7 @@ public final class StackReader implements AutoCloseable {
   private final String ourNamespace;
   private @Nullable ConfigMap lastInUse;
   private @Nullable String lastHome;
+  private String lastImage = "";
 
   public StackReader(KubernetesClient client, String ourNamespace, Runnable onChange) {
     this.client = client;
@@ -86,16 +88,9 @@ public final class StackReader implements AutoCloseable {
       theirMaps(policy, maps)
           .forEach(name -> named.addAll(watches.read(Watches.named(ConfigMap.class, home, name))));
     }
-    var stack =
-        new Stack(
-            now,
-            policy,
-            home == null ? ExporterPods.NONE : exporter(policy, home),
-            live,
-            maps,
-            named,
-            witnesses,
-            retry);
+    ExporterPods exporter = home == null ? ExporterPods.NONE : exporter(policy, home);
+    lastImage = exporter.container().map(Container::getImage).orElse(lastImage);
+    var stack = new Stack(now, policy, exporter, lastImage, live, maps, named, witnesses, retry);
     watches.sweep();
     return stack;
   }

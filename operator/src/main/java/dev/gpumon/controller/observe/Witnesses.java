@@ -15,10 +15,11 @@ import org.jspecify.annotations.Nullable;
  *
  * @param loading whether the reports are still being listed, so that nothing can be concluded from
  *     their lack
+ * @param problem why the reports cannot be read now, if so
  */
-public record Witnesses(boolean loading, Map<String, Witness> byNode) {
-  public static final Witnesses NONE = new Witnesses(false, Map.of());
-  public static final Witnesses LOADING = new Witnesses(true, Map.of());
+public record Witnesses(boolean loading, @Nullable String problem, Map<String, Witness> byNode) {
+  public static final Witnesses NONE = new Witnesses(false, null, Map.of());
+  public static final Witnesses LOADING = new Witnesses(true, null, Map.of());
   private static final Witness NOBODY = new Witness(Instant.EPOCH, false, null);
 
   /**
@@ -26,7 +27,12 @@ public record Witnesses(boolean loading, Map<String, Witness> byNode) {
    *
    * @param expected whether it has an agent, or is about to
    */
-  public record Witness(Instant joined, boolean expected, @Nullable ExporterScrape scrape) {}
+  public record Witness(Instant joined, boolean expected, @Nullable ExporterScrape scrape) {
+    /** Whether its agent says that the node should have an exporter pod, and has none. */
+    public boolean missesItsExporter() {
+      return scrape != null && scrape.pod() == null;
+    }
+  }
 
   public static Witnesses of(List<NodeFacts> nodes, Fleet fleet) {
     Map<String, Witness> byNode = new HashMap<>();
@@ -41,7 +47,16 @@ public record Witnesses(boolean loading, Map<String, Witness> byNode) {
                   node.selected() || report != null,
                   report == null ? null : report.exporter()));
     }
-    return new Witnesses(false, byNode);
+    return new Witnesses(false, null, byNode);
+  }
+
+  public static Witnesses failed(String problem) {
+    return new Witnesses(false, problem, Map.of());
+  }
+
+  /** Whether an agent's silence means anything. */
+  public boolean known() {
+    return !loading && problem == null;
   }
 
   public Witness on(String node) {

@@ -75,6 +75,14 @@ final class MonitorPlanner {
   }
 
   private Finding exporter(String app, String namespace) {
+    String problem = cluster.unknown().get(Kind.SERVICE_MONITOR);
+    if (problem != null) {
+      if (cluster.ours().stream()
+          .anyMatch(object -> object.getMetadata().getName().equals(EXPORTER_MONITOR))) {
+        monitor(EXPORTER_MONITOR, namespace, "app", app);
+      }
+      return Finding.unknown(SCRAPED, "NotKnown", problem);
+    }
     Map<String, String> podLabels =
         cluster.exporterLabels().isEmpty() ? Map.of("app", app) : cluster.exporterLabels();
     List<String> others =

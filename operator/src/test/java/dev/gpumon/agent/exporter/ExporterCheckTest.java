@@ -59,6 +59,23 @@ class ExporterCheckTest {
   }
 
   @Test
+  void badAnswersOfChangingKindsEndAGoodVerdict() {
+    var second = new AtomicInteger();
+    var check =
+        new ExporterCheck(
+            (address, gpus) ->
+                new Scraper.Answer(
+                    second.get() < 60
+                        ? Scraper.Kind.GOOD
+                        : second.get() % 8 < 4 ? Scraper.Kind.BROKEN : Scraper.Kind.UNREACHED,
+                    ""));
+    for (; second.get() <= 200; second.incrementAndGet()) {
+      check.advance(POD, true, Set.of(), START.plusSeconds(second.get()));
+    }
+    assertThat(check.result().result()).isEqualTo(ExporterScrape.Result.NOT_VERIFIED);
+  }
+
+  @Test
   void whatServedOutlivesThePodAndTheAgent() {
     var served = new ExporterScrape.Served("map", START.toString());
     var check = new ExporterCheck((address, gpus) -> new Scraper.Answer(Scraper.Kind.GOOD, ""));

@@ -77,7 +77,7 @@ final class Delivery {
   private void keepRecords(Choice choice) {
     Stream.of(
             history.behind(at.named()).stream(),
-            history.lastGood(at.named()).stream(),
+            history.fallbacks(at.named()),
             choice.blamed().stream())
         .flatMap(each -> each)
         .filter(Revision::intact)

@@ -16,6 +16,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -69,16 +70,28 @@ final class History {
     return Optional.ofNullable(name).map(revisions::get);
   }
 
-  /** What is behind {@code named} if that is good, else the one that became so last. */
-  Optional<Revision> lastGood(String named) {
-    Predicate<Revision> good = each -> each.phase().goodSince().isPresent() && each.intact();
-    return behind(named)
+  /** Where to go back to, best first. One that is not verified may yet be blamed. */
+  Stream<Revision> fallbacks(String named) {
+    Optional<Revision> good = lastGood(named);
+    return Stream.concat(
+        good.stream(),
+        good
+            .filter(each -> each.phase() instanceof Phase.Unverified)
+            .flatMap(
+                unverified -> newest(each -> each.phase() instanceof Phase.Passed && each.intact()))
+            .stream());
+  }
+
+  private Optional<Revision> newest(Predicate<Revision> good) {
+    return revisions.values().stream()
         .filter(good)
-        .or(
-            () ->
-                revisions.values().stream()
-                    .filter(good)
-                    .max(Comparator.comparing(each -> each.phase().goodSince().orElseThrow())));
+        .max(Comparator.comparing(each -> each.phase().goodSince().orElseThrow()));
+  }
+
+  /** What is behind {@code named} if that is good, else the one that became so last. */
+  private Optional<Revision> lastGood(String named) {
+    Predicate<Revision> good = each -> each.phase().goodSince().isPresent() && each.intact();
+    return behind(named).filter(good).or(() -> newest(good));
   }
 
   boolean runs(ExporterPod pod, String configMap) {

@@ -31,7 +31,8 @@ sealed interface Phase {
   record RollingOut(Instant started, Set<String> excused, boolean secondTry) implements Phase {}
 
   /**
-   * Every pod runs on it, and no agent could scrape one. A failed scrape can still end its trial.
+   * Every pod runs on it, but no agent could scrape one, or some agent is silent. A failed scrape
+   * can still end its trial.
    */
   record Unverified(RollingOut trial, Instant at) implements Phase {
     @Override

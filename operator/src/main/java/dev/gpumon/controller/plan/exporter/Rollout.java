@@ -77,9 +77,7 @@ record Rollout(
           .byNode()
           .forEach(
               (node, witness) -> {
-                if (!nodes.containsKey(node)
-                    && witness.scrape() != null
-                    && witness.scrape().pod() == null) {
+                if (!nodes.containsKey(node) && witness.missesItsExporter()) {
                   sick.add(node);
                 }
               });
@@ -201,8 +199,7 @@ record Rollout(
     } else if (!done) {
       remark = " Their scrapes are awaited.";
     } else if (phase instanceof Phase.Unverified) {
-      remark =
-          " No agent could scrape one, so they are not verified: see " + Serving.CONDITION + ".";
+      remark = " Agents have not verified them all: see " + Serving.CONDITION + ".";
     }
     return new Finding(
         CONDITION,

@@ -6,6 +6,7 @@ import dev.gpumon.controller.plan.Finding;
 import dev.gpumon.support.Text;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.TreeMap;
 
 /** Whether the exporter serves, whoever wrote its metrics. */
@@ -33,6 +34,26 @@ final class Serving {
           false,
           "NotServing",
           "It serves nothing for some GPUs: " + Text.some(faults) + ".");
+    }
+    String problem = stack.witnesses().problem();
+    if (problem != null) {
+      return Finding.unknown(CONDITION, "NotKnown", problem);
+    }
+    List<String> bare =
+        stack.witnesses().byNode().entrySet().stream()
+            .filter(
+                node -> !nodes.containsKey(node.getKey()) && node.getValue().missesItsExporter())
+            .map(Map.Entry::getKey)
+            .sorted()
+            .toList();
+    if (!bare.isEmpty()) {
+      // While the DaemonSet still wants more pods, one may be on its way.
+      boolean lasting = nodes.size() >= stack.exporter().desired();
+      return new Finding(
+          CONDITION,
+          lasting ? false : null,
+          lasting ? "NotServing" : "NotVerified",
+          "The exporter has no pod on " + Text.some(bare) + ".");
     }
     List<String> unverified = new ArrayList<>();
     nodes.forEach(

@@ -26,6 +26,8 @@ record Standing(Kind kind, String why, boolean served, Instant joined) {
     SERVING,
     /** Its pod runs, and no agent can scrape it. */
     UNVERIFIED,
+    /** Its pod runs, and the agent that should scrape it has said nothing. */
+    UNHEARD,
     /** Its pod has done nothing but crash. */
     CRASHING,
     /** Its pod is Ready, and its scrapes fail. */
@@ -34,7 +36,7 @@ record Standing(Kind kind, String why, boolean served, Instant joined) {
     UNWELL;
 
     boolean works() {
-      return this == SERVING || this == UNVERIFIED;
+      return this == SERVING || this == UNVERIFIED || this == UNHEARD;
     }
 
     boolean troubled() {
@@ -50,7 +52,7 @@ record Standing(Kind kind, String why, boolean served, Instant joined) {
             ? witness.scrape()
             : null;
     Kind kind =
-        witnesses.loading()
+        witnesses.loading() || (!witnesses.known() && !pod.sick(now))
             ? Kind.STARTING
             : kind(
                 pod,
@@ -82,11 +84,10 @@ record Standing(Kind kind, String why, boolean served, Instant joined) {
     if (scrape == ExporterScrape.Result.SERVING) {
       return Kind.SERVING;
     }
-    return agentExpected
-            && scrape != ExporterScrape.Result.NOT_VERIFIED
-            && now.isBefore(pod.since().plus(PATIENCE))
-        ? Kind.STARTING
-        : Kind.UNVERIFIED;
+    if (!agentExpected || scrape == ExporterScrape.Result.NOT_VERIFIED) {
+      return Kind.UNVERIFIED;
+    }
+    return now.isBefore(pod.since().plus(PATIENCE)) ? Kind.STARTING : Kind.UNHEARD;
   }
 
   Standing outdated() {

@@ -12,12 +12,12 @@ import dev.gpumon.controller.plan.Plan;
 import dev.gpumon.controller.plan.Step;
 import dev.gpumon.dcgm.ExporterVersion;
 import dev.gpumon.support.Text;
-import io.fabric8.kubernetes.api.model.Container;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -71,9 +71,15 @@ record Steering(
                 ourNamespace);
 
     boolean free = fixed ? named().equals(Stack.FIXED_NAME) : conflict.isEmpty();
+    // The version may stand in the very spec that cannot be read.
+    Function<Revision, Optional<String>> refit =
+        old ->
+            mistake != null && version == null
+                ? Optional.of(old.csv())
+                : Content.refit(old, version);
     Choice choice =
         Choice.among(
-            candidates(content, version, fixed),
+            candidates(content, refit, version, fixed),
             (candidate, suspects) ->
                 suspended
                     ? unmoved(candidate)
@@ -106,9 +112,16 @@ record Steering(
 
   /** A content that failed is tried again only when this changes. */
   private String attempt() {
-    return stack.exporter().container().map(Container::getImage).orElse("")
-        + " "
-        + Text.hash(stack.retry());
+    String retry = " " + Text.hash(stack.retry());
+    // A DaemonSet that is gone for a moment is no new image.
+    return stack.image().isEmpty()
+        ? history.revisions().stream()
+            .flatMap(each -> each.phase().blamed().stream())
+            .map(Phase.Blame::attempt)
+            .filter(each -> each.endsWith(retry))
+            .findFirst()
+            .orElse(retry)
+        : stack.image() + retry;
   }
 
   private Transitions.Move unmoved(Revision candidate) {
@@ -127,19 +140,31 @@ record Steering(
         stack.now(),
         attempt(),
         delivered,
-        free && !stack.witnesses().loading() && !awaitsBaseline(candidate),
+        free && (escapes() || (stack.witnesses().known() && !awaitsBaseline(candidate))),
         ignored ? Map.of() : rollout.nodes(),
         !ignored && rollout.complete(),
         Stream.concat(suspects.stream(), rollout.sickNodes().stream()).collect(toSet()));
   }
 
+  /** The way out of a content that is blamed waits for nobody. */
+  private boolean escapes() {
+    return history.behind(named()).filter(running -> running.blamedUnder(attempt())).isPresent();
+  }
+
   /**
-   * On a first install the agents start with us. Until they have scraped the exporter as it is, we
-   * could not tell our harm from an old fault.
+   * At an install or an upgrade the agents start with us. Until they have scraped the exporter as
+   * it is, we could not tell our harm from an old fault.
    */
   private boolean awaitsBaseline(Revision candidate) {
-    return !Stack.isOurs(named())
-        && rollout.nodes().values().stream().anyMatch(node -> node.kind() == Standing.Kind.STARTING)
+    Set<Standing.Kind> kinds =
+        rollout.nodes().values().stream().map(Standing::kind).collect(toSet());
+    boolean starting = kinds.contains(Standing.Kind.STARTING);
+    boolean unheard = kinds.contains(Standing.Kind.UNHEARD);
+    boolean atRest =
+        !starting
+            && !kinds.contains(Standing.Kind.CRASHING)
+            && history.behind(named()).flatMap(running -> running.phase().goodSince()).isPresent();
+    return (Stack.isOurs(named()) ? unheard && atRest : unheard || starting)
         && history
             .writtenAt(candidate)
             .orElse(stack.now())
@@ -152,7 +177,10 @@ record Steering(
    * now.
    */
   private List<Revision> candidates(
-      Content content, @Nullable ExporterVersion version, boolean fixed) {
+      Content content,
+      Function<Revision, Optional<String>> refit,
+      @Nullable ExporterVersion version,
+      boolean fixed) {
     List<String> contents = new ArrayList<>();
     if (content.csv() != null) {
       contents.add(content.csv());
@@ -161,17 +189,13 @@ record Steering(
       history.revisions().stream()
           .filter(each -> each.intact() && each.blamedUnder(attempt()))
           .forEach(each -> contents.add(each.csv()));
-      history
-          .behind(named())
-          .filter(Revision::intact)
-          .flatMap(running -> Content.refit(running, version))
-          .ifPresent(contents::add);
+      history.behind(named()).filter(Revision::intact).flatMap(refit).ifPresent(contents::add);
     }
     history
-        .lastGood(named())
+        .fallbacks(named())
         .filter(good -> content.csv() != null || Stack.isOurs(named()))
-        .flatMap(good -> Content.refit(good, version))
-        .ifPresent(contents::add);
+        .flatMap(good -> refit.apply(good).stream())
+        .forEach(contents::add);
     if (fixed && named().equals(Stack.FIXED_NAME)) {
       contents.add(Content.plainest(version));
     }
@@ -208,7 +232,11 @@ record Steering(
         .exporter()
         .container()
         .map(container -> ExporterVersion.ofImage(container.getImage()))
-        .orElseGet(() -> Optional.ofNullable(policy.exporterTag()).flatMap(ExporterVersion::ofTag))
+        .orElseGet(
+            () ->
+                Optional.ofNullable(policy.exporterTag())
+                    .flatMap(ExporterVersion::ofTag)
+                    .or(() -> ExporterVersion.ofImage(stack.image())))
         .orElse(null);
   }
 }

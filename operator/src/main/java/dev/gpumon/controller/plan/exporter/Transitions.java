@@ -102,7 +102,7 @@ final class Transitions {
                           .allMatch(
                               node -> node.getValue().kind().works() || !isOnTrial(node, trial));
               return new Move(
-                  allTried && hasServed(seen)
+                  allTried && isProven(trial, seen)
                       ? new Passed(seen.now(), trial.excused())
                       : allTried
                               && seen.nodes().values().stream()
@@ -127,7 +127,9 @@ final class Transitions {
                   seen.nodes().values().stream()
                       .noneMatch(node -> node.kind() == Standing.Kind.STARTING);
               return new Move(
-                  allHeard && hasServed(seen) ? new Passed(seen.now(), ran.excused()) : ran,
+                  allHeard && isProven(ran.trial(), seen)
+                      ? new Passed(seen.now(), ran.excused())
+                      : ran,
                   Action.RUN);
             });
   }
@@ -179,9 +181,13 @@ final class Transitions {
         && !node.getValue().joined().isAfter(trial.started());
   }
 
-  private static boolean hasServed(Observation seen) {
+  /** One node's scrape proves nothing of another's, so no agent that can speak may be silent. */
+  private static boolean isProven(RollingOut trial, Observation seen) {
     return seen.nodes().values().stream()
-        .anyMatch(node -> node.served() || node.kind() == Standing.Kind.SERVING);
+            .anyMatch(node -> node.served() || node.kind() == Standing.Kind.SERVING)
+        && seen.nodes().entrySet().stream()
+            .noneMatch(
+                node -> node.getValue().kind() == Standing.Kind.UNHEARD && isOnTrial(node, trial));
   }
 
   private static Set<String> union(Set<String> first, Set<String> second) {

@@ -43,6 +43,9 @@ class TransitionsTest {
           RollingOut  |                 | SERVING+ SERVING+    | Passed RUN
           RollingOut  |                 | SERVING+ UNVERIFIED  | Passed RUN
           RollingOut  |                 | UNVERIFIED UNVERIFIED | Unverified RUN
+          RollingOut  |                 | SERVING+ UNHEARD     | Unverified RUN
+          RollingOut  |                 | SERVING+ UNHEARD!    | Passed RUN
+          Unverified  |                 | SERVING+ UNHEARD     | Unverified RUN
           RollingOut  |                 | FAILING OUTDATED     | RollingBack FALL_BACK
           RollingOut  |                 | CRASHING OUTDATED    | RollingBack FALL_BACK
           RollingOut  |                 | SERVING+ FAILING     | RollingBack FALL_BACK
