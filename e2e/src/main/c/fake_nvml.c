@@ -5,6 +5,7 @@
  *   driver VERSION
  *   init CODE                 nvmlInit fails so
  *   hang                      process lists block until this line goes
+ *   slow MILLISECONDS         each list of compute processes takes so long
  *   gpu UUID MINOR TOTAL_MIB USED_MIB UTIL COPY CELSIUS WATTS NAME
  *   mig GPU UUID GI CI MIB
  *   vitals GPU LINKS WIDTH MANAGED LIMIT_WATTS SLOWDOWN ECC RETIRING REMAPPING REMAP_FAILED
@@ -44,7 +45,7 @@ struct nvmlDevice_st {
 
 static struct nvmlDevice_st gpus[MAX_GPUS], migs[MAX_GPUS][MAX_MIG];
 static struct process processes[MAX_PROCESSES];
-static int gpu_count, process_count, init_code, hang, initialized;
+static int gpu_count, process_count, init_code, hang, slow, initialized;
 static char driver[80], loaded_with[80];
 
 static void parse(const char *line) {
@@ -70,6 +71,8 @@ static void parse(const char *line) {
     gpus[gpu].used = 0; /* Memory with no process would look like a hidden one. */
   } else if (strcmp(line, "hang\n") == 0) {
     hang = 1;
+  } else if (sscanf(line, "slow %d", &code) == 1) {
+    slow = code;
   } else if (sscanf(line, "init %d", &init_code) != 1 && sscanf(line, "driver %79s", driver) != 1) {
     fprintf(stderr, "fake NVML: bad line: %s", line);
     abort();
@@ -94,7 +97,7 @@ static void reload(void) {
   if (now.st_ino == seen.st_ino && memcmp(&now.st_ctim, &seen.st_ctim, sizeof now.st_ctim) == 0) return;
   seen = now;
   FILE *file = fopen(path, "r");
-  gpu_count = process_count = init_code = hang = 0;
+  gpu_count = process_count = init_code = hang = slow = 0;
   while (fgets(line, sizeof line, file)) parse(line);
   fclose(file);
 }
@@ -202,6 +205,7 @@ static unsigned add_holders(nvmlDevice_t d, void *entries, size_t size, unsigned
 static nvmlReturn_t list(nvmlDevice_t d, char type, unsigned *count, void *entries, size_t size) {
   READY;
   for (; hang; reload()) usleep(50000);
+  if (slow && type == 'C') usleep(slow * 1000);
   if (d->fault) return d->fault;
   unsigned room = *count, found = 0;
   for (struct process *p = processes; p < processes + process_count; p++) {

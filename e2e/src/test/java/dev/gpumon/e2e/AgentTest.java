@@ -19,6 +19,10 @@ import dev.gpumon.e2e.harness.Workload;
 import dev.gpumon.e2e.standin.FakeHost;
 import dev.gpumon.e2e.standin.Hardware;
 import dev.gpumon.support.Kube;
+import io.fabric8.kubernetes.client.Config;
+import io.fabric8.kubernetes.client.ConfigBuilder;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientBuilder;
 import java.nio.file.Path;
 import java.time.Clock;
 import java.time.Instant;
@@ -205,6 +209,56 @@ class AgentTest extends OnSimulatedNode {
           });
     }
     cluster.kubectl("delete", "gpunodereport/late", "node/late");
+  }
+
+  /** Only one poll is played, so only the writer itself can try again. */
+  @Test
+  void aWriteThatFailsIsTriedAgainBeforeTheNextPoll() {
+    cluster.apply("test", "{apiVersion: v1, kind: Node, metadata: {name: retry}}");
+    cluster.kubectl(
+        "create",
+        "clusterrole",
+        "reader",
+        "--verb=get,list,watch",
+        "--resource=nodes,gpunodereports");
+    cluster.kubectl("create", "serviceaccount", "retry", "-n", Chart.NAMESPACE);
+    cluster.kubectl(
+        "create",
+        "clusterrolebinding",
+        "reader",
+        "--clusterrole=reader",
+        "--serviceaccount=gpumon:retry");
+    Config config =
+        new ConfigBuilder(cluster.client.getConfiguration())
+            .withOauthToken(
+                cluster.kubectl("create", "token", "retry", "-n", Chart.NAMESPACE).strip())
+            .build();
+    try (KubernetesClient client = new KubernetesClientBuilder().withConfig(config).build();
+        var own = new OwnNode(client, "retry");
+        var writer = new ReportWriter(client, own, "retry", "agent", Clock.systemUTC())) {
+      eventually(() -> assertThat(writer.hasSynced() && own.uid().isPresent()).isTrue());
+      assertThat(writer.takePrevious()).isEmpty();
+      writer.publish(
+          new NodeView(Instant.now(), List.of(), List.of(), null, List.of(), true),
+          new Findings(),
+          new Health.State(Map.of(), List.of(), false),
+          null);
+      eventually(
+          () -> assertThat(probe.refusals()).anyMatch(refusal -> refusal.contains("gpumon:retry")));
+      cluster.kubectl(
+          "create",
+          "clusterrolebinding",
+          "writer",
+          "--clusterrole=cluster-admin",
+          "--serviceaccount=gpumon:retry");
+      eventually(
+          () ->
+              assertThat(
+                      cluster.kubectl(
+                          "get", "gpunodereport/retry", "-o=jsonpath={.status.agentPod}"))
+                  .isEqualTo("agent"));
+    }
+    cluster.kubectl("delete", "gpunodereport/retry", "node/retry");
   }
 
   private List<String> reasonOfProper() {

@@ -11,7 +11,6 @@ import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.Scrape;
 import dev.gpumon.e2e.harness.TlsServer;
 import dev.gpumon.e2e.harness.Workload;
-import dev.gpumon.e2e.standin.FakeHost;
 import dev.gpumon.e2e.standin.GpuOperatorStandIn;
 import dev.gpumon.e2e.standin.GpumonPod;
 import dev.gpumon.e2e.standin.Hardware;
@@ -20,6 +19,7 @@ import dev.gpumon.support.Kube;
 import java.util.Base64;
 import java.util.List;
 import java.util.Set;
+import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
@@ -104,7 +104,7 @@ class FaultTest extends OnSimulatedNode {
                 "delete", "configmap", "gpumon-rules", "-n", "gpumon", "--ignore-not-found");
             assertThat(refused).contains("configmaps");
           });
-      int pid = node.host.run(1, "miner", FakeHost.LOGIN);
+      int pid = miner();
       eventually(() -> assertThat(refused).contains("gpunodereports", "gpumonitorings"));
       cluster.kubectl("delete", "validatingwebhookconfiguration", "faults");
       seenAndCleared(pid);
@@ -117,7 +117,7 @@ class FaultTest extends OnSimulatedNode {
   void afterTheApiServerRestartsWatchesGoOn() {
     Process agent = node.agent().process();
     cluster.stopApiServer();
-    int pid = node.host.run(1, "miner", FakeHost.LOGIN);
+    int pid = miner();
     cluster.startApiServer();
     seenAndCleared(pid);
     cluster.kubectl("delete", "configmap", "gpumon-rules", "-n", "gpumon");
@@ -165,7 +165,7 @@ class FaultTest extends OnSimulatedNode {
     probe.awaitCondition("IllegalProcesses", "Unknown CoverageIncomplete");
     assertThat(probe.status().illegalProcesses()).isNull();
     node.paused = false;
-    seenAndCleared(node.host.run(1, "miner", FakeHost.LOGIN));
+    seenAndCleared(miner());
     assertThat(probe.report().illegalProcesses().get(0).firstSeen()).isEqualTo(since);
   }
 
@@ -254,12 +254,17 @@ class FaultTest extends OnSimulatedNode {
     Process process = node.pod(leader, GpumonPod.class).process();
     node.paused = true;
     process.destroyForcibly().onExit().join();
-    seenAndCleared(node.host.run(1, "miner", FakeHost.LOGIN));
+    seenAndCleared(miner());
 
     assertThat(holder()).isEqualTo(standby);
     assertThat(Scrape.of(address).values("gpumon_nodes")).hasSize(3);
     assertThat(probe.events("IllegalGpuProcess")).hasSize(events + 1);
     node.paused = false;
+  }
+
+  /** Each has an owner of its own, or it would go on with the last one's finding. */
+  private int miner() {
+    return node.host.run(1, "miner", "/system.slice/" + UUID.randomUUID() + ".service");
   }
 
   private void seenAndCleared(int pid) {

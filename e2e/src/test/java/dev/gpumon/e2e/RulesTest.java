@@ -157,6 +157,18 @@ class RulesTest {
   }
 
   @Test
+  void aPauseOfOverAnHourIsReportedThoughItMutesTheRest() {
+    new RuleCases(70)
+        .node("stuck")
+        .with("gpumon_maintenance{$N}", 1)
+        .temperature(minute -> 99)
+        .fires("GpuMaintenanceStuck")
+        .node("stuck-almost")
+        .with("gpumon_maintenance{$N}", minute -> minute < 58 ? 1 : 0)
+        .check(dir, "{}", "GpuMaintenanceStuck|GpuHighTemperature");
+  }
+
+  @Test
   void theOperatorsOwnAlertsFire() {
     new RuleCases(40)
         .cluster()

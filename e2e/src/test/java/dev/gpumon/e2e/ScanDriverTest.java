@@ -122,6 +122,50 @@ class ScanDriverTest {
         .containsExactly("3 WrongDevice", "4 Granted");
   }
 
+  @ParameterizedTest
+  @ValueSource(booleans = {true, false})
+  void aWholeClustersPodsPassInASmallHeap(boolean json) {
+    var host = new FakeHost(programs, 1);
+    String pod =
+        "{\"kind\": \"Pod\", \"metadata\": {\"name\": \"p%d\", \"uid\": \"%s\"}, \"spec\":"
+            + " {\"containers\": [{\"name\": \"c\", \"env\": ["
+            + IntStream.range(0, 200)
+                .mapToObj(
+                    i -> "{\"name\": \"SETTING_" + i + "\", \"value\": \"" + "x".repeat(25) + "\"}")
+                .collect(joining(", "))
+            + "]}]}}";
+    Path pods =
+        Disk.write(
+            host.root.resolve("pods"),
+            IntStream.range(0, 5000)
+                .mapToObj(i -> pod.formatted(i, new UUID(0, i)))
+                .collect(
+                    json
+                        ? joining(",\n", "{\"items\": [", "], \"kind\": \"List\"}")
+                        : joining("\n- ", "items:\n- ", "\nkind: List\n")));
+    host.run(0, "job", FakeHost.podGroup(new UUID(0, 4999).toString(), "ab".repeat(32)));
+    programs.export("JDK_JAVA_OPTIONS", "-Xmx128m");
+    assertThat(pods.toFile().length()).isGreaterThan(5000 * 12_000);
+    assertThat(rows(scan(host, "--pods=" + pods), "pod", "reason"))
+        .containsExactly("p4999 NoGpuLimit");
+  }
+
+  @Test
+  void shortOfMemoryItSaysSoAndAccusesNobody() {
+    var host = new FakeHost(programs, 1);
+    Path pods =
+        Disk.write(
+            host.root.resolve("pods"),
+            "{\"kind\": \"Pod\", \"x\": [" + "{},".repeat(3_000_000) + "{}]}");
+    programs.export("JDK_JAVA_OPTIONS", "-Xmx24m");
+    Programs.Result result = scan(host, "--pods=" + pods);
+    assertThat(result.code()).isEqualTo(4);
+    assertThat(result.err().lines().filter(line -> !line.contains("JDK_JAVA_OPTIONS")))
+        .singleElement()
+        .asString()
+        .contains("out of memory");
+  }
+
   private Programs.Result scan(FakeHost host, String... options) {
     return programs.attempt(
         Programs.gpumon(

@@ -128,6 +128,18 @@ class StandaloneTest {
   }
 
   @Test
+  void aDriverThatTakesSixSecondsIsSeen() {
+    host.driver.add("slow 3000");
+    eventually(() -> assertThat(up()).containsExactly(0.0));
+    host.run(0, "miner", FakeHost.LOGIN);
+    eventually(
+        () ->
+            assertThat(Scrape.of(address).values("gpumon_illegal_processes", "reason=HostProcess"))
+                .containsExactly(1.0));
+    assertThat(up()).containsExactly(1.0);
+  }
+
+  @Test
   void eachGpuCheckPassesAndFails() {
     List<String> checks =
         List.of(

@@ -37,8 +37,7 @@ public final class CsvReader {
     }
     List<String> lines =
         text.replaceAll("[\\uFEFF\\u200B\\x1A]", "")
-            // A no-break space in a Windows code page arrives as U+FFFD.
-            .replaceAll("[\\h\\uFFFD&&[^\t]]", " ")
+            .replaceAll("[\\h&&[^\t]]", " ")
             .lines()
             .map(String::strip)
             .toList();

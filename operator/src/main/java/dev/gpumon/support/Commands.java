@@ -1,5 +1,7 @@
 package dev.gpumon.support;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.io.IOException;
 import java.io.InterruptedIOException;
 import java.time.Duration;
@@ -24,7 +26,7 @@ public final class Commands {
         new FutureTask<>(
             () -> {
               byte[] output = process.getInputStream().readNBytes(InputFile.MAX_BYTES);
-              return new Result(process.waitFor(), InputFile.text(output));
+              return new Result(process.waitFor(), new String(output, UTF_8));
             });
     Threads.named("command").newThread(reading).start();
     try {

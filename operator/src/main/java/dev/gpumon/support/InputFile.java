@@ -7,13 +7,11 @@ import com.fasterxml.jackson.core.io.ContentReference;
 import com.fasterxml.jackson.core.io.IOContext;
 import com.fasterxml.jackson.core.json.ByteSourceJsonBootstrapper;
 import com.fasterxml.jackson.core.util.BufferRecycler;
+import com.ibm.icu.text.CharsetDetector;
 import java.io.BufferedReader;
-import java.io.ByteArrayInputStream;
 import java.io.FilterInputStream;
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.Reader;
-import java.io.StringWriter;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
@@ -24,23 +22,28 @@ import java.util.function.Supplier;
 public final class InputFile {
   public static final int MAX_BYTES = 32 << 20;
 
-  /** What is made of a file's text as it streams in. */
-  public interface Reading<T> {
-    T from(BufferedReader text) throws IOException;
+  /** What is made of a file as it streams in. */
+  public interface Reading<S, T> {
+    T from(S source) throws IOException;
   }
 
   private InputFile() {}
 
   /** The file's text without a byte order mark. The path {@code -} is standard input. */
   public static String read(Path file) {
-    String text = read(file, MAX_BYTES, InputFile::whole);
+    String text = open(file, MAX_BYTES, in -> text(in.readAllBytes()));
     if (text.isBlank()) {
       throw new BadInputException(file + ": the file is empty");
     }
     return text;
   }
 
-  public static <T> T read(Path file, long mostBytes, Reading<T> reading) {
+  /** For JSON and YAML, which are Unicode by their standards and may be too large to hold. */
+  public static <T> T read(Path file, long mostBytes, Reading<BufferedReader, T> reading) {
+    return open(file, mostBytes, in -> reading.from(unicode(in)));
+  }
+
+  private static <T> T open(Path file, long mostBytes, Reading<InputStream, T> reading) {
     Supplier<BadInputException> tooLarge =
         () ->
             new BadInputException(
@@ -50,20 +53,19 @@ public final class InputFile {
     }
     try (InputStream in = file.toString().equals("-") ? System.in : Files.newInputStream(file)) {
       return reading.from(
-          decode(
-              new FilterInputStream(in) {
-                private long left = mostBytes;
+          new FilterInputStream(in) {
+            private long left = mostBytes;
 
-                @Override
-                public int read(byte[] into, int offset, int length) throws IOException {
-                  int count = super.read(into, offset, length);
-                  left -= Math.max(0, count);
-                  if (left < 0) {
-                    throw tooLarge.get();
-                  }
-                  return count;
-                }
-              }));
+            @Override
+            public int read(byte[] into, int offset, int length) throws IOException {
+              int count = super.read(into, offset, length);
+              left -= Math.max(0, count);
+              if (left < 0) {
+                throw tooLarge.get();
+              }
+              return count;
+            }
+          });
     } catch (NoSuchFileException e) {
       throw new BadInputException(file + ": no such file", e);
     } catch (AccessDeniedException e) {
@@ -73,23 +75,19 @@ public final class InputFile {
     }
   }
 
-  /** Without a byte order mark. */
+  /**
+   * Without a byte order mark. Spreadsheets save in a Windows code page, and PowerShell in UTF-16.
+   */
   public static String text(byte[] bytes) {
-    try {
-      return whole(decode(new ByteArrayInputStream(bytes)));
-    } catch (IOException e) {
-      throw new BadInputException("not text: " + e.getMessage(), e);
+    String text = new CharsetDetector().getString(bytes, null);
+    if (text == null) {
+      throw new BadInputException("the file is not text");
     }
-  }
-
-  private static String whole(Reader text) throws IOException {
-    var out = new StringWriter();
-    text.transferTo(out);
-    return out.toString().replaceFirst("^\uFEFF+", "");
+    return text.replaceFirst("^\uFEFF+", "");
   }
 
   /** Jackson tells UTF-8, 16 and 32 apart, with or without a mark, and reads as it goes. */
-  private static BufferedReader decode(InputStream bytes) throws IOException {
+  private static BufferedReader unicode(InputStream bytes) throws IOException {
     var source =
         new ByteSourceJsonBootstrapper(
             new IOContext(

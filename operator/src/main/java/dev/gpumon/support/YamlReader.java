@@ -33,6 +33,9 @@ import org.snakeyaml.engine.v2.events.ScalarEvent;
 final class YamlReader {
   private static final int MAX_DEPTH = 200;
 
+  /** The library copies a token once for each buffer that it spans. */
+  private static final int BUFFER = 128 << 10;
+
   private record Anchored(JsonNode value, int size) {}
 
   private final Path file;
@@ -46,7 +49,11 @@ final class YamlReader {
   YamlReader(Path file, Reader text, Documents.Limit limit, Documents.Sink sink) {
     this.file = file;
     this.events =
-        new Parse(LoadSettings.builder().setCodePointLimit(Integer.MAX_VALUE).build())
+        new Parse(
+                LoadSettings.builder()
+                    .setCodePointLimit(Integer.MAX_VALUE)
+                    .setBufferSize(BUFFER)
+                    .build())
             .parseReader(text)
             .iterator();
     this.mostValues = limit.values();
@@ -72,7 +79,8 @@ final class YamlReader {
     if (event instanceof AliasEvent alias) {
       Anchored anchored = anchors.get(alias.getAlias());
       if (anchored == null) {
-        throw invalid(event, "an alias with no anchor before it");
+        throw invalid(
+            event, "an alias has no anchor before it, or is nested too deeply, inside its own");
       }
       count(anchored.size(), depth);
       return anchored.value().deepCopy();

@@ -16,8 +16,13 @@ import dev.gpumon.verdict.Reason;
 import dev.gpumon.verdict.Verdict;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class FindingsTest {
   private static final Instant START = Instant.parse("2027-01-01T00:00:00Z");
@@ -40,18 +45,87 @@ class FindingsTest {
   }
 
   @Test
-  void aReusedPidOrABreakInTheVerdictStartsAgain() {
-    reasons(0, illegal(1, 7), illegal(2, 7));
-    reasons(5, illegal(1, 8), unknown(2));
-
-    assertThat(reasons(10, illegal(1, 8), illegal(2, 7))).containsOnly(Reason.GRACE_PERIOD);
+  void aBreakLongerThanTheGracePeriodStartsAgain() {
+    reasons(0, illegal(1, 7));
+    reasons(5);
+    reasons(15);
+    assertThat(reasons(20, illegal(1, 8))).containsExactly(Reason.GRACE_PERIOD);
     assertThat(findings.ended()).isEmpty();
+  }
+
+  /**
+   * It holds the GPU for {@code life} seconds of every {@code period}, and the agent polls every 5.
+   */
+  @ParameterizedTest
+  @CsvSource({"8, 8", "3, 3", "8, 10", "6, 7"})
+  void aRunOfShortProcessesIsOneFinding(int life, int period) {
+    Set<String> ids = new HashSet<>();
+    for (int second = 0; second < 300; second += 5) {
+      reasons(
+          second,
+          second % period < life
+              ? new Sighting[] {illegal(second / period + 1, 7)}
+              : new Sighting[0]);
+      findings.current().forEach(finding -> ids.add(finding.id()));
+      assertThat(findings.current()).as("at %d s", second).hasSize(second < 10 ? 0 : 1);
+    }
+    assertThat(ids).hasSize(1);
+    assertThat(findings.current().get(0).firstSeen()).isEqualTo(START.toString());
+    Stream.of(300, 305, 310, 315).forEach(this::reasons);
+    assertThat(findings.current()).isEmpty();
+    assertThat(findings.ended()).extracting(IllegalProcess::id).isEqualTo(List.copyOf(ids));
+  }
+
+  @Test
+  void shortProcessesOfDifferentOwnersAreEachLeftAlone() {
+    for (int second = 0; second < 60; second += 5) {
+      reasons(second, sighting(second / 10 + 1, 7, "user-" + second / 10));
+      assertThat(findings.current()).isEmpty();
+    }
+    assertThat(findings.ended()).isEmpty();
+  }
+
+  @Test
+  void aShortProcessBesideItsOwnersFindingIsLeftAlone() {
+    reasons(0, illegal(1, 7));
+    assertThat(reasons(10, illegal(1, 7), illegal(2, 7)))
+        .containsExactly(Reason.HOST_PROCESS, Reason.GRACE_PERIOD);
+    reasons(15, illegal(1, 7));
+    assertThat(findings.current()).extracting(IllegalProcess::pid).containsExactly(1);
+    assertThat(findings.ended()).isEmpty();
+  }
+
+  @Test
+  void whatCannotBeSeenHasNotEnded() {
+    reasons(0, illegal(1, 7));
+    reasons(10, illegal(1, 7));
+    List<IllegalProcess> found = findings.current();
+    findings.advance(blind(15), GRACE);
+    findings.advance(blind(600), GRACE);
+    reasons(605, unknown(1));
+    assertThat(findings.current()).hasSize(1).isEqualTo(found);
+    assertThat(reasons(610, illegal(1, 7))).containsExactly(Reason.HOST_PROCESS);
+    assertThat(findings.current()).isEqualTo(found);
+    assertThat(findings.ended()).isEmpty();
+  }
+
+  @Test
+  void aProcessThatHasLeftTheNodeHasEndedThoughTheDriverIsSilent() {
+    var sure = new Findings(pid -> false);
+    sure.advance(view(0, illegal(1, 7)), Duration.ZERO);
+    sure.advance(blind(5), Duration.ZERO);
+    assertThat(sure.current()).isEmpty();
+    assertThat(sure.ended()).hasSize(1);
+  }
+
+  private static NodeView blind(int second) {
+    return new NodeView(START.plusSeconds(second), List.of(), List.of(), null, List.of(), true);
   }
 
   @Test
   void historyKeepsTheLatestFindingsNewestFirst() {
     for (int pid = 1; pid <= 30; pid++) {
-      findings.advance(view(pid, illegal(pid, 7)), Duration.ZERO);
+      findings.advance(view(pid, sighting(pid, 7, "user-" + pid)), Duration.ZERO);
     }
 
     assertThat(findings.ended())
@@ -110,12 +184,16 @@ class FindingsTest {
   }
 
   private static Sighting illegal(int pid, long start) {
+    return sighting(pid, start, "root");
+  }
+
+  private static Sighting sighting(int pid, long start, String user) {
     return new Sighting(
         GPU,
         new GpuProcess(pid, Device.whole("GPU-a"), "C", null, Utilization.UNKNOWN, null),
         start,
         "x",
-        new Owner.Host("root", null, null),
+        new Owner.Host(user, null, null),
         null,
         new Judgement(Verdict.ILLEGAL, Reason.HOST_PROCESS, ""),
         null);

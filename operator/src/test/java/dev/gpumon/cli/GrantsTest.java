@@ -82,6 +82,11 @@ class GrantsTest {
           nvidia.com/gpumem              | hami.io/vgpu-devices-allocated: garbled                    | DeviceUnverified DeviceUnverified
           example.com/fpga               | hami.io/vgpu-devices-allocated: ";$GPU1,NVIDIA,3000,30:;"  | NoGpuLimit NoGpuLimit
           volcano.sh/vgpu-number         | volcano.sh/vgpu-ids-new: ";$GPU1,NVIDIA,1024,0:"           | WrongDevice Granted
+          volcano.sh/vgpu-number         | volcano.sh/vgpu-ids-new: "$GPU1,NVIDIA,900,0:"             | WrongDevice Granted
+          nvidia.com/gpu                 | hami.io/vgpu-devices-allocated: ",,0,0:;$GPU1,NVIDIA,9,0:;" | WrongDevice Granted
+          volcano.sh/gpu-memory          | volcano.sh/gpu-index: "1"                                  | WrongDevice Granted
+          volcano.sh/gpu-number          | volcano.sh/gpu-index: "0,1"                                | Granted Granted
+          example.com/fpga               | volcano.sh/gpu-index: "1"                                  | NoGpuLimit NoGpuLimit
           aliyun.com/gpu-mem             | ALIYUN_COM_GPU_MEM_IDX: "1"                                | WrongDevice Granted
           aliyun.com/gpu-core.percentage | scheduler.framework.gpushare.allocation: '{"1":{"1":4}}'   | WrongDevice Granted
           aliyun.com/gpu-mem             | scheduler.framework.gpushare.allocation: '{'               | DeviceUnverified DeviceUnverified
@@ -122,9 +127,14 @@ class GrantsTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"kai-resource-reservation, WrongDevice Granted", "ml, NoGpuLimit NoGpuLimit"})
+  @CsvSource({
+    "kai-resource-reservation, WrongDevice Granted",
+    "gpu-holds, WrongDevice Granted",
+    "ml, NoGpuLimit NoGpuLimit"
+  })
   void aKaiFractionCountsOnlyBesideItsReservationPod(String namespace, String expected) {
     scene
+        .spec("{illegalProcesses: {reservationNamespaces: [gpu-holds]}}")
         .pod(
             "a",
             "{metadata: {labels: {runai-gpu-group: g}, annotations: {gpu-fraction: '0.5'}}, spec:"
@@ -161,6 +171,63 @@ class GrantsTest {
         "dynamicResources: [{claimResources: [{driverName: gpu.nvidia.com, poolName: p, deviceName:"
             + " gpu-1}]}]");
     assertReasons("WrongDevice Granted");
+  }
+
+  /**
+   * An init container asks too. The first row is HAMi 2.10's, the second 2.9's and the third 2.8's.
+   */
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          $GPU0,NVIDIA,900,0:;$GPU1,NVIDIA,900,0:;                     | WrongDevice Granted
+          $GPU0,NVIDIA,900,0:;$GPU1,NVIDIA,900,0:;;                    | WrongDevice Granted
+          $GPU1,NVIDIA,900,0:;;                                        | WrongDevice Granted
+          $GPU0,NVIDIA,900,0:;$GPU1,NVIDIA,900,0:;$GPU1,NVIDIA,900,0:; | DeviceUnverified DeviceUnverified
+          """)
+  void slotsArePairedWithTheContainersThatAsk(String slots, String expected) {
+    scene.pod(
+        "a",
+        "{metadata: {annotations: {hami.io/vgpu-devices-allocated: '%s'}}, spec: {initContainers: [{name: prep, %2$s}], containers: [{name: main, %2$s}, {name: proxy}]}}"
+            .formatted(slots, "resources: {limits: {nvidia.com/gpumem: 900}}"));
+    assertReasons(expected);
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "main.gpu-memory.request, 8Gi, runai-reservation, WrongDevice Granted",
+    "main.gpu-memory.limit, 8Gi, runai-reservation, WrongDevice Granted",
+    "main.gpu-memory.request, 0, runai-reservation, NoGpuLimit NoGpuLimit",
+    "main.gpu-memory.request, lots, runai-reservation, NoGpuLimit NoGpuLimit",
+    "log.gpu-memory.request, 8Gi, runai-reservation, NoGpuLimit SiblingContainer",
+    "main.gpu-memory.request, 8Gi, ml, NoGpuLimit NoGpuLimit"
+  })
+  void kaisRequestGoesToTheContainerThatItNames(
+      String key, String amount, String namespace, String expected) {
+    scene
+        .pod(
+            "a",
+            "{metadata: {labels: {runai-gpu-group: g}, annotations: {nvidia.com/container.%s: '%s'}}, spec: {containers: [{name: log}, {name: main}]}}"
+                .formatted(key, amount))
+        .pod("holder", RESERVATION.formatted(namespace))
+        .assign(namespace + "/holder", "main", "nvidia.com/gpu", Scene.GPU1);
+    assertReasons(expected);
+  }
+
+  @Test
+  void aMigInstanceThatIsMadeOnDemandIsTiedToItsCard() {
+    claimant()
+        .object(
+            "{kind: ResourceClaim, metadata: {namespace: ml, name: c}, status: {allocation:"
+                + " {devices: {results: [{request: mine, driver: gpu.nvidia.com, pool: p, device:"
+                + " gpu-0-mig-1g5gb-19-0}]}}}}")
+        .object(
+            "{kind: ResourceSlice, spec: {driver: gpu.nvidia.com, pool: {name: p}, devices: [{name:"
+                + " gpu-0-mig-1g5gb-19-0, attributes: {type: {string: mig}, parentUUID: {string:"
+                + " $GPU0}}}]}}");
+    assertThat(scene.scan().verdicts())
+        .containsExactly("allowed DeviceUnverified", "illegal WrongDevice");
   }
 
   private Scene claimant() {

@@ -193,6 +193,20 @@ class OwnersTest {
           dra-driver-nvidia-gpu | Deployment | mps-control-daemon-1f              | exempt SystemComponent
           gpu-operator | Job           | miner                                   | illegal NoGpuLimit
           ml           | DaemonSet     | nvidia-dcgm                             | illegal NoGpuLimit
+          nebuly-nvidia     | DaemonSet | nvidia-device-plugin-1700000000 | exempt SystemComponent
+          gpu-fractioning   | DaemonSet | gpu-fractioning-mpsd            | exempt SystemComponent
+          kai-scheduler     | DaemonSet | gpu-fractioning-mpsd            | exempt SystemComponent
+          runai             | DaemonSet | gpu-fractioning-mpsd            | exempt SystemComponent
+          amazon-cloudwatch | DaemonSet | dcgm-exporter                   | exempt SystemComponent
+          kube-amd-gpu      | DaemonSet | default-test-runner             | exempt SystemComponent
+          openshift-amd-gpu | DaemonSet | mine-test-runner                | exempt SystemComponent
+          ml                | DaemonSet | nvidia-device-plugin-1700000000 | illegal NoGpuLimit
+          ml                | DaemonSet | gpu-fractioning-mpsd            | illegal NoGpuLimit
+          ml                | DaemonSet | dcgm-exporter                   | illegal NoGpuLimit
+          ml                | DaemonSet | default-test-runner             | illegal NoGpuLimit
+          runai             | DaemonSet | nvidia-miner                    | illegal NoGpuLimit
+          amazon-cloudwatch | Job       | dcgm-exporter                   | illegal NoGpuLimit
+          kube-amd-gpu      | DaemonSet | miner                           | illegal NoGpuLimit
           """)
   void theStacksPodsNeedBothItsNamespaceAndItsOwner(
       String namespace, String kind, String name, String expected) {
@@ -209,5 +223,19 @@ class OwnersTest {
         .process(0, "/system.slice/nvidia-persistenced.service")
         .process(0, "/user.slice/user-120.slice/session-c1.scope");
     assertThat(scene.scan().verdicts()).hasSize(2).containsOnly("exempt SystemComponent");
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "nvidia-mps-control-daemon, exempt SystemComponent",
+    "snap.dcgm.nv-hostengine, exempt SystemComponent",
+    "snap.dcgm.dcgm-exporter, exempt SystemComponent",
+    "snap.ollama.listener, illegal HostProcess"
+  })
+  void packagersUnitsCountOnlyUnderTheSystemsSystemd(String unit, String expected) {
+    scene
+        .process(0, "/system.slice/" + unit + ".service")
+        .process(0, "/user.slice/user-1000.slice/user@1000.service/app.slice/" + unit + ".service");
+    assertThat(scene.scan().verdicts()).containsExactly(expected, "illegal HostProcess");
   }
 }

@@ -3,6 +3,7 @@ package dev.gpumon.cli;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.api.AgentConfig;
 import dev.gpumon.api.GpuMonitoringFile;
 import dev.gpumon.support.Documents;
@@ -10,6 +11,7 @@ import dev.gpumon.testing.Run;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -123,6 +125,44 @@ class RenderTest {
         .doesNotContain(
             "ClusterPolicy\"", "SM_ACTIVE, gauge", "THROTTLE_REASONS, gauge", "First word");
     assertThat(run.err()).contains("dcgm_gpu_temp is exported as DCGM_FI_DEV_GPU_TEMP");
+  }
+
+  @Test
+  void labelsThatLookLikeNumbersReachTheAgentAsTheyWereWritten() throws IOException {
+    String out =
+        render(
+                "kind: GpuMonitoring\n"
+                    + "spec: {agent: {nodeSelector: {cuda: 12.10}}, illegalProcesses: {exemptions:"
+                    + " [{name: a, pod: {namespace: ml, selector: {matchLabels: {007: 12.10, 1e3:"
+                    + " 0x1F, no: on}}}}]}}")
+            .out();
+    List<JsonNode> objects = Documents.objects(Files.writeString(dir.resolve("out"), out));
+    String config =
+        objects.stream().map(object -> object.at("/data/config.yaml").asText()).collect(joining());
+    assertThat(out).contains("\"12.10\"").doesNotContain("\"12.1\"");
+    assertThat(
+            AgentConfig.of(GpuMonitoringFile.read(Files.writeString(dir.resolve("config"), config)))
+                .policy()
+                .exemptions())
+        .hasSize(1);
+    assertThat(Documents.read(dir.resolve("config")).get(0).findValue("matchLabels"))
+        .hasToString("{\"007\":\"12.10\",\"1e3\":\"0x1F\",\"no\":\"on\"}");
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          {}                          | -Xmx96m
+          {limits: {memory: 128Mi}}   | -Xmx48m
+          {limits: {memory: 1Gi}}     | -Xmx864m
+          {limits: null}              | -Xmx
+          {limits: {memory: null}}    | -Xmx
+          """)
+  void theAgentsHeapFollowsItsLimit(String resources, String heap) throws IOException {
+    assertThat(render("kind: GpuMonitoring\nspec: {agent: {resources: " + resources + "}}").out())
+        .contains(heap);
   }
 
   private Run render(String yaml, String... options) throws IOException {

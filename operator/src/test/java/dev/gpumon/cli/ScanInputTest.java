@@ -4,11 +4,11 @@ import static dev.gpumon.testing.Scene.cgroup;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.gpumon.support.Documents;
-import dev.gpumon.support.InputFile;
 import dev.gpumon.support.Kube;
 import dev.gpumon.testing.Run;
 import dev.gpumon.testing.Scene;
 import java.io.IOException;
+import java.io.RandomAccessFile;
 import java.nio.charset.Charset;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -164,9 +164,26 @@ class ScanInputTest {
         .isEqualTo(3);
   }
 
-  @Test
-  void aFilePastTheLimitIsRefused() {
-    with("--pods", " ".repeat(InputFile.MAX_BYTES + 1)).assertRefused("32 MiB");
+  @ParameterizedTest
+  @CsvSource({"--pods, 1024", "--nvidia-smi-xml, 32", "--pod-resources, 32", "--config, 1"})
+  void aFilePastItsLimitIsRefused(String option, long mebibytes) throws IOException {
+    Map<String, Object> options = scene.files();
+    try (var file = new RandomAccessFile(options.get(option).toString(), "rw")) {
+      file.setLength((mebibytes << 20) + 1);
+    }
+    Scene.scan(options).assertRefused(mebibytes + " MiB");
+  }
+
+  /** A character of two halves may lie across the end of any buffer. */
+  @ParameterizedTest
+  @ValueSource(ints = {1024, 4096, 8192, 128 << 10})
+  void anEmojiMayStandAnywhere(int place) {
+    for (int before = place - 4; before <= place; before++) {
+      assertThat(
+              with("--pods", "#" + "x".repeat(before) + "\uD83D\uDE00\nkind: List\nitems: []\n")
+                  .verdicts())
+          .containsExactly("illegal Orphaned", "illegal Orphaned");
+    }
   }
 
   @Test

@@ -149,4 +149,22 @@ class ScanTest {
         .isEqualTo(expected);
     assertThat(run.code()).as(run.err()).isEqualTo(code);
   }
+
+  /** CDI sets the variable to void once it has injected the devices. */
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          image: cuda                                        | VisibleDevicesInherited
+          securityContext: {privileged: true}                | Privileged
+          env: [{name: NVIDIA_VISIBLE_DEVICES, value: all}]  | VisibleDevicesEnv
+          env: [{name: NVIDIA_VISIBLE_DEVICES, value: void}] | NoGpuLimit
+          """)
+  void underCdiTheWayInIsStillNamed(String fields, String reason) {
+    scene
+        .container("a", fields)
+        .process(0, cgroup("a", "main"), 1, "NVIDIA_VISIBLE_DEVICES=void", "");
+    assertThat(scene.scan().verdicts()).containsExactly("illegal " + reason);
+  }
 }

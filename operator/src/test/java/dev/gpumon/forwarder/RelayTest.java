@@ -8,8 +8,11 @@ import com.sun.net.httpserver.HttpServer;
 import dev.gpumon.support.Kube;
 import io.fabric8.kubernetes.api.model.NodeBuilder;
 import io.fabric8.kubernetes.api.model.Pod;
+import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
 import java.net.URI;
 import java.net.URL;
 import java.util.List;
@@ -87,5 +90,31 @@ class RelayTest {
         """
             .formatted(phase, address, ready),
         Pod.class);
+  }
+
+  @Test
+  void theConnectionToASourceThatHangsIsClosed() throws IOException {
+    try (var source = new ServerSocket(0, 1, InetAddress.getLoopbackAddress());
+        var relay =
+            new Relay(
+                ANY_PORT,
+                Map.of("agent", () -> Optional.of("127.0.0.1:" + source.getLocalPort())),
+                NodeLabels.of(
+                    new NodeBuilder()
+                        .withNewMetadata()
+                        .withName("n")
+                        .endMetadata()
+                        .withNewSpec()
+                        .endSpec()
+                        .build()),
+                Set.of(),
+                3)) {
+      URL url = URI.create("http://127.0.0.1:" + relay.port() + "/agent").toURL();
+      assertThatThrownBy(url::openStream).hasMessageContaining("503");
+      try (Socket left = source.accept()) {
+        left.setSoTimeout(30_000);
+        assertThat(left.getInputStream()).asString(UTF_8).startsWith("GET /metrics");
+      }
+    }
   }
 }

@@ -17,6 +17,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** The simulated kubelet's device manager, and its PodResources socket. */
@@ -28,6 +29,7 @@ public final class PodResourcesStandIn implements AutoCloseable {
   private final Path socket;
   private final List<String> offered;
   private final Map<String, PodEntry> byPodUid = new ConcurrentHashMap<>();
+  private volatile List<Devices> memoryUnits = List.of();
   private @Nullable SocketServer server;
 
   public PodResourcesStandIn(Path hostRoot, List<String> offered) {
@@ -50,10 +52,42 @@ public final class PodResourcesStandIn implements AutoCloseable {
                         KubeletClient.ALLOCATABLE,
                         call ->
                             AllocatableReply.newBuilder()
-                                .addDevices(
-                                    Devices.newBuilder().setResource(RESOURCE).addAllIds(offered))
+                                .addAllDevices(entries(RESOURCE, offered))
+                                .addAllDevices(memoryUnits)
                                 .build()))
                 .build());
+  }
+
+  /**
+   * Plays Volcano's plugin, which offers an id for each unit of a card's memory. Half of them are
+   * held.
+   */
+  public void shareMemory(List<String> cards, int unitsOfEach) {
+    memoryUnits =
+        entries(
+            "volcano.sh/vgpu-memory",
+            cards.stream()
+                .flatMap(
+                    card ->
+                        IntStream.range(0, unitsOfEach).mapToObj(unit -> card + "-memory-" + unit))
+                .toList());
+    byPodUid.put(
+        "volcano",
+        PodEntry.newBuilder()
+            .setNamespace("volcano")
+            .setName("holder")
+            .addContainers(
+                ContainerEntry.newBuilder()
+                    .setName("main")
+                    .addAllDevices(memoryUnits.subList(0, memoryUnits.size() / 2)))
+            .build());
+  }
+
+  /** The kubelet sends an entry for each id. */
+  private static List<Devices> entries(String resource, List<String> ids) {
+    return ids.stream()
+        .map(id -> Devices.newBuilder().setResource(resource).addIds(id).build())
+        .toList();
   }
 
   /** The id of the device that this pod's first container was given. */

@@ -16,6 +16,7 @@ import dev.gpumon.agent.view.Inspector;
 import dev.gpumon.agent.view.NodeView;
 import dev.gpumon.api.AgentConfig;
 import dev.gpumon.api.GpuMonitoring;
+import dev.gpumon.testing.Run;
 import dev.gpumon.testing.Scene;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -28,6 +29,8 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /**
  * A made-up sysfs, laid out as the kernel's source has it: one whole card, and one in two parts.
@@ -148,6 +151,21 @@ class AmdSourceTest {
     Files.delete(scene.dir.resolve("sys/class/kfd/kfd/proc"));
     assertThat(source(true).hardwarePresent()).isTrue();
     assertThat(source(true).sample().problem()).contains("not loaded");
+  }
+
+  /** Root may read any file, so a folder in the file's place stands for the kernel's refusal. */
+  @ParameterizedTest
+  @ValueSource(strings = {"1", "1 2 10"})
+  void aRefusedGpuIsABlindSpot(String nodes) throws IOException {
+    for (String node : nodes.split(" ", -1)) {
+      Path file = scene.dir.resolve("sys/class/kfd/kfd/topology/nodes/" + node + "/gpu_id");
+      Files.delete(file);
+      Files.createDirectory(file);
+    }
+    assertThat(source(true).sample().problem()).contains("refuse", "agent.privileged");
+    Run run = Run.gpumon("scan", "--host-root", scene.dir);
+    assertThat(run.code()).isEqualTo(3);
+    assertThat(run.err()).contains("agent.privileged");
   }
 
   private AmdSource source(boolean hostPids) {

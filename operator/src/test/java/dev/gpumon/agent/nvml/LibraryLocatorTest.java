@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -32,6 +33,16 @@ class LibraryLocatorTest {
 
     assertThat(LibraryLocator.candidates(root))
         .containsExactly("libnvidia-ml.so.1", real.toString());
+  }
+
+  @Test
+  void bottlerocketsOldFolderAndAMovedDriverRootAreSearched() throws IOException {
+    Path tesla =
+        file("x86_64-bottlerocket-linux-gnu/sys-root/usr/lib/nvidia/tesla/libnvidia-ml.so.1");
+    link("usr", "./x86_64-bottlerocket-linux-gnu/sys-root/usr");
+    Path moved = file("opt/driver/usr/lib64/libnvidia-ml.so.1");
+    assertThat(LibraryLocator.candidates(root, List.of("/opt/driver")))
+        .containsExactly("libnvidia-ml.so.1", moved.toString(), tesla.toString());
   }
 
   private Path file(String path) throws IOException {

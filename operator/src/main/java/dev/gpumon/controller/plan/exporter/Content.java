@@ -1,6 +1,5 @@
 package dev.gpumon.controller.plan.exporter;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.gpumon.api.ExporterSettings;
@@ -89,12 +88,11 @@ record Content(@Nullable String csv, List<String> notes, @Nullable String proble
   /** kubectl puts a file that is not UTF-8 in binaryData. */
   static Optional<String> textOf(ConfigMap map, String key) {
     return Optional.ofNullable(map.getData().get(key))
-        .map(text -> text.getBytes(UTF_8))
         .or(
             () ->
                 Optional.ofNullable(map.getBinaryData().get(key))
-                    .map(Base64.getMimeDecoder()::decode))
-        .map(InputFile::text);
+                    .map(Base64.getMimeDecoder()::decode)
+                    .map(InputFile::text));
   }
 
   private static List<Row> usersRows(KeyRef.Resolved ref, Stack stack, String namespace) {
