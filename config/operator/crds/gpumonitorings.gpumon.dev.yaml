@@ -433,7 +433,7 @@ spec:
                       bufferMegabytes:
                         description: "The most that a node buffers on disk, in MB.\
                           \ Default 1000."
-                        maximum: "2.147483647E9"
+                        maximum: 2147483647
                         minimum: 500.0
                         type: "integer"
                       caSecretRef:
@@ -572,7 +572,7 @@ spec:
                   maxLoggedInUsers:
                     description: "More users than this fail LoggedInUsers. Default:\
                       \ no limit."
-                    maximum: "2.147483647E9"
+                    maximum: 2147483647
                     minimum: 0.0
                     type: "integer"
                 type: "object"

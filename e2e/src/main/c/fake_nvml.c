@@ -110,7 +110,22 @@ static nvmlReturn_t text(char *out, unsigned size, const char *value) {
   return (unsigned)snprintf(out, size, "%s", value) < size ? NVML_SUCCESS : NVML_ERROR_INSUFFICIENT_SIZE;
 }
 
+/* For the benchmark of memory: NVIDIA's own library is started beside this one, and asked about its GPU. */
+static void start_real(const char *file) {
+  void *real = dlopen(file, RTLD_LAZY);
+  nvmlDevice_t gpu;
+  nvmlMemory_t memory;
+  unsigned count = 0;
+#define REAL(name) ((__typeof__(name) *)dlsym(real, #name))
+  if (!real || REAL(nvmlInit_v2)() || REAL(nvmlDeviceGetHandleByIndex_v2)(0, &gpu) || REAL(nvmlDeviceGetMemoryInfo)(gpu, &memory) ||
+      REAL(nvmlDeviceGetComputeRunningProcesses_v3)(gpu, &count, NULL)) {
+    fprintf(stderr, "fake NVML: cannot start %s\n", file);
+    abort();
+  }
+}
+
 nvmlReturn_t nvmlInit_v2(void) {
+  if (getenv("REAL_NVML")) start_real(getenv("REAL_NVML"));
   reload();
   if (init_code) return init_code;
   if (!*loaded_with) strcpy(loaded_with, driver);

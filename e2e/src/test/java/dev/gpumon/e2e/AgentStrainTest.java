@@ -1,5 +1,7 @@
 package dev.gpumon.e2e;
 
+import static dev.gpumon.e2e.Probe.eventually;
+import static dev.gpumon.e2e.Probe.throughout;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 

@@ -9,7 +9,6 @@ import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.Programs;
 import dev.gpumon.e2e.harness.Workload;
 import dev.gpumon.e2e.standin.DevicePluginStandIn;
-import dev.gpumon.e2e.standin.FakeDriver;
 import dev.gpumon.e2e.standin.GpuOperatorStandIn;
 import dev.gpumon.e2e.standin.Hardware;
 import io.fabric8.kubernetes.api.model.EnvVar;
@@ -37,17 +36,7 @@ class RealLibraryTest extends OnRealNode {
     Path library = Path.of(Programs.tool("libnvidia-ml"));
     version = library.getFileName().toString().replace("libnvidia-ml.so.", "");
     Files.copy(library, node.driver.library, StandardCopyOption.REPLACE_EXISTING);
-    Path module = node.driver.library.resolveSibling("fake_kernel.so");
-    FakeDriver.compile(
-        cluster.programs,
-        "fake_kernel.c",
-        module,
-        List.of(
-            "-shared",
-            "-fPIC",
-            "-ldl",
-            "-DUUID=\"" + Hardware.uuid(0) + "\"",
-            "-DVERSION=\"" + version + "\""));
+    Path module = node.driver.kernelModule(cluster.programs, version);
     cluster.apply("helm", GpuOperatorStandIn.policyYaml().replace("4.5.1-4.8.0", "4.6.0-4.8.3"));
 
     // No agent may start before it has the module, or the library would look for a real one.

@@ -140,9 +140,10 @@ class ScanDriverTest {
             IntStream.range(0, 5000)
                 .mapToObj(i -> pod.formatted(i, new UUID(0, i)))
                 .collect(
-                    json
-                        ? joining(",\n", "{\"items\": [", "], \"kind\": \"List\"}")
-                        : joining("\n- ", "items:\n- ", "\nkind: List\n")));
+                    joining(
+                        json ? ",\n" : "\n- ",
+                        json ? "{\"items\": [" : "items:\n- ",
+                        json ? "], \"kind\": \"List\"}" : "\nkind: List\n")));
     host.run(0, "job", FakeHost.podGroup(new UUID(0, 4999).toString(), "ab".repeat(32)));
     programs.export("JDK_JAVA_OPTIONS", "-Xmx128m");
     assertThat(pods.toFile().length()).isGreaterThan(5000 * 12_000);

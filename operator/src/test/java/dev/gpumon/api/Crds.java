@@ -100,6 +100,11 @@ final class Crds {
       List<JsonNode> distinct = rules.valueStream().distinct().toList();
       ((ArrayNode) rules).removeAll().addAll(distinct);
     }
+    // The generator writes a large bound with an exponent.
+    crd.findParents("maximum").stream()
+        .filter(field -> field.get("maximum").isTextual())
+        .forEach(
+            field -> ((ObjectNode) field).put("maximum", (long) field.get("maximum").asDouble()));
     return (ObjectNode) crd;
   }
 

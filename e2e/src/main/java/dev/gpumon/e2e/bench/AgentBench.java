@@ -6,6 +6,7 @@ import dev.gpumon.api.Names;
 import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.ControlPlane;
 import dev.gpumon.e2e.harness.Disk;
+import dev.gpumon.e2e.harness.Programs;
 import dev.gpumon.e2e.harness.Scrape;
 import dev.gpumon.e2e.harness.Wait;
 import dev.gpumon.e2e.harness.Workload;
@@ -66,6 +67,21 @@ public final class AgentBench {
     IntStream.range(0, MOST)
         .forEach(i -> processes.add(cluster.programs.start("sleepers", List.of("sleep", "3600"))));
     new Chart(cluster, 4).install();
+    String real = Programs.tool("libnvidia-ml");
+    cluster.kubectl(
+        "set",
+        "env",
+        "daemonset/" + Names.AGENT,
+        "-n",
+        Chart.NAMESPACE,
+        "REAL_NVML=" + real,
+        "LD_PRELOAD="
+            + node.host.driver.kernelModule(cluster.programs, real.replaceFirst(".*\\.so\\.", "")));
+    cluster.kubectl(
+        "rollout", "status", "daemonset/" + Names.AGENT, "-n", Chart.NAMESPACE, "--timeout=1m");
+    if (!Disk.read(Path.of("/proc/" + node.agent().process().pid() + "/maps")).contains(real)) {
+      throw new IllegalStateException("the agent has not loaded NVIDIA's library");
+    }
   }
 
   public static void main(String[] arguments) {
@@ -154,7 +170,8 @@ public final class AgentBench {
         "--type=json",
         "--patch=- {op: add, path: /spec/template/spec/containers/0/args/-, value:"
             + " --interval=10ms}");
-    cluster.kubectl("rollout", "status", "daemonset/" + Names.AGENT, "-n", Chart.NAMESPACE);
+    cluster.kubectl(
+        "rollout", "status", "daemonset/" + Names.AGENT, "-n", Chart.NAMESPACE, "--timeout=1m");
     GpumonPod agent = node.agent();
     for (boolean inPods : List.of(true, false)) {
       for (int count : List.of(MOST, 64, 8)) {
@@ -201,7 +218,7 @@ public final class AgentBench {
         "CPU per poll, %s: %.0f us against %.0f us"
             .formatted(what, Results.median(ours), Results.median(floors));
     results.atMost(
-        count < 64 ? Double.POSITIVE_INFINITY : 3,
+        count < 64 ? Double.POSITIVE_INFINITY : 2,
         line,
         Results.median(ours) / Results.median(floors),
         "times the floor");

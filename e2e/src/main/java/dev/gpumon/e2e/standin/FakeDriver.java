@@ -74,4 +74,23 @@ public final class FakeDriver {
   private void save() {
     Disk.write(library.resolveSibling("fake-nvml.state"), String.join("\n", lines) + "\n");
   }
+
+  /**
+   * Builds the stand-in for the kernel module that NVIDIA's own library needs. It is loaded by
+   * LD_PRELOAD.
+   */
+  public Path kernelModule(Programs programs, String version) {
+    Path module = library.resolveSibling("fake_kernel.so");
+    compile(
+        programs,
+        "fake_kernel.c",
+        module,
+        List.of(
+            "-shared",
+            "-fPIC",
+            "-ldl",
+            "-DUUID=\"" + Hardware.uuid(0) + "\"",
+            "-DVERSION=\"" + version + "\""));
+    return module;
+  }
 }
