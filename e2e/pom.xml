@@ -37,7 +37,7 @@
             <configuration>
               <excludedGroups>node</excludedGroups>
               <!-- These mostly wait, each class on a cluster of its own. -->
-              <forkCount>2</forkCount>
+              <forkCount>3</forkCount>
             </configuration>
           </execution>
           <execution>
@@ -48,7 +48,7 @@
             </goals>
             <configuration>
               <groups>node</groups>
-              <forkCount>2</forkCount>
+              <forkCount>3</forkCount>
               <!-- A new machine for each class. -->
               <reuseForks>false</reuseForks>
               <jvm>${project.basedir}/node/bin/java</jvm>

@@ -35,6 +35,10 @@ rules:
   - apiGroups: [""]
     resources: [nodes, pods, namespaces]
     verbs: [list, watch]
+  # For the condition GpuHealthy.
+  - apiGroups: [""]
+    resources: [nodes/status]
+    verbs: [patch]
   # It restarts exporter pods where Kubernetes will not: under OnDelete, and in ConfigMapOnly mode.
   - apiGroups: [""]
     resources: [pods]
@@ -219,7 +223,7 @@ rules:
     verbs: [get, list, watch, create, update, patch, delete]
   - apiGroups: [gpumon.dev]
     resources: [gpunodereports]
-    verbs: [get, list, watch]
+    verbs: [get, list, watch, patch]
   - apiGroups: [""]
     # For gpumon ps and status, which believe a report only while its agent's pod is Ready.
     resources: [nodes, pods]
@@ -283,6 +287,7 @@ spec:
   matchConstraints:
     resourceRules:
       - {apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE, DELETE], resources: [configmaps, pods]}
+      - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [nodes, nodes/status]}
   matchConditions:
     - name: ours
       expression: request.userInfo.username == 'system:serviceaccount:gpumon:gpumon-operator'
@@ -303,6 +308,19 @@ spec:
       expression: >-
         request.resource.resource != 'pods' ||
         variables.it.metadata.?labels.?app.orValue('') in ['nvidia-dcgm-exporter', 'nvidia-dcgm-exporter-dra']
+    - message: the operator may change only a Node's unschedulable, its own annotation and the condition GpuHealthy
+      expression: >-
+        request.resource.resource != 'nodes' || (
+        [[dyn(object).metadata, dyn(oldObject).metadata], [dyn(oldObject).metadata, dyn(object).metadata]].all(pair,
+          pair[0].all(key, key in ["annotations","managedFields"] || (key in pair[1] && pair[0][key] == pair[1][key]))) &&
+        [[dyn(object).metadata.?annotations.orValue({}), dyn(oldObject).metadata.?annotations.orValue({})], [dyn(oldObject).metadata.?annotations.orValue({}), dyn(object).metadata.?annotations.orValue({})]].all(pair,
+          pair[0].all(key, key in ["gpumon.dev/cordoned-for"] || (key in pair[1] && pair[0][key] == pair[1][key]))) &&
+        [[dyn(object).?spec.orValue({}), dyn(oldObject).?spec.orValue({})], [dyn(oldObject).?spec.orValue({}), dyn(object).?spec.orValue({})]].all(pair,
+          pair[0].all(key, key in ["unschedulable"] || (key in pair[1] && pair[0][key] == pair[1][key]))) &&
+        [[dyn(object).?status.orValue({}), dyn(oldObject).?status.orValue({})], [dyn(oldObject).?status.orValue({}), dyn(object).?status.orValue({})]].all(pair,
+          pair[0].all(key, key in ["conditions"] || (key in pair[1] && pair[0][key] == pair[1][key]))) &&
+        dyn(object).?status.?conditions.orValue([]).filter(each, each.type != 'GpuHealthy') ==
+          dyn(oldObject).?status.?conditions.orValue([]).filter(each, each.type != 'GpuHealthy'))
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -354,6 +372,7 @@ spec:
             - operator
             - --listen=:8080
             - --namespace=$(POD_NAMESPACE)
+            - --node-actions=Condition
             - "--kubelet-root=/var/lib/kubelet"
             - "--remote-write-image=victoriametrics/vmagent:v1.144.0"
             - "--unified-agent-image=cr.yandex/yc/unified-agent:latest"

@@ -275,41 +275,42 @@ groups:
         \ }}"
       runbook: "docs/alerts.md#gpuxidrestartjob"
   - alert: "GpuXidReset"
-    expr: "(time() - max by(node,UUID,kind,xid,meaning)(gpumon_xid_last_timestamp_seconds{action=\"\
-      Reset\"}) < 3600) unless on(node) max_over_time(gpumon_maintenance[10m]) > 0"
+    expr: "(group by(node,UUID,kind,xid,meaning)(gpumon_gpu_fault{action=\"Reset\"\
+      ,xid!=\"\"} or (last_over_time(gpumon_gpu_fault{action=\"Reset\",xid!=\"\"}[20m])\
+      \ unless on(node) gpumon_last_poll_timestamp_seconds)))"
     for: "0s"
     labels:
       severity: "critical"
     annotations:
-      summary: "An XID calls for a reset of the GPU. It resolves an hour after the\
-        \ last."
+      summary: "An XID calls for a reset of the GPU. It fires until the fault is repaired."
       description: "Drain the node, then reset the GPU with nvidia-smi --gpu-reset,\
-        \ or reboot. For a reset, our agent must let go: see Maintenance in docs/health.md.{{\
-        \ range $name, $text := $labels }} {{ $name }}={{ $text }}{{ end }}"
+        \ or reboot. For a reset, our agent must let go: see Maintenance in docs/health.md.\
+        \ Afterwards run gpumon clear.{{ range $name, $text := $labels }} {{ $name\
+        \ }}={{ $text }}{{ end }}"
       runbook: "docs/alerts.md#gpuxidreset"
   - alert: "GpuXidReboot"
-    expr: "(time() - max by(node,UUID,kind,xid,meaning)(gpumon_xid_last_timestamp_seconds{action=\"\
-      Reboot\"}) < 3600) unless on(node) max_over_time(gpumon_maintenance[10m]) >\
-      \ 0"
+    expr: "(group by(node,UUID,kind,xid,meaning)(gpumon_gpu_fault{action=\"Reboot\"\
+      ,xid!=\"\"} or (last_over_time(gpumon_gpu_fault{action=\"Reboot\",xid!=\"\"\
+      }[20m]) unless on(node) gpumon_last_poll_timestamp_seconds)))"
     for: "0s"
     labels:
       severity: "critical"
     annotations:
-      summary: "An XID or a fatal SXid calls for a reboot. It resolves an hour after\
-        \ the last."
+      summary: "An XID or a fatal SXid calls for a reboot. It fires until the fault\
+        \ is repaired."
       description: "Drain the node and reboot it.{{ range $name, $text := $labels\
         \ }} {{ $name }}={{ $text }}{{ end }}"
       runbook: "docs/alerts.md#gpuxidreboot"
   - alert: "GpuXidReplace"
-    expr: "(time() - max by(node,UUID,kind,xid,meaning)(gpumon_xid_last_timestamp_seconds{action=\"\
-      Replace\"}) < 3600) unless on(node) max_over_time(gpumon_maintenance[10m]) >\
-      \ 0"
+    expr: "(group by(node,UUID,kind,xid,meaning)(gpumon_gpu_fault{action=\"Replace\"\
+      ,xid!=\"\"} or (last_over_time(gpumon_gpu_fault{action=\"Replace\",xid!=\"\"\
+      }[20m]) unless on(node) gpumon_last_poll_timestamp_seconds)))"
     for: "0s"
     labels:
       severity: "critical"
     annotations:
       summary: "An XID points to faulty hardware, or has come back after two reboots.\
-        \ It resolves an hour after the last."
+        \ It fires until the fault is repaired."
       description: "Drain the node, run nvidia-bug-report.sh and take it to your vendor.{{\
         \ range $name, $text := $labels }} {{ $name }}={{ $text }}{{ end }}"
       runbook: "docs/alerts.md#gpuxidreplace"
@@ -326,6 +327,33 @@ groups:
       description: "Look the code up in NVIDIA's Xid catalog.{{ range $name, $text\
         \ := $labels }} {{ $name }}={{ $text }}{{ end }}"
       runbook: "docs/alerts.md#gpuxidunknown"
+  - alert: "GpuNeedsRepair"
+    expr: "(group by(node,UUID,kind,action,meaning)(gpumon_gpu_fault{xid=\"\"} or\
+      \ (last_over_time(gpumon_gpu_fault{xid=\"\"}[20m]) unless on(node) gpumon_last_poll_timestamp_seconds)))"
+    for: "0s"
+    labels:
+      severity: "critical"
+    annotations:
+      summary: "The driver says that a GPU needs a reset, a reboot or replacing. It\
+        \ fires until the fault is repaired."
+      description: "Drain the node, and do what the label action says. See Faults\
+        \ in docs/health.md.{{ range $name, $text := $labels }} {{ $name }}={{ $text\
+        \ }}{{ end }}"
+      runbook: "docs/alerts.md#gpuneedsrepair"
+  - alert: "GpuCordonCapReached"
+    expr: "(max(gpumon_cordons{state=\"held_back\"}) > 0) unless on(node) max_over_time(gpumon_maintenance[10m])\
+      \ > 0"
+    for: "60s"
+    labels:
+      severity: "critical"
+    annotations:
+      summary: "Nodes with a broken GPU still take new work, because spec.health.maxCordoned\
+        \ is reached."
+      description: "gpumon status names them, under the condition NodeActionsApplied.\
+        \ If many fail at once, look for a common cause. Then repair some, or raise\
+        \ the cap.{{ range $name, $text := $labels }} {{ $name }}={{ $text }}{{ end\
+        \ }}"
+      runbook: "docs/alerts.md#gpucordoncapreached"
   - alert: "GpuIllegalProcess"
     expr: "label_replace(group by(node,pod_namespace,owner,reason)(timestamp(gpumon_process_info{verdict=\"\
       illegal\"}) >= on(node) group_left() max by(node)(timestamp(gpumon_last_poll_timestamp_seconds))),\

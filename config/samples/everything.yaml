@@ -62,6 +62,7 @@ spec:
     kernelErrorWindow: 30m
     ignoredKernelErrors: ["ACPI Error"]
     maxLoggedInUsers: 5
+    maxCordoned: 5%
 ---
 apiVersion: v1
 kind: ConfigMap

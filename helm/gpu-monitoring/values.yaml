@@ -7,6 +7,10 @@ image:
 # For example [{name: my-registry}].
 imagePullSecrets: []
 
+# What happens to a node with a broken GPU: Disabled, Condition (it gets GpuHealthy=False) or Cordon
+# (it also takes no new pods). The operator gets only the rights that this needs: docs/node-actions.md.
+nodeActions: Condition
+
 operator:
   # One leads; the others stand by.
   replicas: 1

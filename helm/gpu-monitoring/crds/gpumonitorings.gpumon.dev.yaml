@@ -92,6 +92,7 @@ spec:
                       - "BeeGfsQuotaNearlyFull"
                       - "GpuClusterCheckFailed"
                       - "GpuCooling"
+                      - "GpuCordonCapReached"
                       - "GpuCoverageLost"
                       - "GpuExporterNotServing"
                       - "GpuForwardingBacklog"
@@ -102,6 +103,7 @@ spec:
                       - "GpuIllegalProcess"
                       - "GpuLowUtilization"
                       - "GpuMaintenanceStuck"
+                      - "GpuNeedsRepair"
                       - "GpuNodeCheckFailed"
                       - "GpuNodesSilent"
                       - "GpuNotRealLoad"
@@ -533,7 +535,9 @@ spec:
                       - "BeeGfs"
                       - "ControlPlane"
                       - "Ecc"
+                      - "Fabric"
                       - "GpuDriver"
+                      - "InfiniBand"
                       - "KernelErrors"
                       - "LoggedInUsers"
                       - "NodesReady"
@@ -542,6 +546,7 @@ spec:
                       - "PodsRunning"
                       - "Power"
                       - "PowerManagement"
+                      - "Recovery"
                       - "RetiredPages"
                       - "RowRemapping"
                       - "Smart"
@@ -569,6 +574,17 @@ spec:
                     - message: "must be between 1m and 24h"
                       rule: "duration(self) >= duration('1m') && duration(self) <=\
                         \ duration('24h')"
+                  maxCordoned:
+                    anyOf:
+                    - type: "integer"
+                    - type: "string"
+                    description: "Under the chart's nodeActions: Cordon, how many\
+                      \ nodes may be cordoned at once: a number, or a percentage of\
+                      \ the GPU nodes. Default 10%, and at least one node."
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: "must be a number of nodes, or a percentage like 10%"
+                      rule: "type(self) == int ? self >= 0 && self <= 1000000 : self.matches('^(100|[1-9]?[0-9])%$')"
                   maxLoggedInUsers:
                     description: "More users than this fail LoggedInUsers. Default:\
                       \ no limit."

@@ -132,6 +132,67 @@ spec:
                 - "message"
                 - "result"
                 type: "object"
+              faults:
+                description: "What needs a reset, a reboot or a new card, worst first."
+                items:
+                  properties:
+                    action:
+                      description: "Reset, Reboot or Replace."
+                      type: "string"
+                    bootId:
+                      type: "string"
+                    cause:
+                      description: "Xid, SXid, DriverRequest, GpuLost, GpuMissing,\
+                        \ RowRemapping or RetiredPages."
+                      type: "string"
+                    code:
+                      description: "Of the XID or SXid."
+                      type: "integer"
+                    firstSeen:
+                      type: "string"
+                    gpuIndex:
+                      type: "integer"
+                    gpuUuid:
+                      description: "Absent for an NVSwitch, and for a card that could\
+                        \ not be identified."
+                      type: "string"
+                    hitPods:
+                      description: "The pods that were on the GPU."
+                      items:
+                        properties:
+                          name:
+                            type: "string"
+                          namespace:
+                            type: "string"
+                          uid:
+                            type: "string"
+                        required:
+                        - "name"
+                        - "namespace"
+                        - "uid"
+                        type: "object"
+                      maxItems: 16
+                      type: "array"
+                    id:
+                      description: "The same for as long as the fault stands."
+                      type: "string"
+                    message:
+                      description: "What happened, and what to do."
+                      type: "string"
+                    pciAddress:
+                      type: "string"
+                  required:
+                  - "action"
+                  - "bootId"
+                  - "cause"
+                  - "firstSeen"
+                  - "hitPods"
+                  - "id"
+                  - "message"
+                  - "pciAddress"
+                  type: "object"
+                maxItems: 32
+                type: "array"
               gpuCount:
                 type: "integer"
               gpus:
@@ -242,6 +303,90 @@ spec:
                 description: "Exclusive, Share or None. Absent while allocations are\
                   \ not known."
                 type: "string"
+              past:
+                properties:
+                  cards:
+                    description: "Each GPU's links at their best."
+                    items:
+                      properties:
+                        bootId:
+                          description: "The last boot in which it was seen."
+                          type: "string"
+                        index:
+                          type: "integer"
+                        narrowed:
+                          description: "Whether its PCIe link was found too narrow,\
+                            \ which an idle spell does not undo."
+                          type: "boolean"
+                        nvLinks:
+                          type: "integer"
+                        pciAddress:
+                          type: "string"
+                        pcieWidth:
+                          type: "integer"
+                        uuid:
+                          type: "string"
+                      required:
+                      - "bootId"
+                      - "index"
+                      - "narrowed"
+                      - "nvLinks"
+                      - "pciAddress"
+                      - "pcieWidth"
+                      - "uuid"
+                      type: "object"
+                    maxItems: 64
+                    type: "array"
+                  ports:
+                    description: "The InfiniBand and RoCE ports that have been up."
+                    items:
+                      properties:
+                        gigabits:
+                          description: "Its best rate."
+                          type: "integer"
+                        name:
+                          type: "string"
+                        pciAddress:
+                          type: "string"
+                        port:
+                          type: "string"
+                      required:
+                      - "gigabits"
+                      - "name"
+                      - "pciAddress"
+                      - "port"
+                      type: "object"
+                    maxItems: 64
+                    type: "array"
+                  repairs:
+                    description: "The latest uses of gpumon clear, newest first."
+                    items:
+                      properties:
+                        cleared:
+                          description: "The ids of the faults that it ended."
+                          items:
+                            type: "string"
+                          maxItems: 32
+                          type: "array"
+                        id:
+                          type: "string"
+                        note:
+                          type: "string"
+                        time:
+                          type: "string"
+                      required:
+                      - "cleared"
+                      - "id"
+                      - "note"
+                      - "time"
+                      type: "object"
+                    maxItems: 5
+                    type: "array"
+                required:
+                - "cards"
+                - "ports"
+                - "repairs"
+                type: "object"
               xids:
                 description: "XIDs from the kernel log, worst and newest first."
                 items:

@@ -9,7 +9,7 @@ app.kubernetes.io/name: gpumon
 {{ printf "%s:%v" .Values.image.repository $tag | quote }}
 {{- end }}
 
-{{/* What the operator's pod and the uninstall Job's have in common. */}}
+{{/* What the operator's pod and the Jobs' have in common. */}}
 {{- define "gpumon.pod" -}}
 enableServiceLinks: false
 securityContext:
@@ -55,7 +55,7 @@ securityContext:
 
 {{/*
 A ServiceAccount with its rights. Takes a dict: name, namespace, clusterRules, and optionally rules
-for its own namespace; both as YAML text.
+for its own namespace, both as YAML text, and annotations.
 */}}
 {{- define "gpumon.identity" -}}
 apiVersion: v1
@@ -64,6 +64,9 @@ metadata:
   name: {{ .name }}
   namespace: {{ .namespace | quote }}
   labels: {{- include "gpumon.labels" . | nindent 4 }}
+  {{- with $.annotations }}
+  annotations: {{- toYaml . | nindent 4 }}
+  {{- end }}
 {{- range $kind, $rules := dict "ClusterRole" .clusterRules "Role" .rules }}
 {{- if $rules }}
 ---
@@ -75,6 +78,9 @@ metadata:
   namespace: {{ $.namespace | quote }}
   {{- end }}
   labels: {{- include "gpumon.labels" $ | nindent 4 }}
+  {{- with $.annotations }}
+  annotations: {{- toYaml . | nindent 4 }}
+  {{- end }}
 rules: {{- $rules | trim | nindent 2 }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -85,6 +91,9 @@ metadata:
   namespace: {{ $.namespace | quote }}
   {{- end }}
   labels: {{- include "gpumon.labels" $ | nindent 4 }}
+  {{- with $.annotations }}
+  annotations: {{- toYaml . | nindent 4 }}
+  {{- end }}
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: {{ $kind }}

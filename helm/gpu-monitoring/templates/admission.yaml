@@ -40,6 +40,13 @@ spec:
 
 {{- define "gpumon.operator.policyRules" }}
 - {apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE, DELETE], resources: [configmaps, pods]}
+- {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [nodes, nodes/status]}
+{{- end }}
+{{- /* That one map of a Node is as it was, except for some keys. Takes a list: its path, and those keys. */}}
+{{- define "gpumon.unchanged" }}
+{{- $path := first . -}}
+[[dyn(object){{ $path }}, dyn(oldObject){{ $path }}], [dyn(oldObject){{ $path }}, dyn(object){{ $path }}]].all(pair,
+      pair[0].all(key, key in {{ rest . | toJson }} || (key in pair[1] && pair[0][key] == pair[1][key])))
 {{- end }}
 {{- define "gpumon.operator.validations" }}
 - message: the operator may write only gpumon-* ConfigMaps in its own namespace, and the exporter's metrics elsewhere
@@ -55,6 +62,15 @@ spec:
   expression: >-
     request.resource.resource != 'pods' ||
     variables.it.metadata.?labels.?app.orValue('') in ['nvidia-dcgm-exporter', 'nvidia-dcgm-exporter-dra']
+- message: the operator may change only a Node's unschedulable, its own annotation and the condition GpuHealthy
+  expression: >-
+    request.resource.resource != 'nodes' || (
+    {{ include "gpumon.unchanged" (list ".metadata" "annotations" "managedFields") }} &&
+    {{ include "gpumon.unchanged" (list ".metadata.?annotations.orValue({})" "gpumon.dev/cordoned-for") }} &&
+    {{ include "gpumon.unchanged" (list ".?spec.orValue({})" "unschedulable") }} &&
+    {{ include "gpumon.unchanged" (list ".?status.orValue({})" "conditions") }} &&
+    dyn(object).?status.?conditions.orValue([]).filter(each, each.type != 'GpuHealthy') ==
+      dyn(oldObject).?status.?conditions.orValue([]).filter(each, each.type != 'GpuHealthy'))
 {{- end }}
 
 {{- if and .Values.admissionPolicies.enabled (semverCompare ">=1.32.0-0" .Capabilities.KubeVersion.Version) }}

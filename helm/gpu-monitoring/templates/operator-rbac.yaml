@@ -19,6 +19,17 @@
 - apiGroups: [""]
   resources: [nodes, pods, namespaces]
   verbs: [list, watch]
+{{- if ne .Values.nodeActions "Disabled" }}
+# For the condition GpuHealthy.
+- apiGroups: [""]
+  resources: [nodes/status]
+  verbs: [patch]
+{{- end }}
+{{- if eq .Values.nodeActions "Cordon" }}
+- apiGroups: [""]
+  resources: [nodes]
+  verbs: [patch]
+{{- end }}
 # It restarts exporter pods where Kubernetes will not: under OnDelete, and in ConfigMapOnly mode.
 - apiGroups: [""]
   resources: [pods]

@@ -12,7 +12,8 @@ rules:
     verbs: [{{ $verbs }}]
   - apiGroups: [gpumon.dev]
     resources: [gpunodereports]
-    verbs: [get, list, watch]
+    {{- /* Patching is for gpumon clear. It cannot change a report's status. */}}
+    verbs: [get, list, watch{{ if eq $name "gpumon-edit" }}, patch{{ end }}]
   - apiGroups: [""]
     # For gpumon ps and status, which believe a report only while its agent's pod is Ready.
     resources: [nodes, pods]

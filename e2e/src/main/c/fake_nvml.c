@@ -10,6 +10,10 @@
  *   mig GPU UUID GI CI MIB
  *   vitals GPU LINKS WIDTH MANAGED LIMIT_WATTS SLOWDOWN ECC RETIRING REMAPPING REMAP_FAILED
  *   fault GPU CODE            that GPU's process lists fail so
+ *   recovery GPU ACTION       its recovery action; -1 for a driver that has none
+ *   figures GPU CODE          its temperature and power fail so
+ *   fabric GPU STATE STATUS SUMMARY      a negative summary is a driver without version 3
+ *   switched GPU              its NVLinks end at a switch
  *   process GPU C|G|M PID MIB GI CI SM COPY ENC DEC      (-1: not known)
  *   holders GPU               so does each process whose descriptor 3 is a file named by its UUID
  *
@@ -40,6 +44,7 @@ struct vitals { int links, width, managed, limit, slowdown, ecc, retiring, remap
 struct nvmlDevice_st {
   char uuid[96], name[96];
   int index, minor, total, used, util, copy, celsius, watts, fault, holders, gi, ci, migs;
+  int recovery, figures, fabric, fabric_status, fabric_summary, switched;
   struct vitals vitals;
 };
 
@@ -66,6 +71,16 @@ static void parse(const char *line) {
     gpus[gpu].vitals = v;
   } else if (sscanf(line, "fault %d %d", &gpu, &code) == 2) {
     gpus[gpu].fault = code;
+  } else if (sscanf(line, "recovery %d %d", &gpu, &code) == 2) {
+    gpus[gpu].recovery = code;
+  } else if (sscanf(line, "figures %d %d", &gpu, &code) == 2) {
+    gpus[gpu].figures = code;
+  } else if (sscanf(line, "fabric %d %d %d %d", &gpu, &code, &d.fabric_status, &d.fabric_summary) == 4) {
+    gpus[gpu].fabric = code;
+    gpus[gpu].fabric_status = d.fabric_status;
+    gpus[gpu].fabric_summary = d.fabric_summary;
+  } else if (sscanf(line, "switched %d", &gpu) == 1) {
+    gpus[gpu].switched = 1;
   } else if (sscanf(line, "holders %d", &gpu) == 1) {
     gpus[gpu].holders = 1;
     gpus[gpu].used = 0; /* Memory with no process would look like a hidden one. */
@@ -157,7 +172,7 @@ nvmlReturn_t nvmlSystemGetDriverVersion(char *out, unsigned size) { return text(
 nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t d, char *out, unsigned size) { return text(out, size, d->uuid); }
 nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t d, char *out, unsigned size) { return text(out, size, d->name); }
 nvmlReturn_t nvmlDeviceGetMinorNumber(nvmlDevice_t d, unsigned *out) GIVE(*out = d->minor)
-nvmlReturn_t nvmlDeviceGetPowerUsage(nvmlDevice_t d, unsigned *out) GIVE(*out = d->watts * 1000)
+nvmlReturn_t nvmlDeviceGetPowerUsage(nvmlDevice_t d, unsigned *out) GIVE(if (d->figures) return d->figures; *out = d->watts * 1000)
 nvmlReturn_t nvmlDeviceGetEncoderUtilization(nvmlDevice_t d, unsigned *out, unsigned *period) GIVE(*out = d->util / 10; *period = 1000)
 nvmlReturn_t nvmlDeviceGetDecoderUtilization(nvmlDevice_t d, unsigned *out, unsigned *period) GIVE(*out = d->util / 20; *period = 1000)
 
@@ -184,7 +199,7 @@ nvmlReturn_t nvmlDeviceGetNvLinkState(nvmlDevice_t d, unsigned link, nvmlEnableS
 
 nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t d, nvmlTemperatureSensors_t sensor, unsigned *out) {
   if (sensor != NVML_TEMPERATURE_GPU) return NVML_ERROR_INVALID_ARGUMENT;
-  GIVE(*out = d->celsius)
+  GIVE(if (d->figures) return d->figures; *out = d->celsius)
 }
 
 nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t d, nvmlUtilization_t *out) {
@@ -271,6 +286,25 @@ nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t d, nvmlMemory_v2_t *out) {
   if (out->version != nvmlMemory_v2) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
   GIVE(out->total = MIB(d->total); out->reserved = MIB(RESERVED_MIB); out->used = MIB(d->used);
        out->free = out->total - out->used - out->reserved)
+}
+
+nvmlReturn_t nvmlDeviceGetNvLinkRemoteDeviceType(nvmlDevice_t d, unsigned link, nvmlIntNvLinkDeviceType_t *out)
+  GIVE(*out = link >= (unsigned)d->vitals.links ? NVML_NVLINK_DEVICE_TYPE_UNKNOWN : d->switched ? NVML_NVLINK_DEVICE_TYPE_SWITCH : NVML_NVLINK_DEVICE_TYPE_GPU)
+
+/* The call succeeds even where its field does not. */
+nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t d, int count, nvmlFieldValue_t *fields) {
+  READY;
+  for (nvmlFieldValue_t *field = fields; field < fields + count; field++) {
+    field->nvmlReturn = field->fieldId == NVML_FI_DEV_GET_GPU_RECOVERY_ACTION && d->recovery >= 0 ? NVML_SUCCESS : NVML_ERROR_NOT_SUPPORTED;
+    field->value.uiVal = d->recovery;
+  }
+  return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t d, nvmlGpuFabricInfoV_t *out) {
+  int newest = out->version == nvmlGpuFabricInfo_v3;
+  if (newest ? d->fabric_summary < 0 : out->version != nvmlGpuFabricInfo_v2) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+  GIVE(out->state = d->fabric; out->status = d->fabric_status; if (newest) out->healthSummary = d->fabric_summary)
 }
 
 nvmlReturn_t nvmlDeviceGetMigMode(nvmlDevice_t d, unsigned *current, unsigned *pending) GIVE(*current = *pending = d->migs > 0)

@@ -42,6 +42,7 @@ static int poll_gpu(nvmlDevice_t gpu) {
   nvmlDeviceGetMemoryInfo_v2(gpu, &memory);
   nvmlDeviceGetTemperature(gpu, NVML_TEMPERATURE_GPU, &a);
   nvmlDeviceGetPowerUsage(gpu, &a);
+  nvmlDeviceGetFieldValues(gpu, 1, &(nvmlFieldValue_t){.fieldId = NVML_FI_DEV_GET_GPU_RECOVERY_ACTION});
   return seen;
 }
 

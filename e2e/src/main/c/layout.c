@@ -34,4 +34,15 @@ int main(void) {
   SAY(VOLATILE_COUNTER, NVML_VOLATILE_ECC);
   SAY(RATES_GPU, offsetof(nvmlUtilization_t, gpu));
   SAY(RATES_MEMORY, offsetof(nvmlUtilization_t, memory));
+  SAY(FIELD_SIZE, sizeof(nvmlFieldValue_t));
+  SAY(FIELD_RETURN, offsetof(nvmlFieldValue_t, nvmlReturn));
+  SAY(FIELD_VALUE, offsetof(nvmlFieldValue_t, value));
+  SAY(RECOVERY_ACTION, NVML_FI_DEV_GET_GPU_RECOVERY_ACTION);
+  SAY(FABRIC_VERSION_2, nvmlGpuFabricInfo_v2);
+  SAY(FABRIC_VERSION_3, nvmlGpuFabricInfo_v3);
+  SAY(FABRIC_STATUS, offsetof(nvmlGpuFabricInfo_v3_t, status));
+  SAY(FABRIC_STATE, offsetof(nvmlGpuFabricInfo_v3_t, state));
+  SAY(FABRIC_SUMMARY, offsetof(nvmlGpuFabricInfo_v3_t, healthSummary));
+  SAY(FABRIC_UNHEALTHY, NVML_GPU_FABRIC_HEALTH_SUMMARY_UNHEALTHY);
+  SAY(LINK_TO_SWITCH, NVML_NVLINK_DEVICE_TYPE_SWITCH);
 }

@@ -40,6 +40,7 @@ public final class Demo {
         var demo = new Demo(cluster);
         demo.install();
         demo.catchOffenders();
+        demo.breakAGpu();
       } catch (RuntimeException e) {
         cluster.keepLogs("demo");
         throw new IllegalStateException("the demo failed; its logs are in e2e/target/logs/demo", e);
@@ -123,6 +124,31 @@ public final class Demo {
         () -> cluster.kubectl("get", "events", "-n", Workload.NAMESPACE).contains("pod/env-all"));
     say("A pod's owner finds out where they would look.");
     show("events", "-n", Workload.NAMESPACE, "--for", "pod/env-all");
+  }
+
+  private void breakAGpu() {
+    say("Now the kernel logs XID 79 for the GPU that the proper pod has. The Node says so.");
+    node.host.logKernel("NVRM: Xid (PCI:0000:1a:00): 79, GPU has fallen off the bus.");
+    showHealthOnceItIs(false);
+    say("After the repair, an administrator records it.");
+    System.out.println("$ gpumon clear " + Hardware.NODE + " --note reseated");
+    System.out.print(
+        cluster.programs.run(
+            Programs.gpumon(List.of("clear", Hardware.NODE, "--note", "reseated")), ""));
+    showHealthOnceItIs(true);
+  }
+
+  private void showHealthOnceItIs(boolean healthy) {
+    cluster.kubectl(
+        "wait", "node/" + Hardware.NODE, "--for=condition=GpuHealthy=" + healthy, "--timeout=2m");
+    show(
+        "get",
+        "node",
+        Hardware.NODE,
+        "-o",
+        "jsonpath={range .status.conditions[?(@.type==\"GpuHealthy\")]}{.type}={.status} "
+            + " {.message}{\"\\n"
+            + "\"}{end}");
   }
 
   private long exportedFields() {

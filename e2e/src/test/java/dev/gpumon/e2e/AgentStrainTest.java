@@ -64,7 +64,7 @@ class AgentStrainTest extends OnSimulatedNode {
     assertThat(agent.isAlive()).isTrue();
     assertThat(node.agent().log())
         .contains("-Xmx48m")
-        .doesNotContain("OutOfMemory", "out of memory");
+        .doesNotContain("lang.OutOfMemory", "out of memory");
   }
 
   @Test

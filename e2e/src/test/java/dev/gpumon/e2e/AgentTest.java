@@ -84,7 +84,8 @@ class AgentTest extends OnSimulatedNode {
     probe.awaitCondition("NodesHealthy", "True NoneFailed");
     node.host.logKernel("NVRM: Xid (PCI:0000:1a:00): 48, pid=1, an uncorrectable error");
     probe.awaitCondition("NodesHealthy", "False ChecksFailed");
-    assertThat(probe.condition("NodesHealthy").getMessage()).contains("Xid 48 calls for: Reset");
+    assertThat(probe.condition("NodesHealthy").getMessage())
+        .contains("GPU 0 reported XID 48 (Double-bit ECC error). Reset the GPU.");
     String writer = probe.report().agentPod();
     cluster.kubectl("delete", "pod", writer, "-n", Chart.NAMESPACE);
     node.host.logKernel("NVRM: Xid (PCI:0000:1a:00): 48, pid=1, another");

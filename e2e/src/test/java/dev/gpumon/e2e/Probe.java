@@ -2,15 +2,19 @@ package dev.gpumon.e2e;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.api.GpuMonitoringStatus;
 import dev.gpumon.api.GpuNodeReport;
 import dev.gpumon.api.Names;
+import dev.gpumon.api.NodeMarks;
 import dev.gpumon.api.NodeStatus;
 import dev.gpumon.controller.status.Statuses;
 import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.ControlPlane;
+import dev.gpumon.e2e.harness.Programs;
 import dev.gpumon.e2e.standin.Hardware;
 import dev.gpumon.fleet.Monitoring;
+import dev.gpumon.support.Kube;
 import io.fabric8.kubernetes.api.model.Condition;
 import io.fabric8.kubernetes.api.model.Event;
 import io.fabric8.kubernetes.api.model.SecretBuilder;
@@ -132,6 +136,27 @@ record Probe(ControlPlane cluster) {
 
   List<String> writes() {
     return cluster.writes();
+  }
+
+  /** The Node's condition GpuHealthy and its cordon, like "False NeedsReboot cordoned". */
+  String marks(String node) {
+    JsonNode object =
+        Kube.SERIALIZATION.convertValue(
+            cluster.client.nodes().withName(node).require(), JsonNode.class);
+    JsonNode condition = Kube.condition(object, NodeMarks.CONDITION);
+    return (condition.path("status").asText()
+            + " "
+            + condition.path("reason").asText()
+            + (object.at("/spec/unschedulable").asBoolean() ? " cordoned" : ""))
+        .strip();
+  }
+
+  void awaitMarks(String expected) {
+    eventually(() -> assertThat(marks(Hardware.NODE)).isEqualTo(expected));
+  }
+
+  Programs.Result gpumon(String... arguments) {
+    return cluster.programs.attempt(Programs.gpumon(List.of(arguments)), "");
   }
 
   /** Requests of ours that RBAC refused. */

@@ -32,9 +32,16 @@ final class RuleCases {
   private final Map<String, String> values = new LinkedHashMap<>();
   private final Set<String> expected = new TreeSet<>();
   private String node = "";
+  private boolean atTheEnd;
 
   RuleCases(int minutes) {
     this.minutes = minutes;
+  }
+
+  /** Only what fires in the last minute counts. */
+  RuleCases judgedAtTheEnd() {
+    atTheEnd = true;
+    return this;
   }
 
   /** Starts a case: a node with one GPU that a job of the same name uses well. */
@@ -161,8 +168,8 @@ final class RuleCases {
                     + " by(alertname,node,namespace)(max_over_time(ALERTS{alertstate=\"firing\",alertname=~\""
                     + alertNames
                     + "\"}["
-                    + minutes
-                    + "m]))")
+                    + (atTheEnd ? "30s" : minutes + "m")
+                    + "]))")
             .putArray("exp_samples");
     expected.forEach(labels -> samples.addObject().put("labels", labels).put("value", 1));
     try (var programs = new Programs(dir)) {

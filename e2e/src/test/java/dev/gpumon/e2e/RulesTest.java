@@ -144,7 +144,7 @@ class RulesTest {
             .with("DCGM_FI_DEV_ROW_REMAP_FAILURE{$U}", 1)
             .node("harmless-xid-almost")
             .with("gpumon_xid_last_timestamp_seconds{$G,action='None'}", 0);
-    for (String action : List.of("RestartJob", "Reset", "Reboot", "Replace", "Unknown")) {
+    for (String action : List.of("RestartJob", "Unknown")) {
       String series = "gpumon_xid_last_timestamp_seconds{$G,$P,action='" + action + "'}";
       cases
           .node("xid-" + action)
@@ -154,6 +154,34 @@ class RulesTest {
           .with(series, -3601);
     }
     cases.check(dir, "{}", ".+");
+  }
+
+  @Test
+  void aFaultsAlertFiresForJustAsLongAsItStands() {
+    RuleCases cases = new RuleCases(130).judgedAtTheEnd();
+    for (String action : List.of("Reset", "Reboot", "Replace")) {
+      String fault = "gpumon_gpu_fault{$G,kind='Xid',xid='79',action='" + action + "'}";
+      cases
+          .node(action)
+          .with(fault, 1)
+          .with("gpumon_maintenance{$N}", 1)
+          .fires("GpuXid" + action)
+          .node(action + "-repaired")
+          .with(fault, minute -> minute < 124 ? 1 : Double.NaN)
+          .with("gpumon_xid_last_timestamp_seconds{$G,action='" + action + "'}", 7200)
+          .node(action + "-agent-restarts")
+          .with(fault, minute -> minute < 120 ? 1 : Double.NaN)
+          .with("gpumon_last_poll_timestamp_seconds{$N}", minute -> minute < 120 ? 1 : Double.NaN)
+          .fires("GpuXid" + action);
+    }
+    cases
+        .node("driver")
+        .with("gpumon_gpu_fault{$G,kind='DriverRequest',action='Reset'}", 1)
+        .fires("GpuNeedsRepair")
+        .cluster()
+        .with("gpumon_cordons{state='held_back'}", 2)
+        .fires("GpuCordonCapReached")
+        .check(dir, "{}", "GpuXid.+|GpuNeedsRepair|GpuCordonCapReached");
   }
 
   @Test
@@ -203,7 +231,7 @@ class RulesTest {
         .with("DCGM_FI_DEV_FB_USED{$U}", 1)
         .node("restart-almost")
         .with("gpumon_gpu_info{$G,vendor='nvidia'}", 1)
-        .with("gpumon_exporter_state{$N,state='down'}", minute -> minute < 8 ? 1 : Double.NaN)
+        .with("gpumon_exporter_state{$N,state='down'}", minute -> minute < 4 ? 1 : Double.NaN)
         .node("no-gpu-almost")
         .with("gpumon_exporter_state{$N,state='failing'}", 1)
         .check(dir, "{}", "GpuExporterNotServing");

@@ -52,6 +52,8 @@ class SchemaTest {
           cluster | {forwarding: {remoteWrite: {url: 'http://a'}, interval: 6m}}       | between 1s and 5m
           cluster | {agent: {interval: soon}}                                          | spec.agent.interval
           cluster | {health: {maxLoggedInUsers: 99999999999}}                          | maxLoggedInUsers
+          cluster | {health: {maxCordoned: -1}}                                        | number of nodes
+          cluster | {health: {maxCordoned: 200%}}                                      | number of nodes
           cluster | {forwarding: {remoteWrite: {url: 'http://a', bufferMegabytes: 99999999999}}} | bufferMegabytes
           cluster | {agnet: {}}                                                        | agnet
           cluster | {exporter: {mode: managed}}                                        | Managed

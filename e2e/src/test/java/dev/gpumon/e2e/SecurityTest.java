@@ -3,6 +3,7 @@ package dev.gpumon.e2e;
 import static dev.gpumon.e2e.Probe.eventually;
 import static java.util.stream.Collectors.toMap;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
@@ -11,9 +12,14 @@ import dev.gpumon.e2e.harness.Disk;
 import dev.gpumon.e2e.harness.Programs;
 import dev.gpumon.support.Documents;
 import dev.gpumon.support.Kube;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.RequestConfigBuilder;
+import io.fabric8.kubernetes.client.dsl.base.PatchContext;
+import io.fabric8.kubernetes.client.dsl.base.PatchType;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
+import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -45,7 +51,7 @@ class SecurityTest {
             "helm/gpu-monitoring",
             "--namespace=gpumon",
             "--kube-version=1.34.0",
-            "--set=gpuMonitoring.create=false,networkPolicy.enabled=true,imagePullSecrets[0].name=mine,admissionPolicies.exporterNamespaces={gpu-operator}");
+            "--set=nodeActions=Cordon,gpuMonitoring.create=false,networkPolicy.enabled=true,imagePullSecrets[0].name=mine,admissionPolicies.exporterNamespaces={gpu-operator}");
     cluster.apply("test", manifests);
     chart = Documents.objects(Disk.write(cluster.dir.resolve("chart.yaml"), manifests));
     Stream.of("view", "edit")
@@ -119,6 +125,48 @@ class SecurityTest {
                         OPERATOR))
                 .contains(complaint)
                 .matches(error -> error.isEmpty() == complaint.isEmpty()));
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          /       | {spec: {unschedulable: true}, metadata: {annotations: {gpumon.dev/cordoned-for: a}}} | true
+          /status | {status: {conditions: [{type: GpuHealthy, status: 'False'}]}}                        | true
+          /       | {spec: {taints: [{key: a, effect: NoExecute}]}}                                      | false
+          /       | {metadata: {labels: {kept: null}}}                                                   | false
+          /       | {metadata: {annotations: {other: a}}}                                                | false
+          /       | {metadata: {finalizers: [example.com/hold]}}                                         | false
+          /status | {metadata: {labels: {new: a}}}                                                       | false
+          /status | {status: {capacity: {nvidia.com/gpu: '9'}}}                                          | false
+          /status | {status: {conditions: [{type: Ready, status: 'False'}]}}                             | false
+          """)
+  void theOperatorMayChangeOnlyItsOwnPartOfANode(String part, String patch, boolean allowed) {
+    cluster.apply(
+        "test", "{apiVersion: v1, kind: Node, metadata: {name: fenced, labels: {kept: a}}}");
+    var node =
+        cluster
+            .client
+            .newClient(
+                new RequestConfigBuilder()
+                    .withImpersonateUsername(OPERATOR.replace("--as=", ""))
+                    .build())
+            .adapt(KubernetesClient.class)
+            .resource(cluster.client.nodes().withName("fenced").require());
+    ThrowingCallable write =
+        () ->
+            (part.equals("/") ? node : node.subresource("status"))
+                .patch(
+                    new PatchContext.Builder()
+                        .withPatchType(PatchType.STRATEGIC_MERGE)
+                        .withDryRun(List.of("All"))
+                        .build(),
+                    Kube.SERIALIZATION.unmarshal("---\n" + patch, JsonNode.class).toString());
+    eventually(
+        () ->
+            assertThat(String.valueOf(catchThrowable(write)))
+                .matches(allowed ? "null" : "(?s).*may change only a Node's.*"));
   }
 
   @Test

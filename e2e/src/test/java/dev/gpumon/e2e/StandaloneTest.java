@@ -3,6 +3,7 @@ package dev.gpumon.e2e;
 import static dev.gpumon.e2e.Probe.eventually;
 import static dev.gpumon.e2e.Probe.throughout;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.gpumon.e2e.harness.Disk;
@@ -151,7 +152,8 @@ class StandaloneTest {
             "Temperature",
             "Ecc",
             "RetiredPages",
-            "RowRemapping");
+            "RowRemapping",
+            "Recovery");
     eventually(
         () ->
             assertThat(
@@ -190,10 +192,72 @@ class StandaloneTest {
     host.driver.add("fault 1 15");
     eventually(
         () ->
-            assertThat(Scrape.of(address).label("reason", "gpumon_health_check", "result=fail"))
+            assertThat(
+                    Scrape.of(address)
+                        .label("reason", "gpumon_health_check", "result=fail", "check=GpuDriver"))
                 .singleElement()
                 .asString()
                 .contains("the GPU is lost"));
+  }
+
+  @Test
+  void theDriversOwnWordFailsThatGpuForAsLongAsItIsSaid() {
+    Map.of(
+            "recovery 1 1",
+            "Recovery Reset",
+            "recovery 1 2",
+            "Recovery Reboot",
+            "recovery 1 3",
+            "Recovery",
+            "recovery 1 4",
+            "Recovery Reset",
+            "figures 1 16",
+            "Recovery Reset",
+            "fabric 1 3 23 0",
+            "Fabric",
+            "fabric 1 3 23 -1",
+            "Fabric",
+            "fabric 1 3 0 2",
+            "Fabric")
+        .forEach(
+            (line, expected) -> {
+              host.driver.add(line);
+              eventually(() -> assertThat(failures()).as(line).isEqualTo(expected + " GPU 1"));
+              host.driver.remove(line);
+              eventually(() -> assertThat(failures()).isEmpty());
+            });
+    host.driver.add("recovery 0 -1", "fabric 0 3 3 0", "fabric 1 3 0 1");
+    eventually(
+        () ->
+            assertThat(Scrape.of(address).label("result", "gpumon_health_check", "check=Fabric"))
+                .containsExactly("unknown", "pass"));
+    assertThat(failures()).isEmpty();
+  }
+
+  @Test
+  void aGpuWithNoLinkFailsBesideOneOnASwitch() {
+    host.driver.add(
+        "vitals 1 0 16 1 400 89 0 0 0 0",
+        "switched 0",
+        "gpu GPU-new 2 1 0 0 0 40 100 NVIDIA A100-SXM4-80GB",
+        "vitals 2 0 16 1 400 89 0 0 0 0");
+    eventually(
+        () ->
+            assertThat(
+                    Scrape.of(address)
+                        .label("reason", "gpumon_health_check", "check=NvLink", "target=GPU 2"))
+                .containsExactly("0 links are up, and the others of its model have 12"));
+  }
+
+  /** The checks that fail, the actions of the faults, and the GPUs. */
+  private String failures() {
+    Scrape scrape = Scrape.of(address);
+    return Stream.of(
+            scrape.label("check", "gpumon_health_check", "result=fail"),
+            scrape.label("action", "gpumon_gpu_fault"),
+            scrape.label("target", "gpumon_health_check", "result=fail"))
+        .flatMap(List::stream)
+        .collect(joining(" "));
   }
 
   private List<Double> up() {

@@ -12,6 +12,7 @@ import dev.gpumon.api.AgentConfig;
 import dev.gpumon.api.ExporterScrape;
 import dev.gpumon.api.IllegalProcess;
 import dev.gpumon.api.NodeStatus;
+import dev.gpumon.api.RepairRequest;
 import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
@@ -44,6 +45,9 @@ public final class Agent {
   public interface Reporter {
     /** What the node's last report said; given once, as soon as that is known. */
     Optional<NodeStatus> takePrevious();
+
+    /** The last repair that a person has recorded. */
+    Optional<RepairRequest> repair();
 
     void publish(
         NodeView view, Findings findings, Health.State health, @Nullable ExporterScrape exporter);
@@ -89,6 +93,7 @@ public final class Agent {
     this.reporter = reporter;
     this.clock = clock;
     this.due = clock.instant();
+    health.onFault(alarm::release);
   }
 
   /** Whether its report can be believed. A blind agent is ready: it has something to say. */
@@ -142,8 +147,15 @@ public final class Agent {
             .advance(inspector.look(settings, start, pausedFor), settings.gracePeriod())
             .and(new SourceState("config", config.problem()));
     ExporterScrape scrape = exporter == null ? null : exporter.follow(view, settings, labels);
+    Optional.ofNullable(reporter)
+        .flatMap(Reporter::repair)
+        .ifPresent(request -> health.repair(request, start));
     Health.State checked =
         health.advance(view, pausedFor != null || maintenance.building(labels, view), settings);
+    view =
+        checked.blindSpot() == null
+            ? view
+            : view.and(new SourceState("kernel", checked.blindSpot()));
     metrics.showExporter(scrape);
     metrics.show(view, checked, labels.getOrDefault(settings.nodePoolLabel(), ""));
     log.note(view, findings);

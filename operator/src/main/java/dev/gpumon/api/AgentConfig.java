@@ -90,6 +90,9 @@ public record AgentConfig(
     if (spec.get("agent") instanceof ObjectNode agent) {
       agent.retain("interval", "nodePoolLabel");
     }
+    if (spec.get("health") instanceof ObjectNode health) {
+      health.remove("maxCordoned");
+    }
     GpuMonitoring document =
         GpuMonitoring.of(Documents.JSON.convertValue(spec, GpuMonitoringSpec.class));
     if (stackNamespace != null) {

@@ -50,7 +50,9 @@ public record AlertsSpec(
     BeeGfsQuotaNearlyFull,
     GpuExporterNotServing,
     GpuOperatorFailing,
-    GpuMaintenanceStuck
+    GpuMaintenanceStuck,
+    GpuNeedsRepair,
+    GpuCordonCapReached
   }
 
   /** Those that start with Gpu or Pod, and IllegalProcesses, can be scoped to a namespace. */

@@ -16,6 +16,7 @@ public record HealthSettings(
     int maxLoggedInUsers) {
   public static HealthSettings of(@Nullable HealthSpec written) {
     HealthSpec spec = Checks.orEmpty(written, HealthSpec.class);
+    var unused = CordonCap.of(spec);
     String ignored = "spec.health.ignoredKernelErrors";
     int most = requireNonNullElse(spec.maxLoggedInUsers(), Integer.MAX_VALUE);
     if (most < 0) {

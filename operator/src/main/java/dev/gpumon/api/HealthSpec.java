@@ -6,6 +6,7 @@ import io.fabric8.generator.annotation.Min;
 import io.fabric8.generator.annotation.Pattern;
 import io.fabric8.generator.annotation.Size;
 import io.fabric8.generator.annotation.ValidationRule;
+import io.fabric8.kubernetes.api.model.IntOrString;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -27,7 +28,25 @@ public record HealthSpec(
     @JsonPropertyDescription("More users than this fail LoggedInUsers. Default: no limit.")
         @Min(0)
         @Max(Integer.MAX_VALUE)
-        @Nullable Integer maxLoggedInUsers) {
+        @Nullable Integer maxLoggedInUsers,
+    @JsonPropertyDescription(
+            "Under the chart's nodeActions: Cordon, how many nodes may be cordoned at once: a"
+                + " number, or a percentage of the GPU nodes. Default 10%, and at least one node.")
+        @ValidationRule(
+            value =
+                "type(self) == int ? self >= 0 && self <= 1000000 :"
+                    + " self.matches('^(100|[1-9]?[0-9])%$')",
+            message = "must be a number of nodes, or a percentage like 10%")
+        @Nullable IntOrString maxCordoned) {
+
+  public HealthSpec(
+      @Nullable List<Check> disabledChecks,
+      @Nullable String kernelErrorWindow,
+      @Nullable List<String> ignoredKernelErrors,
+      @Nullable Integer maxLoggedInUsers) {
+    this(disabledChecks, kernelErrorWindow, ignoredKernelErrors, maxLoggedInUsers, null);
+  }
+
   /**
    * Spelt as users write them. The last four are about the cluster, and the others about a node.
    */
@@ -46,6 +65,9 @@ public record HealthSpec(
     Smart,
     BeeGfs,
     LoggedInUsers,
+    Recovery,
+    Fabric,
+    InfiniBand,
     PodsRunning,
     NodesReady,
     WorkerNodesReady,

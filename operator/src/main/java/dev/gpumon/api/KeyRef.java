@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
 /** One key of a ConfigMap or Secret in the operator's namespace. */
 public record KeyRef(
     @Required @Pattern(OBJECT) @Nullable String name, @Pattern(KEY) @Nullable String key) {
-  static final String OBJECT = "^[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?$";
+  public static final String OBJECT = "^[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?$";
   static final String KEY = "^[-._A-Za-z0-9]{1,253}$";
 
   /** Checked, with its key filled in. */

@@ -23,9 +23,10 @@ public record NodeFacts(
     boolean ready,
     boolean offersGpus,
     Set<String> resources,
-    Instant created) {
+    Instant created,
+    NodeMarks marks) {
   public NodeFacts(String name, Map<String, String> labels, boolean ready, boolean offersGpus) {
-    this(name, labels, ready, offersGpus, Set.of(), Instant.EPOCH);
+    this(name, labels, ready, offersGpus, Set.of(), Instant.EPOCH, NodeMarks.NONE);
   }
 
   public static NodeFacts of(Node node) {
@@ -55,7 +56,8 @@ public record NodeFacts(
         Kube.condition(node, "Ready").path("status").asText().equals("True"),
         resources.stream().anyMatch(resource -> GpuResources.grants(resource, Set.of())),
         resources,
-        Kube.time(node.at("/metadata/creationTimestamp")).orElse(Instant.EPOCH));
+        Kube.time(node.at("/metadata/creationTimestamp")).orElse(Instant.EPOCH),
+        NodeMarks.of(node));
   }
 
   /**

@@ -37,7 +37,12 @@ public record NodeStatus(
     @JsonPropertyDescription(
             "What the agent gets from this node's dcgm-exporter. Absent where none is meant to"
                 + " run.")
-        @Nullable ExporterScrape exporter) {
+        @Nullable ExporterScrape exporter,
+    @JsonPropertyDescription("What needs a reset, a reboot or a new card, worst first.")
+        @Size(max = MAX_FAULTS)
+        @Nullable List<GpuFault> faults,
+    @Nullable NodePast past) {
+  public static final int MAX_FAULTS = 32;
   public static final int MAX_XIDS = 32;
 
   public static final int MAX_GPUS = 64;
@@ -67,6 +72,8 @@ public record NodeStatus(
         endedProcesses,
         health,
         xids,
+        null,
+        null,
         null);
   }
 

@@ -157,6 +157,7 @@ final class AgentCommand implements Callable<Integer> {
               exporter,
               clock);
       exporter.onChange(agent::wake);
+      reporter.onRepair(agent::wake);
       workloads.pods().onClaimant(agent::wake);
       node.onChange(agent::nodeChanged);
       serve(address, metrics, agent);

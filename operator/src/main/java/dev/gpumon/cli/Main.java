@@ -26,11 +26,13 @@ import picocli.CommandLine.ScopeType;
       ScanCommand.class,
       PsCommand.class,
       StatusCommand.class,
+      ClearCommand.class,
       RenderCommand.class,
       MetricsCommand.class,
       SlurmCommand.class,
       ForwarderCommand.class,
-      UninstallCommand.class
+      UninstallCommand.class,
+      ReleaseNodesCommand.class
     })
 public final class Main {
   static final int BAD_INPUT = 2;

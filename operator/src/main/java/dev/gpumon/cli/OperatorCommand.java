@@ -3,6 +3,7 @@ package dev.gpumon.cli;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.gpumon.api.Names;
+import dev.gpumon.api.NodeActions;
 import dev.gpumon.controller.GpuMonitoringReconciler;
 import dev.gpumon.controller.plan.Install;
 import dev.gpumon.support.BadInputException;
@@ -33,6 +34,13 @@ final class OperatorCommand implements Callable<Integer> {
       description = "For /metrics, /healthz and /readyz (default: :8080).")
   String listen = ":8080";
 
+  @Option(
+      names = "--node-actions",
+      paramLabel = "MODE",
+      description =
+          "What it has the rights to do to a Node: Disabled (default), Condition or Cordon.")
+  NodeActions nodeActions = NodeActions.Disabled;
+
   @Override
   public Integer call() throws InterruptedException {
     InetSocketAddress address = Arguments.listenAddress(listen);
@@ -56,7 +64,8 @@ final class OperatorCommand implements Callable<Integer> {
                                 requireNonNullElse(
                                     System.getenv("POD_NAME"), UUID.randomUUID().toString()))
                             .build()));
-    var reconciler = new GpuMonitoringReconciler(client, install, registry, Clock.systemUTC());
+    var reconciler =
+        new GpuMonitoringReconciler(client, install, nodeActions, registry, Clock.systemUTC());
     operator.register(reconciler);
     var info = operator.getRuntimeInfo();
     try (var unused =

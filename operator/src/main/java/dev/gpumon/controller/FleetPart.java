@@ -9,6 +9,7 @@ import dev.gpumon.controller.node.NodeReconciler;
 import dev.gpumon.controller.observe.ClusterProbe;
 import dev.gpumon.controller.observe.FleetWatch;
 import dev.gpumon.controller.observe.Witnesses;
+import dev.gpumon.controller.plan.node.NodePlan;
 import dev.gpumon.controller.status.ClusterHealth;
 import dev.gpumon.controller.status.Result;
 import dev.gpumon.fleet.Census;
@@ -29,6 +30,7 @@ final class FleetPart {
   record Seen(
       Result<Fleet> fleet,
       Result<List<CheckResult>> cluster,
+      Result<NodePlan> actions,
       Witnesses witnesses,
       List<NodeFacts> nodes) {}
 
@@ -36,6 +38,7 @@ final class FleetPart {
   private final String namespace;
   private final Runnable onChange;
   private final NodeReconciler nodePart;
+  private final ActionsPart actions;
   private final ClusterProbe probe;
   private @Nullable FleetWatch watch;
 
@@ -43,8 +46,10 @@ final class FleetPart {
       KubernetesClient client,
       String namespace,
       NodeReconciler nodePart,
+      ActionsPart actions,
       Clock clock,
       Runnable onChange) {
+    this.actions = actions;
     this.client = client;
     this.namespace = namespace;
     this.nodePart = nodePart;
@@ -60,15 +65,19 @@ final class FleetPart {
     FleetWatch current = watch;
     if (current.loading()) {
       return new Seen(
-          new Result.Starting<>(), new Result.Starting<>(), Witnesses.LOADING, List.of());
+          new Result.Starting<>(),
+          new Result.Starting<>(),
+          new Result.Starting<>(),
+          Witnesses.LOADING,
+          List.of());
     }
     List<NodeFacts> nodes = Result.of(current::nodes).known().orElse(List.of());
+    Result<Census> census = Result.of(current::census);
     Result<Fleet> fleet =
-        Result.of(
-            () -> {
-              Census census = current.census();
-              nodePart.startOnce(client, current, census);
-              return census.fleet(resource.nodes());
+        census.then(
+            all -> {
+              nodePart.startOnce(client, current, all);
+              return all.fleet(resource.nodes());
             });
     Result<List<CheckResult>> cluster =
         Result.of(
@@ -79,14 +88,20 @@ final class FleetPart {
                   probe.latest(disabled, resource.nodes().extraResources()),
                   disabled);
             });
-    return new Seen(fleet, cluster, witnesses(current, fleet, nodes), nodes);
+    return new Seen(
+        fleet,
+        cluster,
+        fleet.then(known -> actions.run(resource, census.known().orElseThrow(), known)),
+        witnesses(census, fleet, nodes),
+        nodes);
   }
 
   /** A rollback needs the agents' word even while the spec is invalid. */
-  private static Witnesses witnesses(FleetWatch watch, Result<Fleet> fleet, List<NodeFacts> nodes) {
+  private static Witnesses witnesses(
+      Result<Census> census, Result<Fleet> fleet, List<NodeFacts> nodes) {
     Result<Fleet> heard =
         fleet instanceof Result.Invalid
-            ? Result.of(() -> watch.census().fleet(new GpuNodes(Map.of())))
+            ? census.then(all -> all.fleet(new GpuNodes(Map.of())))
             : fleet;
     return heard instanceof Result.Failed<Fleet> failed
         ? Witnesses.failed(failed.cause())

@@ -2,6 +2,7 @@ package dev.gpumon.controller;
 
 import dev.gpumon.api.GpuMonitoringStatus;
 import dev.gpumon.api.Names;
+import dev.gpumon.api.NodeActions;
 import dev.gpumon.api.NodeFacts;
 import dev.gpumon.controller.apply.Applier;
 import dev.gpumon.controller.apply.Events;
@@ -94,12 +95,17 @@ public final class GpuMonitoringReconciler
   private final InstallPart install;
   private final ExporterPart exporter;
   private final NodeReconciler nodes;
+  private final ActionsPart actions;
   private final FleetPart fleet;
   private List<String> logged = List.of();
   private int busyPasses;
 
   public GpuMonitoringReconciler(
-      KubernetesClient client, Install chart, CollectorRegistry registry, Clock clock) {
+      KubernetesClient client,
+      Install chart,
+      NodeActions nodeActions,
+      CollectorRegistry registry,
+      Clock clock) {
     this.client = client;
     this.namespace = chart.namespace();
     this.clock = clock;
@@ -120,7 +126,8 @@ public final class GpuMonitoringReconciler
             namespace,
             clock);
     nodes = new NodeReconciler(events, clock);
-    fleet = new FleetPart(client, namespace, nodes, clock, fleetChanged);
+    actions = new ActionsPart(client, nodeActions, events, metrics, clock, fleetChanged);
+    fleet = new FleetPart(client, namespace, nodes, actions, clock, fleetChanged);
   }
 
   /** False while the status that people read is not what this operator has found. */
@@ -148,7 +155,9 @@ public final class GpuMonitoringReconciler
     var installing = installThread.start(() -> install.run(resource));
     FleetPart.Seen seen = fleet.run(resource);
     var steering = exporterThread.start(() -> exporter.run(resource, seen.witnesses()));
-    var results = new Results(installing.join(), steering.join(), seen.fleet(), seen.cluster());
+    var results =
+        new Results(
+            installing.join(), steering.join(), seen.fleet(), seen.cluster(), seen.actions());
 
     boolean written = report(resource, results, seen.nodes());
     boolean succeeded = results.failures().isEmpty();
@@ -198,7 +207,7 @@ public final class GpuMonitoringReconciler
     if (resource == null) {
       return DeleteControl.defaultDelete();
     }
-    // Kubernetes collects whatever this part leaves, so only the exporter's can block.
+    // Kubernetes collects whatever this part leaves, so it never blocks.
     var pruning = installThread.start(() -> install.tearDown(resource));
     Result<ExporterPart.Released> result =
         exporterThread.start(() -> exporter.release(resource)).join();
@@ -225,7 +234,14 @@ public final class GpuMonitoringReconciler
     boolean busy =
         !released.outcome().changes().isEmpty()
             && (++busyPasses <= MOST_BUSY_PASSES || (policy != null && policy.ownedByUs()));
-    if (busy || (patient && (!pruned || (!pinned && !left.isEmpty())))) {
+    Result<Boolean> nodesReleased = Result.of(actions::released);
+    if (nodesReleased instanceof Result.Failed<Boolean> failed) {
+      events.warn(Events.about(resource), "DeletionBlocked", failed.cause());
+      throw new KubernetesClientException(failed.cause());
+    }
+    if (busy
+        || !nodesReleased.known().orElse(false)
+        || (patient && (!pruned || (!pinned && !left.isEmpty())))) {
       return DeleteControl.noFinalizerRemoval().rescheduleAfter(Duration.ofSeconds(1));
     }
     left.forEach(

@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.toSet;
 
 import dev.gpumon.api.Fleet;
 import dev.gpumon.api.GpuMonitoringStatus;
+import dev.gpumon.api.NodeActions;
 import dev.gpumon.api.NodeFacts;
 import dev.gpumon.api.NodeStatus;
 import dev.gpumon.controller.status.Result;
@@ -115,6 +116,15 @@ final class OperatorMetrics extends Collector {
                                   silent.contains(node.name())
                                       && NodeFacts.pause(node.labels()).isEmpty())
                           .count());
+            });
+    results
+        .actions()
+        .known()
+        .filter(plan -> plan.mode() == NodeActions.Cordon)
+        .ifPresent(
+            plan -> {
+              out.set(Metric.CORDONS, List.of("cordoned"), plan.cordoned());
+              out.set(Metric.CORDONS, List.of("held_back"), plan.heldBack().size());
             });
     Optional<GpuMonitoringStatus.Exporter> exporter = Optional.ofNullable(status.exporter());
     exporter

@@ -3,6 +3,7 @@ package dev.gpumon.fleet;
 import dev.gpumon.api.Fleet;
 import dev.gpumon.api.GpuNodes;
 import dev.gpumon.api.NodeFacts;
+import dev.gpumon.api.NodeMarks;
 import dev.gpumon.api.NodeStatus;
 import dev.gpumon.support.Fields;
 import dev.gpumon.support.Source;
@@ -26,9 +27,10 @@ public record Census(
           "the nodes",
           "/api/v1/nodes",
           Fields.of(
-              "metadata/labels,creationTimestamp",
-              "status/capacity",
-              "status/conditions/type,status"),
+                  "metadata/labels,creationTimestamp",
+                  "status/capacity",
+                  "status/conditions/type,status")
+              .and(NodeMarks.FIELDS),
           NodeFacts::of);
 
   public Fleet fleet(GpuNodes wanted) {

@@ -2,6 +2,7 @@ package dev.gpumon.fleet;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.gpumon.api.CordonCap;
 import dev.gpumon.api.ExporterSettings;
 import dev.gpumon.api.GpuMonitoringSpec;
 import dev.gpumon.api.GpuMonitoringStatus;
@@ -57,7 +58,7 @@ public record Monitoring(JsonNode object) {
     return object.at("/metadata/annotations").path(Names.RETRY).asText();
   }
 
-  /** Throws {@link BadInputException}, as do the next three. */
+  /** Throws {@link BadInputException}, as do the next four. */
   public Settings settings() {
     return Settings.of(
         object.has("spec")
@@ -75,6 +76,10 @@ public record Monitoring(JsonNode object) {
 
   public Set<HealthSpec.Check> disabledChecks() {
     return HealthSettings.of(only("/health/disabledChecks").health()).disabled();
+  }
+
+  public CordonCap cordonCap() {
+    return CordonCap.of(only("/health/maxCordoned").health());
   }
 
   /** Null if it has none, or one that cannot be read: the operator then writes it anew. */

@@ -1,5 +1,7 @@
 package dev.gpumon.fleet;
 
+import static java.util.Map.entry;
+
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
@@ -41,13 +43,13 @@ public record Report(String node, @Nullable NodeStatus status, @Nullable String 
           WHOLE.what(),
           PATH,
           Fields.of(
-              "status/agentPod,coverage,blindSpots,gpuCount,illegalProcessCount,illegalProcesses,health,exporter"),
+              "status/agentPod,coverage,blindSpots,gpuCount,illegalProcessCount,illegalProcesses,health,exporter,faults"),
           object -> read(object).compact());
 
   private static final int LONGEST_TEXT = 1000;
   private static final long MOST_PROCESSES = 1 << 20;
   private static final long MOST_GPUS = 4096;
-  private static final Set<String> TIMES = Set.of("firstSeen", "lastSeen", "podCreated");
+  private static final Set<String> TIMES = Set.of("firstSeen", "lastSeen", "podCreated", "time");
   private static final Set<String> NEVER_NEGATIVE =
       Set.of(
           "gpuCount",
@@ -59,7 +61,10 @@ public record Report(String node, @Nullable NodeStatus status, @Nullable String 
           "gpuInstance",
           "code",
           "count",
-          "boots");
+          "boots",
+          "pcieWidth",
+          "nvLinks",
+          "gigabits");
   private static final List<String> OF_PROCESS =
       List.of(
           "id",
@@ -73,15 +78,35 @@ public record Report(String node, @Nullable NodeStatus status, @Nullable String 
           "fix",
           "firstSeen");
   private static final Map<String, List<String>> REQUIRED =
-      Map.of(
-          "status", List.of("agentPod", "coverage", "gpuCount", "blindSpots", "illegalProcesses"),
-          "blindSpots", List.of("source", "message"),
-          "illegalProcesses", OF_PROCESS,
-          "endedProcesses", OF_PROCESS,
-          "health", List.of("check", "result", "reason"),
-          "xids", List.of("kind", "code", "pciAddress", "action", "lastSeen", "pods", "bootId"),
-          "exporter", List.of("result", "message"),
-          "lastServed", List.of("configMap", "podCreated"));
+      Map.ofEntries(
+          entry(
+              "status",
+              List.of("agentPod", "coverage", "gpuCount", "blindSpots", "illegalProcesses")),
+          entry("blindSpots", List.of("source", "message")),
+          entry("illegalProcesses", OF_PROCESS),
+          entry("endedProcesses", OF_PROCESS),
+          entry("health", List.of("check", "result", "reason")),
+          entry(
+              "xids",
+              List.of("kind", "code", "pciAddress", "action", "lastSeen", "pods", "bootId")),
+          entry("exporter", List.of("result", "message")),
+          entry("lastServed", List.of("configMap", "podCreated")),
+          entry(
+              "faults",
+              List.of(
+                  "id",
+                  "cause",
+                  "action",
+                  "pciAddress",
+                  "message",
+                  "firstSeen",
+                  "bootId",
+                  "hitPods")),
+          entry("hitPods", List.of("namespace", "name", "uid")),
+          entry("past", List.of("cards", "ports", "repairs")),
+          entry("cards", List.of("uuid", "pciAddress", "bootId")),
+          entry("ports", List.of("pciAddress", "port", "name")),
+          entry("repairs", List.of("id", "time", "note", "cleared")));
 
   public static Report read(JsonNode object) {
     String node = object.at("/metadata/name").asText();
@@ -209,7 +234,9 @@ public record Report(String node, @Nullable NodeStatus status, @Nullable String 
                     .distinct()
                     .toList(),
                 null,
-                status.exporter()),
+                status.exporter(),
+                status.faults() == null ? null : List.copyOf(status.faults()),
+                null),
             null);
   }
 }

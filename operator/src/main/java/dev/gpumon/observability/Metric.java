@@ -123,6 +123,11 @@ public enum Metric {
       "gpumon_xid_last_timestamp_seconds",
       Labels.XID.and("meaning", "pod_namespace", "pod_name"),
       "When the last one was, for each pod that was on the GPU then."),
+  GPU_FAULT(
+      "gpumon_gpu_fault",
+      Labels.XID.and("gpu", "meaning"),
+      "1 for each fault that needs a reset, a reboot or a new card, for as long as it stands. Its"
+          + " kind is the cause."),
   KERNEL_ERRORS(
       "gpumon_kernel_errors",
       Labels.NODE,
@@ -139,6 +144,10 @@ public enum Metric {
       "1 while a part of the operator works: install, exporter, fleet, cluster or status. At 0,"
           + " what it would say has no series."),
   STALLED("gpumon_stalled", Labels.NONE.and("reason"), "1 while the resource is Stalled."),
+  CORDONS(
+      "gpumon_cordons",
+      Labels.NONE.and("state"),
+      "Nodes that we have cordoned, and those that maxCordoned has held_back."),
   SILENT_NODES(
       "gpumon_silent_nodes",
       Labels.NONE,

@@ -57,7 +57,9 @@ class GeneratedReferenceTest {
                 ? "list of "
                     + (field.has("maxItems") ? "up to " + field.path("maxItems") + ": " : "")
                     + type(field.path("items"))
-                : field.has("additionalProperties") ? "map" : field.path("type").asText();
+                : field.has("x-kubernetes-int-or-string")
+                    ? "integer or string"
+                    : field.has("additionalProperties") ? "map" : field.path("type").asText();
     return type + (field.has("mandatory") ? "; required" : "");
   }
 }

@@ -14,7 +14,11 @@ import dev.gpumon.testing.Committed;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
@@ -44,6 +48,29 @@ class GeneratedObservabilityTest {
                         .formatted(metric.id(), String.join(", ", metric.labels()), metric.help()))
             .collect(joining());
     Committed.check("docs/metrics.md", page.substring(0, page.indexOf(heading)) + heading + rows);
+  }
+
+  @Test
+  void theXidPageListsTheTable() throws IOException {
+    String heading = "| XID | Meaning | Action |\n|---|---|---|\n";
+    String page = Files.readString(Path.of("docs/xids.md"));
+    Map<Xid, List<String>> codes = new LinkedHashMap<>();
+    Xid.KNOWN.forEach(
+        (code, xid) ->
+            codes.computeIfAbsent(xid, unused -> new ArrayList<>()).add(code.toString()));
+    Committed.check(
+        "docs/xids.md",
+        page.substring(0, page.indexOf(heading))
+            + heading
+            + codes.entrySet().stream()
+                .map(
+                    row ->
+                        "| %s | %s | %s |\n"
+                            .formatted(
+                                String.join(", ", row.getValue()),
+                                row.getKey().meaning(),
+                                row.getKey().action().id()))
+                .collect(joining()));
   }
 
   @Test

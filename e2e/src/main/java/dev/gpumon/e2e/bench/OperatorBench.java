@@ -12,6 +12,7 @@ import dev.gpumon.e2e.standin.FakeHost;
 import dev.gpumon.e2e.standin.GpuOperatorStandIn;
 import dev.gpumon.e2e.standin.GpumonPod;
 import dev.gpumon.e2e.standin.Hardware;
+import dev.gpumon.e2e.standin.MadeUpFleet;
 import dev.gpumon.e2e.standin.SimulatedNode;
 import dev.gpumon.support.Kube;
 import io.fabric8.kubernetes.api.model.Pod;

@@ -7,6 +7,7 @@ import dev.gpumon.agent.gpu.Sysfs;
 import dev.gpumon.e2e.standin.FakeDriver;
 import dev.gpumon.e2e.standin.GpuOperatorStandIn;
 import dev.gpumon.e2e.standin.Hardware;
+import io.fabric8.kubernetes.api.model.Pod;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -194,5 +195,20 @@ public final class RealNode {
             "--config=" + config,
             "--kubeconfig=" + cluster.kubeconfig,
             "--node-ip=" + address));
+  }
+
+  /** Kills the process of a pod's first container, as a crash would. */
+  public void kill(Pod pod) {
+    programs.run(
+        ctrCommand(
+            "tasks",
+            "kill",
+            "--signal=SIGKILL",
+            pod.getStatus()
+                .getContainerStatuses()
+                .get(0)
+                .getContainerID()
+                .replace("containerd://", "")),
+        "");
   }
 }

@@ -16,6 +16,7 @@ public final class FakeHost {
   public final FakeDriver driver;
 
   private final AtomicInteger nextPid = new AtomicInteger(4100);
+  private final AtomicInteger nextRecord = new AtomicInteger();
 
   public FakeHost(Programs programs, int gpus, String... defines) {
     root = Disk.get(() -> Files.createTempDirectory(programs.dir(), "host"));
@@ -55,7 +56,7 @@ public final class FakeHost {
         () ->
             Files.writeString(
                 root.resolve("dev/kmsg"),
-                "4," + nextPid.incrementAndGet() + ",999999999999,-;" + text + "\n",
+                "4," + nextRecord.incrementAndGet() + ",999999999999,-;" + text + "\n",
                 StandardOpenOption.APPEND));
   }
 

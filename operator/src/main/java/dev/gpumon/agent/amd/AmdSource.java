@@ -148,7 +148,10 @@ public final class AmdSource implements GpuSource {
         uncorrected.find() ? Double.parseDouble(uncorrected.group(1)) : Double.NaN,
         errors.isEmpty() ? Double.NaN : pending ? 1 : 0,
         Double.NaN,
-        Double.NaN);
+        Double.NaN,
+        Sysfs.number(device.resolve("gpu_busy_percent")) >= 10,
+        false,
+        Vitals.Fabric.NOT_SUPPORTED);
   }
 
   private Gpu identify(Card card, int index, Path device) {

@@ -1,5 +1,6 @@
 package dev.gpumon.agent.cluster;
 
+import dev.gpumon.agent.gpu.Recovery;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -7,8 +8,14 @@ import org.jspecify.annotations.Nullable;
  *
  * @param driversFault whether the problem lies with a GPU or its driver, and not with our way of
  *     looking
+ * @param demand what the driver asks for, of a GPU that it will not even name
  */
-public record SourceState(String name, @Nullable String problem, boolean driversFault) {
+public record SourceState(
+    String name, @Nullable String problem, boolean driversFault, Recovery demand) {
+  public SourceState(String name, @Nullable String problem, boolean driversFault) {
+    this(name, problem, driversFault, Recovery.UNKNOWN);
+  }
+
   public SourceState(String name, @Nullable String problem) {
     this(name, problem, false);
   }

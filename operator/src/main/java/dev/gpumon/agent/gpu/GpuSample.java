@@ -8,8 +8,14 @@ import org.jspecify.annotations.Nullable;
  *
  * @param problem what could not be seen, if anything
  * @param driversFault whether that lies with a GPU or its driver, and not with our way of looking
+ * @param demand what the driver asks for, of a GPU that it will not even name
  */
-public record GpuSample(List<GpuState> gpus, @Nullable String problem, boolean driversFault) {
+public record GpuSample(
+    List<GpuState> gpus, @Nullable String problem, boolean driversFault, Recovery demand) {
+  public GpuSample(List<GpuState> gpus, @Nullable String problem, boolean driversFault) {
+    this(gpus, problem, driversFault, Recovery.UNKNOWN);
+  }
+
   public GpuSample(List<GpuState> gpus, @Nullable String problem) {
     this(gpus, problem, false);
   }

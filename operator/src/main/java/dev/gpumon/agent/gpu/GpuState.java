@@ -17,10 +17,37 @@ public record GpuState(
     List<GpuProcess> processes,
     boolean listed,
     boolean perProcessUtilization,
-    Vitals vitals) {
+    Vitals vitals,
+    Recovery recovery) {
+  public GpuState(
+      Gpu gpu,
+      double usedMemoryBytes,
+      Utilization utilization,
+      double celsius,
+      double watts,
+      List<GpuProcess> processes,
+      boolean listed,
+      boolean perProcessUtilization,
+      Vitals vitals) {
+    this(
+        gpu,
+        usedMemoryBytes,
+        utilization,
+        celsius,
+        watts,
+        processes,
+        listed,
+        perProcessUtilization,
+        vitals,
+        Recovery.NOT_SAID);
+  }
 
   /** A GPU that we know of but cannot look at now. */
   public static GpuState unseen(Gpu gpu) {
+    return unseen(gpu, Recovery.UNKNOWN);
+  }
+
+  public static GpuState unseen(Gpu gpu, Recovery recovery) {
     return new GpuState(
         gpu,
         Double.NaN,
@@ -30,12 +57,22 @@ public record GpuState(
         List.of(),
         false,
         false,
-        Vitals.UNKNOWN);
+        Vitals.UNKNOWN,
+        recovery);
   }
 
   public GpuState withoutProcesses() {
     return new GpuState(
-        gpu, usedMemoryBytes, utilization, celsius, watts, List.of(), false, false, vitals);
+        gpu,
+        usedMemoryBytes,
+        utilization,
+        celsius,
+        watts,
+        List.of(),
+        false,
+        false,
+        vitals,
+        recovery);
   }
 
   public boolean answered() {

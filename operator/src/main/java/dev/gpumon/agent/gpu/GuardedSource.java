@@ -66,7 +66,11 @@ public final class GuardedSource {
       GpuSample sample = call.get(patience.toMillis(), TimeUnit.MILLISECONDS);
       last =
           sample.gpus().isEmpty() && sample.problem() != null
-              ? last.blinded(sample.problem(), sample.driversFault())
+              ? new GpuSample(
+                  last.blinded(sample.problem(), sample.driversFault()).gpus(),
+                  sample.problem(),
+                  sample.driversFault(),
+                  sample.demand())
               : sample;
       return last;
     } catch (TimeoutException e) {

@@ -5,6 +5,7 @@ package dev.gpumon.agent.gpu;
  * no is 1 or 0.
  *
  * @param uncorrectedErrors ECC errors since the driver was loaded
+ * @param busy whether it had work when these were read: an idle GPU may narrow its PCIe link
  */
 public record Vitals(
     double linksUp,
@@ -16,7 +17,20 @@ public record Vitals(
     double uncorrectedErrors,
     double retirementPending,
     double remapPending,
-    double remapFailed) {
+    double remapFailed,
+    boolean busy,
+    boolean linksToSwitch,
+    Fabric fabric) {
+  /** How far the GPU is with joining its NVLink fabric. */
+  public enum Fabric {
+    NOT_SUPPORTED,
+    NOT_STARTED,
+    IN_PROGRESS,
+    FAILED,
+    UNHEALTHY,
+    JOINED
+  }
+
   public static final Vitals UNKNOWN =
       new Vitals(
           Double.NaN,
@@ -28,5 +42,8 @@ public record Vitals(
           Double.NaN,
           Double.NaN,
           Double.NaN,
-          Double.NaN);
+          Double.NaN,
+          false,
+          false,
+          Fabric.NOT_SUPPORTED);
 }

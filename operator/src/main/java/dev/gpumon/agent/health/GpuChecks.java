@@ -1,5 +1,6 @@
 package dev.gpumon.agent.health;
 
+import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
 
@@ -9,6 +10,8 @@ import dev.gpumon.agent.gpu.Sysfs;
 import dev.gpumon.agent.view.NodeView;
 import dev.gpumon.api.HealthSpec.Check;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -19,16 +22,17 @@ import java.util.stream.Stream;
 
 /** Judges what the last poll read from the driver. The driver's own timeout covers these. */
 final class GpuChecks {
-  private static final String UNSUPPORTED = "not supported by this GPU";
+  static final String UNSUPPORTED = "not supported by this GPU";
   private static final int USUAL_SLOWDOWN = 85;
 
   /** A GPU overshoots its limit for moments, by design. */
   private static final double POWER_MARGIN = 1.1;
 
   private static final int POWER_RUNS = 3;
+  private static final Duration FABRIC_PATIENCE = Duration.ofMinutes(2);
 
   private final Path sys;
-  private final Map<String, Double> mostLinks = new HashMap<>();
+  private final Map<String, Instant> joiningSince = new HashMap<>();
   private final Map<String, Integer> runsOverLimit = new HashMap<>();
 
   GpuChecks(Path sys) {
@@ -39,24 +43,16 @@ final class GpuChecks {
     return List.of(
         NodeCheck.quick(
             Check.GpuDriver, input -> input.maintenance() ? paused() : driver(input.view())),
-        each(Check.NvLink, this::links),
-        each(
-            Check.PcieLink,
-            (state, all) ->
-                judge(
-                    state,
-                    state.vitals().pcieMaxWidth() - state.vitals().pcieWidth(),
-                    "at full width",
-                    "runs at x%.0f of x%.0f"
-                        .formatted(state.vitals().pcieWidth(), state.vitals().pcieMaxWidth()))),
+        each(Check.Fabric, this::fabric),
         each(
             Check.PowerManagement,
-            (state, all) -> judge(state, 1 - state.vitals().powerManaged(), "enabled", "disabled")),
-        each(Check.Power, (state, all) -> power(state)),
-        each(Check.Temperature, (state, all) -> temperature(state)),
+            (state, input) ->
+                judge(state, 1 - state.vitals().powerManaged(), "enabled", "disabled")),
+        each(Check.Power, (state, input) -> power(state)),
+        each(Check.Temperature, (state, input) -> temperature(state)),
         each(
             Check.Ecc,
-            (state, all) ->
+            (state, input) ->
                 judge(
                     state,
                     state.vitals().uncorrectedErrors(),
@@ -64,7 +60,7 @@ final class GpuChecks {
                     "uncorrected memory errors since the driver was loaded")),
         each(
             Check.RetiredPages,
-            (state, all) ->
+            (state, input) ->
                 judge(
                     state,
                     state.vitals().retirementPending(),
@@ -72,7 +68,7 @@ final class GpuChecks {
                     "a bad page is still in use; reset the GPU")),
         each(
             Check.RowRemapping,
-            (state, all) ->
+            (state, input) ->
                 judge(
                     state,
                     state.vitals().remapFailed() + state.vitals().remapPending(),
@@ -82,7 +78,7 @@ final class GpuChecks {
                         : "a remapping is pending; reset the GPU")));
   }
 
-  private static NodeCheck each(Check name, BiFunction<GpuState, List<GpuState>, Outcome> judge) {
+  static NodeCheck each(Check name, BiFunction<GpuState, NodeCheck.Input, Outcome> judge) {
     return NodeCheck.inMemory(
         name,
         input -> {
@@ -94,7 +90,7 @@ final class GpuChecks {
               .map(
                   state ->
                       state.answered()
-                          ? judge.apply(state, gpus)
+                          ? judge.apply(state, input)
                           : Outcome.unknown(target(state), "the GPU is not seen"))
               .toList();
         });
@@ -147,32 +143,77 @@ final class GpuChecks {
     return outcomes.isEmpty() ? List.of(Outcome.unknown("", "no GPU is seen")) : outcomes;
   }
 
-  /**
-   * Many cards have links that are never wired, so a GPU is held to its own past and to its like on
-   * this node.
-   */
-  private Outcome links(GpuState state, List<GpuState> all) {
-    double up = state.vitals().linksUp();
-    if (Double.isNaN(up) || !state.gpu().instances().isEmpty()) {
-      mostLinks.remove(state.gpu().uuid());
-      return Outcome.unknown(target(state), Double.isNaN(up) ? UNSUPPORTED : "not used under MIG");
-    }
-    double expected = mostLinks.merge(state.gpu().uuid(), up, Math::max);
-    if (up > 0 || state.gpu().model().matches(".*(SXM|HBM).*")) {
-      expected =
-          all.stream()
-              .filter(other -> other.gpu().model().equals(state.gpu().model()))
-              .mapToDouble(other -> other.vitals().linksUp())
-              .filter(links -> links > 0)
-              .reduce(expected, Math::max);
-    }
-    return expected == 0
-        ? Outcome.unknown(target(state), "no link is up, as on a card with no bridge")
-        : judge(
-            state,
-            expected - up,
-            "every link is up",
-            "%.0f of %.0f links are up".formatted(up, expected));
+  /** A fault that stands fails it even while the GPU is out of sight. */
+  static NodeCheck recovery(Faults faults) {
+    NodeCheck live =
+        each(
+            Check.Recovery,
+            (state, input) ->
+                switch (state.recovery()) {
+                  case NONE -> Outcome.pass(target(state), "the driver asks for nothing");
+                  case DRAIN_P2P ->
+                      Outcome.fail(
+                          target(state),
+                          "the driver asks for peer-to-peer traffic to stop, and then recovers by"
+                              + " itself");
+                  case RECOVER_IMEX ->
+                      Outcome.fail(
+                          target(state), "the driver asks for its IMEX domain to be recovered");
+                  case OTHER ->
+                      Outcome.fail(
+                          target(state),
+                          "the driver asks for an action that we do not know; see nvidia-smi -q");
+                  default -> Outcome.unknown(target(state), "this driver names no recovery action");
+                });
+    return NodeCheck.inMemory(
+        Check.Recovery,
+        input -> {
+          List<Outcome> failed =
+              faults.listed().stream()
+                  .filter(
+                      fault ->
+                          Stream.of(Cause.values())
+                              .anyMatch(cause -> cause.of(fault) && cause.check == Check.Recovery))
+                  .map(
+                      fault ->
+                          Outcome.fail(
+                              fault.gpuIndex() == null ? "" : "GPU " + fault.gpuIndex(),
+                              fault.message()))
+                  .toList();
+          return Stream.concat(
+                  failed.stream(),
+                  live.run().apply(input).stream()
+                      .filter(
+                          outcome ->
+                              failed.stream()
+                                  .noneMatch(each -> each.target().equals(outcome.target()))))
+              .toList();
+        });
+  }
+
+  private Outcome fabric(GpuState state, NodeCheck.Input input) {
+    Instant now = input.view().time();
+    Instant since = requireNonNullElse(joiningSince.remove(state.gpu().uuid()), now);
+    return switch (state.vitals().fabric()) {
+      case NOT_SUPPORTED -> Outcome.unknown(target(state), "it is in no NVLink fabric");
+      case JOINED -> Outcome.pass(target(state), "it has joined the NVLink fabric");
+      case FAILED ->
+          Outcome.fail(
+              target(state),
+              "it failed to join the NVLink fabric; read the fabric manager's log, then reset the"
+                  + " GPU");
+      case UNHEALTHY ->
+          Outcome.fail(
+              target(state),
+              "the driver calls its NVLink fabric unhealthy; read the fabric manager's log");
+      case NOT_STARTED, IN_PROGRESS -> {
+        joiningSince.put(state.gpu().uuid(), since);
+        yield input.settling() || now.isBefore(since.plus(FABRIC_PATIENCE))
+            ? Outcome.unknown(target(state), "it is still joining the NVLink fabric")
+            : Outcome.fail(
+                target(state), "it has not joined the NVLink fabric; restart the fabric manager");
+      }
+    };
   }
 
   private Outcome power(GpuState state) {
@@ -197,7 +238,7 @@ final class GpuChecks {
         "has reached its slowdown point of %.0f C".formatted(point));
   }
 
-  private static String target(GpuState state) {
+  static String target(GpuState state) {
     return "GPU " + state.gpu().index();
   }
 }

@@ -1,13 +1,13 @@
 package dev.gpumon.agent.health;
 
-import static java.util.Objects.requireNonNullElse;
-
-import dev.gpumon.agent.gpu.Sysfs;
 import dev.gpumon.agent.view.NodeView;
 import dev.gpumon.api.AgentConfig;
 import dev.gpumon.api.CheckResult;
+import dev.gpumon.api.GpuFault;
 import dev.gpumon.api.HealthSpec;
+import dev.gpumon.api.NodePast;
 import dev.gpumon.api.NodeStatus;
+import dev.gpumon.api.RepairRequest;
 import dev.gpumon.api.XidRecord;
 import dev.gpumon.support.Text;
 import dev.gpumon.support.Threads;
@@ -32,9 +32,24 @@ public final class Health {
   private static final int POLLS_BETWEEN = 6;
   private static final Duration LONGEST_PAUSE = Duration.ofMinutes(1);
 
-  /** The latest outcomes of each enabled check that has run, and the XIDs so far. */
+  /**
+   * The latest outcomes of each enabled check that has run, the XIDs so far, and the faults that
+   * stand.
+   *
+   * @param blindSpot why an XID may have been missed
+   */
   public record State(
-      Map<HealthSpec.Check, List<Outcome>> outcomes, List<XidRecord> xids, boolean maintenance) {
+      Map<HealthSpec.Check, List<Outcome>> outcomes,
+      List<XidRecord> xids,
+      boolean maintenance,
+      List<GpuFault> faults,
+      NodePast past,
+      @Nullable String blindSpot) {
+    public State(
+        Map<HealthSpec.Check, List<Outcome>> outcomes, List<XidRecord> xids, boolean maintenance) {
+      this(outcomes, xids, maintenance, List.of(), NodePast.NONE, null);
+    }
+
     /** One for each check: its worst outcome. */
     public List<CheckResult> summary() {
       List<CheckResult> results = new ArrayList<>();
@@ -54,7 +69,14 @@ public final class Health {
                                 .filter(each -> each.result() == worst)
                                 .map(
                                     each ->
-                                        (alike || each.target().isEmpty()
+                                        (alike
+                                                    || each.target().isEmpty()
+                                                    || faults.stream()
+                                                        .anyMatch(
+                                                            fault ->
+                                                                fault
+                                                                    .message()
+                                                                    .equals(each.reason()))
                                                 ? ""
                                                 : each.target() + ": ")
                                             + each.reason())
@@ -69,31 +91,33 @@ public final class Health {
   private record Run(CompletableFuture<List<Outcome>> outcomes, Instant started) {}
 
   private final List<NodeCheck> checks;
-  private final KernelEvents kernel;
+  private final NodeMemory memory;
   private final ExecutorService threads = Executors.newCachedThreadPool(Threads.named("check"));
   private final Map<HealthSpec.Check, Run> runs = new EnumMap<>(HealthSpec.Check.class);
   private final Map<HealthSpec.Check, List<Outcome>> latest = new EnumMap<>(HealthSpec.Check.class);
   private State state = new State(Map.of(), List.of(), false);
   private int polls;
 
-  public Health(List<NodeCheck> checks, KernelEvents kernel) {
+  private boolean repaired;
+
+  Health(List<NodeCheck> checks, NodeMemory memory) {
     this.checks = checks;
-    this.kernel = kernel;
+    this.memory = memory;
   }
 
   /** Every check, for the node whose root is mounted here. */
   public static Health of(Path root, Path proc, @Nullable Path smartctl, boolean privileged) {
-    var kernel =
-        new KernelEvents(
-            new KernelLog(root.resolve("dev/kmsg"), proc),
-            Sysfs.text(proc.resolve("sys/kernel/random/boot_id")));
+    var memory = new NodeMemory(root, proc);
     List<NodeCheck> checks = new ArrayList<>(new GpuChecks(root.resolve("sys")).all());
-    List<NodeCheck> ofHost = new ArrayList<>(kernel.checks());
+    checks.addAll(new LinkChecks(memory.cards).all());
+    checks.add(GpuChecks.recovery(memory.faults));
+    List<NodeCheck> ofHost = new ArrayList<>(memory.kernel.checks());
     ofHost.addAll(
         List.of(
             Smart.check(root, smartctl),
             BeeGfs.check(root, proc, mount -> mount.toFile().getTotalSpace()),
-            Logins.check(root, proc)));
+            Logins.check(root, proc),
+            memory.infiniBand.check()));
     // It would otherwise judge its own container's files, and pass.
     ofHost.forEach(
         check ->
@@ -103,21 +127,39 @@ public final class Health {
                     : NodeCheck.inMemory(
                         check.name(),
                         input -> List.of(Outcome.unknown("", "the agent runs unprivileged")))));
-    return new Health(checks, kernel);
+    return new Health(checks, memory);
   }
 
   public void restore(NodeStatus report) {
-    kernel.restore(requireNonNullElse(report.xids(), List.of()));
+    memory.restore(report);
+  }
+
+  /** Runs this, on another thread, when the next poll would find a new fault. */
+  public void onFault(Runnable action) {
+    memory.kernel.onFault(action);
+  }
+
+  /**
+   * Carries out what a person has asked, unless that was done before. The next {@link #advance}
+   * shows it.
+   */
+  public void repair(RepairRequest request, Instant now) {
+    repaired |= memory.repair(request, now);
   }
 
   /** The same object for as long as nothing has changed. */
   public State advance(NodeView view, boolean maintenance, AgentConfig config) {
-    List<XidRecord> xids = kernel.advance(view, config.health());
+    List<XidRecord> xids = memory.advance(view, maintenance, config.health());
+    List<GpuFault> faults = memory.faults.listed();
+    String blindSpot = memory.kernel.blindSpot(view.time());
     boolean due =
         polls++ % POLLS_BETWEEN == 0
             || config.interval().compareTo(LONGEST_PAUSE.dividedBy(POLLS_BETWEEN)) > 0
-            || maintenance != state.maintenance();
-    var input = new NodeCheck.Input(view, maintenance, config.health());
+            || maintenance != state.maintenance()
+            || repaired
+            || !faults.equals(state.faults());
+    var input =
+        new NodeCheck.Input(view, maintenance, memory.settling(view.time()), config.health());
     for (NodeCheck check : checks) {
       if (config.health().disabled().contains(check.name())) {
         latest.remove(check.name());
@@ -125,16 +167,25 @@ public final class Health {
         advance(check, input, due);
       }
     }
-    if (!latest.equals(state.outcomes())
-        || !xids.equals(state.xids())
-        || maintenance != state.maintenance()) {
-      state = new State(new EnumMap<>(latest), xids, maintenance);
+    // A repair is shown one poll later, when the checks that run beside us have seen it too.
+    var next =
+        new State(
+            latest, xids, maintenance, faults, repaired ? state.past() : memory.past(), blindSpot);
+    repaired = false;
+    if (!next.equals(state)) {
+      state = new State(new EnumMap<>(latest), xids, maintenance, faults, next.past(), blindSpot);
     }
     return state;
   }
 
   private void advance(NodeCheck check, NodeCheck.Input input, boolean due) {
     Instant now = input.view().time();
+    if (check.timeout().isZero()) {
+      if (due || !latest.containsKey(check.name())) {
+        latest.put(check.name(), outcomes(check, input));
+      }
+      return;
+    }
     Run run = runs.get(check.name());
     if (run != null && !run.outcomes().isDone()) {
       if (now.isAfter(run.started().plus(check.timeout()))) {
@@ -148,12 +199,15 @@ public final class Health {
     if (run == null || (due && !now.isBefore(run.started().plus(check.leastPause())))) {
       runs.put(
           check.name(),
-          new Run(
-              CompletableFuture.supplyAsync(
-                      () -> check.run().apply(input),
-                      check.timeout().isZero() ? Runnable::run : threads)
-                  .exceptionally(failure -> List.of(Outcome.unknown("", Text.cause(failure)))),
-              now));
+          new Run(CompletableFuture.supplyAsync(() -> outcomes(check, input), threads), now));
+    }
+  }
+
+  private static List<Outcome> outcomes(NodeCheck check, NodeCheck.Input input) {
+    try {
+      return check.run().apply(input);
+    } catch (RuntimeException e) {
+      return List.of(Outcome.unknown("", Text.cause(e)));
     }
   }
 }

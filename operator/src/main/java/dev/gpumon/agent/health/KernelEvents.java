@@ -1,128 +1,91 @@
 package dev.gpumon.agent.health;
 
-import dev.gpumon.agent.gpu.Gpu;
-import dev.gpumon.agent.gpu.GpuState;
-import dev.gpumon.agent.view.Allocation;
 import dev.gpumon.agent.view.NodeView;
+import dev.gpumon.api.GpuFault;
 import dev.gpumon.api.HealthSettings;
 import dev.gpumon.api.HealthSpec.Check;
-import dev.gpumon.api.NodeStatus;
+import dev.gpumon.api.NodePast;
 import dev.gpumon.api.XidRecord;
-import dev.gpumon.observability.Xid;
 import dev.gpumon.support.Durations;
-import dev.gpumon.support.Kube;
-import dev.gpumon.verdict.PodFacts;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayDeque;
-import java.util.Comparator;
 import java.util.Deque;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
-import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Counts the kernel log's XIDs and errors. A new agent reads the log again from its start, and the
- * node's report tells it what was counted already. For one thread.
- */
-public final class KernelEvents {
-  private static final int MOST_ERRORS = 1000;
-
-  /**
-   * We cannot see a reset, so an XID that calls for one fails its check this long, or until a
-   * reboot.
-   */
-  private static final Duration XID_HOLDS = Duration.ofHours(24);
-
-  /** An XID often ends its job, so the pods of a moment ago count too. */
-  private static final Duration RECENT = Duration.ofMinutes(2);
-
-  /** One that comes back after two reboots is the hardware's fault. */
-  private static final int BOOTS_TO_REPLACE = 3;
-
+/** Turns the kernel log into counts of XIDs, faults and recent errors. For one thread. */
+final class KernelEvents {
   private final KernelLog log;
   private final String bootId;
-  private final Map<String, XidRecord> xids = new HashMap<>();
+  private final XidHistory history;
+  private final Cards cards;
+  private final Faults faults;
   private final Deque<KernelLog.Line> errors = new ArrayDeque<>();
-  private List<XidRecord> listed = List.of();
   private @Nullable NodeView previous;
+  private Instant blindUntil = Instant.MIN;
 
-  KernelEvents(KernelLog log, String bootId) {
+  KernelEvents(KernelLog log, String bootId, Cards cards, Faults faults) {
     this.log = log;
     this.bootId = bootId;
+    this.history = new XidHistory(bootId);
+    this.cards = cards;
+    this.faults = faults;
   }
 
-  /** If the report comes late, the log has been counted already, as far back as it reaches. */
-  void restore(List<XidRecord> records) {
-    records.forEach(
-        record ->
-            xids.merge(
-                key(record.kind(), record.code(), record.pciAddress(), record.action()),
-                record,
-                (ours, stored) ->
-                    stored.count() >= ours.count() && stored.bootId().equals(bootId)
-                        ? stored
-                        : ours));
-    list();
+  void onFault(Runnable action) {
+    log.onFault(action);
   }
 
-  /** Returns the XIDs, newest first. */
+  /** Returns the last record of this boot's log that the report has counted. */
+  long restore(List<XidRecord> records) {
+    long counted =
+        records.stream()
+            .filter(record -> record.bootId().equals(bootId))
+            .mapToLong(XidRecord::sequence)
+            .max()
+            .orElse(-1);
+    history.restore(records);
+    log.skipTo(counted);
+    return counted;
+  }
+
+  /** Returns the XIDs, worst and newest first. */
   List<XidRecord> advance(NodeView view, HealthSettings settings) {
-    List<KernelLog.Line> lines = log.drain();
-    for (KernelLog.Line line : lines) {
-      Optional<XidLine> xid = XidLine.parse(line.text());
-      xid.ifPresent(found -> count(found, line, view));
-      if (xid.isEmpty() && line.error() && !ignored(line, settings)) {
-        errors.addLast(line);
-      }
-      if (errors.size() > MOST_ERRORS) {
-        errors.removeFirst();
-      }
+    KernelLog.News news = log.drain(text -> ignored(text, settings));
+    news.xids().forEach(lines -> count(lines, view));
+    errors.addAll(news.errors());
+    while (errors.size() > KernelLog.MOST_ERRORS) {
+      errors.removeFirst();
     }
-    if (!lines.isEmpty()) {
-      list();
-    }
+    blindUntil = news.dropped() ? view.time().plus(settings.kernelErrorWindow()) : blindUntil;
     previous = view;
-    return settings.disabled().contains(Check.Xid) ? List.of() : listed;
+    return settings.disabled().contains(Check.Xid) ? List.of() : history.listed();
+  }
+
+  @Nullable String blindSpot(Instant now) {
+    return now.isBefore(blindUntil)
+        ? "the kernel dropped records of its log before they were read, so an XID may have been"
+            + " missed"
+        : null;
   }
 
   List<NodeCheck> checks() {
     return List.of(
-        whileReadable(Check.Xid, input -> xidOutcomes(input.view().time())),
-        whileReadable(Check.KernelErrors, this::errorOutcomes));
+        NodeCheck.inMemory(Check.Xid, this::xidOutcomes),
+        NodeCheck.inMemory(Check.KernelErrors, this::errorOutcomes));
   }
 
-  private NodeCheck whileReadable(Check name, Function<NodeCheck.Input, List<Outcome>> judge) {
-    return NodeCheck.inMemory(
-        name,
-        input ->
-            Optional.ofNullable(log.problem())
-                .map(problem -> List.of(Outcome.unknown("", problem)))
-                .orElseGet(() -> judge.apply(input)));
-  }
-
-  private List<Outcome> xidOutcomes(Instant now) {
+  private List<Outcome> xidOutcomes(NodeCheck.Input input) {
     List<Outcome> failed =
-        listed.stream()
-            .filter(
-                record -> {
-                  Xid.Action action = Xid.Action.of(record.action());
-                  return Instant.parse(record.lastSeen()).plus(XID_HOLDS).isAfter(now)
-                      && (action == Xid.Action.REPLACE
-                          || (action.needsRepair() && record.bootId().equals(bootId)));
-                })
-            .map(
-                record ->
-                    Outcome.fail(
-                        record.pciAddress(),
-                        record.kind() + " " + record.code() + " calls for: " + record.action()))
+        faults.listed().stream()
+            .filter(fault -> fault.code() != null)
+            .map(fault -> Outcome.fail(fault.pciAddress(), fault.message()))
             .toList();
     return failed.isEmpty()
-        ? List.of(Outcome.pass("", "none that calls for a reset or more"))
+        ? List.of(unseen(input).orElse(Outcome.pass("", "none that calls for a reset or more")))
         : failed;
   }
 
@@ -131,98 +94,45 @@ public final class KernelEvents {
     Instant since = input.view().time().minus(window);
     long count =
         errors.stream()
-            .filter(line -> line.time().isAfter(since) && !ignored(line, input.settings()))
+            .filter(line -> line.time().isAfter(since) && !ignored(line.text(), input.settings()))
             .count();
     String within = " within the last " + Durations.rounded(window);
     return List.of(
-        (count == 0
-                ? Outcome.pass("", "none" + within)
-                : Outcome.fail("", "errors" + within + "; see dmesg --level=err,crit,alert,emerg"))
-            .with((double) count));
+        count == 0
+            ? unseen(input).orElse(Outcome.pass("", "none" + within).with(0))
+            : Outcome.fail("", "errors" + within + "; see dmesg --level=err,crit,alert,emerg")
+                .with((double) count));
   }
 
-  private static boolean ignored(KernelLog.Line line, HealthSettings settings) {
-    return settings.ignoredKernelErrors().stream().anyMatch(line.text()::contains);
+  private Optional<Outcome> unseen(NodeCheck.Input input) {
+    return Optional.ofNullable(log.problem())
+        .or(() -> Optional.ofNullable(blindSpot(input.view().time())))
+        .map(problem -> Outcome.unknown("", problem));
   }
 
-  private void count(XidLine xid, KernelLog.Line line, NodeView view) {
-    String key = key(xid.kind(), xid.code(), xid.pciAddress(), xid.action().id());
-    XidRecord before = xids.get(key);
-    boolean sameBoot = before != null && before.bootId().equals(bootId);
-    // A fall from the bus is logged in several lines.
-    if (before != null
-        && sameBoot
-        && (line.sequence() <= before.sequence()
-            || (xid.code() == XidLine.FALLEN_OFF
-                && line.time().isBefore(Instant.parse(before.lastSeen()).plus(RECENT))))) {
-      return;
-    }
-    int boots = before == null ? 1 : before.boots() + (sameBoot ? 0 : 1);
-    String uuid =
-        view.gpus().stream()
-            .map(GpuState::gpu)
-            .filter(gpu -> gpu.pciAddress().equals(xid.pciAddress()))
-            .map(Gpu::uuid)
-            .findFirst()
-            .orElse(before == null ? null : before.gpuUuid());
-    List<String> pods =
-        line.time().isBefore(view.time().minus(RECENT))
+  /** A port that the firmware owns logs an error at the one read of its counters that we try. */
+  private static boolean ignored(String text, HealthSettings settings) {
+    return (text.contains("mlx5") && text.contains("ACCESS_REG"))
+        || settings.ignoredKernelErrors().stream().anyMatch(text::contains);
+  }
+
+  private void count(KernelLog.Repeated lines, NodeView view) {
+    XidLine xid = lines.xid();
+    NodePast.Card card = cards.inSlot(xid.pciAddress()).orElse(null);
+    String uuid = card == null ? null : card.uuid();
+    boolean late = lines.last().time().isBefore(view.time().minus(XidHistory.RECENT));
+    // A switch serves every GPU of the node.
+    List<GpuFault.HitPod> pods =
+        late
             ? List.of()
-            : Stream.concat(Stream.ofNullable(previous), Stream.of(view))
-                .flatMap(each -> podsOn(uuid, each))
-                .distinct()
-                .sorted()
-                .limit(XidRecord.MAX_PODS)
-                .toList();
-    xids.put(
-        key,
-        new XidRecord(
-            xid.kind(),
-            xid.code(),
-            xid.pciAddress(),
-            uuid,
-            (xid.action().needsRepair() && boots >= BOOTS_TO_REPLACE
-                    ? Xid.Action.REPLACE
-                    : xid.action())
-                .id(),
-            before == null ? 1 : before.count() + 1,
-            Kube.timestamp(line.time()),
-            pods,
-            boots,
-            bootId,
-            line.sequence()));
-  }
-
-  private static Stream<String> podsOn(@Nullable String uuid, NodeView view) {
-    return Stream.concat(
-            view.processes().stream()
-                .filter(each -> each.gpu().uuid().equals(uuid))
-                .flatMap(each -> Stream.ofNullable(each.pod())),
-            view.gpus().stream()
-                .map(GpuState::gpu)
-                .filter(gpu -> gpu.uuid().equals(uuid))
-                .flatMap(gpu -> view.allocationsOn(gpu).stream())
-                .map(Allocation::pod))
-        .map(PodFacts::qualifiedName);
-  }
-
-  /** Past the limit, the oldest of those that need no repair go first. */
-  private void list() {
-    listed =
-        xids.values().stream()
-            .sorted(
-                Comparator.comparing(
-                        (XidRecord record) -> Xid.Action.of(record.action()).needsRepair())
-                    .thenComparing(XidRecord::lastSeen)
-                    .thenComparing(XidRecord::sequence)
-                    .reversed())
-            .limit(NodeStatus.MAX_XIDS)
-            .toList();
-    xids.values().retainAll(listed);
-  }
-
-  /** Some codes come both harmless and not, and the one must not hide the other. */
-  private static String key(String kind, int code, String address, String action) {
-    return kind + code + "@" + address + Xid.Action.of(action).needsRepair();
+            : Faults.podsOn(
+                gpu -> xid.kind().equals("SXid") || gpu.uuid().equals(uuid),
+                Stream.concat(Stream.ofNullable(previous), Stream.of(view)));
+    XidRecord record = history.count(lines, uuid, pods);
+    if (xid.recovered()) {
+      faults.recovered(record.gpuUuid(), xid.pciAddress());
+    } else if (xid.action().needsRepair()) {
+      faults.raise(record, card == null ? null : card.index(), pods, late);
+    }
   }
 }

@@ -19,8 +19,13 @@ public record NodeCheck(
     Duration leastPause,
     Duration timeout,
     Outcome overdue) {
-  /** What the last poll saw. */
-  public record Input(NodeView view, boolean maintenance, HealthSettings settings) {}
+  /**
+   * What the last poll saw.
+   *
+   * @param settling whether a boot or maintenance is so recent that links may still be coming up
+   */
+  public record Input(
+      NodeView view, boolean maintenance, boolean settling, HealthSettings settings) {}
 
   /** It does no I/O, so it needs neither a thread nor a timeout. */
   static NodeCheck inMemory(HealthSpec.Check name, Function<Input, List<Outcome>> run) {

@@ -3,12 +3,27 @@ package dev.gpumon.agent.health;
 import dev.gpumon.observability.Xid;
 import java.util.Locale;
 import java.util.Optional;
+import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** An XID or SXid in the kernel log. */
-record XidLine(String kind, int code, String pciAddress, Xid.Action action) {
+/**
+ * An XID or SXid in the kernel log.
+ *
+ * @param recovered whether the driver says in it that the GPU needs nothing any more
+ */
+record XidLine(String kind, int code, String pciAddress, Xid.Action action, boolean recovered) {
   static final int FALLEN_OFF = 79;
+  static final int RECOVERY_CHANGED = 154;
+
+  /**
+   * Bits 25 to 20 of its first word are a subcode, and NVIDIA's catalog says to ignore these two.
+   */
+  private static final Pattern LINK_EVENT =
+      Pattern.compile("NETIR_LINK_EVT .*?\\(0x(\\p{XDigit}{8})");
+
+  private static final Set<Long> HARMLESS_LINK_EVENTS = Set.of(38L, 40L);
+
   private static final String ADDRESS = "(\\p{XDigit}{4}:\\p{XDigit}{2}:\\p{XDigit}{2})";
   private static final Pattern XID =
       Pattern.compile("NVRM: Xid \\((?:PCI:)?" + ADDRESS + "[^)]*\\): ([0-9]{1,4}),(.*)");
@@ -24,7 +39,13 @@ record XidLine(String kind, int code, String pciAddress, Xid.Action action) {
     Matcher xid = XID.matcher(text);
     if (xid.find()) {
       int code = Integer.parseInt(xid.group(2));
-      return Optional.of(new XidLine("Xid", code, address(xid), action(code, xid.group(3))));
+      return Optional.of(
+          new XidLine(
+              "Xid",
+              code,
+              address(xid),
+              action(code, xid.group(3)),
+              code == RECOVERY_CHANGED && asked(xid.group(3)).equals("None")));
     }
     Matcher sxid = SXID.matcher(text);
     if (sxid.find()) {
@@ -33,24 +54,35 @@ record XidLine(String kind, int code, String pciAddress, Xid.Action action) {
               "SXid",
               Integer.parseInt(sxid.group(2)),
               address(sxid),
-              sxid.group(3).equals("Fatal") ? Xid.Action.REBOOT : Xid.Action.NONE));
+              sxid.group(3).equals("Fatal") ? Xid.Action.REBOOT : Xid.Action.NONE,
+              false));
     }
     Matcher fallen = FALLEN.matcher(text);
     return fallen.find()
-        ? Optional.of(new XidLine("Xid", FALLEN_OFF, address(fallen), Xid.Action.REBOOT))
+        ? Optional.of(new XidLine("Xid", FALLEN_OFF, address(fallen), Xid.Action.REBOOT, false))
         : Optional.empty();
   }
 
   private static Xid.Action action(int code, String detail) {
-    if (code == 154) {
-      String asked = detail.substring(detail.lastIndexOf('(') + 1);
-      return asked.contains("Reboot")
-          ? Xid.Action.REBOOT
-          : asked.startsWith("None") ? Xid.Action.NONE : Xid.Action.RESET;
+    if (code == RECOVERY_CHANGED) {
+      return switch (asked(detail)) {
+        case "GPU Reset Required", "Drain and Reset" -> Xid.Action.RESET;
+        case "Node Reboot Required", "OS Reboot" -> Xid.Action.REBOOT;
+        case "None", "Drain P2P", "Recover IMEX Domain" -> Xid.Action.NONE;
+        default -> Xid.Action.UNKNOWN;
+      };
     }
-    return code >= 144 && code <= 150 && detail.contains("Nonfatal")
-        ? Xid.Action.NONE
-        : Xid.of(code).action();
+    Matcher event = LINK_EVENT.matcher(detail);
+    boolean harmless =
+        detail.contains("Nonfatal")
+            || (code == 149
+                && event.find()
+                && HARMLESS_LINK_EVENTS.contains(Long.parseLong(event.group(1), 16) >> 20 & 0x3f));
+    return code >= 144 && code <= 150 && harmless ? Xid.Action.NONE : Xid.of(code).action();
+  }
+
+  private static String asked(String detail) {
+    return detail.substring(detail.lastIndexOf('(') + 1).replaceFirst("\\).*", "");
   }
 
   private static String address(Matcher match) {

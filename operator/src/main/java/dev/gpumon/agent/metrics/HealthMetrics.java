@@ -3,6 +3,7 @@ package dev.gpumon.agent.metrics;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.gpumon.agent.health.Health;
+import dev.gpumon.api.GpuFault;
 import dev.gpumon.api.XidRecord;
 import dev.gpumon.observability.Metric;
 import dev.gpumon.observability.Series;
@@ -10,6 +11,7 @@ import dev.gpumon.observability.Xid;
 import dev.gpumon.support.Text;
 import java.time.Instant;
 import java.util.List;
+import java.util.Objects;
 
 /** The checks and XIDs as series. */
 final class HealthMetrics {
@@ -45,6 +47,20 @@ final class HealthMetrics {
                         default -> {}
                       }
                     }));
+    for (GpuFault fault : health.faults()) {
+      out.set(
+          Metric.GPU_FAULT,
+          List.of(
+              node,
+              requireNonNullElse(fault.gpuUuid(), ""),
+              fault.pciAddress(),
+              fault.cause(),
+              Objects.toString(fault.code(), ""),
+              fault.action(),
+              Objects.toString(fault.gpuIndex(), ""),
+              fault.code() == null ? fault.message() : meaning(fault.cause(), fault.code())),
+          1);
+    }
     for (XidRecord xid : health.xids()) {
       List<String> labels =
           List.of(
@@ -60,11 +76,15 @@ final class HealthMetrics {
             Metric.LAST_XID,
             Series.with(
                 labels,
-                xid.kind().equals("Xid") ? Xid.of(xid.code()).meaning() : "NVSwitch error",
+                meaning(xid.kind(), xid.code()),
                 pod.replaceFirst("/.*", ""),
                 pod.replaceFirst(".*/", "")),
             (double) Instant.parse(xid.lastSeen()).getEpochSecond());
       }
     }
+  }
+
+  private static String meaning(String kind, int code) {
+    return kind.equals("Xid") ? Xid.of(code).meaning() : "NVSwitch error";
   }
 }

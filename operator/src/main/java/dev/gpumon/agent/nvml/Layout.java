@@ -42,5 +42,17 @@ public final class Layout {
   public static final int UNCORRECTED_ERRORS = 1;
   public static final int VOLATILE_COUNTER = 0;
 
+  public static final int FIELD_SIZE = 40;
+  public static final int FIELD_RETURN = 28;
+  public static final int FIELD_VALUE = 32;
+  public static final int RECOVERY_ACTION = 230;
+  public static final int FABRIC_VERSION_2 = 0x02000024;
+  public static final int FABRIC_VERSION_3 = 0x03000028;
+  public static final int FABRIC_STATUS = 20;
+  public static final int FABRIC_STATE = 28;
+  public static final int FABRIC_SUMMARY = 36;
+  public static final int FABRIC_UNHEALTHY = 2;
+  public static final int LINK_TO_SWITCH = 2;
+
   private Layout() {}
 }

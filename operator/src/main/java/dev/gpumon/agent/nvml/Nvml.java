@@ -5,6 +5,7 @@ import com.sun.jna.Library;
 import com.sun.jna.Memory;
 import com.sun.jna.NativeLibrary;
 import com.sun.jna.Pointer;
+import dev.gpumon.agent.gpu.Recovery;
 import dev.gpumon.support.Text;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -19,6 +20,8 @@ final class Nvml implements AutoCloseable {
 
   private final NativeLibrary library;
   private final Map<String, Optional<Function>> functions = new HashMap<>();
+
+  private Recovery demand = Recovery.UNKNOWN;
 
   /** Where calls put their results; the next call overwrites it. */
   final Memory out = new Memory(128);
@@ -43,9 +46,21 @@ final class Nvml implements AutoCloseable {
   /** Returns NVML's code, which is 0 for success. */
   int call(String name, Object... arguments) {
     Optional<Function> function = function(name);
-    return function.isPresent()
-        ? function.get().invokeInt(arguments)
-        : NvmlException.FUNCTION_NOT_FOUND;
+    int code =
+        function.isPresent()
+            ? function.get().invokeInt(arguments)
+            : NvmlException.FUNCTION_NOT_FOUND;
+    demand = demand.worse(NvmlException.demand(code));
+    return code;
+  }
+
+  /** The most that any call has asked for since {@link #forgetDemand}. */
+  Recovery demand() {
+    return demand;
+  }
+
+  void forgetDemand() {
+    demand = Recovery.UNKNOWN;
   }
 
   void require(String name, Object... arguments) throws NvmlException {

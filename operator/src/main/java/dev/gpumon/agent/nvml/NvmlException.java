@@ -1,5 +1,7 @@
 package dev.gpumon.agent.nvml;
 
+import dev.gpumon.agent.gpu.Recovery;
+
 /** A call that NVML refused. */
 final class NvmlException extends Exception {
   static final int NOT_SUPPORTED = 3;
@@ -7,6 +9,8 @@ final class NvmlException extends Exception {
   static final int NOT_FOUND = 6;
   static final int INSUFFICIENT_SIZE = 7;
   static final int FUNCTION_NOT_FOUND = 13;
+  static final int LOST = 15;
+  static final int RESET_REQUIRED = 16;
   static final int VERSION_MISMATCH = 18;
 
   private static final long serialVersionUID = 1L;
@@ -27,6 +31,13 @@ final class NvmlException extends Exception {
     return code != NO_PERMISSION && code != FUNCTION_NOT_FOUND;
   }
 
+  /** What a return code says that the GPU needs. Any call may give one. */
+  static Recovery demand(int code) {
+    return code == LOST
+        ? Recovery.LOST
+        : code == RESET_REQUIRED ? Recovery.RESET : Recovery.UNKNOWN;
+  }
+
   static void check(int code) throws NvmlException {
     if (code != 0) {
       throw new NvmlException(code);
@@ -43,8 +54,8 @@ final class NvmlException extends Exception {
       case 9 -> "the NVIDIA driver is not loaded";
       case 10 -> "the driver timed out";
       case FUNCTION_NOT_FOUND -> "the driver is too old";
-      case 15 -> "the GPU is lost";
-      case 16 -> "the GPU needs a reset";
+      case LOST -> "the GPU is lost";
+      case RESET_REQUIRED -> "the GPU needs a reset";
       case VERSION_MISMATCH -> "the library does not match the loaded driver";
       default -> "the driver failed";
     };

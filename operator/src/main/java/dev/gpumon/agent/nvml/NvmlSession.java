@@ -4,6 +4,7 @@ import com.sun.jna.Pointer;
 import dev.gpumon.agent.gpu.Gpu;
 import dev.gpumon.agent.gpu.Gpu.MigInstance;
 import dev.gpumon.agent.gpu.GpuState;
+import dev.gpumon.agent.gpu.Recovery;
 import dev.gpumon.agent.gpu.Utilization;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -12,6 +13,8 @@ import java.util.Map;
 
 /** Reads GPUs through one open NVML. */
 final class NvmlSession implements AutoCloseable {
+  private static final double BUSY = 0.1;
+
   private record Known(Pointer handle, VitalsReader vitals, Gpu gpu) {}
 
   private record MemoryUse(long total, double used) {}
@@ -34,6 +37,7 @@ final class NvmlSession implements AutoCloseable {
    * What does not move. MIG instances can be made while we are here, so they are read each time.
    */
   Gpu identify(int index) throws NvmlException {
+    nvml.forgetDemand();
     Known device = device(index);
     Gpu gpu = device.gpu();
     if (nvml.figure("nvmlDeviceGetMigMode", device.handle(), nvml.out, nvml.out2) != 1) {
@@ -70,7 +74,27 @@ final class NvmlSession implements AutoCloseable {
         listed.processes(),
         true,
         listed.withUtilization(),
-        device(gpu.index()).vitals().get());
+        device(gpu.index())
+            .vitals()
+            .get(rates ? utilization.sm() >= BUSY : !listed.processes().isEmpty()),
+        recovery(handle).worse(nvml.demand()));
+  }
+
+  private Recovery recovery(Pointer handle) {
+    nvml.out.clear(Layout.FIELD_SIZE);
+    nvml.out.setInt(0, Layout.RECOVERY_ACTION);
+    int code = nvml.call("nvmlDeviceGetFieldValues", handle, 1, nvml.out);
+    code = code != 0 ? code : nvml.out.getInt(Layout.FIELD_RETURN);
+    return code != 0
+        ? Recovery.NOT_SAID.worse(NvmlException.demand(code))
+        : switch (nvml.out.getInt(Layout.FIELD_VALUE)) {
+          case 0 -> Recovery.NONE;
+          case 1, 4 -> Recovery.RESET;
+          case 2 -> Recovery.REBOOT;
+          case 3 -> Recovery.DRAIN_P2P;
+          case 5 -> Recovery.RECOVER_IMEX;
+          default -> Recovery.OTHER;
+        };
   }
 
   private Known device(int index) throws NvmlException {

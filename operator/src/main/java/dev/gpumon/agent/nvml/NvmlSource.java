@@ -8,6 +8,7 @@ import dev.gpumon.agent.gpu.GpuSample;
 import dev.gpumon.agent.gpu.GpuSource;
 import dev.gpumon.agent.gpu.GpuState;
 import dev.gpumon.agent.gpu.Passthrough;
+import dev.gpumon.agent.gpu.Recovery;
 import dev.gpumon.support.Text;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -82,7 +83,8 @@ public final class NvmlSource implements GpuSource {
       return read(open, open.count());
     } catch (NvmlException e) {
       release();
-      return new GpuSample(List.of(), e.getMessage(), e.driversFault());
+      return new GpuSample(
+          List.of(), e.getMessage(), e.driversFault(), NvmlException.demand(e.code()));
     }
   }
 
@@ -90,6 +92,7 @@ public final class NvmlSource implements GpuSource {
     List<GpuState> gpus = new ArrayList<>();
     List<String> problems = new ArrayList<>();
     boolean reopen = count == 0;
+    Recovery ofNoCard = Recovery.UNKNOWN;
     boolean driversFault = count == 0 || count < lastKnown.size();
     for (int index = 0; index < count; index++) {
       try {
@@ -98,7 +101,11 @@ public final class NvmlSource implements GpuSource {
         gpus.add(open.read(gpu));
       } catch (NvmlException e) {
         problems.add("GPU " + index + ": " + e.getMessage());
-        Optional.ofNullable(lastKnown.get(index)).map(GpuState::unseen).ifPresent(gpus::add);
+        Recovery demand = NvmlException.demand(e.code());
+        Optional.ofNullable(lastKnown.get(index))
+            .map(gpu -> GpuState.unseen(gpu, demand))
+            .ifPresent(gpus::add);
+        ofNoCard = lastKnown.containsKey(index) ? ofNoCard : ofNoCard.worse(demand);
         driversFault |= e.driversFault();
         reopen |=
             e.code() != NvmlException.NO_PERMISSION && e.code() != NvmlException.NOT_SUPPORTED;
@@ -120,7 +127,7 @@ public final class NvmlSource implements GpuSource {
     gpus.stream().filter(GpuState::listed).forEach(state -> listed.add(state.gpu().uuid()));
     gpus.removeIf(state -> !state.listed() && !listed.add(state.gpu().uuid()));
     return new GpuSample(
-        gpus, problems.isEmpty() ? null : String.join("; ", problems), driversFault);
+        gpus, problems.isEmpty() ? null : String.join("; ", problems), driversFault, ofNoCard);
   }
 
   /** Returns why no library could be opened, or null. */
@@ -128,6 +135,7 @@ public final class NvmlSource implements GpuSource {
     boolean driversFault = false;
     String problem = null;
     boolean mismatch = false;
+    Recovery demand = Recovery.UNKNOWN;
     for (String candidate : candidates.get()) {
       try {
         session = new NvmlSession(new Nvml(candidate));
@@ -135,6 +143,7 @@ public final class NvmlSource implements GpuSource {
         return null;
       } catch (NvmlException e) {
         driversFault |= e.driversFault();
+        demand = demand.worse(NvmlException.demand(e.code()));
         mismatch |= e.code() == NvmlException.VERSION_MISMATCH;
         problem = requireNonNullElse(problem, e.getMessage());
       } catch (UnsatisfiedLinkError e) {
@@ -153,7 +162,8 @@ public final class NvmlSource implements GpuSource {
             "no NVIDIA driver was found: "
                 + LibraryLocator.NAME
                 + " is in none of the usual places"),
-        driversFault);
+        driversFault,
+        demand);
   }
 
   /** JNA puts the loader's own words on its second line. */

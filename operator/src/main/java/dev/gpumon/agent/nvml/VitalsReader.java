@@ -2,11 +2,12 @@ package dev.gpumon.agent.nvml;
 
 import com.sun.jna.Pointer;
 import dev.gpumon.agent.gpu.Vitals;
+import dev.gpumon.agent.gpu.Vitals.Fabric;
 import java.util.stream.IntStream;
 
 /** Reads what changes slowly, so only on one poll in several. */
 final class VitalsReader {
-  private static final int POLLS_BETWEEN = 6;
+  private static final int POLLS_BETWEEN = 4;
 
   private final Nvml nvml;
   private final Pointer device;
@@ -18,7 +19,7 @@ final class VitalsReader {
     this.device = device;
   }
 
-  Vitals get() {
+  Vitals get(boolean busy) {
     if (polls++ % POLLS_BETWEEN == 0) {
       boolean rows =
           nvml.call(
@@ -51,7 +52,12 @@ final class VitalsReader {
                   : Double.NaN,
               figure("RetiredPagesPendingStatus"),
               remapPending,
-              remapFailed);
+              remapFailed,
+              busy,
+              linksToSwitch(),
+              fabric());
+      // If only these calls ask for a repair, the next poll must hear it too.
+      polls = nvml.demand().needsRepair() ? 0 : polls;
     }
     return last;
   }
@@ -66,5 +72,37 @@ final class VitalsReader {
 
   private double figure(String name) {
     return nvml.figure("nvmlDeviceGet" + name, device, nvml.out);
+  }
+
+  private boolean linksToSwitch() {
+    return nvml.figure("nvmlDeviceGetNvLinkRemoteDeviceType", device, 0, nvml.out)
+        == Layout.LINK_TO_SWITCH;
+  }
+
+  /**
+   * An older driver takes only the second version of the struct, which has no summary of health.
+   */
+  private Fabric fabric() {
+    for (int version : new int[] {Layout.FABRIC_VERSION_3, Layout.FABRIC_VERSION_2}) {
+      nvml.out.clear();
+      nvml.out.setInt(0, version);
+      if (nvml.call("nvmlDeviceGetGpuFabricInfoV", device, nvml.out) == 0) {
+        int status = nvml.out.getInt(Layout.FABRIC_STATUS);
+        return switch (nvml.out.getByte(Layout.FABRIC_STATE)) {
+          case 1 -> Fabric.NOT_STARTED;
+          case 2 -> Fabric.IN_PROGRESS;
+          case 3 ->
+              status == NvmlException.NOT_SUPPORTED
+                  ? Fabric.NOT_SUPPORTED
+                  : status != 0
+                      ? Fabric.FAILED
+                      : nvml.out.getByte(Layout.FABRIC_SUMMARY) == Layout.FABRIC_UNHEALTHY
+                          ? Fabric.UNHEALTHY
+                          : Fabric.JOINED;
+          default -> Fabric.NOT_SUPPORTED;
+        };
+      }
+    }
+    return Fabric.NOT_SUPPORTED;
   }
 }

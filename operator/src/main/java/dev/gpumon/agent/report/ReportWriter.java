@@ -14,6 +14,7 @@ import dev.gpumon.api.ExporterScrape;
 import dev.gpumon.api.NodeStatus;
 import dev.gpumon.api.NodeStatus.BlindSpot;
 import dev.gpumon.api.NodeStatus.GpuSummary;
+import dev.gpumon.api.RepairRequest;
 import dev.gpumon.support.Text;
 import dev.gpumon.support.Threads;
 import dev.gpumon.verdict.Mode;
@@ -29,6 +30,7 @@ import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -58,6 +60,7 @@ public final class ReportWriter implements Agent.Reporter, AutoCloseable {
   private Health.@Nullable State summarized;
   private List<CheckResult> checks = List.of();
   private volatile @Nullable NodeStatus wanted;
+  private volatile Runnable listener = () -> {};
   private volatile Instant budgetFullAt = Instant.EPOCH;
   private volatile @Nullable Instant behindSince;
 
@@ -67,7 +70,24 @@ public final class ReportWriter implements Agent.Reporter, AutoCloseable {
     this.node = node;
     this.podName = podName;
     this.clock = clock;
-    this.stored = new StoredReport(client, nodeName, clock);
+    this.stored = new StoredReport(client, nodeName, clock, () -> listener.run());
+  }
+
+  /** Runs this when a person records a repair. */
+  public void onRepair(Runnable action) {
+    var known = new AtomicReference<>(stored.repair());
+    listener =
+        () -> {
+          if (!stored.repair().equals(known.getAndSet(stored.repair()))) {
+            action.run();
+          }
+        };
+  }
+
+  /** Not before the last report is taken, which says whether it was done already. */
+  @Override
+  public Optional<RepairRequest> repair() {
+    return restored ? stored.repair() : Optional.empty();
   }
 
   public boolean hasSynced() {
@@ -156,7 +176,9 @@ public final class ReportWriter implements Agent.Reporter, AutoCloseable {
         findings.ended(),
         checks,
         health.xids(),
-        exporter);
+        exporter,
+        health.faults(),
+        health.past());
   }
 
   private void flush() {

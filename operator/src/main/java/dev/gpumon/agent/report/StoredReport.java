@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.gpumon.api.Names;
 import dev.gpumon.api.NodeStatus;
+import dev.gpumon.api.RepairRequest;
 import dev.gpumon.fleet.Report;
 import dev.gpumon.support.Documents;
 import dev.gpumon.support.Fields;
@@ -21,14 +22,15 @@ import org.jspecify.annotations.Nullable;
 /** This node's GpuNodeReport in the API server. */
 final class StoredReport implements AutoCloseable {
   /** {@code status} is null if it has none, or one that cannot be believed. */
-  private record Kept(JsonNode metadata, @Nullable NodeStatus status) {}
+  private record Kept(
+      JsonNode metadata, @Nullable NodeStatus status, Optional<RepairRequest> repair) {}
 
   private final KubernetesClient client;
   private final String node;
   private final Mirror<Kept> mirror;
   private final LastWrite<NodeStatus> last;
 
-  StoredReport(KubernetesClient client, String node, Clock clock) {
+  StoredReport(KubernetesClient client, String node, Clock clock, Runnable onChange) {
     this.client = client;
     this.last = new LastWrite<>(clock);
     this.node = node;
@@ -36,11 +38,26 @@ final class StoredReport implements AutoCloseable {
         new Source<Kept>(
             "this node's report",
             Report.PATH,
-            Fields.of("metadata/uid", "status"),
-            report -> new Kept(report.path("metadata"), Report.read(report).status()));
+            Fields.of("metadata/uid,annotations", "status"),
+            report ->
+                new Kept(
+                    report.path("metadata"),
+                    Report.read(report).status(),
+                    RepairRequest.parse(
+                        report
+                            .at("/metadata/annotations")
+                            .path(RepairRequest.ANNOTATION)
+                            .asText())));
     mirror =
         new Mirror<>(
-            client, source.where("metadata.name=" + node), Duration.ofMinutes(5), key -> {});
+            client,
+            source.where("metadata.name=" + node),
+            Duration.ofMinutes(5),
+            key -> onChange.run());
+  }
+
+  Optional<RepairRequest> repair() {
+    return mirror.get(node).flatMap(Kept::repair);
   }
 
   boolean hasSynced() {

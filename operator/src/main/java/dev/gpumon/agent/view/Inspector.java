@@ -153,7 +153,12 @@ public final class Inspector implements AutoCloseable {
       gpus.addAll(sample.gpus());
       boolean expected = !sample.gpus().isEmpty() || guarded.source().hardwarePresent();
       (expected ? states : absent)
-          .add(new SourceState(guarded.source().name(), sample.problem(), sample.driversFault()));
+          .add(
+              new SourceState(
+                  guarded.source().name(),
+                  sample.problem(),
+                  sample.driversFault(),
+                  sample.demand()));
     }
     if (states.isEmpty()) {
       absent.stream().findFirst().ifPresent(states::add);

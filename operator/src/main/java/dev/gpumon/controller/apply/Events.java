@@ -63,6 +63,16 @@ public final class Events implements AutoCloseable {
         .build();
   }
 
+  /** The kubelet gives a Node's name for its UID, and kubectl describe looks for that. */
+  public static ObjectReference aboutNode(String name) {
+    return new ObjectReferenceBuilder()
+        .withApiVersion("v1")
+        .withKind("Node")
+        .withName(name)
+        .withUid(name)
+        .build();
+  }
+
   /**
    * An Event of the operator's own. It is sent in the background, until it is taken. So is a
    * warning.

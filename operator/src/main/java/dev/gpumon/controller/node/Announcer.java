@@ -2,10 +2,8 @@ package dev.gpumon.controller.node;
 
 import static java.util.stream.Collectors.toSet;
 
-import dev.gpumon.api.IllegalProcess;
 import dev.gpumon.controller.apply.Events;
 import io.fabric8.kubernetes.api.model.ObjectReference;
-import io.fabric8.kubernetes.api.model.ObjectReferenceBuilder;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.Comparator;
@@ -15,10 +13,10 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
 
 /**
- * Raises one Event for each finding: on its pod, or else on the resource. For one thread, but for
- * {@link #forget}.
+ * Raises one Event for each notice, within an allowance. For one thread, but for {@link #forget}.
  */
 final class Announcer {
   /** What one node has been through. */
@@ -45,39 +43,31 @@ final class Announcer {
     this.allowance = allowance;
   }
 
-  /** Says that these findings were there when the operator started. */
-  void inherit(String node, List<IllegalProcess> findings) {
-    if (!findings.isEmpty()) {
-      memory(node).backlog =
-          findings.stream()
-              .map(IllegalProcess::firstSeen)
-              .max(Comparator.naturalOrder())
-              .orElseThrow();
-    }
+  /** Says that what began at these times was there when the operator started. */
+  void inherit(String node, Stream<String> times) {
+    times.max(Comparator.naturalOrder()).ifPresent(last -> memory(node).backlog = last);
   }
 
   /** Returns how long to wait, if some are left over. Throws if a write fails. */
-  Optional<Duration> announce(
-      String node, List<IllegalProcess> findings, ObjectReference resource) {
+  Optional<Duration> announce(String node, List<Notice> notices) {
     Memory memory = memory(node);
-    memory.announced.retainAll(
-        findings.stream().map(finding -> key(node, finding)).collect(toSet()));
+    memory.announced.retainAll(notices.stream().map(Notice::key).collect(toSet()));
     String backlog = memory.backlog;
     boolean leftOver = false;
-    for (IllegalProcess finding : findings) {
-      String key = key(node, finding);
-      boolean old = finding.firstSeen().compareTo(backlog) <= 0;
+    for (Notice notice : notices) {
+      String key = notice.key();
+      boolean old = notice.since().compareTo(backlog) <= 0;
       if (memory.announced.contains(key)) {
         continue;
       }
       if (!allowance.has(old)) {
         leftOver = true;
-        memory.backlog = Collections.max(List.of(memory.backlog, finding.firstSeen()));
+        memory.backlog = Collections.max(List.of(memory.backlog, notice.since()));
         continue;
       }
-      String message = finding.reason() + " on node " + node + ": " + finding.sentence();
+
       // One that a predecessor raised costs nothing.
-      if (events.warnOnce(subject(finding, resource), key, "IllegalGpuProcess", message)
+      if (events.warnOnce(notice.subject(), key, notice.reason(), notice.message())
           == Events.Fate.CREATED) {
         allowance.spend(old);
       }
@@ -92,21 +82,5 @@ final class Announcer {
 
   private Memory memory(String node) {
     return nodes.computeIfAbsent(node, unused -> new Memory());
-  }
-
-  private static String key(String node, IllegalProcess finding) {
-    return node + "/" + finding.id() + "/" + finding.firstSeen();
-  }
-
-  private static ObjectReference subject(IllegalProcess finding, ObjectReference resource) {
-    return finding.pod() == null
-        ? resource
-        : new ObjectReferenceBuilder()
-            .withApiVersion("v1")
-            .withKind("Pod")
-            .withNamespace(finding.namespace())
-            .withName(finding.pod())
-            .withUid(finding.podUid())
-            .build();
   }
 }

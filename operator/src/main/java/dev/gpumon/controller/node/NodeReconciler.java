@@ -2,6 +2,8 @@ package dev.gpumon.controller.node;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.gpumon.api.GpuFault;
+import dev.gpumon.api.IllegalProcess;
 import dev.gpumon.api.Names;
 import dev.gpumon.api.NodeStatus;
 import dev.gpumon.controller.apply.Events;
@@ -28,9 +30,11 @@ import io.javaoperatorsdk.operator.processing.event.source.EventSource;
 import io.javaoperatorsdk.operator.processing.retry.GradualRetry;
 import java.time.Clock;
 import java.time.Duration;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The node part: from one report to its Events. A change costs one node's work. */
@@ -55,26 +59,44 @@ public final class NodeReconciler implements Reconciler<NodeReconciler.Key> {
   }
 
   private final Trigger<Key> trigger = new Trigger<>();
-  private final Announcer announcer;
+  private final Announcer findings;
+
+  /** It has an allowance of its own, so that no storm of findings keeps a fault quiet. */
+  private final Announcer faults;
+
   private volatile @Nullable FleetWatch fleet;
   private volatile @Nullable ObjectReference resource;
 
   public NodeReconciler(Events events, Clock clock) {
-    announcer =
-        new Announcer(
-            events::warnOnce,
-            new Allowance(
-                clock,
-                end ->
-                    Optional.ofNullable(resource)
-                        .ifPresent(
-                            subject ->
-                                events.warn(
-                                    subject,
-                                    "TooManyFindings",
-                                    "Some findings get their Events only after "
-                                        + Kube.timestamp(end)
-                                        + ". kubectl gpumon ps lists them all."))));
+    findings =
+        announcer(
+            events,
+            clock,
+            "TooManyFindings",
+            "Some findings get their Events only after %s. kubectl gpumon ps lists them all.");
+    faults =
+        announcer(
+            events,
+            clock,
+            "TooManyFaults",
+            "Some faults get their Events only after %s. The GpuNodeReports list them all.");
+  }
+
+  private Announcer announcer(Events events, Clock clock, String reason, String message) {
+    return new Announcer(
+        events::warnOnce,
+        new Allowance(
+            clock,
+            end ->
+                Optional.ofNullable(resource)
+                    .ifPresent(
+                        subject ->
+                            events.warn(
+                                subject, reason, message.replace("%s", Kube.timestamp(end))))));
+  }
+
+  private static Stream<GpuFault> faultsOf(NodeStatus report) {
+    return Stream.ofNullable(report.faults()).flatMap(List::stream);
   }
 
   /** Says what to raise Events on; null while there is no resource, when none is raised. */
@@ -90,12 +112,18 @@ public final class NodeReconciler implements Reconciler<NodeReconciler.Key> {
     if (fleet != null) {
       return;
     }
-    census.reports().stream()
-        .filter(report -> report.status() != null)
+    census
+        .reports()
         .forEach(
             report ->
-                announcer.inherit(
-                    report.node(), requireNonNull(report.status()).illegalProcesses()));
+                Optional.ofNullable(report.status())
+                    .ifPresent(
+                        status -> {
+                          findings.inherit(
+                              report.node(),
+                              status.illegalProcesses().stream().map(IllegalProcess::firstSeen));
+                          faults.inherit(report.node(), faultsOf(status).map(GpuFault::firstSeen));
+                        }));
     fleet = listed;
     var operator =
         new Operator(
@@ -123,7 +151,8 @@ public final class NodeReconciler implements Reconciler<NodeReconciler.Key> {
     FleetWatch watch = fleet;
     if (watch != null && !node.isEmpty()) {
       if (watch.report(node).isEmpty()) {
-        announcer.forget(node);
+        findings.forget(node);
+        faults.forget(node);
       }
       trigger.now(node);
     }
@@ -140,12 +169,22 @@ public final class NodeReconciler implements Reconciler<NodeReconciler.Key> {
     FleetWatch watch = requireNonNull(fleet);
     NodeStatus report = watch.report(node).orElse(null);
     ObjectReference subject = resource;
-    if (report == null || report.illegalProcesses().isEmpty()) {
+    if (report == null
+        || (report.illegalProcesses().isEmpty() && faultsOf(report).findAny().isEmpty())) {
       return UpdateControl.noUpdate();
     }
     Optional<Duration> wait =
         subject != null && watch.believes(node, report)
-            ? announcer.announce(node, report.illegalProcesses(), subject)
+            ? Stream.of(
+                    faults.announce(
+                        node, faultsOf(report).flatMap(fault -> Notice.of(node, fault)).toList()),
+                    findings.announce(
+                        node,
+                        report.illegalProcesses().stream()
+                            .map(finding -> Notice.of(node, finding, subject))
+                            .toList()))
+                .flatMap(Optional::stream)
+                .min(Comparator.naturalOrder())
             : Optional.of(AGENT_WAIT);
     return wait.map(UpdateControl.<Key>noUpdate()::rescheduleAfter)
         .orElse(UpdateControl.noUpdate());

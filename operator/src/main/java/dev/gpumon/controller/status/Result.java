@@ -4,6 +4,7 @@ import dev.gpumon.controller.plan.Finding;
 import dev.gpumon.support.BadInputException;
 import dev.gpumon.support.Text;
 import java.util.Optional;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import org.slf4j.LoggerFactory;
 
@@ -31,6 +32,17 @@ public sealed interface Result<T> {
       LoggerFactory.getLogger(Result.class).debug("a part failed", e);
       return new Failed<>(Text.cause(e));
     }
+  }
+
+  /** Work that needs this one's value, and shares its excuse. */
+  default <U> Result<U> then(Function<T, U> work) {
+    if (this instanceof Known<T> known) {
+      return of(() -> work.apply(known.value()));
+    }
+    if (this instanceof Invalid<T> invalid) {
+      return new Invalid<>(invalid.mistake());
+    }
+    return this instanceof Failed<T> failed ? new Failed<>(failed.cause()) : new Starting<>();
   }
 
   default Optional<T> known() {

@@ -5,6 +5,7 @@ import dev.gpumon.api.Fleet;
 import dev.gpumon.api.Settings;
 import dev.gpumon.controller.apply.Outcome;
 import dev.gpumon.controller.plan.Plan;
+import dev.gpumon.controller.plan.node.NodePlan;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -15,7 +16,8 @@ public record Results(
     Result<Installed> install,
     Result<Applied> exporter,
     Result<Fleet> fleet,
-    Result<List<CheckResult>> cluster) {
+    Result<List<CheckResult>> cluster,
+    Result<NodePlan> actions) {
   /** A plan, and what came of its writes. */
   public record Applied(Plan plan, Outcome outcome) {}
 
@@ -26,13 +28,24 @@ public record Results(
         new Result.Failed<>(cause),
         new Result.Failed<>(cause),
         new Result.Failed<>(cause),
+        new Result.Failed<>(cause),
         new Result.Failed<>(cause));
   }
 
   /** By their names in gpumon_part_up. */
   public Map<String, Result<?>> byPart() {
     return new TreeMap<>(
-        Map.of("install", install, "exporter", exporter, "fleet", fleet, "cluster", cluster));
+        Map.of(
+            "install",
+            install,
+            "exporter",
+            exporter,
+            "fleet",
+            fleet,
+            "cluster",
+            cluster,
+            "actions",
+            actions));
   }
 
   /** The parts that write, as far as they ran. */

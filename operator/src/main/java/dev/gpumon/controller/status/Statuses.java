@@ -9,6 +9,7 @@ import dev.gpumon.controller.plan.Planner;
 import dev.gpumon.controller.plan.RulesPlanner;
 import dev.gpumon.controller.plan.Step;
 import dev.gpumon.controller.plan.exporter.ExporterPlanner;
+import dev.gpumon.controller.plan.node.NodePlan;
 import dev.gpumon.fleet.Monitoring;
 import dev.gpumon.support.Kube;
 import dev.gpumon.support.Text;
@@ -53,6 +54,9 @@ public final class Statuses {
             checks -> List.of(ClusterHealth.cluster(checks)),
             List.of(ClusterHealth.CLUSTER)));
 
+    findings.addAll(
+        conditions(
+            results.actions(), NodePlan::findings, earlier(List.of(NodePlan.CONDITION), before)));
     Optional<Fleet> fleet = results.fleet().known();
     Optional<GpuMonitoringStatus> standing =
         Optional.ofNullable(before).filter(old -> results.fleet() instanceof Result.Starting);

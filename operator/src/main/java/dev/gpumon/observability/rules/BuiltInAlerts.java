@@ -101,7 +101,8 @@ public final class BuiltInAlerts {
             Xid.Action.RESET,
             "An XID calls for a reset of the GPU.",
             "Drain the node, then reset the GPU with nvidia-smi --gpu-reset, or reboot. For a"
-                + " reset, our agent must let go: see Maintenance in docs/health.md."),
+                + " reset, our agent must let go: see Maintenance in docs/health.md. Afterwards run"
+                + " gpumon clear."),
         xid(
             BuiltIn.GpuXidReboot,
             CRITICAL,
@@ -119,7 +120,24 @@ public final class BuiltInAlerts {
             WARNING,
             Xid.Action.UNKNOWN,
             "There was an XID for which we have no action.",
-            "Look the code up in NVIDIA's Xid catalog."));
+            "Look the code up in NVIDIA's Xid catalog."),
+        builtIn(
+            BuiltIn.GpuNeedsRepair,
+            CRITICAL,
+            0,
+            fault("node,UUID,kind,action,meaning", "xid=\"\""),
+            "The driver says that a GPU needs a reset, a reboot or replacing. It fires until the"
+                + " fault is repaired.",
+            "Drain the node, and do what the label action says. See Faults in docs/health.md."),
+        builtIn(
+            BuiltIn.GpuCordonCapReached,
+            CRITICAL,
+            1,
+            "max(" + Metric.CORDONS.id() + "{state=\"held_back\"}) > 0",
+            "Nodes with a broken GPU still take new work, because spec.health.maxCordoned is"
+                + " reached.",
+            "gpumon status names them, under the condition NodeActionsApplied. If many fail at"
+                + " once, look for a common cause. Then repair some, or raise the cap."));
   }
 
   private static List<Alert> monitoring() {
@@ -251,9 +269,35 @@ public final class BuiltInAlerts {
         diagnosis.advice());
   }
 
-  /** It goes by the time of the last one: a counter's first step is invisible to increase(). */
+  /** While its agent restarts, a fault still stands. After that time GpuNodesSilent speaks. */
+  private static String fault(String labels, String filter) {
+    String series = Metric.GPU_FAULT.id() + "{" + filter + "}";
+    return "group by("
+        + labels
+        + ")("
+        + series
+        + " or (last_over_time("
+        + series
+        + "[20m]) unless on(node) "
+        + Metric.LAST_POLL.id()
+        + "))";
+  }
+
+  /**
+   * One that needs no repair goes by the time of the last: a counter's first step is invisible to
+   * increase().
+   */
   private static Alert xid(
       BuiltIn name, String severity, Xid.Action action, String meaning, String advice) {
+    if (action.needsRepair()) {
+      return builtIn(
+          name,
+          severity,
+          0,
+          fault("node,UUID,kind,xid,meaning", "action=\"" + action.id() + "\",xid!=\"\""),
+          meaning + " It fires until the fault is repaired.",
+          advice);
+    }
     String labels =
         "node,UUID,kind,xid,meaning"
             + (action == Xid.Action.RESTART_JOB ? ",pod_namespace,pod_name" : "");

@@ -78,11 +78,13 @@ public final class Rules {
                 + alert.query()
                 + ", \"namespace\", \"$1\", \"pod_namespace\", \"(.+)\")"
             : "(" + alert.query() + ")";
-    // Maintenance holds back every alert but the one about itself.
+    // Maintenance holds back every alert but those about itself and about a standing fault.
     rule.put("alert", alert.name())
         .put(
             "expr",
-            alert.query().contains(Metric.MAINTENANCE.id())
+            Stream.of(Metric.MAINTENANCE, Metric.GPU_FAULT)
+                    .map(Metric::id)
+                    .anyMatch(alert.query()::contains)
                 ? query
                 : query + " unless on(node) " + MAINTENANCE)
         .put("for", alert.duration().toSeconds() + "s");

@@ -104,7 +104,20 @@ class AmdSourceTest {
     assertThat(source(true).sample().gpus())
         .extracting(GpuState::vitals)
         .containsExactly(
-            new Vitals(Double.NaN, 8, 16, 1, 750, 100, 2, 1, Double.NaN, Double.NaN),
+            new Vitals(
+                Double.NaN,
+                8,
+                16,
+                1,
+                750,
+                100,
+                2,
+                1,
+                Double.NaN,
+                Double.NaN,
+                true,
+                false,
+                Vitals.Fabric.NOT_SUPPORTED),
             Vitals.UNKNOWN);
   }
 

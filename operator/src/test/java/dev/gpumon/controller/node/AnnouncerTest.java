@@ -27,7 +27,7 @@ class AnnouncerTest {
   void findingsThatHaveTheirEventsCostNothingAfterARestart() {
     announce("a", findings(300, 0));
     announcer = restarted();
-    announcer.inherit("a", findings(300, 0));
+    announcer.inherit("a", findings(300, 0).stream().map(IllegalProcess::firstSeen));
     announce("a", findings(300, 0));
 
     assertThat(announce("b", findings(300, 1))).isEmpty();
@@ -73,7 +73,9 @@ class AnnouncerTest {
   }
 
   private Optional<Duration> announce(String node, List<IllegalProcess> findings) {
-    return announcer.announce(node, findings, new ObjectReference());
+    return announcer.announce(
+        node,
+        findings.stream().map(finding -> Notice.of(node, finding, new ObjectReference())).toList());
   }
 
   private static List<IllegalProcess> findings(int count, int minute) {

@@ -1,14 +1,15 @@
-package dev.gpumon.e2e.bench;
+package dev.gpumon.e2e.standin;
 
 import dev.gpumon.api.CheckResult;
 import dev.gpumon.api.ExporterScrape;
+import dev.gpumon.api.GpuFault;
 import dev.gpumon.api.GpuNodeReport;
 import dev.gpumon.api.HealthSpec;
 import dev.gpumon.api.IllegalProcess;
 import dev.gpumon.api.Names;
+import dev.gpumon.api.NodePast;
 import dev.gpumon.api.NodeStatus;
 import dev.gpumon.e2e.harness.Chart;
-import dev.gpumon.e2e.standin.GpuOperatorStandIn;
 import dev.gpumon.fleet.ExporterPod;
 import dev.gpumon.support.Kube;
 import dev.gpumon.verdict.Reason;
@@ -18,8 +19,10 @@ import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodBuilder;
 import io.fabric8.kubernetes.api.model.PodTemplateSpec;
 import io.fabric8.kubernetes.client.KubernetesClient;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
@@ -33,48 +36,75 @@ import java.util.stream.Stream;
  * Nodes with their agent and exporter pods and reports, as objects in a real API server. Nothing
  * runs on them.
  */
-final class MadeUpFleet {
+public final class MadeUpFleet {
   private final KubernetesClient client;
-  private final PodTemplateSpec agent;
-  private final PodTemplateSpec exporter;
+  private final Map<String, PodTemplateSpec> templates = new HashMap<>();
   private final String configMap;
   private int size;
 
-  MadeUpFleet(KubernetesClient client) {
+  public MadeUpFleet(KubernetesClient client) {
     this.client = client;
-    agent =
-        client
-            .apps()
-            .daemonSets()
-            .inNamespace(Chart.NAMESPACE)
-            .withName(Names.AGENT)
-            .require()
-            .getSpec()
-            .getTemplate();
-    exporter =
-        client
-            .apps()
-            .daemonSets()
-            .inNamespace(GpuOperatorStandIn.NAMESPACE)
-            .withName(ExporterPod.NAME)
-            .require()
-            .getSpec()
-            .getTemplate();
-    configMap = exporter.getSpec().getVolumes().get(0).getConfigMap().getName();
+    Map.of(
+            "agent-",
+            client.apps().daemonSets().inNamespace(Chart.NAMESPACE).withName(Names.AGENT),
+            "exporter-",
+            client
+                .apps()
+                .daemonSets()
+                .inNamespace(GpuOperatorStandIn.NAMESPACE)
+                .withName(ExporterPod.NAME))
+        .forEach(
+            (prefix, set) ->
+                Optional.ofNullable(set.get())
+                    .ifPresent(found -> templates.put(prefix, found.getSpec().getTemplate())));
+    configMap =
+        Optional.ofNullable(templates.get("exporter-"))
+            .map(exporter -> exporter.getSpec().getVolumes().get(0).getConfigMap().getName())
+            .orElse("");
   }
 
   /** One node in twenty has findings. */
-  void growTo(int nodes) {
+  public void growTo(int nodes) {
     each(size, nodes, this::add);
     size = nodes;
   }
 
   /** Every node reports as many findings as a report holds. */
-  void storm() {
+  public void storm() {
     each(0, size, number -> report(number, NodeStatus.MAX_PROCESSES));
   }
 
-  void report(int number, int findings) {
+  /** The GPU of each of these nodes falls off the bus, or with false is repaired. */
+  public void setBroken(int from, int to, boolean broken) {
+    each(
+        from,
+        to,
+        number ->
+            report(
+                number,
+                0,
+                broken
+                    ? List.of(
+                        new GpuFault(
+                            "fault-" + number,
+                            "Xid",
+                            79,
+                            "Reboot",
+                            null,
+                            0,
+                            "0000:1a:00.0",
+                            "GPU 0 fell off the bus (XID 79). Reboot the node.",
+                            "2026-01-01T00:00:00Z",
+                            "",
+                            List.of()))
+                    : List.of()));
+  }
+
+  public void report(int number, int findings) {
+    report(number, findings, List.of());
+  }
+
+  private void report(int number, int findings, List<GpuFault> faults) {
     String node = "node-" + number;
     List<NodeStatus.GpuSummary> gpus =
         IntStream.range(0, 8)
@@ -136,7 +166,9 @@ final class MadeUpFleet {
                 "exporter-" + node,
                 ExporterScrape.Result.SERVING,
                 "the exporter serves this node's GPUs",
-                new ExporterScrape.Served(configMap, "2026-01-01T00:00:00Z"))));
+                new ExporterScrape.Served(configMap, "2026-01-01T00:00:00Z")),
+            faults,
+            NodePast.NONE));
     client.resource(report).subresource("status").patch(Kube.apply("agent", true));
   }
 
@@ -161,40 +193,39 @@ final class MadeUpFleet {
                 .endStatus()
                 .build())
         .create();
-    Map.of("agent-", agent, "exporter-", exporter)
-        .forEach(
-            (prefix, template) -> {
-              Pod pod =
-                  client
-                      .resource(
-                          new PodBuilder()
-                              .withNewMetadata()
-                              .withNamespace(
-                                  prefix.equals("agent-")
-                                      ? Chart.NAMESPACE
-                                      : GpuOperatorStandIn.NAMESPACE)
-                              .withName(prefix + node)
-                              .withLabels(template.getMetadata().getLabels())
-                              .endMetadata()
-                              .withNewSpecLike(template.getSpec())
-                              .withNodeName(node)
-                              .endSpec()
-                              .build())
-                      .create();
+    templates.forEach(
+        (prefix, template) -> {
+          Pod pod =
               client
                   .resource(
-                      new PodBuilder(pod)
-                          .editStatus()
-                          .withPhase("Running")
-                          .addNewCondition()
-                          .withType("Ready")
-                          .withStatus("True")
-                          .withLastTransitionTime("2026-01-01T00:00:00Z")
-                          .endCondition()
-                          .endStatus()
+                      new PodBuilder()
+                          .withNewMetadata()
+                          .withNamespace(
+                              prefix.equals("agent-")
+                                  ? Chart.NAMESPACE
+                                  : GpuOperatorStandIn.NAMESPACE)
+                          .withName(prefix + node)
+                          .withLabels(template.getMetadata().getLabels())
+                          .endMetadata()
+                          .withNewSpecLike(template.getSpec())
+                          .withNodeName(node)
+                          .endSpec()
                           .build())
-                  .updateStatus();
-            });
+                  .create();
+          client
+              .resource(
+                  new PodBuilder(pod)
+                      .editStatus()
+                      .withPhase("Running")
+                      .addNewCondition()
+                      .withType("Ready")
+                      .withStatus("True")
+                      .withLastTransitionTime("2026-01-01T00:00:00Z")
+                      .endCondition()
+                      .endStatus()
+                      .build())
+              .updateStatus();
+        });
     var report = new GpuNodeReport();
     report.setMetadata(new ObjectMetaBuilder().withName(node).build());
     client.resource(report).create();

@@ -1,0 +1,102 @@
+package dev.gpumon.e2e;
+
+import static dev.gpumon.e2e.Probe.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.gpumon.api.Names;
+import dev.gpumon.api.NodeFacts;
+import dev.gpumon.api.NodeMarks;
+import dev.gpumon.e2e.harness.Chart;
+import dev.gpumon.e2e.harness.Scrape;
+import dev.gpumon.e2e.standin.Hardware;
+import dev.gpumon.e2e.standin.MadeUpFleet;
+import dev.gpumon.fleet.Census;
+import dev.gpumon.support.Mirror;
+import dev.gpumon.support.Source;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+
+/** A thousand made-up nodes fail at once. */
+class CordonCapTest extends OnSimulatedNode {
+  private static final int NODES = 1000;
+
+  private final Set<String> cordoned = ConcurrentHashMap.newKeySet();
+  private final AtomicInteger mostAtOnce = new AtomicInteger();
+
+  @Test
+  void theCapHoldsThoughTheLeaderIsKilled() {
+    cluster.kubectl("label", "node", Hardware.NODE, "nvidia.com/gpu.present-");
+    new Chart(cluster, 4).install("nodeActions=Cordon");
+    cluster.stopControllers();
+    IntStream.range(0, NODES).forEach(number -> node.heldNodes.add("node-" + number));
+    var fleet = new MadeUpFleet(cluster.client);
+    fleet.growTo(NODES);
+    eventually(
+        () ->
+            assertThat(probe.condition("NodeActionsApplied").getMessage())
+                .endsWith("0 of at most 100."));
+
+    Process leader = node.operator().process();
+    try (var nodes =
+        watch(
+            () -> {
+              if (cordoned.size() == 30) {
+                leader.destroyForcibly();
+              }
+            })) {
+      fleet.setBroken(0, NODES, true);
+      eventually(
+          () ->
+              assertThat(nodes.items())
+                  .filteredOn(
+                      each -> each.marks().health() != null && each.marks().health().is(false))
+                  .hasSize(NODES));
+      probe.awaitCondition("NodeActionsApplied", "False CordonCapReached");
+      assertThat(leader.isAlive()).isFalse();
+      eventually(
+          () ->
+              assertThat(Scrape.of(node.operator().address()).values("gpumon_cordons"))
+                  .containsExactly(100.0, 900.0));
+
+      String first = Collections.min(cordoned);
+      int number = Integer.parseInt(first.replace("node-", ""));
+      fleet.setBroken(number, number + 1, false);
+      eventually(() -> assertThat(cordoned).hasSize(100).doesNotContain(first));
+
+      cluster.kubectl("delete", "gpumonitoring", Names.RESOURCE, "--timeout=2m");
+      eventually(
+          () ->
+              assertThat(nodes.items()).extracting(NodeFacts::marks).containsOnly(NodeMarks.NONE));
+    }
+    assertThat(mostAtOnce).hasValue(100);
+    assertThat(probe.refusals()).isEmpty();
+  }
+
+  /** Sees every change of every Node, in order. */
+  private Mirror<NodeFacts> watch(Runnable onChange) {
+    return new Mirror<>(
+        cluster.client,
+        new Source<>(
+            "the nodes",
+            Census.NODES.path(),
+            Census.NODES.fields(),
+            object -> {
+              NodeFacts facts = NodeFacts.of(object);
+              if (object.at("/spec/unschedulable").asBoolean()) {
+                cordoned.add(facts.name());
+              } else {
+                cordoned.remove(facts.name());
+              }
+              mostAtOnce.accumulateAndGet(cordoned.size(), Math::max);
+              onChange.run();
+              return facts;
+            }),
+        Duration.ofMinutes(10),
+        key -> {});
+  }
+}

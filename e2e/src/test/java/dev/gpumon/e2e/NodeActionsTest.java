@@ -1,0 +1,134 @@
+package dev.gpumon.e2e;
+
+import static dev.gpumon.e2e.Probe.eventually;
+import static dev.gpumon.e2e.Probe.throughout;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.gpumon.api.NodeActions;
+import dev.gpumon.e2e.harness.Chart;
+import dev.gpumon.e2e.harness.Programs;
+import dev.gpumon.e2e.harness.Scrape;
+import dev.gpumon.e2e.harness.Workload;
+import dev.gpumon.e2e.standin.Hardware;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Test;
+
+/** One node's condition and cordon, through faults, people's commands and changes of mode. */
+class NodeActionsTest extends OnSimulatedNode {
+  private static final String NODE = Hardware.NODE;
+  private static final String BROKEN = "False NeedsReboot";
+
+  private Chart chart;
+
+  @BeforeAll
+  void install() {
+    chart = new Chart(cluster, 4);
+    cluster.kubectl("taint", "node", NODE, "theirs=1:PreferNoSchedule");
+    chart.install(Probe.FAST);
+    Workload.start(cluster, Workload.cast().subList(0, 1));
+    probe.awaitMarks("True NoFault");
+  }
+
+  @Test
+  @Order(1)
+  void byDefaultAFaultIsAConditionAndEventsUntilItIsCleared() {
+    eventually(
+        () ->
+            assertThat(Scrape.of(node.agent().address()).label("pod_name", "gpumon_process_info"))
+                .containsExactly("proper"));
+    fall();
+    probe.awaitMarks(BROKEN);
+    eventually(
+        () ->
+            assertThat(probe.events("GpuFault"))
+                .extracting(event -> event.getInvolvedObject().getName())
+                .containsExactlyInAnyOrder(NODE, "proper"));
+    assertThat(cluster.kubectl("describe", "node", NODE))
+        .contains(
+            "GPU 0 fell off the bus (XID 79). Reboot the node. Pods that were hit:"
+                + " research/proper.",
+            "theirs=1")
+        .containsPattern("Ready +True");
+    assertThat(node.agent().log()).contains("GPU 0 fell off the bus");
+    assertThat(
+            cluster
+                .tryKubectl(
+                    "",
+                    "auth",
+                    "can-i",
+                    "patch",
+                    "nodes",
+                    "--as=system:serviceaccount:gpumon:gpumon-operator")
+                .out())
+        .startsWith("no");
+
+    assertThat(probe.gpumon("clear", NODE, "--gpu=7").err()).contains("has no GPU 7");
+    assertThat(probe.gpumon("clear", "nowhere").code()).isEqualTo(2);
+    Programs.Result other = probe.gpumon("clear", NODE, "--gpu=1");
+    assertThat(other.out())
+        .contains("It cleared no fault.", "Still fails: GPU 0 fell")
+        .hasLineCount(2);
+    assertThat(other.code()).isEqualTo(1);
+    assertThat(probe.gpumon("clear", NODE, "--note=new riser \033[2J").out())
+        .contains("Cleared: GPU 0 fell", "Nothing fails.");
+    probe.awaitMarks("True NoFault");
+    assertThat(probe.report().past().repairs().get(0).note()).isEqualTo("new riser ?[2J");
+  }
+
+  @Test
+  @Order(2)
+  void aPersonsUncordonIsFinalForThatFaultAndTheirCordonIsTheirs() {
+    mode("Cordon");
+    node.host.driver.add("recovery 1 2");
+    probe.awaitMarks(BROKEN + " cordoned");
+    cluster.kubectl("uncordon", NODE);
+    throughout(4, () -> assertThat(probe.marks(NODE)).isEqualTo(BROKEN));
+    fall();
+    probe.awaitMarks(BROKEN + " cordoned");
+
+    cluster.kubectl("uncordon", NODE);
+    cluster.kubectl("cordon", NODE);
+    node.host.driver.remove("recovery.*");
+    assertThat(probe.gpumon("clear", NODE).out()).contains("Cleared: GPU 0 fell");
+    probe.awaitMarks("True NoFault cordoned");
+    cluster.kubectl("uncordon", NODE);
+  }
+
+  @Test
+  @Order(3)
+  void aLabelOptsTheNodeOut() {
+    node.host.driver.add("recovery 1 2");
+    probe.awaitMarks(BROKEN + " cordoned");
+    cluster.kubectl("label", "node", NODE, NodeActions.LABEL + "=Disabled");
+    probe.awaitMarks("");
+    cluster.kubectl("label", "node", NODE, NodeActions.LABEL + "-");
+    probe.awaitMarks(BROKEN + " cordoned");
+    assertThat(probe.refusals()).isEmpty();
+  }
+
+  @Test
+  @Order(4)
+  void turningItDownAndUninstallingLeaveNothingOfOurs() {
+    mode("Condition");
+    assertThat(probe.marks(NODE)).isEqualTo(BROKEN);
+    mode("Disabled");
+    assertThat(probe.marks(NODE)).isEmpty();
+    eventually(
+        () -> assertThat(chart.leftovers()).noneMatch(name -> name.contains("release-nodes")));
+    mode("Cordon");
+    probe.awaitMarks(BROKEN + " cordoned");
+    chart.uninstall();
+    assertThat(cluster.kubectl("get", "node", NODE, "-o=yaml"))
+        .doesNotContain("gpumon", "GpuHealthy", "unschedulable")
+        .contains("theirs", "Ready");
+  }
+
+  private void mode(String mode) {
+    chart.install(Probe.FAST[0], Probe.FAST[1], "nodeActions=" + mode);
+  }
+
+  private void fall() {
+    node.host.logKernel("NVRM: Xid (PCI:0000:1a:00): 79, pid=1, GPU has fallen off the bus.");
+  }
+}

@@ -1,0 +1,125 @@
+package dev.gpumon.agent.health;
+
+import dev.gpumon.agent.gpu.Gpu;
+import dev.gpumon.agent.gpu.GpuState;
+import dev.gpumon.api.NodePast;
+import dev.gpumon.api.NodePast.Card;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The node's GPUs as they have been: where each sits, and its links at their best. For one thread.
+ */
+final class Cards {
+  private final String bootId;
+  private final Map<String, Card> byUuid = new HashMap<>();
+  private List<Card> listed = List.of();
+
+  Cards(String bootId) {
+    this.bootId = bootId;
+  }
+
+  List<Card> listed() {
+    return listed;
+  }
+
+  void restore(List<Card> stored) {
+    for (Card card : stored) {
+      Card ours = byUuid.get(card.uuid());
+      if (ours == null && inSlot(card.pciAddress()).isEmpty()) {
+        put(card);
+      } else if (ours != null && ours.pciAddress().equals(card.pciAddress())) {
+        put(
+            new Card(
+                ours.uuid(),
+                ours.pciAddress(),
+                ours.index(),
+                bootId,
+                Math.max(ours.pcieWidth(), card.pcieWidth()),
+                Math.max(ours.nvLinks(), card.nvLinks()),
+                card.narrowed()));
+      }
+    }
+  }
+
+  void see(List<GpuState> gpus) {
+    for (GpuState state : gpus) {
+      Gpu gpu = state.gpu();
+      Card known = byUuid.get(gpu.uuid());
+      // In another slot, a card is wired anew.
+      Card was =
+          known != null && known.pciAddress().equals(gpu.pciAddress())
+              ? known
+              : new Card("", "", 0, "", 0, 0, false);
+      put(
+          new Card(
+              gpu.uuid(),
+              gpu.pciAddress(),
+              gpu.index(),
+              bootId,
+              Math.max(was.pcieWidth(), (int) state.vitals().pcieWidth()),
+              gpu.instances().isEmpty()
+                  ? Math.max(was.nvLinks(), (int) state.vitals().linksUp())
+                  : 0,
+              was.narrowed()));
+    }
+  }
+
+  Card of(Gpu gpu) {
+    return byUuid.getOrDefault(
+        gpu.uuid(), new Card(gpu.uuid(), gpu.pciAddress(), gpu.index(), bootId, 0, 0, false));
+  }
+
+  /** The card that this boot has shown there. */
+  Optional<Card> inSlot(String pciAddress) {
+    return listed.stream()
+        .filter(card -> card.pciAddress().equals(pciAddress) && card.bootId().equals(bootId))
+        .findFirst();
+  }
+
+  void setNarrowed(Gpu gpu, boolean narrowed) {
+    Card card = of(gpu);
+    put(
+        new Card(
+            card.uuid(),
+            card.pciAddress(),
+            card.index(),
+            card.bootId(),
+            card.pcieWidth(),
+            card.nvLinks(),
+            narrowed));
+  }
+
+  /** What the links are now becomes their best: of one card, or with null of all. */
+  void forget(@Nullable String uuid) {
+    listed.stream()
+        .filter(card -> uuid == null || card.uuid().equals(uuid))
+        .forEach(
+            card ->
+                put(
+                    new Card(
+                        card.uuid(), card.pciAddress(), card.index(), card.bootId(), 0, 0, false)));
+  }
+
+  private void put(Card card) {
+    if (!card.equals(byUuid.put(card.uuid(), card))) {
+      // The card that was in this slot before has been taken out.
+      byUuid
+          .values()
+          .removeIf(
+              other ->
+                  !card.pciAddress().isEmpty()
+                      && !other.uuid().equals(card.uuid())
+                      && other.pciAddress().equals(card.pciAddress()));
+      listed =
+          byUuid.values().stream()
+              .sorted(Comparator.comparing(Card::index).thenComparing(Card::uuid))
+              .limit(NodePast.MAX_DEVICES)
+              .toList();
+    }
+  }
+}

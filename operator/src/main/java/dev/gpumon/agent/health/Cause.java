@@ -1,0 +1,25 @@
+package dev.gpumon.agent.health;
+
+import dev.gpumon.api.GpuFault;
+import dev.gpumon.api.HealthSpec.Check;
+
+/** What can make a fault, and the check that speaks of it. Spelt as the report has them. */
+enum Cause {
+  Xid(Check.Xid),
+  SXid(Check.Xid),
+  DriverRequest(Check.Recovery),
+  GpuLost(Check.Recovery),
+  GpuMissing(Check.Recovery),
+  RowRemapping(Check.RowRemapping),
+  RetiredPages(Check.RetiredPages);
+
+  final Check check;
+
+  Cause(Check check) {
+    this.check = check;
+  }
+
+  boolean of(GpuFault fault) {
+    return name().equals(fault.cause());
+  }
+}

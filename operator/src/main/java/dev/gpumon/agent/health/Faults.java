@@ -1,0 +1,358 @@
+package dev.gpumon.agent.health;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.gpumon.agent.cluster.SourceState;
+import dev.gpumon.agent.gpu.Gpu;
+import dev.gpumon.agent.gpu.GpuState;
+import dev.gpumon.agent.gpu.Recovery;
+import dev.gpumon.agent.gpu.Sysfs;
+import dev.gpumon.agent.view.Allocation;
+import dev.gpumon.agent.view.NodeView;
+import dev.gpumon.api.GpuFault;
+import dev.gpumon.api.HealthSpec.Check;
+import dev.gpumon.api.NodeStatus;
+import dev.gpumon.api.XidRecord;
+import dev.gpumon.observability.Xid.Action;
+import dev.gpumon.support.Kube;
+import dev.gpumon.support.Text;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The faults that stand. Evidence ends one: a new boot, the driver's word, a new card, or a
+ * person's. Neither a clock nor blindness does. For one thread.
+ */
+final class Faults {
+  private static final class Standing {
+    GpuFault fault;
+
+    /** Of its last line in the kernel log, if this agent read one. */
+    long sequence = Long.MAX_VALUE;
+
+    /** Whether the GPU may have been reset since, while we did not look. */
+    boolean unwatched;
+
+    Standing(GpuFault fault) {
+      this.fault = fault;
+    }
+  }
+
+  private final String bootId;
+  private final Path sys;
+  private final Map<String, Standing> standing = new HashMap<>();
+
+  /** The keys of those that the driver confirmed in the last poll. */
+  private final Set<String> confirmed = new HashSet<>();
+
+  private List<GpuFault> listed = List.of();
+
+  Faults(String bootId, Path sys) {
+    this.bootId = bootId;
+    this.sys = sys;
+  }
+
+  /** Worst first. */
+  List<GpuFault> listed() {
+    return listed;
+  }
+
+  /** The report has the last word on the kernel log up to record {@code counted}. */
+  void restore(NodeStatus report, long counted) {
+    standing.values().removeIf(each -> each.sequence <= counted);
+    if (report.faults() != null) {
+      report
+          .faults()
+          .forEach(
+              fault ->
+                  standing.merge(
+                      key(fault),
+                      new Standing(fault),
+                      (ours, stored) -> fault.bootId().equals(bootId) ? stored : ours));
+      return;
+    }
+    // An earlier release kept only the XIDs, and took any change of the recovery action for a
+    // reset.
+    for (XidRecord xid : requireNonNullElse(report.xids(), List.<XidRecord>of())) {
+      Action action = Action.of(xid.action());
+      if (xid.code() != XidLine.RECOVERY_CHANGED
+          && (action == Action.REPLACE || (action.needsRepair() && xid.bootId().equals(bootId)))) {
+        raise(
+            xid,
+            report.gpus().stream()
+                .filter(gpu -> gpu.uuid().equals(xid.gpuUuid()))
+                .map(NodeStatus.GpuSummary::index)
+                .findFirst()
+                .orElse(null),
+            List.of(),
+            true);
+      }
+    }
+  }
+
+  /** {@code late} says that it happened long before we read of it. */
+  void raise(XidRecord xid, @Nullable Integer index, List<GpuFault.HitPod> pods, boolean late) {
+    Standing raised =
+        raise(
+            Symptom.of(xid),
+            xid.gpuUuid(),
+            index,
+            xid.pciAddress(),
+            Instant.parse(xid.lastSeen()),
+            String.valueOf(xid.sequence()),
+            pods);
+    raised.sequence = xid.sequence();
+    raised.unwatched = late;
+  }
+
+  /** The driver had asked for something, and now asks for nothing. */
+  void recovered(@Nullable String uuid, String pciAddress) {
+    standing
+        .values()
+        .removeIf(
+            each ->
+                Cause.Xid.of(each.fault)
+                    && !needs(each.fault, Action.REPLACE)
+                    && isOf(each.fault, uuid, pciAddress));
+  }
+
+  /** Ends those of these faults that the driver does not insist on, and returns their ids. */
+  List<String> clear(List<String> ids) {
+    List<String> cleared =
+        standing.entrySet().stream()
+            .filter(
+                each ->
+                    ids.contains(each.getValue().fault.id()) && !confirmed.contains(each.getKey()))
+            .map(each -> each.getValue().fault.id())
+            .sorted()
+            .toList();
+    standing.values().removeIf(each -> cleared.contains(each.fault.id()));
+    list();
+    return cleared;
+  }
+
+  /** {@code released} says that the driver is out of our hands, for maintenance. */
+  void advance(NodeView view, boolean released, Set<Check> disabled) {
+    confirmed.clear();
+    for (GpuState state : view.gpus()) {
+      Gpu gpu = state.gpu();
+      for (Symptom symptom : Symptom.of(state)) {
+        confirmed.add(
+            key(
+                raise(
+                        symptom,
+                        gpu.uuid(),
+                        gpu.index(),
+                        gpu.pciAddress(),
+                        view.time(),
+                        view.time().toString(),
+                        podsOn(gpu::equals, Stream.of(view)))
+                    .fault));
+      }
+    }
+    for (SourceState source : view.sources()) {
+      // An agent that starts after a loss cannot name the card, but the fault is already known.
+      if (source.demand().needsRepair()
+          && standing.values().stream()
+              .noneMatch(
+                  each ->
+                      each.fault.gpuUuid() != null
+                          && each.fault.bootId().equals(bootId)
+                          && Symptom.of(source.demand()).cause().of(each.fault))) {
+        confirmed.add(
+            key(
+                raise(
+                        Symptom.of(source.demand()),
+                        null,
+                        null,
+                        "",
+                        view.time(),
+                        view.time().toString(),
+                        List.of())
+                    .fault));
+      }
+    }
+    if (!standing.isEmpty() || !listed.isEmpty()) {
+      for (Standing each : List.copyOf(standing.values())) {
+        each.unwatched |= released;
+        if (!confirmed.contains(key(each.fault))) {
+          weigh(each, view);
+        }
+      }
+      standing
+          .values()
+          .removeIf(
+              each ->
+                  Stream.of(Cause.values())
+                      .anyMatch(cause -> cause.of(each.fault) && disabled.contains(cause.check)));
+      list();
+    }
+  }
+
+  private void weigh(Standing each, NodeView view) {
+    GpuFault fault = each.fault;
+    boolean rebooted = !fault.bootId().equals(bootId) && !needs(fault, Action.REPLACE);
+    List<GpuState> answering = view.gpus().stream().filter(GpuState::answered).toList();
+    GpuState card =
+        answering.stream()
+            .filter(state -> isOf(fault, state.gpu().uuid(), state.gpu().pciAddress()))
+            .findFirst()
+            .orElse(null);
+    boolean over;
+    if (card != null) {
+      over = rebooted || driverDenies(each, card);
+      if (over
+          && (Cause.DriverRequest.of(fault) || Cause.GpuLost.of(fault))
+          && !rebooted
+          && !card.recovery().needsRepair()) {
+        recovered(card.gpu().uuid(), card.gpu().pciAddress());
+      }
+    } else if (fault.gpuUuid() == null) {
+      over =
+          rebooted
+              || (fault.pciAddress().isEmpty()
+                  && !answering.isEmpty()
+                  && view.sources().stream().noneMatch(SourceState::driversFault));
+    } else {
+      boolean replaced =
+          !fault.pciAddress().isEmpty()
+              && answering.stream()
+                  .anyMatch(state -> state.gpu().pciAddress().equals(fault.pciAddress()));
+      boolean givenAway =
+          rebooted && Sysfs.isVfios(sys.resolve("bus/pci/devices").resolve(fault.pciAddress()));
+      // The driver is up again, and shows the others.
+      boolean missing = rebooted && !replaced && !givenAway && !answering.isEmpty();
+      if (missing) {
+        var unused =
+            raise(
+                Symptom.MISSING,
+                fault.gpuUuid(),
+                fault.gpuIndex(),
+                fault.pciAddress(),
+                view.time(),
+                "",
+                List.of());
+      }
+      over = replaced || givenAway || missing;
+    }
+    if (over) {
+      standing.remove(key(fault));
+    }
+  }
+
+  /**
+   * Many XIDs leave the driver's recovery action at none, so that alone clears only one that may
+   * have had its reset.
+   */
+  private static boolean driverDenies(Standing each, GpuState card) {
+    if (each.fault.code() != null) {
+      return each.unwatched && card.recovery() == Recovery.NONE && needs(each.fault, Action.RESET);
+    }
+    return Cause.RowRemapping.of(each.fault)
+        ? card.vitals().remapFailed() + card.vitals().remapPending() == 0
+        : (!Cause.RetiredPages.of(each.fault) || card.vitals().retirementPending() == 0);
+  }
+
+  /** One that stands already keeps its id, so that nobody hears of it twice. */
+  private Standing raise(
+      Symptom symptom,
+      @Nullable String uuid,
+      @Nullable Integer index,
+      String pciAddress,
+      Instant time,
+      String occasion,
+      List<GpuFault.HitPod> pods) {
+    String key = key(symptom.cause().name(), symptom.code(), uuid, pciAddress);
+    GpuFault before =
+        Optional.ofNullable(standing.get(key))
+            .map(each -> each.fault)
+            .filter(fault -> fault.bootId().equals(bootId) || needs(fault, Action.REPLACE))
+            .orElse(null);
+    var fault =
+        new GpuFault(
+            before != null ? before.id() : Text.hash(key + bootId + occasion),
+            symptom.cause().name(),
+            symptom.code(),
+            symptom.action().id(),
+            uuid,
+            index,
+            pciAddress,
+            symptom.message(index, pciAddress),
+            before != null ? before.firstSeen() : Kube.timestamp(time),
+            bootId,
+            Stream.concat(
+                    before == null ? Stream.empty() : before.hitPods().stream(), pods.stream())
+                .distinct()
+                .limit(GpuFault.MAX_PODS)
+                .toList());
+    Standing entry = standing.computeIfAbsent(key, unused -> new Standing(fault));
+    entry.fault = fault;
+    return entry;
+  }
+
+  /** The pods that had a process on these GPUs, or a grant for one. */
+  static List<GpuFault.HitPod> podsOn(Predicate<Gpu> gpus, Stream<NodeView> views) {
+    return views
+        .flatMap(
+            view ->
+                Stream.concat(
+                    view.processes().stream()
+                        .filter(each -> gpus.test(each.gpu()))
+                        .flatMap(each -> Stream.ofNullable(each.pod())),
+                    view.gpus().stream()
+                        .map(GpuState::gpu)
+                        .filter(gpus)
+                        .flatMap(gpu -> view.allocationsOn(gpu).stream())
+                        .map(Allocation::pod)))
+        .map(pod -> new GpuFault.HitPod(pod.namespace(), pod.name(), pod.uid()))
+        .distinct()
+        .sorted(
+            Comparator.comparing(GpuFault.HitPod::namespace).thenComparing(GpuFault.HitPod::name))
+        .limit(GpuFault.MAX_PODS)
+        .toList();
+  }
+
+  private void list() {
+    listed =
+        standing.values().stream()
+            .map(each -> each.fault)
+            .sorted(
+                Comparator.comparing((GpuFault fault) -> Action.of(fault.action()))
+                    .reversed()
+                    .thenComparing(fault -> fault.code() == null)
+                    .thenComparing(GpuFault::firstSeen)
+                    .thenComparing(GpuFault::id))
+            .limit(NodeStatus.MAX_FAULTS)
+            .toList();
+    standing.values().removeIf(each -> !listed.contains(each.fault));
+  }
+
+  private static boolean isOf(GpuFault fault, @Nullable String uuid, String pciAddress) {
+    return (fault.gpuUuid() != null && uuid != null)
+        ? uuid.equals(fault.gpuUuid())
+        : (!pciAddress.isEmpty() && pciAddress.equals(fault.pciAddress()));
+  }
+
+  private static boolean needs(GpuFault fault, Action action) {
+    return fault.action().equals(action.id());
+  }
+
+  private static String key(GpuFault fault) {
+    return key(fault.cause(), fault.code(), fault.gpuUuid(), fault.pciAddress());
+  }
+
+  private static String key(
+      String cause, @Nullable Integer code, @Nullable String uuid, String pciAddress) {
+    return cause + code + "@" + requireNonNullElse(uuid, pciAddress);
+  }
+}

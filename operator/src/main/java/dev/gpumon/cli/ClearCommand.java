@@ -1,0 +1,207 @@
+package dev.gpumon.cli;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.gpumon.api.CheckResult;
+import dev.gpumon.api.GpuFault;
+import dev.gpumon.api.HealthSpec;
+import dev.gpumon.api.KeyRef;
+import dev.gpumon.api.NodePast;
+import dev.gpumon.api.NodeStatus;
+import dev.gpumon.api.RepairRequest;
+import dev.gpumon.controller.node.NodeReconciler;
+import dev.gpumon.fleet.Report;
+import dev.gpumon.support.BadInputException;
+import dev.gpumon.support.Durations;
+import dev.gpumon.support.Kube;
+import dev.gpumon.support.Text;
+import dev.gpumon.support.Threads;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.dsl.base.PatchContext;
+import io.fabric8.kubernetes.client.dsl.base.PatchType;
+import java.io.PrintWriter;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.UUID;
+import java.util.concurrent.Callable;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+import picocli.CommandLine.Spec;
+
+@Command(
+    name = "clear",
+    description = {
+      "Records that a node's GPUs were repaired, and says what that cleared.",
+      "It exits with 1 if something still fails, and with 3 if the node's agent has not answered."
+    })
+final class ClearCommand implements Callable<Integer> {
+  private static final int STILL_FAILS = 1;
+  private static final int NO_ANSWER = 3;
+
+  @SuppressWarnings("NullAway.Init") // picocli sets it.
+  @Spec
+  CommandSpec spec;
+
+  @Mixin ClusterOptions cluster = new ClusterOptions();
+
+  @Parameters(paramLabel = "NODE")
+  String node = "";
+
+  @Option(names = "--gpu", paramLabel = "N", description = "Only the GPU of this index.")
+  @Nullable Integer gpu;
+
+  @Option(
+      names = "--note",
+      paramLabel = "TEXT",
+      description = "What was done. It is kept in the node's report.")
+  String note = "";
+
+  @Option(
+      names = "--timeout",
+      paramLabel = "D",
+      description = "How long to wait for the node's agent (default: 45s).")
+  String timeout = "45s";
+
+  @Override
+  public Integer call() {
+    Duration patience = Durations.parse("--timeout", timeout);
+    if (!node.matches(KeyRef.OBJECT)) {
+      throw new BadInputException("'" + node + "' is not a node's name");
+    }
+    if (note.length() > RepairRequest.LONGEST_NOTE) {
+      throw new BadInputException(
+          "--note: longer than the limit of " + RepairRequest.LONGEST_NOTE + " characters");
+    }
+    try (KubernetesClient client = cluster.connect()) {
+      NodeStatus before = read(client);
+      List<GpuFault> faults = before.faults();
+      if (faults == null) {
+        throw new IllegalStateException(
+            "the agent of "
+                + node
+                + ", or the CRD GpuNodeReport, is too old for this; see docs/install.md");
+      }
+      String uuid = gpu == null ? null : uuidOf(before, faults, gpu);
+      List<GpuFault> meant =
+          faults.stream().filter(fault -> uuid == null || uuid.equals(fault.gpuUuid())).toList();
+      var request =
+          new RepairRequest(
+              UUID.randomUUID().toString(), uuid, meant.stream().map(GpuFault::id).toList(), note);
+      client
+          .resources(NodeReconciler.Key.class)
+          .withName(node)
+          .patch(
+              PatchContext.of(PatchType.JSON_MERGE),
+              Kube.SERIALIZATION.asJson(
+                  Map.of(
+                      "metadata",
+                      Map.of(
+                          "annotations",
+                          Map.of(RepairRequest.ANNOTATION, Kube.SERIALIZATION.asJson(request))))));
+      if (!Threads.await(
+          patience,
+          () ->
+              requireNonNullElse(read(client).past(), NodePast.NONE).repairs().stream()
+                  .anyMatch(done -> done.id().equals(request.id())))) {
+        return Main.complain(
+            spec.commandLine().getErr(),
+            "the repair is recorded, but the agent of "
+                + node
+                + " has not answered within "
+                + timeout
+                + ". It acts on it once it runs.",
+            NO_ANSWER);
+      }
+      return print(meant, read(client), spec.commandLine().getOut());
+    }
+  }
+
+  private NodeStatus read(KubernetesClient client) {
+    Report report =
+        Report.WHOLE.where("metadata.name=" + node).list(client).stream()
+            .findFirst()
+            .orElseThrow(
+                () ->
+                    new BadInputException(
+                        "node "
+                            + node
+                            + " has no GpuNodeReport; kubectl get gpunodereports lists those that"
+                            + " do"));
+    return Optional.ofNullable(report.status())
+        .orElseThrow(
+            () ->
+                new IllegalStateException(
+                    "the report of "
+                        + node
+                        + " cannot be read: "
+                        + requireNonNullElse(report.flaw(), "it is empty")));
+  }
+
+  /**
+   * The indexes shift when a GPU is lost, so the one that a fault was reported under comes first.
+   */
+  private String uuidOf(NodeStatus report, List<GpuFault> faults, int index) {
+    return Stream.concat(
+            faults.stream()
+                .filter(fault -> Objects.equals(fault.gpuIndex(), index))
+                .flatMap(fault -> Stream.ofNullable(fault.gpuUuid())),
+            report.gpus().stream()
+                .filter(each -> each.index() == index)
+                .map(NodeStatus.GpuSummary::uuid))
+        .findFirst()
+        .orElseThrow(
+            () ->
+                new BadInputException(
+                    "--gpu: "
+                        + node
+                        + " has no GPU "
+                        + index
+                        + "; it has "
+                        + report.gpus().stream().map(NodeStatus.GpuSummary::index).toList()));
+  }
+
+  private int print(List<GpuFault> meant, NodeStatus after, PrintWriter out) {
+    List<GpuFault> standing = requireNonNullElse(after.faults(), List.of());
+    List<GpuFault> cleared =
+        meant.stream()
+            .filter(fault -> standing.stream().noneMatch(each -> each.id().equals(fault.id())))
+            .toList();
+    out.println(
+        "The repair of "
+            + (gpu == null ? "" : "GPU " + gpu + " on ")
+            + node
+            + " is recorded."
+            + (cleared.isEmpty() ? " It cleared no fault." : ""));
+    cleared.forEach(fault -> out.println("Cleared: " + Text.printable(fault.message())));
+    Set<String> saidByFaults =
+        standing.isEmpty()
+            ? Set.of()
+            : Set.of(HealthSpec.Check.Xid.name(), HealthSpec.Check.Recovery.name());
+    List<String> failing =
+        Stream.concat(
+                standing.stream().map(GpuFault::message),
+                Stream.ofNullable(after.health())
+                    .flatMap(List::stream)
+                    .filter(
+                        check ->
+                            check.result() == CheckResult.Result.FAIL
+                                && !saidByFaults.contains(check.check()))
+                    .map(check -> "the check " + check.check() + ": " + check.reason()))
+            .toList();
+    failing.forEach(what -> out.println("Still fails: " + Text.printable(what)));
+    after.blindSpots().forEach(spot -> out.println("Not seen: " + Text.printable(spot.message())));
+    if (failing.isEmpty()) {
+      out.println(after.blindSpots().isEmpty() ? "Nothing fails." : "Nothing that is seen fails.");
+    }
+    return failing.isEmpty() ? 0 : STILL_FAILS;
+  }
+}

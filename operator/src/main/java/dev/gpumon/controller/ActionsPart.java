@@ -1,0 +1,177 @@
+package dev.gpumon.controller;
+
+import static java.util.stream.Collectors.toSet;
+
+import dev.gpumon.api.Fleet;
+import dev.gpumon.api.NodeActions;
+import dev.gpumon.api.NodeMarks;
+import dev.gpumon.api.NodeMarks.Cordon;
+import dev.gpumon.api.NodeStatus;
+import dev.gpumon.controller.apply.Events;
+import dev.gpumon.controller.node.NodeWriter;
+import dev.gpumon.controller.plan.node.NodePlan;
+import dev.gpumon.controller.plan.node.Word;
+import dev.gpumon.fleet.Census;
+import dev.gpumon.fleet.Monitoring;
+import dev.gpumon.support.Text;
+import dev.gpumon.support.Threads;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import java.time.Clock;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The Nodes' conditions and cordons: it plans from memory, and writes on a thread of its own. For
+ * one thread.
+ */
+final class ActionsPart {
+  /** An agent's restart or a slow poll is no reason to write to its Node twice. */
+  private static final Duration LONGEST_DOUBT = Duration.ofMinutes(1);
+
+  private final NodeActions mode;
+  private final Clock clock;
+  private final Runnable onChange;
+  private final NodeWriter writer;
+  private final ExecutorService thread =
+      Executors.newSingleThreadExecutor(Threads.named("actions"));
+  private final AtomicReference<@Nullable NodePlan> latest = new AtomicReference<>();
+  private Map<String, Instant> doubtedSince = Map.of();
+  private @Nullable CompletableFuture<Boolean> releasing;
+  private volatile @Nullable String failure;
+
+  ActionsPart(
+      KubernetesClient client,
+      NodeActions mode,
+      Events events,
+      OperatorMetrics metrics,
+      Clock clock,
+      Runnable onChange) {
+    this.mode = mode;
+    this.clock = clock;
+    this.onChange = onChange;
+    this.writer =
+        new NodeWriter(
+            client,
+            mode,
+            clock,
+            (node, before, after) -> {
+              metrics.wrote();
+              announce(events, node, before, after);
+            });
+  }
+
+  /** Throws while the last writes have failed. */
+  NodePlan run(Monitoring resource, Census census, Fleet fleet) {
+    Map<String, NodeStatus> reports = new HashMap<>();
+    census
+        .reports()
+        .forEach(
+            report ->
+                Optional.ofNullable(report.status())
+                    .ifPresent(status -> reports.put(report.node(), status)));
+    Set<String> believed =
+        fleet.nodes().stream()
+            .filter(node -> node.report() != null)
+            .map(Fleet.Member::name)
+            .collect(toSet());
+    Instant now = clock.instant();
+    Map<String, Instant> doubted = new HashMap<>();
+    NodePlan plan =
+        NodePlan.of(
+            mode,
+            resource.cordonCap().among(fleet.nodes().size()),
+            census.nodes(),
+            node -> {
+              NodeMarks.Health health = node.marks().health();
+              Word word = Word.of(health, reports.get(node.name()), believed.contains(node.name()));
+              if (!word.doubts() || (health != null && !health.is(true))) {
+                return word;
+              }
+              Instant since =
+                  doubted.computeIfAbsent(
+                      node.name(), name -> doubtedSince.getOrDefault(name, now));
+              return now.isBefore(since.plus(LONGEST_DOUBT)) ? new Word(word.faults(), null) : word;
+            },
+            resource.suspended());
+    doubtedSince = doubted;
+    releasing = null;
+    if (plan.changes().isEmpty() || plan.suspended()) {
+      latest.set(null);
+      failure = null;
+    } else if (latest.getAndSet(plan) == null) {
+      thread.execute(this::write);
+    }
+    String cause = failure;
+    if (cause != null) {
+      throw new IllegalStateException(cause);
+    }
+    return plan;
+  }
+
+  /** For a deletion: whether nothing is left that we may remove. Throws if a write failed. */
+  boolean released() {
+    latest.set(null);
+    if (mode == NodeActions.Disabled) {
+      return true;
+    }
+    CompletableFuture<Boolean> pass =
+        releasing != null
+            ? releasing
+            : CompletableFuture.supplyAsync(() -> !writer.release(NodeActions.Disabled), thread);
+    boolean done = pass.isDone();
+    boolean clean = done && !pass.isCompletedExceptionally() && pass.join();
+    releasing = done && !clean ? null : pass;
+    return done && pass.join();
+  }
+
+  private void write() {
+    NodePlan plan = latest.getAndSet(null);
+    try {
+      boolean wrote = plan != null && writer.apply(plan);
+      if (wrote || failure != null) {
+        failure = null;
+        onChange.run();
+      }
+    } catch (RuntimeException e) {
+      boolean first = failure == null;
+      failure = Text.cause(e);
+      if (first) {
+        onChange.run();
+      }
+    }
+  }
+
+  private static void announce(Events events, String node, NodeMarks before, NodeMarks after) {
+    if (before.cordon() != after.cordon()) {
+      if (after.cordon() == Cordon.OURS) {
+        events.warn(
+            Events.aboutNode(node),
+            "GpuNodeCordoned",
+            "Node "
+                + node
+                + " takes no new pods until its GPUs are repaired. Its running pods are left"
+                + " alone.");
+      } else {
+        events.note(
+            Events.aboutNode(node), "GpuNodeUncordoned", "Node " + node + " takes new pods again.");
+      }
+    } else if (before.health() != null
+        && before.health().is(false)
+        && after.health() != null
+        && !after.health().is(false)) {
+      events.note(
+          Events.aboutNode(node),
+          "GpuFaultCleared",
+          "No GPU of node " + node + " is known to need a repair any more.");
+    }
+  }
+}

@@ -1,0 +1,193 @@
+package dev.gpumon.controller.node;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.gpumon.api.Names;
+import dev.gpumon.api.NodeActions;
+import dev.gpumon.api.NodeFacts;
+import dev.gpumon.api.NodeMarks;
+import dev.gpumon.api.NodeMarks.Cordon;
+import dev.gpumon.api.NodeMarks.Health;
+import dev.gpumon.controller.plan.node.NodeChange;
+import dev.gpumon.controller.plan.node.NodePlan;
+import dev.gpumon.controller.plan.node.Word;
+import dev.gpumon.fleet.Census;
+import dev.gpumon.support.Documents;
+import dev.gpumon.support.Kube;
+import dev.gpumon.support.Source;
+import dev.gpumon.support.Text;
+import dev.gpumon.support.Threads;
+import io.fabric8.kubernetes.api.model.NodeBuilder;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientException;
+import io.fabric8.kubernetes.client.dsl.base.PatchContext;
+import io.fabric8.kubernetes.client.dsl.base.PatchType;
+import java.time.Clock;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The only writer of Nodes. Each patch names nothing but what is ours, so other writers' conditions
+ * and taints stay.
+ */
+public final class NodeWriter {
+  /** A fault that comes meanwhile waits for one batch. */
+  private static final int BATCH = 250;
+
+  private static final int AT_ONCE = 4;
+
+  /** Is told of each write. */
+  public interface Listener {
+    void wrote(String node, NodeMarks before, NodeMarks after);
+  }
+
+  private record Versioned(NodeFacts node, String version) {}
+
+  private static final Source<Versioned> NODES =
+      new Source<>(
+          Census.NODES.what(),
+          Census.NODES.path(),
+          Census.NODES.fields(),
+          node -> new Versioned(NodeFacts.of(node), node.at("/metadata/resourceVersion").asText()));
+
+  private final KubernetesClient client;
+  private final NodeActions rights;
+  private final Clock clock;
+  private final Listener listener;
+  private final ExecutorService threads =
+      Executors.newFixedThreadPool(AT_ONCE, Threads.named("node-writes"));
+
+  public NodeWriter(KubernetesClient client, NodeActions rights, Clock clock, Listener listener) {
+    this.client = client;
+    this.rights = rights;
+    this.clock = clock;
+    this.listener = listener;
+  }
+
+  /** Makes the most urgent changes. Returns whether there were any; throws if one failed. */
+  public boolean apply(NodePlan plan) {
+    // The watch may be behind our own cordons, or a predecessor's, so the cap goes by the server.
+    Set<String> toCordon =
+        plan.toCordon(plan.cordoned()).isEmpty()
+            ? Set.of()
+            : plan.toCordon(
+                (int)
+                    Census.NODES.where("spec.unschedulable=true").list(client).stream()
+                        .filter(node -> node.marks().cordon() == Cordon.OURS)
+                        .count());
+    List<NodeChange> due =
+        plan.changes().stream()
+            .filter(
+                change ->
+                    !change
+                        .next(rights, toCordon.contains(change.node().name()))
+                        .equals(change.node().marks()))
+            .limit(BATCH)
+            .toList();
+    write(due, toCordon);
+    return !due.isEmpty();
+  }
+
+  /**
+   * Takes from every Node what {@code keep} does not allow. Returns whether there was any; throws
+   * if a write failed.
+   */
+  public boolean release(NodeActions keep) {
+    List<NodeChange> due =
+        NodePlan.of(keep, 0, Census.NODES.list(client), node -> Word.NONE, false).changes().stream()
+            .filter(change -> !change.next(rights, false).equals(change.node().marks()))
+            .toList();
+    write(due, Set.of());
+    return !due.isEmpty();
+  }
+
+  private void write(List<NodeChange> changes, Set<String> toCordon) {
+    CompletableFuture.allOf(
+            changes.stream()
+                .map(
+                    change ->
+                        CompletableFuture.runAsync(
+                            () -> write(change, toCordon.contains(change.node().name())), threads))
+                .toArray(CompletableFuture[]::new))
+        .join();
+  }
+
+  private void write(NodeChange change, boolean mayCordon) {
+    String name = change.node().name();
+    try {
+      for (Versioned fresh : NODES.where("metadata.name=" + name).list(client)) {
+        NodeMarks before = fresh.node().marks();
+        NodeMarks after = change.on(fresh.node()).next(rights, mayCordon);
+        var node =
+            client.resource(
+                new NodeBuilder().withNewMetadata().withName(name).endMetadata().build());
+        var middle = new NodeMarks(before.health(), after.cordon(), after.settled());
+        if (!middle.equals(before)) {
+          node.patch(as(PatchType.JSON_MERGE), cordon(before, after, fresh.version()));
+          listener.wrote(name, before, middle);
+        }
+        if (!after.equals(middle)) {
+          // A merge patch would replace the whole list, Ready too.
+          node.subresource("status")
+              .patch(as(PatchType.STRATEGIC_MERGE), condition(before.health(), after.health()));
+          listener.wrote(name, middle, after);
+        }
+      }
+    } catch (KubernetesClientException e) {
+      // It has changed or gone since we read it; the next pass sees how.
+      if (e.getCode() != 404
+          && (e.getStatus() == null || !"Conflict".equals(e.getStatus().getReason()))) {
+        throw new IllegalStateException("cannot change Node " + name + ": " + Text.cause(e));
+      }
+    }
+  }
+
+  /** With the version, so that it never undoes what a person has just done. */
+  private static String cordon(NodeMarks before, NodeMarks after, String version) {
+    ObjectNode patch = Documents.JSON.createObjectNode();
+    patch
+        .putObject("metadata")
+        .put("resourceVersion", version)
+        .putObject("annotations")
+        .put(
+            NodeMarks.ANNOTATION,
+            after.settled().isEmpty() ? null : String.join(",", new TreeSet<>(after.settled())));
+    if (before.cordon() != after.cordon()) {
+      patch.putObject("spec").put("unschedulable", after.cordon() == Cordon.OURS);
+    }
+    return patch.toString();
+  }
+
+  private String condition(@Nullable Health before, @Nullable Health after) {
+    ObjectNode patch = Documents.JSON.createObjectNode();
+    ObjectNode condition =
+        patch
+            .putObject("status")
+            .putArray("conditions")
+            .addObject()
+            .put("type", NodeMarks.CONDITION);
+    if (after == null) {
+      condition.put("$patch", "delete");
+    } else {
+      String now = Kube.timestamp(clock.instant());
+      condition
+          .put("status", after.is(true) ? "True" : after.is(false) ? "False" : "Unknown")
+          .put("reason", after.reason())
+          .put("message", after.message())
+          .put("lastHeartbeatTime", now);
+      if (before == null || !Objects.equals(before.holds(), after.holds())) {
+        condition.put("lastTransitionTime", now);
+      }
+    }
+    return patch.toString();
+  }
+
+  private static PatchContext as(PatchType type) {
+    return new PatchContext.Builder().withPatchType(type).withFieldManager(Names.OPERATOR).build();
+  }
+}

@@ -1,0 +1,74 @@
+package dev.gpumon.controller.node;
+
+import dev.gpumon.api.GpuFault;
+import dev.gpumon.api.IllegalProcess;
+import dev.gpumon.controller.apply.Events;
+import dev.gpumon.support.Text;
+import io.fabric8.kubernetes.api.model.ObjectReference;
+import io.fabric8.kubernetes.api.model.ObjectReferenceBuilder;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An Event that is due.
+ *
+ * @param key the same for as long as its cause lasts
+ * @param since when that began, by the node's clock
+ */
+record Notice(String key, String since, ObjectReference subject, String reason, String message) {
+  /** On its pod, or else on the resource. */
+  static Notice of(String node, IllegalProcess finding, ObjectReference resource) {
+    return new Notice(
+        node + "/" + finding.id() + "/" + finding.firstSeen(),
+        finding.firstSeen(),
+        finding.pod() == null
+            ? resource
+            : pod(finding.namespace(), finding.pod(), finding.podUid()),
+        "IllegalGpuProcess",
+        finding.reason() + " on node " + node + ": " + finding.sentence());
+  }
+
+  /** On the Node, and on each pod that was hit. */
+  static Stream<Notice> of(String node, GpuFault fault) {
+    String key = node + "/" + fault.id();
+    return Stream.concat(
+        Stream.of(
+            new Notice(
+                key,
+                fault.firstSeen(),
+                Events.aboutNode(node),
+                "GpuFault",
+                fault.message()
+                    + (fault.hitPods().isEmpty()
+                        ? ""
+                        : " Pods that were hit: "
+                            + Text.some(
+                                fault.hitPods().stream()
+                                    .map(pod -> pod.namespace() + "/" + pod.name())
+                                    .toList())
+                            + "."))),
+        fault.hitPods().stream()
+            .map(
+                pod ->
+                    new Notice(
+                        key + "/" + pod.uid(),
+                        fault.firstSeen(),
+                        pod(pod.namespace(), pod.name(), pod.uid()),
+                        "GpuFault",
+                        "This pod's GPU on node "
+                            + node
+                            + " is broken, so its work may have failed. For the administrator: "
+                            + fault.message())));
+  }
+
+  private static ObjectReference pod(
+      @Nullable String namespace, String name, @Nullable String uid) {
+    return new ObjectReferenceBuilder()
+        .withApiVersion("v1")
+        .withKind("Pod")
+        .withNamespace(namespace)
+        .withName(name)
+        .withUid(uid)
+        .build();
+  }
+}

@@ -1,0 +1,105 @@
+package dev.gpumon.controller.plan.node;
+
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toSet;
+
+import dev.gpumon.api.CheckResult;
+import dev.gpumon.api.GpuFault;
+import dev.gpumon.api.HealthSpec;
+import dev.gpumon.api.NodeActions;
+import dev.gpumon.api.NodeFacts;
+import dev.gpumon.api.NodeMarks;
+import dev.gpumon.api.NodeMarks.Cordon;
+import dev.gpumon.api.NodeMarks.Health;
+import dev.gpumon.api.NodeStatus;
+import dev.gpumon.support.Text;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What is known of one node's GPUs.
+ *
+ * @param faults those of its last report, believed or not
+ * @param health what its condition should say; null while there is no reason to change it
+ */
+public record Word(List<GpuFault> faults, @Nullable Health health) {
+  public static final Word NONE = new Word(List.of(), null);
+
+  private static final Health WELL =
+      new Health(
+          true, "NoFault", "The driver answers for every GPU, and none is known to need a repair.");
+  private static final Set<String> HARDWARE_SOURCES = Set.of("nvml", "amd", "kernel");
+
+  /**
+   * Silence and blindness neither set a fault nor clear one.
+   *
+   * @param last the node's last report, if it has one that can be read
+   * @param believed whether its agent is Ready
+   */
+  public static Word of(@Nullable Health now, @Nullable NodeStatus last, boolean believed) {
+    List<GpuFault> faults = last == null ? null : last.faults();
+    if (last == null || faults == null || !believed) {
+      return new Word(
+          requireNonNullElse(faults, List.of()),
+          now == null || now.is(false)
+              ? null
+              : new Health(
+                  null, "NoReport", "gpumon's agent does not report on this node's GPUs."));
+    }
+    if (!faults.isEmpty()) {
+      return new Word(
+          faults,
+          new Health(
+              false,
+              "Needs" + faults.get(0).action().replaceAll("\\W", ""),
+              Text.printable(faults.stream().map(GpuFault::message).collect(joining(" ")), 1000)));
+    }
+    Optional<String> doubt =
+        Stream.concat(
+                last.blindSpots().stream()
+                    .filter(spot -> HARDWARE_SOURCES.contains(spot.source()))
+                    .map(NodeStatus.BlindSpot::message),
+                Stream.ofNullable(last.health())
+                    .flatMap(List::stream)
+                    .filter(
+                        check ->
+                            check.result() == CheckResult.Result.FAIL
+                                && check.check().equals(HealthSpec.Check.GpuDriver.name()))
+                    .map(CheckResult::reason))
+            .findFirst();
+    return new Word(
+        faults,
+        doubt
+            .map(
+                why ->
+                    new Health(
+                        null,
+                        "NotSeen",
+                        "Not every GPU can be judged: " + Text.printable(why, 500) + "."))
+            .orElse(WELL));
+  }
+
+  /** Whether it says only that something is not known. */
+  public boolean doubts() {
+    return health != null && health.holds() == null;
+  }
+
+  /** The marks that the node should have, if the cap lets it be cordoned. */
+  public NodeMarks wish(NodeFacts node, NodeActions allowed) {
+    NodeMarks now = node.marks();
+    NodeActions mode = allowed.on(node.labels());
+    Health next = mode == NodeActions.Disabled ? null : health != null ? health : now.health();
+    if (mode != NodeActions.Cordon || (next != null && next.is(true))) {
+      return new NodeMarks(
+          next, now.cordon() == Cordon.OURS ? Cordon.NONE : now.cordon(), Set.of());
+    }
+    Set<String> ids = faults.stream().map(GpuFault::id).collect(toSet());
+    return next == null || !next.is(false) || now.settled().containsAll(ids)
+        ? new NodeMarks(next, now.cordon(), now.settled())
+        : new NodeMarks(next, now.cordon() == Cordon.NONE ? Cordon.OURS : now.cordon(), ids);
+  }
+}

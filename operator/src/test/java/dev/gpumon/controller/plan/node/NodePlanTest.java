@@ -1,0 +1,161 @@
+package dev.gpumon.controller.plan.node;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.gpumon.api.CordonCap;
+import dev.gpumon.api.GpuFault;
+import dev.gpumon.api.HealthSpec;
+import dev.gpumon.api.NodeActions;
+import dev.gpumon.api.NodeFacts;
+import dev.gpumon.api.NodeMarks;
+import dev.gpumon.api.NodeStatus;
+import dev.gpumon.controller.plan.Finding;
+import io.fabric8.kubernetes.api.model.IntOrString;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class NodePlanTest {
+  /**
+   * Marks are written as the condition, the cordon and the faults that have had theirs. A report is
+   * its faults.
+   */
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          Condition |           | - NONE        | well    | true NONE
+          Condition |           | true NONE     | a       | false NONE
+          Condition |           | false NONE    | well    | true NONE
+          Condition |           | - NONE        | silent  | - NONE
+          Condition |           | true NONE     | silent  | null NONE
+          Condition |           | true NONE     | blind   | null NONE
+          Cordon    |           | true NONE     | a       | false OURS a
+          Cordon    |           | false OURS a  | silent  | false OURS a
+          Cordon    |           | false OURS a  | blind   | null OURS a
+          Cordon    |           | false OURS a  | well    | true NONE
+          Cordon    |           | false NONE a  | a       | false NONE a
+          Cordon    |           | false NONE a  | a b     | false OURS a b
+          Cordon    |           | true THEIRS   | a       | false THEIRS a
+          Cordon    |           | false THEIRS a | well   | true THEIRS
+          Cordon    | Condition | false OURS a  | a       | false NONE
+          Cordon    | Disabled  | false OURS a  | a       | - NONE
+          Cordon    | no        | true NONE     | a       | - NONE
+          Condition | Cordon    | true NONE     | a       | false NONE
+          """)
+  void eachNodeGetsTheMarksThatTheTableSays(
+      NodeActions mode, String label, String before, String report, String expected) {
+    NodeFacts node = node("n", label == null ? Map.of() : Map.of(NodeActions.LABEL, label), before);
+    NodeMarks wish =
+        Word.of(node.marks().health(), report(report), !report.equals("silent")).wish(node, mode);
+    assertThat(
+            ((wish.health() == null ? "-" : wish.health().holds())
+                    + " "
+                    + wish.cordon()
+                    + " "
+                    + String.join(" ", new TreeSet<>(wish.settled())))
+                .strip())
+        .isEqualTo(expected);
+  }
+
+  @Test
+  void atTheCapCordonsWaitAndUncordonsDoNot() {
+    List<NodeFacts> nodes =
+        List.of(
+            node("a-well", Map.of(), "- NONE"),
+            node("repaired", Map.of(), "false OURS x"),
+            node("broken", Map.of(), "true NONE"));
+    NodePlan plan =
+        NodePlan.of(
+            NodeActions.Cordon,
+            1,
+            nodes,
+            node ->
+                Word.of(
+                    node.marks().health(),
+                    report(node.name().equals("broken") ? "x" : "well"),
+                    true),
+            false);
+    assertThat(plan.changes())
+        .extracting(
+            change -> change.node().name() + " " + change.next(NodeActions.Cordon, false).cordon())
+        .containsExactly("repaired NONE", "broken NONE", "a-well NONE");
+    assertThat(plan.toCordon(1)).isEmpty();
+    assertThat(plan.toCordon(0)).containsExactly("broken");
+    assertThat(plan.findings())
+        .singleElement()
+        .extracting(Finding::reason)
+        .isEqualTo("CordonCapReached");
+  }
+
+  @Test
+  void marksThatTheOperatorMayNoLongerRemoveAreNamed() {
+    assertThat(
+            NodePlan.of(
+                    NodeActions.Condition,
+                    1,
+                    List.of(node("n", Map.of(), "false OURS a")),
+                    node -> Word.NONE,
+                    false)
+                .findings()
+                .get(0)
+                .message())
+        .contains("from n.", "release-nodes --keep-condition");
+  }
+
+  @ParameterizedTest
+  @CsvSource({",3,1", ",29,2", "0%,100,0", "100%,7,7", "0,100,0", "5,3,5"})
+  void theCapIsANumberOrAShareOfTheFleet(String written, int nodes, int cap) {
+    assertThat(
+            CordonCap.of(
+                    new HealthSpec(
+                        null, null, null, null, written == null ? null : new IntOrString(written)))
+                .among(nodes))
+        .isEqualTo(cap);
+  }
+
+  private static NodeFacts node(String name, Map<String, String> labels, String marks) {
+    List<String> words = List.of(marks.split(" ", -1));
+    return new NodeFacts(
+        name,
+        labels,
+        true,
+        true,
+        Set.of(),
+        Instant.EPOCH,
+        new NodeMarks(
+            words.get(0).equals("-")
+                ? null
+                : new NodeMarks.Health(Boolean.valueOf(words.get(0)), "", ""),
+            NodeMarks.Cordon.valueOf(words.get(1)),
+            Set.copyOf(words.subList(2, words.size()))));
+  }
+
+  private static NodeStatus report(String faults) {
+    return new NodeStatus(
+        "",
+        NodeStatus.Coverage.PARTIAL,
+        List.of(new NodeStatus.BlindSpot(faults.equals("blind") ? "nvml" : "kubelet", "")),
+        1,
+        null,
+        List.of(),
+        0,
+        List.of(),
+        List.of(),
+        null,
+        null,
+        null,
+        Stream.of(faults.split(" "))
+            .filter(id -> id.length() == 1)
+            .map(id -> new GpuFault(id, "Xid", 79, "Reboot", null, 0, "", "", "", "", List.of()))
+            .toList(),
+        null);
+  }
+}
