@@ -68,6 +68,7 @@ public final class Agent {
   private final Maintenance maintenance;
   private final ChangeLog log = new ChangeLog();
   private final Semaphore alarm = new Semaphore(0);
+  private Map<String, String> lastLabels = Map.of();
   private volatile Instant due;
   private volatile boolean polled;
   private volatile @Nullable String pausedFor;
@@ -141,7 +142,10 @@ public final class Agent {
                 Optional.ofNullable(exporter).ifPresent(watch -> watch.restore(report));
               });
     }
-    pausedFor = Maintenance.pause(labels);
+    if (!labels.equals(lastLabels)) {
+      lastLabels = labels;
+      pausedFor = Maintenance.pause(labels);
+    }
     NodeView view =
         findings
             .advance(inspector.look(settings, start, pausedFor), settings.gracePeriod())

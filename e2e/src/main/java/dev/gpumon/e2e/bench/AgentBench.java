@@ -90,6 +90,7 @@ public final class AgentBench {
       cluster.own(() -> cluster.keepLogs("bench"));
       var bench = new AgentBench(cluster, results);
       bench.timeToFinding();
+      bench.timeToCondition();
       bench.memory();
       bench.cpu();
     }
@@ -125,6 +126,24 @@ public final class AgentBench {
     }
     results.atMost(
         20, "from a process's start to the resource's status, slowest of 3", slowest, "s");
+  }
+
+  /** The driver's word is read at a poll, so it is slower to show than an XID. */
+  private void timeToCondition() {
+    double slowest = 0;
+    for (String line : List.of("recovery 1 1", "vitals 1 12 16 1 400 89 0 0 1 0")) {
+      awaitHealthy(true);
+      node.host.driver.add(line);
+      slowest = Math.max(slowest, Results.seconds(() -> awaitHealthy(false)));
+      node.host.driver.remove(line);
+    }
+    results.atMost(
+        30, "from a fault to the Node's condition, the slower of two kinds", slowest, "s");
+  }
+
+  private void awaitHealthy(boolean healthy) {
+    cluster.kubectl(
+        "wait", "node/" + Hardware.NODE, "--for=condition=GpuHealthy=" + healthy, "--timeout=2m");
   }
 
   private void memory() {

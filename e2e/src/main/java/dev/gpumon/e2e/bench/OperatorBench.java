@@ -20,9 +20,11 @@ import io.fabric8.kubernetes.client.dsl.base.PatchContext;
 import io.fabric8.kubernetes.client.dsl.base.PatchType;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.BooleanSupplier;
+import java.util.stream.IntStream;
 
 /** The operator as the chart runs it, on a real API server with 50, 500 and 5,000 nodes. */
 public final class OperatorBench {
@@ -97,6 +99,17 @@ public final class OperatorBench {
     results.atMost(
         nodes == MOST ? 15 : 10, nodes + " nodes: from the process's start to Ready", ready, "s");
     results.say(nodes + " nodes: to every node in status", start, "s");
+    results.say(
+        nodes + " nodes: to a condition on every new Node",
+        start
+            + Results.seconds(
+                () ->
+                    cluster.kubectl(
+                        "wait",
+                        "node/node-" + lastByName(nodes),
+                        "--for=condition=GpuHealthy",
+                        "--timeout=5m")),
+        "s");
     quiet();
     List<Double> changes = new ArrayList<>();
     List<Double> findings = new ArrayList<>();
@@ -206,5 +219,16 @@ public final class OperatorBench {
         .withName(Names.RESOURCE)
         .require()
         .getStatus();
+  }
+
+  /**
+   * Healthy nodes get their condition in the order of their names. This is the last of those that
+   * are new.
+   */
+  private static String lastByName(int nodes) {
+    return IntStream.range(nodes / 10, nodes)
+        .mapToObj(String::valueOf)
+        .max(Comparator.naturalOrder())
+        .orElseThrow();
   }
 }

@@ -235,7 +235,7 @@ final class GpuChecks {
         state,
         state.celsius() - point + 0.5,
         "below the slowdown point",
-        "has reached its slowdown point of %.0f C".formatted(point));
+        "has reached its slowdown point of " + Math.round(point) + " C");
   }
 
   static String target(GpuState state) {

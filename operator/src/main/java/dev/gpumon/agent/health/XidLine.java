@@ -67,7 +67,7 @@ record XidLine(String kind, int code, String pciAddress, Xid.Action action, bool
     if (code == RECOVERY_CHANGED) {
       return switch (asked(detail)) {
         case "GPU Reset Required", "Drain and Reset" -> Xid.Action.RESET;
-        case "Node Reboot Required", "OS Reboot" -> Xid.Action.REBOOT;
+        case "Node Reboot Required" -> Xid.Action.REBOOT;
         case "None", "Drain P2P", "Recover IMEX Domain" -> Xid.Action.NONE;
         default -> Xid.Action.UNKNOWN;
       };

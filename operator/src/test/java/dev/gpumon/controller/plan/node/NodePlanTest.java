@@ -86,7 +86,7 @@ class NodePlanTest {
     assertThat(plan.changes())
         .extracting(
             change -> change.node().name() + " " + change.next(NodeActions.Cordon, false).cordon())
-        .containsExactly("repaired NONE", "broken NONE", "a-well NONE");
+        .containsExactly("broken NONE", "repaired NONE", "a-well NONE");
     assertThat(plan.toCordon(1)).isEmpty();
     assertThat(plan.toCordon(0)).containsExactly("broken");
     assertThat(plan.findings())
