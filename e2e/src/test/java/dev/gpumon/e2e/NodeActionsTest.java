@@ -10,6 +10,7 @@ import dev.gpumon.e2e.harness.Programs;
 import dev.gpumon.e2e.harness.Scrape;
 import dev.gpumon.e2e.harness.Workload;
 import dev.gpumon.e2e.standin.Hardware;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
@@ -97,9 +98,18 @@ class NodeActionsTest extends OnSimulatedNode {
 
   @Test
   @Order(3)
-  void aLabelOptsTheNodeOut() {
+  void aLabelOptsTheNodeOutHoweverManyHaveWrittenToIt() {
     node.host.driver.add("recovery 1 2");
     probe.awaitMarks(BROKEN + " cordoned");
+    IntStream.range(0, 12)
+        .forEach(
+            writer ->
+                cluster.kubectl(
+                    "label",
+                    "node",
+                    NODE,
+                    "writer-" + writer + "=a",
+                    "--field-manager=writer-" + writer));
     cluster.kubectl("label", "node", NODE, NodeActions.LABEL + "=Disabled");
     probe.awaitMarks("");
     cluster.kubectl("label", "node", NODE, NodeActions.LABEL + "-");

@@ -121,7 +121,7 @@ final class ClearCommand implements Callable<Integer> {
                 + ". It acts on it once it runs.",
             NO_ANSWER);
       }
-      return print(meant, read(client), spec.commandLine().getOut());
+      return print(meant, before, read(client), spec.commandLine().getOut());
     }
   }
 
@@ -169,7 +169,7 @@ final class ClearCommand implements Callable<Integer> {
                         + report.gpus().stream().map(NodeStatus.GpuSummary::index).toList()));
   }
 
-  private int print(List<GpuFault> meant, NodeStatus after, PrintWriter out) {
+  private int print(List<GpuFault> meant, NodeStatus before, NodeStatus after, PrintWriter out) {
     List<GpuFault> standing = requireNonNullElse(after.faults(), List.of());
     List<GpuFault> cleared =
         meant.stream()
@@ -182,20 +182,22 @@ final class ClearCommand implements Callable<Integer> {
             + " is recorded."
             + (cleared.isEmpty() ? " It cleared no fault." : ""));
     cleared.forEach(fault -> out.println("Cleared: " + Text.printable(fault.message())));
-    Set<String> saidByFaults =
-        standing.isEmpty()
-            ? Set.of()
-            : Set.of(HealthSpec.Check.Xid.name(), HealthSpec.Check.Recovery.name());
+    failedChecks(before).stream()
+        .filter(
+            check ->
+                failedChecks(after).stream()
+                    .noneMatch(still -> still.check().equals(check.check())))
+        .forEach(
+            check ->
+                out.println(
+                    "Accepted as it is now: "
+                        + check.check()
+                        + ": "
+                        + Text.printable(check.reason())));
     List<String> failing =
         Stream.concat(
                 standing.stream().map(GpuFault::message),
-                Stream.ofNullable(after.health())
-                    .flatMap(List::stream)
-                    .filter(
-                        check ->
-                            check.result() == CheckResult.Result.FAIL
-                                && !saidByFaults.contains(check.check()))
-                    .map(check -> "the check " + check.check() + ": " + check.reason()))
+                failedChecks(after).stream().map(check -> check.check() + ": " + check.reason()))
             .toList();
     failing.forEach(what -> out.println("Still fails: " + Text.printable(what)));
     after.blindSpots().forEach(spot -> out.println("Not seen: " + Text.printable(spot.message())));
@@ -203,5 +205,18 @@ final class ClearCommand implements Callable<Integer> {
       out.println(after.blindSpots().isEmpty() ? "Nothing fails." : "Nothing that is seen fails.");
     }
     return failing.isEmpty() ? 0 : STILL_FAILS;
+  }
+
+  /** Except those that only repeat its faults. */
+  private static List<CheckResult> failedChecks(NodeStatus report) {
+    Set<String> repeats =
+        requireNonNullElse(report.faults(), List.of()).isEmpty()
+            ? Set.of()
+            : Set.of(HealthSpec.Check.Xid.name(), HealthSpec.Check.Recovery.name());
+    return Stream.ofNullable(report.health())
+        .flatMap(List::stream)
+        .filter(
+            check -> check.result() == CheckResult.Result.FAIL && !repeats.contains(check.check()))
+        .toList();
   }
 }

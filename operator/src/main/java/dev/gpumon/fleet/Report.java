@@ -7,6 +7,7 @@ import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.databind.node.TextNode;
 import dev.gpumon.api.CheckResult;
+import dev.gpumon.api.HealthSpec;
 import dev.gpumon.api.IllegalProcess;
 import dev.gpumon.api.Names;
 import dev.gpumon.api.NodeStatus;
@@ -229,6 +230,8 @@ public record Report(String node, @Nullable NodeStatus status, @Nullable String 
                     .map(
                         check ->
                             check.result() == CheckResult.Result.FAIL
+                                    || (check.result() == CheckResult.Result.UNKNOWN
+                                        && check.check().equals(HealthSpec.Check.Xid.name()))
                                 ? check
                                 : new CheckResult("", check.result(), ""))
                     .distinct()

@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 final class Cards {
   private final String bootId;
   private final Map<String, Card> byUuid = new HashMap<>();
-  private List<Card> listed = List.of();
+  private volatile List<Card> listed = List.of();
 
   Cards(String bootId) {
     this.bootId = bootId;
@@ -50,6 +50,11 @@ final class Cards {
     for (GpuState state : gpus) {
       Gpu gpu = state.gpu();
       Card known = byUuid.get(gpu.uuid());
+      if (known == null
+          && listed.stream().noneMatch(card -> card.pciAddress().equals(gpu.pciAddress()))) {
+        // A virtual machine may get its GPUs at other addresses in each boot.
+        absent().stream().findFirst().ifPresent(card -> byUuid.remove(card.uuid()));
+      }
       // In another slot, a card is wired anew.
       Card was =
           known != null && known.pciAddress().equals(gpu.pciAddress())
@@ -81,6 +86,11 @@ final class Cards {
         .findFirst();
   }
 
+  /** Those of earlier boots that this one has not shown. */
+  List<Card> absent() {
+    return listed.stream().filter(card -> !card.bootId().equals(bootId)).toList();
+  }
+
   void setNarrowed(Gpu gpu, boolean narrowed) {
     Card card = of(gpu);
     put(
@@ -94,15 +104,21 @@ final class Cards {
             narrowed));
   }
 
-  /** What the links are now becomes their best: of one card, or with null of all. */
+  /**
+   * What the links are now becomes their best, and a card that is gone is not missed: of one card,
+   * or with null of all.
+   */
   void forget(@Nullable String uuid) {
-    listed.stream()
-        .filter(card -> uuid == null || card.uuid().equals(uuid))
-        .forEach(
-            card ->
-                put(
-                    new Card(
-                        card.uuid(), card.pciAddress(), card.index(), card.bootId(), 0, 0, false)));
+    byUuid.replaceAll(
+        (key, card) ->
+            uuid == null || key.equals(uuid)
+                ? new Card(key, card.pciAddress(), card.index(), card.bootId(), 0, 0, false)
+                : card);
+    byUuid
+        .values()
+        .removeIf(
+            card -> (uuid == null || card.uuid().equals(uuid)) && !card.bootId().equals(bootId));
+    list();
   }
 
   private void put(Card card) {
@@ -115,11 +131,15 @@ final class Cards {
                   !card.pciAddress().isEmpty()
                       && !other.uuid().equals(card.uuid())
                       && other.pciAddress().equals(card.pciAddress()));
-      listed =
-          byUuid.values().stream()
-              .sorted(Comparator.comparing(Card::index).thenComparing(Card::uuid))
-              .limit(NodePast.MAX_DEVICES)
-              .toList();
+      list();
     }
+  }
+
+  private void list() {
+    listed =
+        byUuid.values().stream()
+            .sorted(Comparator.comparing(Card::index).thenComparing(Card::uuid))
+            .limit(NodePast.MAX_DEVICES)
+            .toList();
   }
 }

@@ -13,10 +13,12 @@ import dev.gpumon.api.GpuFault;
 import dev.gpumon.api.HealthSpec.Check;
 import dev.gpumon.api.NodeStatus;
 import dev.gpumon.api.XidRecord;
+import dev.gpumon.observability.Xid;
 import dev.gpumon.observability.Xid.Action;
 import dev.gpumon.support.Kube;
 import dev.gpumon.support.Text;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -25,6 +27,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.IntPredicate;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -48,12 +51,21 @@ final class Faults {
     }
   }
 
+  /** An XID that is this old when gpumon first comes may have had its reset long ago. */
+  private static final Duration BEFORE_OUR_TIME = Duration.ofDays(1);
+
   private final String bootId;
   private final Path sys;
   private final Map<String, Standing> standing = new HashMap<>();
 
   /** The keys of those that the driver confirmed in the last poll. */
   private final Set<String> confirmed = new HashSet<>();
+
+  /** The last record of each kind of recovery, in case the report comes late. */
+  private final Map<XidLine, Long> recoveries = new HashMap<>();
+
+  /** Whether an agent that knew of faults has been here before us. */
+  private boolean hadAgent;
 
   private List<GpuFault> listed = List.of();
 
@@ -71,37 +83,45 @@ final class Faults {
   void restore(NodeStatus report, long counted) {
     standing.values().removeIf(each -> each.sequence <= counted);
     if (report.faults() != null) {
-      report
-          .faults()
+      hadAgent = true;
+      Map<String, Standing> ours = Map.copyOf(standing);
+      report.faults().forEach(fault -> standing.put(key(fault), new Standing(fault)));
+      Map.copyOf(recoveries)
           .forEach(
-              fault ->
-                  standing.merge(
-                      key(fault),
-                      new Standing(fault),
-                      (ours, stored) -> fault.bootId().equals(bootId) ? stored : ours));
+              (line, sequence) -> {
+                if (sequence > counted) {
+                  recovered(null, line, sequence);
+                }
+              });
+      ours.forEach(
+          (key, newer) ->
+              standing.merge(
+                  key,
+                  newer,
+                  (stored, unused) -> stored.fault.bootId().equals(bootId) ? stored : newer));
       return;
     }
-    // An earlier release kept only the XIDs, and took any change of the recovery action for a
-    // reset.
+    // An earlier release kept only the XIDs. It counted boots by slot, and took any change of the
+    // recovery action for a reset.
     for (XidRecord xid : requireNonNullElse(report.xids(), List.<XidRecord>of())) {
-      Action action = Action.of(xid.action());
-      if (xid.code() != XidLine.RECOVERY_CHANGED
-          && (action == Action.REPLACE || (action.needsRepair() && xid.bootId().equals(bootId)))) {
+      Action action = xid.kind().equals("Xid") ? Xid.of(xid.code()).action() : Action.REBOOT;
+      if (Action.of(xid.action()).needsRepair()
+          && action.needsRepair()
+          && (xid.bootId().equals(bootId) || (action == Action.REPLACE && xid.gpuUuid() != null))) {
         raise(
-            xid,
+            XidHistory.judgedAnew(xid, action),
             report.gpus().stream()
                 .filter(gpu -> gpu.uuid().equals(xid.gpuUuid()))
                 .map(NodeStatus.GpuSummary::index)
                 .findFirst()
                 .orElse(null),
             List.of(),
-            true);
+            Instant.now());
       }
     }
   }
 
-  /** {@code late} says that it happened long before we read of it. */
-  void raise(XidRecord xid, @Nullable Integer index, List<GpuFault.HitPod> pods, boolean late) {
+  void raise(XidRecord xid, @Nullable Integer index, List<GpuFault.HitPod> pods, Instant now) {
     Standing raised =
         raise(
             Symptom.of(xid),
@@ -112,37 +132,42 @@ final class Faults {
             String.valueOf(xid.sequence()),
             pods);
     raised.sequence = xid.sequence();
-    raised.unwatched = late;
+    raised.unwatched =
+        !hadAgent && Instant.parse(xid.lastSeen()).plus(BEFORE_OUR_TIME).isBefore(now);
   }
 
-  /** The driver had asked for something, and now asks for nothing. */
-  void recovered(@Nullable String uuid, String pciAddress) {
+  /** The driver logs, in record {@code sequence}, that it asks for nothing any more. */
+  void recovered(@Nullable String uuid, XidLine line, long sequence) {
+    IntPredicate codes = line.ends() == XidLine.Ends.ALL ? code -> true : XidLine::isOfALink;
+    recoveries.put(line, sequence);
+    end(uuid, line.pciAddress(), codes);
+  }
+
+  private void end(@Nullable String uuid, String pciAddress, IntPredicate codes) {
     standing
         .values()
         .removeIf(
             each ->
                 Cause.Xid.of(each.fault)
+                    && codes.test(requireNonNullElse(each.fault.code(), 0))
                     && !needs(each.fault, Action.REPLACE)
                     && isOf(each.fault, uuid, pciAddress));
   }
 
-  /** Ends those of these faults that the driver does not insist on, and returns their ids. */
-  List<String> clear(List<String> ids) {
-    List<String> cleared =
-        standing.entrySet().stream()
-            .filter(
-                each ->
-                    ids.contains(each.getValue().fault.id()) && !confirmed.contains(each.getKey()))
-            .map(each -> each.getValue().fault.id())
-            .sorted()
+  /** Ends those of these faults that the driver does not insist on, and returns them. */
+  List<GpuFault> clear(List<String> ids) {
+    List<GpuFault> cleared =
+        standing.values().stream()
+            .map(each -> each.fault)
+            .filter(fault -> ids.contains(fault.id()) && !confirmed.contains(key(fault)))
             .toList();
-    standing.values().removeIf(each -> cleared.contains(each.fault.id()));
+    cleared.forEach(fault -> standing.remove(key(fault)));
     list();
     return cleared;
   }
 
   /** {@code released} says that the driver is out of our hands, for maintenance. */
-  void advance(NodeView view, boolean released, Set<Check> disabled) {
+  void advance(NodeView view, boolean released, boolean settling, Set<Check> disabled) {
     confirmed.clear();
     for (GpuState state : view.gpus()) {
       Gpu gpu = state.gpu();
@@ -186,7 +211,7 @@ final class Faults {
       for (Standing each : List.copyOf(standing.values())) {
         each.unwatched |= released;
         if (!confirmed.contains(key(each.fault))) {
-          weigh(each, view);
+          weigh(each, view, settling);
         }
       }
       standing
@@ -199,7 +224,7 @@ final class Faults {
     }
   }
 
-  private void weigh(Standing each, NodeView view) {
+  private void weigh(Standing each, NodeView view, boolean settling) {
     GpuFault fault = each.fault;
     boolean rebooted = !fault.bootId().equals(bootId) && !needs(fault, Action.REPLACE);
     List<GpuState> answering = view.gpus().stream().filter(GpuState::answered).toList();
@@ -215,7 +240,7 @@ final class Faults {
           && (Cause.DriverRequest.of(fault) || Cause.GpuLost.of(fault))
           && !rebooted
           && !card.recovery().needsRepair()) {
-        recovered(card.gpu().uuid(), card.gpu().pciAddress());
+        end(card.gpu().uuid(), card.gpu().pciAddress(), code -> true);
       }
     } else if (fault.gpuUuid() == null) {
       over =
@@ -231,7 +256,14 @@ final class Faults {
       boolean givenAway =
           rebooted && Sysfs.isVfios(sys.resolve("bus/pci/devices").resolve(fault.pciAddress()));
       // The driver is up again, and shows the others.
-      boolean missing = rebooted && !replaced && !givenAway && !answering.isEmpty();
+      boolean missing =
+          rebooted
+              && !replaced
+              && !givenAway
+              && !settling
+              && !answering.isEmpty()
+              && view.gpus().stream()
+                  .noneMatch(state -> state.gpu().uuid().equals(fault.gpuUuid()));
       if (missing) {
         var unused =
             raise(
@@ -260,7 +292,9 @@ final class Faults {
     }
     return Cause.RowRemapping.of(each.fault)
         ? card.vitals().remapFailed() + card.vitals().remapPending() == 0
-        : (!Cause.RetiredPages.of(each.fault) || card.vitals().retirementPending() == 0);
+        : Cause.RetiredPages.of(each.fault)
+            ? card.vitals().retirementPending() == 0
+            : (card.recovery() != Recovery.UNKNOWN && card.recovery() != Recovery.OTHER);
   }
 
   /** One that stands already keeps its id, so that nobody hears of it twice. */

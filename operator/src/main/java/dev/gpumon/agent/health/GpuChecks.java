@@ -9,6 +9,8 @@ import dev.gpumon.agent.gpu.GpuState;
 import dev.gpumon.agent.gpu.Sysfs;
 import dev.gpumon.agent.view.NodeView;
 import dev.gpumon.api.HealthSpec.Check;
+import dev.gpumon.api.NodePast;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
@@ -18,6 +20,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.BiFunction;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /** Judges what the last poll read from the driver. The driver's own timeout covers these. */
@@ -35,14 +38,21 @@ final class GpuChecks {
   private final Map<String, Instant> joiningSince = new HashMap<>();
   private final Map<String, Integer> runsOverLimit = new HashMap<>();
 
-  GpuChecks(Path sys) {
+  private final Supplier<List<NodePast.Card>> absent;
+
+  GpuChecks(Path sys, Supplier<List<NodePast.Card>> absent) {
+    this.absent = absent;
     this.sys = sys;
   }
 
   List<NodeCheck> all() {
     return List.of(
         NodeCheck.quick(
-            Check.GpuDriver, input -> input.maintenance() ? paused() : driver(input.view())),
+            Check.GpuDriver,
+            input ->
+                input.maintenance()
+                    ? paused()
+                    : driver(input.view(), input.settling() ? List.of() : absent.get())),
         each(Check.Fabric, this::fabric),
         each(
             Check.PowerManagement,
@@ -107,7 +117,7 @@ final class GpuChecks {
         : badness > 0 ? Outcome.fail(target(state), bad) : Outcome.pass(target(state), good);
   }
 
-  private List<Outcome> driver(NodeView view) {
+  private List<Outcome> driver(NodeView view, List<NodePast.Card> unseen) {
     String problem =
         view.sources().stream()
             .filter(source -> Set.of("nvml", "amd").contains(source.name()))
@@ -140,6 +150,20 @@ final class GpuChecks {
                 : missing.apply(address, "on the PCI bus, but the driver does not show it"));
       }
     }
+    unseen.stream()
+        .filter(
+            card ->
+                !view.gpus().isEmpty()
+                    && !Files.exists(sys.resolve("bus/pci/devices/" + card.pciAddress())))
+        .forEach(
+            card ->
+                outcomes.add(
+                    Outcome.fail(
+                        card.pciAddress(),
+                        "it was GPU "
+                            + card.index()
+                            + " before the last boot, and is gone; if it was taken out, run gpumon"
+                            + " clear")));
     return outcomes.isEmpty() ? List.of(Outcome.unknown("", "no GPU is seen")) : outcomes;
   }
 
@@ -163,7 +187,7 @@ final class GpuChecks {
                       Outcome.fail(
                           target(state),
                           "the driver asks for an action that we do not know; see nvidia-smi -q");
-                  default -> Outcome.unknown(target(state), "this driver names no recovery action");
+                  default -> Outcome.unknown(target(state), "the driver names no recovery action");
                 });
     return NodeCheck.inMemory(
         Check.Recovery,

@@ -17,8 +17,10 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.EnumMap;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -95,6 +97,10 @@ public final class Health {
   private final ExecutorService threads = Executors.newCachedThreadPool(Threads.named("check"));
   private final Map<HealthSpec.Check, Run> runs = new EnumMap<>(HealthSpec.Check.class);
   private final Map<HealthSpec.Check, List<Outcome>> latest = new EnumMap<>(HealthSpec.Check.class);
+
+  /** The checks whose last run has not been taken yet. */
+  private final Set<HealthSpec.Check> fresh = EnumSet.noneOf(HealthSpec.Check.class);
+
   private State state = new State(Map.of(), List.of(), false);
   private int polls;
 
@@ -108,7 +114,8 @@ public final class Health {
   /** Every check, for the node whose root is mounted here. */
   public static Health of(Path root, Path proc, @Nullable Path smartctl, boolean privileged) {
     var memory = new NodeMemory(root, proc);
-    List<NodeCheck> checks = new ArrayList<>(new GpuChecks(root.resolve("sys")).all());
+    List<NodeCheck> checks =
+        new ArrayList<>(new GpuChecks(root.resolve("sys"), memory.cards::absent).all());
     checks.addAll(new LinkChecks(memory.cards).all());
     checks.add(GpuChecks.recovery(memory.faults));
     List<NodeCheck> ofHost = new ArrayList<>(memory.kernel.checks());
@@ -182,7 +189,7 @@ public final class Health {
     Instant now = input.view().time();
     if (check.timeout().isZero()) {
       if (due || !latest.containsKey(check.name())) {
-        latest.put(check.name(), outcomes(check, input));
+        note(check, outcomes(check, input));
       }
       return;
     }
@@ -193,14 +200,20 @@ public final class Health {
       }
       return;
     }
-    if (run != null) {
-      latest.put(check.name(), run.outcomes().join());
+    if (run != null && (fresh.remove(check.name()) || !latest.containsKey(check.name()))) {
+      note(check, run.outcomes().join());
     }
     if (run == null || (due && !now.isBefore(run.started().plus(check.leastPause())))) {
+      fresh.add(check.name());
       runs.put(
           check.name(),
           new Run(CompletableFuture.supplyAsync(() -> outcomes(check, input), threads), now));
     }
+  }
+
+  /** An equal list is kept, so that the next polls need not compare it. */
+  private void note(NodeCheck check, List<Outcome> outcomes) {
+    latest.merge(check.name(), outcomes, (old, next) -> old.equals(next) ? old : next);
   }
 
   private static List<Outcome> outcomes(NodeCheck check, NodeCheck.Input input) {

@@ -65,6 +65,10 @@ final class KernelEvents {
     return settings.disabled().contains(Check.Xid) ? List.of() : history.listed();
   }
 
+  void repaired(GpuFault fault) {
+    history.repaired(fault);
+  }
+
   @Nullable String blindSpot(Instant now) {
     return now.isBefore(blindUntil)
         ? "the kernel dropped records of its log before they were read, so an XID may have been"
@@ -129,10 +133,10 @@ final class KernelEvents {
                 gpu -> xid.kind().equals("SXid") || gpu.uuid().equals(uuid),
                 Stream.concat(Stream.ofNullable(previous), Stream.of(view)));
     XidRecord record = history.count(lines, uuid, pods);
-    if (xid.recovered()) {
-      faults.recovered(record.gpuUuid(), xid.pciAddress());
+    if (xid.ends() != XidLine.Ends.NONE) {
+      faults.recovered(record.gpuUuid(), xid, record.sequence());
     } else if (xid.action().needsRepair()) {
-      faults.raise(record, card == null ? null : card.index(), pods, late);
+      faults.raise(record, card == null ? null : card.index(), pods, view.time());
     }
   }
 }

@@ -14,6 +14,8 @@ import java.util.Deque;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -56,6 +58,7 @@ final class KernelLog {
   private final Instant boot;
   private final Map<XidLine, Repeated> xids = new LinkedHashMap<>();
   private final Deque<Line> errors = new ArrayDeque<>();
+  private final CompletableFuture<Boolean> opened = new CompletableFuture<>();
   private boolean dropped;
   private boolean started;
   private long counted = -1;
@@ -92,6 +95,7 @@ final class KernelLog {
     if (!started) {
       started = true;
       Threads.repeat("kmsg", Duration.ofMinutes(1), this::follow);
+      var unused = opened.completeOnTimeout(false, 1, TimeUnit.SECONDS).join();
     }
     var news = new News(List.copyOf(xids.values()), List.copyOf(errors), dropped);
     xids.clear();
@@ -105,6 +109,7 @@ final class KernelLog {
     byte[] buffer = new byte[16_384];
     try (var in = new FileInputStream(device.toFile())) {
       problem = null;
+      opened.complete(true);
       boolean live = false;
       String rest = "";
       while (true) {
@@ -131,6 +136,7 @@ final class KernelLog {
       }
     } catch (IOException e) {
       problem = "cannot read the kernel log: " + Text.cause(e);
+      opened.complete(false);
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
     }

@@ -62,7 +62,7 @@ final class NodeMemory {
     settledAt = maintenance ? view.time().plus(SETTLING) : settledAt;
     cards.see(view.gpus());
     List<XidRecord> xids = kernel.advance(view, settings);
-    faults.advance(view, maintenance, settings.disabled());
+    faults.advance(view, maintenance, settling(view.time()), settings.disabled());
     if (!faults.listed().equals(logged)) {
       except(faults.listed(), logged).forEach(fault -> LOG.warn("{}", fault.message()));
       except(logged, faults.listed())
@@ -82,9 +82,14 @@ final class NodeMemory {
       return false;
     }
     LOG.info("a repair is recorded: {}", request.note());
+    List<GpuFault> cleared = faults.clear(request.faults());
+    cleared.forEach(kernel::repaired);
     repairs.addFirst(
         new NodePast.Repair(
-            request.id(), Kube.timestamp(now), request.note(), faults.clear(request.faults())));
+            request.id(),
+            Kube.timestamp(now),
+            request.note(),
+            cleared.stream().map(GpuFault::id).sorted().toList()));
     while (repairs.size() > NodePast.MAX_REPAIRS) {
       repairs.removeLast();
     }

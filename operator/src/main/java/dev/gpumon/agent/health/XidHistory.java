@@ -87,14 +87,17 @@ final class XidHistory {
     }
     // A slot whose card was never identified may have had another in each boot.
     boolean sameDevice = uuid != null || !xid.kind().equals("Xid");
-    int boots = before == null || !sameDevice ? 1 : before.boots() + (sameBoot ? 0 : 1);
+    int boots =
+        before == null || !sameDevice ? 1 : Math.max(1, before.boots() + (sameBoot ? 0 : 1));
     var record =
         new XidRecord(
             xid.kind(),
             xid.code(),
             xid.pciAddress(),
             uuid,
-            (xid.action().needsRepair() && boots >= BOOTS_TO_REPLACE
+            (xid.action().needsRepair()
+                        && xid.code() != XidLine.RECOVERY_CHANGED
+                        && boots >= BOOTS_TO_REPLACE
                     ? Xid.Action.REPLACE
                     : xid.action())
                 .id(),
@@ -112,6 +115,34 @@ final class XidHistory {
     xids.put(key, record);
     list();
     return record;
+  }
+
+  /**
+   * A person has mended what seemed to need a new card, so its boots are counted from the start.
+   */
+  void repaired(GpuFault fault) {
+    if (fault.code() != null && Xid.Action.of(fault.action()) == Xid.Action.REPLACE) {
+      xids.computeIfPresent(
+          key(fault.cause(), fault.code(), fault.gpuUuid(), fault.pciAddress(), Xid.Action.REPLACE),
+          (key, record) -> judgedAnew(record, Xid.Action.REPLACE));
+      list();
+    }
+  }
+
+  /** The same with no boot counted. */
+  static XidRecord judgedAnew(XidRecord xid, Xid.Action action) {
+    return new XidRecord(
+        xid.kind(),
+        xid.code(),
+        xid.pciAddress(),
+        xid.gpuUuid(),
+        action.id(),
+        xid.count(),
+        xid.lastSeen(),
+        xid.pods(),
+        0,
+        xid.bootId(),
+        xid.sequence());
   }
 
   /** Past the limit, the oldest of those that need no repair go first. */

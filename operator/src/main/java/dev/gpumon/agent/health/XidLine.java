@@ -10,9 +10,15 @@ import java.util.regex.Pattern;
 /**
  * An XID or SXid in the kernel log.
  *
- * @param recovered whether the driver says in it that the GPU needs nothing any more
+ * @param ends which of the card's earlier XIDs the driver takes back in it
  */
-record XidLine(String kind, int code, String pciAddress, Xid.Action action, boolean recovered) {
+record XidLine(String kind, int code, String pciAddress, Xid.Action action, Ends ends) {
+  enum Ends {
+    NONE,
+    OF_LINKS,
+    ALL
+  }
+
   static final int FALLEN_OFF = 79;
   static final int RECOVERY_CHANGED = 154;
 
@@ -45,7 +51,7 @@ record XidLine(String kind, int code, String pciAddress, Xid.Action action, bool
               code,
               address(xid),
               action(code, xid.group(3)),
-              code == RECOVERY_CHANGED && asked(xid.group(3)).equals("None")));
+              code == RECOVERY_CHANGED ? ends(xid.group(3)) : Ends.NONE));
     }
     Matcher sxid = SXID.matcher(text);
     if (sxid.find()) {
@@ -55,11 +61,11 @@ record XidLine(String kind, int code, String pciAddress, Xid.Action action, bool
               Integer.parseInt(sxid.group(2)),
               address(sxid),
               sxid.group(3).equals("Fatal") ? Xid.Action.REBOOT : Xid.Action.NONE,
-              false));
+              Ends.NONE));
     }
     Matcher fallen = FALLEN.matcher(text);
     return fallen.find()
-        ? Optional.of(new XidLine("Xid", FALLEN_OFF, address(fallen), Xid.Action.REBOOT, false))
+        ? Optional.of(new XidLine("Xid", FALLEN_OFF, address(fallen), Xid.Action.REBOOT, Ends.NONE))
         : Optional.empty();
   }
 
@@ -79,6 +85,17 @@ record XidLine(String kind, int code, String pciAddress, Xid.Action action, bool
                 && event.find()
                 && HARMLESS_LINK_EVENTS.contains(Long.parseLong(event.group(1), 16) >> 20 & 0x3f));
     return code >= 144 && code <= 150 && harmless ? Xid.Action.NONE : Xid.of(code).action();
+  }
+
+  /** A drain of peer-to-peer traffic mends only the links. */
+  private static Ends ends(String detail) {
+    return !asked(detail).equals("None")
+        ? Ends.NONE
+        : detail.contains("Reset") || detail.contains("Reboot") ? Ends.ALL : Ends.OF_LINKS;
+  }
+
+  static boolean isOfALink(int code) {
+    return code == RECOVERY_CHANGED || (code >= 144 && code <= 150);
   }
 
   private static String asked(String detail) {

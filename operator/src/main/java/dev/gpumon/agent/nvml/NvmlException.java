@@ -4,6 +4,7 @@ import dev.gpumon.agent.gpu.Recovery;
 
 /** A call that NVML refused. */
 final class NvmlException extends Exception {
+  static final int INVALID_ARGUMENT = 2;
   static final int NOT_SUPPORTED = 3;
   static final int NO_PERMISSION = 4;
   static final int NOT_FOUND = 6;

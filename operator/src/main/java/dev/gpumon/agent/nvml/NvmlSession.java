@@ -85,8 +85,13 @@ final class NvmlSession implements AutoCloseable {
     nvml.out.setInt(0, Layout.RECOVERY_ACTION);
     int code = nvml.call("nvmlDeviceGetFieldValues", handle, 1, nvml.out);
     code = code != 0 ? code : nvml.out.getInt(Layout.FIELD_RETURN);
+    if (code == NvmlException.INVALID_ARGUMENT
+        || code == NvmlException.NOT_SUPPORTED
+        || code == NvmlException.FUNCTION_NOT_FOUND) {
+      return Recovery.NOT_SAID;
+    }
     return code != 0
-        ? Recovery.NOT_SAID.worse(NvmlException.demand(code))
+        ? NvmlException.demand(code)
         : switch (nvml.out.getInt(Layout.FIELD_VALUE)) {
           case 0 -> Recovery.NONE;
           case 1, 4 -> Recovery.RESET;

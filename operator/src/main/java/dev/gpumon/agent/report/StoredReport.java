@@ -16,6 +16,7 @@ import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.time.Clock;
 import java.time.Duration;
+import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -29,6 +30,7 @@ final class StoredReport implements AutoCloseable {
   private final String node;
   private final Mirror<Kept> mirror;
   private final LastWrite<NodeStatus> last;
+  private volatile List<NodeStatus> equalPair = List.of();
 
   StoredReport(KubernetesClient client, String node, Clock clock, Runnable onChange) {
     this.client = client;
@@ -69,7 +71,17 @@ final class StoredReport implements AutoCloseable {
   }
 
   boolean holds(NodeStatus wanted) {
-    return status().filter(stored -> last.holds(wanted, stored)).isPresent();
+    NodeStatus stored = status().orElse(null);
+    if (stored == null) {
+      return false;
+    }
+    // Each poll asks. What it wants shares its parts with the last poll's, and compares at once.
+    List<NodeStatus> pair = List.of(wanted, stored);
+    if (pair.equals(equalPair) || wanted.equals(stored)) {
+      equalPair = pair;
+      return true;
+    }
+    return last.holds(wanted, stored);
   }
 
   void write(NodeStatus status, String nodeUid) {

@@ -128,7 +128,13 @@ public final class NodeWriter {
                 new NodeBuilder().withNewMetadata().withName(name).endMetadata().build());
         var middle = new NodeMarks(before.health(), after.cordon(), after.settled());
         if (!middle.equals(before)) {
-          node.patch(as(PatchType.JSON_MERGE), cordon(before, after, fresh.version()));
+          // The server remembers for good who applied a field, but only the last ten who patched
+          // one.
+          node.patch(
+              before.cordon() == Cordon.NONE && after.cordon() == Cordon.OURS
+                  ? Kube.apply(Names.OPERATOR, true)
+                  : as(PatchType.JSON_MERGE),
+              cordon(name, before, after, fresh.version()));
           listener.wrote(name, before, middle);
         }
         if (!after.equals(middle)) {
@@ -148,10 +154,12 @@ public final class NodeWriter {
   }
 
   /** With the version, so that it never undoes what a person has just done. */
-  private static String cordon(NodeMarks before, NodeMarks after, String version) {
-    ObjectNode patch = Documents.JSON.createObjectNode();
+  private static String cordon(String name, NodeMarks before, NodeMarks after, String version) {
+    ObjectNode patch =
+        Documents.JSON.createObjectNode().put("apiVersion", "v1").put("kind", "Node");
     patch
         .putObject("metadata")
+        .put("name", name)
         .put("resourceVersion", version)
         .putObject("annotations")
         .put(

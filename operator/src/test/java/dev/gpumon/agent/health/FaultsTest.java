@@ -160,8 +160,65 @@ class FaultsTest {
     assertThat(node.faults()).isEmpty();
 
     raise(48, ECC);
+    raise(145, "GPU 0 reported XID 145 (NVLink error). Reset the GPU.");
     node.log(4, 7200, XID + "154, GPU recovery action changed from 0x3 (Drain P2P) to 0x0 (None)");
+    Awaitility.await().until(() -> node.faults().equals(List.of(ECC)));
+    node.log(
+        4,
+        7200,
+        XID + "154, GPU recovery action changed from 0x1 (GPU Reset Required) to 0x0 (None)");
     node.await(Check.Xid, "pass");
+  }
+
+  @ParameterizedTest
+  @CsvSource({"UNKNOWN", "OTHER"})
+  void aDriverThatFailsToAnswerHasNotStoppedAsking(Recovery word) {
+    node.gpus = List.of(Rig.gpu(0, "GPU-a", Recovery.RESET, Vitals.UNKNOWN));
+    List<GpuFault> faults = node.poll().faults();
+    node.gpus = List.of(Rig.gpu(0, "GPU-a", word, Vitals.UNKNOWN));
+    assertThat(node.poll().faults()).hasSize(1).isEqualTo(faults);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"true, 1", "false, 0"})
+  void anOldXidIsLeftToTheDriverOnlyWhereGpumonIsNew(boolean hadAgent, int faults)
+      throws IOException {
+    if (hadAgent) {
+      node.restart(node.report());
+    }
+    node.later = Duration.ofDays(2);
+    node.log(4, 100, XID + "48, long ago");
+    node.awaitXids("48 x1 GPU-a []");
+    assertThat(node.faults()).hasSize(faults);
+  }
+
+  @Test
+  void aReportThatComesLateBringsBackNoFaultThatHasEnded() throws IOException {
+    raise(48, ECC);
+    NodeStatus report = node.report();
+    node.log(
+        4,
+        7200,
+        XID + "154, GPU recovery action changed from 0x1 (GPU Reset Required) to 0x0 (None)");
+    node.await(Check.Xid, "pass");
+    node.health.restore(report);
+    assertThat(node.faults()).isEmpty();
+  }
+
+  @Test
+  void aCardThatIsGoneAfterABootFailsUntilAPersonAcceptsIt() throws IOException {
+    List<GpuState> one = node.gpus;
+    node.gpus = List.of(one.get(0), Rig.gpu(1, "GPU-b", Recovery.NONE, Vitals.UNKNOWN));
+    node.reboot();
+    node.gpus = one;
+    node.await(Check.GpuDriver, "fail 0000:3c:00.0: it was GPU 1");
+    node.health.repair(new RepairRequest("id", null, List.of(), ""), Instant.now());
+    node.await(Check.GpuDriver, "pass");
+    node.reboot();
+    node.gpus = List.of(Rig.gpu(5, "GPU-elsewhere", Recovery.NONE, Vitals.UNKNOWN));
+    assertThat(node.poll().past().cards())
+        .extracting(NodePast.Card::uuid)
+        .containsExactly("GPU-elsewhere");
   }
 
   @Test
@@ -208,8 +265,8 @@ class FaultsTest {
                             boot.equals("first") ? 79 : 151,
                             "0000:3b:00.0",
                             "GPU-a",
-                            "Reboot",
-                            1,
+                            "Replace",
+                            4,
                             "2026-01-01T00:00:00Z",
                             List.of(),
                             1,

@@ -32,6 +32,12 @@ public record Word(List<GpuFault> faults, @Nullable Health health) {
   private static final Health WELL =
       new Health(
           true, "NoFault", "The driver answers for every GPU, and none is known to need a repair.");
+  private static final Health WELL_BY_THE_DRIVER =
+      new Health(
+          true,
+          "DriverOnly",
+          "The driver answers for every GPU, and asks for no repair. XIDs are not seen: the agent"
+              + " cannot read the kernel log.");
   private static final Set<String> HARDWARE_SOURCES = Set.of("nvml", "amd", "kernel");
 
   /**
@@ -80,7 +86,15 @@ public record Word(List<GpuFault> faults, @Nullable Health health) {
                         null,
                         "NotSeen",
                         "Not every GPU can be judged: " + Text.printable(why, 500) + "."))
-            .orElse(WELL));
+            .orElse(
+                Stream.ofNullable(last.health())
+                        .flatMap(List::stream)
+                        .anyMatch(
+                            check ->
+                                check.result() == CheckResult.Result.UNKNOWN
+                                    && check.check().equals(HealthSpec.Check.Xid.name()))
+                    ? WELL_BY_THE_DRIVER
+                    : WELL));
   }
 
   /** Whether it says only that something is not known. */
