@@ -615,14 +615,26 @@ spec:
                         name:
                           pattern: "^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$"
                           type: "string"
+                        nodeSelector:
+                          additionalProperties:
+                            type: "string"
+                            pattern: "^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$"
+                          description: "Only on nodes with these labels. Default:\
+                            \ every node."
+                          maxProperties: 32
+                          type: "object"
                         pod:
                           properties:
+                            name:
+                              description: "Only the pod of this name."
+                              pattern: "^[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?$"
+                              type: "string"
                             namespace:
                               pattern: "^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$"
                               type: "string"
                             selector:
-                              description: "A label selector. Default: every pod of\
-                                \ the namespace."
+                              description: "A label selector. With no selector, name\
+                                \ or workload, every pod of the namespace is exempt."
                               properties:
                                 matchExpressions:
                                   items:
@@ -660,9 +672,19 @@ spec:
                                   maxProperties: 32
                                   type: "object"
                               type: "object"
+                            workload:
+                              description: "Only the pods of this workload, such as\
+                                \ Deployment/web. A bare name stands for any kind."
+                              pattern: "^([A-Za-z][A-Za-z0-9]{0,62}/)?[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?$"
+                              type: "string"
                           required:
                           - "namespace"
                           type: "object"
+                        reason:
+                          description: "Why it is allowed, for whoever reads this\
+                            \ later."
+                          maxLength: 1024
+                          type: "string"
                       required:
                       - "name"
                       type: "object"

@@ -2,6 +2,11 @@
 app.kubernetes.io/name: gpumon
 {{- end }}
 
+{{/* Under helm upgrade --reuse-values, a value that is newer than the release has no default. */}}
+{{- define "gpumon.nodeActions" -}}
+{{ .Values.nodeActions | default "Condition" }}
+{{- end }}
+
 {{- define "gpumon.image" -}}
 {{- $tag := .Values.image.tag | default .Chart.AppVersion -}}
 {{- /* Helm reads a number in a values file as a float, and would print a long one as 2.0261e+07. */ -}}

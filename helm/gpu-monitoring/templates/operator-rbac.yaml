@@ -19,13 +19,13 @@
 - apiGroups: [""]
   resources: [nodes, pods, namespaces]
   verbs: [list, watch]
-{{- if ne .Values.nodeActions "Disabled" }}
+{{- if ne (include "gpumon.nodeActions" .) "Disabled" }}
 # For the condition GpuHealthy.
 - apiGroups: [""]
   resources: [nodes/status]
   verbs: [patch]
 {{- end }}
-{{- if eq .Values.nodeActions "Cordon" }}
+{{- if eq (include "gpumon.nodeActions" .) "Cordon" }}
 - apiGroups: [""]
   resources: [nodes]
   verbs: [patch]

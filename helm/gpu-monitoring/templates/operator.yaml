@@ -23,7 +23,7 @@ spec:
             - operator
             - --listen=:8080
             - --namespace=$(POD_NAMESPACE)
-            - --node-actions={{ .Values.nodeActions }}
+            - --node-actions={{ include "gpumon.nodeActions" . }}
             - {{ print "--kubelet-root=" .Values.agent.kubeletRoot | quote }}
             - {{ print "--remote-write-image=" .Values.forwarder.remoteWriteImage | quote }}
             - {{ print "--unified-agent-image=" .Values.forwarder.unifiedAgentImage | quote }}

@@ -11,7 +11,7 @@ rights that last only as long as it runs.
   verbs: [patch]
 {{- end }}
 {{- $running := lookup "apps/v1" "Deployment" .Release.Namespace "gpumon-operator" | toJson }}
-{{- $higher := get (dict "Disabled" "Condition|Cordon" "Condition" "Cordon") .Values.nodeActions }}
+{{- $higher := get (dict "Disabled" "Condition|Cordon" "Condition" "Cordon") (include "gpumon.nodeActions" .) }}
 {{- if and $higher (regexMatch (printf "\"--node-actions=(%s)\"" $higher) $running) }}
 {{- $hook := dict "helm.sh/hook" "post-upgrade" "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded" }}
 {{- include "gpumon.identity" (dict "name" "gpumon-release-nodes" "namespace" .Release.Namespace
@@ -36,6 +36,6 @@ spec:
       {{- include "gpumon.pod" . | nindent 6 }}
       containers:
         - name: release-nodes
-          args: [release-nodes{{ if eq .Values.nodeActions "Condition" }}, --keep-condition{{ end }}]
+          args: [release-nodes{{ if eq (include "gpumon.nodeActions" .) "Condition" }}, --keep-condition{{ end }}]
           {{- include "gpumon.container" . | nindent 10 }}
 {{- end }}

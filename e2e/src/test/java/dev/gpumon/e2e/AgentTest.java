@@ -132,6 +132,18 @@ class AgentTest extends OnSimulatedNode {
   }
 
   @Test
+  void anExemptionFollowsItsNodesLabels() {
+    probe.spec(
+        "{agent: {interval: 1s}, illegalProcesses: {gracePeriod: 2s, exemptions: [{name: debug,"
+            + " pod: {namespace: research, name: env-all}, nodeSelector: {pool: debug}, reason: It"
+            + " profiles}]}}");
+    cluster.kubectl("label", "node", Hardware.NODE, "pool=debug");
+    eventually(() -> assertThat(probe.findings()).isEmpty());
+    cluster.kubectl("label", "node", Hardware.NODE, "pool-");
+    eventually(() -> assertThat(probe.findings()).isEqualTo(FOUND));
+  }
+
+  @Test
   void withTheKubeletDownAGrantStillHolds() {
     node.podResources.close();
     cluster.kubectl("label", "pod", "proper", "-n", Workload.NAMESPACE, "poke=1");

@@ -50,6 +50,21 @@ class GeneratedManifestsTest {
   }
 
   @Test
+  void theLastReleasesValuesAreEnough(@TempDir Path dir) {
+    try (var programs = new Programs(dir)) {
+      assertThat(
+              programs.run(
+                  Programs.tool("helm3"),
+                  "template",
+                  "gpumon",
+                  "helm/gpu-monitoring",
+                  "--kube-version=1.34.0",
+                  "--set=nodeActions=null"))
+          .contains("--node-actions=Condition");
+    }
+  }
+
+  @Test
   void theChartHasTheJarsVersion(@TempDir Path dir) {
     try (var programs = new Programs(dir)) {
       String version =

@@ -61,6 +61,7 @@ class UpgradeTest extends OnSimulatedNode {
     chart.upgrade(CRASHING);
     eventually(() -> assertThat(agentTags()).containsExactlyInAnyOrder(Release.COMMIT, "test"));
     probe.awaitCondition("ExporterServing", "Unknown NotVerified");
+    probe.awaitCondition("NodeActionsApplied", "Unknown ReportsTooOld");
     probe.awaitCondition("FullCoverage", "True AllSeen");
     eventually(
         () -> {
@@ -91,6 +92,7 @@ class UpgradeTest extends OnSimulatedNode {
     assertThat(Http.get(node.exporter().address(), "/metrics").orElseThrow())
         .contains("DCGM_FI_DEV_MAX_SM_CLOCK");
     assertThat(exporterGeneration()).isEqualTo(restarts + 1);
+    probe.awaitMarks("False NeedsReset");
     assertThat(probe.events("IllegalGpuProcess")).hasSize(2);
     chart.uninstall();
     assertThat(gpuOperator.policy().path("spec")).isEqualTo(originalPolicy);

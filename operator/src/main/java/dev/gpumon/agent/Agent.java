@@ -129,8 +129,8 @@ public final class Agent {
 
   /** Looks once, and returns how long to wait for the next look. */
   public Duration poll() {
-    AgentConfig settings = config.get();
     Map<String, String> labels = nodeLabels.get();
+    AgentConfig settings = config.get().on(labels);
     Instant start = clock.instant();
     if (reporter != null) {
       reporter

@@ -103,6 +103,20 @@ public record AgentConfig(
     return document;
   }
 
+  /** For a node with these labels. */
+  public AgentConfig on(Map<String, String> nodeLabels) {
+    return policy.exemptions().isEmpty()
+        ? this
+        : new AgentConfig(
+            interval,
+            gracePeriod,
+            nodePoolLabel,
+            extraGpuResources,
+            policy.on(nodeLabels),
+            health,
+            reservationNamespaces);
+  }
+
   public AgentConfig withInterval(Duration other) {
     return new AgentConfig(
         other,

@@ -30,7 +30,13 @@ final class Exemptions {
     for (ExemptionRule rule : Checks.list(FIELD, rules, 64)) {
       String field = FIELD + "[" + byName.size() + "]";
       String name = Checks.matching(field + ".name", rule.name(), GpuMonitoringSpec.NAME, A_NAME);
-      if (byName.put(name, new Exemption(name, target(field, rule), expiry(field, rule.expires())))
+      if (byName.put(
+              name,
+              new Exemption(
+                  name,
+                  target(field, rule),
+                  expiry(field, rule.expires()),
+                  Checks.labels(field + ".nodeSelector", rule.nodeSelector())))
           != null) {
         throw new BadInputException(field + ".name: '" + name + "' is used twice");
       }
@@ -56,7 +62,17 @@ final class Exemptions {
   private static Exemption.Pods pods(String field, PodTarget target) {
     return new Exemption.Pods(
         Checks.matching(field + ".namespace", target.namespace(), GpuMonitoringSpec.NAME, A_NAME),
-        requirements(field + ".selector", Checks.orEmpty(target.selector(), Selector.class)));
+        requirements(field + ".selector", Checks.orEmpty(target.selector(), Selector.class)),
+        target.name() == null
+            ? null
+            : Checks.matching(field + ".name", target.name(), KeyRef.OBJECT, "a pod's name"),
+        target.workload() == null
+            ? null
+            : Checks.matching(
+                field + ".workload",
+                target.workload(),
+                PodTarget.WORKLOAD,
+                "a workload like Deployment/web"));
   }
 
   static List<Requirement> requirements(String field, Selector selector) {

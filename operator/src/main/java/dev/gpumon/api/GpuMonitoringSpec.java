@@ -105,12 +105,41 @@ public record GpuMonitoringSpec(
       @Nullable PodTarget pod,
       @Nullable HostTarget host,
       @JsonPropertyDescription("When the rule stops applying, such as 2027-01-31T00:00:00Z.")
-          @Nullable String expires) {}
+          @Nullable String expires,
+      @JsonPropertyDescription("Only on nodes with these labels. Default: every node.")
+          @Size(max = 32)
+          @Nullable Map<String, String> nodeSelector,
+      @JsonPropertyDescription("Why it is allowed, for whoever reads this later.") @Size(max = 1024)
+          @Nullable String reason) {
+    public ExemptionRule(
+        @Nullable String name,
+        @Nullable PodTarget pod,
+        @Nullable HostTarget host,
+        @Nullable String expires) {
+      this(name, pod, host, expires, null, null);
+    }
+  }
 
   public record PodTarget(
       @Required @Pattern(NAME) @Nullable String namespace,
-      @JsonPropertyDescription("A label selector. Default: every pod of the namespace.")
-          @Nullable Selector selector) {}
+      @JsonPropertyDescription(
+              "A label selector. With no selector, name or workload, every pod of the namespace is"
+                  + " exempt.")
+          @Nullable Selector selector,
+      @JsonPropertyDescription("Only the pod of this name.") @Pattern(KeyRef.OBJECT)
+          @Nullable String name,
+      @JsonPropertyDescription(
+              "Only the pods of this workload, such as Deployment/web. A bare name stands for any"
+                  + " kind.")
+          @Pattern(WORKLOAD)
+          @Nullable String workload) {
+    static final String WORKLOAD =
+        "^([A-Za-z][A-Za-z0-9]{0,62}/)?[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?$";
+
+    public PodTarget(@Nullable String namespace, @Nullable Selector selector) {
+      this(namespace, selector, null, null);
+    }
+  }
 
   public record Selector(
       @Size(max = 32) @Nullable Map<String, String> matchLabels,

@@ -32,6 +32,15 @@ public record IllegalProcess(
 
   /** What happened and what to do, for an Event or a log. */
   public String sentence() {
+    return sentence(gpuHolder);
+  }
+
+  /** The same for its own namespace, which is not told who else holds the GPU. */
+  public String sentenceForItsOwner() {
+    return sentence(gpuHolder == null ? null : "another pod");
+  }
+
+  private String sentence(@Nullable String holder) {
     return "Process %s (PID %d) of %s%s on GPU %d%s %s. %s"
         .formatted(
             name,
@@ -39,7 +48,7 @@ public record IllegalProcess(
             owner,
             container == null ? "" : ", container " + container + ",",
             gpuIndex,
-            gpuHolder == null ? "" : " (granted to " + gpuHolder + ")",
+            holder == null ? "" : " (granted to " + holder + ")",
             message,
             fix);
   }

@@ -87,21 +87,29 @@ final class ActionsPart {
     Map<String, Instant> doubted = new HashMap<>();
     NodePlan plan =
         NodePlan.of(
-            mode,
-            resource.cordonCap().among(fleet.nodes().size()),
-            census.nodes(),
-            node -> {
-              NodeMarks.Health health = node.marks().health();
-              Word word = Word.of(health, reports.get(node.name()), believed.contains(node.name()));
-              if (!word.doubts() || (health != null && !health.is(true))) {
-                return word;
-              }
-              Instant since =
-                  doubted.computeIfAbsent(
-                      node.name(), name -> doubtedSince.getOrDefault(name, now));
-              return now.isBefore(since.plus(LONGEST_DOUBT)) ? new Word(word.faults(), null) : word;
-            },
-            resource.suspended());
+                mode,
+                resource.cordonCap().among(fleet.nodes().size()),
+                census.nodes(),
+                node -> {
+                  NodeMarks.Health health = node.marks().health();
+                  Word word =
+                      Word.of(health, reports.get(node.name()), believed.contains(node.name()));
+                  if (!word.doubts() || (health != null && !health.is(true))) {
+                    return word;
+                  }
+                  Instant since =
+                      doubted.computeIfAbsent(
+                          node.name(), name -> doubtedSince.getOrDefault(name, now));
+                  return now.isBefore(since.plus(LONGEST_DOUBT))
+                      ? new Word(word.faults(), null)
+                      : word;
+                },
+                resource.suspended())
+            .withOutdated(
+                fleet.nodes().stream()
+                    .filter(node -> node.report() != null && node.report().faults() == null)
+                    .map(Fleet.Member::name)
+                    .toList());
     doubtedSince = doubted;
     releasing = null;
     if (plan.changes().isEmpty() || plan.suspended()) {

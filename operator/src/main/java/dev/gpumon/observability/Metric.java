@@ -141,8 +141,8 @@ public enum Metric {
   PART_UP(
       "gpumon_part_up",
       Labels.NONE.and("part"),
-      "1 while a part of the operator works: install, exporter, fleet, cluster or status. At 0,"
-          + " what it would say has no series."),
+      "1 while a part of the operator works: install, exporter, fleet, cluster, actions or status."
+          + " At 0, what it would say has no series."),
   STALLED("gpumon_stalled", Labels.NONE.and("reason"), "1 while the resource is Stalled."),
   CORDONS(
       "gpumon_cordons",

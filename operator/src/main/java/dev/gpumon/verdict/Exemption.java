@@ -6,11 +6,21 @@ import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** A user's rule that some GPU use needs no grant. */
-public record Exemption(String name, Target target, @Nullable Instant expires) {
+/**
+ * A user's rule that some GPU use needs no grant.
+ *
+ * @param nodeSelector the labels that a node has yet to be found to have; see {@link Policy#on}
+ */
+public record Exemption(
+    String name, Target target, @Nullable Instant expires, Map<String, String> nodeSelector) {
+  public Exemption(String name, Target target, @Nullable Instant expires) {
+    this(name, target, expires, Map.of());
+  }
 
   boolean applies(Owner owner, Instant now) {
-    return (expires == null || now.isBefore(expires)) && target.matches(owner);
+    return nodeSelector.isEmpty()
+        && (expires == null || now.isBefore(expires))
+        && target.matches(owner);
   }
 
   /** Who is exempt. Never a process name, which its user chooses. */
@@ -18,12 +28,29 @@ public record Exemption(String name, Target target, @Nullable Instant expires) {
     boolean matches(Owner owner);
   }
 
-  /** The pods of a namespace that meet every requirement. */
-  public record Pods(String namespace, List<Requirement> requirements) implements Target {
+  /**
+   * The pods of a namespace that meet every requirement.
+   *
+   * @param workload its name, or its kind, a slash and its name
+   */
+  public record Pods(
+      String namespace,
+      List<Requirement> requirements,
+      @Nullable String name,
+      @Nullable String workload)
+      implements Target {
+    public Pods(String namespace, List<Requirement> requirements) {
+      this(namespace, requirements, null, null);
+    }
+
     @Override
     public boolean matches(Owner owner) {
       return owner instanceof Owner.InPod in
           && in.pod().namespace().equals(namespace)
+          && (name == null || name.equals(in.pod().name()))
+          && (workload == null
+              || workload.equals(in.pod().workloadName())
+              || workload.equalsIgnoreCase(in.pod().workloadKind() + "/" + in.pod().workloadName()))
           && requirements.stream().allMatch(requirement -> requirement.metBy(in.pod().labels()));
     }
   }

@@ -59,6 +59,7 @@ final class Crds {
     for (String labels :
         List.of(
             "agent/properties/nodeSelector",
+            "illegalProcesses/properties/exemptions/items/properties/nodeSelector",
             "dashboards/properties/labels",
             "prometheus/properties/labels")) {
       crd.withObject(FIELDS + "/spec/properties/" + labels + "/additionalProperties")

@@ -238,4 +238,31 @@ class OwnersTest {
         .process(0, "/user.slice/user-1000.slice/user@1000.service/app.slice/" + unit + ".service");
     assertThat(scene.scan().verdicts()).containsExactly(expected, "illegal HostProcess");
   }
+
+  /** A scan knows no node's labels, so there a rule for some nodes covers nothing. */
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          pod: {namespace: ml, name: a}, reason: It profiles  | exempt illegal
+          pod: {namespace: ml, workload: Job/train}           | illegal exempt
+          pod: {namespace: ml, workload: job/train}           | illegal exempt
+          pod: {namespace: ml, workload: train}               | illegal exempt
+          pod: {namespace: ml, workload: Deployment/train}    | illegal illegal
+          pod: {namespace: ml, name: a, workload: train}      | illegal illegal
+          pod: {namespace: ml}, nodeSelector: {pool: debug}   | illegal illegal
+          """)
+  void aRuleCoversOnlyThePodOrWorkloadThatItNames(String rule, String expected) {
+    scene
+        .spec("{illegalProcesses: {exemptions: [{name: r, " + rule + "}]}}")
+        .container("a", "image: x")
+        .pod(
+            "b",
+            "{metadata: {ownerReferences: [{kind: Job, name: train}]}, spec: {containers: [{name:"
+                + " main}]}}")
+        .process(0, cgroup("a", "main"))
+        .process(0, cgroup("b", "main"));
+    assertThat(String.join(" ", scene.scan().field("verdict"))).isEqualTo(expected);
+  }
 }

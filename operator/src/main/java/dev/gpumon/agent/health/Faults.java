@@ -7,7 +7,6 @@ import dev.gpumon.agent.gpu.Gpu;
 import dev.gpumon.agent.gpu.GpuState;
 import dev.gpumon.agent.gpu.Recovery;
 import dev.gpumon.agent.gpu.Sysfs;
-import dev.gpumon.agent.view.Allocation;
 import dev.gpumon.agent.view.NodeView;
 import dev.gpumon.api.GpuFault;
 import dev.gpumon.api.HealthSpec.Check;
@@ -28,7 +27,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.IntPredicate;
-import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -181,7 +179,7 @@ final class Faults {
                         gpu.pciAddress(),
                         view.time(),
                         view.time().toString(),
-                        podsOn(gpu::equals, Stream.of(view)))
+                        HitPods.on(gpu::equals, Stream.of(view)))
                     .fault));
       }
     }
@@ -332,28 +330,6 @@ final class Faults {
     Standing entry = standing.computeIfAbsent(key, unused -> new Standing(fault));
     entry.fault = fault;
     return entry;
-  }
-
-  /** The pods that had a process on these GPUs, or a grant for one. */
-  static List<GpuFault.HitPod> podsOn(Predicate<Gpu> gpus, Stream<NodeView> views) {
-    return views
-        .flatMap(
-            view ->
-                Stream.concat(
-                    view.processes().stream()
-                        .filter(each -> gpus.test(each.gpu()))
-                        .flatMap(each -> Stream.ofNullable(each.pod())),
-                    view.gpus().stream()
-                        .map(GpuState::gpu)
-                        .filter(gpus)
-                        .flatMap(gpu -> view.allocationsOn(gpu).stream())
-                        .map(Allocation::pod)))
-        .map(pod -> new GpuFault.HitPod(pod.namespace(), pod.name(), pod.uid()))
-        .distinct()
-        .sorted(
-            Comparator.comparing(GpuFault.HitPod::namespace).thenComparing(GpuFault.HitPod::name))
-        .limit(GpuFault.MAX_PODS)
-        .toList();
   }
 
   private void list() {

@@ -129,7 +129,7 @@ final class KernelEvents {
     List<GpuFault.HitPod> pods =
         late
             ? List.of()
-            : Faults.podsOn(
+            : HitPods.on(
                 gpu -> xid.kind().equals("SXid") || gpu.uuid().equals(uuid),
                 Stream.concat(Stream.ofNullable(previous), Stream.of(view)));
     XidRecord record = history.count(lines, uuid, pods);

@@ -25,7 +25,11 @@ record Notice(String key, String since, ObjectReference subject, String reason, 
             ? resource
             : pod(finding.namespace(), finding.pod(), finding.podUid()),
         "IllegalGpuProcess",
-        finding.reason() + " on node " + node + ": " + finding.sentence());
+        finding.reason()
+            + " on node "
+            + node
+            + ": "
+            + (finding.pod() == null ? finding.sentence() : finding.sentenceForItsOwner()));
   }
 
   /** On the Node, and on each pod that was hit. */

@@ -61,6 +61,32 @@ class AnnouncerTest {
     assertThat(stored).hasSize(2);
   }
 
+  @Test
+  void aTenantsEventDoesNotNameTheHolder() {
+    var finding =
+        new IllegalProcess(
+            "id",
+            1,
+            "n",
+            "g",
+            0,
+            null,
+            "Pod ml/a",
+            "ml",
+            "a",
+            "uid",
+            null,
+            "r",
+            "m",
+            "f",
+            "secret/project",
+            "2027-01-01T00:00:00Z",
+            null);
+    assertThat(Notice.of("node", finding, new ObjectReference()).message())
+        .contains("granted to another pod")
+        .doesNotContain("secret");
+  }
+
   private Announcer restarted() {
     return new Announcer(
         (subject, key, reason, message) -> {

@@ -21,9 +21,15 @@ import java.util.stream.Stream;
  *
  * @param changes the most urgent first
  * @param cordoned how many nodes have a cordon of ours
+ * @param outdated the nodes whose reports have no place for faults
  */
 public record NodePlan(
-    NodeActions mode, int cap, int cordoned, List<NodeChange> changes, boolean suspended) {
+    NodeActions mode,
+    int cap,
+    int cordoned,
+    List<NodeChange> changes,
+    boolean suspended,
+    List<String> outdated) {
   public static final String CONDITION = "NodeActionsApplied";
 
   public static NodePlan of(
@@ -52,7 +58,12 @@ public record NodePlan(
                                 .orElse(""))
                     .thenComparing(change -> change.node().name()))
             .toList(),
-        suspended);
+        suspended,
+        List.of());
+  }
+
+  public NodePlan withOutdated(List<String> nodes) {
+    return new NodePlan(mode, cap, cordoned, changes, suspended, nodes);
   }
 
   /** The nodes to cordon while so many are cordoned already, oldest fault first. */
@@ -91,6 +102,16 @@ public record NodePlan(
           new Finding(CONDITION, null, "Suspended", "spec.suspend is set: no Node is changed."));
     }
     List<String> held = heldBack();
+    if (held.isEmpty() && !outdated.isEmpty()) {
+      return List.of(
+          new Finding(
+              CONDITION,
+              null,
+              "ReportsTooOld",
+              "The reports of "
+                  + Text.some(outdated)
+                  + " say nothing of faults. If their agents are up to date, apply the new CRDs."));
+    }
     return List.of(
         !held.isEmpty()
             ? new Finding(
