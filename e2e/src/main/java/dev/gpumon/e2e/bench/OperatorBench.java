@@ -15,9 +15,11 @@ import dev.gpumon.e2e.standin.Hardware;
 import dev.gpumon.e2e.standin.MadeUpFleet;
 import dev.gpumon.e2e.standin.SimulatedNode;
 import dev.gpumon.support.Kube;
+import dev.gpumon.support.Threads;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.client.dsl.base.PatchContext;
 import io.fabric8.kubernetes.client.dsl.base.PatchType;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
@@ -54,7 +56,7 @@ public final class OperatorBench {
     operator = new GpumonPod(cluster, pod, host);
   }
 
-  /** An argument replaces the ten settled minutes. */
+  /** An argument replaces the five settled minutes. */
   public static void main(String[] arguments) {
     var results = new Results();
     try (ControlPlane cluster = ControlPlane.onLoopback()) {
@@ -70,7 +72,7 @@ public final class OperatorBench {
             "times");
         small = large;
       }
-      bench.settled(arguments.length > 0 ? Double.parseDouble(arguments[0]) : 10);
+      bench.settled(arguments.length > 0 ? Double.parseDouble(arguments[0]) : 5);
       bench.storm();
     }
     results.exit();
@@ -151,7 +153,21 @@ public final class OperatorBench {
     return new double[] {start, memory(nodes + " nodes")};
   }
 
+  /** Nothing is settled while findings from before the start wait for their Events. */
   private void settled(double minutes) {
+    var events =
+        cluster.client.v1().events().inAnyNamespace().withField("reason", "IllegalGpuProcess");
+    if (!Threads.await(
+        Duration.ofMinutes(11),
+        () -> {
+          Results.pause(5);
+          return events.list().getItems().stream()
+                  .filter(event -> !event.getInvolvedObject().getName().startsWith("train-1-"))
+                  .count()
+              == MOST / 20;
+        })) {
+      throw new IllegalStateException("some findings got no Event");
+    }
     quiet();
     long before = writes("");
     Results.pause(minutes * 60);

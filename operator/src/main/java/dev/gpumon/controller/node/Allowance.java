@@ -13,7 +13,7 @@ final class Allowance {
   static final int MOST = 300;
 
   /** A backlog gets only this much of it, so that it never keeps a new finding waiting. */
-  static final int MOST_OLD = 100;
+  static final int MOST_OLD = 200;
 
   private static final Duration WINDOW = Duration.ofMinutes(5);
 

@@ -37,18 +37,18 @@ class AnnouncerTest {
 
   @Test
   void aBacklogIsWorkedOffAndNeverKeepsANewFindingWaiting() {
-    assertThat(announce("a", findings(450, 0))).contains(Duration.ofMinutes(5));
+    assertThat(announce("a", findings(550, 0))).contains(Duration.ofMinutes(5));
     assertThat(stored).hasSize(300);
     assertThat(warnings).isEqualTo(1);
 
     now = now.plusSeconds(300);
-    assertThat(announce("a", findings(450, 0))).isPresent();
+    assertThat(announce("a", findings(550, 0))).isPresent();
     assertThat(announce("b", findings(1, 5))).isEmpty();
-    assertThat(stored).hasSize(401);
+    assertThat(stored).hasSize(501);
 
     now = now.plusSeconds(300);
-    assertThat(announce("a", findings(450, 0))).isEmpty();
-    assertThat(stored).hasSize(451);
+    assertThat(announce("a", findings(550, 0))).isEmpty();
+    assertThat(stored).hasSize(551);
   }
 
   @Test
