@@ -8,7 +8,6 @@ import dev.gpumon.fleet.Monitoring;
 import dev.gpumon.fleet.Report;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.util.Map;
-import java.util.Optional;
 import java.util.TreeMap;
 
 /**
@@ -31,13 +30,8 @@ record ClusterView(Monitoring resource, Fleet fleet, Map<String, NodeStatus> rep
             AgentPod.in(resource.namespace()).list(client),
             Report.WHOLE.list(client),
             null);
-    Map<String, NodeStatus> reports = new TreeMap<>();
-    census
-        .reports()
-        .forEach(
-            report ->
-                Optional.ofNullable(report.status())
-                    .ifPresent(status -> reports.put(report.node(), status)));
-    return new ClusterView(resource, census.fleet(resource.nodes()), reports);
+
+    return new ClusterView(
+        resource, census.fleet(resource.nodes()), new TreeMap<>(census.statuses()));
   }
 }

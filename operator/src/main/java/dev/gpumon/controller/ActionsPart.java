@@ -21,7 +21,6 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.HashMap;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
@@ -71,13 +70,7 @@ final class ActionsPart {
 
   /** Throws while the last writes have failed. */
   NodePlan run(Monitoring resource, Census census, Fleet fleet) {
-    Map<String, NodeStatus> reports = new HashMap<>();
-    census
-        .reports()
-        .forEach(
-            report ->
-                Optional.ofNullable(report.status())
-                    .ifPresent(status -> reports.put(report.node(), status)));
+    Map<String, NodeStatus> reports = census.statuses();
     Set<String> believed =
         fleet.nodes().stream()
             .filter(node -> node.report() != null)

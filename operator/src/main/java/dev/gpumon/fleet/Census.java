@@ -33,6 +33,15 @@ public record Census(
               .and(NodeMarks.FIELDS),
           NodeFacts::of);
 
+  /** By node, the last report that can be read, whether or not its agent is Ready. */
+  public Map<String, NodeStatus> statuses() {
+    Map<String, NodeStatus> statuses = new HashMap<>();
+    for (Report report : reports) {
+      Optional.ofNullable(report.status()).ifPresent(status -> statuses.put(report.node(), status));
+    }
+    return statuses;
+  }
+
   public Fleet fleet(GpuNodes wanted) {
     Set<String> ready = new HashSet<>();
     Map<String, AgentPod> agentByNode = new HashMap<>();
@@ -43,13 +52,11 @@ public record Census(
       agentByNode.merge(
           pod.node(), pod, (one, other) -> one.leaving() || other.trouble() == null ? other : one);
     }
-    Map<String, NodeStatus> statuses = new HashMap<>();
     Map<String, String> flaws = new HashMap<>();
     for (Report report : reports) {
-      Optional.ofNullable(report.status()).ifPresent(status -> statuses.put(report.node(), status));
       Optional.ofNullable(report.flaw()).ifPresent(flaw -> flaws.put(report.node(), flaw));
     }
-    Fleet fleet = Fleet.of(nodes, wanted, ready, statuses);
+    Fleet fleet = Fleet.of(nodes, wanted, ready, statuses());
     return new Fleet(
         fleet.nodes().stream()
             .map(

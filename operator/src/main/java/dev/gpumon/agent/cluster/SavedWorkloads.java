@@ -42,9 +42,8 @@ public record SavedWorkloads(GrantInputs current, boolean complete) implements W
         LIMIT,
         object -> {
           String kind = object.path("kind").asText();
-          // Another kind means the wrong file, or one cut short: taken as a list, it would orphan
-          // every
-          // pod.
+          // Another kind means the wrong file, or one cut short.
+          // Taken as a list, it would orphan every pod.
           if (!KINDS.contains(kind)
               && !(kind.isEmpty() && object.at("/spec/containers").isArray())) {
             throw new BadInputException(

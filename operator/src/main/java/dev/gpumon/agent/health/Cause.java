@@ -2,6 +2,8 @@ package dev.gpumon.agent.health;
 
 import dev.gpumon.api.GpuFault;
 import dev.gpumon.api.HealthSpec.Check;
+import java.util.Set;
+import java.util.stream.Stream;
 
 /** What can make a fault, and the check that speaks of it. Spelt as the report has them. */
 enum Cause {
@@ -13,7 +15,7 @@ enum Cause {
   RowRemapping(Check.RowRemapping),
   RetiredPages(Check.RetiredPages);
 
-  final Check check;
+  private final Check check;
 
   Cause(Check check) {
     this.check = check;
@@ -21,5 +23,10 @@ enum Cause {
 
   boolean of(GpuFault fault) {
     return name().equals(fault.cause());
+  }
+
+  /** Whether one of these checks speaks of the fault. */
+  static boolean isUnder(Set<Check> checks, GpuFault fault) {
+    return Stream.of(values()).anyMatch(cause -> cause.of(fault) && checks.contains(cause.check));
   }
 }

@@ -212,12 +212,7 @@ final class Faults {
           weigh(each, view, settling);
         }
       }
-      standing
-          .values()
-          .removeIf(
-              each ->
-                  Stream.of(Cause.values())
-                      .anyMatch(cause -> cause.of(each.fault) && disabled.contains(cause.check)));
+      standing.values().removeIf(each -> Cause.isUnder(disabled, each.fault));
       list();
     }
   }

@@ -194,10 +194,7 @@ final class GpuChecks {
         input -> {
           List<Outcome> failed =
               faults.listed().stream()
-                  .filter(
-                      fault ->
-                          Stream.of(Cause.values())
-                              .anyMatch(cause -> cause.of(fault) && cause.check == Check.Recovery))
+                  .filter(fault -> Cause.isUnder(Set.of(Check.Recovery), fault))
                   .map(
                       fault ->
                           Outcome.fail(

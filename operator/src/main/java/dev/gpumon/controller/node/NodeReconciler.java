@@ -113,17 +113,13 @@ public final class NodeReconciler implements Reconciler<NodeReconciler.Key> {
       return;
     }
     census
-        .reports()
+        .statuses()
         .forEach(
-            report ->
-                Optional.ofNullable(report.status())
-                    .ifPresent(
-                        status -> {
-                          findings.inherit(
-                              report.node(),
-                              status.illegalProcesses().stream().map(IllegalProcess::firstSeen));
-                          faults.inherit(report.node(), faultsOf(status).map(GpuFault::firstSeen));
-                        }));
+            (node, status) -> {
+              findings.inherit(
+                  node, status.illegalProcesses().stream().map(IllegalProcess::firstSeen));
+              faults.inherit(node, faultsOf(status).map(GpuFault::firstSeen));
+            });
     fleet = listed;
     var operator =
         new Operator(
