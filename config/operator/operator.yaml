@@ -25,6 +25,13 @@ rules:
   - apiGroups: [gpumon.dev]
     resources: [gpumonitorings/status]
     verbs: [update]
+  # It marks the report of an agent that is gone.
+  - apiGroups: [gpumon.dev]
+    resources: [gpunodereports/status]
+    verbs: [patch]
+  - apiGroups: [gpumon.dev]
+    resources: [gpunamespacereports]
+    verbs: [list, watch, create, patch, delete]
   - apiGroups: [nvidia.com]
     resources: [clusterpolicies, gpuclusters]
     verbs: [get, list, watch, patch]
@@ -224,6 +231,13 @@ rules:
   - apiGroups: [gpumon.dev]
     resources: [gpunodereports]
     verbs: [get, list, watch, patch]
+  - apiGroups: [gpumon.dev]
+    resources: [gpunamespacereports]
+    verbs: [get, list, watch]
+  # To tell a misspelt namespace from an empty one.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get]
   - apiGroups: [""]
     # For gpumon ps and status, which believe a report only while its agent's pod is Ready.
     resources: [nodes, pods]
@@ -247,6 +261,13 @@ rules:
   - apiGroups: [gpumon.dev]
     resources: [gpunodereports]
     verbs: [get, list, watch]
+  - apiGroups: [gpumon.dev]
+    resources: [gpunamespacereports]
+    verbs: [get, list, watch]
+  # To tell a misspelt namespace from an empty one.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get]
   - apiGroups: [""]
     # For gpumon ps and status, which believe a report only while its agent's pod is Ready.
     resources: [nodes, pods]
@@ -255,6 +276,32 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     resourceNames: [gpumon-operator]
+    verbs: [get]
+---
+# Whoever may view a namespace may read its report, which names nothing of any other.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: gpumon-tenant
+  labels:
+    app.kubernetes.io/name: gpumon
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: [gpumon.dev]
+    resources: [gpunamespacereports]
+    verbs: [get, list, watch]
+---
+# For the live figures of gpumon top and ps. In a ClusterRole, this would open every pod's ports.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: gpumon-live
+  namespace: "gpumon"
+  labels:
+    app.kubernetes.io/name: gpumon
+rules:
+  - apiGroups: [""]
+    resources: [pods/proxy]
     verbs: [get]
 ---
 apiVersion: admissionregistration.k8s.io/v1

@@ -22,7 +22,7 @@ spec:
             properties:
               agentPod:
                 description: "The pod that wrote this. The report counts only while\
-                  \ that pod is Ready."
+                  \ that pod is Ready; soon after, the operator sets coverage to None."
                 type: "string"
               blindSpots:
                 description: "What the agent cannot see, and why."
@@ -102,6 +102,12 @@ spec:
                   type: "object"
                 maxItems: 20
                 type: "array"
+              exemptProcesses:
+                additionalProperties:
+                  type: "integer"
+                description: "How many processes each exemption rule matches, by the\
+                  \ rule's name."
+                type: "object"
               exporter:
                 description: "What the agent gets from this node's dcgm-exporter.\
                   \ Absent where none is meant to run."
@@ -237,6 +243,63 @@ spec:
                   type: "object"
                 maxItems: 32
                 type: "array"
+              holders:
+                description: "Who holds each GPU or MIG instance. While mode is absent,\
+                  \ these are the last that were known."
+                items:
+                  properties:
+                    gpuIndex:
+                      type: "integer"
+                    gpuInstance:
+                      type: "integer"
+                    gpuUuid:
+                      type: "string"
+                    idleSince:
+                      description: "Set once its own processes have done no work for\
+                        \ five minutes."
+                      type: "string"
+                    intruders:
+                      description: "Illegal processes on what it holds."
+                      type: "integer"
+                    measured:
+                      description: "False where its work cannot be measured. It is\
+                        \ then never called idle."
+                      type: "boolean"
+                    memoryBytes:
+                      description: "The memory that it asked for, else its share of\
+                        \ the card's."
+                      type: "integer"
+                    model:
+                      type: "string"
+                    namespace:
+                      description: "Absent for a Slurm job, as are pod and podUid."
+                      type: "string"
+                    pod:
+                      type: "string"
+                    podUid:
+                      type: "string"
+                    share:
+                      description: "How much of the whole card it holds, from 0 to\
+                        \ 1."
+                      type: "number"
+                    since:
+                      type: "string"
+                    workload:
+                      description: "Its kind and name, such as Job/train."
+                      type: "string"
+                  required:
+                  - "gpuIndex"
+                  - "gpuUuid"
+                  - "intruders"
+                  - "measured"
+                  - "memoryBytes"
+                  - "model"
+                  - "share"
+                  - "since"
+                  - "workload"
+                  type: "object"
+                maxItems: 512
+                type: "array"
               illegalProcessCount:
                 description: "The exact count; a process counts once for each GPU.\
                   \ Absent while the agent is blind."
@@ -302,6 +365,9 @@ spec:
               mode:
                 description: "Exclusive, Share or None. Absent while allocations are\
                   \ not known."
+                type: "string"
+              overallHealth:
+                description: "pass, fail or unknown, for the node as a whole."
                 type: "string"
               past:
                 properties:
@@ -464,6 +530,9 @@ spec:
     - name: "Coverage"
       type: "string"
       jsonPath: ".status.coverage"
+    - name: "Health"
+      type: "string"
+      jsonPath: ".status.overallHealth"
     - name: "Blind spot"
       type: "string"
       jsonPath: ".status.blindSpots[0].message"

@@ -9,6 +9,13 @@
 - apiGroups: [gpumon.dev]
   resources: [gpumonitorings/status]
   verbs: [update]
+# It marks the report of an agent that is gone.
+- apiGroups: [gpumon.dev]
+  resources: [gpunodereports/status]
+  verbs: [patch]
+- apiGroups: [gpumon.dev]
+  resources: [gpunamespacereports]
+  verbs: [list, watch, create, patch, delete]
 - apiGroups: [nvidia.com]
   resources: [clusterpolicies, gpuclusters]
   verbs: [get, list, watch, patch]

@@ -14,6 +14,13 @@ rules:
     resources: [gpunodereports]
     {{- /* Patching is for gpumon clear. It cannot change a report's status. */}}
     verbs: [get, list, watch{{ if eq $name "gpumon-edit" }}, patch{{ end }}]
+  - apiGroups: [gpumon.dev]
+    resources: [gpunamespacereports]
+    verbs: [get, list, watch]
+  # To tell a misspelt namespace from an empty one.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get]
   - apiGroups: [""]
     # For gpumon ps and status, which believe a report only while its agent's pod is Ready.
     resources: [nodes, pods]
@@ -24,3 +31,28 @@ rules:
     resourceNames: [gpumon-operator]
     verbs: [get]
 {{- end }}
+---
+# Whoever may view a namespace may read its report, which names nothing of any other.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: gpumon-tenant
+  labels:
+    {{- include "gpumon.labels" . | nindent 4 }}
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: [gpumon.dev]
+    resources: [gpunamespacereports]
+    verbs: [get, list, watch]
+---
+# For the live figures of gpumon top and ps. In a ClusterRole, this would open every pod's ports.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: gpumon-live
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "gpumon.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [""]
+    resources: [pods/proxy]
+    verbs: [get]

@@ -7,7 +7,7 @@
  *   hang                      process lists block until this line goes
  *   slow MILLISECONDS         each list of compute processes takes so long
  *   gpu UUID MINOR TOTAL_MIB USED_MIB UTIL COPY CELSIUS WATTS NAME
- *   mig GPU UUID GI CI MIB
+ *   mig GPU UUID GI CI MIB [SLICES]
  *   vitals GPU LINKS WIDTH MANAGED LIMIT_WATTS SLOWDOWN ECC RETIRING REMAPPING REMAP_FAILED
  *   fault GPU CODE            that GPU's process lists fail so
  *   recovery GPU ACTION       its recovery action; -1 for a driver that has none
@@ -43,7 +43,7 @@ struct vitals { int links, width, managed, limit, slowdown, ecc, retiring, remap
 
 struct nvmlDevice_st {
   char uuid[96], name[96];
-  int index, minor, total, used, util, copy, celsius, watts, fault, holders, gi, ci, migs;
+  int index, minor, total, used, util, copy, celsius, watts, fault, holders, gi, ci, migs, slices;
   int recovery, figures, fabric, fabric_status, fabric_summary, switched;
   struct vitals vitals;
 };
@@ -54,14 +54,14 @@ static int gpu_count, process_count, init_code, hang, slow, initialized;
 static char driver[80], loaded_with[80];
 
 static void parse(const char *line) {
-  struct nvmlDevice_st d = {.index = gpu_count, .vitals = {12, 16, 1, 400, 89}};
+  struct nvmlDevice_st d = {.index = gpu_count, .slices = 1, .vitals = {12, 16, 1, 400, 89}};
   struct vitals v;
   struct process p;
   int gpu, code;
   if (sscanf(line, "gpu %95s %d %d %d %d %d %d %d %95[^\n]", d.uuid, &d.minor, &d.total, &d.used,
              &d.util, &d.copy, &d.celsius, &d.watts, d.name) == 9) {
     gpus[gpu_count++] = d;
-  } else if (sscanf(line, "mig %d %95s %d %d %d", &gpu, d.uuid, &d.gi, &d.ci, &d.total) == 5) {
+  } else if (sscanf(line, "mig %d %95s %d %d %d %d", &gpu, d.uuid, &d.gi, &d.ci, &d.total, &d.slices) >= 5) {
     migs[gpu][gpus[gpu].migs++] = d;
   } else if (sscanf(line, "process %d %c %d %d %d %d %d %d %d %d", &p.gpu, &p.type, &p.pid, &p.mib,
                     &p.gi, &p.ci, &p.sm, &p.copy, &p.enc, &p.dec) == 10) {
@@ -311,6 +311,9 @@ nvmlReturn_t nvmlDeviceGetMigMode(nvmlDevice_t d, unsigned *current, unsigned *p
 nvmlReturn_t nvmlDeviceGetMaxMigDeviceCount(nvmlDevice_t d, unsigned *out) GIVE(*out = MAX_MIG)
 nvmlReturn_t nvmlDeviceGetGpuInstanceId(nvmlDevice_t d, unsigned *out) GIVE(*out = d->gi)
 nvmlReturn_t nvmlDeviceGetComputeInstanceId(nvmlDevice_t d, unsigned *out) GIVE(*out = d->ci)
+
+nvmlReturn_t nvmlDeviceGetAttributes_v2(nvmlDevice_t d, nvmlDeviceAttributes_t *out)
+  GIVE(*out = ((nvmlDeviceAttributes_t){.gpuInstanceSliceCount = d->slices, .computeInstanceSliceCount = d->slices}))
 
 nvmlReturn_t nvmlDeviceGetMigDeviceHandleByIndex(nvmlDevice_t d, unsigned slot, nvmlDevice_t *out) {
   if (slot >= (unsigned)d->migs) return NVML_ERROR_NOT_FOUND;

@@ -28,6 +28,7 @@ int main(void) {
   SAY(PCI_DOMAIN, offsetof(nvmlPciInfo_t, domain));
   SAY(PCI_BUS, offsetof(nvmlPciInfo_t, bus));
   SAY(PCI_DEVICE, offsetof(nvmlPciInfo_t, device));
+  SAY(ATTRIBUTES_COMPUTE_SLICES, offsetof(nvmlDeviceAttributes_t, computeInstanceSliceCount));
   SAY(MAX_NVLINKS, NVML_NVLINK_MAX_LINKS);
   SAY(SLOWDOWN_THRESHOLD, NVML_TEMPERATURE_THRESHOLD_SLOWDOWN);
   SAY(UNCORRECTED_ERRORS, NVML_MEMORY_ERROR_TYPE_UNCORRECTED);

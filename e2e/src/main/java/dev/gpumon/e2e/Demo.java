@@ -18,7 +18,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CountDownLatch;
 
-/** The story that e2e/demo tells. Everything that it shows comes from a real kubectl. */
+/** The story that e2e/demo tells. Everything that it shows comes from a real kubectl, or from gpumon. */
 public final class Demo {
   private static final String STACK = GpuOperatorStandIn.NAMESPACE;
 
@@ -48,9 +48,9 @@ public final class Demo {
       if (List.of(arguments).contains("--keep")) {
         say("It is still running. To explore:");
         System.out.printf(
-            "  export KUBECONFIG=%s PATH=%s:$PATH%n  kubectl describe gpumonitoring%nTo end it:"
+            "  export KUBECONFIG=%s PATH=%s:%s:$PATH%n  kubectl gpumon top%nTo end it:"
                 + " e2e/demo --stop%n",
-            cluster.kubeconfig, Path.of(Programs.tool("kubectl")).getParent());
+            cluster.kubeconfig, Path.of(Programs.tool("kubectl")).getParent(), Path.of("operator/bin").toAbsolutePath());
         new CountDownLatch(1).await();
       }
       say("Cleaning up. With --keep, it stays running.");
@@ -112,13 +112,9 @@ public final class Demo {
         "--timeout=2m");
     say("Each is flagged with its reason. The proper pod is not.");
     show("get", "gpumonitoring,gpunodereports");
-    show(
-        "get",
-        "gpunodereport",
-        Hardware.NODE,
-        "-o",
-        "go-template={{range .status.illegalProcesses}}{{printf \"%-24s GPU %d  %s\\n"
-            + "\" .reason .gpuIndex .owner}}{{end}}");
+    gpumon("ps");
+ say("Who holds which GPU, with the holder's own use.");
+ gpumon("top");
     Wait.until(
         "an Event",
         () -> cluster.kubectl("get", "events", "-n", Workload.NAMESPACE).contains("pod/env-all"));
@@ -130,11 +126,9 @@ public final class Demo {
     say("Now the kernel logs XID 79 for the GPU that the proper pod has. The Node says so.");
     node.host.logKernel("NVRM: Xid (PCI:0000:1a:00): 79, GPU has fallen off the bus.");
     showHealthOnceItIs(false);
+ gpumon("nodes");
     say("After the repair, an administrator records it.");
-    System.out.println("$ gpumon clear " + Hardware.NODE + " --note reseated");
-    System.out.print(
-        cluster.programs.run(
-            Programs.gpumon(List.of("clear", Hardware.NODE, "--note", "reseated")), ""));
+    gpumon("clear", Hardware.NODE, "--note", "reseated");
     showHealthOnceItIs(true);
   }
 
@@ -166,6 +160,11 @@ public final class Demo {
                 .map(word -> word.matches("[\\w./=:,-]+") ? word : "'" + word + "'")
                 .collect(joining(" ")));
     System.out.print(cluster.kubectl(arguments));
+  }
+
+  private void gpumon(String... arguments) {
+    System.out.println("$ gpumon " + String.join(" ", arguments));
+    System.out.print(cluster.programs.run(Programs.gpumon(List.of(arguments)), ""));
   }
 
   private static void say(String text) {

@@ -34,7 +34,7 @@ class CordonCapTest extends OnSimulatedNode {
     new Chart(cluster, 4).install("nodeActions=Cordon");
     cluster.stopControllers();
     IntStream.range(0, NODES).forEach(number -> node.heldNodes.add("node-" + number));
-    var fleet = new MadeUpFleet(cluster.client);
+    var fleet = new MadeUpFleet(cluster);
     fleet.growTo(NODES);
     eventually(
         () ->

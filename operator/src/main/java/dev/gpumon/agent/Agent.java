@@ -1,5 +1,9 @@
 package dev.gpumon.agent;
 
+import dev.gpumon.api.GpuHolder;
+import dev.gpumon.agent.holders.Holders;
+import dev.gpumon.agent.holders.Holding;
+
 import static java.util.stream.Collectors.toSet;
 
 import dev.gpumon.agent.cluster.SourceState;
@@ -50,7 +54,7 @@ public final class Agent {
     Optional<RepairRequest> repair();
 
     void publish(
-        NodeView view, Findings findings, Health.State health, @Nullable ExporterScrape exporter);
+        NodeView view, Findings findings, Health.State health, @Nullable ExporterScrape exporter, List<GpuHolder> holders);
 
     /** Whether the stored report has been out of date for so long that nobody should believe it. */
     boolean isStale();
@@ -65,6 +69,7 @@ public final class Agent {
   private final @Nullable ExporterWatch exporter;
   private final Clock clock;
   private final Findings findings;
+ private final Holders holders;
   private final Maintenance maintenance;
   private final ChangeLog log = new ChangeLog();
   private final Semaphore alarm = new Semaphore(0);
@@ -88,7 +93,8 @@ public final class Agent {
     this.health = health;
     this.maintenance = maintenance;
     this.findings = new Findings(inspector::exists);
-    this.config = config;
+    this.holders = new Holders(reporter == null);
+this.config = config;
     this.nodeLabels = nodeLabels;
     this.metrics = metrics;
     this.reporter = reporter;
@@ -138,6 +144,7 @@ public final class Agent {
           .ifPresent(
               report -> {
                 findings.restore(report);
+ holders.restore(report);
                 health.restore(report);
                 Optional.ofNullable(exporter).ifPresent(watch -> watch.restore(report));
               });
@@ -160,11 +167,13 @@ public final class Agent {
         checked.blindSpot() == null
             ? view
             : view.and(new SourceState("kernel", checked.blindSpot()));
-    metrics.showExporter(scrape);
+    List<Holding> holdings = holders.advance(view, findings.current(), exporter == null ? Map.of() : exporter.activity());
+ metrics.pages.show(view, holdings);
+ metrics.showExporter(scrape);
     metrics.show(view, checked, labels.getOrDefault(settings.nodePoolLabel(), ""));
     log.note(view, findings);
     if (reporter != null) {
-      reporter.publish(view, findings, checked, scrape);
+      reporter.publish(view, findings, checked, scrape, holders.listed());
     }
     polled = true;
     Instant tick = start.plus(settings.interval());

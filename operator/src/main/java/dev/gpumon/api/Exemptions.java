@@ -19,13 +19,13 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Turns the spec's exemption rules into the verdict's. */
-final class Exemptions {
+public final class Exemptions {
   private static final String FIELD = "spec.illegalProcesses.exemptions";
   private static final String A_NAME = "a name of lower-case letters, digits and dashes";
 
   private Exemptions() {}
 
-  static List<Exemption> of(@Nullable List<ExemptionRule> rules) {
+  public static List<Exemption> of(@Nullable List<ExemptionRule> rules) {
     Map<String, Exemption> byName = new LinkedHashMap<>();
     for (ExemptionRule rule : Checks.list(FIELD, rules, 64)) {
       String field = FIELD + "[" + byName.size() + "]";

@@ -53,6 +53,10 @@ public record IllegalProcess(
             fix);
   }
 
+  public IllegalProcess withHolder(@Nullable String holder) {
+    return new IllegalProcess(id, pid, name, gpuUuid, gpuIndex, gpuInstance, owner, namespace, pod, podUid, container, reason, message, fix, holder, firstSeen, lastSeen);
+  }
+
   public IllegalProcess endedAt(String time) {
     return new IllegalProcess(
         id,
@@ -96,7 +100,7 @@ public record IllegalProcess(
         lastSeen);
   }
 
-  private static @Nullable String shared(@Nullable String text) {
+  static @Nullable String shared(@Nullable String text) {
     return text == null ? null : text.intern();
   }
 }

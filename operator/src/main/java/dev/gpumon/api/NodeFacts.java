@@ -16,6 +16,7 @@ import java.util.stream.Collectors;
  *
  * @param offersGpus whether a device plugin gives it GPUs to schedule, whatever its labels say
  * @param resources the extended resources that it has some of
+ * @param gpus how many cards its labels or capacity claim; 0 where they do not say
  */
 public record NodeFacts(
     String name,
@@ -23,8 +24,15 @@ public record NodeFacts(
     boolean ready,
     boolean offersGpus,
     Set<String> resources,
-    Instant created,
-    NodeMarks marks) {
+    Instant created, NodeMarks marks, String uid, int gpus) {
+
+  /** The model, with dashes for its spaces. */
+ public static final String PRODUCT = "nvidia.com/gpu.product";
+
+public NodeFacts(String name, Map<String, String> labels, boolean ready, boolean offersGpus, Set<String> resources, Instant created, NodeMarks marks) {
+    this(name, labels, ready, offersGpus, resources, created, marks, "", 0);
+  }
+
   public NodeFacts(String name, Map<String, String> labels, boolean ready, boolean offersGpus) {
     this(name, labels, ready, offersGpus, Set.of(), Instant.EPOCH, NodeMarks.NONE);
   }
@@ -57,7 +65,14 @@ public record NodeFacts(
         resources.stream().anyMatch(resource -> GpuResources.grants(resource, Set.of())),
         resources,
         Kube.time(node.at("/metadata/creationTimestamp")).orElse(Instant.EPOCH),
-        NodeMarks.of(node));
+        NodeMarks.of(node), node.at("/metadata/uid").asText(), cards(node)); }
+
+  /** Capacity counts replicas too, so NVIDIA's label comes first. Under MIG both count instances, of which a card has up to seven. */
+  private static int cards(JsonNode node) {
+    JsonNode labels = node.at("/metadata/labels");
+    JsonNode capacity = node.at("/status/capacity");
+    int count = labels.path("nvidia.com/gpu.count").asInt(capacity.path(GpuResources.NVIDIA).asInt() + capacity.path(GpuResources.AMD).asInt());
+    return Math.max(0, Math.min(NodeStatus.MAX_GPUS, labels.path(PRODUCT).asText().contains("-MIG-") ? (count + 6) / 7 : count));
   }
 
   /**

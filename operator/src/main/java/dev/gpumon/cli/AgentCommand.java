@@ -192,7 +192,7 @@ final class AgentCommand implements Callable<Integer> {
     var registry = new CollectorRegistry();
     registry.register(metrics);
 
-    try (var unused = new Endpoints(address, registry, agent::healthy, agent::ready)) {
+    try (var unused = new Endpoints(address, registry, agent::healthy, agent::ready, metrics.pages.byPath())) {
       agent.run();
     }
   }

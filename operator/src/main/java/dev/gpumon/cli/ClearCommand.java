@@ -40,7 +40,7 @@ import picocli.CommandLine.Spec;
 @Command(
     name = "clear",
     description = {
-      "Records that a node's GPUs were repaired, and says what that cleared.",
+      "Records a repair of a node's GPUs, and says what it cleared.",
       "It exits with 1 if something still fails, and with 3 if the node's agent has not answered."
     })
 final class ClearCommand implements Callable<Integer> {
@@ -182,10 +182,10 @@ final class ClearCommand implements Callable<Integer> {
             + " is recorded."
             + (cleared.isEmpty() ? " It cleared no fault." : ""));
     cleared.forEach(fault -> out.println("Cleared: " + Text.printable(fault.message())));
-    failedChecks(before).stream()
+    before.failedChecks().stream()
         .filter(
             check ->
-                failedChecks(after).stream()
+                after.failedChecks().stream()
                     .noneMatch(still -> still.check().equals(check.check())))
         .forEach(
             check ->
@@ -197,7 +197,7 @@ final class ClearCommand implements Callable<Integer> {
     List<String> failing =
         Stream.concat(
                 standing.stream().map(GpuFault::message),
-                failedChecks(after).stream().map(check -> check.check() + ": " + check.reason()))
+                after.failedChecks().stream().map(check -> check.check() + ": " + check.reason()))
             .toList();
     failing.forEach(what -> out.println("Still fails: " + Text.printable(what)));
     after.blindSpots().forEach(spot -> out.println("Not seen: " + Text.printable(spot.message())));
@@ -207,16 +207,5 @@ final class ClearCommand implements Callable<Integer> {
     return failing.isEmpty() ? 0 : STILL_FAILS;
   }
 
-  /** Except those that only repeat its faults. */
-  private static List<CheckResult> failedChecks(NodeStatus report) {
-    Set<String> repeats =
-        requireNonNullElse(report.faults(), List.of()).isEmpty()
-            ? Set.of()
-            : Set.of(HealthSpec.Check.Xid.name(), HealthSpec.Check.Recovery.name());
-    return Stream.ofNullable(report.health())
-        .flatMap(List::stream)
-        .filter(
-            check -> check.result() == CheckResult.Result.FAIL && !repeats.contains(check.check()))
-        .toList();
-  }
+  
 }

@@ -1,5 +1,11 @@
 package dev.gpumon.cli;
 
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+
+import picocli.CommandLine.Model.CommandSpec;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.gpumon.support.BadInputException;
@@ -20,27 +26,28 @@ import picocli.CommandLine.ScopeType;
     versionProvider = Main.Version.class,
     description =
         "Sets up GPU monitoring on Kubernetes and finds GPU use that bypasses the scheduler.",
-    subcommands = {
-      OperatorCommand.class,
-      AgentCommand.class,
-      ScanCommand.class,
-      PsCommand.class,
-      StatusCommand.class,
-      ClearCommand.class,
-      RenderCommand.class,
-      MetricsCommand.class,
-      SlurmCommand.class,
-      ForwarderCommand.class,
-      UninstallCommand.class,
-      ReleaseNodesCommand.class
-    })
+    
+    subcommands = { TopCommand.class, PsCommand.class, NodesCommand.class, StatusCommand.class, ExemptionsCommand.class, ClearCommand.class, ScanCommand.class, RenderCommand.class, MetricsCommand.class, ReleaseNodesCommand.class, UninstallCommand.class, CompletionCommand.class, SlurmCommand.class, OperatorCommand.class, AgentCommand.class, ForwarderCommand.class })
 public final class Main {
   static final int BAD_INPUT = 2;
 
   /** Not 1, which a scan gives for an illegal process. */
   static final int FAILED = 4;
 
-  private Main() {}
+  private static final Set<String> GLOBAL_OPTIONS = Set.of("--context", "--kubeconfig", "--as", "--as-group", "-n", "--namespace");
+
+  private static final String[] EXAMPLES = {
+    "", "Examples:",
+    "  gpumon top --idle 30m         who is sitting on an idle GPU",
+    "  gpumon ps -n research         who in one namespace uses a GPU without a grant",
+    "  gpumon nodes --problems       which nodes are sick or unseen",
+    "", "Each command has --help."};
+
+  /** The same with no command. Reading every command's options takes longer than most of them run. */
+  @Command(name = "gpumon", scope = ScopeType.INHERIT, mixinStandardHelpOptions = true, versionProvider = Main.Version.class)
+  private static final class Bare {}
+
+  Main() {}
 
   public static void main(String[] arguments) {
     System.exit(
@@ -63,8 +70,8 @@ public final class Main {
   }
 
   private static int execute(PrintWriter out, PrintWriter err, String... arguments) {
-    int code =
-        new CommandLine(new Main())
+    List<String> words = commandFirst(arguments.length == 0 ? List.of("--help") : List.of(arguments));
+    int code = commandLine(words.get(0))
             .setOut(out)
             .setErr(err)
             .setExpandAtFiles(false)
@@ -90,9 +97,35 @@ public final class Main {
                           + Text.cause(failure),
                       FAILED);
                 })
-            .execute(arguments);
-    out.flush();
-    return code;
+            .execute(words.toArray(String[]::new)); out.flush(); return code; }
+
+  /** As with kubectl, the options that pick a cluster may come before the command. */
+  private static List<String> commandFirst(List<String> arguments) {
+    int at = 0;
+    while (at < arguments.size() && GLOBAL_OPTIONS.contains(arguments.get(at).split("=", 2)[0])) {
+      at += arguments.get(at).contains("=") ? 1 : 2;
+    }
+    List<String> words = new ArrayList<>(arguments);
+    if (at < words.size()) {
+      words.add(0, words.remove(at));
+    }
+    return words;
+  }
+
+  private static CommandLine commandLine(String first) {
+    for (Class<?> command : Main.class.getAnnotation(Command.class).subcommands()) {
+      if (command.getAnnotation(Command.class).name().equals(first)) {
+        return new CommandLine(new Bare()).addSubcommand(command);
+      }
+    }
+    var whole = new CommandLine(new Main());
+    whole.getCommandSpec().usageMessage().footer(EXAMPLES);
+    return whole;
+  }
+
+  /** Whether the output is a terminal that wants colour. */
+  static boolean colour(CommandSpec spec) {
+    return spec.commandLine().getColorScheme().ansi().enabled();
   }
 
   static int complain(PrintWriter err, String message, int code) {

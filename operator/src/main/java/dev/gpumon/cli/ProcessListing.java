@@ -1,183 +1,162 @@
 package dev.gpumon.cli;
 
-import static java.util.Objects.requireNonNullElse;
-
-import com.fasterxml.jackson.databind.node.ArrayNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.gpumon.api.Fleet;
-import dev.gpumon.api.Fleet.Located;
-import dev.gpumon.api.IllegalProcess;
-import dev.gpumon.api.NodeStatus;
-import dev.gpumon.support.BadInputException;
-import dev.gpumon.support.Documents;
-import dev.gpumon.support.Durations;
-import dev.gpumon.support.Text;
-import java.io.PrintWriter;
-import java.time.Duration;
-import java.time.Instant;
-import java.util.ArrayList;
-import java.util.LinkedHashMap;
-import java.util.List;
-import java.util.Map;
-import java.util.function.Function;
-import java.util.function.Predicate;
 import java.util.stream.Stream;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.ArrayList;
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import dev.gpumon.api.IllegalProcess;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
+import java.util.List;
+import dev.gpumon.verdict.Verdict;
+import java.util.Objects;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.gpumon.api.NodeStatus;
+import java.time.Duration;
+import dev.gpumon.support.Documents;
+import dev.gpumon.support.Text;
+import org.apache.commons.text.WordUtils;
+import java.util.LinkedHashMap;
+import java.util.TreeMap;
+import java.time.Instant;
+import java.io.PrintWriter;
+import java.util.Map;
+import static java.util.Objects.requireNonNullElse;
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.groupingBy;
+
+import dev.gpumon.fleet.LiveFigures.ProcessUse;
 
 /**
  * What ps prints.
  *
  * @param gaps why the list may not be whole
+ * @param none what to say if it is empty
  */
-record ProcessListing(List<Located> findings, List<String> gaps, Instant now) {
-  enum Format {
-    TABLE,
-    WIDE,
-    JSON
+record ProcessListing(List<Line> lines, List<String> gaps, String none, Instant now) {
+
+  enum Format { TABLE, WIDE, JSON }
+
+  /** {@code finding} is null for a process that is not one. */
+  record Line(String node, ProcessUse process, @Nullable IllegalProcess finding) {
+
+    static Line of(String node, IllegalProcess finding) {
+      return new Line(node, new ProcessUse(finding.pid(), finding.name(), finding.gpuUuid(), finding.gpuIndex(), finding.gpuInstance(), finding.owner(), finding.namespace(), finding.pod(), finding.container(), Verdict.ILLEGAL.id(), finding.reason(), finding.message(), null, null), finding);
+    }
+
+    @Nullable String found(Function<IllegalProcess, @Nullable String> field) {
+      return finding == null ? null : field.apply(finding);
+    }
+
+    /** A PID may be used again, so one that has ended is no process of today. */
+    boolean is(ProcessUse other) {
+      return found(IllegalProcess::lastSeen) == null && process.pid() == other.pid() && process.gpuUuid().equals(other.gpuUuid()) && Objects.equals(process.gpuInstance(), other.gpuInstance());
+    }
   }
 
-  static ProcessListing of(
-      ClusterView view,
-      @Nullable String node,
-      @Nullable String namespace,
-      @Nullable Duration history,
-      Instant now) {
-    Predicate<String> wanted = name -> node == null || node.equals(name);
-    var fleet =
-        new Fleet(
-            view.fleet().nodes().stream().filter(each -> wanted.test(each.name())).toList(),
-            node == null ? view.fleet().leftOut() : 0);
-    if (node != null && fleet.nodes().isEmpty()) {
-      throw new BadInputException("--node: there is no GPU node named " + node);
+  static ProcessListing of(Reach.Tenant tenant, Instant now) {
+    return new ProcessListing(tenant.nodes().stream().flatMap(node -> node.illegalProcesses().stream().map(finding -> Line.of(node.node(), finding))).toList(), tenant.gaps(), "No illegal GPU process is reported for this namespace.", now);
+  }
+
+  static ProcessListing of(ClusterView view, @Nullable String namespace, @Nullable Duration history, Instant now) {
+    List<Line> lines = new ArrayList<>();
+    view.fleet().findings().forEach(each -> lines.add(Line.of(each.node(), each.process())));
+    List<String> gaps = view.gaps();
+    List<String> crowded = view.fleet().nodes().stream().filter(node -> node.report() != null && requireNonNullElse(node.report().illegalProcessCount(), 0) > node.report().illegalProcesses().size())
+        .map(node -> node.name() + " (" + requireNonNull(node.report()).illegalProcessCount() + " in all)").toList();
+    if (!crowded.isEmpty()) {
+      gaps.add("only the oldest " + NodeStatus.MAX_PROCESSES + " findings are listed for " + Text.some(crowded));
     }
-    List<Located> findings = new ArrayList<>(fleet.findings());
-    List<String> gaps = gaps(fleet);
     if (history != null) {
       List<String> forgetful = new ArrayList<>();
-      for (Map.Entry<String, NodeStatus> report : view.reports().entrySet()) {
-        String name = report.getKey();
-        if (wanted.test(name)) {
-          List<IllegalProcess> ended =
-              report.getValue().endedProcesses().stream()
-                  .filter(
-                      process ->
-                          process.lastSeen() != null
-                              && !Instant.parse(process.lastSeen()).isBefore(now.minus(history)))
-                  .toList();
-          ended.forEach(process -> findings.add(new Located(name, process)));
-          if (ended.size() == NodeStatus.MAX_PROCESSES) {
-            forgetful.add(name);
-          }
+      view.reports().forEach((node, report) -> {
+        List<IllegalProcess> ended = report.endedProcesses().stream().filter(process -> process.lastSeen() != null && !Instant.parse(process.lastSeen()).isBefore(now.minus(history))).toList();
+        ended.forEach(process -> lines.add(Line.of(node, process)));
+        if (ended.size() == NodeStatus.MAX_PROCESSES) {
+          forgetful.add(node);
         }
-      }
+      });
       if (!forgetful.isEmpty()) {
-        gaps.add(
-            "only the last "
-                + NodeStatus.MAX_PROCESSES
-                + " ended processes are kept on "
-                + Text.some(forgetful)
-                + "; the cluster dashboard has the rest");
+        gaps.add("only the last " + NodeStatus.MAX_PROCESSES + " ended processes are kept on " + Text.some(forgetful) + "; the cluster dashboard has the rest");
       }
     }
-    findings.removeIf(each -> namespace != null && !namespace.equals(each.process().namespace()));
-    return new ProcessListing(findings, gaps, now);
+    lines.removeIf(line -> namespace != null && !namespace.equals(line.process().namespace()));
+    return new ProcessListing(lines, gaps, "No illegal GPU process.", now);
   }
 
-  private static List<String> gaps(Fleet fleet) {
-    List<String> gaps = new ArrayList<>();
-    if (fleet.nodes().isEmpty()) {
-      gaps.add("no GPU node was found");
+  /** The nodes of the findings that have not ended. */
+  List<String> nodes() {
+    return lines.stream().filter(line -> line.found(IllegalProcess::lastSeen) == null).map(Line::node).distinct().toList();
+  }
+
+  /** With their figures, and then any other process that {@code more} takes. Without that, an agent's silence leaves the list whole. */
+  ProcessListing with(LiveReader.Answers<ProcessUse> live, @Nullable Predicate<ProcessUse> more) {
+    List<Line> all = new ArrayList<>();
+    lines.forEach(line -> all.add(live.of(line.node()).stream().filter(line::is).findFirst().map(use -> new Line(line.node(), use, line.finding())).orElse(line)));
+    if (more != null) {
+      Map<String, List<Line>> listed = lines.stream().collect(groupingBy(Line::node));
+      new TreeMap<>(live.byNode()).forEach((node, processes) -> processes.stream().filter(more).filter(use -> listed.getOrDefault(node, List.of()).stream().noneMatch(line -> line.is(use))).forEach(use -> all.add(new Line(node, use, null))));
     }
-    if (!fleet.blindSpots().isEmpty()) {
-      gaps.add("not fully seen: " + Text.some(fleet.blindSpots()));
-    }
-    if (fleet.leftOut() > 0) {
-      gaps.add(fleet.caveat().strip());
-    }
-    List<String> crowded = new ArrayList<>();
-    for (Fleet.Member node : fleet.nodes()) {
-      NodeStatus report = node.report();
-      if (report != null
-          && requireNonNullElse(report.illegalProcessCount(), 0)
-              > report.illegalProcesses().size()) {
-        crowded.add(node.name() + " (" + report.illegalProcessCount() + " in all)");
-      }
-    }
-    if (!crowded.isEmpty()) {
-      gaps.add(
-          "only the oldest " + NodeStatus.MAX_PROCESSES + " are listed for " + Text.some(crowded));
-    }
-    return gaps;
+    return new ProcessListing(all, more == null ? gaps : Stream.concat(gaps.stream(), live.gaps().stream()).toList(), more == null ? none : "No GPU process.", now);
   }
 
   void print(Format format, PrintWriter out) {
     if (format == Format.JSON) {
       out.println(json().toPrettyString());
-    } else if (findings.isEmpty()) {
-      out.println(
-          gaps.isEmpty()
-              ? "No illegal GPU process."
-              : "None is listed, but the list may not be whole.");
+    } else if (lines.isEmpty()) {
+      out.println(gaps.isEmpty() ? none : "None is listed, but the list may not be whole.");
+    } else if (format == Format.WIDE) {
+      Table.of(columns(true), lines).print(out);
     } else {
-      table(format == Format.WIDE).print(out);
-      if (format == Format.TABLE) {
+      Table.of(columns(false), lines).shortening("NODE", "OWNER", "GPU GRANTED TO").print(out);
+      List<String> fixes = lines.stream().flatMap(line -> Stream.ofNullable(line.finding())).map(finding -> Text.printable(finding.reason() + ": " + finding.fix())).distinct().toList();
+      if (!fixes.isEmpty()) {
         out.println();
-        findings.stream()
-            .map(each -> Text.printable(each.process().reason() + ": " + each.process().fix()))
-            .distinct()
-            .forEach(out::println);
+        fixes.forEach(fix -> out.println(WordUtils.wrap(fix, Table.WIDTH - 2, System.lineSeparator() + "  ", true)));
       }
     }
   }
 
-  private Table table(boolean wide) {
-    Map<String, Function<IllegalProcess, @Nullable Object>> columns = new LinkedHashMap<>();
-    columns.put(
-        "GPU",
-        process ->
-            process.gpuIndex()
-                + (process.gpuInstance() == null ? "" : "/" + process.gpuInstance()));
-    columns.put("PID", IllegalProcess::pid);
-    columns.put("OWNER", IllegalProcess::owner);
-    columns.put("REASON", IllegalProcess::reason);
-    columns.put("AGE", process -> age(process.firstSeen()));
-    if (findings.stream().anyMatch(each -> each.process().lastSeen() != null)) {
-      columns.put(
-          "ENDED", process -> process.lastSeen() == null ? null : age(process.lastSeen()) + " ago");
+  private Map<String, Function<Line, @Nullable Object>> columns(boolean wide) {
+    boolean mixed = lines.stream().anyMatch(line -> line.finding() == null);
+    Map<String, Function<Line, @Nullable Object>> columns = new LinkedHashMap<>();
+    columns.put("NODE", Line::node);
+    columns.put("GPU", line -> Cells.gpu(line.process().gpuIndex(), line.process().gpuInstance()));
+    columns.put("PID", line -> line.process().pid());
+    columns.put("OWNER", line -> line.process().owner());
+    if (mixed) {
+      columns.put("VERDICT", line -> line.process().verdict());
     }
-    columns.put("GPU GRANTED TO", IllegalProcess::gpuHolder);
+    columns.put("REASON", line -> line.process().reason());
+    columns.put("AGE", line -> Cells.age(line.found(IllegalProcess::firstSeen), now));
+    if (lines.stream().anyMatch(line -> line.found(IllegalProcess::lastSeen) != null)) {
+      columns.put("ENDED", line -> line.found(finding -> finding.lastSeen() == null ? null : Cells.age(finding.lastSeen(), now) + " ago"));
+    }
+    if (wide || !mixed) {
+      columns.put("GPU GRANTED TO", line -> line.found(IllegalProcess::gpuHolder));
+    }
     if (wide) {
-      columns.put("NAME", IllegalProcess::name);
-      columns.put("POD", IllegalProcess::pod);
-      columns.put("CONTAINER", IllegalProcess::container);
-      columns.put("UUID", IllegalProcess::gpuUuid);
-      columns.put("FIX", IllegalProcess::fix);
+      columns.put("NAME", line -> line.process().name());
+      columns.put("POD", line -> line.process().pod());
+      columns.put("CONTAINER", line -> line.process().container());
+      columns.put("UUID", line -> line.process().gpuUuid());
     }
-    var table = new Table();
-    table.add(Stream.concat(Stream.of("NODE"), columns.keySet().stream()).toList());
-    for (Located each : findings) {
-      table.add(
-          Stream.concat(
-                  Stream.of(each.node()),
-                  columns.values().stream().map(column -> column.apply(each.process())))
-              .toList());
+    columns.put("MEMORY", line -> Cells.bytes(line.process().usedMemoryBytes()));
+    columns.put("UTIL", line -> Cells.percent(line.process().utilization()));
+    if (wide) {
+      columns.put("FIX", line -> line.found(IllegalProcess::fix));
     }
-    return table;
-  }
-
-  private String age(String time) {
-    return Durations.rounded(Duration.between(Instant.parse(time), now));
+    return columns;
   }
 
   private ObjectNode json() {
     ObjectNode root = Documents.JSON.createObjectNode();
     ArrayNode processes = root.putArray("processes");
-    findings.forEach(
-        each ->
-            processes
-                .addObject()
-                .put("node", each.node())
-                .setAll(Documents.JSON.<ObjectNode>valueToTree(each.process())));
+    for (Line line : lines) {
+      ObjectNode entry = processes.addObject().put("node", line.node()).setAll(Documents.JSON.<ObjectNode>valueToTree(line.process()));
+      Optional.ofNullable(line.finding()).ifPresent(finding -> entry.setAll(Documents.JSON.<ObjectNode>valueToTree(finding)));
+    }
     gaps.forEach(root.putArray("blindSpots")::add);
     return root;
   }

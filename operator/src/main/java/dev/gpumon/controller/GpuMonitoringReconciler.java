@@ -97,6 +97,7 @@ public final class GpuMonitoringReconciler
   private final NodeReconciler nodes;
   private final ActionsPart actions;
   private final FleetPart fleet;
+ private final List<Follower> followers;
   private List<String> logged = List.of();
   private int busyPasses;
 
@@ -128,7 +129,9 @@ public final class GpuMonitoringReconciler
     nodes = new NodeReconciler(events, clock);
     actions = new ActionsPart(client, nodeActions, events, metrics, clock, fleetChanged);
     fleet = new FleetPart(client, namespace, nodes, actions, clock, fleetChanged);
-  }
+ followers = List.of(
+   new Follower("tenants", List.of(TenantsPart.CONDITION), new TenantsPart(client, clock, metrics::wrote)::run, fleetChanged),
+   new Follower("silence", List.of(), new SilencePart(client, clock, metrics::wrote)::run, fleetChanged)); }
 
   /** False while the status that people read is not what this operator has found. */
   public boolean statusHolds() {
@@ -148,8 +151,7 @@ public final class GpuMonitoringReconciler
             .filter(live -> live.uid().equals(key.getMetadata().getUid()))
             .orElse(null);
     if (resource == null) {
-      metrics.clear();
-      return UpdateControl.noUpdate();
+      metrics.clear(); followers.forEach(Follower::rest); return UpdateControl.noUpdate();
     }
     nodes.serve(Events.about(resource));
     var installing = installThread.start(() -> install.run(resource));
@@ -157,7 +159,7 @@ public final class GpuMonitoringReconciler
     var steering = exporterThread.start(() -> exporter.run(resource, seen.witnesses()));
     var results =
         new Results(
-            installing.join(), steering.join(), seen.fleet(), seen.cluster(), seen.actions());
+            installing.join(), steering.join(), seen.fleet(), seen.cluster(), seen.actions(), followers.stream().map(each -> each.follow(seen.forFollowers())).toList());
 
     boolean written = report(resource, results, seen.nodes());
     boolean succeeded = results.failures().isEmpty();
@@ -202,7 +204,7 @@ public final class GpuMonitoringReconciler
   @Override
   public DeleteControl cleanup(Key key, Context<Key> context) {
     metrics.clear();
-    nodes.serve(null);
+    nodes.serve(null); followers.forEach(Follower::rest);
     Monitoring resource = Monitoring.read(client).orElse(null);
     if (resource == null) {
       return DeleteControl.defaultDelete();

@@ -19,16 +19,9 @@ record InstallPart(Observer observer, Planner planner, Writer writer) {
   Results.Installed run(Monitoring resource) {
     Settings settings = resource.settings();
     Cluster cluster = observer.observe(settings.secrets());
-    ObjectReference subject = Events.about(resource);
-    var owner =
-        new OwnerReferenceBuilder()
-            .withApiVersion(subject.getApiVersion())
-            .withKind(subject.getKind())
-            .withName(subject.getName())
-            .withUid(subject.getUid())
-            .build();
+    
     return new Results.Installed(
-        settings, writer.apply(resource, planner.plan(settings, cluster, owner), cluster.ours()));
+        settings, writer.apply(resource, planner.plan(settings, cluster, resource.asOwner()), cluster.ours()));
   }
 
   Results.Applied tearDown(Monitoring resource) {

@@ -27,7 +27,7 @@ public record Census(
           "the nodes",
           "/api/v1/nodes",
           Fields.of(
-                  "metadata/labels,creationTimestamp",
+                  "metadata/uid,labels,creationTimestamp",
                   "status/capacity",
                   "status/conditions/type,status")
               .and(NodeMarks.FIELDS),

@@ -1,5 +1,9 @@
 package dev.gpumon.fleet;
 
+import io.fabric8.kubernetes.api.model.OwnerReference;
+import io.fabric8.kubernetes.api.model.OwnerReferenceBuilder;
+import java.util.List;
+
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.gpumon.api.CordonCap;
@@ -49,6 +53,10 @@ public record Monitoring(JsonNode object) {
     return object.at("/metadata/uid").asText();
   }
 
+  public OwnerReference asOwner() {
+    return new OwnerReferenceBuilder().withApiVersion(Names.GROUP + "/" + Names.VERSION).withKind("GpuMonitoring").withName(Names.RESOURCE).withUid(uid()).build();
+  }
+
   public boolean suspended() {
     return object.at("/spec/suspend").asBoolean();
   }
@@ -58,7 +66,7 @@ public record Monitoring(JsonNode object) {
     return object.at("/metadata/annotations").path(Names.RETRY).asText();
   }
 
-  /** Throws {@link BadInputException}, as do the next four. */
+  /** Throws {@link BadInputException}, as do the others that read the spec. */
   public Settings settings() {
     return Settings.of(
         object.has("spec")
@@ -76,6 +84,10 @@ public record Monitoring(JsonNode object) {
 
   public Set<HealthSpec.Check> disabledChecks() {
     return HealthSettings.of(only("/health/disabledChecks").health()).disabled();
+  }
+
+  public List<GpuMonitoringSpec.ExemptionRule> exemptions() {
+    return Optional.ofNullable(only("/illegalProcesses/exemptions").illegalProcesses()).map(GpuMonitoringSpec.IllegalProcesses::exemptions).orElse(List.of());
   }
 
   public CordonCap cordonCap() {

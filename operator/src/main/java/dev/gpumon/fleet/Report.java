@@ -1,5 +1,7 @@
 package dev.gpumon.fleet;
 
+import dev.gpumon.api.GpuHolder;
+
 import static java.util.Map.entry;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -38,19 +40,22 @@ public record Report(String node, @Nullable NodeStatus status, @Nullable String 
   public static final Source<Report> WHOLE =
       new Source<>("the GpuNodeReports", PATH, Fields.of("status"), Report::read);
 
+  /** Less its history and its checks, which are most of it. */
+  public static final Source<Report> PRESENT = new Source<>(WHOLE.what(), PATH, Fields.of("status/agentPod,coverage,blindSpots,gpuCount,gpus,illegalProcessCount,illegalProcesses,faults,mode,holders,exemptProcesses"), Report::read);
+
   /** Only what the operator needs: whole reports of a large fleet would fill its heap. */
   public static final Source<Report> ESSENTIALS =
       new Source<>(
           WHOLE.what(),
           PATH,
           Fields.of(
-              "status/agentPod,coverage,blindSpots,gpuCount,illegalProcessCount,illegalProcesses,health,exporter,faults"),
+              "status/agentPod,coverage,blindSpots,gpuCount,illegalProcessCount,illegalProcesses,health,exporter,faults,mode,holders"),
           object -> read(object).compact());
 
   private static final int LONGEST_TEXT = 1000;
   private static final long MOST_PROCESSES = 1 << 20;
   private static final long MOST_GPUS = 4096;
-  private static final Set<String> TIMES = Set.of("firstSeen", "lastSeen", "podCreated", "time");
+  private static final Set<String> TIMES = Set.of("firstSeen", "lastSeen", "podCreated", "time", "since", "idleSince");
   private static final Set<String> NEVER_NEGATIVE =
       Set.of(
           "gpuCount",
@@ -65,7 +70,7 @@ public record Report(String node, @Nullable NodeStatus status, @Nullable String 
           "boots",
           "pcieWidth",
           "nvLinks",
-          "gigabits");
+          "gigabits", "share", "intruders");
   private static final List<String> OF_PROCESS =
       List.of(
           "id",
@@ -103,7 +108,8 @@ public record Report(String node, @Nullable NodeStatus status, @Nullable String 
                   "firstSeen",
                   "bootId",
                   "hitPods")),
-          entry("hitPods", List.of("namespace", "name", "uid")),
+          entry("holders", List.of("gpuUuid", "model", "workload", "since")),
+entry("hitPods", List.of("namespace", "name", "uid")),
           entry("past", List.of("cards", "ports", "repairs")),
           entry("cards", List.of("uuid", "pciAddress", "bootId")),
           entry("ports", List.of("pciAddress", "port", "name")),
@@ -200,6 +206,7 @@ public record Report(String node, @Nullable NodeStatus status, @Nullable String 
         status.coverage() != Coverage.FULL || status.blindSpots().isEmpty(),
         "status.coverage",
         "is Full beside a blind spot");
+    require(Stream.ofNullable(status.holders()).flatMap(List::stream).allMatch(holder -> holder.share() <= 1), "status.holders", "has a share of more than a card");
     return status;
   }
 
@@ -219,9 +226,7 @@ public record Report(String node, @Nullable NodeStatus status, @Nullable String 
                 status.agentPod(),
                 status.coverage(),
                 List.copyOf(status.blindSpots()),
-                status.gpuCount(),
-                null,
-                List.of(),
+                status.gpuCount(), status.mode() == null ? null : status.mode().intern(), List.of(),
                 status.illegalProcessCount(),
                 status.illegalProcesses().stream().map(IllegalProcess::shared).toList(),
                 List.of(),
@@ -238,8 +243,6 @@ public record Report(String node, @Nullable NodeStatus status, @Nullable String 
                     .toList(),
                 null,
                 status.exporter(),
-                status.faults() == null ? null : List.copyOf(status.faults()),
-                null),
-            null);
+                status.faults() == null ? null : List.copyOf(status.faults()), null, status.holders() == null ? null : status.holders().stream().map(GpuHolder::shared).toList(), null, null), null);
   }
 }

@@ -40,7 +40,7 @@ final class ApiBody extends InputStream {
       response =
           http.consumeBytes(
                   http.newHttpRequestBuilder()
-                      .uri(client.getMasterUrl().toString().replaceFirst("/$", "") + path)
+                      .uri(Kube.url(client, path))
                       .timeout(HEADER_SECONDS, TimeUnit.SECONDS)
                       .build(),
                   (buffers, body) -> arrived.add(buffers))

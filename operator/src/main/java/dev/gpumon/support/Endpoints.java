@@ -1,5 +1,11 @@
 package dev.gpumon.support;
 
+import java.util.HashMap;
+import java.util.function.Supplier;
+import com.sun.net.httpserver.HttpHandler;
+
+import java.io.Writer;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.toSet;
 
@@ -38,15 +44,20 @@ public final class Endpoints implements AutoCloseable {
       CollectorRegistry metrics,
       BooleanSupplier healthy,
       BooleanSupplier ready) {
+    this(address, metrics, healthy, ready, Map.of());
+  }
+
+  /** Also serves these lists as JSON, by path. */
+  public Endpoints(InetSocketAddress address, CollectorRegistry metrics, BooleanSupplier healthy, BooleanSupplier ready, Map<String, Supplier<Stream<?>>> lists) {
     this.metrics = metrics;
     addProcessFigures(metrics);
-    server =
-        new WebServer(
-            address,
-            Map.of(
-                "/metrics", this::scrape,
-                "/healthz", exchange -> answer(exchange, healthy.getAsBoolean()),
-                "/readyz", exchange -> answer(exchange, ready.getAsBoolean())));
+    Map<String, HttpHandler> routes = new HashMap<>(Map.of("/metrics", this::scrape, "/healthz", exchange -> answer(exchange, healthy.getAsBoolean()), "/readyz", exchange -> answer(exchange, ready.getAsBoolean())));
+    lists.forEach((path, items) -> routes.put(path, exchange -> send(exchange, "application/json", out -> Documents.JSON.writeValue(out, items.get().iterator()))));
+    server = new WebServer(address, routes);
+  }
+
+  private interface Page {
+    void writeTo(Writer out) throws IOException;
   }
 
   /**
@@ -60,10 +71,15 @@ public final class Endpoints implements AutoCloseable {
     }
   }
 
-  /** One scrape is collected at a time, and only its compressed text waits for a slow client. */
   private void scrape(HttpExchange exchange) throws IOException {
     String type = TextFormat.chooseContentType(exchange.getRequestHeaders().getFirst("Accept"));
-    var packed = new ByteArrayInputStream(collect(type, exchange.getRequestURI()));
+    Set<String> names = Stream.ofNullable(exchange.getRequestURI().getQuery()).flatMap(query -> Stream.of(query.split("&", -1))).filter(parameter -> parameter.startsWith("name[]=")).map(parameter -> parameter.substring("name[]=".length())).collect(toSet());
+    send(exchange, type, out -> TextFormat.writeFormat(type, out, metrics.filteredMetricFamilySamples(names)));
+  }
+
+  /** One page is made at a time, and only its compressed text waits for a slow client. */
+  private void send(HttpExchange exchange, String type, Page page) throws IOException {
+    var packed = new ByteArrayInputStream(pack(page));
     boolean gzip =
         exchange.getRequestHeaders().getOrDefault("Accept-Encoding", List.of()).stream()
             .anyMatch(codings -> codings.contains("gzip"));
@@ -75,13 +91,7 @@ public final class Endpoints implements AutoCloseable {
     }
   }
 
-  private byte[] collect(String type, URI request) throws IOException {
-    Set<String> names =
-        Stream.ofNullable(request.getQuery())
-            .flatMap(query -> Stream.of(query.split("&", -1)))
-            .filter(parameter -> parameter.startsWith("name[]="))
-            .map(parameter -> parameter.substring("name[]=".length()))
-            .collect(toSet());
+  private byte[] pack(Page page) throws IOException {
     var packed = new ByteArrayOutputStream();
     try {
       collecting.lockInterruptibly();
@@ -89,8 +99,7 @@ public final class Endpoints implements AutoCloseable {
       throw new InterruptedIOException();
     }
     try (var out =
-        new BufferedWriter(new OutputStreamWriter(new GZIPOutputStream(packed), UTF_8))) {
-      TextFormat.writeFormat(type, out, metrics.filteredMetricFamilySamples(names));
+        new BufferedWriter(new OutputStreamWriter(new GZIPOutputStream(packed), UTF_8))) { page.writeTo(out);
     } finally {
       collecting.unlock();
     }

@@ -1,5 +1,10 @@
 package dev.gpumon.support;
 
+import java.util.function.Consumer;
+import io.fabric8.kubernetes.client.KubernetesClientException;
+
+import io.fabric8.kubernetes.api.model.StatusDetails;
+
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
@@ -56,6 +61,11 @@ public final class Kube {
 
   /** A client from the kubeconfig or the pod's service account. It gives up soon: callers retry. */
   public static KubernetesClient connect(@Nullable String context) {
+    return connect(context, config -> {});
+  }
+
+  /** {@code changes} have the last word. */
+  public static KubernetesClient connect(@Nullable String context, Consumer<Config> changes) {
 
     Config config = Config.autoConfigure(context);
     if (context != null
@@ -69,7 +79,7 @@ public final class Kube {
     config.setRequestRetryBackoffLimit(2);
     // HTTP/2 would buffer megabytes of each list, and let one dead connection hold up every
     // request.
-    config.setHttp2Disable(true);
+    config.setHttp2Disable(true); changes.accept(config);
     return new KubernetesClientBuilder()
         .withConfig(config)
         .withKubernetesSerialization(SERIALIZATION)
@@ -168,6 +178,12 @@ public final class Kube {
         && condition(pod, "Ready").path("status").asText().equals("True");
   }
 
+  /** Whether a write failed because its namespace is deleted, or is being so. */
+  public static boolean namespaceIsGone(KubernetesClientException refusal) {
+    StatusDetails details = refusal.getStatus() == null ? null : refusal.getStatus().getDetails();
+    return details != null && ((refusal.getCode() == 404 && "namespaces".equals(details.getKind())) || details.getCauses().stream().anyMatch(cause -> "NamespaceTerminating".equals(cause.getReason())));
+  }
+
   /** A map of labels or the like. */
   public static Map<String, String> texts(JsonNode map) {
     return map.propertyStream()
@@ -205,6 +221,10 @@ public final class Kube {
         .filter(condition -> condition.path("type").asText().equals(type))
         .findFirst()
         .orElse(MissingNode.getInstance());
+  }
+
+  public static String url(KubernetesClient client, String path) {
+    return client.getMasterUrl().toString().replaceFirst("/$", "") + path;
   }
 
   /** Of a core kind in this namespace, or with null in all. */

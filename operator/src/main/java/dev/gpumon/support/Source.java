@@ -1,5 +1,7 @@
 package dev.gpumon.support;
 
+import io.fabric8.kubernetes.client.KubernetesClientException;
+
 import com.fasterxml.jackson.databind.JsonNode;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.util.ArrayList;
@@ -28,6 +30,18 @@ public record Source<T>(
   public Source<T> where(String fieldSelector) {
     return new Source<>(
         what, ApiStream.with(path, "fieldSelector", fieldSelector), fields, keep, most);
+  }
+
+  /** Empty for someone who may not list them. */
+  public List<T> listIfAllowed(KubernetesClient client) {
+    try {
+      return list(client);
+    } catch (KubernetesClientException e) {
+      if (e.getCode() != 403) {
+        throw e;
+      }
+      return List.of();
+    }
   }
 
   /** As they are now. */

@@ -1,5 +1,7 @@
 package dev.gpumon.support;
 
+import org.apache.commons.lang3.StringUtils;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
@@ -39,6 +41,11 @@ public final class Text {
             ? refused.getStatus().getMessage()
             : root.getMessage();
     return printable(message != null ? message : root.getClass().getSimpleName(), 400);
+  }
+
+  /** With a capital and a full stop. */
+  public static String sentence(String clause) {
+    return StringUtils.capitalize(clause) + (clause.endsWith(".") ? "" : ".");
   }
 
   /** The first five items, and how many more there are. */

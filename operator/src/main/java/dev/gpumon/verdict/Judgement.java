@@ -1,7 +1,16 @@
 package dev.gpumon.verdict;
 
-/** A verdict, its reason, and a sentence for a person. */
-public record Judgement(Verdict verdict, Reason reason, String message) {
+import org.jspecify.annotations.Nullable;
+
+/** A verdict, its reason, and a sentence for a person.
+ *
+ * @param rule the name of the exemption that decided it, if one did */
+public record Judgement(Verdict verdict, Reason reason, String message, @Nullable String rule) {
+
+  public Judgement(Verdict verdict, Reason reason, String message) {
+    this(verdict, reason, message, null);
+  }
+
   public boolean illegal() {
     return verdict == Verdict.ILLEGAL;
   }

@@ -1,5 +1,7 @@
 package dev.gpumon.api;
 
+import java.util.Map;
+
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
@@ -18,7 +20,12 @@ final class Crds {
 
   private Crds() {}
 
-  static String monitoring(Path scratch) throws IOException {
+  /** By plural. */
+  static Map<String, String> all(Path scratch) throws IOException {
+    return Map.of("gpumonitorings", monitoring(scratch), "gpunodereports", report(scratch), "gpunamespacereports", tenant(scratch));
+  }
+
+  private static String monitoring(Path scratch) throws IOException {
     ObjectNode crd = generate(GpuMonitoring.class, scratch);
     // With observedGeneration's own default, this makes Helm 4 and Flux wait for the operator.
     crd.withObject(FIELDS + "/status").putObject("default");
@@ -72,11 +79,10 @@ final class Crds {
     column(crd, "Illegal", "integer", ".status.illegalProcesses");
     column(crd, "Nodes seen", "string", ".status.nodes.summary");
     column(
-        crd, "Exporter", "string", ".status.conditions[?(@.type==\"ExporterConfigured\")].reason");
-    return finish(crd);
+        crd, "Exporter", "string", ".status.conditions[?(@.type==\"ExporterConfigured\")].reason"); column(crd, "Healthy", "string", ".status.conditions[?(@.type==\"NodesHealthy\")].status"); return finish(crd);
   }
 
-  static String report(Path scratch) throws IOException {
+  private static String report(Path scratch) throws IOException {
     ObjectNode crd = generate(GpuNodeReport.class, scratch);
     // Helm does not upgrade CRDs, and a closed list would cost a newer agent its whole report.
     crd.withObject(FIELDS + "/status/properties/exporter/properties/result").remove("enum");
@@ -84,7 +90,20 @@ final class Crds {
     column(crd, "Mode", "string", ".status.mode");
     column(crd, "Illegal", "integer", ".status.illegalProcessCount");
     column(crd, "Coverage", "string", ".status.coverage");
-    column(crd, "Blind spot", "string", ".status.blindSpots[0].message");
+    column(crd, "Health", "string", ".status.overallHealth");
+column(crd, "Blind spot", "string", ".status.blindSpots[0].message");
+    return finish(crd);
+  }
+
+  private static String tenant(Path scratch) throws IOException {
+    ObjectNode crd = generate(GpuNamespaceReport.class, scratch);
+    // It has one writer, which then needs one write.
+    crd.withObject(VERSION).remove("subresources");
+    column(crd, "Held", "number", ".status.heldGpus");
+    column(crd, "Idle", "number", ".status.idleGpus");
+    column(crd, "Illegal", "integer", ".status.illegalProcessCount");
+    column(crd, "Intruders", "integer", ".status.intruders");
+    column(crd, "Coverage", "string", ".status.coverage");
     return finish(crd);
   }
 

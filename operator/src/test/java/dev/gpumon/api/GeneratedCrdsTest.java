@@ -1,5 +1,7 @@
 package dev.gpumon.api;
 
+import java.util.Map;
+
 import dev.gpumon.testing.Committed;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -11,7 +13,7 @@ class GeneratedCrdsTest {
   @ParameterizedTest
   @ValueSource(strings = {"crds", "helm/gpu-monitoring/crds", "config/operator/crds"})
   void committedCrdsMatchTheJavaTypes(String folder, @TempDir Path scratch) throws IOException {
-    Committed.check(folder + "/gpumonitorings.gpumon.dev.yaml", Crds.monitoring(scratch));
-    Committed.check(folder + "/gpunodereports.gpumon.dev.yaml", Crds.report(scratch));
+    for (Map.Entry<String, String> crd : Crds.all(scratch).entrySet()) {
+ Committed.check(folder + "/" + crd.getKey() + ".gpumon.dev.yaml", crd.getValue()); }
   }
 }

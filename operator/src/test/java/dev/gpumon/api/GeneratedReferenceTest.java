@@ -15,13 +15,11 @@ class GeneratedReferenceTest {
     Committed.check(
         "docs/api.md",
         "# API reference\n\n"
-            + "Generated from the CRDs by `e2e/generate`. Both kinds are in `gpumon.dev/v1alpha1`,"
-            + " and cluster-scoped.\n"
+            + "Generated from the CRDs by `e2e/generate`. Every kind is in `gpumon.dev/v1alpha1`. Only a `GpuNamespaceReport` has a namespace.\n"
             + "[Configuration](configuration.md) explains the conditions. A duration is written in"
             + " ms, s, m and h,\n"
             + "such as `1m30s`.\n"
-            + section("gpumonitorings")
-            + section("gpunodereports"));
+            + Schema.PLURALS.stream().map(GeneratedReferenceTest::section).collect(joining()));
   }
 
   private static String section(String plural) {
@@ -38,7 +36,7 @@ class GeneratedReferenceTest {
                         && !field
                             .getKey()
                             .matches(
-                                ".*(\\[]|(tolerations|resources|[sS]elector|conditions|endedProcesses)(\\[])?\\..*)"))
+                                ".*(\\[]|(tolerations|resources|[sS]elector|conditions|endedProcesses|nodes\\[]\\.(holders|illegalProcesses))(\\[])?\\..*)"))
             .map(
                 field ->
                     "| `%s` | %s | %s |\n"

@@ -1,5 +1,7 @@
 package dev.gpumon.cli;
 
+import dev.gpumon.fleet.LiveFigures.ProcessUse;
+
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -31,32 +33,41 @@ class ProcessListingTest {
             List.of(
                 finding(8, null, "user bob", "2027-01-01T09:00:00Z"),
                 finding(9, null, "user old", "2026-12-31T09:00:00Z")));
-    assertThat(print(ProcessListing.of(view, null, null, Duration.ofHours(12), NOW), Format.TABLE))
+    assertThat(print(ProcessListing.of(view, null, Duration.ofHours(12), NOW).with(new LiveReader.Answers<>(Map.of("n1", List.of(live(7, "illegal", 70L << 30), live(8, "allowed", 1))), List.of()), null), Format.TABLE))
         .isEqualTo(
             """
-            NODE   GPU   PID   OWNER              REASON       AGE   ENDED    GPU GRANTED TO
-            n1     3     7     Job ml/?[2Jtrain   Privileged   2d    -        ml/victim
-            n1     3     8     user bob           Privileged   2d    3h ago   ml/victim
+            NODE   GPU   PID   OWNER              REASON       AGE   ENDED    GPU GRANTED TO   MEMORY   UTIL
+            n1     3     7     Job ml/?[2Jtrain   Privileged   2d    -        ml/victim        70Gi     97%
+            n1     3     8     user bob           Privileged   2d    3h ago   ml/victim        -        -
 
             Privileged: Stop.
             """);
   }
 
   @Test
-  void filtersNarrowTheListAndAMisspeltNodeIsNotAnEmptyOne() {
+  void aNamespaceNarrowsTheList() {
     ClusterView view = view(2, List.of(POD, finding(8, null, "user bob", null)), List.of());
-    assertThat(ProcessListing.of(view, "n1", "ml", null, NOW).findings())
-        .extracting(each -> each.process().pid())
-        .containsExactly(7);
-    assertThatThrownBy(() -> ProcessListing.of(view, "n9", null, null, NOW))
-        .hasMessageContaining("no GPU node named n9");
+    assertThat(ProcessListing.of(view, "ml", null, NOW).lines()).extracting(each -> each.process().pid()).containsExactly(7);
+  }
+
+  @Test
+  void allAddsTheOtherProcessesOnceAndASilentAgentIsThenAGap() {
+    ProcessListing findings = ProcessListing.of(view(1, List.of(POD), List.of()), null, null, NOW);
+    var answers = new LiveReader.Answers<>(Map.of("n1", List.of(live(7, "illegal", 1), live(8, "allowed", 300L << 20))), List.of("n2 is silent"));
+    assertThat(print(findings.with(answers, process -> true), Format.TABLE)).containsPattern("7 .* illegal .*\n.* 8 .* allowed .* 300Mi").hasLineCount(5);
+    assertThat(findings.with(answers, process -> true).gaps()).contains("n2 is silent");
+    assertThat(findings.with(answers, null).gaps()).doesNotContain("n2 is silent");
+  }
+
+  private static ProcessUse live(int pid, String verdict, long bytes) {
+    return new ProcessUse(pid, "python", "GPU-a", 3, null, POD.owner(), "ml", null, null, verdict, "Privileged", "", 0.97, bytes);
   }
 
   @Test
   void everyGapInTheListIsNamed() {
     List<IllegalProcess> history = Collections.nCopies(20, POD.endedAt(NOW.toString()));
     assertThat(
-            ProcessListing.of(view(35, List.of(POD), history), null, null, Duration.ofHours(1), NOW)
+            ProcessListing.of(view(35, List.of(POD), history), null, Duration.ofHours(1), NOW)
                 .gaps())
         .satisfiesExactly(
             gap -> assertThat(gap).contains("silent (no Ready agent"),
@@ -67,9 +78,9 @@ class ProcessListingTest {
   @Test
   void anEmptyListIsAllClearOnlyWhereEverythingIsSeen() {
     ClusterView view = view(0, List.of(), List.of());
-    assertThat(print(ProcessListing.of(view, "n1", null, null, NOW), Format.TABLE))
+    assertThat(print(ProcessListing.of(new ClusterView(view.resource(), new Fleet(view.fleet().nodes().subList(0, 1), 0), view.reports()), null, null, NOW), Format.TABLE))
         .startsWith("No illegal");
-    assertThat(print(ProcessListing.of(view, null, null, null, NOW), Format.TABLE))
+    assertThat(print(ProcessListing.of(view, null, null, NOW), Format.TABLE))
         .contains("may not be whole");
   }
 

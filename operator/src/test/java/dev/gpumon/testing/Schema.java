@@ -1,5 +1,7 @@
 package dev.gpumon.testing;
 
+import java.util.List;
+
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.gpumon.support.Documents;
@@ -10,7 +12,9 @@ import java.util.stream.Stream;
 
 /** The fields of a CRD's schema or the chart's, by path. */
 public final class Schema {
-  private Schema() {}
+  public static final List<String> PLURALS = List.of("gpumonitorings", "gpunodereports", "gpunamespacereports");
+
+private Schema() {}
 
   public static Map<String, JsonNode> ofCrd(String plural) {
     JsonNode crd = Documents.objects(Path.of("crds", plural + ".gpumon.dev.yaml")).get(0);

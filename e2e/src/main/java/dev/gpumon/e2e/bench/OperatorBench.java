@@ -30,37 +30,25 @@ import java.util.stream.IntStream;
 
 /** The operator as the chart runs it, on a real API server with 50, 500 and 5,000 nodes. */
 public final class OperatorBench {
-  private static final int MOST = 5000;
+  private static final int MOST = Stage.MOST;
 
   private final ControlPlane cluster;
   private final Results results;
-  private final Pod pod;
-  private final FakeHost host;
+  private final Stage stage;
   private final MadeUpFleet fleet;
-  private GpumonPod operator;
 
   private OperatorBench(ControlPlane cluster, Results results) {
     this.cluster = cluster;
     this.results = results;
-    try (var node = new SimulatedNode(cluster);
-        var unused = new GpuOperatorStandIn(cluster)) {
-      cluster.kubectl("label", "node", Hardware.NODE, "nvidia.com/gpu.present-");
-      new Chart(cluster, 4).install();
-      cluster.kubectl(
-          "wait", "gpumonitoring/cluster", "--for=condition=ExporterRolledOut", "--timeout=2m");
-      host = node.host;
-    }
-    cluster.stopControllers();
-    pod = cluster.client.pods().inNamespace(Chart.NAMESPACE).list().getItems().get(0);
-    fleet = new MadeUpFleet(cluster.client);
-    operator = new GpumonPod(cluster, pod, host);
+    stage = new Stage(cluster);
+    fleet = stage.fleet;
   }
 
   /** An argument replaces the five settled minutes. */
   public static void main(String[] arguments) {
     var results = new Results();
     try (ControlPlane cluster = ControlPlane.onLoopback()) {
-      cluster.own(() -> cluster.keepLogs("bench"));
+      
       var bench = new OperatorBench(cluster, results);
       double[] small = bench.measure(50);
       for (int nodes : List.of(500, MOST)) {
@@ -80,24 +68,15 @@ public final class OperatorBench {
 
   /** Returns the time to start, and the memory. */
   private double[] measure(int nodes) {
-    operator.stop();
-    fleet.growTo(nodes);
-    cluster.kubectl(
-        "patch",
-        "gpumonitoring",
-        Names.RESOURCE,
-        "--subresource=status",
-        "--type=json",
-        "--patch=[{op: add, path: /status, value: {}}]");
-    operator = new GpumonPod(cluster, pod, host);
+    stage.stopOperator(); fleet.growTo(nodes); stage.startOperator();
     double ready =
         until(
             () ->
-                Statuses.find(status(), "Ready")
+                Statuses.find(stage.status(), "Ready")
                     .filter(condition -> condition.getStatus().equals("True"))
                     .isPresent());
     double start =
-        ready + until(() -> status().nodes() != null && status().nodes().fullySeen() == nodes);
+        ready + until(() -> stage.status().nodes() != null && stage.status().nodes().fullySeen() == nodes);
     results.atMost(
         nodes == MOST ? 15 : 10, nodes + " nodes: from the process's start to Ready", ready, "s");
     results.say(nodes + " nodes: to every node in status", start, "s");
@@ -112,7 +91,7 @@ public final class OperatorBench {
                         "--for=condition=GpuHealthy",
                         "--timeout=5m")),
         "s");
-    quiet();
+    stage.quiet();
     List<Double> changes = new ArrayList<>();
     List<Double> findings = new ArrayList<>();
     for (int round = 1; round <= 5; round++) {
@@ -139,7 +118,7 @@ public final class OperatorBench {
       Results.pause(2);
       Integer count = nodes / 20 + (nodes % 20 > 0 ? 1 : 0) + round % 2;
       fleet.report(1, round % 2);
-      findings.add(until(() -> count.equals(status().illegalProcesses())));
+      findings.add(until(() -> count.equals(stage.status().illegalProcesses())));
       Results.pause(2);
     }
     fleet.report(1, 0);
@@ -168,19 +147,19 @@ public final class OperatorBench {
         })) {
       throw new IllegalStateException("some findings got no Event");
     }
-    quiet();
-    long before = writes("");
+    stage.quiet();
+    long before = stage.writes("");
     Results.pause(minutes * 60);
     results.atMost(
         0,
         "writes in " + minutes + " settled minutes, the leader's lease aside",
-        (double) (writes("") - before),
+        (double) (stage.writes("") - before),
         "");
   }
 
   private void storm() {
-    long events = writes("events");
-    long statuses = writes("status");
+    long events = stage.writes("events");
+    long statuses = stage.writes("status");
     double seconds =
         Results.seconds(
             () -> {
@@ -188,54 +167,35 @@ public final class OperatorBench {
               Wait.until(
                   "every finding",
                   () ->
-                      Objects.equals(status().illegalProcesses(), MOST * NodeStatus.MAX_PROCESSES));
-              quiet();
+                      Objects.equals(stage.status().illegalProcesses(), MOST * NodeStatus.MAX_PROCESSES));
+              stage.quiet();
             });
     results.say("storm: every node reports 20 findings, until all is quiet", seconds, "s");
     results.atMost(
         301 * Math.ceil(seconds / 300 + 1),
         "storm: Events",
-        (double) (writes("events") - events),
+        (double) (stage.writes("events") - events),
         "");
     results.atMost(
-        1.5, "storm: writes of status", (writes("status") - statuses) / seconds, "a second");
+        1.5, "storm: writes of status", (stage.writes("status") - statuses) / seconds, "a second");
     results.atMost(
-        32, "storm: size of status", Kube.SERIALIZATION.asJson(status()).length() / 1024.0, "KiB");
+        32, "storm: size of status", Kube.SERIALIZATION.asJson(stage.status()).length() / 1024.0, "KiB");
     var unused = memory("storm");
   }
 
   private double memory(String when) {
-    double peak = Results.mebibytes(operator.process(), "VmHWM");
+    double peak = stage.peakMemory();
     results.atMost(256, when + ": peak resident memory", peak, "MiB");
     return peak;
   }
 
-  private void quiet() {
-    Wait.until(
-        "the writes to end",
-        () -> {
-          long before = writes("");
-          Results.pause(8);
-          return writes("") == before;
-        });
-  }
-
-  private long writes(String uriPart) {
-    return cluster.writes().stream().filter(write -> write.contains(uriPart)).count();
-  }
+  
 
   private static double until(BooleanSupplier condition) {
     return Results.seconds(() -> Wait.until("the operator", condition));
   }
 
-  private GpuMonitoringStatus status() {
-    return cluster
-        .client
-        .resources(GpuMonitoring.class)
-        .withName(Names.RESOURCE)
-        .require()
-        .getStatus();
-  }
+  
 
   /**
    * Healthy nodes get their condition in the order of their names. This is the last of those that

@@ -36,7 +36,9 @@ public final class GpumonPod implements SimulatedPod {
   private final Pod pod;
   private final Container container;
   private final Path dir;
-  private final String address = "127.0.0.1:" + Programs.freePort();
+  private final int port = Programs.freePort();
+ private final String address = "127.0.0.1:" + port;
+ private final String ip;
   private final List<String> command;
   private final Map<String, String> env = new HashMap<>();
   private volatile Process process;
@@ -47,7 +49,7 @@ public final class GpumonPod implements SimulatedPod {
 
   public GpumonPod(ControlPlane cluster, Pod pod, FakeHost host) {
     this.cluster = cluster;
-    this.pod = pod;
+    this.pod = pod; this.ip = cluster.podNetwork.addressFor(port);
     this.container = pod.getSpec().getContainers().get(0);
     this.dir = cluster.dir.resolve(pod.getMetadata().getName());
     Map<String, String> fields =
@@ -186,6 +188,11 @@ public final class GpumonPod implements SimulatedPod {
   @Override
   public String address() {
     return address;
+  }
+
+  @Override
+  public String ip() {
+    return ip;
   }
 
   /** Changes a file of a mounted ConfigMap behind the operator's back; null ends that. */

@@ -1,5 +1,18 @@
 package dev.gpumon.e2e.standin;
 
+import java.net.InetSocketAddress;
+import java.time.Instant;
+import dev.gpumon.support.Documents;
+import java.net.InetAddress;
+import java.io.ByteArrayInputStream;
+import io.fabric8.kubernetes.api.model.NamespaceBuilder;
+import dev.gpumon.support.WebServer;
+import dev.gpumon.e2e.harness.ControlPlane;
+import dev.gpumon.api.GpuHolder;
+import java.util.concurrent.ConcurrentHashMap;
+import dev.gpumon.fleet.LiveFigures;
+import static java.util.Objects.requireNonNull;
+
 import dev.gpumon.api.CheckResult;
 import dev.gpumon.api.ExporterScrape;
 import dev.gpumon.api.GpuFault;
@@ -33,17 +46,29 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
- * Nodes with their agent and exporter pods and reports, as objects in a real API server. Nothing
- * runs on them.
+ * Nodes with their agent and exporter pods and reports, as objects in a real API server. Nothing runs on them, and one server gives all their live figures. Each GPU has a pod of its own.
  */
 public final class MadeUpFleet {
+  public static final int TEAMS = 200;
+  public static final String MODEL = "NVIDIA H100 80GB HBM3";
+
   private final KubernetesClient client;
+  private final PodNetwork network;
+  private final WebServer agents;
+  private final Map<String, Integer> nodeByAddress = new ConcurrentHashMap<>();
+  private final Map<Integer, Integer> podsStarted = new ConcurrentHashMap<>();
   private final Map<String, PodTemplateSpec> templates = new HashMap<>();
   private final String configMap;
   private int size;
 
-  public MadeUpFleet(KubernetesClient client) {
-    this.client = client;
+  public MadeUpFleet(ControlPlane cluster) {
+    this.client = cluster.client;
+    this.network = cluster.podNetwork;
+    agents = cluster.own(new WebServer(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), Map.of(LiveFigures.HOLDERS, exchange -> {
+      int number = requireNonNull(nodeByAddress.get(exchange.getRequestHeaders().getFirst("Host").replaceAll("^\\[|].*", "")));
+      WebServer.send(exchange, 200, "application/json", new ByteArrayInputStream(Documents.JSON.writeValueAsBytes(holders(number).stream().map(holder -> new LiveFigures.HolderUse(holder.key(), 0.97, 71L << 30)).toList())));
+    })));
+    each(0, TEAMS, team -> client.resource(new NamespaceBuilder().withNewMetadata().withName("team-" + team).endMetadata().build()).create());
     Map.of(
             "agent-",
             client.apps().daemonSets().inNamespace(Chart.NAMESPACE).withName(Names.AGENT),
@@ -100,6 +125,19 @@ public final class MadeUpFleet {
                     : List.of()));
   }
 
+  /** A new pod, of the next namespace, gets this node's first GPU. */
+  public void startPod(int number) {
+    podsStarted.merge(number, 1, Integer::sum);
+    report(number, number % 20 == 0 ? 1 : 0);
+  }
+
+  private List<GpuHolder> holders(int number) {
+    return IntStream.range(0, 8).mapToObj(gpu -> {
+      int turn = gpu == 0 ? podsStarted.getOrDefault(number, 0) : 0;
+      return new GpuHolder("GPU-" + new UUID(number, gpu), gpu, null, MODEL, "team-" + (number + turn) % TEAMS, "train-%d-%d-%d".formatted(number, gpu, turn), new UUID(number, gpu + 8L * turn).toString(), "Job/train-" + number % 2000, 1, 80L << 30, Instant.parse("2026-01-01T00:00:00Z").plusSeconds(number).toString(), null, true, 0);
+    }).toList();
+  }
+
   public void report(int number, int findings) {
     report(number, findings, List.of());
   }
@@ -112,8 +150,7 @@ public final class MadeUpFleet {
                 gpu ->
                     new NodeStatus.GpuSummary(
                         gpu,
-                        "GPU-" + new UUID(number, gpu),
-                        "NVIDIA H100 80GB HBM3",
+                        "GPU-" + new UUID(number, gpu), MODEL,
                         "580.1",
                         80L << 30,
                         "Exclusive"))
@@ -167,15 +204,14 @@ public final class MadeUpFleet {
                 ExporterScrape.Result.SERVING,
                 "the exporter serves this node's GPUs",
                 new ExporterScrape.Served(configMap, "2026-01-01T00:00:00Z")),
-            faults,
-            NodePast.NONE));
+            faults, NodePast.NONE, holders(number), Map.of(), faults.isEmpty() ? "pass" : "fail"));
     client.resource(report).subresource("status").patch(Kube.apply("agent", true));
   }
 
   private void add(int number) {
     String node = "node-" + number;
     Map<String, String> labels =
-        new TreeMap<>(Map.of("nvidia.com/gpu.present", "true", "kubernetes.io/hostname", node));
+        new TreeMap<>(Map.of("nvidia.com/gpu.present", "true", "nvidia.com/gpu.count", "8", "kubernetes.io/hostname", node));
     IntStream.range(0, 80)
         .forEach(label -> labels.put("feature.node.kubernetes.io/feature-" + label, "true"));
     client
@@ -193,7 +229,9 @@ public final class MadeUpFleet {
                 .endStatus()
                 .build())
         .create();
-    templates.forEach(
+    String address = network.addressFor(agents.port());
+ nodeByAddress.put(address, number);
+templates.forEach(
         (prefix, template) -> {
           Pod pod =
               client
@@ -216,7 +254,7 @@ public final class MadeUpFleet {
               .resource(
                   new PodBuilder(pod)
                       .editStatus()
-                      .withPhase("Running")
+                      .withPhase("Running").withPodIP(address)
                       .addNewCondition()
                       .withType("Ready")
                       .withStatus("True")

@@ -22,7 +22,7 @@ public interface SimulatedPod {
     return 0;
   }
 
-  /** Its own address, which for a pod that others must reach is one of loopback's. */
+  /** Its own address: one of loopback's for a pod that other pods must reach, or else one of the {@link PodNetwork}. */
   default String ip() {
     return "";
   }

@@ -1,5 +1,7 @@
 package dev.gpumon.agent.exporter;
 
+import dev.gpumon.verdict.Device;
+
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
@@ -41,7 +43,8 @@ public final class ExporterCheck {
   private final BiFunction<String, Set<String>, Scraper.Answer> scraper;
   private volatile @Nullable ExporterScrape result;
   private volatile ExporterScrape.@Nullable Served lastServed;
-  private Instant next = Instant.MIN;
+  private volatile Map<Device, Double> activity = Map.of();
+private Instant next = Instant.MIN;
   private Scraper.Kind last = Scraper.Kind.GOOD;
   private Instant lastSince = Instant.MIN;
   private @Nullable Instant badSince;
@@ -53,6 +56,11 @@ public final class ExporterCheck {
   /** Null where no exporter is meant to run. */
   public @Nullable ExporterScrape result() {
     return result;
+  }
+
+  /** Of each MIG instance, at the last scrape. */
+  public Map<Device, Double> activity() {
+    return activity;
   }
 
   /** Takes over from the node's last report, so that a restart forgets nothing. */
@@ -71,6 +79,7 @@ public final class ExporterCheck {
   public void advance(@Nullable ExporterPod pod, boolean expected, Set<String> gpus, Instant now) {
     ExporterScrape before = result;
     if (pod == null || !pod.ready() || pod.address().isEmpty()) {
+ activity = Map.of();
       result =
           pod == null && !expected
               ? null
@@ -93,6 +102,7 @@ public final class ExporterCheck {
       return;
     }
     Scraper.Answer answer = scraper.apply(pod.address(), gpus);
+ activity = answer.activity();
     lastSince = answer.kind() == last ? lastSince : now;
     last = answer.kind();
     badSince = last == Scraper.Kind.GOOD ? null : requireNonNullElse(badSince, now);

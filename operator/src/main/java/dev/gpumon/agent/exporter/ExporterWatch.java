@@ -1,5 +1,7 @@
 package dev.gpumon.agent.exporter;
 
+import dev.gpumon.verdict.Device;
+
 import static java.util.stream.Collectors.toSet;
 
 import dev.gpumon.agent.gpu.Gpu;
@@ -63,6 +65,10 @@ public final class ExporterWatch implements AutoCloseable {
                 .map(Gpu::uuid)
                 .collect(toSet()));
     return check.result();
+  }
+
+  public Map<Device, Double> activity() {
+    return check.activity();
   }
 
   private void advance() {

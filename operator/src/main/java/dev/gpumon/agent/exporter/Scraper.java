@@ -1,5 +1,9 @@
 package dev.gpumon.agent.exporter;
 
+import java.util.HashMap;
+import dev.gpumon.verdict.Device;
+import java.util.Map;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.gpumon.support.Text;
@@ -28,7 +32,9 @@ public final class Scraper {
               + "\\s*+[-+]?+(?:[0-9.]++(?:[eE][-+]?+[0-9]++)?+|(?i:nan|inf(?:inity)?+))(?:\\s++-?[0-9]++)?+\\s*+");
   private static final Pattern UUID_LABEL = Pattern.compile("[{,]\\s*+(?:UUID|uuid)=\"([^\"]++)\"");
 
-  /** What one scrape showed. */
+  private static final Pattern ACTIVITY = Pattern.compile("DCGM_FI_PROF_GR_ENGINE_ACTIVE\\{.*\\bGPU_I_ID=\"([0-9]{1,4})\".*}\\s*([0-9]+(?:\\.[0-9]+)?(?:e-[0-9]+)?)(?: .*)?");
+
+ /** What one scrape showed. */
   public enum Kind {
     GOOD,
     /** An error, or text that does not parse. */
@@ -39,7 +45,13 @@ public final class Scraper {
     UNREACHED
   }
 
-  public record Answer(Kind kind, String message) {}
+  /** {@code activity} is that of each MIG instance, from 0 to 1. */
+  public record Answer(Kind kind, String message, Map<Device, Double> activity) {
+
+    public Answer(Kind kind, String message) {
+      this(kind, message, Map.of());
+    }
+  }
 
   private Scraper() {}
 
@@ -75,6 +87,7 @@ public final class Scraper {
     var line = new StringBuilder();
     char[] buffer = new char[4096];
     boolean found = false;
+ Map<Device, Double> activity = new HashMap<>();
     for (int length = 0; length >= 0; ) {
       length = text.read(buffer);
       if (line.length() > LONGEST_LINE || System.nanoTime() - deadline > 0) {
@@ -96,12 +109,18 @@ public final class Scraper {
                     + Text.printable(sample.split("[{ ]", 2)[0], 80));
           }
           Matcher uuid = UUID_LABEL.matcher(sample);
-          found = found || (uuid.find() && (gpus.isEmpty() || gpus.contains(uuid.group(1))));
+          if (uuid.find() && (gpus.isEmpty() || gpus.contains(uuid.group(1)))) {
+   found = true;
+   Matcher active = ACTIVITY.matcher(sample);
+   if (active.matches() && Double.parseDouble(active.group(2)) <= 1) {
+     activity.put(new Device(uuid.group(1), Integer.valueOf(active.group(1)), null), Double.valueOf(active.group(2)));
+   }
+ }
         }
       }
     }
     if (found) {
-      return new Answer(Kind.GOOD, "the exporter serves this node's GPUs");
+      return new Answer(Kind.GOOD, "the exporter serves this node's GPUs", activity);
     }
     return gpus.isEmpty()
         ? new Answer(Kind.UNREACHED, "neither the exporter nor the agent sees a GPU")

@@ -20,25 +20,27 @@ record DraGrants(Inventory inventory, Claims claims, Assignments kubelet) {
   private static final Pattern NUMBERED = Pattern.compile("gpu-([0-9]{1,4})(-mig-.+)?");
 
   Grant of(NodePod pod, NodePod.Member container) {
-    List<Allocated> devices = new ArrayList<>();
-    for (NodePod.ClaimUse use : container.claims()) {
-      List<Allocated> allocated = claims.allocations().get(pod.namespace() + "/" + use.claim());
+    Grant grant = new Grant.None(); for (NodePod.ClaimUse use : container.claims()) {
+      String claim = pod.namespace() + "/" + use.claim();
+ List<Allocated> allocated = claims.allocations().get(claim);
       if (allocated == null) {
         return fromKubelet(pod, container);
       }
       // A result for one of a request's alternatives is named request/alternative.
-      allocated.stream()
-          .filter(
-              each ->
-                  use.request() == null || (each.request() + "/").startsWith(use.request() + "/"))
-          .forEach(devices::add);
+      List<Allocated> devices = allocated.stream().filter(each -> use.request() == null || (each.request() + "/").startsWith(use.request() + "/")).toList();
+ grant = grant.plus(from(claim, grant(devices)));
     }
     boolean classLimit =
         container.limits().keySet().stream()
             .anyMatch(resource -> resource.startsWith("deviceclass.resource.kubernetes.io/"));
     return classLimit && container.claims().stream().noneMatch(NodePod.ClaimUse::forLimit)
         ? fromKubelet(pod, container)
-        : grant(devices);
+        : grant; }
+
+  private static Grant from(String claim, Grant grant) {
+    return grant instanceof Grant.Held held
+        ? new Grant.Held(held.shares().stream().map(share -> new Grant.Share(share.device(), share.mode(), share.fraction(), share.memoryBytes(), share.compute(), claim)).toList(), held.complete(), held.someInstanceOf())
+        : grant;
   }
 
   /** The kubelet lists a whole claim and not the container's request, which can only allow more. */
@@ -90,8 +92,7 @@ record DraGrants(Inventory inventory, Claims claims, Assignments kubelet) {
   private Grant.Held someInstance(Device card, Claims.Published published, boolean certain) {
     return new Grant.Held(
         List.of(
-            inventory.memory(
-                card, published.capacity().getOrDefault("memory", 0.0).longValue(), null)),
+            inventory.instanceLike(card, published.capacity().getOrDefault("memory", 0.0).longValue())),
         certain,
         Set.of(card.uuid()));
   }

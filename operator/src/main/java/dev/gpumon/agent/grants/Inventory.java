@@ -1,5 +1,7 @@
 package dev.gpumon.agent.grants;
 
+import java.util.Comparator;
+
 import dev.gpumon.agent.gpu.Gpu;
 import dev.gpumon.agent.gpu.Gpu.MigInstance;
 import dev.gpumon.verdict.Device;
@@ -80,8 +82,7 @@ final class Inventory {
         device,
         whole ? Mode.EXCLUSIVE : Mode.SHARE,
         (long) (part * memoryOf(device)),
-        whole ? 1 : Double.NaN,
-        null);
+        whole ? 1 : device.gpuInstance() == null ? Double.NaN : part * fractionOf(device), null);
   }
 
   /** A part, from 0 to 1, of a device that others may have parts of too. */
@@ -90,13 +91,25 @@ final class Inventory {
         device,
         Mode.SHARE,
         (long) (part * memoryOf(device)),
-        device.gpuInstance() == null ? part : Double.NaN,
-        null);
+        part * fractionOf(device), null);
   }
 
   /** So much memory of a GPU that a scheduler divides. */
   Share memory(Device device, long bytes, @Nullable Double compute) {
-    return share(device, Mode.SHARE, bytes, Double.NaN, compute);
+    return share(device, Mode.SHARE, bytes, device.gpuInstance() == null ? Double.NaN : Math.min(1, (double) bytes / memoryOf(device)) * fractionOf(device), compute); }
+
+  /** A MIG instance of this card that we cannot name. It counts as the one that is nearest in memory. */
+  Share instanceLike(Device card, long bytes) {
+    double fraction = cardOf(card).flatMap(gpu -> gpu.instances().stream().filter(each -> Math.abs(each.memoryBytes() - bytes) < bytes / 4).min(Comparator.comparingLong(each -> Math.abs(each.memoryBytes() - bytes)))).map(MigInstance::fraction).orElse(Double.NaN);
+    return share(card, Mode.SHARE, bytes, fraction, null);
+  }
+
+  private double fractionOf(Device device) {
+    return device.gpuInstance() == null ? 1 : cardOf(device).map(gpu -> gpu.fractionOf(device)).orElse(Double.NaN);
+  }
+
+  private Optional<Gpu> cardOf(Device device) {
+    return gpus.stream().filter(gpu -> gpu.uuid().equals(device.uuid())).findFirst();
   }
 
   /** The right to use a device without taking any of it. */
@@ -104,10 +117,7 @@ final class Inventory {
     return new Share(device, Mode.NONE, 0, 0, null);
   }
 
-  long memoryOf(Device device) {
-    return gpus.stream()
-        .filter(gpu -> gpu.uuid().equals(device.uuid()))
-        .findFirst()
+  long memoryOf(Device device) { return cardOf(device)
         .map(
             gpu ->
                 device.gpuInstance() == null

@@ -40,7 +40,9 @@ public final class AgentMetrics extends Collector {
 
   private record Shown(NodeView view, Health.State health, String nodePool, long polls) {}
 
-  private final String node;
+  public final LivePages pages = new LivePages();
+
+private final String node;
   private volatile @Nullable Shown shown;
   private volatile @Nullable ExporterScrape exporter;
 

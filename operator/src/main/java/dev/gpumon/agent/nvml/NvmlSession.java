@@ -157,10 +157,8 @@ final class NvmlSession implements AutoCloseable {
                 nvml.text("nvmlDeviceGetUUID", handle),
                 nvml.integer("nvmlDeviceGetGpuInstanceId", handle),
                 nvml.integer("nvmlDeviceGetComputeInstanceId", handle),
-                memory(handle).total()));
-      }
-    }
-    return instances;
+                memory(handle).total(),
+ nvml.call("nvmlDeviceGetAttributes_v2", handle, nvml.out) == 0 ? (double) nvml.out.getInt(Layout.ATTRIBUTES_COMPUTE_SLICES) / slots : Double.NaN)); } } return instances;
   }
 
   /** The second version leaves the driver's reserved memory out of what is used. */

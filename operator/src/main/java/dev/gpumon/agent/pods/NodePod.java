@@ -1,5 +1,7 @@
 package dev.gpumon.agent.pods;
 
+import java.time.Instant;
+
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.support.Fields;
 import dev.gpumon.support.Kube;
@@ -32,8 +34,7 @@ public record NodePod(
     Map<String, String> annotations,
     String workloadKind,
     String workloadName,
-    boolean finished,
-    List<Member> containers) {
+    boolean finished, List<Member> containers, @Nullable Instant started) {
 
   private static final Pattern SCHEDULER_ANNOTATION = Pattern.compile("(?i).*gpu.*");
 
@@ -69,7 +70,7 @@ public record NodePod(
                           "metadata/name,namespace,uid,labels,annotations",
                           "metadata/ownerReferences/kind,name,controller",
                           "spec/resourceClaims",
-                          "status/phase,resourceClaimStatuses,extendedResourceClaimStatus"),
+                          "status/phase,startTime,resourceClaimStatuses,extendedResourceClaimStatus"),
                       Fields::and),
               Fields::and);
 
@@ -141,9 +142,7 @@ public record NodePod(
             ? List.copyOf(members)
             : members.stream()
                 .sorted(Comparator.comparing(member -> member.ids().isEmpty()))
-                .limit(MOST)
-                .toList());
-  }
+                .limit(MOST).toList(), Kube.time(pod.at("/status/startTime")).orElse(null)); }
 
   /** Those about GPUs are the last to go. */
   private static Map<String, String> few(Stream<Map.Entry<String, JsonNode>> entries, int most) {

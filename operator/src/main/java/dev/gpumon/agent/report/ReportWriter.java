@@ -1,5 +1,12 @@
 package dev.gpumon.agent.report;
 
+import java.util.HashMap;
+import dev.gpumon.agent.view.Sighting;
+import dev.gpumon.api.GpuHolder;
+import java.util.Map;
+
+import dev.gpumon.api.NodeStatus.Coverage;
+
 import static java.util.Objects.requireNonNull;
 
 import dev.gpumon.agent.Agent;
@@ -105,12 +112,12 @@ public final class ReportWriter implements Agent.Reporter, AutoCloseable {
 
   @Override
   public void publish(
-      NodeView view, Findings findings, Health.State health, @Nullable ExporterScrape exporter) {
+      NodeView view, Findings findings, Health.State health, @Nullable ExporterScrape exporter, List<GpuHolder> holders) {
     if (!health.equals(summarized)) {
       summarized = health;
       checks = health.summary();
     }
-    NodeStatus status = statusOf(view, findings, health, exporter);
+    NodeStatus status = statusOf(view, findings, health, exporter, holders);
     wanted = status;
     if (stored.holds(status)) {
       behindSince = null;
@@ -140,7 +147,7 @@ public final class ReportWriter implements Agent.Reporter, AutoCloseable {
   }
 
   private NodeStatus statusOf(
-      NodeView view, Findings findings, Health.State health, @Nullable ExporterScrape exporter) {
+      NodeView view, Findings findings, Health.State health, @Nullable ExporterScrape exporter, List<GpuHolder> holders) {
     List<Gpu> gpus = view.gpus().stream().map(GpuState::gpu).toList();
     List<@Nullable Mode> modes = new ArrayList<>();
     List<GpuSummary> summaries = new ArrayList<>();
@@ -156,9 +163,14 @@ public final class ReportWriter implements Agent.Reporter, AutoCloseable {
               gpu.memoryBytes(),
               mode == null ? null : mode.id()));
     }
-    return new NodeStatus(
-        podName,
-        view.coverage(),
+    Map<String, Integer> exempt = new HashMap<>();
+    for (Sighting each : view.processes()) {
+      if (each.judgement().rule() != null) {
+        exempt.merge(each.judgement().rule(), 1, Integer::sum);
+      }
+    }
+    Coverage coverage = view.coverage();
+    return new NodeStatus(podName, coverage,
         view.sources().stream()
             .filter(source -> !source.up())
             .map(
@@ -178,7 +190,7 @@ public final class ReportWriter implements Agent.Reporter, AutoCloseable {
         health.xids(),
         exporter,
         health.faults(),
-        health.past());
+        health.past(), holders, exempt, NodeStatus.judge(coverage, checks, health.faults()).id());
   }
 
   private void flush() {

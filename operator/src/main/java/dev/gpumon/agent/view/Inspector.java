@@ -30,7 +30,10 @@ import org.jspecify.annotations.Nullable;
  * one thread.
  */
 public final class Inspector implements AutoCloseable {
-  private static final Owner GONE =
+  /** The source that is down while the driver may be hiding processes. */
+ public static final String PROC = "proc";
+
+private static final Owner GONE =
       new Owner.Unreadable("the process has ended, or is not in this /proc");
 
   /** An idle GPU has a few MiB in use; a CUDA context takes more than this. */
@@ -96,7 +99,7 @@ public final class Inspector implements AutoCloseable {
             : passthrough.release(workloads.current().claims().passthrough(), now).orElse(null);
     List<GpuState> gpus = sample(release, sources);
     boolean everySourceAnswers = sources.stream().allMatch(SourceState::up);
-    sources.add(new SourceState("proc", procProblem(gpus)));
+    sources.add(new SourceState(PROC, procProblem(gpus)));
     if (lacksHostPid) {
       // An older driver gives host PIDs and a newer one ours: we cannot know whom they mean.
       gpus = gpus.stream().map(GpuState::withoutProcesses).toList();
@@ -119,6 +122,8 @@ public final class Inspector implements AutoCloseable {
     rulesExpired = expired;
     List<Sighting> sightings = judge(gpus, config.policy(), now);
     sources.addAll(workloads.sources());
+ // With no list of pods, every GPU would look free.
+ boolean granted = inputs.kubelet().known() && (!inputs.pods().isEmpty() || workloads.sources().stream().allMatch(SourceState::up));
     // With no GPU and no problem there is nothing to see, as on a node whose GPUs are all vfio's.
     boolean blind =
         !(gpus.isEmpty() && everySourceAnswers)
@@ -127,7 +132,7 @@ public final class Inspector implements AutoCloseable {
         now,
         gpus,
         sightings,
-        inputs.kubelet().known() ? index.allocations() : null,
+        granted ? index.allocations() : null,
         sources,
         blind);
   }

@@ -1,5 +1,7 @@
 package dev.gpumon.controller.plan;
 
+import dev.gpumon.fleet.LiveFigures;
+
 import dev.gpumon.api.AgentConfig;
 import dev.gpumon.api.Names;
 import dev.gpumon.api.Settings;
@@ -27,7 +29,7 @@ final class AgentPlanner {
           + " -XX:MinHeapFreeRatio=15 -XX:MaxHeapFreeRatio=30"
           + " -Dsun.reflect.inflationThreshold=2147483647 -Djna.tmpdir=/tmp";
 
-  private static final int PORT = 9402;
+  private static final int PORT = LiveFigures.PORT;
   static final String CONDITION = "AgentsAdmitted";
 
   /** What the JVM and NVIDIA's library need beside the heap, with room to spare, in MiB. */

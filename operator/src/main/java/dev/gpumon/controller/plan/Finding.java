@@ -38,4 +38,9 @@ public record Finding(
   public String text() {
     return isMistake() ? message + ". " + aftermath : message;
   }
+
+  /** Helm installs CRDs only with a new release. */
+  public static Finding crdMissing(String type, String kind) {
+    return new Finding(type, false, "CrdMissing", "The CRD " + kind + " is missing, since Helm adds none in an upgrade. Apply the chart's crds folder: docs/install.md.");
+  }
 }

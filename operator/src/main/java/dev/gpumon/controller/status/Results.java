@@ -1,5 +1,7 @@
 package dev.gpumon.controller.status;
 
+import dev.gpumon.controller.plan.Finding;
+
 import dev.gpumon.api.CheckResult;
 import dev.gpumon.api.Fleet;
 import dev.gpumon.api.Settings;
@@ -17,7 +19,11 @@ public record Results(
     Result<Applied> exporter,
     Result<Fleet> fleet,
     Result<List<CheckResult>> cluster,
-    Result<NodePlan> actions) {
+    Result<NodePlan> actions, List<Followed> followers) {
+
+  /** What a part with a pace of its own last came to, and the conditions that it may set. */
+  public record Followed(String part, List<String> conditions, Result<List<Finding>> result) {}
+
   /** A plan, and what came of its writes. */
   public record Applied(Plan plan, Outcome outcome) {}
 
@@ -29,23 +35,13 @@ public record Results(
         new Result.Failed<>(cause),
         new Result.Failed<>(cause),
         new Result.Failed<>(cause),
-        new Result.Failed<>(cause));
-  }
+        new Result.Failed<>(cause), List.of()); }
 
   /** By their names in gpumon_part_up. */
   public Map<String, Result<?>> byPart() {
-    return new TreeMap<>(
-        Map.of(
-            "install",
-            install,
-            "exporter",
-            exporter,
-            "fleet",
-            fleet,
-            "cluster",
-            cluster,
-            "actions",
-            actions));
+    Map<String, Result<?>> parts = new TreeMap<>(Map.of("install", install, "exporter", exporter, "fleet", fleet, "cluster", cluster, "actions", actions));
+ followers.forEach(each -> parts.put(each.part(), each.result()));
+ return parts;
   }
 
   /** The parts that write, as far as they ran. */

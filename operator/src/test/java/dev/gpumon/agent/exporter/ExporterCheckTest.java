@@ -1,5 +1,8 @@
 package dev.gpumon.agent.exporter;
 
+import java.util.Map;
+import dev.gpumon.verdict.Device;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -122,5 +125,15 @@ class ExporterCheckTest {
           .as("%s", capture)
           .isEqualTo(Scraper.Kind.GOOD);
     }
+  }
+
+  @Test
+  void aScrapeGivesEachMigInstancesActivityButNoImpossibleOne() throws IOException {
+    String scrape = """
+        DCGM_FI_PROF_GR_ENGINE_ACTIVE{gpu="0",UUID="GPU-a",GPU_I_PROFILE="1g.10gb",GPU_I_ID="3",Hostname="n"} 0.250000
+        DCGM_FI_PROF_GR_ENGINE_ACTIVE{gpu="0",UUID="GPU-a",GPU_I_ID="4"} 140737488355328.000000
+        DCGM_FI_PROF_GR_ENGINE_ACTIVE{gpu="1",UUID="GPU-b"} 0.5
+        """;
+    assertThat(Scraper.judge(new ByteArrayInputStream(scrape.getBytes(UTF_8)), Set.of()).activity()).isEqualTo(Map.of(new Device("GPU-a", 3, null), 0.25));
   }
 }

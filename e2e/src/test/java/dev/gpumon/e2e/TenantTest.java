@@ -1,0 +1,106 @@
+package dev.gpumon.e2e;
+
+import dev.gpumon.e2e.harness.Workload;
+import dev.gpumon.e2e.harness.Programs;
+import dev.gpumon.e2e.harness.Chart;
+import dev.gpumon.e2e.standin.Hardware;
+import java.util.List;
+import io.fabric8.kubernetes.api.model.PodBuilder;
+import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.BeforeAll;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import static dev.gpumon.e2e.Probe.eventually;
+
+/** An administrator and two tenants at a terminal, under real RBAC. A pod of research uses the GPU that vision holds. */
+class TenantTest extends OnSimulatedNode {
+
+  @BeforeAll
+  void install() {
+    new Chart(cluster, 4).install(Probe.FAST);
+    for (String namespace : List.of("vision", "research", "empty")) {
+      cluster.kubectl("create", "namespace", namespace);
+      cluster.kubectl("create", "rolebinding", "view", "-n", namespace, "--clusterrole=view", "--user=" + namespace);
+    }
+    cluster.kubectl("create", "clusterrolebinding", "viewer", "--clusterrole=gpumon-view", "--group=viewers");
+    eventually(() -> cluster.client.resource(new PodBuilder(Workload.pod("notebook", Workload.asking("main", "nvidia.com/gpu").build())).editMetadata().withNamespace("vision").endMetadata().build()).create());
+    Workload.start(cluster, Workload.cast().subList(1, 2));
+    eventually(() -> assertThat(reportOf("vision")).containsPattern("gpumon +1 +0 +0 +1 +Full"));
+    eventually(() -> assertThat(reportOf("research")).containsPattern("gpumon +0 +0 +1 +0 +Full"));
+  }
+
+  @Test
+  @Order(1)
+  void anAdministratorSeesHoldersWithTheirOwnLiveFigures() {
+    assertThat(probe.gpumon("top", "--timeout=20s").text()).containsPattern("gpu-node-1 +0 +A100 +vision/Pod/notebook +\\w+ +20% +1/80Gi +- +1\n").endsWith("2 GPUs: 1 held (0 idle), 1 free, 0 unhealthy, 0 unseen\n");
+    assertThat(probe.gpumon("ps", "--all", "--timeout=20s").out()).containsPattern("research/env-all +illegal .* 1Gi +20%").containsPattern("vision/notebook +allowed +Granted");
+    assertThat(probe.gpumon("nodes", "--problems")).isEqualTo(new Programs.Result(0, "No problem on 1 GPU node.\n", ""));
+    assertThat(cluster.kubectl("get", "gpumonitoring,gpunodereports")).contains("HEALTHY").containsPattern("Full +pass");
+    assertThat(probe.gpumon("ps", "-n", "visoin")).isEqualTo(new Programs.Result(2, "", "gpumon: --namespace: there is no namespace named visoin\n"));
+    assertThat(probe.gpumon("top", "--node", "gpu-9").err()).contains("no GPU node named gpu-9");
+  }
+
+  @Test
+  @Order(2)
+  void withoutThePodProxyOnlyTheLiveFiguresAreLost() {
+    Programs.Result top = probe.gpumon("--as=ann", "--as-group=viewers", "top", "--timeout=20s");
+    assertThat(top.out()).containsPattern("vision/Pod/notebook +\\w+ +- +-/80Gi");
+    assertThat(top.err()).contains("Role gpumon-live");
+    cluster.kubectl("create", "rolebinding", "live", "-n", Chart.NAMESPACE, "--role=gpumon-live", "--group=viewers");
+    assertThat(probe.gpumon("top", "--as=ann", "--as-group=viewers", "-o=json", "--timeout=20s").out()).contains("\"utilization\" : 0.2");
+  }
+
+  @Test
+  @Order(3)
+  void aTenantSeesItsOwnAndNothingOfAnotherNamespace() {
+    assertThat(probe.gpumon("top", "-n", "vision", "--as=vision").text()).containsPattern("vision/Pod/notebook .* 1\n").doesNotContain("research", "gpumon:");
+    assertThat(probe.gpumon("ps", "-n", "research", "--as=research").text()).contains("research/env-all", "another pod").doesNotContain("vision");
+    assertThat(probe.gpumon("ps", "-n", "empty", "--as=empty").text()).isEqualTo("No illegal GPU process is reported for this namespace.\n");
+    assertThat(probe.gpumon("top", "-n", "research", "--as=vision")).matches(result -> result.code() == 4 && result.out().isEmpty() && result.err().contains("forbidden"));
+    assertThat(probe.gpumon("top", "--as=vision").err()).contains("add -n NAMESPACE");
+    eventually(() -> assertThat(allThatIsShownTo("vision")).contains("GpuIntruder", "from outside this namespace").doesNotContain("research", "env-all"));
+    assertThat(allThatIsShownTo("research")).contains("IllegalGpuProcess").doesNotContain("vision", "notebook");
+  }
+
+  @Test
+  @Order(4)
+  void aReportThatIsDeletedComesBackAndOneWithNothingToSayGoes() {
+    cluster.kubectl("delete", "gpunamespacereport", "gpumon", "-n", "vision", "--wait=false");
+    probe.spec("{agent: {interval: 1s}, illegalProcesses: {gracePeriod: 2s, exemptions: [{name: probe, pod: {namespace: research, name: env-all}}]}}");
+    eventually(() -> assertThat(reportOf("vision")).containsPattern("gpumon +1 +0 +0 +0 +Full"));
+    eventually(() -> assertThat(reportOf("research")).isEmpty());
+    assertThat(probe.gpumon("exemptions").text()).containsPattern("probe +1 +never +Pod env-all in namespace research.");
+  }
+
+  @Test
+  @Order(5)
+  void anAgentThatIsGoneLooksCleanNowhere() {
+    Process agent = node.agent().process();
+    String pod = probe.report().agentPod();
+    node.heldNodes.add(Hardware.NODE);
+    agent.destroyForcibly().onExit().join();
+    Programs.Result top = probe.gpumon("top");
+    assertThat(top.out()).contains("vision/Pod/notebook");
+    assertThat(top.err()).contains("no live figures came within 2s from gpu-node-1");
+
+    cluster.kubectl("patch", "pod", pod, "-n", Chart.NAMESPACE, "--subresource=status", "--patch=status: {conditions: [{type: Ready, status: 'False'}]}");
+    assertThat(probe.gpumon("nodes", "--problems")).matches(result -> result.code() == 1 && result.out().contains("No Ready agent"));
+    eventually(() -> assertThat(reportOf("vision")).containsPattern("gpumon +None"));
+    assertThat(probe.gpumon("top", "-n", "vision", "--as=vision").err()).contains("not fully seen: gpu-node-1", "no current report of them: notebook");
+    assertThat(probe.gpumon("status", "-o=json").out()).contains("BlindSpots", "\"illegalProcesses\" : null");
+    eventually(() -> assertThat(cluster.kubectl("get", "gpunodereports")).containsPattern("Exclusive +None +unknown +no Ready agent"));
+
+    node.heldNodes.clear();
+    eventually(() -> assertThat(cluster.kubectl("get", "gpunodereports")).containsPattern("0 +Full +pass"));
+    assertThat(probe.refusals()).isEmpty();
+  }
+
+  private String reportOf(String tenant) {
+    return cluster.kubectl("get", "gpunamespacereports", "-n", tenant, "--as=" + tenant);
+  }
+
+  private String allThatIsShownTo(String tenant) {
+    return cluster.kubectl("get", "gpunamespacereports,events", "-o=json", "-n", tenant, "--as=" + tenant);
+  }
+}

@@ -1,0 +1,28 @@
+package dev.gpumon.api;
+
+import io.fabric8.generator.annotation.Required;
+import com.fasterxml.jackson.annotation.JsonPropertyDescription;
+import org.jspecify.annotations.Nullable;
+import java.util.List;
+
+import dev.gpumon.api.NodeStatus.Coverage;
+
+/** What a namespace holds and misuses. Its counts are of the nodes that are seen. */
+public record NamespaceStatus(
+    @JsonPropertyDescription("Full, Partial or None: how much is seen of the nodes that are listed here.") @Required Coverage coverage,
+    @JsonPropertyDescription("GPUs held. A share counts as its part of a card.") @Nullable Double heldGpus,
+    @JsonPropertyDescription("Those of them that have been idle for five minutes or more.") @Nullable Double idleGpus,
+    @JsonPropertyDescription("Illegal processes of this namespace's pods.") @Nullable Integer illegalProcessCount,
+    @JsonPropertyDescription("Illegal processes, of anyone, on what this namespace holds.") @Nullable Integer intruders,
+    @JsonPropertyDescription("How many more nodes there are than fit here. Those with findings or idle GPUs come first.") @Required int omittedNodes,
+    @JsonPropertyDescription("The nodes where it holds or misuses a GPU.") @Required List<OnNode> nodes) {
+
+  /** Of nodes, holders and findings together. */
+  public static final int MAX_ENTRIES = 1000;
+
+  public record OnNode(
+      @Required String node,
+      @JsonPropertyDescription("Under None, what this namespace held or ran there is no longer known.") @Required Coverage coverage,
+      @Required List<GpuHolder> holders,
+      @Required List<IllegalProcess> illegalProcesses) {}
+}

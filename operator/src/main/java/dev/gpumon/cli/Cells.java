@@ -1,0 +1,56 @@
+package dev.gpumon.cli;
+
+import java.time.Duration;
+import java.math.BigDecimal;
+import java.util.regex.Pattern;
+import dev.gpumon.support.Durations;
+import java.math.RoundingMode;
+import org.jspecify.annotations.Nullable;
+import java.time.Instant;
+
+/** How figures are spelt in a table. Null stays null, which a table shows as a dash. */
+final class Cells {
+
+  private static final Pattern MODEL = Pattern.compile("(?:(?:NVIDIA|Tesla|GeForce|AMD|Instinct) )*+([^0-9]*[0-9][^ -]*).*");
+
+  private Cells() {}
+
+  static String gpu(int index, @Nullable Integer instance) {
+    return index + (instance == null ? "" : "/" + instance);
+  }
+
+  /** H100 for NVIDIA H100 80GB HBM3. */
+  static String model(String name) {
+    return MODEL.matcher(name).replaceFirst("$1");
+  }
+
+  static @Nullable String age(@Nullable String time, Instant now) {
+    return time == null ? null : Durations.rounded(Duration.between(Instant.parse(time), now));
+  }
+
+  static @Nullable String percent(@Nullable Double ratio) {
+    return ratio == null ? null : Math.round(ratio * 100) + "%";
+  }
+
+  static @Nullable String bytes(@Nullable Long bytes) {
+    return bytes == null ? null : bytes < 1L << 30 ? (bytes >> 20) + "Mi" : gibibytes(bytes) + "Gi";
+  }
+
+  /** Such as 71/80Gi. */
+  static String memory(@Nullable Long used, long granted) {
+    return (used == null ? "-" : gibibytes(used)) + "/" + gibibytes(granted) + "Gi";
+  }
+
+  private static String gibibytes(long bytes) {
+    return number((double) bytes / (1 << 30), bytes < 10L << 30 ? 1 : 0);
+  }
+
+  /** With no zeros at its end. */
+  static String number(double value, int decimals) {
+    return BigDecimal.valueOf(value).setScale(decimals, RoundingMode.HALF_UP).stripTrailingZeros().toPlainString();
+  }
+
+  static String count(long count, String noun) {
+    return count + " " + noun + (count == 1 ? "" : noun.endsWith("s") ? "es" : "s");
+  }
+}

@@ -1,0 +1,29 @@
+package dev.gpumon.cli;
+
+import dev.gpumon.support.Documents;
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import java.util.Map;
+import java.util.List;
+
+import java.time.temporal.Temporal;
+
+/** The same columns that a {@link Csv} takes, as a list of objects. */
+final class Json {
+
+  private Json() {}
+
+  static <T> ArrayNode of(Map<String, Function<T, @Nullable Object>> fields, List<T> items) {
+    ArrayNode list = Documents.JSON.createArrayNode();
+    for (T item : items) {
+      ObjectNode object = list.addObject();
+      fields.forEach((name, field) -> {
+        Object value = field.apply(item);
+        object.putPOJO(name, value instanceof Temporal ? value.toString() : value);
+      });
+    }
+    return list;
+  }
+}

@@ -1,0 +1,50 @@
+package dev.gpumon.cli;
+
+import dev.gpumon.fleet.Report;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Command;
+import dev.gpumon.support.Documents;
+import picocli.CommandLine.Mixin;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Spec;
+import java.time.Instant;
+import picocli.CommandLine.Option;
+import java.io.PrintWriter;
+
+@Command(name = "nodes", description = {"Shows which GPU nodes are sick or unseen, and why.", "GPUS is how many work, out of how many the node has."},
+    footerHeading = "%nExamples:%n",
+    footer = {"  gpumon nodes --problems       only those that need someone", "  gpumon nodes -o wide          with model, driver and cordon"})
+final class NodesCommand implements Callable<Integer> {
+
+  @SuppressWarnings("NullAway.Init") // picocli sets it.
+  @Spec CommandSpec spec;
+
+  @Mixin ClusterOptions cluster = new ClusterOptions();
+
+  @Option(names = "--problems", description = "Only nodes with a problem. It exits with 1 if there is one, or no GPU node at all.") boolean problems;
+
+  @Option(names = {"-o", "--output"}, paramLabel = "FORMAT", description = "table (default), wide or json.") NodeListing.Format format = NodeListing.Format.TABLE;
+
+  @Override
+  public Integer call() {
+    ClusterView view;
+    try (KubernetesClient client = cluster.connect()) {
+      view = ClusterView.read(client, Report.WHOLE, null);
+    }
+    NodeListing all = NodeListing.of(view, Instant.now());
+    NodeListing shown = problems ? all.problems() : all;
+    PrintWriter out = spec.commandLine().getOut();
+    if (format == NodeListing.Format.JSON) {
+      out.println(Documents.JSON.createObjectNode().put("leftOut", view.fleet().leftOut()).set("nodes", shown.json()).toPrettyString());
+    } else if (!shown.rows().isEmpty()) {
+      shown.table(format == NodeListing.Format.WIDE).print(out, Main.colour(spec));
+    } else {
+      out.println(all.rows().isEmpty() ? "No GPU node was found." : "No problem on " + Cells.count(all.rows().size(), "GPU node") + ".");
+    }
+    if (view.fleet().leftOut() > 0) {
+      Main.warn(spec.commandLine().getErr(), view.fleet().caveat().strip());
+    }
+    return problems && (all.rows().isEmpty() || !shown.rows().isEmpty()) ? 1 : 0;
+  }
+}

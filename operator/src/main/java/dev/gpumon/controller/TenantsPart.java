@@ -1,0 +1,176 @@
+package dev.gpumon.controller;
+
+import java.util.HashMap;
+import dev.gpumon.api.GpuNamespaceReport;
+import java.util.HashSet;
+import io.fabric8.kubernetes.client.KubernetesClientException;
+import java.util.Set;
+import dev.gpumon.api.Fleet;
+import dev.gpumon.support.Mirror;
+import java.time.Clock;
+import dev.gpumon.api.NamespaceStatus;
+import org.jspecify.annotations.Nullable;
+import java.util.List;
+import dev.gpumon.fleet.Monitoring;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import dev.gpumon.controller.plan.tenant.Tenancy;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.gpumon.api.NodeStatus;
+import dev.gpumon.api.Names;
+import dev.gpumon.controller.observe.NotKnownException;
+import java.time.Duration;
+import dev.gpumon.support.Text;
+import dev.gpumon.support.Source;
+import dev.gpumon.fleet.TenantReport;
+import dev.gpumon.support.Kube;
+import java.util.TreeMap;
+import java.time.Instant;
+import java.util.Optional;
+import dev.gpumon.support.Fields;
+import java.util.Map;
+import static java.util.Objects.requireNonNullElse;
+import static java.util.Objects.requireNonNull;
+
+import java.util.concurrent.ConcurrentSkipListSet;
+import dev.gpumon.controller.plan.Finding;
+
+/** Keeps each namespace's GpuNamespaceReport. A node's change costs the work of its own namespaces. For one thread. */
+final class TenantsPart {
+
+  static final String CONDITION = "TenantReports";
+
+  private static final String HASH = Names.GROUP + "/desired-hash";
+  private static final int BATCH = 50;
+
+  /** A busy namespace's changes go out together. */
+  private static final Duration PAUSE = Duration.ofSeconds(5);
+  private static final Duration PAUSE_AFTER_FAILURE = Duration.ofSeconds(30);
+
+  private record Heard(NodeStatus report, boolean believed, Set<String> namespaces) {}
+
+  private record Stored(String namespace, String hash) {}
+
+  private final KubernetesClient client;
+  private final Clock clock;
+  private final Runnable onWrite;
+  private final Map<String, Heard> nodes = new HashMap<>();
+  private final Map<String, Set<String>> nodesByNamespace = new HashMap<>();
+  private final Set<String> due = new ConcurrentSkipListSet<>();
+  private final Map<String, Instant> notBefore = new HashMap<>();
+  private final Map<String, String> failures = new TreeMap<>();
+  private @Nullable Mirror<Stored> stored;
+  private String owner = "";
+
+  TenantsPart(KubernetesClient client, Clock clock, Runnable onWrite) {
+    this.client = client;
+    this.clock = clock;
+    this.onWrite = onWrite;
+  }
+
+  List<Finding> run(Follower.Input input) {
+    Mirror<Stored> live = mirror();
+    if (!live.served()) {
+      return List.of(Finding.crdMissing(CONDITION, "GpuNamespaceReport"));
+    }
+    if (live.problem() != null) {
+      throw new NotKnownException(requireNonNullElse(live.problem(), ""));
+    }
+    if (input.resource().suspended()) {
+      return List.of(new Finding(CONDITION, false, "Suspended", "spec.suspend is set, so tenants' reports are out of date."));
+    }
+    hear(input);
+    if (!owner.equals(input.resource().uid())) {
+      owner = input.resource().uid();
+      due.addAll(nodesByNamespace.keySet());
+      live.items().forEach(each -> due.add(each.namespace()));
+    }
+    Instant now = clock.instant();
+    notBefore.values().removeIf(time -> !now.isBefore(time));
+    due.stream().filter(namespace -> !notBefore.containsKey(namespace)).limit(BATCH).toList().forEach(namespace -> keep(namespace, live, input.resource()));
+    return List.of(failures.isEmpty() ? new Finding(CONDITION, true, "Written", "Each namespace that holds or misuses a GPU has a GpuNamespaceReport.") : new Finding(CONDITION, false, "WriteFailed", "Cannot write the report of " + Text.some(failures.keySet()) + ": " + failures.values().iterator().next()));
+  }
+
+  private Mirror<Stored> mirror() {
+    if (stored == null) {
+      var source = new Source<Stored>("the GpuNamespaceReports", TenantReport.path(null), Fields.of("metadata/annotations"), object -> new Stored(object.at("/metadata/namespace").asText(), object.at("/metadata/annotations").path(HASH).asText()));
+      stored = new Mirror<>(client, source.where("metadata.name=" + GpuNamespaceReport.NAME), Duration.ofSeconds(20), key -> {
+        if (key.contains("/")) {
+          due.add(key.substring(0, key.indexOf('/')));
+        }
+      });
+      stored.awaitAnswer(Duration.ofSeconds(20));
+    }
+    return stored;
+  }
+
+  private void hear(Follower.Input input) {
+    Map<String, NodeStatus> reports = input.census().statuses();
+    Set<String> gone = new HashSet<>(nodes.keySet());
+    for (Fleet.Member member : input.fleet().nodes()) {
+      NodeStatus report = reports.get(member.name());
+      if (report != null) {
+        gone.remove(member.name());
+        Heard before = nodes.get(member.name());
+        if (before == null || !before.report().equals(report) || before.believed() != (member.report() != null)) {
+          replace(member.name(), new Heard(report, member.report() != null, Set.copyOf(Tenancy.namespaces(report))));
+        }
+      }
+    }
+    gone.forEach(node -> replace(node, null));
+  }
+
+  private void replace(String node, @Nullable Heard next) {
+    Heard before = next == null ? nodes.remove(node) : nodes.put(node, next);
+    for (String namespace : before == null ? Set.<String>of() : before.namespaces()) {
+      nodesByNamespace.computeIfPresent(namespace, (name, held) -> held.remove(node) && held.isEmpty() ? null : held);
+      due.add(namespace);
+    }
+    for (String namespace : next == null ? Set.<String>of() : next.namespaces()) {
+      nodesByNamespace.computeIfAbsent(namespace, name -> new HashSet<>()).add(node);
+      due.add(namespace);
+    }
+  }
+
+  private void keep(String namespace, Mirror<Stored> live, Monitoring resource) {
+    due.remove(namespace);
+    failures.remove(namespace);
+    ObjectNode wanted = wanted(namespace, resource);
+    Optional<String> hash = live.get(namespace + "/" + GpuNamespaceReport.NAME).map(Stored::hash);
+    if (hash.equals(Optional.ofNullable(wanted).map(object -> object.at("/metadata/annotations").path(HASH).asText()))) {
+      return;
+    }
+    try {
+      var report = client.resource(TenantReport.named(namespace));
+      if (wanted == null) {
+        report.delete();
+      } else {
+        report.patch(Kube.apply(Names.OPERATOR, true), wanted.toString());
+      }
+      onWrite.run();
+      notBefore.put(namespace, clock.instant().plus(PAUSE));
+    } catch (KubernetesClientException e) {
+      if (!Kube.namespaceIsGone(e)) {
+        failures.put(namespace, Text.cause(e));
+        notBefore.put(namespace, clock.instant().plus(PAUSE_AFTER_FAILURE));
+        due.add(namespace);
+      }
+    }
+  }
+
+  private @Nullable ObjectNode wanted(String namespace, Monitoring resource) {
+    List<NamespaceStatus.OnNode> parts = nodesByNamespace.getOrDefault(namespace, Set.of()).stream().map(node -> {
+      Heard heard = requireNonNull(nodes.get(node));
+      return Tenancy.part(namespace, node, heard.report(), heard.believed());
+    }).toList();
+    if (parts.isEmpty()) {
+      return null;
+    }
+    GpuNamespaceReport report = TenantReport.named(namespace);
+    report.getMetadata().setOwnerReferences(List.of(resource.asOwner()));
+    report.setStatus(Tenancy.sum(parts));
+    ObjectNode object = Kube.SERIALIZATION.convertValue(report, ObjectNode.class);
+    String hash = Text.hash(object.toString());
+    object.withObject("/metadata/annotations").put(HASH, hash);
+    return object;
+  }
+}
