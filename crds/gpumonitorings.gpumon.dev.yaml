@@ -799,6 +799,52 @@ spec:
                 description: "Stops the operator's writes. Agents go on, and deletion\
                   \ still works."
                 type: "boolean"
+              usage:
+                description: "The ledger of GPU hours, and their prices."
+                properties:
+                  currency:
+                    description: "Three capital letters. Default USD."
+                    pattern: "^[A-Z]{3}$"
+                    type: "string"
+                  enabled:
+                    description: "Whether to keep the ledger. Default true."
+                    type: "boolean"
+                  prices:
+                    description: "What an hour of one GPU costs. A model with no price\
+                      \ has no cost."
+                    items:
+                      properties:
+                        model:
+                          description: "A part of the model's name, such as H100.\
+                            \ The longest that fits counts."
+                          pattern: "^[!-~]([ -~]{0,62}[!-~])?$"
+                          type: "string"
+                        perHour:
+                          description: "A decimal number in quotes, such as \"2.90\"\
+                            ."
+                          pattern: "^[0-9]{1,9}(\\.[0-9]{1,6})?$"
+                          type: "string"
+                      required:
+                      - "model"
+                      - "perHour"
+                      type: "object"
+                    maxItems: 64
+                    type: "array"
+                    x-kubernetes-list-type: "map"
+                    x-kubernetes-list-map-keys:
+                    - "model"
+                  retentionDays:
+                    description: "How many days the ledger keeps. Default 400."
+                    maximum: 3660.0
+                    minimum: 1.0
+                    type: "integer"
+                  teamLabel:
+                    description: "The label that names the team: the pod's, else its\
+                      \ namespace's. With neither, the team is the namespace. Default\
+                      \ team."
+                    pattern: "^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$"
+                    type: "string"
+                type: "object"
             type: "object"
           status:
             properties:

@@ -6,5 +6,7 @@ resources:
   - crds/gpumonitorings.gpumon.dev.yaml
   - crds/gpunamespacereports.gpumon.dev.yaml
   - crds/gpunodereports.gpumon.dev.yaml
+  - crds/gpunodeusages.gpumon.dev.yaml
+  - crds/gpuusages.gpumon.dev.yaml
   - namespace.yaml
   - operator.yaml

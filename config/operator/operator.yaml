@@ -32,6 +32,12 @@ rules:
   - apiGroups: [gpumon.dev]
     resources: [gpunamespacereports]
     verbs: [list, watch, create, patch, delete]
+  - apiGroups: [gpumon.dev]
+    resources: [gpuusages]
+    verbs: [list, create, update, delete]
+  - apiGroups: [gpumon.dev]
+    resources: [gpunodeusages]
+    verbs: [list, deletecollection]
   - apiGroups: [nvidia.com]
     resources: [clusterpolicies, gpuclusters]
     verbs: [get, list, watch, patch]
@@ -164,6 +170,9 @@ rules:
   - apiGroups: [gpumon.dev]
     resources: [gpunodereports/status]
     verbs: [update]
+  - apiGroups: [gpumon.dev]
+    resources: [gpunodeusages]
+    verbs: [create, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -232,7 +241,7 @@ rules:
     resources: [gpunodereports]
     verbs: [get, list, watch, patch]
   - apiGroups: [gpumon.dev]
-    resources: [gpunamespacereports]
+    resources: [gpunamespacereports, gpuusages, gpunodeusages]
     verbs: [get, list, watch]
   # To tell a misspelt namespace from an empty one.
   - apiGroups: [""]
@@ -262,7 +271,7 @@ rules:
     resources: [gpunodereports]
     verbs: [get, list, watch]
   - apiGroups: [gpumon.dev]
-    resources: [gpunamespacereports]
+    resources: [gpunamespacereports, gpuusages, gpunodeusages]
     verbs: [get, list, watch]
   # To tell a misspelt namespace from an empty one.
   - apiGroups: [""]
@@ -313,7 +322,7 @@ metadata:
 spec:
   matchConstraints:
     resourceRules:
-      - {apiGroups: [gpumon.dev], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [gpunodereports, gpunodereports/status]}
+      - {apiGroups: [gpumon.dev], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [gpunodereports, gpunodereports/status, gpunodeusages]}
   matchConditions:
     - name: ours
       expression: request.userInfo.username == 'system:serviceaccount:gpumon:gpumon-agent'
@@ -322,7 +331,13 @@ spec:
       expression: "object != null ? object : oldObject"
   validations:
     - message: an agent may write only its own node's report
-      expression: variables.it.metadata.name in request.userInfo.?extra[?'authentication.kubernetes.io/node-name'].orValue([])
+      expression: >-
+        request.resource.resource != 'gpunodereports' ||
+        variables.it.metadata.name in request.userInfo.?extra[?'authentication.kubernetes.io/node-name'].orValue([])
+    - message: an agent may write only its own node's usage
+      expression: >-
+        request.resource.resource != 'gpunodeusages' ||
+        variables.it.metadata.name.split('.')[0] in request.userInfo.?extra[?'authentication.kubernetes.io/node-uid'].orValue([])
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy

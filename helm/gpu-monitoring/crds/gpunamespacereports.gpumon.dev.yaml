@@ -178,6 +178,69 @@ spec:
                 description: "How many more nodes there are than fit here. Those with\
                   \ findings or idle GPUs come first."
                 type: "integer"
+              usage:
+                description: "Its GPU hours of this month, and then of the last."
+                items:
+                  properties:
+                    allocatedHours:
+                      type: "number"
+                    currency:
+                      type: "string"
+                    month:
+                      description: "In UTC, such as 2026-11."
+                      type: "string"
+                    notes:
+                      description: "Why the figures may not be whole or final."
+                      items:
+                        type: "string"
+                      type: "array"
+                    rows:
+                      description: "By team and model."
+                      items:
+                        properties:
+                          cost:
+                            description: "A decimal number. Absent where no hour had\
+                              \ a price."
+                            type: "string"
+                          idleCost:
+                            type: "string"
+                          idleHours:
+                            type: "number"
+                          illegalHours:
+                            type: "number"
+                          kilowattHours:
+                            type: "number"
+                          model:
+                            type: "string"
+                          team:
+                            type: "string"
+                          unmeasuredHours:
+                            type: "number"
+                          unpricedHours:
+                            description: "Allocated hours that had no price, and that\
+                              \ the cost leaves out."
+                            type: "number"
+                          usedHours:
+                            type: "number"
+                        required:
+                        - "idleHours"
+                        - "illegalHours"
+                        - "kilowattHours"
+                        - "model"
+                        - "team"
+                        - "unmeasuredHours"
+                        - "unpricedHours"
+                        - "usedHours"
+                        type: "object"
+                      type: "array"
+                  required:
+                  - "allocatedHours"
+                  - "currency"
+                  - "month"
+                  - "notes"
+                  - "rows"
+                  type: "object"
+                type: "array"
             required:
             - "coverage"
             - "nodes"
@@ -202,6 +265,9 @@ spec:
     - name: "Coverage"
       type: "string"
       jsonPath: ".status.coverage"
+    - name: "Hours this month"
+      type: "number"
+      jsonPath: ".status.usage[0].allocatedHours"
     - name: "Age"
       type: "date"
       jsonPath: ".metadata.creationTimestamp"

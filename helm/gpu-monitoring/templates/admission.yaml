@@ -31,11 +31,17 @@ spec:
 {{- end }}
 
 {{- define "gpumon.agent.policyRules" }}
-- {apiGroups: [gpumon.dev], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [gpunodereports, gpunodereports/status]}
+- {apiGroups: [gpumon.dev], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [gpunodereports, gpunodereports/status, gpunodeusages]}
 {{- end }}
 {{- define "gpumon.agent.validations" }}
 - message: an agent may write only its own node's report
-  expression: variables.it.metadata.name in request.userInfo.?extra[?'authentication.kubernetes.io/node-name'].orValue([])
+  expression: >-
+    request.resource.resource != 'gpunodereports' ||
+    variables.it.metadata.name in request.userInfo.?extra[?'authentication.kubernetes.io/node-name'].orValue([])
+- message: an agent may write only its own node's usage
+  expression: >-
+    request.resource.resource != 'gpunodeusages' ||
+    variables.it.metadata.name.split('.')[0] in request.userInfo.?extra[?'authentication.kubernetes.io/node-uid'].orValue([])
 {{- end }}
 
 {{- define "gpumon.operator.policyRules" }}

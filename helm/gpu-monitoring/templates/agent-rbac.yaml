@@ -14,6 +14,9 @@
 - apiGroups: [gpumon.dev]
   resources: [gpunodereports/status]
   verbs: [update]
+- apiGroups: [gpumon.dev]
+  resources: [gpunodeusages]
+  verbs: [create, patch]
 {{- end }}
 {{- include "gpumon.identity" (dict "name" "gpumon-agent" "namespace" .Release.Namespace
   "clusterRules" (include "gpumon.agent.clusterRules" .)) }}

@@ -15,7 +15,7 @@ rules:
     {{- /* Patching is for gpumon clear. It cannot change a report's status. */}}
     verbs: [get, list, watch{{ if eq $name "gpumon-edit" }}, patch{{ end }}]
   - apiGroups: [gpumon.dev]
-    resources: [gpunamespacereports]
+    resources: [gpunamespacereports, gpuusages, gpunodeusages]
     verbs: [get, list, watch]
   # To tell a misspelt namespace from an empty one.
   - apiGroups: [""]

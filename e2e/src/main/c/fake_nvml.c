@@ -307,6 +307,12 @@ nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t d, nvmlGpuFabricInfoV_t *o
   GIVE(out->state = d->fabric; out->status = d->fabric_status; if (newest) out->healthSummary = d->fabric_summary)
 }
 
+nvmlReturn_t nvmlDeviceGetTotalEnergyConsumption(nvmlDevice_t d, unsigned long long *millijoules) {
+  struct timespec up;
+  clock_gettime(CLOCK_MONOTONIC, &up);
+  GIVE(*millijoules = (up.tv_sec * 1000ULL + up.tv_nsec / 1000000) * d->watts)
+}
+
 nvmlReturn_t nvmlDeviceGetMigMode(nvmlDevice_t d, unsigned *current, unsigned *pending) GIVE(*current = *pending = d->migs > 0)
 nvmlReturn_t nvmlDeviceGetMaxMigDeviceCount(nvmlDevice_t d, unsigned *out) GIVE(*out = MAX_MIG)
 nvmlReturn_t nvmlDeviceGetGpuInstanceId(nvmlDevice_t d, unsigned *out) GIVE(*out = d->gi)

@@ -43,6 +43,7 @@ static int poll_gpu(nvmlDevice_t gpu) {
   nvmlDeviceGetTemperature(gpu, NVML_TEMPERATURE_GPU, &a);
   nvmlDeviceGetPowerUsage(gpu, &a);
   nvmlDeviceGetFieldValues(gpu, 1, &(nvmlFieldValue_t){.fieldId = NVML_FI_DEV_GET_GPU_RECOVERY_ACTION});
+  nvmlDeviceGetTotalEnergyConsumption(gpu, &(unsigned long long){0});
   return seen;
 }
 

@@ -29,8 +29,7 @@ class ArchitectureTest {
     "api,verdict",
     "observability,api dcgm",
     "fleet,api",
-    "agent,api fleet verdict observability proto",
-    "controller,api fleet dcgm observability",
+    "ledger,api", "agent,api fleet ledger verdict observability proto", "controller,api fleet ledger dcgm observability",
     "slurm,api observability",
     "forwarder,"
   })

@@ -40,7 +40,7 @@ public final class Demo {
         var demo = new Demo(cluster);
         demo.install();
         demo.catchOffenders();
-        demo.breakAGpu();
+        demo.breakAGpu(); demo.billTheMonth();
       } catch (RuntimeException e) {
         cluster.keepLogs("demo");
         throw new IllegalStateException("the demo failed; its logs are in e2e/target/logs/demo", e);
@@ -130,6 +130,13 @@ public final class Demo {
     say("After the repair, an administrator records it.");
     gpumon("clear", Hardware.NODE, "--note", "reseated");
     showHealthOnceItIs(true);
+  }
+
+  private void billTheMonth() {
+    say("Every GPU second is counted. An agent hands in its count every 15 minutes, and when it stops; so here it is restarted.");
+    cluster.kubectl("delete", "pod", "-n", Chart.NAMESPACE, "-l", Names.COMPONENT_LABEL + "=" + Names.AGENT_COMPONENT);
+    Wait.until("the ledger", () -> cluster.kubectl("get", "gpuusages", "-o=json").contains("Pod/proper"));
+    gpumon("usage", "--price", "A100=2.90");
   }
 
   private void showHealthOnceItIs(boolean healthy) {

@@ -169,6 +169,7 @@ this.config = config;
             : view.and(new SourceState("kernel", checked.blindSpot()));
     List<Holding> holdings = holders.advance(view, findings.current(), exporter == null ? Map.of() : exporter.activity());
  metrics.pages.show(view, holdings);
+ metrics.meter.count(clock.instant(), view, holdings, checked.faults(), settings);
  metrics.showExporter(scrape);
     metrics.show(view, checked, labels.getOrDefault(settings.nodePoolLabel(), ""));
     log.note(view, findings);

@@ -26,7 +26,12 @@ public record AgentConfig(
     Set<String> extraGpuResources,
     Policy policy,
     HealthSettings health,
-    Set<String> reservationNamespaces) {
+    Set<String> reservationNamespaces, UsageSettings usage) {
+
+  public AgentConfig(Duration interval, Duration gracePeriod, String nodePoolLabel, Set<String> extraGpuResources, Policy policy, HealthSettings health, Set<String> reservationNamespaces) {
+    this(interval, gracePeriod, nodePoolLabel, extraGpuResources, policy, health, reservationNamespaces, UsageSettings.of(null));
+  }
+
 
   public AgentConfig(
       Duration interval,
@@ -76,8 +81,7 @@ public record AgentConfig(
             .map(
                 name ->
                     Checks.matching(
-                        reservations, name, GpuMonitoringSpec.NAME, "a namespace's name"))
-            .collect(toSet()));
+                        reservations, name, GpuMonitoringSpec.NAME, "a namespace's name")).collect(toSet()), UsageSettings.of(spec.usage()));
   }
 
   /** The parts of a spec that {@link #of} reads, as a resource to put in the agent's file. */
@@ -86,7 +90,10 @@ public record AgentConfig(
     ObjectNode spec =
         Documents.JSON
             .<ObjectNode>valueToTree(Settings.orEmpty(written))
-            .retain("agent", "illegalProcesses", "health");
+            .retain("agent", "illegalProcesses", "health", "usage");
+ if (!(spec.get("usage") instanceof ObjectNode usage) || usage.retain("enabled", "teamLabel").removeNulls().isEmpty()) {
+   spec.remove("usage");
+ }
     if (spec.get("agent") instanceof ObjectNode agent) {
       agent.retain("interval", "nodePoolLabel");
     }
@@ -113,9 +120,7 @@ public record AgentConfig(
             nodePoolLabel,
             extraGpuResources,
             policy.on(nodeLabels),
-            health,
-            reservationNamespaces);
-  }
+            health, reservationNamespaces, usage); }
 
   public AgentConfig withInterval(Duration other) {
     return new AgentConfig(
@@ -124,7 +129,5 @@ public record AgentConfig(
         nodePoolLabel,
         extraGpuResources,
         policy,
-        health,
-        reservationNamespaces);
-  }
+        health, reservationNamespaces, usage); }
 }

@@ -28,7 +28,12 @@ public record GpuMonitoringSpec(
     @JsonPropertyDescription("Sends GPU metrics to a cloud or a remote store. Absent means off.")
         @Nullable ForwardingSpec forwarding,
     @JsonPropertyDescription("Runs the Slurm collector. Absent means off.")
-        @Nullable SlurmSpec slurm) {
+        @Nullable SlurmSpec slurm, @JsonPropertyDescription("The ledger of GPU hours, and their prices.") @Nullable UsageSpec usage) {
+
+  public GpuMonitoringSpec(@Nullable Boolean suspend, @Nullable ExporterSpec exporter, @Nullable Agent agent, @Nullable IllegalProcesses illegalProcesses, @Nullable Dashboards dashboards, @Nullable Prometheus prometheus, @Nullable AlertsSpec alerts, @Nullable HealthSpec health, @Nullable ForwardingSpec forwarding, @Nullable SlurmSpec slurm) {
+    this(suspend, exporter, agent, illegalProcesses, dashboards, prometheus, alerts, health, forwarding, slurm, null);
+  }
+
   static final String SERIES_LABEL = "^[A-Za-z][A-Za-z0-9_]{0,62}$";
 
   static final String DURATION = "^([0-9]{1,6}(ms|s|m|h)){1,4}$";

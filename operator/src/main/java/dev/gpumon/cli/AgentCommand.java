@@ -1,5 +1,11 @@
 package dev.gpumon.cli;
 
+import dev.gpumon.ledger.StoredLedger;
+import dev.gpumon.agent.usage.AccountWriter;
+import dev.gpumon.ledger.DaySum;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.ThreadLocalRandom;
+
 import dev.gpumon.agent.Agent;
 import dev.gpumon.agent.ConfigFile;
 import dev.gpumon.agent.Configuration;
@@ -160,7 +166,16 @@ final class AgentCommand implements Callable<Integer> {
       reporter.onRepair(agent::wake);
       workloads.pods().onClaimant(agent::wake);
       node.onChange(agent::nodeChanged);
-      serve(address, metrics, agent);
+      var accounts = new AccountWriter(metrics.meter, node::uid, new StoredLedger(client)::write, clock, System::nanoTime, DaySum.PERIOD.minusSeconds(ThreadLocalRandom.current().nextInt(600)));
+      ScheduledExecutorService timer = Threads.repeat("accounts", Duration.ofSeconds(2), accounts::tick);
+      var lastAccount = new Thread(accounts::close);
+      Runtime.getRuntime().addShutdownHook(lastAccount);
+      try (accounts) {
+        serve(address, metrics, agent);
+      } finally {
+        timer.shutdown();
+        Runtime.getRuntime().removeShutdownHook(lastAccount);
+      }
     }
   }
 

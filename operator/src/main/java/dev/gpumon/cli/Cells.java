@@ -1,5 +1,10 @@
 package dev.gpumon.cli;
 
+import dev.gpumon.support.Text;
+import org.apache.commons.text.WordUtils;
+import java.util.Locale;
+import java.util.function.Function;
+
 import java.time.Duration;
 import java.math.BigDecimal;
 import java.util.regex.Pattern;
@@ -48,6 +53,21 @@ final class Cells {
   /** With no zeros at its end. */
   static String number(double value, int decimals) {
     return BigDecimal.valueOf(value).setScale(decimals, RoundingMode.HALF_UP).stripTrailingZeros().toPlainString();
+  }
+
+  /** With commas, and with decimals only in a column whose total is small. */
+  static Function<@Nullable BigDecimal, @Nullable String> figures(@Nullable BigDecimal total) {
+    String format = total != null && total.compareTo(BigDecimal.valueOf(1000)) >= 0 ? "%,.0f" : "%.2f";
+    return value -> value == null ? null : String.format(Locale.ROOT, format, value);
+  }
+
+  /** Within a table's width. */
+  static String paragraph(String text) {
+    return WordUtils.wrap(Text.printable(text).strip(), Table.WIDTH - 2, System.lineSeparator() + "  ", true);
+  }
+
+  static String lower(Enum<?> constant) {
+    return constant.name().toLowerCase(Locale.ROOT);
   }
 
   static String count(long count, String noun) {

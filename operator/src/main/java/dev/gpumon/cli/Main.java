@@ -27,7 +27,7 @@ import picocli.CommandLine.ScopeType;
     description =
         "Sets up GPU monitoring on Kubernetes and finds GPU use that bypasses the scheduler.",
     
-    subcommands = { TopCommand.class, PsCommand.class, NodesCommand.class, StatusCommand.class, ExemptionsCommand.class, ClearCommand.class, ScanCommand.class, RenderCommand.class, MetricsCommand.class, ReleaseNodesCommand.class, UninstallCommand.class, CompletionCommand.class, SlurmCommand.class, OperatorCommand.class, AgentCommand.class, ForwarderCommand.class })
+    subcommands = { TopCommand.class, PsCommand.class, NodesCommand.class, StatusCommand.class, UsageCommand.class, ExemptionsCommand.class, ClearCommand.class, ScanCommand.class, RenderCommand.class, MetricsCommand.class, ReleaseNodesCommand.class, UninstallCommand.class, CompletionCommand.class, SlurmCommand.class, OperatorCommand.class, AgentCommand.class, ForwarderCommand.class })
 public final class Main {
   static final int BAD_INPUT = 2;
 
@@ -41,7 +41,8 @@ public final class Main {
     "  gpumon top --idle 30m         who is sitting on an idle GPU",
     "  gpumon ps -n research         who in one namespace uses a GPU without a grant",
     "  gpumon nodes --problems       which nodes are sick or unseen",
-    "", "Each command has --help."};
+    "  gpumon usage --month 2026-11  each team's GPU hours, and their cost",
+"", "Each command has --help."};
 
   /** The same with no command. Reading every command's options takes longer than most of them run. */
   @Command(name = "gpumon", scope = ScopeType.INHERIT, mixinStandardHelpOptions = true, versionProvider = Main.Version.class)

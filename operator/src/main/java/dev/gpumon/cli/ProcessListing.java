@@ -113,7 +113,7 @@ record ProcessListing(List<Line> lines, List<String> gaps, String none, Instant 
       List<String> fixes = lines.stream().flatMap(line -> Stream.ofNullable(line.finding())).map(finding -> Text.printable(finding.reason() + ": " + finding.fix())).distinct().toList();
       if (!fixes.isEmpty()) {
         out.println();
-        fixes.forEach(fix -> out.println(WordUtils.wrap(fix, Table.WIDTH - 2, System.lineSeparator() + "  ", true)));
+        fixes.forEach(fix -> out.println(Cells.paragraph(fix)));
       }
     }
   }

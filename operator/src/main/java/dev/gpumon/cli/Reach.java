@@ -44,10 +44,14 @@ sealed interface Reach {
         throw e;
       }
       if (namespace == null) {
-        throw new IllegalStateException("you may not read the whole fleet, which takes the ClusterRole gpumon-view. For your own namespace, add -n NAMESPACE. " + Text.cause(e));
+        throw needsNamespace(e);
       }
       return tenant(client, namespace, wanted.node);
     }
+  }
+
+  static IllegalStateException needsNamespace(KubernetesClientException refusal) {
+    return new IllegalStateException("you may not read the whole fleet, which takes the ClusterRole gpumon-view. For your own namespace, add -n NAMESPACE. " + Text.cause(refusal));
   }
 
   private static Tenant tenant(KubernetesClient client, String namespace, @Nullable String only) {

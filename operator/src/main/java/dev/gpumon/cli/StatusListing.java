@@ -86,7 +86,7 @@ record StatusListing(ClusterView view, Optional<String> operatorTrouble, Instant
 
   void print(PrintWriter out) {
     List<Problem> problems = problems();
-    problems.forEach(problem -> out.println(WordUtils.wrap(Text.printable(problem.message() + " " + problem.action()).strip(), Table.WIDTH - 2, System.lineSeparator() + "  ", true)));
+    problems.forEach(problem -> out.println(Cells.paragraph(problem.message() + " " + problem.action())));
     if (problems.isEmpty()) {
       out.println(current() && conditions().stream().noneMatch(each -> "Unknown".equals(each.getStatus())) ? "Nothing is wrong." : "No problem is known, but not everything below is known.");
     }

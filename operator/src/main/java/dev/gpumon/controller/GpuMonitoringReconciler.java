@@ -129,8 +129,9 @@ public final class GpuMonitoringReconciler
     nodes = new NodeReconciler(events, clock);
     actions = new ActionsPart(client, nodeActions, events, metrics, clock, fleetChanged);
     fleet = new FleetPart(client, namespace, nodes, actions, clock, fleetChanged);
- followers = List.of(
-   new Follower("tenants", List.of(TenantsPart.CONDITION), new TenantsPart(client, clock, metrics::wrote)::run, fleetChanged),
+ var ledger = new LedgerPart(client, clock, metrics::wrote);
+followers = List.of( new Follower("ledger", List.of(LedgerPart.CONDITION), ledger::run, fleetChanged),
+   new Follower("tenants", List.of(TenantsPart.CONDITION), new TenantsPart(client, clock, ledger::months, metrics::wrote)::run, fleetChanged),
    new Follower("silence", List.of(), new SilencePart(client, clock, metrics::wrote)::run, fleetChanged)); }
 
   /** False while the status that people read is not what this operator has found. */

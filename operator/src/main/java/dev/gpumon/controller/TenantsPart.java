@@ -1,5 +1,7 @@
 package dev.gpumon.controller;
 
+import java.util.function.Supplier;
+
 import java.util.HashMap;
 import dev.gpumon.api.GpuNamespaceReport;
 import java.util.HashSet;
@@ -53,6 +55,7 @@ final class TenantsPart {
   private final KubernetesClient client;
   private final Clock clock;
   private final Runnable onWrite;
+ private final Supplier<@Nullable Map<String, List<NamespaceStatus.Month>>> ledger;
   private final Map<String, Heard> nodes = new HashMap<>();
   private final Map<String, Set<String>> nodesByNamespace = new HashMap<>();
   private final Set<String> due = new ConcurrentSkipListSet<>();
@@ -60,8 +63,11 @@ final class TenantsPart {
   private final Map<String, String> failures = new TreeMap<>();
   private @Nullable Mirror<Stored> stored;
   private String owner = "";
+ private Map<String, List<NamespaceStatus.Month>> usage = Map.of();
 
-  TenantsPart(KubernetesClient client, Clock clock, Runnable onWrite) {
+  /** {@code ledger} gives each namespace's hours, or null while it is starting. */
+  TenantsPart(KubernetesClient client, Clock clock, Supplier<@Nullable Map<String, List<NamespaceStatus.Month>>> ledger, Runnable onWrite) {
+  this.ledger = ledger;
     this.client = client;
     this.clock = clock;
     this.onWrite = onWrite;
@@ -78,10 +84,18 @@ final class TenantsPart {
     if (input.resource().suspended()) {
       return List.of(new Finding(CONDITION, false, "Suspended", "spec.suspend is set, so tenants' reports are out of date."));
     }
-    hear(input);
-    if (!owner.equals(input.resource().uid())) {
+    Map<String, List<NamespaceStatus.Month>> months = ledger.get();
+    if (months == null) {
+      return List.of(Finding.starting(CONDITION));
+    }
+    if (!months.equals(usage)) {
+      due.addAll(usage.keySet());
+      due.addAll(months.keySet());
+    }
+    usage = months;
+    hear(input); if (!owner.equals(input.resource().uid())) {
       owner = input.resource().uid();
-      due.addAll(nodesByNamespace.keySet());
+      due.addAll(nodesByNamespace.keySet()); due.addAll(usage.keySet());
       live.items().forEach(each -> due.add(each.namespace()));
     }
     Instant now = clock.instant();
@@ -162,12 +176,12 @@ final class TenantsPart {
       Heard heard = requireNonNull(nodes.get(node));
       return Tenancy.part(namespace, node, heard.report(), heard.believed());
     }).toList();
-    if (parts.isEmpty()) {
+    if (parts.isEmpty() && !usage.containsKey(namespace)) {
       return null;
     }
     GpuNamespaceReport report = TenantReport.named(namespace);
     report.getMetadata().setOwnerReferences(List.of(resource.asOwner()));
-    report.setStatus(Tenancy.sum(parts));
+    report.setStatus(Tenancy.sum(parts, usage.get(namespace)));
     ObjectNode object = Kube.SERIALIZATION.convertValue(report, ObjectNode.class);
     String hash = Text.hash(object.toString());
     object.withObject("/metadata/annotations").put(HASH, hash);

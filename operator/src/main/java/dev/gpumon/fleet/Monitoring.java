@@ -1,5 +1,7 @@
 package dev.gpumon.fleet;
 
+import dev.gpumon.api.UsageSettings;
+
 import io.fabric8.kubernetes.api.model.OwnerReference;
 import io.fabric8.kubernetes.api.model.OwnerReferenceBuilder;
 import java.util.List;
@@ -88,6 +90,10 @@ public record Monitoring(JsonNode object) {
 
   public List<GpuMonitoringSpec.ExemptionRule> exemptions() {
     return Optional.ofNullable(only("/illegalProcesses/exemptions").illegalProcesses()).map(GpuMonitoringSpec.IllegalProcesses::exemptions).orElse(List.of());
+  }
+
+  public UsageSettings usage() {
+    return UsageSettings.of(only("/usage").usage());
   }
 
   public CordonCap cordonCap() {

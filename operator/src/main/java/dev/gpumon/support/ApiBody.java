@@ -33,14 +33,14 @@ final class ApiBody extends InputStream {
   private boolean ended;
 
   /** {@code patience} is the longest silence between two parts of the answer. */
-  ApiBody(KubernetesClient client, String path, Duration patience) throws IOException {
+  ApiBody(KubernetesClient client, String path, String type, Duration patience) throws IOException {
     this.patience = patience;
     HttpClient http = client.getHttpClient();
     try {
       response =
           http.consumeBytes(
                   http.newHttpRequestBuilder()
-                      .uri(Kube.url(client, path))
+                      .uri(Kube.url(client, path)).header("Accept", type)
                       .timeout(HEADER_SECONDS, TimeUnit.SECONDS)
                       .build(),
                   (buffers, body) -> arrived.add(buffers))

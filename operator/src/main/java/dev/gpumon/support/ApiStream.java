@@ -19,7 +19,8 @@ import java.util.function.Consumer;
 
 /** Lists and watches objects one at a time, so that no page of them is ever in memory. */
 public final class ApiStream {
-  private static final Duration PATIENCE = Duration.ofSeconds(20);
+  private static final String WHOLE = "application/json";
+private static final Duration PATIENCE = Duration.ofSeconds(20);
 
   /**
    * Takes whatever the API server stores: with the usual limits, one odd object would end a list.
@@ -50,24 +51,27 @@ public final class ApiStream {
   /** From the server's cache, which costs etcd nothing and may be a moment behind. */
   public static Listed listCached(
       KubernetesClient client, String path, Fields fields, Consumer<JsonNode> each) {
-    return pages(client, with(path, "resourceVersion", "0"), fields, each);
+    return pages(client, with(path, "resourceVersion", "0"), WHOLE, fields, each);
   }
 
   /** With everything that was written before the call. */
   public static Listed list(
       KubernetesClient client, String path, Fields fields, Consumer<JsonNode> each) {
-    return pages(client, with(path, "limit", "500"), fields, each);
+    return pages(client, with(path, "limit", "500"), WHOLE, fields, each); }
+
+  /** The same, but the server sends nothing of an object except its metadata. */
+  public static void listMetadata(KubernetesClient client, String path, Fields fields, Consumer<JsonNode> each) {
+    var unused = pages(client, with(path, "limit", "500"), WHOLE + ";as=PartialObjectMetadataList;g=meta.k8s.io;v=v1", fields, each);
   }
 
-  private static Listed pages(
-      KubernetesClient client, String path, Fields fields, Consumer<JsonNode> each) {
+  private static Listed pages(KubernetesClient client, String path, String type, Fields fields, Consumer<JsonNode> each) {
     Fields wanted = fields.and(IDENTITY);
     JsonNode metadata = MissingNode.getInstance();
     long size = 0;
     do {
       String token = metadata.path("continue").asText();
       try (JsonParser parser =
-          open(client, token.isEmpty() ? path : with(path, "continue", token), PATIENCE)) {
+          open(client, token.isEmpty() ? path : with(path, "continue", token), type, PATIENCE)) {
         if (parser.nextToken() != JsonToken.START_OBJECT) {
           throw new IOException("the API server's answer is not a list");
         }
@@ -107,7 +111,7 @@ public final class ApiStream {
         with(path, "resourceVersion", version)
             + "&watch=true&allowWatchBookmarks=true&timeoutSeconds="
             + period.toSeconds();
-    try (JsonParser parser = open(client, watch, period.plusSeconds(10))) {
+    try (JsonParser parser = open(client, watch, WHOLE, period.plusSeconds(10))) {
       while (parser.nextToken() != null) {
         JsonNode event = wanted.read(parser);
         JsonNode object = event.path("object");
@@ -122,12 +126,10 @@ public final class ApiStream {
     }
   }
 
-  private static JsonParser open(KubernetesClient client, String path, Duration patience)
-      throws IOException {
-    var body = new ApiBody(client, path, patience);
+  private static JsonParser open(KubernetesClient client, String path, String type, Duration patience) throws IOException { var body = new ApiBody(client, path, type, patience);
     try {
       if (body.code() != 200) {
-        throw new KubernetesClientException(refusal(body), body.code(), null);
+        throw new KubernetesClientException(Kube.refusal(body.code(), body.readNBytes(64 << 10)), body.code(), null);
       }
       return PARSERS.createParser(body);
     } catch (IOException | RuntimeException e) {
@@ -136,12 +138,5 @@ public final class ApiStream {
     }
   }
 
-  private static String refusal(ApiBody body) throws IOException {
-    String code = "HTTP " + body.code();
-    try {
-      return Documents.JSON.readTree(body.readNBytes(64 << 10)).path("message").asText(code);
-    } catch (JsonProcessingException e) {
-      return code;
-    }
-  }
+  
 }

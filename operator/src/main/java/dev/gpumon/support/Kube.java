@@ -1,5 +1,18 @@
 package dev.gpumon.support;
 
+import java.io.IOException;
+import java.time.ZonedDateTime;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import java.util.concurrent.CompletableFuture;
+import java.time.format.DateTimeFormatter;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.TimeUnit;
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import io.fabric8.kubernetes.client.http.HttpClient;
+import io.fabric8.kubernetes.client.http.HttpResponse;
+
 import java.util.function.Consumer;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 
@@ -221,6 +234,39 @@ public final class Kube {
         .filter(condition -> condition.path("type").asText().equals(type))
         .findFirst()
         .orElse(MissingNode.getInstance());
+  }
+
+  /** Writes an object without binding the answer. A PATCH is a server-side apply. Throws unless the server takes it. */
+  public static void send(KubernetesClient client, String method, String path, JsonNode object) {
+    HttpClient http = client.getHttpClient();
+    HttpResponse<String> answer = await(http.sendAsync(http.newHttpRequestBuilder().uri(url(client, path)).timeout(30, TimeUnit.SECONDS).method(method, method.equals("PATCH") ? "application/apply-patch+yaml" : "application/json", object.toString()).build(), String.class));
+    if (!answer.isSuccessful()) {
+      throw new KubernetesClientException(refusal(answer.code(), requireNonNullElse(answer.body(), "").getBytes(UTF_8)), answer.code(), null);
+    }
+  }
+
+  /** What the API server's clock says. */
+  public static Instant serverTime(KubernetesClient client) {
+    HttpClient http = client.getHttpClient();
+    String date = await(http.sendAsync(http.newHttpRequestBuilder().uri(url(client, "/version")).timeout(10, TimeUnit.SECONDS).build(), String.class)).header("Date");
+    return ZonedDateTime.parse(requireNonNull(date, "the API server's answer has no date"), DateTimeFormatter.RFC_1123_DATE_TIME).toInstant();
+  }
+
+  private static <T> T await(CompletableFuture<T> answer) {
+    try {
+      return answer.join();
+    } catch (CompletionException e) {
+      throw new KubernetesClientException(Text.cause(e), e);
+    }
+  }
+
+  /** The message of an answer that is no success. */
+  static String refusal(int code, byte[] body) {
+    try {
+      return Documents.JSON.readTree(body).path("message").asText("HTTP " + code);
+    } catch (IOException e) {
+      return "HTTP " + code;
+    }
   }
 
   public static String url(KubernetesClient client, String path) {

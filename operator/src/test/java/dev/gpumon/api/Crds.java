@@ -22,7 +22,26 @@ final class Crds {
 
   /** By plural. */
   static Map<String, String> all(Path scratch) throws IOException {
-    return Map.of("gpumonitorings", monitoring(scratch), "gpunodereports", report(scratch), "gpunamespacereports", tenant(scratch));
+    return Map.of("gpumonitorings", monitoring(scratch), "gpunodereports", report(scratch), "gpunamespacereports", tenant(scratch), "gpuusages", day(scratch), "gpunodeusages", account(scratch)); }
+
+  private static String day(Path scratch) throws IOException {
+    ObjectNode crd = withSpec(generate(GpuUsage.class, scratch));
+    column(crd, "Closed", "boolean", ".spec.closed");
+    column(crd, "From", "string", ".spec.from");
+    column(crd, "Until", "string", ".spec.until");
+    return finish(crd);
+  }
+
+  private static String account(Path scratch) throws IOException {
+    ObjectNode crd = withSpec(generate(GpuNodeUsage.class, scratch));
+    column(crd, "Node", "string", ".spec.node");
+    column(crd, "From", "string", ".spec.days[0].from");
+    return finish(crd);
+  }
+
+  private static ObjectNode withSpec(ObjectNode crd) {
+    crd.withObject(VERSION + "/schema/openAPIV3Schema").putArray("required").add("spec");
+    return crd;
   }
 
   private static String monitoring(Path scratch) throws IOException {
@@ -46,7 +65,8 @@ final class Crds {
         alert.withObjectProperty("labels"), "!('alertname' in self) && !('severity' in self)");
     crd.withObject(FIELDS + "/spec/properties/health/properties/ignoredKernelErrors/items")
         .put("pattern", "^.{1,200}$");
-    ObjectNode forwarding = crd.withObject(FIELDS + "/spec/properties/forwarding/properties");
+    keyBy(crd.withObject(FIELDS + "/spec/properties/usage/properties/prices"), "model");
+ObjectNode forwarding = crd.withObject(FIELDS + "/spec/properties/forwarding/properties");
     seriesLabels(
         forwarding.withObjectProperty("addLabels"),
         "!('host' in self) && !('vm_id' in self) && !('k8s_cluster_id' in self)");
@@ -103,8 +123,7 @@ column(crd, "Blind spot", "string", ".status.blindSpots[0].message");
     column(crd, "Idle", "number", ".status.idleGpus");
     column(crd, "Illegal", "integer", ".status.illegalProcessCount");
     column(crd, "Intruders", "integer", ".status.intruders");
-    column(crd, "Coverage", "string", ".status.coverage");
-    return finish(crd);
+    column(crd, "Coverage", "string", ".status.coverage"); column(crd, "Hours this month", "number", ".status.usage[0].allocatedHours"); return finish(crd);
   }
 
   private static ObjectNode generate(Class<? extends HasMetadata> type, Path scratch)

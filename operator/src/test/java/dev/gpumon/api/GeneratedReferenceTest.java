@@ -36,7 +36,7 @@ class GeneratedReferenceTest {
                         && !field
                             .getKey()
                             .matches(
-                                ".*(\\[]|(tolerations|resources|[sS]elector|conditions|endedProcesses|nodes\\[]\\.(holders|illegalProcesses))(\\[])?\\..*)"))
+                                ".*(\\[]|(tolerations|resources|[sS]elector|conditions|endedProcesses|days\\[]\\.rows|nodes\\[]\\.(holders|illegalProcesses))(\\[])?\\..*)"))
             .map(
                 field ->
                     "| `%s` | %s | %s |\n"

@@ -12,7 +12,7 @@ import java.util.stream.Stream;
 
 /** The fields of a CRD's schema or the chart's, by path. */
 public final class Schema {
-  public static final List<String> PLURALS = List.of("gpumonitorings", "gpunodereports", "gpunamespacereports");
+  public static final List<String> PLURALS = List.of("gpumonitorings", "gpunodereports", "gpunamespacereports", "gpuusages", "gpunodeusages");
 
 private Schema() {}
 

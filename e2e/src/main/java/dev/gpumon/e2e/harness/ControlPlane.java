@@ -314,8 +314,12 @@ public final class ControlPlane implements AutoCloseable {
     }
   }
 
-  /** Every write by our service accounts so far, but for the leader's lease. */
-  public List<String> writes() {
+  /** Every write by our service accounts so far, but for the leader's lease and the ledger. */ public List<String> writes() {
+    return allWrites().stream().filter(write -> !write.matches(".*/gpu(node)?usages.*")).toList();
+  }
+
+  /** The same with the ledger's. */
+  public List<String> allWrites() {
     return audit().stream()
         .filter(entry -> !Set.of("get", "list", "watch").contains(entry.path("verb").asText()))
         .map(entry -> entry.path("verb").asText() + " " + entry.path("requestURI").asText())

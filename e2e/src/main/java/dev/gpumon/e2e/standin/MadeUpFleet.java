@@ -55,7 +55,7 @@ public final class MadeUpFleet {
   private final KubernetesClient client;
   private final PodNetwork network;
   private final WebServer agents;
-  private final Map<String, Integer> nodeByAddress = new ConcurrentHashMap<>();
+  
   private final Map<Integer, Integer> podsStarted = new ConcurrentHashMap<>();
   private final Map<String, PodTemplateSpec> templates = new HashMap<>();
   private final String configMap;
@@ -65,7 +65,7 @@ public final class MadeUpFleet {
     this.client = cluster.client;
     this.network = cluster.podNetwork;
     agents = cluster.own(new WebServer(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), Map.of(LiveFigures.HOLDERS, exchange -> {
-      int number = requireNonNull(nodeByAddress.get(exchange.getRequestHeaders().getFirst("Host").replaceAll("^\\[|].*", "")));
+      int number = Integer.parseInt(exchange.getRequestHeaders().getFirst("X-Forwarded-Uri").replaceFirst(".*agent-node-([0-9]+).*", "$1"));
       WebServer.send(exchange, 200, "application/json", new ByteArrayInputStream(Documents.JSON.writeValueAsBytes(holders(number).stream().map(holder -> new LiveFigures.HolderUse(holder.key(), 0.97, 71L << 30)).toList())));
     })));
     each(0, TEAMS, team -> client.resource(new NamespaceBuilder().withNewMetadata().withName("team-" + team).endMetadata().build()).create());
@@ -230,7 +230,7 @@ public final class MadeUpFleet {
                 .build())
         .create();
     String address = network.addressFor(agents.port());
- nodeByAddress.put(address, number);
+ 
 templates.forEach(
         (prefix, template) -> {
           Pod pod =

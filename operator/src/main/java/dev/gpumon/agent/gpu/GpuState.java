@@ -4,6 +4,7 @@ import java.util.List;
 
 /**
  * A GPU at one moment. A figure that the driver does not give is NaN.
+ * @param joules its energy since the driver was loaded
  *
  * @param listed whether {@code processes} is all of them
  * @param perProcessUtilization whether the driver says how busy each process keeps it
@@ -17,8 +18,12 @@ public record GpuState(
     List<GpuProcess> processes,
     boolean listed,
     boolean perProcessUtilization,
-    Vitals vitals,
-    Recovery recovery) {
+    Vitals vitals, Recovery recovery, double joules) {
+
+  public GpuState(Gpu gpu, double usedMemoryBytes, Utilization utilization, double celsius, double watts, List<GpuProcess> processes, boolean listed, boolean perProcessUtilization, Vitals vitals, Recovery recovery) {
+    this(gpu, usedMemoryBytes, utilization, celsius, watts, processes, listed, perProcessUtilization, vitals, recovery, Double.NaN);
+  }
+
   public GpuState(
       Gpu gpu,
       double usedMemoryBytes,
@@ -69,10 +74,7 @@ public record GpuState(
         celsius,
         watts,
         List.of(),
-        false,
-        false,
-        vitals,
-        recovery);
+        false, false, vitals, recovery, joules);
   }
 
   public boolean answered() {

@@ -77,7 +77,7 @@ final class NvmlSession implements AutoCloseable {
         device(gpu.index())
             .vitals()
             .get(rates ? utilization.sm() >= BUSY : !listed.processes().isEmpty()),
-        recovery(handle).worse(nvml.demand()));
+        recovery(handle).worse(nvml.demand()), nvml.call("nvmlDeviceGetTotalEnergyConsumption", handle, nvml.out) == 0 ? (double) nvml.out.getLong(0) / 1000 : Double.NaN);
   }
 
   private Recovery recovery(Pointer handle) {

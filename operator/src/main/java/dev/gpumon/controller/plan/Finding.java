@@ -9,7 +9,8 @@ import org.jspecify.annotations.Nullable;
  */
 public record Finding(
     String type, @Nullable Boolean holds, String reason, String message, String aftermath) {
-  private static final String STARTING = "Starting";
+  public static final String CRD_MISSING = "CrdMissing";
+private static final String STARTING = "Starting";
 
   public Finding(String type, @Nullable Boolean holds, String reason, String message) {
     this(type, holds, reason, message, "");
@@ -41,6 +42,6 @@ public record Finding(
 
   /** Helm installs CRDs only with a new release. */
   public static Finding crdMissing(String type, String kind) {
-    return new Finding(type, false, "CrdMissing", "The CRD " + kind + " is missing, since Helm adds none in an upgrade. Apply the chart's crds folder: docs/install.md.");
+    return new Finding(type, false, CRD_MISSING, "The CRD " + kind + " is missing, since Helm adds none in an upgrade. Apply the chart's crds folder: docs/install.md.");
   }
 }

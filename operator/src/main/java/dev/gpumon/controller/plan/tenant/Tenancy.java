@@ -1,5 +1,7 @@
 package dev.gpumon.controller.plan.tenant;
 
+import org.jspecify.annotations.Nullable;
+
 import dev.gpumon.support.Text;
 import java.util.ArrayList;
 import java.util.stream.Stream;
@@ -42,7 +44,7 @@ public final class Tenancy {
     return finding.gpuHolder() == null ? finding : finding.withHolder(pods.isEmpty() ? "another pod" : Text.some(pods));
   }
 
-  public static NamespaceStatus sum(List<OnNode> nodes) {
+  public static NamespaceStatus sum(List<OnNode> nodes, @Nullable List<NamespaceStatus.Month> usage) {
     List<OnNode> listed = new ArrayList<>();
     int entries = 0;
     for (OnNode node : nodes.stream().sorted(Comparator.comparing(Tenancy::isQuiet).thenComparing(OnNode::node)).toList()) {
@@ -54,13 +56,13 @@ public final class Tenancy {
     listed.sort(Comparator.comparing(OnNode::node));
     int omitted = nodes.size() - listed.size();
     if (!nodes.isEmpty() && nodes.stream().allMatch(node -> node.coverage() == Coverage.NONE)) {
-      return new NamespaceStatus(Coverage.NONE, null, null, null, null, omitted, listed);
+      return new NamespaceStatus(Coverage.NONE, null, null, null, null, omitted, listed, usage);
     }
     List<GpuHolder> holders = nodes.stream().flatMap(node -> node.holders().stream()).toList();
     return new NamespaceStatus(
         nodes.stream().allMatch(node -> node.coverage() == Coverage.FULL) ? Coverage.FULL : Coverage.PARTIAL,
         gpus(holders.stream()), gpus(holders.stream().filter(holder -> holder.idleSince() != null)),
-        nodes.stream().mapToInt(node -> node.illegalProcesses().size()).sum(), GpuHolder.intruders(holders), omitted, listed);
+        nodes.stream().mapToInt(node -> node.illegalProcesses().size()).sum(), GpuHolder.intruders(holders), omitted, listed, usage);
   }
 
   private static boolean isQuiet(OnNode node) {

@@ -24,19 +24,19 @@ class TenancyTest {
   @Test
   void aSilentNodeIsListedAndHasNoCounts() {
     OnNode silent = Tenancy.part("vision", "n2", REPORT, false);
-    assertThat(Tenancy.sum(List.of(silent))).isEqualTo(new NamespaceStatus(NodeStatus.Coverage.NONE, null, null, null, null, 0, List.of(silent)));
-    assertThat(Tenancy.sum(List.of(silent, Tenancy.part("vision", "n1", REPORT, true))).coverage()).isEqualTo(NodeStatus.Coverage.PARTIAL);
+    assertThat(Tenancy.sum(List.of(silent), null)).isEqualTo(new NamespaceStatus(NodeStatus.Coverage.NONE, null, null, null, null, 0, List.of(silent), null));
+    assertThat(Tenancy.sum(List.of(silent, Tenancy.part("vision", "n1", REPORT, true)), null).coverage()).isEqualTo(NodeStatus.Coverage.PARTIAL);
   }
 
   @Test
   void aLargeNamespaceKeepsExactCountsAndListsItsIdleGpusFirst() {
     NodeStatus busy = Reports.of(List.of(Reports.holder(0, "vision", "train", 0, 0)), List.of(), List.of());
-    NamespaceStatus status = Tenancy.sum(IntStream.range(1000, 3000).mapToObj(i -> Tenancy.part("vision", "n" + i, i == 2999 ? REPORT : busy, true)).toList());
+    NamespaceStatus status = Tenancy.sum(IntStream.range(1000, 3000).mapToObj(i -> Tenancy.part("vision", "n" + i, i == 2999 ? REPORT : busy, true)).toList(), null);
     assertThat(status).extracting(NamespaceStatus::heldGpus, NamespaceStatus::omittedNodes).containsExactly(2000.0, 1500);
     assertThat(status.nodes()).extracting(OnNode::node).contains("n2999");
   }
 
   private static NamespaceStatus of(String namespace) {
-    return Tenancy.sum(List.of(Tenancy.part(namespace, "n1", REPORT, true)));
+    return Tenancy.sum(List.of(Tenancy.part(namespace, "n1", REPORT, true)), null);
   }
 }

@@ -1,0 +1,143 @@
+# Generated from the Java types by e2e/generate.
+---
+apiVersion: "apiextensions.k8s.io/v1"
+kind: "CustomResourceDefinition"
+metadata:
+  name: "gpuusages.gpumon.dev"
+spec:
+  group: "gpumon.dev"
+  names:
+    kind: "GpuUsage"
+    plural: "gpuusages"
+    singular: "gpuusage"
+  scope: "Cluster"
+  versions:
+  - name: "v1alpha1"
+    schema:
+      openAPIV3Schema:
+        properties:
+          spec:
+            properties:
+              closed:
+                description: "A closed day never changes."
+                type: "boolean"
+              currency:
+                type: "string"
+              day:
+                description: "In UTC."
+                type: "string"
+              from:
+                description: "Later than midnight on the day that the ledger began."
+                type: "string"
+              nodes:
+                description: "Until it closes: how long each node was there."
+                items:
+                  properties:
+                    gpus:
+                      type: "integer"
+                    model:
+                      type: "string"
+                    seconds:
+                      additionalProperties:
+                        type: "integer"
+                      description: "By a hash of the Node's UID."
+                      type: "object"
+                  required:
+                  - "gpus"
+                  - "model"
+                  - "seconds"
+                  type: "object"
+                type: "array"
+              prices:
+                description: "Those in force on the day."
+                items:
+                  properties:
+                    model:
+                      description: "A part of the model's name, such as H100. The\
+                        \ longest that fits counts."
+                      pattern: "^[!-~]([ -~]{0,62}[!-~])?$"
+                      type: "string"
+                    perHour:
+                      description: "A decimal number in quotes, such as \"2.90\"."
+                      pattern: "^[0-9]{1,9}(\\.[0-9]{1,6})?$"
+                      type: "string"
+                  required:
+                  - "model"
+                  - "perHour"
+                  type: "object"
+                type: "array"
+              rows:
+                items:
+                  properties:
+                    idle:
+                      type: "integer"
+                    illegal:
+                      type: "integer"
+                    joules:
+                      type: "integer"
+                    model:
+                      type: "string"
+                    namespace:
+                      type: "string"
+                    team:
+                      description: "In brackets for what is no team's: (unallocated),\
+                        \ (unseen), (slurm), (host) or (other)."
+                      type: "string"
+                    unallocated:
+                      type: "integer"
+                    unmeasured:
+                      type: "integer"
+                    unseen:
+                      type: "integer"
+                    used:
+                      description: "GPU seconds, as are all but joules."
+                      type: "integer"
+                    workload:
+                      description: "Its kind and name, or (other) for the smallest."
+                      type: "string"
+                  type: "object"
+                type: "array"
+              teams:
+                additionalProperties:
+                  type: "string"
+                description: "Until it closes: the team of each namespace, which may\
+                  \ be deleted meanwhile."
+                type: "object"
+              until:
+                type: "string"
+              version:
+                description: "Of this format."
+                type: "integer"
+            required:
+            - "closed"
+            - "currency"
+            - "day"
+            - "from"
+            - "prices"
+            - "rows"
+            - "until"
+            - "version"
+            type: "object"
+            x-kubernetes-validations:
+            - message: "a closed day never changes"
+              rule: "!oldSelf.closed || self == oldSelf"
+          status:
+            type: "object"
+        type: "object"
+        required:
+        - "spec"
+    served: true
+    storage: true
+    additionalPrinterColumns:
+    - name: "Closed"
+      type: "boolean"
+      jsonPath: ".spec.closed"
+    - name: "From"
+      type: "string"
+      jsonPath: ".spec.from"
+    - name: "Until"
+      type: "string"
+      jsonPath: ".spec.until"
+    - name: "Age"
+      type: "date"
+      jsonPath: ".metadata.creationTimestamp"

@@ -1,0 +1,8 @@
+package dev.gpumon.agent.usage;
+
+/** What is counted. The first four add up to the node's capacity. */
+enum Figure {
+  USED, IDLE, UNMEASURED, UNALLOCATED, ILLEGAL, JOULES;
+
+  static final int COUNT = values().length;
+}

@@ -1,0 +1,14 @@
+package dev.gpumon.api;
+
+import io.fabric8.kubernetes.model.annotation.Group;
+import io.fabric8.kubernetes.model.annotation.Version;
+import io.fabric8.kubernetes.model.annotation.Plural;
+import io.fabric8.kubernetes.client.CustomResource;
+
+/** One day of the ledger, named as 2026-11-30. It has no owner, so it outlives gpumon's removal. */
+@Group(Names.GROUP)
+@Version(Names.VERSION)
+@Plural("gpuusages")
+public class GpuUsage extends CustomResource<UsageDay, Void> {
+  private static final long serialVersionUID = 1L;
+}

@@ -1,0 +1,21 @@
+package dev.gpumon.api;
+
+import java.util.List;
+import io.fabric8.generator.annotation.Required;
+import com.fasterxml.jackson.annotation.JsonPropertyDescription;
+
+/** Each write of it holds all that it has counted, so a write that is repeated adds nothing. */
+public record NodeAccount(
+    @JsonPropertyDescription("Of this format.") @Required int version,
+    @Required String node,
+    @JsonPropertyDescription("How many cards the node has.") @Required int gpus,
+    @Required List<Part> days) {
+
+  public static final int VERSION = 1;
+
+  public record Part(
+      @JsonPropertyDescription("In UTC.") @Required String day,
+      @Required String from,
+      @Required String until,
+      @JsonPropertyDescription("The team is empty where the pod has no label for it.") @Required List<UsageRow> rows) {}
+}

@@ -1,0 +1,74 @@
+package dev.gpumon.api;
+
+import com.fasterxml.jackson.annotation.JsonPropertyDescription;
+import com.fasterxml.jackson.annotation.JsonInclude;
+import java.util.Comparator;
+import static java.util.Objects.requireNonNullElse;
+
+/** What one workload did with one model of GPU. Times are in seconds of a whole card. What is zero or empty is left out. */
+@JsonInclude(JsonInclude.Include.NON_DEFAULT)
+public record UsageRow(
+    @JsonPropertyDescription("In brackets for what is no team's: (unallocated), (unseen), (slurm), (host) or (other).") String team,
+    String namespace,
+    @JsonPropertyDescription("Its kind and name, or (other) for the smallest.") String workload,
+    String model,
+    @JsonPropertyDescription("GPU seconds, as are all but joules.") long used,
+    long idle,
+    long unmeasured,
+    long unallocated,
+    long unseen,
+    long illegal,
+    long joules) {
+
+  public static final int LONGEST_NAME = 100;
+
+public static final String UNALLOCATED = "(unallocated)";
+  public static final String UNSEEN = "(unseen)";
+  public static final String SLURM = "(slurm)";
+  public static final String HOST = "(host)";
+  public static final String OTHER = "(other)";
+
+  public UsageRow {
+    team = requireNonNullElse(team, "");
+    namespace = requireNonNullElse(namespace, "");
+    workload = requireNonNullElse(workload, "");
+    model = requireNonNullElse(model, "");
+  }
+
+  /** Whose a row is. */
+  public record Key(String team, String namespace, String workload, String model) implements Comparable<Key> {
+
+    private static final Comparator<Key> ORDER = Comparator.comparing(Key::team).thenComparing(Key::namespace).thenComparing(Key::workload).thenComparing(Key::model);
+
+    public UsageRow row(long used, long idle, long unmeasured, long unallocated, long unseen, long illegal, long joules) {
+      return new UsageRow(team, namespace, workload, model, used, idle, unmeasured, unallocated, unseen, illegal, joules);
+    }
+
+    @Override
+    public int compareTo(Key other) {
+      return ORDER.compare(this, other);
+    }
+  }
+
+  public Key key() {
+    return new Key(team, namespace, workload, model);
+  }
+
+  public UsageRow under(Key key) {
+    return key.row(used, idle, unmeasured, unallocated, unseen, illegal, joules);
+  }
+
+  public long allocated() {
+    return used + idle + unmeasured;
+  }
+
+  /** Its part of the fleet's capacity. */
+  public long capacity() {
+    return allocated() + unallocated + unseen;
+  }
+
+  /** Under this row's key. */
+  public UsageRow plus(UsageRow other) {
+    return key().row(used + other.used, idle + other.idle, unmeasured + other.unmeasured, unallocated + other.unallocated, unseen + other.unseen, illegal + other.illegal, joules + other.joules);
+  }
+}

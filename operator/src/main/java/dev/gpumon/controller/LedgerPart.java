@@ -1,0 +1,149 @@
+package dev.gpumon.controller;
+
+import dev.gpumon.ledger.StoredLedger;
+import java.time.Instant;
+import java.util.Collections;
+import dev.gpumon.api.NodeStatus;
+import dev.gpumon.support.ApiStream;
+import dev.gpumon.ledger.GpuNode;
+import io.fabric8.kubernetes.client.KubernetesClientException;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import dev.gpumon.api.NamespaceStatus;
+import dev.gpumon.support.Fields;
+import dev.gpumon.api.UsageSettings;
+import java.util.HashMap;
+import java.util.List;
+import dev.gpumon.support.Text;
+import java.util.Optional;
+import dev.gpumon.api.Fleet;
+import java.time.Duration;
+import dev.gpumon.ledger.Bookkeeper;
+import dev.gpumon.ledger.DaySum;
+import java.time.Clock;
+import dev.gpumon.support.Kube;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import dev.gpumon.api.NodeFacts;
+import static java.util.stream.Collectors.toMap;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.gpumon.controller.plan.Finding;
+import dev.gpumon.controller.status.Result;
+
+/** Keeps the list of GPU nodes that the ledger needs, and runs the {@link Bookkeeper} when there is something to add. For one thread. */
+final class LedgerPart {
+
+  static final String CONDITION = "UsageRecorded";
+
+  /** A small fleet's accounts show in the ledger within moments, and a large one's together. */
+  private static final Duration PAUSE_FOR_EACH_NODE = Duration.ofSeconds(5);
+
+  private static final Duration RETRY = Duration.ofSeconds(30);
+
+  private final KubernetesClient client;
+  private final Clock clock;
+  private final StoredLedger store;
+  private final Bookkeeper bookkeeper;
+  private final Map<String, GpuNode> roster = new HashMap<>();
+  private Instant lastLook = Instant.EPOCH;
+  private Instant lastPass = Instant.EPOCH;
+  private Instant lastRoll = Instant.EPOCH;
+  private @Nullable UsageSettings passedWith;
+  private int fingerprint;
+  private Result<Finding> outcome = new Result.Starting<>();
+  private volatile @Nullable Map<String, List<NamespaceStatus.Month>> months;
+
+  LedgerPart(KubernetesClient client, Clock clock, Runnable onWrite) {
+    this.client = client;
+    this.clock = clock;
+    store = new StoredLedger(client);
+    bookkeeper = new Bookkeeper(store, () -> Kube.serverTime(client), onWrite);
+  }
+
+  /** By namespace; null until the first try has ended. For any thread. */
+  @Nullable Map<String, List<NamespaceStatus.Month>> months() {
+    return months;
+  }
+
+  List<Finding> run(Follower.Input input) {
+    try {
+      UsageSettings settings = input.resource().usage();
+      if (!settings.enabled()) {
+        months = Map.of();
+        passedWith = null;
+        return List.of();
+      }
+      return List.of(input.resource().suspended() ? new Finding(CONDITION, false, "Suspended", "spec.suspend is set. Agents go on counting, and the ledger catches up afterwards.") : keep(input, settings));
+    } finally {
+      months = requireNonNullElse(months, Map.of());
+    }
+  }
+
+  private Finding keep(Follower.Input input, UsageSettings settings) {
+    Instant now = clock.instant();
+    boolean sound = outcome.known().filter(finding -> !finding.reason().equals(Finding.CRD_MISSING)).isPresent();
+    Duration pause = sound ? Collections.min(List.of(DaySum.PERIOD, PAUSE_FOR_EACH_NODE.multipliedBy(1L + input.fleet().nodes().size()))) : RETRY;
+    boolean look = isPast(lastLook, pause, now) || (sound && (!settings.equals(passedWith) || isPast(lastPass, DaySum.PERIOD, now)));
+    if (look || isPast(lastRoll, RETRY, now)) {
+      callTheRoll(input, now);
+    }
+    if (look) {
+      lastLook = now;
+      outcome = Result.of(() -> look(settings, now, sound));
+    }
+    return outcome.known().orElseThrow(() -> new IllegalStateException(outcome instanceof Result.Failed<Finding> failed ? failed.cause() : outcome.excuse(CONDITION).message()));
+  }
+
+  /** Also once the clock has been set back. */
+  private static boolean isPast(Instant start, Duration time, Instant now) {
+    return Duration.between(start, now).abs().compareTo(time) >= 0;
+  }
+
+  /** A node that has gone stays until a pass has stored its time. */
+  private void callTheRoll(Follower.Input input, Instant now) {
+    lastRoll = now;
+    roster.replaceAll((uid, node) -> new GpuNode(uid, node.model(), node.gpus(), node.created(), node.lastSeen(), false));
+    Map<String, Fleet.Member> members = input.fleet().nodes().stream().collect(toMap(Fleet.Member::name, member -> member));
+    Map<String, NodeStatus> reports = input.census().statuses();
+    for (NodeFacts node : input.census().nodes()) {
+      Fleet.Member member = members.get(node.name());
+      if (member != null) {
+        int reported = Optional.ofNullable(reports.get(node.name())).map(NodeStatus::gpuCount).orElse(0);
+        String model = node.labels().getOrDefault(NodeFacts.PRODUCT, GpuNode.UNKNOWN_MODEL).replaceFirst("-(SHARED|MIG-.*)$", "");
+        roster.put(node.uid(), new GpuNode(node.uid(), model, reported > 0 ? Math.min(reported, NodeStatus.MAX_GPUS) : node.gpus(), node.created(), now, member.report() != null && member.report().currentHolders() != null));
+      }
+    }
+  }
+
+  private Finding look(UsageSettings settings, Instant now, boolean sound) {
+    try {
+      int accounts = store.accountsFingerprint();
+      if (sound && accounts == fingerprint && settings.equals(passedWith) && !isPast(lastPass, DaySum.PERIOD, now)) {
+        return outcome.known().orElseThrow();
+      }
+      Bookkeeper.Pass pass = bookkeeper.pass(now, settings, roster, teams(settings.teamLabel()));
+      fingerprint = accounts;
+      passedWith = settings;
+      lastPass = now;
+      months = pass.months();
+      roster.values().removeIf(node -> !node.lastSeen().equals(now));
+      return pass.refused().isEmpty() ? new Finding(CONDITION, true, "Recording", "The ledger is kept. gpumon usage reads it.")
+          : new Finding(CONDITION, false, "AccountsRefused", "These GpuNodeUsages have impossible figures or dates, so their time counts as unseen. Check their nodes' clocks, and delete them: " + Text.some(pass.refused()) + ".");
+    } catch (KubernetesClientException e) {
+      if (e.getCode() != 404) {
+        throw e;
+      }
+      return Finding.crdMissing(CONDITION, "GpuUsage or GpuNodeUsage");
+    }
+  }
+
+  private Map<String, String> teams(String label) {
+    Map<String, String> teams = new HashMap<>();
+    ApiStream.listMetadata(client, "/api/v1/namespaces", Fields.of("metadata/labels"), namespace -> {
+      String name = namespace.at("/metadata/name").asText();
+      String team = namespace.at("/metadata/labels").path(label).asText();
+      teams.put(name, team.isEmpty() ? name : team);
+    });
+    return teams;
+  }
+}
