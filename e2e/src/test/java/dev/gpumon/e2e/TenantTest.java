@@ -1,5 +1,9 @@
 package dev.gpumon.e2e;
 
+import dev.gpumon.support.Kube;
+import dev.gpumon.e2e.harness.Scrape;
+import com.fasterxml.jackson.databind.JsonNode;
+
 import dev.gpumon.e2e.harness.Workload;
 import dev.gpumon.e2e.harness.Programs;
 import dev.gpumon.e2e.harness.Chart;
@@ -94,6 +98,33 @@ class TenantTest extends OnSimulatedNode {
     node.heldNodes.clear();
     eventually(() -> assertThat(cluster.kubectl("get", "gpunodereports")).containsPattern("0 +Full +pass"));
     assertThat(probe.refusals()).isEmpty();
+  }
+
+  @Test
+  @Order(6)
+  void aTenantReadsItsOwnHoursAndTheyOutliveTheInstall() {
+    cluster.kubectl("label", "namespace", "vision", "team=seeing");
+    probe.spec("{usage: {currency: EUR, prices: [{model: A100, perHour: '3600'}]}}");
+    assertThat(Scrape.of(node.agent().address()).values("gpumon_gpu_seconds_total")).isNotEmpty().containsOnly(0.0);
+    assertThat(Scrape.of(node.agent().address()).sum("gpumon_gpu_energy_joules_total")).isPositive();
+    cluster.kubectl("delete", "pod", probe.report().agentPod(), "-n", Chart.NAMESPACE);
+    eventually(() -> assertThat(allThatIsShownTo("vision")).contains("seeing", "EUR"));
+    String own = probe.gpumon("usage", "-n", "vision", "--as=vision", "-o=csv").out();
+    assertThat(own).containsPattern("\nseeing,allocated,.*,[0-9]+\\.00,0.0000,EUR").isEqualTo(probe.gpumon("usage", "-n", "vision", "-o=csv").out());
+    assertThat(probe.gpumon("usage", "--as=vision").err()).contains("add -n NAMESPACE");
+    assertThat(probe.refusals()).isEmpty();
+
+    var chart = new Chart(cluster, 4);
+    chart.uninstall();
+    double held = hoursOfVision();
+    assertThat(held).isPositive();
+    chart.install("gpuMonitoring.spec.agent.nodeSelector.nowhere=at-all");
+    probe.awaitCondition("UsageRecorded", "True Recording");
+    assertThat(hoursOfVision()).isGreaterThanOrEqualTo(held);
+  }
+
+  private double hoursOfVision() {
+    return Kube.SERIALIZATION.unmarshal(probe.gpumon("usage", "--from=2020-01-01", "-n", "vision", "-o=json").out(), JsonNode.class).at("/total/allocatedHours").asDouble();
   }
 
   private String reportOf(String tenant) {

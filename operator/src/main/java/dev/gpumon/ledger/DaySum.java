@@ -1,5 +1,7 @@
 package dev.gpumon.ledger;
 
+import java.util.Optional;
+
 import java.util.List;
 import dev.gpumon.support.Text;
 import java.time.Instant;
@@ -95,7 +97,7 @@ public final class DaySum {
       rows.add(kept);
     }
     tab.spans.add(span);
-    earliest = Collections.min(List.of(earliest, span.from()));
+    earliest = Collections.min(List.of(earliest, Collections.max(List.of(span.from(), Optional.ofNullable(roster.get(nodeUid)).map(GpuNode::created).orElse(Instant.MIN)))));
     if (rows.size() > MOST_IN_MEMORY) {
       rows.fold(MOST_IN_MEMORY / 4);
     }
@@ -118,7 +120,7 @@ public final class DaySum {
    * @param teams of the namespaces that exist now
    */
   public UsageDay finish(@Nullable UsageDay stored, boolean continues, UsageSettings settings, Map<String, String> teams, boolean close) {
-    Instant from = continues ? midnight : Collections.max(List.of(midnight, Collections.min(List.of(earliest, stored == null ? earliest : Instant.parse(stored.from())))));
+    Instant from = continues ? midnight : Collections.max(List.of(midnight, stored == null ? earliest : Instant.parse(stored.from())));
     boolean over = until.equals(start(day.plusDays(1)));
     // Once the day is over, its teams and prices are those that it ended with.
     Map<String, String> known = new HashMap<>(stored == null ? Map.of() : requireNonNullElse(stored.teams(), Map.of()));

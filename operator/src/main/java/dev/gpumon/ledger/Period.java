@@ -1,5 +1,7 @@
 package dev.gpumon.ledger;
 
+import static java.util.stream.Collectors.joining;
+
 import java.util.List;
 import dev.gpumon.support.Text;
 import java.util.Set;
@@ -51,13 +53,11 @@ public final class Period {
     return true;
   }
 
-  public boolean isCovered() {
+  private boolean isCovered() {
     return whole.size() == days();
   }
 
-  public boolean isFinal() {
-    return isCovered() && open.isEmpty();
-  }
+  
 
   private long days() {
     return last.toEpochDay() - first.toEpochDay() + 1;
@@ -69,7 +69,7 @@ public final class Period {
     if (whole.isEmpty() && partial.isEmpty()) {
       notes.add("The ledger has no day of this period.");
     } else if (!isCovered()) {
-      notes.add("The ledger covers only part of this period: " + whole.size() + " of its " + days() + " days" + (partial.isEmpty() ? "" : ", and part of " + Text.some(partial)) + ".");
+      notes.add("The ledger covers only part of this period: " + Stream.concat(whole.isEmpty() ? Stream.<String>empty() : Stream.of(whole.size() + " of its " + days() + " days"), partial.isEmpty() ? Stream.<String>empty() : Stream.of("part of " + Text.some(partial))).collect(joining(", and ")) + ".");
     }
     if (!open.isEmpty()) {
       notes.add("Not closed yet, and up to half an hour behind: " + Text.some(open) + ".");

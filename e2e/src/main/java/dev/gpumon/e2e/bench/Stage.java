@@ -76,6 +76,10 @@ final class Stage {
     }
   }
 
+  long ledgerWrites() {
+    return cluster.allWrites().size() - (long) cluster.writes().size();
+  }
+
   long writes(String uriPart) {
     return cluster.writes().stream().filter(write -> write.contains(uriPart)).count();
   }

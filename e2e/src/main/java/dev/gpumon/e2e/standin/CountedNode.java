@@ -1,0 +1,119 @@
+package dev.gpumon.e2e.standin;
+
+import java.util.function.BiConsumer;
+import java.util.concurrent.TimeUnit;
+import dev.gpumon.agent.gpu.Utilization;
+import java.util.TreeMap;
+import dev.gpumon.verdict.Verdict;
+import dev.gpumon.api.GpuMonitoring;
+import dev.gpumon.verdict.Judgement;
+import dev.gpumon.verdict.Reason;
+import dev.gpumon.ledger.DaySum;
+import dev.gpumon.api.NodeAccount;
+import dev.gpumon.agent.view.NodeView;
+import dev.gpumon.agent.usage.AccountWriter;
+import java.util.List;
+import dev.gpumon.agent.gpu.Gpu;
+import org.jspecify.annotations.Nullable;
+import dev.gpumon.api.AgentConfig;
+import java.util.Map;
+import dev.gpumon.agent.view.Sighting;
+import dev.gpumon.agent.gpu.Vitals;
+import dev.gpumon.agent.usage.Meter;
+import dev.gpumon.verdict.Device;
+import java.time.Instant;
+import java.util.Optional;
+import dev.gpumon.verdict.Grant;
+import dev.gpumon.agent.view.Allocation;
+import dev.gpumon.agent.gpu.GpuState;
+import dev.gpumon.ledger.GpuNode;
+import java.time.Duration;
+import dev.gpumon.verdict.Mode;
+import dev.gpumon.verdict.Owner;
+import dev.gpumon.agent.holders.Holders;
+import java.util.ArrayList;
+import dev.gpumon.agent.gpu.GpuProcess;
+import dev.gpumon.verdict.PodFacts;
+import static java.util.Objects.requireNonNull;
+
+/** The agent's own counting, on a made-up node and a clock that is set by hand. */
+public final class CountedNode {
+
+  private static final AgentConfig CONFIG = AgentConfig.of(GpuMonitoring.of(null));
+
+  private record Job(Allocation allocation, Sighting process) {}
+
+  public final String uid;
+  private final BiConsumer<String, NodeAccount> store;
+  private final List<GpuState> cards = new ArrayList<>();
+  private final Map<Integer, Job> jobs = new TreeMap<>();
+  private List<Allocation> allocations = List.of();
+  private List<Sighting> processes = List.of();
+  private Holders holders = new Holders(false);
+  private @Nullable Meter meter;
+  private @Nullable AccountWriter writer;
+  private Instant now = Instant.EPOCH;
+
+  /** What the node's clock is ahead by. */
+  public Duration skew = Duration.ZERO;
+
+  public CountedNode(String uid, int gpus, BiConsumer<String, NodeAccount> store) {
+    this.uid = uid;
+    this.store = store;
+    for (int gpu = 0; gpu < gpus; gpu++) {
+      cards.add(new GpuState(new Gpu(gpu, "GPU-" + gpu, gpu, "", "nvidia", MadeUpFleet.MODEL, "580", 80L << 30, List.of()), 0, Utilization.IDLE, 50, 500, List.of(), true, true, Vitals.UNKNOWN));
+    }
+  }
+
+  /** A Job takes the whole GPU, and keeps it this busy. */
+  public void start(int gpu, String namespace, String name, double utilization) {
+    var pod = new PodFacts(namespace + name, namespace, name, Map.of(), "Job", name, false, List.of());
+    Gpu card = cards.get(gpu).gpu();
+    Device device = Device.whole(card.uuid());
+    jobs.put(gpu, new Job(new Allocation(pod, "main", new Grant.Share(device, Mode.EXCLUSIVE, 1, card.memoryBytes(), null)),
+        new Sighting(card, new GpuProcess(gpu, device, "C", 1L, new Utilization(utilization, 0, 0, 0), null), 0, "python", new Owner.InPod(pod, null, false), null, new Judgement(Verdict.ALLOWED, Reason.GRANTED, ""), null)));
+    list();
+  }
+
+  public void end(int gpu) {
+    jobs.remove(gpu);
+    list();
+  }
+
+  private void list() {
+    allocations = jobs.values().stream().map(Job::allocation).toList();
+    processes = jobs.values().stream().map(Job::process).toList();
+  }
+
+  /** It starts an agent if none runs. */
+  public void poll(Instant time) {
+    now = time;
+    if (meter == null || writer == null) {
+      holders = new Holders(false);
+      meter = new Meter(uid, this::nanos);
+      writer = new AccountWriter(meter, () -> Optional.of(uid), store, () -> now.plus(skew), this::nanos, DaySum.PERIOD);
+    }
+    var view = new NodeView(now.plus(skew), cards, processes, allocations, List.of(), false);
+    meter.count(view.time(), view, holders.advance(view, List.of(), Map.of()), List.of(), CONFIG);
+    writer.tick();
+  }
+
+  private long nanos() {
+    return TimeUnit.MILLISECONDS.toNanos(now.toEpochMilli());
+  }
+
+  public void stopAgent(Instant time) {
+    now = time;
+    requireNonNull(writer).close();
+    killAgent();
+  }
+
+  public void killAgent() {
+    writer = null;
+  }
+
+  /** As the operator would know it. */
+  public GpuNode seenAt(Instant time, Instant created) {
+    return new GpuNode(uid, MadeUpFleet.MODEL, cards.size(), created, time, writer != null);
+  }
+}

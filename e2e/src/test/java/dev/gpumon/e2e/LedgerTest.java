@@ -1,0 +1,285 @@
+package dev.gpumon.e2e;
+
+import java.time.LocalDate;
+import java.util.Set;
+import dev.gpumon.api.UsageSettings;
+import org.junit.jupiter.api.TestInstance;
+import dev.gpumon.e2e.harness.ControlPlane;
+import io.fabric8.kubernetes.client.ConfigBuilder;
+import java.nio.file.Path;
+import java.util.TreeMap;
+import dev.gpumon.ledger.Bookkeeper;
+import java.util.HashSet;
+import io.fabric8.kubernetes.client.KubernetesClientBuilder;
+import dev.gpumon.api.UsageDay;
+import dev.gpumon.ledger.DaySum;
+import dev.gpumon.api.NodeAccount;
+import dev.gpumon.ledger.StoredLedger;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.AfterAll;
+import java.util.Map;
+import java.time.Instant;
+import dev.gpumon.e2e.standin.CountedNode;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.BeforeAll;
+import java.time.Duration;
+import java.util.ArrayList;
+import org.junit.jupiter.api.BeforeEach;
+import java.util.HashMap;
+import dev.gpumon.api.UsageRow;
+import dev.gpumon.api.UsageSpec;
+import io.fabric8.kubernetes.client.KubernetesClientException;
+import dev.gpumon.e2e.harness.Disk;
+import static org.assertj.core.api.Assertions.assertThat;
+import static java.util.stream.Collectors.toMap;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static java.util.stream.Collectors.groupingBy;
+
+import static dev.gpumon.e2e.Probe.eventually;
+
+/**
+ * The agents' and the operator's own code on a real API server, with a clock that is set by hand. Two nodes have two GPUs each. On node a, vision holds
+ * one and keeps it a quarter busy. The ledger begins two hours before midnight.
+ */
+@TestInstance(TestInstance.Lifecycle.PER_CLASS)
+class LedgerTest {
+
+  private static final LocalDate FIRST = LocalDate.parse("2026-03-31");
+  private static final Instant BEGINNING = DaySum.start(FIRST).plus(Duration.ofHours(22));
+  private static final String TWO_HOURS = "{(unallocated)=360, seeing=120}";
+
+  private ControlPlane cluster;
+  private StoredLedger store;
+  private CountedNode a;
+  private List<CountedNode> nodes;
+  private Set<CountedNode> down;
+  private Map<String, String> teams;
+  private UsageSettings settings;
+  private Bookkeeper keeper;
+  private Instant now;
+  private Duration operatorsSkew;
+  private int writesLeft;
+
+  @BeforeAll
+  void startCluster() {
+    cluster = ControlPlane.onLoopback();
+    cluster.kubectl("create", "-f", "crds");
+    cluster.kubectl("wait", "--for=condition=Established", "crd", "--all");
+    store = new StoredLedger(cluster.own(new KubernetesClientBuilder().withConfig(new ConfigBuilder(cluster.client.getConfiguration()).withRequestRetryBackoffLimit(0).build()).build()));
+  }
+
+  @AfterAll
+  void stopCluster() {
+    cluster.close();
+  }
+
+  @BeforeEach
+  void begin() {
+    deleteEverything();
+    a = new CountedNode("a", 2, store::write);
+    a.start(0, "vision", "train", 0.25);
+    nodes = new ArrayList<>(List.of(a, new CountedNode("b", 2, store::write)));
+    down = new HashSet<>();
+    teams = new HashMap<>(Map.of("vision", "seeing"));
+    settings = priced("2.90", null);
+    now = BEGINNING;
+    operatorsSkew = Duration.ZERO;
+    nodes.forEach(node -> node.poll(now));
+    startOperator();
+    pass();
+  }
+
+  @Test
+  void aRestartLosesItsGapAndAKillAtMostAQuarterHourAndBothAreUnseen() {
+    run(20);
+    a.stopAgent(now);
+    down.add(a);
+    run(2);
+    down.clear();
+    a.poll(now);
+    run(8);
+    assertThat(minutes(FIRST)).contains("seeing=20");
+    run(21);
+    a.killAgent();
+    a.poll(now);
+    runUntilClosed(FIRST);
+    assertThat(minutes(FIRST)).isEqualTo("{(unallocated)=344, (unseen)=32, seeing=104}");
+  }
+
+  @Test
+  void theLeaderIsKilledAfterEachWrite() {
+    run(270, false);
+    for (int writes = 1; writes <= 4; writes++) {
+      startOperator();
+      pass();
+      run(29);
+      writesLeft = writes;
+      run(1);
+    }
+    assertThat(minutes(FIRST)).isEqualTo(TWO_HOURS);
+    assertThat(day(FIRST).closed()).isTrue();
+    assertThat(minutes(FIRST.plusDays(1))).isEqualTo("{(unallocated)=810, seeing=270}");
+    assertThat(cluster.kubectl("get", "gpunodeusages", "--show-labels")).contains("day=2026-04-01").doesNotContain("day=" + FIRST);
+  }
+
+  @Test
+  void theOperatorIsAwayForADayInWhichANodeLeaves() {
+    run(14 * 60, false);
+    nodes.remove(a);
+    a.stopAgent(now);
+    run(15 * 60, false);
+    startOperator();
+    runUntilClosed(FIRST.plusDays(1));
+    assertThat(minutes(FIRST)).isEqualTo(TWO_HOURS);
+    assertThat(minutes(FIRST.plusDays(1))).isEqualTo("{(unallocated)=3600, seeing=720}");
+  }
+
+  @Test
+  void theApiServerIsAwayFromBeforeMidnightUntilTheDayWouldClose() {
+    run(90);
+    cluster.stopApiServer();
+    run(240);
+    cluster.startApiServer();
+    eventually(() -> store.accounts(account -> {}));
+    // The operator is back before the agents are.
+    eventually(() -> store.index());
+    pass();
+    assertThat(day(FIRST).closed()).isFalse();
+    runUntilClosed(FIRST);
+    assertThat(minutes(FIRST)).isEqualTo(TWO_HOURS);
+  }
+
+  @Test
+  void aDayKeepsTheTeamsAndPricesThatItEndedWithAndNeverChangesOnceClosed() {
+    run(60);
+    teams.clear();
+    run(70);
+    teams.put("vision", "other");
+    settings = priced("9.99", null);
+    runUntilClosed(FIRST);
+    UsageDay closed = day(FIRST);
+    assertThat(minutes(FIRST)).isEqualTo(TWO_HOURS);
+    assertThat(new Probe(cluster).gpumon("usage", "--from=" + FIRST, "--to=" + FIRST).text()).isEqualTo("""
+        TEAM            ALLOCATED   USED   IDLE   ILLEGAL   KWH    COST    IDLE COST
+        seeing          2.00        0.50   1.50   0.00      1.00   5.80    4.35
+        (unallocated)   6.00        -      -      -         3.00   17.40   -
+        Total           8.00        0.50   1.50   0.00      4.00   23.20   4.35
+
+        GPU hours, 2026-03-31 to 2026-03-31; costs in USD.
+        The ledger covers only part of this period: part of 2026-03-31.
+        """);
+
+    store.write("late.1", new NodeAccount(1, "late", 1, List.of(new NodeAccount.Part(FIRST.toString(), BEGINNING.toString(), BEGINNING.plusSeconds(60).toString(), List.of(new UsageRow("", "vision", "Job/x", "T4", 60, 0, 0, 0, 0, 0, 0))))));
+    nodes.remove(a);
+    run(15);
+    assertThat(day(FIRST)).isEqualTo(closed);
+    assertThat(cluster.tryKubectl("", "patch", "gpuusage", FIRST.toString(), "--type=merge", "--patch=spec: {currency: EUR}").err()).contains("a closed day never changes");
+  }
+
+  @Test
+  void clocksThatJumpInventNoHours() {
+    run(30);
+    a.skew = Duration.ofDays(400);
+    run(15);
+    a.skew = Duration.ofHours(-5);
+    run(15);
+    a.skew = Duration.ZERO;
+    operatorsSkew = Duration.ofDays(500);
+    assertThatThrownBy(this::pass).hasMessageContaining("five minutes apart");
+    operatorsSkew = Duration.ZERO;
+    runUntilClosed(FIRST);
+    assertThat(day(FIRST).rows().stream().mapToLong(UsageRow::capacity).sum()).isEqualTo(4 * 7200);
+    assertThat(minutes(FIRST)).isEqualTo("{(unallocated)=345, (unseen)=30, seeing=105}");
+    assertThat(store.index()).containsOnlyKeys(FIRST, FIRST.plusDays(1));
+  }
+
+  @Test
+  void aBackupByKubectlRestoresOpenAndClosedDays() {
+    runUntilClosed(FIRST);
+    Path backup = Disk.write(cluster.dir.resolve("ledger.json"), cluster.kubectl("get", "gpuusages,gpunodeusages", "-o", "json"));
+    List<String> before = List.of(minutes(FIRST), minutes(FIRST.plusDays(1)));
+    deleteEverything();
+    cluster.kubectl("create", "-f", backup.toString());
+    startOperator();
+    pass();
+    assertThat(List.of(minutes(FIRST), minutes(FIRST.plusDays(1)))).isEqualTo(before).startsWith(TWO_HOURS);
+  }
+
+  @Test
+  void aNewerFormatIsLeftAloneAndABrokenAccountCostsOnlyItself() {
+    run(15);
+    store.write("broken.1", new NodeAccount(1, "broken", 1, List.of(new NodeAccount.Part(FIRST.toString(), "soon", "later", List.of()))));
+    assertThat(pass().refused()).containsExactly("broken.1");
+    assertThat(minutes(FIRST)).isEqualTo("{(unallocated)=45, seeing=15}");
+    cluster.kubectl("patch", "gpuusage", FIRST.toString(), "--type=merge", "--patch=spec: {version: 2}");
+    assertThatThrownBy(this::pass).hasMessageContaining("GpuUsage 2026-03-31 cannot be read: it has format version 2");
+  }
+
+  @Test
+  void onlyTheOldestClosedDaysAreDeleted() {
+    UsageDay sample = day(FIRST);
+    Stream.of("2020-01-01", "2020-01-02", "2020-01-03").forEach(name -> store.write(new UsageDay(1, name, sample.from(), sample.until(), true, "USD", List.of(), List.of(), null, null), null));
+    settings = priced("1", 2);
+    pass();
+    assertThat(store.index().keySet()).hasToString("[2020-01-02, 2020-01-03, 2026-03-31]");
+  }
+
+  private void deleteEverything() {
+    Stream.of(StoredLedger.DAYS, StoredLedger.ACCOUNTS).forEach(path -> cluster.client.raw(path, "DELETE", null));
+  }
+
+  private static UsageSettings priced(String perHour, Integer days) {
+    return UsageSettings.of(new UsageSpec(null, null, null, List.of(new UsageSpec.Price("H100", perHour)), days));
+  }
+
+  private void startOperator() {
+    writesLeft = Integer.MAX_VALUE;
+    keeper = new Bookkeeper(store, () -> now, () -> {
+      if (--writesLeft == 0) {
+        throw new KubernetesClientException("killed");
+      }
+    });
+  }
+
+  private Bookkeeper.Pass pass() {
+    return keeper.pass(now.plus(operatorsSkew), settings, nodes.stream().collect(toMap(node -> node.uid, node -> node.seenAt(now, BEGINNING))), teams);
+  }
+
+  private void run(int minutes) {
+    run(minutes, true);
+  }
+
+  private void run(int minutes, boolean withOperator) {
+    for (int minute = 0; minute < minutes; minute++) {
+      now = now.plusSeconds(60);
+      nodes.stream().filter(node -> !down.contains(node)).forEach(node -> node.poll(now));
+      if (withOperator && now.getEpochSecond() % 900 == 0) {
+        try {
+          pass();
+        } catch (KubernetesClientException e) {
+          // It is killed, or the API server is away.
+        }
+      }
+    }
+  }
+
+  private void runUntilClosed(LocalDate day) {
+    for (int quarter = 0; quarter < 24 && !store.index().getOrDefault(day, false); quarter++) {
+      run(15);
+    }
+    assertThat(day(day).closed()).isTrue();
+  }
+
+  private UsageDay day(LocalDate day) {
+    return store.read(day).orElseThrow().content();
+  }
+
+  /** GPU minutes of capacity, by team. */
+  private String minutes(LocalDate day) {
+    Map<String, String> minutes = new TreeMap<>();
+    day(day).rows().stream().collect(groupingBy(UsageRow::team, Collectors.summingLong(UsageRow::capacity))).forEach((team, seconds) -> minutes.put(team, String.valueOf(seconds / 60.0).replaceFirst("\\.0$", "")));
+    return minutes.toString();
+  }
+}
