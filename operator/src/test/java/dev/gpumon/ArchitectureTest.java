@@ -29,7 +29,9 @@ class ArchitectureTest {
     "api,verdict",
     "observability,api dcgm",
     "fleet,api",
-    "ledger,api", "agent,api fleet ledger verdict observability proto", "controller,api fleet ledger dcgm observability",
+    "ledger,api",
+    "agent,api fleet ledger verdict observability proto",
+    "controller,api fleet ledger dcgm observability",
     "slurm,api observability",
     "forwarder,"
   })

@@ -90,7 +90,13 @@ class GeneratedSurfaceTest {
 
   private static Set<String> surface() throws IOException {
     Set<String> lines = new TreeSet<>();
-    Stream.concat(Schema.PLURALS.stream().map(Schema::ofCrd), Stream.of(Schema.fields("values", Documents.JSON.readTree(Path.of("helm/gpu-monitoring/values.schema.json").toFile()))))
+    Stream.concat(
+            Schema.PLURALS.stream().map(Schema::ofCrd),
+            Stream.of(
+                Schema.fields(
+                    "values",
+                    Documents.JSON.readTree(
+                        Path.of("helm/gpu-monitoring/values.schema.json").toFile()))))
         .forEach(fields -> fields.forEach((path, field) -> addField(path, field, lines)));
     new CommandLine(Main.class)
         .getSubcommands()

@@ -1,19 +1,18 @@
 package dev.gpumon.agent;
 
-import dev.gpumon.api.GpuHolder;
-import dev.gpumon.agent.holders.Holders;
-import dev.gpumon.agent.holders.Holding;
-
 import static java.util.stream.Collectors.toSet;
 
 import dev.gpumon.agent.cluster.SourceState;
 import dev.gpumon.agent.exporter.ExporterWatch;
 import dev.gpumon.agent.health.Health;
+import dev.gpumon.agent.holders.Holders;
+import dev.gpumon.agent.holders.Holding;
 import dev.gpumon.agent.metrics.AgentMetrics;
 import dev.gpumon.agent.view.Inspector;
 import dev.gpumon.agent.view.NodeView;
 import dev.gpumon.api.AgentConfig;
 import dev.gpumon.api.ExporterScrape;
+import dev.gpumon.api.GpuHolder;
 import dev.gpumon.api.IllegalProcess;
 import dev.gpumon.api.NodeStatus;
 import dev.gpumon.api.RepairRequest;
@@ -54,7 +53,11 @@ public final class Agent {
     Optional<RepairRequest> repair();
 
     void publish(
-        NodeView view, Findings findings, Health.State health, @Nullable ExporterScrape exporter, List<GpuHolder> holders);
+        NodeView view,
+        Findings findings,
+        Health.State health,
+        @Nullable ExporterScrape exporter,
+        List<GpuHolder> holders);
 
     /** Whether the stored report has been out of date for so long that nobody should believe it. */
     boolean isStale();
@@ -69,7 +72,7 @@ public final class Agent {
   private final @Nullable ExporterWatch exporter;
   private final Clock clock;
   private final Findings findings;
- private final Holders holders;
+  private final Holders holders;
   private final Maintenance maintenance;
   private final ChangeLog log = new ChangeLog();
   private final Semaphore alarm = new Semaphore(0);
@@ -94,7 +97,7 @@ public final class Agent {
     this.maintenance = maintenance;
     this.findings = new Findings(inspector::exists);
     this.holders = new Holders(reporter == null);
-this.config = config;
+    this.config = config;
     this.nodeLabels = nodeLabels;
     this.metrics = metrics;
     this.reporter = reporter;
@@ -144,7 +147,7 @@ this.config = config;
           .ifPresent(
               report -> {
                 findings.restore(report);
- holders.restore(report);
+                holders.restore(report);
                 health.restore(report);
                 Optional.ofNullable(exporter).ifPresent(watch -> watch.restore(report));
               });
@@ -167,10 +170,12 @@ this.config = config;
         checked.blindSpot() == null
             ? view
             : view.and(new SourceState("kernel", checked.blindSpot()));
-    List<Holding> holdings = holders.advance(view, findings.current(), exporter == null ? Map.of() : exporter.activity());
- metrics.pages.show(view, holdings);
- metrics.meter.count(clock.instant(), view, holdings, checked.faults(), settings);
- metrics.showExporter(scrape);
+    List<Holding> holdings =
+        holders.advance(
+            view, findings.current(), exporter == null ? Map.of() : exporter.activity());
+    metrics.pages.show(view, holdings);
+    metrics.meter.count(clock.instant(), view, holdings, checked.faults(), settings);
+    metrics.showExporter(scrape);
     metrics.show(view, checked, labels.getOrDefault(settings.nodePoolLabel(), ""));
     log.note(view, findings);
     if (reporter != null) {

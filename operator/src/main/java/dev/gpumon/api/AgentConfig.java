@@ -26,12 +26,27 @@ public record AgentConfig(
     Set<String> extraGpuResources,
     Policy policy,
     HealthSettings health,
-    Set<String> reservationNamespaces, UsageSettings usage) {
+    Set<String> reservationNamespaces,
+    UsageSettings usage) {
 
-  public AgentConfig(Duration interval, Duration gracePeriod, String nodePoolLabel, Set<String> extraGpuResources, Policy policy, HealthSettings health, Set<String> reservationNamespaces) {
-    this(interval, gracePeriod, nodePoolLabel, extraGpuResources, policy, health, reservationNamespaces, UsageSettings.of(null));
+  public AgentConfig(
+      Duration interval,
+      Duration gracePeriod,
+      String nodePoolLabel,
+      Set<String> extraGpuResources,
+      Policy policy,
+      HealthSettings health,
+      Set<String> reservationNamespaces) {
+    this(
+        interval,
+        gracePeriod,
+        nodePoolLabel,
+        extraGpuResources,
+        policy,
+        health,
+        reservationNamespaces,
+        UsageSettings.of(null));
   }
-
 
   public AgentConfig(
       Duration interval,
@@ -81,7 +96,9 @@ public record AgentConfig(
             .map(
                 name ->
                     Checks.matching(
-                        reservations, name, GpuMonitoringSpec.NAME, "a namespace's name")).collect(toSet()), UsageSettings.of(spec.usage()));
+                        reservations, name, GpuMonitoringSpec.NAME, "a namespace's name"))
+            .collect(toSet()),
+        UsageSettings.of(spec.usage()));
   }
 
   /** The parts of a spec that {@link #of} reads, as a resource to put in the agent's file. */
@@ -91,9 +108,10 @@ public record AgentConfig(
         Documents.JSON
             .<ObjectNode>valueToTree(Settings.orEmpty(written))
             .retain("agent", "illegalProcesses", "health", "usage");
- if (!(spec.get("usage") instanceof ObjectNode usage) || usage.retain("enabled", "teamLabel").removeNulls().isEmpty()) {
-   spec.remove("usage");
- }
+    if (!(spec.get("usage") instanceof ObjectNode usage)
+        || usage.retain("enabled", "teamLabel").removeNulls().isEmpty()) {
+      spec.remove("usage");
+    }
     if (spec.get("agent") instanceof ObjectNode agent) {
       agent.retain("interval", "nodePoolLabel");
     }
@@ -120,7 +138,10 @@ public record AgentConfig(
             nodePoolLabel,
             extraGpuResources,
             policy.on(nodeLabels),
-            health, reservationNamespaces, usage); }
+            health,
+            reservationNamespaces,
+            usage);
+  }
 
   public AgentConfig withInterval(Duration other) {
     return new AgentConfig(
@@ -129,5 +150,8 @@ public record AgentConfig(
         nodePoolLabel,
         extraGpuResources,
         policy,
-        health, reservationNamespaces, usage); }
+        health,
+        reservationNamespaces,
+        usage);
+  }
 }

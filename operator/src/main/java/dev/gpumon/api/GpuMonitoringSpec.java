@@ -28,10 +28,33 @@ public record GpuMonitoringSpec(
     @JsonPropertyDescription("Sends GPU metrics to a cloud or a remote store. Absent means off.")
         @Nullable ForwardingSpec forwarding,
     @JsonPropertyDescription("Runs the Slurm collector. Absent means off.")
-        @Nullable SlurmSpec slurm, @JsonPropertyDescription("The ledger of GPU hours, and their prices.") @Nullable UsageSpec usage) {
+        @Nullable SlurmSpec slurm,
+    @JsonPropertyDescription("The ledger of GPU hours, and their prices.")
+        @Nullable UsageSpec usage) {
 
-  public GpuMonitoringSpec(@Nullable Boolean suspend, @Nullable ExporterSpec exporter, @Nullable Agent agent, @Nullable IllegalProcesses illegalProcesses, @Nullable Dashboards dashboards, @Nullable Prometheus prometheus, @Nullable AlertsSpec alerts, @Nullable HealthSpec health, @Nullable ForwardingSpec forwarding, @Nullable SlurmSpec slurm) {
-    this(suspend, exporter, agent, illegalProcesses, dashboards, prometheus, alerts, health, forwarding, slurm, null);
+  public GpuMonitoringSpec(
+      @Nullable Boolean suspend,
+      @Nullable ExporterSpec exporter,
+      @Nullable Agent agent,
+      @Nullable IllegalProcesses illegalProcesses,
+      @Nullable Dashboards dashboards,
+      @Nullable Prometheus prometheus,
+      @Nullable AlertsSpec alerts,
+      @Nullable HealthSpec health,
+      @Nullable ForwardingSpec forwarding,
+      @Nullable SlurmSpec slurm) {
+    this(
+        suspend,
+        exporter,
+        agent,
+        illegalProcesses,
+        dashboards,
+        prometheus,
+        alerts,
+        health,
+        forwarding,
+        slurm,
+        null);
   }
 
   static final String SERIES_LABEL = "^[A-Za-z][A-Za-z0-9_]{0,62}$";

@@ -1,11 +1,14 @@
 package dev.gpumon.api;
 
-import io.fabric8.kubernetes.model.annotation.Group;
-import io.fabric8.kubernetes.model.annotation.Version;
-import io.fabric8.kubernetes.model.annotation.Plural;
 import io.fabric8.kubernetes.client.CustomResource;
+import io.fabric8.kubernetes.model.annotation.Group;
+import io.fabric8.kubernetes.model.annotation.Plural;
+import io.fabric8.kubernetes.model.annotation.Version;
 
-/** One agent's count of its node's GPU time. It has no owner, so it outlives the node. The operator deletes it once its days are closed. */
+/**
+ * One agent's count of its node's GPU time. It has no owner, so it outlives the node. The operator
+ * deletes it once its days are closed.
+ */
 @Group(Names.GROUP)
 @Version(Names.VERSION)
 @Plural("gpunodeusages")

@@ -10,7 +10,7 @@ import java.util.stream.Stream;
 public final class GpuResources {
   public static final String NVIDIA = "nvidia.com/gpu";
   public static final String AMD = "amd.com/gpu";
-public static final String VOLCANO_OLD_MEMORY = "volcano.sh/gpu-memory";
+  public static final String VOLCANO_OLD_MEMORY = "volcano.sh/gpu-memory";
   public static final String VOLCANO_OLD_NUMBER = "volcano.sh/gpu-number";
   public static final String ALIBABA_MEMORY = "aliyun.com/gpu-mem";
   public static final String ALIBABA_COMPUTE = "aliyun.com/gpu-core.percentage";

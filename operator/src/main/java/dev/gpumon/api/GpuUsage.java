@@ -1,9 +1,9 @@
 package dev.gpumon.api;
 
-import io.fabric8.kubernetes.model.annotation.Group;
-import io.fabric8.kubernetes.model.annotation.Version;
-import io.fabric8.kubernetes.model.annotation.Plural;
 import io.fabric8.kubernetes.client.CustomResource;
+import io.fabric8.kubernetes.model.annotation.Group;
+import io.fabric8.kubernetes.model.annotation.Plural;
+import io.fabric8.kubernetes.model.annotation.Version;
 
 /** One day of the ledger, named as 2026-11-30. It has no owner, so it outlives gpumon's removal. */
 @Group(Names.GROUP)

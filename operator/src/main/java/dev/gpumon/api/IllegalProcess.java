@@ -54,7 +54,24 @@ public record IllegalProcess(
   }
 
   public IllegalProcess withHolder(@Nullable String holder) {
-    return new IllegalProcess(id, pid, name, gpuUuid, gpuIndex, gpuInstance, owner, namespace, pod, podUid, container, reason, message, fix, holder, firstSeen, lastSeen);
+    return new IllegalProcess(
+        id,
+        pid,
+        name,
+        gpuUuid,
+        gpuIndex,
+        gpuInstance,
+        owner,
+        namespace,
+        pod,
+        podUid,
+        container,
+        reason,
+        message,
+        fix,
+        holder,
+        firstSeen,
+        lastSeen);
   }
 
   public IllegalProcess endedAt(String time) {

@@ -1,8 +1,8 @@
 package dev.gpumon.api;
 
-import java.util.List;
-import io.fabric8.generator.annotation.Required;
 import com.fasterxml.jackson.annotation.JsonPropertyDescription;
+import io.fabric8.generator.annotation.Required;
+import java.util.List;
 
 /** Each write of it holds all that it has counted, so a write that is repeated adds nothing. */
 public record NodeAccount(
@@ -17,5 +17,6 @@ public record NodeAccount(
       @JsonPropertyDescription("In UTC.") @Required String day,
       @Required String from,
       @Required String until,
-      @JsonPropertyDescription("The team is empty where the pod has no label for it.") @Required List<UsageRow> rows) {}
+      @JsonPropertyDescription("The team is empty where the pod has no label for it.") @Required
+          List<UsageRow> rows) {}
 }

@@ -24,12 +24,22 @@ public record NodeFacts(
     boolean ready,
     boolean offersGpus,
     Set<String> resources,
-    Instant created, NodeMarks marks, String uid, int gpus) {
+    Instant created,
+    NodeMarks marks,
+    String uid,
+    int gpus) {
 
   /** The model, with dashes for its spaces. */
- public static final String PRODUCT = "nvidia.com/gpu.product";
+  public static final String PRODUCT = "nvidia.com/gpu.product";
 
-public NodeFacts(String name, Map<String, String> labels, boolean ready, boolean offersGpus, Set<String> resources, Instant created, NodeMarks marks) {
+  public NodeFacts(
+      String name,
+      Map<String, String> labels,
+      boolean ready,
+      boolean offersGpus,
+      Set<String> resources,
+      Instant created,
+      NodeMarks marks) {
     this(name, labels, ready, offersGpus, resources, created, marks, "", 0);
   }
 
@@ -65,14 +75,29 @@ public NodeFacts(String name, Map<String, String> labels, boolean ready, boolean
         resources.stream().anyMatch(resource -> GpuResources.grants(resource, Set.of())),
         resources,
         Kube.time(node.at("/metadata/creationTimestamp")).orElse(Instant.EPOCH),
-        NodeMarks.of(node), node.at("/metadata/uid").asText(), cards(node)); }
+        NodeMarks.of(node),
+        node.at("/metadata/uid").asText(),
+        cards(node));
+  }
 
-  /** Capacity counts replicas too, so NVIDIA's label comes first. Under MIG both count instances, of which a card has up to seven. */
+  /**
+   * Capacity counts replicas too, so NVIDIA's label comes first. Under MIG both count instances, of
+   * which a card has up to seven.
+   */
   private static int cards(JsonNode node) {
     JsonNode labels = node.at("/metadata/labels");
     JsonNode capacity = node.at("/status/capacity");
-    int count = labels.path("nvidia.com/gpu.count").asInt(capacity.path(GpuResources.NVIDIA).asInt() + capacity.path(GpuResources.AMD).asInt());
-    return Math.max(0, Math.min(NodeStatus.MAX_GPUS, labels.path(PRODUCT).asText().contains("-MIG-") ? (count + 6) / 7 : count));
+    int count =
+        labels
+            .path("nvidia.com/gpu.count")
+            .asInt(
+                capacity.path(GpuResources.NVIDIA).asInt()
+                    + capacity.path(GpuResources.AMD).asInt());
+    return Math.max(
+        0,
+        Math.min(
+            NodeStatus.MAX_GPUS,
+            labels.path(PRODUCT).asText().contains("-MIG-") ? (count + 6) / 7 : count));
   }
 
   /**

@@ -1,8 +1,5 @@
 package dev.gpumon.api;
 
-import java.util.stream.Stream;
-import java.util.Set;
-import java.util.Map;
 import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
@@ -10,11 +7,16 @@ import com.fasterxml.jackson.annotation.JsonPropertyDescription;
 import io.fabric8.generator.annotation.Required;
 import io.fabric8.generator.annotation.Size;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A node's report. It holds no moving figure, so it is written only when something happened. */
 public record NodeStatus(
-    @JsonPropertyDescription("The pod that wrote this. The report counts only while that pod is Ready; soon after, the operator sets coverage to None.")
+    @JsonPropertyDescription(
+            "The pod that wrote this. The report counts only while that pod is Ready; soon after,"
+                + " the operator sets coverage to None.")
         @Required
         String agentPod,
     @Required Coverage coverage,
@@ -46,11 +48,15 @@ public record NodeStatus(
         @Size(max = MAX_FAULTS)
         @Nullable List<GpuFault> faults,
     @Nullable NodePast past,
-    @JsonPropertyDescription("Who holds each GPU or MIG instance. While mode is absent, these are the last that were known.")
-    @Size(max = MAX_HOLDERS) @Nullable List<GpuHolder> holders,
+    @JsonPropertyDescription(
+            "Who holds each GPU or MIG instance. While mode is absent, these are the last that were"
+                + " known.")
+        @Size(max = MAX_HOLDERS)
+        @Nullable List<GpuHolder> holders,
     @JsonPropertyDescription("How many processes each exemption rule matches, by the rule's name.")
-    @Nullable Map<String, Integer> exemptProcesses,
-    @JsonPropertyDescription("pass, fail or unknown, for the node as a whole.") @Nullable String overallHealth) {
+        @Nullable Map<String, Integer> exemptProcesses,
+    @JsonPropertyDescription("pass, fail or unknown, for the node as a whole.")
+        @Nullable String overallHealth) {
 
   public static final int MAX_HOLDERS = 512;
 
@@ -89,25 +95,70 @@ public record NodeStatus(
         null);
   }
 
-  public NodeStatus(String agentPod, Coverage coverage, List<BlindSpot> blindSpots, int gpuCount, @Nullable String mode, List<GpuSummary> gpus, @Nullable Integer illegalProcessCount, List<IllegalProcess> illegalProcesses, List<IllegalProcess> endedProcesses, @Nullable List<CheckResult> health, @Nullable List<XidRecord> xids, @Nullable ExporterScrape exporter, @Nullable List<GpuFault> faults, @Nullable NodePast past) {
-    this(agentPod, coverage, blindSpots, gpuCount, mode, gpus, illegalProcessCount, illegalProcesses, endedProcesses, health, xids, exporter, faults, past, null, null, null);
+  public NodeStatus(
+      String agentPod,
+      Coverage coverage,
+      List<BlindSpot> blindSpots,
+      int gpuCount,
+      @Nullable String mode,
+      List<GpuSummary> gpus,
+      @Nullable Integer illegalProcessCount,
+      List<IllegalProcess> illegalProcesses,
+      List<IllegalProcess> endedProcesses,
+      @Nullable List<CheckResult> health,
+      @Nullable List<XidRecord> xids,
+      @Nullable ExporterScrape exporter,
+      @Nullable List<GpuFault> faults,
+      @Nullable NodePast past) {
+    this(
+        agentPod,
+        coverage,
+        blindSpots,
+        gpuCount,
+        mode,
+        gpus,
+        illegalProcessCount,
+        illegalProcesses,
+        endedProcesses,
+        health,
+        xids,
+        exporter,
+        faults,
+        past,
+        null,
+        null,
+        null);
   }
 
-  /** A check that cannot be made, as for lack of smartctl, does not hold up a pass. Blindness does. */
-  public static CheckResult.Result judge(Coverage coverage, @Nullable List<CheckResult> checks, @Nullable List<GpuFault> faults) {
+  /**
+   * A check that cannot be made, as for lack of smartctl, does not hold up a pass. Blindness does.
+   */
+  public static CheckResult.Result judge(
+      Coverage coverage, @Nullable List<CheckResult> checks, @Nullable List<GpuFault> faults) {
     boolean failed = faults != null && !faults.isEmpty();
     boolean passed = false;
     for (CheckResult check : requireNonNullElse(checks, List.<CheckResult>of())) {
       failed |= check.result() == CheckResult.Result.FAIL;
       passed |= check.result() == CheckResult.Result.PASS;
     }
-    return failed ? CheckResult.Result.FAIL : passed && coverage != Coverage.NONE ? CheckResult.Result.PASS : CheckResult.Result.UNKNOWN;
+    return failed
+        ? CheckResult.Result.FAIL
+        : passed && coverage != Coverage.NONE
+            ? CheckResult.Result.PASS
+            : CheckResult.Result.UNKNOWN;
   }
 
   /** Except those that only repeat its faults. */
   public List<CheckResult> failedChecks() {
-    Set<String> repeats = faults == null || faults.isEmpty() ? Set.of() : Set.of(HealthSpec.Check.Xid.name(), HealthSpec.Check.Recovery.name());
-    return Stream.ofNullable(health).flatMap(List::stream).filter(check -> check.result() == CheckResult.Result.FAIL && !repeats.contains(check.check())).toList();
+    Set<String> repeats =
+        faults == null || faults.isEmpty()
+            ? Set.of()
+            : Set.of(HealthSpec.Check.Xid.name(), HealthSpec.Check.Recovery.name());
+    return Stream.ofNullable(health)
+        .flatMap(List::stream)
+        .filter(
+            check -> check.result() == CheckResult.Result.FAIL && !repeats.contains(check.check()))
+        .toList();
   }
 
   /** Null unless the agent knows them now, and is new enough to say. */

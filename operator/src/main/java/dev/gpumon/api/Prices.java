@@ -1,13 +1,12 @@
 package dev.gpumon.api;
 
-import java.util.List;
-import java.util.TreeMap;
-import java.util.Map;
 import dev.gpumon.support.BadInputException;
-import java.util.Optional;
-import java.util.Comparator;
 import java.math.BigDecimal;
-
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
 import java.util.regex.Pattern;
 
 /** What an hour of one GPU costs, by a part of its model's name. */
@@ -19,8 +18,21 @@ public record Prices(Map<String, BigDecimal> perHour) {
   public static Prices of(String field, List<UsageSpec.Price> written) {
     Map<String, BigDecimal> prices = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
     for (UsageSpec.Price price : written) {
-      String model = Checks.matching(field + ": model", price.model(), UsageSpec.MODEL, "a part of a model's name, such as H100");
-      if (prices.put(model, new BigDecimal(Checks.matching(field + ": the price of " + model, price.perHour(), UsageSpec.AMOUNT, "a decimal number like 2.90"))) != null) {
+      String model =
+          Checks.matching(
+              field + ": model",
+              price.model(),
+              UsageSpec.MODEL,
+              "a part of a model's name, such as H100");
+      if (prices.put(
+              model,
+              new BigDecimal(
+                  Checks.matching(
+                      field + ": the price of " + model,
+                      price.perHour(),
+                      UsageSpec.AMOUNT,
+                      "a decimal number like 2.90")))
+          != null) {
         throw new BadInputException(field + ": " + model + " has two prices");
       }
     }
@@ -28,12 +40,25 @@ public record Prices(Map<String, BigDecimal> perHour) {
   }
 
   public List<UsageSpec.Price> written() {
-    return perHour.entrySet().stream().map(price -> new UsageSpec.Price(price.getKey(), price.getValue().toPlainString())).toList();
+    return perHour.entrySet().stream()
+        .map(price -> new UsageSpec.Price(price.getKey(), price.getValue().toPlainString()))
+        .toList();
   }
 
-  /** By the longest part that the name has. A part ends where a number does, so that L4's price is not L40's. */
+  /**
+   * By the longest part that the name has. A part ends where a number does, so that L4's price is
+   * not L40's.
+   */
   public Optional<BigDecimal> forModel(String name) {
-    return perHour.entrySet().stream().filter(price -> Pattern.compile(Pattern.quote(price.getKey()) + "(?!(?<=[0-9])[0-9])", Pattern.CASE_INSENSITIVE).matcher(name).find())
-        .max(Comparator.comparingInt(price -> price.getKey().length())).map(Map.Entry::getValue);
+    return perHour.entrySet().stream()
+        .filter(
+            price ->
+                Pattern.compile(
+                        Pattern.quote(price.getKey()) + "(?!(?<=[0-9])[0-9])",
+                        Pattern.CASE_INSENSITIVE)
+                    .matcher(name)
+                    .find())
+        .max(Comparator.comparingInt(price -> price.getKey().length()))
+        .map(Map.Entry::getValue);
   }
 }

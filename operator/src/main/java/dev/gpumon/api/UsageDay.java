@@ -1,30 +1,40 @@
 package dev.gpumon.api;
 
-import java.util.List;
-import io.fabric8.generator.annotation.Required;
-import java.util.Map;
-import io.fabric8.generator.annotation.ValidationRule;
-import org.jspecify.annotations.Nullable;
 import com.fasterxml.jackson.annotation.JsonPropertyDescription;
+import io.fabric8.generator.annotation.Required;
+import io.fabric8.generator.annotation.ValidationRule;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** Its rows add up to the fleet's capacity between {@code from} and {@code until}. */
-@ValidationRule(value = "!oldSelf.closed || self == oldSelf", message = "a closed day never changes")
+@ValidationRule(
+    value = "!oldSelf.closed || self == oldSelf",
+    message = "a closed day never changes")
 public record UsageDay(
     @JsonPropertyDescription("Of this format.") @Required int version,
     @JsonPropertyDescription("In UTC.") @Required String day,
-    @JsonPropertyDescription("Later than midnight on the day that the ledger began.") @Required String from,
+    @JsonPropertyDescription("Later than midnight on the day that the ledger began.") @Required
+        String from,
     @Required String until,
     @JsonPropertyDescription("A closed day never changes.") @Required boolean closed,
     @Required String currency,
     @JsonPropertyDescription("Those in force on the day.") @Required List<UsageSpec.Price> prices,
     @Required List<UsageRow> rows,
-    @JsonPropertyDescription("Until it closes: the team of each namespace, which may be deleted meanwhile.") @Nullable Map<String, String> teams,
-    @JsonPropertyDescription("Until it closes: how long each node was there.") @Nullable List<Presence> nodes) {
+    @JsonPropertyDescription(
+            "Until it closes: the team of each namespace, which may be deleted meanwhile.")
+        @Nullable Map<String, String> teams,
+    @JsonPropertyDescription("Until it closes: how long each node was there.")
+        @Nullable List<Presence> nodes) {
 
   public static final int VERSION = 1;
 
   /** Nodes that are alike. */
-  public record Presence(@Required String model, @Required int gpus, @JsonPropertyDescription("By a hash of the Node's UID.") @Required Map<String, Long> seconds) {}
+  public record Presence(
+      @Required String model,
+      @Required int gpus,
+      @JsonPropertyDescription("By a hash of the Node's UID.") @Required
+          Map<String, Long> seconds) {}
 
   public UsageDay withRows(List<UsageRow> others) {
     return new UsageDay(version, day, from, until, closed, currency, prices, others, teams, nodes);

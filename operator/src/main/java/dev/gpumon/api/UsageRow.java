@@ -1,14 +1,21 @@
 package dev.gpumon.api;
 
-import com.fasterxml.jackson.annotation.JsonPropertyDescription;
-import com.fasterxml.jackson.annotation.JsonInclude;
-import java.util.Comparator;
 import static java.util.Objects.requireNonNullElse;
 
-/** What one workload did with one model of GPU. Times are in seconds of a whole card. What is zero or empty is left out. */
+import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.annotation.JsonPropertyDescription;
+import java.util.Comparator;
+
+/**
+ * What one workload did with one model of GPU. Times are in seconds of a whole card. What is zero
+ * or empty is left out.
+ */
 @JsonInclude(JsonInclude.Include.NON_DEFAULT)
 public record UsageRow(
-    @JsonPropertyDescription("In brackets for what is no team's: (unallocated), (unseen), (slurm), (host) or (other).") String team,
+    @JsonPropertyDescription(
+            "In brackets for what is no team's: (unallocated), (unseen), (slurm), (host) or"
+                + " (other).")
+        String team,
     String namespace,
     @JsonPropertyDescription("Its kind and name, or (other) for the smallest.") String workload,
     String model,
@@ -22,7 +29,7 @@ public record UsageRow(
 
   public static final int LONGEST_NAME = 100;
 
-public static final String UNALLOCATED = "(unallocated)";
+  public static final String UNALLOCATED = "(unallocated)";
   public static final String UNSEEN = "(unseen)";
   public static final String SLURM = "(slurm)";
   public static final String HOST = "(host)";
@@ -36,12 +43,35 @@ public static final String UNALLOCATED = "(unallocated)";
   }
 
   /** Whose a row is. */
-  public record Key(String team, String namespace, String workload, String model) implements Comparable<Key> {
+  public record Key(String team, String namespace, String workload, String model)
+      implements Comparable<Key> {
 
-    private static final Comparator<Key> ORDER = Comparator.comparing(Key::team).thenComparing(Key::namespace).thenComparing(Key::workload).thenComparing(Key::model);
+    private static final Comparator<Key> ORDER =
+        Comparator.comparing(Key::team)
+            .thenComparing(Key::namespace)
+            .thenComparing(Key::workload)
+            .thenComparing(Key::model);
 
-    public UsageRow row(long used, long idle, long unmeasured, long unallocated, long unseen, long illegal, long joules) {
-      return new UsageRow(team, namespace, workload, model, used, idle, unmeasured, unallocated, unseen, illegal, joules);
+    public UsageRow row(
+        long used,
+        long idle,
+        long unmeasured,
+        long unallocated,
+        long unseen,
+        long illegal,
+        long joules) {
+      return new UsageRow(
+          team,
+          namespace,
+          workload,
+          model,
+          used,
+          idle,
+          unmeasured,
+          unallocated,
+          unseen,
+          illegal,
+          joules);
     }
 
     @Override
@@ -69,6 +99,14 @@ public static final String UNALLOCATED = "(unallocated)";
 
   /** Under this row's key. */
   public UsageRow plus(UsageRow other) {
-    return key().row(used + other.used, idle + other.idle, unmeasured + other.unmeasured, unallocated + other.unallocated, unseen + other.unseen, illegal + other.illegal, joules + other.joules);
+    return key()
+        .row(
+            used + other.used,
+            idle + other.idle,
+            unmeasured + other.unmeasured,
+            unallocated + other.unallocated,
+            unseen + other.unseen,
+            illegal + other.illegal,
+            joules + other.joules);
   }
 }

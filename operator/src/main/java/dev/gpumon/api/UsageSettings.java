@@ -1,11 +1,13 @@
 package dev.gpumon.api;
 
-import org.jspecify.annotations.Nullable;
-import dev.gpumon.support.BadInputException;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.gpumon.support.BadInputException;
+import org.jspecify.annotations.Nullable;
+
 /** spec.usage, checked and with its defaults. */
-public record UsageSettings(boolean enabled, String teamLabel, String currency, Prices prices, int retentionDays) {
+public record UsageSettings(
+    boolean enabled, String teamLabel, String currency, Prices prices, int retentionDays) {
 
   public static UsageSettings of(@Nullable UsageSpec written) {
     UsageSpec spec = Checks.orEmpty(written, UsageSpec.class);
@@ -13,9 +15,19 @@ public record UsageSettings(boolean enabled, String teamLabel, String currency, 
     if (days < 1 || days > 3660) {
       throw new BadInputException("spec.usage.retentionDays: must be between 1 and 3660");
     }
-    return new UsageSettings(requireNonNullElse(spec.enabled(), true),
-        Checks.matching("spec.usage.teamLabel", requireNonNullElse(spec.teamLabel(), "team"), GpuMonitoringSpec.LABEL_KEY, "a valid label key"),
-        Checks.matching("spec.usage.currency", requireNonNullElse(spec.currency(), "USD"), UsageSpec.CURRENCY, "a currency like USD"),
-        Prices.of("spec.usage.prices", Checks.list("spec.usage.prices", spec.prices(), 64)), days);
+    return new UsageSettings(
+        requireNonNullElse(spec.enabled(), true),
+        Checks.matching(
+            "spec.usage.teamLabel",
+            requireNonNullElse(spec.teamLabel(), "team"),
+            GpuMonitoringSpec.LABEL_KEY,
+            "a valid label key"),
+        Checks.matching(
+            "spec.usage.currency",
+            requireNonNullElse(spec.currency(), "USD"),
+            UsageSpec.CURRENCY,
+            "a currency like USD"),
+        Prices.of("spec.usage.prices", Checks.list("spec.usage.prices", spec.prices(), 64)),
+        days);
   }
 }

@@ -1,28 +1,42 @@
 package dev.gpumon.api;
 
-import java.util.List;
-import io.fabric8.generator.annotation.Max;
-import io.fabric8.generator.annotation.Required;
 import com.fasterxml.jackson.annotation.JsonPropertyDescription;
+import io.fabric8.generator.annotation.Max;
 import io.fabric8.generator.annotation.Min;
-import org.jspecify.annotations.Nullable;
-import io.fabric8.generator.annotation.Size;
-
 import io.fabric8.generator.annotation.Pattern;
+import io.fabric8.generator.annotation.Required;
+import io.fabric8.generator.annotation.Size;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** spec.usage, as written. */
 public record UsageSpec(
     @JsonPropertyDescription("Whether to keep the ledger. Default true.") @Nullable Boolean enabled,
-    @JsonPropertyDescription("The label that names the team: the pod's, else its namespace's. With neither, the team is the namespace. Default team.") @Pattern(GpuMonitoringSpec.LABEL_KEY) @Nullable String teamLabel,
-    @JsonPropertyDescription("Three capital letters. Default USD.") @Pattern(CURRENCY) @Nullable String currency,
-    @JsonPropertyDescription("What an hour of one GPU costs. A model with no price has no cost.") @Size(max = 64) @Nullable List<Price> prices,
-    @JsonPropertyDescription("How many days the ledger keeps. Default 400.") @Min(1) @Max(3660) @Nullable Integer retentionDays) {
+    @JsonPropertyDescription(
+            "The label that names the team: the pod's, else its namespace's. With neither, the team"
+                + " is the namespace. Default team.")
+        @Pattern(GpuMonitoringSpec.LABEL_KEY)
+        @Nullable String teamLabel,
+    @JsonPropertyDescription("Three capital letters. Default USD.") @Pattern(CURRENCY)
+        @Nullable String currency,
+    @JsonPropertyDescription("What an hour of one GPU costs. A model with no price has no cost.")
+        @Size(max = 64)
+        @Nullable List<Price> prices,
+    @JsonPropertyDescription("How many days the ledger keeps. Default 400.") @Min(1) @Max(3660)
+        @Nullable Integer retentionDays) {
 
   static final String CURRENCY = "^[A-Z]{3}$";
   static final String AMOUNT = "^[0-9]{1,9}(\\.[0-9]{1,6})?$";
   static final String MODEL = "^[!-~]([ -~]{0,62}[!-~])?$";
 
   public record Price(
-      @JsonPropertyDescription("A part of the model's name, such as H100. The longest that fits counts.") @Required @Pattern(MODEL) @Nullable String model,
-      @JsonPropertyDescription("A decimal number in quotes, such as \"2.90\".") @Required @Pattern(AMOUNT) @Nullable String perHour) {}
+      @JsonPropertyDescription(
+              "A part of the model's name, such as H100. The longest that fits counts.")
+          @Required
+          @Pattern(MODEL)
+          @Nullable String model,
+      @JsonPropertyDescription("A decimal number in quotes, such as \"2.90\".")
+          @Required
+          @Pattern(AMOUNT)
+          @Nullable String perHour) {}
 }

@@ -1,11 +1,5 @@
 package dev.gpumon.cli;
 
-import dev.gpumon.ledger.StoredLedger;
-import dev.gpumon.agent.usage.AccountWriter;
-import dev.gpumon.ledger.DaySum;
-import java.util.concurrent.ScheduledExecutorService;
-import java.util.concurrent.ThreadLocalRandom;
-
 import dev.gpumon.agent.Agent;
 import dev.gpumon.agent.ConfigFile;
 import dev.gpumon.agent.Configuration;
@@ -19,9 +13,12 @@ import dev.gpumon.agent.gpu.Passthrough;
 import dev.gpumon.agent.health.Health;
 import dev.gpumon.agent.metrics.AgentMetrics;
 import dev.gpumon.agent.report.ReportWriter;
+import dev.gpumon.agent.usage.AccountWriter;
 import dev.gpumon.agent.view.Inspector;
 import dev.gpumon.api.AgentConfig;
 import dev.gpumon.api.GpuMonitoring;
+import dev.gpumon.ledger.DaySum;
+import dev.gpumon.ledger.StoredLedger;
 import dev.gpumon.support.Durations;
 import dev.gpumon.support.Endpoints;
 import dev.gpumon.support.Kube;
@@ -35,6 +32,8 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -166,8 +165,16 @@ final class AgentCommand implements Callable<Integer> {
       reporter.onRepair(agent::wake);
       workloads.pods().onClaimant(agent::wake);
       node.onChange(agent::nodeChanged);
-      var accounts = new AccountWriter(metrics.meter, node::uid, new StoredLedger(client)::write, clock, System::nanoTime, DaySum.PERIOD.minusSeconds(ThreadLocalRandom.current().nextInt(600)));
-      ScheduledExecutorService timer = Threads.repeat("accounts", Duration.ofSeconds(2), accounts::tick);
+      var accounts =
+          new AccountWriter(
+              metrics.meter,
+              node::uid,
+              new StoredLedger(client)::write,
+              clock,
+              System::nanoTime,
+              DaySum.PERIOD.minusSeconds(ThreadLocalRandom.current().nextInt(600)));
+      ScheduledExecutorService timer =
+          Threads.repeat("accounts", Duration.ofSeconds(2), accounts::tick);
       var lastAccount = new Thread(accounts::close);
       Runtime.getRuntime().addShutdownHook(lastAccount);
       try (accounts) {
@@ -207,7 +214,8 @@ final class AgentCommand implements Callable<Integer> {
     var registry = new CollectorRegistry();
     registry.register(metrics);
 
-    try (var unused = new Endpoints(address, registry, agent::healthy, agent::ready, metrics.pages.byPath())) {
+    try (var unused =
+        new Endpoints(address, registry, agent::healthy, agent::ready, metrics.pages.byPath())) {
       agent.run();
     }
   }

@@ -1,22 +1,22 @@
 package dev.gpumon.cli;
 
+import dev.gpumon.support.Durations;
 import dev.gpumon.support.Text;
-import org.apache.commons.text.WordUtils;
+import java.math.BigDecimal;
+import java.math.RoundingMode;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.Locale;
 import java.util.function.Function;
-
-import java.time.Duration;
-import java.math.BigDecimal;
 import java.util.regex.Pattern;
-import dev.gpumon.support.Durations;
-import java.math.RoundingMode;
+import org.apache.commons.text.WordUtils;
 import org.jspecify.annotations.Nullable;
-import java.time.Instant;
 
 /** How figures are spelt in a table. Null stays null, which a table shows as a dash. */
 final class Cells {
 
-  private static final Pattern MODEL = Pattern.compile("(?:(?:NVIDIA|Tesla|GeForce|AMD|Instinct) )*+([^0-9]*[0-9][^ -]*).*");
+  private static final Pattern MODEL =
+      Pattern.compile("(?:(?:NVIDIA|Tesla|GeForce|AMD|Instinct) )*+([^0-9]*[0-9][^ -]*).*");
 
   private Cells() {}
 
@@ -52,18 +52,23 @@ final class Cells {
 
   /** With no zeros at its end. */
   static String number(double value, int decimals) {
-    return BigDecimal.valueOf(value).setScale(decimals, RoundingMode.HALF_UP).stripTrailingZeros().toPlainString();
+    return BigDecimal.valueOf(value)
+        .setScale(decimals, RoundingMode.HALF_UP)
+        .stripTrailingZeros()
+        .toPlainString();
   }
 
   /** With commas, and with decimals only in a column whose total is small. */
   static Function<@Nullable BigDecimal, @Nullable String> figures(@Nullable BigDecimal total) {
-    String format = total != null && total.compareTo(BigDecimal.valueOf(1000)) >= 0 ? "%,.0f" : "%.2f";
+    String format =
+        total != null && total.compareTo(BigDecimal.valueOf(1000)) >= 0 ? "%,.0f" : "%.2f";
     return value -> value == null ? null : String.format(Locale.ROOT, format, value);
   }
 
   /** Within a table's width. */
   static String paragraph(String text) {
-    return WordUtils.wrap(Text.printable(text).strip(), Table.WIDTH - 2, System.lineSeparator() + "  ", true);
+    return WordUtils.wrap(
+        Text.printable(text).strip(), Table.WIDTH - 2, System.lineSeparator() + "  ", true);
   }
 
   static String lower(Enum<?> constant) {

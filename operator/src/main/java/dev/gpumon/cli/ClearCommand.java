@@ -2,9 +2,7 @@ package dev.gpumon.cli;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.gpumon.api.CheckResult;
 import dev.gpumon.api.GpuFault;
-import dev.gpumon.api.HealthSpec;
 import dev.gpumon.api.KeyRef;
 import dev.gpumon.api.NodePast;
 import dev.gpumon.api.NodeStatus;
@@ -25,7 +23,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.Callable;
 import java.util.stream.Stream;
@@ -206,6 +203,4 @@ final class ClearCommand implements Callable<Integer> {
     }
     return failing.isEmpty() ? 0 : STILL_FAILS;
   }
-
-  
 }

@@ -1,49 +1,64 @@
 package dev.gpumon.cli;
 
-import dev.gpumon.api.KeyRef;
-import dev.gpumon.support.Threads;
-import dev.gpumon.fleet.Report;
-import dev.gpumon.fleet.Monitoring;
-import java.util.stream.Stream;
-import java.util.concurrent.CompletionException;
-import dev.gpumon.fleet.Census;
-import dev.gpumon.support.BadInputException;
-import io.fabric8.kubernetes.client.KubernetesClient;
-import java.util.Set;
-import dev.gpumon.api.Fleet;
-import dev.gpumon.api.NodeStatus;
-import java.util.concurrent.CompletableFuture;
-import dev.gpumon.support.Text;
-import dev.gpumon.support.Source;
-import java.util.ArrayList;
-import dev.gpumon.fleet.AgentPod;
-import java.util.TreeMap;
-import java.util.Optional;
-import dev.gpumon.api.NodeFacts;
-import org.jspecify.annotations.Nullable;
-import java.util.Map;
-import java.util.List;
 import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
+
+import dev.gpumon.api.Fleet;
+import dev.gpumon.api.KeyRef;
+import dev.gpumon.api.NodeFacts;
+import dev.gpumon.api.NodeStatus;
+import dev.gpumon.fleet.AgentPod;
+import dev.gpumon.fleet.Census;
+import dev.gpumon.fleet.Monitoring;
+import dev.gpumon.fleet.Report;
+import dev.gpumon.support.BadInputException;
+import dev.gpumon.support.Source;
+import dev.gpumon.support.Text;
+import dev.gpumon.support.Threads;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What a person's commands read from the cluster.
  *
  * @param reports all of them, also those of agents that are gone: their history still holds
  */
-record ClusterView(Monitoring resource, Fleet fleet, Map<String, NodeStatus> reports, Map<String, NodeFacts> nodes) {
+record ClusterView(
+    Monitoring resource,
+    Fleet fleet,
+    Map<String, NodeStatus> reports,
+    Map<String, NodeFacts> nodes) {
 
   ClusterView(Monitoring resource, Fleet fleet, Map<String, NodeStatus> reports) {
     this(resource, fleet, reports, Map.of());
   }
 
-  /** {@code parts} says which fields of the reports are needed, and {@code node} names the only one that is. */
+  /**
+   * {@code parts} says which fields of the reports are needed, and {@code node} names the only one
+   * that is.
+   */
   static ClusterView read(KubernetesClient client, Source<Report> parts, @Nullable String node) {
     if (node != null && !node.matches(KeyRef.OBJECT)) {
       throw new BadInputException("--node: '" + node + "' is not a node's name");
     }
-    Monitoring resource = Monitoring.read(client).orElseThrow(() -> new IllegalStateException("this cluster has no GpuMonitoring, so nothing is monitored; see docs/install.md"));
-    var nodes = start(client, node == null ? Census.NODES : Census.NODES.where("metadata.name=" + node));
+    Monitoring resource =
+        Monitoring.read(client)
+            .orElseThrow(
+                () ->
+                    new IllegalStateException(
+                        "this cluster has no GpuMonitoring, so nothing is monitored; see"
+                            + " docs/install.md"));
+    var nodes =
+        start(client, node == null ? Census.NODES : Census.NODES.where("metadata.name=" + node));
     var agents = start(client, AgentPod.in(resource.namespace()));
     var reports = start(client, node == null ? parts : parts.where("metadata.name=" + node));
     var census = new Census(finish(nodes), finish(agents), finish(reports), null);
@@ -51,11 +66,17 @@ record ClusterView(Monitoring resource, Fleet fleet, Map<String, NodeStatus> rep
     if (node != null && fleet.nodes().isEmpty()) {
       throw new BadInputException("--node: there is no GPU node named " + node);
     }
-    return new ClusterView(resource, fleet, new TreeMap<>(census.statuses()), census.nodes().stream().collect(toMap(NodeFacts::name, each -> each, (first, second) -> second)));
+    return new ClusterView(
+        resource,
+        fleet,
+        new TreeMap<>(census.statuses()),
+        census.nodes().stream()
+            .collect(toMap(NodeFacts::name, each -> each, (first, second) -> second)));
   }
 
   private static <T> CompletableFuture<List<T>> start(KubernetesClient client, Source<T> source) {
-    return CompletableFuture.supplyAsync(() -> source.list(client), task -> Threads.named("list").newThread(task).start());
+    return CompletableFuture.supplyAsync(
+        () -> source.list(client), task -> Threads.named("list").newThread(task).start());
   }
 
   private static <T> T finish(CompletableFuture<T> listing) {
@@ -81,16 +102,27 @@ record ClusterView(Monitoring resource, Fleet fleet, Map<String, NodeStatus> rep
     return gaps;
   }
 
-  /** The cards that a node should have: those of its last report and any that it has lost, else what the Node claims. */
+  /**
+   * The cards that a node should have: those of its last report and any that it has lost, else what
+   * the Node claims.
+   */
   int cards(String node) {
     NodeStatus report = reports.get(node);
     return report == null || report.gpuCount() == 0
         ? Optional.ofNullable(nodes.get(node)).map(NodeFacts::gpus).orElse(0)
-        : report.gpuCount() + (int) broken(report).stream().filter(uuid -> report.gpus().stream().noneMatch(gpu -> gpu.uuid().equals(uuid))).count();
+        : report.gpuCount()
+            + (int)
+                broken(report).stream()
+                    .filter(
+                        uuid -> report.gpus().stream().noneMatch(gpu -> gpu.uuid().equals(uuid)))
+                    .count();
   }
 
   /** The UUIDs of the cards that need a repair. */
   static Set<String> broken(NodeStatus report) {
-    return Stream.ofNullable(report.faults()).flatMap(List::stream).flatMap(fault -> Stream.ofNullable(fault.gpuUuid())).collect(toSet());
+    return Stream.ofNullable(report.faults())
+        .flatMap(List::stream)
+        .flatMap(fault -> Stream.ofNullable(fault.gpuUuid()))
+        .collect(toSet());
   }
 }

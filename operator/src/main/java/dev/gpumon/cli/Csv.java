@@ -1,15 +1,16 @@
 package dev.gpumon.cli;
 
-import java.math.BigDecimal;
+import static java.util.stream.Collectors.joining;
+
 import dev.gpumon.support.Text;
+import java.io.PrintWriter;
+import java.math.BigDecimal;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
-import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
-import java.io.PrintWriter;
-import java.util.Map;
-import java.util.List;
-import static java.util.stream.Collectors.joining;
 
 /** Rows for a spreadsheet, in which text stays text. */
 final class Csv {
@@ -20,8 +21,18 @@ final class Csv {
   private Csv() {}
 
   /** Figures and times must not come as Strings. Null is an empty cell. */
-  static <T> void print(Map<String, Function<T, @Nullable Object>> columns, List<T> items, PrintWriter out) {
-    String text = Stream.concat(Stream.of(String.join(",", columns.keySet())), items.stream().map(item -> columns.values().stream().map(column -> cell(column.apply(item))).collect(joining(",")))).collect(joining("\r\n", "", "\r\n"));
+  static <T> void print(
+      Map<String, Function<T, @Nullable Object>> columns, List<T> items, PrintWriter out) {
+    String text =
+        Stream.concat(
+                Stream.of(String.join(",", columns.keySet())),
+                items.stream()
+                    .map(
+                        item ->
+                            columns.values().stream()
+                                .map(column -> cell(column.apply(item)))
+                                .collect(joining(","))))
+            .collect(joining("\r\n", "", "\r\n"));
     // Without the mark, Excel takes the file for a Windows code page.
     out.print(text.chars().allMatch(letter -> letter < 128) ? text : "\uFEFF" + text);
     out.flush();
@@ -34,6 +45,10 @@ final class Csv {
       // In much of the world a spreadsheet splits at semicolons.
       return guarded.matches("[^\",;]*") ? guarded : '"' + guarded.replace("\"", "\"\"") + '"';
     }
-    return value == null ? "" : value instanceof Number number ? new BigDecimal(number.toString()).toPlainString() : value.toString();
+    return value == null
+        ? ""
+        : value instanceof Number number
+            ? new BigDecimal(number.toString()).toPlainString()
+            : value.toString();
   }
 }

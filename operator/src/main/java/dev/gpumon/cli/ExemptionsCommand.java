@@ -1,38 +1,55 @@
 package dev.gpumon.cli;
 
-import dev.gpumon.fleet.Report;
-import io.fabric8.kubernetes.client.KubernetesClient;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import picocli.CommandLine.Model.CommandSpec;
-import picocli.CommandLine.Command;
+import dev.gpumon.fleet.Report;
 import dev.gpumon.support.Documents;
-import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Spec;
-import java.time.Instant;
-import picocli.CommandLine.Option;
+import io.fabric8.kubernetes.client.KubernetesClient;
 import java.io.PrintWriter;
+import java.time.Instant;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
 
-@Command(name = "exemptions", description = {"Lists the exemption rules, and what each matches now.", "A process counts for the first rule that fits it. A + means that not every node is fully seen."},
-    footerHeading = "%n", footer = ExemptionsCommand.HOW)
+@Command(
+    name = "exemptions",
+    description = {
+      "Lists the exemption rules, and what each matches now.",
+      "A process counts for the first rule that fits it. A + means that not every node is fully"
+          + " seen."
+    },
+    footerHeading = "%n",
+    footer = ExemptionsCommand.HOW)
 final class ExemptionsCommand implements Runnable {
 
-  static final String HOW = """
+  static final String HOW =
+      """
       To exempt a process, add a rule to spec.illegalProcesses.exemptions of the
       GpuMonitoring (under Helm, gpuMonitoring.spec). For the OWNER that ps shows:
         Job research/train:
           - {name: train, pod: {namespace: research, workload: Job/train}}
         user root in backup.service:
           - {name: backup, host: {systemdUnit: backup.service}}
-      A rule also takes expires, reason and nodeSelector.""";
+      A rule also takes expires, reason and nodeSelector.\
+      """;
 
-  enum Format { TABLE, JSON }
+  enum Format {
+    TABLE,
+    JSON
+  }
 
   @SuppressWarnings("NullAway.Init") // picocli sets it.
-  @Spec CommandSpec spec;
+  @Spec
+  CommandSpec spec;
 
   @Mixin ClusterOptions cluster = new ClusterOptions();
 
-  @Option(names = {"-o", "--output"}, paramLabel = "FORMAT", description = "table (default) or json.") Format format = Format.TABLE;
+  @Option(
+      names = {"-o", "--output"},
+      paramLabel = "FORMAT",
+      description = "table (default) or json.")
+  Format format = Format.TABLE;
 
   @Override
   public void run() {

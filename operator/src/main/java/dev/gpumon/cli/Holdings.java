@@ -1,28 +1,28 @@
 package dev.gpumon.cli;
 
-import java.util.stream.Stream;
-import java.util.Comparator;
-import java.util.function.Function;
-import dev.gpumon.api.Fleet;
-import java.util.Collections;
-import java.util.ArrayList;
-import dev.gpumon.api.IllegalProcess;
-import org.jspecify.annotations.Nullable;
-import java.util.List;
-import dev.gpumon.api.NodeStatus;
-import java.time.Duration;
-import dev.gpumon.support.Text;
-import java.util.LinkedHashMap;
-import java.time.Instant;
-import dev.gpumon.api.GpuHolder;
-import java.util.Set;
-import java.util.Map;
-import static java.util.stream.Collectors.toMap;
-import static java.util.Objects.requireNonNullElse;
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.toMap;
 
+import dev.gpumon.api.Fleet;
+import dev.gpumon.api.GpuHolder;
+import dev.gpumon.api.IllegalProcess;
+import dev.gpumon.api.NodeStatus;
 import dev.gpumon.fleet.LiveFigures.HolderUse;
+import dev.gpumon.support.Text;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What top shows: a row for each holder, and for each free GPU that has an intruder.
@@ -33,10 +33,26 @@ import dev.gpumon.fleet.LiveFigures.HolderUse;
 record Holdings(List<Row> rows, @Nullable Totals totals, List<String> gaps) {
 
   /** {@code holder} is null on a free GPU, and {@code use} where its agent has not said. */
-  record Row(String node, int gpuIndex, @Nullable Integer gpuInstance, String gpuUuid, String model, int intruders, @Nullable GpuHolder holder, @Nullable HolderUse use) {
+  record Row(
+      String node,
+      int gpuIndex,
+      @Nullable Integer gpuInstance,
+      String gpuUuid,
+      String model,
+      int intruders,
+      @Nullable GpuHolder holder,
+      @Nullable HolderUse use) {
 
     static Row of(String node, GpuHolder holder) {
-      return new Row(node, holder.gpuIndex(), holder.gpuInstance(), holder.gpuUuid(), holder.model(), holder.intruders(), holder, null);
+      return new Row(
+          node,
+          holder.gpuIndex(),
+          holder.gpuInstance(),
+          holder.gpuUuid(),
+          holder.model(),
+          holder.intruders(),
+          holder,
+          null);
     }
 
     <T> @Nullable T held(Function<GpuHolder, @Nullable T> field) {
@@ -57,18 +73,31 @@ record Holdings(List<Row> rows, @Nullable Totals totals, List<String> gaps) {
    *
    * @param uncountedNodes unseen nodes that do not say how many cards they have
    */
-  record Totals(int gpus, int held, int idle, int free, int unhealthy, int unseen, int uncountedNodes) {
+  record Totals(
+      int gpus, int held, int idle, int free, int unhealthy, int unseen, int uncountedNodes) {
 
     static final Totals NONE = new Totals(0, 0, 0, 0, 0, 0, 0);
 
     Totals plus(Totals other) {
-      return new Totals(gpus + other.gpus, held + other.held, idle + other.idle, free + other.free, unhealthy + other.unhealthy, unseen + other.unseen, uncountedNodes + other.uncountedNodes);
+      return new Totals(
+          gpus + other.gpus,
+          held + other.held,
+          idle + other.idle,
+          free + other.free,
+          unhealthy + other.unhealthy,
+          unseen + other.unseen,
+          uncountedNodes + other.uncountedNodes);
     }
   }
 
   static Holdings of(Reach reach, @Nullable String namespace) {
     if (reach instanceof Reach.Tenant tenant) {
-      return new Holdings(tenant.nodes().stream().flatMap(node -> node.holders().stream().map(holder -> Row.of(node.node(), holder))).toList(), null, tenant.gaps());
+      return new Holdings(
+          tenant.nodes().stream()
+              .flatMap(node -> node.holders().stream().map(holder -> Row.of(node.node(), holder)))
+              .toList(),
+          null,
+          tenant.gaps());
     }
     ClusterView view = ((Reach.Whole) reach).view();
     List<Row> rows = new ArrayList<>();
@@ -83,11 +112,18 @@ record Holdings(List<Row> rows, @Nullable Totals totals, List<String> gaps) {
       } else if (report != null && report.holders() == null) {
         outdated.add(node.name());
       }
-      totals = totals.plus(report == null || holders == null || report.coverage() == NodeStatus.Coverage.NONE ? new Totals(cards, 0, 0, 0, 0, cards, cards == 0 ? 1 : 0) : count(report, holders, report.gpuCount() == 0 ? 0 : cards));
+      totals =
+          totals.plus(
+              report == null || holders == null || report.coverage() == NodeStatus.Coverage.NONE
+                  ? new Totals(cards, 0, 0, 0, 0, cards, cards == 0 ? 1 : 0)
+                  : count(report, holders, report.gpuCount() == 0 ? 0 : cards));
     }
     List<String> gaps = view.gaps();
     if (!outdated.isEmpty()) {
-      gaps.add("the agent, or the CRD GpuNodeReport, is too old to name holders on " + Text.some(outdated) + "; see docs/install.md");
+      gaps.add(
+          "the agent, or the CRD GpuNodeReport, is too old to name holders on "
+              + Text.some(outdated)
+              + "; see docs/install.md");
     }
     rows.removeIf(row -> namespace != null && !namespace.equals(row.held(GpuHolder::namespace)));
     return new Holdings(rows, namespace == null ? totals : null, gaps);
@@ -97,26 +133,66 @@ record Holdings(List<Row> rows, @Nullable Totals totals, List<String> gaps) {
     Map<String, Row> free = new LinkedHashMap<>();
     for (IllegalProcess finding : report.illegalProcesses()) {
       if (holders.stream().noneMatch(holder -> holder.hosts(finding))) {
-        String model = report.gpus().stream().filter(gpu -> gpu.uuid().equals(finding.gpuUuid())).flatMap(gpu -> Stream.ofNullable(gpu.model())).findFirst().orElse("");
-        free.compute(Cells.gpu(finding.gpuIndex(), finding.gpuInstance()), (gpu, row) -> new Row(node, finding.gpuIndex(), finding.gpuInstance(), finding.gpuUuid(), model, row == null ? 1 : row.intruders() + 1, null, null));
+        String model =
+            report.gpus().stream()
+                .filter(gpu -> gpu.uuid().equals(finding.gpuUuid()))
+                .flatMap(gpu -> Stream.ofNullable(gpu.model()))
+                .findFirst()
+                .orElse("");
+        free.compute(
+            Cells.gpu(finding.gpuIndex(), finding.gpuInstance()),
+            (gpu, row) ->
+                new Row(
+                    node,
+                    finding.gpuIndex(),
+                    finding.gpuInstance(),
+                    finding.gpuUuid(),
+                    model,
+                    row == null ? 1 : row.intruders() + 1,
+                    null,
+                    null));
       }
     }
-    return Stream.concat(holders.stream().map(holder -> Row.of(node, holder)), free.values().stream())
-        .sorted(Comparator.comparingInt(Row::gpuIndex).thenComparingInt(row -> requireNonNullElse(row.gpuInstance(), -1)).thenComparing(row -> row.held(GpuHolder::namespace) + "/" + row.held(GpuHolder::workload))).toList();
+    return Stream.concat(
+            holders.stream().map(holder -> Row.of(node, holder)), free.values().stream())
+        .sorted(
+            Comparator.comparingInt(Row::gpuIndex)
+                .thenComparingInt(row -> requireNonNullElse(row.gpuInstance(), -1))
+                .thenComparing(
+                    row -> row.held(GpuHolder::namespace) + "/" + row.held(GpuHolder::workload)))
+        .toList();
   }
 
   private static Totals count(NodeStatus report, List<GpuHolder> holders, int cards) {
     Set<String> broken = ClusterView.broken(report);
-    Map<String, Boolean> idle = holders.stream().filter(holder -> !broken.contains(holder.gpuUuid())).collect(toMap(GpuHolder::gpuUuid, holder -> holder.idleSince() != null, Boolean::logicalAnd));
-    return new Totals(cards, idle.size(), Collections.frequency(idle.values(), true), Math.max(0, cards - idle.size() - broken.size()), broken.size(), 0, 0);
+    Map<String, Boolean> idle =
+        holders.stream()
+            .filter(holder -> !broken.contains(holder.gpuUuid()))
+            .collect(
+                toMap(
+                    GpuHolder::gpuUuid, holder -> holder.idleSince() != null, Boolean::logicalAnd));
+    return new Totals(
+        cards,
+        idle.size(),
+        Collections.frequency(idle.values(), true),
+        Math.max(0, cards - idle.size() - broken.size()),
+        broken.size(),
+        0,
+        0);
   }
 
   /** Only those that have been idle for this long. */
   Holdings idleFor(Duration least, Instant now) {
-    return new Holdings(rows.stream().filter(row -> {
-      String since = row.held(GpuHolder::idleSince);
-      return since != null && !Instant.parse(since).isAfter(now.minus(least));
-    }).toList(), totals, gaps);
+    return new Holdings(
+        rows.stream()
+            .filter(
+                row -> {
+                  String since = row.held(GpuHolder::idleSince);
+                  return since != null && !Instant.parse(since).isAfter(now.minus(least));
+                })
+            .toList(),
+        totals,
+        gaps);
   }
 
   List<String> nodes() {
@@ -124,22 +200,61 @@ record Holdings(List<Row> rows, @Nullable Totals totals, List<String> gaps) {
   }
 
   Holdings with(LiveReader.Answers<HolderUse> live) {
-    return new Holdings(rows.stream().map(row -> {
-      String key = row.held(GpuHolder::key);
-      return live.of(row.node()).stream().filter(use -> key != null && key.equals(use.key())).findFirst().map(use -> new Row(row.node(), row.gpuIndex(), row.gpuInstance(), row.gpuUuid(), row.model(), row.intruders(), row.holder(), use)).orElse(row);
-    }).toList(), totals, Stream.concat(gaps.stream(), live.gaps().stream()).toList());
+    return new Holdings(
+        rows.stream()
+            .map(
+                row -> {
+                  String key = row.held(GpuHolder::key);
+                  return live.of(row.node()).stream()
+                      .filter(use -> key != null && key.equals(use.key()))
+                      .findFirst()
+                      .map(
+                          use ->
+                              new Row(
+                                  row.node(),
+                                  row.gpuIndex(),
+                                  row.gpuInstance(),
+                                  row.gpuUuid(),
+                                  row.model(),
+                                  row.intruders(),
+                                  row.holder(),
+                                  use))
+                      .orElse(row);
+                })
+            .toList(),
+        totals,
+        Stream.concat(gaps.stream(), live.gaps().stream()).toList());
   }
 
   /** One namespace's rows. A figure is null unless all of them have it. */
-  record Sum(String namespace, double heldGpus, double idleGpus, long memoryBytes, @Nullable Long usedMemoryBytes, @Nullable Double utilization, int intruders) {
+  record Sum(
+      String namespace,
+      double heldGpus,
+      double idleGpus,
+      long memoryBytes,
+      @Nullable Long usedMemoryBytes,
+      @Nullable Double utilization,
+      int intruders) {
 
     static Sum of(String namespace, List<Row> rows) {
-      List<GpuHolder> holders = rows.stream().flatMap(row -> Stream.ofNullable(row.holder())).toList();
+      List<GpuHolder> holders =
+          rows.stream().flatMap(row -> Stream.ofNullable(row.holder())).toList();
       double held = holders.stream().mapToDouble(GpuHolder::share).sum();
-      return new Sum(namespace, round(held), round(holders.stream().filter(holder -> holder.idleSince() != null).mapToDouble(GpuHolder::share).sum()),
+      return new Sum(
+          namespace,
+          round(held),
+          round(
+              holders.stream()
+                  .filter(holder -> holder.idleSince() != null)
+                  .mapToDouble(GpuHolder::share)
+                  .sum()),
           holders.stream().mapToLong(GpuHolder::memoryBytes).sum(),
-          rows.stream().anyMatch(row -> row.usedMemoryBytes() == null) ? null : rows.stream().mapToLong(row -> requireNonNull(row.usedMemoryBytes())).sum(),
-          held == 0 || rows.stream().anyMatch(row -> row.utilization() == null) ? null : round(rows.stream().mapToDouble(Sum::used).sum() / held),
+          rows.stream().anyMatch(row -> row.usedMemoryBytes() == null)
+              ? null
+              : rows.stream().mapToLong(row -> requireNonNull(row.usedMemoryBytes())).sum(),
+          held == 0 || rows.stream().anyMatch(row -> row.utilization() == null)
+              ? null
+              : round(rows.stream().mapToDouble(Sum::used).sum() / held),
           GpuHolder.intruders(holders));
     }
 
@@ -157,7 +272,13 @@ record Holdings(List<Row> rows, @Nullable Totals totals, List<String> gaps) {
 
   /** The largest first. Slurm's jobs count as one. */
   List<Sum> byNamespace() {
-    return rows.stream().filter(row -> row.holder() != null).collect(groupingBy(row -> requireNonNullElse(row.held(GpuHolder::namespace), "(slurm)"))).entrySet().stream()
-        .map(each -> Sum.of(each.getKey(), each.getValue())).sorted(Comparator.comparingDouble(Sum::heldGpus).reversed().thenComparing(Sum::namespace)).toList();
+    return rows.stream()
+        .filter(row -> row.holder() != null)
+        .collect(groupingBy(row -> requireNonNullElse(row.held(GpuHolder::namespace), "(slurm)")))
+        .entrySet()
+        .stream()
+        .map(each -> Sum.of(each.getKey(), each.getValue()))
+        .sorted(Comparator.comparingDouble(Sum::heldGpus).reversed().thenComparing(Sum::namespace))
+        .toList();
   }
 }

@@ -1,14 +1,13 @@
 package dev.gpumon.cli;
 
-import dev.gpumon.support.Documents;
 import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.gpumon.support.Documents;
+import java.time.temporal.Temporal;
+import java.util.List;
+import java.util.Map;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
-import com.fasterxml.jackson.databind.node.ObjectNode;
-import java.util.Map;
-import java.util.List;
-
-import java.time.temporal.Temporal;
 
 /** The same columns that a {@link Csv} takes, as a list of objects. */
 final class Json {
@@ -19,10 +18,11 @@ final class Json {
     ArrayNode list = Documents.JSON.createArrayNode();
     for (T item : items) {
       ObjectNode object = list.addObject();
-      fields.forEach((name, field) -> {
-        Object value = field.apply(item);
-        object.putPOJO(name, value instanceof Temporal ? value.toString() : value);
-      });
+      fields.forEach(
+          (name, field) -> {
+            Object value = field.apply(item);
+            object.putPOJO(name, value instanceof Temporal ? value.toString() : value);
+          });
     }
     return list;
   }

@@ -1,32 +1,32 @@
 package dev.gpumon.cli;
 
-import java.util.concurrent.Semaphore;
-import java.util.HashMap;
 import static java.nio.charset.StandardCharsets.UTF_8;
-import dev.gpumon.support.Durations;
-import dev.gpumon.support.BadInputException;
-import java.util.function.UnaryOperator;
-import java.util.concurrent.CompletableFuture;
-import java.io.IOException;
-import java.util.concurrent.atomic.AtomicBoolean;
-import picocli.CommandLine.Option;
-import java.util.List;
-import io.fabric8.kubernetes.client.KubernetesClient;
-import java.util.Collection;
-import java.util.concurrent.TimeUnit;
-import java.time.Duration;
-import dev.gpumon.support.Documents;
-import dev.gpumon.support.Text;
-import dev.gpumon.support.Kube;
-import java.net.URLEncoder;
-import dev.gpumon.fleet.LiveFigures;
-import java.util.Optional;
-import java.util.Map;
-import static java.util.Objects.requireNonNullElse;
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
+import dev.gpumon.fleet.LiveFigures;
+import dev.gpumon.support.BadInputException;
+import dev.gpumon.support.Documents;
+import dev.gpumon.support.Durations;
+import dev.gpumon.support.Kube;
+import dev.gpumon.support.Text;
+import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.http.HttpClient;
 import io.fabric8.kubernetes.client.http.HttpResponse;
+import java.io.IOException;
+import java.net.URLEncoder;
+import java.time.Duration;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.UnaryOperator;
+import picocli.CommandLine.Option;
 
 /** Asks agents for their {@link LiveFigures}. One that does not answer costs only its own. */
 final class LiveReader {
@@ -46,35 +46,72 @@ final class LiveReader {
     }
   }
 
-  @Option(names = "--timeout", paramLabel = "D", description = "How long to wait for the agents' live figures (default: 2s). With 0s, none is asked.")
+  @Option(
+      names = "--timeout",
+      paramLabel = "D",
+      description =
+          "How long to wait for the agents' live figures (default: 2s). With 0s, none is asked.")
   String timeout = "2s";
 
   Duration patience() {
     return Durations.parse("--timeout", timeout, "0s", "10m");
   }
 
-  <T> Answers<T> read(KubernetesClient client, ClusterView view, Collection<String> nodes, String path, Class<T[]> type) {
+  <T> Answers<T> read(
+      KubernetesClient client,
+      ClusterView view,
+      Collection<String> nodes,
+      String path,
+      Class<T[]> type) {
     if (patience().isZero() || nodes.isEmpty()) {
       return Answers.none();
     }
     String namespace = requireNonNullElse(view.resource().namespace(), "gpumon");
-    Map<String, CompletableFuture<HttpResponse<byte[]>>> asked = ask(client, nodes, node -> Kube.path(namespace, "pods") + "/" + URLEncoder.encode(requireNonNull(view.reports().get(node)).agentPod(), UTF_8) + ":" + LiveFigures.PORT + "/proxy" + path);
+    Map<String, CompletableFuture<HttpResponse<byte[]>>> asked =
+        ask(
+            client,
+            nodes,
+            node ->
+                Kube.path(namespace, "pods")
+                    + "/"
+                    + URLEncoder.encode(requireNonNull(view.reports().get(node)).agentPod(), UTF_8)
+                    + ":"
+                    + LiveFigures.PORT
+                    + "/proxy"
+                    + path);
     Map<String, List<T>> answers = new HashMap<>();
     for (Map.Entry<String, CompletableFuture<HttpResponse<byte[]>>> each : asked.entrySet()) {
-      HttpResponse<byte[]> response = each.getValue().cancel(true) || each.getValue().isCompletedExceptionally() ? null : each.getValue().join();
+      HttpResponse<byte[]> response =
+          each.getValue().cancel(true) || each.getValue().isCompletedExceptionally()
+              ? null
+              : each.getValue().join();
       if (response != null && response.code() == 403) {
-        return new Answers<>(Map.of(), List.of("no live figures: they take the Role gpumon-live in namespace " + namespace));
+        return new Answers<>(
+            Map.of(),
+            List.of("no live figures: they take the Role gpumon-live in namespace " + namespace));
       }
       if (response != null && response.isSuccessful()) {
         parse(response.body(), type).ifPresent(items -> answers.put(each.getKey(), items));
       }
     }
     List<String> silent = nodes.stream().filter(node -> !answers.containsKey(node)).toList();
-    return new Answers<>(answers, silent.isEmpty() ? List.of() : List.of("no live figures came within " + timeout + " from " + Text.some(silent) + (asked.size() < nodes.size() ? "; raise --timeout, or narrow it with -n or --node" : "")));
+    return new Answers<>(
+        answers,
+        silent.isEmpty()
+            ? List.of()
+            : List.of(
+                "no live figures came within "
+                    + timeout
+                    + " from "
+                    + Text.some(silent)
+                    + (asked.size() < nodes.size()
+                        ? "; raise --timeout, or narrow it with -n or --node"
+                        : "")));
   }
 
   /** Returns once all have answered, or the time is up. */
-  private Map<String, CompletableFuture<HttpResponse<byte[]>>> ask(KubernetesClient client, Collection<String> nodes, UnaryOperator<String> pathOf) {
+  private Map<String, CompletableFuture<HttpResponse<byte[]>>> ask(
+      KubernetesClient client, Collection<String> nodes, UnaryOperator<String> pathOf) {
     long deadline = System.nanoTime() + patience().toNanos();
     var slots = new Semaphore(AT_ONCE);
     var refused = new AtomicBoolean();
@@ -82,15 +119,22 @@ final class LiveReader {
     Map<String, CompletableFuture<HttpResponse<byte[]>>> asked = new HashMap<>();
     try {
       for (String node : nodes) {
-        if (refused.get() || System.nanoTime() - deadline > 0 || !slots.tryAcquire(deadline - System.nanoTime(), TimeUnit.NANOSECONDS)) {
+        if (refused.get()
+            || System.nanoTime() - deadline > 0
+            || !slots.tryAcquire(deadline - System.nanoTime(), TimeUnit.NANOSECONDS)) {
           break;
         }
-        var answer = http.sendAsync(http.newHttpRequestBuilder().uri(Kube.url(client, pathOf.apply(node))).build(), byte[].class);
+        var answer =
+            http.sendAsync(
+                http.newHttpRequestBuilder().uri(Kube.url(client, pathOf.apply(node))).build(),
+                byte[].class);
         asked.put(node, answer);
-        var unused = answer.whenComplete((response, failure) -> {
-          refused.compareAndSet(false, response != null && response.code() == 403);
-          slots.release();
-        });
+        var unused =
+            answer.whenComplete(
+                (response, failure) -> {
+                  refused.compareAndSet(false, response != null && response.code() == 403);
+                  slots.release();
+                });
       }
       var unused = slots.tryAcquire(AT_ONCE, deadline - System.nanoTime(), TimeUnit.NANOSECONDS);
     } catch (InterruptedException e) {
@@ -101,7 +145,9 @@ final class LiveReader {
 
   private static <T> Optional<List<T>> parse(byte[] body, Class<T[]> type) {
     try {
-      return Optional.ofNullable(Documents.bindKnown("the answer", Documents.JSON.readTree(body), type)).map(List::of);
+      return Optional.ofNullable(
+              Documents.bindKnown("the answer", Documents.JSON.readTree(body), type))
+          .map(List::of);
     } catch (IOException | BadInputException e) {
       return Optional.empty();
     }

@@ -1,11 +1,5 @@
 package dev.gpumon.cli;
 
-import java.util.ArrayList;
-import java.util.List;
-import java.util.Set;
-
-import picocli.CommandLine.Model.CommandSpec;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.gpumon.support.BadInputException;
@@ -13,9 +7,13 @@ import dev.gpumon.support.Resources;
 import dev.gpumon.support.Text;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.io.PrintWriter;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
 import org.slf4j.LoggerFactory;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.ScopeType;
 
 /** The gpumon command. */
@@ -26,26 +24,53 @@ import picocli.CommandLine.ScopeType;
     versionProvider = Main.Version.class,
     description =
         "Sets up GPU monitoring on Kubernetes and finds GPU use that bypasses the scheduler.",
-    
-    subcommands = { TopCommand.class, PsCommand.class, NodesCommand.class, StatusCommand.class, UsageCommand.class, ExemptionsCommand.class, ClearCommand.class, ScanCommand.class, RenderCommand.class, MetricsCommand.class, ReleaseNodesCommand.class, UninstallCommand.class, CompletionCommand.class, SlurmCommand.class, OperatorCommand.class, AgentCommand.class, ForwarderCommand.class })
+    subcommands = {
+      TopCommand.class,
+      PsCommand.class,
+      NodesCommand.class,
+      StatusCommand.class,
+      UsageCommand.class,
+      ExemptionsCommand.class,
+      ClearCommand.class,
+      ScanCommand.class,
+      RenderCommand.class,
+      MetricsCommand.class,
+      ReleaseNodesCommand.class,
+      UninstallCommand.class,
+      CompletionCommand.class,
+      SlurmCommand.class,
+      OperatorCommand.class,
+      AgentCommand.class,
+      ForwarderCommand.class
+    })
 public final class Main {
   static final int BAD_INPUT = 2;
 
   /** Not 1, which a scan gives for an illegal process. */
   static final int FAILED = 4;
 
-  private static final Set<String> GLOBAL_OPTIONS = Set.of("--context", "--kubeconfig", "--as", "--as-group", "-n", "--namespace");
+  private static final Set<String> GLOBAL_OPTIONS =
+      Set.of("--context", "--kubeconfig", "--as", "--as-group", "-n", "--namespace");
 
   private static final String[] EXAMPLES = {
-    "", "Examples:",
+    "",
+    "Examples:",
     "  gpumon top --idle 30m         who is sitting on an idle GPU",
     "  gpumon ps -n research         who in one namespace uses a GPU without a grant",
     "  gpumon nodes --problems       which nodes are sick or unseen",
     "  gpumon usage --month 2026-11  each team's GPU hours, and their cost",
-"", "Each command has --help."};
+    "",
+    "Each command has --help."
+  };
 
-  /** The same with no command. Reading every command's options takes longer than most of them run. */
-  @Command(name = "gpumon", scope = ScopeType.INHERIT, mixinStandardHelpOptions = true, versionProvider = Main.Version.class)
+  /**
+   * The same with no command. Reading every command's options takes longer than most of them run.
+   */
+  @Command(
+      name = "gpumon",
+      scope = ScopeType.INHERIT,
+      mixinStandardHelpOptions = true,
+      versionProvider = Main.Version.class)
   private static final class Bare {}
 
   Main() {}
@@ -71,8 +96,10 @@ public final class Main {
   }
 
   private static int execute(PrintWriter out, PrintWriter err, String... arguments) {
-    List<String> words = commandFirst(arguments.length == 0 ? List.of("--help") : List.of(arguments));
-    int code = commandLine(words.get(0))
+    List<String> words =
+        commandFirst(arguments.length == 0 ? List.of("--help") : List.of(arguments));
+    int code =
+        commandLine(words.get(0))
             .setOut(out)
             .setErr(err)
             .setExpandAtFiles(false)
@@ -98,7 +125,10 @@ public final class Main {
                           + Text.cause(failure),
                       FAILED);
                 })
-            .execute(words.toArray(String[]::new)); out.flush(); return code; }
+            .execute(words.toArray(String[]::new));
+    out.flush();
+    return code;
+  }
 
   /** As with kubectl, the options that pick a cluster may come before the command. */
   private static List<String> commandFirst(List<String> arguments) {

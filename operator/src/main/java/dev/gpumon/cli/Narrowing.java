@@ -1,19 +1,27 @@
 package dev.gpumon.cli;
 
-import io.fabric8.kubernetes.client.KubernetesClientException;
 import dev.gpumon.support.BadInputException;
 import io.fabric8.kubernetes.client.KubernetesClient;
-import picocli.CommandLine.Option;
+import io.fabric8.kubernetes.client.KubernetesClientException;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
 
 /** The options by which top and ps show less than the fleet. */
 final class Narrowing {
 
-  @Option(names = "--node", paramLabel = "NAME", description = "Only this node.") @Nullable String node;
+  @Option(names = "--node", paramLabel = "NAME", description = "Only this node.")
+  @Nullable String node;
 
-  @Option(names = {"-n", "--namespace"}, paramLabel = "N", description = "Only pods of this namespace. The right to view it is enough.") @Nullable String named;
+  @Option(
+      names = {"-n", "--namespace"},
+      paramLabel = "N",
+      description = "Only pods of this namespace. The right to view it is enough.")
+  @Nullable String named;
 
-  @Option(names = {"-A", "--all-namespaces"}, description = "Every namespace, which is the default.") boolean everywhere;
+  @Option(
+      names = {"-A", "--all-namespaces"},
+      description = "Every namespace, which is the default.")
+  boolean everywhere;
 
   @Nullable String namespace() {
     return everywhere || named == null ? null : Arguments.namespace("--namespace", named);

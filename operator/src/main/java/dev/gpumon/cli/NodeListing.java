@@ -1,33 +1,37 @@
 package dev.gpumon.cli;
 
-import dev.gpumon.api.NodeMarks;
-import dev.gpumon.api.ExporterScrape;
-import java.util.function.Function;
-import dev.gpumon.api.Fleet;
-import java.util.ArrayList;
-import com.fasterxml.jackson.databind.node.ArrayNode;
-import dev.gpumon.api.NodeFacts;
-import org.jspecify.annotations.Nullable;
-import java.util.List;
-import java.util.Objects;
-import dev.gpumon.api.NodeStatus;
-import dev.gpumon.support.Text;
-import java.util.LinkedHashMap;
-import dev.gpumon.api.GpuFault;
 import static dev.gpumon.verdict.Verdict.UNKNOWN;
-import java.time.Instant;
-import java.util.Optional;
-import java.util.Map;
 import static java.util.stream.Collectors.joining;
 
-import dev.gpumon.cli.Table.Tinted;
-import dev.gpumon.api.NodeStatus.Coverage;
+import com.fasterxml.jackson.databind.node.ArrayNode;
 import dev.gpumon.api.CheckResult.Result;
+import dev.gpumon.api.ExporterScrape;
+import dev.gpumon.api.Fleet;
+import dev.gpumon.api.GpuFault;
+import dev.gpumon.api.NodeFacts;
+import dev.gpumon.api.NodeMarks;
+import dev.gpumon.api.NodeStatus;
+import dev.gpumon.api.NodeStatus.Coverage;
+import dev.gpumon.cli.Table.Tinted;
+import dev.gpumon.support.Text;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** What nodes prints. */
 record NodeListing(List<Row> rows) {
 
-  enum Format { TABLE, WIDE, JSON }
+  enum Format {
+    TABLE,
+    WIDE,
+    JSON
+  }
 
   /**
    * One GPU node.
@@ -35,7 +39,15 @@ record NodeListing(List<Row> rows) {
    * @param report null unless it is believed
    * @param why a sentence for each problem
    */
-  record Row(String node, int gpus, @Nullable Integer workingGpus, Result health, Coverage coverage, List<String> why, @Nullable NodeStatus report, @Nullable NodeFacts facts) {
+  record Row(
+      String node,
+      int gpus,
+      @Nullable Integer workingGpus,
+      Result health,
+      Coverage coverage,
+      List<String> why,
+      @Nullable NodeStatus report,
+      @Nullable NodeFacts facts) {
 
     boolean hasProblem() {
       return !why.isEmpty();
@@ -46,7 +58,8 @@ record NodeListing(List<Row> rows) {
     }
 
     @Nullable String ofCards(Function<NodeStatus.GpuSummary, String> field) {
-      return reported(status -> status.gpus().stream().map(field).distinct().collect(joining(", ")));
+      return reported(
+          status -> status.gpus().stream().map(field).distinct().collect(joining(", ")));
     }
 
     boolean cordoned() {
@@ -55,7 +68,8 @@ record NodeListing(List<Row> rows) {
   }
 
   static NodeListing of(ClusterView view, Instant now) {
-    return new NodeListing(view.fleet().nodes().stream().map(node -> row(view, node, now)).toList());
+    return new NodeListing(
+        view.fleet().nodes().stream().map(node -> row(view, node, now)).toList());
   }
 
   NodeListing problems() {
@@ -65,35 +79,65 @@ record NodeListing(List<Row> rows) {
   private static Row row(ClusterView view, Fleet.Member node, Instant now) {
     NodeStatus report = node.report();
     // Silence clears no fault.
-    List<GpuFault> faults = Optional.ofNullable(view.reports().get(node.name())).map(NodeStatus::faults).orElse(List.of());
+    List<GpuFault> faults =
+        Optional.ofNullable(view.reports().get(node.name()))
+            .map(NodeStatus::faults)
+            .orElse(List.of());
     List<String> why = new ArrayList<>();
-    faults.forEach(fault -> why.add(fault.message() + " It was found " + Cells.age(fault.firstSeen(), now) + " ago."));
+    faults.forEach(
+        fault ->
+            why.add(
+                fault.message() + " It was found " + Cells.age(fault.firstSeen(), now) + " ago."));
     if (report == null) {
       why.add(Text.sentence(node.blindness()));
     } else {
-      report.failedChecks().forEach(check -> why.add(Text.sentence(check.check() + ": " + check.reason())));
+      report
+          .failedChecks()
+          .forEach(check -> why.add(Text.sentence(check.check() + ": " + check.reason())));
       report.blindSpots().forEach(spot -> why.add(Text.sentence(spot.message())));
-      Optional.ofNullable(report.exporter()).filter(scrape -> scrape.result() == ExporterScrape.Result.FAILING).ifPresent(scrape -> why.add(Text.sentence(scrape.message())));
+      Optional.ofNullable(report.exporter())
+          .filter(scrape -> scrape.result() == ExporterScrape.Result.FAILING)
+          .ifPresent(scrape -> why.add(Text.sentence(scrape.message())));
     }
     int gpus = view.cards(node.name());
-    return new Row(node.name(), gpus, report == null || report.coverage() == Coverage.NONE ? null : Math.max(0, gpus - ClusterView.broken(report).size()),
-        NodeStatus.judge(node.coverage(), report == null ? null : report.health(), faults), node.coverage(), why, report, view.nodes().get(node.name()));
+    return new Row(
+        node.name(),
+        gpus,
+        report == null || report.coverage() == Coverage.NONE
+            ? null
+            : Math.max(0, gpus - ClusterView.broken(report).size()),
+        NodeStatus.judge(node.coverage(), report == null ? null : report.health(), faults),
+        node.coverage(),
+        why,
+        report,
+        view.nodes().get(node.name()));
   }
 
   Table table(boolean wide) {
     Map<String, Function<Row, @Nullable Object>> columns = new LinkedHashMap<>();
     columns.put("NODE", Row::node);
-    columns.put("GPUS", row -> row.gpus() == 0 && row.workingGpus() == null ? null : Objects.toString(row.workingGpus(), "?") + "/" + row.gpus());
-    columns.put("HEALTH", row -> switch (row.health()) {
-      case PASS -> "pass";
-      case FAIL -> Tinted.bad("fail");
-      case UNKNOWN -> null;
-    });
-    columns.put("SEEN", row -> switch (row.coverage()) {
-      case FULL -> "yes";
-      case PARTIAL -> Tinted.doubtful("part");
-      case NONE -> Tinted.bad("no");
-    });
+    columns.put(
+        "GPUS",
+        row ->
+            row.gpus() == 0 && row.workingGpus() == null
+                ? null
+                : Objects.toString(row.workingGpus(), "?") + "/" + row.gpus());
+    columns.put(
+        "HEALTH",
+        row ->
+            switch (row.health()) {
+              case PASS -> "pass";
+              case FAIL -> Tinted.bad("fail");
+              case UNKNOWN -> null;
+            });
+    columns.put(
+        "SEEN",
+        row ->
+            switch (row.coverage()) {
+              case FULL -> "yes";
+              case PARTIAL -> Tinted.doubtful("part");
+              case NONE -> Tinted.bad("no");
+            });
     if (wide) {
       columns.put("MODEL", row -> row.ofCards(NodeStatus.GpuSummary::model));
       columns.put("DRIVER", row -> row.ofCards(NodeStatus.GpuSummary::driverVersion));

@@ -1,30 +1,47 @@
 package dev.gpumon.cli;
 
 import dev.gpumon.fleet.Report;
-import io.fabric8.kubernetes.client.KubernetesClient;
-import picocli.CommandLine.Model.CommandSpec;
-import picocli.CommandLine.Command;
 import dev.gpumon.support.Documents;
-import picocli.CommandLine.Mixin;
-import java.util.concurrent.Callable;
-import picocli.CommandLine.Spec;
-import java.time.Instant;
-import picocli.CommandLine.Option;
+import io.fabric8.kubernetes.client.KubernetesClient;
 import java.io.PrintWriter;
+import java.time.Instant;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
 
-@Command(name = "nodes", description = {"Shows which GPU nodes are sick or unseen, and why.", "GPUS is how many work, out of how many the node has."},
+@Command(
+    name = "nodes",
+    description = {
+      "Shows which GPU nodes are sick or unseen, and why.",
+      "GPUS is how many work, out of how many the node has."
+    },
     footerHeading = "%nExamples:%n",
-    footer = {"  gpumon nodes --problems       only those that need someone", "  gpumon nodes -o wide          with model, driver and cordon"})
+    footer = {
+      "  gpumon nodes --problems       only those that need someone",
+      "  gpumon nodes -o wide          with model, driver and cordon"
+    })
 final class NodesCommand implements Callable<Integer> {
 
   @SuppressWarnings("NullAway.Init") // picocli sets it.
-  @Spec CommandSpec spec;
+  @Spec
+  CommandSpec spec;
 
   @Mixin ClusterOptions cluster = new ClusterOptions();
 
-  @Option(names = "--problems", description = "Only nodes with a problem. It exits with 1 if there is one, or no GPU node at all.") boolean problems;
+  @Option(
+      names = "--problems",
+      description =
+          "Only nodes with a problem. It exits with 1 if there is one, or no GPU node at all.")
+  boolean problems;
 
-  @Option(names = {"-o", "--output"}, paramLabel = "FORMAT", description = "table (default), wide or json.") NodeListing.Format format = NodeListing.Format.TABLE;
+  @Option(
+      names = {"-o", "--output"},
+      paramLabel = "FORMAT",
+      description = "table (default), wide or json.")
+  NodeListing.Format format = NodeListing.Format.TABLE;
 
   @Override
   public Integer call() {
@@ -36,11 +53,19 @@ final class NodesCommand implements Callable<Integer> {
     NodeListing shown = problems ? all.problems() : all;
     PrintWriter out = spec.commandLine().getOut();
     if (format == NodeListing.Format.JSON) {
-      out.println(Documents.JSON.createObjectNode().put("leftOut", view.fleet().leftOut()).set("nodes", shown.json()).toPrettyString());
+      out.println(
+          Documents.JSON
+              .createObjectNode()
+              .put("leftOut", view.fleet().leftOut())
+              .set("nodes", shown.json())
+              .toPrettyString());
     } else if (!shown.rows().isEmpty()) {
       shown.table(format == NodeListing.Format.WIDE).print(out, Main.colour(spec));
     } else {
-      out.println(all.rows().isEmpty() ? "No GPU node was found." : "No problem on " + Cells.count(all.rows().size(), "GPU node") + ".");
+      out.println(
+          all.rows().isEmpty()
+              ? "No GPU node was found."
+              : "No problem on " + Cells.count(all.rows().size(), "GPU node") + ".");
     }
     if (view.fleet().leftOut() > 0) {
       Main.warn(spec.commandLine().getErr(), view.fleet().caveat().strip());

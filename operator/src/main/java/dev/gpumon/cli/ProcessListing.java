@@ -1,32 +1,31 @@
 package dev.gpumon.cli;
 
-import java.util.stream.Stream;
-import java.util.Optional;
-import java.util.function.Function;
-import java.util.ArrayList;
-import com.fasterxml.jackson.databind.node.ArrayNode;
-import dev.gpumon.api.IllegalProcess;
-import java.util.function.Predicate;
-import org.jspecify.annotations.Nullable;
-import java.util.List;
-import dev.gpumon.verdict.Verdict;
-import java.util.Objects;
-import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.gpumon.api.NodeStatus;
-import java.time.Duration;
-import dev.gpumon.support.Documents;
-import dev.gpumon.support.Text;
-import org.apache.commons.text.WordUtils;
-import java.util.LinkedHashMap;
-import java.util.TreeMap;
-import java.time.Instant;
-import java.io.PrintWriter;
-import java.util.Map;
-import static java.util.Objects.requireNonNullElse;
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.groupingBy;
 
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.gpumon.api.IllegalProcess;
+import dev.gpumon.api.NodeStatus;
 import dev.gpumon.fleet.LiveFigures.ProcessUse;
+import dev.gpumon.support.Documents;
+import dev.gpumon.support.Text;
+import dev.gpumon.verdict.Verdict;
+import java.io.PrintWriter;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What ps prints.
@@ -36,13 +35,34 @@ import dev.gpumon.fleet.LiveFigures.ProcessUse;
  */
 record ProcessListing(List<Line> lines, List<String> gaps, String none, Instant now) {
 
-  enum Format { TABLE, WIDE, JSON }
+  enum Format {
+    TABLE,
+    WIDE,
+    JSON
+  }
 
   /** {@code finding} is null for a process that is not one. */
   record Line(String node, ProcessUse process, @Nullable IllegalProcess finding) {
 
     static Line of(String node, IllegalProcess finding) {
-      return new Line(node, new ProcessUse(finding.pid(), finding.name(), finding.gpuUuid(), finding.gpuIndex(), finding.gpuInstance(), finding.owner(), finding.namespace(), finding.pod(), finding.container(), Verdict.ILLEGAL.id(), finding.reason(), finding.message(), null, null), finding);
+      return new Line(
+          node,
+          new ProcessUse(
+              finding.pid(),
+              finding.name(),
+              finding.gpuUuid(),
+              finding.gpuIndex(),
+              finding.gpuInstance(),
+              finding.owner(),
+              finding.namespace(),
+              finding.pod(),
+              finding.container(),
+              Verdict.ILLEGAL.id(),
+              finding.reason(),
+              finding.message(),
+              null,
+              null),
+          finding);
     }
 
     @Nullable String found(Function<IllegalProcess, @Nullable String> field) {
@@ -51,34 +71,76 @@ record ProcessListing(List<Line> lines, List<String> gaps, String none, Instant 
 
     /** A PID may be used again, so one that has ended is no process of today. */
     boolean is(ProcessUse other) {
-      return found(IllegalProcess::lastSeen) == null && process.pid() == other.pid() && process.gpuUuid().equals(other.gpuUuid()) && Objects.equals(process.gpuInstance(), other.gpuInstance());
+      return found(IllegalProcess::lastSeen) == null
+          && process.pid() == other.pid()
+          && process.gpuUuid().equals(other.gpuUuid())
+          && Objects.equals(process.gpuInstance(), other.gpuInstance());
     }
   }
 
   static ProcessListing of(Reach.Tenant tenant, Instant now) {
-    return new ProcessListing(tenant.nodes().stream().flatMap(node -> node.illegalProcesses().stream().map(finding -> Line.of(node.node(), finding))).toList(), tenant.gaps(), "No illegal GPU process is reported for this namespace.", now);
+    return new ProcessListing(
+        tenant.nodes().stream()
+            .flatMap(
+                node ->
+                    node.illegalProcesses().stream().map(finding -> Line.of(node.node(), finding)))
+            .toList(),
+        tenant.gaps(),
+        "No illegal GPU process is reported for this namespace.",
+        now);
   }
 
-  static ProcessListing of(ClusterView view, @Nullable String namespace, @Nullable Duration history, Instant now) {
+  static ProcessListing of(
+      ClusterView view, @Nullable String namespace, @Nullable Duration history, Instant now) {
     List<Line> lines = new ArrayList<>();
     view.fleet().findings().forEach(each -> lines.add(Line.of(each.node(), each.process())));
     List<String> gaps = view.gaps();
-    List<String> crowded = view.fleet().nodes().stream().filter(node -> node.report() != null && requireNonNullElse(node.report().illegalProcessCount(), 0) > node.report().illegalProcesses().size())
-        .map(node -> node.name() + " (" + requireNonNull(node.report()).illegalProcessCount() + " in all)").toList();
+    List<String> crowded =
+        view.fleet().nodes().stream()
+            .filter(
+                node ->
+                    node.report() != null
+                        && requireNonNullElse(node.report().illegalProcessCount(), 0)
+                            > node.report().illegalProcesses().size())
+            .map(
+                node ->
+                    node.name()
+                        + " ("
+                        + requireNonNull(node.report()).illegalProcessCount()
+                        + " in all)")
+            .toList();
     if (!crowded.isEmpty()) {
-      gaps.add("only the oldest " + NodeStatus.MAX_PROCESSES + " findings are listed for " + Text.some(crowded));
+      gaps.add(
+          "only the oldest "
+              + NodeStatus.MAX_PROCESSES
+              + " findings are listed for "
+              + Text.some(crowded));
     }
     if (history != null) {
       List<String> forgetful = new ArrayList<>();
-      view.reports().forEach((node, report) -> {
-        List<IllegalProcess> ended = report.endedProcesses().stream().filter(process -> process.lastSeen() != null && !Instant.parse(process.lastSeen()).isBefore(now.minus(history))).toList();
-        ended.forEach(process -> lines.add(Line.of(node, process)));
-        if (ended.size() == NodeStatus.MAX_PROCESSES) {
-          forgetful.add(node);
-        }
-      });
+      view.reports()
+          .forEach(
+              (node, report) -> {
+                List<IllegalProcess> ended =
+                    report.endedProcesses().stream()
+                        .filter(
+                            process ->
+                                process.lastSeen() != null
+                                    && !Instant.parse(process.lastSeen())
+                                        .isBefore(now.minus(history)))
+                        .toList();
+                ended.forEach(process -> lines.add(Line.of(node, process)));
+                if (ended.size() == NodeStatus.MAX_PROCESSES) {
+                  forgetful.add(node);
+                }
+              });
       if (!forgetful.isEmpty()) {
-        gaps.add("only the last " + NodeStatus.MAX_PROCESSES + " ended processes are kept on " + Text.some(forgetful) + "; the cluster dashboard has the rest");
+        gaps.add(
+            "only the last "
+                + NodeStatus.MAX_PROCESSES
+                + " ended processes are kept on "
+                + Text.some(forgetful)
+                + "; the cluster dashboard has the rest");
       }
     }
     lines.removeIf(line -> namespace != null && !namespace.equals(line.process().namespace()));
@@ -87,18 +149,45 @@ record ProcessListing(List<Line> lines, List<String> gaps, String none, Instant 
 
   /** The nodes of the findings that have not ended. */
   List<String> nodes() {
-    return lines.stream().filter(line -> line.found(IllegalProcess::lastSeen) == null).map(Line::node).distinct().toList();
+    return lines.stream()
+        .filter(line -> line.found(IllegalProcess::lastSeen) == null)
+        .map(Line::node)
+        .distinct()
+        .toList();
   }
 
-  /** With their figures, and then any other process that {@code more} takes. Without that, an agent's silence leaves the list whole. */
+  /**
+   * With their figures, and then any other process that {@code more} takes. Without that, an
+   * agent's silence leaves the list whole.
+   */
   ProcessListing with(LiveReader.Answers<ProcessUse> live, @Nullable Predicate<ProcessUse> more) {
     List<Line> all = new ArrayList<>();
-    lines.forEach(line -> all.add(live.of(line.node()).stream().filter(line::is).findFirst().map(use -> new Line(line.node(), use, line.finding())).orElse(line)));
+    lines.forEach(
+        line ->
+            all.add(
+                live.of(line.node()).stream()
+                    .filter(line::is)
+                    .findFirst()
+                    .map(use -> new Line(line.node(), use, line.finding()))
+                    .orElse(line)));
     if (more != null) {
       Map<String, List<Line>> listed = lines.stream().collect(groupingBy(Line::node));
-      new TreeMap<>(live.byNode()).forEach((node, processes) -> processes.stream().filter(more).filter(use -> listed.getOrDefault(node, List.of()).stream().noneMatch(line -> line.is(use))).forEach(use -> all.add(new Line(node, use, null))));
+      new TreeMap<>(live.byNode())
+          .forEach(
+              (node, processes) ->
+                  processes.stream()
+                      .filter(more)
+                      .filter(
+                          use ->
+                              listed.getOrDefault(node, List.of()).stream()
+                                  .noneMatch(line -> line.is(use)))
+                      .forEach(use -> all.add(new Line(node, use, null))));
     }
-    return new ProcessListing(all, more == null ? gaps : Stream.concat(gaps.stream(), live.gaps().stream()).toList(), more == null ? none : "No GPU process.", now);
+    return new ProcessListing(
+        all,
+        more == null ? gaps : Stream.concat(gaps.stream(), live.gaps().stream()).toList(),
+        more == null ? none : "No GPU process.",
+        now);
   }
 
   void print(Format format, PrintWriter out) {
@@ -110,7 +199,12 @@ record ProcessListing(List<Line> lines, List<String> gaps, String none, Instant 
       Table.of(columns(true), lines).print(out);
     } else {
       Table.of(columns(false), lines).shortening("NODE", "OWNER", "GPU GRANTED TO").print(out);
-      List<String> fixes = lines.stream().flatMap(line -> Stream.ofNullable(line.finding())).map(finding -> Text.printable(finding.reason() + ": " + finding.fix())).distinct().toList();
+      List<String> fixes =
+          lines.stream()
+              .flatMap(line -> Stream.ofNullable(line.finding()))
+              .map(finding -> Text.printable(finding.reason() + ": " + finding.fix()))
+              .distinct()
+              .toList();
       if (!fixes.isEmpty()) {
         out.println();
         fixes.forEach(fix -> out.println(Cells.paragraph(fix)));
@@ -131,7 +225,14 @@ record ProcessListing(List<Line> lines, List<String> gaps, String none, Instant 
     columns.put("REASON", line -> line.process().reason());
     columns.put("AGE", line -> Cells.age(line.found(IllegalProcess::firstSeen), now));
     if (lines.stream().anyMatch(line -> line.found(IllegalProcess::lastSeen) != null)) {
-      columns.put("ENDED", line -> line.found(finding -> finding.lastSeen() == null ? null : Cells.age(finding.lastSeen(), now) + " ago"));
+      columns.put(
+          "ENDED",
+          line ->
+              line.found(
+                  finding ->
+                      finding.lastSeen() == null
+                          ? null
+                          : Cells.age(finding.lastSeen(), now) + " ago"));
     }
     if (wide || !mixed) {
       columns.put("GPU GRANTED TO", line -> line.found(IllegalProcess::gpuHolder));
@@ -154,8 +255,13 @@ record ProcessListing(List<Line> lines, List<String> gaps, String none, Instant 
     ObjectNode root = Documents.JSON.createObjectNode();
     ArrayNode processes = root.putArray("processes");
     for (Line line : lines) {
-      ObjectNode entry = processes.addObject().put("node", line.node()).setAll(Documents.JSON.<ObjectNode>valueToTree(line.process()));
-      Optional.ofNullable(line.finding()).ifPresent(finding -> entry.setAll(Documents.JSON.<ObjectNode>valueToTree(finding)));
+      ObjectNode entry =
+          processes
+              .addObject()
+              .put("node", line.node())
+              .setAll(Documents.JSON.<ObjectNode>valueToTree(line.process()));
+      Optional.ofNullable(line.finding())
+          .ifPresent(finding -> entry.setAll(Documents.JSON.<ObjectNode>valueToTree(finding)));
     }
     gaps.forEach(root.putArray("blindSpots")::add);
     return root;

@@ -1,27 +1,27 @@
 package dev.gpumon.cli;
 
-import dev.gpumon.fleet.Report;
-import io.fabric8.kubernetes.client.KubernetesClientException;
-import com.fasterxml.jackson.databind.JsonNode;
-import io.fabric8.kubernetes.client.KubernetesClient;
-import java.util.Optional;
-import java.util.Set;
-import dev.gpumon.api.NodeStatus;
-import dev.gpumon.support.Text;
-import dev.gpumon.support.Source;
-import java.util.ArrayList;
-import dev.gpumon.fleet.TenantReport;
-import dev.gpumon.support.Kube;
-import java.util.function.Predicate;
-import dev.gpumon.api.GpuResources;
-import dev.gpumon.api.GpuHolder;
-import dev.gpumon.api.NamespaceStatus;
-import org.jspecify.annotations.Nullable;
-import dev.gpumon.support.Fields;
-import java.util.List;
 import static java.util.stream.Collectors.toSet;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.gpumon.api.GpuHolder;
+import dev.gpumon.api.GpuResources;
+import dev.gpumon.api.NamespaceStatus;
 import dev.gpumon.api.NamespaceStatus.OnNode;
+import dev.gpumon.api.NodeStatus;
+import dev.gpumon.fleet.Report;
+import dev.gpumon.fleet.TenantReport;
+import dev.gpumon.support.Fields;
+import dev.gpumon.support.Kube;
+import dev.gpumon.support.Source;
+import dev.gpumon.support.Text;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
 /** What top and ps may read: the fleet, or else one namespace. */
 sealed interface Reach {
@@ -51,15 +51,26 @@ sealed interface Reach {
   }
 
   static IllegalStateException needsNamespace(KubernetesClientException refusal) {
-    return new IllegalStateException("you may not read the whole fleet, which takes the ClusterRole gpumon-view. For your own namespace, add -n NAMESPACE. " + Text.cause(refusal));
+    return new IllegalStateException(
+        "you may not read the whole fleet, which takes the ClusterRole gpumon-view. For your own"
+            + " namespace, add -n NAMESPACE. "
+            + Text.cause(refusal));
   }
 
   private static Tenant tenant(KubernetesClient client, String namespace, @Nullable String only) {
     Optional<NamespaceStatus> status = TenantReport.read(client, namespace);
     Predicate<String> wanted = node -> only == null || only.equals(node);
-    List<OnNode> nodes = status.stream().flatMap(each -> each.nodes().stream()).filter(each -> wanted.test(each.node())).toList();
+    List<OnNode> nodes =
+        status.stream()
+            .flatMap(each -> each.nodes().stream())
+            .filter(each -> wanted.test(each.node()))
+            .toList();
     List<String> gaps = new ArrayList<>();
-    List<String> unseen = nodes.stream().filter(each -> each.coverage() != NodeStatus.Coverage.FULL).map(OnNode::node).toList();
+    List<String> unseen =
+        nodes.stream()
+            .filter(each -> each.coverage() != NodeStatus.Coverage.FULL)
+            .map(OnNode::node)
+            .toList();
     if (!unseen.isEmpty()) {
       gaps.add("not fully seen: " + Text.some(unseen));
     }
@@ -69,17 +80,37 @@ sealed interface Reach {
       return new Tenant(nodes, gaps);
     }
     // A tenant cannot see the agents or the operator, but can see its own pods go unreported.
-    Set<String> reported = nodes.stream().flatMap(each -> each.holders().stream()).map(GpuHolder::pod).collect(toSet());
-    List<String> missing = new Source<String>("the pods", Kube.path(namespace, "pods"), Fields.of("spec/nodeName", "spec/containers/resources/limits"),
-        pod -> wanted.test(pod.at("/spec/nodeName").asText()) && asksForGpu(pod) ? pod.at("/metadata/name").asText() : null)
-        .where("status.phase=Running").listIfAllowed(client).stream().filter(pod -> !reported.contains(pod)).toList();
+    Set<String> reported =
+        nodes.stream()
+            .flatMap(each -> each.holders().stream())
+            .map(GpuHolder::pod)
+            .collect(toSet());
+    List<String> missing =
+        new Source<String>(
+                "the pods",
+                Kube.path(namespace, "pods"),
+                Fields.of("spec/nodeName", "spec/containers/resources/limits"),
+                pod ->
+                    wanted.test(pod.at("/spec/nodeName").asText()) && asksForGpu(pod)
+                        ? pod.at("/metadata/name").asText()
+                        : null)
+            .where("status.phase=Running").listIfAllowed(client).stream()
+                .filter(pod -> !reported.contains(pod))
+                .toList();
     if (!missing.isEmpty()) {
-      gaps.add("these pods ask for a GPU, and gpumon has no current report of them: " + Text.some(missing));
+      gaps.add(
+          "these pods ask for a GPU, and gpumon has no current report of them: "
+              + Text.some(missing));
     }
     return new Tenant(nodes, gaps);
   }
 
   private static boolean asksForGpu(JsonNode pod) {
-    return pod.findValues("limits").stream().flatMap(JsonNode::propertyStream).anyMatch(limit -> GpuResources.grants(limit.getKey(), Set.of()) && !limit.getValue().asText().equals("0"));
+    return pod.findValues("limits").stream()
+        .flatMap(JsonNode::propertyStream)
+        .anyMatch(
+            limit ->
+                GpuResources.grants(limit.getKey(), Set.of())
+                    && !limit.getValue().asText().equals("0"));
   }
 }

@@ -1,36 +1,37 @@
 package dev.gpumon.cli;
 
-import java.util.Objects;
-import dev.gpumon.api.GpuMonitoringStatus;
-import dev.gpumon.support.BadInputException;
-import java.util.Optional;
-import java.util.Set;
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.toSet;
+
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.gpumon.api.Names;
+import dev.gpumon.api.CheckResult;
 import dev.gpumon.api.Fleet;
+import dev.gpumon.api.GpuMonitoringStatus;
+import dev.gpumon.api.Names;
+import dev.gpumon.api.NodeStatus.Coverage;
+import dev.gpumon.support.BadInputException;
 import dev.gpumon.support.Documents;
 import dev.gpumon.support.Text;
-import org.apache.commons.text.WordUtils;
-import java.util.ArrayList;
-import dev.gpumon.api.CheckResult;
-import java.time.Instant;
-import java.io.PrintWriter;
-import java.util.List;
-import static java.util.stream.Collectors.toSet;
-import static java.util.Objects.requireNonNullElse;
-
-import dev.gpumon.api.NodeStatus.Coverage;
 import io.fabric8.kubernetes.api.model.Condition;
+import java.io.PrintWriter;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
 
 /**
- * What status prints. Nodes and findings are read afresh, so they are true even while the operator is down.
+ * What status prints. Nodes and findings are read afresh, so they are true even while the operator
+ * is down.
  *
  * @param operatorTrouble why the operator is taken not to run
  */
 record StatusListing(ClusterView view, Optional<String> operatorTrouble, Instant now) {
 
   /** These conditions only repeat what is read afresh, or another condition. */
-  private static final Set<String> REPEATS = Set.of("Ready", "GpuNodesFound", "FullCoverage", "IllegalProcesses", "NodesHealthy");
+  private static final Set<String> REPEATS =
+      Set.of("Ready", "GpuNodesFound", "FullCoverage", "IllegalProcesses", "NodesHealthy");
 
   /** These are wrong when true. Any other is wrong when false. */
   private static final Set<String> ALARMS = Set.of("Stalled", "Reconciling");
@@ -41,26 +42,71 @@ record StatusListing(ClusterView view, Optional<String> operatorTrouble, Instant
   /** The worst first. */
   List<Problem> problems() {
     List<Problem> problems = new ArrayList<>();
-    operatorTrouble.ifPresent(why -> problems.add(new Problem("OperatorDown", "The operator is not running: " + why + ".", "Look at Deployment " + Names.OPERATOR + ".")));
+    operatorTrouble.ifPresent(
+        why ->
+            problems.add(
+                new Problem(
+                    "OperatorDown",
+                    "The operator is not running: " + why + ".",
+                    "Look at Deployment " + Names.OPERATOR + ".")));
     Fleet fleet = view.fleet();
-    List<String> sick = NodeListing.of(view, now).rows().stream().filter(row -> row.health() == CheckResult.Result.FAIL).map(NodeListing.Row::node).toList();
+    List<String> sick =
+        NodeListing.of(view, now).rows().stream()
+            .filter(row -> row.health() == CheckResult.Result.FAIL)
+            .map(NodeListing.Row::node)
+            .toList();
     if (!sick.isEmpty()) {
-      problems.add(new Problem("NodesUnhealthy", "Health checks fail on " + Text.some(sick) + ".", "gpumon nodes --problems says why, and what to do."));
+      problems.add(
+          new Problem(
+              "NodesUnhealthy",
+              "Health checks fail on " + Text.some(sick) + ".",
+              "gpumon nodes --problems says why, and what to do."));
     }
     if (fleet.nodes().isEmpty()) {
-      problems.add(new Problem("NoGpuNodes", "No GPU node was found.", "Set spec.agent.nodeSelector to a label of your GPU nodes."));
+      problems.add(
+          new Problem(
+              "NoGpuNodes",
+              "No GPU node was found.",
+              "Set spec.agent.nodeSelector to a label of your GPU nodes."));
     } else if (!fleet.blindSpots().isEmpty()) {
-      problems.add(new Problem("BlindSpots", "Not fully seen: " + Text.some(fleet.blindSpots()) + ".", "gpumon nodes --problems lists them all."));
+      problems.add(
+          new Problem(
+              "BlindSpots",
+              "Not fully seen: " + Text.some(fleet.blindSpots()) + ".",
+              "gpumon nodes --problems lists them all."));
     }
     int illegal = requireNonNullElse(fleet.illegalProcesses(), 0);
     if (illegal > 0) {
-      problems.add(new Problem("IllegalProcesses", "GPUs are used without a grant, by " + Cells.count(illegal, "process") + ".", "gpumon ps names each, with its fix."));
+      problems.add(
+          new Problem(
+              "IllegalProcesses",
+              "GPUs are used without a grant, by " + Cells.count(illegal, "process") + ".",
+              "gpumon ps names each, with its fix."));
     }
-    conditions().stream().filter(each -> !REPEATS.contains(each.getType()) && (ALARMS.contains(each.getType()) ? "True" : "False").equals(each.getStatus()))
-        .forEach(each -> problems.add(new Problem(each.getType(), each.getType() + " is " + each.getStatus() + ": " + Text.printable(requireNonNullElse(each.getMessage(), ""), 600), "")));
+    conditions().stream()
+        .filter(
+            each ->
+                !REPEATS.contains(each.getType())
+                    && (ALARMS.contains(each.getType()) ? "True" : "False")
+                        .equals(each.getStatus()))
+        .forEach(
+            each ->
+                problems.add(
+                    new Problem(
+                        each.getType(),
+                        each.getType()
+                            + " is "
+                            + each.getStatus()
+                            + ": "
+                            + Text.printable(requireNonNullElse(each.getMessage(), ""), 600),
+                        "")));
     List<String> expired = expiredExemptions();
     if (!expired.isEmpty()) {
-      problems.add(new Problem("ExemptionsExpired", "Expired exemptions: " + String.join(", ", expired) + ".", "Remove them from spec.illegalProcesses.exemptions, or renew them."));
+      problems.add(
+          new Problem(
+              "ExemptionsExpired",
+              "Expired exemptions: " + String.join(", ", expired) + ".",
+              "Remove them from spec.illegalProcesses.exemptions, or renew them."));
     }
     return problems;
   }
@@ -76,31 +122,50 @@ record StatusListing(ClusterView view, Optional<String> operatorTrouble, Instant
   }
 
   private List<Condition> conditions() {
-    return Optional.ofNullable(view.resource().status()).map(GpuMonitoringStatus::conditions).orElse(List.of());
+    return Optional.ofNullable(view.resource().status())
+        .map(GpuMonitoringStatus::conditions)
+        .orElse(List.of());
   }
 
   private boolean current() {
     GpuMonitoringStatus status = view.resource().status();
-    return operatorTrouble.isEmpty() && status != null && Objects.equals(status.observedGeneration(), view.resource().generation());
+    return operatorTrouble.isEmpty()
+        && status != null
+        && Objects.equals(status.observedGeneration(), view.resource().generation());
   }
 
   void print(PrintWriter out) {
     List<Problem> problems = problems();
-    problems.forEach(problem -> out.println(Cells.paragraph(problem.message() + " " + problem.action())));
+    problems.forEach(
+        problem -> out.println(Cells.paragraph(problem.message() + " " + problem.action())));
     if (problems.isEmpty()) {
-      out.println(current() && conditions().stream().noneMatch(each -> "Unknown".equals(each.getStatus())) ? "Nothing is wrong." : "No problem is known, but not everything below is known.");
+      out.println(
+          current() && conditions().stream().noneMatch(each -> "Unknown".equals(each.getStatus()))
+              ? "Nothing is wrong."
+              : "No problem is known, but not everything below is known.");
     }
     out.println();
     summary().wrapping().print(out);
     out.println();
     if (!current()) {
-      out.println(operatorTrouble.isPresent() ? "The conditions are what the operator last wrote, and may no longer hold." : "The operator has not acted on the current spec yet.");
+      out.println(
+          operatorTrouble.isPresent()
+              ? "The conditions are what the operator last wrote, and may no longer hold."
+              : "The operator has not acted on the current spec yet.");
     }
     if (!conditions().isEmpty()) {
       Set<String> told = problems.stream().map(Problem::reason).collect(toSet());
       var table = new Table();
       table.row("CONDITION", "STATUS", "MESSAGE");
-      conditions().forEach(each -> table.row(each.getType(), (operatorTrouble.isPresent() ? "was " : "") + each.getStatus(), told.contains(each.getType()) && !REPEATS.contains(each.getType()) ? "See above." : Text.printable(requireNonNullElse(each.getMessage(), ""), 600)));
+      conditions()
+          .forEach(
+              each ->
+                  table.row(
+                      each.getType(),
+                      (operatorTrouble.isPresent() ? "was " : "") + each.getStatus(),
+                      told.contains(each.getType()) && !REPEATS.contains(each.getType())
+                          ? "See above."
+                          : Text.printable(requireNonNullElse(each.getMessage(), ""), 600)));
       table.wrapping().print(out);
     }
   }
@@ -110,12 +175,26 @@ record StatusListing(ClusterView view, Optional<String> operatorTrouble, Instant
     Integer illegal = fleet.illegalProcesses();
     boolean whole = !fleet.nodes().isEmpty() && fleet.blindSpots().isEmpty();
     var summary = new Table();
-    summary.row("GPU nodes", "%d: %d fully seen, %d partly, %d not at all".formatted(fleet.nodes().size(), fleet.count(Coverage.FULL), fleet.count(Coverage.PARTIAL), fleet.count(Coverage.NONE)));
+    summary.row(
+        "GPU nodes",
+        "%d: %d fully seen, %d partly, %d not at all"
+            .formatted(
+                fleet.nodes().size(),
+                fleet.count(Coverage.FULL),
+                fleet.count(Coverage.PARTIAL),
+                fleet.count(Coverage.NONE)));
     summary.row("GPUs", fleet.gpus());
-    summary.row("Illegal processes", illegal == null ? "not known" : illegal + (whole ? "" : " on what is seen") + (illegal > 0 ? "; gpumon ps lists them" : ""));
+    summary.row(
+        "Illegal processes",
+        illegal == null
+            ? "not known"
+            : illegal
+                + (whole ? "" : " on what is seen")
+                + (illegal > 0 ? "; gpumon ps lists them" : ""));
     GpuMonitoringStatus status = view.resource().status();
     if (status != null && status.exporter() != null && status.exporter().version() != null) {
-      summary.row("dcgm-exporter", status.exporter().version() + " in " + status.exporter().namespace());
+      summary.row(
+          "dcgm-exporter", status.exporter().version() + " in " + status.exporter().namespace());
     }
     return summary;
   }
@@ -124,7 +203,11 @@ record StatusListing(ClusterView view, Optional<String> operatorTrouble, Instant
     Fleet fleet = view.fleet();
     ObjectNode root = Documents.JSON.createObjectNode();
     root.putPOJO("problems", problems()).put("operatorRunning", operatorTrouble.isEmpty());
-    root.putObject("nodes").put("total", fleet.nodes().size()).put("fullySeen", fleet.count(Coverage.FULL)).put("partlySeen", fleet.count(Coverage.PARTIAL)).put("notSeen", fleet.count(Coverage.NONE));
+    root.putObject("nodes")
+        .put("total", fleet.nodes().size())
+        .put("fullySeen", fleet.count(Coverage.FULL))
+        .put("partlySeen", fleet.count(Coverage.PARTIAL))
+        .put("notSeen", fleet.count(Coverage.NONE));
     root.put("gpus", fleet.gpus()).put("illegalProcesses", fleet.illegalProcesses());
     root.set("exporter", view.resource().object().path("status").get("exporter"));
     root.put("conditionsCurrent", current()).putPOJO("conditions", conditions());

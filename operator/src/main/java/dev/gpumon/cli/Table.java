@@ -1,20 +1,19 @@
 package dev.gpumon.cli;
 
-import java.util.stream.IntStream;
+import dev.gpumon.support.Text;
+import java.io.PrintWriter;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
 import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
-import java.util.Collections;
-import dev.gpumon.support.Text;
-import org.apache.commons.text.WordUtils;
-import java.util.ArrayList;
-import java.io.PrintWriter;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import java.util.Arrays;
-import java.util.List;
-
+import java.util.stream.IntStream;
 import org.apache.commons.lang3.StringUtils;
+import org.apache.commons.text.WordUtils;
+import org.jspecify.annotations.Nullable;
 
 /** Columns for a terminal. No cell can move the cursor or break a row. */
 final class Table {
@@ -44,12 +43,24 @@ final class Table {
   static <T> Table of(Map<String, Function<T, @Nullable Object>> columns, List<T> items) {
     var table = new Table();
     table.add(List.copyOf(columns.keySet()));
-    items.forEach(item -> table.add(columns.values().stream().map(column -> column.apply(item)).toList()));
+    items.forEach(
+        item -> table.add(columns.values().stream().map(column -> column.apply(item)).toList()));
     return table;
   }
 
   void add(List<? extends @Nullable Object> cells) {
-    rows.add(cells.stream().map(cell -> cell instanceof Tinted tinted ? new Tinted(Text.printable(tinted.text()), tinted.code()) : new Tinted(cell == null || cell.toString().isEmpty() ? "-" : Text.printable(cell.toString()), 0)).toList());
+    rows.add(
+        cells.stream()
+            .map(
+                cell ->
+                    cell instanceof Tinted tinted
+                        ? new Tinted(Text.printable(tinted.text()), tinted.code())
+                        : new Tinted(
+                            cell == null || cell.toString().isEmpty()
+                                ? "-"
+                                : Text.printable(cell.toString()),
+                            0))
+            .toList());
   }
 
   void row(@Nullable Object... cells) {
@@ -80,11 +91,20 @@ final class Table {
     for (List<Tinted> row : rows) {
       for (int column = 0; column <= last; column++) {
         Tinted cell = row.get(column);
-        String shown = wraps && column == last
-            ? WordUtils.wrap(cell.text(), Math.max(2 * NARROWEST, WIDTH - indent), System.lineSeparator() + " ".repeat(indent), true)
-            : StringUtils.abbreviateMiddle(cell.text(), "..", widths[column]);
-        text.append(colour && cell.code() != 0 ? "\033[" + cell.code() + "m" + shown + "\033[0m" : shown);
-        text.append(column == last ? System.lineSeparator() : " ".repeat(widths[column] - shown.length() + GAP));
+        String shown =
+            wraps && column == last
+                ? WordUtils.wrap(
+                    cell.text(),
+                    Math.max(2 * NARROWEST, WIDTH - indent),
+                    System.lineSeparator() + " ".repeat(indent),
+                    true)
+                : StringUtils.abbreviateMiddle(cell.text(), "..", widths[column]);
+        text.append(
+            colour && cell.code() != 0 ? "\033[" + cell.code() + "m" + shown + "\033[0m" : shown);
+        text.append(
+            column == last
+                ? System.lineSeparator()
+                : " ".repeat(widths[column] - shown.length() + GAP));
       }
     }
     out.print(text);
@@ -92,9 +112,22 @@ final class Table {
   }
 
   private int[] widths() {
-    int[] widths = IntStream.range(0, rows.get(0).size()).map(column -> rows.stream().mapToInt(row -> row.get(column).text().length()).max().orElse(0)).toArray();
-    List<Integer> yielding = IntStream.range(0, widths.length).filter(column -> shortened.contains(rows.get(0).get(column).text())).boxed().toList();
-    int over = IntStream.of(widths).sum() + GAP * (widths.length - 1) - WIDTH - (wraps ? Math.max(0, widths[widths.length - 1] - 3 * NARROWEST) : 0);
+    int[] widths =
+        IntStream.range(0, rows.get(0).size())
+            .map(
+                column ->
+                    rows.stream().mapToInt(row -> row.get(column).text().length()).max().orElse(0))
+            .toArray();
+    List<Integer> yielding =
+        IntStream.range(0, widths.length)
+            .filter(column -> shortened.contains(rows.get(0).get(column).text()))
+            .boxed()
+            .toList();
+    int over =
+        IntStream.of(widths).sum()
+            + GAP * (widths.length - 1)
+            - WIDTH
+            - (wraps ? Math.max(0, widths[widths.length - 1] - 3 * NARROWEST) : 0);
     for (; over > 0 && !yielding.isEmpty(); over--) {
       int widest = Collections.max(yielding, Comparator.comparingInt(column -> widths[column]));
       widths[widest] -= widths[widest] > NARROWEST ? 1 : 0;

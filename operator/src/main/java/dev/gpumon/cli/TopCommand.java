@@ -1,46 +1,76 @@
 package dev.gpumon.cli;
 
-import dev.gpumon.support.Durations;
-import io.fabric8.kubernetes.client.KubernetesClientException;
-import picocli.CommandLine.Model.CommandSpec;
-import picocli.CommandLine.Command;
-import picocli.CommandLine.Spec;
-import picocli.CommandLine.Option;
-import org.jspecify.annotations.Nullable;
-import dev.gpumon.fleet.Report;
-import io.fabric8.kubernetes.client.KubernetesClient;
-import java.time.Duration;
-import picocli.CommandLine.Mixin;
-import dev.gpumon.support.Text;
-import java.util.concurrent.Callable;
 import dev.gpumon.fleet.LiveFigures;
-import java.time.Instant;
+import dev.gpumon.fleet.Report;
+import dev.gpumon.support.Durations;
+import dev.gpumon.support.Text;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.io.PrintWriter;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
 
-@Command(name = "top", description = {"Shows who holds each GPU, and who leaves one idle.", "UTIL and MEMORY are the holder's own. IDLE is how long it has done no work, from five minutes on, or ? where that cannot be measured. INTRUDERS are illegal processes on its GPU."},
+@Command(
+    name = "top",
+    description = {
+      "Shows who holds each GPU, and who leaves one idle.",
+      "UTIL and MEMORY are the holder's own. IDLE is how long it has done no work, from five"
+          + " minutes on, or ? where that cannot be measured. INTRUDERS are illegal processes on"
+          + " its GPU."
+    },
     footerHeading = "%nExamples:%n",
-    footer = {"  gpumon top --idle 30m         holders that have done no work for 30 minutes", "  gpumon top -n research        one namespace", "  gpumon top --by namespace -w  totals, kept up to date"})
+    footer = {
+      "  gpumon top --idle 30m         holders that have done no work for 30 minutes",
+      "  gpumon top -n research        one namespace",
+      "  gpumon top --by namespace -w  totals, kept up to date"
+    })
 final class TopCommand implements Callable<Integer> {
 
   private static final Duration REFRESH = Duration.ofSeconds(5);
 
-  enum Grouping { HOLDER, NAMESPACE }
+  enum Grouping {
+    HOLDER,
+    NAMESPACE
+  }
 
   @SuppressWarnings("NullAway.Init") // picocli sets it.
-  @Spec CommandSpec spec;
+  @Spec
+  CommandSpec spec;
 
   @Mixin ClusterOptions cluster = new ClusterOptions();
 
   @Mixin Narrowing wanted = new Narrowing();
   @Mixin LiveReader live = new LiveReader();
 
-  @Option(names = "--idle", paramLabel = "D", description = "Only holders that have been idle for this long, such as 30m.") @Nullable String idle;
+  @Option(
+      names = "--idle",
+      paramLabel = "D",
+      description = "Only holders that have been idle for this long, such as 30m.")
+  @Nullable String idle;
 
-  @Option(names = "--by", paramLabel = "WHAT", description = "A row for each holder (default), or for each namespace.") Grouping by = Grouping.HOLDER;
+  @Option(
+      names = "--by",
+      paramLabel = "WHAT",
+      description = "A row for each holder (default), or for each namespace.")
+  Grouping by = Grouping.HOLDER;
 
-  @Option(names = {"-w", "--watch"}, description = "Shows it again every five seconds.") boolean watch;
+  @Option(
+      names = {"-w", "--watch"},
+      description = "Shows it again every five seconds.")
+  boolean watch;
 
-  @Option(names = {"-o", "--output"}, paramLabel = "FORMAT", description = "table (default), wide, json or csv.") TopListing.Format format = TopListing.Format.TABLE;
+  @Option(
+      names = {"-o", "--output"},
+      paramLabel = "FORMAT",
+      description = "table (default), wide, json or csv.")
+  TopListing.Format format = TopListing.Format.TABLE;
 
   @Override
   public Integer call() throws InterruptedException {
@@ -67,7 +97,15 @@ final class TopCommand implements Callable<Integer> {
       Narrowing.requireNamespace(client, wanted.namespace());
     }
     holdings = least == null ? holdings : holdings.idleFor(least, Instant.now());
-    return reach instanceof Reach.Whole whole ? holdings.with(live.read(client, whole.view(), holdings.nodes(), LiveFigures.HOLDERS, LiveFigures.HolderUse[].class)) : holdings;
+    return reach instanceof Reach.Whole whole
+        ? holdings.with(
+            live.read(
+                client,
+                whole.view(),
+                holdings.nodes(),
+                LiveFigures.HOLDERS,
+                LiveFigures.HolderUse[].class))
+        : holdings;
   }
 
   private void show(Holdings holdings) {

@@ -1,23 +1,27 @@
 package dev.gpumon.cli;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import java.util.function.Function;
-import dev.gpumon.support.Documents;
-import java.util.LinkedHashMap;
-import java.time.Instant;
-import java.io.PrintWriter;
 import dev.gpumon.api.GpuHolder;
-import org.jspecify.annotations.Nullable;
-import java.util.Map;
-
 import dev.gpumon.cli.Holdings.Row;
 import dev.gpumon.cli.Holdings.Sum;
 import dev.gpumon.cli.Table.Tinted;
+import dev.gpumon.support.Documents;
+import java.io.PrintWriter;
+import java.time.Instant;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** Prints {@link Holdings}. */
 record TopListing(Holdings holdings, boolean byNamespace, Instant now) {
 
-  enum Format { TABLE, WIDE, JSON, CSV }
+  enum Format {
+    TABLE,
+    WIDE,
+    JSON,
+    CSV
+  }
 
   void print(Format format, PrintWriter out, boolean colour) {
     switch (format) {
@@ -43,10 +47,18 @@ record TopListing(Holdings holdings, boolean byNamespace, Instant now) {
     columns.put("NODE", Row::node);
     columns.put("GPU", row -> Cells.gpu(row.gpuIndex(), row.gpuInstance()));
     columns.put("MODEL", row -> wide ? row.model() : Cells.model(row.model()));
-    columns.put("HOLDER", row -> row.held(holder -> (holder.namespace() == null ? "" : holder.namespace() + "/") + holder.workload()));
+    columns.put(
+        "HOLDER",
+        row ->
+            row.held(
+                holder ->
+                    (holder.namespace() == null ? "" : holder.namespace() + "/")
+                        + holder.workload()));
     columns.put("HELD", row -> Cells.age(row.held(GpuHolder::since), now));
     columns.put("UTIL", row -> Cells.percent(row.utilization()));
-    columns.put("MEMORY", row -> row.held(holder -> Cells.memory(row.usedMemoryBytes(), holder.memoryBytes())));
+    columns.put(
+        "MEMORY",
+        row -> row.held(holder -> Cells.memory(row.usedMemoryBytes(), holder.memoryBytes())));
     columns.put("IDLE", row -> row.held(this::idle));
     columns.put("INTRUDERS", row -> row.intruders() == 0 ? null : Tinted.bad(row.intruders()));
     if (wide) {
@@ -69,7 +81,9 @@ record TopListing(Holdings holdings, boolean byNamespace, Instant now) {
     columns.put("GPUS", sum -> Cells.number(sum.heldGpus(), 2));
     columns.put("UTIL", sum -> Cells.percent(sum.utilization()));
     columns.put("MEMORY", sum -> Cells.memory(sum.usedMemoryBytes(), sum.memoryBytes()));
-    columns.put("IDLE", sum -> sum.idleGpus() == 0 ? null : Tinted.doubtful(Cells.number(sum.idleGpus(), 2)));
+    columns.put(
+        "IDLE",
+        sum -> sum.idleGpus() == 0 ? null : Tinted.doubtful(Cells.number(sum.idleGpus(), 2)));
     columns.put("INTRUDERS", sum -> sum.intruders() == 0 ? null : Tinted.bad(sum.intruders()));
     return Table.of(columns, holdings.byNamespace()).shortening("NAMESPACE");
   }
@@ -77,11 +91,27 @@ record TopListing(Holdings holdings, boolean byNamespace, Instant now) {
   private String summary() {
     Holdings.Totals all = holdings.totals();
     if (all != null) {
-      return "%s: %d held (%d idle), %d free, %d unhealthy, %d unseen%s".formatted(Cells.count(all.gpus(), "GPU"), all.held(), all.idle(), all.free(), all.unhealthy(), all.unseen(),
-          all.uncountedNodes() == 0 ? "" : "; not counted: the GPUs of " + Cells.count(all.uncountedNodes(), "unseen node"));
+      return "%s: %d held (%d idle), %d free, %d unhealthy, %d unseen%s"
+          .formatted(
+              Cells.count(all.gpus(), "GPU"),
+              all.held(),
+              all.idle(),
+              all.free(),
+              all.unhealthy(),
+              all.unseen(),
+              all.uncountedNodes() == 0
+                  ? ""
+                  : "; not counted: the GPUs of "
+                      + Cells.count(all.uncountedNodes(), "unseen node"));
     }
     Sum listed = Sum.of("", holdings.rows());
-    return holdings.rows().isEmpty() ? "No holder is listed." : "GPUs listed: " + Cells.number(listed.heldGpus(), 2) + " (" + Cells.number(listed.idleGpus(), 2) + " idle)";
+    return holdings.rows().isEmpty()
+        ? "No holder is listed."
+        : "GPUs listed: "
+            + Cells.number(listed.heldGpus(), 2)
+            + " ("
+            + Cells.number(listed.idleGpus(), 2)
+            + " idle)";
   }
 
   private static Map<String, Function<Row, @Nullable Object>> rowFields() {

@@ -32,7 +32,8 @@ final class FleetPart {
       Result<List<CheckResult>> cluster,
       Result<NodePlan> actions,
       Witnesses witnesses,
-      List<NodeFacts> nodes, Result<Follower.Input> forFollowers) {}
+      List<NodeFacts> nodes,
+      Result<Follower.Input> forFollowers) {}
 
   private final KubernetesClient client;
   private final String namespace;
@@ -68,7 +69,9 @@ final class FleetPart {
           new Result.Starting<>(),
           new Result.Starting<>(),
           new Result.Starting<>(),
-          Witnesses.LOADING, List.of(), new Result.Starting<>());
+          Witnesses.LOADING,
+          List.of(),
+          new Result.Starting<>());
     }
     List<NodeFacts> nodes = Result.of(current::nodes).known().orElse(List.of());
     Result<Census> census = Result.of(current::census);
@@ -91,7 +94,9 @@ final class FleetPart {
         fleet,
         cluster,
         fleet.then(known -> actions.run(resource, census.known().orElseThrow(), known)),
-        witnesses(census, fleet, nodes), nodes, fleet.then(known -> new Follower.Input(resource, census.known().orElseThrow(), known)));
+        witnesses(census, fleet, nodes),
+        nodes,
+        fleet.then(known -> new Follower.Input(resource, census.known().orElseThrow(), known)));
   }
 
   /** A rollback needs the agents' word even while the spec is invalid. */

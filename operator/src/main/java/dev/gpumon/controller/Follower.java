@@ -1,19 +1,21 @@
 package dev.gpumon.controller;
 
-import java.time.Duration;
-import dev.gpumon.fleet.Monitoring;
-import java.util.function.Function;
-import dev.gpumon.fleet.Census;
-import dev.gpumon.support.Threads;
-import org.jspecify.annotations.Nullable;
 import dev.gpumon.api.Fleet;
-import java.util.List;
-
 import dev.gpumon.controller.plan.Finding;
-import dev.gpumon.controller.status.Results;
 import dev.gpumon.controller.status.Result;
+import dev.gpumon.controller.status.Results;
+import dev.gpumon.fleet.Census;
+import dev.gpumon.fleet.Monitoring;
+import dev.gpumon.support.Threads;
+import java.time.Duration;
+import java.util.List;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
-/** A part that follows the fleet at its own pace, on a thread of its own. The status gets what its last pass came to. */
+/**
+ * A part that follows the fleet at its own pace, on a thread of its own. The status gets what its
+ * last pass came to.
+ */
 final class Follower {
 
   /** What a pass works from. */
@@ -26,7 +28,11 @@ final class Follower {
   private volatile @Nullable Input input;
   private volatile Result<List<Finding>> last = new Result.Starting<>();
 
-  Follower(String name, List<String> conditions, Function<Input, List<Finding>> pass, Runnable onChange) {
+  Follower(
+      String name,
+      List<String> conditions,
+      Function<Input, List<Finding>> pass,
+      Runnable onChange) {
     this.name = name;
     this.conditions = conditions;
     this.pass = pass;
@@ -37,7 +43,8 @@ final class Follower {
   /** It rests while the fleet is not known. */
   Results.Followed follow(Result<Input> next) {
     input = next.known().orElse(null);
-    return new Results.Followed(name, conditions, input == null ? next.then(unused -> List.of()) : last);
+    return new Results.Followed(
+        name, conditions, input == null ? next.then(unused -> List.of()) : last);
   }
 
   void rest() {

@@ -97,7 +97,7 @@ public final class GpuMonitoringReconciler
   private final NodeReconciler nodes;
   private final ActionsPart actions;
   private final FleetPart fleet;
- private final List<Follower> followers;
+  private final List<Follower> followers;
   private List<String> logged = List.of();
   private int busyPasses;
 
@@ -129,10 +129,21 @@ public final class GpuMonitoringReconciler
     nodes = new NodeReconciler(events, clock);
     actions = new ActionsPart(client, nodeActions, events, metrics, clock, fleetChanged);
     fleet = new FleetPart(client, namespace, nodes, actions, clock, fleetChanged);
- var ledger = new LedgerPart(client, clock, metrics::wrote);
-followers = List.of( new Follower("ledger", List.of(LedgerPart.CONDITION), ledger::run, fleetChanged),
-   new Follower("tenants", List.of(TenantsPart.CONDITION), new TenantsPart(client, clock, ledger::months, metrics::wrote)::run, fleetChanged),
-   new Follower("silence", List.of(), new SilencePart(client, clock, metrics::wrote)::run, fleetChanged)); }
+    var ledger = new LedgerPart(client, clock, metrics::wrote);
+    followers =
+        List.of(
+            new Follower("ledger", List.of(LedgerPart.CONDITION), ledger::run, fleetChanged),
+            new Follower(
+                "tenants",
+                List.of(TenantsPart.CONDITION),
+                new TenantsPart(client, clock, ledger::months, metrics::wrote)::run,
+                fleetChanged),
+            new Follower(
+                "silence",
+                List.of(),
+                new SilencePart(client, clock, metrics::wrote)::run,
+                fleetChanged));
+  }
 
   /** False while the status that people read is not what this operator has found. */
   public boolean statusHolds() {
@@ -152,7 +163,9 @@ followers = List.of( new Follower("ledger", List.of(LedgerPart.CONDITION), ledge
             .filter(live -> live.uid().equals(key.getMetadata().getUid()))
             .orElse(null);
     if (resource == null) {
-      metrics.clear(); followers.forEach(Follower::rest); return UpdateControl.noUpdate();
+      metrics.clear();
+      followers.forEach(Follower::rest);
+      return UpdateControl.noUpdate();
     }
     nodes.serve(Events.about(resource));
     var installing = installThread.start(() -> install.run(resource));
@@ -160,7 +173,12 @@ followers = List.of( new Follower("ledger", List.of(LedgerPart.CONDITION), ledge
     var steering = exporterThread.start(() -> exporter.run(resource, seen.witnesses()));
     var results =
         new Results(
-            installing.join(), steering.join(), seen.fleet(), seen.cluster(), seen.actions(), followers.stream().map(each -> each.follow(seen.forFollowers())).toList());
+            installing.join(),
+            steering.join(),
+            seen.fleet(),
+            seen.cluster(),
+            seen.actions(),
+            followers.stream().map(each -> each.follow(seen.forFollowers())).toList());
 
     boolean written = report(resource, results, seen.nodes());
     boolean succeeded = results.failures().isEmpty();
@@ -205,7 +223,8 @@ followers = List.of( new Follower("ledger", List.of(LedgerPart.CONDITION), ledge
   @Override
   public DeleteControl cleanup(Key key, Context<Key> context) {
     metrics.clear();
-    nodes.serve(null); followers.forEach(Follower::rest);
+    nodes.serve(null);
+    followers.forEach(Follower::rest);
     Monitoring resource = Monitoring.read(client).orElse(null);
     if (resource == null) {
       return DeleteControl.defaultDelete();

@@ -1,14 +1,11 @@
 package dev.gpumon.controller;
 
 import dev.gpumon.api.Settings;
-import dev.gpumon.controller.apply.Events;
 import dev.gpumon.controller.observe.Cluster;
 import dev.gpumon.controller.observe.Observer;
 import dev.gpumon.controller.plan.Planner;
 import dev.gpumon.controller.status.Results;
 import dev.gpumon.fleet.Monitoring;
-import io.fabric8.kubernetes.api.model.ObjectReference;
-import io.fabric8.kubernetes.api.model.OwnerReferenceBuilder;
 import java.util.List;
 
 /**
@@ -19,9 +16,11 @@ record InstallPart(Observer observer, Planner planner, Writer writer) {
   Results.Installed run(Monitoring resource) {
     Settings settings = resource.settings();
     Cluster cluster = observer.observe(settings.secrets());
-    
+
     return new Results.Installed(
-        settings, writer.apply(resource, planner.plan(settings, cluster, resource.asOwner()), cluster.ours()));
+        settings,
+        writer.apply(
+            resource, planner.plan(settings, cluster, resource.asOwner()), cluster.ours()));
   }
 
   Results.Applied tearDown(Monitoring resource) {

@@ -1,36 +1,39 @@
 package dev.gpumon.controller;
 
-import dev.gpumon.ledger.StoredLedger;
-import java.time.Instant;
-import java.util.Collections;
-import dev.gpumon.api.NodeStatus;
-import dev.gpumon.support.ApiStream;
-import dev.gpumon.ledger.GpuNode;
-import io.fabric8.kubernetes.client.KubernetesClientException;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import dev.gpumon.api.NamespaceStatus;
-import dev.gpumon.support.Fields;
-import dev.gpumon.api.UsageSettings;
-import java.util.HashMap;
-import java.util.List;
-import dev.gpumon.support.Text;
-import java.util.Optional;
-import dev.gpumon.api.Fleet;
-import java.time.Duration;
-import dev.gpumon.ledger.Bookkeeper;
-import dev.gpumon.ledger.DaySum;
-import java.time.Clock;
-import dev.gpumon.support.Kube;
-import io.fabric8.kubernetes.client.KubernetesClient;
-import dev.gpumon.api.NodeFacts;
-import static java.util.stream.Collectors.toMap;
 import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.toMap;
 
+import dev.gpumon.api.Fleet;
+import dev.gpumon.api.NamespaceStatus;
+import dev.gpumon.api.NodeFacts;
+import dev.gpumon.api.NodeStatus;
+import dev.gpumon.api.UsageSettings;
 import dev.gpumon.controller.plan.Finding;
 import dev.gpumon.controller.status.Result;
+import dev.gpumon.ledger.Bookkeeper;
+import dev.gpumon.ledger.DaySum;
+import dev.gpumon.ledger.GpuNode;
+import dev.gpumon.ledger.StoredLedger;
+import dev.gpumon.support.ApiStream;
+import dev.gpumon.support.Fields;
+import dev.gpumon.support.Kube;
+import dev.gpumon.support.Text;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientException;
+import java.time.Clock;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
-/** Keeps the list of GPU nodes that the ledger needs, and runs the {@link Bookkeeper} when there is something to add. For one thread. */
+/**
+ * Keeps the list of GPU nodes that the ledger needs, and runs the {@link Bookkeeper} when there is
+ * something to add. For one thread.
+ */
 final class LedgerPart {
 
   static final String CONDITION = "UsageRecorded";
@@ -73,7 +76,15 @@ final class LedgerPart {
         passedWith = null;
         return List.of();
       }
-      return List.of(input.resource().suspended() ? new Finding(CONDITION, false, "Suspended", "spec.suspend is set. Agents go on counting, and the ledger catches up afterwards.") : keep(input, settings));
+      return List.of(
+          input.resource().suspended()
+              ? new Finding(
+                  CONDITION,
+                  false,
+                  "Suspended",
+                  "spec.suspend is set. Agents go on counting, and the ledger catches up"
+                      + " afterwards.")
+              : keep(input, settings));
     } finally {
       months = requireNonNullElse(months, Map.of());
     }
@@ -81,9 +92,21 @@ final class LedgerPart {
 
   private Finding keep(Follower.Input input, UsageSettings settings) {
     Instant now = clock.instant();
-    boolean sound = outcome.known().filter(finding -> !finding.reason().equals(Finding.CRD_MISSING)).isPresent();
-    Duration pause = sound ? Collections.min(List.of(DaySum.PERIOD, PAUSE_FOR_EACH_NODE.multipliedBy(1L + input.fleet().nodes().size()))) : RETRY;
-    boolean look = isPast(lastLook, pause, now) || (sound && (!settings.equals(passedWith) || isPast(lastPass, DaySum.PERIOD, now)));
+    boolean sound =
+        outcome
+            .known()
+            .filter(finding -> !finding.reason().equals(Finding.CRD_MISSING))
+            .isPresent();
+    Duration pause =
+        sound
+            ? Collections.min(
+                List.of(
+                    DaySum.PERIOD,
+                    PAUSE_FOR_EACH_NODE.multipliedBy(1L + input.fleet().nodes().size())))
+            : RETRY;
+    boolean look =
+        isPast(lastLook, pause, now)
+            || (sound && (!settings.equals(passedWith) || isPast(lastPass, DaySum.PERIOD, now)));
     if (look || isPast(lastRoll, RETRY, now)) {
       callTheRoll(input, now);
     }
@@ -91,7 +114,14 @@ final class LedgerPart {
       lastLook = now;
       outcome = Result.of(() -> look(settings, now, sound));
     }
-    return outcome.known().orElseThrow(() -> new IllegalStateException(outcome instanceof Result.Failed<Finding> failed ? failed.cause() : outcome.excuse(CONDITION).message()));
+    return outcome
+        .known()
+        .orElseThrow(
+            () ->
+                new IllegalStateException(
+                    outcome instanceof Result.Failed<Finding> failed
+                        ? failed.cause()
+                        : outcome.excuse(CONDITION).message()));
   }
 
   /** Also once the clock has been set back. */
@@ -102,15 +132,30 @@ final class LedgerPart {
   /** A node that has gone stays until a pass has stored its time. */
   private void callTheRoll(Follower.Input input, Instant now) {
     lastRoll = now;
-    roster.replaceAll((uid, node) -> new GpuNode(uid, node.model(), node.gpus(), node.created(), node.lastSeen(), false));
-    Map<String, Fleet.Member> members = input.fleet().nodes().stream().collect(toMap(Fleet.Member::name, member -> member));
+    roster.replaceAll(
+        (uid, node) ->
+            new GpuNode(uid, node.model(), node.gpus(), node.created(), node.lastSeen(), false));
+    Map<String, Fleet.Member> members =
+        input.fleet().nodes().stream().collect(toMap(Fleet.Member::name, member -> member));
     Map<String, NodeStatus> reports = input.census().statuses();
     for (NodeFacts node : input.census().nodes()) {
       Fleet.Member member = members.get(node.name());
       if (member != null) {
-        int reported = Optional.ofNullable(reports.get(node.name())).map(NodeStatus::gpuCount).orElse(0);
-        String model = node.labels().getOrDefault(NodeFacts.PRODUCT, GpuNode.UNKNOWN_MODEL).replaceFirst("-(SHARED|MIG-.*)$", "");
-        roster.put(node.uid(), new GpuNode(node.uid(), model, reported > 0 ? Math.min(reported, NodeStatus.MAX_GPUS) : node.gpus(), node.created(), now, member.report() != null && member.report().currentHolders() != null));
+        int reported =
+            Optional.ofNullable(reports.get(node.name())).map(NodeStatus::gpuCount).orElse(0);
+        String model =
+            node.labels()
+                .getOrDefault(NodeFacts.PRODUCT, GpuNode.UNKNOWN_MODEL)
+                .replaceFirst("-(SHARED|MIG-.*)$", "");
+        roster.put(
+            node.uid(),
+            new GpuNode(
+                node.uid(),
+                model,
+                reported > 0 ? Math.min(reported, NodeStatus.MAX_GPUS) : node.gpus(),
+                node.created(),
+                now,
+                member.report() != null && member.report().currentHolders() != null));
       }
     }
   }
@@ -118,7 +163,10 @@ final class LedgerPart {
   private Finding look(UsageSettings settings, Instant now, boolean sound) {
     try {
       int accounts = store.accountsFingerprint();
-      if (sound && accounts == fingerprint && settings.equals(passedWith) && !isPast(lastPass, DaySum.PERIOD, now)) {
+      if (sound
+          && accounts == fingerprint
+          && settings.equals(passedWith)
+          && !isPast(lastPass, DaySum.PERIOD, now)) {
         return outcome.known().orElseThrow();
       }
       Bookkeeper.Pass pass = bookkeeper.pass(now, settings, roster, teams(settings.teamLabel()));
@@ -127,8 +175,16 @@ final class LedgerPart {
       lastPass = now;
       months = pass.months();
       roster.values().removeIf(node -> !node.lastSeen().equals(now));
-      return pass.refused().isEmpty() ? new Finding(CONDITION, true, "Recording", "The ledger is kept. gpumon usage reads it.")
-          : new Finding(CONDITION, false, "AccountsRefused", "These GpuNodeUsages have impossible figures or dates, so their time counts as unseen. Check their nodes' clocks, and delete them: " + Text.some(pass.refused()) + ".");
+      return pass.refused().isEmpty()
+          ? new Finding(CONDITION, true, "Recording", "The ledger is kept. gpumon usage reads it.")
+          : new Finding(
+              CONDITION,
+              false,
+              "AccountsRefused",
+              "These GpuNodeUsages have impossible figures or dates, so their time counts as"
+                  + " unseen. Check their nodes' clocks, and delete them: "
+                  + Text.some(pass.refused())
+                  + ".");
     } catch (KubernetesClientException e) {
       if (e.getCode() != 404) {
         throw e;
@@ -139,11 +195,15 @@ final class LedgerPart {
 
   private Map<String, String> teams(String label) {
     Map<String, String> teams = new HashMap<>();
-    ApiStream.listMetadata(client, "/api/v1/namespaces", Fields.of("metadata/labels"), namespace -> {
-      String name = namespace.at("/metadata/name").asText();
-      String team = namespace.at("/metadata/labels").path(label).asText();
-      teams.put(name, team.isEmpty() ? name : team);
-    });
+    ApiStream.listMetadata(
+        client,
+        "/api/v1/namespaces",
+        Fields.of("metadata/labels"),
+        namespace -> {
+          String name = namespace.at("/metadata/name").asText();
+          String team = namespace.at("/metadata/labels").path(label).asText();
+          teams.put(name, team.isEmpty() ? name : team);
+        });
     return teams;
   }
 }

@@ -1,42 +1,44 @@
 package dev.gpumon.controller;
 
-import java.util.function.Supplier;
-
-import java.util.HashMap;
-import dev.gpumon.api.GpuNamespaceReport;
-import java.util.HashSet;
-import io.fabric8.kubernetes.client.KubernetesClientException;
-import java.util.Set;
-import dev.gpumon.api.Fleet;
-import dev.gpumon.support.Mirror;
-import java.time.Clock;
-import dev.gpumon.api.NamespaceStatus;
-import org.jspecify.annotations.Nullable;
-import java.util.List;
-import dev.gpumon.fleet.Monitoring;
-import io.fabric8.kubernetes.client.KubernetesClient;
-import dev.gpumon.controller.plan.tenant.Tenancy;
-import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.gpumon.api.NodeStatus;
-import dev.gpumon.api.Names;
-import dev.gpumon.controller.observe.NotKnownException;
-import java.time.Duration;
-import dev.gpumon.support.Text;
-import dev.gpumon.support.Source;
-import dev.gpumon.fleet.TenantReport;
-import dev.gpumon.support.Kube;
-import java.util.TreeMap;
-import java.time.Instant;
-import java.util.Optional;
-import dev.gpumon.support.Fields;
-import java.util.Map;
-import static java.util.Objects.requireNonNullElse;
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
-import java.util.concurrent.ConcurrentSkipListSet;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.gpumon.api.Fleet;
+import dev.gpumon.api.GpuNamespaceReport;
+import dev.gpumon.api.Names;
+import dev.gpumon.api.NamespaceStatus;
+import dev.gpumon.api.NodeStatus;
+import dev.gpumon.controller.observe.NotKnownException;
 import dev.gpumon.controller.plan.Finding;
+import dev.gpumon.controller.plan.tenant.Tenancy;
+import dev.gpumon.fleet.Monitoring;
+import dev.gpumon.fleet.TenantReport;
+import dev.gpumon.support.Fields;
+import dev.gpumon.support.Kube;
+import dev.gpumon.support.Mirror;
+import dev.gpumon.support.Source;
+import dev.gpumon.support.Text;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientException;
+import java.time.Clock;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.concurrent.ConcurrentSkipListSet;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
-/** Keeps each namespace's GpuNamespaceReport. A node's change costs the work of its own namespaces. For one thread. */
+/**
+ * Keeps each namespace's GpuNamespaceReport. A node's change costs the work of its own namespaces.
+ * For one thread.
+ */
 final class TenantsPart {
 
   static final String CONDITION = "TenantReports";
@@ -46,6 +48,7 @@ final class TenantsPart {
 
   /** A busy namespace's changes go out together. */
   private static final Duration PAUSE = Duration.ofSeconds(5);
+
   private static final Duration PAUSE_AFTER_FAILURE = Duration.ofSeconds(30);
 
   private record Heard(NodeStatus report, boolean believed, Set<String> namespaces) {}
@@ -55,7 +58,7 @@ final class TenantsPart {
   private final KubernetesClient client;
   private final Clock clock;
   private final Runnable onWrite;
- private final Supplier<@Nullable Map<String, List<NamespaceStatus.Month>>> ledger;
+  private final Supplier<@Nullable Map<String, List<NamespaceStatus.Month>>> ledger;
   private final Map<String, Heard> nodes = new HashMap<>();
   private final Map<String, Set<String>> nodesByNamespace = new HashMap<>();
   private final Set<String> due = new ConcurrentSkipListSet<>();
@@ -63,11 +66,15 @@ final class TenantsPart {
   private final Map<String, String> failures = new TreeMap<>();
   private @Nullable Mirror<Stored> stored;
   private String owner = "";
- private Map<String, List<NamespaceStatus.Month>> usage = Map.of();
+  private Map<String, List<NamespaceStatus.Month>> usage = Map.of();
 
   /** {@code ledger} gives each namespace's hours, or null while it is starting. */
-  TenantsPart(KubernetesClient client, Clock clock, Supplier<@Nullable Map<String, List<NamespaceStatus.Month>>> ledger, Runnable onWrite) {
-  this.ledger = ledger;
+  TenantsPart(
+      KubernetesClient client,
+      Clock clock,
+      Supplier<@Nullable Map<String, List<NamespaceStatus.Month>>> ledger,
+      Runnable onWrite) {
+    this.ledger = ledger;
     this.client = client;
     this.clock = clock;
     this.onWrite = onWrite;
@@ -82,7 +89,12 @@ final class TenantsPart {
       throw new NotKnownException(requireNonNullElse(live.problem(), ""));
     }
     if (input.resource().suspended()) {
-      return List.of(new Finding(CONDITION, false, "Suspended", "spec.suspend is set, so tenants' reports are out of date."));
+      return List.of(
+          new Finding(
+              CONDITION,
+              false,
+              "Suspended",
+              "spec.suspend is set, so tenants' reports are out of date."));
     }
     Map<String, List<NamespaceStatus.Month>> months = ledger.get();
     if (months == null) {
@@ -93,25 +105,58 @@ final class TenantsPart {
       due.addAll(months.keySet());
     }
     usage = months;
-    hear(input); if (!owner.equals(input.resource().uid())) {
+    hear(input);
+    if (!owner.equals(input.resource().uid())) {
       owner = input.resource().uid();
-      due.addAll(nodesByNamespace.keySet()); due.addAll(usage.keySet());
+      due.addAll(nodesByNamespace.keySet());
+      due.addAll(usage.keySet());
       live.items().forEach(each -> due.add(each.namespace()));
     }
     Instant now = clock.instant();
     notBefore.values().removeIf(time -> !now.isBefore(time));
-    due.stream().filter(namespace -> !notBefore.containsKey(namespace)).limit(BATCH).toList().forEach(namespace -> keep(namespace, live, input.resource()));
-    return List.of(failures.isEmpty() ? new Finding(CONDITION, true, "Written", "Each namespace that holds or misuses a GPU has a GpuNamespaceReport.") : new Finding(CONDITION, false, "WriteFailed", "Cannot write the report of " + Text.some(failures.keySet()) + ": " + failures.values().iterator().next()));
+    due.stream()
+        .filter(namespace -> !notBefore.containsKey(namespace))
+        .limit(BATCH)
+        .toList()
+        .forEach(namespace -> keep(namespace, live, input.resource()));
+    return List.of(
+        failures.isEmpty()
+            ? new Finding(
+                CONDITION,
+                true,
+                "Written",
+                "Each namespace that holds or misuses a GPU has a GpuNamespaceReport.")
+            : new Finding(
+                CONDITION,
+                false,
+                "WriteFailed",
+                "Cannot write the report of "
+                    + Text.some(failures.keySet())
+                    + ": "
+                    + failures.values().iterator().next()));
   }
 
   private Mirror<Stored> mirror() {
     if (stored == null) {
-      var source = new Source<Stored>("the GpuNamespaceReports", TenantReport.path(null), Fields.of("metadata/annotations"), object -> new Stored(object.at("/metadata/namespace").asText(), object.at("/metadata/annotations").path(HASH).asText()));
-      stored = new Mirror<>(client, source.where("metadata.name=" + GpuNamespaceReport.NAME), Duration.ofSeconds(20), key -> {
-        if (key.contains("/")) {
-          due.add(key.substring(0, key.indexOf('/')));
-        }
-      });
+      var source =
+          new Source<Stored>(
+              "the GpuNamespaceReports",
+              TenantReport.path(null),
+              Fields.of("metadata/annotations"),
+              object ->
+                  new Stored(
+                      object.at("/metadata/namespace").asText(),
+                      object.at("/metadata/annotations").path(HASH).asText()));
+      stored =
+          new Mirror<>(
+              client,
+              source.where("metadata.name=" + GpuNamespaceReport.NAME),
+              Duration.ofSeconds(20),
+              key -> {
+                if (key.contains("/")) {
+                  due.add(key.substring(0, key.indexOf('/')));
+                }
+              });
       stored.awaitAnswer(Duration.ofSeconds(20));
     }
     return stored;
@@ -125,8 +170,12 @@ final class TenantsPart {
       if (report != null) {
         gone.remove(member.name());
         Heard before = nodes.get(member.name());
-        if (before == null || !before.report().equals(report) || before.believed() != (member.report() != null)) {
-          replace(member.name(), new Heard(report, member.report() != null, Set.copyOf(Tenancy.namespaces(report))));
+        if (before == null
+            || !before.report().equals(report)
+            || before.believed() != (member.report() != null)) {
+          replace(
+              member.name(),
+              new Heard(report, member.report() != null, Set.copyOf(Tenancy.namespaces(report))));
         }
       }
     }
@@ -136,7 +185,8 @@ final class TenantsPart {
   private void replace(String node, @Nullable Heard next) {
     Heard before = next == null ? nodes.remove(node) : nodes.put(node, next);
     for (String namespace : before == null ? Set.<String>of() : before.namespaces()) {
-      nodesByNamespace.computeIfPresent(namespace, (name, held) -> held.remove(node) && held.isEmpty() ? null : held);
+      nodesByNamespace.computeIfPresent(
+          namespace, (name, held) -> held.remove(node) && held.isEmpty() ? null : held);
       due.add(namespace);
     }
     for (String namespace : next == null ? Set.<String>of() : next.namespaces()) {
@@ -150,7 +200,9 @@ final class TenantsPart {
     failures.remove(namespace);
     ObjectNode wanted = wanted(namespace, resource);
     Optional<String> hash = live.get(namespace + "/" + GpuNamespaceReport.NAME).map(Stored::hash);
-    if (hash.equals(Optional.ofNullable(wanted).map(object -> object.at("/metadata/annotations").path(HASH).asText()))) {
+    if (hash.equals(
+        Optional.ofNullable(wanted)
+            .map(object -> object.at("/metadata/annotations").path(HASH).asText()))) {
       return;
     }
     try {
@@ -172,10 +224,14 @@ final class TenantsPart {
   }
 
   private @Nullable ObjectNode wanted(String namespace, Monitoring resource) {
-    List<NamespaceStatus.OnNode> parts = nodesByNamespace.getOrDefault(namespace, Set.of()).stream().map(node -> {
-      Heard heard = requireNonNull(nodes.get(node));
-      return Tenancy.part(namespace, node, heard.report(), heard.believed());
-    }).toList();
+    List<NamespaceStatus.OnNode> parts =
+        nodesByNamespace.getOrDefault(namespace, Set.of()).stream()
+            .map(
+                node -> {
+                  Heard heard = requireNonNull(nodes.get(node));
+                  return Tenancy.part(namespace, node, heard.report(), heard.believed());
+                })
+            .toList();
     if (parts.isEmpty() && !usage.containsKey(namespace)) {
       return null;
     }

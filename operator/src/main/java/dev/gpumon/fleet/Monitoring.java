@@ -1,11 +1,5 @@
 package dev.gpumon.fleet;
 
-import dev.gpumon.api.UsageSettings;
-
-import io.fabric8.kubernetes.api.model.OwnerReference;
-import io.fabric8.kubernetes.api.model.OwnerReferenceBuilder;
-import java.util.List;
-
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.gpumon.api.CordonCap;
@@ -17,10 +11,14 @@ import dev.gpumon.api.HealthSettings;
 import dev.gpumon.api.HealthSpec;
 import dev.gpumon.api.Names;
 import dev.gpumon.api.Settings;
+import dev.gpumon.api.UsageSettings;
 import dev.gpumon.support.BadInputException;
 import dev.gpumon.support.Documents;
 import dev.gpumon.support.Kube;
+import io.fabric8.kubernetes.api.model.OwnerReference;
+import io.fabric8.kubernetes.api.model.OwnerReferenceBuilder;
 import io.fabric8.kubernetes.client.KubernetesClient;
+import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -56,7 +54,12 @@ public record Monitoring(JsonNode object) {
   }
 
   public OwnerReference asOwner() {
-    return new OwnerReferenceBuilder().withApiVersion(Names.GROUP + "/" + Names.VERSION).withKind("GpuMonitoring").withName(Names.RESOURCE).withUid(uid()).build();
+    return new OwnerReferenceBuilder()
+        .withApiVersion(Names.GROUP + "/" + Names.VERSION)
+        .withKind("GpuMonitoring")
+        .withName(Names.RESOURCE)
+        .withUid(uid())
+        .build();
   }
 
   public boolean suspended() {
@@ -89,7 +92,9 @@ public record Monitoring(JsonNode object) {
   }
 
   public List<GpuMonitoringSpec.ExemptionRule> exemptions() {
-    return Optional.ofNullable(only("/illegalProcesses/exemptions").illegalProcesses()).map(GpuMonitoringSpec.IllegalProcesses::exemptions).orElse(List.of());
+    return Optional.ofNullable(only("/illegalProcesses/exemptions").illegalProcesses())
+        .map(GpuMonitoringSpec.IllegalProcesses::exemptions)
+        .orElse(List.of());
   }
 
   public UsageSettings usage() {

@@ -1,7 +1,5 @@
 package dev.gpumon.fleet;
 
-import dev.gpumon.api.GpuHolder;
-
 import static java.util.Map.entry;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -9,6 +7,7 @@ import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.databind.node.TextNode;
 import dev.gpumon.api.CheckResult;
+import dev.gpumon.api.GpuHolder;
 import dev.gpumon.api.HealthSpec;
 import dev.gpumon.api.IllegalProcess;
 import dev.gpumon.api.Names;
@@ -41,7 +40,13 @@ public record Report(String node, @Nullable NodeStatus status, @Nullable String 
       new Source<>("the GpuNodeReports", PATH, Fields.of("status"), Report::read);
 
   /** Less its history and its checks, which are most of it. */
-  public static final Source<Report> PRESENT = new Source<>(WHOLE.what(), PATH, Fields.of("status/agentPod,coverage,blindSpots,gpuCount,gpus,illegalProcessCount,illegalProcesses,faults,mode,holders,exemptProcesses"), Report::read);
+  public static final Source<Report> PRESENT =
+      new Source<>(
+          WHOLE.what(),
+          PATH,
+          Fields.of(
+              "status/agentPod,coverage,blindSpots,gpuCount,gpus,illegalProcessCount,illegalProcesses,faults,mode,holders,exemptProcesses"),
+          Report::read);
 
   /** Only what the operator needs: whole reports of a large fleet would fill its heap. */
   public static final Source<Report> ESSENTIALS =
@@ -55,7 +60,8 @@ public record Report(String node, @Nullable NodeStatus status, @Nullable String 
   private static final int LONGEST_TEXT = 1000;
   private static final long MOST_PROCESSES = 1 << 20;
   private static final long MOST_GPUS = 4096;
-  private static final Set<String> TIMES = Set.of("firstSeen", "lastSeen", "podCreated", "time", "since", "idleSince");
+  private static final Set<String> TIMES =
+      Set.of("firstSeen", "lastSeen", "podCreated", "time", "since", "idleSince");
   private static final Set<String> NEVER_NEGATIVE =
       Set.of(
           "gpuCount",
@@ -70,7 +76,9 @@ public record Report(String node, @Nullable NodeStatus status, @Nullable String 
           "boots",
           "pcieWidth",
           "nvLinks",
-          "gigabits", "share", "intruders");
+          "gigabits",
+          "share",
+          "intruders");
   private static final List<String> OF_PROCESS =
       List.of(
           "id",
@@ -109,7 +117,7 @@ public record Report(String node, @Nullable NodeStatus status, @Nullable String 
                   "bootId",
                   "hitPods")),
           entry("holders", List.of("gpuUuid", "model", "workload", "since")),
-entry("hitPods", List.of("namespace", "name", "uid")),
+          entry("hitPods", List.of("namespace", "name", "uid")),
           entry("past", List.of("cards", "ports", "repairs")),
           entry("cards", List.of("uuid", "pciAddress", "bootId")),
           entry("ports", List.of("pciAddress", "port", "name")),
@@ -206,7 +214,12 @@ entry("hitPods", List.of("namespace", "name", "uid")),
         status.coverage() != Coverage.FULL || status.blindSpots().isEmpty(),
         "status.coverage",
         "is Full beside a blind spot");
-    require(Stream.ofNullable(status.holders()).flatMap(List::stream).allMatch(holder -> holder.share() <= 1), "status.holders", "has a share of more than a card");
+    require(
+        Stream.ofNullable(status.holders())
+            .flatMap(List::stream)
+            .allMatch(holder -> holder.share() <= 1),
+        "status.holders",
+        "has a share of more than a card");
     return status;
   }
 
@@ -226,7 +239,9 @@ entry("hitPods", List.of("namespace", "name", "uid")),
                 status.agentPod(),
                 status.coverage(),
                 List.copyOf(status.blindSpots()),
-                status.gpuCount(), status.mode() == null ? null : status.mode().intern(), List.of(),
+                status.gpuCount(),
+                status.mode() == null ? null : status.mode().intern(),
+                List.of(),
                 status.illegalProcessCount(),
                 status.illegalProcesses().stream().map(IllegalProcess::shared).toList(),
                 List.of(),
@@ -243,6 +258,13 @@ entry("hitPods", List.of("namespace", "name", "uid")),
                     .toList(),
                 null,
                 status.exporter(),
-                status.faults() == null ? null : List.copyOf(status.faults()), null, status.holders() == null ? null : status.holders().stream().map(GpuHolder::shared).toList(), null, null), null);
+                status.faults() == null ? null : List.copyOf(status.faults()),
+                null,
+                status.holders() == null
+                    ? null
+                    : status.holders().stream().map(GpuHolder::shared).toList(),
+                null,
+                null),
+            null);
   }
 }

@@ -2,17 +2,17 @@ package dev.gpumon.ledger;
 
 import static java.util.stream.Collectors.joining;
 
-import java.util.List;
+import dev.gpumon.api.UsageDay;
 import dev.gpumon.support.Text;
-import java.util.Set;
 import java.time.Duration;
 import java.time.Instant;
-import dev.gpumon.api.UsageDay;
-import java.util.stream.Stream;
-import java.util.HashSet;
-import java.util.ArrayList;
 import java.time.LocalDate;
 import java.time.YearMonth;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
 
 /** Days that were asked for, and how much of them the ledger covers. */
 public final class Period {
@@ -33,7 +33,11 @@ public final class Period {
   }
 
   public List<YearMonth> months() {
-    return Stream.iterate(YearMonth.from(first), month -> !month.atDay(1).isAfter(last), month -> month.plusMonths(1)).toList();
+    return Stream.iterate(
+            YearMonth.from(first),
+            month -> !month.atDay(1).isAfter(last),
+            month -> month.plusMonths(1))
+        .toList();
   }
 
   /** Returns whether the day is one of these. */
@@ -57,8 +61,6 @@ public final class Period {
     return whole.size() == days();
   }
 
-  
-
   private long days() {
     return last.toEpochDay() - first.toEpochDay() + 1;
   }
@@ -69,7 +71,17 @@ public final class Period {
     if (whole.isEmpty() && partial.isEmpty()) {
       notes.add("The ledger has no day of this period.");
     } else if (!isCovered()) {
-      notes.add("The ledger covers only part of this period: " + Stream.concat(whole.isEmpty() ? Stream.<String>empty() : Stream.of(whole.size() + " of its " + days() + " days"), partial.isEmpty() ? Stream.<String>empty() : Stream.of("part of " + Text.some(partial))).collect(joining(", and ")) + ".");
+      notes.add(
+          "The ledger covers only part of this period: "
+              + Stream.concat(
+                      whole.isEmpty()
+                          ? Stream.<String>empty()
+                          : Stream.of(whole.size() + " of its " + days() + " days"),
+                      partial.isEmpty()
+                          ? Stream.<String>empty()
+                          : Stream.of("part of " + Text.some(partial)))
+                  .collect(joining(", and "))
+              + ".");
     }
     if (!open.isEmpty()) {
       notes.add("Not closed yet, and up to half an hour behind: " + Text.some(open) + ".");

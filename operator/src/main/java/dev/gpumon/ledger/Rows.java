@@ -1,22 +1,22 @@
 package dev.gpumon.ledger;
 
-import java.util.List;
-import java.util.function.UnaryOperator;
-import java.util.Map;
 import dev.gpumon.api.UsageRow;
+import dev.gpumon.api.UsageRow.Key;
 import java.util.Comparator;
 import java.util.HashMap;
-
-import dev.gpumon.api.UsageRow.Key;
+import java.util.List;
+import java.util.Map;
+import java.util.function.UnaryOperator;
 
 /** Rows that are summed by their keys, and kept to a size. */
 public final class Rows {
 
   /** Past each limit, the smallest rows lose more of what tells them apart. */
-  private static final List<UnaryOperator<Key>> COARSER = List.of(
-      key -> new Key(key.team(), key.namespace(), UsageRow.OTHER, key.model()),
-      key -> new Key(UsageRow.OTHER, key.namespace(), UsageRow.OTHER, key.model()),
-      key -> new Key(UsageRow.OTHER, "", UsageRow.OTHER, key.model()));
+  private static final List<UnaryOperator<Key>> COARSER =
+      List.of(
+          key -> new Key(key.team(), key.namespace(), UsageRow.OTHER, key.model()),
+          key -> new Key(UsageRow.OTHER, key.namespace(), UsageRow.OTHER, key.model()),
+          key -> new Key(UsageRow.OTHER, "", UsageRow.OTHER, key.model()));
 
   private final Map<Key, UsageRow> rows = new HashMap<>();
 
@@ -37,7 +37,12 @@ public final class Rows {
     List<UsageRow> rest = rows.values().stream().filter(row -> !row.workload().isEmpty()).toList();
     rest.forEach(row -> rows.remove(row.key()));
     for (int level = 0; level < COARSER.size(); level++) {
-      List<UsageRow> largestFirst = rest.stream().sorted(Comparator.comparingLong((UsageRow row) -> -row.allocated() - row.illegal()).thenComparing(UsageRow::key)).toList();
+      List<UsageRow> largestFirst =
+          rest.stream()
+              .sorted(
+                  Comparator.comparingLong((UsageRow row) -> -row.allocated() - row.illegal())
+                      .thenComparing(UsageRow::key))
+              .toList();
       int kept = Math.min(largestFirst.size(), most >> level);
       largestFirst.subList(0, kept).forEach(this::add);
       var folded = new Rows();

@@ -1,31 +1,45 @@
 package dev.gpumon.ledger;
 
-import java.util.List;
-import java.util.Optional;
-import java.util.Locale;
-import java.util.Comparator;
-import java.util.TreeMap;
-import java.util.Map;
-import dev.gpumon.api.Prices;
-import org.jspecify.annotations.Nullable;
-import dev.gpumon.api.UsageDay;
-import dev.gpumon.api.NamespaceStatus;
-import dev.gpumon.api.UsageRow;
-import java.util.ArrayList;
-import java.util.HashMap;
-import java.math.BigDecimal;
-import static java.util.stream.Collectors.joining;
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
+import dev.gpumon.api.NamespaceStatus;
+import dev.gpumon.api.Prices;
+import dev.gpumon.api.UsageDay;
+import dev.gpumon.api.UsageRow;
+import java.math.BigDecimal;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
 
 /** The ledger's days of one period, summed in one grouping. */
 public final class Statement {
 
-  public enum By { TEAM, NAMESPACE, WORKLOAD, MODEL, DAY }
+  public enum By {
+    TEAM,
+    NAMESPACE,
+    WORKLOAD,
+    MODEL,
+    DAY
+  }
 
   /** The three parts of capacity. A line is of one of them. */
-  public enum State { ALLOCATED, UNALLOCATED, UNSEEN }
+  public enum State {
+    ALLOCATED,
+    UNALLOCATED,
+    UNSEEN
+  }
 
-  /** {@code names} has one for each grouping. Where a line has no team, namespace or workload, that name is in brackets. */
+  /**
+   * {@code names} has one for each grouping. Where a line has no team, namespace or workload, that
+   * name is in brackets.
+   */
   public record Line(List<String> names, State state, Tally tally) {}
 
   /** {@code currency} is empty for what has no price, or one that was given for this statement. */
@@ -38,7 +52,10 @@ public final class Statement {
   private final Map<String, Long> unpriced = new TreeMap<>();
   private String currency = "";
 
-  /** With a {@code namespace}, only its rows count. {@code overrides} come before the days' own prices. */
+  /**
+   * With a {@code namespace}, only its rows count. {@code overrides} come before the days' own
+   * prices.
+   */
   public Statement(List<By> groups, @Nullable String namespace, Prices overrides) {
     this.groups = groups;
     this.namespace = namespace;
@@ -54,8 +71,13 @@ public final class Statement {
     for (UsageRow row : day.rows()) {
       if (namespace == null || namespace.equals(row.namespace())) {
         Optional<BigDecimal> override = given.computeIfAbsent(row.model(), overrides::forModel);
-        BigDecimal price = override.or(() -> inForce.computeIfAbsent(row.model(), prices::forModel)).orElse(null);
-        add(row, day.day(), override.isPresent() || price == null ? "" : day.currency(), Tally.of(row, price));
+        BigDecimal price =
+            override.or(() -> inForce.computeIfAbsent(row.model(), prices::forModel)).orElse(null);
+        add(
+            row,
+            day.day(),
+            override.isPresent() || price == null ? "" : day.currency(),
+            Tally.of(row, price));
       }
     }
   }
@@ -65,14 +87,27 @@ public final class Statement {
     currency = month.currency();
     for (NamespaceStatus.Hours hours : month.rows()) {
       Tally stored = Tally.of(hours);
-      UsageRow row = stored.seconds().under(new UsageRow.Key(hours.team(), requireNonNull(namespace), "", hours.model()));
-      add(row, "", "", overrides.forModel(row.model()).map(price -> Tally.of(row, price)).orElse(stored));
+      UsageRow row =
+          stored
+              .seconds()
+              .under(new UsageRow.Key(hours.team(), requireNonNull(namespace), "", hours.model()));
+      add(
+          row,
+          "",
+          "",
+          overrides.forModel(row.model()).map(price -> Tally.of(row, price)).orElse(stored));
     }
   }
 
   private void add(UsageRow row, String day, String pricedIn, Tally tally) {
-    State state = row.team().equals(UsageRow.UNSEEN) ? State.UNSEEN : row.team().equals(UsageRow.UNALLOCATED) ? State.UNALLOCATED : State.ALLOCATED;
-    sums.merge(new Key(groups.stream().map(by -> name(by, row, day)).toList(), state, pricedIn), tally, Tally::plus);
+    State state =
+        row.team().equals(UsageRow.UNSEEN)
+            ? State.UNSEEN
+            : row.team().equals(UsageRow.UNALLOCATED) ? State.UNALLOCATED : State.ALLOCATED;
+    sums.merge(
+        new Key(groups.stream().map(by -> name(by, row, day)).toList(), state, pricedIn),
+        tally,
+        Tally::plus);
     if (tally.unpriced() > 0) {
       unpriced.merge(row.model(), tally.unpriced(), Long::sum);
     }
@@ -82,7 +117,10 @@ public final class Statement {
     return switch (by) {
       case TEAM -> row.team();
       case NAMESPACE -> row.namespace().isEmpty() ? row.team() : row.namespace();
-      case WORKLOAD -> row.workload().isEmpty() ? row.team() : (row.namespace().isEmpty() ? "" : row.namespace() + "/") + row.workload();
+      case WORKLOAD ->
+          row.workload().isEmpty()
+              ? row.team()
+              : (row.namespace().isEmpty() ? "" : row.namespace() + "/") + row.workload();
       case MODEL -> row.model();
       case DAY -> day;
     };
@@ -97,13 +135,26 @@ public final class Statement {
     return currency;
   }
 
-  /** By day where that is a grouping. Then the largest first, with unallocated and unseen time last. */
+  /**
+   * By day where that is a grouping. Then the largest first, with unallocated and unseen time last.
+   */
   public List<Line> lines() {
     Map<Key, Tally> lines = new HashMap<>();
-    sums.forEach((key, tally) -> lines.merge(new Key(key.names(), key.state(), ""), isForeign(key) ? Tally.of(tally.seconds(), null) : tally, Tally::plus));
+    sums.forEach(
+        (key, tally) ->
+            lines.merge(
+                new Key(key.names(), key.state(), ""),
+                isForeign(key) ? Tally.of(tally.seconds(), null) : tally,
+                Tally::plus));
     int day = groups.indexOf(By.DAY);
-    return lines.entrySet().stream().map(each -> new Line(each.getKey().names(), each.getKey().state(), each.getValue()))
-        .sorted(Comparator.comparing((Line line) -> day < 0 ? "" : line.names().get(day)).thenComparing(Line::state).thenComparingLong(line -> -line.tally().seconds().capacity()).thenComparing(line -> line.names().toString())).toList();
+    return lines.entrySet().stream()
+        .map(each -> new Line(each.getKey().names(), each.getKey().state(), each.getValue()))
+        .sorted(
+            Comparator.comparing((Line line) -> day < 0 ? "" : line.names().get(day))
+                .thenComparing(Line::state)
+                .thenComparingLong(line -> -line.tally().seconds().capacity())
+                .thenComparing(line -> line.names().toString()))
+        .toList();
   }
 
   private boolean isForeign(Key key) {
@@ -118,15 +169,28 @@ public final class Statement {
   public List<String> notes() {
     List<String> notes = new ArrayList<>();
     if (!unpriced.isEmpty()) {
-      notes.add("The cost leaves out hours that have no price: " + unpriced.entrySet().stream().map(each -> rounded(each.getValue()) + " of " + each.getKey()).collect(joining(", ")) + ". Set spec.usage.prices, or give --price.");
+      notes.add(
+          "The cost leaves out hours that have no price: "
+              + unpriced.entrySet().stream()
+                  .map(each -> rounded(each.getValue()) + " of " + each.getKey())
+                  .collect(joining(", "))
+              + ". Set spec.usage.prices, or give --price.");
     }
     Map<String, Long> foreign = new TreeMap<>();
-    sums.forEach((key, tally) -> {
-      if (isForeign(key)) {
-        foreign.merge(key.currency(), tally.priced(), Long::sum);
-      }
-    });
-    foreign.forEach((other, seconds) -> notes.add("The cost leaves out " + rounded(seconds) + " hours that were priced in " + other + ". Ask for their days alone."));
+    sums.forEach(
+        (key, tally) -> {
+          if (isForeign(key)) {
+            foreign.merge(key.currency(), tally.priced(), Long::sum);
+          }
+        });
+    foreign.forEach(
+        (other, seconds) ->
+            notes.add(
+                "The cost leaves out "
+                    + rounded(seconds)
+                    + " hours that were priced in "
+                    + other
+                    + ". Ask for their days alone."));
     return notes;
   }
 

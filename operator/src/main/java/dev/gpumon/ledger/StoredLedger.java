@@ -1,40 +1,40 @@
 package dev.gpumon.ledger;
 
-import java.util.concurrent.atomic.AtomicInteger;
-import java.time.Instant;
-import com.fasterxml.jackson.databind.node.ObjectNode;
-import java.util.stream.Stream;
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.gpumon.api.NodeStatus;
-import java.util.Comparator;
-import dev.gpumon.support.ApiStream;
-import java.util.TreeMap;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.gpumon.api.Names;
-import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
+import dev.gpumon.api.NodeAccount;
+import dev.gpumon.api.NodeStatus;
 import dev.gpumon.api.UsageDay;
 import dev.gpumon.api.UsageRow;
-import dev.gpumon.support.Fields;
+import dev.gpumon.support.ApiStream;
 import dev.gpumon.support.BadInputException;
-import java.util.NavigableMap;
-import java.time.LocalDate;
-import java.util.List;
-import java.time.format.DateTimeParseException;
 import dev.gpumon.support.Documents;
-import dev.gpumon.api.NodeAccount;
-import java.util.Optional;
+import dev.gpumon.support.Fields;
 import dev.gpumon.support.Kube;
 import io.fabric8.kubernetes.client.KubernetesClient;
-import java.util.ArrayList;
+import java.time.Instant;
+import java.time.LocalDate;
 import java.time.YearMonth;
-
+import java.time.format.DateTimeParseException;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
 import java.util.stream.LongStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** The ledger's two kinds in the API server. Nothing else binds one. */
 public record StoredLedger(KubernetesClient client) {
 
   public static final String DAYS = "/apis/" + Names.GROUP + "/" + Names.VERSION + "/gpuusages";
-  public static final String ACCOUNTS = "/apis/" + Names.GROUP + "/" + Names.VERSION + "/gpunodeusages";
+  public static final String ACCOUNTS =
+      "/apis/" + Names.GROUP + "/" + Names.VERSION + "/gpunodeusages";
 
   private static final String MONTH = Names.GROUP + "/month";
   private static final String CLOSED = Names.GROUP + "/closed";
@@ -54,24 +54,45 @@ public record StoredLedger(KubernetesClient client) {
    * @param content null if it cannot be believed
    * @param written when the API server last took it
    */
-  public record Account(String name, String nodeUid, @Nullable NodeAccount content, String lastDay, Instant written) {}
+  public record Account(
+      String name,
+      String nodeUid,
+      @Nullable NodeAccount content,
+      String lastDay,
+      Instant written) {}
 
   /** Whether each day is closed. Throws with the code 404 if the CRD is missing. */
   public NavigableMap<LocalDate, Boolean> index() {
     NavigableMap<LocalDate, Boolean> days = new TreeMap<>();
-    ApiStream.listMetadata(client, DAYS, Fields.of("metadata/labels"), object -> date(object.at("/metadata/name").asText()).ifPresent(day -> days.put(day, object.at("/metadata/labels").path(CLOSED).asBoolean())));
+    ApiStream.listMetadata(
+        client,
+        DAYS,
+        Fields.of("metadata/labels"),
+        object ->
+            date(object.at("/metadata/name").asText())
+                .ifPresent(
+                    day -> days.put(day, object.at("/metadata/labels").path(CLOSED).asBoolean())));
     return days;
   }
 
   public Optional<Day> read(LocalDate day) {
     List<Day> found = new ArrayList<>();
-    ApiStream.list(client, ApiStream.with(DAYS, "fieldSelector", "metadata.name=" + day), Fields.of("spec"), object -> found.add(new Day(bind(object), object.at("/metadata/resourceVersion").asText())));
+    ApiStream.list(
+        client,
+        ApiStream.with(DAYS, "fieldSelector", "metadata.name=" + day),
+        Fields.of("spec"),
+        object ->
+            found.add(new Day(bind(object), object.at("/metadata/resourceVersion").asText())));
     return found.stream().findFirst();
   }
 
   /** One at a time, in their order. */
   public void read(YearMonth month, Consumer<UsageDay> each) {
-    ApiStream.list(client, ApiStream.with(DAYS, "labelSelector", MONTH + "=" + month), Fields.of("spec"), object -> each.accept(bind(object)));
+    ApiStream.list(
+        client,
+        ApiStream.with(DAYS, "labelSelector", MONTH + "=" + month),
+        Fields.of("spec"),
+        object -> each.accept(bind(object)));
   }
 
   private static UsageDay bind(JsonNode object) {
@@ -79,9 +100,16 @@ public record StoredLedger(KubernetesClient client) {
     JsonNode spec = object.path("spec");
     try {
       if (spec.path("version").asInt() != UsageDay.VERSION) {
-        throw new BadInputException("it has format version " + spec.path("version") + ", and this gpumon knows only " + UsageDay.VERSION);
+        throw new BadInputException(
+            "it has format version "
+                + spec.path("version")
+                + ", and this gpumon knows only "
+                + UsageDay.VERSION);
       }
-      if (date(name).isEmpty() || !spec.path("day").asText().equals(name) || Kube.time(spec.path("from")).isEmpty() || Kube.time(spec.path("until")).isEmpty()) {
+      if (date(name).isEmpty()
+          || !spec.path("day").asText().equals(name)
+          || Kube.time(spec.path("from")).isEmpty()
+          || Kube.time(spec.path("until")).isEmpty()) {
         throw new BadInputException("its name, day, from and until do not make a day");
       }
       return Documents.bindKnown("spec", spec, UsageDay.class);
@@ -93,9 +121,16 @@ public record StoredLedger(KubernetesClient client) {
   /** It fails unless the stored day is still of this {@code version}; null stands for none. */
   public void write(UsageDay day, @Nullable String version) {
     ObjectNode object = object("GpuUsage", day.day(), day);
-    object.withObject("/metadata/labels").put(MONTH, day.day().substring(0, 7)).put(CLOSED, String.valueOf(day.closed()));
+    object
+        .withObject("/metadata/labels")
+        .put(MONTH, day.day().substring(0, 7))
+        .put(CLOSED, String.valueOf(day.closed()));
     object.withObjectProperty("metadata").put("resourceVersion", version).removeNulls();
-    Kube.send(client, version == null ? "POST" : "PUT", version == null ? DAYS : DAYS + "/" + day.day(), object);
+    Kube.send(
+        client,
+        version == null ? "POST" : "PUT",
+        version == null ? DAYS : DAYS + "/" + day.day(),
+        object);
   }
 
   public void delete(LocalDate day) {
@@ -105,12 +140,19 @@ public record StoredLedger(KubernetesClient client) {
   /** Its name begins with its Node's UID and a dot. */
   public void write(String name, NodeAccount account) {
     ObjectNode object = object("GpuNodeUsage", name, account);
-    object.withObject("/metadata/labels").put(DAY, account.days().get(account.days().size() - 1).day());
-    Kube.send(client, "PATCH", ACCOUNTS + "/" + name + "?force=true&fieldManager=" + Names.AGENT, object);
+    object
+        .withObject("/metadata/labels")
+        .put(DAY, account.days().get(account.days().size() - 1).day());
+    Kube.send(
+        client, "PATCH", ACCOUNTS + "/" + name + "?force=true&fieldManager=" + Names.AGENT, object);
   }
 
   private static ObjectNode object(String kind, String name, Object spec) {
-    ObjectNode object = Documents.JSON.createObjectNode().put("apiVersion", Names.GROUP + "/" + Names.VERSION).put("kind", kind);
+    ObjectNode object =
+        Documents.JSON
+            .createObjectNode()
+            .put("apiVersion", Names.GROUP + "/" + Names.VERSION)
+            .put("kind", kind);
     object.putObject("metadata").put("name", name);
     return object.set("spec", Documents.withoutNulls(Documents.JSON.valueToTree(spec)));
   }
@@ -118,44 +160,87 @@ public record StoredLedger(KubernetesClient client) {
   /** Changes when any account does. */
   public int accountsFingerprint() {
     var sum = new AtomicInteger();
-    ApiStream.listMetadata(client, ACCOUNTS, Fields.of("metadata/name"), object -> sum.addAndGet(object.path("metadata").hashCode()));
+    ApiStream.listMetadata(
+        client,
+        ACCOUNTS,
+        Fields.of("metadata/name"),
+        object -> sum.addAndGet(object.path("metadata").hashCode()));
     return sum.get();
   }
 
   public void accounts(Consumer<Account> each) {
-    ApiStream.list(client, ACCOUNTS, Fields.of("spec", "metadata/labels,creationTimestamp", "metadata/managedFields/time"), object -> {
-      JsonNode metadata = object.path("metadata");
-      String name = metadata.path("name").asText();
-      each.accept(new Account(name, name.split("\\.", 2)[0], believed(object.path("spec")), metadata.path("labels").path(DAY).asText(),
-          Stream.concat(Stream.of(metadata.path("creationTimestamp")), metadata.findValues("time").stream()).flatMap(time -> Kube.time(time).stream()).max(Comparator.naturalOrder()).orElse(Instant.EPOCH)));
-    });
+    ApiStream.list(
+        client,
+        ACCOUNTS,
+        Fields.of("spec", "metadata/labels,creationTimestamp", "metadata/managedFields/time"),
+        object -> {
+          JsonNode metadata = object.path("metadata");
+          String name = metadata.path("name").asText();
+          each.accept(
+              new Account(
+                  name,
+                  name.split("\\.", 2)[0],
+                  believed(object.path("spec")),
+                  metadata.path("labels").path(DAY).asText(),
+                  Stream.concat(
+                          Stream.of(metadata.path("creationTimestamp")),
+                          metadata.findValues("time").stream())
+                      .flatMap(time -> Kube.time(time).stream())
+                      .max(Comparator.naturalOrder())
+                      .orElse(Instant.EPOCH)));
+        });
   }
 
   /** A broken node may have written it, and that must cost no other node's hours. */
   private static @Nullable NodeAccount believed(JsonNode spec) {
     try {
-      boolean dated = spec.path("days").valueStream().allMatch(part -> date(part.path("day").asText()).isPresent() && Kube.time(part.path("from")).isPresent() && Kube.time(part.path("until")).isPresent());
-      NodeAccount account = dated && spec.path("version").asInt() == NodeAccount.VERSION ? Documents.bindKnown("spec", spec, NodeAccount.class) : null;
-      return account != null && account.gpus() > 0 && account.gpus() <= NodeStatus.MAX_GPUS && account.days().stream().flatMap(part -> part.rows().stream()).allMatch(StoredLedger::isSane) ? account : null;
+      boolean dated =
+          spec.path("days")
+              .valueStream()
+              .allMatch(
+                  part ->
+                      date(part.path("day").asText()).isPresent()
+                          && Kube.time(part.path("from")).isPresent()
+                          && Kube.time(part.path("until")).isPresent());
+      NodeAccount account =
+          dated && spec.path("version").asInt() == NodeAccount.VERSION
+              ? Documents.bindKnown("spec", spec, NodeAccount.class)
+              : null;
+      return account != null
+              && account.gpus() > 0
+              && account.gpus() <= NodeStatus.MAX_GPUS
+              && account.days().stream()
+                  .flatMap(part -> part.rows().stream())
+                  .allMatch(StoredLedger::isSane)
+          ? account
+          : null;
     } catch (BadInputException e) {
       return null;
     }
   }
 
   private static boolean isSane(UsageRow row) {
-    return LongStream.of(row.used(), row.idle(), row.unmeasured(), row.unallocated(), row.illegal()).allMatch(seconds -> seconds >= 0 && seconds <= MOST_SECONDS)
-        && row.unseen() == 0 && row.joules() >= 0 && row.joules() <= MOST_JOULES
-        && Stream.of(row.team(), row.namespace(), row.workload(), row.model()).allMatch(text -> text.length() <= UsageRow.LONGEST_NAME)
+    return LongStream.of(row.used(), row.idle(), row.unmeasured(), row.unallocated(), row.illegal())
+            .allMatch(seconds -> seconds >= 0 && seconds <= MOST_SECONDS)
+        && row.unseen() == 0
+        && row.joules() >= 0
+        && row.joules() <= MOST_JOULES
+        && Stream.of(row.team(), row.namespace(), row.workload(), row.model())
+            .allMatch(text -> text.length() <= UsageRow.LONGEST_NAME)
         && row.namespace().matches("[-a-z0-9]{0,63}");
   }
 
   /** Those whose last day this is. */
   public void deleteAccounts(LocalDate lastDay) {
-    String some = ApiStream.with(ACCOUNTS, "labelSelector", DAY + "=" + lastDay) + "&limit=" + DELETED_AT_ONCE;
+    String some =
+        ApiStream.with(ACCOUNTS, "labelSelector", DAY + "=" + lastDay)
+            + "&limit="
+            + DELETED_AT_ONCE;
     String deleted;
     do {
       deleted = client.raw(some, "DELETE", null);
-    } while (deleted != null && !Kube.SERIALIZATION.unmarshal(deleted, JsonNode.class).path("items").isEmpty());
+    } while (deleted != null
+        && !Kube.SERIALIZATION.unmarshal(deleted, JsonNode.class).path("items").isEmpty());
   }
 
   public static Optional<LocalDate> date(String text) {

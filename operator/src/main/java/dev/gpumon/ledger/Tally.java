@@ -1,42 +1,79 @@
 package dev.gpumon.ledger;
 
-import java.util.Objects;
-import org.jspecify.annotations.Nullable;
+import static java.util.Objects.requireNonNullElse;
+
 import dev.gpumon.api.NamespaceStatus;
 import dev.gpumon.api.UsageRow;
-import java.math.RoundingMode;
 import java.math.BigDecimal;
-import static java.util.Objects.requireNonNullElse;
+import java.math.RoundingMode;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A sum of rows, with its cost. Nothing is rounded until it is read.
  *
  * @param seconds the rows' sum; its key means nothing
  * @param priced how many seconds of its capacity had a price
- * @param price the sum of each of those seconds' price for an hour; {@code idlePrice} is that of the idle ones
+ * @param price the sum of each of those seconds' price for an hour; {@code idlePrice} is that of
+ *     the idle ones
  */
 public record Tally(UsageRow seconds, long priced, BigDecimal price, BigDecimal idlePrice) {
 
-  public static final Tally ZERO = of(new UsageRow.Key("", "", "", "").row(0, 0, 0, 0, 0, 0, 0), null);
+  public static final Tally ZERO =
+      of(new UsageRow.Key("", "", "", "").row(0, 0, 0, 0, 0, 0, 0), null);
 
   private static final int HOUR_SECONDS = 3600;
 
   static Tally of(UsageRow row, @Nullable BigDecimal perHour) {
-    return perHour == null ? new Tally(row, 0, BigDecimal.ZERO, BigDecimal.ZERO) : new Tally(row, row.capacity(), perHour.multiply(BigDecimal.valueOf(row.capacity())), perHour.multiply(BigDecimal.valueOf(row.idle())));
+    return perHour == null
+        ? new Tally(row, 0, BigDecimal.ZERO, BigDecimal.ZERO)
+        : new Tally(
+            row,
+            row.capacity(),
+            perHour.multiply(BigDecimal.valueOf(row.capacity())),
+            perHour.multiply(BigDecimal.valueOf(row.idle())));
   }
 
   public static Tally of(NamespaceStatus.Hours hours) {
-    UsageRow row = new UsageRow.Key(hours.team(), "", "", hours.model()).row(seconds(hours.usedHours()), seconds(hours.idleHours()), seconds(hours.unmeasuredHours()), 0, 0, seconds(hours.illegalHours()), seconds(hours.kilowattHours() * 1000));
-    return new Tally(row, row.capacity() - seconds(hours.unpricedHours()), new BigDecimal(requireNonNullElse(hours.cost(), "0")).multiply(BigDecimal.valueOf(HOUR_SECONDS)), new BigDecimal(requireNonNullElse(hours.idleCost(), "0")).multiply(BigDecimal.valueOf(HOUR_SECONDS)));
+    UsageRow row =
+        new UsageRow.Key(hours.team(), "", "", hours.model())
+            .row(
+                seconds(hours.usedHours()),
+                seconds(hours.idleHours()),
+                seconds(hours.unmeasuredHours()),
+                0,
+                0,
+                seconds(hours.illegalHours()),
+                seconds(hours.kilowattHours() * 1000));
+    return new Tally(
+        row,
+        row.capacity() - seconds(hours.unpricedHours()),
+        new BigDecimal(requireNonNullElse(hours.cost(), "0"))
+            .multiply(BigDecimal.valueOf(HOUR_SECONDS)),
+        new BigDecimal(requireNonNullElse(hours.idleCost(), "0"))
+            .multiply(BigDecimal.valueOf(HOUR_SECONDS)));
   }
 
   NamespaceStatus.Hours forTenant(String team, String model) {
-    return new NamespaceStatus.Hours(team, model, hours(seconds.used()).doubleValue(), hours(seconds.idle()).doubleValue(), hours(seconds.unmeasured()).doubleValue(), hours(seconds.illegal()).doubleValue(),
-        requireNonNullElse(kilowattHours(), BigDecimal.ZERO).doubleValue(), hours(unpriced()).doubleValue(), Objects.toString(cost(), null), Objects.toString(idleCost(), null));
+    return new NamespaceStatus.Hours(
+        team,
+        model,
+        hours(seconds.used()).doubleValue(),
+        hours(seconds.idle()).doubleValue(),
+        hours(seconds.unmeasured()).doubleValue(),
+        hours(seconds.illegal()).doubleValue(),
+        requireNonNullElse(kilowattHours(), BigDecimal.ZERO).doubleValue(),
+        hours(unpriced()).doubleValue(),
+        Objects.toString(cost(), null),
+        Objects.toString(idleCost(), null));
   }
 
   public Tally plus(Tally other) {
-    return new Tally(seconds.plus(other.seconds), priced + other.priced, price.add(other.price), idlePrice.add(other.idlePrice));
+    return new Tally(
+        seconds.plus(other.seconds),
+        priced + other.priced,
+        price.add(other.price),
+        idlePrice.add(other.idlePrice));
   }
 
   public long unpriced() {
@@ -53,17 +90,23 @@ public record Tally(UsageRow seconds, long priced, BigDecimal price, BigDecimal 
   }
 
   private @Nullable BigDecimal money(BigDecimal amount) {
-    return priced == 0 ? null : amount.divide(BigDecimal.valueOf(HOUR_SECONDS), 2, RoundingMode.HALF_EVEN);
+    return priced == 0
+        ? null
+        : amount.divide(BigDecimal.valueOf(HOUR_SECONDS), 2, RoundingMode.HALF_EVEN);
   }
 
   /** Null where no card gave a figure. */
   public @Nullable BigDecimal kilowattHours() {
-    return seconds.joules() == 0 ? null : BigDecimal.valueOf(seconds.joules()).divide(BigDecimal.valueOf(1000L * HOUR_SECONDS), 4, RoundingMode.HALF_EVEN);
+    return seconds.joules() == 0
+        ? null
+        : BigDecimal.valueOf(seconds.joules())
+            .divide(BigDecimal.valueOf(1000L * HOUR_SECONDS), 4, RoundingMode.HALF_EVEN);
   }
 
   /** With enough decimals to give the seconds back. */
   public static BigDecimal hours(long seconds) {
-    return BigDecimal.valueOf(seconds).divide(BigDecimal.valueOf(HOUR_SECONDS), 4, RoundingMode.HALF_EVEN);
+    return BigDecimal.valueOf(seconds)
+        .divide(BigDecimal.valueOf(HOUR_SECONDS), 4, RoundingMode.HALF_EVEN);
   }
 
   private static long seconds(double hours) {

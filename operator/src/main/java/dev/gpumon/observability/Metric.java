@@ -107,9 +107,19 @@ public enum Metric {
   PROCESS_DECODER(
       "gpumon_process_decoder_utilization_ratio", Labels.PROCESS, "Its decoder utilization."),
 
-  GPU_SECONDS("gpumon_gpu_seconds_total", Labels.USAGE.and("state"), "GPU time that was used, idle, unmeasured or unallocated. A share counts as its part of a card."),
-  ILLEGAL_SECONDS("gpumon_illegal_gpu_seconds_total", Labels.USAGE.and("reason"), "Time for which an owner had an illegal process on a GPU, once for each GPU."),
-  ENERGY("gpumon_gpu_energy_joules_total", Labels.USAGE, "The cards' energy, split by the shares held. What was unallocated has no namespace."),
+  GPU_SECONDS(
+      "gpumon_gpu_seconds_total",
+      Labels.USAGE.and("state"),
+      "GPU time that was used, idle, unmeasured or unallocated. A share counts as its part of a"
+          + " card."),
+  ILLEGAL_SECONDS(
+      "gpumon_illegal_gpu_seconds_total",
+      Labels.USAGE.and("reason"),
+      "Time for which an owner had an illegal process on a GPU, once for each GPU."),
+  ENERGY(
+      "gpumon_gpu_energy_joules_total",
+      Labels.USAGE,
+      "The cards' energy, split by the shares held. What was unallocated has no namespace."),
   EXPORTER_STATE(
       "gpumon_exporter_state",
       Labels.NODE.and("state"),
@@ -144,8 +154,8 @@ public enum Metric {
   PART_UP(
       "gpumon_part_up",
       Labels.NONE.and("part"),
-      "1 while a part of the operator works: install, exporter, fleet, cluster, actions, tenants, silence, ledger or status."
-          + " At 0, what it would say has no series."),
+      "1 while a part of the operator works: install, exporter, fleet, cluster, actions, tenants,"
+          + " silence, ledger or status. At 0, what it would say has no series."),
   STALLED("gpumon_stalled", Labels.NONE.and("reason"), "1 while the resource is Stalled."),
   CORDONS(
       "gpumon_cordons",
@@ -277,7 +287,7 @@ public enum Metric {
     static final Labels NODE = NONE.and("node");
     static final Labels GPU = NODE.and("UUID", "gpu");
     static final Labels USAGE = NODE.and("model", "pod_namespace");
-static final Labels XID = NODE.and("UUID", "pci_address", "kind", "xid", "action");
+    static final Labels XID = NODE.and("UUID", "pci_address", "kind", "xid", "action");
     static final Labels IN_POD =
         NODE.and("UUID", "GPU_I_ID", "pod_namespace", "pod_name", "container_name");
     static final Labels CONTAINER = IN_POD.and("workload_kind", "workload_name");

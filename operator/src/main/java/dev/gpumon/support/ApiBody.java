@@ -40,7 +40,8 @@ final class ApiBody extends InputStream {
       response =
           http.consumeBytes(
                   http.newHttpRequestBuilder()
-                      .uri(Kube.url(client, path)).header("Accept", type)
+                      .uri(Kube.url(client, path))
+                      .header("Accept", type)
                       .timeout(HEADER_SECONDS, TimeUnit.SECONDS)
                       .build(),
                   (buffers, body) -> arrived.add(buffers))

@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonParser;
-import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.core.StreamReadConstraints;
 import com.fasterxml.jackson.databind.JsonNode;
@@ -20,7 +19,7 @@ import java.util.function.Consumer;
 /** Lists and watches objects one at a time, so that no page of them is ever in memory. */
 public final class ApiStream {
   private static final String WHOLE = "application/json";
-private static final Duration PATIENCE = Duration.ofSeconds(20);
+  private static final Duration PATIENCE = Duration.ofSeconds(20);
 
   /**
    * Takes whatever the API server stores: with the usual limits, one odd object would end a list.
@@ -57,14 +56,23 @@ private static final Duration PATIENCE = Duration.ofSeconds(20);
   /** With everything that was written before the call. */
   public static Listed list(
       KubernetesClient client, String path, Fields fields, Consumer<JsonNode> each) {
-    return pages(client, with(path, "limit", "500"), WHOLE, fields, each); }
-
-  /** The same, but the server sends nothing of an object except its metadata. */
-  public static void listMetadata(KubernetesClient client, String path, Fields fields, Consumer<JsonNode> each) {
-    var unused = pages(client, with(path, "limit", "500"), WHOLE + ";as=PartialObjectMetadataList;g=meta.k8s.io;v=v1", fields, each);
+    return pages(client, with(path, "limit", "500"), WHOLE, fields, each);
   }
 
-  private static Listed pages(KubernetesClient client, String path, String type, Fields fields, Consumer<JsonNode> each) {
+  /** The same, but the server sends nothing of an object except its metadata. */
+  public static void listMetadata(
+      KubernetesClient client, String path, Fields fields, Consumer<JsonNode> each) {
+    var unused =
+        pages(
+            client,
+            with(path, "limit", "500"),
+            WHOLE + ";as=PartialObjectMetadataList;g=meta.k8s.io;v=v1",
+            fields,
+            each);
+  }
+
+  private static Listed pages(
+      KubernetesClient client, String path, String type, Fields fields, Consumer<JsonNode> each) {
     Fields wanted = fields.and(IDENTITY);
     JsonNode metadata = MissingNode.getInstance();
     long size = 0;
@@ -126,10 +134,13 @@ private static final Duration PATIENCE = Duration.ofSeconds(20);
     }
   }
 
-  private static JsonParser open(KubernetesClient client, String path, String type, Duration patience) throws IOException { var body = new ApiBody(client, path, type, patience);
+  private static JsonParser open(
+      KubernetesClient client, String path, String type, Duration patience) throws IOException {
+    var body = new ApiBody(client, path, type, patience);
     try {
       if (body.code() != 200) {
-        throw new KubernetesClientException(Kube.refusal(body.code(), body.readNBytes(64 << 10)), body.code(), null);
+        throw new KubernetesClientException(
+            Kube.refusal(body.code(), body.readNBytes(64 << 10)), body.code(), null);
       }
       return PARSERS.createParser(body);
     } catch (IOException | RuntimeException e) {
@@ -137,6 +148,4 @@ private static final Duration PATIENCE = Duration.ofSeconds(20);
       throw e;
     }
   }
-
-  
 }

@@ -1,15 +1,10 @@
 package dev.gpumon.support;
 
-import java.util.HashMap;
-import java.util.function.Supplier;
-import com.sun.net.httpserver.HttpHandler;
-
-import java.io.Writer;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.toSet;
 
 import com.sun.net.httpserver.HttpExchange;
+import com.sun.net.httpserver.HttpHandler;
 import io.prometheus.client.CollectorRegistry;
 import io.prometheus.client.exporter.common.TextFormat;
 import io.prometheus.client.hotspot.StandardExports;
@@ -20,14 +15,16 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.InterruptedIOException;
 import java.io.OutputStreamWriter;
+import java.io.Writer;
 import java.net.InetSocketAddress;
-import java.net.URI;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.locks.Lock;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import java.util.zip.GZIPInputStream;
 import java.util.zip.GZIPOutputStream;
@@ -48,11 +45,32 @@ public final class Endpoints implements AutoCloseable {
   }
 
   /** Also serves these lists as JSON, by path. */
-  public Endpoints(InetSocketAddress address, CollectorRegistry metrics, BooleanSupplier healthy, BooleanSupplier ready, Map<String, Supplier<Stream<?>>> lists) {
+  public Endpoints(
+      InetSocketAddress address,
+      CollectorRegistry metrics,
+      BooleanSupplier healthy,
+      BooleanSupplier ready,
+      Map<String, Supplier<Stream<?>>> lists) {
     this.metrics = metrics;
     addProcessFigures(metrics);
-    Map<String, HttpHandler> routes = new HashMap<>(Map.of("/metrics", this::scrape, "/healthz", exchange -> answer(exchange, healthy.getAsBoolean()), "/readyz", exchange -> answer(exchange, ready.getAsBoolean())));
-    lists.forEach((path, items) -> routes.put(path, exchange -> send(exchange, "application/json", out -> Documents.JSON.writeValue(out, items.get().iterator()))));
+    Map<String, HttpHandler> routes =
+        new HashMap<>(
+            Map.of(
+                "/metrics",
+                this::scrape,
+                "/healthz",
+                exchange -> answer(exchange, healthy.getAsBoolean()),
+                "/readyz",
+                exchange -> answer(exchange, ready.getAsBoolean())));
+    lists.forEach(
+        (path, items) ->
+            routes.put(
+                path,
+                exchange ->
+                    send(
+                        exchange,
+                        "application/json",
+                        out -> Documents.JSON.writeValue(out, items.get().iterator()))));
     server = new WebServer(address, routes);
   }
 
@@ -73,8 +91,16 @@ public final class Endpoints implements AutoCloseable {
 
   private void scrape(HttpExchange exchange) throws IOException {
     String type = TextFormat.chooseContentType(exchange.getRequestHeaders().getFirst("Accept"));
-    Set<String> names = Stream.ofNullable(exchange.getRequestURI().getQuery()).flatMap(query -> Stream.of(query.split("&", -1))).filter(parameter -> parameter.startsWith("name[]=")).map(parameter -> parameter.substring("name[]=".length())).collect(toSet());
-    send(exchange, type, out -> TextFormat.writeFormat(type, out, metrics.filteredMetricFamilySamples(names)));
+    Set<String> names =
+        Stream.ofNullable(exchange.getRequestURI().getQuery())
+            .flatMap(query -> Stream.of(query.split("&", -1)))
+            .filter(parameter -> parameter.startsWith("name[]="))
+            .map(parameter -> parameter.substring("name[]=".length()))
+            .collect(toSet());
+    send(
+        exchange,
+        type,
+        out -> TextFormat.writeFormat(type, out, metrics.filteredMetricFamilySamples(names)));
   }
 
   /** One page is made at a time, and only its compressed text waits for a slow client. */
@@ -99,7 +125,8 @@ public final class Endpoints implements AutoCloseable {
       throw new InterruptedIOException();
     }
     try (var out =
-        new BufferedWriter(new OutputStreamWriter(new GZIPOutputStream(packed), UTF_8))) { page.writeTo(out);
+        new BufferedWriter(new OutputStreamWriter(new GZIPOutputStream(packed), UTF_8))) {
+      page.writeTo(out);
     } finally {
       collecting.unlock();
     }

@@ -1,22 +1,8 @@
 package dev.gpumon.support;
 
-import java.io.IOException;
-import java.time.ZonedDateTime;
 import static java.nio.charset.StandardCharsets.UTF_8;
-import java.util.concurrent.CompletableFuture;
-import java.time.format.DateTimeFormatter;
-import java.util.concurrent.CompletionException;
-import java.util.concurrent.TimeUnit;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
-
-import io.fabric8.kubernetes.client.http.HttpClient;
-import io.fabric8.kubernetes.client.http.HttpResponse;
-
-import java.util.function.Consumer;
-import io.fabric8.kubernetes.client.KubernetesClientException;
-
-import io.fabric8.kubernetes.api.model.StatusDetails;
 
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.JsonNode;
@@ -30,22 +16,33 @@ import io.fabric8.kubernetes.api.model.OwnerReferenceBuilder;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.Quantity;
 import io.fabric8.kubernetes.api.model.Status;
+import io.fabric8.kubernetes.api.model.StatusDetails;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientBuilder;
+import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.fabric8.kubernetes.client.dsl.base.PatchContext;
 import io.fabric8.kubernetes.client.dsl.base.PatchType;
+import io.fabric8.kubernetes.client.http.HttpClient;
+import io.fabric8.kubernetes.client.http.HttpResponse;
 import io.fabric8.kubernetes.client.informers.ResourceEventHandler;
 import io.fabric8.kubernetes.client.informers.SharedIndexInformer;
 import io.fabric8.kubernetes.client.informers.cache.BasicItemStore;
 import io.fabric8.kubernetes.client.informers.cache.Cache;
 import io.fabric8.kubernetes.client.informers.cache.ItemStore;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
+import java.io.IOException;
 import java.time.Instant;
+import java.time.ZonedDateTime;
+import java.time.format.DateTimeFormatter;
 import java.time.format.DateTimeParseException;
 import java.time.temporal.ChronoUnit;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -92,7 +89,8 @@ public final class Kube {
     config.setRequestRetryBackoffLimit(2);
     // HTTP/2 would buffer megabytes of each list, and let one dead connection hold up every
     // request.
-    config.setHttp2Disable(true); changes.accept(config);
+    config.setHttp2Disable(true);
+    changes.accept(config);
     return new KubernetesClientBuilder()
         .withConfig(config)
         .withKubernetesSerialization(SERIALIZATION)
@@ -194,7 +192,10 @@ public final class Kube {
   /** Whether a write failed because its namespace is deleted, or is being so. */
   public static boolean namespaceIsGone(KubernetesClientException refusal) {
     StatusDetails details = refusal.getStatus() == null ? null : refusal.getStatus().getDetails();
-    return details != null && ((refusal.getCode() == 404 && "namespaces".equals(details.getKind())) || details.getCauses().stream().anyMatch(cause -> "NamespaceTerminating".equals(cause.getReason())));
+    return details != null
+        && ((refusal.getCode() == 404 && "namespaces".equals(details.getKind()))
+            || details.getCauses().stream()
+                .anyMatch(cause -> "NamespaceTerminating".equals(cause.getReason())));
   }
 
   /** A map of labels or the like. */
@@ -236,20 +237,50 @@ public final class Kube {
         .orElse(MissingNode.getInstance());
   }
 
-  /** Writes an object without binding the answer. A PATCH is a server-side apply. Throws unless the server takes it. */
+  /**
+   * Writes an object without binding the answer. A PATCH is a server-side apply. Throws unless the
+   * server takes it.
+   */
   public static void send(KubernetesClient client, String method, String path, JsonNode object) {
     HttpClient http = client.getHttpClient();
-    HttpResponse<String> answer = await(http.sendAsync(http.newHttpRequestBuilder().uri(url(client, path)).timeout(30, TimeUnit.SECONDS).method(method, method.equals("PATCH") ? "application/apply-patch+yaml" : "application/json", object.toString()).build(), String.class));
+    HttpResponse<String> answer =
+        await(
+            http.sendAsync(
+                http.newHttpRequestBuilder()
+                    .uri(url(client, path))
+                    .timeout(30, TimeUnit.SECONDS)
+                    .method(
+                        method,
+                        method.equals("PATCH")
+                            ? "application/apply-patch+yaml"
+                            : "application/json",
+                        object.toString())
+                    .build(),
+                String.class));
     if (!answer.isSuccessful()) {
-      throw new KubernetesClientException(refusal(answer.code(), requireNonNullElse(answer.body(), "").getBytes(UTF_8)), answer.code(), null);
+      throw new KubernetesClientException(
+          refusal(answer.code(), requireNonNullElse(answer.body(), "").getBytes(UTF_8)),
+          answer.code(),
+          null);
     }
   }
 
   /** What the API server's clock says. */
   public static Instant serverTime(KubernetesClient client) {
     HttpClient http = client.getHttpClient();
-    String date = await(http.sendAsync(http.newHttpRequestBuilder().uri(url(client, "/version")).timeout(10, TimeUnit.SECONDS).build(), String.class)).header("Date");
-    return ZonedDateTime.parse(requireNonNull(date, "the API server's answer has no date"), DateTimeFormatter.RFC_1123_DATE_TIME).toInstant();
+    String date =
+        await(
+                http.sendAsync(
+                    http.newHttpRequestBuilder()
+                        .uri(url(client, "/version"))
+                        .timeout(10, TimeUnit.SECONDS)
+                        .build(),
+                    String.class))
+            .header("Date");
+    return ZonedDateTime.parse(
+            requireNonNull(date, "the API server's answer has no date"),
+            DateTimeFormatter.RFC_1123_DATE_TIME)
+        .toInstant();
   }
 
   private static <T> T await(CompletableFuture<T> answer) {

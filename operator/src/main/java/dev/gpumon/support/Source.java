@@ -1,9 +1,8 @@
 package dev.gpumon.support;
 
-import io.fabric8.kubernetes.client.KubernetesClientException;
-
 import com.fasterxml.jackson.databind.JsonNode;
 import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;

@@ -1,7 +1,5 @@
 package dev.gpumon.support;
 
-import org.apache.commons.lang3.StringUtils;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
@@ -10,6 +8,7 @@ import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
 import java.util.Collection;
 import java.util.HexFormat;
+import org.apache.commons.lang3.StringUtils;
 
 /** Makes text from elsewhere fit for labels, reports and terminals. */
 public final class Text {

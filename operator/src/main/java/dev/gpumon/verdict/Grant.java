@@ -72,10 +72,17 @@ public sealed interface Grant {
    * @param memoryBytes the memory asked for, else that fraction of the GPU's
    * @param compute the share of compute promised, if one was asked for
    * @param claim the ResourceClaim that it comes from, which other containers may have too
- */
-  record Share(Device device, Mode mode, double fraction, long memoryBytes, @Nullable Double compute, @Nullable String claim) {
+   */
+  record Share(
+      Device device,
+      Mode mode,
+      double fraction,
+      long memoryBytes,
+      @Nullable Double compute,
+      @Nullable String claim) {
 
-    public Share(Device device, Mode mode, double fraction, long memoryBytes, @Nullable Double compute) {
+    public Share(
+        Device device, Mode mode, double fraction, long memoryBytes, @Nullable Double compute) {
       this(device, mode, fraction, memoryBytes, compute, null);
     }
   }

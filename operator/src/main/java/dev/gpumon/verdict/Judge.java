@@ -18,7 +18,10 @@ public final class Judge {
     for (Exemption exemption : policy.exemptions()) {
       if (exemption.applies(owner, now)) {
         return new Judgement(
-            EXEMPT, Reason.EXEMPT_BY_RULE, "exempt under the rule " + exemption.name(), exemption.name());
+            EXEMPT,
+            Reason.EXEMPT_BY_RULE,
+            "exempt under the rule " + exemption.name(),
+            exemption.name());
       }
     }
     if (SystemComponents.include(owner, policy.stackNamespace())) {

@@ -2,9 +2,11 @@ package dev.gpumon.verdict;
 
 import org.jspecify.annotations.Nullable;
 
-/** A verdict, its reason, and a sentence for a person.
+/**
+ * A verdict, its reason, and a sentence for a person.
  *
- * @param rule the name of the exemption that decided it, if one did */
+ * @param rule the name of the exemption that decided it, if one did
+ */
 public record Judgement(Verdict verdict, Reason reason, String message, @Nullable String rule) {
 
   public Judgement(Verdict verdict, Reason reason, String message) {

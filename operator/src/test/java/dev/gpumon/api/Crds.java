@@ -1,7 +1,5 @@
 package dev.gpumon.api;
 
-import java.util.Map;
-
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
@@ -12,6 +10,7 @@ import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 
 /** The CRDs: generated from the Java types, then given what the generator has no annotation for. */
 final class Crds {
@@ -22,7 +21,18 @@ final class Crds {
 
   /** By plural. */
   static Map<String, String> all(Path scratch) throws IOException {
-    return Map.of("gpumonitorings", monitoring(scratch), "gpunodereports", report(scratch), "gpunamespacereports", tenant(scratch), "gpuusages", day(scratch), "gpunodeusages", account(scratch)); }
+    return Map.of(
+        "gpumonitorings",
+        monitoring(scratch),
+        "gpunodereports",
+        report(scratch),
+        "gpunamespacereports",
+        tenant(scratch),
+        "gpuusages",
+        day(scratch),
+        "gpunodeusages",
+        account(scratch));
+  }
 
   private static String day(Path scratch) throws IOException {
     ObjectNode crd = withSpec(generate(GpuUsage.class, scratch));
@@ -66,7 +76,7 @@ final class Crds {
     crd.withObject(FIELDS + "/spec/properties/health/properties/ignoredKernelErrors/items")
         .put("pattern", "^.{1,200}$");
     keyBy(crd.withObject(FIELDS + "/spec/properties/usage/properties/prices"), "model");
-ObjectNode forwarding = crd.withObject(FIELDS + "/spec/properties/forwarding/properties");
+    ObjectNode forwarding = crd.withObject(FIELDS + "/spec/properties/forwarding/properties");
     seriesLabels(
         forwarding.withObjectProperty("addLabels"),
         "!('host' in self) && !('vm_id' in self) && !('k8s_cluster_id' in self)");
@@ -99,7 +109,9 @@ ObjectNode forwarding = crd.withObject(FIELDS + "/spec/properties/forwarding/pro
     column(crd, "Illegal", "integer", ".status.illegalProcesses");
     column(crd, "Nodes seen", "string", ".status.nodes.summary");
     column(
-        crd, "Exporter", "string", ".status.conditions[?(@.type==\"ExporterConfigured\")].reason"); column(crd, "Healthy", "string", ".status.conditions[?(@.type==\"NodesHealthy\")].status"); return finish(crd);
+        crd, "Exporter", "string", ".status.conditions[?(@.type==\"ExporterConfigured\")].reason");
+    column(crd, "Healthy", "string", ".status.conditions[?(@.type==\"NodesHealthy\")].status");
+    return finish(crd);
   }
 
   private static String report(Path scratch) throws IOException {
@@ -111,7 +123,7 @@ ObjectNode forwarding = crd.withObject(FIELDS + "/spec/properties/forwarding/pro
     column(crd, "Illegal", "integer", ".status.illegalProcessCount");
     column(crd, "Coverage", "string", ".status.coverage");
     column(crd, "Health", "string", ".status.overallHealth");
-column(crd, "Blind spot", "string", ".status.blindSpots[0].message");
+    column(crd, "Blind spot", "string", ".status.blindSpots[0].message");
     return finish(crd);
   }
 
@@ -123,7 +135,9 @@ column(crd, "Blind spot", "string", ".status.blindSpots[0].message");
     column(crd, "Idle", "number", ".status.idleGpus");
     column(crd, "Illegal", "integer", ".status.illegalProcessCount");
     column(crd, "Intruders", "integer", ".status.intruders");
-    column(crd, "Coverage", "string", ".status.coverage"); column(crd, "Hours this month", "number", ".status.usage[0].allocatedHours"); return finish(crd);
+    column(crd, "Coverage", "string", ".status.coverage");
+    column(crd, "Hours this month", "number", ".status.usage[0].allocatedHours");
+    return finish(crd);
   }
 
   private static ObjectNode generate(Class<? extends HasMetadata> type, Path scratch)

@@ -15,7 +15,8 @@ class GeneratedReferenceTest {
     Committed.check(
         "docs/api.md",
         "# API reference\n\n"
-            + "Generated from the CRDs by `e2e/generate`. Every kind is in `gpumon.dev/v1alpha1`. Only a `GpuNamespaceReport` has a namespace.\n"
+            + "Generated from the CRDs by `e2e/generate`. Every kind is in `gpumon.dev/v1alpha1`."
+            + " Only a `GpuNamespaceReport` has a namespace.\n"
             + "[Configuration](configuration.md) explains the conditions. A duration is written in"
             + " ms, s, m and h,\n"
             + "such as `1m30s`.\n"

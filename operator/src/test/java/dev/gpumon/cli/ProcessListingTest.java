@@ -1,14 +1,12 @@
 package dev.gpumon.cli;
 
-import dev.gpumon.fleet.LiveFigures.ProcessUse;
-
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.gpumon.api.Fleet;
 import dev.gpumon.api.IllegalProcess;
 import dev.gpumon.api.NodeStatus;
 import dev.gpumon.cli.ProcessListing.Format;
+import dev.gpumon.fleet.LiveFigures.ProcessUse;
 import dev.gpumon.fleet.Monitoring;
 import dev.gpumon.support.Documents;
 import java.io.PrintWriter;
@@ -33,7 +31,17 @@ class ProcessListingTest {
             List.of(
                 finding(8, null, "user bob", "2027-01-01T09:00:00Z"),
                 finding(9, null, "user old", "2026-12-31T09:00:00Z")));
-    assertThat(print(ProcessListing.of(view, null, Duration.ofHours(12), NOW).with(new LiveReader.Answers<>(Map.of("n1", List.of(live(7, "illegal", 70L << 30), live(8, "allowed", 1))), List.of()), null), Format.TABLE))
+    assertThat(
+            print(
+                ProcessListing.of(view, null, Duration.ofHours(12), NOW)
+                    .with(
+                        new LiveReader.Answers<>(
+                            Map.of(
+                                "n1",
+                                List.of(live(7, "illegal", 70L << 30), live(8, "allowed", 1))),
+                            List.of()),
+                        null),
+                Format.TABLE))
         .isEqualTo(
             """
             NODE   GPU   PID   OWNER              REASON       AGE   ENDED    GPU GRANTED TO   MEMORY   UTIL
@@ -47,20 +55,41 @@ class ProcessListingTest {
   @Test
   void aNamespaceNarrowsTheList() {
     ClusterView view = view(2, List.of(POD, finding(8, null, "user bob", null)), List.of());
-    assertThat(ProcessListing.of(view, "ml", null, NOW).lines()).extracting(each -> each.process().pid()).containsExactly(7);
+    assertThat(ProcessListing.of(view, "ml", null, NOW).lines())
+        .extracting(each -> each.process().pid())
+        .containsExactly(7);
   }
 
   @Test
   void allAddsTheOtherProcessesOnceAndASilentAgentIsThenAGap() {
     ProcessListing findings = ProcessListing.of(view(1, List.of(POD), List.of()), null, null, NOW);
-    var answers = new LiveReader.Answers<>(Map.of("n1", List.of(live(7, "illegal", 1), live(8, "allowed", 300L << 20))), List.of("n2 is silent"));
-    assertThat(print(findings.with(answers, process -> true), Format.TABLE)).containsPattern("7 .* illegal .*\n.* 8 .* allowed .* 300Mi").hasLineCount(5);
+    var answers =
+        new LiveReader.Answers<>(
+            Map.of("n1", List.of(live(7, "illegal", 1), live(8, "allowed", 300L << 20))),
+            List.of("n2 is silent"));
+    assertThat(print(findings.with(answers, process -> true), Format.TABLE))
+        .containsPattern("7 .* illegal .*\n.* 8 .* allowed .* 300Mi")
+        .hasLineCount(5);
     assertThat(findings.with(answers, process -> true).gaps()).contains("n2 is silent");
     assertThat(findings.with(answers, null).gaps()).doesNotContain("n2 is silent");
   }
 
   private static ProcessUse live(int pid, String verdict, long bytes) {
-    return new ProcessUse(pid, "python", "GPU-a", 3, null, POD.owner(), "ml", null, null, verdict, "Privileged", "", 0.97, bytes);
+    return new ProcessUse(
+        pid,
+        "python",
+        "GPU-a",
+        3,
+        null,
+        POD.owner(),
+        "ml",
+        null,
+        null,
+        verdict,
+        "Privileged",
+        "",
+        0.97,
+        bytes);
   }
 
   @Test
@@ -78,7 +107,17 @@ class ProcessListingTest {
   @Test
   void anEmptyListIsAllClearOnlyWhereEverythingIsSeen() {
     ClusterView view = view(0, List.of(), List.of());
-    assertThat(print(ProcessListing.of(new ClusterView(view.resource(), new Fleet(view.fleet().nodes().subList(0, 1), 0), view.reports()), null, null, NOW), Format.TABLE))
+    assertThat(
+            print(
+                ProcessListing.of(
+                    new ClusterView(
+                        view.resource(),
+                        new Fleet(view.fleet().nodes().subList(0, 1), 0),
+                        view.reports()),
+                    null,
+                    null,
+                    NOW),
+                Format.TABLE))
         .startsWith("No illegal");
     assertThat(print(ProcessListing.of(view, null, null, NOW), Format.TABLE))
         .contains("may not be whole");

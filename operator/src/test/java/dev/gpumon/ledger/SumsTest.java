@@ -1,31 +1,31 @@
 package dev.gpumon.ledger;
 
-import java.time.LocalDate;
-import java.util.Set;
-import dev.gpumon.api.UsageSettings;
+import static java.util.stream.Collectors.toMap;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.tuple;
+
 import dev.gpumon.api.NamespaceStatus;
-import java.util.Random;
-import java.util.HashSet;
-import dev.gpumon.api.UsageDay;
-import java.math.BigDecimal;
 import dev.gpumon.api.NodeAccount;
 import dev.gpumon.api.Prices;
-import java.time.YearMonth;
-import java.util.List;
-import org.junit.jupiter.api.Test;
-import java.util.function.Function;
-import java.util.Map;
+import dev.gpumon.api.UsageDay;
+import dev.gpumon.api.UsageRow;
+import dev.gpumon.api.UsageSettings;
+import dev.gpumon.api.UsageSpec;
+import java.math.BigDecimal;
 import java.time.Instant;
+import java.time.LocalDate;
+import java.time.YearMonth;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.Set;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import net.jqwik.api.ForAll;
-import java.util.HashMap;
-import dev.gpumon.api.UsageRow;
 import net.jqwik.api.Property;
-import dev.gpumon.api.UsageSpec;
-import static org.assertj.core.api.Assertions.assertThat;
-import static java.util.stream.Collectors.toMap;
-
-import static org.assertj.core.api.Assertions.tuple;
+import org.junit.jupiter.api.Test;
 
 class SumsTest {
 
@@ -43,22 +43,49 @@ class SumsTest {
     for (int node = 0; node < 6; node++) {
       int born = random.nextInt(40_000);
       String model = MODELS.get(random.nextInt(3));
-      roster.put("n" + node, new GpuNode("n" + node, model, 8, MIDNIGHT.plusSeconds(born), END, true));
+      roster.put(
+          "n" + node, new GpuNode("n" + node, model, 8, MIDNIGHT.plusSeconds(born), END, true));
       capacity += 8L * (86_400 - born);
       // Accounts leave gaps, and some are handed in twice under two names.
-      for (int at = born + random.nextInt(5000), length = 1 + random.nextInt(30_000); at + length <= 86_400; at += length + random.nextInt(5000)) {
+      for (int at = born + random.nextInt(5000), length = 1 + random.nextInt(30_000);
+          at + length <= 86_400;
+          at += length + random.nextInt(5000)) {
         long used = random.nextInt(4 * length);
-        NodeAccount.Part part = part(at, length, new UsageRow("", "ns-" + random.nextInt(3), "Job/" + random.nextInt(9), model, used, 4L * length - used, 0, 0, 0, 7, 9), new UsageRow(UsageRow.UNALLOCATED, "", "", model, 0, 0, 0, 4L * length, 0, 0, 0));
+        NodeAccount.Part part =
+            part(
+                at,
+                length,
+                new UsageRow(
+                    "",
+                    "ns-" + random.nextInt(3),
+                    "Job/" + random.nextInt(9),
+                    model,
+                    used,
+                    4L * length - used,
+                    0,
+                    0,
+                    0,
+                    7,
+                    9),
+                new UsageRow(UsageRow.UNALLOCATED, "", "", model, 0, 0, 0, 4L * length, 0, 0, 0));
         for (int copies = 1 + random.nextInt(2); copies > 0; copies--) {
           sum.add("n" + node, 8, part);
         }
       }
     }
-    UsageDay day = sum.finish(null, true, settings("USD", "H100", "2.90"), Map.of("ns-0", "red", "ns-1", "red"), true);
+    UsageDay day =
+        sum.finish(
+            null,
+            true,
+            settings("USD", "H100", "2.90"),
+            Map.of("ns-0", "red", "ns-1", "red"),
+            true);
     Set<Tally> totals = new HashSet<>();
     for (Statement.By by : Statement.By.values()) {
       Statement statement = statement(List.of(by), day);
-      assertThat(statement.lines().stream().mapToLong(line -> line.tally().seconds().capacity()).sum()).isEqualTo(capacity);
+      assertThat(
+              statement.lines().stream().mapToLong(line -> line.tally().seconds().capacity()).sum())
+          .isEqualTo(capacity);
       totals.add(statement.total());
     }
     assertThat(totals).hasSize(1);
@@ -69,9 +96,25 @@ class SumsTest {
     var random = new Random(seed);
     var rows = new Rows();
     for (int i = 0; i < 300; i++) {
-      rows.add(new UsageRow("t" + random.nextInt(1 + i), "ns" + random.nextInt(1 + i), "Job/" + i, MODELS.get(i % 3), random.nextInt(1000), i == 7 ? 9000 : 1, 2, 0, 0, random.nextInt(9), 3));
+      rows.add(
+          new UsageRow(
+              "t" + random.nextInt(1 + i),
+              "ns" + random.nextInt(1 + i),
+              "Job/" + i,
+              MODELS.get(i % 3),
+              random.nextInt(1000),
+              i == 7 ? 9000 : 1,
+              2,
+              0,
+              0,
+              random.nextInt(9),
+              3));
     }
-    Function<List<UsageRow>, Map<String, UsageRow>> byModel = all -> all.stream().map(row -> row.under(new UsageRow.Key("", "", "", row.model()))).collect(toMap(UsageRow::model, row -> row, UsageRow::plus));
+    Function<List<UsageRow>, Map<String, UsageRow>> byModel =
+        all ->
+            all.stream()
+                .map(row -> row.under(new UsageRow.Key("", "", "", row.model())))
+                .collect(toMap(UsageRow::model, row -> row, UsageRow::plus));
     Map<String, UsageRow> before = byModel.apply(rows.sorted());
     List<UsageRow> folded = rows.fold(40).sorted();
     assertThat(byModel.apply(folded)).isEqualTo(before);
@@ -81,43 +124,81 @@ class SumsTest {
   @Test
   void aSilentNodeThatLeavesKeepsItsUnseenHours() {
     Instant noon = MIDNIGHT.plusSeconds(43_200);
-    UsageDay open = new DaySum(DAY, noon, Map.of("n", new GpuNode("n", "T4", 2, Instant.EPOCH, noon, false))).finish(null, true, settings("USD", "T4", "1"), Map.of(), false);
-    assertThat(new DaySum(DAY, END, Map.of()).finish(open, true, settings("USD", "T4", "1"), Map.of(), true).rows()).containsExactly(new UsageRow(UsageRow.UNSEEN, "", "", "T4", 0, 0, 0, 0, 86_400, 0, 0));
+    UsageDay open =
+        new DaySum(DAY, noon, Map.of("n", new GpuNode("n", "T4", 2, Instant.EPOCH, noon, false)))
+            .finish(null, true, settings("USD", "T4", "1"), Map.of(), false);
+    assertThat(
+            new DaySum(DAY, END, Map.of())
+                .finish(open, true, settings("USD", "T4", "1"), Map.of(), true)
+                .rows())
+        .containsExactly(new UsageRow(UsageRow.UNSEEN, "", "", "T4", 0, 0, 0, 0, 86_400, 0, 0));
   }
 
   @Test
   void aModelWithNoPriceHasNoCostAndTheTotalSaysSo() {
     Statement statement = statement(List.of(Statement.By.MODEL), day("USD", "L4", "0.10"));
-    assertThat(statement.lines()).extracting(line -> line.names().get(0) + " " + line.tally().cost()).containsExactly("NVIDIA H100 null", "NVIDIA L40S null", "NVIDIA L4 0.30");
-    assertThat(statement.notes()).singleElement().asString().contains("3.00 of NVIDIA H100, 3.00 of NVIDIA L40S");
+    assertThat(statement.lines())
+        .extracting(line -> line.names().get(0) + " " + line.tally().cost())
+        .containsExactly("NVIDIA H100 null", "NVIDIA L40S null", "NVIDIA L4 0.30");
+    assertThat(statement.notes())
+        .singleElement()
+        .asString()
+        .contains("3.00 of NVIDIA H100, 3.00 of NVIDIA L40S");
   }
 
   @Test
   void theLongestMatchCountsAndCurrenciesAreNotAdded() {
-    assertThat(Prices.of("", List.of(new UsageSpec.Price("a100", "1"), new UsageSpec.Price("A100-SXM4-80GB", "2"))).forModel("NVIDIA A100-SXM4-80GB")).contains(new BigDecimal("2"));
-    Statement statement = statement(List.of(Statement.By.TEAM), day("USD", "NVIDIA", "1"), day("EUR", "NVIDIA", "2"));
+    assertThat(
+            Prices.of(
+                    "",
+                    List.of(
+                        new UsageSpec.Price("a100", "1"),
+                        new UsageSpec.Price("A100-SXM4-80GB", "2")))
+                .forModel("NVIDIA A100-SXM4-80GB"))
+        .contains(new BigDecimal("2"));
+    Statement statement =
+        statement(List.of(Statement.By.TEAM), day("USD", "NVIDIA", "1"), day("EUR", "NVIDIA", "2"));
     assertThat(statement.total().cost() + " " + statement.currency()).isEqualTo("18.00 EUR");
-    assertThat(statement.notes()).singleElement().asString().contains("9.00 hours that were priced in USD");
+    assertThat(statement.notes())
+        .singleElement()
+        .asString()
+        .contains("9.00 hours that were priced in USD");
   }
 
   @Test
   void aTenantGetsThisMonthFirstEvenIfItIsEmpty() {
-    assertThat(TenantMonths.of(YearMonth.parse("2026-04"), List.of(TenantMonths.reduced(day("USD", "H100", "2.90")))).get("ml")).extracting(NamespaceStatus.Month::month, NamespaceStatus.Month::allocatedHours).containsExactly(tuple("2026-04", 0.0), tuple("2026-03", 9.0));
+    assertThat(
+            TenantMonths.of(
+                    YearMonth.parse("2026-04"),
+                    List.of(TenantMonths.reduced(day("USD", "H100", "2.90"))))
+                .get("ml"))
+        .extracting(NamespaceStatus.Month::month, NamespaceStatus.Month::allocatedHours)
+        .containsExactly(tuple("2026-04", 0.0), tuple("2026-03", 9.0));
   }
 
   /** Three hours of each model. */
   private static UsageDay day(String currency, String model, String price) {
     var sum = new DaySum(DAY, END, Map.of());
-    MODELS.forEach(each -> sum.add(each, 1, part(0, 10_800, new UsageRow("", "ml", "Job/a", each, 3600, 7200, 0, 0, 0, 0, 0))));
+    MODELS.forEach(
+        each ->
+            sum.add(
+                each,
+                1,
+                part(0, 10_800, new UsageRow("", "ml", "Job/a", each, 3600, 7200, 0, 0, 0, 0, 0))));
     return sum.finish(null, true, settings(currency, model, price), Map.of(), true);
   }
 
   private static NodeAccount.Part part(int start, int length, UsageRow... rows) {
-    return new NodeAccount.Part(DAY.toString(), MIDNIGHT.plusSeconds(start).toString(), MIDNIGHT.plusSeconds(start + (long) length).toString(), List.of(rows));
+    return new NodeAccount.Part(
+        DAY.toString(),
+        MIDNIGHT.plusSeconds(start).toString(),
+        MIDNIGHT.plusSeconds(start + (long) length).toString(),
+        List.of(rows));
   }
 
   private static UsageSettings settings(String currency, String model, String price) {
-    return UsageSettings.of(new UsageSpec(null, null, currency, List.of(new UsageSpec.Price(model, price)), null));
+    return UsageSettings.of(
+        new UsageSpec(null, null, currency, List.of(new UsageSpec.Price(model, price)), null));
   }
 
   private static Statement statement(List<Statement.By> groups, UsageDay... days) {

@@ -1,15 +1,15 @@
 package dev.gpumon.testing;
 
-import dev.gpumon.api.IllegalProcess;
-import java.time.Instant;
-import dev.gpumon.api.NodeStatus;
-import dev.gpumon.api.GpuFault;
-import java.time.Duration;
-import java.util.Map;
-import java.util.List;
-import java.util.stream.IntStream;
-import dev.gpumon.api.GpuHolder;
 import dev.gpumon.api.CheckResult;
+import dev.gpumon.api.GpuFault;
+import dev.gpumon.api.GpuHolder;
+import dev.gpumon.api.IllegalProcess;
+import dev.gpumon.api.NodeStatus;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
 
 /** Made-up reports. */
 public final class Reports {
@@ -19,17 +19,71 @@ public final class Reports {
   private Reports() {}
 
   /** {@code idleHours} is 0 for one at work. */
-  public static GpuHolder holder(int gpu, String namespace, String name, int idleHours, int intruders) {
-    return new GpuHolder("GPU-" + gpu, gpu, null, "NVIDIA H100 80GB HBM3", namespace, name + "-0", "uid-" + name, "Job/" + name, 1, 80L << 30, NOW.minus(Duration.ofDays(3)).toString(), idleHours == 0 ? null : NOW.minus(Duration.ofHours(idleHours)).toString(), true, intruders);
+  public static GpuHolder holder(
+      int gpu, String namespace, String name, int idleHours, int intruders) {
+    return new GpuHolder(
+        "GPU-" + gpu,
+        gpu,
+        null,
+        "NVIDIA H100 80GB HBM3",
+        namespace,
+        name + "-0",
+        "uid-" + name,
+        "Job/" + name,
+        1,
+        80L << 30,
+        NOW.minus(Duration.ofDays(3)).toString(),
+        idleHours == 0 ? null : NOW.minus(Duration.ofHours(idleHours)).toString(),
+        true,
+        intruders);
   }
 
   public static IllegalProcess finding(int gpu, String namespace, String gpuHolder) {
-    return new IllegalProcess("id", 7, "python", "GPU-" + gpu, gpu, null, "Pod " + namespace + "/thief", namespace, "thief", "uid-thief", "main", "Privileged", "is privileged", "Stop.", gpuHolder, NOW.toString(), null);
+    return new IllegalProcess(
+        "id",
+        7,
+        "python",
+        "GPU-" + gpu,
+        gpu,
+        null,
+        "Pod " + namespace + "/thief",
+        namespace,
+        "thief",
+        "uid-thief",
+        "main",
+        "Privileged",
+        "is privileged",
+        "Stop.",
+        gpuHolder,
+        NOW.toString(),
+        null);
   }
 
   /** Of a fully seen node with four GPUs. */
-  public static NodeStatus of(List<GpuHolder> holders, List<IllegalProcess> findings, List<GpuFault> faults) {
-    return new NodeStatus("agent", NodeStatus.Coverage.FULL, List.of(), 4, "Exclusive", IntStream.range(0, 4).mapToObj(gpu -> new NodeStatus.GpuSummary(gpu, "GPU-" + gpu, "NVIDIA H100 80GB HBM3", "580", 80L << 30, null)).toList(),
-        findings.size(), findings, List.of(), List.of(new CheckResult("Ecc", CheckResult.Result.PASS, "none")), null, null, faults, null, holders, Map.of("tools", 2), null);
+  public static NodeStatus of(
+      List<GpuHolder> holders, List<IllegalProcess> findings, List<GpuFault> faults) {
+    return new NodeStatus(
+        "agent",
+        NodeStatus.Coverage.FULL,
+        List.of(),
+        4,
+        "Exclusive",
+        IntStream.range(0, 4)
+            .mapToObj(
+                gpu ->
+                    new NodeStatus.GpuSummary(
+                        gpu, "GPU-" + gpu, "NVIDIA H100 80GB HBM3", "580", 80L << 30, null))
+            .toList(),
+        findings.size(),
+        findings,
+        List.of(),
+        List.of(new CheckResult("Ecc", CheckResult.Result.PASS, "none")),
+        null,
+        null,
+        faults,
+        null,
+        holders,
+        Map.of("tools", 2),
+        null);
   }
 }

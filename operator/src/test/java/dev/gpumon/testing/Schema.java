@@ -1,20 +1,21 @@
 package dev.gpumon.testing;
 
-import java.util.List;
-
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.gpumon.support.Documents;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 
 /** The fields of a CRD's schema or the chart's, by path. */
 public final class Schema {
-  public static final List<String> PLURALS = List.of("gpumonitorings", "gpunodereports", "gpunamespacereports", "gpuusages", "gpunodeusages");
+  public static final List<String> PLURALS =
+      List.of(
+          "gpumonitorings", "gpunodereports", "gpunamespacereports", "gpuusages", "gpunodeusages");
 
-private Schema() {}
+  private Schema() {}
 
   public static Map<String, JsonNode> ofCrd(String plural) {
     JsonNode crd = Documents.objects(Path.of("crds", plural + ".gpumon.dev.yaml")).get(0);

@@ -1,7 +1,5 @@
 package dev.gpumon.agent.exporter;
 
-import dev.gpumon.verdict.Device;
-
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
@@ -9,6 +7,7 @@ import dev.gpumon.api.ExporterScrape;
 import dev.gpumon.api.ExporterScrape.Result;
 import dev.gpumon.fleet.ExporterPod;
 import dev.gpumon.support.Kube;
+import dev.gpumon.verdict.Device;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Map;
@@ -44,7 +43,7 @@ public final class ExporterCheck {
   private volatile @Nullable ExporterScrape result;
   private volatile ExporterScrape.@Nullable Served lastServed;
   private volatile Map<Device, Double> activity = Map.of();
-private Instant next = Instant.MIN;
+  private Instant next = Instant.MIN;
   private Scraper.Kind last = Scraper.Kind.GOOD;
   private Instant lastSince = Instant.MIN;
   private @Nullable Instant badSince;
@@ -79,7 +78,7 @@ private Instant next = Instant.MIN;
   public void advance(@Nullable ExporterPod pod, boolean expected, Set<String> gpus, Instant now) {
     ExporterScrape before = result;
     if (pod == null || !pod.ready() || pod.address().isEmpty()) {
- activity = Map.of();
+      activity = Map.of();
       result =
           pod == null && !expected
               ? null
@@ -102,7 +101,7 @@ private Instant next = Instant.MIN;
       return;
     }
     Scraper.Answer answer = scraper.apply(pod.address(), gpus);
- activity = answer.activity();
+    activity = answer.activity();
     lastSince = answer.kind() == last ? lastSince : now;
     last = answer.kind();
     badSince = last == Scraper.Kind.GOOD ? null : requireNonNullElse(badSince, now);

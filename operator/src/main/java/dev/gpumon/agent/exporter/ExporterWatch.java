@@ -1,7 +1,5 @@
 package dev.gpumon.agent.exporter;
 
-import dev.gpumon.verdict.Device;
-
 import static java.util.stream.Collectors.toSet;
 
 import dev.gpumon.agent.gpu.Gpu;
@@ -13,6 +11,7 @@ import dev.gpumon.api.ExporterScrape;
 import dev.gpumon.api.NodeStatus;
 import dev.gpumon.fleet.ExporterPod;
 import dev.gpumon.support.Threads;
+import dev.gpumon.verdict.Device;
 import java.time.Clock;
 import java.time.Duration;
 import java.util.Map;

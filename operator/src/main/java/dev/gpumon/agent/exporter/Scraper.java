@@ -1,18 +1,17 @@
 package dev.gpumon.agent.exporter;
 
-import java.util.HashMap;
-import dev.gpumon.verdict.Device;
-import java.util.Map;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.gpumon.support.Text;
+import dev.gpumon.verdict.Device;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.InputStreamReader;
 import java.net.HttpURLConnection;
 import java.net.Proxy;
 import java.net.URI;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
@@ -32,9 +31,12 @@ public final class Scraper {
               + "\\s*+[-+]?+(?:[0-9.]++(?:[eE][-+]?+[0-9]++)?+|(?i:nan|inf(?:inity)?+))(?:\\s++-?[0-9]++)?+\\s*+");
   private static final Pattern UUID_LABEL = Pattern.compile("[{,]\\s*+(?:UUID|uuid)=\"([^\"]++)\"");
 
-  private static final Pattern ACTIVITY = Pattern.compile("DCGM_FI_PROF_GR_ENGINE_ACTIVE\\{.*\\bGPU_I_ID=\"([0-9]{1,4})\".*}\\s*([0-9]+(?:\\.[0-9]+)?(?:e-[0-9]+)?)(?: .*)?");
+  private static final Pattern ACTIVITY =
+      Pattern.compile(
+          "DCGM_FI_PROF_GR_ENGINE_ACTIVE\\{.*\\bGPU_I_ID=\"([0-9]{1,4})\".*}\\s*([0-9]+(?:\\.[0-9]+)?(?:e-[0-9]+)?)(?:"
+              + " .*)?");
 
- /** What one scrape showed. */
+  /** What one scrape showed. */
   public enum Kind {
     GOOD,
     /** An error, or text that does not parse. */
@@ -87,7 +89,7 @@ public final class Scraper {
     var line = new StringBuilder();
     char[] buffer = new char[4096];
     boolean found = false;
- Map<Device, Double> activity = new HashMap<>();
+    Map<Device, Double> activity = new HashMap<>();
     for (int length = 0; length >= 0; ) {
       length = text.read(buffer);
       if (line.length() > LONGEST_LINE || System.nanoTime() - deadline > 0) {
@@ -110,12 +112,14 @@ public final class Scraper {
           }
           Matcher uuid = UUID_LABEL.matcher(sample);
           if (uuid.find() && (gpus.isEmpty() || gpus.contains(uuid.group(1)))) {
-   found = true;
-   Matcher active = ACTIVITY.matcher(sample);
-   if (active.matches() && Double.parseDouble(active.group(2)) <= 1) {
-     activity.put(new Device(uuid.group(1), Integer.valueOf(active.group(1)), null), Double.valueOf(active.group(2)));
-   }
- }
+            found = true;
+            Matcher active = ACTIVITY.matcher(sample);
+            if (active.matches() && Double.parseDouble(active.group(2)) <= 1) {
+              activity.put(
+                  new Device(uuid.group(1), Integer.valueOf(active.group(1)), null),
+                  Double.valueOf(active.group(2)));
+            }
+          }
         }
       }
     }

@@ -1,7 +1,6 @@
 package dev.gpumon.agent.gpu;
 
 import dev.gpumon.verdict.Device;
-
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -22,23 +21,41 @@ public record Gpu(
     long memoryBytes,
     List<MigInstance> instances) {
 
-  /** A MIG device. nvidia-smi's XML gives no UUID for it.
- *
- * @param fraction its part of the card's compute slices; NaN where the driver does not say */
-  public record MigInstance(@Nullable String uuid, int gpuInstance, int computeInstance, long memoryBytes, double fraction) {
+  /**
+   * A MIG device. nvidia-smi's XML gives no UUID for it.
+   *
+   * @param fraction its part of the card's compute slices; NaN where the driver does not say
+   */
+  public record MigInstance(
+      @Nullable String uuid,
+      int gpuInstance,
+      int computeInstance,
+      long memoryBytes,
+      double fraction) {
 
-    public MigInstance(@Nullable String uuid, int gpuInstance, int computeInstance, long memoryBytes) {
+    public MigInstance(
+        @Nullable String uuid, int gpuInstance, int computeInstance, long memoryBytes) {
       this(uuid, gpuInstance, computeInstance, memoryBytes, Double.NaN);
     }
   }
 
-  /** How much of this card a device on it is: by compute slices, else by memory. NaN for an instance that it lacks. */
+  /**
+   * How much of this card a device on it is: by compute slices, else by memory. NaN for an instance
+   * that it lacks.
+   */
   public double fractionOf(Device device) {
     if (device.gpuInstance() == null) {
       return 1;
     }
-    List<MigInstance> parts = instances.stream().filter(each -> device.overlaps(new Device(uuid, each.gpuInstance(), each.computeInstance()))).toList();
+    List<MigInstance> parts =
+        instances.stream()
+            .filter(
+                each ->
+                    device.overlaps(new Device(uuid, each.gpuInstance(), each.computeInstance())))
+            .toList();
     double slices = parts.stream().mapToDouble(MigInstance::fraction).sum();
-    return parts.isEmpty() ? Double.NaN : Double.isNaN(slices) ? (double) parts.get(0).memoryBytes() / memoryBytes : slices;
+    return parts.isEmpty()
+        ? Double.NaN
+        : Double.isNaN(slices) ? (double) parts.get(0).memoryBytes() / memoryBytes : slices;
   }
 }

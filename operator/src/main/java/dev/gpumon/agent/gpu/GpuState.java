@@ -4,8 +4,8 @@ import java.util.List;
 
 /**
  * A GPU at one moment. A figure that the driver does not give is NaN.
- * @param joules its energy since the driver was loaded
  *
+ * @param joules its energy since the driver was loaded
  * @param listed whether {@code processes} is all of them
  * @param perProcessUtilization whether the driver says how busy each process keeps it
  */
@@ -18,10 +18,33 @@ public record GpuState(
     List<GpuProcess> processes,
     boolean listed,
     boolean perProcessUtilization,
-    Vitals vitals, Recovery recovery, double joules) {
+    Vitals vitals,
+    Recovery recovery,
+    double joules) {
 
-  public GpuState(Gpu gpu, double usedMemoryBytes, Utilization utilization, double celsius, double watts, List<GpuProcess> processes, boolean listed, boolean perProcessUtilization, Vitals vitals, Recovery recovery) {
-    this(gpu, usedMemoryBytes, utilization, celsius, watts, processes, listed, perProcessUtilization, vitals, recovery, Double.NaN);
+  public GpuState(
+      Gpu gpu,
+      double usedMemoryBytes,
+      Utilization utilization,
+      double celsius,
+      double watts,
+      List<GpuProcess> processes,
+      boolean listed,
+      boolean perProcessUtilization,
+      Vitals vitals,
+      Recovery recovery) {
+    this(
+        gpu,
+        usedMemoryBytes,
+        utilization,
+        celsius,
+        watts,
+        processes,
+        listed,
+        perProcessUtilization,
+        vitals,
+        recovery,
+        Double.NaN);
   }
 
   public GpuState(
@@ -74,7 +97,11 @@ public record GpuState(
         celsius,
         watts,
         List.of(),
-        false, false, vitals, recovery, joules);
+        false,
+        false,
+        vitals,
+        recovery,
+        joules);
   }
 
   public boolean answered() {

@@ -6,7 +6,6 @@ import dev.gpumon.agent.kubelet.Assignments.DraDevice;
 import dev.gpumon.agent.pods.NodePod;
 import dev.gpumon.verdict.Device;
 import dev.gpumon.verdict.Grant;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -20,26 +19,47 @@ record DraGrants(Inventory inventory, Claims claims, Assignments kubelet) {
   private static final Pattern NUMBERED = Pattern.compile("gpu-([0-9]{1,4})(-mig-.+)?");
 
   Grant of(NodePod pod, NodePod.Member container) {
-    Grant grant = new Grant.None(); for (NodePod.ClaimUse use : container.claims()) {
+    Grant grant = new Grant.None();
+    for (NodePod.ClaimUse use : container.claims()) {
       String claim = pod.namespace() + "/" + use.claim();
- List<Allocated> allocated = claims.allocations().get(claim);
+      List<Allocated> allocated = claims.allocations().get(claim);
       if (allocated == null) {
         return fromKubelet(pod, container);
       }
       // A result for one of a request's alternatives is named request/alternative.
-      List<Allocated> devices = allocated.stream().filter(each -> use.request() == null || (each.request() + "/").startsWith(use.request() + "/")).toList();
- grant = grant.plus(from(claim, grant(devices)));
+      List<Allocated> devices =
+          allocated.stream()
+              .filter(
+                  each ->
+                      use.request() == null
+                          || (each.request() + "/").startsWith(use.request() + "/"))
+              .toList();
+      grant = grant.plus(from(claim, grant(devices)));
     }
     boolean classLimit =
         container.limits().keySet().stream()
             .anyMatch(resource -> resource.startsWith("deviceclass.resource.kubernetes.io/"));
     return classLimit && container.claims().stream().noneMatch(NodePod.ClaimUse::forLimit)
         ? fromKubelet(pod, container)
-        : grant; }
+        : grant;
+  }
 
   private static Grant from(String claim, Grant grant) {
     return grant instanceof Grant.Held held
-        ? new Grant.Held(held.shares().stream().map(share -> new Grant.Share(share.device(), share.mode(), share.fraction(), share.memoryBytes(), share.compute(), claim)).toList(), held.complete(), held.someInstanceOf())
+        ? new Grant.Held(
+            held.shares().stream()
+                .map(
+                    share ->
+                        new Grant.Share(
+                            share.device(),
+                            share.mode(),
+                            share.fraction(),
+                            share.memoryBytes(),
+                            share.compute(),
+                            claim))
+                .toList(),
+            held.complete(),
+            held.someInstanceOf())
         : grant;
   }
 
@@ -92,7 +112,8 @@ record DraGrants(Inventory inventory, Claims claims, Assignments kubelet) {
   private Grant.Held someInstance(Device card, Claims.Published published, boolean certain) {
     return new Grant.Held(
         List.of(
-            inventory.instanceLike(card, published.capacity().getOrDefault("memory", 0.0).longValue())),
+            inventory.instanceLike(
+                card, published.capacity().getOrDefault("memory", 0.0).longValue())),
         certain,
         Set.of(card.uuid()));
   }

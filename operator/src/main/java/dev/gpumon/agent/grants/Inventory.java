@@ -1,12 +1,11 @@
 package dev.gpumon.agent.grants;
 
-import java.util.Comparator;
-
 import dev.gpumon.agent.gpu.Gpu;
 import dev.gpumon.agent.gpu.Gpu.MigInstance;
 import dev.gpumon.verdict.Device;
 import dev.gpumon.verdict.Grant.Share;
 import dev.gpumon.verdict.Mode;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -82,30 +81,50 @@ final class Inventory {
         device,
         whole ? Mode.EXCLUSIVE : Mode.SHARE,
         (long) (part * memoryOf(device)),
-        whole ? 1 : device.gpuInstance() == null ? Double.NaN : part * fractionOf(device), null);
+        whole ? 1 : device.gpuInstance() == null ? Double.NaN : part * fractionOf(device),
+        null);
   }
 
   /** A part, from 0 to 1, of a device that others may have parts of too. */
   Share shared(Device device, double part) {
     return share(
-        device,
-        Mode.SHARE,
-        (long) (part * memoryOf(device)),
-        part * fractionOf(device), null);
+        device, Mode.SHARE, (long) (part * memoryOf(device)), part * fractionOf(device), null);
   }
 
   /** So much memory of a GPU that a scheduler divides. */
   Share memory(Device device, long bytes, @Nullable Double compute) {
-    return share(device, Mode.SHARE, bytes, device.gpuInstance() == null ? Double.NaN : Math.min(1, (double) bytes / memoryOf(device)) * fractionOf(device), compute); }
+    return share(
+        device,
+        Mode.SHARE,
+        bytes,
+        device.gpuInstance() == null
+            ? Double.NaN
+            : Math.min(1, (double) bytes / memoryOf(device)) * fractionOf(device),
+        compute);
+  }
 
-  /** A MIG instance of this card that we cannot name. It counts as the one that is nearest in memory. */
+  /**
+   * A MIG instance of this card that we cannot name. It counts as the one that is nearest in
+   * memory.
+   */
   Share instanceLike(Device card, long bytes) {
-    double fraction = cardOf(card).flatMap(gpu -> gpu.instances().stream().filter(each -> Math.abs(each.memoryBytes() - bytes) < bytes / 4).min(Comparator.comparingLong(each -> Math.abs(each.memoryBytes() - bytes)))).map(MigInstance::fraction).orElse(Double.NaN);
+    double fraction =
+        cardOf(card)
+            .flatMap(
+                gpu ->
+                    gpu.instances().stream()
+                        .filter(each -> Math.abs(each.memoryBytes() - bytes) < bytes / 4)
+                        .min(
+                            Comparator.comparingLong(each -> Math.abs(each.memoryBytes() - bytes))))
+            .map(MigInstance::fraction)
+            .orElse(Double.NaN);
     return share(card, Mode.SHARE, bytes, fraction, null);
   }
 
   private double fractionOf(Device device) {
-    return device.gpuInstance() == null ? 1 : cardOf(device).map(gpu -> gpu.fractionOf(device)).orElse(Double.NaN);
+    return device.gpuInstance() == null
+        ? 1
+        : cardOf(device).map(gpu -> gpu.fractionOf(device)).orElse(Double.NaN);
   }
 
   private Optional<Gpu> cardOf(Device device) {
@@ -117,7 +136,8 @@ final class Inventory {
     return new Share(device, Mode.NONE, 0, 0, null);
   }
 
-  long memoryOf(Device device) { return cardOf(device)
+  long memoryOf(Device device) {
+    return cardOf(device)
         .map(
             gpu ->
                 device.gpuInstance() == null

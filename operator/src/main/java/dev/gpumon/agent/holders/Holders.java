@@ -1,34 +1,34 @@
 package dev.gpumon.agent.holders;
 
+import static java.util.Objects.requireNonNullElse;
 import static java.util.Objects.requireNonNullElseGet;
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.toMap;
 
-import dev.gpumon.verdict.Reason;
-import java.util.HashMap;
-import dev.gpumon.agent.view.Allocation;
-import java.util.HashSet;
-import dev.gpumon.verdict.Judgement;
-import dev.gpumon.agent.gpu.GpuState;
-import dev.gpumon.verdict.PodFacts;
-import java.util.Set;
-import java.util.ArrayList;
-import dev.gpumon.agent.gpu.GpuProcess;
-import dev.gpumon.api.IllegalProcess;
-import org.jspecify.annotations.Nullable;
-import dev.gpumon.agent.view.Inspector;
-import java.util.List;
-import dev.gpumon.verdict.Verdict;
 import dev.gpumon.agent.gpu.Gpu;
-import dev.gpumon.agent.view.NodeView;
-import dev.gpumon.api.NodeStatus;
-import java.util.LinkedHashMap;
+import dev.gpumon.agent.gpu.GpuProcess;
+import dev.gpumon.agent.gpu.GpuState;
 import dev.gpumon.agent.gpu.Utilization;
+import dev.gpumon.agent.view.Allocation;
+import dev.gpumon.agent.view.Inspector;
+import dev.gpumon.agent.view.NodeView;
 import dev.gpumon.agent.view.Sighting;
 import dev.gpumon.api.GpuHolder;
+import dev.gpumon.api.IllegalProcess;
+import dev.gpumon.api.NodeStatus;
 import dev.gpumon.verdict.Device;
+import dev.gpumon.verdict.Judgement;
+import dev.gpumon.verdict.PodFacts;
+import dev.gpumon.verdict.Reason;
+import dev.gpumon.verdict.Verdict;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
-import static java.util.stream.Collectors.toMap;
-import static java.util.Objects.requireNonNullElse;
-import static java.util.stream.Collectors.groupingBy;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** Who holds each GPU, and what their own processes do with it. For one thread. */
 public final class Holders {
@@ -49,7 +49,8 @@ public final class Holders {
   /** Takes over from the node's last report, so that a restart re-dates nothing. */
   public void restore(NodeStatus report) {
     listed = requireNonNullElse(report.holders(), List.of());
-    inherited = listed.stream().collect(toMap(GpuHolder::key, holder -> holder, (first, second) -> first));
+    inherited =
+        listed.stream().collect(toMap(GpuHolder::key, holder -> holder, (first, second) -> first));
     seats = Map.of();
     seatedFor = List.of();
   }
@@ -64,7 +65,8 @@ public final class Holders {
    *
    * @param activity of each MIG instance, for which the driver has no figure
    */
-  public @Nullable List<Holding> advance(NodeView view, List<IllegalProcess> current, Map<Device, Double> activity) {
+  public @Nullable List<Holding> advance(
+      NodeView view, List<IllegalProcess> current, Map<Device, Double> activity) {
     List<Allocation> allocations = standalone ? List.of() : view.allocations();
     if (allocations == null || (view.blind() && view.gpus().isEmpty())) {
       return null;
@@ -79,7 +81,11 @@ public final class Holders {
       holdings.add(holding);
     }
     if (changed) {
-      listed = seats.values().stream().limit(NodeStatus.MAX_HOLDERS).map(seat -> seat.describe(findings)).toList();
+      listed =
+          seats.values().stream()
+              .limit(NodeStatus.MAX_HOLDERS)
+              .map(seat -> seat.describe(findings))
+              .toList();
     }
     return holdings;
   }
@@ -88,9 +94,12 @@ public final class Holders {
   private boolean seat(NodeView view, List<Allocation> allocations) {
     Map<String, Sighting> ungranted = new HashMap<>();
     for (Sighting each : view.processes()) {
-      if (each.judgement().verdict() == Verdict.ALLOWED && each.judgement().reason() != Reason.GRANTED && !isGranted(each, allocations)) {
+      if (each.judgement().verdict() == Verdict.ALLOWED
+          && each.judgement().reason() != Reason.GRANTED
+          && !isGranted(each, allocations)) {
         Device device = each.process().device();
-        ungranted.putIfAbsent(GpuHolder.key(Stake.who(each.owner()), device.uuid(), device.gpuInstance()), each);
+        ungranted.putIfAbsent(
+            GpuHolder.key(Stake.who(each.owner()), device.uuid(), device.gpuInstance()), each);
       }
     }
     List<Gpu> gpus = view.gpus().stream().map(GpuState::gpu).toList();
@@ -104,7 +113,10 @@ public final class Holders {
     Map<String, Seat> before = seats;
     seats = new LinkedHashMap<>();
     for (Stake stake : Stake.of(gpus, allocations, ungranted.values())) {
-      Seat seat = requireNonNullElseGet(before.get(stake.key()), () -> new Seat(stake, inherited.get(stake.key()), view.time()));
+      Seat seat =
+          requireNonNullElseGet(
+              before.get(stake.key()),
+              () -> new Seat(stake, inherited.get(stake.key()), view.time()));
       seat.stake = stake;
       seats.put(stake.key(), seat);
     }
@@ -115,14 +127,24 @@ public final class Holders {
 
   private static boolean isGranted(Sighting sighting, List<Allocation> allocations) {
     PodFacts pod = sighting.pod();
-    return pod != null && allocations.stream().anyMatch(each -> each.pod().uid().equals(pod.uid()) && each.share().device().overlaps(sighting.process().device()));
+    return pod != null
+        && allocations.stream()
+            .anyMatch(
+                each ->
+                    each.pod().uid().equals(pod.uid())
+                        && each.share().device().overlaps(sighting.process().device()));
   }
 
-  /** Gives each seat its holder's processes. Returns the GPUs that may have more of them than we know. */
+  /**
+   * Gives each seat its holder's processes. Returns the GPUs that may have more of them than we
+   * know.
+   */
   private Set<String> assign(NodeView view) {
     seats.values().forEach(seat -> seat.processes.clear());
     Set<String> doubtful = new HashSet<>();
-    boolean hidden = view.sources().stream().anyMatch(source -> !source.up() && source.name().equals(Inspector.PROC));
+    boolean hidden =
+        view.sources().stream()
+            .anyMatch(source -> !source.up() && source.name().equals(Inspector.PROC));
     for (GpuState state : view.gpus()) {
       if (hidden || !state.listed()) {
         doubtful.add(state.gpu().uuid());
@@ -146,7 +168,8 @@ public final class Holders {
     return doubtful;
   }
 
-  private static Holding measure(Seat seat, NodeView view, Map<Device, Double> activity, Set<String> doubtful) {
+  private static Holding measure(
+      Seat seat, NodeView view, Map<Device, Double> activity, Set<String> doubtful) {
     double work = 0;
     double memory = 0;
     boolean throughMps = false;
@@ -159,15 +182,35 @@ public final class Holders {
       return new Holding(seat.stake, Double.NaN, Double.NaN);
     }
     // The driver may put the work of MPS clients down to their server.
-    return new Holding(seat.stake, Math.min(1, Double.isNaN(work) || (work == 0 && throughMps) ? ofDevice(seat, view, activity) : work), memory);
+    return new Holding(
+        seat.stake,
+        Math.min(
+            1,
+            Double.isNaN(work) || (work == 0 && throughMps)
+                ? ofDevice(seat, view, activity)
+                : work),
+        memory);
   }
 
   /** A device's figure is its holder's only while nobody else is on it, or while it is zero. */
   private static double ofDevice(Seat seat, NodeView view, Map<Device, Double> activity) {
     Device device = Stake.instanceOf(seat.processes.get(0).device());
-    GpuState card = view.gpus().stream().filter(state -> state.gpu().uuid().equals(device.uuid())).findFirst().orElseThrow();
-    double figure = device.gpuInstance() == null ? work(card.utilization()) : activity.getOrDefault(device, Double.NaN);
-    return figure == 0 || card.processes().stream().filter(process -> process.device().overlaps(device)).count() == seat.processes.size() ? figure : Double.NaN;
+    GpuState card =
+        view.gpus().stream()
+            .filter(state -> state.gpu().uuid().equals(device.uuid()))
+            .findFirst()
+            .orElseThrow();
+    double figure =
+        device.gpuInstance() == null
+            ? work(card.utilization())
+            : activity.getOrDefault(device, Double.NaN);
+    return figure == 0
+            || card.processes().stream()
+                    .filter(process -> process.device().overlaps(device))
+                    .count()
+                == seat.processes.size()
+        ? figure
+        : Double.NaN;
   }
 
   /** A job that only encodes or decodes video is at work too. */

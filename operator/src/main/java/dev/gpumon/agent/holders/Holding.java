@@ -13,6 +13,8 @@ public record Holding(Stake stake, double utilization, double usedMemoryBytes) {
     if (stake.gpu().instances().isEmpty()) {
       return Math.min(stake.share(), utilization);
     }
-    double size = stake.device().gpuInstance() == null ? Double.NaN : stake.gpu().fractionOf(stake.device());
-    return Math.min(stake.share(), utilization * (Double.isNaN(size) ? stake.share() : size)); }
+    double size =
+        stake.device().gpuInstance() == null ? Double.NaN : stake.gpu().fractionOf(stake.device());
+    return Math.min(stake.share(), utilization * (Double.isNaN(size) ? stake.share() : size));
+  }
 }

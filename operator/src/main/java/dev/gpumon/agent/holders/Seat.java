@@ -1,20 +1,23 @@
 package dev.gpumon.agent.holders;
 
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.gpumon.agent.gpu.GpuProcess;
+import dev.gpumon.api.GpuHolder;
+import dev.gpumon.api.IllegalProcess;
+import dev.gpumon.support.Kube;
+import dev.gpumon.verdict.Device;
 import dev.gpumon.verdict.PodFacts;
 import java.time.Duration;
-import java.util.ArrayList;
-import dev.gpumon.support.Kube;
-import dev.gpumon.agent.gpu.GpuProcess;
-import dev.gpumon.api.IllegalProcess;
-import org.jspecify.annotations.Nullable;
 import java.time.Instant;
-import dev.gpumon.api.GpuHolder;
-import dev.gpumon.verdict.Device;
+import java.util.ArrayList;
 import java.util.List;
-import static java.util.Objects.requireNonNullElse;
-import static java.util.Objects.requireNonNull;
+import org.jspecify.annotations.Nullable;
 
-/** One stake through time: its holder's processes in this poll, and since when they have been idle. */
+/**
+ * One stake through time: its holder's processes in this poll, and since when they have been idle.
+ */
 final class Seat {
 
   private static final double LEAST_WORK = 0.01;
@@ -36,7 +39,8 @@ final class Seat {
   Seat(Stake stake, @Nullable GpuHolder before, Instant now) {
     this.stake = stake;
     firstSeen = before == null ? now : Instant.parse(before.since());
-    quietSince = before == null || before.idleSince() == null ? null : Instant.parse(before.idleSince());
+    quietSince =
+        before == null || before.idleSince() == null ? null : Instant.parse(before.idleSince());
     measuredAt = before != null && before.measured() ? now : null;
     idle = quietSince != null;
   }
@@ -60,10 +64,24 @@ final class Seat {
   GpuHolder describe(List<IllegalProcess> findings) {
     PodFacts pod = stake.pod();
     Device device = stake.device();
-    return new GpuHolder(device.uuid(), stake.gpu().index(), device.gpuInstance(), stake.gpu().model(),
-        pod == null ? null : pod.namespace(), pod == null ? null : pod.name(), pod == null ? null : pod.uid(), stake.workload(),
-        Math.round(stake.share() * 1e4) / 1e4, stake.memoryBytes(), Kube.timestamp(requireNonNullElse(stake.since(), firstSeen)),
-        idle ? Kube.timestamp(requireNonNull(quietSince)) : null, measuredAt != null,
-        (int) findings.stream().filter(each -> device.overlaps(new Device(each.gpuUuid(), each.gpuInstance(), null))).count());
+    return new GpuHolder(
+        device.uuid(),
+        stake.gpu().index(),
+        device.gpuInstance(),
+        stake.gpu().model(),
+        pod == null ? null : pod.namespace(),
+        pod == null ? null : pod.name(),
+        pod == null ? null : pod.uid(),
+        stake.workload(),
+        Math.round(stake.share() * 1e4) / 1e4,
+        stake.memoryBytes(),
+        Kube.timestamp(requireNonNullElse(stake.since(), firstSeen)),
+        idle ? Kube.timestamp(requireNonNull(quietSince)) : null,
+        measuredAt != null,
+        (int)
+            findings.stream()
+                .filter(
+                    each -> device.overlaps(new Device(each.gpuUuid(), each.gpuInstance(), null)))
+                .count());
   }
 }

@@ -1,24 +1,24 @@
 package dev.gpumon.agent.holders;
 
+import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toList;
 
 import dev.gpumon.agent.gpu.Gpu;
 import dev.gpumon.agent.view.Allocation;
-import dev.gpumon.verdict.PodFacts;
-import java.util.Collection;
-import dev.gpumon.verdict.Owner;
-import dev.gpumon.verdict.Grant;
-import java.util.LinkedHashMap;
-import java.util.ArrayList;
-import java.util.TreeMap;
-import java.time.Instant;
 import dev.gpumon.agent.view.Sighting;
-import dev.gpumon.verdict.Device;
 import dev.gpumon.api.GpuHolder;
-import org.jspecify.annotations.Nullable;
-import java.util.Map;
+import dev.gpumon.verdict.Device;
+import dev.gpumon.verdict.Grant;
+import dev.gpumon.verdict.Owner;
+import dev.gpumon.verdict.PodFacts;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.LinkedHashMap;
 import java.util.List;
-import static java.util.stream.Collectors.groupingBy;
+import java.util.Map;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What one pod or Slurm job holds of one GPU or MIG instance.
@@ -26,14 +26,17 @@ import static java.util.stream.Collectors.groupingBy;
  * @param share of the whole card. Those of one card never add up to more than 1.
  * @param since null where only the agent's own first sight of it can tell
  */
-public record Stake(Owner owner, Gpu gpu, Device device, double share, long memoryBytes, @Nullable Instant since) {
+public record Stake(
+    Owner owner, Gpu gpu, Device device, double share, long memoryBytes, @Nullable Instant since) {
 
   public @Nullable PodFacts pod() {
     return owner instanceof Owner.InPod in ? in.pod() : null;
   }
 
   public String workload() {
-    return owner instanceof Owner.InPod in ? in.pod().workloadKind() + "/" + in.pod().workloadName() : owner.describe();
+    return owner instanceof Owner.InPod in
+        ? in.pod().workloadKind() + "/" + in.pod().workloadName()
+        : owner.describe();
   }
 
   public String key() {
@@ -48,17 +51,33 @@ public record Stake(Owner owner, Gpu gpu, Device device, double share, long memo
   /**
    * One for each holder and device.
    *
-   * @param ungranted allowed processes whose grant names no device. Each holds the device that it is seen on.
+   * @param ungranted allowed processes whose grant names no device. Each holds the device that it
+   *     is seen on.
    */
-  static List<Stake> of(List<Gpu> gpus, List<Allocation> allocations, Collection<Sighting> ungranted) {
+  static List<Stake> of(
+      List<Gpu> gpus, List<Allocation> allocations, Collection<Sighting> ungranted) {
     List<Stake> all = new ArrayList<>();
     for (Gpu gpu : gpus) {
-      List<Stake> parts = granted(gpu, allocations.stream().filter(each -> each.share().device().uuid().equals(gpu.uuid())).toList());
-      ungranted.stream().filter(each -> each.gpu().uuid().equals(gpu.uuid())).forEach(each -> parts.add(seen(gpu, each)));
+      List<Stake> parts =
+          granted(
+              gpu,
+              allocations.stream()
+                  .filter(each -> each.share().device().uuid().equals(gpu.uuid()))
+                  .toList());
+      ungranted.stream()
+          .filter(each -> each.gpu().uuid().equals(gpu.uuid()))
+          .forEach(each -> parts.add(seen(gpu, each)));
       Map<String, Stake> merged = new TreeMap<>();
       parts.forEach(part -> merged.merge(part.key(), part, Stake::plus));
-      List<Stake> fitting = merged.values().stream().collect(groupingBy(Stake::device, LinkedHashMap::new, toList())).entrySet().stream()
-          .flatMap(onDevice -> within(gpu.fractionOf(onDevice.getKey()), onDevice.getValue()).stream()).toList();
+      List<Stake> fitting =
+          merged.values().stream()
+              .collect(groupingBy(Stake::device, LinkedHashMap::new, toList()))
+              .entrySet()
+              .stream()
+              .flatMap(
+                  onDevice ->
+                      within(gpu.fractionOf(onDevice.getKey()), onDevice.getValue()).stream())
+              .toList();
       all.addAll(within(1, fitting));
     }
     return all;
@@ -69,8 +88,18 @@ public record Stake(Owner owner, Gpu gpu, Device device, double share, long memo
     List<Stake> parts = new ArrayList<>();
     for (Allocation allocation : allocations) {
       Grant.Share share = allocation.share();
-      long sharers = share.claim() == null ? 1 : allocations.stream().filter(other -> other.share().equals(share)).count();
-      parts.add(new Stake(new Owner.InPod(allocation.pod(), null, false), gpu, instanceOf(share.device()), share.fraction() / (double) sharers, share.memoryBytes(), allocation.since()));
+      long sharers =
+          share.claim() == null
+              ? 1
+              : allocations.stream().filter(other -> other.share().equals(share)).count();
+      parts.add(
+          new Stake(
+              new Owner.InPod(allocation.pod(), null, false),
+              gpu,
+              instanceOf(share.device()),
+              share.fraction() / (double) sharers,
+              share.memoryBytes(),
+              allocation.since()));
     }
     return parts;
   }
@@ -79,7 +108,8 @@ public record Stake(Owner owner, Gpu gpu, Device device, double share, long memo
     Device device = instanceOf(sighting.process().device());
     double fraction = gpu.fractionOf(device);
     double share = Double.isFinite(fraction) ? fraction : 0;
-    return new Stake(sighting.owner(), gpu, device, share, (long) (share * (double) gpu.memoryBytes()), null);
+    return new Stake(
+        sighting.owner(), gpu, device, share, (long) (share * (double) gpu.memoryBytes()), null);
   }
 
   static Device instanceOf(Device device) {
@@ -87,14 +117,30 @@ public record Stake(Owner owner, Gpu gpu, Device device, double share, long memo
   }
 
   private Stake plus(Stake other) {
-    return new Stake(owner, gpu, device, share + other.share, Math.min(gpu.memoryBytes(), memoryBytes + other.memoryBytes), since);
+    return new Stake(
+        owner,
+        gpu,
+        device,
+        share + other.share,
+        Math.min(gpu.memoryBytes(), memoryBytes + other.memoryBytes),
+        since);
   }
 
   /** Oversold shares shrink alike. A room of NaN is not known, and bounds nothing. */
   private static List<Stake> within(double room, List<Stake> stakes) {
     double sum = stakes.stream().mapToDouble(Stake::share).sum();
     return sum > room
-        ? stakes.stream().map(each -> new Stake(each.owner, each.gpu, each.device, each.share * room / sum, each.memoryBytes, each.since)).toList()
+        ? stakes.stream()
+            .map(
+                each ->
+                    new Stake(
+                        each.owner,
+                        each.gpu,
+                        each.device,
+                        each.share * room / sum,
+                        each.memoryBytes,
+                        each.since))
+            .toList()
         : stakes;
   }
 }

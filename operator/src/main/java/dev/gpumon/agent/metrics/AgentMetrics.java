@@ -1,7 +1,5 @@
 package dev.gpumon.agent.metrics;
 
-import dev.gpumon.agent.usage.Meter;
-
 import static dev.gpumon.observability.Series.with;
 import static java.util.Objects.requireNonNullElse;
 
@@ -10,6 +8,7 @@ import dev.gpumon.agent.gpu.GpuProcess;
 import dev.gpumon.agent.gpu.GpuState;
 import dev.gpumon.agent.gpu.Utilization;
 import dev.gpumon.agent.health.Health;
+import dev.gpumon.agent.usage.Meter;
 import dev.gpumon.agent.view.Allocation;
 import dev.gpumon.agent.view.NodeView;
 import dev.gpumon.agent.view.Sighting;
@@ -43,14 +42,15 @@ public final class AgentMetrics extends Collector {
   private record Shown(NodeView view, Health.State health, String nodePool, long polls) {}
 
   public final LivePages pages = new LivePages();
- public final Meter meter;
+  public final Meter meter;
 
-private final String node;
+  private final String node;
   private volatile @Nullable Shown shown;
   private volatile @Nullable ExporterScrape exporter;
 
   public AgentMetrics(String node) {
-    this.node = node; this.meter = new Meter(node, System::nanoTime);
+    this.node = node;
+    this.meter = new Meter(node, System::nanoTime);
   }
 
   public void show(NodeView view, Health.State health, String nodePool) {
@@ -76,7 +76,8 @@ private final String node;
           .ifPresent(
               scrape -> out.set(Metric.EXPORTER_STATE, List.of(node, scrape.result().id()), 1));
       view.gpus().forEach(gpu -> ofGpu(view, gpu, last.nodePool(), out));
-      ofProcesses(view, out); meter.write(out);
+      ofProcesses(view, out);
+      meter.write(out);
       HealthMetrics.write(node, last.health(), out);
     }
     return out.families();

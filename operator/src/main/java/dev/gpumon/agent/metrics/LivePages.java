@@ -1,19 +1,20 @@
 package dev.gpumon.agent.metrics;
 
-import java.util.stream.Stream;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.gpumon.agent.gpu.GpuProcess;
+import dev.gpumon.agent.holders.Holders;
+import dev.gpumon.agent.holders.Holding;
+import dev.gpumon.agent.view.NodeView;
+import dev.gpumon.agent.view.Sighting;
+import dev.gpumon.fleet.LiveFigures;
 import dev.gpumon.verdict.Judgement;
 import dev.gpumon.verdict.PodFacts;
-import dev.gpumon.agent.holders.Holders;
-import dev.gpumon.agent.view.NodeView;
-import java.util.function.Supplier;
-import dev.gpumon.agent.gpu.GpuProcess;
-import dev.gpumon.fleet.LiveFigures;
-import dev.gpumon.agent.view.Sighting;
-import dev.gpumon.agent.holders.Holding;
-import org.jspecify.annotations.Nullable;
-import java.util.Map;
 import java.util.List;
-import static java.util.Objects.requireNonNullElse;
+import java.util.Map;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** The last poll as {@link LiveFigures}. */
 public final class LivePages {
@@ -27,11 +28,18 @@ public final class LivePages {
   }
 
   public Map<String, Supplier<Stream<?>>> byPath() {
-    return Map.of(LiveFigures.HOLDERS, () -> holdings.stream().map(LivePages::of), LiveFigures.PROCESSES, () -> processes.stream().map(LivePages::of));
+    return Map.of(
+        LiveFigures.HOLDERS,
+        () -> holdings.stream().map(LivePages::of),
+        LiveFigures.PROCESSES,
+        () -> processes.stream().map(LivePages::of));
   }
 
   private static LiveFigures.HolderUse of(Holding holding) {
-    return new LiveFigures.HolderUse(holding.stake().key(), known(holding.utilization()), Double.isNaN(holding.usedMemoryBytes()) ? null : (long) holding.usedMemoryBytes());
+    return new LiveFigures.HolderUse(
+        holding.stake().key(),
+        known(holding.utilization()),
+        Double.isNaN(holding.usedMemoryBytes()) ? null : (long) holding.usedMemoryBytes());
   }
 
   private static LiveFigures.ProcessUse of(Sighting sighting) {
@@ -39,9 +47,21 @@ public final class LivePages {
     PodFacts pod = sighting.pod();
     PodFacts.Container container = sighting.container();
     Judgement judgement = sighting.judgement();
-    return new LiveFigures.ProcessUse(process.pid(), requireNonNullElse(sighting.name(), ""), sighting.gpu().uuid(), sighting.gpu().index(), process.device().gpuInstance(),
-        sighting.owner().describe(), pod == null ? null : pod.namespace(), pod == null ? null : pod.name(), container == null ? null : container.name(),
-        judgement.verdict().id(), judgement.reason().id(), judgement.message(), known(Holders.work(process.utilization())), process.usedMemoryBytes());
+    return new LiveFigures.ProcessUse(
+        process.pid(),
+        requireNonNullElse(sighting.name(), ""),
+        sighting.gpu().uuid(),
+        sighting.gpu().index(),
+        process.device().gpuInstance(),
+        sighting.owner().describe(),
+        pod == null ? null : pod.namespace(),
+        pod == null ? null : pod.name(),
+        container == null ? null : container.name(),
+        judgement.verdict().id(),
+        judgement.reason().id(),
+        judgement.message(),
+        known(Holders.work(process.utilization())),
+        process.usedMemoryBytes());
   }
 
   private static @Nullable Double known(double figure) {

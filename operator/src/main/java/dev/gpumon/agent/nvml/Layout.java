@@ -39,7 +39,7 @@ public final class Layout {
 
   public static final int ATTRIBUTES_COMPUTE_SLICES = 28;
 
-public static final int MAX_NVLINKS = 18;
+  public static final int MAX_NVLINKS = 18;
   public static final int SLOWDOWN_THRESHOLD = 1;
   public static final int UNCORRECTED_ERRORS = 1;
   public static final int VOLATILE_COUNTER = 0;

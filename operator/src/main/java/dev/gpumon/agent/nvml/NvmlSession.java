@@ -77,7 +77,10 @@ final class NvmlSession implements AutoCloseable {
         device(gpu.index())
             .vitals()
             .get(rates ? utilization.sm() >= BUSY : !listed.processes().isEmpty()),
-        recovery(handle).worse(nvml.demand()), nvml.call("nvmlDeviceGetTotalEnergyConsumption", handle, nvml.out) == 0 ? (double) nvml.out.getLong(0) / 1000 : Double.NaN);
+        recovery(handle).worse(nvml.demand()),
+        nvml.call("nvmlDeviceGetTotalEnergyConsumption", handle, nvml.out) == 0
+            ? (double) nvml.out.getLong(0) / 1000
+            : Double.NaN);
   }
 
   private Recovery recovery(Pointer handle) {
@@ -158,7 +161,12 @@ final class NvmlSession implements AutoCloseable {
                 nvml.integer("nvmlDeviceGetGpuInstanceId", handle),
                 nvml.integer("nvmlDeviceGetComputeInstanceId", handle),
                 memory(handle).total(),
- nvml.call("nvmlDeviceGetAttributes_v2", handle, nvml.out) == 0 ? (double) nvml.out.getInt(Layout.ATTRIBUTES_COMPUTE_SLICES) / slots : Double.NaN)); } } return instances;
+                nvml.call("nvmlDeviceGetAttributes_v2", handle, nvml.out) == 0
+                    ? (double) nvml.out.getInt(Layout.ATTRIBUTES_COMPUTE_SLICES) / slots
+                    : Double.NaN));
+      }
+    }
+    return instances;
   }
 
   /** The second version leaves the driver's reserved memory out of what is used. */

@@ -1,12 +1,11 @@
 package dev.gpumon.agent.pods;
 
-import java.time.Instant;
-
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.support.Fields;
 import dev.gpumon.support.Kube;
 import dev.gpumon.support.Text;
 import dev.gpumon.verdict.PodFacts.VisibleDevices;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -34,7 +33,9 @@ public record NodePod(
     Map<String, String> annotations,
     String workloadKind,
     String workloadName,
-    boolean finished, List<Member> containers, @Nullable Instant started) {
+    boolean finished,
+    List<Member> containers,
+    @Nullable Instant started) {
 
   private static final Pattern SCHEDULER_ANNOTATION = Pattern.compile("(?i).*gpu.*");
 
@@ -142,7 +143,10 @@ public record NodePod(
             ? List.copyOf(members)
             : members.stream()
                 .sorted(Comparator.comparing(member -> member.ids().isEmpty()))
-                .limit(MOST).toList(), Kube.time(pod.at("/status/startTime")).orElse(null)); }
+                .limit(MOST)
+                .toList(),
+        Kube.time(pod.at("/status/startTime")).orElse(null));
+  }
 
   /** Those about GPUs are the last to go. */
   private static Map<String, String> few(Stream<Map.Entry<String, JsonNode>> entries, int most) {

@@ -1,12 +1,5 @@
 package dev.gpumon.agent.report;
 
-import java.util.HashMap;
-import dev.gpumon.agent.view.Sighting;
-import dev.gpumon.api.GpuHolder;
-import java.util.Map;
-
-import dev.gpumon.api.NodeStatus.Coverage;
-
 import static java.util.Objects.requireNonNull;
 
 import dev.gpumon.agent.Agent;
@@ -16,10 +9,13 @@ import dev.gpumon.agent.gpu.Gpu;
 import dev.gpumon.agent.gpu.GpuState;
 import dev.gpumon.agent.health.Health;
 import dev.gpumon.agent.view.NodeView;
+import dev.gpumon.agent.view.Sighting;
 import dev.gpumon.api.CheckResult;
 import dev.gpumon.api.ExporterScrape;
+import dev.gpumon.api.GpuHolder;
 import dev.gpumon.api.NodeStatus;
 import dev.gpumon.api.NodeStatus.BlindSpot;
+import dev.gpumon.api.NodeStatus.Coverage;
 import dev.gpumon.api.NodeStatus.GpuSummary;
 import dev.gpumon.api.RepairRequest;
 import dev.gpumon.support.Text;
@@ -30,7 +26,9 @@ import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
@@ -112,7 +110,11 @@ public final class ReportWriter implements Agent.Reporter, AutoCloseable {
 
   @Override
   public void publish(
-      NodeView view, Findings findings, Health.State health, @Nullable ExporterScrape exporter, List<GpuHolder> holders) {
+      NodeView view,
+      Findings findings,
+      Health.State health,
+      @Nullable ExporterScrape exporter,
+      List<GpuHolder> holders) {
     if (!health.equals(summarized)) {
       summarized = health;
       checks = health.summary();
@@ -147,7 +149,11 @@ public final class ReportWriter implements Agent.Reporter, AutoCloseable {
   }
 
   private NodeStatus statusOf(
-      NodeView view, Findings findings, Health.State health, @Nullable ExporterScrape exporter, List<GpuHolder> holders) {
+      NodeView view,
+      Findings findings,
+      Health.State health,
+      @Nullable ExporterScrape exporter,
+      List<GpuHolder> holders) {
     List<Gpu> gpus = view.gpus().stream().map(GpuState::gpu).toList();
     List<@Nullable Mode> modes = new ArrayList<>();
     List<GpuSummary> summaries = new ArrayList<>();
@@ -170,7 +176,9 @@ public final class ReportWriter implements Agent.Reporter, AutoCloseable {
       }
     }
     Coverage coverage = view.coverage();
-    return new NodeStatus(podName, coverage,
+    return new NodeStatus(
+        podName,
+        coverage,
         view.sources().stream()
             .filter(source -> !source.up())
             .map(
@@ -190,7 +198,10 @@ public final class ReportWriter implements Agent.Reporter, AutoCloseable {
         health.xids(),
         exporter,
         health.faults(),
-        health.past(), holders, exempt, NodeStatus.judge(coverage, checks, health.faults()).id());
+        health.past(),
+        holders,
+        exempt,
+        NodeStatus.judge(coverage, checks, health.faults()).id());
   }
 
   private void flush() {

@@ -1,24 +1,28 @@
 package dev.gpumon.agent.usage;
 
-import java.util.List;
-import dev.gpumon.support.Text;
-import java.util.function.LongSupplier;
-import dev.gpumon.api.NodeAccount;
-import java.util.Optional;
-import java.util.LinkedHashMap;
-import java.util.function.Supplier;
-import java.time.Duration;
-import io.fabric8.kubernetes.client.KubernetesClientException;
-import java.time.InstantSource;
-import java.util.function.BiConsumer;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
-import dev.gpumon.ledger.DaySum;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 import static java.util.Objects.requireNonNull;
 
-/** Hands in the meter's account every 15 minutes, and when the agent stops. What the API server does not take is kept, and tried again. */
+import dev.gpumon.api.NodeAccount;
+import dev.gpumon.ledger.DaySum;
+import dev.gpumon.support.Text;
+import io.fabric8.kubernetes.client.KubernetesClientException;
+import java.time.Duration;
+import java.time.InstantSource;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.BiConsumer;
+import java.util.function.LongSupplier;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Hands in the meter's account every 15 minutes, and when the agent stops. What the API server does
+ * not take is kept, and tried again.
+ */
 public final class AccountWriter implements AutoCloseable {
 
   private static final Logger LOG = LoggerFactory.getLogger(AccountWriter.class);
@@ -38,8 +42,17 @@ public final class AccountWriter implements AutoCloseable {
   private long nextTry;
   private String complaint = "";
 
-  /** Its first reading comes after {@code firstWait}, which should differ between the agents of a fleet. */
-  public AccountWriter(Meter meter, Supplier<Optional<String>> nodeUid, BiConsumer<String, NodeAccount> store, InstantSource clock, LongSupplier nanoTime, Duration firstWait) {
+  /**
+   * Its first reading comes after {@code firstWait}, which should differ between the agents of a
+   * fleet.
+   */
+  public AccountWriter(
+      Meter meter,
+      Supplier<Optional<String>> nodeUid,
+      BiConsumer<String, NodeAccount> store,
+      InstantSource clock,
+      LongSupplier nanoTime,
+      Duration firstWait) {
     this.meter = meter;
     this.nodeUid = nodeUid;
     this.store = store;
@@ -67,7 +80,9 @@ public final class AccountWriter implements AutoCloseable {
     meter.read(clock.instant()).ifPresent(reading -> unsent.put(reading.id(), reading.account()));
     if (unsent.size() > MOST_UNSENT) {
       NodeAccount lost = requireNonNull(unsent.remove(unsent.keySet().iterator().next()));
-      LOG.warn("giving up the account that began at {}: its time will count as unseen", lost.days().get(0).from());
+      LOG.warn(
+          "giving up the account that began at {}: its time will count as unseen",
+          lost.days().get(0).from());
     }
   }
 

@@ -1,20 +1,19 @@
 package dev.gpumon.agent.usage;
 
-import java.util.List;
-import java.time.Instant;
 import dev.gpumon.api.NodeAccount;
 import dev.gpumon.api.NodeStatus;
-import java.util.TreeMap;
-import java.util.Map;
-import dev.gpumon.ledger.Rows;
-import dev.gpumon.ledger.DaySum;
 import dev.gpumon.api.UsageRow;
-import java.util.UUID;
+import dev.gpumon.ledger.DaySum;
+import dev.gpumon.ledger.Rows;
 import dev.gpumon.support.Kube;
-import java.util.SortedMap;
+import java.time.Instant;
 import java.time.LocalDate;
 import java.util.HashMap;
-
+import java.util.List;
+import java.util.Map;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.UUID;
 import java.util.stream.LongStream;
 
 /** All that has been counted since it was opened, by day. */
@@ -32,7 +31,10 @@ final class Book {
       return sums.computeIfAbsent(key, unused -> new double[Figure.COUNT]);
     }
 
-    /** Each figure takes over what rounding left of the one before, so that their sum is the rounded sum. */
+    /**
+     * Each figure takes over what rounding left of the one before, so that their sum is the rounded
+     * sum.
+     */
     private List<UsageRow> rounded() {
       var rows = new Rows();
       double exact = 0;
@@ -46,7 +48,8 @@ final class Book {
           given += ofCapacity ? whole[i] : 0;
         }
         if (LongStream.of(whole).sum() > 0) {
-          rows.add(each.getKey().row(whole[0], whole[1], whole[2], whole[3], 0, whole[4], whole[5]));
+          rows.add(
+              each.getKey().row(whole[0], whole[1], whole[2], whole[3], 0, whole[4], whole[5]));
         }
       }
       return rows.fold(MOST_WORKLOADS).sorted();
@@ -75,6 +78,18 @@ final class Book {
   }
 
   NodeAccount account(String node) {
-    return new NodeAccount(NodeAccount.VERSION, node, gpus, pages.entrySet().stream().map(page -> new NodeAccount.Part(page.getKey().toString(), Kube.timestamp(page.getValue().from), Kube.timestamp(page.getValue().until), page.getValue().rounded())).toList());
+    return new NodeAccount(
+        NodeAccount.VERSION,
+        node,
+        gpus,
+        pages.entrySet().stream()
+            .map(
+                page ->
+                    new NodeAccount.Part(
+                        page.getKey().toString(),
+                        Kube.timestamp(page.getValue().from),
+                        Kube.timestamp(page.getValue().until),
+                        page.getValue().rounded()))
+            .toList());
   }
 }

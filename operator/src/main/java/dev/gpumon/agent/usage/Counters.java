@@ -1,16 +1,18 @@
 package dev.gpumon.agent.usage;
 
-import java.util.List;
 import dev.gpumon.observability.Metric;
-import java.time.Instant;
-import java.util.Locale;
-import java.time.Duration;
-import java.util.Map;
-import java.util.EnumSet;
 import dev.gpumon.observability.Series;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.EnumSet;
 import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
 
-/** The meter's figures as Prometheus counters, by namespace. They outlive the pods that they count. */
+/**
+ * The meter's figures as Prometheus counters, by namespace. They outlive the pods that they count.
+ */
 final class Counters {
 
   private static final Duration KEPT = Duration.ofDays(1);
@@ -25,7 +27,7 @@ final class Counters {
   }
 
   private final Map<Key, Group> groups = new HashMap<>();
- private boolean powered;
+  private boolean powered;
 
   double[] sumsOf(String model, String namespace, String reason, Instant now) {
     var key = new Key(model, namespace, reason);
@@ -39,22 +41,35 @@ final class Counters {
     return group.sums;
   }
 
-  /** A new series is zero in its first scrape: increase() would never count the value that it starts with. */
+  /**
+   * A new series is zero in its first scrape: increase() would never count the value that it starts
+   * with.
+   */
   void write(String node, Series out) {
-    groups.forEach((key, group) -> {
-      List<String> labels = List.of(node, key.model(), key.namespace());
-      double shown = group.scraped ? 1 : 0;
-      group.scraped = true;
-      if (!key.reason().isEmpty()) {
-        out.set(Metric.ILLEGAL_SECONDS, Series.with(labels, key.reason()), shown * group.sums[Figure.ILLEGAL.ordinal()]);
-        return;
-      }
-      for (Figure state : EnumSet.range(Figure.USED, key.namespace().isEmpty() ? Figure.UNALLOCATED : Figure.UNMEASURED)) {
-        out.set(Metric.GPU_SECONDS, Series.with(labels, state.name().toLowerCase(Locale.ROOT)), shown * group.sums[state.ordinal()]);
-      }
-      double joules = group.sums[Figure.JOULES.ordinal()];
-      out.set(Metric.ENERGY, labels, powered ? shown * joules : Double.NaN);
-    });
+    groups.forEach(
+        (key, group) -> {
+          List<String> labels = List.of(node, key.model(), key.namespace());
+          double shown = group.scraped ? 1 : 0;
+          group.scraped = true;
+          if (!key.reason().isEmpty()) {
+            out.set(
+                Metric.ILLEGAL_SECONDS,
+                Series.with(labels, key.reason()),
+                shown * group.sums[Figure.ILLEGAL.ordinal()]);
+            return;
+          }
+          for (Figure state :
+              EnumSet.range(
+                  Figure.USED,
+                  key.namespace().isEmpty() ? Figure.UNALLOCATED : Figure.UNMEASURED)) {
+            out.set(
+                Metric.GPU_SECONDS,
+                Series.with(labels, state.name().toLowerCase(Locale.ROOT)),
+                shown * group.sums[state.ordinal()]);
+          }
+          double joules = group.sums[Figure.JOULES.ordinal()];
+          out.set(Metric.ENERGY, labels, powered ? shown * joules : Double.NaN);
+        });
   }
 
   /** Some card has given a figure for its energy. Until then there is no such series. */

@@ -2,7 +2,12 @@ package dev.gpumon.agent.usage;
 
 /** What is counted. The first four add up to the node's capacity. */
 enum Figure {
-  USED, IDLE, UNMEASURED, UNALLOCATED, ILLEGAL, JOULES;
+  USED,
+  IDLE,
+  UNMEASURED,
+  UNALLOCATED,
+  ILLEGAL,
+  JOULES;
 
   static final int COUNT = values().length;
 }

@@ -1,30 +1,33 @@
 package dev.gpumon.agent.usage;
 
-import java.util.IdentityHashMap;
-import java.time.Instant;
-import dev.gpumon.verdict.Owner;
-import dev.gpumon.api.NodeStatus;
 import dev.gpumon.agent.gpu.Gpu;
-import org.jspecify.annotations.Nullable;
-import java.util.List;
-import dev.gpumon.api.GpuFault;
-import java.util.concurrent.TimeUnit;
 import dev.gpumon.agent.gpu.GpuState;
-import java.util.Set;
-import dev.gpumon.agent.view.Sighting;
 import dev.gpumon.agent.holders.Holding;
-import java.util.HashSet;
+import dev.gpumon.agent.view.NodeView;
+import dev.gpumon.agent.view.Sighting;
 import dev.gpumon.api.AgentConfig;
-import java.util.function.LongSupplier;
+import dev.gpumon.api.GpuFault;
 import dev.gpumon.api.NodeAccount;
-import java.util.Optional;
-import java.time.Duration;
+import dev.gpumon.api.NodeStatus;
 import dev.gpumon.ledger.DaySum;
 import dev.gpumon.observability.Series;
-import dev.gpumon.agent.view.NodeView;
+import dev.gpumon.verdict.Owner;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.HashSet;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import java.util.function.LongSupplier;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
-/** Counts the node's GPU time. What a poll sees stands for the time since the poll before. Time that it cannot account for is left out, and so is unseen. */
+/**
+ * Counts the node's GPU time. What a poll sees stands for the time since the poll before. Time that
+ * it cannot account for is left out, and so is unseen.
+ */
 public final class Meter {
 
   /** After a longer wait, as when the process was frozen, nothing is known of the time between. */
@@ -38,7 +41,13 @@ public final class Meter {
   /** An account as it stands. Its id is the same for as long as it grows. */
   public record Reading(String id, NodeAccount account) {}
 
-  private record Poll(NodeView view, @Nullable List<Holding> holdings, int cards, AgentConfig config, Instant time, long nanos) {}
+  private record Poll(
+      NodeView view,
+      @Nullable List<Holding> holdings,
+      int cards,
+      AgentConfig config,
+      Instant time,
+      long nanos) {}
 
   private final String node;
   private final LongSupplier nanoTime;
@@ -46,7 +55,7 @@ public final class Meter {
   private final IdentityHashMap<Owner, Payer> payers = new IdentityHashMap<>();
   private Book book = new Book();
   private boolean booked;
- private boolean stopped;
+  private boolean stopped;
   private @Nullable Poll last;
 
   /** {@code nanoTime} never jumps, as the time of day may. */
@@ -60,34 +69,65 @@ public final class Meter {
     booked = true;
   }
 
-  /** {@code holdings} are null where the grants are not known. A card that has a fault may be missing from the view. */
-  public synchronized void count(Instant now, NodeView view, @Nullable List<Holding> holdings, List<GpuFault> faults, AgentConfig config) {
-    long missing = faults.isEmpty() ? 0 : faults.stream().flatMap(fault -> Stream.ofNullable(fault.gpuUuid())).distinct().filter(uuid -> view.gpus().stream().noneMatch(state -> state.gpu().uuid().equals(uuid))).count();
+  /**
+   * {@code holdings} are null where the grants are not known. A card that has a fault may be
+   * missing from the view.
+   */
+  public synchronized void count(
+      Instant now,
+      NodeView view,
+      @Nullable List<Holding> holdings,
+      List<GpuFault> faults,
+      AgentConfig config) {
+    long missing =
+        faults.isEmpty()
+            ? 0
+            : faults.stream()
+                .flatMap(fault -> Stream.ofNullable(fault.gpuUuid()))
+                .distinct()
+                .filter(
+                    uuid ->
+                        view.gpus().stream().noneMatch(state -> state.gpu().uuid().equals(uuid)))
+                .count();
     Poll before = last;
-    var poll = new Poll(view, holdings, view.gpus().size() + (int) missing, config, now, nanoTime.getAsLong());
+    var poll =
+        new Poll(
+            view, holdings, view.gpus().size() + (int) missing, config, now, nanoTime.getAsLong());
     last = poll;
-    if (before == null || !before.config().usage().teamLabel().equals(config.usage().teamLabel()) || payers.size() > 4 * (view.processes().size() + NodeStatus.MAX_HOLDERS / 4)) {
+    if (before == null
+        || !before.config().usage().teamLabel().equals(config.usage().teamLabel())
+        || payers.size() > 4 * (view.processes().size() + NodeStatus.MAX_HOLDERS / 4)) {
       payers.clear();
     }
     if (before != null && !stopped) {
-      spread(poll, before.view().gpus(), now, TimeUnit.NANOSECONDS.toMillis(poll.nanos()) - TimeUnit.NANOSECONDS.toMillis(before.nanos()));
+      spread(
+          poll,
+          before.view().gpus(),
+          now,
+          TimeUnit.NANOSECONDS.toMillis(poll.nanos())
+              - TimeUnit.NANOSECONDS.toMillis(before.nanos()));
     }
   }
 
   /** Counts the time since the last poll, which will have no next one. */
   public synchronized void stop() {
     Poll poll = stopped ? null : last;
- stopped = true;
+    stopped = true;
     if (poll != null) {
       long millis = TimeUnit.NANOSECONDS.toMillis(nanoTime.getAsLong() - poll.nanos());
       spread(poll, List.of(), poll.time().plusMillis(millis), millis);
     }
   }
 
-  /** Empty if nothing was counted. A book ends with its last reading of the day, so that it can be deleted when that day closes. */
+  /**
+   * Empty if nothing was counted. A book ends with its last reading of the day, so that it can be
+   * deleted when that day closes.
+   */
   public synchronized Optional<Reading> read(Instant now) {
-    Optional<Reading> reading = book.isEmpty() ? Optional.empty() : Optional.of(new Reading(book.id, book.account(node)));
-    if (book.size() > MOST_ROWS || !DaySum.dayOf(now.plus(DaySum.PERIOD).plusSeconds(60)).equals(DaySum.dayOf(now))) {
+    Optional<Reading> reading =
+        book.isEmpty() ? Optional.empty() : Optional.of(new Reading(book.id, book.account(node)));
+    if (book.size() > MOST_ROWS
+        || !DaySum.dayOf(now.plus(DaySum.PERIOD).plusSeconds(60)).equals(DaySum.dayOf(now))) {
       book = new Book();
     }
     return reading;
@@ -98,10 +138,15 @@ public final class Meter {
   }
 
   private void spread(Poll poll, List<GpuState> before, Instant end, long millis) {
-    if (millis <= 0 || millis > poll.config().interval().plus(MOST_LATE).toMillis() || poll.cards() == 0) {
+    if (millis <= 0
+        || millis > poll.config().interval().plus(MOST_LATE).toMillis()
+        || poll.cards() == 0) {
       return;
     }
-    double[] watts = poll.view().gpus().stream().mapToDouble(state -> watts(state, before, millis / 1000.0)).toArray();
+    double[] watts =
+        poll.view().gpus().stream()
+            .mapToDouble(state -> watts(state, before, millis / 1000.0))
+            .toArray();
     Instant start = end.minusMillis(millis);
     Instant midnight = DaySum.start(DaySum.dayOf(end));
     if (start.isBefore(midnight)) {
@@ -113,10 +158,15 @@ public final class Meter {
     }
   }
 
-  /** By the card's own count of energy, which starts again with the driver; else by its power now. */
+  /**
+   * By the card's own count of energy, which starts again with the driver; else by its power now.
+   */
   private static double watts(GpuState state, List<GpuState> before, double seconds) {
     for (GpuState earlier : before) {
-      double mean = earlier.gpu().uuid().equals(state.gpu().uuid()) ? (state.joules() - earlier.joules()) / seconds : Double.NaN;
+      double mean =
+          earlier.gpu().uuid().equals(state.gpu().uuid())
+              ? (state.joules() - earlier.joules()) / seconds
+              : Double.NaN;
       if (mean >= 0 && mean <= MOST_WATTS) {
         return mean;
       }
@@ -125,7 +175,12 @@ public final class Meter {
   }
 
   private void add(Poll poll, double[] watts, Instant from, Instant until) {
-    var entry = new Entry(booked && poll.config().usage().enabled() ? book.page(from, until, poll.cards()) : null, poll.config().usage().teamLabel(), until, Duration.between(from, until).toNanos() / 1e9);
+    var entry =
+        new Entry(
+            booked && poll.config().usage().enabled() ? book.page(from, until, poll.cards()) : null,
+            poll.config().usage().teamLabel(),
+            until,
+            Duration.between(from, until).toNanos() / 1e9);
     List<Holding> holdings = poll.holdings();
     for (int card = 0; holdings != null && card < watts.length; card++) {
       addCard(entry, poll.view().gpus().get(card).gpu(), holdings, watts[card]);
@@ -152,7 +207,16 @@ public final class Meter {
         double share = holding.stake().share();
         double used = holding.used();
         boolean known = !Double.isNaN(used);
-        entry.add(entry.payer(holding.stake().owner()), gpu, "", known ? used : 0, known ? share - used : 0, known ? 0 : share, 0, 0, share * watts);
+        entry.add(
+            entry.payer(holding.stake().owner()),
+            gpu,
+            "",
+            known ? used : 0,
+            known ? share - used : 0,
+            known ? 0 : share,
+            0,
+            0,
+            share * watts);
         free = Math.max(0, free - share);
       }
     }
@@ -180,7 +244,8 @@ public final class Meter {
     /** There is a rate for each {@link Figure}. */
     void add(Payer payer, Gpu gpu, String reason, double... rates) {
       double[] counted = counters.sumsOf(gpu.model(), payer.namespace(), reason, now);
-      double[] written = page == null ? new double[rates.length] : page.sumsOf(payer.on(gpu.model()));
+      double[] written =
+          page == null ? new double[rates.length] : page.sumsOf(payer.on(gpu.model()));
       for (int i = 0; i < rates.length; i++) {
         counted[i] += rates[i] * seconds;
         written[i] += rates[i] * seconds;

@@ -1,18 +1,21 @@
 package dev.gpumon.agent.usage;
 
-import dev.gpumon.support.Text;
-import java.time.Instant;
-import dev.gpumon.api.UsageRow;
-import dev.gpumon.verdict.PodFacts;
-import dev.gpumon.verdict.Owner;
-import java.util.regex.Matcher;
-import java.time.Duration;
 import static java.util.Objects.requireNonNullElse;
 
-import org.apache.commons.lang3.StringUtils;
+import dev.gpumon.api.UsageRow;
+import dev.gpumon.support.Text;
+import dev.gpumon.verdict.Owner;
+import dev.gpumon.verdict.PodFacts;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.apache.commons.lang3.StringUtils;
 
-/** Whom GPU time is put down to. The team is empty where the operator must find it from the namespace. */
+/**
+ * Whom GPU time is put down to. The team is empty where the operator must find it from the
+ * namespace.
+ */
 record Payer(String team, String namespace, String workload) {
 
   static final Payer NOBODY = new Payer(UsageRow.UNALLOCATED, "", "");
@@ -23,19 +26,37 @@ record Payer(String team, String namespace, String workload) {
   static Payer of(Owner owner, String teamLabel, Instant now) {
     if (owner instanceof Owner.InPod in) {
       PodFacts pod = in.pod();
-      return new Payer(pod.labels().getOrDefault(teamLabel, ""), pod.namespace(), shortened(workload(pod, now)));
+      return new Payer(
+          pod.labels().getOrDefault(teamLabel, ""), pod.namespace(), shortened(workload(pod, now)));
     }
     if (owner instanceof Owner.SlurmJob job) {
-      return new Payer(UsageRow.SLURM, "", shortened("Slurm/" + requireNonNullElse(job.host().user(), "unknown")));
+      return new Payer(
+          UsageRow.SLURM,
+          "",
+          shortened("Slurm/" + requireNonNullElse(job.host().user(), "unknown")));
     }
-    return new Payer(UsageRow.HOST, "", shortened(owner instanceof Owner.Host host ? "User/" + requireNonNullElse(host.loginUser(), requireNonNullElse(host.user(), "unknown"))
-        : owner instanceof Owner.UnmanagedContainer container ? "Container/" + container.runtime() : "Pod/(gone)"));
+    return new Payer(
+        UsageRow.HOST,
+        "",
+        shortened(
+            owner instanceof Owner.Host host
+                ? "User/"
+                    + requireNonNullElse(
+                        host.loginUser(), requireNonNullElse(host.user(), "unknown"))
+                : owner instanceof Owner.UnmanagedContainer container
+                    ? "Container/" + container.runtime()
+                    : "Pod/(gone)"));
   }
 
   private static String workload(PodFacts pod, Instant now) {
     Matcher run = RUN.matcher(pod.workloadName());
-    long minutesAgo = pod.workloadKind().equals("Job") && run.matches() ? now.getEpochSecond() / 60 - Long.parseLong(run.group(2)) : Long.MAX_VALUE;
-    return Math.abs(minutesAgo) < Duration.ofDays(366).toMinutes() ? "CronJob/" + run.group(1) : pod.workloadKind() + "/" + pod.workloadName();
+    long minutesAgo =
+        pod.workloadKind().equals("Job") && run.matches()
+            ? now.getEpochSecond() / 60 - Long.parseLong(run.group(2))
+            : Long.MAX_VALUE;
+    return Math.abs(minutesAgo) < Duration.ofDays(366).toMinutes()
+        ? "CronJob/" + run.group(1)
+        : pod.workloadKind() + "/" + pod.workloadName();
   }
 
   private static String shortened(String name) {

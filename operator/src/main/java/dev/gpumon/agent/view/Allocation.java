@@ -1,15 +1,17 @@
 package dev.gpumon.agent.view;
 
-import org.jspecify.annotations.Nullable;
-import java.time.Instant;
-
 import dev.gpumon.verdict.Grant;
 import dev.gpumon.verdict.PodFacts;
+import java.time.Instant;
+import org.jspecify.annotations.Nullable;
 
-/** A part of a GPU that a running container holds.
+/**
+ * A part of a GPU that a running container holds.
  *
- * @param since when the kubelet took its pod on, which is when it hands out devices */
-public record Allocation(PodFacts pod, String container, Grant.Share share, @Nullable Instant since) {
+ * @param since when the kubelet took its pod on, which is when it hands out devices
+ */
+public record Allocation(
+    PodFacts pod, String container, Grant.Share share, @Nullable Instant since) {
 
   public Allocation(PodFacts pod, String container, Grant.Share share) {
     this(pod, container, share, null);

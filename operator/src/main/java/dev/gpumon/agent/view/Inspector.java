@@ -31,9 +31,9 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Inspector implements AutoCloseable {
   /** The source that is down while the driver may be hiding processes. */
- public static final String PROC = "proc";
+  public static final String PROC = "proc";
 
-private static final Owner GONE =
+  private static final Owner GONE =
       new Owner.Unreadable("the process has ended, or is not in this /proc");
 
   /** An idle GPU has a few MiB in use; a CUDA context takes more than this. */
@@ -122,19 +122,15 @@ private static final Owner GONE =
     rulesExpired = expired;
     List<Sighting> sightings = judge(gpus, config.policy(), now);
     sources.addAll(workloads.sources());
- // With no list of pods, every GPU would look free.
- boolean granted = inputs.kubelet().known() && (!inputs.pods().isEmpty() || workloads.sources().stream().allMatch(SourceState::up));
+    // With no list of pods, every GPU would look free.
+    boolean granted =
+        inputs.kubelet().known()
+            && (!inputs.pods().isEmpty() || workloads.sources().stream().allMatch(SourceState::up));
     // With no GPU and no problem there is nothing to see, as on a node whose GPUs are all vfio's.
     boolean blind =
         !(gpus.isEmpty() && everySourceAnswers)
             && gpus.stream().noneMatch(state -> state.listed() || !state.processes().isEmpty());
-    return new NodeView(
-        now,
-        gpus,
-        sightings,
-        granted ? index.allocations() : null,
-        sources,
-        blind);
+    return new NodeView(now, gpus, sightings, granted ? index.allocations() : null, sources, blind);
   }
 
   @Override

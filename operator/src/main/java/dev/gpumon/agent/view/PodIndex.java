@@ -46,7 +46,9 @@ final class PodIndex {
         member.container().grant().shares().stream()
             .filter(share -> !pod.finished() && share.mode() != Mode.NONE)
             .forEach(
-                share -> allocations.add(new Allocation(facts, member.container().name(), share, pod.started())));
+                share ->
+                    allocations.add(
+                        new Allocation(facts, member.container().name(), share, pod.started())));
       }
     }
   }

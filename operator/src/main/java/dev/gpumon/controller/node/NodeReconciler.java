@@ -176,7 +176,11 @@ public final class NodeReconciler implements Reconciler<NodeReconciler.Key> {
                         node, faultsOf(report).flatMap(fault -> Notice.of(node, fault)).toList()),
                     findings.announce(
                         node,
-                        Stream.concat(report.illegalProcesses().stream().map(finding -> Notice.of(node, finding, subject)), Notice.toHolders(node, report)).toList()))
+                        Stream.concat(
+                                report.illegalProcesses().stream()
+                                    .map(finding -> Notice.of(node, finding, subject)),
+                                Notice.toHolders(node, report))
+                            .toList()))
                 .flatMap(Optional::stream)
                 .min(Comparator.naturalOrder())
             : Optional.of(AGENT_WAIT);

@@ -1,16 +1,16 @@
 package dev.gpumon.controller.node;
 
-import dev.gpumon.api.NodeStatus;
-import java.util.Objects;
-import java.util.List;
 import static java.util.Objects.requireNonNull;
 
 import dev.gpumon.api.GpuFault;
 import dev.gpumon.api.IllegalProcess;
+import dev.gpumon.api.NodeStatus;
 import dev.gpumon.controller.apply.Events;
 import dev.gpumon.support.Text;
 import io.fabric8.kubernetes.api.model.ObjectReference;
 import io.fabric8.kubernetes.api.model.ObjectReferenceBuilder;
+import java.util.List;
+import java.util.Objects;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -39,11 +39,34 @@ record Notice(String key, String since, ObjectReference subject, String reason, 
 
   /** On each pod whose GPU has an intruder, for the oldest of them. */
   static Stream<Notice> toHolders(String node, NodeStatus report) {
-    return Stream.ofNullable(report.currentHolders()).flatMap(List::stream).flatMap(holder -> report.illegalProcesses().stream()
-        .filter(finding -> holder.pod() != null && holder.hosts(finding) && !Objects.equals(finding.podUid(), holder.podUid())).limit(1)
-        .map(finding -> new Notice(node + "/" + holder.key() + "/" + finding.id(), finding.firstSeen(), pod(holder.namespace(), requireNonNull(holder.pod()), holder.podUid()), "GpuIntruder",
-            "GPU %d of node %s was granted to this pod, but %s is using it too, with no grant. That takes memory and time from this pod. Tell the cluster's administrator.".formatted(holder.gpuIndex(), node,
-                Objects.equals(finding.namespace(), holder.namespace()) ? finding.owner() : "a process from outside this namespace"))));
+    return Stream.ofNullable(report.currentHolders())
+        .flatMap(List::stream)
+        .flatMap(
+            holder ->
+                report.illegalProcesses().stream()
+                    .filter(
+                        finding ->
+                            holder.pod() != null
+                                && holder.hosts(finding)
+                                && !Objects.equals(finding.podUid(), holder.podUid()))
+                    .limit(1)
+                    .map(
+                        finding ->
+                            new Notice(
+                                node + "/" + holder.key() + "/" + finding.id(),
+                                finding.firstSeen(),
+                                pod(
+                                    holder.namespace(),
+                                    requireNonNull(holder.pod()),
+                                    holder.podUid()),
+                                "GpuIntruder",
+                                "GPU %d of node %s was granted to this pod, but %s is using it too, with no grant. That takes memory and time from this pod. Tell the cluster's administrator."
+                                    .formatted(
+                                        holder.gpuIndex(),
+                                        node,
+                                        Objects.equals(finding.namespace(), holder.namespace())
+                                            ? finding.owner()
+                                            : "a process from outside this namespace"))));
   }
 
   /** On the Node, and on each pod that was hit. */

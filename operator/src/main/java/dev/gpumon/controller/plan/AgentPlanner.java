@@ -1,12 +1,11 @@
 package dev.gpumon.controller.plan;
 
-import dev.gpumon.fleet.LiveFigures;
-
 import dev.gpumon.api.AgentConfig;
 import dev.gpumon.api.Names;
 import dev.gpumon.api.Settings;
 import dev.gpumon.controller.observe.Cluster;
 import dev.gpumon.controller.observe.ClusterPolicy;
+import dev.gpumon.fleet.LiveFigures;
 import dev.gpumon.support.Kube;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.ConfigMapBuilder;

@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 public record Finding(
     String type, @Nullable Boolean holds, String reason, String message, String aftermath) {
   public static final String CRD_MISSING = "CrdMissing";
-private static final String STARTING = "Starting";
+  private static final String STARTING = "Starting";
 
   public Finding(String type, @Nullable Boolean holds, String reason, String message) {
     this(type, holds, reason, message, "");
@@ -42,6 +42,13 @@ private static final String STARTING = "Starting";
 
   /** Helm installs CRDs only with a new release. */
   public static Finding crdMissing(String type, String kind) {
-    return new Finding(type, false, CRD_MISSING, "The CRD " + kind + " is missing, since Helm adds none in an upgrade. Apply the chart's crds folder: docs/install.md.");
+    return new Finding(
+        type,
+        false,
+        CRD_MISSING,
+        "The CRD "
+            + kind
+            + " is missing, since Helm adds none in an upgrade. Apply the chart's crds folder:"
+            + " docs/install.md.");
   }
 }

@@ -1,11 +1,10 @@
 package dev.gpumon.controller.status;
 
-import dev.gpumon.controller.plan.Finding;
-
 import dev.gpumon.api.CheckResult;
 import dev.gpumon.api.Fleet;
 import dev.gpumon.api.Settings;
 import dev.gpumon.controller.apply.Outcome;
+import dev.gpumon.controller.plan.Finding;
 import dev.gpumon.controller.plan.Plan;
 import dev.gpumon.controller.plan.node.NodePlan;
 import java.util.List;
@@ -19,7 +18,8 @@ public record Results(
     Result<Applied> exporter,
     Result<Fleet> fleet,
     Result<List<CheckResult>> cluster,
-    Result<NodePlan> actions, List<Followed> followers) {
+    Result<NodePlan> actions,
+    List<Followed> followers) {
 
   /** What a part with a pace of its own last came to, and the conditions that it may set. */
   public record Followed(String part, List<String> conditions, Result<List<Finding>> result) {}
@@ -35,13 +35,27 @@ public record Results(
         new Result.Failed<>(cause),
         new Result.Failed<>(cause),
         new Result.Failed<>(cause),
-        new Result.Failed<>(cause), List.of()); }
+        new Result.Failed<>(cause),
+        List.of());
+  }
 
   /** By their names in gpumon_part_up. */
   public Map<String, Result<?>> byPart() {
-    Map<String, Result<?>> parts = new TreeMap<>(Map.of("install", install, "exporter", exporter, "fleet", fleet, "cluster", cluster, "actions", actions));
- followers.forEach(each -> parts.put(each.part(), each.result()));
- return parts;
+    Map<String, Result<?>> parts =
+        new TreeMap<>(
+            Map.of(
+                "install",
+                install,
+                "exporter",
+                exporter,
+                "fleet",
+                fleet,
+                "cluster",
+                cluster,
+                "actions",
+                actions));
+    followers.forEach(each -> parts.put(each.part(), each.result()));
+    return parts;
   }
 
   /** The parts that write, as far as they ran. */

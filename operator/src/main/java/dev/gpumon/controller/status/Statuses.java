@@ -57,8 +57,11 @@ public final class Statuses {
     findings.addAll(
         conditions(
             results.actions(), NodePlan::findings, earlier(List.of(NodePlan.CONDITION), before)));
-    results.followers().forEach(each -> findings.addAll(conditions(each.result(), known -> known, each.conditions())));
-Optional<Fleet> fleet = results.fleet().known();
+    results
+        .followers()
+        .forEach(
+            each -> findings.addAll(conditions(each.result(), known -> known, each.conditions())));
+    Optional<Fleet> fleet = results.fleet().known();
     Optional<GpuMonitoringStatus> standing =
         Optional.ofNullable(before).filter(old -> results.fleet() instanceof Result.Starting);
     return new GpuMonitoringStatus(

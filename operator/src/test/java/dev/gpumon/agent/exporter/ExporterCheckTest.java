@@ -1,8 +1,5 @@
 package dev.gpumon.agent.exporter;
 
-import java.util.Map;
-import dev.gpumon.verdict.Device;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -10,12 +7,14 @@ import dev.gpumon.agent.gpu.Sysfs;
 import dev.gpumon.api.ExporterScrape;
 import dev.gpumon.fleet.ExporterPod;
 import dev.gpumon.testing.Reference;
+import dev.gpumon.verdict.Device;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
@@ -129,11 +128,13 @@ class ExporterCheckTest {
 
   @Test
   void aScrapeGivesEachMigInstancesActivityButNoImpossibleOne() throws IOException {
-    String scrape = """
+    String scrape =
+        """
         DCGM_FI_PROF_GR_ENGINE_ACTIVE{gpu="0",UUID="GPU-a",GPU_I_PROFILE="1g.10gb",GPU_I_ID="3",Hostname="n"} 0.250000
         DCGM_FI_PROF_GR_ENGINE_ACTIVE{gpu="0",UUID="GPU-a",GPU_I_ID="4"} 140737488355328.000000
         DCGM_FI_PROF_GR_ENGINE_ACTIVE{gpu="1",UUID="GPU-b"} 0.5
         """;
-    assertThat(Scraper.judge(new ByteArrayInputStream(scrape.getBytes(UTF_8)), Set.of()).activity()).isEqualTo(Map.of(new Device("GPU-a", 3, null), 0.25));
+    assertThat(Scraper.judge(new ByteArrayInputStream(scrape.getBytes(UTF_8)), Set.of()).activity())
+        .isEqualTo(Map.of(new Device("GPU-a", 3, null), 0.25));
   }
 }

@@ -1,26 +1,26 @@
 package dev.gpumon.agent.holders;
 
-import dev.gpumon.agent.gpu.GpuState;
-import dev.gpumon.agent.view.Allocation;
-import java.util.Map;
 import dev.gpumon.agent.gpu.Gpu;
-import java.util.List;
-import dev.gpumon.verdict.Device;
-import dev.gpumon.verdict.Verdict;
 import dev.gpumon.agent.gpu.GpuProcess;
-import java.time.Instant;
+import dev.gpumon.agent.gpu.GpuState;
 import dev.gpumon.agent.gpu.Utilization;
-import dev.gpumon.agent.view.Sighting;
-import dev.gpumon.verdict.Grant;
-import java.util.stream.Stream;
-import dev.gpumon.verdict.Mode;
-import java.util.ArrayList;
-import dev.gpumon.verdict.Reason;
-import dev.gpumon.verdict.Judgement;
-import dev.gpumon.verdict.PodFacts;
-import dev.gpumon.agent.view.NodeView;
-import dev.gpumon.verdict.Owner;
 import dev.gpumon.agent.gpu.Vitals;
+import dev.gpumon.agent.view.Allocation;
+import dev.gpumon.agent.view.NodeView;
+import dev.gpumon.agent.view.Sighting;
+import dev.gpumon.verdict.Device;
+import dev.gpumon.verdict.Grant;
+import dev.gpumon.verdict.Judgement;
+import dev.gpumon.verdict.Mode;
+import dev.gpumon.verdict.Owner;
+import dev.gpumon.verdict.PodFacts;
+import dev.gpumon.verdict.Reason;
+import dev.gpumon.verdict.Verdict;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
 
 /** A node of one card, poll by poll. */
 public final class Bay {
@@ -43,7 +43,22 @@ public final class Bay {
   }
 
   public Bay grant(PodFacts pod, Integer instance, double fraction, String claim) {
-    allocations = Stream.concat(allocations.stream(), Stream.of(new Allocation(pod, "main", new Grant.Share(new Device("GPU-a", instance, null), Mode.SHARE, fraction, 1 << 30, null, claim), START))).toList();
+    allocations =
+        Stream.concat(
+                allocations.stream(),
+                Stream.of(
+                    new Allocation(
+                        pod,
+                        "main",
+                        new Grant.Share(
+                            new Device("GPU-a", instance, null),
+                            Mode.SHARE,
+                            fraction,
+                            1 << 30,
+                            null,
+                            claim),
+                        START)))
+            .toList();
     return this;
   }
 
@@ -52,11 +67,44 @@ public final class Bay {
   }
 
   public Bay run(Owner owner, Integer instance, double work, Verdict verdict, Reason reason) {
-    processes.add(new Sighting(gpu, new GpuProcess(processes.size() + 1, new Device("GPU-a", instance, null), "C", 100L, new Utilization(work, 0, 0, 0), null), 1, "x", owner, null, new Judgement(verdict, reason, ""), null));
+    processes.add(
+        new Sighting(
+            gpu,
+            new GpuProcess(
+                processes.size() + 1,
+                new Device("GPU-a", instance, null),
+                "C",
+                100L,
+                new Utilization(work, 0, 0, 0),
+                null),
+            1,
+            "x",
+            owner,
+            null,
+            new Judgement(verdict, reason, ""),
+            null));
     return this;
   }
 
   public NodeView view(long second) {
-    return new NodeView(START.plusSeconds(second), List.of(listed ? new GpuState(gpu, 0, new Utilization(cardUtilization, 0, 0, 0), 50, 300, processes.stream().map(Sighting::process).toList(), true, true, Vitals.UNKNOWN) : GpuState.unseen(gpu)), List.copyOf(processes), allocations, List.of(), !listed);
+    return new NodeView(
+        START.plusSeconds(second),
+        List.of(
+            listed
+                ? new GpuState(
+                    gpu,
+                    0,
+                    new Utilization(cardUtilization, 0, 0, 0),
+                    50,
+                    300,
+                    processes.stream().map(Sighting::process).toList(),
+                    true,
+                    true,
+                    Vitals.UNKNOWN)
+                : GpuState.unseen(gpu)),
+        List.copyOf(processes),
+        allocations,
+        List.of(),
+        !listed);
   }
 }

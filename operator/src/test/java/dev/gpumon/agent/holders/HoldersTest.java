@@ -1,26 +1,29 @@
 package dev.gpumon.agent.holders;
 
-import java.util.Map;
-import dev.gpumon.agent.gpu.Gpu;
-import java.util.List;
-import dev.gpumon.verdict.Device;
-import dev.gpumon.api.GpuHolder;
-import org.junit.jupiter.api.Test;
-import dev.gpumon.verdict.Verdict;
-import dev.gpumon.api.NodeStatus;
-import dev.gpumon.verdict.Reason;
-import dev.gpumon.verdict.PodFacts;
-import dev.gpumon.verdict.Owner;
 import static org.assertj.core.api.Assertions.assertThat;
-
 import static org.assertj.core.api.Assertions.tuple;
+
+import dev.gpumon.agent.gpu.Gpu;
+import dev.gpumon.api.GpuHolder;
+import dev.gpumon.api.NodeStatus;
+import dev.gpumon.verdict.Device;
+import dev.gpumon.verdict.Owner;
+import dev.gpumon.verdict.PodFacts;
+import dev.gpumon.verdict.Reason;
+import dev.gpumon.verdict.Verdict;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
 
 class HoldersTest {
 
   private static final PodFacts A = Bay.pod("ml", "a");
   private static final PodFacts B = Bay.pod("ml", "b");
   private static final Owner BOB = new Owner.Host("bob", null, null);
-  private static final Gpu SLICED = Bay.card(new Gpu.MigInstance("MIG-1", 1, 0, 10L << 30, 1.0 / 7), new Gpu.MigInstance("MIG-2", 2, 0, 40L << 30, 3.0 / 7));
+  private static final Gpu SLICED =
+      Bay.card(
+          new Gpu.MigInstance("MIG-1", 1, 0, 10L << 30, 1.0 / 7),
+          new Gpu.MigInstance("MIG-2", 2, 0, 40L << 30, 3.0 / 7));
 
   private final Bay bay = new Bay();
   private Holders holders = new Holders(false);
@@ -28,8 +31,12 @@ class HoldersTest {
 
   @Test
   void anIntrudersWorkDoesNotHideAnIdleHolder() {
-    bay.grant(A, null, 1, null).run(A, null, 0).run(BOB, null, 0.9, Verdict.ILLEGAL, Reason.HOST_PROCESS);
-    assertThat(poll(0)).extracting(Holding::utilization, Holding::usedMemoryBytes).containsExactly(tuple(0.0, 100.0));
+    bay.grant(A, null, 1, null)
+        .run(A, null, 0)
+        .run(BOB, null, 0.9, Verdict.ILLEGAL, Reason.HOST_PROCESS);
+    assertThat(poll(0))
+        .extracting(Holding::utilization, Holding::usedMemoryBytes)
+        .containsExactly(tuple(0.0, 100.0));
     poll(299);
     assertThat(idleSince()).isNull();
     poll(300);
@@ -43,7 +50,25 @@ class HoldersTest {
     poll(300);
     List<GpuHolder> before = holders.listed();
     holders = new Holders(false);
-    holders.restore(new NodeStatus("old", NodeStatus.Coverage.FULL, List.of(), 1, "Exclusive", List.of(), 0, List.of(), List.of(), null, null, null, null, null, before, null, null));
+    holders.restore(
+        new NodeStatus(
+            "old",
+            NodeStatus.Coverage.FULL,
+            List.of(),
+            1,
+            "Exclusive",
+            List.of(),
+            0,
+            List.of(),
+            List.of(),
+            null,
+            null,
+            null,
+            null,
+            null,
+            before,
+            null,
+            null));
     bay.listed = false;
     poll(900);
     bay.listed = true;
@@ -68,10 +93,13 @@ class HoldersTest {
 
   @Test
   void whatCannotBeMeasuredIsNeverIdle() {
-    bay.grant(A, null, 1, null).run(new Owner.Unreadable(""), null, 0.9, Verdict.UNKNOWN, Reason.OWNER_UNREADABLE);
+    bay.grant(A, null, 1, null)
+        .run(new Owner.Unreadable(""), null, 0.9, Verdict.UNKNOWN, Reason.OWNER_UNREADABLE);
     poll(0);
     poll(600);
-    assertThat(holders.listed()).extracting(GpuHolder::idleSince, GpuHolder::measured).containsExactly(tuple(null, false));
+    assertThat(holders.listed())
+        .extracting(GpuHolder::idleSince, GpuHolder::measured)
+        .containsExactly(tuple(null, false));
   }
 
   @Test
@@ -88,23 +116,33 @@ class HoldersTest {
   @Test
   void oversoldSharesFitTheCardAndUseStopsAtTheShare() {
     bay.grant(A, null, 1.0, null).grant(B, null, 0.25, null).run(B, null, 0.9);
-    assertThat(poll(0)).extracting(holding -> holding.stake().share(), Holding::used).containsExactly(tuple(0.8, 0.0), tuple(0.2, 0.2));
+    assertThat(poll(0))
+        .extracting(holding -> holding.stake().share(), Holding::used)
+        .containsExactly(tuple(0.8, 0.0), tuple(0.2, 0.2));
   }
 
   @Test
   void aClaimThatPodsShareCountsOnce() {
-    bay.grant(A, null, 0.5, "ml/claim").grant(B, null, 0.5, "ml/claim").grant(B, null, 0.5, "ml/other");
+    bay.grant(A, null, 0.5, "ml/claim")
+        .grant(B, null, 0.5, "ml/claim")
+        .grant(B, null, 0.5, "ml/other");
     assertThat(poll(0)).extracting(holding -> holding.stake().share()).containsExactly(0.25, 0.75);
   }
 
   @Test
   void aSlurmJobOrAGrantWithNoKnownDeviceHoldsWhatItIsSeenOn() {
     var job = new Owner.SlurmJob("12", new Owner.Host("ann", null, null));
-    bay.run(job, null, 0.2, Verdict.ALLOWED, Reason.SLURM_JOB).run(job, null, 0.2, Verdict.ALLOWED, Reason.SLURM_JOB).run(BOB, null, 0.1, Verdict.EXEMPT, Reason.EXEMPT_BY_RULE);
-    assertThat(poll(0)).extracting(holding -> holding.stake().workload(), Holding::used).containsExactly(tuple("Slurm job 12 of user ann", 0.4));
+    bay.run(job, null, 0.2, Verdict.ALLOWED, Reason.SLURM_JOB)
+        .run(job, null, 0.2, Verdict.ALLOWED, Reason.SLURM_JOB)
+        .run(BOB, null, 0.1, Verdict.EXEMPT, Reason.EXEMPT_BY_RULE);
+    assertThat(poll(0))
+        .extracting(holding -> holding.stake().workload(), Holding::used)
+        .containsExactly(tuple("Slurm job 12 of user ann", 0.4));
     bay.processes.clear();
     bay.run(new Owner.InPod(A, null, false), null, 0.2, Verdict.ALLOWED, Reason.DEVICE_UNVERIFIED);
-    assertThat(poll(5)).extracting(holding -> holding.stake().workload(), holding -> holding.stake().share()).containsExactly(tuple("Job/a", 1.0));
+    assertThat(poll(5))
+        .extracting(holding -> holding.stake().workload(), holding -> holding.stake().share())
+        .containsExactly(tuple("Job/a", 1.0));
   }
 
   @Test

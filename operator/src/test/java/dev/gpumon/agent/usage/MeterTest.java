@@ -1,30 +1,30 @@
 package dev.gpumon.agent.usage;
 
-import java.util.Map;
-import java.util.concurrent.TimeUnit;
-import java.util.Random;
-import org.junit.jupiter.params.provider.CsvSource;
-import dev.gpumon.verdict.Verdict;
-import dev.gpumon.api.GpuMonitoring;
-import net.jqwik.api.ForAll;
-import dev.gpumon.observability.Series;
-import dev.gpumon.verdict.Owner;
-import dev.gpumon.api.NodeAccount;
-import org.junit.jupiter.params.ParameterizedTest;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.tuple;
+
+import dev.gpumon.agent.holders.Bay;
 import dev.gpumon.agent.holders.Holders;
 import dev.gpumon.agent.view.NodeView;
-import java.util.List;
-import dev.gpumon.agent.holders.Bay;
-import org.junit.jupiter.api.Test;
-import dev.gpumon.api.UsageRow;
-import net.jqwik.api.Property;
 import dev.gpumon.api.AgentConfig;
+import dev.gpumon.api.GpuMonitoring;
+import dev.gpumon.api.NodeAccount;
+import dev.gpumon.api.UsageRow;
+import dev.gpumon.observability.Series;
+import dev.gpumon.verdict.Owner;
 import dev.gpumon.verdict.PodFacts;
 import dev.gpumon.verdict.Reason;
-import static org.assertj.core.api.Assertions.assertThat;
-
-import static org.assertj.core.api.Assertions.tuple;
+import dev.gpumon.verdict.Verdict;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.concurrent.TimeUnit;
 import java.util.stream.LongStream;
+import net.jqwik.api.ForAll;
+import net.jqwik.api.Property;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class MeterTest {
 
@@ -43,12 +43,16 @@ class MeterTest {
   @Test
   void anIntrudersWorkIsIllegalOnceAndNeverTheHolders() {
     var thief = new Owner.Host("bob", "session-1.scope", null);
-    bay.grant(A, null, 0.5, null).run(A, null, 0.1).run(thief, null, 0.4, Verdict.ILLEGAL, Reason.HOST_PROCESS).run(thief, null, 0.4, Verdict.ILLEGAL, Reason.HOST_PROCESS);
+    bay.grant(A, null, 0.5, null)
+        .run(A, null, 0.1)
+        .run(thief, null, 0.4, Verdict.ILLEGAL, Reason.HOST_PROCESS)
+        .run(thief, null, 0.4, Verdict.ILLEGAL, Reason.HOST_PROCESS);
     poll(0, 100);
-    assertThat(rows()).containsExactly(
-        new UsageRow("", "ml", "Job/a", "NVIDIA H100", 10, 40, 0, 0, 0, 0, 15_000),
-        new UsageRow(UsageRow.HOST, "", "User/bob", "NVIDIA H100", 0, 0, 0, 0, 0, 100, 0),
-        new UsageRow(UsageRow.UNALLOCATED, "", "", "NVIDIA H100", 0, 0, 0, 50, 0, 0, 15_000));
+    assertThat(rows())
+        .containsExactly(
+            new UsageRow("", "ml", "Job/a", "NVIDIA H100", 10, 40, 0, 0, 0, 0, 15_000),
+            new UsageRow(UsageRow.HOST, "", "User/bob", "NVIDIA H100", 0, 0, 0, 0, 0, 100, 0),
+            new UsageRow(UsageRow.UNALLOCATED, "", "", "NVIDIA H100", 0, 0, 0, 50, 0, 0, 15_000));
   }
 
   @Test
@@ -58,13 +62,16 @@ class MeterTest {
     poll(5000);
     bay.allocations = null;
     poll(5010);
-    assertThat(rows()).containsExactly(new UsageRow("", "ml", "Job/a", "NVIDIA H100", 0, 0, 10, 0, 0, 0, 0));
+    assertThat(rows())
+        .containsExactly(new UsageRow("", "ml", "Job/a", "NVIDIA H100", 0, 0, 10, 0, 0, 0, 0));
   }
 
   @Test
   void midnightSplitsAPoll() {
     poll(86_397, 86_402);
-    assertThat(meter.read(Bay.START).orElseThrow().account().days()).extracting(NodeAccount.Part::day, part -> part.rows().get(0).unallocated()).containsExactly(tuple("2026-03-01", 3L), tuple("2026-03-02", 2L));
+    assertThat(meter.read(Bay.START).orElseThrow().account().days())
+        .extracting(NodeAccount.Part::day, part -> part.rows().get(0).unallocated())
+        .containsExactly(tuple("2026-03-01", 3L), tuple("2026-03-02", 2L));
   }
 
   @Test
@@ -79,9 +86,22 @@ class MeterTest {
   }
 
   @ParameterizedTest
-  @CsvSource({"Job, backup-29538720, CronJob/backup", "Job, train-20260301, Job/train-20260301", "Pod, x-29538720, Pod/x-29538720"})
+  @CsvSource({
+    "Job, backup-29538720, CronJob/backup",
+    "Job, train-20260301, Job/train-20260301",
+    "Pod, x-29538720, Pod/x-29538720"
+  })
   void aCronJobsRunsAreOneWorkload(String kind, String name, String expected) {
-    assertThat(Payer.of(new Owner.InPod(new PodFacts("u", "ml", "p", Map.of("team", "red"), kind, name, false, List.of()), null, false), "team", Bay.START)).isEqualTo(new Payer("red", "ml", expected));
+    assertThat(
+            Payer.of(
+                new Owner.InPod(
+                    new PodFacts(
+                        "u", "ml", "p", Map.of("team", "red"), kind, name, false, List.of()),
+                    null,
+                    false),
+                "team",
+                Bay.START))
+        .isEqualTo(new Payer("red", "ml", expected));
   }
 
   @Property(tries = 100, seed = "17")
@@ -94,13 +114,21 @@ class MeterTest {
       node.bay.processes.clear();
       for (int pods = random.nextInt(5); pods > 0; pods--) {
         PodFacts pod = Bay.pod("ns-" + random.nextInt(3), "pod-" + pods);
-        node.bay.grant(pod, null, random.nextDouble(), null).run(pod, null, random.nextInt(5) == 0 ? Double.NaN : random.nextDouble());
+        node.bay
+            .grant(pod, null, random.nextDouble(), null)
+            .run(pod, null, random.nextInt(5) == 0 ? Double.NaN : random.nextDouble());
       }
       node.poll(node.second + 1 + random.nextInt(30));
     }
     List<UsageRow> rows = node.rows();
     assertThat(rows.stream().mapToLong(UsageRow::capacity).sum()).isEqualTo(node.second);
-    assertThat(rows).allMatch(row -> LongStream.of(row.used(), row.idle(), row.unmeasured(), row.unallocated()).min().orElseThrow() >= 0);
+    assertThat(rows)
+        .allMatch(
+            row ->
+                LongStream.of(row.used(), row.idle(), row.unmeasured(), row.unallocated())
+                        .min()
+                        .orElseThrow()
+                    >= 0);
   }
 
   private void poll(long... seconds) {
@@ -118,6 +146,10 @@ class MeterTest {
   private List<Double> used() {
     var series = new Series();
     meter.write(series);
-    return series.families().stream().flatMap(family -> family.samples.stream()).filter(sample -> sample.labelValues.containsAll(List.of("ml", "used"))).map(sample -> sample.value).toList();
+    return series.families().stream()
+        .flatMap(family -> family.samples.stream())
+        .filter(sample -> sample.labelValues.containsAll(List.of("ml", "used")))
+        .map(sample -> sample.value)
+        .toList();
   }
 }

@@ -1,22 +1,21 @@
 package dev.gpumon.controller.plan.tenant;
 
-import org.jspecify.annotations.Nullable;
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.toSet;
 
+import dev.gpumon.api.GpuHolder;
+import dev.gpumon.api.IllegalProcess;
+import dev.gpumon.api.NamespaceStatus;
+import dev.gpumon.api.NamespaceStatus.OnNode;
+import dev.gpumon.api.NodeStatus;
+import dev.gpumon.api.NodeStatus.Coverage;
 import dev.gpumon.support.Text;
 import java.util.ArrayList;
-import java.util.stream.Stream;
-import dev.gpumon.api.IllegalProcess;
 import java.util.Comparator;
-import dev.gpumon.api.GpuHolder;
-import dev.gpumon.api.NamespaceStatus;
-import java.util.Set;
-import dev.gpumon.api.NodeStatus;
 import java.util.List;
-import static java.util.stream.Collectors.toSet;
-import static java.util.Objects.requireNonNullElse;
-
-import dev.gpumon.api.NodeStatus.Coverage;
-import dev.gpumon.api.NamespaceStatus.OnNode;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Cuts the nodes' reports into what each namespace may know. Pure. */
 public final class Tenancy {
@@ -25,7 +24,11 @@ public final class Tenancy {
 
   /** The namespaces that a report speaks of. */
   public static Set<String> namespaces(NodeStatus report) {
-    return Stream.concat(holders(report).map(GpuHolder::namespace), report.illegalProcesses().stream().map(IllegalProcess::namespace)).filter(name -> name != null && name.matches("[-a-z0-9]{1,63}")).collect(toSet());
+    return Stream.concat(
+            holders(report).map(GpuHolder::namespace),
+            report.illegalProcesses().stream().map(IllegalProcess::namespace))
+        .filter(name -> name != null && name.matches("[-a-z0-9]{1,63}"))
+        .collect(toSet());
   }
 
   /** {@code believed} says whether the report's agent is Ready. */
@@ -33,21 +36,44 @@ public final class Tenancy {
     if (!believed) {
       return new OnNode(node, Coverage.NONE, List.of(), List.of());
     }
-    List<GpuHolder> own = report.mode() == null ? List.of() : holders(report).filter(holder -> namespace.equals(holder.namespace())).toList();
-    boolean whole = report.currentHolders() != null && requireNonNullElse(report.illegalProcessCount(), 0) <= report.illegalProcesses().size();
-    return new OnNode(node, report.coverage() == Coverage.FULL && !whole ? Coverage.PARTIAL : report.coverage(), own,
-        report.illegalProcesses().stream().filter(finding -> namespace.equals(finding.namespace())).map(finding -> withOwnHolders(finding, own)).toList());
+    List<GpuHolder> own =
+        report.mode() == null
+            ? List.of()
+            : holders(report).filter(holder -> namespace.equals(holder.namespace())).toList();
+    boolean whole =
+        report.currentHolders() != null
+            && requireNonNullElse(report.illegalProcessCount(), 0)
+                <= report.illegalProcesses().size();
+    return new OnNode(
+        node,
+        report.coverage() == Coverage.FULL && !whole ? Coverage.PARTIAL : report.coverage(),
+        own,
+        report.illegalProcesses().stream()
+            .filter(finding -> namespace.equals(finding.namespace()))
+            .map(finding -> withOwnHolders(finding, own))
+            .toList());
   }
 
   private static IllegalProcess withOwnHolders(IllegalProcess finding, List<GpuHolder> own) {
-    List<String> pods = own.stream().filter(holder -> holder.hosts(finding)).map(holder -> holder.namespace() + "/" + holder.pod()).distinct().toList();
-    return finding.gpuHolder() == null ? finding : finding.withHolder(pods.isEmpty() ? "another pod" : Text.some(pods));
+    List<String> pods =
+        own.stream()
+            .filter(holder -> holder.hosts(finding))
+            .map(holder -> holder.namespace() + "/" + holder.pod())
+            .distinct()
+            .toList();
+    return finding.gpuHolder() == null
+        ? finding
+        : finding.withHolder(pods.isEmpty() ? "another pod" : Text.some(pods));
   }
 
-  public static NamespaceStatus sum(List<OnNode> nodes, @Nullable List<NamespaceStatus.Month> usage) {
+  public static NamespaceStatus sum(
+      List<OnNode> nodes, @Nullable List<NamespaceStatus.Month> usage) {
     List<OnNode> listed = new ArrayList<>();
     int entries = 0;
-    for (OnNode node : nodes.stream().sorted(Comparator.comparing(Tenancy::isQuiet).thenComparing(OnNode::node)).toList()) {
+    for (OnNode node :
+        nodes.stream()
+            .sorted(Comparator.comparing(Tenancy::isQuiet).thenComparing(OnNode::node))
+            .toList()) {
       entries += 1 + node.holders().size() + node.illegalProcesses().size();
       if (entries <= NamespaceStatus.MAX_ENTRIES) {
         listed.add(node);
@@ -60,13 +86,23 @@ public final class Tenancy {
     }
     List<GpuHolder> holders = nodes.stream().flatMap(node -> node.holders().stream()).toList();
     return new NamespaceStatus(
-        nodes.stream().allMatch(node -> node.coverage() == Coverage.FULL) ? Coverage.FULL : Coverage.PARTIAL,
-        gpus(holders.stream()), gpus(holders.stream().filter(holder -> holder.idleSince() != null)),
-        nodes.stream().mapToInt(node -> node.illegalProcesses().size()).sum(), GpuHolder.intruders(holders), omitted, listed, usage);
+        nodes.stream().allMatch(node -> node.coverage() == Coverage.FULL)
+            ? Coverage.FULL
+            : Coverage.PARTIAL,
+        gpus(holders.stream()),
+        gpus(holders.stream().filter(holder -> holder.idleSince() != null)),
+        nodes.stream().mapToInt(node -> node.illegalProcesses().size()).sum(),
+        GpuHolder.intruders(holders),
+        omitted,
+        listed,
+        usage);
   }
 
   private static boolean isQuiet(OnNode node) {
-    return node.coverage() == Coverage.FULL && node.illegalProcesses().isEmpty() && node.holders().stream().allMatch(holder -> holder.idleSince() == null && holder.intruders() == 0);
+    return node.coverage() == Coverage.FULL
+        && node.illegalProcesses().isEmpty()
+        && node.holders().stream()
+            .allMatch(holder -> holder.idleSince() == null && holder.intruders() == 0);
   }
 
   private static double gpus(Stream<GpuHolder> holders) {

@@ -1,38 +1,62 @@
 package dev.gpumon.controller.plan.tenant;
 
-import dev.gpumon.api.NodeStatus;
-import dev.gpumon.api.NamespaceStatus;
-import java.util.List;
-import dev.gpumon.testing.Reports;
-import java.util.stream.IntStream;
-import org.junit.jupiter.api.Test;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.gpumon.api.NamespaceStatus;
 import dev.gpumon.api.NamespaceStatus.OnNode;
+import dev.gpumon.api.NodeStatus;
+import dev.gpumon.testing.Reports;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
 
 class TenancyTest {
 
-  private static final NodeStatus REPORT = Reports.of(List.of(Reports.holder(0, "vision", "notebook", 2, 1), Reports.holder(1, "research", "train", 0, 0)), List.of(Reports.finding(0, "research", "vision/notebook-0")), List.of());
+  private static final NodeStatus REPORT =
+      Reports.of(
+          List.of(
+              Reports.holder(0, "vision", "notebook", 2, 1),
+              Reports.holder(1, "research", "train", 0, 0)),
+          List.of(Reports.finding(0, "research", "vision/notebook-0")),
+          List.of());
 
   @Test
   void neitherSideLearnsOfTheOther() {
     assertThat(Tenancy.namespaces(REPORT)).containsExactlyInAnyOrder("vision", "research");
-    assertThat(of("vision").toString()).contains("notebook", "idleGpus=1.0", "intruders=1").doesNotContain("research", "thief", "train");
-    assertThat(of("research").toString()).contains("thief", "train", "illegalProcessCount=1", "another pod").doesNotContain("vision", "notebook");
+    assertThat(of("vision").toString())
+        .contains("notebook", "idleGpus=1.0", "intruders=1")
+        .doesNotContain("research", "thief", "train");
+    assertThat(of("research").toString())
+        .contains("thief", "train", "illegalProcessCount=1", "another pod")
+        .doesNotContain("vision", "notebook");
   }
 
   @Test
   void aSilentNodeIsListedAndHasNoCounts() {
     OnNode silent = Tenancy.part("vision", "n2", REPORT, false);
-    assertThat(Tenancy.sum(List.of(silent), null)).isEqualTo(new NamespaceStatus(NodeStatus.Coverage.NONE, null, null, null, null, 0, List.of(silent), null));
-    assertThat(Tenancy.sum(List.of(silent, Tenancy.part("vision", "n1", REPORT, true)), null).coverage()).isEqualTo(NodeStatus.Coverage.PARTIAL);
+    assertThat(Tenancy.sum(List.of(silent), null))
+        .isEqualTo(
+            new NamespaceStatus(
+                NodeStatus.Coverage.NONE, null, null, null, null, 0, List.of(silent), null));
+    assertThat(
+            Tenancy.sum(List.of(silent, Tenancy.part("vision", "n1", REPORT, true)), null)
+                .coverage())
+        .isEqualTo(NodeStatus.Coverage.PARTIAL);
   }
 
   @Test
   void aLargeNamespaceKeepsExactCountsAndListsItsIdleGpusFirst() {
-    NodeStatus busy = Reports.of(List.of(Reports.holder(0, "vision", "train", 0, 0)), List.of(), List.of());
-    NamespaceStatus status = Tenancy.sum(IntStream.range(1000, 3000).mapToObj(i -> Tenancy.part("vision", "n" + i, i == 2999 ? REPORT : busy, true)).toList(), null);
-    assertThat(status).extracting(NamespaceStatus::heldGpus, NamespaceStatus::omittedNodes).containsExactly(2000.0, 1500);
+    NodeStatus busy =
+        Reports.of(List.of(Reports.holder(0, "vision", "train", 0, 0)), List.of(), List.of());
+    NamespaceStatus status =
+        Tenancy.sum(
+            IntStream.range(1000, 3000)
+                .mapToObj(i -> Tenancy.part("vision", "n" + i, i == 2999 ? REPORT : busy, true))
+                .toList(),
+            null);
+    assertThat(status)
+        .extracting(NamespaceStatus::heldGpus, NamespaceStatus::omittedNodes)
+        .containsExactly(2000.0, 1500);
     assertThat(status.nodes()).extracting(OnNode::node).contains("n2999");
   }
 
