@@ -18,7 +18,10 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CountDownLatch;
 
-/** The story that e2e/demo tells. Everything that it shows comes from a real kubectl, or from gpumon. */
+/**
+ * The story that e2e/demo tells. Everything that it shows comes from a real kubectl, or from
+ * gpumon.
+ */
 public final class Demo {
   private static final String STACK = GpuOperatorStandIn.NAMESPACE;
 
@@ -40,7 +43,8 @@ public final class Demo {
         var demo = new Demo(cluster);
         demo.install();
         demo.catchOffenders();
-        demo.breakAGpu(); demo.billTheMonth();
+        demo.breakAGpu();
+        demo.billTheMonth();
       } catch (RuntimeException e) {
         cluster.keepLogs("demo");
         throw new IllegalStateException("the demo failed; its logs are in e2e/target/logs/demo", e);
@@ -50,7 +54,9 @@ public final class Demo {
         System.out.printf(
             "  export KUBECONFIG=%s PATH=%s:%s:$PATH%n  kubectl gpumon top%nTo end it:"
                 + " e2e/demo --stop%n",
-            cluster.kubeconfig, Path.of(Programs.tool("kubectl")).getParent(), Path.of("operator/bin").toAbsolutePath());
+            cluster.kubeconfig,
+            Path.of(Programs.tool("kubectl")).getParent(),
+            Path.of("operator/bin").toAbsolutePath());
         new CountDownLatch(1).await();
       }
       say("Cleaning up. With --keep, it stays running.");
@@ -113,8 +119,8 @@ public final class Demo {
     say("Each is flagged with its reason. The proper pod is not.");
     show("get", "gpumonitoring,gpunodereports");
     gpumon("ps");
- say("Who holds which GPU, with the holder's own use.");
- gpumon("top");
+    say("Who holds which GPU, with the holder's own use.");
+    gpumon("top");
     Wait.until(
         "an Event",
         () -> cluster.kubectl("get", "events", "-n", Workload.NAMESPACE).contains("pod/env-all"));
@@ -126,16 +132,25 @@ public final class Demo {
     say("Now the kernel logs XID 79 for the GPU that the proper pod has. The Node says so.");
     node.host.logKernel("NVRM: Xid (PCI:0000:1a:00): 79, GPU has fallen off the bus.");
     showHealthOnceItIs(false);
- gpumon("nodes");
+    gpumon("nodes");
     say("After the repair, an administrator records it.");
     gpumon("clear", Hardware.NODE, "--note", "reseated");
     showHealthOnceItIs(true);
   }
 
   private void billTheMonth() {
-    say("Every GPU second is counted. An agent hands in its count every 15 minutes, and when it stops; so here it is restarted.");
-    cluster.kubectl("delete", "pod", "-n", Chart.NAMESPACE, "-l", Names.COMPONENT_LABEL + "=" + Names.AGENT_COMPONENT);
-    Wait.until("the ledger", () -> cluster.kubectl("get", "gpuusages", "-o=json").contains("Pod/proper"));
+    say(
+        "Every GPU second is counted. An agent hands in its count every 15 minutes, and when it"
+            + " stops; so here it is restarted.");
+    cluster.kubectl(
+        "delete",
+        "pod",
+        "-n",
+        Chart.NAMESPACE,
+        "-l",
+        Names.COMPONENT_LABEL + "=" + Names.AGENT_COMPONENT);
+    Wait.until(
+        "the ledger", () -> cluster.kubectl("get", "gpuusages", "-o=json").contains("Pod/proper"));
     gpumon("usage", "--price", "A100=2.90");
   }
 

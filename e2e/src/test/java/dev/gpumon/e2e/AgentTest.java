@@ -204,7 +204,11 @@ class AgentTest extends OnSimulatedNode {
       Runnable poll =
           () ->
               writer.publish(
-                  view, new Findings(), new Health.State(Map.of(), List.of(), false), null, List.of());
+                  view,
+                  new Findings(),
+                  new Health.State(Map.of(), List.of(), false),
+                  null,
+                  List.of());
       eventually(() -> assertThat(writer.hasSynced()).isTrue());
       assertThat(writer.takePrevious()).isEmpty();
       poll.run();
@@ -254,7 +258,9 @@ class AgentTest extends OnSimulatedNode {
       writer.publish(
           new NodeView(Instant.now(), List.of(), List.of(), null, List.of(), true),
           new Findings(),
-          new Health.State(Map.of(), List.of(), false), null, List.of());
+          new Health.State(Map.of(), List.of(), false),
+          null,
+          List.of());
       eventually(
           () -> assertThat(probe.refusals()).anyMatch(refusal -> refusal.contains("gpumon:retry")));
       cluster.kubectl(

@@ -1,47 +1,48 @@
 package dev.gpumon.e2e;
 
-import java.time.LocalDate;
-import java.util.Set;
-import dev.gpumon.api.UsageSettings;
-import org.junit.jupiter.api.TestInstance;
-import dev.gpumon.e2e.harness.ControlPlane;
-import io.fabric8.kubernetes.client.ConfigBuilder;
-import java.nio.file.Path;
-import java.util.TreeMap;
-import dev.gpumon.ledger.Bookkeeper;
-import java.util.HashSet;
-import io.fabric8.kubernetes.client.KubernetesClientBuilder;
-import dev.gpumon.api.UsageDay;
-import dev.gpumon.ledger.DaySum;
+import static dev.gpumon.e2e.Probe.eventually;
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.toMap;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import dev.gpumon.api.NodeAccount;
-import dev.gpumon.ledger.StoredLedger;
-import java.util.List;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.AfterAll;
-import java.util.Map;
-import java.time.Instant;
+import dev.gpumon.api.UsageDay;
+import dev.gpumon.api.UsageRow;
+import dev.gpumon.api.UsageSettings;
+import dev.gpumon.api.UsageSpec;
+import dev.gpumon.e2e.harness.ControlPlane;
+import dev.gpumon.e2e.harness.Disk;
 import dev.gpumon.e2e.standin.CountedNode;
+import dev.gpumon.ledger.Bookkeeper;
+import dev.gpumon.ledger.DaySum;
+import dev.gpumon.ledger.StoredLedger;
+import io.fabric8.kubernetes.client.ConfigBuilder;
+import io.fabric8.kubernetes.client.KubernetesClientBuilder;
+import io.fabric8.kubernetes.client.KubernetesClientException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.LocalDate;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
-import java.time.Duration;
-import java.util.ArrayList;
 import org.junit.jupiter.api.BeforeEach;
-import java.util.HashMap;
-import dev.gpumon.api.UsageRow;
-import dev.gpumon.api.UsageSpec;
-import io.fabric8.kubernetes.client.KubernetesClientException;
-import dev.gpumon.e2e.harness.Disk;
-import static org.assertj.core.api.Assertions.assertThat;
-import static java.util.stream.Collectors.toMap;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static java.util.stream.Collectors.groupingBy;
-
-import static dev.gpumon.e2e.Probe.eventually;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestInstance;
 
 /**
- * The agents' and the operator's own code on a real API server, with a clock that is set by hand. Two nodes have two GPUs each. On node a, vision holds
- * one and keeps it a quarter busy. The ledger begins two hours before midnight.
+ * The agents' and the operator's own code on a real API server, with a clock that is set by hand.
+ * Two nodes have two GPUs each. On node a, vision holds one and keeps it a quarter busy. The ledger
+ * begins two hours before midnight.
  */
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 class LedgerTest {
@@ -67,7 +68,15 @@ class LedgerTest {
     cluster = ControlPlane.onLoopback();
     cluster.kubectl("create", "-f", "crds");
     cluster.kubectl("wait", "--for=condition=Established", "crd", "--all");
-    store = new StoredLedger(cluster.own(new KubernetesClientBuilder().withConfig(new ConfigBuilder(cluster.client.getConfiguration()).withRequestRetryBackoffLimit(0).build()).build()));
+    store =
+        new StoredLedger(
+            cluster.own(
+                new KubernetesClientBuilder()
+                    .withConfig(
+                        new ConfigBuilder(cluster.client.getConfiguration())
+                            .withRequestRetryBackoffLimit(0)
+                            .build())
+                    .build()));
   }
 
   @AfterAll
@@ -121,7 +130,9 @@ class LedgerTest {
     assertThat(minutes(FIRST)).isEqualTo(TWO_HOURS);
     assertThat(day(FIRST).closed()).isTrue();
     assertThat(minutes(FIRST.plusDays(1))).isEqualTo("{(unallocated)=810, seeing=270}");
-    assertThat(cluster.kubectl("get", "gpunodeusages", "--show-labels")).contains("day=2026-04-01").doesNotContain("day=" + FIRST);
+    assertThat(cluster.kubectl("get", "gpunodeusages", "--show-labels"))
+        .contains("day=2026-04-01")
+        .doesNotContain("day=" + FIRST);
   }
 
   @Test
@@ -161,21 +172,44 @@ class LedgerTest {
     runUntilClosed(FIRST);
     UsageDay closed = day(FIRST);
     assertThat(minutes(FIRST)).isEqualTo(TWO_HOURS);
-    assertThat(new Probe(cluster).gpumon("usage", "--from=" + FIRST, "--to=" + FIRST).text()).isEqualTo("""
-        TEAM            ALLOCATED   USED   IDLE   ILLEGAL   KWH    COST    IDLE COST
-        seeing          2.00        0.50   1.50   0.00      1.00   5.80    4.35
-        (unallocated)   6.00        -      -      -         3.00   17.40   -
-        Total           8.00        0.50   1.50   0.00      4.00   23.20   4.35
+    assertThat(new Probe(cluster).gpumon("usage", "--from=" + FIRST, "--to=" + FIRST).text())
+        .isEqualTo(
+            """
+            TEAM            ALLOCATED   USED   IDLE   ILLEGAL   KWH    COST    IDLE COST
+            seeing          2.00        0.50   1.50   0.00      1.00   5.80    4.35
+            (unallocated)   6.00        -      -      -         3.00   17.40   -
+            Total           8.00        0.50   1.50   0.00      4.00   23.20   4.35
 
-        GPU hours, 2026-03-31 to 2026-03-31; costs in USD.
-        The ledger covers only part of this period: part of 2026-03-31.
-        """);
+            GPU hours, 2026-03-31 to 2026-03-31; costs in USD.
+            The ledger covers only part of this period: part of 2026-03-31.
+            """);
 
-    store.write("late.1", new NodeAccount(1, "late", 1, List.of(new NodeAccount.Part(FIRST.toString(), BEGINNING.toString(), BEGINNING.plusSeconds(60).toString(), List.of(new UsageRow("", "vision", "Job/x", "T4", 60, 0, 0, 0, 0, 0, 0))))));
+    store.write(
+        "late.1",
+        new NodeAccount(
+            1,
+            "late",
+            1,
+            List.of(
+                new NodeAccount.Part(
+                    FIRST.toString(),
+                    BEGINNING.toString(),
+                    BEGINNING.plusSeconds(60).toString(),
+                    List.of(new UsageRow("", "vision", "Job/x", "T4", 60, 0, 0, 0, 0, 0, 0))))));
     nodes.remove(a);
     run(15);
     assertThat(day(FIRST)).isEqualTo(closed);
-    assertThat(cluster.tryKubectl("", "patch", "gpuusage", FIRST.toString(), "--type=merge", "--patch=spec: {currency: EUR}").err()).contains("a closed day never changes");
+    assertThat(
+            cluster
+                .tryKubectl(
+                    "",
+                    "patch",
+                    "gpuusage",
+                    FIRST.toString(),
+                    "--type=merge",
+                    "--patch=spec: {currency: EUR}")
+                .err())
+        .contains("a closed day never changes");
   }
 
   @Test
@@ -198,53 +232,91 @@ class LedgerTest {
   @Test
   void aBackupByKubectlRestoresOpenAndClosedDays() {
     runUntilClosed(FIRST);
-    Path backup = Disk.write(cluster.dir.resolve("ledger.json"), cluster.kubectl("get", "gpuusages,gpunodeusages", "-o", "json"));
+    Path backup =
+        Disk.write(
+            cluster.dir.resolve("ledger.json"),
+            cluster.kubectl("get", "gpuusages,gpunodeusages", "-o", "json"));
     List<String> before = List.of(minutes(FIRST), minutes(FIRST.plusDays(1)));
     deleteEverything();
     cluster.kubectl("create", "-f", backup.toString());
     startOperator();
     pass();
-    assertThat(List.of(minutes(FIRST), minutes(FIRST.plusDays(1)))).isEqualTo(before).startsWith(TWO_HOURS);
+    assertThat(List.of(minutes(FIRST), minutes(FIRST.plusDays(1))))
+        .isEqualTo(before)
+        .startsWith(TWO_HOURS);
   }
 
   @Test
   void aNewerFormatIsLeftAloneAndABrokenAccountCostsOnlyItself() {
     run(15);
-    store.write("broken.1", new NodeAccount(1, "broken", 1, List.of(new NodeAccount.Part(FIRST.toString(), "soon", "later", List.of()))));
+    store.write(
+        "broken.1",
+        new NodeAccount(
+            1,
+            "broken",
+            1,
+            List.of(new NodeAccount.Part(FIRST.toString(), "soon", "later", List.of()))));
     assertThat(pass().refused()).containsExactly("broken.1");
     assertThat(minutes(FIRST)).isEqualTo("{(unallocated)=45, seeing=15}");
-    cluster.kubectl("patch", "gpuusage", FIRST.toString(), "--type=merge", "--patch=spec: {version: 2}");
-    assertThatThrownBy(this::pass).hasMessageContaining("GpuUsage 2026-03-31 cannot be read: it has format version 2");
+    cluster.kubectl(
+        "patch", "gpuusage", FIRST.toString(), "--type=merge", "--patch=spec: {version: 2}");
+    assertThatThrownBy(this::pass)
+        .hasMessageContaining("GpuUsage 2026-03-31 cannot be read: it has format version 2");
   }
 
   @Test
   void onlyTheOldestClosedDaysAreDeleted() {
     UsageDay sample = day(FIRST);
-    Stream.of("2020-01-01", "2020-01-02", "2020-01-03").forEach(name -> store.write(new UsageDay(1, name, sample.from(), sample.until(), true, "USD", List.of(), List.of(), null, null), null));
+    Stream.of("2020-01-01", "2020-01-02", "2020-01-03")
+        .forEach(
+            name ->
+                store.write(
+                    new UsageDay(
+                        1,
+                        name,
+                        sample.from(),
+                        sample.until(),
+                        true,
+                        "USD",
+                        List.of(),
+                        List.of(),
+                        null,
+                        null),
+                    null));
     settings = priced("1", 2);
     pass();
     assertThat(store.index().keySet()).hasToString("[2020-01-02, 2020-01-03, 2026-03-31]");
   }
 
   private void deleteEverything() {
-    Stream.of(StoredLedger.DAYS, StoredLedger.ACCOUNTS).forEach(path -> cluster.client.raw(path, "DELETE", null));
+    Stream.of(StoredLedger.DAYS, StoredLedger.ACCOUNTS)
+        .forEach(path -> cluster.client.raw(path, "DELETE", null));
   }
 
   private static UsageSettings priced(String perHour, Integer days) {
-    return UsageSettings.of(new UsageSpec(null, null, null, List.of(new UsageSpec.Price("H100", perHour)), days));
+    return UsageSettings.of(
+        new UsageSpec(null, null, null, List.of(new UsageSpec.Price("H100", perHour)), days));
   }
 
   private void startOperator() {
     writesLeft = Integer.MAX_VALUE;
-    keeper = new Bookkeeper(store, () -> now, () -> {
-      if (--writesLeft == 0) {
-        throw new KubernetesClientException("killed");
-      }
-    });
+    keeper =
+        new Bookkeeper(
+            store,
+            () -> now,
+            () -> {
+              if (--writesLeft == 0) {
+                throw new KubernetesClientException("killed");
+              }
+            });
   }
 
   private Bookkeeper.Pass pass() {
-    return keeper.pass(now.plus(operatorsSkew), settings, nodes.stream().collect(toMap(node -> node.uid, node -> node.seenAt(now, BEGINNING))), teams);
+    return keeper.pass(
+        now.plus(operatorsSkew),
+        settings,
+        nodes.stream().collect(toMap(node -> node.uid, node -> node.seenAt(now, BEGINNING))),
+        teams);
   }
 
   private void run(int minutes) {
@@ -279,7 +351,11 @@ class LedgerTest {
   /** GPU minutes of capacity, by team. */
   private String minutes(LocalDate day) {
     Map<String, String> minutes = new TreeMap<>();
-    day(day).rows().stream().collect(groupingBy(UsageRow::team, Collectors.summingLong(UsageRow::capacity))).forEach((team, seconds) -> minutes.put(team, String.valueOf(seconds / 60.0).replaceFirst("\\.0$", "")));
+    day(day).rows().stream()
+        .collect(groupingBy(UsageRow::team, Collectors.summingLong(UsageRow::capacity)))
+        .forEach(
+            (team, seconds) ->
+                minutes.put(team, String.valueOf(seconds / 60.0).replaceFirst("\\.0$", "")));
     return minutes.toString();
   }
 }

@@ -108,9 +108,22 @@ class SecurityTest {
 
   @Test
   void anAgentMayWriteOnlyItsOwnUsage() {
-    String usage = "{apiVersion: gpumon.dev/v1alpha1, kind: GpuNodeUsage, metadata: {name: %s.1}, spec: {version: 1, node: a, gpus: 1, days: []}}";
-    String asA = "--kubeconfig=" + Disk.write(cluster.dir.resolve("uid-a"), Disk.read(cluster.kubeconfig).replace("user: {token", "user: {as: 'system:serviceaccount:gpumon:gpumon-agent', as-user-extra: {authentication.kubernetes.io/node-uid: [uid-a]}, token"));
-    eventually(() -> assertThat(create(usage.formatted("uid-b"), asA)).contains("only its own node's usage"));
+    String usage =
+        "{apiVersion: gpumon.dev/v1alpha1, kind: GpuNodeUsage, metadata: {name: %s.1}, spec:"
+            + " {version: 1, node: a, gpus: 1, days: []}}";
+    String asA =
+        "--kubeconfig="
+            + Disk.write(
+                cluster.dir.resolve("uid-a"),
+                Disk.read(cluster.kubeconfig)
+                    .replace(
+                        "user: {token",
+                        "user: {as: 'system:serviceaccount:gpumon:gpumon-agent', as-user-extra:"
+                            + " {authentication.kubernetes.io/node-uid: [uid-a]}, token"));
+    eventually(
+        () ->
+            assertThat(create(usage.formatted("uid-b"), asA))
+                .contains("only its own node's usage"));
     assertThat(create(usage.formatted("uid-a"), asA)).isEmpty();
   }
 

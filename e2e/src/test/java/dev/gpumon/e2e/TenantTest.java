@@ -1,23 +1,25 @@
 package dev.gpumon.e2e;
 
-import dev.gpumon.support.Kube;
-import dev.gpumon.e2e.harness.Scrape;
-import com.fasterxml.jackson.databind.JsonNode;
-
-import dev.gpumon.e2e.harness.Workload;
-import dev.gpumon.e2e.harness.Programs;
-import dev.gpumon.e2e.harness.Chart;
-import dev.gpumon.e2e.standin.Hardware;
-import java.util.List;
-import io.fabric8.kubernetes.api.model.PodBuilder;
-import org.junit.jupiter.api.Order;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.BeforeAll;
+import static dev.gpumon.e2e.Probe.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import static dev.gpumon.e2e.Probe.eventually;
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.gpumon.e2e.harness.Chart;
+import dev.gpumon.e2e.harness.Programs;
+import dev.gpumon.e2e.harness.Scrape;
+import dev.gpumon.e2e.harness.Workload;
+import dev.gpumon.e2e.standin.Hardware;
+import dev.gpumon.support.Kube;
+import io.fabric8.kubernetes.api.model.PodBuilder;
+import java.util.List;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Test;
 
-/** An administrator and two tenants at a terminal, under real RBAC. A pod of research uses the GPU that vision holds. */
+/**
+ * An administrator and two tenants at a terminal, under real RBAC. A pod of research uses the GPU
+ * that vision holds.
+ */
 class TenantTest extends OnSimulatedNode {
 
   @BeforeAll
@@ -25,10 +27,30 @@ class TenantTest extends OnSimulatedNode {
     new Chart(cluster, 4).install(Probe.FAST);
     for (String namespace : List.of("vision", "research", "empty")) {
       cluster.kubectl("create", "namespace", namespace);
-      cluster.kubectl("create", "rolebinding", "view", "-n", namespace, "--clusterrole=view", "--user=" + namespace);
+      cluster.kubectl(
+          "create",
+          "rolebinding",
+          "view",
+          "-n",
+          namespace,
+          "--clusterrole=view",
+          "--user=" + namespace);
     }
-    cluster.kubectl("create", "clusterrolebinding", "viewer", "--clusterrole=gpumon-view", "--group=viewers");
-    eventually(() -> cluster.client.resource(new PodBuilder(Workload.pod("notebook", Workload.asking("main", "nvidia.com/gpu").build())).editMetadata().withNamespace("vision").endMetadata().build()).create());
+    cluster.kubectl(
+        "create", "clusterrolebinding", "viewer", "--clusterrole=gpumon-view", "--group=viewers");
+    eventually(
+        () ->
+            cluster
+                .client
+                .resource(
+                    new PodBuilder(
+                            Workload.pod(
+                                "notebook", Workload.asking("main", "nvidia.com/gpu").build()))
+                        .editMetadata()
+                        .withNamespace("vision")
+                        .endMetadata()
+                        .build())
+                .create());
     Workload.start(cluster, Workload.cast().subList(1, 2));
     eventually(() -> assertThat(reportOf("vision")).containsPattern("gpumon +1 +0 +0 +1 +Full"));
     eventually(() -> assertThat(reportOf("research")).containsPattern("gpumon +0 +0 +1 +0 +Full"));
@@ -37,11 +59,21 @@ class TenantTest extends OnSimulatedNode {
   @Test
   @Order(1)
   void anAdministratorSeesHoldersWithTheirOwnLiveFigures() {
-    assertThat(probe.gpumon("top", "--timeout=20s").text()).containsPattern("gpu-node-1 +0 +A100 +vision/Pod/notebook +\\w+ +20% +1/80Gi +- +1\n").endsWith("2 GPUs: 1 held (0 idle), 1 free, 0 unhealthy, 0 unseen\n");
-    assertThat(probe.gpumon("ps", "--all", "--timeout=20s").out()).containsPattern("research/env-all +illegal .* 1Gi +20%").containsPattern("vision/notebook +allowed +Granted");
-    assertThat(probe.gpumon("nodes", "--problems")).isEqualTo(new Programs.Result(0, "No problem on 1 GPU node.\n", ""));
-    assertThat(cluster.kubectl("get", "gpumonitoring,gpunodereports")).contains("HEALTHY").containsPattern("Full +pass");
-    assertThat(probe.gpumon("ps", "-n", "visoin")).isEqualTo(new Programs.Result(2, "", "gpumon: --namespace: there is no namespace named visoin\n"));
+    assertThat(probe.gpumon("top", "--timeout=20s").text())
+        .containsPattern("gpu-node-1 +0 +A100 +vision/Pod/notebook +\\w+ +20% +1/80Gi +- +1\n")
+        .endsWith("2 GPUs: 1 held (0 idle), 1 free, 0 unhealthy, 0 unseen\n");
+    assertThat(probe.gpumon("ps", "--all", "--timeout=20s").out())
+        .containsPattern("research/env-all +illegal .* 1Gi +20%")
+        .containsPattern("vision/notebook +allowed +Granted");
+    assertThat(probe.gpumon("nodes", "--problems"))
+        .isEqualTo(new Programs.Result(0, "No problem on 1 GPU node.\n", ""));
+    assertThat(cluster.kubectl("get", "gpumonitoring,gpunodereports"))
+        .contains("HEALTHY")
+        .containsPattern("Full +pass");
+    assertThat(probe.gpumon("ps", "-n", "visoin"))
+        .isEqualTo(
+            new Programs.Result(
+                2, "", "gpumon: --namespace: there is no namespace named visoin\n"));
     assertThat(probe.gpumon("top", "--node", "gpu-9").err()).contains("no GPU node named gpu-9");
   }
 
@@ -51,30 +83,56 @@ class TenantTest extends OnSimulatedNode {
     Programs.Result top = probe.gpumon("--as=ann", "--as-group=viewers", "top", "--timeout=20s");
     assertThat(top.out()).containsPattern("vision/Pod/notebook +\\w+ +- +-/80Gi");
     assertThat(top.err()).contains("Role gpumon-live");
-    cluster.kubectl("create", "rolebinding", "live", "-n", Chart.NAMESPACE, "--role=gpumon-live", "--group=viewers");
-    assertThat(probe.gpumon("top", "--as=ann", "--as-group=viewers", "-o=json", "--timeout=20s").out()).contains("\"utilization\" : 0.2");
+    cluster.kubectl(
+        "create",
+        "rolebinding",
+        "live",
+        "-n",
+        Chart.NAMESPACE,
+        "--role=gpumon-live",
+        "--group=viewers");
+    assertThat(
+            probe.gpumon("top", "--as=ann", "--as-group=viewers", "-o=json", "--timeout=20s").out())
+        .contains("\"utilization\" : 0.2");
   }
 
   @Test
   @Order(3)
   void aTenantSeesItsOwnAndNothingOfAnotherNamespace() {
-    assertThat(probe.gpumon("top", "-n", "vision", "--as=vision").text()).containsPattern("vision/Pod/notebook .* 1\n").doesNotContain("research", "gpumon:");
-    assertThat(probe.gpumon("ps", "-n", "research", "--as=research").text()).contains("research/env-all", "another pod").doesNotContain("vision");
-    assertThat(probe.gpumon("ps", "-n", "empty", "--as=empty").text()).isEqualTo("No illegal GPU process is reported for this namespace.\n");
-    assertThat(probe.gpumon("top", "-n", "research", "--as=vision")).matches(result -> result.code() == 4 && result.out().isEmpty() && result.err().contains("forbidden"));
+    assertThat(probe.gpumon("top", "-n", "vision", "--as=vision").text())
+        .containsPattern("vision/Pod/notebook .* 1\n")
+        .doesNotContain("research", "gpumon:");
+    assertThat(probe.gpumon("ps", "-n", "research", "--as=research").text())
+        .contains("research/env-all", "another pod")
+        .doesNotContain("vision");
+    assertThat(probe.gpumon("ps", "-n", "empty", "--as=empty").text())
+        .isEqualTo("No illegal GPU process is reported for this namespace.\n");
+    assertThat(probe.gpumon("top", "-n", "research", "--as=vision"))
+        .matches(
+            result ->
+                result.code() == 4 && result.out().isEmpty() && result.err().contains("forbidden"));
     assertThat(probe.gpumon("top", "--as=vision").err()).contains("add -n NAMESPACE");
-    eventually(() -> assertThat(allThatIsShownTo("vision")).contains("GpuIntruder", "from outside this namespace").doesNotContain("research", "env-all"));
-    assertThat(allThatIsShownTo("research")).contains("IllegalGpuProcess").doesNotContain("vision", "notebook");
+    eventually(
+        () ->
+            assertThat(allThatIsShownTo("vision"))
+                .contains("GpuIntruder", "from outside this namespace")
+                .doesNotContain("research", "env-all"));
+    assertThat(allThatIsShownTo("research"))
+        .contains("IllegalGpuProcess")
+        .doesNotContain("vision", "notebook");
   }
 
   @Test
   @Order(4)
   void aReportThatIsDeletedComesBackAndOneWithNothingToSayGoes() {
     cluster.kubectl("delete", "gpunamespacereport", "gpumon", "-n", "vision", "--wait=false");
-    probe.spec("{agent: {interval: 1s}, illegalProcesses: {gracePeriod: 2s, exemptions: [{name: probe, pod: {namespace: research, name: env-all}}]}}");
+    probe.spec(
+        "{agent: {interval: 1s}, illegalProcesses: {gracePeriod: 2s, exemptions: [{name: probe,"
+            + " pod: {namespace: research, name: env-all}}]}}");
     eventually(() -> assertThat(reportOf("vision")).containsPattern("gpumon +1 +0 +0 +0 +Full"));
     eventually(() -> assertThat(reportOf("research")).isEmpty());
-    assertThat(probe.gpumon("exemptions").text()).containsPattern("probe +1 +never +Pod env-all in namespace research.");
+    assertThat(probe.gpumon("exemptions").text())
+        .containsPattern("probe +1 +never +Pod env-all in namespace research.");
   }
 
   @Test
@@ -88,15 +146,30 @@ class TenantTest extends OnSimulatedNode {
     assertThat(top.out()).contains("vision/Pod/notebook");
     assertThat(top.err()).contains("no live figures came within 2s from gpu-node-1");
 
-    cluster.kubectl("patch", "pod", pod, "-n", Chart.NAMESPACE, "--subresource=status", "--patch=status: {conditions: [{type: Ready, status: 'False'}]}");
-    assertThat(probe.gpumon("nodes", "--problems")).matches(result -> result.code() == 1 && result.out().contains("No Ready agent"));
+    cluster.kubectl(
+        "patch",
+        "pod",
+        pod,
+        "-n",
+        Chart.NAMESPACE,
+        "--subresource=status",
+        "--patch=status: {conditions: [{type: Ready, status: 'False'}]}");
+    assertThat(probe.gpumon("nodes", "--problems"))
+        .matches(result -> result.code() == 1 && result.out().contains("No Ready agent"));
     eventually(() -> assertThat(reportOf("vision")).containsPattern("gpumon +None"));
-    assertThat(probe.gpumon("top", "-n", "vision", "--as=vision").err()).contains("not fully seen: gpu-node-1", "no current report of them: notebook");
-    assertThat(probe.gpumon("status", "-o=json").out()).contains("BlindSpots", "\"illegalProcesses\" : null");
-    eventually(() -> assertThat(cluster.kubectl("get", "gpunodereports")).containsPattern("Exclusive +None +unknown +no Ready agent"));
+    assertThat(probe.gpumon("top", "-n", "vision", "--as=vision").err())
+        .contains("not fully seen: gpu-node-1", "no current report of them: notebook");
+    assertThat(probe.gpumon("status", "-o=json").out())
+        .contains("BlindSpots", "\"illegalProcesses\" : null");
+    eventually(
+        () ->
+            assertThat(cluster.kubectl("get", "gpunodereports"))
+                .containsPattern("Exclusive +None +unknown +no Ready agent"));
 
     node.heldNodes.clear();
-    eventually(() -> assertThat(cluster.kubectl("get", "gpunodereports")).containsPattern("0 +Full +pass"));
+    eventually(
+        () ->
+            assertThat(cluster.kubectl("get", "gpunodereports")).containsPattern("0 +Full +pass"));
     assertThat(probe.refusals()).isEmpty();
   }
 
@@ -105,12 +178,17 @@ class TenantTest extends OnSimulatedNode {
   void aTenantReadsItsOwnHoursAndTheyOutliveTheInstall() {
     cluster.kubectl("label", "namespace", "vision", "team=seeing");
     probe.spec("{usage: {currency: EUR, prices: [{model: A100, perHour: '3600'}]}}");
-    assertThat(Scrape.of(node.agent().address()).values("gpumon_gpu_seconds_total")).isNotEmpty().containsOnly(0.0);
-    assertThat(Scrape.of(node.agent().address()).sum("gpumon_gpu_energy_joules_total")).isPositive();
+    assertThat(Scrape.of(node.agent().address()).values("gpumon_gpu_seconds_total"))
+        .isNotEmpty()
+        .containsOnly(0.0);
+    assertThat(Scrape.of(node.agent().address()).sum("gpumon_gpu_energy_joules_total"))
+        .isPositive();
     cluster.kubectl("delete", "pod", probe.report().agentPod(), "-n", Chart.NAMESPACE);
     eventually(() -> assertThat(allThatIsShownTo("vision")).contains("seeing", "EUR"));
     String own = probe.gpumon("usage", "-n", "vision", "--as=vision", "-o=csv").out();
-    assertThat(own).containsPattern("\nseeing,allocated,.*,[0-9]+\\.00,0.0000,EUR").isEqualTo(probe.gpumon("usage", "-n", "vision", "-o=csv").out());
+    assertThat(own)
+        .containsPattern("\nseeing,allocated,.*,[0-9]+\\.00,0.0000,EUR")
+        .isEqualTo(probe.gpumon("usage", "-n", "vision", "-o=csv").out());
     assertThat(probe.gpumon("usage", "--as=vision").err()).contains("add -n NAMESPACE");
     assertThat(probe.refusals()).isEmpty();
 
@@ -124,7 +202,12 @@ class TenantTest extends OnSimulatedNode {
   }
 
   private double hoursOfVision() {
-    return Kube.SERIALIZATION.unmarshal(probe.gpumon("usage", "--from=2020-01-01", "-n", "vision", "-o=json").out(), JsonNode.class).at("/total/allocatedHours").asDouble();
+    return Kube.SERIALIZATION
+        .unmarshal(
+            probe.gpumon("usage", "--from=2020-01-01", "-n", "vision", "-o=json").out(),
+            JsonNode.class)
+        .at("/total/allocatedHours")
+        .asDouble();
   }
 
   private String reportOf(String tenant) {
@@ -132,6 +215,7 @@ class TenantTest extends OnSimulatedNode {
   }
 
   private String allThatIsShownTo(String tenant) {
-    return cluster.kubectl("get", "gpunamespacereports,events", "-o=json", "-n", tenant, "--as=" + tenant);
+    return cluster.kubectl(
+        "get", "gpunamespacereports,events", "-o=json", "-n", tenant, "--as=" + tenant);
   }
 }

@@ -12,10 +12,10 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
+import java.util.NavigableSet;
 import java.util.Optional;
 import java.util.Set;
 import java.util.SortedMap;
-import java.util.SortedSet;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.function.Function;
@@ -98,9 +98,11 @@ public final class Bookkeeper {
             day.isAfter(today) || index.getOrDefault(day, !day.isAfter(lastClosed))
                 ? null
                 : sums.computeIfAbsent(day, unused -> new DaySum(day, now, roster));
-    Stream.concat(index.keySet().stream(), Stream.of(today)).forEach(open::apply);
+    for (LocalDate day : Stream.concat(index.keySet().stream(), Stream.of(today)).toList()) {
+      var unused = open.apply(day);
+    }
     List<String> refused = new ArrayList<>();
-    SortedSet<LocalDate> filedUnder = new TreeSet<>();
+    NavigableSet<LocalDate> filedUnder = new TreeSet<>();
     store.accounts(
         account -> {
           StoredLedger.date(account.lastDay()).ifPresent(filedUnder::add);
@@ -163,7 +165,7 @@ public final class Bookkeeper {
   /** Days are kept by their number and not their age, so no wrong date can empty the ledger. */
   private void tidy(
       NavigableMap<LocalDate, Boolean> index,
-      SortedSet<LocalDate> filedUnder,
+      NavigableSet<LocalDate> filedUnder,
       UsageSettings settings) {
     LocalDate firstOpen =
         index.entrySet().stream()

@@ -1,7 +1,6 @@
 package dev.gpumon.ledger;
 
 import dev.gpumon.api.UsageRow;
-import dev.gpumon.api.UsageRow.Key;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
@@ -12,13 +11,13 @@ import java.util.function.UnaryOperator;
 public final class Rows {
 
   /** Past each limit, the smallest rows lose more of what tells them apart. */
-  private static final List<UnaryOperator<Key>> COARSER =
+  private static final List<UnaryOperator<UsageRow.Key>> COARSER =
       List.of(
-          key -> new Key(key.team(), key.namespace(), UsageRow.OTHER, key.model()),
-          key -> new Key(UsageRow.OTHER, key.namespace(), UsageRow.OTHER, key.model()),
-          key -> new Key(UsageRow.OTHER, "", UsageRow.OTHER, key.model()));
+          key -> new UsageRow.Key(key.team(), key.namespace(), UsageRow.OTHER, key.model()),
+          key -> new UsageRow.Key(UsageRow.OTHER, key.namespace(), UsageRow.OTHER, key.model()),
+          key -> new UsageRow.Key(UsageRow.OTHER, "", UsageRow.OTHER, key.model()));
 
-  private final Map<Key, UsageRow> rows = new HashMap<>();
+  private final Map<UsageRow.Key, UsageRow> rows = new HashMap<>();
 
   public void add(UsageRow row) {
     rows.merge(row.key(), row, UsageRow::plus);

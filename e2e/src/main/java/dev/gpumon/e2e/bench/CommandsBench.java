@@ -1,11 +1,11 @@
 package dev.gpumon.e2e.bench;
 
+import dev.gpumon.e2e.harness.ControlPlane;
 import dev.gpumon.e2e.harness.Programs;
 import dev.gpumon.e2e.harness.Wait;
+import java.util.List;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
-import java.util.List;
-import dev.gpumon.e2e.harness.ControlPlane;
 
 /** gpumon top at 60 and 5,000 nodes, and the operator while pods come and go. */
 public final class CommandsBench {
@@ -20,22 +20,44 @@ public final class CommandsBench {
       var stage = new Stage(cluster);
       stage.fleet.growTo(60);
       stage.quiet();
-      results.say("60 nodes: CPU time of the first top, which also saves its classes", stage.time("480 GPUs", "top")[1], "s");
-      results.atMost(1.5, "60 nodes: CPU time of top, with every live figure, median of 5", median(() -> stage.time(" 97% ", "top")[1]), "s");
-      results.say("60 nodes: the same with a plain java -jar", median(() -> stage.time(Programs.gpumon(List.of()), "480 GPUs", "top")[1]), "s");
+      results.say(
+          "60 nodes: CPU time of the first top, which also saves its classes",
+          stage.time("480 GPUs", "top")[1],
+          "s");
+      results.atMost(
+          1.5,
+          "60 nodes: CPU time of top, with every live figure, median of 5",
+          median(() -> stage.time(" 97% ", "top")[1]),
+          "s");
+      results.say(
+          "60 nodes: the same with a plain java -jar",
+          median(() -> stage.time(Programs.gpumon(List.of()), "480 GPUs", "top")[1]),
+          "s");
       churn(stage, results, 60);
 
       stage.stopOperator();
       stage.fleet.growTo(Stage.MOST);
       stage.startOperator();
-      Wait.until("every node", () -> stage.status().nodes() != null && stage.status().nodes().fullySeen() == Stage.MOST);
+      Wait.until(
+          "every node",
+          () -> stage.status().nodes() != null && stage.status().nodes().fullySeen() == Stage.MOST);
       stage.quiet();
-      List<double[]> runs = Stream.generate(() -> stage.time("40000 GPUs: 40000 held", "top")).limit(3).toList();
-      results.atMost(10, "5000 nodes: top, slowest of 3", runs.stream().mapToDouble(run -> run[0]).max().orElseThrow(), "s");
-      results.atMost(512, "5000 nodes: peak resident memory of top", runs.stream().mapToDouble(run -> run[2]).max().orElseThrow(), "MiB");
+      List<double[]> runs =
+          Stream.generate(() -> stage.time("40000 GPUs: 40000 held", "top")).limit(3).toList();
+      results.atMost(
+          10,
+          "5000 nodes: top, slowest of 3",
+          runs.stream().mapToDouble(run -> run[0]).max().orElseThrow(),
+          "s");
+      results.atMost(
+          512,
+          "5000 nodes: peak resident memory of top",
+          runs.stream().mapToDouble(run -> run[2]).max().orElseThrow(),
+          "MiB");
       results.say("5000 nodes: nodes", stage.time("node-4999", "nodes")[0], "s");
       churn(stage, results, Stage.MOST);
-      results.atMost(256, "5000 nodes: the operator's peak resident memory", stage.peakMemory(), "MiB");
+      results.atMost(
+          256, "5000 nodes: the operator's peak resident memory", stage.peakMemory(), "MiB");
     }
     results.exit();
   }
@@ -44,7 +66,11 @@ public final class CommandsBench {
     return Results.median(Stream.generate(run).limit(5).toList());
   }
 
-  /** Each second a pod takes another namespace's place on a GPU. That changes two namespaces' reports. */ private static void churn(Stage stage, Results results, int nodes) {
+  /**
+   * Each second a pod takes another namespace's place on a GPU. That changes two namespaces'
+   * reports.
+   */
+  private static void churn(Stage stage, Results results, int nodes) {
     long before = stage.writes("") - stage.writes("events");
     for (int second = 1; second <= CHURN_SECONDS; second++) {
       stage.fleet.startPod(second * 37 % nodes);
@@ -52,6 +78,7 @@ public final class CommandsBench {
     }
     stage.quiet();
     double each = (double) (stage.writes("") - stage.writes("events") - before) / CHURN_SECONDS;
-    results.atMost(2.1, nodes + " nodes, a new pod each second: the operator's writes for each", each, "");
+    results.atMost(
+        2.1, nodes + " nodes, a new pod each second: the operator's writes for each", each, "");
   }
 }

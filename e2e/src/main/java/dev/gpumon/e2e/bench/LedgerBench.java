@@ -1,54 +1,69 @@
 package dev.gpumon.e2e.bench;
 
-import dev.gpumon.support.Kube;
-import dev.gpumon.e2e.harness.Programs;
-import java.time.LocalDate;
-import dev.gpumon.api.UsageSettings;
-import java.util.stream.IntStream;
-import java.util.Set;
-import java.util.Random;
-import dev.gpumon.support.Fields;
-import dev.gpumon.e2e.harness.ControlPlane;
-import java.nio.file.Path;
-import dev.gpumon.api.NodeFacts;
-import java.time.ZoneOffset;
-import java.util.TreeMap;
-import dev.gpumon.ledger.Bookkeeper;
-import dev.gpumon.ledger.DaySum;
-import dev.gpumon.api.NodeAccount;
-import dev.gpumon.ledger.StoredLedger;
-import java.util.concurrent.atomic.AtomicReference;
-import java.time.YearMonth;
-import java.util.List;
-import dev.gpumon.support.ApiStream;
-import java.util.Map;
-import dev.gpumon.e2e.standin.CountedNode;
-import java.time.Instant;
-import java.util.Comparator;
-import java.util.stream.Stream;
-import com.fasterxml.jackson.databind.JsonNode;
-import dev.gpumon.fleet.Census;
-import java.time.Duration;
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.HashMap;
-import java.util.Locale;
-import dev.gpumon.api.UsageSpec;
-import dev.gpumon.e2e.harness.Disk;
-import dev.gpumon.e2e.standin.MadeUpFleet;
 import static java.util.Objects.requireNonNull;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.gpumon.api.NodeAccount;
+import dev.gpumon.api.NodeFacts;
 import dev.gpumon.api.UsageRow;
+import dev.gpumon.api.UsageSettings;
+import dev.gpumon.api.UsageSpec;
+import dev.gpumon.e2e.harness.ControlPlane;
+import dev.gpumon.e2e.harness.Disk;
+import dev.gpumon.e2e.harness.Programs;
+import dev.gpumon.e2e.standin.CountedNode;
+import dev.gpumon.e2e.standin.MadeUpFleet;
+import dev.gpumon.fleet.Census;
+import dev.gpumon.ledger.Bookkeeper;
+import dev.gpumon.ledger.DaySum;
+import dev.gpumon.ledger.StoredLedger;
+import dev.gpumon.support.ApiStream;
+import dev.gpumon.support.Fields;
+import dev.gpumon.support.Kube;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.LocalDate;
+import java.time.YearMonth;
+import java.time.ZoneOffset;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Random;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
-/** The ledger's accuracy over a month on a clock that is set by hand, and its size and speed at 5,000 nodes. */
+/**
+ * The ledger's accuracy over a month on a clock that is set by hand, and its size and speed at
+ * 5,000 nodes.
+ */
 public final class LedgerBench {
 
-  private static final YearMonth MONTH = YearMonth.now(ZoneOffset.UTC).minusMonths(1);
-  private static final UsageSettings SETTINGS = UsageSettings.of(new UsageSpec(null, null, null, List.of(new UsageSpec.Price("H100", "2.90")), null));
+  private static final UsageSettings SETTINGS =
+      UsageSettings.of(
+          new UsageSpec(null, null, null, List.of(new UsageSpec.Price("H100", "2.90")), null));
   private static final int WORKLOADS = 2000;
 
   /** By team: the shortest and the longest job, in seconds. */
-  private static final Map<String, List<Integer>> JOBS = new TreeMap<>(Map.of("blink", List.of(20, 25), "short", List.of(20, 600), "medium", List.of(600, 20_000), "long", List.of(20_000, 400_000)));
+  private static final Map<String, List<Integer>> JOBS =
+      new TreeMap<>(
+          Map.of(
+              "blink",
+              List.of(20, 25),
+              "short",
+              List.of(20, 600),
+              "medium",
+              List.of(600, 20_000),
+              "long",
+              List.of(20_000, 400_000)));
 
+  private final YearMonth month = YearMonth.now(ZoneOffset.UTC).minusMonths(1);
   private final ControlPlane cluster;
   private final Results results;
   private final StoredLedger store;
@@ -92,12 +107,19 @@ public final class LedgerBench {
       while (next <= (double) second) {
         held = !held;
         List<Integer> lengths = requireNonNull(JOBS.get(team));
-        double length = held ? random.nextDouble(lengths.get(0), lengths.get(1)) : random.nextDouble(0, lengths.get(0));
+        double length =
+            held
+                ? random.nextDouble(lengths.get(0), lengths.get(1))
+                : random.nextDouble(0, lengths.get(0));
         if (held) {
           double busy = random.nextDouble();
           node.start(gpu, team, "job-" + random.nextInt(20), busy);
-          truth.merge(team + " allocatedHours", Math.min(length, (double) end - next) / 3600, Double::sum);
-          truth.merge(team + " usedHours", busy * Math.min(length, (double) end - next) / 3600, Double::sum);
+          truth.merge(
+              team + " allocatedHours", Math.min(length, (double) end - next) / 3600, Double::sum);
+          truth.merge(
+              team + " usedHours",
+              busy * Math.min(length, (double) end - next) / 3600,
+              Double::sum);
         } else {
           node.end(gpu);
         }
@@ -106,42 +128,75 @@ public final class LedgerBench {
     }
   }
 
-  /** Accounts are sent on to the API server only just before each pass, of which there are three a day. */
+  /**
+   * Accounts are sent on to the API server only just before each pass, of which there are three a
+   * day.
+   */
   private void accuracy() {
     clear();
     Map<String, NodeAccount> unsent = new HashMap<>();
     var writes = new AtomicInteger();
-    var node = new CountedNode("a", 8, (name, account) -> {
-      writes.incrementAndGet();
-      unsent.put(name, account);
-    });
+    var node =
+        new CountedNode(
+            "a",
+            8,
+            (name, account) -> {
+              writes.incrementAndGet();
+              unsent.put(name, account);
+            });
     Map<String, Double> truth = new TreeMap<>();
-    List<Queue> queues = IntStream.range(0, 8).mapToObj(gpu -> new Queue(node, gpu, List.copyOf(JOBS.keySet()).get(gpu / 2), truth)).toList();
-    Instant start = DaySum.start(MONTH.atDay(1));
+    List<Queue> queues =
+        IntStream.range(0, 8)
+            .mapToObj(gpu -> new Queue(node, gpu, List.copyOf(JOBS.keySet()).get(gpu / 2), truth))
+            .toList();
+    Instant start = DaySum.start(month.atDay(1));
     var now = new AtomicReference<>(start);
-    var keeper = new Bookkeeper(store, now::get, () -> {});
-    long end = MONTH.lengthOfMonth() * 86_400L;
+    var keeper = new Bookkeeper(store, () -> requireNonNull(now.get()), () -> {});
+    long end = month.lengthOfMonth() * 86_400L;
     long last = end + Duration.ofHours(4).toSeconds();
     for (long second = 0; second <= last; second += 5) {
       for (Queue queue : queues) {
         queue.advance(Math.min(second, end), end);
       }
-      now.set(start.plusSeconds(second));
-      node.poll(now.get());
+      Instant time = start.plusSeconds(second);
+      now.set(time);
+      node.poll(time);
       if (second == 0 || Set.of(9000L, 9900L, 10_800L).contains(second % 86_400)) {
         unsent.forEach(store::write);
         unsent.clear();
-        var unused = keeper.pass(now.get(), SETTINGS, Map.of("a", node.seenAt(now.get(), start)), Map.of());
+        var unused = keeper.pass(time, SETTINGS, Map.of("a", node.seenAt(time, start)), Map.of());
       }
     }
-    JsonNode usage = Kube.SERIALIZATION.unmarshal(cluster.programs.run(Programs.gpumon(List.of("usage", "--month=" + MONTH, "-o=json")), ""), JsonNode.class);
-    truth.forEach((what, hours) -> {
-      double counted = usage.path("rows").valueStream().filter(row -> what.startsWith(row.path("team").asText() + " ")).mapToDouble(row -> row.path(what.split(" ", 2)[1]).asDouble()).sum();
-      results.atMost(0.5, String.format(Locale.ROOT, "%s: %.2f against a true %.2f, off by", what, counted, hours), 100 * Math.abs(counted - hours) / hours, "%");
-    });
-    results.atMost(0, "the month's rows differ from its capacity by", Math.abs(usage.at("/total/capacityHours").asDouble() - 8.0 * 24 * MONTH.lengthOfMonth()), "hours");
+    JsonNode usage =
+        Kube.SERIALIZATION.unmarshal(
+            cluster.programs.run(
+                Programs.gpumon(List.of("usage", "--month=" + month, "-o=json")), ""),
+            JsonNode.class);
+    truth.forEach(
+        (what, hours) -> {
+          double counted =
+              usage
+                  .path("rows")
+                  .valueStream()
+                  .filter(row -> what.startsWith(row.path("team").asText() + " "))
+                  .mapToDouble(row -> row.path(what.split(" ", 2)[1]).asDouble())
+                  .sum();
+          results.atMost(
+              0.5,
+              String.format(
+                  Locale.ROOT, "%s: %.2f against a true %.2f, off by", what, counted, hours),
+              100 * Math.abs(counted - hours) / hours,
+              "%");
+        });
+    results.atMost(
+        0,
+        "the month's rows differ from its capacity by",
+        Math.abs(usage.at("/total/capacityHours").asDouble() - 8.0 * 24 * month.lengthOfMonth()),
+        "hours");
     results.atMost(1, "an agent's writes in 15 minutes", writes.get() / (last / 900.0), "");
-    Disk.write(Path.of("e2e/target/usage.html"), cluster.programs.run(Programs.gpumon(List.of("usage", "--month=" + MONTH, "-o=html")), ""));
+    Disk.write(
+        Path.of("e2e/target/usage.html"),
+        cluster.programs.run(Programs.gpumon(List.of("usage", "--month=" + month, "-o=html")), ""));
   }
 
   private void scale(Stage stage) {
@@ -151,32 +206,95 @@ public final class LedgerBench {
     Instant now = Instant.now();
     for (LocalDate day : today.minusDays(SETTINGS.retentionDays()).datesUntil(today).toList()) {
       var sum = new DaySum(day, now, Map.of());
-      IntStream.range(0, Stage.MOST).forEach(node -> sum.add("uid-" + node, 8, part(node, day, 86_400)));
+      IntStream.range(0, Stage.MOST)
+          .forEach(node -> sum.add("uid-" + node, 8, part(node, day, 86_400)));
       store.write(sum.finish(null, true, SETTINGS, Map.of(), true), null);
     }
-    results.atMost(150, "400 days of 2,000 workloads, as the API server lists them", ApiStream.list(cluster.client, StoredLedger.DAYS, Fields.of("metadata/name"), day -> {}).size() / (double) (1 << 20), "MiB");
-    List<NodeFacts> nodes = Census.NODES.list(cluster.client).stream().filter(node -> node.name().startsWith("node-")).toList();
-    IntStream.range(0, nodes.size()).parallel().forEach(node -> store.write(nodes.get(node).uid() + ".1", new NodeAccount(1, nodes.get(node).name(), 8, List.of(part(node, today, (int) Duration.between(DaySum.start(today), now).toSeconds())))));
+    results.atMost(
+        150,
+        "400 days of 2,000 workloads, as the API server lists them",
+        ApiStream.list(cluster.client, StoredLedger.DAYS, Fields.of("metadata/name"), day -> {})
+                .size()
+            / (double) (1 << 20),
+        "MiB");
+    List<NodeFacts> nodes =
+        Census.NODES.list(cluster.client).stream()
+            .filter(node -> node.name().startsWith("node-"))
+            .toList();
+    IntStream.range(0, nodes.size())
+        .parallel()
+        .forEach(
+            node ->
+                store.write(
+                    nodes.get(node).uid() + ".1",
+                    new NodeAccount(
+                        1,
+                        nodes.get(node).name(),
+                        8,
+                        List.of(
+                            part(
+                                node,
+                                today,
+                                (int) Duration.between(DaySum.start(today), now).toSeconds())))));
 
     long before = stage.ledgerWrites();
     stage.startOperator();
-    results.say("5000 nodes: from the operator's start to today in the ledger", Results.seconds(() -> cluster.kubectl("wait", "gpumonitoring/cluster", "--for=condition=UsageRecorded", "--timeout=5m")), "s");
+    results.say(
+        "5000 nodes: from the operator's start to today in the ledger",
+        Results.seconds(
+            () ->
+                cluster.kubectl(
+                    "wait",
+                    "gpumonitoring/cluster",
+                    "--for=condition=UsageRecorded",
+                    "--timeout=5m")),
+        "s");
     stage.quiet();
-    results.atMost(1, "the operator's writes of the ledger, until all else is written", (double) (stage.ledgerWrites() - before), "");
+    results.atMost(
+        1,
+        "the operator's writes of the ledger, until all else is written",
+        (double) (stage.ledgerWrites() - before),
+        "");
     results.atMost(256, "the operator's peak resident memory", stage.peakMemory(), "MiB");
-    results.atMost(10, "gpumon usage for a month, slowest of 3", Stream.generate(() -> stage.time("team-199", "usage", "--month=" + MONTH)[0]).limit(3).max(Comparator.naturalOrder()).orElseThrow(), "s");
+    results.atMost(
+        10,
+        "gpumon usage for a month, slowest of 3",
+        Stream.generate(() -> stage.time("team-199", "usage", "--month=" + month)[0])
+            .limit(3)
+            .max(Comparator.naturalOrder())
+            .orElseThrow(),
+        "s");
   }
 
   /** Each GPU has one of the day's workloads, for all of its time. */
   private NodeAccount.Part part(int node, LocalDate day, int seconds) {
-    return new NodeAccount.Part(day.toString(), DaySum.start(day).toString(), DaySum.start(day).plusSeconds(seconds).toString(), IntStream.range(0, 8).mapToObj(gpu -> {
-      int workload = (8 * node + gpu) % WORKLOADS;
-      int used = random.nextInt(seconds + 1);
-      return new UsageRow("", "team-" + workload % MadeUpFleet.TEAMS, "Job/train-" + (day.toEpochDay() * WORKLOADS + workload), MadeUpFleet.MODEL, used, seconds - used, 0, 0, 0, 0, 500L * seconds);
-    }).toList());
+    return new NodeAccount.Part(
+        day.toString(),
+        DaySum.start(day).toString(),
+        DaySum.start(day).plusSeconds(seconds).toString(),
+        IntStream.range(0, 8)
+            .mapToObj(
+                gpu -> {
+                  int workload = (8 * node + gpu) % WORKLOADS;
+                  int used = random.nextInt(seconds + 1);
+                  return new UsageRow(
+                      "",
+                      "team-" + workload % MadeUpFleet.TEAMS,
+                      "Job/train-" + (day.toEpochDay() * WORKLOADS + workload),
+                      MadeUpFleet.MODEL,
+                      used,
+                      seconds - used,
+                      0,
+                      0,
+                      0,
+                      0,
+                      500L * seconds);
+                })
+            .toList());
   }
 
   private void clear() {
-    Stream.of(StoredLedger.DAYS, StoredLedger.ACCOUNTS).forEach(path -> cluster.client.raw(path, "DELETE", null));
+    Stream.of(StoredLedger.DAYS, StoredLedger.ACCOUNTS)
+        .forEach(path -> cluster.client.raw(path, "DELETE", null));
   }
 }

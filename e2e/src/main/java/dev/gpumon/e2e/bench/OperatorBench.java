@@ -1,22 +1,15 @@
 package dev.gpumon.e2e.bench;
 
 import dev.gpumon.api.GpuMonitoring;
-import dev.gpumon.api.GpuMonitoringStatus;
 import dev.gpumon.api.Names;
 import dev.gpumon.api.NodeStatus;
 import dev.gpumon.controller.status.Statuses;
 import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.ControlPlane;
 import dev.gpumon.e2e.harness.Wait;
-import dev.gpumon.e2e.standin.FakeHost;
-import dev.gpumon.e2e.standin.GpuOperatorStandIn;
-import dev.gpumon.e2e.standin.GpumonPod;
-import dev.gpumon.e2e.standin.Hardware;
 import dev.gpumon.e2e.standin.MadeUpFleet;
-import dev.gpumon.e2e.standin.SimulatedNode;
 import dev.gpumon.support.Kube;
 import dev.gpumon.support.Threads;
-import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.client.dsl.base.PatchContext;
 import io.fabric8.kubernetes.client.dsl.base.PatchType;
 import java.time.Duration;
@@ -48,7 +41,7 @@ public final class OperatorBench {
   public static void main(String[] arguments) {
     var results = new Results();
     try (ControlPlane cluster = ControlPlane.onLoopback()) {
-      
+
       var bench = new OperatorBench(cluster, results);
       double[] small = bench.measure(50);
       for (int nodes : List.of(500, MOST)) {
@@ -68,7 +61,9 @@ public final class OperatorBench {
 
   /** Returns the time to start, and the memory. */
   private double[] measure(int nodes) {
-    stage.stopOperator(); fleet.growTo(nodes); stage.startOperator();
+    stage.stopOperator();
+    fleet.growTo(nodes);
+    stage.startOperator();
     double ready =
         until(
             () ->
@@ -76,7 +71,10 @@ public final class OperatorBench {
                     .filter(condition -> condition.getStatus().equals("True"))
                     .isPresent());
     double start =
-        ready + until(() -> stage.status().nodes() != null && stage.status().nodes().fullySeen() == nodes);
+        ready
+            + until(
+                () ->
+                    stage.status().nodes() != null && stage.status().nodes().fullySeen() == nodes);
     results.atMost(
         nodes == MOST ? 15 : 10, nodes + " nodes: from the process's start to Ready", ready, "s");
     results.say(nodes + " nodes: to every node in status", start, "s");
@@ -167,7 +165,8 @@ public final class OperatorBench {
               Wait.until(
                   "every finding",
                   () ->
-                      Objects.equals(stage.status().illegalProcesses(), MOST * NodeStatus.MAX_PROCESSES));
+                      Objects.equals(
+                          stage.status().illegalProcesses(), MOST * NodeStatus.MAX_PROCESSES));
               stage.quiet();
             });
     results.say("storm: every node reports 20 findings, until all is quiet", seconds, "s");
@@ -179,7 +178,10 @@ public final class OperatorBench {
     results.atMost(
         1.5, "storm: writes of status", (stage.writes("status") - statuses) / seconds, "a second");
     results.atMost(
-        32, "storm: size of status", Kube.SERIALIZATION.asJson(stage.status()).length() / 1024.0, "KiB");
+        32,
+        "storm: size of status",
+        Kube.SERIALIZATION.asJson(stage.status()).length() / 1024.0,
+        "KiB");
     var unused = memory("storm");
   }
 
@@ -189,13 +191,9 @@ public final class OperatorBench {
     return peak;
   }
 
-  
-
   private static double until(BooleanSupplier condition) {
     return Results.seconds(() -> Wait.until("the operator", condition));
   }
-
-  
 
   /**
    * Healthy nodes get their condition in the order of their names. This is the last of those that

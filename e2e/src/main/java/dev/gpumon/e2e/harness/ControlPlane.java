@@ -1,13 +1,12 @@
 package dev.gpumon.e2e.harness;
 
-import dev.gpumon.e2e.standin.PodNetwork;
-
 import static dev.gpumon.e2e.harness.Programs.concat;
 import static dev.gpumon.e2e.harness.Programs.tool;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.agent.gpu.Sysfs;
 import dev.gpumon.controller.observe.Kind;
+import dev.gpumon.e2e.standin.PodNetwork;
 import dev.gpumon.support.Kube;
 import dev.gpumon.support.Resources;
 import io.fabric8.kubernetes.api.model.Pod;
@@ -45,7 +44,7 @@ public final class ControlPlane implements AutoCloseable {
   private final Thread cleaner = new Thread(this::clean);
   private final Deque<AutoCloseable> dependents = new ArrayDeque<>();
   private final Process controllers;
- public final PodNetwork podNetwork = own(new PodNetwork(dir));
+  public final PodNetwork podNetwork = own(new PodNetwork(dir));
   private Process apiServer;
 
   /** On a free port of loopback. */
@@ -76,7 +75,12 @@ public final class ControlPlane implements AutoCloseable {
         """);
     kubeconfig = kubeconfig("admin", token);
     programs.export("KUBECONFIG", kubeconfig.toString());
-    Stream.of("KUBECACHEDIR", "XDG_CACHE_HOME", "HELM_CACHE_HOME", "HELM_CONFIG_HOME", "HELM_DATA_HOME")
+    Stream.of(
+            "KUBECACHEDIR",
+            "XDG_CACHE_HOME",
+            "HELM_CACHE_HOME",
+            "HELM_CONFIG_HOME",
+            "HELM_DATA_HOME")
         .forEach(variable -> programs.export(variable, dir.resolve("cache").toString()));
     String etcd = "http://127.0.0.1:" + etcdPort;
     String peer = "http://127.0.0.1:" + Programs.freePort();
@@ -136,7 +140,9 @@ public final class ControlPlane implements AutoCloseable {
                 "--service-account-issuer=https://kubernetes.default.svc",
                 "--service-account-key-file=" + dir.resolve("signing.key"),
                 "--service-account-signing-key-file=" + dir.resolve("signing.key"),
-                "--kubelet-preferred-address-types=InternalIP", "--egress-selector-config-file=" + (address.equals(bindAddress) ? podNetwork.config : ""),
+                "--kubelet-preferred-address-types=InternalIP",
+                "--egress-selector-config-file="
+                    + (address.equals(bindAddress) ? podNetwork.config : ""),
                 "--audit-policy-file=" + dir.resolve("audit.yaml"),
                 "--audit-log-path=" + programs.log("audit")));
     Wait.until(
@@ -314,7 +320,8 @@ public final class ControlPlane implements AutoCloseable {
     }
   }
 
-  /** Every write by our service accounts so far, but for the leader's lease and the ledger. */ public List<String> writes() {
+  /** Every write by our service accounts so far, but for the leader's lease and the ledger. */
+  public List<String> writes() {
     return allWrites().stream().filter(write -> !write.matches(".*/gpu(node)?usages.*")).toList();
   }
 

@@ -1,40 +1,41 @@
 package dev.gpumon.e2e.standin;
 
-import java.util.function.BiConsumer;
-import java.util.concurrent.TimeUnit;
-import dev.gpumon.agent.gpu.Utilization;
-import java.util.TreeMap;
-import dev.gpumon.verdict.Verdict;
-import dev.gpumon.api.GpuMonitoring;
-import dev.gpumon.verdict.Judgement;
-import dev.gpumon.verdict.Reason;
-import dev.gpumon.ledger.DaySum;
-import dev.gpumon.api.NodeAccount;
-import dev.gpumon.agent.view.NodeView;
-import dev.gpumon.agent.usage.AccountWriter;
-import java.util.List;
+import static java.util.Objects.requireNonNull;
+
 import dev.gpumon.agent.gpu.Gpu;
-import org.jspecify.annotations.Nullable;
-import dev.gpumon.api.AgentConfig;
-import java.util.Map;
-import dev.gpumon.agent.view.Sighting;
-import dev.gpumon.agent.gpu.Vitals;
-import dev.gpumon.agent.usage.Meter;
-import dev.gpumon.verdict.Device;
-import java.time.Instant;
-import java.util.Optional;
-import dev.gpumon.verdict.Grant;
-import dev.gpumon.agent.view.Allocation;
+import dev.gpumon.agent.gpu.GpuProcess;
 import dev.gpumon.agent.gpu.GpuState;
+import dev.gpumon.agent.gpu.Utilization;
+import dev.gpumon.agent.gpu.Vitals;
+import dev.gpumon.agent.holders.Holders;
+import dev.gpumon.agent.usage.AccountWriter;
+import dev.gpumon.agent.usage.Meter;
+import dev.gpumon.agent.view.Allocation;
+import dev.gpumon.agent.view.NodeView;
+import dev.gpumon.agent.view.Sighting;
+import dev.gpumon.api.AgentConfig;
+import dev.gpumon.api.GpuMonitoring;
+import dev.gpumon.api.NodeAccount;
+import dev.gpumon.ledger.DaySum;
 import dev.gpumon.ledger.GpuNode;
-import java.time.Duration;
+import dev.gpumon.verdict.Device;
+import dev.gpumon.verdict.Grant;
+import dev.gpumon.verdict.Judgement;
 import dev.gpumon.verdict.Mode;
 import dev.gpumon.verdict.Owner;
-import dev.gpumon.agent.holders.Holders;
-import java.util.ArrayList;
-import dev.gpumon.agent.gpu.GpuProcess;
 import dev.gpumon.verdict.PodFacts;
-import static java.util.Objects.requireNonNull;
+import dev.gpumon.verdict.Reason;
+import dev.gpumon.verdict.Verdict;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.concurrent.TimeUnit;
+import java.util.function.BiConsumer;
+import org.jspecify.annotations.Nullable;
 
 /** The agent's own counting, on a made-up node and a clock that is set by hand. */
 public final class CountedNode {
@@ -61,17 +62,49 @@ public final class CountedNode {
     this.uid = uid;
     this.store = store;
     for (int gpu = 0; gpu < gpus; gpu++) {
-      cards.add(new GpuState(new Gpu(gpu, "GPU-" + gpu, gpu, "", "nvidia", MadeUpFleet.MODEL, "580", 80L << 30, List.of()), 0, Utilization.IDLE, 50, 500, List.of(), true, true, Vitals.UNKNOWN));
+      cards.add(
+          new GpuState(
+              new Gpu(
+                  gpu,
+                  "GPU-" + gpu,
+                  gpu,
+                  "",
+                  "nvidia",
+                  MadeUpFleet.MODEL,
+                  "580",
+                  80L << 30,
+                  List.of()),
+              0,
+              Utilization.IDLE,
+              50,
+              500,
+              List.of(),
+              true,
+              true,
+              Vitals.UNKNOWN));
     }
   }
 
   /** A Job takes the whole GPU, and keeps it this busy. */
   public void start(int gpu, String namespace, String name, double utilization) {
-    var pod = new PodFacts(namespace + name, namespace, name, Map.of(), "Job", name, false, List.of());
+    var pod =
+        new PodFacts(namespace + name, namespace, name, Map.of(), "Job", name, false, List.of());
     Gpu card = cards.get(gpu).gpu();
     Device device = Device.whole(card.uuid());
-    jobs.put(gpu, new Job(new Allocation(pod, "main", new Grant.Share(device, Mode.EXCLUSIVE, 1, card.memoryBytes(), null)),
-        new Sighting(card, new GpuProcess(gpu, device, "C", 1L, new Utilization(utilization, 0, 0, 0), null), 0, "python", new Owner.InPod(pod, null, false), null, new Judgement(Verdict.ALLOWED, Reason.GRANTED, ""), null)));
+    jobs.put(
+        gpu,
+        new Job(
+            new Allocation(
+                pod, "main", new Grant.Share(device, Mode.EXCLUSIVE, 1, card.memoryBytes(), null)),
+            new Sighting(
+                card,
+                new GpuProcess(gpu, device, "C", 1L, new Utilization(utilization, 0, 0, 0), null),
+                0,
+                "python",
+                new Owner.InPod(pod, null, false),
+                null,
+                new Judgement(Verdict.ALLOWED, Reason.GRANTED, ""),
+                null)));
     list();
   }
 
@@ -91,7 +124,14 @@ public final class CountedNode {
     if (meter == null || writer == null) {
       holders = new Holders(false);
       meter = new Meter(uid, this::nanos);
-      writer = new AccountWriter(meter, () -> Optional.of(uid), store, () -> now.plus(skew), this::nanos, DaySum.PERIOD);
+      writer =
+          new AccountWriter(
+              meter,
+              () -> Optional.of(uid),
+              store,
+              () -> now.plus(skew),
+              this::nanos,
+              DaySum.PERIOD);
     }
     var view = new NodeView(now.plus(skew), cards, processes, allocations, List.of(), false);
     meter.count(view.time(), view, holders.advance(view, List.of(), Map.of()), List.of(), CONFIG);

@@ -37,8 +37,8 @@ public final class GpumonPod implements SimulatedPod {
   private final Container container;
   private final Path dir;
   private final int port = Programs.freePort();
- private final String address = "127.0.0.1:" + port;
- private final String ip;
+  private final String address = "127.0.0.1:" + port;
+  private final String ip;
   private final List<String> command;
   private final Map<String, String> env = new HashMap<>();
   private volatile Process process;
@@ -49,7 +49,8 @@ public final class GpumonPod implements SimulatedPod {
 
   public GpumonPod(ControlPlane cluster, Pod pod, FakeHost host) {
     this.cluster = cluster;
-    this.pod = pod; this.ip = cluster.podNetwork.addressFor(port);
+    this.pod = pod;
+    this.ip = cluster.podNetwork.addressFor(port);
     this.container = pod.getSpec().getContainers().get(0);
     this.dir = cluster.dir.resolve(pod.getMetadata().getName());
     Map<String, String> fields =

@@ -1,21 +1,9 @@
 package dev.gpumon.e2e.standin;
 
-import java.net.InetSocketAddress;
-import java.time.Instant;
-import dev.gpumon.support.Documents;
-import java.net.InetAddress;
-import java.io.ByteArrayInputStream;
-import io.fabric8.kubernetes.api.model.NamespaceBuilder;
-import dev.gpumon.support.WebServer;
-import dev.gpumon.e2e.harness.ControlPlane;
-import dev.gpumon.api.GpuHolder;
-import java.util.concurrent.ConcurrentHashMap;
-import dev.gpumon.fleet.LiveFigures;
-import static java.util.Objects.requireNonNull;
-
 import dev.gpumon.api.CheckResult;
 import dev.gpumon.api.ExporterScrape;
 import dev.gpumon.api.GpuFault;
+import dev.gpumon.api.GpuHolder;
 import dev.gpumon.api.GpuNodeReport;
 import dev.gpumon.api.HealthSpec;
 import dev.gpumon.api.IllegalProcess;
@@ -23,15 +11,24 @@ import dev.gpumon.api.Names;
 import dev.gpumon.api.NodePast;
 import dev.gpumon.api.NodeStatus;
 import dev.gpumon.e2e.harness.Chart;
+import dev.gpumon.e2e.harness.ControlPlane;
 import dev.gpumon.fleet.ExporterPod;
+import dev.gpumon.fleet.LiveFigures;
+import dev.gpumon.support.Documents;
 import dev.gpumon.support.Kube;
+import dev.gpumon.support.WebServer;
 import dev.gpumon.verdict.Reason;
+import io.fabric8.kubernetes.api.model.NamespaceBuilder;
 import io.fabric8.kubernetes.api.model.NodeBuilder;
 import io.fabric8.kubernetes.api.model.ObjectMetaBuilder;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodBuilder;
 import io.fabric8.kubernetes.api.model.PodTemplateSpec;
 import io.fabric8.kubernetes.client.KubernetesClient;
+import java.io.ByteArrayInputStream;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.time.Instant;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -39,6 +36,7 @@ import java.util.Optional;
 import java.util.TreeMap;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.function.IntConsumer;
@@ -46,7 +44,8 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
- * Nodes with their agent and exporter pods and reports, as objects in a real API server. Nothing runs on them, and one server gives all their live figures. Each GPU has a pod of its own.
+ * Nodes with their agent and exporter pods and reports, as objects in a real API server. Nothing
+ * runs on them, and one server gives all their live figures. Each GPU has a pod of its own.
  */
 public final class MadeUpFleet {
   public static final int TEAMS = 200;
@@ -55,7 +54,7 @@ public final class MadeUpFleet {
   private final KubernetesClient client;
   private final PodNetwork network;
   private final WebServer agents;
-  
+
   private final Map<Integer, Integer> podsStarted = new ConcurrentHashMap<>();
   private final Map<String, PodTemplateSpec> templates = new HashMap<>();
   private final String configMap;
@@ -64,11 +63,44 @@ public final class MadeUpFleet {
   public MadeUpFleet(ControlPlane cluster) {
     this.client = cluster.client;
     this.network = cluster.podNetwork;
-    agents = cluster.own(new WebServer(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), Map.of(LiveFigures.HOLDERS, exchange -> {
-      int number = Integer.parseInt(exchange.getRequestHeaders().getFirst("X-Forwarded-Uri").replaceFirst(".*agent-node-([0-9]+).*", "$1"));
-      WebServer.send(exchange, 200, "application/json", new ByteArrayInputStream(Documents.JSON.writeValueAsBytes(holders(number).stream().map(holder -> new LiveFigures.HolderUse(holder.key(), 0.97, 71L << 30)).toList())));
-    })));
-    each(0, TEAMS, team -> client.resource(new NamespaceBuilder().withNewMetadata().withName("team-" + team).endMetadata().build()).create());
+    agents =
+        cluster.own(
+            new WebServer(
+                new InetSocketAddress(InetAddress.getLoopbackAddress(), 0),
+                Map.of(
+                    LiveFigures.HOLDERS,
+                    exchange -> {
+                      int number =
+                          Integer.parseInt(
+                              exchange
+                                  .getRequestHeaders()
+                                  .getFirst("X-Forwarded-Uri")
+                                  .replaceFirst(".*agent-node-([0-9]+).*", "$1"));
+                      WebServer.send(
+                          exchange,
+                          200,
+                          "application/json",
+                          new ByteArrayInputStream(
+                              Documents.JSON.writeValueAsBytes(
+                                  holders(number).stream()
+                                      .map(
+                                          holder ->
+                                              new LiveFigures.HolderUse(
+                                                  holder.key(), 0.97, 71L << 30))
+                                      .toList())));
+                    })));
+    each(
+        0,
+        TEAMS,
+        team ->
+            client
+                .resource(
+                    new NamespaceBuilder()
+                        .withNewMetadata()
+                        .withName("team-" + team)
+                        .endMetadata()
+                        .build())
+                .create());
     Map.of(
             "agent-",
             client.apps().daemonSets().inNamespace(Chart.NAMESPACE).withName(Names.AGENT),
@@ -132,10 +164,27 @@ public final class MadeUpFleet {
   }
 
   private List<GpuHolder> holders(int number) {
-    return IntStream.range(0, 8).mapToObj(gpu -> {
-      int turn = gpu == 0 ? podsStarted.getOrDefault(number, 0) : 0;
-      return new GpuHolder("GPU-" + new UUID(number, gpu), gpu, null, MODEL, "team-" + (number + turn) % TEAMS, "train-%d-%d-%d".formatted(number, gpu, turn), new UUID(number, gpu + 8L * turn).toString(), "Job/train-" + number % 2000, 1, 80L << 30, Instant.parse("2026-01-01T00:00:00Z").plusSeconds(number).toString(), null, true, 0);
-    }).toList();
+    return IntStream.range(0, 8)
+        .mapToObj(
+            gpu -> {
+              int turn = gpu == 0 ? podsStarted.getOrDefault(number, 0) : 0;
+              return new GpuHolder(
+                  "GPU-" + new UUID(number, gpu),
+                  gpu,
+                  null,
+                  MODEL,
+                  "team-" + (number + turn) % TEAMS,
+                  "train-%d-%d-%d".formatted(number, gpu, turn),
+                  new UUID(number, gpu + 8L * turn).toString(),
+                  "Job/train-" + number % 2000,
+                  1,
+                  80L << 30,
+                  Instant.parse("2026-01-01T00:00:00Z").plusSeconds(number).toString(),
+                  null,
+                  true,
+                  0);
+            })
+        .toList();
   }
 
   public void report(int number, int findings) {
@@ -150,7 +199,8 @@ public final class MadeUpFleet {
                 gpu ->
                     new NodeStatus.GpuSummary(
                         gpu,
-                        "GPU-" + new UUID(number, gpu), MODEL,
+                        "GPU-" + new UUID(number, gpu),
+                        MODEL,
                         "580.1",
                         80L << 30,
                         "Exclusive"))
@@ -204,14 +254,25 @@ public final class MadeUpFleet {
                 ExporterScrape.Result.SERVING,
                 "the exporter serves this node's GPUs",
                 new ExporterScrape.Served(configMap, "2026-01-01T00:00:00Z")),
-            faults, NodePast.NONE, holders(number), Map.of(), faults.isEmpty() ? "pass" : "fail"));
+            faults,
+            NodePast.NONE,
+            holders(number),
+            Map.of(),
+            faults.isEmpty() ? "pass" : "fail"));
     client.resource(report).subresource("status").patch(Kube.apply("agent", true));
   }
 
   private void add(int number) {
     String node = "node-" + number;
     Map<String, String> labels =
-        new TreeMap<>(Map.of("nvidia.com/gpu.present", "true", "nvidia.com/gpu.count", "8", "kubernetes.io/hostname", node));
+        new TreeMap<>(
+            Map.of(
+                "nvidia.com/gpu.present",
+                "true",
+                "nvidia.com/gpu.count",
+                "8",
+                "kubernetes.io/hostname",
+                node));
     IntStream.range(0, 80)
         .forEach(label -> labels.put("feature.node.kubernetes.io/feature-" + label, "true"));
     client
@@ -230,8 +291,8 @@ public final class MadeUpFleet {
                 .build())
         .create();
     String address = network.addressFor(agents.port());
- 
-templates.forEach(
+
+    templates.forEach(
         (prefix, template) -> {
           Pod pod =
               client
@@ -254,7 +315,8 @@ templates.forEach(
               .resource(
                   new PodBuilder(pod)
                       .editStatus()
-                      .withPhase("Running").withPodIP(address)
+                      .withPhase("Running")
+                      .withPodIP(address)
                       .addNewCondition()
                       .withType("Ready")
                       .withStatus("True")

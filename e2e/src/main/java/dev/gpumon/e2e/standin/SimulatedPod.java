@@ -22,7 +22,10 @@ public interface SimulatedPod {
     return 0;
   }
 
-  /** Its own address: one of loopback's for a pod that other pods must reach, or else one of the {@link PodNetwork}. */
+  /**
+   * Its own address: one of loopback's for a pod that other pods must reach, or else one of the
+   * {@link PodNetwork}.
+   */
   default String ip() {
     return "";
   }

@@ -42,7 +42,7 @@ final class Book {
       for (Map.Entry<UsageRow.Key, double[]> each : new TreeMap<>(sums).entrySet()) {
         long[] whole = new long[Figure.COUNT];
         for (int i = 0; i < whole.length; i++) {
-          boolean ofCapacity = i <= Figure.UNALLOCATED.ordinal();
+          boolean ofCapacity = i <= Figure.UNALLOCATED.index();
           exact += ofCapacity ? each.getValue()[i] : 0;
           whole[i] = ofCapacity ? Math.round(exact) - given : Math.round(each.getValue()[i]);
           given += ofCapacity ? whole[i] : 0;

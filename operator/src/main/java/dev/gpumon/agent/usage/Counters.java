@@ -55,7 +55,7 @@ final class Counters {
             out.set(
                 Metric.ILLEGAL_SECONDS,
                 Series.with(labels, key.reason()),
-                shown * group.sums[Figure.ILLEGAL.ordinal()]);
+                shown * group.sums[Figure.ILLEGAL.index()]);
             return;
           }
           for (Figure state :
@@ -65,9 +65,9 @@ final class Counters {
             out.set(
                 Metric.GPU_SECONDS,
                 Series.with(labels, state.name().toLowerCase(Locale.ROOT)),
-                shown * group.sums[state.ordinal()]);
+                shown * group.sums[state.index()]);
           }
-          double joules = group.sums[Figure.JOULES.ordinal()];
+          double joules = group.sums[Figure.JOULES.index()];
           out.set(Metric.ENERGY, labels, powered ? shown * joules : Double.NaN);
         });
   }

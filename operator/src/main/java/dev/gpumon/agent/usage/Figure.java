@@ -10,4 +10,10 @@ enum Figure {
   JOULES;
 
   static final int COUNT = values().length;
+
+  /** Its place among sums that have one for each figure. */
+  @SuppressWarnings("EnumOrdinal") // The sums are in memory only.
+  int index() {
+    return ordinal();
+  }
 }
