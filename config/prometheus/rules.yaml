@@ -3,260 +3,306 @@
 groups:
 - name: "gpumon.usage"
   rules:
-  - record: "gpu:gpumon_utilization_ratio"
-    expr: "(max by(UUID)(DCGM_FI_DEV_GPU_UTIL and timestamp(DCGM_FI_DEV_GPU_UTIL)\
-      \ == on(UUID) group_left() max by(UUID)(timestamp(DCGM_FI_DEV_GPU_UTIL))) /\
-      \ 100 or max by(UUID)((gpumon_gpu_utilization_ratio and on(node,instance,job)\
-      \ topk by(node)(1, gpumon_last_poll_timestamp_seconds) unless timestamp(gpumon_gpu_utilization_ratio)\
-      \ < on(node) group_left() max by(node)(timestamp(gpumon_last_poll_timestamp_seconds))))\
-      \ or avg by(UUID)(max by(UUID,GPU_I_ID)(DCGM_FI_PROF_GR_ENGINE_ACTIVE{GPU_I_ID!=\"\
-      \"} and timestamp(DCGM_FI_PROF_GR_ENGINE_ACTIVE{GPU_I_ID!=\"\"}) == on(UUID,GPU_I_ID)\
-      \ group_left() max by(UUID,GPU_I_ID)(timestamp(DCGM_FI_PROF_GR_ENGINE_ACTIVE{GPU_I_ID!=\"\
-      \"})))))"
-  - record: "gpu:gpumon_temperature_celsius"
-    expr: "(max by(UUID)(DCGM_FI_DEV_GPU_TEMP and timestamp(DCGM_FI_DEV_GPU_TEMP)\
-      \ == on(UUID) group_left() max by(UUID)(timestamp(DCGM_FI_DEV_GPU_TEMP))) or\
-      \ max by(UUID)((gpumon_gpu_temperature_celsius and on(node,instance,job) topk\
-      \ by(node)(1, gpumon_last_poll_timestamp_seconds) unless timestamp(gpumon_gpu_temperature_celsius)\
-      \ < on(node) group_left() max by(node)(timestamp(gpumon_last_poll_timestamp_seconds)))))"
-  - record: "gpu:gpumon_power_ratio"
-    expr: "(((max by(UUID)(DCGM_FI_DEV_POWER_USAGE and timestamp(DCGM_FI_DEV_POWER_USAGE)\
-      \ == on(UUID) group_left() max by(UUID)(timestamp(DCGM_FI_DEV_POWER_USAGE)))\
-      \ or max by(UUID)((gpumon_gpu_power_watts and on(node,instance,job) topk by(node)(1,\
-      \ gpumon_last_poll_timestamp_seconds) unless timestamp(gpumon_gpu_power_watts)\
-      \ < on(node) group_left() max by(node)(timestamp(gpumon_last_poll_timestamp_seconds))))))\
-      \ / (((max by(UUID)(DCGM_FI_DEV_POWER_MGMT_LIMIT and timestamp(DCGM_FI_DEV_POWER_MGMT_LIMIT)\
-      \ == on(UUID) group_left() max by(UUID)(timestamp(DCGM_FI_DEV_POWER_MGMT_LIMIT)))\
-      \ or max by(UUID)((gpumon_gpu_power_limit_watts and on(node,instance,job) topk\
-      \ by(node)(1, gpumon_last_poll_timestamp_seconds) unless timestamp(gpumon_gpu_power_limit_watts)\
-      \ < on(node) group_left() max by(node)(timestamp(gpumon_last_poll_timestamp_seconds))))))\
-      \ > 0))"
-  - record: "gpu:gpumon_held_ratio"
-    expr: "(group by(UUID)((group by(UUID,node,slurm_job)(timestamp(gpumon_process_info{slurm_job!=\"\
-      \"}) >= on(node) group_left() max by(node)(timestamp(gpumon_last_poll_timestamp_seconds)))\
-      \ or group by(node,gpu,slurm_job)(gpumon_slurm_job_gpu_info) * on(node,gpu)\
-      \ group_left(UUID) topk by(node,gpu)(1, gpumon_gpu_info))) or max by(UUID)((gpumon_gpu_allocated_ratio\
-      \ and on(node,instance,job) topk by(node)(1, gpumon_last_poll_timestamp_seconds)\
-      \ unless timestamp(gpumon_gpu_allocated_ratio) < on(node) group_left() max by(node)(timestamp(gpumon_last_poll_timestamp_seconds))))\
-      \ or 0 * group by(UUID)(gpumon_gpu_info and on(node) (max by(node)(slurm_node_gpus_alloc)\
-      \ == 0 or max by(node)(slurm_node_gpus_alloc) == count by(node)(group by(node,gpu)(gpumon_slurm_job_gpu_info)))))"
-  - record: "gpu:gpumon_owner"
-    expr: "group by(UUID,node,pod_namespace,workload)(label_replace((group by(UUID,node,slurm_job)(timestamp(gpumon_process_info{slurm_job!=\"\
-      \"}) >= on(node) group_left() max by(node)(timestamp(gpumon_last_poll_timestamp_seconds)))\
-      \ or group by(node,gpu,slurm_job)(gpumon_slurm_job_gpu_info) * on(node,gpu)\
-      \ group_left(UUID) topk by(node,gpu)(1, gpumon_gpu_info)), \"workload\", \"\
-      Slurm job $1\", \"slurm_job\", \"(.+)\") or on(UUID) label_join(group by(UUID,node,pod_namespace,workload_kind,workload_name)(timestamp(gpumon_container_gpu_allocated_ratio)\
-      \ >= on(node) group_left() max by(node)(timestamp(gpumon_last_poll_timestamp_seconds))),\
-      \ \"workload\", \" \", \"workload_kind\", \"workload_name\"))"
   - record: "gpu:gpumon_node"
-    expr: "group by(UUID,node)(topk by(UUID)(1, timestamp(gpumon_gpu_info) >= on(node)\
-      \ group_left() max by(node)(timestamp(gpumon_last_poll_timestamp_seconds))))"
+    expr: "group by(UUID,node)(topk by(UUID)(1,gpumon_gpu_info))"
+  - record: "gpu:gpumon_utilization_ratio"
+    expr: "max by(UUID)(max by(UUID,node,gpu)(gpumon_gpu_utilization_ratio) or avg\
+      \ by(UUID)(clamp_max(last_over_time(max by(UUID,GPU_I_ID)(DCGM_FI_PROF_GR_ENGINE_ACTIVE{GPU_I_ID!=\"\
+      \"} >= 0 < 2)[2m:30s]), 1)) * on(UUID) group_left(node,gpu) topk by(UUID)(1,gpumon_gpu_info))"
+  - record: "gpu:gpumon_temperature_celsius"
+    expr: "max by(UUID)(gpumon_gpu_temperature_celsius)"
+  - record: "gpu:gpumon_power_ratio"
+    expr: "max by(UUID)(gpumon_gpu_power_watts) / (max by(UUID)(gpumon_gpu_power_limit_watts)\
+      \ > 0)"
+  - record: "gpu:gpumon_held_ratio"
+    expr: "clamp_max(sum by(UUID)(max by(node,UUID,gpu,GPU_I_ID,pod_namespace,pod_name,workload)(gpumon_holder_allocated_ratio)),\
+      \ 1) or max by(UUID)((max by(UUID,node)(gpumon_gpu_allocated_ratio) or 0 * (gpu:gpumon_node\
+      \ and on(node) max by(node)(slurm_node_gpus_alloc))) unless on(node) max by(node)(slurm_node_gpus_alloc)\
+      \ > (count by(node)(group by(node,UUID,GPU_I_ID)(gpumon_holder_allocated_ratio{workload=~\"\
+      Slurm job [0-9].*\"})) or 0 * max by(node)(slurm_node_gpus_alloc)))"
+  - record: "gpu:gpumon_owner"
+    expr: "group by(UUID,node,pod_namespace,workload)(max by(node,UUID,gpu,GPU_I_ID,pod_namespace,pod_name,workload)(gpumon_holder_allocated_ratio))"
   - record: "node:gpumon_gpu_utilization_ratio"
     expr: "avg by(node)(gpu:gpumon_node * on(UUID) group_left() gpu:gpumon_utilization_ratio)"
   - record: "node:gpumon_gpu_temperature_celsius"
     expr: "avg by(node)(gpu:gpumon_node * on(UUID) group_left() gpu:gpumon_temperature_celsius)"
+  - record: "job:gpumon_untouched_gpus"
+    expr: "max by(node,workload)(label_replace(gpumon_slurm_job_node_gpus, \"workload\"\
+      , \"Slurm job $1\", \"slurm_job\", \"(.+)\")) - (count by(node,workload)(group\
+      \ by(node,workload,UUID,GPU_I_ID)(gpumon_holder_allocated_ratio{workload=~\"\
+      Slurm job [0-9].*\"})) or 0 * max by(node,workload)(label_replace(gpumon_slurm_job_node_gpus,\
+      \ \"workload\", \"Slurm job $1\", \"slurm_job\", \"(.+)\"))) > 0 and on(node)\
+      \ gpu:gpumon_node unless on(node) (gpu:gpumon_node unless on(UUID) gpumon_holder_allocated_ratio{workload=~\"\
+      Slurm job [0-9].*\"} unless on(UUID) gpu:gpumon_utilization_ratio < 0.05)"
+  - record: "holder:gpumon_share_ratio"
+    expr: "max by(node,UUID,gpu,GPU_I_ID,pod_namespace,pod_name,workload)(gpumon_holder_allocated_ratio)\
+      \ or job:gpumon_untouched_gpus"
+  - record: "holder:gpumon_utilization_ratio"
+    expr: "max by(node,UUID,gpu,GPU_I_ID,pod_namespace,pod_name,workload)(gpumon_holder_utilization_ratio)\
+      \ or group by(node,UUID,gpu,GPU_I_ID,pod_namespace,pod_name,workload)(max by(node,UUID,gpu,GPU_I_ID,pod_namespace,pod_name,workload)(gpumon_holder_allocated_ratio))\
+      \ * on(UUID,GPU_I_ID) group_left() clamp_max(last_over_time(max by(UUID,GPU_I_ID)(DCGM_FI_PROF_GR_ENGINE_ACTIVE{GPU_I_ID!=\"\
+      \"} >= 0 < 2)[2m:30s]), 1) or 0 * job:gpumon_untouched_gpus"
+  - record: "holder:gpumon_idle_share_ratio"
+    expr: "holder:gpumon_share_ratio and quantile_over_time(0.9,holder:gpumon_utilization_ratio[30m])\
+      \ < 0.05 and (holder:gpumon_utilization_ratio and count_over_time(holder:gpumon_utilization_ratio[5m]\
+      \ offset 30m))"
+  - record: "workload:gpumon_diagnosed_gpus"
+    expr: "sum by(node,pod_namespace,workload)(holder:gpumon_share_ratio and (quantile_over_time(0.25,holder:gpumon_utilization_ratio[30m])\
+      \ > 0.7 unless (quantile_over_time(0.25,holder:gpumon_utilization_ratio[30m])\
+      \ > 0.8 and holder:gpumon_share_ratio == 1 and on(UUID) max_over_time(gpu:gpumon_power_ratio[30m])\
+      \ < 0.35)))"
+    labels:
+      diagnosis: "healthy"
+      pattern: "High and steady"
+      advice: "Nothing: this is healthy."
+  - record: "workload:gpumon_diagnosed_gpus"
+    expr: "sum by(node,pod_namespace,workload)(holder:gpumon_share_ratio and (quantile_over_time(0.25,holder:gpumon_utilization_ratio[30m])\
+      \ < 0.15 and quantile_over_time(0.75,holder:gpumon_utilization_ratio[30m]) >\
+      \ 0.6 and changes((holder:gpumon_utilization_ratio > bool 0.4)[30m:30s]) >=\
+      \ 4))"
+    labels:
+      diagnosis: "starved"
+      pattern: "Swinging between high and near zero"
+      advice: "The GPU is starved of data. Check the data loader's workers, the pod's\
+        \ CPU limit and the storage."
+  - record: "workload:gpumon_diagnosed_gpus"
+    expr: "sum by(node,pod_namespace,workload)(holder:gpumon_idle_share_ratio)"
+    labels:
+      diagnosis: "not_on_gpu"
+      pattern: "Near zero while allocated"
+      advice: "The work is not on the GPU. Check that the job finds CUDA, and that\
+        \ it is not a forgotten notebook."
+  - record: "workload:gpumon_diagnosed_gpus"
+    expr: "count by(node)(gpu:gpumon_node and on(UUID) (max_over_time(gpu:gpumon_utilization_ratio[30m])\
+      \ < 0.01 and max_over_time(gpu:gpumon_held_ratio[30m]) == 0 and (gpu:gpumon_held_ratio\
+      \ and count_over_time(gpu:gpumon_held_ratio[5m] offset 30m))))"
+    labels:
+      diagnosis: "idle"
+      pattern: "Zero with nothing allocated"
+      advice: "This is idle capacity. Check for pending pods that do not fit, or scale\
+        \ the pool down."
+  - record: "workload:gpumon_diagnosed_gpus"
+    expr: "sum by(node,pod_namespace,workload)(holder:gpumon_share_ratio) and avg\
+      \ by(node,pod_namespace,workload)(avg_over_time(holder:gpumon_utilization_ratio{workload=~\"\
+      (.*Job|Slurm job|StatefulSet|RayCluster) .*\"}[30m]) and (holder:gpumon_utilization_ratio\
+      \ and count_over_time(holder:gpumon_utilization_ratio[5m] offset 30m))) < on(pod_namespace,workload)\
+      \ group_left() (quantile by(pod_namespace,workload)(0.75,avg by(node,pod_namespace,workload)(avg_over_time(holder:gpumon_utilization_ratio{workload=~\"\
+      (.*Job|Slurm job|StatefulSet|RayCluster) .*\"}[30m]) and (holder:gpumon_utilization_ratio\
+      \ and count_over_time(holder:gpumon_utilization_ratio[5m] offset 30m)))) > 0.6)\
+      \ / 2"
+    labels:
+      diagnosis: "straggler"
+      pattern: "Far below its job's other nodes"
+      advice: "This node is a straggler. Check its throttling, its network and its\
+        \ share of the data."
+  - record: "workload:gpumon_diagnosed_gpus"
+    expr: "count by(node)(gpu:gpumon_node and on(UUID) (avg_over_time(gpu:gpumon_temperature_celsius[10m])\
+      \ - avg_over_time(gpu:gpumon_temperature_celsius[10m] offset 40m) > 8 and abs(avg_over_time(gpu:gpumon_utilization_ratio[10m])\
+      \ - avg_over_time(gpu:gpumon_utilization_ratio[10m] offset 40m)) < 0.1 and abs(avg_over_time(gpu:gpumon_utilization_ratio[10m])\
+      \ - avg_over_time(gpu:gpumon_utilization_ratio[10m] offset 55m)) < 0.1 unless\
+      \ avg_over_time(gpu:gpumon_power_ratio[10m]) - avg_over_time(gpu:gpumon_power_ratio[10m]\
+      \ offset 40m) > 0.1))"
+    labels:
+      diagnosis: "cooling"
+      pattern: "Heating while load is flat"
+      advice: "Check the node's fans, airflow and inlet temperature."
+  - record: "workload:gpumon_diagnosed_gpus"
+    expr: "sum by(node,pod_namespace,workload)(holder:gpumon_share_ratio and (quantile_over_time(0.25,holder:gpumon_utilization_ratio[30m])\
+      \ > 0.8 and holder:gpumon_share_ratio == 1 and on(UUID) max_over_time(gpu:gpumon_power_ratio[30m])\
+      \ < 0.35))"
+    labels:
+      diagnosis: "not_real_load"
+      pattern: "Busy but far below its power limit"
+      advice: "This is not real load. Check for a hung collective, a busy wait or\
+        \ very small batches."
 - name: "gpumon.hosts"
   rules:
   - record: "node:gpumon_blocked_processes"
-    expr: "max by(node,device)((node_procs_blocked) * on(instance) group_left(node)\
-      \ topk by(instance)(1, group by(instance,node)(node_uname_info{node!=\"\"} or\
+    expr: "max by(node,device)(node_procs_blocked * on(instance) group_left(node)\
+      \ topk by(instance)(1,group by(instance,node)(node_uname_info{node!=\"\"} or\
       \ label_replace(node_uname_info{node=\"\"}, \"node\", \"$1\", \"nodename\",\
       \ \"(.+)\") or label_replace(node_uname_info{node=\"\"}, \"node\", \"$1\", \"\
-      nodename\", \"([^.]+).*\")) and on(node) group by(node)(gpumon_last_poll_timestamp_seconds)))"
+      nodename\", \"([^.]+).*\")) and on(node) gpumon_last_poll_timestamp_seconds))"
   - record: "node:gpumon_cpu_busy_ratio"
     expr: "max by(node,device)((1 - avg by(instance)(rate(node_cpu_seconds_total{mode=\"\
       idle\"}[5m])) - avg by(instance)(rate(node_cpu_seconds_total{mode=\"iowait\"\
-      }[5m]))) * on(instance) group_left(node) topk by(instance)(1, group by(instance,node)(node_uname_info{node!=\"\
+      }[5m]))) * on(instance) group_left(node) topk by(instance)(1,group by(instance,node)(node_uname_info{node!=\"\
       \"} or label_replace(node_uname_info{node=\"\"}, \"node\", \"$1\", \"nodename\"\
       , \"(.+)\") or label_replace(node_uname_info{node=\"\"}, \"node\", \"$1\", \"\
-      nodename\", \"([^.]+).*\")) and on(node) group by(node)(gpumon_last_poll_timestamp_seconds)))"
+      nodename\", \"([^.]+).*\")) and on(node) gpumon_last_poll_timestamp_seconds))"
   - record: "node:gpumon_cpu_system_ratio"
-    expr: "max by(node,device)((avg by(instance)(rate(node_cpu_seconds_total{mode=\"\
-      system\"}[5m]))) * on(instance) group_left(node) topk by(instance)(1, group\
-      \ by(instance,node)(node_uname_info{node!=\"\"} or label_replace(node_uname_info{node=\"\
-      \"}, \"node\", \"$1\", \"nodename\", \"(.+)\") or label_replace(node_uname_info{node=\"\
-      \"}, \"node\", \"$1\", \"nodename\", \"([^.]+).*\")) and on(node) group by(node)(gpumon_last_poll_timestamp_seconds)))"
+    expr: "max by(node,device)(avg by(instance)(rate(node_cpu_seconds_total{mode=\"\
+      system\"}[5m])) * on(instance) group_left(node) topk by(instance)(1,group by(instance,node)(node_uname_info{node!=\"\
+      \"} or label_replace(node_uname_info{node=\"\"}, \"node\", \"$1\", \"nodename\"\
+      , \"(.+)\") or label_replace(node_uname_info{node=\"\"}, \"node\", \"$1\", \"\
+      nodename\", \"([^.]+).*\")) and on(node) gpumon_last_poll_timestamp_seconds))"
   - record: "node:gpumon_cpu_iowait_ratio"
-    expr: "max by(node,device)((avg by(instance)(rate(node_cpu_seconds_total{mode=\"\
-      iowait\"}[5m]))) * on(instance) group_left(node) topk by(instance)(1, group\
-      \ by(instance,node)(node_uname_info{node!=\"\"} or label_replace(node_uname_info{node=\"\
-      \"}, \"node\", \"$1\", \"nodename\", \"(.+)\") or label_replace(node_uname_info{node=\"\
-      \"}, \"node\", \"$1\", \"nodename\", \"([^.]+).*\")) and on(node) group by(node)(gpumon_last_poll_timestamp_seconds)))"
+    expr: "max by(node,device)(avg by(instance)(rate(node_cpu_seconds_total{mode=\"\
+      iowait\"}[5m])) * on(instance) group_left(node) topk by(instance)(1,group by(instance,node)(node_uname_info{node!=\"\
+      \"} or label_replace(node_uname_info{node=\"\"}, \"node\", \"$1\", \"nodename\"\
+      , \"(.+)\") or label_replace(node_uname_info{node=\"\"}, \"node\", \"$1\", \"\
+      nodename\", \"([^.]+).*\")) and on(node) gpumon_last_poll_timestamp_seconds))"
   - record: "node:gpumon_memory_total_bytes"
-    expr: "max by(node,device)((node_memory_MemTotal_bytes) * on(instance) group_left(node)\
-      \ topk by(instance)(1, group by(instance,node)(node_uname_info{node!=\"\"} or\
+    expr: "max by(node,device)(node_memory_MemTotal_bytes * on(instance) group_left(node)\
+      \ topk by(instance)(1,group by(instance,node)(node_uname_info{node!=\"\"} or\
       \ label_replace(node_uname_info{node=\"\"}, \"node\", \"$1\", \"nodename\",\
       \ \"(.+)\") or label_replace(node_uname_info{node=\"\"}, \"node\", \"$1\", \"\
-      nodename\", \"([^.]+).*\")) and on(node) group by(node)(gpumon_last_poll_timestamp_seconds)))"
+      nodename\", \"([^.]+).*\")) and on(node) gpumon_last_poll_timestamp_seconds))"
   - record: "node:gpumon_memory_used_bytes"
     expr: "max by(node,device)((node_memory_MemTotal_bytes - node_memory_MemFree_bytes\
       \ - node_memory_Buffers_bytes - node_memory_Cached_bytes - node_memory_SReclaimable_bytes)\
-      \ * on(instance) group_left(node) topk by(instance)(1, group by(instance,node)(node_uname_info{node!=\"\
+      \ * on(instance) group_left(node) topk by(instance)(1,group by(instance,node)(node_uname_info{node!=\"\
       \"} or label_replace(node_uname_info{node=\"\"}, \"node\", \"$1\", \"nodename\"\
       , \"(.+)\") or label_replace(node_uname_info{node=\"\"}, \"node\", \"$1\", \"\
-      nodename\", \"([^.]+).*\")) and on(node) group by(node)(gpumon_last_poll_timestamp_seconds)))"
+      nodename\", \"([^.]+).*\")) and on(node) gpumon_last_poll_timestamp_seconds))"
   - record: "node:gpumon_memory_free_bytes"
-    expr: "max by(node,device)((node_memory_MemFree_bytes) * on(instance) group_left(node)\
-      \ topk by(instance)(1, group by(instance,node)(node_uname_info{node!=\"\"} or\
+    expr: "max by(node,device)(node_memory_MemFree_bytes * on(instance) group_left(node)\
+      \ topk by(instance)(1,group by(instance,node)(node_uname_info{node!=\"\"} or\
       \ label_replace(node_uname_info{node=\"\"}, \"node\", \"$1\", \"nodename\",\
       \ \"(.+)\") or label_replace(node_uname_info{node=\"\"}, \"node\", \"$1\", \"\
-      nodename\", \"([^.]+).*\")) and on(node) group by(node)(gpumon_last_poll_timestamp_seconds)))"
+      nodename\", \"([^.]+).*\")) and on(node) gpumon_last_poll_timestamp_seconds))"
   - record: "node:gpumon_memory_available_bytes"
-    expr: "max by(node,device)((node_memory_MemAvailable_bytes) * on(instance) group_left(node)\
-      \ topk by(instance)(1, group by(instance,node)(node_uname_info{node!=\"\"} or\
+    expr: "max by(node,device)(node_memory_MemAvailable_bytes * on(instance) group_left(node)\
+      \ topk by(instance)(1,group by(instance,node)(node_uname_info{node!=\"\"} or\
       \ label_replace(node_uname_info{node=\"\"}, \"node\", \"$1\", \"nodename\",\
       \ \"(.+)\") or label_replace(node_uname_info{node=\"\"}, \"node\", \"$1\", \"\
-      nodename\", \"([^.]+).*\")) and on(node) group by(node)(gpumon_last_poll_timestamp_seconds)))"
+      nodename\", \"([^.]+).*\")) and on(node) gpumon_last_poll_timestamp_seconds))"
   - record: "node:gpumon_memory_cached_bytes"
     expr: "max by(node,device)((node_memory_Cached_bytes + node_memory_SReclaimable_bytes)\
-      \ * on(instance) group_left(node) topk by(instance)(1, group by(instance,node)(node_uname_info{node!=\"\
+      \ * on(instance) group_left(node) topk by(instance)(1,group by(instance,node)(node_uname_info{node!=\"\
       \"} or label_replace(node_uname_info{node=\"\"}, \"node\", \"$1\", \"nodename\"\
       , \"(.+)\") or label_replace(node_uname_info{node=\"\"}, \"node\", \"$1\", \"\
-      nodename\", \"([^.]+).*\")) and on(node) group by(node)(gpumon_last_poll_timestamp_seconds)))"
+      nodename\", \"([^.]+).*\")) and on(node) gpumon_last_poll_timestamp_seconds))"
   - record: "node:gpumon_memory_shared_bytes"
-    expr: "max by(node,device)((node_memory_Shmem_bytes) * on(instance) group_left(node)\
-      \ topk by(instance)(1, group by(instance,node)(node_uname_info{node!=\"\"} or\
+    expr: "max by(node,device)(node_memory_Shmem_bytes * on(instance) group_left(node)\
+      \ topk by(instance)(1,group by(instance,node)(node_uname_info{node!=\"\"} or\
       \ label_replace(node_uname_info{node=\"\"}, \"node\", \"$1\", \"nodename\",\
       \ \"(.+)\") or label_replace(node_uname_info{node=\"\"}, \"node\", \"$1\", \"\
-      nodename\", \"([^.]+).*\")) and on(node) group by(node)(gpumon_last_poll_timestamp_seconds)))"
+      nodename\", \"([^.]+).*\")) and on(node) gpumon_last_poll_timestamp_seconds))"
   - record: "node:gpumon_memory_active_bytes"
-    expr: "max by(node,device)((node_memory_Active_bytes) * on(instance) group_left(node)\
-      \ topk by(instance)(1, group by(instance,node)(node_uname_info{node!=\"\"} or\
+    expr: "max by(node,device)(node_memory_Active_bytes * on(instance) group_left(node)\
+      \ topk by(instance)(1,group by(instance,node)(node_uname_info{node!=\"\"} or\
       \ label_replace(node_uname_info{node=\"\"}, \"node\", \"$1\", \"nodename\",\
       \ \"(.+)\") or label_replace(node_uname_info{node=\"\"}, \"node\", \"$1\", \"\
-      nodename\", \"([^.]+).*\")) and on(node) group by(node)(gpumon_last_poll_timestamp_seconds)))"
+      nodename\", \"([^.]+).*\")) and on(node) gpumon_last_poll_timestamp_seconds))"
   - record: "node:gpumon_memory_inactive_bytes"
-    expr: "max by(node,device)((node_memory_Inactive_bytes) * on(instance) group_left(node)\
-      \ topk by(instance)(1, group by(instance,node)(node_uname_info{node!=\"\"} or\
+    expr: "max by(node,device)(node_memory_Inactive_bytes * on(instance) group_left(node)\
+      \ topk by(instance)(1,group by(instance,node)(node_uname_info{node!=\"\"} or\
       \ label_replace(node_uname_info{node=\"\"}, \"node\", \"$1\", \"nodename\",\
       \ \"(.+)\") or label_replace(node_uname_info{node=\"\"}, \"node\", \"$1\", \"\
-      nodename\", \"([^.]+).*\")) and on(node) group by(node)(gpumon_last_poll_timestamp_seconds)))"
+      nodename\", \"([^.]+).*\")) and on(node) gpumon_last_poll_timestamp_seconds))"
   - record: "node:gpumon_memory_used_ratio"
     expr: "max by(node,device)((1 - node_memory_MemAvailable_bytes / node_memory_MemTotal_bytes)\
-      \ * on(instance) group_left(node) topk by(instance)(1, group by(instance,node)(node_uname_info{node!=\"\
+      \ * on(instance) group_left(node) topk by(instance)(1,group by(instance,node)(node_uname_info{node!=\"\
       \"} or label_replace(node_uname_info{node=\"\"}, \"node\", \"$1\", \"nodename\"\
       , \"(.+)\") or label_replace(node_uname_info{node=\"\"}, \"node\", \"$1\", \"\
-      nodename\", \"([^.]+).*\")) and on(node) group by(node)(gpumon_last_poll_timestamp_seconds)))"
+      nodename\", \"([^.]+).*\")) and on(node) gpumon_last_poll_timestamp_seconds))"
   - record: "node:gpumon_memory_corrupted_bytes"
-    expr: "max by(node,device)((node_memory_HardwareCorrupted_bytes) * on(instance)\
-      \ group_left(node) topk by(instance)(1, group by(instance,node)(node_uname_info{node!=\"\
+    expr: "max by(node,device)(node_memory_HardwareCorrupted_bytes * on(instance)\
+      \ group_left(node) topk by(instance)(1,group by(instance,node)(node_uname_info{node!=\"\
       \"} or label_replace(node_uname_info{node=\"\"}, \"node\", \"$1\", \"nodename\"\
       , \"(.+)\") or label_replace(node_uname_info{node=\"\"}, \"node\", \"$1\", \"\
-      nodename\", \"([^.]+).*\")) and on(node) group by(node)(gpumon_last_poll_timestamp_seconds)))"
+      nodename\", \"([^.]+).*\")) and on(node) gpumon_last_poll_timestamp_seconds))"
   - record: "node:gpumon_network_receive_bytes_rate"
     expr: "max by(node,device)((rate(node_network_receive_bytes_total{device!~\"lo|(veth|cali|lxc|azv|gke).*\"\
       }[5m]) or sum by(instance,device)(rate(node_infiniband_port_data_received_bytes_total[5m])))\
-      \ * on(instance) group_left(node) topk by(instance)(1, group by(instance,node)(node_uname_info{node!=\"\
+      \ * on(instance) group_left(node) topk by(instance)(1,group by(instance,node)(node_uname_info{node!=\"\
       \"} or label_replace(node_uname_info{node=\"\"}, \"node\", \"$1\", \"nodename\"\
       , \"(.+)\") or label_replace(node_uname_info{node=\"\"}, \"node\", \"$1\", \"\
-      nodename\", \"([^.]+).*\")) and on(node) group by(node)(gpumon_last_poll_timestamp_seconds)))"
+      nodename\", \"([^.]+).*\")) and on(node) gpumon_last_poll_timestamp_seconds))"
   - record: "node:gpumon_network_transmit_bytes_rate"
     expr: "max by(node,device)((rate(node_network_transmit_bytes_total{device!~\"\
       lo|(veth|cali|lxc|azv|gke).*\"}[5m]) or sum by(instance,device)(rate(node_infiniband_port_data_transmitted_bytes_total[5m])))\
-      \ * on(instance) group_left(node) topk by(instance)(1, group by(instance,node)(node_uname_info{node!=\"\
+      \ * on(instance) group_left(node) topk by(instance)(1,group by(instance,node)(node_uname_info{node!=\"\
       \"} or label_replace(node_uname_info{node=\"\"}, \"node\", \"$1\", \"nodename\"\
       , \"(.+)\") or label_replace(node_uname_info{node=\"\"}, \"node\", \"$1\", \"\
-      nodename\", \"([^.]+).*\")) and on(node) group by(node)(gpumon_last_poll_timestamp_seconds)))"
+      nodename\", \"([^.]+).*\")) and on(node) gpumon_last_poll_timestamp_seconds))"
   - record: "node:gpumon_network_receive_errors_rate"
     expr: "max by(node,device)((rate(node_network_receive_errs_total{device!~\"lo|(veth|cali|lxc|azv|gke).*\"\
       }[5m]) or sum by(instance,device)(rate(node_infiniband_port_errors_received_total[5m])))\
-      \ * on(instance) group_left(node) topk by(instance)(1, group by(instance,node)(node_uname_info{node!=\"\
+      \ * on(instance) group_left(node) topk by(instance)(1,group by(instance,node)(node_uname_info{node!=\"\
       \"} or label_replace(node_uname_info{node=\"\"}, \"node\", \"$1\", \"nodename\"\
       , \"(.+)\") or label_replace(node_uname_info{node=\"\"}, \"node\", \"$1\", \"\
-      nodename\", \"([^.]+).*\")) and on(node) group by(node)(gpumon_last_poll_timestamp_seconds)))"
+      nodename\", \"([^.]+).*\")) and on(node) gpumon_last_poll_timestamp_seconds))"
   - record: "node:gpumon_network_transmit_errors_rate"
     expr: "max by(node,device)((rate(node_network_transmit_errs_total{device!~\"lo|(veth|cali|lxc|azv|gke).*\"\
       }[5m]) or sum by(instance,device)(rate(node_infiniband_port_discards_transmitted_total[5m])))\
-      \ * on(instance) group_left(node) topk by(instance)(1, group by(instance,node)(node_uname_info{node!=\"\
+      \ * on(instance) group_left(node) topk by(instance)(1,group by(instance,node)(node_uname_info{node!=\"\
       \"} or label_replace(node_uname_info{node=\"\"}, \"node\", \"$1\", \"nodename\"\
       , \"(.+)\") or label_replace(node_uname_info{node=\"\"}, \"node\", \"$1\", \"\
-      nodename\", \"([^.]+).*\")) and on(node) group by(node)(gpumon_last_poll_timestamp_seconds)))"
+      nodename\", \"([^.]+).*\")) and on(node) gpumon_last_poll_timestamp_seconds))"
 - name: "gpumon.alerts"
   rules:
   - alert: "GpuHighTemperature"
-    expr: "((gpu:gpumon_temperature_celsius >= ((max by(UUID)(DCGM_FI_DEV_SLOWDOWN_TEMP\
-      \ and timestamp(DCGM_FI_DEV_SLOWDOWN_TEMP) == on(UUID) group_left() max by(UUID)(timestamp(DCGM_FI_DEV_SLOWDOWN_TEMP)))\
-      \ or max by(UUID)((gpumon_gpu_slowdown_temperature_celsius and on(node,instance,job)\
-      \ topk by(node)(1, gpumon_last_poll_timestamp_seconds) unless timestamp(gpumon_gpu_slowdown_temperature_celsius)\
-      \ < on(node) group_left() max by(node)(timestamp(gpumon_last_poll_timestamp_seconds)))))\
-      \ - 3 > 0 or gpu:gpumon_temperature_celsius * 0 + 85)) * on(UUID) group_left(node,gpu)\
-      \ group by(UUID,node,gpu)(topk by(UUID)(1, timestamp(gpumon_gpu_info) >= on(node)\
-      \ group_left() max by(node)(timestamp(gpumon_last_poll_timestamp_seconds)))))\
+    expr: "max by(UUID,node,gpu)(gpumon_gpu_temperature_celsius) >= (max by(UUID,node,gpu)(gpumon_gpu_slowdown_temperature_celsius)\
+      \ - 3 > 0 or 0 * max by(UUID,node,gpu)(gpumon_gpu_temperature_celsius) + 85)\
       \ unless on(node) max_over_time(gpumon_maintenance[10m]) > 0"
     for: "300s"
     labels:
       severity: "warning"
     annotations:
-      summary: "A GPU is within 3 C of its slowdown point, or at 85 C where it gives\
-        \ none."
+      summary: "GPU {{ $labels.gpu }} on {{ $labels.node }} is at {{ $value | printf\
+        \ \"%.4g\" }} C, close to where it slows down."
       description: "Check the node's fans and inlet temperature. If only this GPU\
         \ is hot, drain the node and have its cooler looked at.{{ range $name, $text\
         \ := $labels }} {{ $name }}={{ $text }}{{ end }}"
       runbook: "docs/alerts.md#gpuhightemperature"
   - alert: "GpuHardwareThrottling"
-    expr: "((floor((max by(UUID)(DCGM_FI_DEV_CLOCKS_EVENT_REASONS and timestamp(DCGM_FI_DEV_CLOCKS_EVENT_REASONS)\
-      \ == on(UUID) group_left() max by(UUID)(timestamp(DCGM_FI_DEV_CLOCKS_EVENT_REASONS)))\
-      \ or max by(UUID)(DCGM_FI_DEV_CLOCK_THROTTLE_REASONS and timestamp(DCGM_FI_DEV_CLOCK_THROTTLE_REASONS)\
-      \ == on(UUID) group_left() max by(UUID)(timestamp(DCGM_FI_DEV_CLOCK_THROTTLE_REASONS))))\
-      \ / 8) % 2 > 0 or floor((max by(UUID)(DCGM_FI_DEV_CLOCKS_EVENT_REASONS and timestamp(DCGM_FI_DEV_CLOCKS_EVENT_REASONS)\
-      \ == on(UUID) group_left() max by(UUID)(timestamp(DCGM_FI_DEV_CLOCKS_EVENT_REASONS)))\
-      \ or max by(UUID)(DCGM_FI_DEV_CLOCK_THROTTLE_REASONS and timestamp(DCGM_FI_DEV_CLOCK_THROTTLE_REASONS)\
-      \ == on(UUID) group_left() max by(UUID)(timestamp(DCGM_FI_DEV_CLOCK_THROTTLE_REASONS))))\
-      \ / 64) % 4 > 0) * on(UUID) group_left(node,gpu) group by(UUID,node,gpu)(topk\
-      \ by(UUID)(1, timestamp(gpumon_gpu_info) >= on(node) group_left() max by(node)(timestamp(gpumon_last_poll_timestamp_seconds)))))\
-      \ unless on(node) max_over_time(gpumon_maintenance[10m]) > 0"
+    expr: "(last_over_time(max by(UUID)((DCGM_FI_DEV_CLOCKS_EVENT_REASONS or DCGM_FI_DEV_CLOCK_THROTTLE_REASONS)\
+      \ >= 0 < 2^16)[2m:30s]) % 16 >= 8 or last_over_time(max by(UUID)((DCGM_FI_DEV_CLOCKS_EVENT_REASONS\
+      \ or DCGM_FI_DEV_CLOCK_THROTTLE_REASONS) >= 0 < 2^16)[2m:30s]) % 256 >= 64)\
+      \ * on(UUID) group_left(node,gpu) topk by(UUID)(1,gpumon_gpu_info) unless on(node)\
+      \ max_over_time(gpumon_maintenance[10m]) > 0"
     for: "300s"
     labels:
       severity: "critical"
     annotations:
-      summary: "The hardware is slowing a GPU, for heat or by a power brake."
+      summary: "GPU {{ $labels.gpu }} on {{ $labels.node }} is being slowed by its\
+        \ hardware, for heat or by a power brake."
       description: "See Clock Throttle Reasons on the node's dashboard. For heat,\
         \ check the cooling; for a power brake, the power supplies.{{ range $name,\
         \ $text := $labels }} {{ $name }}={{ $text }}{{ end }}"
       runbook: "docs/alerts.md#gpuhardwarethrottling"
   - alert: "GpuRetiredPages"
-    expr: "((max by(UUID)(DCGM_FI_DEV_RETIRED_DBE) > max by(UUID)(min_over_time(DCGM_FI_DEV_RETIRED_DBE[1h]))\
-      \ or max by(UUID)(DCGM_FI_DEV_UNCORRECTABLE_REMAPPED_ROWS) > max by(UUID)(min_over_time(DCGM_FI_DEV_UNCORRECTABLE_REMAPPED_ROWS[1h]))\
-      \ or (max by(UUID)(DCGM_FI_DEV_RETIRED_SBE and timestamp(DCGM_FI_DEV_RETIRED_SBE)\
-      \ == on(UUID) group_left() max by(UUID)(timestamp(DCGM_FI_DEV_RETIRED_SBE))))\
-      \ + (max by(UUID)(DCGM_FI_DEV_RETIRED_DBE and timestamp(DCGM_FI_DEV_RETIRED_DBE)\
-      \ == on(UUID) group_left() max by(UUID)(timestamp(DCGM_FI_DEV_RETIRED_DBE))))\
-      \ >= 60) * on(UUID) group_left(node,gpu) group by(UUID,node,gpu)(topk by(UUID)(1,\
-      \ timestamp(gpumon_gpu_info) >= on(node) group_left() max by(node)(timestamp(gpumon_last_poll_timestamp_seconds)))))\
+    expr: "(last_over_time(max by(UUID)(DCGM_FI_DEV_RETIRED_DBE >= 0 < 1e5)[2m:30s])\
+      \ > min_over_time(last_over_time(max by(UUID)(DCGM_FI_DEV_RETIRED_DBE >= 0 <\
+      \ 1e5)[2m:30s])[1h:5m]) or last_over_time(max by(UUID)(DCGM_FI_DEV_UNCORRECTABLE_REMAPPED_ROWS\
+      \ >= 0 < 1e5)[2m:30s]) > min_over_time(last_over_time(max by(UUID)(DCGM_FI_DEV_UNCORRECTABLE_REMAPPED_ROWS\
+      \ >= 0 < 1e5)[2m:30s])[1h:5m]) or last_over_time(max by(UUID)(DCGM_FI_DEV_RETIRED_SBE\
+      \ >= 0 < 1e5)[2m:30s]) + last_over_time(max by(UUID)(DCGM_FI_DEV_RETIRED_DBE\
+      \ >= 0 < 1e5)[2m:30s]) >= 60) * on(UUID) group_left(node,gpu) topk by(UUID)(1,gpumon_gpu_info)\
       \ unless on(node) max_over_time(gpumon_maintenance[10m]) > 0"
     for: "0s"
     labels:
       severity: "warning"
     annotations:
-      summary: "A GPU gave up memory after an uncorrectable error within the last\
-        \ hour, or has retired 60 pages."
+      summary: "GPU {{ $labels.gpu }} on {{ $labels.node }} has given up bad memory."
       description: "Drain the node and reset the GPU, so that the bad memory goes\
         \ out of use. At 60 pages, ask for a replacement.{{ range $name, $text :=\
         \ $labels }} {{ $name }}={{ $text }}{{ end }}"
       runbook: "docs/alerts.md#gpuretiredpages"
   - alert: "GpuRowRemapFailure"
-    expr: "(((max by(UUID)(DCGM_FI_DEV_ROW_REMAP_FAILURE and timestamp(DCGM_FI_DEV_ROW_REMAP_FAILURE)\
-      \ == on(UUID) group_left() max by(UUID)(timestamp(DCGM_FI_DEV_ROW_REMAP_FAILURE))))\
-      \ > 0) * on(UUID) group_left(node,gpu) group by(UUID,node,gpu)(topk by(UUID)(1,\
-      \ timestamp(gpumon_gpu_info) >= on(node) group_left() max by(node)(timestamp(gpumon_last_poll_timestamp_seconds)))))\
-      \ unless on(node) max_over_time(gpumon_maintenance[10m]) > 0"
+    expr: "last_over_time(max by(UUID)(DCGM_FI_DEV_ROW_REMAP_FAILURE >= 0 < 2)[2m:30s])\
+      \ * on(UUID) group_left(node,gpu) topk by(UUID)(1,gpumon_gpu_info) > 0 unless\
+      \ on(node) max_over_time(gpumon_maintenance[10m]) > 0"
     for: "0s"
     labels:
       severity: "critical"
     annotations:
-      summary: "A GPU could not remap a bad memory row."
+      summary: "GPU {{ $labels.gpu }} on {{ $labels.node }} could not remap a bad\
+        \ memory row. Replace it."
       description: "Drain the node and ask for a replacement GPU.{{ range $name, $text\
         \ := $labels }} {{ $name }}={{ $text }}{{ end }}"
       runbook: "docs/alerts.md#gpurowremapfailure"
   - alert: "GpuNodeCheckFailed"
-    expr: "(group by(node,check,target)(timestamp(gpumon_health_check{result=\"fail\"\
-      ,check!=\"Xid\"}) >= on(node) group_left() max by(node)(timestamp(gpumon_last_poll_timestamp_seconds))))\
-      \ unless on(node) max_over_time(gpumon_maintenance[10m]) > 0"
+    expr: "group by(node,check,target)(gpumon_health_check{result=\"fail\",check!=\"\
+      Xid\"}) unless on(node) max_over_time(gpumon_maintenance[10m]) > 0"
     for: "300s"
     labels:
       severity: "warning"
     annotations:
-      summary: "A health check of a node fails."
+      summary: "The check {{ $labels.check }} fails on {{ $labels.node }}{{ with $labels.target\
+        \ }}, for {{ . }}{{ end }}."
       description: "kubectl get gpunodereport NODE -o yaml gives the reason. A check\
         \ that does not suit your hardware goes in spec.health.disabledChecks.{{ range\
         \ $name, $text := $labels }} {{ $name }}={{ $text }}{{ end }}"
@@ -269,420 +315,400 @@ groups:
     labels:
       severity: "warning"
     annotations:
-      summary: "A job caused an XID. It resolves an hour after the last."
+      summary: "{{ or $labels.UUID \"A device\" }} on {{ $labels.node }} had {{ $labels.kind\
+        \ }} {{ $labels.xid }}: {{ $labels.meaning }}. Restart the job{{ with $labels.pod_name\
+        \ }} of pod {{ . }}{{ end }}{{ with $labels.pod_namespace }} in {{ . }}{{\
+        \ end }}."
       description: "Restart the job. If other jobs get it on the same GPU, suspect\
         \ the GPU.{{ range $name, $text := $labels }} {{ $name }}={{ $text }}{{ end\
         \ }}"
       runbook: "docs/alerts.md#gpuxidrestartjob"
   - alert: "GpuXidReset"
-    expr: "(group by(node,UUID,kind,xid,meaning)(gpumon_gpu_fault{action=\"Reset\"\
-      ,xid!=\"\"} or (last_over_time(gpumon_gpu_fault{action=\"Reset\",xid!=\"\"}[20m])\
-      \ unless on(node) gpumon_last_poll_timestamp_seconds)))"
+    expr: "group by(node,UUID,kind,xid,meaning)(gpumon_gpu_fault{action=\"Reset\"\
+      ,xid!=\"\"} or last_over_time(gpumon_gpu_fault{action=\"Reset\",xid!=\"\"}[20m])\
+      \ unless on(node) gpumon_last_poll_timestamp_seconds)"
     for: "0s"
     labels:
       severity: "critical"
     annotations:
-      summary: "An XID calls for a reset of the GPU. It fires until the fault is repaired."
+      summary: "{{ or $labels.UUID \"A device\" }} on {{ $labels.node }} had {{ $labels.kind\
+        \ }} {{ $labels.xid }}: {{ $labels.meaning }}. Reset the GPU."
       description: "Drain the node, then reset the GPU with nvidia-smi --gpu-reset,\
         \ or reboot. For a reset, our agent must let go: see Maintenance in docs/health.md.\
         \ Afterwards run gpumon clear.{{ range $name, $text := $labels }} {{ $name\
         \ }}={{ $text }}{{ end }}"
       runbook: "docs/alerts.md#gpuxidreset"
   - alert: "GpuXidReboot"
-    expr: "(group by(node,UUID,kind,xid,meaning)(gpumon_gpu_fault{action=\"Reboot\"\
-      ,xid!=\"\"} or (last_over_time(gpumon_gpu_fault{action=\"Reboot\",xid!=\"\"\
-      }[20m]) unless on(node) gpumon_last_poll_timestamp_seconds)))"
+    expr: "group by(node,UUID,kind,xid,meaning)(gpumon_gpu_fault{action=\"Reboot\"\
+      ,xid!=\"\"} or last_over_time(gpumon_gpu_fault{action=\"Reboot\",xid!=\"\"}[20m])\
+      \ unless on(node) gpumon_last_poll_timestamp_seconds)"
     for: "0s"
     labels:
       severity: "critical"
     annotations:
-      summary: "An XID or a fatal SXid calls for a reboot. It fires until the fault\
-        \ is repaired."
+      summary: "{{ or $labels.UUID \"A device\" }} on {{ $labels.node }} had {{ $labels.kind\
+        \ }} {{ $labels.xid }}: {{ $labels.meaning }}. Reboot the node."
       description: "Drain the node and reboot it.{{ range $name, $text := $labels\
         \ }} {{ $name }}={{ $text }}{{ end }}"
       runbook: "docs/alerts.md#gpuxidreboot"
   - alert: "GpuXidReplace"
-    expr: "(group by(node,UUID,kind,xid,meaning)(gpumon_gpu_fault{action=\"Replace\"\
-      ,xid!=\"\"} or (last_over_time(gpumon_gpu_fault{action=\"Replace\",xid!=\"\"\
-      }[20m]) unless on(node) gpumon_last_poll_timestamp_seconds)))"
+    expr: "group by(node,UUID,kind,xid,meaning)(gpumon_gpu_fault{action=\"Replace\"\
+      ,xid!=\"\"} or last_over_time(gpumon_gpu_fault{action=\"Replace\",xid!=\"\"\
+      }[20m]) unless on(node) gpumon_last_poll_timestamp_seconds)"
     for: "0s"
     labels:
       severity: "critical"
     annotations:
-      summary: "An XID points to faulty hardware, or has come back after two reboots.\
-        \ It fires until the fault is repaired."
+      summary: "{{ or $labels.UUID \"A device\" }} on {{ $labels.node }} had {{ $labels.kind\
+        \ }} {{ $labels.xid }}: {{ $labels.meaning }}. Have it replaced."
       description: "Drain the node, run nvidia-bug-report.sh and take it to your vendor.{{\
         \ range $name, $text := $labels }} {{ $name }}={{ $text }}{{ end }}"
       runbook: "docs/alerts.md#gpuxidreplace"
   - alert: "GpuXidUnknown"
-    expr: "(time() - max by(node,UUID,kind,xid,meaning)(gpumon_xid_last_timestamp_seconds{action=\"\
-      Unknown\"}) < 3600) unless on(node) max_over_time(gpumon_maintenance[10m]) >\
+    expr: "time() - max by(node,UUID,kind,xid,meaning)(gpumon_xid_last_timestamp_seconds{action=\"\
+      Unknown\"}) < 3600 unless on(node) max_over_time(gpumon_maintenance[10m]) >\
       \ 0"
     for: "0s"
     labels:
       severity: "warning"
     annotations:
-      summary: "There was an XID for which we have no action. It resolves an hour\
-        \ after the last."
+      summary: "{{ or $labels.UUID \"A device\" }} on {{ $labels.node }} had {{ $labels.kind\
+        \ }} {{ $labels.xid }}: {{ $labels.meaning }}. Look the code up."
       description: "Look the code up in NVIDIA's Xid catalog.{{ range $name, $text\
         \ := $labels }} {{ $name }}={{ $text }}{{ end }}"
       runbook: "docs/alerts.md#gpuxidunknown"
   - alert: "GpuNeedsRepair"
-    expr: "(group by(node,UUID,kind,action,meaning)(gpumon_gpu_fault{xid=\"\"} or\
-      \ (last_over_time(gpumon_gpu_fault{xid=\"\"}[20m]) unless on(node) gpumon_last_poll_timestamp_seconds)))"
+    expr: "group by(node,UUID,kind,action,meaning)(gpumon_gpu_fault{xid=\"\"} or last_over_time(gpumon_gpu_fault{xid=\"\
+      \"}[20m]) unless on(node) gpumon_last_poll_timestamp_seconds)"
     for: "0s"
     labels:
       severity: "critical"
     annotations:
-      summary: "The driver says that a GPU needs a reset, a reboot or replacing. It\
-        \ fires until the fault is repaired."
+      summary: "{{ or $labels.UUID \"A device\" }} on {{ $labels.node }} needs repair\
+        \ ({{ $labels.action }}): {{ $labels.meaning }}"
       description: "Drain the node, and do what the label action says. See Faults\
         \ in docs/health.md.{{ range $name, $text := $labels }} {{ $name }}={{ $text\
         \ }}{{ end }}"
       runbook: "docs/alerts.md#gpuneedsrepair"
   - alert: "GpuCordonCapReached"
-    expr: "(max(gpumon_cordons{state=\"held_back\"}) > 0) unless on(node) max_over_time(gpumon_maintenance[10m])\
+    expr: "max(gpumon_cordons{state=\"held_back\"}) > 0 unless on(node) max_over_time(gpumon_maintenance[10m])\
       \ > 0"
     for: "60s"
     labels:
       severity: "critical"
     annotations:
-      summary: "Nodes with a broken GPU still take new work, because spec.health.maxCordoned\
-        \ is reached."
+      summary: "Nodes with a broken GPU still take new work, because too many are\
+        \ cordoned: {{ $value | printf \"%.4g\" }} of them."
       description: "gpumon status names them, under the condition NodeActionsApplied.\
         \ If many fail at once, look for a common cause. Then repair some, or raise\
         \ the cap.{{ range $name, $text := $labels }} {{ $name }}={{ $text }}{{ end\
         \ }}"
       runbook: "docs/alerts.md#gpucordoncapreached"
   - alert: "GpuIllegalProcess"
-    expr: "label_replace(group by(node,pod_namespace,owner,reason)(timestamp(gpumon_process_info{verdict=\"\
-      illegal\"}) >= on(node) group_left() max by(node)(timestamp(gpumon_last_poll_timestamp_seconds))),\
-      \ \"namespace\", \"$1\", \"pod_namespace\", \"(.+)\") unless on(node) max_over_time(gpumon_maintenance[10m])\
-      \ > 0"
+    expr: "label_replace(group by(node,pod_namespace,owner,reason)(gpumon_process_info{verdict=\"\
+      illegal\"}), \"namespace\", \"$1\", \"pod_namespace\", \"(.+)\") unless on(node)\
+      \ max_over_time(gpumon_maintenance[10m]) > 0"
     for: "0s"
     labels:
       severity: "warning"
     annotations:
-      summary: "A process uses a GPU that the scheduler did not give it."
+      summary: "On {{ $labels.node }}, {{ $labels.owner }} uses a GPU that it was\
+        \ not given ({{ $labels.reason }})."
       description: "gpumon ps shows it with its fix. If it is meant to be there, add\
         \ an exemption.{{ range $name, $text := $labels }} {{ $name }}={{ $text }}{{\
         \ end }}"
       runbook: "docs/alerts.md#gpuillegalprocess"
   - alert: "GpuCoverageLost"
-    expr: "(max by(node,source)((gpumon_source_up and on(node,instance,job) topk by(node)(1,\
-      \ gpumon_last_poll_timestamp_seconds) unless timestamp(gpumon_source_up) < on(node)\
-      \ group_left() max by(node)(timestamp(gpumon_last_poll_timestamp_seconds))))\
-      \ == 0) unless on(node) max_over_time(gpumon_maintenance[10m]) > 0"
+    expr: "max by(node,source)(gpumon_source_up) == 0 unless on(node) max_over_time(gpumon_maintenance[10m])\
+      \ > 0"
     for: "600s"
     labels:
       severity: "warning"
     annotations:
-      summary: "An agent has a blind spot, so findings may be missed."
+      summary: "The agent on {{ $labels.node }} cannot read its source {{ $labels.source\
+        \ }}, so it may miss findings."
       description: "gpumon status says what it cannot see, and why.{{ range $name,\
         \ $text := $labels }} {{ $name }}={{ $text }}{{ end }}"
       runbook: "docs/alerts.md#gpucoveragelost"
   - alert: "GpuMaintenanceStuck"
-    expr: "(max by(node)(gpumon_maintenance) > 0)"
+    expr: "max by(node)(gpumon_maintenance) > 0"
     for: "3600s"
     labels:
       severity: "warning"
     annotations:
-      summary: "A node has been paused for maintenance for over an hour. Its GPUs\
-        \ are not watched, and its other alerts are held back."
+      summary: "Node {{ $labels.node }} has been paused for maintenance for over an\
+        \ hour, and its GPUs are not watched."
       description: "Look for an nvidia.com/gpu.deploy label of the node that says\
         \ paused. Mend the driver upgrade or MIG change, or remove a label that was\
         \ left behind.{{ range $name, $text := $labels }} {{ $name }}={{ $text }}{{\
         \ end }}"
       runbook: "docs/alerts.md#gpumaintenancestuck"
   - alert: "GpuNodesSilent"
-    expr: "(max(gpumon_silent_nodes) > 0 or (sum(max by(coverage)(gpumon_nodes{coverage!=\"\
-      none\"})) - (count(group by(node)(gpumon_last_poll_timestamp_seconds)) or vector(0)))\
+    expr: "(max(gpumon_silent_nodes) > 0 or sum(max by(coverage)(gpumon_nodes{coverage!=\"\
+      none\"})) - (count(group by(node)(gpumon_last_poll_timestamp_seconds)) or vector(0))\
       \ > 0) unless on(node) max_over_time(gpumon_maintenance[10m]) > 0"
     for: "900s"
     labels:
       severity: "warning"
     annotations:
-      summary: "Some GPU nodes have no Ready agent, or one that Prometheus does not\
-        \ scrape."
+      summary: "GPU nodes have no working agent, or one that is not scraped: {{ $value\
+        \ | printf \"%.4g\" }} of them."
       description: "gpumon status names those with no agent: look at their agent pods.\
         \ Otherwise look at Prometheus's targets.{{ range $name, $text := $labels\
         \ }} {{ $name }}={{ $text }}{{ end }}"
       runbook: "docs/alerts.md#gpunodessilent"
   - alert: "GpuOperatorNotScraped"
-    expr: "(absent(gpumon_nodes) and absent(gpumon_part_up)) unless on(node) max_over_time(gpumon_maintenance[10m])\
+    expr: "absent(gpumon_nodes) and absent(gpumon_part_up) unless on(node) max_over_time(gpumon_maintenance[10m])\
       \ > 0"
     for: "900s"
     labels:
       severity: "warning"
     annotations:
-      summary: "gpumon's operator is down or is not scraped."
+      summary: "Prometheus has had nothing from gpumon's operator for 15 minutes."
       description: "Check Deployment gpumon-operator, and the condition MonitorsSelected.{{\
         \ range $name, $text := $labels }} {{ $name }}={{ $text }}{{ end }}"
       runbook: "docs/alerts.md#gpuoperatornotscraped"
   - alert: "GpuOperatorFailing"
-    expr: "(min by(part)(gpumon_part_up) == 0) unless on(node) max_over_time(gpumon_maintenance[10m])\
+    expr: "min by(part)(gpumon_part_up) == 0 unless on(node) max_over_time(gpumon_maintenance[10m])\
       \ > 0"
     for: "300s"
     labels:
       severity: "warning"
     annotations:
-      summary: "A part of gpumon's operator cannot do its work, so some of its conditions\
-        \ are not known."
+      summary: "The part {{ $labels.part }} of gpumon's operator cannot do its work."
       description: "gpumon status shows the cause beside each Unknown condition. For\
         \ the part status, read the operator's log.{{ range $name, $text := $labels\
         \ }} {{ $name }}={{ $text }}{{ end }}"
       runbook: "docs/alerts.md#gpuoperatorfailing"
   - alert: "GpuExporterNotServing"
-    expr: "((group by(node)(gpumon_exporter_state{state=\"failing\"}) or (group by(node)(gpumon_exporter_state{state=\"\
-      down\"}) and on() gpumon_exporter_pods{state=\"desired\"} > 0) or (group by(node)(gpumon_exporter_state{state=\"\
+    expr: "(group by(node)(gpumon_exporter_state{state=\"failing\"}) or group by(node)(gpumon_exporter_state{state=\"\
+      down\"}) and on() gpumon_exporter_pods{state=\"desired\"} > 0 or group by(node)(gpumon_exporter_state{state=\"\
       not_verified\"}) unless on(node) (gpumon_gpu_info{vendor=\"nvidia\"} and on(UUID)\
-      \ (DCGM_FI_DEV_FB_USED or DCGM_FI_DEV_GPU_TEMP)))) and on(node) gpumon_gpu_info{vendor=\"\
-      nvidia\"}) unless on(node) max_over_time(gpumon_maintenance[10m]) > 0"
+      \ (DCGM_FI_DEV_FB_USED or DCGM_FI_DEV_GPU_TEMP))) and on(node) gpumon_gpu_info{vendor=\"\
+      nvidia\"} unless on(node) max_over_time(gpumon_maintenance[10m]) > 0"
     for: "600s"
     labels:
       severity: "warning"
     annotations:
-      summary: "A node has GPUs, and its dcgm-exporter serves nothing for them."
+      summary: "The dcgm-exporter on {{ $labels.node }} serves nothing for its GPUs."
       description: "gpumon status gives the cause, under the condition ExporterServing.\
         \ Then read the log of that node's exporter pod.{{ range $name, $text := $labels\
         \ }} {{ $name }}={{ $text }}{{ end }}"
       runbook: "docs/alerts.md#gpuexporternotserving"
   - alert: "GpuRolloutFailed"
-    expr: "(max by(reason)(gpumon_stalled) > 0) unless on(node) max_over_time(gpumon_maintenance[10m])\
+    expr: "max by(reason)(gpumon_stalled) > 0 unless on(node) max_over_time(gpumon_maintenance[10m])\
       \ > 0"
     for: "300s"
     labels:
       severity: "warning"
     annotations:
-      summary: "A change was rolled back, reverted or refused."
+      summary: "A change to gpumon's resource did not go through ({{ $labels.reason\
+        \ }})."
       description: "gpumon status shows the condition Stalled, which says what to\
         \ do.{{ range $name, $text := $labels }} {{ $name }}={{ $text }}{{ end }}"
       runbook: "docs/alerts.md#gpurolloutfailed"
   - alert: "GpuClusterCheckFailed"
-    expr: "(group by(check)(gpumon_cluster_check{result=\"fail\"})) unless on(node)\
+    expr: "group by(check)(gpumon_cluster_check{result=\"fail\"}) unless on(node)\
       \ max_over_time(gpumon_maintenance[10m]) > 0"
     for: "900s"
     labels:
       severity: "warning"
     annotations:
-      summary: "Pods are not running, nodes are not Ready, or the control plane is\
-        \ unwell."
+      summary: "The cluster's check {{ $labels.check }} fails."
       description: "gpumon status names them, under the condition ClusterHealthy.{{\
         \ range $name, $text := $labels }} {{ $name }}={{ $text }}{{ end }}"
       runbook: "docs/alerts.md#gpuclustercheckfailed"
   - alert: "GpuLowUtilization"
-    expr: "label_replace(count by(node,pod_namespace,workload)(gpu:gpumon_owner and\
-      \ on(UUID) (avg_over_time(gpu:gpumon_utilization_ratio[1h]) < 0.3 and min_over_time(gpu:gpumon_held_ratio[1h])\
-      \ > 0 and count_over_time(gpu:gpumon_held_ratio[5m] offset 1h)) and on(UUID)\
-      \ gpu:gpumon_node), \"namespace\", \"$1\", \"pod_namespace\", \"(.+)\") unless\
-      \ on(node) max_over_time(gpumon_maintenance[10m]) > 0"
+    expr: "label_replace(sum by(node,pod_namespace,workload)(holder:gpumon_share_ratio\
+      \ and (avg_over_time(holder:gpumon_utilization_ratio[1h]) < 0.3 and (holder:gpumon_utilization_ratio\
+      \ and count_over_time(holder:gpumon_utilization_ratio[5m] offset 1h)))), \"\
+      namespace\", \"$1\", \"pod_namespace\", \"(.+)\") unless on(node) max_over_time(gpumon_maintenance[10m])\
+      \ > 0"
     for: "1800s"
     labels:
       severity: "warning"
     annotations:
-      summary: "A workload has used under 30% of its GPUs over the last hour."
+      summary: "{{ $labels.workload }}{{ with $labels.pod_namespace }} in {{ . }}{{\
+        \ end }} has used under 30% of its GPUs on {{ $labels.node }} for an hour."
       description: "See Current Diagnoses on the efficiency dashboard. If the work\
         \ is that small, give it a MIG instance or a share of a GPU.{{ range $name,\
         \ $text := $labels }} {{ $name }}={{ $text }}{{ end }}"
       runbook: "docs/alerts.md#gpulowutilization"
   - alert: "GpuStarvedOfData"
-    expr: "label_replace(count by(node,pod_namespace,workload)(gpu:gpumon_owner and\
-      \ on(UUID) (quantile_over_time(0.25, gpu:gpumon_utilization_ratio[30m]) < 0.15\
-      \ and quantile_over_time(0.75, gpu:gpumon_utilization_ratio[30m]) > 0.6 and\
-      \ changes((gpu:gpumon_utilization_ratio > bool 0.4)[30m:30s]) >= 4) and on(UUID)\
-      \ gpu:gpumon_node), \"namespace\", \"$1\", \"pod_namespace\", \"(.+)\") unless\
-      \ on(node) max_over_time(gpumon_maintenance[10m]) > 0"
+    expr: "label_replace(max by(node,pod_namespace,workload)(workload:gpumon_diagnosed_gpus{diagnosis=\"\
+      starved\"}), \"namespace\", \"$1\", \"pod_namespace\", \"(.+)\") unless on(node)\
+      \ max_over_time(gpumon_maintenance[10m]) > 0"
     for: "1800s"
     labels:
       severity: "warning"
     annotations:
-      summary: "Swinging between high and near zero."
+      summary: "{{ $labels.workload }}{{ with $labels.pod_namespace }} in {{ . }}{{\
+        \ end }} keeps its GPUs on {{ $labels.node }} waiting for data."
       description: "The GPU is starved of data. Check the data loader's workers, the\
         \ pod's CPU limit and the storage.{{ range $name, $text := $labels }} {{ $name\
         \ }}={{ $text }}{{ end }}"
       runbook: "docs/alerts.md#gpustarvedofdata"
   - alert: "GpuWorkNotOnGpu"
-    expr: "label_replace(count by(node,pod_namespace,workload)(gpu:gpumon_owner and\
-      \ on(UUID) (quantile_over_time(0.9, gpu:gpumon_utilization_ratio[30m]) < 0.05\
-      \ and min_over_time(gpu:gpumon_held_ratio[30m]) > 0 and count_over_time(gpu:gpumon_held_ratio[5m]\
-      \ offset 30m)) and on(UUID) gpu:gpumon_node), \"namespace\", \"$1\", \"pod_namespace\"\
-      , \"(.+)\") unless on(node) max_over_time(gpumon_maintenance[10m]) > 0"
+    expr: "label_replace(max by(node,pod_namespace,workload)(workload:gpumon_diagnosed_gpus{diagnosis=\"\
+      not_on_gpu\"}), \"namespace\", \"$1\", \"pod_namespace\", \"(.+)\") unless on(node)\
+      \ max_over_time(gpumon_maintenance[10m]) > 0"
     for: "900s"
     labels:
       severity: "warning"
     annotations:
-      summary: "Near zero while allocated."
+      summary: "{{ $labels.workload }}{{ with $labels.pod_namespace }} in {{ . }}{{\
+        \ end }} holds GPUs on {{ $labels.node }}, and has left {{ $value | printf\
+        \ \"%.4g\" }} of them idle for half an hour."
       description: "The work is not on the GPU. Check that the job finds CUDA, and\
         \ that it is not a forgotten notebook.{{ range $name, $text := $labels }}\
         \ {{ $name }}={{ $text }}{{ end }}"
       runbook: "docs/alerts.md#gpuworknotongpu"
   - alert: "GpuIdleCapacity"
-    expr: "(count by(node)(gpu:gpumon_node and on(UUID) (max_over_time(gpu:gpumon_utilization_ratio[30m])\
-      \ < 0.01 and max_over_time(gpu:gpumon_held_ratio[30m]) == 0 and count_over_time(gpu:gpumon_held_ratio[5m]\
-      \ offset 30m)))) unless on(node) max_over_time(gpumon_maintenance[10m]) > 0"
+    expr: "label_replace(max by(node,pod_namespace,workload)(workload:gpumon_diagnosed_gpus{diagnosis=\"\
+      idle\"}), \"namespace\", \"$1\", \"pod_namespace\", \"(.+)\") unless on(node)\
+      \ max_over_time(gpumon_maintenance[10m]) > 0"
     for: "5400s"
     labels:
       severity: "info"
     annotations:
-      summary: "Zero with nothing allocated."
+      summary: "GPUs on {{ $labels.node }} have been free and idle for two hours:\
+        \ {{ $value | printf \"%.4g\" }} of them."
       description: "This is idle capacity. Check for pending pods that do not fit,\
         \ or scale the pool down.{{ range $name, $text := $labels }} {{ $name }}={{\
         \ $text }}{{ end }}"
       runbook: "docs/alerts.md#gpuidlecapacity"
   - alert: "GpuStraggler"
-    expr: "label_replace(count by(node,pod_namespace,workload)(gpu:gpumon_owner) and\
-      \ (avg by(node,pod_namespace,workload)((gpu:gpumon_owner unless label_replace(gpu:gpumon_owner,\
-      \ \"workload\", \"\", \"workload\", \"(Job|.+Job|Slurm job|StatefulSet|RayCluster)\
-      \ .*\")) * on(UUID) group_left() (avg_over_time(gpu:gpumon_utilization_ratio[30m])\
-      \ and min_over_time(gpu:gpumon_held_ratio[30m]) > 0 and count_over_time(gpu:gpumon_held_ratio[5m]\
-      \ offset 30m))) < on(pod_namespace,workload) group_left() 0.5 * (quantile by(pod_namespace,workload)(0.75,\
-      \ avg by(node,pod_namespace,workload)((gpu:gpumon_owner unless label_replace(gpu:gpumon_owner,\
-      \ \"workload\", \"\", \"workload\", \"(Job|.+Job|Slurm job|StatefulSet|RayCluster)\
-      \ .*\")) * on(UUID) group_left() (avg_over_time(gpu:gpumon_utilization_ratio[30m])\
-      \ and min_over_time(gpu:gpumon_held_ratio[30m]) > 0 and count_over_time(gpu:gpumon_held_ratio[5m]\
-      \ offset 30m)))) > 0.6)), \"namespace\", \"$1\", \"pod_namespace\", \"(.+)\"\
-      ) unless on(node) max_over_time(gpumon_maintenance[10m]) > 0"
+    expr: "label_replace(max by(node,pod_namespace,workload)(workload:gpumon_diagnosed_gpus{diagnosis=\"\
+      straggler\"}), \"namespace\", \"$1\", \"pod_namespace\", \"(.+)\") unless on(node)\
+      \ max_over_time(gpumon_maintenance[10m]) > 0"
     for: "900s"
     labels:
       severity: "warning"
     annotations:
-      summary: "Far below its job's other nodes."
+      summary: "{{ $labels.workload }}{{ with $labels.pod_namespace }} in {{ . }}{{\
+        \ end }} runs at under half the pace on {{ $labels.node }} that it does on\
+        \ its other nodes."
       description: "This node is a straggler. Check its throttling, its network and\
         \ its share of the data.{{ range $name, $text := $labels }} {{ $name }}={{\
         \ $text }}{{ end }}"
       runbook: "docs/alerts.md#gpustraggler"
   - alert: "GpuCooling"
-    expr: "(count by(node)(gpu:gpumon_node and on(UUID) ((avg_over_time(gpu:gpumon_temperature_celsius[10m])\
-      \ - avg_over_time(gpu:gpumon_temperature_celsius[10m] offset 40m)) > 8 and abs((avg_over_time(gpu:gpumon_utilization_ratio[10m])\
-      \ - avg_over_time(gpu:gpumon_utilization_ratio[10m] offset 40m))) < 0.1 and\
-      \ abs((avg_over_time(gpu:gpumon_utilization_ratio[10m]) - avg_over_time(gpu:gpumon_utilization_ratio[10m]\
-      \ offset 55m))) < 0.1 unless (avg_over_time(gpu:gpumon_power_ratio[10m]) - avg_over_time(gpu:gpumon_power_ratio[10m]\
-      \ offset 40m)) > 0.1))) unless on(node) max_over_time(gpumon_maintenance[10m])\
-      \ > 0"
+    expr: "label_replace(max by(node,pod_namespace,workload)(workload:gpumon_diagnosed_gpus{diagnosis=\"\
+      cooling\"}), \"namespace\", \"$1\", \"pod_namespace\", \"(.+)\") unless on(node)\
+      \ max_over_time(gpumon_maintenance[10m]) > 0"
     for: "600s"
     labels:
       severity: "warning"
     annotations:
-      summary: "Heating while load is flat."
+      summary: "GPUs on {{ $labels.node }} are getting hotter under the same load:\
+        \ {{ $value | printf \"%.4g\" }} of them."
       description: "Check the node's fans, airflow and inlet temperature.{{ range\
         \ $name, $text := $labels }} {{ $name }}={{ $text }}{{ end }}"
       runbook: "docs/alerts.md#gpucooling"
   - alert: "GpuNotRealLoad"
-    expr: "label_replace(count by(node,pod_namespace,workload)(gpu:gpumon_owner and\
-      \ on(UUID) ((quantile_over_time(0.25, gpu:gpumon_utilization_ratio[30m]) > 0.8\
-      \ and max_over_time(gpu:gpumon_power_ratio[30m]) < 0.35)) and on(UUID) gpu:gpumon_node),\
-      \ \"namespace\", \"$1\", \"pod_namespace\", \"(.+)\") unless on(node) max_over_time(gpumon_maintenance[10m])\
-      \ > 0"
+    expr: "label_replace(max by(node,pod_namespace,workload)(workload:gpumon_diagnosed_gpus{diagnosis=\"\
+      not_real_load\"}), \"namespace\", \"$1\", \"pod_namespace\", \"(.+)\") unless\
+      \ on(node) max_over_time(gpumon_maintenance[10m]) > 0"
     for: "900s"
     labels:
       severity: "warning"
     annotations:
-      summary: "Busy but far below its power limit."
+      summary: "{{ $labels.workload }}{{ with $labels.pod_namespace }} in {{ . }}{{\
+        \ end }} keeps its GPUs on {{ $labels.node }} busy at very low power, and\
+        \ may be hung."
       description: "This is not real load. Check for a hung collective, a busy wait\
         \ or very small batches.{{ range $name, $text := $labels }} {{ $name }}={{\
         \ $text }}{{ end }}"
       runbook: "docs/alerts.md#gpunotrealload"
   - alert: "GpuForwardingBacklog"
-    expr: "(max by(instance)(vmagent_remotewrite_pending_data_bytes{job=~\".*gpumon.*\"\
-      }) > 100000) unless on(node) max_over_time(gpumon_maintenance[10m]) > 0"
+    expr: "max by(instance)(vmagent_remotewrite_pending_data_bytes{job=~\".*gpumon.*\"\
+      }) > 100000 unless on(node) max_over_time(gpumon_maintenance[10m]) > 0"
     for: "900s"
     labels:
       severity: "warning"
     annotations:
-      summary: "A forwarder's data is piling up on disk."
+      summary: "Data is piling up on the forwarder at {{ $labels.instance }}."
       description: "Read the forwarder pod's log. The receiver is down, cannot be\
         \ reached or refuses the credentials. Nothing is lost until the buffer is\
         \ full.{{ range $name, $text := $labels }} {{ $name }}={{ $text }}{{ end }}"
       runbook: "docs/alerts.md#gpuforwardingbacklog"
   - alert: "GpuForwardingRejected"
-    expr: "(sum by(instance)(rate(vmagent_remotewrite_requests_total{job=~\".*gpumon.*\"\
-      ,status_code=~\"4..\"}[5m])) > 0) unless on(node) max_over_time(gpumon_maintenance[10m])\
+    expr: "sum by(instance)(rate(vmagent_remotewrite_requests_total{job=~\".*gpumon.*\"\
+      ,status_code=~\"4..\"}[5m])) > 0 unless on(node) max_over_time(gpumon_maintenance[10m])\
       \ > 0"
     for: "300s"
     labels:
       severity: "warning"
     annotations:
-      summary: "The receiver rejects a forwarder's data."
+      summary: "The receiver rejects the data of the forwarder at {{ $labels.instance\
+        \ }}."
       description: "The forwarder pod's log has the receiver's answer. Data rejected\
         \ with 400 or 409 is lost; with other codes it is sent again.{{ range $name,\
         \ $text := $labels }} {{ $name }}={{ $text }}{{ end }}"
       runbook: "docs/alerts.md#gpuforwardingrejected"
   - alert: "SlurmBacklog"
-    expr: "(max by()(slurm_jobs_pending and timestamp(slurm_jobs_pending) == on()\
-      \ group_left() max by()(timestamp(slurm_jobs_pending))) > 0 and (((max by()(slurm_jobs_cpus_alloc\
-      \ and timestamp(slurm_jobs_cpus_alloc) == on() group_left() max by()(timestamp(slurm_jobs_cpus_alloc))))\
-      \ / ((max by()(gpumon_slurm_cpus_up and timestamp(gpumon_slurm_cpus_up) == on()\
-      \ group_left() max by()(timestamp(gpumon_slurm_cpus_up)))) > 0)) > 0.9 or ((max\
-      \ by()(slurm_jobs_gpus_alloc and timestamp(slurm_jobs_gpus_alloc) == on() group_left()\
-      \ max by()(timestamp(slurm_jobs_gpus_alloc)))) / ((max by()(gpumon_slurm_gpus_up\
-      \ and timestamp(gpumon_slurm_gpus_up) == on() group_left() max by()(timestamp(gpumon_slurm_gpus_up))))\
-      \ > 0)) > 0.9)) unless on(node) max_over_time(gpumon_maintenance[10m]) > 0"
+    expr: "max(slurm_jobs_pending) > 0 and (max(slurm_jobs_cpus_alloc) / (max(gpumon_slurm_cpus_up)\
+      \ > 0) > 0.9 or max(slurm_jobs_gpus_alloc) / (max(gpumon_slurm_gpus_up) > 0)\
+      \ > 0.9) unless on(node) max_over_time(gpumon_maintenance[10m]) > 0"
     for: "14400s"
     labels:
       severity: "info"
     annotations:
-      summary: "Jobs have been waiting while over 90% of the CPUs or GPUs are allocated."
+      summary: "Slurm has been full for four hours, and jobs wait: {{ $value | printf\
+        \ \"%.4g\" }} of them."
       description: "Demand exceeds capacity. Look for idle allocations on the efficiency\
         \ dashboard before you add nodes.{{ range $name, $text := $labels }} {{ $name\
         \ }}={{ $text }}{{ end }}"
       runbook: "docs/alerts.md#slurmbacklog"
   - alert: "SlurmOversized"
-    expr: "(max by()(slurm_jobs_pending and timestamp(slurm_jobs_pending) == on()\
-      \ group_left() max by()(timestamp(slurm_jobs_pending))) == 0 and ((max by()(slurm_jobs_cpus_alloc\
-      \ and timestamp(slurm_jobs_cpus_alloc) == on() group_left() max by()(timestamp(slurm_jobs_cpus_alloc))))\
-      \ / ((max by()(gpumon_slurm_cpus_up and timestamp(gpumon_slurm_cpus_up) == on()\
-      \ group_left() max by()(timestamp(gpumon_slurm_cpus_up)))) > 0)) < 0.3 unless\
-      \ ((max by()(slurm_jobs_gpus_alloc and timestamp(slurm_jobs_gpus_alloc) == on()\
-      \ group_left() max by()(timestamp(slurm_jobs_gpus_alloc)))) / ((max by()(gpumon_slurm_gpus_up\
-      \ and timestamp(gpumon_slurm_gpus_up) == on() group_left() max by()(timestamp(gpumon_slurm_gpus_up))))\
-      \ > 0)) >= 0.3) unless on(node) max_over_time(gpumon_maintenance[10m]) > 0"
+    expr: "max(slurm_jobs_pending) == 0 and max(slurm_jobs_cpus_alloc) / (max(gpumon_slurm_cpus_up)\
+      \ > 0) < 0.3 unless max(slurm_jobs_gpus_alloc) / (max(gpumon_slurm_gpus_up)\
+      \ > 0) >= 0.3 unless on(node) max_over_time(gpumon_maintenance[10m]) > 0"
     for: "43200s"
     labels:
       severity: "info"
     annotations:
-      summary: "The queue is empty, and under 30% of the CPUs and GPUs are allocated."
+      summary: "Slurm's queue has been empty for twelve hours, with under 30% of the\
+        \ cluster in use."
       description: "The cluster is larger than its work. Power nodes down, or invite\
         \ more users.{{ range $name, $text := $labels }} {{ $name }}={{ $text }}{{\
         \ end }}"
       runbook: "docs/alerts.md#slurmoversized"
   - alert: "SlurmNodesDown"
-    expr: "(max by(state)(gpumon_slurm_nodes{state=\"down\"} and timestamp(gpumon_slurm_nodes{state=\"\
-      down\"}) == on(state) group_left() max by(state)(timestamp(gpumon_slurm_nodes{state=\"\
-      down\"}))) > 0) unless on(node) max_over_time(gpumon_maintenance[10m]) > 0"
+    expr: "max by(state)(gpumon_slurm_nodes{state=\"down\"}) > 0 unless on(node) max_over_time(gpumon_maintenance[10m])\
+      \ > 0"
     for: "1800s"
     labels:
       severity: "warning"
     annotations:
-      summary: "Slurm nodes are down, drained or not responding."
+      summary: "Slurm nodes are down, drained or not responding: {{ $value | printf\
+        \ \"%.4g\" }} of them."
       description: "sinfo -R gives each one's reason. Powered-down nodes count too:\
         \ where power saving is on, disable this alert.{{ range $name, $text := $labels\
         \ }} {{ $name }}={{ $text }}{{ end }}"
       runbook: "docs/alerts.md#slurmnodesdown"
   - alert: "SlurmCollectorFailing"
-    expr: "(max by(source)(gpumon_slurm_source_up and timestamp(gpumon_slurm_source_up)\
-      \ == on(source) group_left() max by(source)(timestamp(gpumon_slurm_source_up)))\
-      \ == 0 or label_replace(max by()(gpumon_beegfs_quota_stale and timestamp(gpumon_beegfs_quota_stale)\
-      \ == on() group_left() max by()(timestamp(gpumon_beegfs_quota_stale))) == 1,\
-      \ \"source\", \"beegfs\", \"\", \"\")) unless on(node) max_over_time(gpumon_maintenance[10m])\
+    expr: "(max by(source)(gpumon_slurm_source_up) == 0 or label_replace(max(gpumon_beegfs_quota_stale)\
+      \ == 1, \"source\", \"beegfs\", \"\", \"\")) unless on(node) max_over_time(gpumon_maintenance[10m])\
       \ > 0"
     for: "600s"
     labels:
       severity: "warning"
     annotations:
-      summary: "The collector cannot poll a source, or its quotas are stale."
+      summary: "The Slurm collector has no fresh figures from {{ $labels.source }}."
       description: "The collector's log gives the cause. Most often the token has\
         \ expired.{{ range $name, $text := $labels }} {{ $name }}={{ $text }}{{ end\
         \ }}"
       runbook: "docs/alerts.md#slurmcollectorfailing"
   - alert: "BeeGfsQuotaNearlyFull"
-    expr: "(max by(group,pool)(gpumon_beegfs_quota_used_ratio and timestamp(gpumon_beegfs_quota_used_ratio)\
-      \ == on(group,pool) group_left() max by(group,pool)(timestamp(gpumon_beegfs_quota_used_ratio)))\
-      \ > 0.9) unless on(node) max_over_time(gpumon_maintenance[10m]) > 0"
+    expr: "max by(group,pool)(gpumon_beegfs_quota_used_ratio) > 0.9 unless on(node)\
+      \ max_over_time(gpumon_maintenance[10m]) > 0"
     for: "900s"
     labels:
       severity: "warning"
     annotations:
-      summary: "A group has used over 90% of its BeeGFS quota."
+      summary: "Group {{ $labels.group }} has used over 90% of its BeeGFS quota in\
+        \ pool {{ $labels.pool }}."
       description: "Its jobs will fail to write when it is full. Have it clear space,\
         \ or raise the limit.{{ range $name, $text := $labels }} {{ $name }}={{ $text\
         \ }}{{ end }}"

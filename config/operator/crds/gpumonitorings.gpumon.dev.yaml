@@ -127,6 +127,10 @@ spec:
                       type: "string"
                     maxItems: 64
                     type: "array"
+                  enabled:
+                    description: "False leaves out every alert, your own too. The\
+                      \ recording rules stay, for the dashboards. Default true."
+                    type: "boolean"
                   rules:
                     description: "Your own alerts."
                     items:
@@ -210,6 +214,12 @@ spec:
                     x-kubernetes-list-type: "map"
                     x-kubernetes-list-map-keys:
                     - "name"
+                  runbookBaseUrl:
+                    description: "Where your people can read the runbook, docs/alerts.md.\
+                      \ Each built-in alert's runbook_url is this, a # and the alert's\
+                      \ name in lower case."
+                    pattern: "^https?://[^\\s#{}]+$"
+                    type: "string"
                 type: "object"
               dashboards:
                 description: "Grafana's dashboards."

@@ -440,34 +440,28 @@ spec:
   - name: "gpumon.user"
     rules:
     - alert: "TooHot"
-      expr: "((((max by(UUID)(DCGM_FI_DEV_GPU_TEMP and timestamp(DCGM_FI_DEV_GPU_TEMP)\
-        \ == on(UUID) group_left() max by(UUID)(timestamp(DCGM_FI_DEV_GPU_TEMP))))\
-        \ * on(UUID) group_left(node,gpu) group by(UUID,node,gpu)(topk by(UUID)(1,\
-        \ timestamp(gpumon_gpu_info))) or on(UUID) max by(UUID,node,gpu)((gpumon_gpu_temperature_celsius\
-        \ and on(node,instance,job) topk by(node)(1, gpumon_last_poll_timestamp_seconds)\
-        \ unless timestamp(gpumon_gpu_temperature_celsius) < on(node) group_left()\
-        \ max by(node)(timestamp(gpumon_last_poll_timestamp_seconds)))))) > 83) unless\
-        \ on(node) max_over_time(gpumon_maintenance[10m]) > 0"
+      expr: "max by(UUID,node,gpu)(gpumon_gpu_temperature_celsius) > 83 unless on(node)\
+        \ max_over_time(gpumon_maintenance[10m]) > 0"
       for: "300s"
       labels:
         severity: "warning"
       annotations:
-        summary: "GpuTemperature > 83."
+        summary: "GpuTemperature of GPU {{ $labels.gpu }} on {{ $labels.node }} is\
+          \ {{ $value | printf \"%.4g\" }} (> 83)."
         description: "It is {{ $value | humanize }}.{{ range $name, $text := $labels\
           \ }} {{ $name }}={{ $text }}{{ end }}"
     - alert: "ResearchIsIdle"
-      expr: "label_replace((100 * (avg by(node,pod_namespace,pod_name)(sum by(node,pod_namespace,pod_name,UUID)(max\
-        \ by(node,pod_namespace,pod_name,container_name,UUID,GPU_I_ID)((gpumon_container_sm_utilization_ratio{node=\"\
-        gpu-node-1\",pod_namespace=\"research\"} and on(node,instance,job) topk by(node)(1,\
-        \ gpumon_last_poll_timestamp_seconds{node=\"gpu-node-1\"}) unless timestamp(gpumon_container_sm_utilization_ratio{node=\"\
-        gpu-node-1\",pod_namespace=\"research\"}) < on(node) group_left() max by(node)(timestamp(gpumon_last_poll_timestamp_seconds{node=\"\
-        gpu-node-1\"})))))))) < 12.5, \"namespace\", \"$1\", \"pod_namespace\", \"\
-        (.+)\") unless on(node) max_over_time(gpumon_maintenance[10m]) > 0"
+      expr: "label_replace(avg by(node,pod_namespace,pod_name)(sum by(node,pod_namespace,pod_name,UUID)(max\
+        \ by(node,pod_namespace,pod_name,container_name,UUID,GPU_I_ID)(gpumon_container_sm_utilization_ratio{node=\"\
+        gpu-node-1\",pod_namespace=\"research\"}))) * 100 < 12.5, \"namespace\", \"\
+        $1\", \"pod_namespace\", \"(.+)\") unless on(node) max_over_time(gpumon_maintenance[10m])\
+        \ > 0"
       for: "300s"
       labels:
         severity: "warning"
         team: "research"
       annotations:
-        summary: "PodGpuUtilization < 12.5."
+        summary: "PodGpuUtilization of pod {{ $labels.pod_namespace }}/{{ $labels.pod_name\
+          \ }} on {{ $labels.node }} is {{ $value | printf \"%.4g\" }} (< 12.5)."
         description: "It is {{ $value | humanize }}.{{ range $name, $text := $labels\
           \ }} {{ $name }}={{ $text }}{{ end }}"

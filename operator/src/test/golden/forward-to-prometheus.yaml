@@ -144,6 +144,7 @@ spec:
         - "-promscrape.config=/etc/forwarder/config.yaml"
         - "-promscrape.kubernetesSDCheckInterval=5s"
         - "-httpListenAddr=:8429"
+        - "-enableTCP6"
         - "-loggerLevel=WARN"
         - "-envflag.enable"
         - "-remoteWrite.basicAuth.passwordFile=/secrets/basicAuth.passwordFile"

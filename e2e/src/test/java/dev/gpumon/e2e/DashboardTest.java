@@ -1,4 +1,8 @@
 package dev.gpumon.e2e;
+import java.util.function.UnaryOperator;
+import static java.util.stream.Collectors.joining;
+import java.time.Duration;
+import java.util.stream.IntStream;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
@@ -29,12 +33,16 @@ class DashboardTest {
   private static final Instant END = Instant.parse("2026-06-01T12:00:00Z");
   private Programs programs;
   private GrafanaStandIn grafana;
+private String withoutRules;
 
   @BeforeAll
   void loadTheFleet(@TempDir Path dir) {
     programs = new Programs(dir);
     grafana = new GrafanaStandIn(new Prometheus(programs, ""), programs);
-    new KnownFleet(grafana.prometheus(), END).load();
+    var fleet = new KnownFleet(grafana.prometheus(), END);
+fleet.load();
+withoutRules = grafana.open("efficiency", END, Map.of()).text();
+fleet.record();
   }
 
   @AfterAll
@@ -60,10 +68,10 @@ class DashboardTest {
             "Allocated = 1; Total = 2",
             "GPU Utilization = 0.3",
             "Illegal GPU Processes [none]: Total = 0",
-            "Last XID Error: (Neither")
+            "None where the kernel log is read", "Not known on some nodes")
         .doesNotContain("whole", "shared");
     assertThat(grafana.open("nodes", END, Map.of("node", "whole", "gpu", "0")).text())
-        .contains("Exclusive = 1", "Allocated = 1; Total = 1", "whole GPU 0 = 0.8", "none, -")
+        .contains("Exclusive = 1", "Allocated = 1; Total = 1", "whole GPU 0 = 0.8", "(None for these GPUs")
         .doesNotContain("GPU 1", "shared", "GPU-w1");
     assertThat(grafana.open("pods", END, Map.of("namespace", "ml", "pod", "b")).text())
         .contains("ml/b = 0.16", "ml/b GPU 0 = 0.64")
@@ -74,11 +82,11 @@ class DashboardTest {
   }
 
   @Test
-  void anIdleAllocationIsDiagnosedAndItsHoursAreCounted() {
+  void anIdleHolderIsDiagnosedThoughAnIntruderKeepsItsGpuBusy() {
     assertThat(grafana.open("efficiency", END.minusSeconds(7200), Map.of()).text())
         .contains(
             "lazy, ml, Job train, Near zero while allocated, The work is not on the GPU",
-            "ml, notebook, lazy, 1\n")
+            "ml, Job train, notebook, lazy, 1\n")
         .containsPattern("ml, 1(\\.00\\d+)?, 0");
   }
 
@@ -89,17 +97,49 @@ class DashboardTest {
             "Illegal process of user bob on shared", "XID 31 on shared", "XID 79 on whole");
   }
 
+  @Test
+  void anXidIsMarkedWhateverTheStep() {
+    for (int hours : List.of(2, 24, 7 * 24, 30 * 24)) {
+      for (int later = 0; later < 3600; later += 450) {
+        assertThat(grafana.open("nodes", END.plusSeconds(later), Duration.ofHours(hours), Map.of()).annotations())
+            .contains("XID 31 on shared", "XID 79 on whole");
+      }
+    }
+  }
+
+  @Test
+  void withoutTheRulesTheDiagnosesSaySoAndTheHoursAreThere() {
+    assertThat(withoutRules)
+        .containsPattern("(?s)Current Diagnoses:.*rules are not loaded.*Idle Allocated GPUs:.*rules are not loaded.*GPU Hours:.*ml, ");
+  }
+
+  /** Its increase() does not extrapolate, so the hours differ in their third digit. */
+  @Test
+  void victoriaMetricsShowsTheSameWithSixtyFourNodesChosen() {
+    var victoria = new GrafanaStandIn(Prometheus.victoriaMetrics(programs), programs);
+    var fleet = new KnownFleet(victoria.prometheus(), END);
+    fleet.load();
+    fleet.record();
+    Map<String, String> chosen = Map.of("node", IntStream.range(100, 158).mapToObj(i -> "ip-10-100-200-" + i + "\\\\.ap-southeast-2\\\\.compute\\\\.internal").collect(joining("|", "(", "|amd|bare|gone|mig|shared|whole)")));
+    for (String name : List.of("cluster", "nodes", "pods", "efficiency", "hosts", "scheduler")) {
+      UnaryOperator<String> rounded = text -> text.replaceFirst("ml, 1\\.3\\d+, 0\\.(49|50)\\d+,", "ml, 1.4, 0.5,");
+assertThat(rounded.apply(victoria.open(name, END, chosen).text())).isEqualTo(rounded.apply(Disk.read(Path.of("e2e/src/test/pages", name + ".txt")))); }
+    assertThat(victoria.open("nodes", END, chosen).annotations()).contains("XID 31 on shared");
+  }
+
   @ParameterizedTest
   @CsvSource(
       delimiter = '|',
       textBlock =
           """
-          aicr-h100-8gpu-k8s       | real GPU 0 = 0            | real GPU 0 = 113.611
-          nvidia-docs-a100-mig     | real GPU 1 MIG 13 = 0.995687 | real GPU 1 = 409.692
-          runai-mig-4-workloads    | real GPU 0 MIG 8 = 0.408493 | real GPU 0 = 112.252
-          runai-mig-disabled-idle  | real GPU 0 = 0            | real GPU 0 = 45.999
-          """)
-  void realScrapesFillThePanels(String file, String utilization, String power, @TempDir Path dir) {
+          nvidia-docs-a100-mig    | GPU Utilization    | real GPU 1 MIG 13 = 0.995687
+nvidia-docs-a100-mig    | SM Clock           | real GPU 0 = 139000000
+nvidia-docs-a100-mig    | Memory Temperature | : real GPU 1 = 69
+runai-mig-4-workloads   | GPU Utilization    | real GPU 0 MIG 8 = 0.408493
+runai-mig-4-workloads   | Memory Temperature | real GPU 0 = 36
+runai-mig-disabled-idle | SM Clock           | real GPU 0 = 210000000
+""")
+  void realScrapesFillThePanels(String file, String panel, String shown, @TempDir Path dir) {
     Optional<Path> capture = Disk.reference("data/scrapes/" + file + ".prom");
     assumeTrue(capture.isPresent(), "GPUMON_REFERENCE_DATA is not set");
     try (var own = new Programs(dir)) {
@@ -124,8 +164,7 @@ class DashboardTest {
       List<String> page =
           new GrafanaStandIn(prometheus, own).open("nodes", END, Map.of()).text().lines().toList();
       assertThat(page)
-          .anyMatch(line -> line.startsWith("GPU Utilization [") && line.contains(utilization))
-          .anyMatch(line -> line.startsWith("Power Usage [") && line.contains(power));
+          .anyMatch(line -> line.startsWith(panel + " [") && line.contains(shown));
     }
   }
 }

@@ -1,4 +1,6 @@
 package dev.gpumon.e2e;
+import dev.gpumon.observability.rules.Rules;
+import dev.gpumon.api.Settings;
 
 import static java.util.stream.Collectors.toMap;
 
@@ -15,16 +17,17 @@ import java.util.Map;
 import java.util.stream.Stream;
 
 /**
- * Half an hour of a fleet whose right answers are known. What ended was higher than what followed,
- * so a query that keeps a series too long shows it.
+ * Half an hour of a fleet whose right answers are known. No series that ended is marked stale, so a
+ * sum that would double shows it. The exporter's utilization, power and temperature are wrong, since
+ * those are the agent's to give.
  */
 record KnownFleet(Prometheus prometheus, Instant end) {
   /** The exporter's values for one GPU, each different from the others. */
   private static final String VALUES =
       """
-      GPU_UTIL=80 MEM_COPY_UTIL=40 ENC_UTIL=20 DEC_UTIL=10 FB_USED=40960 FB_FREE=40448 FB_RESERVED=512 BAR1_USED=2 BAR1_TOTAL=256
-      SM_CLOCK=1410 MEM_CLOCK=1593 VIDEO_CLOCK=1275 APP_SM_CLOCK=1155 APP_MEM_CLOCK=1512 PSTATE=2 GPU_TEMP=70 MEMORY_TEMP=76 SLOWDOWN_TEMP=89
-      FAN_SPEED=35 POWER_USAGE=300 POWER_MGMT_LIMIT=400 TOTAL_ENERGY_CONSUMPTION=5000000 RETIRED_SBE=3 RETIRED_DBE=1
+      GPU_UTIL=2600 MEM_COPY_UTIL=1 ENC_UTIL=1 DEC_UTIL=1 FB_USED=40960 FB_FREE=40448 FB_RESERVED=512 BAR1_USED=2 BAR1_TOTAL=256
+      SM_CLOCK=1410 MEM_CLOCK=1593 VIDEO_CLOCK=1275 APP_SM_CLOCK=1155 APP_MEM_CLOCK=1512 PSTATE=2 GPU_TEMP=80000 MEMORY_TEMP=76 SLOWDOWN_TEMP=89
+      FAN_SPEED=35 POWER_USAGE=1 POWER_MGMT_LIMIT=400 TOTAL_ENERGY_CONSUMPTION=5000000 RETIRED_SBE=3 RETIRED_DBE=1
       CORRECTABLE_REMAPPED_ROWS=4 UNCORRECTABLE_REMAPPED_ROWS=2 ROW_REMAP_FAILURE=0 VGPU_LICENSE_STATUS=1 CLOCKS_EVENT_REASONS=72
       /GR_ENGINE_ACTIVE=0.81 /SM_ACTIVE=0.62 /SM_OCCUPANCY=0.33 /PIPE_TENSOR_ACTIVE=0.44 /DRAM_ACTIVE=0.25 /PIPE_FP64_ACTIVE=0.064
       /PIPE_FP32_ACTIVE=0.32 /PIPE_FP16_ACTIVE=0.16 /PCIE_TX_BYTES=1000 /PCIE_RX_BYTES=2000 /NVLINK_TX_BYTES=3000 /NVLINK_RX_BYTES=4000
@@ -36,15 +39,16 @@ record KnownFleet(Prometheus prometheus, Instant end) {
     wholeGpus();
     mig();
     new FleetNode("lazy", "c")
-        .gpu("GPU-lazy", 0, 8, 30, 50)
+        .gpu("GPU-lazy", 0.9, 8, 30, 50)
         .pod("notebook", Device.whole("GPU-lazy"), 1, null, 8, 0)
+.process(new Owner.Host("eve", null, null), Device.whole("GPU-lazy"), 1, 0.9)
         .write(prometheus, "", ago(180), ago(120));
     timeSlicing();
     new FleetNode("amd", "b")
-        .gpu("AMD-1", 0.4, 20, 50, 500)
+        .gpu("AMD-1", 0.4, 20, 50, 500).check(HealthSpec.Check.Xid, Outcome.unknown("", "no log"))
         .pod("rocm", Device.whole("AMD-1"), 1, null, 20, Double.NaN)
         .write(prometheus, "", ago(30), end);
-    new FleetNode("bare", "b").gpu("GPU-bare", 0.2, 8, 40, 100).write(prometheus, "", ago(30), end);
+    new FleetNode("bare", "b").gpu("GPU-bare", 0.2, 8, 40, 100).check(HealthSpec.Check.Xid, Outcome.pass("", "none")).write(prometheus, "", ago(30), end);
     new FleetNode("gone", "b")
         .gpu("GPU-gone", 0.9, 8, 40, 100)
         .write(prometheus, "", ago(30), ago(20));
@@ -55,8 +59,7 @@ record KnownFleet(Prometheus prometheus, Instant end) {
                   "gpumon_nodes",
                   Map.of("coverage", coverage, "instance", "old-leader"),
                   ago(30),
-                  ago(2),
-                  second -> 9);
+                  ago(2), second -> Math.max(0, count - 1));
               prometheus.write(
                   "gpumon_nodes",
                   Map.of("coverage", coverage, "instance", "leader"),
@@ -66,9 +69,12 @@ record KnownFleet(Prometheus prometheus, Instant end) {
             });
     cadvisor();
     hosts();
-    slurm();
-    prometheus.flush();
-  }
+    slurm(); prometheus.flush(); }
+
+/** As if the rules had been loaded all along. */
+void record() {
+  prometheus.record(Rules.of(Settings.of(null)).at("/groups/0"), ago(180), end);
+}
 
   /**
    * The collector was replaced a minute ago. A job completes every minute, and one fails every two.
@@ -77,7 +83,7 @@ record KnownFleet(Prometheus prometheus, Instant end) {
     write(
         "slurm_",
         "instance=old",
-        "jobs_running=99 jobs_pending=99 jobs_cpus_alloc=999 nodes=99",
+        "jobs_running=2 jobs_pending=6 jobs_cpus_alloc=40 nodes=10",
         ago(30),
         ago(1.5));
     Map.of(
@@ -123,22 +129,19 @@ record KnownFleet(Prometheus prometheus, Instant end) {
    * has an XID. No honor_labels.
    */
   private void wholeGpus() {
-    whole("old", 0.99).write(prometheus, "-1", ago(30), ago(3));
-    whole("train", 0.99).write(prometheus, "-1", ago(2.5), ago(1.5));
-    whole("train", 0.64).write(prometheus, "-2", ago(1), end);
-    String higher =
-        VALUES
-            .replace("GPU_UTIL=80", "GPU_UTIL=99")
-            .replace("FB_USED=40960", "FB_USED=70000")
-            .replace("POWER_USAGE=300", "POWER_USAGE=399");
+    whole("old", 0.6).write(prometheus, "-1", ago(30), ago(3));
+    whole("train", 0.6).write(prometheus, "-2", ago(2.5), ago(1.5));
+    whole("train", 0.64).write(prometheus, "-3", ago(1), end);
+    // What exporters have been seen to give now and then: spikes, and DCGM's blanks.
+    exporter("UUID=GPU-w0 instance=spiky", "MEMORY_TEMP=9223372036854775794 SM_CLOCK=2147483632 FB_FREE=140737488355328 /SM_ACTIVE=2600 RETIRED_DBE=2147483634 PSTATE=-1 CLOCKS_EVENT_REASONS=9223372036854775792 POWER_VIOLATION=9223372036854775792 TOTAL_ENERGY_CONSUMPTION=9223372036854775792", end, end);
     exporter(
         "UUID=GPU-w0 Hostname=whole pod=dcgm-1 exported_pod=old instance=w1",
-        higher,
+        VALUES,
         ago(30),
         ago(3));
     exporter(
         "UUID=GPU-w0 Hostname=whole pod=dcgm-1 exported_pod=train instance=w1",
-        higher,
+        VALUES,
         ago(2.5),
         ago(1.5));
     exporter(
@@ -152,20 +155,19 @@ record KnownFleet(Prometheus prometheus, Instant end) {
             + " CLOCKS_EVENT_REASONS=1",
         ago(30),
         end);
-    exporter("UUID=GPU-w1 err_code=79 instance=w2", "XID_ERRORS=79", ago(10), end);
+    
   }
 
-  private static FleetNode whole(String pod, double utilization) {
+  private FleetNode whole(String pod, double utilization) {
     return new FleetNode("whole", "a")
-        .gpu("GPU-w0", 0.5, 1, 1, 1)
-        .gpu("GPU-w1", 0, 0, 1, 1)
+        .gpu("GPU-w0", 0.8, 40, 70, 300).gpu("GPU-w1", 0, 0, 30, 60).xid(1, 79, ago(10), "/")
         .pod(pod, Device.whole("GPU-w0"), 1, null, 40, utilization);
   }
 
   /** An old exporter under honor_labels, which repeats the GPU's figures for each instance. */
   private void mig() {
     new FleetNode("mig", "a")
-        .gpu("GPU-m0", Double.NaN, 1, 1, 1)
+        .gpu("GPU-m0", Double.NaN, 16, 60, 200)
         .pod("slice", new Device("GPU-m0", 1, 0), 0.25, null, 15, Double.NaN)
         .write(prometheus, "", ago(30), end);
     String repeated =
@@ -188,7 +190,7 @@ record KnownFleet(Prometheus prometheus, Instant end) {
     Device gpu = Device.whole("GPU-s0");
     var node =
         new FleetNode("shared", "a")
-            .gpu("GPU-s0", 0.5, 1, 1, 1)
+            .gpu("GPU-s0", 0.64, 16, 65, 250)
             .pod("a", gpu, 0.25, 0.3, 10, 0.4)
             .pod("b", gpu, 0.25, null, 5, 0.16)
             .process(new Owner.Host("bob", null, null), gpu, 1, 0.08);
@@ -198,7 +200,7 @@ record KnownFleet(Prometheus prometheus, Instant end) {
         .check(HealthSpec.Check.Smart, new Outcome("/dev/sda", CheckResult.Result.PASS, "fine", 33))
         .check(HealthSpec.Check.KernelErrors, new Outcome("", CheckResult.Result.FAIL, "errors", 2))
         .check(HealthSpec.Check.LoggedInUsers, new Outcome("", CheckResult.Result.PASS, "fine", 4));
-    Stream.of("-1", "-again").forEach(instance -> node.write(prometheus, instance, ago(30), end));
+    Stream.of("agent", "again").forEach(job -> node.write(prometheus, job, "", ago(30), end));
     exporter(
         "UUID=GPU-s0 hostname=shared",
         "GPU_UTIL=64 MEM_COPY_UTIL=32 FB_USED=16384 POWER_USAGE=250 GPU_TEMP=65",

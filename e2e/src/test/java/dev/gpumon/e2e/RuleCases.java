@@ -1,4 +1,5 @@
 package dev.gpumon.e2e;
+import dev.gpumon.observability.query.Selector;
 
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -33,6 +34,9 @@ final class RuleCases {
   private final Set<String> expected = new TreeSet<>();
   private String node = "";
   private boolean atTheEnd;
+private IntToDoubleFunction load = minute -> 0;
+private String workload = "";
+private final Set<String> summaries = new TreeSet<>();
 
   RuleCases(int minutes) {
     this.minutes = minutes;
@@ -46,8 +50,7 @@ final class RuleCases {
 
   /** Starts a case: a node with one GPU that a job of the same name uses well. */
   RuleCases node(String name) {
-    node = name;
-    return with("gpumon_last_poll_timestamp_seconds{$N}", minute -> 60.0 * minute)
+    node = name; workload = ""; return with("gpumon_last_poll_timestamp_seconds{$N}", minute -> 60.0 * minute)
         .with("gpumon_gpu_info{$G}", 1)
         .with("gpumon_source_up{$N,source='nvml'}", 1)
         .utilization(minute -> 0.9)
@@ -58,18 +61,37 @@ final class RuleCases {
         .heldBy("Job", name);
   }
 
-  RuleCases utilization(IntToDoubleFunction byMinute) {
-    return with("gpumon_gpu_utilization_ratio{$G}", byMinute);
-  }
+  /** Of the card, and of its holder. */
+RuleCases utilization(IntToDoubleFunction byMinute) {
+  load = byMinute;
+  with("gpumon_gpu_utilization_ratio{$G}", byMinute);
+  return workload.isEmpty() ? this : holder("$P,workload='" + workload + "'", 1, byMinute);
+}
+
+/** {@code use} is of its share. */
+RuleCases holder(String labels, double share, IntToDoubleFunction use) {
+  return with("gpumon_holder_allocated_ratio{$G," + labels + "}", share).with("gpumon_holder_utilization_ratio{$G," + labels + "}", use);
+}
+
+RuleCases unheld() {
+  workload = "";
+  return without("gpumon_container_gpu_allocated_ratio").without("gpumon_holder_allocated_ratio").without("gpumon_holder_utilization_ratio");
+}
+
+/** Some alert has just this summary, with 1 for its value. */
+RuleCases says(String summary) {
+  summaries.add(summary);
+  return this;
+}
 
   RuleCases temperature(IntToDoubleFunction byMinute) {
     return with("gpumon_gpu_temperature_celsius{$G}", byMinute);
   }
 
   RuleCases heldBy(String kind, String name) {
-    return without("gpumon_container_gpu_allocated_ratio")
-        .with(
-            "gpumon_container_gpu_allocated_ratio{$G,$P,workload_kind='"
+    unheld();
+workload = kind + " " + name;
+return utilization(load).with("gpumon_container_gpu_allocated_ratio{$G,$P,workload_kind='"
                 + kind
                 + "',workload_name='"
                 + name
@@ -87,8 +109,7 @@ final class RuleCases {
   }
 
   /**
-   * In the name, $N is the node's label, $G its GPU's, $U the UUID alone and $P its pod's. NaN is a
-   * gap.
+   * In the name, $N is the node's label, $G its GPU's, $U the UUID alone and $P its pod's. NaN is a gap, which starts with a stale marker as after a real scrape.
    */
   RuleCases with(String name, IntToDoubleFunction byMinute) {
     String whole =
@@ -103,7 +124,7 @@ final class RuleCases {
             .mapToDouble(byMinute)
             .mapToObj(
                 value -> Double.isNaN(value) ? "_" : BigDecimal.valueOf(value).toPlainString())
-            .collect(joining(" ")));
+            .collect(joining(" ")).replaceAll("(?<=[0-9]) _", " stale"));
     return this;
   }
 
@@ -129,7 +150,7 @@ final class RuleCases {
     return this;
   }
 
-  /** Whatever fired at any time, among the alerts that match, must be exactly what was expected. */
+  /** Whatever fired at any time, among the alerts that match, must be exactly what was expected, and no summary may have a gap. */
   void check(Path dir, String spec, String alertNames) {
     values.forEach((name, text) -> series.addObject().put("series", name).put("values", text));
     JsonNode all =
@@ -148,7 +169,9 @@ final class RuleCases {
     groups.forEach(
         group ->
             ((ArrayNode) group).removeIf(rule -> !used.contains(rule.path("record").asText())));
-    Path rules = Disk.write(dir.resolve("rules.yaml"), Kube.SERIALIZATION.asYaml(all));
+    // Labels are filled in as annotations are, and only labels can be queried.
+all.findParents("alert").forEach(rule -> ((ObjectNode) rule.path("labels")).put("summary", rule.at("/annotations/summary").asText().replace("$value", "1.0")));
+Path rules = Disk.write(dir.resolve("rules.yaml"), Kube.SERIALIZATION.asYaml(all));
     ObjectNode file = Documents.JSON.createObjectNode().put("evaluation_interval", "1m");
     file.putArray("rule_files").add(rules.toString());
     file.putArray("group_eval_order")
@@ -172,7 +195,12 @@ final class RuleCases {
                     + "]))")
             .putArray("exp_samples");
     expected.forEach(labels -> samples.addObject().put("labels", labels).put("value", 1));
-    try (var programs = new Programs(dir)) {
+    String ever = "max_over_time(ALERTS{alertstate=\"firing\",summary%s}[" + minutes + "m])";
+Stream.concat(
+        Stream.of(ever.formatted("=~\"|[^A-Za-z].*|.*(  | [.,:)/]|\\\\(\\\\)|\\\\{).*\"")),
+        summaries.stream().map(summary -> "absent(" + ever.formatted("=" + Selector.quoted(summary)) + ")"))
+    .forEach(mustBeEmpty -> test.withArray("/promql_expr_test").addObject().put("eval_time", minutes + "m").put("expr", mustBeEmpty).putArray("exp_samples"));
+try (var programs = new Programs(dir)) {
       Programs.Result result =
           programs.attempt(
               List.of(
@@ -190,8 +218,7 @@ final class RuleCases {
       assertThat(result.code())
           .as(
               () ->
-                  result.text().contains("got:")
-                      ? "missing "
+                  result.text().contains("got:") && !result.text().contains("summary") ? "missing "
                           + expected.stream().filter(each -> !fired.contains(each)).toList()
                           + ", unexpected "
                           + fired.stream().filter(each -> !expected.contains(each)).toList()

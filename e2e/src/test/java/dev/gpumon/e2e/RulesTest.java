@@ -38,21 +38,23 @@ class RulesTest {
         .utilization(minute -> minute % 10 < 9 ? 0.95 : 0.02)
         .node("on-cpu")
         .utilization(minute -> 0)
-        .fires("GpuWorkNotOnGpu@ml", "GpuLowUtilization@ml")
+        .fires("GpuWorkNotOnGpu@ml", "GpuLowUtilization@ml").says("Job on-cpu in ml holds GPUs on on-cpu, and has left 1 of them idle for half an hour.")
         .node("on-cpu-almost")
         .utilization(minute -> minute < 100 || minute > 125 ? 0.9 : 0)
         .node("just-started-almost")
         .utilization(minute -> minute % 20 == 0 && minute < 130 ? 0.02 : 0)
-        .with("gpumon_gpu_allocated_ratio{$G}", minute -> minute < 130 ? 0 : 1)
+        .with("gpumon_gpu_allocated_ratio{$G}", minute -> minute < 130 ? 0 : 1).unheld()
+.with("gpumon_holder_allocated_ratio{$G,$P,workload='Job new'}", minute -> minute < 130 ? Double.NaN : 1)
+.with("gpumon_holder_utilization_ratio{$G,$P,workload='Job new'}", minute -> minute < 130 ? Double.NaN : 0)
         .node("idle")
         .utilization(minute -> 0)
         .with("gpumon_gpu_allocated_ratio{$G}", 0)
-        .without("gpumon_container_gpu_allocated_ratio")
+        .unheld()
         .fires("GpuIdleCapacity")
         .node("allocation-unknown-almost")
         .utilization(minute -> 0)
         .without("gpumon_gpu_allocated_ratio")
-        .without("gpumon_container_gpu_allocated_ratio")
+        .unheld()
         .node("peer-1")
         .heldBy("PyTorchJob", "big")
         .node("peer-2-almost")
@@ -87,14 +89,14 @@ class RulesTest {
         operated(30)
             .node("hot")
             .temperature(minute -> 86)
-            .fires("GpuHighTemperature")
+            .fires("GpuHighTemperature").says("GPU 0 on hot is at 1 C, close to where it slows down.")
             .node("hot-for-its-model")
             .temperature(minute -> 78)
-            .with("DCGM_FI_DEV_SLOWDOWN_TEMP{$U}", 80)
+            .with("gpumon_gpu_slowdown_temperature_celsius{$G}", 80)
             .fires("GpuHighTemperature")
             .node("hot-almost")
             .temperature(minute -> 86)
-            .with("DCGM_FI_DEV_SLOWDOWN_TEMP{$U}", 92)
+            .with("gpumon_gpu_slowdown_temperature_celsius{$G}", 92)
             .node("hot-briefly-almost")
             .temperature(minute -> minute % 10 < 3 ? 90 : 70)
             .node("throttled")
@@ -128,7 +130,7 @@ class RulesTest {
                 "gpumon_health_check{$N,check='Power',result='fail'}",
                 minute -> minute < 3 ? 1 : Double.NaN)
             .node("misuse")
-            .with("gpumon_process_info{$G,$P,verdict='illegal'}", 1)
+            .with("gpumon_process_info{$G,$P,verdict='illegal',owner='Job ml/x',reason='NoGrant'}", 1)
             .fires("GpuIllegalProcess@ml")
             .node("misuse-almost")
             .with("gpumon_process_info{$G,$P,verdict='unknown'}", 1)
@@ -145,7 +147,7 @@ class RulesTest {
             .node("harmless-xid-almost")
             .with("gpumon_xid_last_timestamp_seconds{$G,action='None'}", 0);
     for (String action : List.of("RestartJob", "Unknown")) {
-      String series = "gpumon_xid_last_timestamp_seconds{$G,$P,action='" + action + "'}";
+      String series = "gpumon_xid_last_timestamp_seconds{$G,$P,kind='Xid',xid='13',meaning='A fault',action='" + action + "'}";
       cases
           .node("xid-" + action)
           .with(series, 0)
@@ -160,7 +162,7 @@ class RulesTest {
   void aFaultsAlertFiresForJustAsLongAsItStands() {
     RuleCases cases = new RuleCases(130).judgedAtTheEnd();
     for (String action : List.of("Reset", "Reboot", "Replace")) {
-      String fault = "gpumon_gpu_fault{$G,kind='Xid',xid='79',action='" + action + "'}";
+      String fault = "gpumon_gpu_fault{$G,kind='Xid',xid='79',meaning='Fallen off the bus',action='" + action + "'}";
       cases
           .node(action)
           .with(fault, 1)
@@ -176,8 +178,8 @@ class RulesTest {
     }
     cases
         .node("driver")
-        .with("gpumon_gpu_fault{$G,kind='DriverRequest',action='Reset'}", 1)
-        .fires("GpuNeedsRepair")
+        .with("gpumon_gpu_fault{$G,kind='DriverRequest',action='Reset',meaning='The driver asks for it.'}", 1)
+        .fires("GpuNeedsRepair").says("GPU-Reboot on Reboot had Xid 79: Fallen off the bus. Reboot the node.")
         .cluster()
         .with("gpumon_cordons{state='held_back'}", 2)
         .fires("GpuCordonCapReached")
@@ -312,7 +314,7 @@ class RulesTest {
           .utilization(minute -> level / 100.0)
           .temperature(minute -> level)
           .with("DCGM_FI_DEV_MEMORY_TEMP{$U}", level)
-          .with("DCGM_FI_DEV_MEM_COPY_UTIL{$U}", level)
+          .with("gpumon_gpu_memory_copy_utilization_ratio{$G}", level / 100.0)
           .with("gpumon_container_sm_utilization_ratio{$G,$P}", level / 100.0)
           .with("node_uname_info{instance='" + level + "',nodename='at-" + level + "'}", 1)
           .with(
@@ -339,7 +341,7 @@ class RulesTest {
       }
     }
     cases
-        .fires("IsScoped@ml")
+        .fires("IsScoped@ml").says("GpuPower of GPU 0 on at-51 is 1 (> 50).")
         .check(
             dir,
             "{alerts: {rules: ["
@@ -354,8 +356,8 @@ class RulesTest {
 
   @Test
   void aForwarderThatFallsBehindOrIsRefusedIsReported() {
-    String pending = "vmagent_remotewrite_pending_data_bytes{job='gpumon-forwarder'}";
-    String requests = "vmagent_remotewrite_requests_total{job='gpumon-forwarder',status_code='%s'}";
+    String pending = "vmagent_remotewrite_pending_data_bytes{instance='f',job='gpumon-forwarder'}";
+    String requests = "vmagent_remotewrite_requests_total{instance='f',job='gpumon-forwarder',status_code='%s'}";
     operated(30)
         .with(pending, minute -> 50_000.0 * minute)
         .with(requests.formatted("400"), minute -> minute)
@@ -417,25 +419,69 @@ class RulesTest {
   @Test
   void slurmsAllocationsFeedTheIdleDiagnoses() {
     RuleCases cases = operated(150);
-    Stream.of("held", "free", "unknown")
-        .forEach(
-            name ->
-                cases
-                    .node(name)
-                    .utilization(minute -> 0)
-                    .without("gpumon_gpu_allocated_ratio")
-                    .without("gpumon_container_gpu_allocated_ratio")
-                    .with("slurm_node_gpus_alloc{$N}", name.equals("free") ? 0 : 1)
-                    .with(
-                        "gpumon_slurm_job_gpu_info{$N,gpu='0',slurm_job='7'}",
-                        minute -> name.equals("held") ? 1 : Double.NaN)
-                    .fires(
-                        name.equals("held")
-                            ? new String[] {"GpuWorkNotOnGpu", "GpuLowUtilization"}
-                            : name.equals("free")
-                                ? new String[] {"GpuIdleCapacity"}
-                                : new String[0]));
-    cases.check(dir, "{}", ".+");
+    slurm(cases, "runs-nothing", 1, 1).utilization(minute -> 0).fires("GpuWorkNotOnGpu", "GpuLowUtilization")
+        .says("Slurm job 7 holds GPUs on runs-nothing, and has left 1 of them idle for half an hour.");
+    slurm(cases, "free", 0, 0).utilization(minute -> 0).fires("GpuIdleCapacity");
+    slurm(cases, "job-not-listed-almost", 1, 0).utilization(minute -> 0);
+    slurm(cases, "process-not-placed-almost", 1, 1);
+    // Slurm calls the job's GPU 0. The driver calls it 1, and its GPU 0 is the free one.
+    String second = "{$N,UUID='GPU-second',gpu='1'";
+    slurm(cases, "renumbered", 1, 1)
+        .utilization(minute -> 0)
+        .with("gpumon_slurm_job_gpu_info{$N,gpu='0',slurm_job='7'}", 1)
+        .with("gpumon_gpu_info" + second + "}", 1)
+        .with("gpumon_gpu_utilization_ratio" + second + "}", 0.9)
+        .with("gpumon_holder_allocated_ratio" + second + ",workload='Slurm job 7'}", 1)
+        .with("gpumon_holder_utilization_ratio" + second + ",workload='Slurm job 7'}", 0.9)
+        .fires("GpuIdleCapacity")
+        .check(dir, "{}", "Gpu(WorkNotOnGpu|LowUtilization|IdleCapacity)");
+  }
+
+  private static RuleCases slurm(RuleCases cases, String node, int given, int toTheJob) {
+    return cases.node(node).unheld().without("gpumon_gpu_allocated_ratio")
+        .with("slurm_node_gpus_alloc{$N}", given).with("gpumon_slurm_job_node_gpus{$N,slurm_job='7'}", toTheJob);
+  }
+
+  @Test
+  void aTenantOfASharedOrPartitionedCardIsJudgedByItsOwnWork() {
+    RuleCases cases = operated(100);
+    mig(cases, "busy-among-free", 0.95, 0);
+    mig(cases, "modest-among-free", 0.31, 0);
+    mig(cases, "idle-among-busy", 0, 0.95).fires("GpuWorkNotOnGpu@ml", "GpuLowUtilization@ml");
+    mig(cases, "over-one", 1.3, 0).with("gpumon_gpu_power_watts{$G}", 60);
+    cases.node("intruded").unheld().holder("$P,workload='Job idle'", 1, minute -> 0).fires("GpuWorkNotOnGpu@ml", "GpuLowUtilization@ml")
+        .node("unmeasured-almost").utilization(minute -> 0).unheld().holder("$P,workload='Job x'", 1, minute -> Double.NaN)
+        .node("two-jobs").unheld()
+        .holder("pod_namespace='ml',pod_name='a',workload='Job a'", 0.5, minute -> 0.9)
+        .holder("pod_namespace='ml',pod_name='b',workload='Job b'", 0.5, minute -> 0.9)
+        .node("straggler").heldBy("Job", "a").utilization(minute -> 0.35).fires("GpuStraggler@ml")
+        .check(dir, "{}", "Gpu(WorkNotOnGpu|LowUtilization|Straggler|NotRealLoad)");
+  }
+
+  /** Seven instances, of which the first has a tenant whose use the agent does not know. */
+  private static RuleCases mig(RuleCases cases, String node, double tenant, double others) {
+    cases.node(node).unheld().without("gpumon_gpu_utilization_ratio").holder("GPU_I_ID='1',$P,workload='Job " + node + "'", 1 / 7.0, minute -> Double.NaN);
+    IntStream.rangeClosed(1, 7).forEach(id -> cases.with("DCGM_FI_PROF_GR_ENGINE_ACTIVE{$U,GPU_I_ID='" + id + "'}", id == 1 ? tenant : others));
+    return cases;
+  }
+
+  @Test
+  void anImpossibleSampleNeitherRaisesAnAlertNorEndsOne() {
+    double blank = 9223372036854775794.0;
+    RuleCases cases = operated(130).judgedAtTheEnd();
+    mig(cases, "mig", 0, 0)
+        .with("DCGM_FI_PROF_GR_ENGINE_ACTIVE{$U,GPU_I_ID='1'}", minute -> minute == 120 ? 2600 : 0.06)
+        .fires("GpuLowUtilization@ml")
+        .node("low").utilization(minute -> 0.06).with("DCGM_FI_DEV_GPU_UTIL{$U}", minute -> minute == 120 ? 2600 : 6).fires("GpuLowUtilization@ml")
+        .node("throttled").with("DCGM_FI_DEV_CLOCKS_EVENT_REASONS{$U}", minute -> minute == 128 ? blank : 8).fires("GpuHardwareThrottling")
+        .node("spikes-almost")
+        .with("DCGM_FI_DEV_GPU_TEMP{$U}", minute -> minute == 115 ? 80_000 : 55)
+        .with("DCGM_FI_DEV_MEMORY_TEMP{$U}", minute -> minute > 120 ? blank : 55)
+        .with("DCGM_FI_DEV_ROW_REMAP_FAILURE{$U}", minute -> minute == 130 ? 2147483632 : 0)
+        .with("DCGM_FI_DEV_RETIRED_SBE{$U}", 0)
+        .with("DCGM_FI_DEV_RETIRED_DBE{$U}", minute -> minute == 130 ? 140737488355328.0 : minute == 100 ? -1 : 0)
+        .node("very-hot").with("DCGM_FI_DEV_MEMORY_TEMP{$U}", 110).fires("HotMemory")
+        .check(dir, "{alerts: {rules: [{name: HotMemory, metric: GpuMemoryTemperature, operator: Above, threshold: 95}]}}", "HotMemory|Gpu(Low|Cooling|High|Hardware|R[eo][tw]).*");
   }
 
   @Test

@@ -120,7 +120,7 @@ class TruthTest extends OnSimulatedNode {
     Process operator = restartOperator();
 
     probe.awaitCondition("ExporterScraped", "Unknown NotKnown");
-    assertThat(probe.condition("ExporterScraped").getMessage()).contains("more than 200");
+    eventually(() -> assertThat(probe.condition("ExporterScraped").getMessage()).contains("more than 200"));
     eventually(
         () ->
             assertThat(

@@ -93,7 +93,7 @@ public enum Metric {
 
   PROCESS_INFO(
       "gpumon_process_info",
-      Labels.PROCESS.and("gpu", "name", "type", "owner", "slurm_job", "mode", "verdict", "reason"),
+      Labels.PROCESS.and("name", "type", "owner", "slurm_job", "mode", "verdict", "reason"),
       "1 for each process on each GPU."),
   PROCESS_MEMORY_USED(
       "gpumon_process_memory_used_bytes", Labels.PROCESS, "GPU memory that it uses."),
@@ -107,7 +107,9 @@ public enum Metric {
   PROCESS_DECODER(
       "gpumon_process_decoder_utilization_ratio", Labels.PROCESS, "Its decoder utilization."),
 
-  GPU_SECONDS(
+  HOLDER_ALLOCATED("gpumon_holder_allocated_ratio", Labels.HOLDER, "How much of the card a pod or a Slurm job holds. A card's shares never add up to more than 1."),
+HOLDER_UTILIZATION("gpumon_holder_utilization_ratio", Labels.HOLDER, "How much of its share the holder's own processes use."),
+GPU_SECONDS(
       "gpumon_gpu_seconds_total",
       Labels.USAGE.and("state"),
       "GPU time that was used, idle, unmeasured or unallocated. A share counts as its part of a"
@@ -134,7 +136,7 @@ public enum Metric {
   XIDS("gpumon_xid_errors_total", Labels.XID, "XIDs and SXids in the kernel log."),
   LAST_XID(
       "gpumon_xid_last_timestamp_seconds",
-      Labels.XID.and("meaning", "pod_namespace", "pod_name"),
+      Labels.XID.and("gpu", "meaning", "pod_namespace", "pod_name"),
       "When the last one was, for each pod that was on the GPU then."),
   GPU_FAULT(
       "gpumon_gpu_fault",
@@ -164,7 +166,7 @@ public enum Metric {
   SILENT_NODES(
       "gpumon_silent_nodes",
       Labels.NONE,
-      "GPU nodes with no Ready agent, but for those under maintenance."),
+      "GPU nodes with no Ready agent, except those under maintenance."),
   NODES(
       "gpumon_nodes",
       Labels.NONE.and("coverage"),
@@ -289,7 +291,8 @@ public enum Metric {
     static final Labels USAGE = NODE.and("model", "pod_namespace");
     static final Labels XID = NODE.and("UUID", "pci_address", "kind", "xid", "action");
     static final Labels IN_POD =
-        NODE.and("UUID", "GPU_I_ID", "pod_namespace", "pod_name", "container_name");
+        GPU.and("GPU_I_ID", "pod_namespace", "pod_name", "container_name");
+static final Labels HOLDER = GPU.and("GPU_I_ID", "pod_namespace", "pod_name", "workload");
     static final Labels CONTAINER = IN_POD.and("workload_kind", "workload_name");
     static final Labels PROCESS = IN_POD.and("pid");
 

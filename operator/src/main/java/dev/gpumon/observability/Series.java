@@ -15,6 +15,8 @@ import java.util.Map;
  * scrape.
  */
 public final class Series {
+private static final String POOL = "node_pool";
+
   private final Map<Metric, Map<List<String>, Double>> values = new EnumMap<>(Metric.class);
 
   /** NaN means not known, and gives no series. */
@@ -39,14 +41,21 @@ public final class Series {
   }
 
   public List<MetricFamilySamples> families() {
+    return families("");
+  }
+
+  /** Every series gets the pool, if there is one, so that a query needs no join to choose by it. */
+  public List<MetricFamilySamples> families(String nodePool) {
     List<MetricFamilySamples> families = new ArrayList<>();
     values.forEach(
         (metric, samples) -> {
           List<Sample> known = new ArrayList<>();
+boolean pooled = !nodePool.isEmpty() && !metric.labels().contains(POOL);
+List<String> names = pooled ? with(metric.labels(), POOL) : metric.labels();
           samples.forEach(
               (labels, value) -> {
                 if (!value.isNaN()) {
-                  known.add(new Sample(metric.id(), metric.labels(), labels, value));
+                  known.add(new Sample(metric.id(), names, pooled ? with(labels, nodePool) : labels, value));
                 }
               });
           if (!known.isEmpty()) {

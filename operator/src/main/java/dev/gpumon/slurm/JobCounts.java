@@ -1,4 +1,5 @@
 package dev.gpumon.slurm;
+import java.util.function.Consumer;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.observability.Metric;
@@ -42,18 +43,19 @@ final class JobCounts {
           "DEADLINE",
           "BOOT_FAIL");
 
-  private record Placement(String job, String account, String node, String gres) {}
+  private record Placement(String job, String account, String node, Gres gres) {}
 
   private final Series out;
+private final Consumer<String> note;
   private final Map<Long, String> ended = new HashMap<>();
 
   /** Jobs with GPUs have the first claim on the limit. */
   private final Deque<Placement> placements = new ArrayDeque<>();
 
   private long omitted;
+private boolean cut;
 
-  JobCounts(Series out) {
-    this.out = out;
+  JobCounts(Series out, Consumer<String> note) { this.out = out; this.note = note;
     Stream.concat(BY_STATE.values().stream(), Stream.of(Metric.SLURM_CPUS, Metric.SLURM_GPUS))
         .forEach(metric -> out.set(metric, List.of(), 0));
   }
@@ -64,16 +66,9 @@ final class JobCounts {
             .findFirst()
             .orElse("")
             .replace("CONFIGURING", "RUNNING");
-    Optional.ofNullable(BY_STATE.get(state))
-        .ifPresent(
-            metric ->
-                out.add(
-                    metric,
-                    List.of(),
-                    state.equals("PENDING")
-                        ? (double) Notation.tasks(job.path("array_task_string").asText(""))
-                        : 1,
-                    ANY));
+    double tasks = state.equals("PENDING") ? Notation.tasks(job.path("array_task_string").asText("")) : 1;
+cut |= Double.isNaN(tasks);
+Optional.ofNullable(BY_STATE.get(state)).ifPresent(metric -> out.add(metric, List.of(), tasks, ANY));
     if (ENDINGS.contains(state)) {
       ended.put(job.path("job_id").asLong(), state);
     } else if (state.equals("RUNNING")) {
@@ -81,14 +76,16 @@ final class JobCounts {
     }
   }
 
-  /** Adds the placements, and returns how each job that Slurm still lists has ended, by id. */
-  Map<Long, String> finish() {
+  /** Whether the pending jobs could not be counted, since an array's list of tasks was cut. */
+boolean cut() { return cut; }
+
+/** Adds the placements, and returns how each job that Slurm still lists has ended, by id. */
+  Map<Long, String> finish(Map<String, Gres> nodes) {
     for (Placement each : placements) {
       out.set(
           Metric.SLURM_JOB_NODE,
           List.of(each.job(), each.account(), each.node()),
-          Notation.gpus(each.gres()));
-      Notation.gpuIndexes(each.gres())
+          each.gres().amountOn(nodes.getOrDefault(each.node(), Gres.UNKNOWN))); each.gres().indexes()
           .forEach(gpu -> out.set(Metric.SLURM_JOB_GPU, List.of(each.job(), each.node(), gpu), 1));
     }
     out.set(Metric.SLURM_OMITTED, List.of(), (double) omitted);
@@ -97,19 +94,16 @@ final class JobCounts {
 
   private void running(JsonNode job) {
     String tres = job.path("tres_alloc_str").asText("");
-    List<String> gres = job.path("gres_detail").valueStream().map(JsonNode::asText).toList();
+    String id = Text.printable(job.path("job_id").asText(), 20);
+List<Gres> gres = job.path("gres_detail").valueStream().map(text -> Gres.read(text.asText(), "job " + id, note)).toList();
     double cpus =
         DoubleStream.of(Notation.tres(tres, "cpu"), Notation.number(job.path("cpus")), 0)
             .filter(Double::isFinite)
             .findFirst()
             .orElseThrow();
     // The first is there only where the site accounts for GPUs.
-    double gpus =
-        DoubleStream.of(
-                Notation.tres(tres, "gres/gpu"), gres.stream().mapToInt(Notation::gpus).sum())
-            .filter(Double::isFinite)
-            .findFirst()
-            .orElseThrow();
+    double accounted = Notation.tres(tres, "gres/gpu");
+double gpus = Double.isNaN(accounted) ? gres.stream().mapToDouble(Gres::gpus).sum() : accounted;
     String account = Text.printable(job.path("account").asText(""), 100);
     List<String> partition = List.of(Text.printable(job.path("partition").asText(""), 100));
     out.add(Metric.SLURM_CPUS, List.of(), cpus, ANY);
@@ -122,11 +116,10 @@ final class JobCounts {
     for (int i = 0; i < nodes.size(); i++) {
       var placement =
           new Placement(
-              job.path("job_id").asText(),
-              account,
+              id, account,
               Text.printable(nodes.get(i), 253),
-              i < gres.size() ? gres.get(i) : "");
-      if (gpus > 0) {
+              i < gres.size() ? gres.get(i) : Gres.parse(""));
+if (gpus != 0 || !placement.gres().parts().isEmpty()) {
         placements.addFirst(placement);
       } else {
         placements.addLast(placement);

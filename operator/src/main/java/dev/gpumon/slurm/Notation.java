@@ -13,13 +13,11 @@ import java.util.regex.Pattern;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
-/** Slurm's ways of writing numbers, states, ranges and resources, in every version of its API. */
+/** Slurm's ways of writing numbers, states and ranges, in every version of its API. */
 final class Notation {
   private static final Pattern RANGE =
       Pattern.compile("([0-9]{1,10})(?:-([0-9]{1,10})(?::([1-9][0-9]{0,8}))?)?");
-  private static final Pattern GPUS =
-      Pattern.compile(
-          "(?:^|,)(?:gres[:/])?gpu(?::[^:,(]+)??[:=]([0-9]{1,6})(?:\\(([^)]*)\\))?(?=,|$)");
+  
   private static final Pattern HOSTS = Pattern.compile("(?:[^,\\[]++|\\[[^]]*+])++");
 
   private Notation() {}
@@ -49,14 +47,13 @@ final class Notation {
         .toList();
   }
 
-  /** How many jobs a record stands for: 412-9999%5 is 9,588 tasks of an array. */
-  static long tasks(String text) {
+  /** How many jobs a record stands for: 412-9999%5 is 9,588 tasks of an array. NaN where Slurm has cut the list short. */
+static double tasks(String text) {
+if (text.contains("...")) { return Double.NaN; }
     if (text.matches("0x\\p{XDigit}+")) {
       return new BigInteger(text.substring(2), 16).bitCount();
     }
-    return Math.max(
-        1,
-        RANGE
+    return (double) Math.max(1, RANGE
             .matcher(text.replaceFirst("%.*", ""))
             .results()
             .mapToLong(
@@ -78,19 +75,7 @@ final class Notation {
         .orElse(Double.NaN);
   }
 
-  /** The GPUs in a list like gpu:h100:4(IDX:0-2,5),gpu:a100:1. */
-  static int gpus(String gres) {
-    return GPUS.matcher(gres).results().mapToInt(match -> Integer.parseInt(match.group(1))).sum();
-  }
-
-  static Stream<String> gpuIndexes(String gres) {
-    return GPUS.matcher(gres)
-        .results()
-        .flatMap(match -> Stream.ofNullable(match.group(2)))
-        .filter(detail -> detail.startsWith("IDX:"))
-        .flatMap(Notation::expand)
-        .limit(256);
-  }
+  
 
   /** The first so many names in a list like gpu[01-03,7],login. */
   static List<String> hosts(String list, int most) {
@@ -117,7 +102,7 @@ final class Notation {
   }
 
   /** Leading zeros are kept. */
-  private static Stream<String> expand(String ranges) {
+  static Stream<String> expand(String ranges) {
     return RANGE
         .matcher(ranges)
         .results()

@@ -1,4 +1,6 @@
 package dev.gpumon.slurm;
+import java.util.function.Consumer;
+import dev.gpumon.support.Text;
 
 import dev.gpumon.observability.Metric;
 import dev.gpumon.observability.Series;
@@ -52,7 +54,7 @@ public final class QuotaPoller implements Poller {
         now -> {
           Commands.Result result = Commands.run(command, Duration.ofMinutes(1));
           if (result.code() != 0) {
-            throw new IOException(command.get(0) + " exited with " + result.code());
+            throw new IOException(command.get(0) + " exited with " + result.code() + (result.error().isBlank() ? "" : ": " + Text.printable(result.error().strip(), 300)) + (result.error().contains("only root") ? ". Have a job of root's save its output, and give that to --beegfs-file" : ""));
           }
           return new Figures(Quota.parse(command.get(0), result.output()), now);
         },
@@ -66,7 +68,7 @@ public final class QuotaPoller implements Poller {
   }
 
   @Override
-  public void poll(Instant now, Series out) throws IOException {
+  public void poll(Instant now, Series out, Consumer<String> note) throws IOException {
     try {
       if (last == null || goodFor.isZero() || now.isAfter(last.time().plus(goodFor))) {
         last = reader.read(now);

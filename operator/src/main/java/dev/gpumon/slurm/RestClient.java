@@ -1,4 +1,5 @@
 package dev.gpumon.slurm;
+import java.io.FileNotFoundException;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
@@ -65,48 +66,59 @@ public final class RestClient {
    */
   void each(String list, Consumer<JsonNode> action) throws IOException {
     Instant deadline = Instant.now().plus(timeout);
-    boolean found = false;
-    try (InputStream body = open(list);
-        JsonParser parser = JSON.createParser(body)) {
-      for (parser.nextToken(); parser.nextToken() == JsonToken.FIELD_NAME; parser.skipChildren()) {
-        String field = parser.currentName();
-        if (parser.nextToken() == JsonToken.START_ARRAY && field.equals(list)) {
-          for (found = true;
-              parser.nextToken() == JsonToken.START_OBJECT;
-              action.accept(JSON.readTree(parser))) {
-            if (Instant.now().isAfter(deadline)) {
-              throw new SocketTimeoutException();
-            }
-          }
-        } else if (field.equals("errors")) {
-          refuseErrors(list, JSON.readTree(parser));
-        }
-      }
-    } catch (JsonProcessingException e) {
-      throw new IOException("the reply for " + list + " is cut short, or is not JSON");
-    } catch (SocketTimeoutException e) {
-      throw new IOException(
-          "no whole reply for " + list + " within " + timeout.toMillis() / 1000.0 + " s");
-    }
-    if (!found) {
+    if (!read(list, parser -> items(parser, list, action, deadline))) {
       throw new IOException("the reply has no list of " + list);
     }
   }
 
-  /** Empty before version 40, and where the cluster keeps no accounts. */
-  Optional<JsonNode> shares() {
-    try (InputStream body = version < 40 ? InputStream.nullInputStream() : open("shares")) {
-      // Slurm writes a bare inf, which no JSON parser takes.
-      String text =
-          new String(body.readNBytes(InputFile.MAX_BYTES), UTF_8)
-              .replaceAll("(?i)(\":\\s*)-?(?:inf|nan)(?=\\s*[,}])", "$1null");
-      return Optional.of(JSON.readTree(text))
-          .filter(reply -> reply.path("errors").isEmpty())
-          .map(reply -> reply.at("/shares/shares"))
-          .filter(JsonNode::isArray);
-    } catch (IOException e) {
-      return Optional.empty();
+  /** There are none before version 40, or where the cluster keeps no accounts. */
+  void shares(Consumer<JsonNode> action) throws IOException {
+    try {
+      if (version >= 40) { each("shares", action); }
+    } catch (FileNotFoundException notServed) {
+      // slurmrestd was started without that part of its API.
     }
+  }
+
+  /** Slurm's own count, which it works out only now and then. */
+  double pendingJobs() throws IOException {
+    JsonNode reply = read("diag", JSON::readTree);
+    return reply == null ? Double.NaN : Notation.number(reply.at("/statistics/jobs_pending"));
+  }
+
+  private interface Reader<T> {
+    T read(JsonParser parser) throws IOException;
+  }
+
+  private <T> T read(String path, Reader<T> reader) throws IOException {
+    try (InputStream body = open(path);
+        JsonParser parser = JSON.createParser(path.equals("shares") ? new BareWords(body) : body)) {
+      parser.nextToken();
+      return reader.read(parser);
+    } catch (JsonProcessingException e) {
+      throw new IOException("the reply for " + path + " is cut short, or is not JSON");
+    } catch (SocketTimeoutException e) {
+      throw new IOException("no whole reply for " + path + " within " + timeout.toMillis() / 1000.0 + " s");
+    }
+  }
+
+  /** Returns whether the object has the list, which may be inside an object of the same name. */
+  private static boolean items(JsonParser parser, String list, Consumer<JsonNode> action, Instant deadline) throws IOException {
+    boolean found = false;
+    for (; parser.nextToken() == JsonToken.FIELD_NAME; parser.skipChildren()) {
+      String field = parser.currentName();
+      JsonToken start = parser.nextToken();
+      if (field.equals("errors")) {
+        refuseErrors(list, JSON.readTree(parser));
+      } else if (field.equals(list) && start == JsonToken.START_OBJECT) {
+        found = items(parser, list, action, deadline);
+      } else if (field.equals(list) && start == JsonToken.START_ARRAY) {
+        for (found = true; parser.nextToken() == JsonToken.START_OBJECT; action.accept(JSON.readTree(parser))) {
+          if (Instant.now().isAfter(deadline)) { throw new SocketTimeoutException(); }
+        }
+      }
+    }
+    return found;
   }
 
   private InputStream open(String path) throws IOException {
@@ -129,7 +141,7 @@ public final class RestClient {
     HttpURLConnection connection = request(version, path);
     if (connection.getResponseCode() != 200) {
       // An upgrade of Slurm can take our version away.
-      version = connection.getResponseCode() == 404 && !path.equals("shares") ? 0 : version;
+      version = connection.getResponseCode() == 404 && path.matches("jobs|nodes") ? 0 : version;
       var unused = fail(path, connection);
     }
     return connection.getInputStream();
@@ -149,8 +161,7 @@ public final class RestClient {
     } catch (JsonProcessingException plainText) {
       // The status says enough.
     }
-    throw new IOException(what);
-  }
+    throw code == 404 ? new FileNotFoundException(what) : new IOException(what); }
 
   private static void refuseErrors(String what, @Nullable JsonNode errors) throws IOException {
     if (errors != null && !errors.isEmpty()) {

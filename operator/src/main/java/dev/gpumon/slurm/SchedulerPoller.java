@@ -1,4 +1,6 @@
 package dev.gpumon.slurm;
+import java.util.function.Consumer;
+import java.util.HashMap;
 
 import static java.util.Objects.requireNonNullElse;
 
@@ -54,20 +56,31 @@ public final class SchedulerPoller implements Poller {
   }
 
   @Override
-  public void poll(Instant now, Series out) throws IOException {
+  public void poll(Instant now, Series out, Consumer<String> note) throws IOException {
     var fresh = new Series();
-    var jobs = new JobCounts(fresh);
+    var jobs = new JobCounts(fresh, note);
     client.each("jobs", jobs::add);
     Stream.of("up", "down")
         .forEach(state -> fresh.set(Metric.SLURM_NODE_STATES, List.of(state), 0));
     Stream.of("cpu", "gpu").forEach(kind -> fresh.set(Metric.SLURM_FREE_NODES, List.of(kind), 0));
     Stream.of(Metric.SLURM_NODES, Metric.SLURM_CPUS_UP, Metric.SLURM_GPUS_UP)
         .forEach(metric -> fresh.set(metric, List.of(), 0));
-    client.each("nodes", node -> node(node, fresh));
-    countEndings(jobs.finish(), fresh);
-    client.shares().ifPresent(shares -> shares(shares, fresh));
-    out.addAll(fresh);
-  }
+    Map<String, Gres> nodes = new HashMap<>();
+client.each("nodes", node -> node(node, nodes, fresh, note));
+countEndings(jobs.finish(nodes), fresh);
+try {
+  if (jobs.cut()) { fresh.set(Metric.SLURM_PENDING, List.of(), client.pendingJobs()); }
+} catch (IOException e) {
+  note.accept("pending jobs are not counted, since an array's list is cut and diag failed: " + e.getMessage());
+}
+try {
+  var shares = new Shares();
+  client.shares(shares::add);
+  shares.write(fresh);
+} catch (IOException e) {
+  note.accept("there are no shares: " + e.getMessage());
+}
+out.addAll(fresh); }
 
   /**
    * Slurm lists a job for five minutes after its end, so each is seen and counted once. Its own
@@ -83,61 +96,24 @@ public final class SchedulerPoller implements Poller {
   }
 
   /** A drained node still calls its CPUs idle, so only its state counts. */
-  private static void node(JsonNode node, Series out) {
+  private static void node(JsonNode node, Map<String, Gres> nodes, Series out, Consumer<String> note) {
     List<String> states = Notation.states(node.path("state"), node.path("state_flags"));
     boolean up =
         states.stream().anyMatch(UP::contains) && states.stream().noneMatch(DOWN::contains);
-    int gpus = Notation.gpus(node.path("gres").asText(""));
+    String name = Text.printable(node.path("name").asText(), 253);
+Gres has = Gres.read(node.path("gres").asText(""), "node " + name, note);
+nodes.put(name, has);
+double gpus = has.gpus();
     out.add(Metric.SLURM_NODES, List.of(), 1, ANY);
     out.add(Metric.SLURM_NODE_STATES, List.of(up ? "up" : "down"), 1, ANY);
     if (up) {
       out.add(Metric.SLURM_CPUS_UP, List.of(), node.path("cpus").asInt(), ANY);
       out.add(Metric.SLURM_GPUS_UP, List.of(), gpus, ANY);
-      out.add(
-          Metric.SLURM_FREE_NODES,
-          List.of(gpus > 0 ? "gpu" : "cpu"),
-          states.contains("IDLE") && states.stream().noneMatch(SPOKEN_FOR::contains) ? 1 : 0,
-          ANY);
-    }
+      if (states.contains("IDLE") && states.stream().noneMatch(SPOKEN_FOR::contains)) {
+  // Either count is unknown where the node's kind is.
+  out.add(Metric.SLURM_FREE_NODES, List.of("gpu"), Math.signum(gpus), ANY);
+  out.add(Metric.SLURM_FREE_NODES, List.of("cpu"), 1 - Math.signum(gpus), ANY);
+} }
     if (gpus > 0) {
-      out.set(
-          Metric.SLURM_NODE_GPUS,
-          List.of(Text.printable(node.path("name").asText(), 253)),
-          Notation.gpus(node.path("gres_used").asText("")));
-    }
-  }
-
-  /**
-   * Slurm has no share of GPU use, so it is each account's use against that of those at the top.
-   */
-  private static void shares(JsonNode shares, Series out) {
-    List<JsonNode> accounts =
-        shares
-            .valueStream()
-            .filter(
-                share ->
-                    !Notation.states(share.path("type")).contains("USER")
-                        && !share.path("name").asText().equals("root"))
-            .toList();
-    double total =
-        accounts.stream()
-            .filter(share -> share.path("parent").asText().equals("root"))
-            .mapToDouble(SchedulerPoller::gpuUse)
-            .sum();
-    for (JsonNode share : accounts) {
-      List<String> account = List.of(Text.printable(share.path("name").asText(), 100));
-      out.set(Metric.SLURM_CPU_SHARE, account, Notation.number(share.path("effective_usage")));
-      out.set(Metric.SLURM_GPU_SHARE, account, total > 0 ? gpuUse(share) / total : Double.NaN);
-    }
-  }
-
-  private static double gpuUse(JsonNode share) {
-    return share
-        .at("/tres/usage")
-        .valueStream()
-        .filter(use -> use.path("name").asText().equals("gres/gpu"))
-        .mapToDouble(use -> Notation.number(use.path("value")))
-        .filter(Double::isFinite)
-        .sum();
-  }
+  out.set(Metric.SLURM_NODE_GPUS, List.of(name), Gres.read(node.path("gres_used").asText(""), "node " + name, note).gpus()); } }
 }

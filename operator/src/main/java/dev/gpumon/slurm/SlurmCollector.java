@@ -1,4 +1,5 @@
 package dev.gpumon.slurm;
+import io.prometheus.client.Collector.MetricFamilySamples;
 
 import static java.util.Objects.requireNonNullElse;
 
@@ -17,7 +18,9 @@ import java.util.function.Consumer;
  * Serves the last poll. A source that failed has no figures, so it never looks like an empty queue.
  */
 public final class SlurmCollector extends Collector {
-  private final List<Poller> pollers;
+  private static final int MOST_NOTES = 20;
+
+private final List<Poller> pollers;
   private final Consumer<String> complain;
   private volatile List<MetricFamilySamples> families = List.of();
   private volatile boolean succeeded;
@@ -32,9 +35,10 @@ public final class SlurmCollector extends Collector {
   public void poll(Instant now) {
     var out = new Series();
     Set<String> found = new TreeSet<>();
+Set<String> notes = new TreeSet<>();
     for (Poller poller : pollers) {
       try {
-        poller.poll(now, out);
+        poller.poll(now, out, note -> { if (notes.size() < MOST_NOTES) { notes.add(note); } });
         out.set(Metric.SLURM_SOURCE_UP, List.of(poller.name()), 1);
       } catch (IOException | RuntimeException e) {
         out.set(Metric.SLURM_SOURCE_UP, List.of(poller.name()), 0);
@@ -45,10 +49,12 @@ public final class SlurmCollector extends Collector {
                 + requireNonNullElse(e.getMessage(), Text.cause(e)));
       }
     }
-    found.stream().filter(problem -> !problems.contains(problem)).forEach(complain);
+    boolean whole = found.isEmpty();
+found.addAll(notes);
+found.stream().filter(problem -> !problems.contains(problem)).forEach(complain);
     problems = found;
     families = out.families();
-    succeeded = found.isEmpty();
+succeeded = whole;
   }
 
   public boolean succeeded() {

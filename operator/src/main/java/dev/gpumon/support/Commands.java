@@ -1,4 +1,5 @@
 package dev.gpumon.support;
+import java.io.OutputStream;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -13,20 +14,25 @@ import java.util.concurrent.TimeoutException;
 
 /** Runs another program, with no shell. */
 public final class Commands {
-  public record Result(int code, String output) {}
+  public record Result(int code, String output, String error) {}
 
   private Commands() {}
 
-  /** Its standard error is dropped. It is ended if it outlasts {@code patience}. */
+  /** Only the start of its standard error is kept. It is ended if it outlasts {@code patience}. */
   public static Result run(List<String> command, Duration patience) throws IOException {
     Process process =
-        new ProcessBuilder(command).redirectError(ProcessBuilder.Redirect.DISCARD).start();
+        new ProcessBuilder(command).start();
     process.getOutputStream().close();
-    var reading =
+    var complaining = new FutureTask<>(() -> {
+  byte[] start = process.getErrorStream().readNBytes(4096);
+  process.getErrorStream().transferTo(OutputStream.nullOutputStream());
+  return new String(start, UTF_8); });
+Threads.named("command").newThread(complaining).start();
+var reading =
         new FutureTask<>(
             () -> {
               byte[] output = process.getInputStream().readNBytes(InputFile.MAX_BYTES);
-              return new Result(process.waitFor(), new String(output, UTF_8));
+              return new Result(process.waitFor(), new String(output, UTF_8), complaining.get());
             });
     Threads.named("command").newThread(reading).start();
     try {

@@ -241,6 +241,48 @@ class SlurmTest {
                 "gpumon_slurm_account_gpu_share_ratio{account=\"b\",} 0.75");
   }
 
+  @ParameterizedTest
+  @CsvSource(delimiter = '|', textBlock = """
+      500 | {"errors": [{"error": "slurmdbd is away"}]}                                | slurmdbd is away
+      200 | {"shares": {"shares": [{"name": "a", "effective_usage": 1}, {"na            | cut short
+      """)
+  void aFailureOfSharesIsNamedAndTheJobsStand(int code, String body, String cause) {
+    replies.put("shares", new Reply(code, body));
+    Run run = poll();
+    assertThat(run.err()).hasLineCount(1).contains("shares", cause);
+    assertThat(run.out()).contains("slurm_jobs_running 0.0").doesNotContain("share_ratio");
+  }
+
+  @Test
+  void noAccountingIsNoErrorAndANameMayLookLikeABareWord() {
+    serve("shares", "{'shares': {'shares': []}, 'warnings': [{'description': 'no accounting'}]}");
+    assertThat(poll().err()).isEmpty();
+    serve("shares", "{'shares': {'shares': [{'name': 'a\\': inf,', 'level': -nan, 'effective_usage': 5e-1}]}}");
+    assertThat(poll().out()).contains("{account=\"a\\\": inf,\",} 0.5");
+  }
+
+  @Test
+  void aCutListOfTasksIsCountedBySlurmItself() {
+    serve("jobs", "{'jobs': [{'job_state': ['PENDING'], 'array_task_string': '1000-1008,1010-1018,10...%5'}]}");
+    Run withoutDiag = poll();
+    assertThat(withoutDiag.out()).doesNotContain("slurm_jobs_pending");
+    assertThat(withoutDiag.err()).contains("pending jobs are not counted", "HTTP 404 for diag");
+    serve("diag", "{'statistics': {'jobs_pending': 1800}}");
+    assertThat(values("slurm_jobs_", "pending")).isEqualTo("1800");
+  }
+
+  @Test
+  void gresThatDoesNotParseHasNoSeriesAndIsNamed() {
+    serve("nodes", "{'nodes': [{'name': 'used', 'state': 'MIXED', 'gres': 'gpu:4', 'gres_used': 'gpu:a10:x'}, {'name': 'idle', 'state': 'IDLE', 'gres': 'gpu:a10:x'},"
+        + " {'name': 'fine', 'state': 'MIXED', 'gres': 'gpu:2,shard:8,tmpdisk:1T', 'gres_used': 'gpu:(null):0(IDX:N/A)'}]}");
+    serve("jobs", "{'jobs': [{'job_id': 1, 'job_state': 'RUNNING', 'nodes': 'used', 'gres_detail': ['gpu:a10:x']}, {'job_id': 2, 'job_state': 'RUNNING', 'nodes': 'fine', 'gres_detail': ['shard:2(IDX:1)']}]}");
+    Run run = poll();
+    assertThat(run.err()).hasLineCount(3).contains("node used", "node idle", "job 1", "'gpu:a10:x'");
+    assertThat(run.out())
+        .contains("slurm_node_gpus_alloc{node=\"fine\",} 0.0", "slurm_job=\"2\",account=\"\",node=\"fine\",} 0.5", "slurm_jobs_running 2.0", "source=\"slurmrestd\",} 1.0")
+        .doesNotContain("node=\"used\"", "gpumon_slurm_free_nodes", "gpumon_slurm_gpus_up", "\nslurm_jobs_gpus_alloc");
+  }
+
   @Test
   void theTokenMayBeSavedAsScontrolPrintsItAndIsNeverShown() throws IOException {
     Files.writeString(dir.resolve("token"), "\uFEFFSLURM_JWT=x.y.z\r\n\r\n");

@@ -1,4 +1,6 @@
 package dev.gpumon.e2e.bench;
+import com.fasterxml.jackson.databind.JsonNode;
+import java.time.Duration;
 
 import dev.gpumon.agent.health.Outcome;
 import dev.gpumon.api.HealthSpec;
@@ -30,18 +32,10 @@ public final class DashboardsBench {
   /** A browser loads this many panels at once. */
   private static final int BROWSER = 6;
 
-  private static final List<String> FIELDS =
-      List.of(
-          "DEV_GPU_UTIL",
-          "DEV_MEM_COPY_UTIL",
-          "DEV_FB_USED",
-          "DEV_POWER_USAGE",
-          "DEV_GPU_TEMP",
-          "DEV_MEMORY_TEMP",
-          "DEV_XID_ERRORS",
-          "DEV_VGPU_LICENSE_STATUS",
-          "PROF_GR_ENGINE_ACTIVE",
-          "PROF_DRAM_ACTIVE");
+  private static final List<String> FIELDS = List.of("DEV_FB_USED", "DEV_MEMORY_TEMP", "DEV_VGPU_LICENSE_STATUS", "PROF_GR_ENGINE_ACTIVE", "PROF_DRAM_ACTIVE");
+
+/** All that the Efficiency dashboard reads. */
+private static final String OF_EFFICIENCY = "gpumon_(last_poll.*|source_up|gpu_(info|utilization_ratio|memory_used_bytes|temperature_celsius|power_watts|seconds_total))";
 
   private DashboardsBench() {}
 
@@ -49,49 +43,62 @@ public final class DashboardsBench {
     var results = new Results();
     Path dir = Disk.get(() -> Files.createTempDirectory("gpumon"));
     try (var programs = new Programs(dir)) {
-      var prometheus = new Prometheus(programs, "");
-      Instant end = Instant.now();
-      IntStream.range(0, NODES)
-          .forEach(number -> load(prometheus, number, end.minusSeconds(3600), end));
-      prometheus.flush();
-      Results.pause(10);
-      var grafana = new GrafanaStandIn(prometheus, programs);
-      // The first queries after so large a load also pay for the growth of Prometheus's heap.
-      var unused = median(() -> open(grafana, "cluster", end, Map.of(), BROWSER));
-      for (String name : List.of("cluster", "nodes", "pods", "efficiency", "hosts")) {
-        results.atMost(
-            5,
-            name + ", all nodes",
-            median(() -> open(grafana, name, end, Map.of(), BROWSER)),
-            "s");
-        results.say(
-            name + ", all nodes, one query after another",
-            median(() -> open(grafana, name, end, Map.of(), 1)),
-            "s");
-        Map<String, String> one =
-            name.equals("pods")
-                ? Map.of("namespace", "ml", "pod", "worker-7-0")
-                : Map.of("node", "node-7");
-        results.atMost(
-            1,
-            name + (name.equals("pods") ? ", one pod" : ", one node") + ", one query after another",
-            median(() -> open(grafana, name, end, one, 1)),
-            "s");
-      }
+      lastHour(programs, results);
+      longRange(programs, results, Duration.ofHours(24), 30);
+      longRange(programs, results, Duration.ofDays(30), 900);
     } finally {
       Disk.delete(dir);
     }
     results.exit();
   }
 
+  private static void lastHour(Programs programs, Results results) {
+    var prometheus = new Prometheus(programs, "");
+    Instant end = Instant.now();
+    Instant from = end.minusSeconds(3600);
+    for (int number = 0; number < NODES; number++) {
+      FleetNode node = node(number);
+      node.write(prometheus, "", from, end);
+      exporter(prometheus, node, number, from, end);
+    }
+    prometheus.flush();
+    Results.pause(10);
+    var grafana = new GrafanaStandIn(prometheus, programs);
+    // The first queries after so large a load also pay for the growth of Prometheus's heap.
+    var unused = median(grafana.open("cluster", end, Map.of()), BROWSER);
+    for (String name : List.of("cluster", "nodes", "pods", "efficiency", "hosts")) {
+      results.atMost(2, name + ", all nodes", median(grafana.open(name, end, Map.of()), BROWSER), "s");
+      Map<String, String> one = name.equals("pods") ? Map.of("namespace", "ml", "pod", "worker-7-0") : Map.of("node", "node-7");
+      results.atMost(0.5, name + (name.equals("pods") ? ", one pod" : ", one node") + ", one query after another", median(grafana.open(name, end, one), 1), "s");
+    }
+    prometheus.stop();
+  }
+
+  /** Its store holds only what the Efficiency dashboard reads, with a point every {@code interval} seconds. */
+  private static void longRange(Programs programs, Results results, Duration range, int interval) {
+    var prometheus = new Prometheus(programs, "");
+    prometheus.interval = interval;
+    Instant end = Instant.now();
+    IntStream.range(0, NODES).forEach(number -> node(number).only(OF_EFFICIENCY).write(prometheus, "", end.minus(range), end));
+    prometheus.flush();
+    Results.pause(10);
+    GrafanaStandIn.Page page = new GrafanaStandIn(prometheus, programs).open("efficiency", end, range, Map.of());
+    String what = "efficiency over " + range.toHours() + " h, ";
+    results.atMost(2, what + "all nodes", median(page, BROWSER), "s");
+    JsonNode hours = page.panels().stream().filter(panel -> panel.path("title").asText().endsWith("GPU Hours")).findFirst().orElseThrow();
+    results.atMost(2, what + "the table of hours", median(() -> page.run(hours)), "s");
+    results.atMost(0.1, what + "its allocated hours are off by", 100 * Math.abs(page.run(hours).get(0).get(0).value() / (8.0 * NODES * (double) range.toHours()) - 1), "%");
+    prometheus.stop();
+  }
+
+  private static double median(GrafanaStandIn.Page page, int atOnce) { return median(() -> open(page, atOnce)); }
+
   private static double median(Runnable action) {
     return Results.median(IntStream.range(0, 5).mapToObj(i -> Results.seconds(action)).toList());
   }
 
-  /** Its hidden variables and its annotations count too. */
-  private static void open(
-      GrafanaStandIn grafana, String name, Instant end, Map<String, String> chosen, int atOnce) {
-    GrafanaStandIn.Page page = grafana.open(name, end, chosen);
+  /** Its annotations count too. */
+private static void open(GrafanaStandIn.Page page, int atOnce) {
     ExecutorService connections = Executors.newFixedThreadPool(atOnce);
     Stream.<Supplier<?>>concat(
             page.openPanels().stream().map(panel -> () -> page.run(panel)),
@@ -103,39 +110,13 @@ public final class DashboardsBench {
   }
 
   /** Every GPU has a pod with one process; every twentieth node has an illegal one and an XID. */
-  private static void load(Prometheus prometheus, int number, Instant from, Instant to) {
+  private static FleetNode node(int number) {
     var node = new FleetNode("node-" + number, "pool-" + number % 10);
     for (int gpu = 0; gpu < 8; gpu++) {
       String uuid = Hardware.uuid(number * 8 + gpu);
       node.gpu(uuid, 0.8, 40, 60, 300)
           .pod("worker-" + number + "-" + gpu, Device.whole(uuid), 1, null, 40, 0.8);
-      Map<String, String> labels =
-          Map.of(
-              "job",
-              "dcgm",
-              "instance",
-              "exporter-" + number,
-              "UUID",
-              uuid,
-              "gpu",
-              String.valueOf(gpu),
-              "device",
-              "nvidia" + gpu,
-              "modelName",
-              "A100",
-              "Hostname",
-              "node-" + number,
-              "exported_pod",
-              "worker-" + number + "-" + gpu);
-      double xid = gpu == 0 && number % 20 == 0 ? 31 : 0;
-      FIELDS.forEach(
-          field ->
-              prometheus.write(
-                  "DCGM_FI_" + field,
-                  labels,
-                  from,
-                  to,
-                  second -> field.contains("XID") ? xid : (double) (40 + second % 47)));
+      
     }
     for (HealthSpec.Check check :
         EnumSet.range(HealthSpec.Check.GpuDriver, HealthSpec.Check.LoggedInUsers)) {
@@ -146,8 +127,13 @@ public final class DashboardsBench {
               .toArray(Outcome[]::new));
     }
     if (number % 20 == 0) {
-      node.process(new Owner.Host("root", null, null), Device.whole(node.uuid(0)), 1, 0.1);
-    }
-    node.write(prometheus, "", from, to);
+      node.process(new Owner.Host("root", null, null), Device.whole(node.uuid(0)), 1, 0.1).xid(0, 31, Instant.now().minusSeconds(600), "/"); }
+return node; }
+
+private static void exporter(Prometheus prometheus, FleetNode node, int number, Instant from, Instant to) {
+  for (int gpu = 0; gpu < 8; gpu++) {
+    Map<String, String> labels = Map.of("job", "dcgm", "instance", "exporter-" + number, "UUID", node.uuid(gpu), "gpu", String.valueOf(gpu), "device", "nvidia" + gpu, "modelName", "A100", "Hostname", "node-" + number, "exported_pod", "worker-" + number + "-" + gpu);
+    FIELDS.forEach(field -> prometheus.write("DCGM_FI_" + field, labels, from, to, second -> field.matches(".*(USED|TEMP)") ? (double) (40 + second % 47) : (double) (second % 47) / 47));
   }
+}
 }

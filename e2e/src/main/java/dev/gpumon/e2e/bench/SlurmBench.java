@@ -20,7 +20,7 @@ import java.util.Map;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.IntStream;
 
-/** The collector, with a heap of 128 MiB, against a made-up queue of 50,000 jobs of 15 KB each. */
+/** The collector, with a heap of 128 MiB, against a made-up queue of 50,000 jobs of 15 KB each, and as many shares of 5 KB. */
 public final class SlurmBench {
   private static final int JOBS = 50_000;
 
@@ -47,7 +47,19 @@ public final class SlurmBench {
             out.write("]}".getBytes(UTF_8));
           }
         });
-    server.start();
+    server.createContext("/slurm/v0.0.45/shares", exchange -> {
+  exchange.sendResponseHeaders(200, 0);
+  try (var out = new BufferedOutputStream(exchange.getResponseBody(), 1 << 16)) {
+    out.write("{\"shares\": {\"shares\": [".getBytes(UTF_8));
+    for (int id = 0; id < JOBS; id++) {
+      byte[] share = ((id == 0 ? "" : ",") + share(id)).getBytes(UTF_8);
+      out.write(share);
+      sent.addAndGet(share.length);
+    }
+    out.write("]}}".getBytes(UTF_8));
+  }
+});
+server.start();
     Path dir = Files.createTempDirectory("gpumon");
     try (var programs = new Programs(dir)) {
       String address = "127.0.0.1:" + Programs.freePort();
@@ -70,14 +82,15 @@ public final class SlurmBench {
           Results.seconds(
               () -> Wait.until("a poll", () -> Http.get(address, "/readyz").isPresent())),
           "s");
-      results.say("size of the reply", sent.get() / 1e6, "MB");
+      results.say("size of the replies", sent.get() / 1e6, "MB");
       Scrape scrape = Scrape.of(address);
       results.atMost(
           0,
           "jobs miscounted",
           Math.abs(JOBS - scrape.sum("slurm_jobs_running") - scrape.sum("slurm_jobs_pending")),
           "");
-      results.say("peak resident memory", Results.mebibytes(collector, "VmHWM"), "MiB");
+      results.atMost(0, "accounts with no share", JOBS / 10.0 - scrape.sum("gpumon_slurm_account_cpu_share_ratio"), "");
+results.say("peak resident memory", Results.mebibytes(collector, "VmHWM"), "MiB");
     } finally {
       Disk.delete(dir);
     }
@@ -97,5 +110,12 @@ public final class SlurmBench {
             .formatted(id, id % 2 == 0 ? "RUNNING" : "PENDING", id % 200, id / 16, id / 2 % 8)
         + DETAILS
         + "}";
+  }
+
+
+  /** One in ten is an account. */
+  private static String share(int id) {
+    return "{\"name\": \"name%d\", \"parent\": \"root\", \"type\": [\"%s\"], \"effective_usage\": 1, \"fairshare\": {\"level\": inf}, ".formatted(id, id % 10 == 0 ? "ASSOCIATION" : "USER")
+        + DETAILS.substring(0, DETAILS.indexOf('}', 5000) + 1) + "}";
   }
 }

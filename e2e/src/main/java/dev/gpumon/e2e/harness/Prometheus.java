@@ -1,4 +1,5 @@
 package dev.gpumon.e2e.harness;
+import java.util.HashMap;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.toMap;
@@ -20,7 +21,7 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.LongToDoubleFunction;
 
-/** A real Prometheus on loopback, which also takes remote writes. */
+/** A real Prometheus on loopback, which also takes remote writes, or a VictoriaMetrics. */
 public final class Prometheus {
   /** A series with its latest value. */
   public record Sample(Map<String, String> labels, double value) {}
@@ -31,24 +32,40 @@ public final class Prometheus {
   private final List<Request.Series> pending = new ArrayList<>();
   private Process process;
 
+/** The seconds between the points that {@link #write} adds. */
+public int interval = 30;
+
   public Prometheus(Programs programs, String config) {
     this(programs, config, "127.0.0.1:" + Programs.freePort());
   }
 
   public Prometheus(Programs programs, String config, String address) {
+    this(programs, address, prometheus(programs, config, address)); }
+
+  private Prometheus(Programs programs, String address, List<String> command) {
     this.programs = programs;
     this.address = address;
-    Path dir = Disk.get(() -> Files.createTempDirectory(programs.dir(), "prometheus"));
-    command =
-        List.of(
-            Programs.tool(config.contains("kubernetes_sd") ? "prometheus-upstream" : "prometheus"),
-            "--config.file=" + Disk.write(dir.resolve("config.yaml"), config),
-            "--web.listen-address=" + address,
-            "--storage.tsdb.path=" + dir.resolve("data"),
-            "--web.enable-remote-write-receiver",
-            "--storage.tsdb.min-block-duration=3d",
-            "--storage.tsdb.max-block-duration=3d");
+    this.command = command;
     process = launch();
+  }
+
+  /** With its default limits. */
+  public static Prometheus victoriaMetrics(Programs programs) {
+    String address = "127.0.0.1:" + Programs.freePort();
+    return new Prometheus(programs, address, List.of(Programs.tool("victoria-metrics"), "-httpListenAddr=" + address, "-storageDataPath=" + programs.dir().resolve("victoria"), "-retentionPeriod=100y"));
+  }
+
+  private static List<String> prometheus(Programs programs, String config, String address) {
+    Path dir = Disk.get(() -> Files.createTempDirectory(programs.dir(), "prometheus"));
+    return List.of(
+        Programs.tool(config.contains("kubernetes_sd") ? "prometheus-upstream" : "prometheus"),
+        "--config.file=" + Disk.write(dir.resolve("config.yaml"), config),
+        "--web.listen-address=" + address,
+        "--storage.tsdb.path=" + dir.resolve("data"),
+        "--web.enable-remote-write-receiver",
+        "--storage.tsdb.retention.time=900d",
+        "--storage.tsdb.min-block-duration=90d",
+        "--storage.tsdb.max-block-duration=90d");
   }
 
   private Process launch() {
@@ -74,7 +91,7 @@ public final class Prometheus {
   }
 
   /**
-   * Adds a point every 30 s, with no staleness marker at the end: the worst case for a join. Call
+   * Adds a point at each interval, with no staleness marker at the end: the worst case for a join. Call
    * {@link #flush} after the last.
    */
   public void write(
@@ -83,25 +100,49 @@ public final class Prometheus {
       Instant from,
       Instant to,
       LongToDoubleFunction bySecond) {
+    Request.Series.Builder series = series(name, labels);
+for (long second = from.getEpochSecond(); second <= to.getEpochSecond(); second += interval) {
+  series.addPoints(Request.Point.newBuilder().setMillis(second * 1000).setValue(bySecond.applyAsDouble(second)));
+}
+    add(series); }
+
+  private static Request.Series.Builder series(String name, Map<String, String> labels) {
     Map<String, String> sorted = new TreeMap<>(labels);
     sorted.put("__name__", name);
     sorted.values().removeIf(String::isEmpty);
     var series = Request.Series.newBuilder();
-    sorted.forEach(
-        (key, value) -> series.addLabels(Request.Label.newBuilder().setName(key).setValue(value)));
-    for (long second = from.getEpochSecond(); second <= to.getEpochSecond(); second += 30) {
-      series.addPoints(
-          Request.Point.newBuilder()
-              .setMillis(second * 1000)
-              .setValue(bySecond.applyAsDouble(second)));
-    }
+    sorted.forEach((key, value) -> series.addLabels(Request.Label.newBuilder().setName(key).setValue(value)));
+    return series;
+  }
+
+  private void add(Request.Series.Builder series) {
     pending.add(series.build());
-    if (pending.size() >= 500) {
+    if (pending.size() >= 500) { send(); }
+  }
+
+  /** Writes what the rules of one group would have recorded over this time, at each interval. */
+  public void record(JsonNode group, Instant from, Instant to) {
+    for (JsonNode rule : group.path("rules")) {
       flush();
+      for (JsonNode found : result("query_range", rule.path("expr").asText(), "&start=" + from.getEpochSecond() + "&end=" + to.getEpochSecond() + "&step=" + interval)) {
+        Map<String, String> labels = new HashMap<>(labels(found.path("metric")));
+        labels.putAll(labels(rule.path("labels")));
+        Request.Series.Builder series = series(rule.path("record").asText(), labels);
+        found.path("values").forEach(point -> series.addPoints(Request.Point.newBuilder().setMillis(point.path(0).asLong() * 1000).setValue(number(point))));
+        add(series);
+      }
     }
+    flush();
   }
 
   public void flush() {
+    send();
+    if (command.get(0).endsWith("victoria-metrics")) {
+      Http.get(address, "/internal/force_flush").orElseThrow();
+    }
+  }
+
+  private void send() {
     byte[] request = Request.newBuilder().addAllSeries(pending).build().toByteArray();
     pending.clear();
     if (request.length > 0) {
@@ -135,30 +176,22 @@ public final class Prometheus {
   }
 
   private List<Sample> ask(String endpoint, String query, String more) {
-    String body =
-        Http.post(
-            address,
-            "/api/v1/" + endpoint,
-            ("query=" + URLEncoder.encode(query, UTF_8) + more).getBytes(UTF_8),
-            "Content-Type",
-            "application/x-www-form-urlencoded");
-    return Disk.get(() -> Documents.JSON.readTree(body))
-        .at("/data/result")
-        .valueStream()
-        .map(
-            series -> {
-              JsonNode last =
-                  series.has("value")
-                      ? series.path("value")
-                      : series.path("values").path(series.path("values").size() - 1);
-              return new Sample(
-                  series
-                      .path("metric")
-                      .propertyStream()
-                      .collect(toMap(Map.Entry::getKey, label -> label.getValue().asText())),
-                  Double.parseDouble(last.path(1).asText().replace("Inf", "Infinity")));
-            })
+    return result(endpoint, query, more).valueStream()
+        .map(series -> new Sample(labels(series.path("metric")), number(series.has("value") ? series.path("value") : series.path("values").path(series.path("values").size() - 1))))
         .toList();
+  }
+
+  private JsonNode result(String endpoint, String query, String more) {
+    String body = Http.post(address, "/api/v1/" + endpoint, ("query=" + URLEncoder.encode(query, UTF_8) + more).getBytes(UTF_8), "Content-Type", "application/x-www-form-urlencoded");
+    return Disk.get(() -> Documents.JSON.readTree(body)).at("/data/result");
+  }
+
+  private static Map<String, String> labels(JsonNode object) {
+    return object.propertyStream().collect(toMap(Map.Entry::getKey, label -> label.getValue().asText()));
+  }
+
+  private static double number(JsonNode point) {
+    return Double.parseDouble(point.path(1).asText().replace("Inf", "Infinity"));
   }
 
   /** A Snappy block may be one uncompressed run. */

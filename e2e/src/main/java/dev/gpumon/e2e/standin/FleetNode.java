@@ -1,4 +1,12 @@
 package dev.gpumon.e2e.standin;
+import java.util.regex.Pattern;
+import io.prometheus.client.Collector;
+import java.util.concurrent.atomic.AtomicLong;
+import dev.gpumon.agent.holders.Holders;
+import dev.gpumon.api.GpuMonitoring;
+import java.util.function.Predicate;
+import dev.gpumon.api.AgentConfig;
+import dev.gpumon.agent.holders.Holding;
 
 import dev.gpumon.agent.cluster.SourceState;
 import dev.gpumon.agent.gpu.Gpu;
@@ -37,7 +45,11 @@ import org.jspecify.annotations.Nullable;
 public final class FleetNode {
   public static final long GIB = 1L << 30;
 
-  private final String name;
+  private static final AgentConfig CONFIG = AgentConfig.of(GpuMonitoring.of(null));
+
+private static final Vitals LIMITS = new Vitals(0, 16, 16, 1, 400, 89, 0, 0, 0, 0, false, false, Vitals.Fabric.NOT_SUPPORTED);
+
+private final String name;
   private final String pool;
   private final List<GpuState> gpus = new ArrayList<>();
   private final List<Sighting> processes = new ArrayList<>();
@@ -45,6 +57,7 @@ public final class FleetNode {
 
   private final Map<HealthSpec.Check, List<Outcome>> checks = new EnumMap<>(HealthSpec.Check.class);
   private final List<XidRecord> xids = new ArrayList<>();
+private Predicate<String> wanted = metric -> true;
 
   public FleetNode(String name, String pool) {
     this.name = name;
@@ -83,8 +96,7 @@ public final class FleetNode {
             watts,
             List.of(),
             true,
-            !amd && !Double.isNaN(utilization),
-            Vitals.UNKNOWN));
+            !amd && !Double.isNaN(utilization), amd ? Vitals.UNKNOWN : LIMITS));
     return this;
   }
 
@@ -111,7 +123,9 @@ public final class FleetNode {
     return process(new Owner.InPod(facts, container, false), device, usedGib, utilization);
   }
 
-  public FleetNode process(Owner owner, Device device, int usedGib, double utilization) {
+  
+
+public FleetNode process(Owner owner, Device device, int usedGib, double utilization) {
     Gpu gpu =
         gpus.stream()
             .map(GpuState::gpu)
@@ -156,33 +170,41 @@ public final class FleetNode {
     return this;
   }
 
-  /** As scraped from one agent pod over this time. */
+  /** As scraped from one agent pod over this time. Its counters start at zero. */
   public void write(Prometheus prometheus, String instance, Instant from, Instant to) {
-    var metrics = new AgentMetrics(name);
-    metrics.show(
-        new NodeView(
-            to, gpus, processes, allocations, List.of(new SourceState("nvml", null)), false),
-        new Health.State(checks, xids, false),
-        pool);
-    metrics.collect().stream()
-        .flatMap(family -> family.samples.stream())
-        .forEach(
-            sample -> {
-              Map<String, String> labels =
-                  new HashMap<>(
-                      Map.of(
-                          "job",
-                          "agent",
-                          "instance",
-                          name + instance,
-                          "namespace",
-                          "gpumon",
-                          "pod",
-                          "agent" + instance));
-              IntStream.range(0, sample.labelNames.size())
-                  .forEach(i -> labels.put(sample.labelNames.get(i), sample.labelValues.get(i)));
-              prometheus.write(sample.name, labels, from, to, second -> sample.value);
-            });
+    write(prometheus, "agent", instance, from, to);
+  }
+
+  public void write(Prometheus prometheus, String job, String instance, Instant from, Instant to) {
+    for (Collector.MetricFamilySamples.Sample sample : afterOneSecond(to)) {
+      if (!wanted.test(sample.name)) { continue; }
+      Map<String, String> labels = new HashMap<>(Map.of("job", job, "instance", name + instance, "namespace", "gpumon", "pod", "agent" + instance));
+      IntStream.range(0, sample.labelNames.size()).forEach(i -> labels.put(sample.labelNames.get(i), sample.labelValues.get(i)));
+      boolean rises = sample.name.matches(".*_(seconds|joules)_total");
+      prometheus.write(sample.name, labels, from, to, second -> rises ? sample.value * (double) (second - from.getEpochSecond()) : sample.value);
+    }
+  }
+
+  /** Leaves out the metrics whose names do not match. */
+  public FleetNode only(String regex) {
+    wanted = Pattern.compile(regex).asMatchPredicate();
+    return this;
+  }
+
+  private List<Collector.MetricFamilySamples.Sample> afterOneSecond(Instant time) {
+    var nanos = new AtomicLong();
+    var metrics = new AgentMetrics(name, nanos::get);
+    var view = new NodeView(time, gpus, processes, allocations, List.of(new SourceState("nvml", null)), false);
+    List<Holding> holdings = new Holders(false).advance(view, List.of(), Map.of());
+    metrics.pages.show(view, holdings);
+    metrics.show(view, new Health.State(checks, xids, false), pool);
+    for (int poll = 0; poll < 2; poll++) {
+      metrics.meter.count(time, view, holdings, List.of(), CONFIG);
+      nanos.addAndGet(1_000_000_000);
+    }
+    // A counter's first scrape is zero.
+    var unused = metrics.collect();
+    return metrics.collect().stream().flatMap(family -> family.samples.stream()).toList();
   }
 
   private static Utilization engines(double sm) {

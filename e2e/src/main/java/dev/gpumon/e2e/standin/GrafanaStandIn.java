@@ -22,44 +22,31 @@ import java.util.stream.IntStream;
 
 /** Does what Grafana does with a dashboard's JSON, short of drawing it. */
 public record GrafanaStandIn(Prometheus prometheus, Programs programs) {
-  private static final Duration RANGE = Duration.ofHours(1);
+  /** About as many as a chart is wide, in pixels. */
+private static final int POINTS = 1000;
+
+private static final long SCRAPE_SECONDS = 30;
   private static final Pattern VARIABLE = Pattern.compile("\\$\\{?([a-z_]+)}?");
 
   /**
    * The dashboard gpumon-NAME over the hour before {@code end}. A variable that is not chosen is
    * All.
    */
-  public Page open(String name, Instant end, Map<String, String> chosen) {
-    JsonNode json = Documents.read(Path.of("config/dashboards/gpumon-" + name + ".json")).get(0);
-    Map<String, String> values =
-        new HashMap<>(Map.of("__range", "1h", "__range_s", "3600", "__rate_interval", "2m"));
-    var page = new Page(this, json, end, values);
-    for (JsonNode variable : json.at("/templating/list")) {
-      String key = variable.path("name").asText();
-      String query = page.fill(variable.path("query").asText());
-      if (query.startsWith("query_result(")) {
-        String regex = variable.path("regex").asText();
-        Pattern pattern = Pattern.compile(regex.substring(1, regex.length() - 1));
-        List<String> options =
-            prometheus.query(query.substring("query_result".length()), end).stream()
-                .flatMap(sample -> sample.labels().entrySet().stream())
-                .flatMap(
-                    label ->
-                        pattern.matcher(label.getKey() + "=\"" + label.getValue() + "\"").results())
-                .map(match -> match.group(1))
-                .toList();
-        values.put(
-            key, options.size() == 1 ? options.get(0) : "(" + String.join("|", options) + ")");
-      } else {
-        values.put(key, chosen.getOrDefault(key, variable.path("allValue").asText()));
-      }
-    }
-    return page;
+  public Page open(String name, Instant end, Map<String, String> chosen) { return open(name, end, Duration.ofHours(1), chosen); }
+
+public Page open(String name, Instant end, Duration range, Map<String, String> chosen) {
+  JsonNode json = Documents.read(Path.of("config/dashboards/gpumon-" + name + ".json")).get(0);
+  Map<String, String> values = new HashMap<>(Map.of("__range", range.toSeconds() + "s"));
+  for (JsonNode variable : json.at("/templating/list")) {
+    String key = variable.path("name").asText();
+    values.put(key, chosen.getOrDefault(key, variable.path("allValue").asText()));
   }
+  return new Page(this, json, end, range, values);
+}
 
   /** An open dashboard. */
   public record Page(
-      GrafanaStandIn grafana, JsonNode json, Instant end, Map<String, String> variables) {
+      GrafanaStandIn grafana, JsonNode json, Instant end, Duration range, Map<String, String> variables) {
     /** The panels that load at once. */
     public List<JsonNode> openPanels() {
       return json.path("panels").valueStream().filter(panel -> panel.has("targets")).toList();
@@ -69,18 +56,18 @@ public record GrafanaStandIn(Prometheus prometheus, Programs programs) {
       return json.findParents("targets");
     }
 
-    /** Each query's result. A chart has a point every 15 s, unless its panel asks for fewer. */
+    /** Each query's result. */
     public List<List<Sample>> run(JsonNode panel) {
-      long step = Long.parseLong(fill(panel.path("interval").asText("15s")).replace("s", ""));
+      long step = Math.max(15, range.toSeconds() / panel.path("maxDataPoints").asInt(POINTS));
       return panel
           .path("targets")
           .valueStream()
           .map(
               target -> {
-                String query = fill(target.path("expr").asText());
+                String query = fill(target.path("expr").asText(), step);
                 try {
                   return target.path("range").asBoolean()
-                      ? grafana.prometheus().range(query, end, RANGE, step)
+                      ? grafana.prometheus().range(query, end, range, step)
                       : grafana.prometheus().query(query, end);
                 } catch (IllegalStateException e) {
                   throw new IllegalStateException(panel.path("title") + ": " + e.getMessage(), e);
@@ -89,15 +76,16 @@ public record GrafanaStandIn(Prometheus prometheus, Programs programs) {
           .toList();
     }
 
-    /** The titles of the marks on its charts. */
-    public List<String> annotations() {
+    /** The titles of the marks on its charts. Their own step, 2 minutes, is only the least. */
+public List<String> annotations() {
+long step = Math.max(120, range.toSeconds() / POINTS);
       return json.at("/annotations/list")
           .valueStream()
           .flatMap(
               mark ->
                   grafana
                       .prometheus()
-                      .range(fill(mark.path("expr").asText()), end, RANGE, 120)
+                      .range(fill(mark.path("expr").asText(), step), end, range, step)
                       .stream()
                       .map(sample -> legend(mark.path("titleFormat").asText(), sample)))
           .sorted()
@@ -119,7 +107,7 @@ public record GrafanaStandIn(Prometheus prometheus, Programs programs) {
     /** Every panel as text: a table's rows, or each series' name and last value. */
     public String text() {
       List<JsonNode> tables =
-          panels().stream().filter(panel -> panel.has("transformations")).toList();
+          panels().stream().filter(panel -> panel.path("type").asText().equals("table")).toList();
       String input =
           Documents.JSON
               .valueToTree(
@@ -175,29 +163,40 @@ public record GrafanaStandIn(Prometheus prometheus, Programs programs) {
                   results.get(i).stream()
                       .map(
                           sample ->
-                              legend(panel.at("/targets/" + i + "/legendFormat").asText(), sample)
-                                  + " = "
-                                  + new BigDecimal(sample.value(), new MathContext(6))
-                                      .stripTrailingZeros()
-                                      .toPlainString())
+                              renamed(panel, legend(panel.at("/targets/" + i + "/legendFormat").asText(), sample)) + " = " + shown(panel, sample.value()))
                       .sorted())
           .toList();
     }
 
-    private static String legend(String format, Sample sample) {
+    private static String shown(JsonNode panel, double value) {
+  String number = new BigDecimal(value, new MathContext(6)).stripTrailingZeros().toPlainString();
+  return panel.path("type").asText().equals("state-timeline") ? panel.at("/fieldConfig/defaults/mappings/0/options/" + number + "/text").asText(number) : number;
+}
+
+/** The transformation renameByRegex, which matches the whole name. */
+private static String renamed(JsonNode panel, String name) {
+  JsonNode options = panel.at("/transformations/0/options");
+  return options.isMissingNode() ? name : name.replaceFirst("^" + options.path("regex").asText() + "$", options.path("renamePattern").asText());
+}
+
+private static String legend(String format, Sample sample) {
       return Pattern.compile("\\{\\{(\\w+)}}")
           .matcher(format)
           .replaceAll(
               label -> Matcher.quoteReplacement(sample.labels().getOrDefault(label.group(1), "")));
     }
 
-    private String fill(String text) {
+    private String fill(String text, long step) {
+Map<String, String> all = new HashMap<>(variables);
+all.put("__interval", step + "s");
+all.put("__interval_ms", String.valueOf(step * 1000));
+all.put("__rate_interval", Math.max(step + SCRAPE_SECONDS, 4 * SCRAPE_SECONDS) + "s");
       return VARIABLE
           .matcher(text)
           .replaceAll(
               use ->
                   Matcher.quoteReplacement(
-                      requireNonNull(variables.get(use.group(1)), use.group())));
+                      requireNonNull(all.get(use.group(1)), use.group())));
     }
   }
 }

@@ -1,4 +1,5 @@
 package dev.gpumon.agent.metrics;
+import java.util.function.LongSupplier;
 
 import static dev.gpumon.observability.Series.with;
 import static java.util.Objects.requireNonNullElse;
@@ -48,10 +49,9 @@ public final class AgentMetrics extends Collector {
   private volatile @Nullable Shown shown;
   private volatile @Nullable ExporterScrape exporter;
 
-  public AgentMetrics(String node) {
-    this.node = node;
-    this.meter = new Meter(node, System::nanoTime);
-  }
+  public AgentMetrics(String node) { this(node, System::nanoTime); }
+
+public AgentMetrics(String node, LongSupplier nanoTime) { this.node = node; this.meter = new Meter(node, nanoTime); }
 
   public void show(NodeView view, Health.State health, String nodePool) {
     Shown last = shown;
@@ -77,10 +77,11 @@ public final class AgentMetrics extends Collector {
               scrape -> out.set(Metric.EXPORTER_STATE, List.of(node, scrape.result().id()), 1));
       view.gpus().forEach(gpu -> ofGpu(view, gpu, last.nodePool(), out));
       ofProcesses(view, out);
-      meter.write(out);
-      HealthMetrics.write(node, last.health(), out);
+      HolderMetrics.write(node, pages.holdings(), view.processes(), out);
+meter.write(out);
+      HealthMetrics.write(node, last.health(), view.gpus(), out);
     }
-    return out.families();
+    return out.families(last == null ? "" : last.nodePool());
   }
 
   private void ofNode(NodeView view, Series out) {
@@ -145,7 +146,7 @@ public final class AgentMetrics extends Collector {
   private void ofAllocation(
       Allocation allocation, GpuState state, List<String> gpuLabels, Series out) {
     Grant.Share share = allocation.share();
-    List<String> labels = containerLabels(share.device(), allocation.pod(), allocation.container());
+    List<String> labels = containerLabels(state.gpu(), share.device(), allocation.pod(), allocation.container());
     out.add(Metric.GPU_ALLOCATED, gpuLabels, share.fraction(), 1);
     out.add(
         Metric.GPU_MEMORY_ALLOCATED,
@@ -171,7 +172,7 @@ public final class AgentMetrics extends Collector {
         GpuProcess process = sighting.process();
         addContainerUse(
             out,
-            containerLabels(process.device(), in.pod(), containerName(sighting)),
+            containerLabels(sighting.gpu(), process.device(), in.pod(), containerName(sighting)),
             memory(process),
             process.utilization());
       }
@@ -194,7 +195,7 @@ public final class AgentMetrics extends Collector {
     PodFacts.Container container = sighting.container();
     List<String> labels =
         with(
-            podLabels(process.device(), sighting.pod(), containerName(sighting)),
+            podLabels(sighting.gpu(), process.device(), sighting.pod(), containerName(sighting)),
             String.valueOf(process.pid()));
     Mode mode =
         Mode.of(
@@ -206,7 +207,6 @@ public final class AgentMetrics extends Collector {
         Metric.PROCESS_INFO,
         with(
             labels,
-            String.valueOf(sighting.gpu().index()),
             requireNonNullElse(sighting.name(), ""),
             process.type(),
             sighting.owner().describe(),
@@ -253,14 +253,13 @@ public final class AgentMetrics extends Collector {
     out.add(decoder, labels, value.decoder(), 1);
   }
 
-  private List<String> containerLabels(Device device, PodFacts pod, String container) {
-    return with(podLabels(device, pod, container), pod.workloadKind(), pod.workloadName());
+  private List<String> containerLabels(Gpu gpu, Device device, PodFacts pod, String container) {
+    return with(podLabels(gpu, device, pod, container), pod.workloadKind(), pod.workloadName());
   }
 
-  private List<String> podLabels(Device device, @Nullable PodFacts pod, String container) {
+  private List<String> podLabels(Gpu gpu, Device device, @Nullable PodFacts pod, String container) {
     return List.of(
-        node,
-        device.uuid(),
+        node, device.uuid(), String.valueOf(gpu.index()),
         Objects.toString(device.gpuInstance(), ""),
         pod == null ? "" : pod.namespace(),
         pod == null ? "" : pod.name(),

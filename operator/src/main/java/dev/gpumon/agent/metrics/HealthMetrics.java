@@ -1,4 +1,5 @@
 package dev.gpumon.agent.metrics;
+import dev.gpumon.agent.gpu.GpuState;
 
 import static java.util.Objects.requireNonNullElse;
 
@@ -17,7 +18,7 @@ import java.util.Objects;
 final class HealthMetrics {
   private HealthMetrics() {}
 
-  static void write(String node, Health.State health, Series out) {
+  static void write(String node, Health.State health, List<GpuState> gpus, Series out) {
     out.set(Metric.MAINTENANCE, List.of(node), health.maintenance() ? 1 : 0);
     health
         .outcomes()
@@ -71,12 +72,12 @@ final class HealthMetrics {
               String.valueOf(xid.code()),
               xid.action());
       out.set(Metric.XIDS, labels, (double) xid.count());
-      for (String pod : xid.pods().isEmpty() ? List.of("/") : xid.pods()) {
+      String index = gpus.stream().map(GpuState::gpu).filter(gpu -> gpu.uuid().equals(xid.gpuUuid())).map(gpu -> String.valueOf(gpu.index())).findFirst().orElse("");
+for (String pod : xid.pods().isEmpty() ? List.of("/") : xid.pods()) {
         out.set(
             Metric.LAST_XID,
             Series.with(
-                labels,
-                meaning(xid.kind(), xid.code()),
+                labels, index, meaning(xid.kind(), xid.code()),
                 pod.replaceFirst("/.*", ""),
                 pod.replaceFirst(".*/", "")),
             (double) Instant.parse(xid.lastSeen()).getEpochSecond());

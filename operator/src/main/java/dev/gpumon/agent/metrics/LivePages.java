@@ -27,7 +27,9 @@ public final class LivePages {
     holdings = requireNonNullElse(held, List.of());
   }
 
-  public Map<String, Supplier<Stream<?>>> byPath() {
+  List<Holding> holdings() { return holdings; }
+
+public Map<String, Supplier<Stream<?>>> byPath() {
     return Map.of(
         LiveFigures.HOLDERS,
         () -> holdings.stream().map(LivePages::of),

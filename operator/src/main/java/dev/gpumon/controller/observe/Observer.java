@@ -39,7 +39,8 @@ public final class Observer implements AutoCloseable {
   private static final Fields PROMETHEUS =
       Fields.of(
           "spec/podMonitorSelector,podMonitorNamespaceSelector,serviceMonitorSelector,serviceMonitorNamespaceSelector",
-          "spec/ruleSelector,ruleNamespaceSelector,ignoreNamespaceSelectors");
+          "spec/ruleSelector,ruleNamespaceSelector,ignoreNamespaceSelectors",
+"spec/enforcedNamespaceLabel,excludedFromEnforcement,prometheusRulesExcludedFromEnforce");
   private static final Fields MONITOR =
       Fields.of(
           "metadata/labels",

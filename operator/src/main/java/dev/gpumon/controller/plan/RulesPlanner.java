@@ -1,4 +1,8 @@
 package dev.gpumon.controller.plan;
+import dev.gpumon.support.Text;
+import java.util.Optional;
+import java.util.Set;
+import com.fasterxml.jackson.databind.JsonNode;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.gpumon.api.Settings;
@@ -49,6 +53,25 @@ public final class RulesPlanner {
             Kind.PROMETHEUS_RULE.object(
                 Metadata.of(install.namespace(), NAME, COMPONENT, selection.labels()).build(),
                 rules)),
-        List.of(selection.finding()));
+        List.of(confined(selection, install.namespace()).orElse(selection.finding()))); }
+
+  /** Such a Prometheus shows a rule only the series of the rule's own namespace. */
+  private static Optional<Finding> confined(Selection selection, String namespace) {
+    if (selection.by().isEmpty() || !selection.by().stream().allMatch(server -> confines(server.spec(), namespace))) {
+      return Optional.empty();
+    }
+    return Optional.of(new Finding(SELECTED, false, "NamespaceEnforced",
+        "Prometheus " + Text.some(selection.by().stream().map(server -> server.namespace() + "/" + server.name()).toList())
+        + " sets enforcedNamespaceLabel, so our rules cannot see dcgm-exporter's or node_exporter's series, and alerts about hardware would never fire. Add {resource: prometheusrules, namespace: "
+        + namespace + ", name: " + NAME + "} to its excludedFromEnforcement."));
+  }
+
+  private static boolean confines(JsonNode spec, String namespace) {
+    return !spec.path("enforcedNamespaceLabel").asText().isEmpty()
+        && spec.path("excludedFromEnforcement").valueStream().noneMatch(each ->
+            each.path("resource").asText().equals("prometheusrules") && each.path("namespace").asText().equals(namespace)
+            && Set.of("", NAME).contains(each.path("name").asText()))
+        && spec.path("prometheusRulesExcludedFromEnforce").valueStream().noneMatch(each ->
+            each.path("ruleNamespace").asText().equals(namespace) && each.path("ruleName").asText().equals(NAME));
   }
 }

@@ -141,14 +141,14 @@ public final class Statuses {
     boolean written =
         installed.applied().outcome().failures().stream()
             .noneMatch(failure -> writesRules(failure.step()));
-    List<GpuMonitoringStatus.Alert> alerts =
+    boolean enabled = installed.settings().alerts().enabled();
+List<GpuMonitoringStatus.Alert> alerts =
         installed.settings().alerts().rules().stream()
             .map(
                 rule ->
                     new GpuMonitoringStatus.Alert(
                         rule.name(),
-                        written && !Objects.equals(selected.holds(), false),
-                        written ? selected.reason() : "WriteFailed"))
+                        enabled && written && !Objects.equals(selected.holds(), false), !written ? "WriteFailed" : enabled ? selected.reason() : "Disabled"))
             .toList();
     return alerts.isEmpty() ? null : alerts;
   }

@@ -35,8 +35,7 @@ final class ClusterDashboard {
         List.of(
             Variable.CLUSTER,
             Variable.POOL,
-            Variable.NODE,
-            Variable.uuids(SCOPE.raw(Metric.GPU_INFO, ""), "5m")),
+            Variable.NODE),
         List.of(),
         List.of(
             new Section(
@@ -63,9 +62,9 @@ final class ClusterDashboard {
                         "Monitoring Coverage",
                         "All GPU nodes by how much of them is seen. gpumon status says what is"
                             + " missing.",
-                        seen("Fully seen", "full"),
-                        seen("Partly seen", "partial"),
-                        seen("Not seen", "none"))
+                        signals.nodesSeen("Fully seen", "full"),
+                        signals.nodesSeen("Partly seen", "partial"),
+                        signals.nodesSeen("Not seen", "none"))
                     .orSays("No operator data")
                     .wide(12),
                 nodeDetails(),
@@ -79,15 +78,12 @@ final class ClusterDashboard {
                     .wide(12))));
   }
 
-  private static Signal seen(String name, String coverage) {
-    return GpuSignals.nodesSeen(name, coverage, Variable.IN_CLUSTER);
-  }
+  
 
   private static Panel nodeDetails() {
     return Panel.table(
         "GPU Node Details",
-        "One row for each GPU. With over 256 selected, only utilization, used memory, power and"
-            + " temperature are filled in.",
+        "One row for each GPU.",
         List.of(Column.NODE, Column.GPU),
         Stream.of(
                 UTILIZATION,
@@ -98,12 +94,7 @@ final class ClusterDashboard {
                 POWER,
                 TEMPERATURE,
                 MEMORY_TEMPERATURE)
-            .map(
-                reading ->
-                    reading.byGpu(
-                        Set.of(UTILIZATION, MEMORY_USED, POWER, TEMPERATURE).contains(reading)
-                            ? SCOPE
-                            : SCOPE.with(Scope.Care.ONLY_IF_FEW)))
+            .map(reading -> reading.byCard(SCOPE))
             .toArray(Signal[]::new));
   }
 }

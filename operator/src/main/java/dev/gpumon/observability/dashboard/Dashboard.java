@@ -30,6 +30,6 @@ record Dashboard(
     var signals = new GpuSignals(scope);
     return List.of(
         signals.newXids(),
-        signals.illegalHistory().named("Illegal process of {{owner}} on {{node}}"));
+        signals.illegalOwners());
   }
 }

@@ -1,4 +1,5 @@
 package dev.gpumon.observability.dashboard;
+import dev.gpumon.observability.query.Query;
 
 import static java.util.stream.Collectors.joining;
 
@@ -32,9 +33,7 @@ final class EfficiencyDashboard {
             Variable.CLUSTER,
             Variable.POOL,
             Variable.NODE,
-            Variable.GPU,
-            Variable.uuids(SCOPE.raw(Metric.GPU_INFO, ""), "$__range"),
-            Variable.step()),
+            Variable.GPU),
         Dashboard.marks(SCOPE),
         List.of(
             new Section(
@@ -50,59 +49,46 @@ final class EfficiencyDashboard {
                 Panel.lines(
                     "GPU Utilization",
                     "Averaged over each node's GPUs.",
-                    SIGNALS.overlay(Reading.UTILIZATION, false)),
+                    SIGNALS.overlay(Reading.UTILIZATION, "avg")).coarse(),
                 Panel.lines(
                     "GPU Memory Used",
                     "Summed over each node's GPUs.",
-                    SIGNALS.overlay(Reading.MEMORY_USED, true)),
+                    SIGNALS.overlay(Reading.MEMORY_USED, "sum")).coarse(),
                 Panel.lines(
                     "GPU Temperature",
                     "Averaged over each node's GPUs.",
-                    SIGNALS.overlay(Reading.TEMPERATURE, false)),
+                    SIGNALS.overlay(Reading.TEMPERATURE, "avg")).coarse(),
                 Panel.lines(
                     "Power Draw",
                     "Averaged over each node's GPUs.",
-                    SIGNALS.overlay(Reading.POWER, false))),
+                    SIGNALS.overlay(Reading.POWER, "avg")).coarse()),
             diagnoses()));
   }
 
   private static Section diagnoses() {
-    Usage usage = Usage.of(SCOPE);
-    String all =
-        Stream.of(Diagnosis.values())
-            .map(
-                each ->
-                    "label_replace(label_replace(%s, \"pattern\", \"%s\", \"\", \"\"), \"advice\", \"%s\", \"\", \"\")"
-                        .formatted(each.query(usage), each.pattern(), each.advice()))
-            .collect(joining(" or "));
-    var pods = new PodSignals(SCOPE);
+    Query diagnosed = Diagnosis.RECORDED.now().max(Diagnosis.WORKLOAD + ",pattern,advice");
+    Query idle = Usage.IDLE_SHARES.series().where(SCOPE.gpu()).now().max(Scope.POD + ",workload," + Scope.DEVICE).sum(Scope.POD + ",workload");
+    var workload = new Column("workload", "Workload");
     return new Section(
         "Diagnoses",
         Panel.table(
                 "Current Diagnoses",
-                "Patterns in the last half hour, by node and workload.",
-                List.of(
-                    Column.NODE,
-                    Column.NAMESPACE,
-                    new Column("workload", "Workload"),
-                    new Column("pattern", "Pattern"),
-                    new Column("advice", "What to check next")),
-                new Signal("GPUs", Signal.COUNT, all))
+                "Patterns in the last half hour, by node and workload, from gpumon's recording rules.",
+                List.of(Column.NODE, Column.NAMESPACE, workload, new Column("pattern", "Pattern"), new Column("advice", "What to check next")),
+                new Signal("GPUs", Signal.COUNT, Diagnosis.orNoRules(SCOPE.onNodes(diagnosed), "pattern")))
             .orSays("No clear pattern, or under half an hour of data"),
         Panel.table(
                 "Idle Allocated GPUs",
-                "GPUs that a pod holds and that have been near zero for half an hour.",
-                List.of(Column.NAMESPACE, Column.POD, Column.NODE),
-                pods.heldOf("Idle GPUs", Diagnosis.idleThoughHeld(usage)))
+                "GPUs that a pod or Slurm job holds, and on which its own processes have been near zero for half an hour. From gpumon's recording rules.",
+                List.of(Column.NAMESPACE, workload, Column.POD, Column.NODE),
+                new Signal("Idle GPUs", Signal.COUNT, Diagnosis.orNoRules(SCOPE.onNodes(idle), "workload")))
             .orSays("None")
             .wide(12),
         Panel.table(
                 "Allocated and Used GPU Hours",
-                "Over the selected range. A shared card counts once: its use is divided by its"
-                    + " pods' shares.",
+                "Over the selected range and all of the nodes' GPUs, from the agents' counters. Unmeasured is allocated time with no utilization figure. gpumon usage has the exact bill.",
                 List.of(Column.NAMESPACE),
-                pods.allocatedHours(),
-                pods.usedHours())
+                SIGNALS.hours("Allocated", ""), SIGNALS.hours("Used", "used"), SIGNALS.hours("Unmeasured", "unmeasured"))
             .orSays("No pod had a GPU")
             .wide(12));
   }

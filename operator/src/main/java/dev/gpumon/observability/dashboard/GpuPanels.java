@@ -1,4 +1,10 @@
 package dev.gpumon.observability.dashboard;
+import static java.util.stream.Collectors.joining;
+import java.util.stream.IntStream;
+import dev.gpumon.observability.Metric;
+import java.util.Map;
+import java.util.TreeMap;
+import dev.gpumon.observability.dashboard.Panel.State;
 
 import static dev.gpumon.observability.query.Reading.APP_MEMORY_CLOCK;
 import static dev.gpumon.observability.query.Reading.APP_SM_CLOCK;
@@ -58,7 +64,9 @@ record GpuPanels(GpuSignals signals) {
   static final List<Reading> CLOCKS =
       List.of(SM_CLOCK, MEMORY_CLOCK, APP_SM_CLOCK, APP_MEMORY_CLOCK, VIDEO_CLOCK);
 
-  Panel allocatedGpus() {
+  private static final List<String> THROTTLE_BITS = List.of("idle", "clock setting", "power cap", "hardware slowdown", "sync boost", "software thermal", "hardware thermal", "power brake", "display clock");
+
+Panel allocatedGpus() {
     return Panel.stat(
         "Allocated GPUs",
         "GPUs granted to containers, and all GPUs. A shared GPU counts by the part that is"
@@ -71,14 +79,14 @@ record GpuPanels(GpuSignals signals) {
     return Panel.stat(
         "Allocated GPU Memory",
         "Granted memory as a share of all GPU memory.",
-        signals.shareOfMemory(MEMORY_ALLOCATED));
+        signals.shareOfMemory(MEMORY_ALLOCATED.title(), Metric.GPU_MEMORY_ALLOCATED));
   }
 
   Panel usedMemory() {
     return Panel.stat(
         "Used GPU Memory",
         "Memory in use as a share of all GPU memory.",
-        signals.shareOfMemory(MEMORY_USED));
+        signals.shareOfMemory(MEMORY_USED.title(), Metric.GPU_MEMORY_USED));
   }
 
   Panel average(String title, Reading reading) {
@@ -89,11 +97,10 @@ record GpuPanels(GpuSignals signals) {
   Panel lastXid() {
     return Panel.table(
             "Last XID Error",
-            "The last XID of each GPU, from the kernel log. Failing that it is the exporter's,"
-                + " dated to 5 minutes and up to 12 hours.",
-            List.of(new Column("xid", "Code"), Column.MEANING, Column.NODE, Column.GPU),
+            "The last XID of each GPU, from the kernel log.",
+            List.of(new Column("xid", "Code"), Column.MEANING, Column.NODE, Column.GPU, new Column("pci_address", "PCI address")),
             signals.lastXid())
-        .orSays("Neither the kernel log nor the exporter is seen");
+        .orSays("None for these GPUs, or no agent data");
   }
 
   /** A chart for each reading, under its own title. */
@@ -102,16 +109,25 @@ record GpuPanels(GpuSignals signals) {
     return Stream.concat(readings.stream(), Stream.of(more))
         .map(
             reading ->
-                reading == THROTTLE_MASK
-                    ? Panel.of(
-                            Panel.Type.TIMELINE,
-                            reading.title(),
-                            reading.description(),
-                            GpuSignals.throttleReasons(lines.apply(reading)))
-                        .wide(12)
-                        .orSays("None, or no exporter")
-                    : chart(lines, reading))
+                reading == THROTTLE_MASK ? throttling(lines.apply(reading)) : chart(lines, reading))
         .toList();
+  }
+
+  /** PromQL has no bitwise operators, so the panel names the reasons in a mask. */
+  private static Panel throttling(Signal mask) {
+    Map<Integer, State> names = new TreeMap<>();
+    IntStream.range(1, 1 << THROTTLE_BITS.size())
+        .filter(value -> Integer.bitCount(value) <= 4)
+        .forEach(value -> names.put(value, new State(
+            IntStream.range(0, THROTTLE_BITS.size()).filter(bit -> (value >> bit) % 2 == 1).mapToObj(THROTTLE_BITS::get).collect(joining(", ")),
+            value == 1 ? "text" : "orange")));
+    return Panel.of(
+            Panel.Type.TIMELINE, THROTTLE_MASK.title(),
+            THROTTLE_MASK.description() + " More than four reasons at once show as the driver's bit mask.",
+            List.of(mask.with(bits -> bits.op("%", String.valueOf(1 << THROTTLE_BITS.size())).op(">", "0"))))
+        .showing(names)
+        .wide(12)
+        .orSays("None, or no exporter");
   }
 
   static Panel chart(Function<Reading, Signal> lines, Reading reading) {

@@ -43,7 +43,9 @@ final class GrafanaJson {
         .put("name", "datasource")
         .put("label", "Data source")
         .put("type", "datasource")
-        .put("query", "prometheus");
+        .put("query", "prometheus")
+// Without it, Grafana takes the first by name.
+.putObject("current").put("text", "default").put("value", "default");
     dashboard.variables().forEach(variable -> variable(variables.addObject(), variable));
     new GrafanaJson().rows(root.putArray("panels"), dashboard);
     return root.toString()
@@ -72,7 +74,7 @@ final class GrafanaJson {
   }
 
   private void rows(ArrayNode list, Dashboard dashboard) {
-    boolean stepped = dashboard.variables().contains(Variable.step());
+    
     for (Dashboard.Section section : dashboard.rows()) {
       boolean collapsed = !list.isEmpty();
       ObjectNode row =
@@ -84,9 +86,7 @@ final class GrafanaJson {
       for (Panel panel : section.panels()) {
         ObjectNode json = place(collapsed ? inside : list, panel.width(), panel.type().height);
         PanelJson.write(json, panel);
-        if (stepped && panel.type() == Panel.Type.LINES) {
-          json.put("interval", "${step}s");
-        }
+        
       }
     }
   }
@@ -110,7 +110,7 @@ final class GrafanaJson {
             .put("name", xid ? "XIDs" : "Illegal processes")
             .put("enable", true)
             .put("iconColor", xid ? "red" : "orange")
-            .put("expr", signal.query())
+            .put("expr", signal.query().text())
             .put("titleFormat", signal.name())
             .put("tagKeys", "node")
             .put("step", "2m"));
@@ -121,19 +121,7 @@ final class GrafanaJson {
         .put("label", variable.label())
         .put("type", "query")
         .put("query", variable.query())
-        .put("regex", variable.regex())
-        .put("hide", variable.hidden() ? 2 : 0)
-        .put("skipUrlSync", variable.hidden())
-        .put("refresh", 2)
-        .put("sort", 1);
-    if (!variable.equals(Variable.step())) {
-      json.put("multi", true)
-          .put("includeAll", true)
-          .put("allValue", variable.all())
-          .putObject("current")
-          .put("text", "All")
-          .put("value", "$__all");
-    }
+        .put("hide", 0).put("refresh", 2).put("sort", 1).put("multi", true).put("includeAll", true).put("allValue", ".*").putObject("current").put("text", "All").put("value", "$__all");
     datasource(json);
   }
 }

@@ -1,4 +1,6 @@
 package dev.gpumon.observability.dashboard;
+import dev.gpumon.observability.query.Selector;
+import dev.gpumon.observability.query.Query;
 
 import static java.util.stream.Collectors.joining;
 
@@ -18,7 +20,9 @@ import java.util.stream.Stream;
 /** The health checks, and the nodes' own figures. */
 final class HostDashboard {
   private static final Scope SCOPE = Variable.FLEET;
-  private static final Column CHECK = new Column("check", "Check");
+  private static final String RATE = "$__rate_interval";
+private static final String NO_HOST = "No node_exporter data under this node's name";
+private static final Column CHECK = new Column("check", "Check");
   private static final State[] RESULTS = {
     new State("fail", "red"), new State("unknown", "text"), new State("pass", "green")
   };
@@ -34,43 +38,28 @@ final class HostDashboard {
         List.of(
             Variable.CLUSTER,
             Variable.POOL,
-            Variable.NODE,
-            Variable.passes(),
-            Variable.uuids(SCOPE.raw(Metric.GPU_INFO, ""), "5m")),
+            Variable.NODE),
         Dashboard.marks(SCOPE),
         List.of(
             new Section(
                 "Checks",
                 Panel.table(
                         "Node Checks",
-                        "Each check of each node, worst first, up to 2,000 rows. Those that pass"
-                            + " are left out when over 32 nodes are selected.",
+                        "Each check of each node, worst first.",
                         List.of(
                             Column.NODE,
                             CHECK,
                             new Column("target", "Target"),
                             new Column("reason", "Reason")),
-                        results(
-                                result ->
-                                    SCOPE.present(
-                                        Metric.HEALTH_CHECK,
-                                        "node,check,target,reason",
-                                        result.replace("\"pass", "\"$passes")))
-                            .within("bottomk(2000, %s)"))
+                        results(SCOPE, Metric.HEALTH_CHECK, "node,check,target,reason"))
                     .showing(RESULTS)
-                    .orSays("No agent, or over 32 nodes on which every check passes")
+                    
                     .wide(16),
                 Panel.table(
                         "Cluster Checks",
                         "gpumon status gives the reasons.",
                         List.of(CHECK),
-                        results(
-                                result ->
-                                    "group by(check)("
-                                        + Scope.select(
-                                            Metric.CLUSTER_CHECK.id(), Variable.IN_CLUSTER, result)
-                                        + ")")
-                            .within("min by(check)(%s)"))
+                        results(Variable.WHOLE, Metric.CLUSTER_CHECK, "check"))
                     .showing(RESULTS)
                     .orSays("No operator data")
                     .wide(8),
@@ -87,11 +76,11 @@ final class HostDashboard {
                             new Column("action", "Action"),
                             Column.NAMESPACE,
                             Column.POD),
-                        new Signal("Age", "s", "time() - " + SCOPE.agent(Metric.LAST_XID, xids)),
+                        new Signal("Age", "s", Query.of("time()").op("-", SCOPE.now(Metric.LAST_XID).max(xids))),
                         new Signal(
                             "Count",
                             Signal.COUNT,
-                            SCOPE.agent(Metric.XIDS, "node,UUID,kind,xid,action")))
+                            SCOPE.now(Metric.XIDS).max("node,UUID,kind,xid,action")))
                     .orSays("None where the check Xid can be made")
                     .wide(16),
                 Panel.lines(
@@ -100,10 +89,7 @@ final class HostDashboard {
                         new Signal(
                             "{{node}}",
                             Signal.COUNT,
-                            "max by(node)("
-                                + SCOPE.raw(Metric.KERNEL_ERRORS, "")
-                                + " > 0) and on(node) "
-                                + new GpuSignals(SCOPE).inPool()))
+                            SCOPE.now(Metric.KERNEL_ERRORS).max("node").op(">", "0")))
                     .orSays("None where the check KernelErrors can be made")
                     .wide(8)),
             new Section(
@@ -118,12 +104,9 @@ final class HostDashboard {
                     "Blocked Processes",
                     "Processes that wait for I/O.",
                     HostFigure.BLOCKED_PROCESSES),
-                host(
-                    "Memory",
-                    "Used is what is neither free, buffers nor cache.",
-                    Stream.of(HostFigure.values())
-                        .filter(figure -> figure.name().matches("MEMORY_(?!CORRUPTED).*_BYTES"))
-                        .toArray(HostFigure[]::new)),
+                Panel.lines("Memory", "Used is what is neither free, buffers nor cache. The others are as /proc/meminfo names them.",
+ HostFigure.MEMORY_USED_BYTES.of(SCOPE, RATE), HostFigure.MEMORY_CACHED_BYTES.of(SCOPE, RATE),
+ HostFigure.meminfo(SCOPE, "MemTotal", "MemFree", "MemAvailable", "Shmem", "Active", "Inactive")).orSays(NO_HOST),
                 host(
                     "Memory Percent",
                     "The share that is not available to new work.",
@@ -149,24 +132,22 @@ final class HostDashboard {
                         new Signal(
                             "{{node}} {{disk}}",
                             "celsius",
-                            SCOPE.agent(Metric.DISK_TEMPERATURE, "node,disk")))
+                            SCOPE.now(Metric.DISK_TEMPERATURE).max("node,disk")))
                     .orSays("No smartctl on the node, or no disk with a sensor"),
                 Panel.lines(
                         "Logged-in Users",
                         "Distinct users with a session.",
                         new Signal(
-                            "{{node}}", Signal.COUNT, SCOPE.agent(Metric.LOGGED_IN_USERS, "node")))
+                            "{{node}}", Signal.COUNT, SCOPE.now(Metric.LOGGED_IN_USERS).max("node")))
                     .orSays("The node keeps no record of logins"))));
   }
 
-  /** Each result as its position in {@link #RESULTS}. */
-  private static Signal results(UnaryOperator<String> having) {
-    return new Signal(
-        "Result",
-        Signal.COUNT,
-        IntStream.range(0, RESULTS.length)
-            .mapToObj(i -> i + " * " + having.apply("result=\"" + RESULTS[i].text() + "\""))
-            .collect(joining(" or ")));
+  /** Each result as its position in {@link #RESULTS}. Few fail, and many pass. */
+  private static Signal results(Scope scope, Metric checks, String labels) {
+    Selector all = scope.anyNode().select(checks);
+    Query bad = all.is("result", "fail").now().group(labels).zero().or(all.is("result", "unknown").now().group(labels));
+    Query passed = Query.of("2").op("*", scope.select(checks).is("result", "pass").now().group(labels));
+    return new Signal("Result", Signal.COUNT, (scope.nodes().isEmpty() ? bad : scope.onNodes(bad)).or(passed));
   }
 
   private static Panel host(String title, String description, HostFigure... figures) {
@@ -174,8 +155,8 @@ final class HostDashboard {
             title,
             description,
             Stream.of(figures)
-                .map(figure -> figure.of(SCOPE, "$__rate_interval"))
+                .map(figure -> figure.of(SCOPE, RATE))
                 .toArray(Signal[]::new))
-        .orSays("No node_exporter data under this node's name");
+        .orSays(NO_HOST);
   }
 }

@@ -1,4 +1,6 @@
 package dev.gpumon.observability.dashboard;
+import dev.gpumon.observability.query.Query;
+import java.util.function.Function;
 
 import static dev.gpumon.observability.query.Reading.BAR1_TOTAL;
 import static dev.gpumon.observability.query.Reading.BAR1_USED;
@@ -42,7 +44,7 @@ import java.util.stream.Stream;
 final class NodesDashboard {
   private static final Scope SCOPE = Variable.NODES;
   private static final GpuSignals SIGNALS = new GpuSignals(SCOPE);
-  private static final String PROCESS = "node,UUID,GPU_I_ID,pid";
+  private static final String PROCESS = "UUID,pid";
 
   private NodesDashboard() {}
 
@@ -55,17 +57,16 @@ final class NodesDashboard {
             Variable.CLUSTER,
             Variable.POOL,
             Variable.NODE,
-            Variable.GPU,
-            Variable.uuids(SCOPE.raw(Metric.GPU_INFO, ""), "$__range")),
+            Variable.GPU),
         Dashboard.marks(SCOPE),
         List.of(
             overview(),
-            new Section("Utilization", GpuPanels.charts(SIGNALS::lines, GpuPanels.ENGINES)),
+            new Section("Utilization", GpuPanels.charts(NodesDashboard::lines, GpuPanels.ENGINES)),
             new Section(
                 "Memory & BAR1",
                 memoryDetails(),
                 chart(BAR1_USED),
-                chart(MEMORY_USED),
+                Panel.lines(MEMORY_USED.title(), MEMORY_USED.description(), MEMORY_USED.byCard(SCOPE).named("{{node}} GPU {{gpu}}")),
                 chart(BAR1_TOTAL),
                 breakdown(
                     "GPU Memory Breakdown",
@@ -88,15 +89,15 @@ final class NodesDashboard {
                     "verdict=\"illegal\"",
                     List.of(new Column("reason", "Reason"), new Column("owner", "Owner")))),
             new Section(
-                "Profiling", GpuPanels.charts(SIGNALS::lines, GpuPanels.PROFILING, PCIE_REPLAYS)),
+                "Profiling", GpuPanels.charts(NodesDashboard::lines, GpuPanels.PROFILING, PCIE_REPLAYS)),
             new Section(
                 "Temperature & Energy",
                 GpuPanels.charts(
-                    SIGNALS::lines, GpuPanels.HEAT, POWER_LIMIT, SLOWDOWN_TEMPERATURE, FAN)),
+                    NodesDashboard::lines, GpuPanels.HEAT, POWER_LIMIT, SLOWDOWN_TEMPERATURE, FAN)),
             new Section(
                 "Clock",
                 GpuPanels.charts(
-                    SIGNALS::lines, GpuPanels.CLOCKS, THROTTLE_MASK, PERFORMANCE_STATE)),
+                    NodesDashboard::lines, GpuPanels.CLOCKS, THROTTLE_MASK, PERFORMANCE_STATE)),
             new Section(
                 "Retired Pages",
                 chart(RETIRED_SINGLE),
@@ -110,7 +111,7 @@ final class NodesDashboard {
             new Section(
                 "Violation",
                 GpuPanels.charts(
-                    SIGNALS::lines,
+                    NodesDashboard::lines,
                     List.of(
                         POWER_VIOLATION,
                         THERMAL_VIOLATION,
@@ -149,15 +150,17 @@ final class NodesDashboard {
         Panel.stat(
                 VGPU_LICENSE.title(),
                 "The lowest status of these GPUs. One that is not a vGPU has no licence.",
-                VGPU_LICENSE.byGpu(SCOPE.with(Scope.Care.ROUGH)).within("min(%s)"))
+                VGPU_LICENSE.byCard(SCOPE).with(each -> each.call("min")))
             .showing(new Panel.State("No licence", "text"), new Panel.State("Licensed", "green"))
             .orSays(Panel.UNSUPPORTED)
             .wide(6),
         shared.lastXid());
   }
 
-  private static Panel chart(Reading reading) {
-    return GpuPanels.chart(SIGNALS::lines, reading);
+  private static Signal lines(Reading reading) { return reading.lines(SCOPE); }
+
+private static Panel chart(Reading reading) {
+    return GpuPanels.chart(NodesDashboard::lines, reading);
   }
 
   private static Panel breakdown(String title, String description, Reading... parts) {
@@ -165,21 +168,21 @@ final class NodesDashboard {
             title,
             description,
             Stream.of(parts)
-                .map(part -> part.byGpu(SCOPE).named("{{node}} GPU {{gpu}}: " + part.title()))
+                .map(part -> lines(part).named(part.title() + ": " + lines(part).name()))
                 .toArray(Signal[]::new))
         .orSays(Panel.UNSUPPORTED);
   }
 
   private static Panel memoryDetails() {
-    Signal total = MEMORY_TOTAL.byGpu(SCOPE);
+    Signal total = MEMORY_TOTAL.byCard(SCOPE);
     return Panel.table(
         "GPU Memory Details",
         "One row for each GPU.",
         List.of(Column.NODE, Column.UUID, Column.GPU, Column.MODEL),
-        new Signal("", Signal.COUNT, SCOPE.gpus("node,gpu,model")),
-        Signal.share("Used share", MEMORY_USED.byGpu(SCOPE), total),
-        MEMORY_USED.byGpu(SCOPE),
-        Signal.share("Allocated share", MEMORY_ALLOCATED.byGpu(SCOPE), total),
+        new Signal("", Signal.COUNT, SCOPE.now(Metric.GPU_INFO).group(Scope.CARD + ",model")),
+        Signal.share("Used share", MEMORY_USED.byCard(SCOPE), total),
+        MEMORY_USED.byCard(SCOPE),
+        Signal.share("Allocated share", MEMORY_ALLOCATED.byCard(SCOPE), total),
         total);
   }
 
@@ -199,26 +202,21 @@ final class NodesDashboard {
                     Column.GPU),
                 more.stream())
             .toList();
-    String rows =
-        SCOPE.present(
-            Metric.PROCESS_INFO,
-            "UUID,GPU_I_ID," + columns.stream().map(Column::label).collect(joining(",")),
-            matchers);
+    Query all = SCOPE.select(Metric.PROCESS_INFO).where(matchers).now();
+    Query rows = all.group("UUID," + columns.stream().map(Column::label).collect(joining(",")));
+    Function<Metric, Query> figure = metric -> matchers.isEmpty() ? SCOPE.now(metric).max(PROCESS) : Query.of(metric.id()).max(PROCESS).on(PROCESS).and(all);
     return Panel.table(
             title,
             description,
             columns,
             new Signal("", Signal.COUNT, rows),
-            figure("Used memory", Signal.BYTES, Metric.PROCESS_MEMORY_USED, rows),
-            figure("SM", Signal.RATIO, Metric.PROCESS_SM, rows),
-            figure("Copy", Signal.RATIO, Metric.PROCESS_COPY, rows),
-            figure("Decode", Signal.RATIO, Metric.PROCESS_DECODER, rows),
-            figure("Encode", Signal.RATIO, Metric.PROCESS_ENCODER, rows))
+            new Signal("Used memory", Signal.BYTES, figure.apply(Metric.PROCESS_MEMORY_USED)),
+            new Signal("SM", Signal.RATIO, figure.apply(Metric.PROCESS_SM)),
+            new Signal("Copy", Signal.RATIO, figure.apply(Metric.PROCESS_COPY)),
+            new Signal("Decode", Signal.RATIO, figure.apply(Metric.PROCESS_DECODER)),
+            new Signal("Encode", Signal.RATIO, figure.apply(Metric.PROCESS_ENCODER)))
         .orSays("None on the nodes that are seen");
   }
 
-  private static Signal figure(String name, String unit, Metric metric, String rows) {
-    return new Signal(
-        name, unit, SCOPE.agent(metric, PROCESS) + " and on(" + PROCESS + ") " + rows);
-  }
+  
 }

@@ -1,4 +1,8 @@
 package dev.gpumon.observability.dashboard;
+import static java.util.stream.Collectors.toMap;
+import java.util.stream.IntStream;
+import java.util.Map;
+import java.util.TreeMap;
 
 import dev.gpumon.observability.query.Signal;
 import java.util.List;
@@ -8,7 +12,8 @@ import java.util.List;
  *
  * @param whenEmpty what it says when its queries return nothing
  * @param columns for a table, the labels to show before its signals
- * @param states for a stat or a table's value: words and colours for 0, 1, 2...
+ * @param states words and colours for its values
+ * @param points the most for a line; 0 for as many as Grafana likes
  */
 record Panel(
     Type type,
@@ -17,8 +22,7 @@ record Panel(
     String whenEmpty,
     List<Signal> signals,
     List<Column> columns,
-    List<State> states,
-    int width) {
+    Map<Integer, State> states, int width, int points) {
   static final String NO_AGENT = "No agent data";
   static final String UNSUPPORTED = "Not supported by this GPU, or no exporter";
 
@@ -48,7 +52,7 @@ record Panel(
     static final Column POD = new Column("pod_name", "Pod");
     static final Column MODE = new Column("mode", "Allocation mode");
 
-    /** Holds an XID code, and shows its name. */
+    
     static final Column MEANING = new Column("meaning", "Meaning");
   }
 
@@ -60,14 +64,7 @@ record Panel(
         title,
         description,
         NO_AGENT,
-        signals,
-        List.of(),
-        List.of(),
-        switch (type) {
-          case STAT, ALARM -> 4;
-          case LINES -> 12;
-          case TABLE, TIMELINE -> 24;
-        });
+        signals, List.of(), Map.of(), switch (type) { case STAT, ALARM -> 4; case LINES -> 12; case TABLE, TIMELINE -> 24; }, 0);
   }
 
   static Panel stat(String title, String description, Signal... signals) {
@@ -81,18 +78,28 @@ record Panel(
   /** Rows are merged by the labels that all signals have. One with no name gives labels only. */
   static Panel table(String title, String description, List<Column> columns, Signal... signals) {
     return new Panel(
-        Type.TABLE, title, description, NO_AGENT, List.of(signals), columns, List.of(), 24);
+        Type.TABLE, title, description, NO_AGENT, List.of(signals), columns, Map.of(), 24, 0);
   }
 
   Panel wide(int gridColumns) {
-    return new Panel(type, title, description, whenEmpty, signals, columns, states, gridColumns);
+    return new Panel(type, title, description, whenEmpty, signals, columns, states, gridColumns, points);
   }
 
   Panel orSays(String text) {
-    return new Panel(type, title, description, text, signals, columns, states, width);
+    return new Panel(type, title, description, text, signals, columns, states, width, points);
   }
 
-  Panel showing(State... values) {
-    return new Panel(type, title, description, whenEmpty, signals, columns, List.of(values), width);
-  }
+  /** For the values 0, 1, 2 and so on. */
+Panel showing(State... values) {
+  return showing(IntStream.range(0, values.length).boxed().collect(toMap(i -> i, i -> values[i])));
+}
+
+Panel showing(Map<Integer, State> values) {
+  return new Panel(type, title, description, whenEmpty, signals, columns, new TreeMap<>(values), width, points);
+}
+
+/** For a chart that has a line for each node of a fleet. */
+Panel coarse() {
+  return new Panel(type, title, description, whenEmpty, signals, columns, states, width, 60);
+}
 }

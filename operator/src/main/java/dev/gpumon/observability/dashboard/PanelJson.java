@@ -13,7 +13,7 @@ final class PanelJson {
       "&${datasource:queryparam}&${cluster:queryparam}&${__url_time_range}";
 
   /** Labels that tables merge rows by, and show only if asked to. */
-  private static final List<String> KEYS = List.of("Time", "UUID", "GPU_I_ID", "gpu", "node");
+  private static final List<String> KEYS = List.of("Time", "UUID", "GPU_I_ID", "gpu", "node", "result");
 
   private final ObjectNode json;
   private final Panel panel;
@@ -49,13 +49,17 @@ final class PanelJson {
       targets
           .addObject()
           .put("refId", refId(targets.size() - 1))
-          .put("expr", signal.query())
+          .put("expr", signal.query().text())
           .put("legendFormat", signal.name())
           .put("instant", !range)
           .put("range", range)
           .put("format", panel.type() == Panel.Type.TABLE ? "table" : "time_series");
     }
-    if (panel.type() != Panel.Type.TABLE) {
+    if (panel.points() > 0) { json.put("maxDataPoints", panel.points()); }
+if (panel.signals().stream().anyMatch(signal -> signal.name().endsWith(Signal.MIG))) {
+  json.putArray("transformations").addObject().put("id", "renameByRegex").putObject("options").put("regex", "(.*) MIG ?").put("renamePattern", "$1");
+}
+if (panel.type() != Panel.Type.TABLE) {
       defaults.put("unit", panel.signals().get(0).unit());
     }
   }
@@ -96,9 +100,14 @@ final class PanelJson {
   }
 
   private void timeline() {
-    thresholds("orange");
-    json.putObject("options")
-        .put("showValue", "never")
+    if (panel.states().isEmpty()) {
+  thresholds("orange");
+} else {
+  // With thresholds, Grafana would show their ranges in place of the values.
+  defaults.putObject("color").put("mode", "fixed").put("fixedColor", "orange");
+  states(defaults.putArray("mappings"));
+}
+json.putObject("options").put("showValue", panel.states().isEmpty() ? "never" : "auto")
         .put("mergeValues", true)
         .put("rowHeight", 0.9);
     var unused = legend(false);
@@ -155,18 +164,7 @@ final class PanelJson {
           properties.addObject(),
           "This pod",
           "/d/gpumon-pods?var-namespace=${__data.fields.Namespace}&var-pod=${__value.raw}");
-    } else if (column.equals(Column.MEANING)) {
-      ObjectNode meanings =
-          properties
-              .addObject()
-              .put("id", "mappings")
-              .putArray("value")
-              .addObject()
-              .put("type", "value")
-              .putObject("options");
-      Xid.KNOWN.forEach(
-          (code, xid) -> meanings.putObject(code.toString()).put("text", xid.meaning()));
-    }
+    } 
   }
 
   private ArrayNode cell(String heading, String unit) {
@@ -187,9 +185,7 @@ final class PanelJson {
     panel
         .states()
         .forEach(
-            state ->
-                values
-                    .putObject(String.valueOf(values.size()))
+            (value, state) -> values.putObject(value.toString())
                     .put("text", state.text())
                     .put("color", state.color()));
   }

@@ -40,8 +40,7 @@ final class PodsDashboard {
             Variable.NODE,
             Variable.NAMESPACE,
             Variable.POD,
-            Variable.GPU,
-            Variable.uuids(SCOPE.raw(Metric.CONTAINER_MEMORY_USED, ""), "$__range")),
+            Variable.GPU),
         Dashboard.marks(SCOPE),
         List.of(
             new Section(
@@ -148,8 +147,8 @@ final class PodsDashboard {
   }
 
   private static Panel memoryDetails() {
-    Signal used = MEMORY_USED.byUuid(SCOPE);
-    Signal total = MEMORY_TOTAL.byUuid(SCOPE);
+    Signal used = new Signal(MEMORY_USED.title(), Signal.BYTES, SCOPE.now(Metric.GPU_MEMORY_USED).max("UUID"));
+Signal total = MEMORY_TOTAL.byDevice(SCOPE.anyNode());
     return Panel.table(
             "GPU Memory Details",
             "One row for each GPU of each pod. The allocated share is the pod's; the rest is of the"

@@ -11,7 +11,7 @@ import java.util.List;
 
 /** Whether a Slurm cluster is doing work, and for whom. */
 final class SchedulerDashboard {
-  private static final SlurmSignals SLURM = new SlurmSignals(Variable.IN_CLUSTER);
+  private static final SlurmSignals SLURM = new SlurmSignals(Variable.WHOLE);
   private static final String NO_POLL = "No collector, or its poll failed";
   private static final String NO_SHARES = "Needs Slurm 23.11 or newer, with accounting";
 
@@ -47,14 +47,14 @@ final class SchedulerDashboard {
                         "Nodes",
                         "Down includes drained, draining, powered down and not responding.",
                         SLURM.count("Total", Metric.SLURM_NODES),
-                        labelled("Up", Metric.SLURM_NODE_STATES, "up"),
-                        labelled("Down", Metric.SLURM_NODE_STATES, "down"))
+                        SLURM.count("Up", Metric.SLURM_NODE_STATES, "up"),
+                        SLURM.count("Down", Metric.SLURM_NODE_STATES, "down"))
                     .wide(8),
                 stat(
                         "Free Nodes",
                         "Nodes that are up, idle and not reserved.",
-                        labelled("CPU nodes", Metric.SLURM_FREE_NODES, "cpu"),
-                        labelled("GPU nodes", Metric.SLURM_FREE_NODES, "gpu"))
+                        SLURM.count("CPU nodes", Metric.SLURM_FREE_NODES, "cpu"),
+                        SLURM.count("GPU nodes", Metric.SLURM_FREE_NODES, "gpu"))
                     .wide(8)),
             new Section(
                 "Demand",
@@ -101,13 +101,13 @@ final class SchedulerDashboard {
                 Panel.lines(
                         "Effective CPU Share by Group",
                         "Slurm's effective usage of each account.",
-                        SLURM.of("{{account}}", Signal.RATIO, Metric.SLURM_CPU_SHARE, ""))
+                        SLURM.of("{{account}}", Signal.RATIO, Metric.SLURM_CPU_SHARE))
                     .orSays(NO_SHARES)
                     .wide(8),
                 Panel.lines(
                         "Effective GPU Share by Group",
                         "Each account's part of all recorded GPU use.",
-                        SLURM.of("{{account}}", Signal.RATIO, Metric.SLURM_GPU_SHARE, ""))
+                        SLURM.of("{{account}}", Signal.RATIO, Metric.SLURM_GPU_SHARE))
                     .orSays(NO_SHARES + " of gres/gpu")
                     .wide(8),
                 Panel.lines(
@@ -127,7 +127,5 @@ final class SchedulerDashboard {
     return Panel.stat(title, description, signals).orSays(NO_POLL).wide(6);
   }
 
-  private static Signal labelled(String name, Metric metric, String value) {
-    return SLURM.of(name, COUNT, metric, metric.labels().get(0) + "=\"" + value + "\"");
-  }
+  
 }

@@ -10,90 +10,51 @@ import static dev.gpumon.observability.query.Signal.RATIO;
  * @param matchers for cAdvisor's namespace and pod labels
  */
 public record CadvisorSignals(PodSignals gpuPods, String matchers) {
-  private static final String CONTAINERS = "container!=\"\",container!=\"POD\"";
-
-  public Signal memory() {
-    return line("", BYTES, total("container_memory_working_set_bytes"));
-  }
+  public Signal memory() { return line("", BYTES, total("memory_working_set_bytes")); }
 
   /** kube-prometheus-stack drops cAdvisor's limits, and has those of kube-state-metrics. */
   public Signal memoryShare() {
-    return line(
-        "",
-        RATIO,
-        total("container_memory_working_set_bytes")
-            + " / ("
-            + total("container_spec_memory_limit_bytes")
-            + " > 0 or "
-            + limit("memory")
-            + ")");
+    Query limit = total("spec_memory_limit_bytes").op(">", "0").or(limit("memory"));
+    return line("", RATIO, total("memory_working_set_bytes").op("/", limit));
   }
 
-  public Signal cores() {
-    return line("", COUNT, rate("container_cpu_usage_seconds_total", "container", CONTAINERS));
-  }
+  public Signal cores() { return line("", COUNT, cpu()); }
 
   public Signal coresShare() {
-    return line(
-        "",
-        RATIO,
-        rate("container_cpu_usage_seconds_total", "container", CONTAINERS)
-            + " / ("
-            + perPod(
-                "container",
-                series("container_spec_cpu_quota") + " / " + series("container_spec_cpu_period"))
-            + " or "
-            + limit("cpu")
-            + ")");
+    Query quota = containers("spec_cpu_quota").now().op("/", containers("spec_cpu_period").now());
+    return line("", RATIO, cpu().op("/", perPod("container", quota).or(limit("cpu"))));
   }
 
   public Signal network(String direction) {
-    return line(
-        " " + direction,
-        "Bps",
-        rate("container_network_" + direction + "_bytes_total", "interface", ""));
+    Selector bytes = Selector.of("container_network_" + direction + "_bytes_total").where(matchers);
+    return line(" " + direction, "Bps", perPod("interface", rate(bytes)));
   }
 
-  public Signal sockets() {
-    return line("", COUNT, total("container_sockets"));
+  public Signal sockets() { return line("", COUNT, total("sockets")); }
+
+  public Signal processes() { return line("", COUNT, total("processes")); }
+
+  public Signal fileSystem() { return line("", BYTES, perPod("container,device", containers("fs_usage_bytes").now())); }
+
+  private Signal line(String suffix, String unit, Query query) {
+    return new Signal("{{namespace}}/{{pod}}" + suffix, unit, query.on("namespace,pod").and(gpuPods.asCadvisorNamesThem()));
   }
 
-  public Signal processes() {
-    return line("", COUNT, total("container_processes"));
+  private Query cpu() { return perPod("container", rate(containers("cpu_usage_seconds_total"))); }
+
+  private Query total(String metric) { return perPod("container", containers(metric).now()); }
+
+  private Query limit(String resource) {
+    return perPod("container", Selector.of("kube_pod_container_resource_limits").where(matchers).is("resource", resource).now());
   }
 
-  public Signal fileSystem() {
-    return line("", BYTES, perPod("container,device", series("container_fs_usage_bytes")));
+  /** Not the pod's own cgroup, nor its sandbox. */
+  private Selector containers(String metric) {
+    return Selector.of("container_" + metric).where(matchers, "container!~\"|POD\"");
   }
 
-  private Signal line(String suffix, String unit, String query) {
-    return new Signal(
-        "{{namespace}}/{{pod}}" + suffix,
-        unit,
-        query + " and on(namespace,pod) " + gpuPods.asCadvisorNamesThem());
-  }
-
-  private String total(String metric) {
-    return perPod("container", series(metric));
-  }
-
-  private String limit(String resource) {
-    return perPod(
-        "container",
-        Scope.select(
-            "kube_pod_container_resource_limits", matchers, "resource=\"" + resource + "\""));
-  }
-
-  private String rate(String metric, String part, String more) {
-    return perPod(part, "rate(" + Scope.select(metric, matchers, more) + "[$__rate_interval])");
-  }
-
-  private String series(String metric) {
-    return Scope.select(metric, matchers, CONTAINERS);
-  }
+  private static Query rate(Selector counter) { return counter.last("$__rate_interval").call("rate"); }
 
   /** A restarted container has two series for a while. */
-  private static String perPod(String part, String series) {
-    return "sum by(namespace,pod)(max by(namespace,pod," + part + ")(" + series + "))";
-  }
+  private static Query perPod(String part, Query series) { return series.max("namespace,pod," + part).sum("namespace,pod"); }
 }

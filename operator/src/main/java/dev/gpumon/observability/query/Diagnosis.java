@@ -1,185 +1,92 @@
 package dev.gpumon.observability.query;
+import java.util.Locale;
 
 import java.util.function.Function;
 
-/** A pattern in the last half hour of a GPU's use. */
+/**
+ * A pattern in the last half hour. Each is a recording rule, which its alert and the panel read. A
+ * holder is judged by its own processes, against its own share.
+ */
 public enum Diagnosis {
-  HEALTHY(
-      "High and steady",
-      "Nothing: this is healthy.",
-      usage -> owned(usage, quantile(0.25, usage) + " > 0.7 unless " + notRealLoad(usage))),
-  STARVED(
-      "Swinging between high and near zero",
-      "The GPU is starved of data. Check the data loader's workers, the pod's CPU limit and the"
-          + " storage.",
-      usage ->
-          owned(
-              usage,
-              quantile(0.25, usage)
-                  + " < 0.15 and "
-                  + quantile(0.75, usage)
-                  + " > 0.6 and changes(("
-                  + usage.utilization()
-                  + " > bool 0.4)[30m:30s]) >= 4")),
-  NOT_ON_GPU(
-      "Near zero while allocated",
-      "The work is not on the GPU. Check that the job finds CUDA, and that it is not a forgotten"
-          + " notebook.",
-      usage -> owned(usage, idleThoughHeld(usage))),
-  IDLE(
-      "Zero with nothing allocated",
-      "This is idle capacity. Check for pending pods that do not fit, or scale the pool down.",
-      usage ->
-          onNode(
-              usage,
-              over("max", usage.utilization(), "30m", "")
-                  + " < 0.01 and "
-                  + over("max", usage.held(), "30m", "")
-                  + " == 0 and "
-                  + old(usage.held(), "30m"))),
-  STRAGGLER(
-      "Far below its job's other nodes",
-      "This node is a straggler. Check its throttling, its network and its share of the data.",
-      Diagnosis::straggler),
-  COOLING(
-      "Heating while load is flat",
-      "Check the node's fans, airflow and inlet temperature.",
-      usage ->
-          onNode(
-              usage,
-              change(usage.temperature(), "40m")
-                  + " > 8 and abs("
-                  + change(usage.utilization(), "40m")
-                  + ") < 0.1 and abs("
-                  + change(usage.utilization(), "55m")
-                  + ") < 0.1 unless "
-                  + change(usage.powerShare(), "40m")
-                  + " > 0.1")),
-  NOT_REAL_LOAD(
-      "Busy but far below its power limit",
-      "This is not real load. Check for a hung collective, a busy wait or very small batches.",
-      usage -> owned(usage, notRealLoad(usage)));
+  HEALTHY("High and steady", "Nothing: this is healthy."),
+  STARVED("Swinging between high and near zero", "The GPU is starved of data. Check the data loader's workers, the pod's CPU limit and the storage."),
+  NOT_ON_GPU("Near zero while allocated", "The work is not on the GPU. Check that the job finds CUDA, and that it is not a forgotten notebook."),
+  IDLE("Zero with nothing allocated", "This is idle capacity. Check for pending pods that do not fit, or scale the pool down."),
+  STRAGGLER("Far below its job's other nodes", "This node is a straggler. Check its throttling, its network and its share of the data."),
+  COOLING("Heating while load is flat", "Check the node's fans, airflow and inlet temperature."),
+  NOT_REAL_LOAD("Busy but far below its power limit", "This is not real load. Check for a hung collective, a busy wait or very small batches.");
 
-  private static final String WORKLOAD = "node,pod_namespace,workload";
+  public static final Selector RECORDED = Selector.of("workload:gpumon_diagnosed_gpus");
+  public static final String WORKLOAD = "node,pod_namespace,workload";
+
+  /** Services spread their load unevenly, so only jobs are compared. */
+  private static final String JOBS = "(.*Job|Slurm job|StatefulSet|RayCluster) .*";
 
   private final String pattern;
   private final String advice;
 
-  @SuppressWarnings("Immutable") // It is pure.
-  private final Function<Usage, String> query;
-
-  Diagnosis(String pattern, String advice, Function<Usage, String> query) {
+  Diagnosis(String pattern, String advice) {
     this.pattern = pattern;
     this.advice = advice;
-    this.query = query;
   }
 
-  public String pattern() {
-    return pattern;
-  }
+  public String id() { return name().toLowerCase(Locale.ROOT); }
 
-  public String advice() {
-    return advice;
-  }
+  public String pattern() { return pattern; }
+
+  public String advice() { return advice; }
 
   /** How many GPUs show it, by node and, where it is about one, workload. */
-  public String query(Usage usage) {
-    return query.apply(usage);
+  public Query definition() {
+    return switch (this) {
+      case HEALTHY -> held(quantile("0.25").op(">", "0.7").unless(notRealLoad()));
+      case STARVED ->
+          held(quantile("0.25").op("<", "0.15").and(quantile("0.75").op(">", "0.6"))
+              .and(Usage.OWN_USE.now().op("> bool", "0.4").sampled("30m", "30s").call("changes").op(">=", "4")));
+      case NOT_ON_GPU -> Usage.IDLE_SHARES.now().sum(WORKLOAD);
+      case IDLE -> onNode(most(Usage.UTILIZATION).op("<", "0.01").and(most(Usage.HELD).op("==", "0")).and(Usage.HELD.knownFor("30m")));
+      case STRAGGLER -> straggler();
+      case COOLING ->
+          onNode(change(Usage.TEMPERATURE, "40m").op(">", "8")
+              .and(change(Usage.UTILIZATION, "40m").call("abs").op("<", "0.1"))
+              .and(change(Usage.UTILIZATION, "55m").call("abs").op("<", "0.1"))
+              .unless(change(Usage.POWER, "40m").op(">", "0.1")));
+      case NOT_REAL_LOAD -> held(notRealLoad());
+    };
   }
 
   /** Not one of the patterns, but the costliest state: an hour at under 30%. */
-  public static String lowUtilization(Usage usage) {
-    return owned(
-        usage,
-        over("avg", usage.utilization(), "1h", "") + " < 0.3 and " + heldThroughout(usage, "1h"));
+  public static Query lowUtilization() {
+    return held(Usage.OWN_USE.series().last("1h").over("avg").op("<", "0.3").and(Usage.OWN_USE.knownFor("1h")));
   }
 
-  /** The GPUs behind {@link #NOT_ON_GPU}. */
-  public static String idleThoughHeld(Usage usage) {
-    return quantile(0.9, usage) + " < 0.05 and " + heldThroughout(usage, "30m");
+  /** Adds a row that says in this column, where it is so, that no rules are loaded. */
+  public static Query orNoRules(Query recorded, String label) {
+    return recorded.or(Query.of("vector(NaN)").labelled(label, "The rules are not loaded, or no agent is scraped").on("").unless(Usage.GPUS.now()));
   }
 
-  /** Services spread their load unevenly, so only jobs are compared. */
-  private static String straggler(Usage usage) {
-    String jobs =
-        "("
-            + usage.owners()
-            + " unless label_replace("
-            + usage.owners()
-            + ", \"workload\", \"\", \"workload\", \"(Job|.+Job|Slurm job|StatefulSet|RayCluster)"
-            + " .*\"))";
-    String nodes =
-        "avg by("
-            + WORKLOAD
-            + ")("
-            + jobs
-            + " * on(UUID) group_left() ("
-            + over("avg", usage.utilization(), "30m", "")
-            + " and "
-            + heldThroughout(usage, "30m")
-            + "))";
-    return "count by("
-        + WORKLOAD
-        + ")("
-        + usage.owners()
-        + ") and ("
-        + nodes
-        + " < on(pod_namespace,workload) group_left() 0.5 * (quantile"
-        + " by(pod_namespace,workload)(0.75, "
-        + nodes
-        + ") > 0.6))";
+  private static Query straggler() {
+    String job = "pod_namespace,workload";
+    Query nodes = Usage.OWN_USE.series().like("workload", JOBS).last("30m").over("avg").and(Usage.OWN_USE.knownFor("30m")).by("avg", WORKLOAD);
+    Query pace = nodes.ranked("quantile by(" + job + ")", "0.75").op(">", "0.6");
+    return Usage.SHARES.now().sum(WORKLOAD).and(nodes.on(job).many("<", pace.op("/", "2"), ""));
   }
 
-  private static String notRealLoad(Usage usage) {
-    return "("
-        + quantile(0.25, usage)
-        + " > 0.8 and "
-        + over("max", usage.powerShare(), "30m", "")
-        + " < 0.35)";
+  /** Power is the whole card's, so it says nothing of one who has only a part. */
+  private static Query notRealLoad() {
+    return quantile("0.25").op(">", "0.8").and(Usage.SHARES.now().op("==", "1")).on("UUID").and(most(Usage.POWER).op("<", "0.35"));
   }
 
-  private static String owned(Usage usage, String gpus) {
-    return "count by("
-        + WORKLOAD
-        + ")("
-        + usage.owners()
-        + " and on(UUID) ("
-        + gpus
-        + ") and on(UUID) "
-        + usage.gpus()
-        + ")";
+  private static Query held(Query holders) { return Usage.SHARES.now().and(holders).sum(WORKLOAD); }
+
+  private static Query onNode(Query gpus) { return Usage.GPUS.now().on("UUID").and(gpus).by("count", "node"); }
+
+  private static Query change(Usage figure, String ago) {
+    Window lately = figure.series().last("10m");
+    return lately.over("avg").op("-", lately.before(ago).over("avg"));
   }
 
-  private static String onNode(Usage usage, String gpus) {
-    return "count by(node)(" + usage.gpus() + " and on(UUID) (" + gpus + "))";
-  }
+  private static Query most(Usage figure) { return figure.series().last("30m").over("max"); }
 
-  private static String heldThroughout(Usage usage, String window) {
-    return over("min", usage.held(), window, "") + " > 0 and " + old(usage.held(), window);
-  }
-
-  /** That there is history as far back as the window. */
-  private static String old(String series, String window) {
-    return over("count", series, "5m", " offset " + window);
-  }
-
-  private static String change(String series, String ago) {
-    return "("
-        + over("avg", series, "10m", "")
-        + " - "
-        + over("avg", series, "10m", " offset " + ago)
-        + ")";
-  }
-
-  private static String quantile(double rank, Usage usage) {
-    return "quantile_over_time(" + rank + ", " + range(usage.utilization(), "30m") + ")";
-  }
-
-  private static String over(String function, String series, String window, String offset) {
-    return function + "_over_time(" + range(series, window) + offset + ")";
-  }
-
-  private static String range(String series, String window) {
-    return series + "[" + window + (series.startsWith("(") ? ":30s]" : "]");
-  }
+  private static Query quantile(String rank) { return Usage.OWN_USE.series().last("30m").quantile(rank); }
 }

@@ -1,4 +1,11 @@
 package dev.gpumon.observability.query;
+import static java.util.Objects.requireNonNull;
+import java.util.function.UnaryOperator;
+import static dev.gpumon.observability.query.Field.rate;
+import static dev.gpumon.observability.query.Field.ofCard;
+import static dev.gpumon.observability.query.Field.megahertz;
+import static dev.gpumon.observability.query.Field.mebibytes;
+import static dev.gpumon.observability.query.Field.activity;
 
 import static dev.gpumon.observability.query.Signal.BYTES;
 import static dev.gpumon.observability.query.Signal.COUNT;
@@ -12,46 +19,39 @@ import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** A figure of a GPU: where it comes from, its unit and what it means, stated once. */
+/** A figure of a GPU: its unit, what it means and where it comes from. That is the agent for all that it exports, and dcgm-exporter for the rest and for MIG instances. */
 public enum Reading {
   UTILIZATION(
       "GPU Utilization",
       RATIO,
       "Share of time with a kernel running. Under MIG, graphics engine activity averaged over the"
           + " instances.",
-      whole("DEV_GPU_UTIL", " / 100"),
-      agent(Metric.GPU_UTILIZATION),
-      parts("avg", "PROF_GR_ENGINE_ACTIVE", "")),
+      Metric.GPU_UTILIZATION, activity("PROF_GR_ENGINE_ACTIVE").capped()),
   COPY(
       "GPU Memory Copy Utilization",
       RATIO,
       "Share of time spent reading or writing memory. Under MIG, DRAM activity averaged over the"
           + " instances.",
-      whole("DEV_MEM_COPY_UTIL", " / 100"),
-      agent(Metric.GPU_COPY),
-      parts("avg", "PROF_DRAM_ACTIVE", "")),
+      Metric.GPU_COPY, activity("PROF_DRAM_ACTIVE").capped()),
   ENCODER(
       "Encoder Engine Utilization",
       RATIO,
       "How busy the video encoder is.",
-      whole("DEV_ENC_UTIL", " / 100"),
-      agent(Metric.GPU_ENCODER)),
+      Metric.GPU_ENCODER),
   DECODER(
       "Decoder Engine Utilization",
       RATIO,
       "How busy the video decoder is.",
-      whole("DEV_DEC_UTIL", " / 100"),
-      agent(Metric.GPU_DECODER)),
+      Metric.GPU_DECODER),
   MEMORY_USED(
       "GPU Memory Used",
       BYTES,
       "Memory in use, without what the driver reserves.",
-      mebibytes("DEV_FB_USED"),
-      agent(Metric.GPU_MEMORY_USED)),
+      Metric.GPU_MEMORY_USED, mebibytes("DEV_FB_USED")),
   MEMORY_FREE("Free", BYTES, "", mebibytes("DEV_FB_FREE")),
   MEMORY_RESERVED("Reserved", BYTES, "", mebibytes("DEV_FB_RESERVED")),
-  MEMORY_TOTAL("Total memory", BYTES, "", agent(Metric.GPU_MEMORY_TOTAL)),
-  MEMORY_ALLOCATED("Allocated memory", BYTES, "", agent(Metric.GPU_MEMORY_ALLOCATED)),
+  MEMORY_TOTAL("Total memory", BYTES, "", Metric.GPU_MEMORY_TOTAL),
+  MEMORY_ALLOCATED("Allocated memory", BYTES, "", Metric.GPU_MEMORY_ALLOCATED),
   BAR1_USED(
       "BAR1 Used",
       BYTES,
@@ -107,67 +107,63 @@ public enum Reading {
       "PCIe TX Bytes (Device to Host)",
       "Bps",
       "PCIe traffic from the GPU, headers included.",
-      whole("PROF_PCIE_TX_BYTES", "")),
+      ofCard("PROF_PCIE_TX_BYTES", "1e13")),
   PCIE_RX(
       "PCIe RX Bytes (Host to Device)",
       "Bps",
       "PCIe traffic to the GPU, headers included.",
-      whole("PROF_PCIE_RX_BYTES", "")),
+      ofCard("PROF_PCIE_RX_BYTES", "1e13")),
   NVLINK_TX(
       "NVLink TX Bytes",
       "Bps",
       "Traffic sent over all NVLinks.",
-      whole("PROF_NVLINK_TX_BYTES", "")),
+      ofCard("PROF_NVLINK_TX_BYTES", "1e13")),
   NVLINK_RX(
       "NVLink RX Bytes",
       "Bps",
       "Traffic received over all NVLinks.",
-      whole("PROF_NVLINK_RX_BYTES", "")),
+      ofCard("PROF_NVLINK_RX_BYTES", "1e13")),
   PCIE_REPLAYS(
       "PCIe Replays",
       "ops",
       "PCIe packets sent again, per second. A steady rate points to a bad link.",
-      rate("DEV_PCIE_REPLAY_COUNTER", "")),
+      rate("DEV_PCIE_REPLAY_COUNTER", "2e9")),
   POWER(
       "Power Usage",
       "watt",
       "What the whole board draws.",
-      whole("DEV_POWER_USAGE", ""),
-      agent(Metric.GPU_POWER)),
+      Metric.GPU_POWER),
   POWER_LIMIT(
       "Power Limit",
       "watt",
       "The draw at which the GPU lowers its clocks.",
-      whole("DEV_POWER_MGMT_LIMIT", ""),
-      agent(Metric.GPU_POWER_LIMIT)),
+      Metric.GPU_POWER_LIMIT),
   ENERGY(
       "Total Energy Consumption",
       "joule",
       "Energy used since the driver was loaded.",
-      whole("DEV_TOTAL_ENERGY_CONSUMPTION", " / 1000")),
+      ofCard("DEV_TOTAL_ENERGY_CONSUMPTION", "1e14").then("/", "1e3")),
   TEMPERATURE(
       "GPU Temperature",
       "celsius",
       "The temperature of the chip.",
-      whole("DEV_GPU_TEMP", ""),
-      agent(Metric.GPU_TEMPERATURE)),
+      Metric.GPU_TEMPERATURE),
   // A GPU without this sensor reports zero.
   MEMORY_TEMPERATURE(
       "Memory Temperature",
       "celsius",
       "The temperature of the GPU's memory.",
-      whole("DEV_MEMORY_TEMP", " > 0")),
+      ofCard("DEV_MEMORY_TEMP", "150").then(">", "0")),
   SLOWDOWN_TEMPERATURE(
       "Slowdown Temperature",
       "celsius",
       "The temperature at which the hardware slows the GPU.",
-      whole("DEV_SLOWDOWN_TEMP", ""),
-      agent(Metric.GPU_SLOWDOWN)),
+      Metric.GPU_SLOWDOWN),
   FAN(
       "Fan Speed",
       RATIO,
       "Against its top speed. Most data centre GPUs have no fan.",
-      whole("DEV_FAN_SPEED", " / 100")),
+      ofCard("DEV_FAN_SPEED", "200").then("/", "100")),
   SM_CLOCK("SM Clock", "hertz", "The SMs' present clock.", megahertz("DEV_SM_CLOCK")),
   MEMORY_CLOCK("Memory Clock", "hertz", "The memory's present clock.", megahertz("DEV_MEM_CLOCK")),
   APP_SM_CLOCK(
@@ -189,30 +185,29 @@ public enum Reading {
       "Clock Throttle Reasons",
       COUNT,
       "When the clocks were held down, and why.",
-      whole("DEV_CLOCKS_EVENT_REASONS", ""),
-      whole("DEV_CLOCK_THROTTLE_REASONS", "")),
+      new Field(List.of("DEV_CLOCKS_EVENT_REASONS", "DEV_CLOCK_THROTTLE_REASONS"), "2^16", UnaryOperator.identity(), false)),
   PERFORMANCE_STATE(
       "Performance State",
       COUNT,
       "From 0, the fastest, to 15, the slowest.",
-      whole("DEV_PSTATE", "")),
+      ofCard("DEV_PSTATE", "16")),
   RETIRED_SINGLE(
       "Retired Pages (Single-bit Errors)",
       COUNT,
       "Pages given up after repeated single-bit errors. Ampere and later remap rows instead.",
-      whole("DEV_RETIRED_SBE", "")),
+      ofCard("DEV_RETIRED_SBE", "1e5")),
   RETIRED_DOUBLE(
       "Retired Pages (Double-bit Errors)",
       COUNT,
       "Pages given up after a double-bit error. Ampere and later remap rows instead.",
-      whole("DEV_RETIRED_DBE", "")),
-  REMAPPED_CORRECTABLE("correctable", COUNT, "", whole("DEV_CORRECTABLE_REMAPPED_ROWS", "")),
-  REMAPPED_UNCORRECTABLE("uncorrectable", COUNT, "", whole("DEV_UNCORRECTABLE_REMAPPED_ROWS", "")),
+      ofCard("DEV_RETIRED_DBE", "1e5")),
+  REMAPPED_CORRECTABLE("correctable", COUNT, "", ofCard("DEV_CORRECTABLE_REMAPPED_ROWS", "1e5")),
+  REMAPPED_UNCORRECTABLE("uncorrectable", COUNT, "", ofCard("DEV_UNCORRECTABLE_REMAPPED_ROWS", "1e5")),
   REMAP_FAILURE(
       "Row Remap Failure",
       "bool_yes_no",
       "Whether a bad row could not be remapped. If so, replace the GPU.",
-      whole("DEV_ROW_REMAP_FAILURE", "")),
+      ofCard("DEV_ROW_REMAP_FAILURE", "2")),
   POWER_VIOLATION(
       "Power Violation", RATIO, "Share of time slowed by the power limit.", violation("POWER")),
   THERMAL_VIOLATION(
@@ -234,164 +229,75 @@ public enum Reading {
       violation("RELIABILITY")),
   LOW_USE_VIOLATION(
       "Low Util Violation", RATIO, "Share of time slowed for lack of work.", violation("LOW_UTIL")),
-  VGPU_LICENSE("vGPU License Status", COUNT, "", whole("DEV_VGPU_LICENSE_STATUS", ""));
+  VGPU_LICENSE("vGPU License Status", COUNT, "", ofCard("DEV_VGPU_LICENSE_STATUS", "2"));
 
-  private enum From {
-    EXPORTER,
-    AGENT,
-    MIG_INSTANCES
-  }
-
-  /**
-   * One place to get the figure. {@code byInstance} is null where a MIG instance has none of its
-   * own.
-   */
-  private record Source(
-      From from,
-      Function<Scope, String> byUuid,
-      @Nullable Function<Scope, String> byInstance,
-      @Nullable Metric metric) {}
 
   private final String title;
   private final String unit;
   private final String description;
+  private final @Nullable Metric metric;
 
-  @SuppressWarnings("Immutable") // Its list is unmodifiable, and its functions are pure.
-  private final List<Source> sources;
+  /** Beside a metric, it is only for MIG instances. */
+  @SuppressWarnings("Immutable") // Its list is unmodifiable, and its function is pure.
+  private final @Nullable Field field;
 
-  Reading(String title, String unit, String description, Source... sources) {
+  Reading(String title, String unit, String description, Metric metric) { this(title, unit, description, metric, null); }
+
+  Reading(String title, String unit, String description, Field field) { this(title, unit, description, null, field); }
+
+  Reading(String title, String unit, String description, @Nullable Metric metric, @Nullable Field field) {
     this.title = title;
     this.unit = unit;
     this.description = description;
-    this.sources = List.of(sources);
+    this.metric = metric;
+    this.field = field;
   }
 
-  public String title() {
-    return title;
+  public String title() { return title; }
+
+  public String description() { return description; }
+
+  /** One series for each card, with its node and index. Not for what only instances have. */
+  public Signal byCard(Scope scope) {
+    if (metric == null) {
+      return signal(scope.located(field().all(scope)));
+    }
+    Query own = scope.now(metric).max(Scope.CARD);
+    // Under MIG the driver knows a card's memory, but not its utilization.
+    return signal(
+        field != null && unit.equals(RATIO)
+            ? own.or(scope.located(field.ofInstances(scope).by("avg", "UUID")))
+            : own);
   }
 
-  public String description() {
-    return description;
+  /** A line for each card, or for each MIG instance where those have their own. */
+  public Signal lines(Scope scope) {
+    Query query =
+        metric == null || field == null
+            ? byCard(scope).query()
+            : scope.located(field.ofInstances(scope)).on("UUID").or(scope.now(metric).max(Scope.CARD));
+    return new Signal("{{node}} GPU {{gpu}}" + (perInstance() ? Signal.MIG : ""), unit, query);
   }
 
-  /** One series for each GPU, labelled by UUID alone, from the first source that has it. */
-  public Signal byUuid(Scope scope) {
-    return new Signal(
-        title,
-        unit,
-        sources.stream()
-            .map(source -> source.byUuid().apply(scopeOf(source, scope)))
-            .collect(joining(" or ", "(", ")")));
+  /** Labelled by UUID and GPU_I_ID alone, and not narrowed to the scope's GPUs. */
+  public Signal byDevice(Scope scope) {
+    if (metric == null) {
+      return signal(field().all(scope));
+    }
+    Query own = scope.now(metric).max("UUID");
+    return signal(field == null ? own : field.ofInstances(scope).or(own));
   }
 
-  /** One series for each selected GPU, with its node and index. */
-  public Signal byGpu(Scope scope) {
-    return new Signal(
-        title,
-        unit,
-        sources.stream()
-            .map(
-                source ->
-                    source.metric() != null
-                        ? scope.agent(source.metric(), "UUID,node,gpu")
-                        : located(source, scopeOf(source, scope)))
-            .collect(joining(" or on(UUID) ", "(", ")")));
-  }
+  Query ofInstances(Scope scope) { return field().ofInstances(scope); }
 
-  /**
-   * The agent's series as they are, and what stands in for them under MIG: the cheapest way to a
-   * fleet's figures.
-   */
-  String unjoined(Scope scope) {
-    return sources.stream()
-        .filter(source -> source.from() != From.EXPORTER)
-        .map(
-            source ->
-                source.metric() != null
-                    ? scope.raw(source.metric(), "")
-                    : located(source, scope.with(Scope.Care.ROUGH)))
-        .collect(joining(" or "));
-  }
+  boolean perInstance() { return field != null && field.perInstance(); }
 
-  private static String located(Source source, Scope scope) {
-    return scope.located(
-        source.byUuid().apply(scope),
-        source.from() == From.MIG_INSTANCES ? "partitioned=\"true\"" : "");
-  }
+  private Field field() { return requireNonNull(field); }
 
-  /** The agent reads the same driver as the exporter, and its series need no join. */
-  private Scope scopeOf(Source source, Scope scope) {
-    return source.from() == From.EXPORTER
-            && sources.stream().anyMatch(each -> each.from() == From.AGENT)
-        ? scope.ifFew()
-        : scope;
-  }
-
-  /** One series for each MIG instance, where instances have this figure. */
-  public Optional<String> byInstance(Scope scope) {
-    return sources.stream()
-        .flatMap(source -> Stream.ofNullable(source.byInstance()))
-        .findFirst()
-        .map(query -> query.apply(scope));
-  }
-
-  private static Source agent(Metric metric) {
-    return new Source(From.AGENT, scope -> scope.agent(metric, "UUID"), null, metric);
-  }
-
-  /** MIG repeats it for each instance. */
-  private static Source whole(String field, String conversion) {
-    return new Source(
-        From.EXPORTER, scope -> scope.dcgm(field, "UUID", "") + conversion, null, null);
-  }
-
-  /** From MIG instances only, joined by this aggregation. */
-  private static Source parts(String aggregation, String field, String conversion) {
-    Function<Scope, String> each =
-        scope -> scope.dcgm(field, Scope.DEVICE, "GPU_I_ID!=\"\"") + conversion;
-    return new Source(
-        From.MIG_INSTANCES,
-        scope -> aggregation + " by(UUID)(" + each.apply(scope) + ")",
-        each,
-        null);
-  }
-
-  private static Source wholeOrParts(String aggregation, String field, String conversion) {
-    Source parts = parts(aggregation, field, conversion);
-    return new Source(
-        From.EXPORTER,
-        scope ->
-            scope.dcgm(field, "UUID", "GPU_I_ID=\"\"")
-                + conversion
-                + " or "
-                + parts.byUuid().apply(scope),
-        parts.byInstance(),
-        null);
-  }
-
-  private static Source mebibytes(String field) {
-    return wholeOrParts("sum", field, " * 1048576");
-  }
-
-  private static Source activity(String field) {
-    return wholeOrParts("avg", field, "");
-  }
-
-  private static Source megahertz(String field) {
-    return whole(field, " * 1e6");
-  }
-
-  /** A counter gets a new series whenever its GPU changes hands, and moves only twice a minute. */
-  private static Source rate(String field, String conversion) {
-    return new Source(
-        From.EXPORTER,
-        scope -> "rate((max by(UUID)(" + scope.field(field, "") + "))[4m:30s])" + conversion,
-        null,
-        null);
-  }
+  private Signal signal(Query query) { return new Signal(title, unit, query); }
 
   /** These count nanoseconds. */
-  private static Source violation(String cause) {
-    return rate("DEV_" + cause + "_VIOLATION", " / 1e9");
+  private static Field violation(String cause) {
+    return rate("DEV_" + cause + "_VIOLATION", "1e18").then("/", "1e9");
   }
 }

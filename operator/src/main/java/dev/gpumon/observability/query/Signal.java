@@ -1,4 +1,6 @@
 package dev.gpumon.observability.query;
+import java.util.function.UnaryOperator;
+
 
 /**
  * Something worth showing: a query with its unit.
@@ -6,22 +8,20 @@ package dev.gpumon.observability.query;
  * @param name a column's heading, or a legend with {{labels}}
  * @param unit a Grafana unit id
  */
-public record Signal(String name, String unit, String query) {
+public record Signal(String name, String unit, Query query) {
   public static final String RATIO = "percentunit";
   public static final String BYTES = "bytes";
   public static final String COUNT = "none";
 
-  public Signal named(String other) {
-    return new Signal(other, unit, query);
-  }
+  /** Ends a legend. The panel drops it from the name of a whole card. */
+  public static final String MIG = " MIG {{GPU_I_ID}}";
 
-  /** Another query, in which each %s stands for this one. */
-  public Signal within(String pattern) {
-    return new Signal(name, unit, pattern.replace("%s", query));
-  }
+  public Signal named(String other) { return new Signal(other, unit, query); }
+
+  public Signal with(UnaryOperator<Query> change) { return new Signal(name, unit, change.apply(query)); }
 
   /** Only series that have the part count towards the whole. */
   public static Signal share(String name, Signal part, Signal whole) {
-    return new Signal(name, RATIO, "(" + part.query() + ") / ((" + whole.query() + ") > 0)");
+    return new Signal(name, RATIO, part.query().op("/", whole.query().op(">", "0")));
   }
 }

@@ -1,4 +1,8 @@
 package dev.gpumon.observability.rules;
+import org.jspecify.annotations.Nullable;
+import dev.gpumon.observability.query.Diagnosis;
+import dev.gpumon.api.AlertSettings;
+import dev.gpumon.observability.query.Query;
 
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
@@ -19,87 +23,63 @@ public final class Rules {
   static final String RATE_WINDOW = "5m";
 
   /** A driver takes some minutes to come back after its labels have. */
-  private static final String MAINTENANCE =
-      "max_over_time(" + Metric.MAINTENANCE.id() + "[10m]) > 0";
+  private static final Query MAINTENANCE = Scope.EVERYTHING.select(Metric.MAINTENANCE).last("10m").over("max").op(">", "0");
 
-  private static final String WHERE =
-      "{{ range $name, $text := $labels }} {{ $name }}={{ $text }}{{ end }}";
+  private static final String WHERE = "{{ range $name, $text := $labels }} {{ $name }}={{ $text }}{{ end }}";
 
   private Rules() {}
 
   public static ObjectNode of(Settings settings) {
     ObjectNode file = Documents.JSON.createObjectNode();
     ArrayNode usage = group(file, "gpumon.usage");
-    List<String> queries = Usage.of(Scope.EVERYTHING).queries();
-    IntStream.range(0, queries.size())
-        .forEach(i -> record(usage, Usage.RECORDED.queries().get(i), queries.get(i)));
-    String perNode = "avg by(node)(" + Usage.RECORDED.gpus() + " * on(UUID) group_left() %s)";
-    record(
-        usage,
-        "node:gpumon_gpu_utilization_ratio",
-        perNode.replace("%s", Usage.RECORDED.utilization()));
-    record(
-        usage,
-        "node:gpumon_gpu_temperature_celsius",
-        perNode.replace("%s", Usage.RECORDED.temperature()));
-
+    for (Usage each : Usage.values()) {
+      record(usage.addObject(), each.series().name(), each.definition());
+    }
+    for (Diagnosis each : Diagnosis.values()) {
+      ObjectNode rule = usage.addObject();
+      record(rule, Diagnosis.RECORDED.name(), each.definition());
+      rule.putObject("labels").put("diagnosis", each.id()).put("pattern", each.pattern()).put("advice", each.advice());
+    }
     ArrayNode hosts = group(file, "gpumon.hosts");
-    Stream.of(HostFigure.values())
-        .forEach(
-            figure ->
-                record(hosts, figure.recorded(), figure.of(Scope.EVERYTHING, RATE_WINDOW).query()));
-
-    alerts(
-        file,
-        "gpumon.alerts",
-        BuiltInAlerts.all().stream()
-            .filter(
-                alert ->
-                    !settings
-                        .alerts()
-                        .disabled()
-                        .contains(AlertsSpec.BuiltIn.valueOf(alert.name())))
-            .toList());
-    alerts(file, "gpumon.user", settings.alerts().rules().stream().map(UserAlerts::of).toList());
+    for (HostFigure figure : HostFigure.values()) {
+      record(hosts.addObject(), figure.recorded(), figure.of(Scope.EVERYTHING, RATE_WINDOW).query());
+    }
+    AlertSettings wanted = settings.alerts();
+    if (wanted.enabled()) {
+      alerts(file, "gpumon.alerts", BuiltInAlerts.all().stream().filter(alert -> !wanted.disabled().contains(AlertsSpec.BuiltIn.valueOf(alert.name()))).toList(), wanted);
+      alerts(file, "gpumon.user", wanted.rules().stream().map(UserAlerts::of).toList(), wanted);
+    }
     return file;
   }
 
-  private static void alerts(ObjectNode file, String name, List<Alert> alerts) {
+  private static void alerts(ObjectNode file, String name, List<Alert> alerts, AlertSettings settings) {
     if (!alerts.isEmpty()) {
       ArrayNode rules = group(file, name);
-      alerts.forEach(alert -> write(rules.addObject(), alert));
+      alerts.forEach(alert -> write(rules.addObject(), alert, settings.runbookBaseUrl()));
     }
   }
 
-  private static void write(ObjectNode rule, Alert alert) {
-    String query =
-        alert.query().contains("pod_namespace")
-            ? "label_replace("
-                + alert.query()
-                + ", \"namespace\", \"$1\", \"pod_namespace\", \"(.+)\")"
-            : "(" + alert.query() + ")";
+  private static void write(ObjectNode rule, Alert alert, @Nullable String runbook) {
+    String text = alert.query().text();
+    Query query = text.contains("pod_namespace") ? alert.query().relabel("namespace", "$1", "pod_namespace", "(.+)") : alert.query();
     // Maintenance holds back every alert but those about itself and about a standing fault.
+    boolean unmuted = Stream.of(Metric.MAINTENANCE, Metric.GPU_FAULT).map(Metric::id).anyMatch(text::contains);
     rule.put("alert", alert.name())
-        .put(
-            "expr",
-            Stream.of(Metric.MAINTENANCE, Metric.GPU_FAULT)
-                    .map(Metric::id)
-                    .anyMatch(alert.query()::contains)
-                ? query
-                : query + " unless on(node) " + MAINTENANCE)
+        .put("expr", (unmuted ? query : query.on("node").unless(MAINTENANCE)).text())
         .put("for", alert.duration().toSeconds() + "s");
     ObjectNode labels = rule.putObject("labels").put("severity", alert.severity());
     // Prometheus takes a label's value for a template.
     alert.labels().forEach((key, value) -> labels.put(key, value.replace("{{", "{{\"{{\"}}")));
     ObjectNode annotations =
         rule.putObject("annotations")
-            .put("summary", alert.meaning())
-            .put(
-                "description",
-                (alert.advice().isEmpty() ? "It is {{ $value | humanize }}." : alert.advice())
-                    + WHERE);
+            .put("summary", alert.template())
+            .put("description", (alert.advice().isEmpty() ? "It is {{ $value | humanize }}." : alert.advice()) + WHERE);
     if (!alert.advice().isEmpty()) {
-      annotations.put("runbook", "docs/alerts.md#" + alert.name().toLowerCase(Locale.ROOT));
+      String anchor = "#" + alert.name().toLowerCase(Locale.ROOT);
+      annotations.put("runbook", "docs/alerts.md" + anchor);
+      if (runbook != null) {
+        annotations.put("runbook_url", runbook + anchor);
+      }
     }
   }
 
@@ -107,7 +87,7 @@ public final class Rules {
     return file.withArray("/groups").addObject().put("name", name).putArray("rules");
   }
 
-  private static void record(ArrayNode rules, String name, String query) {
-    rules.addObject().put("record", name).put("expr", query);
+  private static void record(ObjectNode rule, String name, Query query) {
+    rule.put("record", name).put("expr", query.text());
   }
 }

@@ -1,4 +1,7 @@
 package dev.gpumon.observability.rules;
+import dev.gpumon.api.GpuMonitoringSpec.IllegalProcesses;
+import dev.gpumon.observability.query.Selector;
+import dev.gpumon.observability.query.Query;
 
 import dev.gpumon.api.AlertSettings;
 import dev.gpumon.api.AlertsSpec;
@@ -15,15 +18,9 @@ final class UserAlerts {
   private UserAlerts() {}
 
   static Alert of(AlertSettings.UserAlert rule) {
-    // Both names have been held to Kubernetes' rules, so they need no escaping.
+    
     var scope =
-        new Scope(
-            rule.node() == null ? "" : "node=\"" + rule.node() + "\"",
-            "",
-            "",
-            rule.namespace() == null ? "" : "pod_namespace=\"" + rule.namespace() + "\"",
-            "",
-            Scope.Care.EXACT);
+        new Scope("", rule.node() == null ? "" : "node=" + Selector.quoted(rule.node()), "", rule.namespace() == null ? "" : "pod_namespace=" + Selector.quoted(rule.namespace()), true);
     String threshold = BigDecimal.valueOf(rule.threshold()).stripTrailingZeros().toPlainString();
     String comparison =
         switch (rule.operator()) {
@@ -37,26 +34,30 @@ final class UserAlerts {
         rule.name(),
         rule.severity(),
         rule.duration(),
-        "(" + measure(rule.metric(), scope) + ") " + comparison + " " + threshold,
-        rule.metric() + " " + comparison + " " + threshold + ".",
+        measure(rule.metric(), scope).op(comparison, threshold),
+ rule.metric() + " of " + subject(rule.metric()) + " is {value} (" + comparison + " " + threshold + ").", "",
         "",
         rule.labels());
   }
 
-  private static String measure(AlertsSpec.Measure metric, Scope scope) {
+  private static String subject(AlertsSpec.Measure metric) {
+  return metric.name().startsWith("Gpu") ? Alert.GPU : metric.name().startsWith("Pod") ? "pod {pod_namespace}/{pod_name} on {node}" : "node {node}" + Alert.ifKnown(", disk ", "disk");
+}
+
+private static Query measure(AlertsSpec.Measure metric, Scope scope) {
     var pods = new PodSignals(scope);
     Signal signal =
         switch (metric) {
-          case GpuUtilization -> ofGpus(Reading.UTILIZATION.byGpu(scope), scope);
-          case GpuMemoryCopyUtilization -> ofGpus(Reading.COPY.byGpu(scope), scope);
+          case GpuUtilization -> ofGpus(Reading.UTILIZATION.byCard(scope), scope);
+          case GpuMemoryCopyUtilization -> ofGpus(Reading.COPY.byCard(scope), scope);
           case GpuMemoryUsedPercent ->
               ofGpus(
                   Signal.share(
-                      "", Reading.MEMORY_USED.byGpu(scope), Reading.MEMORY_TOTAL.byGpu(scope)),
+                      "", Reading.MEMORY_USED.byCard(scope), Reading.MEMORY_TOTAL.byCard(scope)),
                   scope);
-          case GpuTemperature -> ofGpus(Reading.TEMPERATURE.byGpu(scope), scope);
-          case GpuMemoryTemperature -> ofGpus(Reading.MEMORY_TEMPERATURE.byGpu(scope), scope);
-          case GpuPower -> ofGpus(Reading.POWER.byGpu(scope), scope);
+          case GpuTemperature -> ofGpus(Reading.TEMPERATURE.byCard(scope), scope);
+          case GpuMemoryTemperature -> ofGpus(Reading.MEMORY_TEMPERATURE.byCard(scope), scope);
+          case GpuPower -> ofGpus(Reading.POWER.byCard(scope), scope);
           case PodGpuUtilization -> pods.utilization("", Metric.CONTAINER_SM);
           case PodGpuMemoryUsedPercent ->
               Signal.share("", pods.memoryUsed(), pods.memoryAllocated());
@@ -65,28 +66,20 @@ final class UserAlerts {
                   "",
                   Signal.COUNT,
                   scope.pods().isEmpty()
-                      ? "sum by(node)(" + scope.agent(Metric.ILLEGAL_PROCESSES, "node,reason") + ")"
-                      : "count by(node,pod_namespace)("
-                          + scope.present(
-                              Metric.PROCESS_INFO,
-                              "node,pod_namespace,UUID,pid",
-                              "verdict=\"illegal\"")
-                          + ")");
+                      ? scope.now(Metric.ILLEGAL_PROCESSES).max("node,reason").sum("node") : scope.select(Metric.PROCESS_INFO).is("verdict", "illegal").now().group("node,pod_namespace,UUID,pid").by("count", "node,pod_namespace"));
           case NodeCpuPercent -> HostFigure.CPU_BUSY_RATIO.of(scope, Rules.RATE_WINDOW);
           case NodeMemoryPercent -> HostFigure.MEMORY_USED_RATIO.of(scope, Rules.RATE_WINDOW);
           case NodeDiskTemperature ->
-              new Signal("", "celsius", scope.agent(Metric.DISK_TEMPERATURE, "node,disk"));
+              new Signal("", "celsius", scope.now(Metric.DISK_TEMPERATURE).max("node,disk"));
           case NodeLoggedInUsers ->
-              new Signal("", Signal.COUNT, scope.agent(Metric.LOGGED_IN_USERS, "node"));
+              new Signal("", Signal.COUNT, scope.now(Metric.LOGGED_IN_USERS).max("node"));
         };
-    return signal.unit().equals(Signal.RATIO) ? "100 * (" + signal.query() + ")" : signal.query();
+    return signal.unit().equals(Signal.RATIO) ? signal.query().op("*", "100") : signal.query();
   }
 
   private static Signal ofGpus(Signal byGpu, Scope scope) {
     return scope.pods().isEmpty()
         ? byGpu
-        : byGpu.within(
-            "(%s) * on(UUID) group_left(pod_namespace) "
-                + scope.present(Metric.CONTAINER_ALLOCATED, "UUID,pod_namespace", ""));
+        : byGpu.with(cards -> scope.now(Metric.CONTAINER_ALLOCATED).group(Scope.CARD + ",pod_namespace").on(Scope.CARD).times(cards));
   }
 }
