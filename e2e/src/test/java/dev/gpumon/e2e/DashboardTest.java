@@ -1,9 +1,6 @@
 package dev.gpumon.e2e;
-import java.util.function.UnaryOperator;
-import static java.util.stream.Collectors.joining;
-import java.time.Duration;
-import java.util.stream.IntStream;
 
+import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
@@ -14,10 +11,13 @@ import dev.gpumon.e2e.harness.Scrape;
 import dev.gpumon.e2e.standin.FleetNode;
 import dev.gpumon.e2e.standin.GrafanaStandIn;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -33,16 +33,16 @@ class DashboardTest {
   private static final Instant END = Instant.parse("2026-06-01T12:00:00Z");
   private Programs programs;
   private GrafanaStandIn grafana;
-private String withoutRules;
+  private String withoutRules;
 
   @BeforeAll
   void loadTheFleet(@TempDir Path dir) {
     programs = new Programs(dir);
     grafana = new GrafanaStandIn(new Prometheus(programs, ""), programs);
     var fleet = new KnownFleet(grafana.prometheus(), END);
-fleet.load();
-withoutRules = grafana.open("efficiency", END, Map.of()).text();
-fleet.record();
+    fleet.load();
+    withoutRules = grafana.open("efficiency", END, Map.of()).text();
+    fleet.record();
   }
 
   @AfterAll
@@ -68,10 +68,15 @@ fleet.record();
             "Allocated = 1; Total = 2",
             "GPU Utilization = 0.3",
             "Illegal GPU Processes [none]: Total = 0",
-            "None where the kernel log is read", "Not known on some nodes")
+            "None where the kernel log is read",
+            "Not known on some nodes")
         .doesNotContain("whole", "shared");
     assertThat(grafana.open("nodes", END, Map.of("node", "whole", "gpu", "0")).text())
-        .contains("Exclusive = 1", "Allocated = 1; Total = 1", "whole GPU 0 = 0.8", "(None for these GPUs")
+        .contains(
+            "Exclusive = 1",
+            "Allocated = 1; Total = 1",
+            "whole GPU 0 = 0.8",
+            "(None for these GPUs")
         .doesNotContain("GPU 1", "shared", "GPU-w1");
     assertThat(grafana.open("pods", END, Map.of("namespace", "ml", "pod", "b")).text())
         .contains("ml/b = 0.16", "ml/b GPU 0 = 0.64")
@@ -101,7 +106,10 @@ fleet.record();
   void anXidIsMarkedWhateverTheStep() {
     for (int hours : List.of(2, 24, 7 * 24, 30 * 24)) {
       for (int later = 0; later < 3600; later += 450) {
-        assertThat(grafana.open("nodes", END.plusSeconds(later), Duration.ofHours(hours), Map.of()).annotations())
+        assertThat(
+                grafana
+                    .open("nodes", END.plusSeconds(later), Duration.ofHours(hours), Map.of())
+                    .annotations())
             .contains("XID 31 on shared", "XID 79 on whole");
       }
     }
@@ -110,7 +118,9 @@ fleet.record();
   @Test
   void withoutTheRulesTheDiagnosesSaySoAndTheHoursAreThere() {
     assertThat(withoutRules)
-        .containsPattern("(?s)Current Diagnoses:.*rules are not loaded.*Idle Allocated GPUs:.*rules are not loaded.*GPU Hours:.*ml, ");
+        .containsPattern(
+            "(?s)Current Diagnoses:.*rules are not loaded.*Idle Allocated GPUs:.*rules are not"
+                + " loaded.*GPU Hours:.*ml, ");
   }
 
   /** Its increase() does not extrapolate, so the hours differ in their third digit. */
@@ -120,10 +130,19 @@ fleet.record();
     var fleet = new KnownFleet(victoria.prometheus(), END);
     fleet.load();
     fleet.record();
-    Map<String, String> chosen = Map.of("node", IntStream.range(100, 158).mapToObj(i -> "ip-10-100-200-" + i + "\\\\.ap-southeast-2\\\\.compute\\\\.internal").collect(joining("|", "(", "|amd|bare|gone|mig|shared|whole)")));
+    Map<String, String> chosen =
+        Map.of(
+            "node",
+            IntStream.range(100, 158)
+                .mapToObj(
+                    i -> "ip-10-100-200-" + i + "\\\\.ap-southeast-2\\\\.compute\\\\.internal")
+                .collect(joining("|", "(", "|amd|bare|gone|mig|shared|whole)")));
     for (String name : List.of("cluster", "nodes", "pods", "efficiency", "hosts", "scheduler")) {
-      UnaryOperator<String> rounded = text -> text.replaceFirst("ml, 1\\.3\\d+, 0\\.(49|50)\\d+,", "ml, 1.4, 0.5,");
-assertThat(rounded.apply(victoria.open(name, END, chosen).text())).isEqualTo(rounded.apply(Disk.read(Path.of("e2e/src/test/pages", name + ".txt")))); }
+      UnaryOperator<String> rounded =
+          text -> text.replaceFirst("ml, 1\\.3\\d+, 0\\.(49|50)\\d+,", "ml, 1.4, 0.5,");
+      assertThat(rounded.apply(victoria.open(name, END, chosen).text()))
+          .isEqualTo(rounded.apply(Disk.read(Path.of("e2e/src/test/pages", name + ".txt"))));
+    }
     assertThat(victoria.open("nodes", END, chosen).annotations()).contains("XID 31 on shared");
   }
 
@@ -131,7 +150,7 @@ assertThat(rounded.apply(victoria.open(name, END, chosen).text())).isEqualTo(rou
   @CsvSource(
       delimiter = '|',
       textBlock =
-          """
+"""
           nvidia-docs-a100-mig    | GPU Utilization    | real GPU 1 MIG 13 = 0.995687
 nvidia-docs-a100-mig    | SM Clock           | real GPU 0 = 139000000
 nvidia-docs-a100-mig    | Memory Temperature | : real GPU 1 = 69
@@ -163,8 +182,7 @@ runai-mig-disabled-idle | SM Clock           | real GPU 0 = 210000000
       prometheus.flush();
       List<String> page =
           new GrafanaStandIn(prometheus, own).open("nodes", END, Map.of()).text().lines().toList();
-      assertThat(page)
-          .anyMatch(line -> line.startsWith(panel + " [") && line.contains(shown));
+      assertThat(page).anyMatch(line -> line.startsWith(panel + " [") && line.contains(shown));
     }
   }
 }

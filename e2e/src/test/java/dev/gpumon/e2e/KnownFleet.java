@@ -1,14 +1,14 @@
 package dev.gpumon.e2e;
-import dev.gpumon.observability.rules.Rules;
-import dev.gpumon.api.Settings;
 
 import static java.util.stream.Collectors.toMap;
 
 import dev.gpumon.agent.health.Outcome;
 import dev.gpumon.api.CheckResult;
 import dev.gpumon.api.HealthSpec;
+import dev.gpumon.api.Settings;
 import dev.gpumon.e2e.harness.Prometheus;
 import dev.gpumon.e2e.standin.FleetNode;
+import dev.gpumon.observability.rules.Rules;
 import dev.gpumon.verdict.Device;
 import dev.gpumon.verdict.Owner;
 import java.time.Instant;
@@ -18,8 +18,8 @@ import java.util.stream.Stream;
 
 /**
  * Half an hour of a fleet whose right answers are known. No series that ended is marked stale, so a
- * sum that would double shows it. The exporter's utilization, power and temperature are wrong, since
- * those are the agent's to give.
+ * sum that would double shows it. The exporter's utilization, power and temperature are wrong,
+ * since those are the agent's to give.
  */
 record KnownFleet(Prometheus prometheus, Instant end) {
   /** The exporter's values for one GPU, each different from the others. */
@@ -41,14 +41,18 @@ record KnownFleet(Prometheus prometheus, Instant end) {
     new FleetNode("lazy", "c")
         .gpu("GPU-lazy", 0.9, 8, 30, 50)
         .pod("notebook", Device.whole("GPU-lazy"), 1, null, 8, 0)
-.process(new Owner.Host("eve", null, null), Device.whole("GPU-lazy"), 1, 0.9)
+        .process(new Owner.Host("eve", null, null), Device.whole("GPU-lazy"), 1, 0.9)
         .write(prometheus, "", ago(180), ago(120));
     timeSlicing();
     new FleetNode("amd", "b")
-        .gpu("AMD-1", 0.4, 20, 50, 500).check(HealthSpec.Check.Xid, Outcome.unknown("", "no log"))
+        .gpu("AMD-1", 0.4, 20, 50, 500)
+        .check(HealthSpec.Check.Xid, Outcome.unknown("", "no log"))
         .pod("rocm", Device.whole("AMD-1"), 1, null, 20, Double.NaN)
         .write(prometheus, "", ago(30), end);
-    new FleetNode("bare", "b").gpu("GPU-bare", 0.2, 8, 40, 100).check(HealthSpec.Check.Xid, Outcome.pass("", "none")).write(prometheus, "", ago(30), end);
+    new FleetNode("bare", "b")
+        .gpu("GPU-bare", 0.2, 8, 40, 100)
+        .check(HealthSpec.Check.Xid, Outcome.pass("", "none"))
+        .write(prometheus, "", ago(30), end);
     new FleetNode("gone", "b")
         .gpu("GPU-gone", 0.9, 8, 40, 100)
         .write(prometheus, "", ago(30), ago(20));
@@ -59,7 +63,8 @@ record KnownFleet(Prometheus prometheus, Instant end) {
                   "gpumon_nodes",
                   Map.of("coverage", coverage, "instance", "old-leader"),
                   ago(30),
-                  ago(2), second -> Math.max(0, count - 1));
+                  ago(2),
+                  second -> Math.max(0, count - 1));
               prometheus.write(
                   "gpumon_nodes",
                   Map.of("coverage", coverage, "instance", "leader"),
@@ -69,12 +74,14 @@ record KnownFleet(Prometheus prometheus, Instant end) {
             });
     cadvisor();
     hosts();
-    slurm(); prometheus.flush(); }
+    slurm();
+    prometheus.flush();
+  }
 
-/** As if the rules had been loaded all along. */
-void record() {
-  prometheus.record(Rules.of(Settings.of(null)).at("/groups/0"), ago(180), end);
-}
+  /** As if the rules had been loaded all along. */
+  void record() {
+    prometheus.record(Rules.of(Settings.of(null)).at("/groups/0"), ago(180), end);
+  }
 
   /**
    * The collector was replaced a minute ago. A job completes every minute, and one fails every two.
@@ -133,7 +140,14 @@ void record() {
     whole("train", 0.6).write(prometheus, "-2", ago(2.5), ago(1.5));
     whole("train", 0.64).write(prometheus, "-3", ago(1), end);
     // What exporters have been seen to give now and then: spikes, and DCGM's blanks.
-    exporter("UUID=GPU-w0 instance=spiky", "MEMORY_TEMP=9223372036854775794 SM_CLOCK=2147483632 FB_FREE=140737488355328 /SM_ACTIVE=2600 RETIRED_DBE=2147483634 PSTATE=-1 CLOCKS_EVENT_REASONS=9223372036854775792 POWER_VIOLATION=9223372036854775792 TOTAL_ENERGY_CONSUMPTION=9223372036854775792", end, end);
+    exporter(
+        "UUID=GPU-w0 instance=spiky",
+        "MEMORY_TEMP=9223372036854775794 SM_CLOCK=2147483632 FB_FREE=140737488355328"
+            + " /SM_ACTIVE=2600 RETIRED_DBE=2147483634 PSTATE=-1"
+            + " CLOCKS_EVENT_REASONS=9223372036854775792 POWER_VIOLATION=9223372036854775792"
+            + " TOTAL_ENERGY_CONSUMPTION=9223372036854775792",
+        end,
+        end);
     exporter(
         "UUID=GPU-w0 Hostname=whole pod=dcgm-1 exported_pod=old instance=w1",
         VALUES,
@@ -155,12 +169,13 @@ void record() {
             + " CLOCKS_EVENT_REASONS=1",
         ago(30),
         end);
-    
   }
 
   private FleetNode whole(String pod, double utilization) {
     return new FleetNode("whole", "a")
-        .gpu("GPU-w0", 0.8, 40, 70, 300).gpu("GPU-w1", 0, 0, 30, 60).xid(1, 79, ago(10), "/")
+        .gpu("GPU-w0", 0.8, 40, 70, 300)
+        .gpu("GPU-w1", 0, 0, 30, 60)
+        .xid(1, 79, ago(10), "/")
         .pod(pod, Device.whole("GPU-w0"), 1, null, 40, utilization);
   }
 

@@ -165,10 +165,7 @@ class NodeTest extends OnRealNode {
   @Test
   @Order(4)
   void anIllegalProcessAndAnOverheatingGpuReachAWebhook() {
-    assertThat(
-            Http.get(
-                gpuOperator.exporterPods().get(0).getStatus().getPodIP() + ":9400", "/overheat"))
-        .isPresent();
+    node.driver.heat(0, 95);
     eventually(
         () ->
             assertThat(alerts.received())

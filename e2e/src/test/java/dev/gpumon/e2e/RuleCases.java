@@ -1,5 +1,4 @@
 package dev.gpumon.e2e;
-import dev.gpumon.observability.query.Selector;
 
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -11,6 +10,7 @@ import dev.gpumon.api.GpuMonitoringSpec;
 import dev.gpumon.api.Settings;
 import dev.gpumon.e2e.harness.Disk;
 import dev.gpumon.e2e.harness.Programs;
+import dev.gpumon.observability.query.Selector;
 import dev.gpumon.observability.rules.Rules;
 import dev.gpumon.support.Documents;
 import dev.gpumon.support.Kube;
@@ -34,9 +34,9 @@ final class RuleCases {
   private final Set<String> expected = new TreeSet<>();
   private String node = "";
   private boolean atTheEnd;
-private IntToDoubleFunction load = minute -> 0;
-private String workload = "";
-private final Set<String> summaries = new TreeSet<>();
+  private IntToDoubleFunction load = minute -> 0;
+  private String workload = "";
+  private final Set<String> summaries = new TreeSet<>();
 
   RuleCases(int minutes) {
     this.minutes = minutes;
@@ -50,7 +50,9 @@ private final Set<String> summaries = new TreeSet<>();
 
   /** Starts a case: a node with one GPU that a job of the same name uses well. */
   RuleCases node(String name) {
-    node = name; workload = ""; return with("gpumon_last_poll_timestamp_seconds{$N}", minute -> 60.0 * minute)
+    node = name;
+    workload = "";
+    return with("gpumon_last_poll_timestamp_seconds{$N}", minute -> 60.0 * minute)
         .with("gpumon_gpu_info{$G}", 1)
         .with("gpumon_source_up{$N,source='nvml'}", 1)
         .utilization(minute -> 0.9)
@@ -62,27 +64,30 @@ private final Set<String> summaries = new TreeSet<>();
   }
 
   /** Of the card, and of its holder. */
-RuleCases utilization(IntToDoubleFunction byMinute) {
-  load = byMinute;
-  with("gpumon_gpu_utilization_ratio{$G}", byMinute);
-  return workload.isEmpty() ? this : holder("$P,workload='" + workload + "'", 1, byMinute);
-}
+  RuleCases utilization(IntToDoubleFunction byMinute) {
+    load = byMinute;
+    with("gpumon_gpu_utilization_ratio{$G}", byMinute);
+    return workload.isEmpty() ? this : holder("$P,workload='" + workload + "'", 1, byMinute);
+  }
 
-/** {@code use} is of its share. */
-RuleCases holder(String labels, double share, IntToDoubleFunction use) {
-  return with("gpumon_holder_allocated_ratio{$G," + labels + "}", share).with("gpumon_holder_utilization_ratio{$G," + labels + "}", use);
-}
+  /** {@code use} is of its share. */
+  RuleCases holder(String labels, double share, IntToDoubleFunction use) {
+    return with("gpumon_holder_allocated_ratio{$G," + labels + "}", share)
+        .with("gpumon_holder_utilization_ratio{$G," + labels + "}", use);
+  }
 
-RuleCases unheld() {
-  workload = "";
-  return without("gpumon_container_gpu_allocated_ratio").without("gpumon_holder_allocated_ratio").without("gpumon_holder_utilization_ratio");
-}
+  RuleCases unheld() {
+    workload = "";
+    return without("gpumon_container_gpu_allocated_ratio")
+        .without("gpumon_holder_allocated_ratio")
+        .without("gpumon_holder_utilization_ratio");
+  }
 
-/** Some alert has just this summary, with 1 for its value. */
-RuleCases says(String summary) {
-  summaries.add(summary);
-  return this;
-}
+  /** Some alert has just this summary, with 1 for its value. */
+  RuleCases says(String summary) {
+    summaries.add(summary);
+    return this;
+  }
 
   RuleCases temperature(IntToDoubleFunction byMinute) {
     return with("gpumon_gpu_temperature_celsius{$G}", byMinute);
@@ -90,8 +95,10 @@ RuleCases says(String summary) {
 
   RuleCases heldBy(String kind, String name) {
     unheld();
-workload = kind + " " + name;
-return utilization(load).with("gpumon_container_gpu_allocated_ratio{$G,$P,workload_kind='"
+    workload = kind + " " + name;
+    return utilization(load)
+        .with(
+            "gpumon_container_gpu_allocated_ratio{$G,$P,workload_kind='"
                 + kind
                 + "',workload_name='"
                 + name
@@ -109,7 +116,8 @@ return utilization(load).with("gpumon_container_gpu_allocated_ratio{$G,$P,worklo
   }
 
   /**
-   * In the name, $N is the node's label, $G its GPU's, $U the UUID alone and $P its pod's. NaN is a gap, which starts with a stale marker as after a real scrape.
+   * In the name, $N is the node's label, $G its GPU's, $U the UUID alone and $P its pod's. NaN is a
+   * gap, which starts with a stale marker as after a real scrape.
    */
   RuleCases with(String name, IntToDoubleFunction byMinute) {
     String whole =
@@ -124,7 +132,8 @@ return utilization(load).with("gpumon_container_gpu_allocated_ratio{$G,$P,worklo
             .mapToDouble(byMinute)
             .mapToObj(
                 value -> Double.isNaN(value) ? "_" : BigDecimal.valueOf(value).toPlainString())
-            .collect(joining(" ")).replaceAll("(?<=[0-9]) _", " stale"));
+            .collect(joining(" "))
+            .replaceAll("(?<=[0-9]) _", " stale"));
     return this;
   }
 
@@ -150,7 +159,10 @@ return utilization(load).with("gpumon_container_gpu_allocated_ratio{$G,$P,worklo
     return this;
   }
 
-  /** Whatever fired at any time, among the alerts that match, must be exactly what was expected, and no summary may have a gap. */
+  /**
+   * Whatever fired at any time, among the alerts that match, must be exactly what was expected, and
+   * no summary may have a gap.
+   */
   void check(Path dir, String spec, String alertNames) {
     values.forEach((name, text) -> series.addObject().put("series", name).put("values", text));
     JsonNode all =
@@ -170,8 +182,14 @@ return utilization(load).with("gpumon_container_gpu_allocated_ratio{$G,$P,worklo
         group ->
             ((ArrayNode) group).removeIf(rule -> !used.contains(rule.path("record").asText())));
     // Labels are filled in as annotations are, and only labels can be queried.
-all.findParents("alert").forEach(rule -> ((ObjectNode) rule.path("labels")).put("summary", rule.at("/annotations/summary").asText().replace("$value", "1.0")));
-Path rules = Disk.write(dir.resolve("rules.yaml"), Kube.SERIALIZATION.asYaml(all));
+    all.findParents("alert")
+        .forEach(
+            rule ->
+                ((ObjectNode) rule.path("labels"))
+                    .put(
+                        "summary",
+                        rule.at("/annotations/summary").asText().replace("$value", "1.0")));
+    Path rules = Disk.write(dir.resolve("rules.yaml"), Kube.SERIALIZATION.asYaml(all));
     ObjectNode file = Documents.JSON.createObjectNode().put("evaluation_interval", "1m");
     file.putArray("rule_files").add(rules.toString());
     file.putArray("group_eval_order")
@@ -196,11 +214,18 @@ Path rules = Disk.write(dir.resolve("rules.yaml"), Kube.SERIALIZATION.asYaml(all
             .putArray("exp_samples");
     expected.forEach(labels -> samples.addObject().put("labels", labels).put("value", 1));
     String ever = "max_over_time(ALERTS{alertstate=\"firing\",summary%s}[" + minutes + "m])";
-Stream.concat(
-        Stream.of(ever.formatted("=~\"|[^A-Za-z].*|.*(  | [.,:)/]|\\\\(\\\\)|\\\\{).*\"")),
-        summaries.stream().map(summary -> "absent(" + ever.formatted("=" + Selector.quoted(summary)) + ")"))
-    .forEach(mustBeEmpty -> test.withArray("/promql_expr_test").addObject().put("eval_time", minutes + "m").put("expr", mustBeEmpty).putArray("exp_samples"));
-try (var programs = new Programs(dir)) {
+    Stream.concat(
+            Stream.of(ever.formatted("=~\"|[^A-Za-z].*|.*(  | [.,:)/]|\\\\(\\\\)|\\\\{).*\"")),
+            summaries.stream()
+                .map(summary -> "absent(" + ever.formatted("=" + Selector.quoted(summary)) + ")"))
+        .forEach(
+            mustBeEmpty ->
+                test.withArray("/promql_expr_test")
+                    .addObject()
+                    .put("eval_time", minutes + "m")
+                    .put("expr", mustBeEmpty)
+                    .putArray("exp_samples"));
+    try (var programs = new Programs(dir)) {
       Programs.Result result =
           programs.attempt(
               List.of(
@@ -218,7 +243,8 @@ try (var programs = new Programs(dir)) {
       assertThat(result.code())
           .as(
               () ->
-                  result.text().contains("got:") && !result.text().contains("summary") ? "missing "
+                  result.text().contains("got:") && !result.text().contains("summary")
+                      ? "missing "
                           + expected.stream().filter(each -> !fired.contains(each)).toList()
                           + ", unexpected "
                           + fired.stream().filter(each -> !expected.contains(each)).toList()

@@ -38,14 +38,21 @@ class RulesTest {
         .utilization(minute -> minute % 10 < 9 ? 0.95 : 0.02)
         .node("on-cpu")
         .utilization(minute -> 0)
-        .fires("GpuWorkNotOnGpu@ml", "GpuLowUtilization@ml").says("Job on-cpu in ml holds GPUs on on-cpu, and has left 1 of them idle for half an hour.")
+        .fires("GpuWorkNotOnGpu@ml", "GpuLowUtilization@ml")
+        .says(
+            "Job on-cpu in ml holds GPUs on on-cpu, and has left 1 of them idle for half an hour.")
         .node("on-cpu-almost")
         .utilization(minute -> minute < 100 || minute > 125 ? 0.9 : 0)
         .node("just-started-almost")
         .utilization(minute -> minute % 20 == 0 && minute < 130 ? 0.02 : 0)
-        .with("gpumon_gpu_allocated_ratio{$G}", minute -> minute < 130 ? 0 : 1).unheld()
-.with("gpumon_holder_allocated_ratio{$G,$P,workload='Job new'}", minute -> minute < 130 ? Double.NaN : 1)
-.with("gpumon_holder_utilization_ratio{$G,$P,workload='Job new'}", minute -> minute < 130 ? Double.NaN : 0)
+        .with("gpumon_gpu_allocated_ratio{$G}", minute -> minute < 130 ? 0 : 1)
+        .unheld()
+        .with(
+            "gpumon_holder_allocated_ratio{$G,$P,workload='Job new'}",
+            minute -> minute < 130 ? Double.NaN : 1)
+        .with(
+            "gpumon_holder_utilization_ratio{$G,$P,workload='Job new'}",
+            minute -> minute < 130 ? Double.NaN : 0)
         .node("idle")
         .utilization(minute -> 0)
         .with("gpumon_gpu_allocated_ratio{$G}", 0)
@@ -89,7 +96,8 @@ class RulesTest {
         operated(30)
             .node("hot")
             .temperature(minute -> 86)
-            .fires("GpuHighTemperature").says("GPU 0 on hot is at 1 C, close to where it slows down.")
+            .fires("GpuHighTemperature")
+            .says("GPU 0 on hot is at 1 C, close to where it slows down.")
             .node("hot-for-its-model")
             .temperature(minute -> 78)
             .with("gpumon_gpu_slowdown_temperature_celsius{$G}", 80)
@@ -130,7 +138,8 @@ class RulesTest {
                 "gpumon_health_check{$N,check='Power',result='fail'}",
                 minute -> minute < 3 ? 1 : Double.NaN)
             .node("misuse")
-            .with("gpumon_process_info{$G,$P,verdict='illegal',owner='Job ml/x',reason='NoGrant'}", 1)
+            .with(
+                "gpumon_process_info{$G,$P,verdict='illegal',owner='Job ml/x',reason='NoGrant'}", 1)
             .fires("GpuIllegalProcess@ml")
             .node("misuse-almost")
             .with("gpumon_process_info{$G,$P,verdict='unknown'}", 1)
@@ -147,7 +156,10 @@ class RulesTest {
             .node("harmless-xid-almost")
             .with("gpumon_xid_last_timestamp_seconds{$G,action='None'}", 0);
     for (String action : List.of("RestartJob", "Unknown")) {
-      String series = "gpumon_xid_last_timestamp_seconds{$G,$P,kind='Xid',xid='13',meaning='A fault',action='" + action + "'}";
+      String series =
+          "gpumon_xid_last_timestamp_seconds{$G,$P,kind='Xid',xid='13',meaning='A fault',action='"
+              + action
+              + "'}";
       cases
           .node("xid-" + action)
           .with(series, 0)
@@ -162,7 +174,10 @@ class RulesTest {
   void aFaultsAlertFiresForJustAsLongAsItStands() {
     RuleCases cases = new RuleCases(130).judgedAtTheEnd();
     for (String action : List.of("Reset", "Reboot", "Replace")) {
-      String fault = "gpumon_gpu_fault{$G,kind='Xid',xid='79',meaning='Fallen off the bus',action='" + action + "'}";
+      String fault =
+          "gpumon_gpu_fault{$G,kind='Xid',xid='79',meaning='Fallen off the bus',action='"
+              + action
+              + "'}";
       cases
           .node(action)
           .with(fault, 1)
@@ -178,8 +193,12 @@ class RulesTest {
     }
     cases
         .node("driver")
-        .with("gpumon_gpu_fault{$G,kind='DriverRequest',action='Reset',meaning='The driver asks for it.'}", 1)
-        .fires("GpuNeedsRepair").says("GPU-Reboot on Reboot had Xid 79: Fallen off the bus. Reboot the node.")
+        .with(
+            "gpumon_gpu_fault{$G,kind='DriverRequest',action='Reset',meaning='The driver asks for"
+                + " it.'}",
+            1)
+        .fires("GpuNeedsRepair")
+        .says("GPU-Reboot on Reboot had Xid 79: Fallen off the bus. Reboot the node.")
         .cluster()
         .with("gpumon_cordons{state='held_back'}", 2)
         .fires("GpuCordonCapReached")
@@ -341,7 +360,8 @@ class RulesTest {
       }
     }
     cases
-        .fires("IsScoped@ml").says("GpuPower of GPU 0 on at-51 is 1 (> 50).")
+        .fires("IsScoped@ml")
+        .says("GpuPower of GPU 0 on at-51 is 1 (> 50).")
         .check(
             dir,
             "{alerts: {rules: ["
@@ -357,7 +377,8 @@ class RulesTest {
   @Test
   void aForwarderThatFallsBehindOrIsRefusedIsReported() {
     String pending = "vmagent_remotewrite_pending_data_bytes{instance='f',job='gpumon-forwarder'}";
-    String requests = "vmagent_remotewrite_requests_total{instance='f',job='gpumon-forwarder',status_code='%s'}";
+    String requests =
+        "vmagent_remotewrite_requests_total{instance='f',job='gpumon-forwarder',status_code='%s'}";
     operated(30)
         .with(pending, minute -> 50_000.0 * minute)
         .with(requests.formatted("400"), minute -> minute)
@@ -419,8 +440,12 @@ class RulesTest {
   @Test
   void slurmsAllocationsFeedTheIdleDiagnoses() {
     RuleCases cases = operated(150);
-    slurm(cases, "runs-nothing", 1, 1).utilization(minute -> 0).fires("GpuWorkNotOnGpu", "GpuLowUtilization")
-        .says("Slurm job 7 holds GPUs on runs-nothing, and has left 1 of them idle for half an hour.");
+    slurm(cases, "runs-nothing", 1, 1)
+        .utilization(minute -> 0)
+        .fires("GpuWorkNotOnGpu", "GpuLowUtilization")
+        .says(
+            "Slurm job 7 holds GPUs on runs-nothing, and has left 1 of them idle for half an"
+                + " hour.");
     slurm(cases, "free", 0, 0).utilization(minute -> 0).fires("GpuIdleCapacity");
     slurm(cases, "job-not-listed-almost", 1, 0).utilization(minute -> 0);
     slurm(cases, "process-not-placed-almost", 1, 1);
@@ -438,8 +463,12 @@ class RulesTest {
   }
 
   private static RuleCases slurm(RuleCases cases, String node, int given, int toTheJob) {
-    return cases.node(node).unheld().without("gpumon_gpu_allocated_ratio")
-        .with("slurm_node_gpus_alloc{$N}", given).with("gpumon_slurm_job_node_gpus{$N,slurm_job='7'}", toTheJob);
+    return cases
+        .node(node)
+        .unheld()
+        .without("gpumon_gpu_allocated_ratio")
+        .with("slurm_node_gpus_alloc{$N}", given)
+        .with("gpumon_slurm_job_node_gpus{$N,slurm_job='7'}", toTheJob);
   }
 
   @Test
@@ -449,19 +478,39 @@ class RulesTest {
     mig(cases, "modest-among-free", 0.31, 0);
     mig(cases, "idle-among-busy", 0, 0.95).fires("GpuWorkNotOnGpu@ml", "GpuLowUtilization@ml");
     mig(cases, "over-one", 1.3, 0).with("gpumon_gpu_power_watts{$G}", 60);
-    cases.node("intruded").unheld().holder("$P,workload='Job idle'", 1, minute -> 0).fires("GpuWorkNotOnGpu@ml", "GpuLowUtilization@ml")
-        .node("unmeasured-almost").utilization(minute -> 0).unheld().holder("$P,workload='Job x'", 1, minute -> Double.NaN)
-        .node("two-jobs").unheld()
+    cases
+        .node("intruded")
+        .unheld()
+        .holder("$P,workload='Job idle'", 1, minute -> 0)
+        .fires("GpuWorkNotOnGpu@ml", "GpuLowUtilization@ml")
+        .node("unmeasured-almost")
+        .utilization(minute -> 0)
+        .unheld()
+        .holder("$P,workload='Job x'", 1, minute -> Double.NaN)
+        .node("two-jobs")
+        .unheld()
         .holder("pod_namespace='ml',pod_name='a',workload='Job a'", 0.5, minute -> 0.9)
         .holder("pod_namespace='ml',pod_name='b',workload='Job b'", 0.5, minute -> 0.9)
-        .node("straggler").heldBy("Job", "a").utilization(minute -> 0.35).fires("GpuStraggler@ml")
+        .node("straggler")
+        .heldBy("Job", "a")
+        .utilization(minute -> 0.35)
+        .fires("GpuStraggler@ml")
         .check(dir, "{}", "Gpu(WorkNotOnGpu|LowUtilization|Straggler|NotRealLoad)");
   }
 
   /** Seven instances, of which the first has a tenant whose use the agent does not know. */
   private static RuleCases mig(RuleCases cases, String node, double tenant, double others) {
-    cases.node(node).unheld().without("gpumon_gpu_utilization_ratio").holder("GPU_I_ID='1',$P,workload='Job " + node + "'", 1 / 7.0, minute -> Double.NaN);
-    IntStream.rangeClosed(1, 7).forEach(id -> cases.with("DCGM_FI_PROF_GR_ENGINE_ACTIVE{$U,GPU_I_ID='" + id + "'}", id == 1 ? tenant : others));
+    cases
+        .node(node)
+        .unheld()
+        .without("gpumon_gpu_utilization_ratio")
+        .holder("GPU_I_ID='1',$P,workload='Job " + node + "'", 1 / 7.0, minute -> Double.NaN);
+    IntStream.rangeClosed(1, 7)
+        .forEach(
+            id ->
+                cases.with(
+                    "DCGM_FI_PROF_GR_ENGINE_ACTIVE{$U,GPU_I_ID='" + id + "'}",
+                    id == 1 ? tenant : others));
     return cases;
   }
 
@@ -470,18 +519,32 @@ class RulesTest {
     double blank = 9223372036854775794.0;
     RuleCases cases = operated(130).judgedAtTheEnd();
     mig(cases, "mig", 0, 0)
-        .with("DCGM_FI_PROF_GR_ENGINE_ACTIVE{$U,GPU_I_ID='1'}", minute -> minute == 120 ? 2600 : 0.06)
+        .with(
+            "DCGM_FI_PROF_GR_ENGINE_ACTIVE{$U,GPU_I_ID='1'}", minute -> minute == 120 ? 2600 : 0.06)
         .fires("GpuLowUtilization@ml")
-        .node("low").utilization(minute -> 0.06).with("DCGM_FI_DEV_GPU_UTIL{$U}", minute -> minute == 120 ? 2600 : 6).fires("GpuLowUtilization@ml")
-        .node("throttled").with("DCGM_FI_DEV_CLOCKS_EVENT_REASONS{$U}", minute -> minute == 128 ? blank : 8).fires("GpuHardwareThrottling")
+        .node("low")
+        .utilization(minute -> 0.06)
+        .with("DCGM_FI_DEV_GPU_UTIL{$U}", minute -> minute == 120 ? 2600 : 6)
+        .fires("GpuLowUtilization@ml")
+        .node("throttled")
+        .with("DCGM_FI_DEV_CLOCKS_EVENT_REASONS{$U}", minute -> minute == 128 ? blank : 8)
+        .fires("GpuHardwareThrottling")
         .node("spikes-almost")
         .with("DCGM_FI_DEV_GPU_TEMP{$U}", minute -> minute == 115 ? 80_000 : 55)
         .with("DCGM_FI_DEV_MEMORY_TEMP{$U}", minute -> minute > 120 ? blank : 55)
         .with("DCGM_FI_DEV_ROW_REMAP_FAILURE{$U}", minute -> minute == 130 ? 2147483632 : 0)
         .with("DCGM_FI_DEV_RETIRED_SBE{$U}", 0)
-        .with("DCGM_FI_DEV_RETIRED_DBE{$U}", minute -> minute == 130 ? 140737488355328.0 : minute == 100 ? -1 : 0)
-        .node("very-hot").with("DCGM_FI_DEV_MEMORY_TEMP{$U}", 110).fires("HotMemory")
-        .check(dir, "{alerts: {rules: [{name: HotMemory, metric: GpuMemoryTemperature, operator: Above, threshold: 95}]}}", "HotMemory|Gpu(Low|Cooling|High|Hardware|R[eo][tw]).*");
+        .with(
+            "DCGM_FI_DEV_RETIRED_DBE{$U}",
+            minute -> minute == 130 ? 140737488355328.0 : minute == 100 ? -1 : 0)
+        .node("very-hot")
+        .with("DCGM_FI_DEV_MEMORY_TEMP{$U}", 110)
+        .fires("HotMemory")
+        .check(
+            dir,
+            "{alerts: {rules: [{name: HotMemory, metric: GpuMemoryTemperature, operator: Above,"
+                + " threshold: 95}]}}",
+            "HotMemory|Gpu(Low|Cooling|High|Hardware|R[eo][tw]).*");
   }
 
   @Test

@@ -120,7 +120,9 @@ class TruthTest extends OnSimulatedNode {
     Process operator = restartOperator();
 
     probe.awaitCondition("ExporterScraped", "Unknown NotKnown");
-    eventually(() -> assertThat(probe.condition("ExporterScraped").getMessage()).contains("more than 200"));
+    eventually(
+        () ->
+            assertThat(probe.condition("ExporterScraped").getMessage()).contains("more than 200"));
     eventually(
         () ->
             assertThat(

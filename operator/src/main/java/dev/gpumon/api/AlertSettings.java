@@ -11,8 +11,14 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** spec.alerts, checked and with its defaults. */
-public record AlertSettings(Set<AlertsSpec.BuiltIn> disabled, List<UserAlert> rules, boolean enabled, @Nullable String runbookBaseUrl) {
-public AlertSettings(Set<AlertsSpec.BuiltIn> disabled, List<UserAlert> rules) { this(disabled, rules, true, null); }
+public record AlertSettings(
+    Set<AlertsSpec.BuiltIn> disabled,
+    List<UserAlert> rules,
+    boolean enabled,
+    @Nullable String runbookBaseUrl) {
+  public AlertSettings(Set<AlertsSpec.BuiltIn> disabled, List<UserAlert> rules) {
+    this(disabled, rules, true, null);
+  }
 
   /** {@code node} and {@code namespace} are null for all. */
   public record UserAlert(
@@ -38,8 +44,15 @@ public AlertSettings(Set<AlertsSpec.BuiltIn> disabled, List<UserAlert> rules) { 
     }
     return new AlertSettings(
         Set.copyOf(Checks.list("spec.alerts.disabledAlerts", spec.disabledAlerts(), 64)),
-        List.copyOf(byName.values()), requireNonNullElse(spec.enabled(), true),
- spec.runbookBaseUrl() == null ? null : Checks.matching("spec.alerts.runbookBaseUrl", spec.runbookBaseUrl(), AlertsSpec.RUNBOOK, "an http or https URL with no #"));
+        List.copyOf(byName.values()),
+        requireNonNullElse(spec.enabled(), true),
+        spec.runbookBaseUrl() == null
+            ? null
+            : Checks.matching(
+                "spec.alerts.runbookBaseUrl",
+                spec.runbookBaseUrl(),
+                AlertsSpec.RUNBOOK,
+                "an http or https URL with no #"));
   }
 
   private static UserAlert alert(String field, AlertsSpec.Rule rule) {

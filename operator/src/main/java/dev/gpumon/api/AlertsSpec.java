@@ -1,5 +1,4 @@
 package dev.gpumon.api;
-import dev.gpumon.api.GpuMonitoringSpec.IllegalProcesses;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.annotation.JsonPropertyDescription;
@@ -16,15 +15,24 @@ public record AlertsSpec(
     @JsonPropertyDescription("Built-in alerts to leave out.") @Size(max = 64)
         @Nullable List<BuiltIn> disabledAlerts,
     @JsonPropertyDescription("Your own alerts.") @Size(max = 64) @Nullable List<Rule> rules,
- @JsonPropertyDescription("False leaves out every alert, your own too. The recording rules stay, for the dashboards. Default true.") @Nullable Boolean enabled,
- @JsonPropertyDescription("Where your people can read the runbook, docs/alerts.md. Each built-in alert's runbook_url is this, a # and the alert's name in lower case.") @Pattern(AlertsSpec.RUNBOOK) @Nullable String runbookBaseUrl) {
- static final String RUNBOOK = "^https?://[^\\s#{}]+$";
+    @JsonPropertyDescription(
+            "False leaves out every alert, your own too. The recording rules stay, for the"
+                + " dashboards. Default true.")
+        @Nullable Boolean enabled,
+    @JsonPropertyDescription(
+            "Where your people can read the runbook, docs/alerts.md. Each built-in alert's"
+                + " runbook_url is this, a # and the alert's name in lower case.")
+        @Pattern(AlertsSpec.RUNBOOK)
+        @Nullable String runbookBaseUrl) {
+  static final String RUNBOOK = "^https?://[^\\s#{}]+$";
 
   static final String ALERT_NAME = "^[A-Za-z][A-Za-z0-9_-]{0,62}$";
 
-  public AlertsSpec(@Nullable List<BuiltIn> disabledAlerts, @Nullable List<Rule> rules) { this(disabledAlerts, rules, null, null); }
+  public AlertsSpec(@Nullable List<BuiltIn> disabledAlerts, @Nullable List<Rule> rules) {
+    this(disabledAlerts, rules, null, null);
+  }
 
-public enum BuiltIn {
+  public enum BuiltIn {
     GpuLowUtilization,
     GpuHighTemperature,
     GpuHardwareThrottling,

@@ -107,9 +107,16 @@ public enum Metric {
   PROCESS_DECODER(
       "gpumon_process_decoder_utilization_ratio", Labels.PROCESS, "Its decoder utilization."),
 
-  HOLDER_ALLOCATED("gpumon_holder_allocated_ratio", Labels.HOLDER, "How much of the card a pod or a Slurm job holds. A card's shares never add up to more than 1."),
-HOLDER_UTILIZATION("gpumon_holder_utilization_ratio", Labels.HOLDER, "How much of its share the holder's own processes use."),
-GPU_SECONDS(
+  HOLDER_ALLOCATED(
+      "gpumon_holder_allocated_ratio",
+      Labels.HOLDER,
+      "How much of the card a pod or a Slurm job holds. A card's shares never add up to more than"
+          + " 1."),
+  HOLDER_UTILIZATION(
+      "gpumon_holder_utilization_ratio",
+      Labels.HOLDER,
+      "How much of its share the holder's own processes use."),
+  GPU_SECONDS(
       "gpumon_gpu_seconds_total",
       Labels.USAGE.and("state"),
       "GPU time that was used, idle, unmeasured or unallocated. A share counts as its part of a"
@@ -290,9 +297,8 @@ GPU_SECONDS(
     static final Labels GPU = NODE.and("UUID", "gpu");
     static final Labels USAGE = NODE.and("model", "pod_namespace");
     static final Labels XID = NODE.and("UUID", "pci_address", "kind", "xid", "action");
-    static final Labels IN_POD =
-        GPU.and("GPU_I_ID", "pod_namespace", "pod_name", "container_name");
-static final Labels HOLDER = GPU.and("GPU_I_ID", "pod_namespace", "pod_name", "workload");
+    static final Labels IN_POD = GPU.and("GPU_I_ID", "pod_namespace", "pod_name", "container_name");
+    static final Labels HOLDER = GPU.and("GPU_I_ID", "pod_namespace", "pod_name", "workload");
     static final Labels CONTAINER = IN_POD.and("workload_kind", "workload_name");
     static final Labels PROCESS = IN_POD.and("pid");
 

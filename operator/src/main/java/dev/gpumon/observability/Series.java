@@ -15,7 +15,7 @@ import java.util.Map;
  * scrape.
  */
 public final class Series {
-private static final String POOL = "node_pool";
+  private static final String POOL = "node_pool";
 
   private final Map<Metric, Map<List<String>, Double>> values = new EnumMap<>(Metric.class);
 
@@ -50,12 +50,14 @@ private static final String POOL = "node_pool";
     values.forEach(
         (metric, samples) -> {
           List<Sample> known = new ArrayList<>();
-boolean pooled = !nodePool.isEmpty() && !metric.labels().contains(POOL);
-List<String> names = pooled ? with(metric.labels(), POOL) : metric.labels();
+          boolean pooled = !nodePool.isEmpty() && !metric.labels().contains(POOL);
+          List<String> names = pooled ? with(metric.labels(), POOL) : metric.labels();
           samples.forEach(
               (labels, value) -> {
                 if (!value.isNaN()) {
-                  known.add(new Sample(metric.id(), names, pooled ? with(labels, nodePool) : labels, value));
+                  known.add(
+                      new Sample(
+                          metric.id(), names, pooled ? with(labels, nodePool) : labels, value));
                 }
               });
           if (!known.isEmpty()) {

@@ -1,10 +1,11 @@
 package dev.gpumon.slurm;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import java.io.InputStream;
-import java.io.IOException;
-import java.util.regex.Pattern;
-import java.nio.ByteBuffer;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.ByteBuffer;
+import java.util.regex.Pattern;
 
 /** Slurm writes a bare inf or nan, which no JSON parser takes. This gives null in their place. */
 final class BareWords extends InputStream {
@@ -17,7 +18,9 @@ final class BareWords extends InputStream {
   private boolean quoted;
   private boolean escaped;
 
-  BareWords(InputStream source) { this.source = source; }
+  BareWords(InputStream source) {
+    this.source = source;
+  }
 
   @Override
   public int read() throws IOException {
@@ -26,21 +29,29 @@ final class BareWords extends InputStream {
 
   @Override
   public int read(byte[] into, int offset, int length) throws IOException {
-    if (!fill()) { return -1; }
+    if (!fill()) {
+      return -1;
+    }
     int count = Math.min(length, ready.remaining());
     ready.get(into, offset, count);
     return count;
   }
 
   @Override
-  public void close() throws IOException { source.close(); }
+  public void close() throws IOException {
+    source.close();
+  }
 
   private boolean fill() throws IOException {
     while (!ready.hasRemaining()) {
       byte[] chunk = source.readNBytes(8192);
-      if (chunk.length == 0) { return false; }
+      if (chunk.length == 0) {
+        return false;
+      }
       ready = ByteBuffer.allocate(2 * chunk.length + LONGEST);
-      for (byte next : chunk) { take(next); }
+      for (byte next : chunk) {
+        take(next);
+      }
       ready.flip();
     }
     return true;

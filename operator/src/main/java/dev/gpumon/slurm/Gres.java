@@ -1,17 +1,18 @@
 package dev.gpumon.slurm;
+
 import static java.util.Objects.requireNonNullElse;
-import java.util.function.Consumer;
+
 import dev.gpumon.support.Text;
-import java.util.List;
-import java.util.regex.Pattern;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
-import java.util.regex.Matcher;
 import java.util.Set;
-import java.util.stream.Stream;
+import java.util.function.Consumer;
 import java.util.regex.MatchResult;
-
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /**
  * The GPUs in a list of Slurm's generic resources, such as {@code gpu:h100:4(IDX:0-2,5),shard:8}. A
@@ -30,34 +31,56 @@ record Gres(double gpus, Map<String, Double> parts, double share, List<String> i
   private static final Pattern ITEMS = Pattern.compile("(?:[^,(]++|\\([^)]*+\\)?)++");
   private static final Pattern NAME = Pattern.compile("(?:gres[:/])?([A-Za-z][\\w-]*+)(.*)");
 
-  /** What follows the name: a type, no_consume, a count and a detail, each of which may be missing. */
+  /**
+   * What follows the name: a type, no_consume, a count and a detail, each of which may be missing.
+   */
   private static final Pattern REST =
-      Pattern.compile("(?::(?:\\(null\\)|[^:=()]+))??(?::no_consume)?(?:[:=](?<count>[0-9]{1,12}[KMG]?))?(?:\\((?<detail>[^()]*)\\))?");
+      Pattern.compile(
+          "(?::(?:\\(null\\)|[^:=()]+))??(?::no_consume)?(?:[:=](?<count>[0-9]{1,12}[KMG]?))?(?:\\((?<detail>[^()]*)\\))?");
 
   private static final Pattern USED_OF_TOTAL = Pattern.compile("(-|[0-9]{1,9})/([0-9]{1,9})");
 
   static Gres parse(String text) {
     return Set.of("(null)", "N/A").contains(text.strip())
         ? NONE
-        : ITEMS.matcher(text).results().map(item -> item(item.group().strip())).reduce(NONE, Gres::plus);
+        : ITEMS
+            .matcher(text)
+            .results()
+            .map(item -> item(item.group().strip()))
+            .reduce(NONE, Gres::plus);
   }
 
   boolean understood() {
     return !Double.isNaN(gpus) && parts.values().stream().noneMatch(count -> count.isNaN());
   }
 
-  /** Whole GPUs and parts together. Before Slurm 23.11, only the node's list says how large a part is. */
+  /**
+   * Whole GPUs and parts together. Before Slurm 23.11, only the node's list says how large a part
+   * is.
+   */
   double amountOn(Gres node) {
-    return gpus + (Double.isNaN(share)
-        ? parts.entrySet().stream().mapToDouble(part -> part.getValue() * node.gpus / node.parts.getOrDefault(part.getKey(), Double.NaN)).sum()
-        : share);
+    return gpus
+        + (Double.isNaN(share)
+            ? parts.entrySet().stream()
+                .mapToDouble(
+                    part ->
+                        part.getValue()
+                            * node.gpus
+                            / node.parts.getOrDefault(part.getKey(), Double.NaN))
+                .sum()
+            : share);
   }
 
   /** Says so if the text is not understood. {@code whose} is a node or a job. */
   static Gres read(String text, String whose, Consumer<String> note) {
     Gres gres = parse(text);
     if (!gres.understood()) {
-      note.accept("the GPUs of " + whose + " are not counted: cannot read '" + Text.printable(text, 200) + "'");
+      note.accept(
+          "the GPUs of "
+              + whose
+              + " are not counted: cannot read '"
+              + Text.printable(text, 200)
+              + "'");
     }
     return gres;
   }
@@ -73,9 +96,18 @@ record Gres(double gpus, Map<String, Double> parts, double share, List<String> i
     Matcher rest = REST.matcher(name.group(2));
     boolean parsed = rest.matches();
     String detail = parsed ? requireNonNullElse(rest.group("detail"), "") : "";
-    double count = count(detail.startsWith("CNT:") ? detail.substring(4) : parsed ? requireNonNullElse(rest.group("count"), "") : "");
-    List<String> indexes = detail.startsWith("IDX:") ? Notation.expand(detail).limit(MOST_INDEXES).toList() : List.of();
-    return name.group(1).equals("gpu") ? new Gres(count, Map.of(), 0, indexes) : part(name.group(1), count, detail, indexes);
+    double count =
+        count(
+            detail.startsWith("CNT:")
+                ? detail.substring(4)
+                : parsed ? requireNonNullElse(rest.group("count"), "") : "");
+    List<String> indexes =
+        detail.startsWith("IDX:")
+            ? Notation.expand(detail).limit(MOST_INDEXES).toList()
+            : List.of();
+    return name.group(1).equals("gpu")
+        ? new Gres(count, Map.of(), 0, indexes)
+        : part(name.group(1), count, detail, indexes);
   }
 
   /** The detail has a pair for each GPU of the node. A dash marks one that is taken whole. */
@@ -95,13 +127,18 @@ record Gres(double gpus, Map<String, Double> parts, double share, List<String> i
 
   private static double count(String text) {
     return text.matches("[0-9]{1,12}[KMG]?")
-        ? Double.parseDouble(text.replaceFirst("[KMG]", "")) * Math.pow(1024, "KMG".indexOf(text.charAt(text.length() - 1)) + 1)
+        ? Double.parseDouble(text.replaceFirst("[KMG]", ""))
+            * Math.pow(1024, "KMG".indexOf(text.charAt(text.length() - 1)) + 1)
         : Double.NaN;
   }
 
   private Gres plus(Gres other) {
     Map<String, Double> all = new HashMap<>(parts);
     other.parts.forEach((name, count) -> all.merge(name, count, Double::sum));
-    return new Gres(gpus + other.gpus, all, share + other.share, Stream.concat(indexes.stream(), other.indexes.stream()).limit(MOST_INDEXES).toList());
+    return new Gres(
+        gpus + other.gpus,
+        all,
+        share + other.share,
+        Stream.concat(indexes.stream(), other.indexes.stream()).limit(MOST_INDEXES).toList());
   }
 }

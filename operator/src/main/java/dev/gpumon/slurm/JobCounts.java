@@ -1,5 +1,4 @@
 package dev.gpumon.slurm;
-import java.util.function.Consumer;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.observability.Metric;
@@ -12,6 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Consumer;
 import java.util.stream.DoubleStream;
 import java.util.stream.Stream;
 
@@ -46,16 +46,18 @@ final class JobCounts {
   private record Placement(String job, String account, String node, Gres gres) {}
 
   private final Series out;
-private final Consumer<String> note;
+  private final Consumer<String> note;
   private final Map<Long, String> ended = new HashMap<>();
 
   /** Jobs with GPUs have the first claim on the limit. */
   private final Deque<Placement> placements = new ArrayDeque<>();
 
   private long omitted;
-private boolean cut;
+  private boolean cut;
 
-  JobCounts(Series out, Consumer<String> note) { this.out = out; this.note = note;
+  JobCounts(Series out, Consumer<String> note) {
+    this.out = out;
+    this.note = note;
     Stream.concat(BY_STATE.values().stream(), Stream.of(Metric.SLURM_CPUS, Metric.SLURM_GPUS))
         .forEach(metric -> out.set(metric, List.of(), 0));
   }
@@ -66,9 +68,11 @@ private boolean cut;
             .findFirst()
             .orElse("")
             .replace("CONFIGURING", "RUNNING");
-    double tasks = state.equals("PENDING") ? Notation.tasks(job.path("array_task_string").asText("")) : 1;
-cut |= Double.isNaN(tasks);
-Optional.ofNullable(BY_STATE.get(state)).ifPresent(metric -> out.add(metric, List.of(), tasks, ANY));
+    double tasks =
+        state.equals("PENDING") ? Notation.tasks(job.path("array_task_string").asText("")) : 1;
+    cut |= Double.isNaN(tasks);
+    Optional.ofNullable(BY_STATE.get(state))
+        .ifPresent(metric -> out.add(metric, List.of(), tasks, ANY));
     if (ENDINGS.contains(state)) {
       ended.put(job.path("job_id").asLong(), state);
     } else if (state.equals("RUNNING")) {
@@ -77,15 +81,19 @@ Optional.ofNullable(BY_STATE.get(state)).ifPresent(metric -> out.add(metric, Lis
   }
 
   /** Whether the pending jobs could not be counted, since an array's list of tasks was cut. */
-boolean cut() { return cut; }
+  boolean cut() {
+    return cut;
+  }
 
-/** Adds the placements, and returns how each job that Slurm still lists has ended, by id. */
+  /** Adds the placements, and returns how each job that Slurm still lists has ended, by id. */
   Map<Long, String> finish(Map<String, Gres> nodes) {
     for (Placement each : placements) {
       out.set(
           Metric.SLURM_JOB_NODE,
           List.of(each.job(), each.account(), each.node()),
-          each.gres().amountOn(nodes.getOrDefault(each.node(), Gres.UNKNOWN))); each.gres().indexes()
+          each.gres().amountOn(nodes.getOrDefault(each.node(), Gres.UNKNOWN)));
+      each.gres()
+          .indexes()
           .forEach(gpu -> out.set(Metric.SLURM_JOB_GPU, List.of(each.job(), each.node(), gpu), 1));
     }
     out.set(Metric.SLURM_OMITTED, List.of(), (double) omitted);
@@ -95,7 +103,11 @@ boolean cut() { return cut; }
   private void running(JsonNode job) {
     String tres = job.path("tres_alloc_str").asText("");
     String id = Text.printable(job.path("job_id").asText(), 20);
-List<Gres> gres = job.path("gres_detail").valueStream().map(text -> Gres.read(text.asText(), "job " + id, note)).toList();
+    List<Gres> gres =
+        job.path("gres_detail")
+            .valueStream()
+            .map(text -> Gres.read(text.asText(), "job " + id, note))
+            .toList();
     double cpus =
         DoubleStream.of(Notation.tres(tres, "cpu"), Notation.number(job.path("cpus")), 0)
             .filter(Double::isFinite)
@@ -103,7 +115,7 @@ List<Gres> gres = job.path("gres_detail").valueStream().map(text -> Gres.read(te
             .orElseThrow();
     // The first is there only where the site accounts for GPUs.
     double accounted = Notation.tres(tres, "gres/gpu");
-double gpus = Double.isNaN(accounted) ? gres.stream().mapToDouble(Gres::gpus).sum() : accounted;
+    double gpus = Double.isNaN(accounted) ? gres.stream().mapToDouble(Gres::gpus).sum() : accounted;
     String account = Text.printable(job.path("account").asText(""), 100);
     List<String> partition = List.of(Text.printable(job.path("partition").asText(""), 100));
     out.add(Metric.SLURM_CPUS, List.of(), cpus, ANY);
@@ -116,10 +128,11 @@ double gpus = Double.isNaN(accounted) ? gres.stream().mapToDouble(Gres::gpus).su
     for (int i = 0; i < nodes.size(); i++) {
       var placement =
           new Placement(
-              id, account,
+              id,
+              account,
               Text.printable(nodes.get(i), 253),
               i < gres.size() ? gres.get(i) : Gres.parse(""));
-if (gpus != 0 || !placement.gres().parts().isEmpty()) {
+      if (gpus != 0 || !placement.gres().parts().isEmpty()) {
         placements.addFirst(placement);
       } else {
         placements.addLast(placement);

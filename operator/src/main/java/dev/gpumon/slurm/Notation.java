@@ -17,7 +17,7 @@ import java.util.stream.Stream;
 final class Notation {
   private static final Pattern RANGE =
       Pattern.compile("([0-9]{1,10})(?:-([0-9]{1,10})(?::([1-9][0-9]{0,8}))?)?");
-  
+
   private static final Pattern HOSTS = Pattern.compile("(?:[^,\\[]++|\\[[^]]*+])++");
 
   private Notation() {}
@@ -47,23 +47,31 @@ final class Notation {
         .toList();
   }
 
-  /** How many jobs a record stands for: 412-9999%5 is 9,588 tasks of an array. NaN where Slurm has cut the list short. */
-static double tasks(String text) {
-if (text.contains("...")) { return Double.NaN; }
+  /**
+   * How many jobs a record stands for: 412-9999%5 is 9,588 tasks of an array. NaN where Slurm has
+   * cut the list short.
+   */
+  static double tasks(String text) {
+    if (text.contains("...")) {
+      return Double.NaN;
+    }
     if (text.matches("0x\\p{XDigit}+")) {
       return new BigInteger(text.substring(2), 16).bitCount();
     }
-    return (double) Math.max(1, RANGE
-            .matcher(text.replaceFirst("%.*", ""))
-            .results()
-            .mapToLong(
-                range ->
-                    range.group(2) == null
-                        ? 1
-                        : (Long.parseLong(range.group(2)) - Long.parseLong(range.group(1)))
-                                / Long.parseLong(requireNonNullElse(range.group(3), "1"))
-                            + 1)
-            .sum());
+    return (double)
+        Math.max(
+            1,
+            RANGE
+                .matcher(text.replaceFirst("%.*", ""))
+                .results()
+                .mapToLong(
+                    range ->
+                        range.group(2) == null
+                            ? 1
+                            : (Long.parseLong(range.group(2)) - Long.parseLong(range.group(1)))
+                                    / Long.parseLong(requireNonNullElse(range.group(3), "1"))
+                                + 1)
+                .sum());
   }
 
   /** An amount in a list like cpu=2,gres/gpu=4. */
@@ -74,8 +82,6 @@ if (text.contains("...")) { return Double.NaN; }
         .findFirst()
         .orElse(Double.NaN);
   }
-
-  
 
   /** The first so many names in a list like gpu[01-03,7],login. */
   static List<String> hosts(String list, int most) {

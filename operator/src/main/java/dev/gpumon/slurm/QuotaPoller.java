@@ -1,11 +1,10 @@
 package dev.gpumon.slurm;
-import java.util.function.Consumer;
-import dev.gpumon.support.Text;
 
 import dev.gpumon.observability.Metric;
 import dev.gpumon.observability.Series;
 import dev.gpumon.support.Commands;
 import dev.gpumon.support.InputFile;
+import dev.gpumon.support.Text;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -13,6 +12,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -54,7 +54,16 @@ public final class QuotaPoller implements Poller {
         now -> {
           Commands.Result result = Commands.run(command, Duration.ofMinutes(1));
           if (result.code() != 0) {
-            throw new IOException(command.get(0) + " exited with " + result.code() + (result.error().isBlank() ? "" : ": " + Text.printable(result.error().strip(), 300)) + (result.error().contains("only root") ? ". Have a job of root's save its output, and give that to --beegfs-file" : ""));
+            throw new IOException(
+                command.get(0)
+                    + " exited with "
+                    + result.code()
+                    + (result.error().isBlank()
+                        ? ""
+                        : ": " + Text.printable(result.error().strip(), 300))
+                    + (result.error().contains("only root")
+                        ? ". Have a job of root's save its output, and give that to --beegfs-file"
+                        : ""));
           }
           return new Figures(Quota.parse(command.get(0), result.output()), now);
         },

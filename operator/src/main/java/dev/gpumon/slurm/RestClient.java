@@ -1,5 +1,4 @@
 package dev.gpumon.slurm;
-import java.io.FileNotFoundException;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
@@ -15,6 +14,7 @@ import dev.gpumon.support.BadInputException;
 import dev.gpumon.support.InputFile;
 import dev.gpumon.support.Text;
 import java.io.ByteArrayInputStream;
+import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.HttpURLConnection;
@@ -74,7 +74,9 @@ public final class RestClient {
   /** There are none before version 40, or where the cluster keeps no accounts. */
   void shares(Consumer<JsonNode> action) throws IOException {
     try {
-      if (version >= 40) { each("shares", action); }
+      if (version >= 40) {
+        each("shares", action);
+      }
     } catch (FileNotFoundException notServed) {
       // slurmrestd was started without that part of its API.
     }
@@ -98,12 +100,15 @@ public final class RestClient {
     } catch (JsonProcessingException e) {
       throw new IOException("the reply for " + path + " is cut short, or is not JSON");
     } catch (SocketTimeoutException e) {
-      throw new IOException("no whole reply for " + path + " within " + timeout.toMillis() / 1000.0 + " s");
+      throw new IOException(
+          "no whole reply for " + path + " within " + timeout.toMillis() / 1000.0 + " s");
     }
   }
 
   /** Returns whether the object has the list, which may be inside an object of the same name. */
-  private static boolean items(JsonParser parser, String list, Consumer<JsonNode> action, Instant deadline) throws IOException {
+  private static boolean items(
+      JsonParser parser, String list, Consumer<JsonNode> action, Instant deadline)
+      throws IOException {
     boolean found = false;
     for (; parser.nextToken() == JsonToken.FIELD_NAME; parser.skipChildren()) {
       String field = parser.currentName();
@@ -113,8 +118,12 @@ public final class RestClient {
       } else if (field.equals(list) && start == JsonToken.START_OBJECT) {
         found = items(parser, list, action, deadline);
       } else if (field.equals(list) && start == JsonToken.START_ARRAY) {
-        for (found = true; parser.nextToken() == JsonToken.START_OBJECT; action.accept(JSON.readTree(parser))) {
-          if (Instant.now().isAfter(deadline)) { throw new SocketTimeoutException(); }
+        for (found = true;
+            parser.nextToken() == JsonToken.START_OBJECT;
+            action.accept(JSON.readTree(parser))) {
+          if (Instant.now().isAfter(deadline)) {
+            throw new SocketTimeoutException();
+          }
         }
       }
     }
@@ -161,7 +170,8 @@ public final class RestClient {
     } catch (JsonProcessingException plainText) {
       // The status says enough.
     }
-    throw code == 404 ? new FileNotFoundException(what) : new IOException(what); }
+    throw code == 404 ? new FileNotFoundException(what) : new IOException(what);
+  }
 
   private static void refuseErrors(String what, @Nullable JsonNode errors) throws IOException {
     if (errors != null && !errors.isEmpty()) {

@@ -1,6 +1,4 @@
 package dev.gpumon.slurm;
-import java.util.function.Consumer;
-import java.util.HashMap;
 
 import static java.util.Objects.requireNonNullElse;
 
@@ -10,11 +8,13 @@ import dev.gpumon.observability.Series;
 import dev.gpumon.support.Text;
 import java.io.IOException;
 import java.time.Instant;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -66,21 +66,26 @@ public final class SchedulerPoller implements Poller {
     Stream.of(Metric.SLURM_NODES, Metric.SLURM_CPUS_UP, Metric.SLURM_GPUS_UP)
         .forEach(metric -> fresh.set(metric, List.of(), 0));
     Map<String, Gres> nodes = new HashMap<>();
-client.each("nodes", node -> node(node, nodes, fresh, note));
-countEndings(jobs.finish(nodes), fresh);
-try {
-  if (jobs.cut()) { fresh.set(Metric.SLURM_PENDING, List.of(), client.pendingJobs()); }
-} catch (IOException e) {
-  note.accept("pending jobs are not counted, since an array's list is cut and diag failed: " + e.getMessage());
-}
-try {
-  var shares = new Shares();
-  client.shares(shares::add);
-  shares.write(fresh);
-} catch (IOException e) {
-  note.accept("there are no shares: " + e.getMessage());
-}
-out.addAll(fresh); }
+    client.each("nodes", node -> node(node, nodes, fresh, note));
+    countEndings(jobs.finish(nodes), fresh);
+    try {
+      if (jobs.cut()) {
+        fresh.set(Metric.SLURM_PENDING, List.of(), client.pendingJobs());
+      }
+    } catch (IOException e) {
+      note.accept(
+          "pending jobs are not counted, since an array's list is cut and diag failed: "
+              + e.getMessage());
+    }
+    try {
+      var shares = new Shares();
+      client.shares(shares::add);
+      shares.write(fresh);
+    } catch (IOException e) {
+      note.accept("there are no shares: " + e.getMessage());
+    }
+    out.addAll(fresh);
+  }
 
   /**
    * Slurm lists a job for five minutes after its end, so each is seen and counted once. Its own
@@ -96,24 +101,31 @@ out.addAll(fresh); }
   }
 
   /** A drained node still calls its CPUs idle, so only its state counts. */
-  private static void node(JsonNode node, Map<String, Gres> nodes, Series out, Consumer<String> note) {
+  private static void node(
+      JsonNode node, Map<String, Gres> nodes, Series out, Consumer<String> note) {
     List<String> states = Notation.states(node.path("state"), node.path("state_flags"));
     boolean up =
         states.stream().anyMatch(UP::contains) && states.stream().noneMatch(DOWN::contains);
     String name = Text.printable(node.path("name").asText(), 253);
-Gres has = Gres.read(node.path("gres").asText(""), "node " + name, note);
-nodes.put(name, has);
-double gpus = has.gpus();
+    Gres has = Gres.read(node.path("gres").asText(""), "node " + name, note);
+    nodes.put(name, has);
+    double gpus = has.gpus();
     out.add(Metric.SLURM_NODES, List.of(), 1, ANY);
     out.add(Metric.SLURM_NODE_STATES, List.of(up ? "up" : "down"), 1, ANY);
     if (up) {
       out.add(Metric.SLURM_CPUS_UP, List.of(), node.path("cpus").asInt(), ANY);
       out.add(Metric.SLURM_GPUS_UP, List.of(), gpus, ANY);
       if (states.contains("IDLE") && states.stream().noneMatch(SPOKEN_FOR::contains)) {
-  // Either count is unknown where the node's kind is.
-  out.add(Metric.SLURM_FREE_NODES, List.of("gpu"), Math.signum(gpus), ANY);
-  out.add(Metric.SLURM_FREE_NODES, List.of("cpu"), 1 - Math.signum(gpus), ANY);
-} }
+        // Either count is unknown where the node's kind is.
+        out.add(Metric.SLURM_FREE_NODES, List.of("gpu"), Math.signum(gpus), ANY);
+        out.add(Metric.SLURM_FREE_NODES, List.of("cpu"), 1 - Math.signum(gpus), ANY);
+      }
+    }
     if (gpus > 0) {
-  out.set(Metric.SLURM_NODE_GPUS, List.of(name), Gres.read(node.path("gres_used").asText(""), "node " + name, note).gpus()); } }
+      out.set(
+          Metric.SLURM_NODE_GPUS,
+          List.of(name),
+          Gres.read(node.path("gres_used").asText(""), "node " + name, note).gpus());
+    }
+  }
 }

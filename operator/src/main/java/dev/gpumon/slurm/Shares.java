@@ -1,11 +1,11 @@
 package dev.gpumon.slurm;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.gpumon.observability.Metric;
 import dev.gpumon.observability.Series;
 import dev.gpumon.support.Text;
-import java.util.List;
 import java.util.ArrayList;
-import dev.gpumon.observability.Metric;
-import com.fasterxml.jackson.databind.JsonNode;
-
+import java.util.List;
 
 /** The accounts' shares. Slurm lists each user of each account too, and those are not kept. */
 final class Shares {
@@ -16,13 +16,24 @@ final class Shares {
   void add(JsonNode share) {
     String name = Text.printable(share.path("name").asText(), 100);
     if (!Notation.states(share.path("type")).contains("USER") && !name.equals("root")) {
-      accounts.add(new Account(name, share.path("parent").asText().equals("root"), Notation.number(share.path("effective_usage")),
-          share.at("/tres/usage").valueStream().filter(use -> use.path("name").asText().equals("gres/gpu"))
-              .mapToDouble(use -> Notation.number(use.path("value"))).filter(Double::isFinite).sum()));
+      accounts.add(
+          new Account(
+              name,
+              share.path("parent").asText().equals("root"),
+              Notation.number(share.path("effective_usage")),
+              share
+                  .at("/tres/usage")
+                  .valueStream()
+                  .filter(use -> use.path("name").asText().equals("gres/gpu"))
+                  .mapToDouble(use -> Notation.number(use.path("value")))
+                  .filter(Double::isFinite)
+                  .sum()));
     }
   }
 
-  /** Slurm has no share of GPU use, so it is each account's use against that of those at the top. */
+  /**
+   * Slurm has no share of GPU use, so it is each account's use against that of those at the top.
+   */
   void write(Series out) {
     double total = accounts.stream().filter(Account::atTheTop).mapToDouble(Account::gpuUse).sum();
     for (Account account : accounts) {

@@ -1,5 +1,4 @@
 package dev.gpumon.slurm;
-import io.prometheus.client.Collector.MetricFamilySamples;
 
 import static java.util.Objects.requireNonNullElse;
 
@@ -7,6 +6,7 @@ import dev.gpumon.observability.Metric;
 import dev.gpumon.observability.Series;
 import dev.gpumon.support.Text;
 import io.prometheus.client.Collector;
+import io.prometheus.client.Collector.MetricFamilySamples;
 import java.io.IOException;
 import java.time.Instant;
 import java.util.List;
@@ -20,7 +20,7 @@ import java.util.function.Consumer;
 public final class SlurmCollector extends Collector {
   private static final int MOST_NOTES = 20;
 
-private final List<Poller> pollers;
+  private final List<Poller> pollers;
   private final Consumer<String> complain;
   private volatile List<MetricFamilySamples> families = List.of();
   private volatile boolean succeeded;
@@ -35,10 +35,17 @@ private final List<Poller> pollers;
   public void poll(Instant now) {
     var out = new Series();
     Set<String> found = new TreeSet<>();
-Set<String> notes = new TreeSet<>();
+    Set<String> notes = new TreeSet<>();
     for (Poller poller : pollers) {
       try {
-        poller.poll(now, out, note -> { if (notes.size() < MOST_NOTES) { notes.add(note); } });
+        poller.poll(
+            now,
+            out,
+            note -> {
+              if (notes.size() < MOST_NOTES) {
+                notes.add(note);
+              }
+            });
         out.set(Metric.SLURM_SOURCE_UP, List.of(poller.name()), 1);
       } catch (IOException | RuntimeException e) {
         out.set(Metric.SLURM_SOURCE_UP, List.of(poller.name()), 0);
@@ -50,11 +57,11 @@ Set<String> notes = new TreeSet<>();
       }
     }
     boolean whole = found.isEmpty();
-found.addAll(notes);
-found.stream().filter(problem -> !problems.contains(problem)).forEach(complain);
+    found.addAll(notes);
+    found.stream().filter(problem -> !problems.contains(problem)).forEach(complain);
     problems = found;
     families = out.families();
-succeeded = whole;
+    succeeded = whole;
   }
 
   public boolean succeeded() {

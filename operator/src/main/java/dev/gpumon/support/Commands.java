@@ -1,10 +1,10 @@
 package dev.gpumon.support;
-import java.io.OutputStream;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.IOException;
 import java.io.InterruptedIOException;
+import java.io.OutputStream;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.ExecutionException;
@@ -20,15 +20,17 @@ public final class Commands {
 
   /** Only the start of its standard error is kept. It is ended if it outlasts {@code patience}. */
   public static Result run(List<String> command, Duration patience) throws IOException {
-    Process process =
-        new ProcessBuilder(command).start();
+    Process process = new ProcessBuilder(command).start();
     process.getOutputStream().close();
-    var complaining = new FutureTask<>(() -> {
-  byte[] start = process.getErrorStream().readNBytes(4096);
-  process.getErrorStream().transferTo(OutputStream.nullOutputStream());
-  return new String(start, UTF_8); });
-Threads.named("command").newThread(complaining).start();
-var reading =
+    var complaining =
+        new FutureTask<>(
+            () -> {
+              byte[] start = process.getErrorStream().readNBytes(4096);
+              process.getErrorStream().transferTo(OutputStream.nullOutputStream());
+              return new String(start, UTF_8);
+            });
+    Threads.named("command").newThread(complaining).start();
+    var reading =
         new FutureTask<>(
             () -> {
               byte[] output = process.getInputStream().readNBytes(InputFile.MAX_BYTES);

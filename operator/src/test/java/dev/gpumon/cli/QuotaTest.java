@@ -100,11 +100,13 @@ class QuotaTest {
     assertThat(run.out()).contains("source=\"beegfs\",} 0.0").doesNotContain("used_bytes");
   }
 
-
   @Test
   void theCommandsOwnErrorIsQuotedWithTheCure() throws IOException {
-    Path script = Files.writeString(dir.resolve("beegfs"), "echo 'only root can query arbitrary group ids' >&2; exit 1");
+    Path script =
+        Files.writeString(
+            dir.resolve("beegfs"), "echo 'only root can query arbitrary group ids' >&2; exit 1");
     assertThat(Run.gpumon("slurm", "--once", "--beegfs-command=sh " + script).err())
-        .hasLineCount(1).contains("exited with 1: only root can query arbitrary group ids", "--beegfs-file");
+        .hasLineCount(1)
+        .contains("exited with 1: only root can query arbitrary group ids", "--beegfs-file");
   }
 }

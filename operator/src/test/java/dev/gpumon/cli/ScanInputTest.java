@@ -197,7 +197,6 @@ class ScanInputTest {
     Run.gpumon("scan", "-o", "xml").assertRefused("xml");
     Run.gpumon("agent", "--listen=9402").assertRefused("HOST:PORT");
     Run.gpumon("agent", "--interval=5").assertRefused("like 5s");
-    
   }
 
   private Run with(String option, String content) {

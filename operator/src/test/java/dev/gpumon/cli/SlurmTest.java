@@ -242,10 +242,13 @@ class SlurmTest {
   }
 
   @ParameterizedTest
-  @CsvSource(delimiter = '|', textBlock = """
-      500 | {"errors": [{"error": "slurmdbd is away"}]}                                | slurmdbd is away
-      200 | {"shares": {"shares": [{"name": "a", "effective_usage": 1}, {"na            | cut short
-      """)
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          500 | {"errors": [{"error": "slurmdbd is away"}]}                                | slurmdbd is away
+          200 | {"shares": {"shares": [{"name": "a", "effective_usage": 1}, {"na            | cut short
+          """)
   void aFailureOfSharesIsNamedAndTheJobsStand(int code, String body, String cause) {
     replies.put("shares", new Reply(code, body));
     Run run = poll();
@@ -257,13 +260,18 @@ class SlurmTest {
   void noAccountingIsNoErrorAndANameMayLookLikeABareWord() {
     serve("shares", "{'shares': {'shares': []}, 'warnings': [{'description': 'no accounting'}]}");
     assertThat(poll().err()).isEmpty();
-    serve("shares", "{'shares': {'shares': [{'name': 'a\\': inf,', 'level': -nan, 'effective_usage': 5e-1}]}}");
+    serve(
+        "shares",
+        "{'shares': {'shares': [{'name': 'a\\': inf,', 'level': -nan, 'effective_usage': 5e-1}]}}");
     assertThat(poll().out()).contains("{account=\"a\\\": inf,\",} 0.5");
   }
 
   @Test
   void aCutListOfTasksIsCountedBySlurmItself() {
-    serve("jobs", "{'jobs': [{'job_state': ['PENDING'], 'array_task_string': '1000-1008,1010-1018,10...%5'}]}");
+    serve(
+        "jobs",
+        "{'jobs': [{'job_state': ['PENDING'], 'array_task_string':"
+            + " '1000-1008,1010-1018,10...%5'}]}");
     Run withoutDiag = poll();
     assertThat(withoutDiag.out()).doesNotContain("slurm_jobs_pending");
     assertThat(withoutDiag.err()).contains("pending jobs are not counted", "HTTP 404 for diag");
@@ -273,14 +281,32 @@ class SlurmTest {
 
   @Test
   void gresThatDoesNotParseHasNoSeriesAndIsNamed() {
-    serve("nodes", "{'nodes': [{'name': 'used', 'state': 'MIXED', 'gres': 'gpu:4', 'gres_used': 'gpu:a10:x'}, {'name': 'idle', 'state': 'IDLE', 'gres': 'gpu:a10:x'},"
-        + " {'name': 'fine', 'state': 'MIXED', 'gres': 'gpu:2,shard:8,tmpdisk:1T', 'gres_used': 'gpu:(null):0(IDX:N/A)'}]}");
-    serve("jobs", "{'jobs': [{'job_id': 1, 'job_state': 'RUNNING', 'nodes': 'used', 'gres_detail': ['gpu:a10:x']}, {'job_id': 2, 'job_state': 'RUNNING', 'nodes': 'fine', 'gres_detail': ['shard:2(IDX:1)']}]}");
+    serve(
+        "nodes",
+        "{'nodes': [{'name': 'used', 'state': 'MIXED', 'gres': 'gpu:4', 'gres_used': 'gpu:a10:x'},"
+            + " {'name': 'idle', 'state': 'IDLE', 'gres': 'gpu:a10:x'}, {'name': 'fine', 'state':"
+            + " 'MIXED', 'gres': 'gpu:2,shard:8,tmpdisk:1T', 'gres_used':"
+            + " 'gpu:(null):0(IDX:N/A)'}]}");
+    serve(
+        "jobs",
+        "{'jobs': [{'job_id': 1, 'job_state': 'RUNNING', 'nodes': 'used', 'gres_detail':"
+            + " ['gpu:a10:x']}, {'job_id': 2, 'job_state': 'RUNNING', 'nodes': 'fine',"
+            + " 'gres_detail': ['shard:2(IDX:1)']}]}");
     Run run = poll();
-    assertThat(run.err()).hasLineCount(3).contains("node used", "node idle", "job 1", "'gpu:a10:x'");
+    assertThat(run.err())
+        .hasLineCount(3)
+        .contains("node used", "node idle", "job 1", "'gpu:a10:x'");
     assertThat(run.out())
-        .contains("slurm_node_gpus_alloc{node=\"fine\",} 0.0", "slurm_job=\"2\",account=\"\",node=\"fine\",} 0.5", "slurm_jobs_running 2.0", "source=\"slurmrestd\",} 1.0")
-        .doesNotContain("node=\"used\"", "gpumon_slurm_free_nodes", "gpumon_slurm_gpus_up", "\nslurm_jobs_gpus_alloc");
+        .contains(
+            "slurm_node_gpus_alloc{node=\"fine\",} 0.0",
+            "slurm_job=\"2\",account=\"\",node=\"fine\",} 0.5",
+            "slurm_jobs_running 2.0",
+            "source=\"slurmrestd\",} 1.0")
+        .doesNotContain(
+            "node=\"used\"",
+            "gpumon_slurm_free_nodes",
+            "gpumon_slurm_gpus_up",
+            "\nslurm_jobs_gpus_alloc");
   }
 
   @Test

@@ -1,6 +1,6 @@
 package dev.gpumon.observability;
-import static java.util.stream.Collectors.joining;
 
+import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -114,16 +114,23 @@ class DashboardsTest {
   @Test
   void queriesAreShortEnoughToRead() {
     List<Integer> lengths = queries().map(String::length).sorted().toList();
-    assertThat(lengths.get(lengths.size() / 2)).as("the median of %s", lengths).isLessThanOrEqualTo(200);
+    assertThat(lengths.get(lengths.size() / 2))
+        .as("the median of %s", lengths)
+        .isLessThanOrEqualTo(200);
     assertThat(queries()).allSatisfy(query -> assertThat(query).hasSizeLessThanOrEqualTo(1000));
   }
 
   @Test
   void filledInWithSixtyFourNodesNoQueryPassesEightKilobytes() {
     // As Grafana writes a choice of several, with names as long as EKS gives them.
-    String nodes = IntStream.range(100, 164).mapToObj(i -> "ip-10-100-200-" + i + "\\\\.ap-southeast-2\\\\.compute\\\\.internal").collect(joining("|", "(", ")"));
+    String nodes =
+        IntStream.range(100, 164)
+            .mapToObj(i -> "ip-10-100-200-" + i + "\\\\.ap-southeast-2\\\\.compute\\\\.internal")
+            .collect(joining("|", "(", ")"));
     assertThat(queries())
-        .allSatisfy(query -> assertThat(query.replace("$node\"", nodes + "\"")).hasSizeLessThanOrEqualTo(8192));
+        .allSatisfy(
+            query ->
+                assertThat(query.replace("$node\"", nodes + "\"")).hasSizeLessThanOrEqualTo(8192));
   }
 
   @ParameterizedTest
@@ -131,7 +138,8 @@ class DashboardsTest {
   void noVariableIsHiddenAndTheDefaultDataSourceIsChosen(JsonNode dashboard) {
     JsonNode variables = dashboard.at("/templating/list");
     assertThat(variables).allMatch(variable -> variable.path("hide").asInt() == 0);
-    assertThat(variables.at("/0/current")).hasToString("{\"text\":\"default\",\"value\":\"default\"}");
+    assertThat(variables.at("/0/current"))
+        .hasToString("{\"text\":\"default\",\"value\":\"default\"}");
   }
 
   private static Stream<String> queries() {

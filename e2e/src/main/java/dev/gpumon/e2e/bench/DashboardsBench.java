@@ -1,7 +1,6 @@
 package dev.gpumon.e2e.bench;
-import com.fasterxml.jackson.databind.JsonNode;
-import java.time.Duration;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.agent.health.Outcome;
 import dev.gpumon.api.HealthSpec;
 import dev.gpumon.e2e.harness.Disk;
@@ -14,6 +13,7 @@ import dev.gpumon.verdict.Device;
 import dev.gpumon.verdict.Owner;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.EnumSet;
 import java.util.List;
@@ -32,10 +32,17 @@ public final class DashboardsBench {
   /** A browser loads this many panels at once. */
   private static final int BROWSER = 6;
 
-  private static final List<String> FIELDS = List.of("DEV_FB_USED", "DEV_MEMORY_TEMP", "DEV_VGPU_LICENSE_STATUS", "PROF_GR_ENGINE_ACTIVE", "PROF_DRAM_ACTIVE");
+  private static final List<String> FIELDS =
+      List.of(
+          "DEV_FB_USED",
+          "DEV_MEMORY_TEMP",
+          "DEV_VGPU_LICENSE_STATUS",
+          "PROF_GR_ENGINE_ACTIVE",
+          "PROF_DRAM_ACTIVE");
 
-/** All that the Efficiency dashboard reads. */
-private static final String OF_EFFICIENCY = "gpumon_(last_poll.*|source_up|gpu_(info|utilization_ratio|memory_used_bytes|temperature_celsius|power_watts|seconds_total))";
+  /** All that the Efficiency dashboard reads. */
+  private static final String OF_EFFICIENCY =
+      "gpumon_(last_poll.*|source_up|gpu_(info|utilization_ratio|memory_used_bytes|temperature_celsius|power_watts|seconds_total))";
 
   private DashboardsBench() {}
 
@@ -67,38 +74,66 @@ private static final String OF_EFFICIENCY = "gpumon_(last_poll.*|source_up|gpu_(
     // The first queries after so large a load also pay for the growth of Prometheus's heap.
     var unused = median(grafana.open("cluster", end, Map.of()), BROWSER);
     for (String name : List.of("cluster", "nodes", "pods", "efficiency", "hosts")) {
-      results.atMost(2, name + ", all nodes", median(grafana.open(name, end, Map.of()), BROWSER), "s");
-      Map<String, String> one = name.equals("pods") ? Map.of("namespace", "ml", "pod", "worker-7-0") : Map.of("node", "node-7");
-      results.atMost(0.5, name + (name.equals("pods") ? ", one pod" : ", one node") + ", one query after another", median(grafana.open(name, end, one), 1), "s");
+      results.atMost(
+          2, name + ", all nodes", median(grafana.open(name, end, Map.of()), BROWSER), "s");
+      Map<String, String> one =
+          name.equals("pods")
+              ? Map.of("namespace", "ml", "pod", "worker-7-0")
+              : Map.of("node", "node-7");
+      results.atMost(
+          0.5,
+          name + (name.equals("pods") ? ", one pod" : ", one node") + ", one query after another",
+          median(grafana.open(name, end, one), 1),
+          "s");
     }
     prometheus.stop();
   }
 
-  /** Its store holds only what the Efficiency dashboard reads, with a point every {@code interval} seconds. */
+  /**
+   * Its store holds only what the Efficiency dashboard reads, with a point every {@code interval}
+   * seconds.
+   */
   private static void longRange(Programs programs, Results results, Duration range, int interval) {
     var prometheus = new Prometheus(programs, "");
     prometheus.interval = interval;
     Instant end = Instant.now();
-    IntStream.range(0, NODES).forEach(number -> node(number).only(OF_EFFICIENCY).write(prometheus, "", end.minus(range), end));
+    IntStream.range(0, NODES)
+        .forEach(
+            number ->
+                node(number).only(OF_EFFICIENCY).write(prometheus, "", end.minus(range), end));
     prometheus.flush();
     Results.pause(10);
-    GrafanaStandIn.Page page = new GrafanaStandIn(prometheus, programs).open("efficiency", end, range, Map.of());
+    GrafanaStandIn.Page page =
+        new GrafanaStandIn(prometheus, programs).open("efficiency", end, range, Map.of());
     String what = "efficiency over " + range.toHours() + " h, ";
     results.atMost(2, what + "all nodes", median(page, BROWSER), "s");
-    JsonNode hours = page.panels().stream().filter(panel -> panel.path("title").asText().endsWith("GPU Hours")).findFirst().orElseThrow();
+    JsonNode hours =
+        page.panels().stream()
+            .filter(panel -> panel.path("title").asText().endsWith("GPU Hours"))
+            .findFirst()
+            .orElseThrow();
     results.atMost(2, what + "the table of hours", median(() -> page.run(hours)), "s");
-    results.atMost(0.1, what + "its allocated hours are off by", 100 * Math.abs(page.run(hours).get(0).get(0).value() / (8.0 * NODES * (double) range.toHours()) - 1), "%");
+    results.atMost(
+        0.1,
+        what + "its allocated hours are off by",
+        100
+            * Math.abs(
+                page.run(hours).get(0).get(0).value() / (8.0 * NODES * (double) range.toHours())
+                    - 1),
+        "%");
     prometheus.stop();
   }
 
-  private static double median(GrafanaStandIn.Page page, int atOnce) { return median(() -> open(page, atOnce)); }
+  private static double median(GrafanaStandIn.Page page, int atOnce) {
+    return median(() -> open(page, atOnce));
+  }
 
   private static double median(Runnable action) {
     return Results.median(IntStream.range(0, 5).mapToObj(i -> Results.seconds(action)).toList());
   }
 
   /** Its annotations count too. */
-private static void open(GrafanaStandIn.Page page, int atOnce) {
+  private static void open(GrafanaStandIn.Page page, int atOnce) {
     ExecutorService connections = Executors.newFixedThreadPool(atOnce);
     Stream.<Supplier<?>>concat(
             page.openPanels().stream().map(panel -> () -> page.run(panel)),
@@ -116,7 +151,6 @@ private static void open(GrafanaStandIn.Page page, int atOnce) {
       String uuid = Hardware.uuid(number * 8 + gpu);
       node.gpu(uuid, 0.8, 40, 60, 300)
           .pod("worker-" + number + "-" + gpu, Device.whole(uuid), 1, null, 40, 0.8);
-      
     }
     for (HealthSpec.Check check :
         EnumSet.range(HealthSpec.Check.GpuDriver, HealthSpec.Check.LoggedInUsers)) {
@@ -127,13 +161,44 @@ private static void open(GrafanaStandIn.Page page, int atOnce) {
               .toArray(Outcome[]::new));
     }
     if (number % 20 == 0) {
-      node.process(new Owner.Host("root", null, null), Device.whole(node.uuid(0)), 1, 0.1).xid(0, 31, Instant.now().minusSeconds(600), "/"); }
-return node; }
-
-private static void exporter(Prometheus prometheus, FleetNode node, int number, Instant from, Instant to) {
-  for (int gpu = 0; gpu < 8; gpu++) {
-    Map<String, String> labels = Map.of("job", "dcgm", "instance", "exporter-" + number, "UUID", node.uuid(gpu), "gpu", String.valueOf(gpu), "device", "nvidia" + gpu, "modelName", "A100", "Hostname", "node-" + number, "exported_pod", "worker-" + number + "-" + gpu);
-    FIELDS.forEach(field -> prometheus.write("DCGM_FI_" + field, labels, from, to, second -> field.matches(".*(USED|TEMP)") ? (double) (40 + second % 47) : (double) (second % 47) / 47));
+      node.process(new Owner.Host("root", null, null), Device.whole(node.uuid(0)), 1, 0.1)
+          .xid(0, 31, Instant.now().minusSeconds(600), "/");
+    }
+    return node;
   }
-}
+
+  private static void exporter(
+      Prometheus prometheus, FleetNode node, int number, Instant from, Instant to) {
+    for (int gpu = 0; gpu < 8; gpu++) {
+      Map<String, String> labels =
+          Map.of(
+              "job",
+              "dcgm",
+              "instance",
+              "exporter-" + number,
+              "UUID",
+              node.uuid(gpu),
+              "gpu",
+              String.valueOf(gpu),
+              "device",
+              "nvidia" + gpu,
+              "modelName",
+              "A100",
+              "Hostname",
+              "node-" + number,
+              "exported_pod",
+              "worker-" + number + "-" + gpu);
+      FIELDS.forEach(
+          field ->
+              prometheus.write(
+                  "DCGM_FI_" + field,
+                  labels,
+                  from,
+                  to,
+                  second ->
+                      field.matches(".*(USED|TEMP)")
+                          ? (double) (40 + second % 47)
+                          : (double) (second % 47) / 47));
+    }
+  }
 }

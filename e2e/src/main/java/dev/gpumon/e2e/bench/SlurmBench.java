@@ -20,7 +20,10 @@ import java.util.Map;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.IntStream;
 
-/** The collector, with a heap of 128 MiB, against a made-up queue of 50,000 jobs of 15 KB each, and as many shares of 5 KB. */
+/**
+ * The collector, with a heap of 128 MiB, against a made-up queue of 50,000 jobs of 15 KB each, and
+ * as many shares of 5 KB.
+ */
 public final class SlurmBench {
   private static final int JOBS = 50_000;
 
@@ -47,19 +50,21 @@ public final class SlurmBench {
             out.write("]}".getBytes(UTF_8));
           }
         });
-    server.createContext("/slurm/v0.0.45/shares", exchange -> {
-  exchange.sendResponseHeaders(200, 0);
-  try (var out = new BufferedOutputStream(exchange.getResponseBody(), 1 << 16)) {
-    out.write("{\"shares\": {\"shares\": [".getBytes(UTF_8));
-    for (int id = 0; id < JOBS; id++) {
-      byte[] share = ((id == 0 ? "" : ",") + share(id)).getBytes(UTF_8);
-      out.write(share);
-      sent.addAndGet(share.length);
-    }
-    out.write("]}}".getBytes(UTF_8));
-  }
-});
-server.start();
+    server.createContext(
+        "/slurm/v0.0.45/shares",
+        exchange -> {
+          exchange.sendResponseHeaders(200, 0);
+          try (var out = new BufferedOutputStream(exchange.getResponseBody(), 1 << 16)) {
+            out.write("{\"shares\": {\"shares\": [".getBytes(UTF_8));
+            for (int id = 0; id < JOBS; id++) {
+              byte[] share = ((id == 0 ? "" : ",") + share(id)).getBytes(UTF_8);
+              out.write(share);
+              sent.addAndGet(share.length);
+            }
+            out.write("]}}".getBytes(UTF_8));
+          }
+        });
+    server.start();
     Path dir = Files.createTempDirectory("gpumon");
     try (var programs = new Programs(dir)) {
       String address = "127.0.0.1:" + Programs.freePort();
@@ -89,8 +94,12 @@ server.start();
           "jobs miscounted",
           Math.abs(JOBS - scrape.sum("slurm_jobs_running") - scrape.sum("slurm_jobs_pending")),
           "");
-      results.atMost(0, "accounts with no share", JOBS / 10.0 - scrape.sum("gpumon_slurm_account_cpu_share_ratio"), "");
-results.say("peak resident memory", Results.mebibytes(collector, "VmHWM"), "MiB");
+      results.atMost(
+          0,
+          "accounts with no share",
+          JOBS / 10.0 - scrape.sum("gpumon_slurm_account_cpu_share_ratio"),
+          "");
+      results.say("peak resident memory", Results.mebibytes(collector, "VmHWM"), "MiB");
     } finally {
       Disk.delete(dir);
     }
@@ -112,10 +121,11 @@ results.say("peak resident memory", Results.mebibytes(collector, "VmHWM"), "MiB"
         + "}";
   }
 
-
   /** One in ten is an account. */
   private static String share(int id) {
-    return "{\"name\": \"name%d\", \"parent\": \"root\", \"type\": [\"%s\"], \"effective_usage\": 1, \"fairshare\": {\"level\": inf}, ".formatted(id, id % 10 == 0 ? "ASSOCIATION" : "USER")
-        + DETAILS.substring(0, DETAILS.indexOf('}', 5000) + 1) + "}";
+    return "{\"name\": \"name%d\", \"parent\": \"root\", \"type\": [\"%s\"], \"effective_usage\": 1, \"fairshare\": {\"level\": inf}, "
+            .formatted(id, id % 10 == 0 ? "ASSOCIATION" : "USER")
+        + DETAILS.substring(0, DETAILS.indexOf('}', 5000) + 1)
+        + "}";
   }
 }

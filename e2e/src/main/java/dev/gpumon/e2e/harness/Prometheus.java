@@ -1,5 +1,4 @@
 package dev.gpumon.e2e.harness;
-import java.util.HashMap;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.toMap;
@@ -16,6 +15,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -32,15 +32,16 @@ public final class Prometheus {
   private final List<Request.Series> pending = new ArrayList<>();
   private Process process;
 
-/** The seconds between the points that {@link #write} adds. */
-public int interval = 30;
+  /** The seconds between the points that {@link #write} adds. */
+  public int interval = 30;
 
   public Prometheus(Programs programs, String config) {
     this(programs, config, "127.0.0.1:" + Programs.freePort());
   }
 
   public Prometheus(Programs programs, String config, String address) {
-    this(programs, address, prometheus(programs, config, address)); }
+    this(programs, address, prometheus(programs, config, address));
+  }
 
   private Prometheus(Programs programs, String address, List<String> command) {
     this.programs = programs;
@@ -52,7 +53,14 @@ public int interval = 30;
   /** With its default limits. */
   public static Prometheus victoriaMetrics(Programs programs) {
     String address = "127.0.0.1:" + Programs.freePort();
-    return new Prometheus(programs, address, List.of(Programs.tool("victoria-metrics"), "-httpListenAddr=" + address, "-storageDataPath=" + programs.dir().resolve("victoria"), "-retentionPeriod=100y"));
+    return new Prometheus(
+        programs,
+        address,
+        List.of(
+            Programs.tool("victoria-metrics"),
+            "-httpListenAddr=" + address,
+            "-storageDataPath=" + programs.dir().resolve("victoria"),
+            "-retentionPeriod=100y"));
   }
 
   private static List<String> prometheus(Programs programs, String config, String address) {
@@ -91,8 +99,8 @@ public int interval = 30;
   }
 
   /**
-   * Adds a point at each interval, with no staleness marker at the end: the worst case for a join. Call
-   * {@link #flush} after the last.
+   * Adds a point at each interval, with no staleness marker at the end: the worst case for a join.
+   * Call {@link #flush} after the last.
    */
   public void write(
       String name,
@@ -101,34 +109,57 @@ public int interval = 30;
       Instant to,
       LongToDoubleFunction bySecond) {
     Request.Series.Builder series = series(name, labels);
-for (long second = from.getEpochSecond(); second <= to.getEpochSecond(); second += interval) {
-  series.addPoints(Request.Point.newBuilder().setMillis(second * 1000).setValue(bySecond.applyAsDouble(second)));
-}
-    add(series); }
+    for (long second = from.getEpochSecond(); second <= to.getEpochSecond(); second += interval) {
+      series.addPoints(
+          Request.Point.newBuilder()
+              .setMillis(second * 1000)
+              .setValue(bySecond.applyAsDouble(second)));
+    }
+    add(series);
+  }
 
   private static Request.Series.Builder series(String name, Map<String, String> labels) {
     Map<String, String> sorted = new TreeMap<>(labels);
     sorted.put("__name__", name);
     sorted.values().removeIf(String::isEmpty);
     var series = Request.Series.newBuilder();
-    sorted.forEach((key, value) -> series.addLabels(Request.Label.newBuilder().setName(key).setValue(value)));
+    sorted.forEach(
+        (key, value) -> series.addLabels(Request.Label.newBuilder().setName(key).setValue(value)));
     return series;
   }
 
   private void add(Request.Series.Builder series) {
     pending.add(series.build());
-    if (pending.size() >= 500) { send(); }
+    if (pending.size() >= 500) {
+      send();
+    }
   }
 
   /** Writes what the rules of one group would have recorded over this time, at each interval. */
   public void record(JsonNode group, Instant from, Instant to) {
     for (JsonNode rule : group.path("rules")) {
       flush();
-      for (JsonNode found : result("query_range", rule.path("expr").asText(), "&start=" + from.getEpochSecond() + "&end=" + to.getEpochSecond() + "&step=" + interval)) {
+      for (JsonNode found :
+          result(
+              "query_range",
+              rule.path("expr").asText(),
+              "&start="
+                  + from.getEpochSecond()
+                  + "&end="
+                  + to.getEpochSecond()
+                  + "&step="
+                  + interval)) {
         Map<String, String> labels = new HashMap<>(labels(found.path("metric")));
         labels.putAll(labels(rule.path("labels")));
         Request.Series.Builder series = series(rule.path("record").asText(), labels);
-        found.path("values").forEach(point -> series.addPoints(Request.Point.newBuilder().setMillis(point.path(0).asLong() * 1000).setValue(number(point))));
+        found
+            .path("values")
+            .forEach(
+                point ->
+                    series.addPoints(
+                        Request.Point.newBuilder()
+                            .setMillis(point.path(0).asLong() * 1000)
+                            .setValue(number(point))));
         add(series);
       }
     }
@@ -138,7 +169,7 @@ for (long second = from.getEpochSecond(); second <= to.getEpochSecond(); second 
   public void flush() {
     send();
     if (command.get(0).endsWith("victoria-metrics")) {
-      Http.get(address, "/internal/force_flush").orElseThrow();
+      Wait.until("the flush", () -> Http.get(address, "/internal/force_flush").isPresent());
     }
   }
 
@@ -176,18 +207,34 @@ for (long second = from.getEpochSecond(); second <= to.getEpochSecond(); second 
   }
 
   private List<Sample> ask(String endpoint, String query, String more) {
-    return result(endpoint, query, more).valueStream()
-        .map(series -> new Sample(labels(series.path("metric")), number(series.has("value") ? series.path("value") : series.path("values").path(series.path("values").size() - 1))))
+    return result(endpoint, query, more)
+        .valueStream()
+        .map(
+            series ->
+                new Sample(
+                    labels(series.path("metric")),
+                    number(
+                        series.has("value")
+                            ? series.path("value")
+                            : series.path("values").path(series.path("values").size() - 1))))
         .toList();
   }
 
   private JsonNode result(String endpoint, String query, String more) {
-    String body = Http.post(address, "/api/v1/" + endpoint, ("query=" + URLEncoder.encode(query, UTF_8) + more).getBytes(UTF_8), "Content-Type", "application/x-www-form-urlencoded");
+    String body =
+        Http.post(
+            address,
+            "/api/v1/" + endpoint,
+            ("query=" + URLEncoder.encode(query, UTF_8) + more).getBytes(UTF_8),
+            "Content-Type",
+            "application/x-www-form-urlencoded");
     return Disk.get(() -> Documents.JSON.readTree(body)).at("/data/result");
   }
 
   private static Map<String, String> labels(JsonNode object) {
-    return object.propertyStream().collect(toMap(Map.Entry::getKey, label -> label.getValue().asText()));
+    return object
+        .propertyStream()
+        .collect(toMap(Map.Entry::getKey, label -> label.getValue().asText()));
   }
 
   private static double number(JsonNode point) {

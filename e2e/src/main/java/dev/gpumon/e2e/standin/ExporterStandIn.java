@@ -85,14 +85,7 @@ public final class ExporterStandIn implements AutoCloseable {
             exchange.getResponseBody().write(body);
           }
         });
-    server.createContext(
-        "/overheat",
-        exchange -> {
-          try (exchange) {
-            values.put("GPU_TEMP", 95.0);
-            exchange.sendResponseHeaders(200, -1);
-          }
-        });
+
     server.start();
   }
 

@@ -65,6 +65,12 @@ public final class FakeDriver {
     save();
   }
 
+  public synchronized void heat(int gpu, int celsius) {
+    String before = "^(gpu " + Hardware.uuid(gpu) + "(?: \\d+){5}) \\d+";
+    lines.replaceAll(line -> line.replaceFirst(before, "$1 " + celsius));
+    save();
+  }
+
   /** Removes the lines that match. */
   public synchronized void remove(String regex) {
     lines.removeIf(line -> line.matches(regex));

@@ -1,12 +1,4 @@
 package dev.gpumon.e2e.standin;
-import java.util.regex.Pattern;
-import io.prometheus.client.Collector;
-import java.util.concurrent.atomic.AtomicLong;
-import dev.gpumon.agent.holders.Holders;
-import dev.gpumon.api.GpuMonitoring;
-import java.util.function.Predicate;
-import dev.gpumon.api.AgentConfig;
-import dev.gpumon.agent.holders.Holding;
 
 import dev.gpumon.agent.cluster.SourceState;
 import dev.gpumon.agent.gpu.Gpu;
@@ -16,10 +8,14 @@ import dev.gpumon.agent.gpu.Utilization;
 import dev.gpumon.agent.gpu.Vitals;
 import dev.gpumon.agent.health.Health;
 import dev.gpumon.agent.health.Outcome;
+import dev.gpumon.agent.holders.Holders;
+import dev.gpumon.agent.holders.Holding;
 import dev.gpumon.agent.metrics.AgentMetrics;
 import dev.gpumon.agent.view.Allocation;
 import dev.gpumon.agent.view.NodeView;
 import dev.gpumon.agent.view.Sighting;
+import dev.gpumon.api.AgentConfig;
+import dev.gpumon.api.GpuMonitoring;
 import dev.gpumon.api.HealthSpec;
 import dev.gpumon.api.XidRecord;
 import dev.gpumon.e2e.harness.Prometheus;
@@ -32,12 +28,16 @@ import dev.gpumon.verdict.Mode;
 import dev.gpumon.verdict.Owner;
 import dev.gpumon.verdict.PodFacts;
 import dev.gpumon.verdict.Policy;
+import io.prometheus.client.Collector;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Predicate;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -47,9 +47,10 @@ public final class FleetNode {
 
   private static final AgentConfig CONFIG = AgentConfig.of(GpuMonitoring.of(null));
 
-private static final Vitals LIMITS = new Vitals(0, 16, 16, 1, 400, 89, 0, 0, 0, 0, false, false, Vitals.Fabric.NOT_SUPPORTED);
+  private static final Vitals LIMITS =
+      new Vitals(0, 16, 16, 1, 400, 89, 0, 0, 0, 0, false, false, Vitals.Fabric.NOT_SUPPORTED);
 
-private final String name;
+  private final String name;
   private final String pool;
   private final List<GpuState> gpus = new ArrayList<>();
   private final List<Sighting> processes = new ArrayList<>();
@@ -57,7 +58,7 @@ private final String name;
 
   private final Map<HealthSpec.Check, List<Outcome>> checks = new EnumMap<>(HealthSpec.Check.class);
   private final List<XidRecord> xids = new ArrayList<>();
-private Predicate<String> wanted = metric -> true;
+  private Predicate<String> wanted = metric -> true;
 
   public FleetNode(String name, String pool) {
     this.name = name;
@@ -96,7 +97,8 @@ private Predicate<String> wanted = metric -> true;
             watts,
             List.of(),
             true,
-            !amd && !Double.isNaN(utilization), amd ? Vitals.UNKNOWN : LIMITS));
+            !amd && !Double.isNaN(utilization),
+            amd ? Vitals.UNKNOWN : LIMITS));
     return this;
   }
 
@@ -123,9 +125,7 @@ private Predicate<String> wanted = metric -> true;
     return process(new Owner.InPod(facts, container, false), device, usedGib, utilization);
   }
 
-  
-
-public FleetNode process(Owner owner, Device device, int usedGib, double utilization) {
+  public FleetNode process(Owner owner, Device device, int usedGib, double utilization) {
     Gpu gpu =
         gpus.stream()
             .map(GpuState::gpu)
@@ -177,11 +177,30 @@ public FleetNode process(Owner owner, Device device, int usedGib, double utiliza
 
   public void write(Prometheus prometheus, String job, String instance, Instant from, Instant to) {
     for (Collector.MetricFamilySamples.Sample sample : afterOneSecond(to)) {
-      if (!wanted.test(sample.name)) { continue; }
-      Map<String, String> labels = new HashMap<>(Map.of("job", job, "instance", name + instance, "namespace", "gpumon", "pod", "agent" + instance));
-      IntStream.range(0, sample.labelNames.size()).forEach(i -> labels.put(sample.labelNames.get(i), sample.labelValues.get(i)));
+      if (!wanted.test(sample.name)) {
+        continue;
+      }
+      Map<String, String> labels =
+          new HashMap<>(
+              Map.of(
+                  "job",
+                  job,
+                  "instance",
+                  name + instance,
+                  "namespace",
+                  "gpumon",
+                  "pod",
+                  "agent" + instance));
+      IntStream.range(0, sample.labelNames.size())
+          .forEach(i -> labels.put(sample.labelNames.get(i), sample.labelValues.get(i)));
       boolean rises = sample.name.matches(".*_(seconds|joules)_total");
-      prometheus.write(sample.name, labels, from, to, second -> rises ? sample.value * (double) (second - from.getEpochSecond()) : sample.value);
+      prometheus.write(
+          sample.name,
+          labels,
+          from,
+          to,
+          second ->
+              rises ? sample.value * (double) (second - from.getEpochSecond()) : sample.value);
     }
   }
 
@@ -194,7 +213,9 @@ public FleetNode process(Owner owner, Device device, int usedGib, double utiliza
   private List<Collector.MetricFamilySamples.Sample> afterOneSecond(Instant time) {
     var nanos = new AtomicLong();
     var metrics = new AgentMetrics(name, nanos::get);
-    var view = new NodeView(time, gpus, processes, allocations, List.of(new SourceState("nvml", null)), false);
+    var view =
+        new NodeView(
+            time, gpus, processes, allocations, List.of(new SourceState("nvml", null)), false);
     List<Holding> holdings = new Holders(false).advance(view, List.of(), Map.of());
     metrics.pages.show(view, holdings);
     metrics.show(view, new Health.State(checks, xids, false), pool);

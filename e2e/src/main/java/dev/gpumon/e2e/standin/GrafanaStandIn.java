@@ -23,30 +23,36 @@ import java.util.stream.IntStream;
 /** Does what Grafana does with a dashboard's JSON, short of drawing it. */
 public record GrafanaStandIn(Prometheus prometheus, Programs programs) {
   /** About as many as a chart is wide, in pixels. */
-private static final int POINTS = 1000;
+  private static final int POINTS = 1000;
 
-private static final long SCRAPE_SECONDS = 30;
+  private static final long SCRAPE_SECONDS = 30;
   private static final Pattern VARIABLE = Pattern.compile("\\$\\{?([a-z_]+)}?");
 
   /**
    * The dashboard gpumon-NAME over the hour before {@code end}. A variable that is not chosen is
    * All.
    */
-  public Page open(String name, Instant end, Map<String, String> chosen) { return open(name, end, Duration.ofHours(1), chosen); }
-
-public Page open(String name, Instant end, Duration range, Map<String, String> chosen) {
-  JsonNode json = Documents.read(Path.of("config/dashboards/gpumon-" + name + ".json")).get(0);
-  Map<String, String> values = new HashMap<>(Map.of("__range", range.toSeconds() + "s"));
-  for (JsonNode variable : json.at("/templating/list")) {
-    String key = variable.path("name").asText();
-    values.put(key, chosen.getOrDefault(key, variable.path("allValue").asText()));
+  public Page open(String name, Instant end, Map<String, String> chosen) {
+    return open(name, end, Duration.ofHours(1), chosen);
   }
-  return new Page(this, json, end, range, values);
-}
+
+  public Page open(String name, Instant end, Duration range, Map<String, String> chosen) {
+    JsonNode json = Documents.read(Path.of("config/dashboards/gpumon-" + name + ".json")).get(0);
+    Map<String, String> values = new HashMap<>(Map.of("__range", range.toSeconds() + "s"));
+    for (JsonNode variable : json.at("/templating/list")) {
+      String key = variable.path("name").asText();
+      values.put(key, chosen.getOrDefault(key, variable.path("allValue").asText()));
+    }
+    return new Page(this, json, end, range, values);
+  }
 
   /** An open dashboard. */
   public record Page(
-      GrafanaStandIn grafana, JsonNode json, Instant end, Duration range, Map<String, String> variables) {
+      GrafanaStandIn grafana,
+      JsonNode json,
+      Instant end,
+      Duration range,
+      Map<String, String> variables) {
     /** The panels that load at once. */
     public List<JsonNode> openPanels() {
       return json.path("panels").valueStream().filter(panel -> panel.has("targets")).toList();
@@ -77,8 +83,8 @@ public Page open(String name, Instant end, Duration range, Map<String, String> c
     }
 
     /** The titles of the marks on its charts. Their own step, 2 minutes, is only the least. */
-public List<String> annotations() {
-long step = Math.max(120, range.toSeconds() / POINTS);
+    public List<String> annotations() {
+      long step = Math.max(120, range.toSeconds() / POINTS);
       return json.at("/annotations/list")
           .valueStream()
           .flatMap(
@@ -163,23 +169,35 @@ long step = Math.max(120, range.toSeconds() / POINTS);
                   results.get(i).stream()
                       .map(
                           sample ->
-                              renamed(panel, legend(panel.at("/targets/" + i + "/legendFormat").asText(), sample)) + " = " + shown(panel, sample.value()))
+                              renamed(
+                                      panel,
+                                      legend(
+                                          panel.at("/targets/" + i + "/legendFormat").asText(),
+                                          sample))
+                                  + " = "
+                                  + shown(panel, sample.value()))
                       .sorted())
           .toList();
     }
 
     private static String shown(JsonNode panel, double value) {
-  String number = new BigDecimal(value, new MathContext(6)).stripTrailingZeros().toPlainString();
-  return panel.path("type").asText().equals("state-timeline") ? panel.at("/fieldConfig/defaults/mappings/0/options/" + number + "/text").asText(number) : number;
-}
+      String number =
+          new BigDecimal(value, new MathContext(6)).stripTrailingZeros().toPlainString();
+      return panel.path("type").asText().equals("state-timeline")
+          ? panel.at("/fieldConfig/defaults/mappings/0/options/" + number + "/text").asText(number)
+          : number;
+    }
 
-/** The transformation renameByRegex, which matches the whole name. */
-private static String renamed(JsonNode panel, String name) {
-  JsonNode options = panel.at("/transformations/0/options");
-  return options.isMissingNode() ? name : name.replaceFirst("^" + options.path("regex").asText() + "$", options.path("renamePattern").asText());
-}
+    /** The transformation renameByRegex, which matches the whole name. */
+    private static String renamed(JsonNode panel, String name) {
+      JsonNode options = panel.at("/transformations/0/options");
+      return options.isMissingNode()
+          ? name
+          : name.replaceFirst(
+              "^" + options.path("regex").asText() + "$", options.path("renamePattern").asText());
+    }
 
-private static String legend(String format, Sample sample) {
+    private static String legend(String format, Sample sample) {
       return Pattern.compile("\\{\\{(\\w+)}}")
           .matcher(format)
           .replaceAll(
@@ -187,16 +205,14 @@ private static String legend(String format, Sample sample) {
     }
 
     private String fill(String text, long step) {
-Map<String, String> all = new HashMap<>(variables);
-all.put("__interval", step + "s");
-all.put("__interval_ms", String.valueOf(step * 1000));
-all.put("__rate_interval", Math.max(step + SCRAPE_SECONDS, 4 * SCRAPE_SECONDS) + "s");
+      Map<String, String> all = new HashMap<>(variables);
+      all.put("__interval", step + "s");
+      all.put("__interval_ms", String.valueOf(step * 1000));
+      all.put("__rate_interval", Math.max(step + SCRAPE_SECONDS, 4 * SCRAPE_SECONDS) + "s");
       return VARIABLE
           .matcher(text)
           .replaceAll(
-              use ->
-                  Matcher.quoteReplacement(
-                      requireNonNull(all.get(use.group(1)), use.group())));
+              use -> Matcher.quoteReplacement(requireNonNull(all.get(use.group(1)), use.group())));
     }
   }
 }

@@ -1,5 +1,4 @@
 package dev.gpumon.agent.metrics;
-import java.util.function.LongSupplier;
 
 import static dev.gpumon.observability.Series.with;
 import static java.util.Objects.requireNonNullElse;
@@ -30,6 +29,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.function.LongSupplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -49,9 +49,14 @@ public final class AgentMetrics extends Collector {
   private volatile @Nullable Shown shown;
   private volatile @Nullable ExporterScrape exporter;
 
-  public AgentMetrics(String node) { this(node, System::nanoTime); }
+  public AgentMetrics(String node) {
+    this(node, System::nanoTime);
+  }
 
-public AgentMetrics(String node, LongSupplier nanoTime) { this.node = node; this.meter = new Meter(node, nanoTime); }
+  public AgentMetrics(String node, LongSupplier nanoTime) {
+    this.node = node;
+    this.meter = new Meter(node, nanoTime);
+  }
 
   public void show(NodeView view, Health.State health, String nodePool) {
     Shown last = shown;
@@ -78,7 +83,7 @@ public AgentMetrics(String node, LongSupplier nanoTime) { this.node = node; this
       view.gpus().forEach(gpu -> ofGpu(view, gpu, last.nodePool(), out));
       ofProcesses(view, out);
       HolderMetrics.write(node, pages.holdings(), view.processes(), out);
-meter.write(out);
+      meter.write(out);
       HealthMetrics.write(node, last.health(), view.gpus(), out);
     }
     return out.families(last == null ? "" : last.nodePool());
@@ -146,7 +151,8 @@ meter.write(out);
   private void ofAllocation(
       Allocation allocation, GpuState state, List<String> gpuLabels, Series out) {
     Grant.Share share = allocation.share();
-    List<String> labels = containerLabels(state.gpu(), share.device(), allocation.pod(), allocation.container());
+    List<String> labels =
+        containerLabels(state.gpu(), share.device(), allocation.pod(), allocation.container());
     out.add(Metric.GPU_ALLOCATED, gpuLabels, share.fraction(), 1);
     out.add(
         Metric.GPU_MEMORY_ALLOCATED,
@@ -259,7 +265,9 @@ meter.write(out);
 
   private List<String> podLabels(Gpu gpu, Device device, @Nullable PodFacts pod, String container) {
     return List.of(
-        node, device.uuid(), String.valueOf(gpu.index()),
+        node,
+        device.uuid(),
+        String.valueOf(gpu.index()),
         Objects.toString(device.gpuInstance(), ""),
         pod == null ? "" : pod.namespace(),
         pod == null ? "" : pod.name(),

@@ -1,8 +1,8 @@
 package dev.gpumon.agent.metrics;
-import dev.gpumon.agent.gpu.GpuState;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.gpumon.agent.gpu.GpuState;
 import dev.gpumon.agent.health.Health;
 import dev.gpumon.api.GpuFault;
 import dev.gpumon.api.XidRecord;
@@ -72,12 +72,20 @@ final class HealthMetrics {
               String.valueOf(xid.code()),
               xid.action());
       out.set(Metric.XIDS, labels, (double) xid.count());
-      String index = gpus.stream().map(GpuState::gpu).filter(gpu -> gpu.uuid().equals(xid.gpuUuid())).map(gpu -> String.valueOf(gpu.index())).findFirst().orElse("");
-for (String pod : xid.pods().isEmpty() ? List.of("/") : xid.pods()) {
+      String index =
+          gpus.stream()
+              .map(GpuState::gpu)
+              .filter(gpu -> gpu.uuid().equals(xid.gpuUuid()))
+              .map(gpu -> String.valueOf(gpu.index()))
+              .findFirst()
+              .orElse("");
+      for (String pod : xid.pods().isEmpty() ? List.of("/") : xid.pods()) {
         out.set(
             Metric.LAST_XID,
             Series.with(
-                labels, index, meaning(xid.kind(), xid.code()),
+                labels,
+                index,
+                meaning(xid.kind(), xid.code()),
                 pod.replaceFirst("/.*", ""),
                 pod.replaceFirst(".*/", "")),
             (double) Instant.parse(xid.lastSeen()).getEpochSecond());

@@ -1,14 +1,14 @@
 package dev.gpumon.agent.metrics;
+
+import dev.gpumon.agent.holders.Holding;
+import dev.gpumon.agent.holders.Stake;
+import dev.gpumon.agent.view.Sighting;
+import dev.gpumon.observability.Metric;
 import dev.gpumon.observability.Series;
 import dev.gpumon.verdict.Owner;
-import dev.gpumon.agent.view.Sighting;
 import dev.gpumon.verdict.PodFacts;
-import dev.gpumon.agent.holders.Stake;
-import java.util.Objects;
 import java.util.List;
-import dev.gpumon.agent.holders.Holding;
-import dev.gpumon.observability.Metric;
-
+import java.util.Objects;
 
 /** Who holds each GPU, and what they do with it, as series. */
 final class HolderMetrics {
@@ -21,10 +21,18 @@ final class HolderMetrics {
       PodFacts pod = stake.pod();
       List<String> labels =
           List.of(
-              node, stake.device().uuid(), String.valueOf(stake.gpu().index()), Objects.toString(stake.device().gpuInstance(), ""),
-              pod == null ? "" : pod.namespace(), pod == null ? "" : pod.name(), workload(stake, ofJobs));
+              node,
+              stake.device().uuid(),
+              String.valueOf(stake.gpu().index()),
+              Objects.toString(stake.device().gpuInstance(), ""),
+              pod == null ? "" : pod.namespace(),
+              pod == null ? "" : pod.name(),
+              workload(stake, ofJobs));
       out.set(Metric.HOLDER_ALLOCATED, labels, stake.share());
-      out.set(Metric.HOLDER_UTILIZATION, labels, stake.share() > 0 ? holding.used() / stake.share() : holding.utilization());
+      out.set(
+          Metric.HOLDER_UTILIZATION,
+          labels,
+          stake.share() > 0 ? holding.used() / stake.share() : holding.utilization());
     }
   }
 
@@ -39,7 +47,11 @@ final class HolderMetrics {
     }
     List<String> jobs =
         ofJobs.stream()
-            .filter(each -> each.owner() instanceof Owner.InPod in && in.pod().uid().equals(pod.uid()) && stake.device().overlaps(each.process().device()))
+            .filter(
+                each ->
+                    each.owner() instanceof Owner.InPod in
+                        && in.pod().uid().equals(pod.uid())
+                        && stake.device().overlaps(each.process().device()))
             .map(each -> "Slurm job " + each.slurmJob())
             .distinct()
             .toList();

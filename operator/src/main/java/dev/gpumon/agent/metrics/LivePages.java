@@ -27,9 +27,11 @@ public final class LivePages {
     holdings = requireNonNullElse(held, List.of());
   }
 
-  List<Holding> holdings() { return holdings; }
+  List<Holding> holdings() {
+    return holdings;
+  }
 
-public Map<String, Supplier<Stream<?>>> byPath() {
+  public Map<String, Supplier<Stream<?>>> byPath() {
     return Map.of(
         LiveFigures.HOLDERS,
         () -> holdings.stream().map(LivePages::of),

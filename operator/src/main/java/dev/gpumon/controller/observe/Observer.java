@@ -40,7 +40,7 @@ public final class Observer implements AutoCloseable {
       Fields.of(
           "spec/podMonitorSelector,podMonitorNamespaceSelector,serviceMonitorSelector,serviceMonitorNamespaceSelector",
           "spec/ruleSelector,ruleNamespaceSelector,ignoreNamespaceSelectors",
-"spec/enforcedNamespaceLabel,excludedFromEnforcement,prometheusRulesExcludedFromEnforce");
+          "spec/enforcedNamespaceLabel,excludedFromEnforcement,prometheusRulesExcludedFromEnforce");
   private static final Fields MONITOR =
       Fields.of(
           "metadata/labels",

@@ -48,8 +48,8 @@ record VmagentEngine(
                 "-promscrape.config=" + ForwarderPlanner.CONFIG_FOLDER + "/config.yaml",
                 "-promscrape.kubernetesSDCheckInterval=5s",
                 "-httpListenAddr=:" + PORT,
-// Without it, it listens and dials on IPv4 alone.
-"-enableTCP6",
+                // Without it, it listens and dials on IPv4 alone.
+                "-enableTCP6",
                 // At the usual level it logs its flags, and so the headers.
                 "-loggerLevel=WARN",
                 "-envflag.enable")

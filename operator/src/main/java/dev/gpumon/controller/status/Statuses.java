@@ -142,13 +142,14 @@ public final class Statuses {
         installed.applied().outcome().failures().stream()
             .noneMatch(failure -> writesRules(failure.step()));
     boolean enabled = installed.settings().alerts().enabled();
-List<GpuMonitoringStatus.Alert> alerts =
+    List<GpuMonitoringStatus.Alert> alerts =
         installed.settings().alerts().rules().stream()
             .map(
                 rule ->
                     new GpuMonitoringStatus.Alert(
                         rule.name(),
-                        enabled && written && !Objects.equals(selected.holds(), false), !written ? "WriteFailed" : enabled ? selected.reason() : "Disabled"))
+                        enabled && written && !Objects.equals(selected.holds(), false),
+                        !written ? "WriteFailed" : enabled ? selected.reason() : "Disabled"))
             .toList();
     return alerts.isEmpty() ? null : alerts;
   }

@@ -9,14 +9,12 @@ import static dev.gpumon.observability.query.Reading.POWER;
 import static dev.gpumon.observability.query.Reading.TEMPERATURE;
 import static dev.gpumon.observability.query.Reading.UTILIZATION;
 
-import dev.gpumon.observability.Metric;
 import dev.gpumon.observability.dashboard.Dashboard.Section;
 import dev.gpumon.observability.dashboard.Panel.Column;
 import dev.gpumon.observability.query.GpuSignals;
 import dev.gpumon.observability.query.Scope;
 import dev.gpumon.observability.query.Signal;
 import java.util.List;
-import java.util.Set;
 import java.util.stream.Stream;
 
 /** The whole cluster on one screen. */
@@ -32,10 +30,7 @@ final class ClusterDashboard {
         "gpumon-cluster",
         "GPUs - Cluster Dimension",
         "12h",
-        List.of(
-            Variable.CLUSTER,
-            Variable.POOL,
-            Variable.NODE),
+        List.of(Variable.CLUSTER, Variable.POOL, Variable.NODE),
         List.of(),
         List.of(
             new Section(
@@ -77,8 +72,6 @@ final class ClusterDashboard {
                     .orSays("None on the nodes that were seen")
                     .wide(12))));
   }
-
-  
 
   private static Panel nodeDetails() {
     return Panel.table(

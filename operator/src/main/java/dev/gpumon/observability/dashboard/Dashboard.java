@@ -28,8 +28,6 @@ record Dashboard(
   /** The usual marks: XIDs and illegal processes. */
   static List<Signal> marks(Scope scope) {
     var signals = new GpuSignals(scope);
-    return List.of(
-        signals.newXids(),
-        signals.illegalOwners());
+    return List.of(signals.newXids(), signals.illegalOwners());
   }
 }

@@ -1,21 +1,16 @@
 package dev.gpumon.observability.dashboard;
-import dev.gpumon.observability.query.Query;
 
-import static java.util.stream.Collectors.joining;
-
-import dev.gpumon.observability.Metric;
 import dev.gpumon.observability.dashboard.Dashboard.Section;
 import dev.gpumon.observability.dashboard.Panel.Column;
 import dev.gpumon.observability.dashboard.Panel.State;
 import dev.gpumon.observability.query.Diagnosis;
 import dev.gpumon.observability.query.GpuSignals;
-import dev.gpumon.observability.query.PodSignals;
+import dev.gpumon.observability.query.Query;
 import dev.gpumon.observability.query.Reading;
 import dev.gpumon.observability.query.Scope;
 import dev.gpumon.observability.query.Signal;
 import dev.gpumon.observability.query.Usage;
 import java.util.List;
-import java.util.stream.Stream;
 
 /** Nodes side by side, and where GPUs are wasted. */
 final class EfficiencyDashboard {
@@ -29,11 +24,7 @@ final class EfficiencyDashboard {
         "gpumon-efficiency",
         "GPUs - Efficiency",
         "1h",
-        List.of(
-            Variable.CLUSTER,
-            Variable.POOL,
-            Variable.NODE,
-            Variable.GPU),
+        List.of(Variable.CLUSTER, Variable.POOL, Variable.NODE, Variable.GPU),
         Dashboard.marks(SCOPE),
         List.of(
             new Section(
@@ -47,48 +38,73 @@ final class EfficiencyDashboard {
                         new State("●", "red"), new State("●", "orange"), new State("●", "green"))
                     .wide(24),
                 Panel.lines(
-                    "GPU Utilization",
-                    "Averaged over each node's GPUs.",
-                    SIGNALS.overlay(Reading.UTILIZATION, "avg")).coarse(),
+                        "GPU Utilization",
+                        "Averaged over each node's GPUs.",
+                        SIGNALS.overlay(Reading.UTILIZATION, "avg"))
+                    .coarse(),
                 Panel.lines(
-                    "GPU Memory Used",
-                    "Summed over each node's GPUs.",
-                    SIGNALS.overlay(Reading.MEMORY_USED, "sum")).coarse(),
+                        "GPU Memory Used",
+                        "Summed over each node's GPUs.",
+                        SIGNALS.overlay(Reading.MEMORY_USED, "sum"))
+                    .coarse(),
                 Panel.lines(
-                    "GPU Temperature",
-                    "Averaged over each node's GPUs.",
-                    SIGNALS.overlay(Reading.TEMPERATURE, "avg")).coarse(),
+                        "GPU Temperature",
+                        "Averaged over each node's GPUs.",
+                        SIGNALS.overlay(Reading.TEMPERATURE, "avg"))
+                    .coarse(),
                 Panel.lines(
-                    "Power Draw",
-                    "Averaged over each node's GPUs.",
-                    SIGNALS.overlay(Reading.POWER, "avg")).coarse()),
+                        "Power Draw",
+                        "Averaged over each node's GPUs.",
+                        SIGNALS.overlay(Reading.POWER, "avg"))
+                    .coarse()),
             diagnoses()));
   }
 
   private static Section diagnoses() {
     Query diagnosed = Diagnosis.RECORDED.now().max(Diagnosis.WORKLOAD + ",pattern,advice");
-    Query idle = Usage.IDLE_SHARES.series().where(SCOPE.gpu()).now().max(Scope.POD + ",workload," + Scope.DEVICE).sum(Scope.POD + ",workload");
+    Query idle =
+        Usage.IDLE_SHARES
+            .series()
+            .where(SCOPE.gpu())
+            .now()
+            .max(Scope.POD + ",workload," + Scope.DEVICE)
+            .sum(Scope.POD + ",workload");
     var workload = new Column("workload", "Workload");
     return new Section(
         "Diagnoses",
         Panel.table(
                 "Current Diagnoses",
-                "Patterns in the last half hour, by node and workload, from gpumon's recording rules.",
-                List.of(Column.NODE, Column.NAMESPACE, workload, new Column("pattern", "Pattern"), new Column("advice", "What to check next")),
-                new Signal("GPUs", Signal.COUNT, Diagnosis.orNoRules(SCOPE.onNodes(diagnosed), "pattern")))
+                "Patterns in the last half hour, by node and workload, from gpumon's recording"
+                    + " rules.",
+                List.of(
+                    Column.NODE,
+                    Column.NAMESPACE,
+                    workload,
+                    new Column("pattern", "Pattern"),
+                    new Column("advice", "What to check next")),
+                new Signal(
+                    "GPUs", Signal.COUNT, Diagnosis.orNoRules(SCOPE.onNodes(diagnosed), "pattern")))
             .orSays("No clear pattern, or under half an hour of data"),
         Panel.table(
                 "Idle Allocated GPUs",
-                "GPUs that a pod or Slurm job holds, and on which its own processes have been near zero for half an hour. From gpumon's recording rules.",
+                "GPUs that a pod or Slurm job holds, and on which its own processes have been near"
+                    + " zero for half an hour. From gpumon's recording rules.",
                 List.of(Column.NAMESPACE, workload, Column.POD, Column.NODE),
-                new Signal("Idle GPUs", Signal.COUNT, Diagnosis.orNoRules(SCOPE.onNodes(idle), "workload")))
+                new Signal(
+                    "Idle GPUs",
+                    Signal.COUNT,
+                    Diagnosis.orNoRules(SCOPE.onNodes(idle), "workload")))
             .orSays("None")
             .wide(12),
         Panel.table(
                 "Allocated and Used GPU Hours",
-                "Over the selected range and all of the nodes' GPUs, from the agents' counters. Unmeasured is allocated time with no utilization figure. gpumon usage has the exact bill.",
+                "Over the selected range and all of the nodes' GPUs, from the agents' counters."
+                    + " Unmeasured is allocated time with no utilization figure. gpumon usage has"
+                    + " the exact bill.",
                 List.of(Column.NAMESPACE),
-                SIGNALS.hours("Allocated", ""), SIGNALS.hours("Used", "used"), SIGNALS.hours("Unmeasured", "unmeasured"))
+                SIGNALS.hours("Allocated", ""),
+                SIGNALS.hours("Used", "used"),
+                SIGNALS.hours("Unmeasured", "unmeasured"))
             .orSays("No pod had a GPU")
             .wide(12));
   }

@@ -1,10 +1,4 @@
 package dev.gpumon.observability.dashboard;
-import static java.util.stream.Collectors.joining;
-import java.util.stream.IntStream;
-import dev.gpumon.observability.Metric;
-import java.util.Map;
-import java.util.TreeMap;
-import dev.gpumon.observability.dashboard.Panel.State;
 
 import static dev.gpumon.observability.query.Reading.APP_MEMORY_CLOCK;
 import static dev.gpumon.observability.query.Reading.APP_SM_CLOCK;
@@ -34,13 +28,19 @@ import static dev.gpumon.observability.query.Reading.TENSOR_ACTIVE;
 import static dev.gpumon.observability.query.Reading.THROTTLE_MASK;
 import static dev.gpumon.observability.query.Reading.UTILIZATION;
 import static dev.gpumon.observability.query.Reading.VIDEO_CLOCK;
+import static java.util.stream.Collectors.joining;
 
+import dev.gpumon.observability.Metric;
 import dev.gpumon.observability.dashboard.Panel.Column;
+import dev.gpumon.observability.dashboard.Panel.State;
 import dev.gpumon.observability.query.GpuSignals;
 import dev.gpumon.observability.query.Reading;
 import dev.gpumon.observability.query.Signal;
 import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
 import java.util.function.Function;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** Panels that more than one dashboard has. */
@@ -64,9 +64,19 @@ record GpuPanels(GpuSignals signals) {
   static final List<Reading> CLOCKS =
       List.of(SM_CLOCK, MEMORY_CLOCK, APP_SM_CLOCK, APP_MEMORY_CLOCK, VIDEO_CLOCK);
 
-  private static final List<String> THROTTLE_BITS = List.of("idle", "clock setting", "power cap", "hardware slowdown", "sync boost", "software thermal", "hardware thermal", "power brake", "display clock");
+  private static final List<String> THROTTLE_BITS =
+      List.of(
+          "idle",
+          "clock setting",
+          "power cap",
+          "hardware slowdown",
+          "sync boost",
+          "software thermal",
+          "hardware thermal",
+          "power brake",
+          "display clock");
 
-Panel allocatedGpus() {
+  Panel allocatedGpus() {
     return Panel.stat(
         "Allocated GPUs",
         "GPUs granted to containers, and all GPUs. A shared GPU counts by the part that is"
@@ -98,7 +108,12 @@ Panel allocatedGpus() {
     return Panel.table(
             "Last XID Error",
             "The last XID of each GPU, from the kernel log.",
-            List.of(new Column("xid", "Code"), Column.MEANING, Column.NODE, Column.GPU, new Column("pci_address", "PCI address")),
+            List.of(
+                new Column("xid", "Code"),
+                Column.MEANING,
+                Column.NODE,
+                Column.GPU,
+                new Column("pci_address", "PCI address")),
             signals.lastXid())
         .orSays("None for these GPUs, or no agent data");
   }
@@ -118,13 +133,24 @@ Panel allocatedGpus() {
     Map<Integer, State> names = new TreeMap<>();
     IntStream.range(1, 1 << THROTTLE_BITS.size())
         .filter(value -> Integer.bitCount(value) <= 4)
-        .forEach(value -> names.put(value, new State(
-            IntStream.range(0, THROTTLE_BITS.size()).filter(bit -> (value >> bit) % 2 == 1).mapToObj(THROTTLE_BITS::get).collect(joining(", ")),
-            value == 1 ? "text" : "orange")));
+        .forEach(
+            value ->
+                names.put(
+                    value,
+                    new State(
+                        IntStream.range(0, THROTTLE_BITS.size())
+                            .filter(bit -> (value >> bit) % 2 == 1)
+                            .mapToObj(THROTTLE_BITS::get)
+                            .collect(joining(", ")),
+                        value == 1 ? "text" : "orange")));
     return Panel.of(
-            Panel.Type.TIMELINE, THROTTLE_MASK.title(),
-            THROTTLE_MASK.description() + " More than four reasons at once show as the driver's bit mask.",
-            List.of(mask.with(bits -> bits.op("%", String.valueOf(1 << THROTTLE_BITS.size())).op(">", "0"))))
+            Panel.Type.TIMELINE,
+            THROTTLE_MASK.title(),
+            THROTTLE_MASK.description()
+                + " More than four reasons at once show as the driver's bit mask.",
+            List.of(
+                mask.with(
+                    bits -> bits.op("%", String.valueOf(1 << THROTTLE_BITS.size())).op(">", "0"))))
         .showing(names)
         .wide(12)
         .orSays("None, or no exporter");

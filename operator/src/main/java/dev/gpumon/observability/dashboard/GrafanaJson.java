@@ -44,8 +44,10 @@ final class GrafanaJson {
         .put("label", "Data source")
         .put("type", "datasource")
         .put("query", "prometheus")
-// Without it, Grafana takes the first by name.
-.putObject("current").put("text", "default").put("value", "default");
+        // Without it, Grafana takes the first by name.
+        .putObject("current")
+        .put("text", "default")
+        .put("value", "default");
     dashboard.variables().forEach(variable -> variable(variables.addObject(), variable));
     new GrafanaJson().rows(root.putArray("panels"), dashboard);
     return root.toString()
@@ -74,7 +76,7 @@ final class GrafanaJson {
   }
 
   private void rows(ArrayNode list, Dashboard dashboard) {
-    
+
     for (Dashboard.Section section : dashboard.rows()) {
       boolean collapsed = !list.isEmpty();
       ObjectNode row =
@@ -86,7 +88,6 @@ final class GrafanaJson {
       for (Panel panel : section.panels()) {
         ObjectNode json = place(collapsed ? inside : list, panel.width(), panel.type().height);
         PanelJson.write(json, panel);
-        
       }
     }
   }
@@ -121,7 +122,15 @@ final class GrafanaJson {
         .put("label", variable.label())
         .put("type", "query")
         .put("query", variable.query())
-        .put("hide", 0).put("refresh", 2).put("sort", 1).put("multi", true).put("includeAll", true).put("allValue", ".*").putObject("current").put("text", "All").put("value", "$__all");
+        .put("hide", 0)
+        .put("refresh", 2)
+        .put("sort", 1)
+        .put("multi", true)
+        .put("includeAll", true)
+        .put("allValue", ".*")
+        .putObject("current")
+        .put("text", "All")
+        .put("value", "$__all");
     datasource(json);
   }
 }

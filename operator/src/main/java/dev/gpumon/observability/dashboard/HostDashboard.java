@@ -1,28 +1,23 @@
 package dev.gpumon.observability.dashboard;
-import dev.gpumon.observability.query.Selector;
-import dev.gpumon.observability.query.Query;
-
-import static java.util.stream.Collectors.joining;
 
 import dev.gpumon.observability.Metric;
 import dev.gpumon.observability.dashboard.Dashboard.Section;
 import dev.gpumon.observability.dashboard.Panel.Column;
 import dev.gpumon.observability.dashboard.Panel.State;
-import dev.gpumon.observability.query.GpuSignals;
 import dev.gpumon.observability.query.HostFigure;
+import dev.gpumon.observability.query.Query;
 import dev.gpumon.observability.query.Scope;
+import dev.gpumon.observability.query.Selector;
 import dev.gpumon.observability.query.Signal;
 import java.util.List;
-import java.util.function.UnaryOperator;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** The health checks, and the nodes' own figures. */
 final class HostDashboard {
   private static final Scope SCOPE = Variable.FLEET;
   private static final String RATE = "$__rate_interval";
-private static final String NO_HOST = "No node_exporter data under this node's name";
-private static final Column CHECK = new Column("check", "Check");
+  private static final String NO_HOST = "No node_exporter data under this node's name";
+  private static final Column CHECK = new Column("check", "Check");
   private static final State[] RESULTS = {
     new State("fail", "red"), new State("unknown", "text"), new State("pass", "green")
   };
@@ -35,10 +30,7 @@ private static final Column CHECK = new Column("check", "Check");
         "gpumon-hosts",
         "GPUs - Host Health",
         "1h",
-        List.of(
-            Variable.CLUSTER,
-            Variable.POOL,
-            Variable.NODE),
+        List.of(Variable.CLUSTER, Variable.POOL, Variable.NODE),
         Dashboard.marks(SCOPE),
         List.of(
             new Section(
@@ -53,7 +45,6 @@ private static final Column CHECK = new Column("check", "Check");
                             new Column("reason", "Reason")),
                         results(SCOPE, Metric.HEALTH_CHECK, "node,check,target,reason"))
                     .showing(RESULTS)
-                    
                     .wide(16),
                 Panel.table(
                         "Cluster Checks",
@@ -76,7 +67,10 @@ private static final Column CHECK = new Column("check", "Check");
                             new Column("action", "Action"),
                             Column.NAMESPACE,
                             Column.POD),
-                        new Signal("Age", "s", Query.of("time()").op("-", SCOPE.now(Metric.LAST_XID).max(xids))),
+                        new Signal(
+                            "Age",
+                            "s",
+                            Query.of("time()").op("-", SCOPE.now(Metric.LAST_XID).max(xids))),
                         new Signal(
                             "Count",
                             Signal.COUNT,
@@ -104,9 +98,21 @@ private static final Column CHECK = new Column("check", "Check");
                     "Blocked Processes",
                     "Processes that wait for I/O.",
                     HostFigure.BLOCKED_PROCESSES),
-                Panel.lines("Memory", "Used is what is neither free, buffers nor cache. The others are as /proc/meminfo names them.",
- HostFigure.MEMORY_USED_BYTES.of(SCOPE, RATE), HostFigure.MEMORY_CACHED_BYTES.of(SCOPE, RATE),
- HostFigure.meminfo(SCOPE, "MemTotal", "MemFree", "MemAvailable", "Shmem", "Active", "Inactive")).orSays(NO_HOST),
+                Panel.lines(
+                        "Memory",
+                        "Used is what is neither free, buffers nor cache. The others are as"
+                            + " /proc/meminfo names them.",
+                        HostFigure.MEMORY_USED_BYTES.of(SCOPE, RATE),
+                        HostFigure.MEMORY_CACHED_BYTES.of(SCOPE, RATE),
+                        HostFigure.meminfo(
+                            SCOPE,
+                            "MemTotal",
+                            "MemFree",
+                            "MemAvailable",
+                            "Shmem",
+                            "Active",
+                            "Inactive"))
+                    .orSays(NO_HOST),
                 host(
                     "Memory Percent",
                     "The share that is not available to new work.",
@@ -138,25 +144,32 @@ private static final Column CHECK = new Column("check", "Check");
                         "Logged-in Users",
                         "Distinct users with a session.",
                         new Signal(
-                            "{{node}}", Signal.COUNT, SCOPE.now(Metric.LOGGED_IN_USERS).max("node")))
+                            "{{node}}",
+                            Signal.COUNT,
+                            SCOPE.now(Metric.LOGGED_IN_USERS).max("node")))
                     .orSays("The node keeps no record of logins"))));
   }
 
   /** Each result as its position in {@link #RESULTS}. Few fail, and many pass. */
   private static Signal results(Scope scope, Metric checks, String labels) {
     Selector all = scope.anyNode().select(checks);
-    Query bad = all.is("result", "fail").now().group(labels).zero().or(all.is("result", "unknown").now().group(labels));
-    Query passed = Query.of("2").op("*", scope.select(checks).is("result", "pass").now().group(labels));
-    return new Signal("Result", Signal.COUNT, (scope.nodes().isEmpty() ? bad : scope.onNodes(bad)).or(passed));
+    Query bad =
+        all.is("result", "fail")
+            .now()
+            .group(labels)
+            .zero()
+            .or(all.is("result", "unknown").now().group(labels));
+    Query passed =
+        Query.of("2").op("*", scope.select(checks).is("result", "pass").now().group(labels));
+    return new Signal(
+        "Result", Signal.COUNT, (scope.nodes().isEmpty() ? bad : scope.onNodes(bad)).or(passed));
   }
 
   private static Panel host(String title, String description, HostFigure... figures) {
     return Panel.lines(
             title,
             description,
-            Stream.of(figures)
-                .map(figure -> figure.of(SCOPE, RATE))
-                .toArray(Signal[]::new))
+            Stream.of(figures).map(figure -> figure.of(SCOPE, RATE)).toArray(Signal[]::new))
         .orSays(NO_HOST);
   }
 }

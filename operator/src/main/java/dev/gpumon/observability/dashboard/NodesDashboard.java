@@ -1,6 +1,4 @@
 package dev.gpumon.observability.dashboard;
-import dev.gpumon.observability.query.Query;
-import java.util.function.Function;
 
 import static dev.gpumon.observability.query.Reading.BAR1_TOTAL;
 import static dev.gpumon.observability.query.Reading.BAR1_USED;
@@ -34,10 +32,12 @@ import dev.gpumon.observability.Metric;
 import dev.gpumon.observability.dashboard.Dashboard.Section;
 import dev.gpumon.observability.dashboard.Panel.Column;
 import dev.gpumon.observability.query.GpuSignals;
+import dev.gpumon.observability.query.Query;
 import dev.gpumon.observability.query.Reading;
 import dev.gpumon.observability.query.Scope;
 import dev.gpumon.observability.query.Signal;
 import java.util.List;
+import java.util.function.Function;
 import java.util.stream.Stream;
 
 /** Everything about the GPUs of some nodes. */
@@ -53,11 +53,7 @@ final class NodesDashboard {
         "gpumon-nodes",
         "GPUs - Nodes",
         "1h",
-        List.of(
-            Variable.CLUSTER,
-            Variable.POOL,
-            Variable.NODE,
-            Variable.GPU),
+        List.of(Variable.CLUSTER, Variable.POOL, Variable.NODE, Variable.GPU),
         Dashboard.marks(SCOPE),
         List.of(
             overview(),
@@ -66,7 +62,10 @@ final class NodesDashboard {
                 "Memory & BAR1",
                 memoryDetails(),
                 chart(BAR1_USED),
-                Panel.lines(MEMORY_USED.title(), MEMORY_USED.description(), MEMORY_USED.byCard(SCOPE).named("{{node}} GPU {{gpu}}")),
+                Panel.lines(
+                    MEMORY_USED.title(),
+                    MEMORY_USED.description(),
+                    MEMORY_USED.byCard(SCOPE).named("{{node}} GPU {{gpu}}")),
                 chart(BAR1_TOTAL),
                 breakdown(
                     "GPU Memory Breakdown",
@@ -89,7 +88,8 @@ final class NodesDashboard {
                     "verdict=\"illegal\"",
                     List.of(new Column("reason", "Reason"), new Column("owner", "Owner")))),
             new Section(
-                "Profiling", GpuPanels.charts(NodesDashboard::lines, GpuPanels.PROFILING, PCIE_REPLAYS)),
+                "Profiling",
+                GpuPanels.charts(NodesDashboard::lines, GpuPanels.PROFILING, PCIE_REPLAYS)),
             new Section(
                 "Temperature & Energy",
                 GpuPanels.charts(
@@ -157,9 +157,11 @@ final class NodesDashboard {
         shared.lastXid());
   }
 
-  private static Signal lines(Reading reading) { return reading.lines(SCOPE); }
+  private static Signal lines(Reading reading) {
+    return reading.lines(SCOPE);
+  }
 
-private static Panel chart(Reading reading) {
+  private static Panel chart(Reading reading) {
     return GpuPanels.chart(NodesDashboard::lines, reading);
   }
 
@@ -204,7 +206,11 @@ private static Panel chart(Reading reading) {
             .toList();
     Query all = SCOPE.select(Metric.PROCESS_INFO).where(matchers).now();
     Query rows = all.group("UUID," + columns.stream().map(Column::label).collect(joining(",")));
-    Function<Metric, Query> figure = metric -> matchers.isEmpty() ? SCOPE.now(metric).max(PROCESS) : Query.of(metric.id()).max(PROCESS).on(PROCESS).and(all);
+    Function<Metric, Query> figure =
+        metric ->
+            matchers.isEmpty()
+                ? SCOPE.now(metric).max(PROCESS)
+                : Query.of(metric.id()).max(PROCESS).on(PROCESS).and(all);
     return Panel.table(
             title,
             description,
@@ -217,6 +223,4 @@ private static Panel chart(Reading reading) {
             new Signal("Encode", Signal.RATIO, figure.apply(Metric.PROCESS_ENCODER)))
         .orSays("None on the nodes that are seen");
   }
-
-  
 }

@@ -1,11 +1,12 @@
 package dev.gpumon.observability.dashboard;
+
 import static java.util.stream.Collectors.toMap;
-import java.util.stream.IntStream;
-import java.util.Map;
-import java.util.TreeMap;
 
 import dev.gpumon.observability.query.Signal;
 import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.IntStream;
 
 /**
  * One panel.
@@ -22,7 +23,9 @@ record Panel(
     String whenEmpty,
     List<Signal> signals,
     List<Column> columns,
-    Map<Integer, State> states, int width, int points) {
+    Map<Integer, State> states,
+    int width,
+    int points) {
   static final String NO_AGENT = "No agent data";
   static final String UNSUPPORTED = "Not supported by this GPU, or no exporter";
 
@@ -52,7 +55,6 @@ record Panel(
     static final Column POD = new Column("pod_name", "Pod");
     static final Column MODE = new Column("mode", "Allocation mode");
 
-    
     static final Column MEANING = new Column("meaning", "Meaning");
   }
 
@@ -64,7 +66,15 @@ record Panel(
         title,
         description,
         NO_AGENT,
-        signals, List.of(), Map.of(), switch (type) { case STAT, ALARM -> 4; case LINES -> 12; case TABLE, TIMELINE -> 24; }, 0);
+        signals,
+        List.of(),
+        Map.of(),
+        switch (type) {
+          case STAT, ALARM -> 4;
+          case LINES -> 12;
+          case TABLE, TIMELINE -> 24;
+        },
+        0);
   }
 
   static Panel stat(String title, String description, Signal... signals) {
@@ -82,7 +92,8 @@ record Panel(
   }
 
   Panel wide(int gridColumns) {
-    return new Panel(type, title, description, whenEmpty, signals, columns, states, gridColumns, points);
+    return new Panel(
+        type, title, description, whenEmpty, signals, columns, states, gridColumns, points);
   }
 
   Panel orSays(String text) {
@@ -90,16 +101,26 @@ record Panel(
   }
 
   /** For the values 0, 1, 2 and so on. */
-Panel showing(State... values) {
-  return showing(IntStream.range(0, values.length).boxed().collect(toMap(i -> i, i -> values[i])));
-}
+  Panel showing(State... values) {
+    return showing(
+        IntStream.range(0, values.length).boxed().collect(toMap(i -> i, i -> values[i])));
+  }
 
-Panel showing(Map<Integer, State> values) {
-  return new Panel(type, title, description, whenEmpty, signals, columns, new TreeMap<>(values), width, points);
-}
+  Panel showing(Map<Integer, State> values) {
+    return new Panel(
+        type,
+        title,
+        description,
+        whenEmpty,
+        signals,
+        columns,
+        new TreeMap<>(values),
+        width,
+        points);
+  }
 
-/** For a chart that has a line for each node of a fleet. */
-Panel coarse() {
-  return new Panel(type, title, description, whenEmpty, signals, columns, states, width, 60);
-}
+  /** For a chart that has a line for each node of a fleet. */
+  Panel coarse() {
+    return new Panel(type, title, description, whenEmpty, signals, columns, states, width, 60);
+  }
 }

@@ -2,7 +2,6 @@ package dev.gpumon.observability.dashboard;
 
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.gpumon.observability.Xid;
 import dev.gpumon.observability.dashboard.Panel.Column;
 import dev.gpumon.observability.query.Signal;
 import java.util.List;
@@ -13,7 +12,8 @@ final class PanelJson {
       "&${datasource:queryparam}&${cluster:queryparam}&${__url_time_range}";
 
   /** Labels that tables merge rows by, and show only if asked to. */
-  private static final List<String> KEYS = List.of("Time", "UUID", "GPU_I_ID", "gpu", "node", "result");
+  private static final List<String> KEYS =
+      List.of("Time", "UUID", "GPU_I_ID", "gpu", "node", "result");
 
   private final ObjectNode json;
   private final Panel panel;
@@ -55,11 +55,18 @@ final class PanelJson {
           .put("range", range)
           .put("format", panel.type() == Panel.Type.TABLE ? "table" : "time_series");
     }
-    if (panel.points() > 0) { json.put("maxDataPoints", panel.points()); }
-if (panel.signals().stream().anyMatch(signal -> signal.name().endsWith(Signal.MIG))) {
-  json.putArray("transformations").addObject().put("id", "renameByRegex").putObject("options").put("regex", "(.*) MIG ?").put("renamePattern", "$1");
-}
-if (panel.type() != Panel.Type.TABLE) {
+    if (panel.points() > 0) {
+      json.put("maxDataPoints", panel.points());
+    }
+    if (panel.signals().stream().anyMatch(signal -> signal.name().endsWith(Signal.MIG))) {
+      json.putArray("transformations")
+          .addObject()
+          .put("id", "renameByRegex")
+          .putObject("options")
+          .put("regex", "(.*) MIG ?")
+          .put("renamePattern", "$1");
+    }
+    if (panel.type() != Panel.Type.TABLE) {
       defaults.put("unit", panel.signals().get(0).unit());
     }
   }
@@ -101,13 +108,14 @@ if (panel.type() != Panel.Type.TABLE) {
 
   private void timeline() {
     if (panel.states().isEmpty()) {
-  thresholds("orange");
-} else {
-  // With thresholds, Grafana would show their ranges in place of the values.
-  defaults.putObject("color").put("mode", "fixed").put("fixedColor", "orange");
-  states(defaults.putArray("mappings"));
-}
-json.putObject("options").put("showValue", panel.states().isEmpty() ? "never" : "auto")
+      thresholds("orange");
+    } else {
+      // With thresholds, Grafana would show their ranges in place of the values.
+      defaults.putObject("color").put("mode", "fixed").put("fixedColor", "orange");
+      states(defaults.putArray("mappings"));
+    }
+    json.putObject("options")
+        .put("showValue", panel.states().isEmpty() ? "never" : "auto")
         .put("mergeValues", true)
         .put("rowHeight", 0.9);
     var unused = legend(false);
@@ -164,7 +172,7 @@ json.putObject("options").put("showValue", panel.states().isEmpty() ? "never" : 
           properties.addObject(),
           "This pod",
           "/d/gpumon-pods?var-namespace=${__data.fields.Namespace}&var-pod=${__value.raw}");
-    } 
+    }
   }
 
   private ArrayNode cell(String heading, String unit) {
@@ -185,7 +193,9 @@ json.putObject("options").put("showValue", panel.states().isEmpty() ? "never" : 
     panel
         .states()
         .forEach(
-            (value, state) -> values.putObject(value.toString())
+            (value, state) ->
+                values
+                    .putObject(value.toString())
                     .put("text", state.text())
                     .put("color", state.color()));
   }

@@ -147,8 +147,10 @@ final class PodsDashboard {
   }
 
   private static Panel memoryDetails() {
-    Signal used = new Signal(MEMORY_USED.title(), Signal.BYTES, SCOPE.now(Metric.GPU_MEMORY_USED).max("UUID"));
-Signal total = MEMORY_TOTAL.byDevice(SCOPE.anyNode());
+    Signal used =
+        new Signal(
+            MEMORY_USED.title(), Signal.BYTES, SCOPE.now(Metric.GPU_MEMORY_USED).max("UUID"));
+    Signal total = MEMORY_TOTAL.byDevice(SCOPE.anyNode());
     return Panel.table(
             "GPU Memory Details",
             "One row for each GPU of each pod. The allocated share is the pod's; the rest is of the"

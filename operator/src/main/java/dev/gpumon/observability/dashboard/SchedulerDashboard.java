@@ -1,7 +1,5 @@
 package dev.gpumon.observability.dashboard;
 
-import static dev.gpumon.observability.query.Signal.COUNT;
-
 import dev.gpumon.observability.Metric;
 import dev.gpumon.observability.dashboard.Dashboard.Section;
 import dev.gpumon.observability.dashboard.Panel.Column;
@@ -126,6 +124,4 @@ final class SchedulerDashboard {
   private static Panel stat(String title, String description, Signal... signals) {
     return Panel.stat(title, description, signals).orSays(NO_POLL).wide(6);
   }
-
-  
 }

@@ -10,7 +10,9 @@ import static dev.gpumon.observability.query.Signal.RATIO;
  * @param matchers for cAdvisor's namespace and pod labels
  */
 public record CadvisorSignals(PodSignals gpuPods, String matchers) {
-  public Signal memory() { return line("", BYTES, total("memory_working_set_bytes")); }
+  public Signal memory() {
+    return line("", BYTES, total("memory_working_set_bytes"));
+  }
 
   /** kube-prometheus-stack drops cAdvisor's limits, and has those of kube-state-metrics. */
   public Signal memoryShare() {
@@ -18,7 +20,9 @@ public record CadvisorSignals(PodSignals gpuPods, String matchers) {
     return line("", RATIO, total("memory_working_set_bytes").op("/", limit));
   }
 
-  public Signal cores() { return line("", COUNT, cpu()); }
+  public Signal cores() {
+    return line("", COUNT, cpu());
+  }
 
   public Signal coresShare() {
     Query quota = containers("spec_cpu_quota").now().op("/", containers("spec_cpu_period").now());
@@ -30,22 +34,40 @@ public record CadvisorSignals(PodSignals gpuPods, String matchers) {
     return line(" " + direction, "Bps", perPod("interface", rate(bytes)));
   }
 
-  public Signal sockets() { return line("", COUNT, total("sockets")); }
-
-  public Signal processes() { return line("", COUNT, total("processes")); }
-
-  public Signal fileSystem() { return line("", BYTES, perPod("container,device", containers("fs_usage_bytes").now())); }
-
-  private Signal line(String suffix, String unit, Query query) {
-    return new Signal("{{namespace}}/{{pod}}" + suffix, unit, query.on("namespace,pod").and(gpuPods.asCadvisorNamesThem()));
+  public Signal sockets() {
+    return line("", COUNT, total("sockets"));
   }
 
-  private Query cpu() { return perPod("container", rate(containers("cpu_usage_seconds_total"))); }
+  public Signal processes() {
+    return line("", COUNT, total("processes"));
+  }
 
-  private Query total(String metric) { return perPod("container", containers(metric).now()); }
+  public Signal fileSystem() {
+    return line("", BYTES, perPod("container,device", containers("fs_usage_bytes").now()));
+  }
+
+  private Signal line(String suffix, String unit, Query query) {
+    return new Signal(
+        "{{namespace}}/{{pod}}" + suffix,
+        unit,
+        query.on("namespace,pod").and(gpuPods.asCadvisorNamesThem()));
+  }
+
+  private Query cpu() {
+    return perPod("container", rate(containers("cpu_usage_seconds_total")));
+  }
+
+  private Query total(String metric) {
+    return perPod("container", containers(metric).now());
+  }
 
   private Query limit(String resource) {
-    return perPod("container", Selector.of("kube_pod_container_resource_limits").where(matchers).is("resource", resource).now());
+    return perPod(
+        "container",
+        Selector.of("kube_pod_container_resource_limits")
+            .where(matchers)
+            .is("resource", resource)
+            .now());
   }
 
   /** Not the pod's own cgroup, nor its sandbox. */
@@ -53,8 +75,12 @@ public record CadvisorSignals(PodSignals gpuPods, String matchers) {
     return Selector.of("container_" + metric).where(matchers, "container!~\"|POD\"");
   }
 
-  private static Query rate(Selector counter) { return counter.last("$__rate_interval").call("rate"); }
+  private static Query rate(Selector counter) {
+    return counter.last("$__rate_interval").call("rate");
+  }
 
   /** A restarted container has two series for a while. */
-  private static Query perPod(String part, Query series) { return series.max("namespace,pod," + part).sum("namespace,pod"); }
+  private static Query perPod(String part, Query series) {
+    return series.max("namespace,pod," + part).sum("namespace,pod");
+  }
 }

@@ -1,7 +1,6 @@
 package dev.gpumon.observability.query;
-import java.util.Locale;
 
-import java.util.function.Function;
+import java.util.Locale;
 
 /**
  * A pattern in the last half hour. Each is a recording rule, which its alert and the panel read. A
@@ -9,12 +8,24 @@ import java.util.function.Function;
  */
 public enum Diagnosis {
   HEALTHY("High and steady", "Nothing: this is healthy."),
-  STARVED("Swinging between high and near zero", "The GPU is starved of data. Check the data loader's workers, the pod's CPU limit and the storage."),
-  NOT_ON_GPU("Near zero while allocated", "The work is not on the GPU. Check that the job finds CUDA, and that it is not a forgotten notebook."),
-  IDLE("Zero with nothing allocated", "This is idle capacity. Check for pending pods that do not fit, or scale the pool down."),
-  STRAGGLER("Far below its job's other nodes", "This node is a straggler. Check its throttling, its network and its share of the data."),
+  STARVED(
+      "Swinging between high and near zero",
+      "The GPU is starved of data. Check the data loader's workers, the pod's CPU limit and the"
+          + " storage."),
+  NOT_ON_GPU(
+      "Near zero while allocated",
+      "The work is not on the GPU. Check that the job finds CUDA, and that it is not a forgotten"
+          + " notebook."),
+  IDLE(
+      "Zero with nothing allocated",
+      "This is idle capacity. Check for pending pods that do not fit, or scale the pool down."),
+  STRAGGLER(
+      "Far below its job's other nodes",
+      "This node is a straggler. Check its throttling, its network and its share of the data."),
   COOLING("Heating while load is flat", "Check the node's fans, airflow and inlet temperature."),
-  NOT_REAL_LOAD("Busy but far below its power limit", "This is not real load. Check for a hung collective, a busy wait or very small batches.");
+  NOT_REAL_LOAD(
+      "Busy but far below its power limit",
+      "This is not real load. Check for a hung collective, a busy wait or very small batches.");
 
   public static final Selector RECORDED = Selector.of("workload:gpumon_diagnosed_gpus");
   public static final String WORKLOAD = "node,pod_namespace,workload";
@@ -30,63 +41,114 @@ public enum Diagnosis {
     this.advice = advice;
   }
 
-  public String id() { return name().toLowerCase(Locale.ROOT); }
+  public String id() {
+    return name().toLowerCase(Locale.ROOT);
+  }
 
-  public String pattern() { return pattern; }
+  public String pattern() {
+    return pattern;
+  }
 
-  public String advice() { return advice; }
+  public String advice() {
+    return advice;
+  }
 
   /** How many GPUs show it, by node and, where it is about one, workload. */
   public Query definition() {
     return switch (this) {
       case HEALTHY -> held(quantile("0.25").op(">", "0.7").unless(notRealLoad()));
       case STARVED ->
-          held(quantile("0.25").op("<", "0.15").and(quantile("0.75").op(">", "0.6"))
-              .and(Usage.OWN_USE.now().op("> bool", "0.4").sampled("30m", "30s").call("changes").op(">=", "4")));
+          held(
+              quantile("0.25")
+                  .op("<", "0.15")
+                  .and(quantile("0.75").op(">", "0.6"))
+                  .and(
+                      Usage.OWN_USE
+                          .now()
+                          .op("> bool", "0.4")
+                          .sampled("30m", "30s")
+                          .call("changes")
+                          .op(">=", "4")));
       case NOT_ON_GPU -> Usage.IDLE_SHARES.now().sum(WORKLOAD);
-      case IDLE -> onNode(most(Usage.UTILIZATION).op("<", "0.01").and(most(Usage.HELD).op("==", "0")).and(Usage.HELD.knownFor("30m")));
+      case IDLE ->
+          onNode(
+              most(Usage.UTILIZATION)
+                  .op("<", "0.01")
+                  .and(most(Usage.HELD).op("==", "0"))
+                  .and(Usage.HELD.knownFor("30m")));
       case STRAGGLER -> straggler();
       case COOLING ->
-          onNode(change(Usage.TEMPERATURE, "40m").op(">", "8")
-              .and(change(Usage.UTILIZATION, "40m").call("abs").op("<", "0.1"))
-              .and(change(Usage.UTILIZATION, "55m").call("abs").op("<", "0.1"))
-              .unless(change(Usage.POWER, "40m").op(">", "0.1")));
+          onNode(
+              change(Usage.TEMPERATURE, "40m")
+                  .op(">", "8")
+                  .and(change(Usage.UTILIZATION, "40m").call("abs").op("<", "0.1"))
+                  .and(change(Usage.UTILIZATION, "55m").call("abs").op("<", "0.1"))
+                  .unless(change(Usage.POWER, "40m").op(">", "0.1")));
       case NOT_REAL_LOAD -> held(notRealLoad());
     };
   }
 
   /** Not one of the patterns, but the costliest state: an hour at under 30%. */
   public static Query lowUtilization() {
-    return held(Usage.OWN_USE.series().last("1h").over("avg").op("<", "0.3").and(Usage.OWN_USE.knownFor("1h")));
+    return held(
+        Usage.OWN_USE
+            .series()
+            .last("1h")
+            .over("avg")
+            .op("<", "0.3")
+            .and(Usage.OWN_USE.knownFor("1h")));
   }
 
   /** Adds a row that says in this column, where it is so, that no rules are loaded. */
   public static Query orNoRules(Query recorded, String label) {
-    return recorded.or(Query.of("vector(NaN)").labelled(label, "The rules are not loaded, or no agent is scraped").on("").unless(Usage.GPUS.now()));
+    return recorded.or(
+        Query.of("vector(NaN)")
+            .labelled(label, "The rules are not loaded, or no agent is scraped")
+            .on("")
+            .unless(Usage.GPUS.now()));
   }
 
   private static Query straggler() {
     String job = "pod_namespace,workload";
-    Query nodes = Usage.OWN_USE.series().like("workload", JOBS).last("30m").over("avg").and(Usage.OWN_USE.knownFor("30m")).by("avg", WORKLOAD);
+    Query nodes =
+        Usage.OWN_USE
+            .series()
+            .like("workload", JOBS)
+            .last("30m")
+            .over("avg")
+            .and(Usage.OWN_USE.knownFor("30m"))
+            .by("avg", WORKLOAD);
     Query pace = nodes.ranked("quantile by(" + job + ")", "0.75").op(">", "0.6");
     return Usage.SHARES.now().sum(WORKLOAD).and(nodes.on(job).many("<", pace.op("/", "2"), ""));
   }
 
   /** Power is the whole card's, so it says nothing of one who has only a part. */
   private static Query notRealLoad() {
-    return quantile("0.25").op(">", "0.8").and(Usage.SHARES.now().op("==", "1")).on("UUID").and(most(Usage.POWER).op("<", "0.35"));
+    return quantile("0.25")
+        .op(">", "0.8")
+        .and(Usage.SHARES.now().op("==", "1"))
+        .on("UUID")
+        .and(most(Usage.POWER).op("<", "0.35"));
   }
 
-  private static Query held(Query holders) { return Usage.SHARES.now().and(holders).sum(WORKLOAD); }
+  private static Query held(Query holders) {
+    return Usage.SHARES.now().and(holders).sum(WORKLOAD);
+  }
 
-  private static Query onNode(Query gpus) { return Usage.GPUS.now().on("UUID").and(gpus).by("count", "node"); }
+  private static Query onNode(Query gpus) {
+    return Usage.GPUS.now().on("UUID").and(gpus).by("count", "node");
+  }
 
   private static Query change(Usage figure, String ago) {
     Window lately = figure.series().last("10m");
     return lately.over("avg").op("-", lately.before(ago).over("avg"));
   }
 
-  private static Query most(Usage figure) { return figure.series().last("30m").over("max"); }
+  private static Query most(Usage figure) {
+    return figure.series().last("30m").over("max");
+  }
 
-  private static Query quantile(String rank) { return Usage.OWN_USE.series().last("30m").quantile(rank); }
+  private static Query quantile(String rank) {
+    return Usage.OWN_USE.series().last("30m").quantile(rank);
+  }
 }

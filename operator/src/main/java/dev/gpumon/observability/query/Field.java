@@ -1,7 +1,7 @@
 package dev.gpumon.observability.query;
+
 import java.util.List;
 import java.util.function.UnaryOperator;
-
 
 /**
  * A field of dcgm-exporter. Exporters give spikes and DCGM's blanks as if they were figures, so a
@@ -10,7 +10,8 @@ import java.util.function.UnaryOperator;
  * @param names its spellings, without DCGM_FI_
  * @param limit the least value that is too large to be true
  * @param convert turns what is left into a figure in our unit
- * @param perInstance whether each MIG instance has a figure of its own, and not a copy of the card's
+ * @param perInstance whether each MIG instance has a figure of its own, and not a copy of the
+ *     card's
  */
 record Field(List<String> names, String limit, UnaryOperator<Query> convert, boolean perInstance) {
   static Field ofCard(String name, String limit) {
@@ -26,25 +27,35 @@ record Field(List<String> names, String limit, UnaryOperator<Query> convert, boo
     return new Field(List.of(name), "2", UnaryOperator.identity(), true);
   }
 
-  static Field megahertz(String name) { return ofCard(name, "1e5").then("*", "1e6"); }
+  static Field megahertz(String name) {
+    return ofCard(name, "1e5").then("*", "1e6");
+  }
 
   /** A counter gets a new series whenever its GPU changes hands, and moves only twice a minute. */
   static Field rate(String name, String limit) {
     return ofCard(name, limit).then(count -> count.sampled("4m", "30s").call("rate"));
   }
 
-  Field then(String operator, String number) { return then(value -> value.op(operator, number)); }
+  Field then(String operator, String number) {
+    return then(value -> value.op(operator, number));
+  }
 
   Field then(UnaryOperator<Query> more) {
     return new Field(names, limit, value -> more.apply(convert.apply(value)), perInstance);
   }
 
-  Field capped() { return then(value -> value.call("clamp_max", "1")); }
+  Field capped() {
+    return then(value -> value.call("clamp_max", "1"));
+  }
 
   /** One series for each card, or for each MIG instance where those have their own. */
-  Query all(Scope scope) { return read(scope, UnaryOperator.identity()); }
+  Query all(Scope scope) {
+    return read(scope, UnaryOperator.identity());
+  }
 
-  Query ofInstances(Scope scope) { return read(scope, series -> series.not("GPU_I_ID", "")); }
+  Query ofInstances(Scope scope) {
+    return read(scope, series -> series.not("GPU_I_ID", ""));
+  }
 
   /** Where a shared GPU also has a series for each pod, the largest is its total. */
   private Query read(Scope scope, UnaryOperator<Selector> narrow) {

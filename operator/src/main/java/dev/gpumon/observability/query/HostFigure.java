@@ -1,33 +1,47 @@
 package dev.gpumon.observability.query;
-import java.util.function.Function;
 
 import static dev.gpumon.observability.query.Signal.BYTES;
 import static dev.gpumon.observability.query.Signal.COUNT;
 import static dev.gpumon.observability.query.Signal.RATIO;
-import static java.util.stream.Collectors.joining;
+
 import java.util.Locale;
+import java.util.function.Function;
 import java.util.stream.Stream;
 
 /** A figure of a node, from node_exporter. */
 public enum HostFigure {
   BLOCKED_PROCESSES("blocked", COUNT, window -> Query.of("node_procs_blocked")),
-  CPU_BUSY_RATIO("busy", RATIO, window -> Query.of("1").op("-", cpu("idle", window)).op("-", cpu("iowait", window))),
+  CPU_BUSY_RATIO(
+      "busy",
+      RATIO,
+      window -> Query.of("1").op("-", cpu("idle", window)).op("-", cpu("iowait", window))),
   CPU_SYSTEM_RATIO("system", RATIO, window -> cpu("system", window)),
   CPU_IOWAIT_RATIO("iowait", RATIO, window -> cpu("iowait", window)),
   MEMORY_TOTAL_BYTES("total", memory("MemTotal")),
-  MEMORY_USED_BYTES("used", Stream.of("MemFree", "Buffers", "Cached", "SReclaimable").map(HostFigure::memory).reduce(memory("MemTotal"), (left, part) -> left.op("-", part))),
+  MEMORY_USED_BYTES(
+      "used",
+      Stream.of("MemFree", "Buffers", "Cached", "SReclaimable")
+          .map(HostFigure::memory)
+          .reduce(memory("MemTotal"), (left, part) -> left.op("-", part))),
   MEMORY_FREE_BYTES("free", memory("MemFree")),
   MEMORY_AVAILABLE_BYTES("available", memory("MemAvailable")),
   MEMORY_CACHED_BYTES("cached", memory("Cached").op("+", memory("SReclaimable"))),
   MEMORY_SHARED_BYTES("shared", memory("Shmem")),
   MEMORY_ACTIVE_BYTES("active", memory("Active")),
   MEMORY_INACTIVE_BYTES("inactive", memory("Inactive")),
-  MEMORY_USED_RATIO("not available", RATIO, window -> Query.of("1").op("-", memory("MemAvailable").op("/", memory("MemTotal")))),
+  MEMORY_USED_RATIO(
+      "not available",
+      RATIO,
+      window -> Query.of("1").op("-", memory("MemAvailable").op("/", memory("MemTotal")))),
   MEMORY_CORRUPTED_BYTES("corrupted", memory("HardwareCorrupted")),
-  NETWORK_RECEIVE_BYTES_RATE("{{device}} received", "Bps", network("receive_bytes", "data_received_bytes")),
-  NETWORK_TRANSMIT_BYTES_RATE("{{device}} sent", "Bps", network("transmit_bytes", "data_transmitted_bytes")),
-  NETWORK_RECEIVE_ERRORS_RATE("{{device}} received", "ops", network("receive_errs", "errors_received")),
-  NETWORK_TRANSMIT_ERRORS_RATE("{{device}} sent", "ops", network("transmit_errs", "discards_transmitted"));
+  NETWORK_RECEIVE_BYTES_RATE(
+      "{{device}} received", "Bps", network("receive_bytes", "data_received_bytes")),
+  NETWORK_TRANSMIT_BYTES_RATE(
+      "{{device}} sent", "Bps", network("transmit_bytes", "data_transmitted_bytes")),
+  NETWORK_RECEIVE_ERRORS_RATE(
+      "{{device}} received", "ops", network("receive_errs", "errors_received")),
+  NETWORK_TRANSMIT_ERRORS_RATE(
+      "{{device}} sent", "ops", network("transmit_errs", "discards_transmitted"));
 
   private final String legend;
   private final String unit;
@@ -35,7 +49,9 @@ public enum HostFigure {
   @SuppressWarnings("Immutable") // It is pure.
   private final Function<String, Query> byWindow;
 
-  HostFigure(String legend, Query bytes) { this(legend, BYTES, window -> bytes); }
+  HostFigure(String legend, Query bytes) {
+    this(legend, BYTES, window -> bytes);
+  }
 
   HostFigure(String legend, String unit, Function<String, Query> byWindow) {
     this.legend = legend;
@@ -44,41 +60,59 @@ public enum HostFigure {
   }
 
   /** The name of its recording rule. */
-  public String recorded() { return "node:gpumon_" + name().toLowerCase(Locale.ROOT); }
+  public String recorded() {
+    return "node:gpumon_" + name().toLowerCase(Locale.ROOT);
+  }
 
   public Signal of(Scope scope, String window) {
-  return new Signal("{{node}} " + legend, unit, onNodes(scope, byWindow.apply(window)).max("node,device"));
-}
+    return new Signal(
+        "{{node}} " + legend, unit, onNodes(scope, byWindow.apply(window)).max("node,device"));
+  }
 
-/** A line for each of these fields of /proc/meminfo. */
-public static Signal meminfo(Scope scope, String... fields) {
-  String name = memory("(" + String.join("|", fields) + ")").text();
-  Query all = Selector.of("").like("__name__", name).now().relabel("field", "$1", "__name__", name);
-  return new Signal("{{node}} {{field}}", BYTES, onNodes(scope, all).max("node,field"));
-}
+  /** A line for each of these fields of /proc/meminfo. */
+  public static Signal meminfo(Scope scope, String... fields) {
+    String name = memory("(" + String.join("|", fields) + ")").text();
+    Query all =
+        Selector.of("").like("__name__", name).now().relabel("field", "$1", "__name__", name);
+    return new Signal("{{node}} {{field}}", BYTES, onNodes(scope, all).max("node,field"));
+  }
 
-/** For each node with an agent. node_exporter is matched by its node label, else by its host name, whole or short. */
-private static Query onNodes(Scope scope, Query byInstance) {
+  /**
+   * For each node with an agent. node_exporter is matched by its node label, else by its host name,
+   * whole or short.
+   */
+  private static Query onNodes(Scope scope, Query byInstance) {
     Selector uname = Selector.of("node_uname_info");
     Query unnamed = uname.is("node", "").now();
     Query hosts =
-        uname.not("node", "").now()
+        uname
+            .not("node", "")
+            .now()
             .or(unnamed.relabel("node", "$1", "nodename", "(.+)"))
             .or(unnamed.relabel("node", "$1", "nodename", "([^.]+).*"))
             .group("instance,node");
     return byInstance.on("instance").many("*", scope.onNodes(hosts).largest("instance"), "node");
   }
 
-  private static Query memory(String part) { return Query.of("node_memory_" + part + "_bytes"); }
+  private static Query memory(String part) {
+    return Query.of("node_memory_" + part + "_bytes");
+  }
 
   private static Query cpu(String mode, String window) {
-    return Selector.of("node_cpu_seconds_total").is("mode", mode).last(window).call("rate").by("avg", "instance");
+    return Selector.of("node_cpu_seconds_total")
+        .is("mode", mode)
+        .last(window)
+        .call("rate")
+        .by("avg", "instance");
   }
 
   /** Pods' own interfaces are left out. */
   private static Function<String, Query> network(String ethernet, String infiniband) {
-    Selector cards = Selector.of("node_network_" + ethernet + "_total").where("device!~\"lo|(veth|cali|lxc|azv|gke).*\"");
+    Selector cards =
+        Selector.of("node_network_" + ethernet + "_total")
+            .where("device!~\"lo|(veth|cali|lxc|azv|gke).*\"");
     Selector ports = Selector.of("node_infiniband_port_" + infiniband + "_total");
-    return window -> cards.last(window).call("rate").or(ports.last(window).call("rate").sum("instance,device"));
+    return window ->
+        cards.last(window).call("rate").or(ports.last(window).call("rate").sum("instance,device"));
   }
 }

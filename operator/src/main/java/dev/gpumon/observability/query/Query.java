@@ -1,13 +1,19 @@
 package dev.gpumon.observability.query;
-import static java.util.stream.Collectors.joining;
-import java.util.stream.Stream;
 
+import static java.util.stream.Collectors.joining;
+
+import java.util.stream.Stream;
 
 /** A PromQL expression, which knows where it needs brackets. */
 public record Query(String text, Binding binding) {
   /** How tightly its outermost operator binds, loosest first. */
   enum Binding {
-    OR, AND, COMPARISON, SUM, PRODUCT, ATOM;
+    OR,
+    AND,
+    COMPARISON,
+    SUM,
+    PRODUCT,
+    ATOM;
 
     static Binding of(String operator) {
       return switch (operator) {
@@ -36,15 +42,26 @@ public record Query(String text, Binding binding) {
   Query op(String operator, String matching, Query right) {
     Binding outer = Binding.of(operator);
     return new Query(
-        bracketedIf(binding.compareTo(outer) < 0) + " " + operator + matching + " " + right.bracketedIf(right.binding.compareTo(outer) <= 0),
+        bracketedIf(binding.compareTo(outer) < 0)
+            + " "
+            + operator
+            + matching
+            + " "
+            + right.bracketedIf(right.binding.compareTo(outer) <= 0),
         outer);
   }
 
-  public Query or(Query right) { return op("or", right); }
+  public Query or(Query right) {
+    return op("or", right);
+  }
 
-  public Query and(Query right) { return op("and", right); }
+  public Query and(Query right) {
+    return op("and", right);
+  }
 
-  public Query unless(Query right) { return op("unless", right); }
+  public Query unless(Query right) {
+    return op("unless", right);
+  }
 
   /** Starts an operation that pairs series by these labels alone. */
   public Join on(String labels) {
@@ -57,12 +74,18 @@ public record Query(String text, Binding binding) {
   }
 
   /** The guard against the second series of a pod that restarted or is scraped twice. */
-  public Query max(String labels) { return by("max", labels); }
+  public Query max(String labels) {
+    return by("max", labels);
+  }
 
-  public Query sum(String labels) { return by("sum", labels); }
+  public Query sum(String labels) {
+    return by("sum", labels);
+  }
 
   /** The value 1 for each set of these labels. */
-  public Query group(String labels) { return by("group", labels); }
+  public Query group(String labels) {
+    return by("group", labels);
+  }
 
   /** One series for each set of these labels, with all of its own. */
   public Query largest(String labels) {
@@ -75,7 +98,9 @@ public record Query(String text, Binding binding) {
   }
 
   public Query call(String function, String... more) {
-    return of(function + Stream.concat(Stream.of(text), Stream.of(more)).collect(joining(", ", "(", ")")));
+    return of(
+        function
+            + Stream.concat(Stream.of(text), Stream.of(more)).collect(joining(", ", "(", ")")));
   }
 
   public Query zero() {
@@ -84,7 +109,9 @@ public record Query(String text, Binding binding) {
 
   /** Sets a label where {@code source} matches {@code regex}. */
   public Query relabel(String label, String value, String source, String regex) {
-    return call("label_replace", Stream.of(label, value, source, regex).map(Selector::quoted).toArray(String[]::new));
+    return call(
+        "label_replace",
+        Stream.of(label, value, source, regex).map(Selector::quoted).toArray(String[]::new));
   }
 
   public Query labelled(String label, String value) {

@@ -1,53 +1,49 @@
 package dev.gpumon.observability.query;
-import static java.util.Objects.requireNonNull;
-import java.util.function.UnaryOperator;
-import static dev.gpumon.observability.query.Field.rate;
-import static dev.gpumon.observability.query.Field.ofCard;
-import static dev.gpumon.observability.query.Field.megahertz;
-import static dev.gpumon.observability.query.Field.mebibytes;
-import static dev.gpumon.observability.query.Field.activity;
 
+import static dev.gpumon.observability.query.Field.activity;
+import static dev.gpumon.observability.query.Field.mebibytes;
+import static dev.gpumon.observability.query.Field.megahertz;
+import static dev.gpumon.observability.query.Field.ofCard;
+import static dev.gpumon.observability.query.Field.rate;
 import static dev.gpumon.observability.query.Signal.BYTES;
 import static dev.gpumon.observability.query.Signal.COUNT;
 import static dev.gpumon.observability.query.Signal.RATIO;
-import static java.util.stream.Collectors.joining;
+import static java.util.Objects.requireNonNull;
 
 import dev.gpumon.observability.Metric;
 import java.util.List;
-import java.util.Optional;
-import java.util.function.Function;
-import java.util.stream.Stream;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
-/** A figure of a GPU: its unit, what it means and where it comes from. That is the agent for all that it exports, and dcgm-exporter for the rest and for MIG instances. */
+/**
+ * A figure of a GPU: its unit, what it means and where it comes from. That is the agent for all
+ * that it exports, and dcgm-exporter for the rest and for MIG instances.
+ */
 public enum Reading {
   UTILIZATION(
       "GPU Utilization",
       RATIO,
       "Share of time with a kernel running. Under MIG, graphics engine activity averaged over the"
           + " instances.",
-      Metric.GPU_UTILIZATION, activity("PROF_GR_ENGINE_ACTIVE").capped()),
+      Metric.GPU_UTILIZATION,
+      activity("PROF_GR_ENGINE_ACTIVE").capped()),
   COPY(
       "GPU Memory Copy Utilization",
       RATIO,
       "Share of time spent reading or writing memory. Under MIG, DRAM activity averaged over the"
           + " instances.",
-      Metric.GPU_COPY, activity("PROF_DRAM_ACTIVE").capped()),
+      Metric.GPU_COPY,
+      activity("PROF_DRAM_ACTIVE").capped()),
   ENCODER(
-      "Encoder Engine Utilization",
-      RATIO,
-      "How busy the video encoder is.",
-      Metric.GPU_ENCODER),
+      "Encoder Engine Utilization", RATIO, "How busy the video encoder is.", Metric.GPU_ENCODER),
   DECODER(
-      "Decoder Engine Utilization",
-      RATIO,
-      "How busy the video decoder is.",
-      Metric.GPU_DECODER),
+      "Decoder Engine Utilization", RATIO, "How busy the video decoder is.", Metric.GPU_DECODER),
   MEMORY_USED(
       "GPU Memory Used",
       BYTES,
       "Memory in use, without what the driver reserves.",
-      Metric.GPU_MEMORY_USED, mebibytes("DEV_FB_USED")),
+      Metric.GPU_MEMORY_USED,
+      mebibytes("DEV_FB_USED")),
   MEMORY_FREE("Free", BYTES, "", mebibytes("DEV_FB_FREE")),
   MEMORY_RESERVED("Reserved", BYTES, "", mebibytes("DEV_FB_RESERVED")),
   MEMORY_TOTAL("Total memory", BYTES, "", Metric.GPU_MEMORY_TOTAL),
@@ -128,11 +124,7 @@ public enum Reading {
       "ops",
       "PCIe packets sent again, per second. A steady rate points to a bad link.",
       rate("DEV_PCIE_REPLAY_COUNTER", "2e9")),
-  POWER(
-      "Power Usage",
-      "watt",
-      "What the whole board draws.",
-      Metric.GPU_POWER),
+  POWER("Power Usage", "watt", "What the whole board draws.", Metric.GPU_POWER),
   POWER_LIMIT(
       "Power Limit",
       "watt",
@@ -143,11 +135,7 @@ public enum Reading {
       "joule",
       "Energy used since the driver was loaded.",
       ofCard("DEV_TOTAL_ENERGY_CONSUMPTION", "1e14").then("/", "1e3")),
-  TEMPERATURE(
-      "GPU Temperature",
-      "celsius",
-      "The temperature of the chip.",
-      Metric.GPU_TEMPERATURE),
+  TEMPERATURE("GPU Temperature", "celsius", "The temperature of the chip.", Metric.GPU_TEMPERATURE),
   // A GPU without this sensor reports zero.
   MEMORY_TEMPERATURE(
       "Memory Temperature",
@@ -185,7 +173,11 @@ public enum Reading {
       "Clock Throttle Reasons",
       COUNT,
       "When the clocks were held down, and why.",
-      new Field(List.of("DEV_CLOCKS_EVENT_REASONS", "DEV_CLOCK_THROTTLE_REASONS"), "2^16", UnaryOperator.identity(), false)),
+      new Field(
+          List.of("DEV_CLOCKS_EVENT_REASONS", "DEV_CLOCK_THROTTLE_REASONS"),
+          "2^16",
+          UnaryOperator.identity(),
+          false)),
   PERFORMANCE_STATE(
       "Performance State",
       COUNT,
@@ -202,7 +194,8 @@ public enum Reading {
       "Pages given up after a double-bit error. Ampere and later remap rows instead.",
       ofCard("DEV_RETIRED_DBE", "1e5")),
   REMAPPED_CORRECTABLE("correctable", COUNT, "", ofCard("DEV_CORRECTABLE_REMAPPED_ROWS", "1e5")),
-  REMAPPED_UNCORRECTABLE("uncorrectable", COUNT, "", ofCard("DEV_UNCORRECTABLE_REMAPPED_ROWS", "1e5")),
+  REMAPPED_UNCORRECTABLE(
+      "uncorrectable", COUNT, "", ofCard("DEV_UNCORRECTABLE_REMAPPED_ROWS", "1e5")),
   REMAP_FAILURE(
       "Row Remap Failure",
       "bool_yes_no",
@@ -231,7 +224,6 @@ public enum Reading {
       "Low Util Violation", RATIO, "Share of time slowed for lack of work.", violation("LOW_UTIL")),
   VGPU_LICENSE("vGPU License Status", COUNT, "", ofCard("DEV_VGPU_LICENSE_STATUS", "2"));
 
-
   private final String title;
   private final String unit;
   private final String description;
@@ -241,11 +233,20 @@ public enum Reading {
   @SuppressWarnings("Immutable") // Its list is unmodifiable, and its function is pure.
   private final @Nullable Field field;
 
-  Reading(String title, String unit, String description, Metric metric) { this(title, unit, description, metric, null); }
+  Reading(String title, String unit, String description, Metric metric) {
+    this(title, unit, description, metric, null);
+  }
 
-  Reading(String title, String unit, String description, Field field) { this(title, unit, description, null, field); }
+  Reading(String title, String unit, String description, Field field) {
+    this(title, unit, description, null, field);
+  }
 
-  Reading(String title, String unit, String description, @Nullable Metric metric, @Nullable Field field) {
+  Reading(
+      String title,
+      String unit,
+      String description,
+      @Nullable Metric metric,
+      @Nullable Field field) {
     this.title = title;
     this.unit = unit;
     this.description = description;
@@ -253,9 +254,13 @@ public enum Reading {
     this.field = field;
   }
 
-  public String title() { return title; }
+  public String title() {
+    return title;
+  }
 
-  public String description() { return description; }
+  public String description() {
+    return description;
+  }
 
   /** One series for each card, with its node and index. Not for what only instances have. */
   public Signal byCard(Scope scope) {
@@ -275,7 +280,10 @@ public enum Reading {
     Query query =
         metric == null || field == null
             ? byCard(scope).query()
-            : scope.located(field.ofInstances(scope)).on("UUID").or(scope.now(metric).max(Scope.CARD));
+            : scope
+                .located(field.ofInstances(scope))
+                .on("UUID")
+                .or(scope.now(metric).max(Scope.CARD));
     return new Signal("{{node}} GPU {{gpu}}" + (perInstance() ? Signal.MIG : ""), unit, query);
   }
 
@@ -288,13 +296,21 @@ public enum Reading {
     return signal(field == null ? own : field.ofInstances(scope).or(own));
   }
 
-  Query ofInstances(Scope scope) { return field().ofInstances(scope); }
+  Query ofInstances(Scope scope) {
+    return field().ofInstances(scope);
+  }
 
-  boolean perInstance() { return field != null && field.perInstance(); }
+  boolean perInstance() {
+    return field != null && field.perInstance();
+  }
 
-  private Field field() { return requireNonNull(field); }
+  private Field field() {
+    return requireNonNull(field);
+  }
 
-  private Signal signal(Query query) { return new Signal(title, unit, query); }
+  private Signal signal(Query query) {
+    return new Signal(title, unit, query);
+  }
 
   /** These count nanoseconds. */
   private static Field violation(String cause) {

@@ -1,9 +1,7 @@
 package dev.gpumon.observability.query;
 
-import static java.util.stream.Collectors.joining;
 import dev.gpumon.observability.Metric;
 import java.util.List;
-import java.util.stream.Stream;
 
 /**
  * Which part of the fleet a query is about. Nodes and workloads come only from our own series,
@@ -22,24 +20,36 @@ public record Scope(String cluster, String nodes, String gpu, String pods, boole
   public Selector select(Metric metric) {
     List<String> has = metric.labels();
     return Selector.of(metric.id())
-        .where(cluster, has.contains("node") ? nodes : "", has.contains("gpu") ? gpu : "", has.contains("pod_name") ? pods : "");
+        .where(
+            cluster,
+            has.contains("node") ? nodes : "",
+            has.contains("gpu") ? gpu : "",
+            has.contains("pod_name") ? pods : "");
   }
 
-  public Query now(Metric metric) { return select(metric).now(); }
+  public Query now(Metric metric) {
+    return select(metric).now();
+  }
 
   /**
    * For an operand that another one narrows. A query names the chosen nodes twice at most, so that
    * it stays within what stores and proxies take.
    */
-  public Scope anyNode() { return new Scope(cluster, "", gpu, pods, forRule); }
+  public Scope anyNode() {
+    return new Scope(cluster, "", gpu, pods, forRule);
+  }
 
   /** Keeps the series of the nodes that are chosen and scraped. */
-  public Query onNodes(Query byNode) { return byNode.on("node").and(now(Metric.LAST_POLL)); }
+  public Query onNodes(Query byNode) {
+    return byNode.on("node").and(now(Metric.LAST_POLL));
+  }
 
   /** Keeps the chosen GPUs of a query by UUID, and gives them these labels. */
   public Query located(Query byUuid, String labels) {
     return byUuid.on("UUID").many("*", now(Metric.GPU_INFO).largest("UUID"), labels);
   }
 
-  public Query located(Query byUuid) { return located(byUuid, "node,gpu"); }
+  public Query located(Query byUuid) {
+    return located(byUuid, "node,gpu");
+  }
 }

@@ -1,6 +1,6 @@
 package dev.gpumon.observability.query;
-import java.util.function.UnaryOperator;
 
+import java.util.function.UnaryOperator;
 
 /**
  * Something worth showing: a query with its unit.
@@ -16,9 +16,13 @@ public record Signal(String name, String unit, Query query) {
   /** Ends a legend. The panel drops it from the name of a whole card. */
   public static final String MIG = " MIG {{GPU_I_ID}}";
 
-  public Signal named(String other) { return new Signal(other, unit, query); }
+  public Signal named(String other) {
+    return new Signal(other, unit, query);
+  }
 
-  public Signal with(UnaryOperator<Query> change) { return new Signal(name, unit, change.apply(query)); }
+  public Signal with(UnaryOperator<Query> change) {
+    return new Signal(name, unit, change.apply(query));
+  }
 
   /** Only series that have the part count towards the whole. */
   public static Signal share(String name, Signal part, Signal whole) {

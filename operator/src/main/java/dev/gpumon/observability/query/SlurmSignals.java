@@ -9,7 +9,9 @@ public record SlurmSignals(Scope scope) {
     return new Signal(name, unit, scope.now(metric).max(String.join(",", metric.labels())));
   }
 
-  public Signal count(String name, Metric metric) { return of(name, Signal.COUNT, metric); }
+  public Signal count(String name, Metric metric) {
+    return of(name, Signal.COUNT, metric);
+  }
 
   /** For one value of the metric's only label. */
   public Signal count(String name, Metric metric, String value) {
@@ -19,7 +21,8 @@ public record SlurmSignals(Scope scope) {
 
   /** Jobs that ended so within the range. */
   public Signal ended(String name, String state) {
-    Query jobs = scope.select(Metric.SLURM_ENDED).is("state", state).last("$__range").call("increase");
+    Query jobs =
+        scope.select(Metric.SLURM_ENDED).is("state", state).last("$__range").call("increase");
     return new Signal(name, Signal.COUNT, jobs.sum("").call("round"));
   }
 

@@ -1,7 +1,6 @@
 package dev.gpumon.observability.query;
 
 import dev.gpumon.observability.Metric;
-import java.util.List;
 
 /**
  * The recorded series that the diagnoses go by, in the order in which they are worked out. A holder
@@ -26,11 +25,17 @@ public enum Usage {
 
   private final String id;
 
-  Usage(String id) { this.id = id; }
+  Usage(String id) {
+    this.id = id;
+  }
 
-  public Selector series() { return Selector.of(id); }
+  public Selector series() {
+    return Selector.of(id);
+  }
 
-  public Query now() { return series().now(); }
+  public Query now() {
+    return series().now();
+  }
 
   public Query definition() {
     Query holders = ALL.now(Metric.HOLDER_ALLOCATED).max(HOLDER);
@@ -38,7 +43,8 @@ public enum Usage {
       case GPUS -> ALL.now(Metric.GPU_INFO).largest("UUID").group("UUID,node");
       case UTILIZATION -> Reading.UTILIZATION.byCard(ALL).query().max("UUID");
       case TEMPERATURE -> Reading.TEMPERATURE.byDevice(ALL).query();
-      case POWER -> Signal.share("", Reading.POWER.byDevice(ALL), Reading.POWER_LIMIT.byDevice(ALL)).query();
+      case POWER ->
+          Signal.share("", Reading.POWER.byDevice(ALL), Reading.POWER_LIMIT.byDevice(ALL)).query();
       case HELD -> holders.sum("UUID").call("clamp_max", "1").or(withoutHolder());
       case OWNERS -> holders.group("UUID,node,pod_namespace,workload");
       case NODE_UTILIZATION -> GPUS.now().on("UUID").times(UTILIZATION.now()).by("avg", "node");
@@ -46,10 +52,19 @@ public enum Usage {
       case UNTOUCHED -> untouched();
       case SHARES -> holders.or(UNTOUCHED.now());
       case OWN_USE ->
-          ALL.now(Metric.HOLDER_UTILIZATION).max(HOLDER)
-              .or(holders.group(HOLDER).on(Scope.DEVICE).times(Reading.UTILIZATION.ofInstances(ALL)))
+          ALL.now(Metric.HOLDER_UTILIZATION)
+              .max(HOLDER)
+              .or(
+                  holders
+                      .group(HOLDER)
+                      .on(Scope.DEVICE)
+                      .times(Reading.UTILIZATION.ofInstances(ALL)))
               .or(UNTOUCHED.now().zero());
-      case IDLE_SHARES -> SHARES.now().and(OWN_USE.series().last("30m").quantile("0.9").op("<", "0.05")).and(OWN_USE.knownFor("30m"));
+      case IDLE_SHARES ->
+          SHARES
+              .now()
+              .and(OWN_USE.series().last("30m").quantile("0.9").op("<", "0.05"))
+              .and(OWN_USE.knownFor("30m"));
     };
   }
 
@@ -61,10 +76,14 @@ public enum Usage {
   /** Where Slurm has given out more GPUs than we see its jobs on, we cannot say which are free. */
   private static Query withoutHolder() {
     Query given = ALL.now(Metric.SLURM_NODE_GPUS).max("node");
-    Query unplaced = given.op(">", slurmJobs().group("node," + Scope.DEVICE).by("count", "node").or(given.zero()));
-    return ALL.now(Metric.GPU_ALLOCATED).max("UUID,node")
+    Query unplaced =
+        given.op(
+            ">", slurmJobs().group("node," + Scope.DEVICE).by("count", "node").or(given.zero()));
+    return ALL.now(Metric.GPU_ALLOCATED)
+        .max("UUID,node")
         .or(GPUS.now().on("node").and(given).zero())
-        .on("node").unless(unplaced)
+        .on("node")
+        .unless(unplaced)
         .max("UUID");
   }
 
@@ -74,10 +93,24 @@ public enum Usage {
    * might be the job's.
    */
   private static Query untouched() {
-    Query given = ALL.now(Metric.SLURM_JOB_NODE).relabel("workload", "Slurm job $1", "slurm_job", "(.+)").max("node,workload");
+    Query given =
+        ALL.now(Metric.SLURM_JOB_NODE)
+            .relabel("workload", "Slurm job $1", "slurm_job", "(.+)")
+            .max("node,workload");
     Query inUse = slurmJobs().group("node,workload," + Scope.DEVICE).by("count", "node,workload");
-    Query doubtful = GPUS.now().on("UUID").unless(slurmJobs()).on("UUID").unless(UTILIZATION.now().op("<", "0.05"));
-    return given.op("-", inUse.or(given.zero())).op(">", "0").on("node").and(GPUS.now()).on("node").unless(doubtful);
+    Query doubtful =
+        GPUS.now()
+            .on("UUID")
+            .unless(slurmJobs())
+            .on("UUID")
+            .unless(UTILIZATION.now().op("<", "0.05"));
+    return given
+        .op("-", inUse.or(given.zero()))
+        .op(">", "0")
+        .on("node")
+        .and(GPUS.now())
+        .on("node")
+        .unless(doubtful);
   }
 
   private static Query slurmJobs() {

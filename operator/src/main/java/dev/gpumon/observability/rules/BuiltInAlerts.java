@@ -1,23 +1,21 @@
 package dev.gpumon.observability.rules;
-import dev.gpumon.observability.query.GpuSignals;
-import dev.gpumon.observability.query.Selector;
-import java.util.function.Function;
-import dev.gpumon.observability.query.Query;
-import java.util.Locale;
-import static dev.gpumon.observability.rules.Alert.ifKnown;
-import static dev.gpumon.observability.rules.Alert.GPU;
 
+import static dev.gpumon.observability.rules.Alert.GPU;
 import static dev.gpumon.observability.rules.Alert.builtIn;
+import static dev.gpumon.observability.rules.Alert.ifKnown;
 
 import dev.gpumon.api.AlertsSpec.BuiltIn;
 import dev.gpumon.observability.Metric;
 import dev.gpumon.observability.Xid;
 import dev.gpumon.observability.query.Diagnosis;
+import dev.gpumon.observability.query.GpuSignals;
+import dev.gpumon.observability.query.Query;
 import dev.gpumon.observability.query.Reading;
 import dev.gpumon.observability.query.Scope;
-import dev.gpumon.observability.query.Usage;
+import dev.gpumon.observability.query.Selector;
 import java.util.List;
-import java.util.function.UnaryOperator;
+import java.util.Locale;
+import java.util.function.Function;
 import java.util.stream.Stream;
 
 /** The alerts that we ship. docs/alerts.md is generated from here. */
@@ -28,10 +26,10 @@ public final class BuiltInAlerts {
 
   private static final String WORKLOAD = "{workload}" + ifKnown(" in ", "pod_namespace");
 
-/** A fault may be an NVSwitch's, or that of a GPU which the driver no longer lists. */
-private static final String SUBJECT = "{{ or $labels.UUID \"A device\" }} on {node}";
+  /** A fault may be an NVSwitch's, or that of a GPU which the driver no longer lists. */
+  private static final String SUBJECT = "{{ or $labels.UUID \"A device\" }} on {node}";
 
-private BuiltInAlerts() {}
+  private BuiltInAlerts() {}
 
   public static List<Alert> all() {
     return Stream.of(hardware(), xids(), monitoring(), waste(), OptionalAlerts.all())
@@ -41,15 +39,21 @@ private BuiltInAlerts() {}
 
   private static List<Alert> hardware() {
     Query mask = Reading.THROTTLE_MASK.byDevice(ALL).query();
-Query temperature = Reading.TEMPERATURE.byCard(ALL).query();
-Query slowdown = Reading.SLOWDOWN_TEMPERATURE.byCard(ALL).query();
-Query retired = Reading.RETIRED_SINGLE.byDevice(ALL).query().op("+", Reading.RETIRED_DOUBLE.byDevice(ALL).query());
+    Query temperature = Reading.TEMPERATURE.byCard(ALL).query();
+    Query slowdown = Reading.SLOWDOWN_TEMPERATURE.byCard(ALL).query();
+    Query retired =
+        Reading.RETIRED_SINGLE
+            .byDevice(ALL)
+            .query()
+            .op("+", Reading.RETIRED_DOUBLE.byDevice(ALL).query());
     return List.of(
         builtIn(
             BuiltIn.GpuHighTemperature,
             WARNING,
             5,
-            temperature.op(">=", slowdown.op("-", "3").op(">", "0").or(temperature.zero().op("+", "85"))), GPU + " is at {value} C, close to where it slows down.",
+            temperature.op(
+                ">=", slowdown.op("-", "3").op(">", "0").or(temperature.zero().op("+", "85"))),
+            GPU + " is at {value} C, close to where it slows down.",
             "A GPU is within 3 C of its slowdown point, or at 85 C where it gives none.",
             "Check the node's fans and inlet temperature. If only this GPU is hot, drain the node"
                 + " and have its cooler looked at."),
@@ -57,7 +61,8 @@ Query retired = Reading.RETIRED_SINGLE.byDevice(ALL).query().op("+", Reading.RET
             BuiltIn.GpuHardwareThrottling,
             CRITICAL,
             5,
-            ALL.located(mask.op("%", "16").op(">=", "8").or(mask.op("%", "256").op(">=", "64"))), GPU + " is being slowed by its hardware, for heat or by a power brake.",
+            ALL.located(mask.op("%", "16").op(">=", "8").or(mask.op("%", "256").op(">=", "64"))),
+            GPU + " is being slowed by its hardware, for heat or by a power brake.",
             "The hardware is slowing a GPU, for heat or by a power brake.",
             "See Clock Throttle Reasons on the node's dashboard. For heat, check the cooling; for a"
                 + " power brake, the power supplies."),
@@ -65,7 +70,11 @@ Query retired = Reading.RETIRED_SINGLE.byDevice(ALL).query().op("+", Reading.RET
             BuiltIn.GpuRetiredPages,
             WARNING,
             0,
-            ALL.located(grew(Reading.RETIRED_DOUBLE).or(grew(Reading.REMAPPED_UNCORRECTABLE)).or(retired.op(">=", "60"))), GPU + " has given up bad memory.",
+            ALL.located(
+                grew(Reading.RETIRED_DOUBLE)
+                    .or(grew(Reading.REMAPPED_UNCORRECTABLE))
+                    .or(retired.op(">=", "60"))),
+            GPU + " has given up bad memory.",
             "A GPU gave up memory after an uncorrectable error within the last hour, or has retired"
                 + " 60 pages.",
             "Drain the node and reset the GPU, so that the bad memory goes out of use. At 60 pages,"
@@ -74,14 +83,20 @@ Query retired = Reading.RETIRED_SINGLE.byDevice(ALL).query().op("+", Reading.RET
             BuiltIn.GpuRowRemapFailure,
             CRITICAL,
             0,
-            Reading.REMAP_FAILURE.byCard(ALL).query().op(">", "0"), GPU + " could not remap a bad memory row. Replace it.",
+            Reading.REMAP_FAILURE.byCard(ALL).query().op(">", "0"),
+            GPU + " could not remap a bad memory row. Replace it.",
             "A GPU could not remap a bad memory row.",
             "Drain the node and ask for a replacement GPU."),
         builtIn(
             BuiltIn.GpuNodeCheckFailed,
             WARNING,
             5,
-            ALL.select(Metric.HEALTH_CHECK).is("result", "fail").not("check", "Xid").now().group("node,check,target"), "The check {check} fails on {node}" + ifKnown(", for ", "target") + ".",
+            ALL.select(Metric.HEALTH_CHECK)
+                .is("result", "fail")
+                .not("check", "Xid")
+                .now()
+                .group("node,check,target"),
+            "The check {check} fails on {node}" + ifKnown(", for ", "target") + ".",
             "A health check of a node fails.",
             "kubectl get gpunodereport NODE -o yaml gives the reason. A check that does not suit"
                 + " your hardware goes in spec.health.disabledChecks."));
@@ -125,7 +140,8 @@ Query retired = Reading.RETIRED_SINGLE.byDevice(ALL).query().op("+", Reading.RET
             BuiltIn.GpuNeedsRepair,
             CRITICAL,
             0,
-            fault("node,UUID,kind,action,meaning", ALL.select(Metric.GPU_FAULT).is("xid", "")), SUBJECT + " needs repair ({action}): {meaning}",
+            fault("node,UUID,kind,action,meaning", ALL.select(Metric.GPU_FAULT).is("xid", "")),
+            SUBJECT + " needs repair ({action}): {meaning}",
             "The driver says that a GPU needs a reset, a reboot or replacing. It fires until the"
                 + " fault is repaired.",
             "Drain the node, and do what the label action says. See Faults in docs/health.md."),
@@ -133,7 +149,9 @@ Query retired = Reading.RETIRED_SINGLE.byDevice(ALL).query().op("+", Reading.RET
             BuiltIn.GpuCordonCapReached,
             CRITICAL,
             1,
-            ALL.select(Metric.CORDONS).is("state", "held_back").now().max("").op(">", "0"), "Nodes with a broken GPU still take new work, because too many are cordoned: {value} of them.",
+            ALL.select(Metric.CORDONS).is("state", "held_back").now().max("").op(">", "0"),
+            "Nodes with a broken GPU still take new work, because too many are cordoned: {value} of"
+                + " them.",
             "Nodes with a broken GPU still take new work, because spec.health.maxCordoned is"
                 + " reached.",
             "gpumon status names them, under the condition NodeActionsApplied. If many fail at"
@@ -146,21 +164,28 @@ Query retired = Reading.RETIRED_SINGLE.byDevice(ALL).query().op("+", Reading.RET
             BuiltIn.GpuIllegalProcess,
             WARNING,
             0,
-            ALL.select(Metric.PROCESS_INFO).is("verdict", "illegal").now().group("node,pod_namespace,owner,reason"), "On {node}, {owner} uses a GPU that it was not given ({reason}).",
+            ALL.select(Metric.PROCESS_INFO)
+                .is("verdict", "illegal")
+                .now()
+                .group("node,pod_namespace,owner,reason"),
+            "On {node}, {owner} uses a GPU that it was not given ({reason}).",
             "A process uses a GPU that the scheduler did not give it.",
             "gpumon ps shows it with its fix. If it is meant to be there, add an exemption."),
         builtIn(
             BuiltIn.GpuCoverageLost,
             WARNING,
             10,
-            ALL.now(Metric.SOURCE_UP).max("node,source").op("==", "0"), "The agent on {node} cannot read its source {source}, so it may miss findings.",
+            ALL.now(Metric.SOURCE_UP).max("node,source").op("==", "0"),
+            "The agent on {node} cannot read its source {source}, so it may miss findings.",
             "An agent has a blind spot, so findings may be missed.",
             "gpumon status says what it cannot see, and why."),
         builtIn(
             BuiltIn.GpuMaintenanceStuck,
             WARNING,
             60,
-            ALL.now(Metric.MAINTENANCE).max("node").op(">", "0"), "Node {node} has been paused for maintenance for over an hour, and its GPUs are not watched.",
+            ALL.now(Metric.MAINTENANCE).max("node").op(">", "0"),
+            "Node {node} has been paused for maintenance for over an hour, and its GPUs are not"
+                + " watched.",
             "A node has been paused for maintenance for over an hour. Its GPUs are not watched, and"
                 + " its other alerts are held back.",
             "Look for an nvidia.com/gpu.deploy label of the node that says paused. Mend the driver"
@@ -169,7 +194,8 @@ Query retired = Reading.RETIRED_SINGLE.byDevice(ALL).query().op("+", Reading.RET
             BuiltIn.GpuNodesSilent,
             WARNING,
             15,
-            ALL.now(Metric.SILENT_NODES).max("").op(">", "0").or(unscraped().op(">", "0")), "GPU nodes have no working agent, or one that is not scraped: {value} of them.",
+            ALL.now(Metric.SILENT_NODES).max("").op(">", "0").or(unscraped().op(">", "0")),
+            "GPU nodes have no working agent, or one that is not scraped: {value} of them.",
             "Some GPU nodes have no Ready agent, or one that Prometheus does not scrape.",
             "gpumon status names those with no agent: look at their agent pods. Otherwise look at"
                 + " Prometheus's targets."),
@@ -177,14 +203,16 @@ Query retired = Reading.RETIRED_SINGLE.byDevice(ALL).query().op("+", Reading.RET
             BuiltIn.GpuOperatorNotScraped,
             WARNING,
             15,
-            ALL.now(Metric.NODES).call("absent").and(ALL.now(Metric.PART_UP).call("absent")), "Prometheus has had nothing from gpumon's operator for 15 minutes.",
+            ALL.now(Metric.NODES).call("absent").and(ALL.now(Metric.PART_UP).call("absent")),
+            "Prometheus has had nothing from gpumon's operator for 15 minutes.",
             "gpumon's operator is down or is not scraped.",
             "Check Deployment gpumon-operator, and the condition MonitorsSelected."),
         builtIn(
             BuiltIn.GpuOperatorFailing,
             WARNING,
             5,
-            ALL.now(Metric.PART_UP).by("min", "part").op("==", "0"), "The part {part} of gpumon's operator cannot do its work.",
+            ALL.now(Metric.PART_UP).by("min", "part").op("==", "0"),
+            "The part {part} of gpumon's operator cannot do its work.",
             "A part of gpumon's operator cannot do its work, so some of its conditions are not"
                 + " known.",
             "gpumon status shows the cause beside each Unknown condition. For the part status, read"
@@ -193,7 +221,8 @@ Query retired = Reading.RETIRED_SINGLE.byDevice(ALL).query().op("+", Reading.RET
             BuiltIn.GpuExporterNotServing,
             WARNING,
             10,
-            exporterNotServing(), "The dcgm-exporter on {node} serves nothing for its GPUs.",
+            exporterNotServing(),
+            "The dcgm-exporter on {node} serves nothing for its GPUs.",
             "A node has GPUs, and its dcgm-exporter serves nothing for them.",
             "gpumon status gives the cause, under the condition ExporterServing. Then read the log"
                 + " of that node's exporter pod."),
@@ -201,25 +230,34 @@ Query retired = Reading.RETIRED_SINGLE.byDevice(ALL).query().op("+", Reading.RET
             BuiltIn.GpuRolloutFailed,
             WARNING,
             5,
-            ALL.now(Metric.STALLED).max("reason").op(">", "0"), "A change to gpumon's resource did not go through ({reason}).",
+            ALL.now(Metric.STALLED).max("reason").op(">", "0"),
+            "A change to gpumon's resource did not go through ({reason}).",
             "A change was rolled back, reverted or refused.",
             "gpumon status shows the condition Stalled, which says what to do."),
         builtIn(
             BuiltIn.GpuClusterCheckFailed,
             WARNING,
             15,
-            ALL.select(Metric.CLUSTER_CHECK).is("result", "fail").now().group("check"), "The cluster's check {check} fails.",
+            ALL.select(Metric.CLUSTER_CHECK).is("result", "fail").now().group("check"),
+            "The cluster's check {check} fails.",
             "Pods are not running, nodes are not Ready, or the control plane is unwell.",
             "gpumon status names them, under the condition ClusterHealthy."));
   }
 
   /** Where the agent cannot reach the exporter, the lack of its series in Prometheus tells. */
   private static Query exporterNotServing() {
-    Function<String, Query> state = name -> ALL.select(Metric.EXPORTER_STATE).is("state", name).now().group("node");
+    Function<String, Query> state =
+        name -> ALL.select(Metric.EXPORTER_STATE).is("state", name).now().group("node");
     Query gpus = ALL.select(Metric.GPU_INFO).is("vendor", "nvidia").now();
     Query wanted = ALL.select(Metric.EXPORTER_PODS).is("state", "desired").now().op(">", "0");
-    Query served = gpus.on("UUID").and(Query.of("DCGM_FI_DEV_FB_USED").or(Query.of("DCGM_FI_DEV_GPU_TEMP")));
-    return state.apply("failing").or(state.apply("down").on("").and(wanted)).or(state.apply("not_verified").on("node").unless(served)).on("node").and(gpus);
+    Query served =
+        gpus.on("UUID").and(Query.of("DCGM_FI_DEV_FB_USED").or(Query.of("DCGM_FI_DEV_GPU_TEMP")));
+    return state
+        .apply("failing")
+        .or(state.apply("down").on("").and(wanted))
+        .or(state.apply("not_verified").on("node").unless(served))
+        .on("node")
+        .and(gpus);
   }
 
   private static Query unscraped() {
@@ -233,25 +271,71 @@ Query retired = Reading.RETIRED_SINGLE.byDevice(ALL).query().op("+", Reading.RET
             BuiltIn.GpuLowUtilization,
             WARNING,
             30,
-            Diagnosis.lowUtilization(), WORKLOAD + " has used under 30% of its GPUs on {node} for an hour.",
+            Diagnosis.lowUtilization(),
+            WORKLOAD + " has used under 30% of its GPUs on {node} for an hour.",
             "A workload has used under 30% of its GPUs over the last hour.",
             "See Current Diagnoses on the efficiency dashboard. If the work is that small, give it"
                 + " a MIG instance or a share of a GPU."),
-        diagnosis(BuiltIn.GpuStarvedOfData, WARNING, 30, Diagnosis.STARVED, WORKLOAD + " keeps its GPUs on {node} waiting for data."),
-        diagnosis(BuiltIn.GpuWorkNotOnGpu, WARNING, 15, Diagnosis.NOT_ON_GPU, WORKLOAD + " holds GPUs on {node}, and has left {value} of them idle for half an hour."),
-        diagnosis(BuiltIn.GpuIdleCapacity, "info", 90, Diagnosis.IDLE, "GPUs on {node} have been free and idle for two hours: {value} of them."),
-        diagnosis(BuiltIn.GpuStraggler, WARNING, 15, Diagnosis.STRAGGLER, WORKLOAD + " runs at under half the pace on {node} that it does on its other nodes."),
-        diagnosis(BuiltIn.GpuCooling, WARNING, 10, Diagnosis.COOLING, "GPUs on {node} are getting hotter under the same load: {value} of them."),
-        diagnosis(BuiltIn.GpuNotRealLoad, WARNING, 15, Diagnosis.NOT_REAL_LOAD, WORKLOAD + " keeps its GPUs on {node} busy at very low power, and may be hung."));
+        diagnosis(
+            BuiltIn.GpuStarvedOfData,
+            WARNING,
+            30,
+            Diagnosis.STARVED,
+            WORKLOAD + " keeps its GPUs on {node} waiting for data."),
+        diagnosis(
+            BuiltIn.GpuWorkNotOnGpu,
+            WARNING,
+            15,
+            Diagnosis.NOT_ON_GPU,
+            WORKLOAD
+                + " holds GPUs on {node}, and has left {value} of them idle for half an hour."),
+        diagnosis(
+            BuiltIn.GpuIdleCapacity,
+            "info",
+            90,
+            Diagnosis.IDLE,
+            "GPUs on {node} have been free and idle for two hours: {value} of them."),
+        diagnosis(
+            BuiltIn.GpuStraggler,
+            WARNING,
+            15,
+            Diagnosis.STRAGGLER,
+            WORKLOAD + " runs at under half the pace on {node} that it does on its other nodes."),
+        diagnosis(
+            BuiltIn.GpuCooling,
+            WARNING,
+            10,
+            Diagnosis.COOLING,
+            "GPUs on {node} are getting hotter under the same load: {value} of them."),
+        diagnosis(
+            BuiltIn.GpuNotRealLoad,
+            WARNING,
+            15,
+            Diagnosis.NOT_REAL_LOAD,
+            WORKLOAD + " keeps its GPUs on {node} busy at very low power, and may be hung."));
   }
 
-  private static Alert diagnosis(BuiltIn name, String severity, int minutes, Diagnosis diagnosis, String summary) {
-  return builtIn(name, severity, minutes, Diagnosis.RECORDED.is("diagnosis", diagnosis.id()).now().max(Diagnosis.WORKLOAD), summary,
-     "The pattern of the last half hour is: " + diagnosis.pattern().toLowerCase(Locale.ROOT) + ".", diagnosis.advice()); }
+  private static Alert diagnosis(
+      BuiltIn name, String severity, int minutes, Diagnosis diagnosis, String summary) {
+    return builtIn(
+        name,
+        severity,
+        minutes,
+        Diagnosis.RECORDED.is("diagnosis", diagnosis.id()).now().max(Diagnosis.WORKLOAD),
+        summary,
+        "The pattern of the last half hour is: "
+            + diagnosis.pattern().toLowerCase(Locale.ROOT)
+            + ".",
+        diagnosis.advice());
+  }
 
   /** While its agent restarts, a fault still stands. After that time GpuNodesSilent speaks. */
   private static Query fault(String labels, Selector faults) {
-  return faults.now().or(faults.last("20m").over("last").on("node").unless(ALL.now(Metric.LAST_POLL))).group(labels); }
+    return faults
+        .now()
+        .or(faults.last("20m").over("last").on("node").unless(ALL.now(Metric.LAST_POLL)))
+        .group(labels);
+  }
 
   /**
    * One that needs no repair goes by the time of the last: a counter's first step is invisible to
@@ -259,20 +343,45 @@ Query retired = Reading.RETIRED_SINGLE.byDevice(ALL).query().op("+", Reading.RET
    */
   private static Alert xid(
       BuiltIn name, String severity, Xid.Action action, String meaning, String advice) {
-    String summary = SUBJECT + " had {kind} {xid}: {meaning}. " + switch (action) {
-      case RESET -> "Reset the GPU.";
-      case REBOOT -> "Reboot the node.";
-      case REPLACE -> "Have it replaced.";
-      case RESTART_JOB -> "Restart the job" + ifKnown(" of pod ", "pod_name") + ifKnown(" in ", "pod_namespace") + ".";
-      default -> "Look the code up.";
-    };
+    String summary =
+        SUBJECT
+            + " had {kind} {xid}: {meaning}. "
+            + switch (action) {
+              case RESET -> "Reset the GPU.";
+              case REBOOT -> "Reboot the node.";
+              case REPLACE -> "Have it replaced.";
+              case RESTART_JOB ->
+                  "Restart the job"
+                      + ifKnown(" of pod ", "pod_name")
+                      + ifKnown(" in ", "pod_namespace")
+                      + ".";
+              default -> "Look the code up.";
+            };
     String labels = "node,UUID,kind,xid,meaning";
     if (action.needsRepair()) {
       Selector faults = ALL.select(Metric.GPU_FAULT).is("action", action.id()).not("xid", "");
-      return builtIn(name, severity, 0, fault(labels, faults), summary, meaning + " It fires until the fault is repaired.", advice);
+      return builtIn(
+          name,
+          severity,
+          0,
+          fault(labels, faults),
+          summary,
+          meaning + " It fires until the fault is repaired.",
+          advice);
     }
-    Query last = ALL.select(Metric.LAST_XID).is("action", action.id()).now().max(labels + (action == Xid.Action.RESTART_JOB ? ",pod_namespace,pod_name" : ""));
-    return builtIn(name, severity, 0, Query.of("time()").op("-", last).op("<", "3600"), summary, meaning + " It resolves an hour after the last.", advice);
+    Query last =
+        ALL.select(Metric.LAST_XID)
+            .is("action", action.id())
+            .now()
+            .max(labels + (action == Xid.Action.RESTART_JOB ? ",pod_namespace,pod_name" : ""));
+    return builtIn(
+        name,
+        severity,
+        0,
+        Query.of("time()").op("-", last).op("<", "3600"),
+        summary,
+        meaning + " It resolves an hour after the last.",
+        advice);
   }
 
   private static Query grew(Reading reading) {

@@ -1,12 +1,12 @@
 package dev.gpumon.observability.rules;
-import dev.gpumon.observability.query.Scope;
-import dev.gpumon.observability.query.Selector;
-import dev.gpumon.observability.query.Query;
 
 import static dev.gpumon.observability.rules.Alert.builtIn;
 
 import dev.gpumon.api.AlertsSpec.BuiltIn;
 import dev.gpumon.observability.Metric;
+import dev.gpumon.observability.query.Query;
+import dev.gpumon.observability.query.Scope;
+import dev.gpumon.observability.query.Selector;
 import dev.gpumon.observability.query.Signal;
 import dev.gpumon.observability.query.SlurmSignals;
 import java.util.List;
@@ -23,14 +23,19 @@ final class OptionalAlerts {
 
   static List<Alert> all() {
     Query pending = SLURM.count("", Metric.SLURM_PENDING).query();
-Query cpus = full(Metric.SLURM_CPUS, Metric.SLURM_CPUS_UP);
-Query gpus = full(Metric.SLURM_GPUS, Metric.SLURM_GPUS_UP);
+    Query cpus = full(Metric.SLURM_CPUS, Metric.SLURM_CPUS_UP);
+    Query gpus = full(Metric.SLURM_GPUS, Metric.SLURM_GPUS_UP);
     return List.of(
         builtIn(
             BuiltIn.GpuForwardingBacklog,
             "warning",
             15,
-            Selector.of("vmagent_remotewrite_pending_data_bytes").where(OURS).now().max("instance").op(">", "100000"), "Data is piling up on the forwarder at {instance}.",
+            Selector.of("vmagent_remotewrite_pending_data_bytes")
+                .where(OURS)
+                .now()
+                .max("instance")
+                .op(">", "100000"),
+            "Data is piling up on the forwarder at {instance}.",
             "A forwarder's data is piling up on disk.",
             "Read the forwarder pod's log. The receiver is down, cannot be reached or refuses the"
                 + " credentials. Nothing is lost until the buffer is full."),
@@ -38,7 +43,14 @@ Query gpus = full(Metric.SLURM_GPUS, Metric.SLURM_GPUS_UP);
             BuiltIn.GpuForwardingRejected,
             "warning",
             5,
-            Selector.of("vmagent_remotewrite_requests_total").where(OURS).like("status_code", "4..").last("5m").call("rate").sum("instance").op(">", "0"), "The receiver rejects the data of the forwarder at {instance}.",
+            Selector.of("vmagent_remotewrite_requests_total")
+                .where(OURS)
+                .like("status_code", "4..")
+                .last("5m")
+                .call("rate")
+                .sum("instance")
+                .op(">", "0"),
+            "The receiver rejects the data of the forwarder at {instance}.",
             "The receiver rejects a forwarder's data.",
             "The forwarder pod's log has the receiver's answer. Data rejected with 400 or 409 is"
                 + " lost; with other codes it is sent again."),
@@ -46,7 +58,8 @@ Query gpus = full(Metric.SLURM_GPUS, Metric.SLURM_GPUS_UP);
             BuiltIn.SlurmBacklog,
             "info",
             240,
-            pending.op(">", "0").and(cpus.op(">", "0.9").or(gpus.op(">", "0.9"))), "Slurm has been full for four hours, and jobs wait: {value} of them.",
+            pending.op(">", "0").and(cpus.op(">", "0.9").or(gpus.op(">", "0.9"))),
+            "Slurm has been full for four hours, and jobs wait: {value} of them.",
             "Jobs have been waiting while over 90% of the CPUs or GPUs are allocated.",
             "Demand exceeds capacity. Look for idle allocations on the efficiency dashboard before"
                 + " you add nodes."),
@@ -54,14 +67,16 @@ Query gpus = full(Metric.SLURM_GPUS, Metric.SLURM_GPUS_UP);
             BuiltIn.SlurmOversized,
             "info",
             720,
-            pending.op("==", "0").and(cpus.op("<", "0.3")).unless(gpus.op(">=", "0.3")), "Slurm's queue has been empty for twelve hours, with under 30% of the cluster in use.",
+            pending.op("==", "0").and(cpus.op("<", "0.3")).unless(gpus.op(">=", "0.3")),
+            "Slurm's queue has been empty for twelve hours, with under 30% of the cluster in use.",
             "The queue is empty, and under 30% of the CPUs and GPUs are allocated.",
             "The cluster is larger than its work. Power nodes down, or invite more users."),
         builtIn(
             BuiltIn.SlurmNodesDown,
             "warning",
             30,
-            SLURM.count("", Metric.SLURM_NODE_STATES, "down").query().op(">", "0"), "Slurm nodes are down, drained or not responding: {value} of them.",
+            SLURM.count("", Metric.SLURM_NODE_STATES, "down").query().op(">", "0"),
+            "Slurm nodes are down, drained or not responding: {value} of them.",
             "Slurm nodes are down, drained or not responding.",
             "sinfo -R gives each one's reason. Powered-down nodes count too: where power saving is"
                 + " on, disable this alert."),
@@ -69,18 +84,31 @@ Query gpus = full(Metric.SLURM_GPUS, Metric.SLURM_GPUS_UP);
             BuiltIn.SlurmCollectorFailing,
             "warning",
             10,
-            SLURM.count("", Metric.SLURM_SOURCE_UP).query().op("==", "0").or(SLURM.count("", Metric.QUOTA_STALE).query().op("==", "1").labelled("source", "beegfs")), "The Slurm collector has no fresh figures from {source}.",
+            SLURM
+                .count("", Metric.SLURM_SOURCE_UP)
+                .query()
+                .op("==", "0")
+                .or(
+                    SLURM
+                        .count("", Metric.QUOTA_STALE)
+                        .query()
+                        .op("==", "1")
+                        .labelled("source", "beegfs")),
+            "The Slurm collector has no fresh figures from {source}.",
             "The collector cannot poll a source, or its quotas are stale.",
             "The collector's log gives the cause. Most often the token has expired."),
         builtIn(
             BuiltIn.BeeGfsQuotaNearlyFull,
             "warning",
             15,
-            SLURM.count("", Metric.QUOTA_RATIO).query().op(">", "0.9"), "Group {group} has used over 90% of its BeeGFS quota in pool {pool}.",
+            SLURM.count("", Metric.QUOTA_RATIO).query().op(">", "0.9"),
+            "Group {group} has used over 90% of its BeeGFS quota in pool {pool}.",
             "A group has used over 90% of its BeeGFS quota.",
             "Its jobs will fail to write when it is full. Have it clear space, or raise the"
                 + " limit."));
   }
 
-  private static Query full(Metric allocated, Metric capacity) { return Signal.share("", SLURM.count("", allocated), SLURM.count("", capacity)).query(); }
+  private static Query full(Metric allocated, Metric capacity) {
+    return Signal.share("", SLURM.count("", allocated), SLURM.count("", capacity)).query();
+  }
 }

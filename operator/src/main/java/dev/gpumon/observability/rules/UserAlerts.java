@@ -1,15 +1,15 @@
 package dev.gpumon.observability.rules;
-import dev.gpumon.api.GpuMonitoringSpec.IllegalProcesses;
-import dev.gpumon.observability.query.Selector;
-import dev.gpumon.observability.query.Query;
 
 import dev.gpumon.api.AlertSettings;
 import dev.gpumon.api.AlertsSpec;
+import dev.gpumon.api.GpuMonitoringSpec.IllegalProcesses;
 import dev.gpumon.observability.Metric;
 import dev.gpumon.observability.query.HostFigure;
 import dev.gpumon.observability.query.PodSignals;
+import dev.gpumon.observability.query.Query;
 import dev.gpumon.observability.query.Reading;
 import dev.gpumon.observability.query.Scope;
+import dev.gpumon.observability.query.Selector;
 import dev.gpumon.observability.query.Signal;
 import java.math.BigDecimal;
 
@@ -18,9 +18,14 @@ final class UserAlerts {
   private UserAlerts() {}
 
   static Alert of(AlertSettings.UserAlert rule) {
-    
+
     var scope =
-        new Scope("", rule.node() == null ? "" : "node=" + Selector.quoted(rule.node()), "", rule.namespace() == null ? "" : "pod_namespace=" + Selector.quoted(rule.namespace()), true);
+        new Scope(
+            "",
+            rule.node() == null ? "" : "node=" + Selector.quoted(rule.node()),
+            "",
+            rule.namespace() == null ? "" : "pod_namespace=" + Selector.quoted(rule.namespace()),
+            true);
     String threshold = BigDecimal.valueOf(rule.threshold()).stripTrailingZeros().toPlainString();
     String comparison =
         switch (rule.operator()) {
@@ -35,16 +40,28 @@ final class UserAlerts {
         rule.severity(),
         rule.duration(),
         measure(rule.metric(), scope).op(comparison, threshold),
- rule.metric() + " of " + subject(rule.metric()) + " is {value} (" + comparison + " " + threshold + ").", "",
+        rule.metric()
+            + " of "
+            + subject(rule.metric())
+            + " is {value} ("
+            + comparison
+            + " "
+            + threshold
+            + ").",
+        "",
         "",
         rule.labels());
   }
 
   private static String subject(AlertsSpec.Measure metric) {
-  return metric.name().startsWith("Gpu") ? Alert.GPU : metric.name().startsWith("Pod") ? "pod {pod_namespace}/{pod_name} on {node}" : "node {node}" + Alert.ifKnown(", disk ", "disk");
-}
+    return metric.name().startsWith("Gpu")
+        ? Alert.GPU
+        : metric.name().startsWith("Pod")
+            ? "pod {pod_namespace}/{pod_name} on {node}"
+            : "node {node}" + Alert.ifKnown(", disk ", "disk");
+  }
 
-private static Query measure(AlertsSpec.Measure metric, Scope scope) {
+  private static Query measure(AlertsSpec.Measure metric, Scope scope) {
     var pods = new PodSignals(scope);
     Signal signal =
         switch (metric) {
@@ -66,7 +83,13 @@ private static Query measure(AlertsSpec.Measure metric, Scope scope) {
                   "",
                   Signal.COUNT,
                   scope.pods().isEmpty()
-                      ? scope.now(Metric.ILLEGAL_PROCESSES).max("node,reason").sum("node") : scope.select(Metric.PROCESS_INFO).is("verdict", "illegal").now().group("node,pod_namespace,UUID,pid").by("count", "node,pod_namespace"));
+                      ? scope.now(Metric.ILLEGAL_PROCESSES).max("node,reason").sum("node")
+                      : scope
+                          .select(Metric.PROCESS_INFO)
+                          .is("verdict", "illegal")
+                          .now()
+                          .group("node,pod_namespace,UUID,pid")
+                          .by("count", "node,pod_namespace"));
           case NodeCpuPercent -> HostFigure.CPU_BUSY_RATIO.of(scope, Rules.RATE_WINDOW);
           case NodeMemoryPercent -> HostFigure.MEMORY_USED_RATIO.of(scope, Rules.RATE_WINDOW);
           case NodeDiskTemperature ->
@@ -80,6 +103,12 @@ private static Query measure(AlertsSpec.Measure metric, Scope scope) {
   private static Signal ofGpus(Signal byGpu, Scope scope) {
     return scope.pods().isEmpty()
         ? byGpu
-        : byGpu.with(cards -> scope.now(Metric.CONTAINER_ALLOCATED).group(Scope.CARD + ",pod_namespace").on(Scope.CARD).times(cards));
+        : byGpu.with(
+            cards ->
+                scope
+                    .now(Metric.CONTAINER_ALLOCATED)
+                    .group(Scope.CARD + ",pod_namespace")
+                    .on(Scope.CARD)
+                    .times(cards));
   }
 }

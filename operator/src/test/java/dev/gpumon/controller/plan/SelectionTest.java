@@ -1,8 +1,8 @@
 package dev.gpumon.controller.plan;
-import dev.gpumon.api.Settings;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.gpumon.api.Settings;
 import dev.gpumon.controller.observe.Cluster;
 import dev.gpumon.controller.observe.Kind;
 import dev.gpumon.testing.Scene;
@@ -46,21 +46,36 @@ class SelectionTest {
         .contains(expected);
   }
 
-
   @ParameterizedTest
-  @CsvSource(delimiter = '|', textBlock = """
-      ''                                                                                        | NamespaceEnforced
-      excludedFromEnforcement: [{resource: podmonitors, namespace: gpumon}]                     | NamespaceEnforced
-      excludedFromEnforcement: [{resource: prometheusrules, namespace: gpumon, name: other}]    | NamespaceEnforced
-      excludedFromEnforcement: [{resource: prometheusrules, namespace: gpumon}]                 | Selected
-      prometheusRulesExcludedFromEnforce: [{ruleNamespace: gpumon, ruleName: gpumon-rules}]     | Selected
-      """)
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          ''                                                                                        | NamespaceEnforced
+          excludedFromEnforcement: [{resource: podmonitors, namespace: gpumon}]                     | NamespaceEnforced
+          excludedFromEnforcement: [{resource: prometheusrules, namespace: gpumon, name: other}]    | NamespaceEnforced
+          excludedFromEnforcement: [{resource: prometheusrules, namespace: gpumon}]                 | Selected
+          prometheusRulesExcludedFromEnforce: [{ruleNamespace: gpumon, ruleName: gpumon-rules}]     | Selected
+          """)
   void rulesThatAreConfinedToTheirNamespaceDoNotCountAsSelected(String more, String reason) {
     Cluster cluster = Cluster.fresh("stack", null, List.of());
     cluster.optional().put(Kind.PROMETHEUS_RULE, List.of());
-    cluster.optional().put(Kind.PROMETHEUS, List.of(Kind.PROMETHEUS.object(
-        new ObjectMetaBuilder().withNamespace("gpumon").withName("main").build(),
-        Scene.yaml("{ruleSelector: {}, enforcedNamespaceLabel: namespace, " + more + "}"))));
-    assertThat(RulesPlanner.plan(Settings.of(null), Install.of("gpumon", new Install.Image("gpumon", null, List.of())), cluster).findings()).extracting(Finding::reason).containsExactly(reason);
+    cluster
+        .optional()
+        .put(
+            Kind.PROMETHEUS,
+            List.of(
+                Kind.PROMETHEUS.object(
+                    new ObjectMetaBuilder().withNamespace("gpumon").withName("main").build(),
+                    Scene.yaml(
+                        "{ruleSelector: {}, enforcedNamespaceLabel: namespace, " + more + "}"))));
+    assertThat(
+            RulesPlanner.plan(
+                    Settings.of(null),
+                    Install.of("gpumon", new Install.Image("gpumon", null, List.of())),
+                    cluster)
+                .findings())
+        .extracting(Finding::reason)
+        .containsExactly(reason);
   }
 }
