@@ -516,7 +516,7 @@ class RulesTest {
 
   @Test
   void anImpossibleSampleNeitherRaisesAnAlertNorEndsOne() {
-    double blank = 9223372036854775794.0;
+    double blank = (double) 0x7ffffffffffffff2L;
     RuleCases cases = operated(130).judgedAtTheEnd();
     mig(cases, "mig", 0, 0)
         .with(
