@@ -24,6 +24,9 @@ spec:
                 description: "The pod that wrote this. The report counts only while\
                   \ that pod is Ready; soon after, the operator sets coverage to None."
                 type: "string"
+              agentVersion:
+                description: "The agent's release. Absent before 0.2.0."
+                type: "string"
               blindSpots:
                 description: "What the agent cannot see, and why."
                 items:
@@ -452,6 +455,24 @@ spec:
                 - "cards"
                 - "ports"
                 - "repairs"
+                type: "object"
+              visibleDevices:
+                description: "To whom NVIDIA_VISIBLE_DEVICES alone grants a GPU on\
+                  \ this node."
+                properties:
+                  file:
+                    description: "The file of the node that says so."
+                    type: "string"
+                  grantsTo:
+                    description: "AnyPod, RuntimeClass (a pod that names NVIDIA's),\
+                      \ Privileged, Never or Unknown."
+                    type: "string"
+                  message:
+                    description: "The same in words."
+                    type: "string"
+                required:
+                - "grantsTo"
+                - "message"
                 type: "object"
               xids:
                 description: "XIDs from the kernel log, worst and newest first."

@@ -11,6 +11,18 @@ imagePullSecrets: []
 # (it also takes no new pods). The operator gets only the rights that this needs: docs/node-actions.md.
 nodeActions: Condition
 
+# Stops pods from taking GPUs that they did not ask for: docs/prevention.md. Run gpumon audit first.
+prevention:
+  # What happens to a workload that names GPUs in NVIDIA_VISIBLE_DEVICES: Disabled, Warn or Deny.
+  mode: Disabled
+  # Both policies leave these alone, as they do ours and the GPU stack's.
+  exemptNamespaces: []
+  # Set it where KAI or Run:ai hands out fractions, which it does through that variable.
+  kaiFractions: false
+  # In namespaces labelled gpumon.dev/inject-void=true, containers that ask for no device get
+  # NVIDIA_VISIBLE_DEVICES=void. It needs the MutatingAdmissionPolicy API.
+  injectVoid: false
+
 operator:
   # One leads; the others stand by.
   replicas: 1

@@ -30,6 +30,7 @@ class ArchitectureTest {
     "observability,api dcgm",
     "fleet,api",
     "ledger,api",
+    "admission,api verdict",
     "agent,api fleet ledger verdict observability proto",
     "controller,api fleet ledger dcgm observability",
     "slurm,api observability",

@@ -12,6 +12,7 @@ import dev.gpumon.agent.health.Health;
 import dev.gpumon.agent.pods.PodWatch;
 import dev.gpumon.agent.report.ReportWriter;
 import dev.gpumon.agent.view.NodeView;
+import dev.gpumon.api.Openness;
 import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.Disk;
 import dev.gpumon.e2e.harness.Scrape;
@@ -52,6 +53,15 @@ class AgentTest extends OnSimulatedNode {
   @Test
   @Order(1)
   void kubectlGpumonListsFindingsAndExplainsTheInstall() {
+    String file = "/etc/containerd/conf.d/99-nvidia.toml";
+    assertThat(probe.gpumon("nodes", "-o", "wide").out()).containsPattern("RuntimeClass +" + file);
+    assertThat(probe.gpumon("status").out().replaceAll("\\s+", " "))
+        .contains("with the runtime class on 1 node (" + file + ")");
+    assertThat(
+            Scrape.of(node.agent().address())
+                .label("to", "gpumon_visible_devices_grants", "file=" + file))
+        .containsExactly("RuntimeClass");
+
     int pid = node.host.run(1, "miner", FakeHost.LOGIN);
     eventually(() -> assertThat(probe.findings()).hasSize(2));
     node.host.end(pid);
@@ -208,7 +218,8 @@ class AgentTest extends OnSimulatedNode {
                   new Findings(),
                   new Health.State(Map.of(), List.of(), false),
                   null,
-                  List.of());
+                  List.of(),
+                  Openness.unknown(null, "Not read."));
       eventually(() -> assertThat(writer.hasSynced()).isTrue());
       assertThat(writer.takePrevious()).isEmpty();
       poll.run();
@@ -260,7 +271,8 @@ class AgentTest extends OnSimulatedNode {
           new Findings(),
           new Health.State(Map.of(), List.of(), false),
           null,
-          List.of());
+          List.of(),
+          Openness.unknown(null, "Not read."));
       eventually(
           () -> assertThat(probe.refusals()).anyMatch(refusal -> refusal.contains("gpumon:retry")));
       cluster.kubectl(

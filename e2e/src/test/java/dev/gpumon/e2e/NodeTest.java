@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.api.IllegalProcess;
+import dev.gpumon.api.Openness;
 import dev.gpumon.controller.observe.Kind;
 import dev.gpumon.e2e.harness.Alertmanager;
 import dev.gpumon.e2e.harness.Chart;
@@ -17,9 +18,13 @@ import dev.gpumon.e2e.harness.Workload;
 import dev.gpumon.e2e.standin.GrafanaStandIn;
 import dev.gpumon.e2e.standin.Hardware;
 import dev.gpumon.support.Kube;
+import io.fabric8.kubernetes.api.model.Pod;
 import java.nio.file.Path;
 import java.time.Instant;
+import java.util.List;
 import java.util.Map;
+import java.util.function.BiFunction;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Order;
@@ -67,6 +72,11 @@ class NodeTest extends OnRealNode {
             "# TYPE DCGM_FI_PROF_PCIE_TX_BYTES gauge");
     probe.awaitCondition("IllegalProcesses", "False NoneFound");
     assertThat(probe.status().gpus()).isEqualTo(2);
+    // Found through the real containerd's command line. It has only runc.
+    assertThat(probe.report().visibleDevices())
+        .extracting(Openness::grantsTo, Openness::file)
+        .as("%s", probe.report().visibleDevices())
+        .containsExactly(Openness.Level.Never, cluster.dir.resolve("containerd.toml").toString());
   }
 
   @Test
@@ -105,6 +115,11 @@ class NodeTest extends OnRealNode {
                     "env-all", "env-one", "privileged", "cuda-image", "cluster", "cluster"));
     assertThat(cluster.kubectl("describe", "pod", "env-all", "-n", Workload.NAMESPACE))
         .contains("IllegalGpuProcess");
+    // Only the agent knows a holder's memory, so this came through the API server's proxy.
+    eventually(
+        () ->
+            assertThat(probe.gpumon("top").out())
+                .containsPattern("research/Pod/proper .* [0-9.]+/80Gi"));
   }
 
   @Test
@@ -211,6 +226,46 @@ class NodeTest extends OnRealNode {
     assertThat(probe.report().illegalProcesses()).isEmpty();
     assertThat(probe.report().endedProcesses()).hasSize(6);
     assertThat(agent().values("gpumon_illegal_processes")).isNotEmpty().containsOnly(0.0);
+  }
+
+  @Test
+  @Order(9)
+  void withInjectVoidAnImagesAllIsVoidAndALimitStillGetsItsDevice() {
+    chart.install(Probe.FAST[0], Probe.FAST[1], "prevention.mode=Deny,prevention.injectVoid=true");
+    String say = "echo $NVIDIA_VISIBLE_DEVICES; exec sleep 86400";
+    Function<String, Pod> pair =
+        name ->
+            Workload.pod(
+                name,
+                Workload.asking("asks", "nvidia.com/gpu").withCommand("sh", "-c", say).build(),
+                Workload.container("sidecar", Workload.CUDA_IMAGE)
+                    .withCommand("sh", "-c", say)
+                    .build());
+    BiFunction<String, String, String> said =
+        (pod, container) ->
+            cluster.kubectl("logs", "-n", Workload.NAMESPACE, pod, "-c", container).strip();
+    Workload.start(cluster, List.of(pair.apply("before")));
+    eventually(() -> assertThat(said.apply("before", "sidecar")).isEqualTo("all"));
+
+    cluster.kubectl("label", "namespace", Workload.NAMESPACE, "gpumon.dev/inject-void=true");
+    eventually(
+        () ->
+            assertThat(
+                    cluster
+                        .client
+                        .resource(pair.apply("after"))
+                        .dryRun()
+                        .create()
+                        .getSpec()
+                        .getContainers()
+                        .get(1)
+                        .getEnv())
+                .isNotEmpty());
+    Workload.start(cluster, List.of(pair.apply("after")));
+    eventually(() -> assertThat(said.apply("after", "sidecar")).isEqualTo("void"));
+    eventually(
+        () -> assertThat(said.apply("after", "asks")).isIn(Hardware.uuid(0), Hardware.uuid(1)));
+    endWorkloads();
   }
 
   @Test

@@ -8,6 +8,7 @@ import dev.gpumon.agent.health.Health;
 import dev.gpumon.agent.holders.Holders;
 import dev.gpumon.agent.holders.Holding;
 import dev.gpumon.agent.metrics.AgentMetrics;
+import dev.gpumon.agent.openness.OpennessReader;
 import dev.gpumon.agent.view.Inspector;
 import dev.gpumon.agent.view.NodeView;
 import dev.gpumon.api.AgentConfig;
@@ -15,6 +16,7 @@ import dev.gpumon.api.ExporterScrape;
 import dev.gpumon.api.GpuHolder;
 import dev.gpumon.api.IllegalProcess;
 import dev.gpumon.api.NodeStatus;
+import dev.gpumon.api.Openness;
 import dev.gpumon.api.RepairRequest;
 import java.time.Clock;
 import java.time.Duration;
@@ -57,7 +59,8 @@ public final class Agent {
         Findings findings,
         Health.State health,
         @Nullable ExporterScrape exporter,
-        List<GpuHolder> holders);
+        List<GpuHolder> holders,
+        Openness openness);
 
     /** Whether the stored report has been out of date for so long that nobody should believe it. */
     boolean isStale();
@@ -74,6 +77,7 @@ public final class Agent {
   private final Findings findings;
   private final Holders holders;
   private final Maintenance maintenance;
+  private final OpennessReader openness;
   private final ChangeLog log = new ChangeLog();
   private final Semaphore alarm = new Semaphore(0);
   private Map<String, String> lastLabels = Map.of();
@@ -85,6 +89,7 @@ public final class Agent {
       Inspector inspector,
       Health health,
       Maintenance maintenance,
+      OpennessReader openness,
       Configuration config,
       Supplier<Map<String, String>> nodeLabels,
       AgentMetrics metrics,
@@ -95,6 +100,7 @@ public final class Agent {
     this.inspector = inspector;
     this.health = health;
     this.maintenance = maintenance;
+    this.openness = openness;
     this.findings = new Findings(inspector::exists);
     this.holders = new Holders(reporter == null);
     this.config = config;
@@ -179,7 +185,9 @@ public final class Agent {
     metrics.show(view, checked, labels.getOrDefault(settings.nodePoolLabel(), ""));
     log.note(view, findings);
     if (reporter != null) {
-      reporter.publish(view, findings, checked, scrape, holders.listed());
+      Openness open = openness.at(start);
+      metrics.showOpenness(open);
+      reporter.publish(view, findings, checked, scrape, holders.listed(), open);
     }
     polled = true;
     Instant tick = start.plus(settings.interval());

@@ -56,7 +56,11 @@ public record NodeStatus(
     @JsonPropertyDescription("How many processes each exemption rule matches, by the rule's name.")
         @Nullable Map<String, Integer> exemptProcesses,
     @JsonPropertyDescription("pass, fail or unknown, for the node as a whole.")
-        @Nullable String overallHealth) {
+        @Nullable String overallHealth,
+    @JsonPropertyDescription("To whom NVIDIA_VISIBLE_DEVICES alone grants a GPU on this node.")
+        @Nullable Openness visibleDevices,
+    @JsonPropertyDescription("The agent's release. Absent before 0.2.0.")
+        @Nullable String agentVersion) {
 
   public static final int MAX_HOLDERS = 512;
 
@@ -125,6 +129,8 @@ public record NodeStatus(
         exporter,
         faults,
         past,
+        null,
+        null,
         null,
         null,
         null);

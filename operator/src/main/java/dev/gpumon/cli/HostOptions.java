@@ -7,6 +7,7 @@ import dev.gpumon.agent.gpu.GuardedSource;
 import dev.gpumon.agent.gpu.Sysfs;
 import dev.gpumon.agent.health.Health;
 import dev.gpumon.agent.nvml.NvmlSource;
+import dev.gpumon.agent.openness.OpennessReader;
 import dev.gpumon.agent.proc.HostUsers;
 import dev.gpumon.agent.proc.ProcFs;
 import dev.gpumon.agent.proc.ProcessTable;
@@ -67,6 +68,10 @@ final class HostOptions {
 
   Health health(@Nullable Path smartctl, boolean privileged) {
     return Health.of(root(), procFolder(), smartctl, privileged);
+  }
+
+  OpennessReader openness(boolean privileged) {
+    return new OpennessReader(root(), proc(), privileged);
   }
 
   private ProcFs proc() {

@@ -3,7 +3,7 @@ package dev.gpumon.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.gpumon.support.BadInputException;
-import dev.gpumon.support.Resources;
+import dev.gpumon.support.Build;
 import dev.gpumon.support.Text;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.io.PrintWriter;
@@ -31,6 +31,7 @@ import picocli.CommandLine.ScopeType;
       StatusCommand.class,
       UsageCommand.class,
       ExemptionsCommand.class,
+      AuditCommand.class,
       ClearCommand.class,
       ScanCommand.class,
       RenderCommand.class,
@@ -169,14 +170,10 @@ public final class Main {
     err.flush();
   }
 
-  static String version() {
-    return Resources.text(Main.class, "version.txt").strip();
-  }
-
   static final class Version implements CommandLine.IVersionProvider {
     @Override
     public String[] getVersion() {
-      return new String[] {"gpumon " + version()};
+      return new String[] {"gpumon " + Build.VERSION};
     }
   }
 }

@@ -1,7 +1,10 @@
 package dev.gpumon.cli;
 
 import static dev.gpumon.verdict.Verdict.UNKNOWN;
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toList;
 
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import dev.gpumon.api.CheckResult.Result;
@@ -12,6 +15,7 @@ import dev.gpumon.api.NodeFacts;
 import dev.gpumon.api.NodeMarks;
 import dev.gpumon.api.NodeStatus;
 import dev.gpumon.api.NodeStatus.Coverage;
+import dev.gpumon.api.Openness;
 import dev.gpumon.cli.Table.Tinted;
 import dev.gpumon.support.Text;
 import java.time.Instant;
@@ -21,6 +25,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.TreeMap;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -62,6 +67,11 @@ record NodeListing(List<Row> rows) {
           status -> status.gpus().stream().map(field).distinct().collect(joining(", ")));
     }
 
+    Openness openness() {
+      return requireNonNullElse(
+          reported(NodeStatus::visibleDevices), Openness.unknown(null, "The agent does not say."));
+    }
+
     boolean cordoned() {
       return facts != null && facts.marks().cordon() != NodeMarks.Cordon.NONE;
     }
@@ -70,6 +80,12 @@ record NodeListing(List<Row> rows) {
   static NodeListing of(ClusterView view, Instant now) {
     return new NodeListing(
         view.fleet().nodes().stream().map(node -> row(view, node, now)).toList());
+  }
+
+  /** The most open first. */
+  Map<Openness.Level, List<Row>> byOpenness() {
+    return rows.stream()
+        .collect(groupingBy(row -> row.openness().grantsTo(), TreeMap::new, toList()));
   }
 
   NodeListing problems() {
@@ -143,6 +159,8 @@ record NodeListing(List<Row> rows) {
       columns.put("DRIVER", row -> row.ofCards(NodeStatus.GpuSummary::driverVersion));
       columns.put("ILLEGAL", row -> row.reported(NodeStatus::illegalProcessCount));
       columns.put("CORDONED", row -> row.cordoned() ? "yes" : "no");
+      columns.put("ENV-GRANTS", row -> row.openness().grantsTo());
+      columns.put("GOING-BY", row -> row.openness().file());
     }
     columns.put("WHY", row -> String.join(" ", row.why()));
     Table table = Table.of(columns, rows);
@@ -160,6 +178,7 @@ record NodeListing(List<Row> rows) {
     fields.put("driverVersion", row -> row.ofCards(NodeStatus.GpuSummary::driverVersion));
     fields.put("illegalProcesses", row -> row.reported(NodeStatus::illegalProcessCount));
     fields.put("cordoned", Row::cordoned);
+    fields.put("visibleDevices", Row::openness);
     fields.put("problems", Row::why);
     return Json.of(fields, rows);
   }

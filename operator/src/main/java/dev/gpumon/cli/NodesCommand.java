@@ -16,12 +16,13 @@ import picocli.CommandLine.Spec;
     name = "nodes",
     description = {
       "Shows which GPU nodes are sick or unseen, and why.",
-      "GPUS is how many work, out of how many the node has."
+      "GPUS is how many work, out of how many the node has.",
+      "ENV-GRANTS is who gets a GPU from NVIDIA_VISIBLE_DEVICES alone, going by the file beside it."
     },
     footerHeading = "%nExamples:%n",
     footer = {
       "  gpumon nodes --problems       only those that need someone",
-      "  gpumon nodes -o wide          with model, driver and cordon"
+      "  gpumon nodes -o wide          with model, driver, cordon and how open each is"
     })
 final class NodesCommand implements Callable<Integer> {
 

@@ -18,6 +18,7 @@ import dev.gpumon.controller.plan.Step;
 import dev.gpumon.controller.plan.exporter.ExporterPlanner;
 import dev.gpumon.dcgm.ExporterVersion;
 import dev.gpumon.support.BadInputException;
+import dev.gpumon.support.Build;
 import dev.gpumon.support.Documents;
 import dev.gpumon.support.Kube;
 import io.fabric8.kubernetes.api.model.ConfigMap;
@@ -71,7 +72,7 @@ final class RenderCommand implements Runnable {
     List<JsonNode> objects = Documents.objects(file);
     Settings settings = Settings.of(GpuMonitoringFile.among(file, objects).getSpec());
     Install install =
-        options.resolve(() -> new Install.Image("gpumon:" + Main.version(), null, List.of()));
+        options.resolve(() -> new Install.Image("gpumon:" + Build.VERSION, null, List.of()));
     Cluster cluster =
         Cluster.fresh(
             Arguments.namespace("--exporter-namespace", exporterNamespace),

@@ -1,6 +1,7 @@
 package dev.gpumon.cli;
 
 import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
@@ -20,6 +21,7 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /**
  * What status prints. Nodes and findings are read afresh, so they are true even while the operator
@@ -191,12 +193,30 @@ record StatusListing(ClusterView view, Optional<String> operatorTrouble, Instant
             : illegal
                 + (whole ? "" : " on what is seen")
                 + (illegal > 0 ? "; gpumon ps lists them" : ""));
+    if (!fleet.nodes().isEmpty()) {
+      summary.row("The bypass", openness());
+    }
     GpuMonitoringStatus status = view.resource().status();
     if (status != null && status.exporter() != null && status.exporter().version() != null) {
       summary.row(
           "dcgm-exporter", status.exporter().version() + " in " + status.exporter().namespace());
     }
     return summary;
+  }
+
+  private String openness() {
+    return NodeListing.of(view, now).byOpenness().entrySet().stream()
+        .map(
+            group ->
+                group.getKey().words()
+                    + " on "
+                    + Cells.count(group.getValue().size(), "node")
+                    + group.getValue().stream()
+                        .flatMap(row -> Stream.ofNullable(row.openness().file()))
+                        .findFirst()
+                        .map(file -> " (" + file + ")")
+                        .orElse(""))
+        .collect(joining("; ", "NVIDIA_VISIBLE_DEVICES grants a GPU: ", ""));
   }
 
   ObjectNode json() {
@@ -209,6 +229,10 @@ record StatusListing(ClusterView view, Optional<String> operatorTrouble, Instant
         .put("partlySeen", fleet.count(Coverage.PARTIAL))
         .put("notSeen", fleet.count(Coverage.NONE));
     root.put("gpus", fleet.gpus()).put("illegalProcesses", fleet.illegalProcesses());
+    ObjectNode open = root.putObject("visibleDevices");
+    NodeListing.of(view, now)
+        .byOpenness()
+        .forEach((level, nodes) -> open.put(level.name(), nodes.size()));
     root.set("exporter", view.resource().object().path("status").get("exporter"));
     root.put("conditionsCurrent", current()).putPOJO("conditions", conditions());
     return root;

@@ -104,6 +104,7 @@ public record Report(String node, @Nullable NodeStatus status, @Nullable String 
               "xids",
               List.of("kind", "code", "pciAddress", "action", "lastSeen", "pods", "bootId")),
           entry("exporter", List.of("result", "message")),
+          entry("visibleDevices", List.of("grantsTo", "message")),
           entry("lastServed", List.of("configMap", "podCreated")),
           entry(
               "faults",
@@ -263,6 +264,8 @@ public record Report(String node, @Nullable NodeStatus status, @Nullable String 
                 status.holders() == null
                     ? null
                     : status.holders().stream().map(GpuHolder::shared).toList(),
+                null,
+                null,
                 null,
                 null),
             null);

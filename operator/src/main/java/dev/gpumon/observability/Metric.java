@@ -134,6 +134,15 @@ public enum Metric {
       Labels.NODE.and("state"),
       "1 for what the agent gets from the node's dcgm-exporter: serving, starting, failing, down or"
           + " not_verified."),
+  OPENNESS(
+      "gpumon_visible_devices_grants",
+      Labels.NODE.and("to", "file"),
+      "1 for whom NVIDIA_VISIBLE_DEVICES alone gets a GPU: AnyPod, RuntimeClass, Privileged, Never"
+          + " or Unknown."),
+  BUILD(
+      "gpumon_build_info",
+      Labels.NONE.and("component", "version"),
+      "1 for the release of each operator, agent and Slurm collector."),
   MAINTENANCE(
       "gpumon_maintenance", Labels.NODE, "1 while the node is under driver or MIG maintenance."),
   HEALTH_CHECK(

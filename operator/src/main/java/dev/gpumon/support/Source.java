@@ -33,10 +33,19 @@ public record Source<T>(
 
   /** Empty for someone who may not list them. */
   public List<T> listIfAllowed(KubernetesClient client) {
+    return listUnless(403, client);
+  }
+
+  /** Empty where the cluster has no such kind. */
+  public List<T> listIfServed(KubernetesClient client) {
+    return listUnless(404, client);
+  }
+
+  private List<T> listUnless(int code, KubernetesClient client) {
     try {
       return list(client);
     } catch (KubernetesClientException e) {
-      if (e.getCode() != 403) {
+      if (e.getCode() != code) {
         throw e;
       }
       return List.of();

@@ -118,6 +118,7 @@ final class Crds {
     ObjectNode crd = generate(GpuNodeReport.class, scratch);
     // Helm does not upgrade CRDs, and a closed list would cost a newer agent its whole report.
     crd.withObject(FIELDS + "/status/properties/exporter/properties/result").remove("enum");
+    crd.withObject(FIELDS + "/status/properties/visibleDevices/properties/grantsTo").remove("enum");
     column(crd, "GPUs", "integer", ".status.gpuCount");
     column(crd, "Mode", "string", ".status.mode");
     column(crd, "Illegal", "integer", ".status.illegalProcessCount");

@@ -84,6 +84,8 @@ public final class Reports {
         null,
         holders,
         Map.of("tools", 2),
+        null,
+        null,
         null);
   }
 }

@@ -60,7 +60,7 @@ public record Chart(ControlPlane cluster, int helmVersion) {
   /** Whatever has gpumon's name or label, or is of its kinds. Events expire by themselves. */
   public List<String> leftovers() {
     String kinds =
-        "configmaps,secrets,daemonsets,deployments,replicasets,pods,jobs,controllerrevisions,leases,serviceaccounts,roles,rolebindings,clusterroles,clusterrolebindings,validatingadmissionpolicies,validatingadmissionpolicybindings,networkpolicies,gpumonitorings,gpunodereports,gpunamespacereports";
+        "configmaps,secrets,daemonsets,deployments,replicasets,pods,jobs,controllerrevisions,leases,serviceaccounts,roles,rolebindings,clusterroles,clusterrolebindings,validatingadmissionpolicies,validatingadmissionpolicybindings,mutatingadmissionpolicies,mutatingadmissionpolicybindings,networkpolicies,gpumonitorings,gpunodereports,gpunamespacereports";
     boolean monitors = cluster.client.getApiResources("monitoring.coreos.com/v1") != null;
     return cluster
         .kubectl(

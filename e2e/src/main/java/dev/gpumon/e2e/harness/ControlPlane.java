@@ -39,6 +39,7 @@ public final class ControlPlane implements AutoCloseable {
 
   private final String address;
   private final String bindAddress;
+  private final String release;
   private final int port;
   private final int etcdPort = Programs.freePort();
   private final Thread cleaner = new Thread(this::clean);
@@ -49,21 +50,33 @@ public final class ControlPlane implements AutoCloseable {
 
   /** On a free port of loopback. */
   public static ControlPlane onLoopback() {
-    return new ControlPlane("127.0.0.1", Programs.freePort(), "127.0.0.1");
+    return new ControlPlane("127.0.0.1", Programs.freePort(), "127.0.0.1", "");
+  }
+
+  /** The same, of the oldest Kubernetes that the chart takes. */
+  public static ControlPlane oldest() {
+    return new ControlPlane("127.0.0.1", Programs.freePort(), "127.0.0.1", "-oldest");
   }
 
   /** Inside e2e/node/sandbox, where pods must reach it too. */
   public static ControlPlane onNode(String address) {
-    return new ControlPlane(address, 443, "0.0.0.0");
+    return new ControlPlane(address, 443, "0.0.0.0", "");
   }
 
-  private ControlPlane(String address, int port, String bindAddress) {
+  private ControlPlane(String address, int port, String bindAddress, String release) {
+    this.release = release;
     this.address = address;
     this.port = port;
     this.bindAddress = bindAddress;
     Runtime.getRuntime().addShutdownHook(cleaner);
     String token = UUID.randomUUID().toString();
-    Disk.write(dir.resolve("tokens.csv"), token + ",admin,admin,system:masters\n");
+    String controllersToken = UUID.randomUUID().toString();
+    Disk.write(
+        dir.resolve("tokens.csv"),
+        token
+            + ",admin,admin,system:masters\n"
+            + controllersToken
+            + ",system:kube-controller-manager,controllers,system:masters\n");
     Disk.write(dir.resolve("signing.key"), signingKey());
     Disk.write(
         dir.resolve("audit.yaml"),
@@ -101,8 +114,8 @@ public final class ControlPlane implements AutoCloseable {
         programs.start(
             "controllers",
             List.of(
-                tool("kube-controller-manager"),
-                "--kubeconfig=" + kubeconfig,
+                tool("kube-controller-manager" + release),
+                "--kubeconfig=" + kubeconfig("controllers", controllersToken),
                 "--leader-elect=false",
                 "--secure-port=0",
                 "--controllers=*,-node-lifecycle-controller",
@@ -124,7 +137,12 @@ public final class ControlPlane implements AutoCloseable {
         programs.start(
             "apiserver",
             List.of(
-                tool("kube-apiserver"),
+                tool("kube-apiserver" + release),
+                "--feature-gates=" + (release.isEmpty() ? "MutatingAdmissionPolicy=true" : ""),
+                "--runtime-config="
+                    + (release.isEmpty()
+                        ? "admissionregistration.k8s.io/v1beta1=true"
+                        : "api/ga=true"),
                 "--etcd-servers=http://127.0.0.1:" + etcdPort,
                 "--bind-address=" + bindAddress,
                 "--advertise-address=" + address,

@@ -5,6 +5,7 @@ import dev.gpumon.e2e.harness.Programs;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
+import java.time.Instant;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /** A node's root folder, with a fake driver and a /proc of made-up processes. */
@@ -26,6 +27,21 @@ public final class FakeHost {
         "root:x:0:0::/root:/bin/sh\nubuntu:x:1000:1000::/home/ubuntu:/bin/sh\n");
     Disk.write(root.resolve("dev/kmsg"), "");
     Disk.write(root.resolve("proc/self/status"), "NSpid:\t4000\n");
+  }
+
+  /** Starts a containerd that is set up as by the GPU Operator from 25.10. */
+  public void runContainerd() {
+    Disk.write(
+        root.resolve("etc/containerd/config.toml"),
+        "version = 2\nimports = ['/etc/containerd/conf.d/*.toml']\n");
+    Disk.write(
+        root.resolve("etc/containerd/conf.d/99-nvidia.toml"),
+        """
+        [plugins."io.containerd.grpc.v1.cri".containerd.runtimes.nvidia.options]
+        BinaryName = "/usr/local/nvidia/toolkit/nvidia-container-runtime"
+        """);
+    Disk.write(root.resolve("proc/stat"), "btime " + Instant.now().getEpochSecond() + "\n");
+    var unused = spawn("containerd", "/system.slice/containerd.service");
   }
 
   /** Starts a compute process on a GPU. */

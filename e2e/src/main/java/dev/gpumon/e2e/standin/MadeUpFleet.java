@@ -10,10 +10,12 @@ import dev.gpumon.api.IllegalProcess;
 import dev.gpumon.api.Names;
 import dev.gpumon.api.NodePast;
 import dev.gpumon.api.NodeStatus;
+import dev.gpumon.api.Openness;
 import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.ControlPlane;
 import dev.gpumon.fleet.ExporterPod;
 import dev.gpumon.fleet.LiveFigures;
+import dev.gpumon.support.Build;
 import dev.gpumon.support.Documents;
 import dev.gpumon.support.Kube;
 import dev.gpumon.support.WebServer;
@@ -258,7 +260,12 @@ public final class MadeUpFleet {
             NodePast.NONE,
             holders(number),
             Map.of(),
-            faults.isEmpty() ? "pass" : "fail"));
+            faults.isEmpty() ? "pass" : "fail",
+            new Openness(
+                Openness.Level.Never,
+                "/etc/containerd/config.toml",
+                "containerd has no runtime or hook of NVIDIA's."),
+            Build.VERSION));
     client.resource(report).subresource("status").patch(Kube.apply("agent", true));
   }
 

@@ -80,6 +80,7 @@ public final class SimulatedNode implements AutoCloseable {
     this.cluster = cluster;
     this.client = cluster.client;
     this.host = new FakeHost(cluster.programs, gpus);
+    host.runContainerd();
     this.podResources = new PodResourcesStandIn(host.root, deviceIds);
     addNode(Hardware.NODE, "nvidia.com/gpu.present", GpuOperatorStandIn.NODE_LABEL);
     this.pods =

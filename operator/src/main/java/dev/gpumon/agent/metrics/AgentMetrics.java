@@ -13,6 +13,7 @@ import dev.gpumon.agent.view.Allocation;
 import dev.gpumon.agent.view.NodeView;
 import dev.gpumon.agent.view.Sighting;
 import dev.gpumon.api.ExporterScrape;
+import dev.gpumon.api.Openness;
 import dev.gpumon.observability.Metric;
 import dev.gpumon.observability.Series;
 import dev.gpumon.verdict.Device;
@@ -48,6 +49,7 @@ public final class AgentMetrics extends Collector {
   private final String node;
   private volatile @Nullable Shown shown;
   private volatile @Nullable ExporterScrape exporter;
+  private volatile @Nullable Openness openness;
 
   public AgentMetrics(String node) {
     this(node, System::nanoTime);
@@ -61,6 +63,10 @@ public final class AgentMetrics extends Collector {
   public void show(NodeView view, Health.State health, String nodePool) {
     Shown last = shown;
     shown = new Shown(view, health, nodePool, last == null ? 1 : last.polls() + 1);
+  }
+
+  public void showOpenness(Openness found) {
+    openness = found;
   }
 
   public void showExporter(@Nullable ExporterScrape scrape) {
@@ -80,6 +86,13 @@ public final class AgentMetrics extends Collector {
       Optional.ofNullable(exporter)
           .ifPresent(
               scrape -> out.set(Metric.EXPORTER_STATE, List.of(node, scrape.result().id()), 1));
+      Optional.ofNullable(openness)
+          .ifPresent(
+              open ->
+                  out.set(
+                      Metric.OPENNESS,
+                      List.of(node, open.grantsTo().name(), requireNonNullElse(open.file(), "")),
+                      1));
       view.gpus().forEach(gpu -> ofGpu(view, gpu, last.nodePool(), out));
       ofProcesses(view, out);
       HolderMetrics.write(node, pages.holdings(), view.processes(), out);

@@ -1,10 +1,8 @@
 package dev.gpumon.agent.nvml;
 
-import java.io.IOException;
+import dev.gpumon.agent.gpu.HostRoot;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayDeque;
-import java.util.Deque;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
@@ -56,36 +54,13 @@ public final class LibraryLocator {
       for (String folder : FOLDERS) {
         // A driver container's links mean its own root; the others' mean the host's.
         Stream.of(
-                resolve(hostRoot.resolve(root), Path.of(folder, NAME)),
-                resolve(hostRoot, Path.of(root, folder, NAME)))
+                HostRoot.resolve(hostRoot.resolve(root), Path.of(folder, NAME)),
+                HostRoot.resolve(hostRoot, Path.of(root, folder, NAME)))
             .flatMap(Optional::stream)
+            .filter(Files::isRegularFile)
             .forEach(file -> found.add(file.toString()));
       }
     }
     return List.copyOf(found);
-  }
-
-  /** Follows links as if {@code root} were /, which Debian's alternatives need. */
-  private static Optional<Path> resolve(Path root, Path relative) {
-    Deque<Path> remaining = new ArrayDeque<>();
-    relative.forEach(remaining::add);
-    Path at = root;
-    try {
-      for (int steps = 0; !remaining.isEmpty() && steps < 200; steps++) {
-        Path next = at.resolve(remaining.removeFirst()).normalize();
-        if (!Files.isSymbolicLink(next)) {
-          at = next.startsWith(root) ? next : root;
-          continue;
-        }
-        Path target = Files.readSymbolicLink(next);
-        for (int i = target.getNameCount() - 1; i >= 0; i--) {
-          remaining.addFirst(target.getName(i));
-        }
-        at = target.isAbsolute() ? root : at;
-      }
-    } catch (IOException e) {
-      return Optional.empty();
-    }
-    return Optional.of(at).filter(file -> remaining.isEmpty() && Files.isRegularFile(file));
   }
 }

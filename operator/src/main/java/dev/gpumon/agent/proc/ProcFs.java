@@ -1,12 +1,18 @@
 package dev.gpumon.agent.proc;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
 
 import java.io.FileInputStream;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import org.apache.commons.lang3.math.NumberUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -15,6 +21,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class ProcFs {
   private static final int MAX_FILE = 4 << 20;
+  private static final int TICKS_PER_SECOND = 100;
   private static final String INITIAL_PID_NAMESPACE = "pid:[4026531836]";
 
   private final Path root;
@@ -65,6 +72,36 @@ public final class ProcFs {
     return first.equals(program)
         || first.endsWith("/" + program)
         || link(pid, "exe").endsWith("/" + program);
+  }
+
+  /** Those that have one of these names. */
+  public List<Daemon> daemons(Set<String> names) {
+    long boot =
+        text(".", "stat")
+            .lines()
+            .filter(line -> line.matches("btime [0-9]{1,12}"))
+            .mapToLong(line -> Long.parseLong(line.substring(6)))
+            .findFirst()
+            .orElse(0);
+    int depth = statusField(1, "NSpid:").size();
+    List<Daemon> found = new ArrayList<>();
+    for (String entry : requireNonNullElse(root.toFile().list(), new String[0])) {
+      int pid = NumberUtils.toInt(entry);
+      Stat stat = pid > 0 ? stat(pid) : null;
+      if (stat != null
+          && !stat.exiting()
+          && names.contains(stat.name())
+          && Objects.equals(uid(pid), 0L)
+          && statusField(pid, "NSpid:").size() <= Math.max(1, depth)) {
+        found.add(
+            new Daemon(
+                stat.name(),
+                link(pid, "exe"),
+                List.of(text(pid, "cmdline").split("\0", -1)),
+                Instant.ofEpochSecond(boot + stat.startTime() / TICKS_PER_SECOND)));
+      }
+    }
+    return found;
   }
 
   /** Whether the process sees the same mounts as init, which no container does. */

@@ -17,7 +17,9 @@ import dev.gpumon.api.NodeStatus;
 import dev.gpumon.api.NodeStatus.BlindSpot;
 import dev.gpumon.api.NodeStatus.Coverage;
 import dev.gpumon.api.NodeStatus.GpuSummary;
+import dev.gpumon.api.Openness;
 import dev.gpumon.api.RepairRequest;
+import dev.gpumon.support.Build;
 import dev.gpumon.support.Text;
 import dev.gpumon.support.Threads;
 import dev.gpumon.verdict.Mode;
@@ -114,12 +116,13 @@ public final class ReportWriter implements Agent.Reporter, AutoCloseable {
       Findings findings,
       Health.State health,
       @Nullable ExporterScrape exporter,
-      List<GpuHolder> holders) {
+      List<GpuHolder> holders,
+      Openness openness) {
     if (!health.equals(summarized)) {
       summarized = health;
       checks = health.summary();
     }
-    NodeStatus status = statusOf(view, findings, health, exporter, holders);
+    NodeStatus status = statusOf(view, findings, health, exporter, holders, openness);
     wanted = status;
     if (stored.holds(status)) {
       behindSince = null;
@@ -153,7 +156,8 @@ public final class ReportWriter implements Agent.Reporter, AutoCloseable {
       Findings findings,
       Health.State health,
       @Nullable ExporterScrape exporter,
-      List<GpuHolder> holders) {
+      List<GpuHolder> holders,
+      Openness openness) {
     List<Gpu> gpus = view.gpus().stream().map(GpuState::gpu).toList();
     List<@Nullable Mode> modes = new ArrayList<>();
     List<GpuSummary> summaries = new ArrayList<>();
@@ -201,7 +205,9 @@ public final class ReportWriter implements Agent.Reporter, AutoCloseable {
         health.past(),
         holders,
         exempt,
-        NodeStatus.judge(coverage, checks, health.faults()).id());
+        NodeStatus.judge(coverage, checks, health.faults()).id(),
+        openness,
+        Build.VERSION);
   }
 
   private void flush() {

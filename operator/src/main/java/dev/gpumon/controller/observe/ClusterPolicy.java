@@ -5,6 +5,7 @@ import dev.gpumon.api.Names;
 import dev.gpumon.fleet.ExporterPod;
 import dev.gpumon.support.Fields;
 import dev.gpumon.support.Source;
+import io.fabric8.kubernetes.client.KubernetesClient;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -74,6 +75,11 @@ public record ClusterPolicy(
         List.of(),
         "",
         new Layout("", "", false));
+  }
+
+  /** The one in force now, for a command. */
+  public static @Nullable ClusterPolicy read(KubernetesClient client) {
+    return find(source -> source.listIfServed(client));
   }
 
   /** The one in force, by either way of reading. */

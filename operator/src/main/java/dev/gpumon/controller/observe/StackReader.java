@@ -161,11 +161,8 @@ public final class StackReader implements AutoCloseable {
 
   private List<JsonNode> listIfServed(Source<JsonNode> source) {
     try {
-      return source.list(client);
+      return source.listIfServed(client);
     } catch (KubernetesClientException e) {
-      if (e.getCode() == 404) {
-        return List.of();
-      }
       throw new NotKnownException("cannot read " + source.what() + ": " + Text.cause(e));
     }
   }

@@ -68,6 +68,8 @@ class HoldersTest {
             null,
             before,
             null,
+            null,
+            null,
             null));
     bay.listed = false;
     poll(900);

@@ -1,0 +1,18 @@
+# Generated from system-components.tsv by e2e/generate.
+- gpu-operator
+- nvidia-gpu-operator
+- gpu-operator-resources
+- nvidia-device-plugin
+- nvidia-dra-driver-gpu
+- dra-driver-nvidia-gpu
+- gke-managed-system
+- kube-system
+- nebuly-nvidia
+- gpu-fractioning
+- kai-scheduler
+- kai-resource-reservation
+- runai
+- runai-reservation
+- amazon-cloudwatch
+- hami-system
+- volcano-system
