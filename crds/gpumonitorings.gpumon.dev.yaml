@@ -4,6 +4,8 @@ apiVersion: "apiextensions.k8s.io/v1"
 kind: "CustomResourceDefinition"
 metadata:
   name: "gpumonitorings.gpumon.dev"
+  annotations:
+    gpumon.dev/release: "0.2.0"
 spec:
   group: "gpumon.dev"
   names:
@@ -46,6 +48,55 @@ spec:
                       \ one of the usual GPU labels."
                     maxProperties: 32
                     type: "object"
+                  nodeSelectorTerms:
+                    description: "For pools that no one label marks: a node gets an\
+                      \ agent if it meets any of these selectors, and nodeSelector\
+                      \ too. They replace the usual GPU labels."
+                    items:
+                      properties:
+                        matchExpressions:
+                          description: "Tests of labels that must all hold."
+                          items:
+                            properties:
+                              key:
+                                description: "The label."
+                                pattern: "^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$"
+                                type: "string"
+                              operator:
+                                description: "How it is tested."
+                                enum:
+                                - "DoesNotExist"
+                                - "Exists"
+                                - "In"
+                                - "NotIn"
+                                type: "string"
+                              values:
+                                description: "For In and NotIn."
+                                items:
+                                  type: "string"
+                                maxItems: 64
+                                type: "array"
+                            required:
+                            - "key"
+                            - "operator"
+                            type: "object"
+                            x-kubernetes-validations:
+                            - message: "In and NotIn need values; Exists and DoesNotExist\
+                                \ take none"
+                              rule: "(self.operator in ['In', 'NotIn']) == (has(self.values)\
+                                \ && size(self.values) > 0)"
+                          maxItems: 16
+                          type: "array"
+                        matchLabels:
+                          additionalProperties:
+                            type: "string"
+                          description: "Labels that must all be there, with these\
+                            \ values."
+                          maxProperties: 32
+                          type: "object"
+                      type: "object"
+                    maxItems: 16
+                    type: "array"
                   resources:
                     description: "Replaces the default requests and limits."
                     properties:
@@ -56,6 +107,7 @@ spec:
                           - type: "string"
                           x-kubernetes-int-or-string: true
                         type: "object"
+                        description: "The most that the container may use."
                       requests:
                         additionalProperties:
                           anyOf:
@@ -63,6 +115,7 @@ spec:
                           - type: "string"
                           x-kubernetes-int-or-string: true
                         type: "object"
+                        description: "What the scheduler sets aside for it."
                     type: "object"
                   tolerations:
                     description: "Default: every taint is tolerated."
@@ -70,14 +123,20 @@ spec:
                       properties:
                         effect:
                           type: "string"
+                          description: "The taint's effect. Empty means every effect."
                         key:
                           type: "string"
+                          description: "The taint's key. Empty means every key."
                         operator:
                           type: "string"
+                          description: "Equal (default) or Exists."
                         tolerationSeconds:
                           type: "integer"
+                          description: "How long a NoExecute taint is borne. Default:\
+                            \ for ever."
                         value:
                           type: "string"
+                          description: "The taint's value, for Equal."
                       type: "object"
                     maxItems: 32
                     type: "array"
@@ -171,6 +230,7 @@ spec:
                           type: "string"
                           maxLength: 32
                         name:
+                          description: "The alert's name in Prometheus."
                           pattern: "^[A-Za-z][A-Za-z0-9_-]{0,62}$"
                           type: "string"
                         namespace:
@@ -183,6 +243,7 @@ spec:
                           pattern: "^[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?$"
                           type: "string"
                         operator:
+                          description: "How the metric must compare with the threshold."
                           enum:
                           - "Above"
                           - "AtLeast"
@@ -195,6 +256,7 @@ spec:
                           pattern: "^(info|warning|critical)$"
                           type: "string"
                         threshold:
+                          description: "In the metric's unit."
                           type: "number"
                       required:
                       - "metric"
@@ -227,6 +289,8 @@ spec:
                   annotations:
                     additionalProperties:
                       type: "string"
+                    description: "Annotations for the dashboard ConfigMaps, such as\
+                      \ the one that names a Grafana folder."
                     maxProperties: 32
                     type: "object"
                   enabled:
@@ -237,12 +301,15 @@ spec:
                       \ are GrafanaDashboard resources and not ConfigMaps."
                     properties:
                       matchExpressions:
+                        description: "Tests of labels that must all hold."
                         items:
                           properties:
                             key:
+                              description: "The label."
                               pattern: "^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$"
                               type: "string"
                             operator:
+                              description: "How it is tested."
                               enum:
                               - "DoesNotExist"
                               - "Exists"
@@ -250,6 +317,7 @@ spec:
                               - "NotIn"
                               type: "string"
                             values:
+                              description: "For In and NotIn."
                               items:
                                 type: "string"
                               maxItems: 64
@@ -268,6 +336,7 @@ spec:
                       matchLabels:
                         additionalProperties:
                           type: "string"
+                        description: "Labels that must all be there, with these values."
                         maxProperties: 32
                         type: "object"
                     type: "object"
@@ -290,15 +359,19 @@ spec:
                     - "Report"
                     type: "string"
                   metrics:
+                    description: "Which of DCGM's fields the exporter collects."
                     properties:
                       configMapKeyRef:
                         description: "Your own CSV, in the operator's namespace, laid\
                           \ over ours. Its key defaults to dcgm-metrics.csv."
                         properties:
                           key:
+                            description: "The key within it."
                             pattern: "^[-._A-Za-z0-9]{1,253}$"
                             type: "string"
                           name:
+                            description: "The ConfigMap or Secret, in the operator's\
+                              \ namespace."
                             pattern: "^[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?$"
                             type: "string"
                         required:
@@ -326,6 +399,7 @@ spec:
                         items:
                           properties:
                             help:
+                              description: "The metric's help text."
                               maxLength: 300
                               type: "string"
                             name:
@@ -410,20 +484,25 @@ spec:
                     description: "Sends by Prometheus remote write, through vmagent."
                     properties:
                       basicAuth:
+                        description: "A user and password for the store."
                         properties:
                           passwordSecretRef:
                             description: "Its key defaults to password."
                             properties:
                               key:
+                                description: "The key within it."
                                 pattern: "^[-._A-Za-z0-9]{1,253}$"
                                 type: "string"
                               name:
+                                description: "The ConfigMap or Secret, in the operator's\
+                                  \ namespace."
                                 pattern: "^[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?$"
                                 type: "string"
                             required:
                             - "name"
                             type: "object"
                           username:
+                            description: "The user's name."
                             pattern: "^[A-Za-z0-9_.@+=|-]{1,256}$"
                             type: "string"
                         required:
@@ -434,9 +513,12 @@ spec:
                         description: "Its key defaults to token."
                         properties:
                           key:
+                            description: "The key within it."
                             pattern: "^[-._A-Za-z0-9]{1,253}$"
                             type: "string"
                           name:
+                            description: "The ConfigMap or Secret, in the operator's\
+                              \ namespace."
                             pattern: "^[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?$"
                             type: "string"
                         required:
@@ -452,27 +534,35 @@ spec:
                         description: "A private CA, in PEM. Its key defaults to ca.crt."
                         properties:
                           key:
+                            description: "The key within it."
                             pattern: "^[-._A-Za-z0-9]{1,253}$"
                             type: "string"
                           name:
+                            description: "The ConfigMap or Secret, in the operator's\
+                              \ namespace."
                             pattern: "^[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?$"
                             type: "string"
                         required:
                         - "name"
                         type: "object"
                       headers:
+                        description: "More HTTP headers, such as a tenant's id."
                         items:
                           properties:
                             name:
+                              description: "The header's name."
                               pattern: "^[A-Za-z0-9_-]{1,64}$"
                               type: "string"
                             valueSecretRef:
                               description: "Its key defaults to the header's name."
                               properties:
                                 key:
+                                  description: "The key within it."
                                   pattern: "^[-._A-Za-z0-9]{1,253}$"
                                   type: "string"
                                 name:
+                                  description: "The ConfigMap or Secret, in the operator's\
+                                    \ namespace."
                                   pattern: "^[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?$"
                                   type: "string"
                               required:
@@ -488,6 +578,7 @@ spec:
                         x-kubernetes-list-map-keys:
                         - "name"
                       url:
+                        description: "The store's remote write address."
                         maxLength: 2000
                         type: "string"
                     required:
@@ -506,6 +597,7 @@ spec:
                           - type: "string"
                           x-kubernetes-int-or-string: true
                         type: "object"
+                        description: "The most that the container may use."
                       requests:
                         additionalProperties:
                           anyOf:
@@ -513,11 +605,13 @@ spec:
                           - type: "string"
                           x-kubernetes-int-or-string: true
                         type: "object"
+                        description: "What the scheduler sets aside for it."
                     type: "object"
                   unifiedAgent:
                     description: "Sends through the Nebius and Yandex Unified Agent."
                     properties:
                       folderId:
+                        description: "The cloud folder that gets them."
                         pattern: "^[A-Za-z0-9_.-]{1,50}$"
                         type: "string"
                       service:
@@ -525,6 +619,7 @@ spec:
                         pattern: "^[A-Za-z0-9_.-]{1,50}$"
                         type: "string"
                       url:
+                        description: "The cloud's address for metrics."
                         maxLength: 2000
                         type: "string"
                     required:
@@ -614,6 +709,8 @@ spec:
                           type: "string"
                           format: "date-time"
                         host:
+                          description: "Exempts processes outside any pod. Set this\
+                            \ or pod."
                           properties:
                             systemdUnit:
                               description: "A system unit, such as backup.service."
@@ -623,6 +720,7 @@ spec:
                           - "systemdUnit"
                           type: "object"
                         name:
+                          description: "Names the rule in verdicts and in gpumon exemptions."
                           pattern: "^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$"
                           type: "string"
                         nodeSelector:
@@ -634,12 +732,14 @@ spec:
                           maxProperties: 32
                           type: "object"
                         pod:
+                          description: "Exempts pods. Set this or host."
                           properties:
                             name:
                               description: "Only the pod of this name."
                               pattern: "^[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?$"
                               type: "string"
                             namespace:
+                              description: "The pods' namespace."
                               pattern: "^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$"
                               type: "string"
                             selector:
@@ -647,12 +747,15 @@ spec:
                                 \ or workload, every pod of the namespace is exempt."
                               properties:
                                 matchExpressions:
+                                  description: "Tests of labels that must all hold."
                                   items:
                                     properties:
                                       key:
+                                        description: "The label."
                                         pattern: "^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$"
                                         type: "string"
                                       operator:
+                                        description: "How it is tested."
                                         enum:
                                         - "DoesNotExist"
                                         - "Exists"
@@ -660,6 +763,7 @@ spec:
                                         - "NotIn"
                                         type: "string"
                                       values:
+                                        description: "For In and NotIn."
                                         items:
                                           type: "string"
                                         maxItems: 64
@@ -679,6 +783,8 @@ spec:
                                 matchLabels:
                                   additionalProperties:
                                     type: "string"
+                                  description: "Labels that must all be there, with\
+                                    \ these values."
                                   maxProperties: 32
                                   type: "object"
                               type: "object"
@@ -763,9 +869,11 @@ spec:
                     description: "A private CA, in PEM. Its key defaults to ca.crt."
                     properties:
                       key:
+                        description: "The key within it."
                         pattern: "^[-._A-Za-z0-9]{1,253}$"
                         type: "string"
                       name:
+                        description: "The ConfigMap or Secret, in the operator's namespace."
                         pattern: "^[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?$"
                         type: "string"
                     required:
@@ -784,9 +892,11 @@ spec:
                     description: "Read again at each poll. Its key defaults to token."
                     properties:
                       key:
+                        description: "The key within it."
                         pattern: "^[-._A-Za-z0-9]{1,253}$"
                         type: "string"
                       name:
+                        description: "The ConfigMap or Secret, in the operator's namespace."
                         pattern: "^[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?$"
                         type: "string"
                     required:
@@ -856,6 +966,7 @@ spec:
                     type: "string"
                 type: "object"
             type: "object"
+            description: "What you want. Every field is optional."
           status:
             properties:
               alerts:
@@ -867,6 +978,7 @@ spec:
                         \ over by Prometheus. It does not mean firing."
                       type: "boolean"
                     name:
+                      description: "As in spec.alerts.rules."
                       type: "string"
                     reason:
                       description: "That of the condition RulesSelected, or WriteFailed."
@@ -875,20 +987,28 @@ spec:
                 maxItems: 64
                 type: "array"
               conditions:
+                description: "What works and what does not. gpumon status explains\
+                  \ them."
                 items:
                   properties:
                     lastTransitionTime:
                       type: "string"
+                      description: "When its status last changed."
                     message:
                       type: "string"
+                      description: "Why, and what to do."
                     observedGeneration:
                       type: "integer"
+                      description: "The generation of the spec that it speaks of."
                     reason:
                       type: "string"
+                      description: "Why, in one word."
                     status:
                       type: "string"
+                      description: "True, False or Unknown."
                     type:
                       type: "string"
+                      description: "What it is about."
                   type: "object"
                   required:
                   - "type"
@@ -898,13 +1018,16 @@ spec:
                 x-kubernetes-list-map-keys:
                 - "type"
               exporter:
+                description: "The dcgm-exporter that the GPU Operator runs."
                 properties:
                   clusterPolicy:
+                    description: "The ClusterPolicy or GPUCluster in force."
                     type: "string"
                   configMap:
                     description: "The metrics ConfigMap that the ClusterPolicy names."
                     type: "string"
                   namespace:
+                    description: "Where the exporter runs."
                     type: "string"
                   notes:
                     description: "Where the CSV differs from what was asked for."
@@ -918,10 +1041,13 @@ spec:
                       \ Unknown while the operator cannot tell."
                     type: "string"
                   totalPods:
+                    description: "Exporter pods that should run."
                     type: "integer"
                   updatedPods:
+                    description: "Exporter pods that are Ready on that ConfigMap."
                     type: "integer"
                   version:
+                    description: "The exporter's version, if it is known."
                     type: "string"
                 type: "object"
               findings:
@@ -930,16 +1056,22 @@ spec:
                 items:
                   properties:
                     firstSeen:
+                      description: "When it was first seen."
                       type: "string"
                     gpuUuid:
+                      description: "The card's UUID."
                       type: "string"
                     node:
+                      description: "Where it runs."
                       type: "string"
                     owner:
+                      description: "The workload, or the host user and systemd unit."
                       type: "string"
                     pid:
+                      description: "Its process id on the node."
                       type: "integer"
                     reason:
+                      description: "How it got the GPU, such as Privileged."
                       type: "string"
                   type: "object"
                 maxItems: 20
@@ -951,32 +1083,48 @@ spec:
                 description: "Illegal processes on the nodes that are seen. Absent\
                   \ while none is seen."
                 type: "integer"
+              mode:
+                description: "The chart's mode: Manage or Observe."
+                type: "string"
               namespace:
                 description: "Where the operator and the agents run."
                 type: "string"
               nodes:
+                description: "How many GPU nodes are seen."
                 properties:
                   fullySeen:
+                    description: "Those with a Ready agent and no blind spot."
                     type: "integer"
                   notSeen:
+                    description: "Those with no Ready agent, or a blind one."
                     type: "integer"
                   partlySeen:
+                    description: "Those whose agent has a blind spot, but sees processes."
                     type: "integer"
                   summary:
                     description: "Fully seen nodes out of all GPU nodes."
                     type: "string"
                   total:
+                    description: "All GPU nodes."
                     type: "integer"
                 type: "object"
               observedGeneration:
                 default: -1
+                description: "The generation of the spec that the operator last acted\
+                  \ on."
                 type: "integer"
+              version:
+                description: "The operator's release. Absent before 0.2.0."
+                type: "string"
             type: "object"
             default: {}
+            description: "What gpumon has found. Only gpumon writes it."
         type: "object"
         x-kubernetes-validations:
         - message: "a cluster has one GpuMonitoring, and its name must be 'cluster'"
           rule: "self.metadata.name == 'cluster'"
+        description: "Sets up GPU monitoring for the cluster. There is one, named\
+          \ cluster."
     served: true
     storage: true
     subresources:

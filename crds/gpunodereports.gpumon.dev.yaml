@@ -4,6 +4,8 @@ apiVersion: "apiextensions.k8s.io/v1"
 kind: "CustomResourceDefinition"
 metadata:
   name: "gpunodereports.gpumon.dev"
+  annotations:
+    gpumon.dev/release: "0.2.0"
 spec:
   group: "gpumon.dev"
   names:
@@ -18,6 +20,7 @@ spec:
         properties:
           spec:
             type: "object"
+            description: "Not used."
           status:
             properties:
               agentPod:
@@ -32,8 +35,11 @@ spec:
                 items:
                   properties:
                     message:
+                      description: "What is wrong with it."
                       type: "string"
                     source:
+                      description: "The input that fails, such as the driver or the\
+                        \ kubelet."
                       type: "string"
                   required:
                   - "message"
@@ -42,6 +48,8 @@ spec:
                 maxItems: 16
                 type: "array"
               coverage:
+                description: "How much of the node is seen: Full has no blind spot,\
+                  \ and None sees no process."
                 enum:
                 - "Full"
                 - "None"
@@ -52,19 +60,27 @@ spec:
                 items:
                   properties:
                     container:
+                      description: "The container's name."
                       type: "string"
                     firstSeen:
+                      description: "When it was first seen."
                       type: "string"
                     fix:
+                      description: "What to do about it, and how to prevent it."
                       type: "string"
                     gpuHolder:
                       description: "The pod whose GPU it is using, as namespace/name."
                       type: "string"
                     gpuIndex:
+                      description: "The card's number on its node, as nvidia-smi shows\
+                        \ it."
                       type: "integer"
                     gpuInstance:
+                      description: "The id of the MIG instance. Absent for a whole\
+                        \ card."
                       type: "integer"
                     gpuUuid:
+                      description: "The card's UUID."
                       type: "string"
                     id:
                       description: "The PID, its start time and the device: this stays\
@@ -75,21 +91,28 @@ spec:
                         \ of sight."
                       type: "string"
                     message:
+                      description: "The same in words."
                       type: "string"
                     name:
+                      description: "The name that the process gives itself."
                       type: "string"
                     namespace:
+                      description: "Absent outside a pod, as are pod, podUid and container."
                       type: "string"
                     owner:
                       description: "The workload, or the host user and systemd unit."
                       type: "string"
                     pid:
+                      description: "Its process id on the node."
                       type: "integer"
                     pod:
+                      description: "The pod's name."
                       type: "string"
                     podUid:
+                      description: "The pod's UID."
                       type: "string"
                     reason:
+                      description: "How it got the GPU, such as Privileged."
                       type: "string"
                   required:
                   - "firstSeen"
@@ -123,12 +146,14 @@ spec:
                           \ for none."
                         type: "string"
                       podCreated:
+                        description: "When that pod was created."
                         type: "string"
                     required:
                     - "configMap"
                     - "podCreated"
                     type: "object"
                   message:
+                    description: "The same in words."
                     type: "string"
                   pod:
                     description: "The exporter's pod. Absent where the node should\
@@ -149,6 +174,7 @@ spec:
                       description: "Reset, Reboot or Replace."
                       type: "string"
                     bootId:
+                      description: "The boot of the node in which it was found."
                       type: "string"
                     cause:
                       description: "Xid, SXid, DriverRequest, GpuLost, GpuMissing,\
@@ -158,8 +184,11 @@ spec:
                       description: "Of the XID or SXid."
                       type: "integer"
                     firstSeen:
+                      description: "When it was found."
                       type: "string"
                     gpuIndex:
+                      description: "The card's number on its node, as nvidia-smi shows\
+                        \ it."
                       type: "integer"
                     gpuUuid:
                       description: "Absent for an NVSwitch, and for a card that could\
@@ -170,10 +199,13 @@ spec:
                       items:
                         properties:
                           name:
+                            description: "The pod's name."
                             type: "string"
                           namespace:
+                            description: "The pod's namespace."
                             type: "string"
                           uid:
+                            description: "The pod's UID."
                             type: "string"
                         required:
                         - "name"
@@ -189,6 +221,7 @@ spec:
                       description: "What happened, and what to do."
                       type: "string"
                     pciAddress:
+                      description: "Where the device is on the PCI bus."
                       type: "string"
                   required:
                   - "action"
@@ -203,21 +236,30 @@ spec:
                 maxItems: 32
                 type: "array"
               gpuCount:
+                description: "How many cards the driver lists."
                 type: "integer"
               gpus:
+                description: "The cards."
                 items:
                   properties:
                     driverVersion:
+                      description: "The version of its driver."
                       type: "string"
                     index:
+                      description: "The card's number on its node, as nvidia-smi shows\
+                        \ it."
                       type: "integer"
                     memoryBytes:
+                      description: "The memory that it has."
                       type: "integer"
                     mode:
+                      description: "How it is handed out: Exclusive, Share or None."
                       type: "string"
                     model:
+                      description: "The card's model."
                       type: "string"
                     uuid:
+                      description: "The card's UUID."
                       type: "string"
                   required:
                   - "index"
@@ -230,10 +272,13 @@ spec:
                 items:
                   properties:
                     check:
+                      description: "The check's name."
                       type: "string"
                     reason:
+                      description: "Why, in words."
                       type: "string"
                     result:
+                      description: "How it came out."
                       enum:
                       - "fail"
                       - "pass"
@@ -252,10 +297,15 @@ spec:
                 items:
                   properties:
                     gpuIndex:
+                      description: "The card's number on its node, as nvidia-smi shows\
+                        \ it."
                       type: "integer"
                     gpuInstance:
+                      description: "The id of the MIG instance. Absent for a whole\
+                        \ card."
                       type: "integer"
                     gpuUuid:
+                      description: "The card's UUID."
                       type: "string"
                     idleSince:
                       description: "Set once its own processes have done no work for\
@@ -273,19 +323,23 @@ spec:
                         \ the card's."
                       type: "integer"
                     model:
+                      description: "The card's model."
                       type: "string"
                     namespace:
                       description: "Absent for a Slurm job, as are pod and podUid."
                       type: "string"
                     pod:
+                      description: "The pod's name."
                       type: "string"
                     podUid:
+                      description: "The pod's UID."
                       type: "string"
                     share:
                       description: "How much of the whole card it holds, from 0 to\
                         \ 1."
                       type: "number"
                     since:
+                      description: "When it got the GPU, as far as the agent knows."
                       type: "string"
                     workload:
                       description: "Its kind and name, such as Job/train."
@@ -312,19 +366,27 @@ spec:
                 items:
                   properties:
                     container:
+                      description: "The container's name."
                       type: "string"
                     firstSeen:
+                      description: "When it was first seen."
                       type: "string"
                     fix:
+                      description: "What to do about it, and how to prevent it."
                       type: "string"
                     gpuHolder:
                       description: "The pod whose GPU it is using, as namespace/name."
                       type: "string"
                     gpuIndex:
+                      description: "The card's number on its node, as nvidia-smi shows\
+                        \ it."
                       type: "integer"
                     gpuInstance:
+                      description: "The id of the MIG instance. Absent for a whole\
+                        \ card."
                       type: "integer"
                     gpuUuid:
+                      description: "The card's UUID."
                       type: "string"
                     id:
                       description: "The PID, its start time and the device: this stays\
@@ -335,21 +397,28 @@ spec:
                         \ of sight."
                       type: "string"
                     message:
+                      description: "The same in words."
                       type: "string"
                     name:
+                      description: "The name that the process gives itself."
                       type: "string"
                     namespace:
+                      description: "Absent outside a pod, as are pod, podUid and container."
                       type: "string"
                     owner:
                       description: "The workload, or the host user and systemd unit."
                       type: "string"
                     pid:
+                      description: "Its process id on the node."
                       type: "integer"
                     pod:
+                      description: "The pod's name."
                       type: "string"
                     podUid:
+                      description: "The pod's UID."
                       type: "string"
                     reason:
+                      description: "How it got the GPU, such as Privileged."
                       type: "string"
                   required:
                   - "firstSeen"
@@ -373,6 +442,7 @@ spec:
                 description: "pass, fail or unknown, for the node as a whole."
                 type: "string"
               past:
+                description: "What the agent must remember across a restart."
                 properties:
                   cards:
                     description: "Each GPU's links at their best."
@@ -382,18 +452,24 @@ spec:
                           description: "The last boot in which it was seen."
                           type: "string"
                         index:
+                          description: "The card's number on its node, as nvidia-smi\
+                            \ shows it."
                           type: "integer"
                         narrowed:
                           description: "Whether its PCIe link was found too narrow,\
                             \ which an idle spell does not undo."
                           type: "boolean"
                         nvLinks:
+                          description: "The most NVLinks that it has had up."
                           type: "integer"
                         pciAddress:
+                          description: "Where the device is on the PCI bus."
                           type: "string"
                         pcieWidth:
+                          description: "The most PCIe lanes that it has had."
                           type: "integer"
                         uuid:
+                          description: "The card's UUID."
                           type: "string"
                       required:
                       - "bootId"
@@ -414,10 +490,13 @@ spec:
                           description: "Its best rate."
                           type: "integer"
                         name:
+                          description: "The adapter's name, such as mlx5_0."
                           type: "string"
                         pciAddress:
+                          description: "Where the device is on the PCI bus."
                           type: "string"
                         port:
+                          description: "The port's number on its adapter."
                           type: "string"
                       required:
                       - "gigabits"
@@ -438,10 +517,13 @@ spec:
                           maxItems: 32
                           type: "array"
                         id:
+                          description: "Tells one repair from another."
                           type: "string"
                         note:
+                          description: "What the person wrote."
                           type: "string"
                         time:
+                          description: "When the agent took it in."
                           type: "string"
                       required:
                       - "cleared"
@@ -489,17 +571,23 @@ spec:
                       description: "In how many boots of the node it has happened."
                       type: "integer"
                     code:
+                      description: "Its number."
                       type: "integer"
                     count:
+                      description: "How often it has happened."
                       type: "integer"
                     gpuUuid:
+                      description: "Absent for an NVSwitch, and for a card that could\
+                        \ not be identified."
                       type: "string"
                     kind:
                       description: "Xid for a GPU, SXid for an NVSwitch."
                       type: "string"
                     lastSeen:
+                      description: "When it last happened."
                       type: "string"
                     pciAddress:
+                      description: "Where the device is on the PCI bus."
                       type: "string"
                     pods:
                       description: "The pods on the GPU when it last happened, as\
@@ -509,6 +597,7 @@ spec:
                       maxItems: 8
                       type: "array"
                     sequence:
+                      description: "The number of that record in the kernel log."
                       type: "integer"
                   required:
                   - "action"
@@ -533,7 +622,9 @@ spec:
             - "gpus"
             - "illegalProcesses"
             type: "object"
+            description: "What gpumon has found. Only gpumon writes it."
         type: "object"
+        description: "What the agent sees on the node of this name."
     served: true
     storage: true
     subresources:

@@ -4,6 +4,8 @@ apiVersion: "apiextensions.k8s.io/v1"
 kind: "CustomResourceDefinition"
 metadata:
   name: "gpuusages.gpumon.dev"
+  annotations:
+    gpumon.dev/release: "0.2.0"
 spec:
   group: "gpumon.dev"
   names:
@@ -22,6 +24,7 @@ spec:
                 description: "A closed day never changes."
                 type: "boolean"
               currency:
+                description: "Of the prices."
                 type: "string"
               day:
                 description: "In UTC."
@@ -34,8 +37,10 @@ spec:
                 items:
                   properties:
                     gpus:
+                      description: "How many cards each of them has."
                       type: "integer"
                     model:
+                      description: "The card's model."
                       type: "string"
                     seconds:
                       additionalProperties:
@@ -67,27 +72,36 @@ spec:
                   type: "object"
                 type: "array"
               rows:
+                description: "By team, workload and model."
                 items:
                   properties:
                     idle:
+                      description: "Allocated time in which the holder did no work."
                       type: "integer"
                     illegal:
+                      description: "Time with an illegal process, once for each GPU."
                       type: "integer"
                     joules:
+                      description: "The cards' energy."
                       type: "integer"
                     model:
+                      description: "The card's model."
                       type: "string"
                     namespace:
+                      description: "The workload's namespace."
                       type: "string"
                     team:
                       description: "In brackets for what is no team's: (unallocated),\
                         \ (unseen), (slurm), (host) or (other)."
                       type: "string"
                     unallocated:
+                      description: "Time that nobody held."
                       type: "integer"
                     unmeasured:
+                      description: "Allocated time whose use could not be measured."
                       type: "integer"
                     unseen:
+                      description: "Time of which no agent gave an account."
                       type: "integer"
                     used:
                       description: "GPU seconds, as are all but joules."
@@ -104,6 +118,7 @@ spec:
                   \ be deleted meanwhile."
                 type: "object"
               until:
+                description: "How far the day has been counted."
                 type: "string"
               version:
                 description: "Of this format."
@@ -121,11 +136,14 @@ spec:
             x-kubernetes-validations:
             - message: "a closed day never changes"
               rule: "!oldSelf.closed || self == oldSelf"
+            description: "What gpumon has counted. Only gpumon writes it."
           status:
             type: "object"
+            description: "Not used."
         type: "object"
         required:
         - "spec"
+        description: "One day of the ledger. gpumon usage reads it."
     served: true
     storage: true
     additionalPrinterColumns:

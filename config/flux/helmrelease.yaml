@@ -1,4 +1,12 @@
 # Set url to your copy of this repository, and image.repository to your image.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: gpumon
+  labels:
+    # The agent is privileged, and Flux cannot label a namespace that it creates itself.
+    pod-security.kubernetes.io/enforce: privileged
+---
 apiVersion: source.toolkit.fluxcd.io/v1
 kind: GitRepository
 metadata:
@@ -22,9 +30,10 @@ spec:
   chart:
     spec:
       chart: helm/gpu-monitoring
+      # Otherwise a commit counts only if it changes the chart's version.
+      reconcileStrategy: Revision
       sourceRef: {kind: GitRepository, name: gpumon}
   install:
-    createNamespace: true
     crds: CreateReplace
   upgrade:
     # By default Flux, like Helm, never upgrades CRDs.

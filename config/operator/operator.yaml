@@ -40,11 +40,12 @@ rules:
     verbs: [list, deletecollection]
   - apiGroups: [nvidia.com]
     resources: [clusterpolicies, gpuclusters]
-    verbs: [get, list, watch, patch]
-  # The metrics ConfigMap goes in the GPU Operator's namespace, which is discovered.
-  - apiGroups: [""]
-    resources: [configmaps]
-    verbs: [get, list, watch, create, patch, delete]
+    verbs: [get, list, watch]
+  # To say when an upgrade has left them behind.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames: [gpumonitorings.gpumon.dev, gpunamespacereports.gpumon.dev, gpunodereports.gpumon.dev, gpunodeusages.gpumon.dev, gpuusages.gpumon.dev]
+    verbs: [list]
   - apiGroups: [""]
     resources: [nodes, pods, namespaces]
     verbs: [list, watch]
@@ -52,10 +53,6 @@ rules:
   - apiGroups: [""]
     resources: [nodes/status]
     verbs: [patch]
-  # It restarts exporter pods where Kubernetes will not: under OnDelete, and in ConfigMapOnly mode.
-  - apiGroups: [""]
-    resources: [pods]
-    verbs: [delete]
   # To learn which labels Prometheus selects, and whether the exporter is scraped already.
   - apiGroups: [monitoring.coreos.com]
     resources: [prometheuses, servicemonitors, podmonitors]
@@ -64,6 +61,17 @@ rules:
     resources: [daemonsets]
     resourceNames: [nvidia-dcgm-exporter, nvidia-dcgm-exporter-dra]
     verbs: [list, watch]
+  - apiGroups: [nvidia.com]
+    resources: [clusterpolicies, gpuclusters]
+    verbs: [patch]
+  # The metrics ConfigMap goes in the GPU Operator's namespace, which is discovered.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, list, watch, create, patch, delete]
+  # It restarts exporter pods where Kubernetes will not: under OnDelete, and in ConfigMapOnly mode.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [delete]
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
@@ -110,9 +118,16 @@ rules:
     resources: [daemonsets, deployments]
     resourceNames: [gpumon-agent, gpumon-forwarder, gpumon-slurm]
     verbs: [get, create, patch, delete]
-  - apiGroups: [monitoring.coreos.com]
-    resources: [podmonitors, prometheusrules]
+  - apiGroups: [""]
+    resources: [configmaps]
     verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [monitoring.coreos.com]
+    resources: [podmonitors]
+    verbs: [get, list, watch, create, patch, delete]
+  # Under Observe it can only remove the rules that it wrote under Manage.
+  - apiGroups: [monitoring.coreos.com]
+    resources: [prometheusrules]
+    verbs: [get, list, watch, delete, create, patch]
   - apiGroups: [grafana.integreatly.org]
     resources: [grafanadashboards]
     verbs: [get, list, watch, create, patch, delete]
@@ -251,6 +266,10 @@ rules:
     # For gpumon ps and status, which believe a report only while its agent's pod is Ready.
     resources: [nodes, pods]
     verbs: [list]
+  # For gpumon version.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [list]
   # For gpumon status, to tell whether the operator runs.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
@@ -280,6 +299,10 @@ rules:
   - apiGroups: [""]
     # For gpumon ps and status, which believe a report only while its agent's pod is Ready.
     resources: [nodes, pods]
+    verbs: [list]
+  # For gpumon version.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
     verbs: [list]
   # For gpumon status, to tell whether the operator runs.
   - apiGroups: [coordination.k8s.io]
@@ -312,97 +335,6 @@ rules:
   - apiGroups: [""]
     resources: [pods/proxy]
     verbs: [get]
----
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicy
-metadata:
-  name: gpumon-agent
-  labels:
-    app.kubernetes.io/name: gpumon
-spec:
-  matchConstraints:
-    resourceRules:
-      - {apiGroups: [gpumon.dev], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [gpunodereports, gpunodereports/status, gpunodeusages]}
-  matchConditions:
-    - name: ours
-      expression: request.userInfo.username == 'system:serviceaccount:gpumon:gpumon-agent'
-  variables:
-    - name: it
-      expression: "object != null ? object : oldObject"
-  validations:
-    - message: an agent may write only its own node's report
-      expression: >-
-        request.resource.resource != 'gpunodereports' ||
-        variables.it.metadata.name in request.userInfo.?extra[?'authentication.kubernetes.io/node-name'].orValue([])
-    - message: an agent may write only its own node's usage
-      expression: >-
-        request.resource.resource != 'gpunodeusages' ||
-        variables.it.metadata.name.split('.')[0] in request.userInfo.?extra[?'authentication.kubernetes.io/node-uid'].orValue([])
----
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicy
-metadata:
-  name: gpumon-operator
-  labels:
-    app.kubernetes.io/name: gpumon
-spec:
-  matchConstraints:
-    resourceRules:
-      - {apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE, DELETE], resources: [configmaps, pods]}
-      - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [nodes, nodes/status]}
-  matchConditions:
-    - name: ours
-      expression: request.userInfo.username == 'system:serviceaccount:gpumon:gpumon-operator'
-  variables:
-    - name: it
-      expression: "object != null ? object : oldObject"
-  validations:
-    - message: the operator may write only gpumon-* ConfigMaps in its own namespace, and the exporter's metrics elsewhere
-      expression: >-
-        request.resource.resource != 'configmaps' ||
-        variables.it.metadata.name.matches('^gpumon-dcgm-metrics(-[0-9a-f]{10})?$') ||
-        (request.namespace == 'gpumon' && variables.it.metadata.name.startsWith('gpumon-'))
-    - message: the operator may write the exporter's metrics only in the namespaces of admissionPolicies.exporterNamespaces
-      expression: >-
-        request.resource.resource != 'configmaps' || request.operation == 'DELETE' || true ||
-        request.namespace in ["gpumon"]
-    - message: the operator may delete only the exporter's pods
-      expression: >-
-        request.resource.resource != 'pods' ||
-        variables.it.metadata.?labels.?app.orValue('') in ['nvidia-dcgm-exporter', 'nvidia-dcgm-exporter-dra']
-    - message: the operator may change only a Node's unschedulable, its own annotation and the condition GpuHealthy
-      expression: >-
-        request.resource.resource != 'nodes' || (
-        [[dyn(object).metadata, dyn(oldObject).metadata], [dyn(oldObject).metadata, dyn(object).metadata]].all(pair,
-          pair[0].all(key, key in ["annotations","managedFields"] || (key in pair[1] && pair[0][key] == pair[1][key]))) &&
-        [[dyn(object).metadata.?annotations.orValue({}), dyn(oldObject).metadata.?annotations.orValue({})], [dyn(oldObject).metadata.?annotations.orValue({}), dyn(object).metadata.?annotations.orValue({})]].all(pair,
-          pair[0].all(key, key in ["gpumon.dev/cordoned-for"] || (key in pair[1] && pair[0][key] == pair[1][key]))) &&
-        [[dyn(object).?spec.orValue({}), dyn(oldObject).?spec.orValue({})], [dyn(oldObject).?spec.orValue({}), dyn(object).?spec.orValue({})]].all(pair,
-          pair[0].all(key, key in ["unschedulable"] || (key in pair[1] && pair[0][key] == pair[1][key]))) &&
-        [[dyn(object).?status.orValue({}), dyn(oldObject).?status.orValue({})], [dyn(oldObject).?status.orValue({}), dyn(object).?status.orValue({})]].all(pair,
-          pair[0].all(key, key in ["conditions"] || (key in pair[1] && pair[0][key] == pair[1][key]))) &&
-        dyn(object).?status.?conditions.orValue([]).filter(each, each.type != 'GpuHealthy') ==
-          dyn(oldObject).?status.?conditions.orValue([]).filter(each, each.type != 'GpuHealthy'))
----
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicyBinding
-metadata:
-  name: gpumon-agent
-  labels:
-    app.kubernetes.io/name: gpumon
-spec:
-  policyName: gpumon-agent
-  validationActions: [Deny]
----
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicyBinding
-metadata:
-  name: gpumon-operator
-  labels:
-    app.kubernetes.io/name: gpumon
-spec:
-  policyName: gpumon-operator
-  validationActions: [Deny]
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -439,7 +371,7 @@ spec:
             - "--remote-write-image=victoriametrics/vmagent:v1.144.0"
             - "--unified-agent-image=cr.yandex/yc/unified-agent:latest"
             - "--buffer-host-path=/var/tmp"
-          image: "gpumon:0.1.0"
+          image: "gpumon:0.2.0"
           imagePullPolicy: IfNotPresent
           env:
             - name: POD_NAME

@@ -1,11 +1,24 @@
-# One image runs the operator, the agents and the uninstall Job. The README shows how to build it.
+# Manage, or Observe. Observe gives findings, top and usage, and changes nothing of anyone else's: no
+# exporter change, alert rules, Events or Node writes, and the operator has no rights for them.
+mode: Manage
+
+# One image runs the operator, the agents and the Jobs. docs/install.md shows how to build it.
 image:
   repository: gpumon
   # Default: the chart's appVersion.
   tag: ""
+  # Such as sha256:0123... It then decides, and the tag is only for people.
+  digest: ""
   pullPolicy: IfNotPresent
 # For example [{name: my-registry}].
 imagePullSecrets: []
+
+# For the chart's objects and for every pod, the agents too.
+commonLabels: {}
+# For every pod, the agents too.
+podAnnotations: {}
+# debug, info, warn or error, for the operator and the pods that it runs.
+logLevel: info
 
 # What happens to a node with a broken GPU: Disabled, Condition (it gets GpuHealthy=False) or Cordon
 # (it also takes no new pods). The operator gets only the rights that this needs: docs/node-actions.md.
@@ -30,9 +43,11 @@ operator:
   resources:
     requests: {cpu: 50m, memory: 192Mi}
     limits: {memory: 384Mi}
-  # The uninstall Job uses these two as well.
+  # The chart's Jobs and its test use these four as well.
   nodeSelector: {}
   tolerations: []
+  affinity: {}
+  priorityClassName: ""
 
 # Where agents run, and their resources, are set in gpuMonitoring.spec.agent.
 agent:
@@ -52,6 +67,7 @@ forwarder:
   unifiedAgentImage: cr.yandex/yc/unified-agent:latest
   # A folder of each node that anyone may write in. The buffer is a subfolder, and outlives its pod.
   # With "" it is an emptyDir: the pod is then "restricted", and a new pod starts with nothing.
+  # On OpenShift it is always an emptyDir.
   bufferHostPath: /var/tmp
 
 # Hold each agent to its own report, and the operator to its own objects. Left out before Kubernetes 1.32.

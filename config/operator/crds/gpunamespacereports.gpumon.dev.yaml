@@ -4,6 +4,8 @@ apiVersion: "apiextensions.k8s.io/v1"
 kind: "CustomResourceDefinition"
 metadata:
   name: "gpunamespacereports.gpumon.dev"
+  annotations:
+    gpumon.dev/release: "0.2.0"
 spec:
   group: "gpumon.dev"
   names:
@@ -18,6 +20,7 @@ spec:
         properties:
           spec:
             type: "object"
+            description: "Not used."
           status:
             properties:
               coverage:
@@ -55,13 +58,19 @@ spec:
                       - "Partial"
                       type: "string"
                     holders:
+                      description: "What this namespace holds there."
                       items:
                         properties:
                           gpuIndex:
+                            description: "The card's number on its node, as nvidia-smi\
+                              \ shows it."
                             type: "integer"
                           gpuInstance:
+                            description: "The id of the MIG instance. Absent for a\
+                              \ whole card."
                             type: "integer"
                           gpuUuid:
+                            description: "The card's UUID."
                             type: "string"
                           idleSince:
                             description: "Set once its own processes have done no\
@@ -79,19 +88,24 @@ spec:
                               \ of the card's."
                             type: "integer"
                           model:
+                            description: "The card's model."
                             type: "string"
                           namespace:
                             description: "Absent for a Slurm job, as are pod and podUid."
                             type: "string"
                           pod:
+                            description: "The pod's name."
                             type: "string"
                           podUid:
+                            description: "The pod's UID."
                             type: "string"
                           share:
                             description: "How much of the whole card it holds, from\
                               \ 0 to 1."
                             type: "number"
                           since:
+                            description: "When it got the GPU, as far as the agent\
+                              \ knows."
                             type: "string"
                           workload:
                             description: "Its kind and name, such as Job/train."
@@ -109,22 +123,32 @@ spec:
                         type: "object"
                       type: "array"
                     illegalProcesses:
+                      description: "This namespace's illegal processes there."
                       items:
                         properties:
                           container:
+                            description: "The container's name."
                             type: "string"
                           firstSeen:
+                            description: "When it was first seen."
                             type: "string"
                           fix:
+                            description: "What to do about it, and how to prevent\
+                              \ it."
                             type: "string"
                           gpuHolder:
                             description: "The pod whose GPU it is using, as namespace/name."
                             type: "string"
                           gpuIndex:
+                            description: "The card's number on its node, as nvidia-smi\
+                              \ shows it."
                             type: "integer"
                           gpuInstance:
+                            description: "The id of the MIG instance. Absent for a\
+                              \ whole card."
                             type: "integer"
                           gpuUuid:
+                            description: "The card's UUID."
                             type: "string"
                           id:
                             description: "The PID, its start time and the device:\
@@ -135,22 +159,30 @@ spec:
                               \ went out of sight."
                             type: "string"
                           message:
+                            description: "The same in words."
                             type: "string"
                           name:
+                            description: "The name that the process gives itself."
                             type: "string"
                           namespace:
+                            description: "Absent outside a pod, as are pod, podUid\
+                              \ and container."
                             type: "string"
                           owner:
                             description: "The workload, or the host user and systemd\
                               \ unit."
                             type: "string"
                           pid:
+                            description: "Its process id on the node."
                             type: "integer"
                           pod:
+                            description: "The pod's name."
                             type: "string"
                           podUid:
+                            description: "The pod's UID."
                             type: "string"
                           reason:
+                            description: "How it got the GPU, such as Privileged."
                             type: "string"
                         required:
                         - "firstSeen"
@@ -166,6 +198,7 @@ spec:
                         type: "object"
                       type: "array"
                     node:
+                      description: "The node's name."
                       type: "string"
                   required:
                   - "coverage"
@@ -183,8 +216,10 @@ spec:
                 items:
                   properties:
                     allocatedHours:
+                      description: "GPU hours that the scheduler granted."
                       type: "number"
                     currency:
+                      description: "Of the costs."
                       type: "string"
                     month:
                       description: "In UTC, such as 2026-11."
@@ -203,24 +238,35 @@ spec:
                               \ a price."
                             type: "string"
                           idleCost:
+                            description: "The part of the cost that the idle hours\
+                              \ make up."
                             type: "string"
                           idleHours:
+                            description: "Allocated hours in which they did not."
                             type: "number"
                           illegalHours:
+                            description: "Hours of illegal processes, once for each\
+                              \ GPU."
                             type: "number"
                           kilowattHours:
+                            description: "The cards' energy, by the shares held."
                             type: "number"
                           model:
+                            description: "The card's model."
                             type: "string"
                           team:
+                            description: "The value of the team label, else the namespace."
                             type: "string"
                           unmeasuredHours:
+                            description: "Allocated hours whose use could not be measured."
                             type: "number"
                           unpricedHours:
                             description: "Allocated hours that had no price, and that\
                               \ the cost leaves out."
                             type: "number"
                           usedHours:
+                            description: "Allocated hours in which the holders' own\
+                              \ processes worked."
                             type: "number"
                         required:
                         - "idleHours"
@@ -246,7 +292,9 @@ spec:
             - "nodes"
             - "omittedNodes"
             type: "object"
+            description: "What gpumon has found. Only gpumon writes it."
         type: "object"
+        description: "The GPUs that this namespace holds or misuses, and its GPU hours."
     served: true
     storage: true
     additionalPrinterColumns:

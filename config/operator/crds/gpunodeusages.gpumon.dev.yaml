@@ -4,6 +4,8 @@ apiVersion: "apiextensions.k8s.io/v1"
 kind: "CustomResourceDefinition"
 metadata:
   name: "gpunodeusages.gpumon.dev"
+  annotations:
+    gpumon.dev/release: "0.2.0"
 spec:
   group: "gpumon.dev"
   names:
@@ -19,12 +21,14 @@ spec:
           spec:
             properties:
               days:
+                description: "One part for each day."
                 items:
                   properties:
                     day:
                       description: "In UTC."
                       type: "string"
                     from:
+                      description: "When the count of this day began."
                       type: "string"
                     rows:
                       description: "The team is empty where the pod has no label for\
@@ -32,24 +36,34 @@ spec:
                       items:
                         properties:
                           idle:
+                            description: "Allocated time in which the holder did no\
+                              \ work."
                             type: "integer"
                           illegal:
+                            description: "Time with an illegal process, once for each\
+                              \ GPU."
                             type: "integer"
                           joules:
+                            description: "The cards' energy."
                             type: "integer"
                           model:
+                            description: "The card's model."
                             type: "string"
                           namespace:
+                            description: "The workload's namespace."
                             type: "string"
                           team:
                             description: "In brackets for what is no team's: (unallocated),\
                               \ (unseen), (slurm), (host) or (other)."
                             type: "string"
                           unallocated:
+                            description: "Time that nobody held."
                             type: "integer"
                           unmeasured:
+                            description: "Allocated time whose use could not be measured."
                             type: "integer"
                           unseen:
+                            description: "Time of which no agent gave an account."
                             type: "integer"
                           used:
                             description: "GPU seconds, as are all but joules."
@@ -60,6 +74,7 @@ spec:
                         type: "object"
                       type: "array"
                     until:
+                      description: "How far it has got."
                       type: "string"
                   required:
                   - "day"
@@ -72,6 +87,7 @@ spec:
                 description: "How many cards the node has."
                 type: "integer"
               node:
+                description: "The node's name."
                 type: "string"
               version:
                 description: "Of this format."
@@ -82,11 +98,15 @@ spec:
             - "node"
             - "version"
             type: "object"
+            description: "What gpumon has counted. Only gpumon writes it."
           status:
             type: "object"
+            description: "Not used."
         type: "object"
         required:
         - "spec"
+        description: "One agent's count of GPU time, until the ledger has taken it\
+          \ in."
     served: true
     storage: true
     additionalPrinterColumns:

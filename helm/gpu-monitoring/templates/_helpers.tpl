@@ -1,17 +1,35 @@
+{{/* Ours select our pods, so the user's cannot replace them. */}}
 {{- define "gpumon.labels" -}}
-app.kubernetes.io/name: gpumon
+{{ omit (.Values.commonLabels | default dict) "gpumon.dev/component" | merge (dict "app.kubernetes.io/name" "gpumon") | toYaml }}
+{{- end }}
+
+{{/* What the metadata of every pod template has. */}}
+{{- define "gpumon.podMetadata" -}}
+{{- with .Values.podAnnotations -}}
+annotations: {{- toYaml . | nindent 2 }}
+{{ end -}}
+labels: {{- include "gpumon.labels" . | nindent 2 }}
+{{- end }}
+
+{{/* Empty under Observe. */}}
+{{- define "gpumon.manages" -}}
+{{ if ne (.Values.mode | default "Manage") "Observe" }}true{{ end }}
+{{- end }}
+
+{{- define "gpumon.onOpenShift" -}}
+{{ if .Capabilities.APIVersions.Has "security.openshift.io/v1" }}true{{ end }}
 {{- end }}
 
 {{/* Under helm upgrade --reuse-values, a value that is newer than the release has no default. */}}
 {{- define "gpumon.nodeActions" -}}
-{{ .Values.nodeActions | default "Condition" }}
+{{ if include "gpumon.manages" . }}{{ .Values.nodeActions | default "Condition" }}{{ else }}Disabled{{ end }}
 {{- end }}
 
 {{- define "gpumon.image" -}}
 {{- $tag := .Values.image.tag | default .Chart.AppVersion -}}
 {{- /* Helm reads a number in a values file as a float, and would print a long one as 2.0261e+07. */ -}}
 {{- if kindIs "float64" $tag }}{{ $tag = int64 $tag }}{{ end -}}
-{{ printf "%s:%v" .Values.image.repository $tag | quote }}
+{{ printf "%s:%v%s" .Values.image.repository $tag (empty .Values.image.digest | ternary "" (print "@" .Values.image.digest)) | quote }}
 {{- end }}
 
 {{/* What the operator's pod and the Jobs' have in common. */}}
@@ -29,6 +47,12 @@ nodeSelector: {{- toYaml . | nindent 2 }}
 {{- end }}
 {{- with .Values.operator.tolerations }}
 tolerations: {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- with .Values.operator.affinity }}
+affinity: {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- with .Values.operator.priorityClassName }}
+priorityClassName: {{ quote . }}
 {{- end }}
 {{- end }}
 
@@ -48,6 +72,9 @@ env:
     value: >-
       -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:CICompilerCount=1 -Xms24m -Xmn12m -XX:MaxRAMPercentage=55
       -XX:MinHeapFreeRatio=15 -XX:MaxHeapFreeRatio=30 -XX:-UsePerfData -XX:+ExitOnOutOfMemoryError
+      {{- if ne (.Values.logLevel | default "info") "info" }}
+      -Dorg.slf4j.simpleLogger.log.dev.gpumon={{ .Values.logLevel }}
+      {{- end }}
   - name: MALLOC_ARENA_MAX
     value: "1"
 resources: {{- toYaml .Values.operator.resources | nindent 2 }}
@@ -59,7 +86,7 @@ securityContext:
 {{- end }}
 
 {{/*
-A ServiceAccount with its rights. Takes a dict: name, namespace, clusterRules, and optionally rules
+A ServiceAccount with its rights. Takes a dict: name, chart (the root context), clusterRules, and optionally rules
 for its own namespace, both as YAML text, and annotations.
 */}}
 {{- define "gpumon.identity" -}}
@@ -67,8 +94,8 @@ apiVersion: v1
 kind: ServiceAccount
 metadata:
   name: {{ .name }}
-  namespace: {{ .namespace | quote }}
-  labels: {{- include "gpumon.labels" . | nindent 4 }}
+  namespace: {{ .chart.Release.Namespace | quote }}
+  labels: {{- include "gpumon.labels" .chart | nindent 4 }}
   {{- with $.annotations }}
   annotations: {{- toYaml . | nindent 4 }}
   {{- end }}
@@ -80,9 +107,9 @@ kind: {{ $kind }}
 metadata:
   name: {{ $.name }}
   {{- if eq $kind "Role" }}
-  namespace: {{ $.namespace | quote }}
+  namespace: {{ $.chart.Release.Namespace | quote }}
   {{- end }}
-  labels: {{- include "gpumon.labels" $ | nindent 4 }}
+  labels: {{- include "gpumon.labels" $.chart | nindent 4 }}
   {{- with $.annotations }}
   annotations: {{- toYaml . | nindent 4 }}
   {{- end }}
@@ -93,9 +120,9 @@ kind: {{ $kind }}Binding
 metadata:
   name: {{ $.name }}
   {{- if eq $kind "Role" }}
-  namespace: {{ $.namespace | quote }}
+  namespace: {{ $.chart.Release.Namespace | quote }}
   {{- end }}
-  labels: {{- include "gpumon.labels" $ | nindent 4 }}
+  labels: {{- include "gpumon.labels" $.chart | nindent 4 }}
   {{- with $.annotations }}
   annotations: {{- toYaml . | nindent 4 }}
   {{- end }}
@@ -106,7 +133,7 @@ roleRef:
 subjects:
   - kind: ServiceAccount
     name: {{ $.name }}
-    namespace: {{ $.namespace | quote }}
+    namespace: {{ $.chart.Release.Namespace | quote }}
 {{- end }}
 {{- end }}
 {{- end }}

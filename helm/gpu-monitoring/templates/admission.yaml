@@ -1,6 +1,6 @@
 {{- /*
 RBAC cannot say "only this node's report" or "only names that start with gpumon-". Takes a dict:
-name, account, namespace, and rules and validations as YAML text.
+name, account, chart (the root context), and rules and validations as YAML text.
 */}}
 {{- define "gpumon.policy" }}
 ---
@@ -8,13 +8,13 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
   name: {{ .name }}
-  labels: {{- include "gpumon.labels" . | nindent 4 }}
+  labels: {{- include "gpumon.labels" .chart | nindent 4 }}
 spec:
   matchConstraints:
     resourceRules: {{- .rules | trim | nindent 6 }}
   matchConditions:
     - name: ours
-      expression: request.userInfo.username == 'system:serviceaccount:{{ .namespace }}:{{ .account }}'
+      expression: request.userInfo.username == 'system:serviceaccount:{{ .chart.Release.Namespace }}:{{ .account }}'
   variables:
     - name: it
       expression: "object != null ? object : oldObject"
@@ -24,7 +24,7 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
   name: {{ .name }}
-  labels: {{- include "gpumon.labels" . | nindent 4 }}
+  labels: {{- include "gpumon.labels" .chart | nindent 4 }}
 spec:
   policyName: {{ .name }}
   validationActions: [Deny]
@@ -81,7 +81,7 @@ spec:
 
 {{- if and .Values.admissionPolicies.enabled (semverCompare ">=1.32.0-0" .Capabilities.KubeVersion.Version) }}
 {{- range $who := list "agent" "operator" }}
-{{- include "gpumon.policy" (dict "name" (print "gpumon-" $who) "account" (print "gpumon-" $who) "namespace" $.Release.Namespace
+{{- include "gpumon.policy" (dict "name" (print "gpumon-" $who) "account" (print "gpumon-" $who) "chart" $
   "rules" (include (print "gpumon." $who ".policyRules") $) "validations" (include (print "gpumon." $who ".validations") $)) }}
 {{- end }}
 {{- end }}

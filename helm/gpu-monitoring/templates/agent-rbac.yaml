@@ -18,5 +18,14 @@
   resources: [gpunodeusages]
   verbs: [create, patch]
 {{- end }}
-{{- include "gpumon.identity" (dict "name" "gpumon-agent" "namespace" .Release.Namespace
-  "clusterRules" (include "gpumon.agent.clusterRules" .)) }}
+{{- define "gpumon.agent.rules" }}
+{{- if include "gpumon.onOpenShift" . }}
+# No lesser one admits the host's PID namespace and its files.
+- apiGroups: [security.openshift.io]
+  resources: [securitycontextconstraints]
+  resourceNames: [privileged]
+  verbs: [use]
+{{- end }}
+{{- end }}
+{{- include "gpumon.identity" (dict "name" "gpumon-agent" "chart" .
+  "clusterRules" (include "gpumon.agent.clusterRules" .) "rules" (include "gpumon.agent.rules" .)) }}

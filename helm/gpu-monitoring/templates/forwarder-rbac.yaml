@@ -7,5 +7,5 @@
   resources: [pods]
   verbs: [list, watch]
 {{- end }}
-{{- include "gpumon.identity" (dict "name" "gpumon-forwarder" "namespace" .Release.Namespace
+{{- include "gpumon.identity" (dict "name" "gpumon-forwarder" "chart" .
   "clusterRules" (include "gpumon.forwarder.clusterRules" .)) }}

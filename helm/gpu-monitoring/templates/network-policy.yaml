@@ -7,7 +7,7 @@ metadata:
   labels: {{- include "gpumon.labels" . | nindent 4 }}
 spec:
   podSelector:
-    matchLabels: {{- include "gpumon.labels" . | nindent 6 }}
+    matchLabels: {app.kubernetes.io/name: gpumon}
   policyTypes: [Ingress]
   ingress:
     - ports: [{port: metrics}]

@@ -24,11 +24,12 @@
   verbs: [list, deletecollection]
 - apiGroups: [nvidia.com]
   resources: [clusterpolicies, gpuclusters]
-  verbs: [get, list, watch, patch]
-# The metrics ConfigMap goes in the GPU Operator's namespace, which is discovered.
-- apiGroups: [""]
-  resources: [configmaps]
-  verbs: [get, list, watch, create, patch, delete]
+  verbs: [get, list, watch]
+# To say when an upgrade has left them behind.
+- apiGroups: [apiextensions.k8s.io]
+  resources: [customresourcedefinitions]
+  resourceNames: [gpumonitorings.gpumon.dev, gpunamespacereports.gpumon.dev, gpunodereports.gpumon.dev, gpunodeusages.gpumon.dev, gpuusages.gpumon.dev]
+  verbs: [list]
 - apiGroups: [""]
   resources: [nodes, pods, namespaces]
   verbs: [list, watch]
@@ -43,10 +44,6 @@
   resources: [nodes]
   verbs: [patch]
 {{- end }}
-# It restarts exporter pods where Kubernetes will not: under OnDelete, and in ConfigMapOnly mode.
-- apiGroups: [""]
-  resources: [pods]
-  verbs: [delete]
 # To learn which labels Prometheus selects, and whether the exporter is scraped already.
 - apiGroups: [monitoring.coreos.com]
   resources: [prometheuses, servicemonitors, podmonitors]
@@ -55,9 +52,22 @@
   resources: [daemonsets]
   resourceNames: [nvidia-dcgm-exporter, nvidia-dcgm-exporter-dra]
   verbs: [list, watch]
+{{- if include "gpumon.manages" . }}
+- apiGroups: [nvidia.com]
+  resources: [clusterpolicies, gpuclusters]
+  verbs: [patch]
+# The metrics ConfigMap goes in the GPU Operator's namespace, which is discovered.
+- apiGroups: [""]
+  resources: [configmaps]
+  verbs: [get, list, watch, create, patch, delete]
+# It restarts exporter pods where Kubernetes will not: under OnDelete, and in ConfigMapOnly mode.
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [delete]
 - apiGroups: [""]
   resources: [events]
   verbs: [create]
+{{- end }}
 {{- end }}
 {{- define "gpumon.operator.rules" }}
 # It reads its own pod to learn the agent's image.
@@ -79,9 +89,16 @@
   resources: [daemonsets, deployments]
   resourceNames: [gpumon-agent, gpumon-forwarder, gpumon-slurm]
   verbs: [get, create, patch, delete]
-- apiGroups: [monitoring.coreos.com]
-  resources: [podmonitors, prometheusrules]
+- apiGroups: [""]
+  resources: [configmaps]
   verbs: [get, list, watch, create, patch, delete]
+- apiGroups: [monitoring.coreos.com]
+  resources: [podmonitors]
+  verbs: [get, list, watch, create, patch, delete]
+# Under Observe it can only remove the rules that it wrote under Manage.
+- apiGroups: [monitoring.coreos.com]
+  resources: [prometheusrules]
+  verbs: [get, list, watch, delete{{ if include "gpumon.manages" . }}, create, patch{{ end }}]
 - apiGroups: [grafana.integreatly.org]
   resources: [grafanadashboards]
   verbs: [get, list, watch, create, patch, delete]
@@ -93,5 +110,5 @@
   resourceNames: [gpumon-operator]
   verbs: [get, update, patch]
 {{- end }}
-{{- include "gpumon.identity" (dict "name" "gpumon-operator" "namespace" .Release.Namespace
+{{- include "gpumon.identity" (dict "name" "gpumon-operator" "chart" .
   "clusterRules" (include "gpumon.operator.clusterRules" .) "rules" (include "gpumon.operator.rules" .)) }}

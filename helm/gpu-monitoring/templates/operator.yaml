@@ -10,9 +10,7 @@ spec:
     matchLabels:
       gpumon.dev/component: operator
   template:
-    metadata:
-      labels:
-        {{- include "gpumon.labels" . | nindent 8 }}
+    metadata: {{- include "gpumon.podMetadata" . | nindent 6 }}
         gpumon.dev/component: operator
     spec:
       serviceAccountName: gpumon-operator
@@ -27,7 +25,21 @@ spec:
             - {{ print "--kubelet-root=" .Values.agent.kubeletRoot | quote }}
             - {{ print "--remote-write-image=" .Values.forwarder.remoteWriteImage | quote }}
             - {{ print "--unified-agent-image=" .Values.forwarder.unifiedAgentImage | quote }}
+            {{- if include "gpumon.onOpenShift" . }}
+            - --buffer-host-path=
+            - --assigned-user
+            {{- else }}
             - {{ print "--buffer-host-path=" .Values.forwarder.bufferHostPath | quote }}
+            {{- end }}
+            {{- if not (include "gpumon.manages" .) }}
+            - --mode=Observe
+            {{- end }}
+            {{- range $flag, $map := dict "--pod-label" .Values.commonLabels "--pod-annotation" .Values.podAnnotations }}
+            {{- range $key, $value := $map }}
+            {{- /* The kubelet would expand $(NAME). */}}
+            - {{ print $flag "=" $key "=" $value | replace "$" "$$" | quote }}
+            {{- end }}
+            {{- end }}
             {{- if not .Values.agent.privileged }}
             - --agent-unprivileged
             {{- end }}

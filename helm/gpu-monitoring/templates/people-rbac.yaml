@@ -25,6 +25,10 @@ rules:
     # For gpumon ps and status, which believe a report only while its agent's pod is Ready.
     resources: [nodes, pods]
     verbs: [list]
+  # For gpumon version.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [list]
   # For gpumon status, to tell whether the operator runs.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]

@@ -6,6 +6,9 @@ request.kind.kind == 'Pod' ? dyn({{ . }}) : request.kind.kind == 'PodTemplate' ?
 
 {{- /* gpumon audit says the same in Java. */}}
 {{- $mode := (.Values.prevention).mode | default "Disabled" }}
+{{- if and (not (include "gpumon.manages" .)) (or (eq $mode "Deny") (.Values.prevention).injectVoid) }}
+{{- fail "mode: Observe changes nobody's pods, so it cannot go with prevention.mode: Deny or prevention.injectVoid." }}
+{{- end }}
 {{- if ne $mode "Disabled" }}
 {{- if semverCompare "<1.30.0-0" .Capabilities.KubeVersion.Version }}
 {{- fail (printf "prevention.mode needs Kubernetes 1.30 or newer, and this is %s." .Capabilities.KubeVersion.Version) }}

@@ -11,6 +11,10 @@
 - apiGroups: [""]
   resources: [pods]
   verbs: [list]
+- apiGroups: [""]
+  resources: [pods]
+  resourceNames: [gpumon-test]
+  verbs: [delete]
 - apiGroups: [apps]
   resources: [deployments]
   resourceNames: [gpumon-operator]
@@ -21,7 +25,7 @@
   resourceNames: [gpumon-operator]
   verbs: [get, patch, delete]
 {{- end }}
-{{- include "gpumon.identity" (dict "name" "gpumon-uninstall" "namespace" .Release.Namespace
+{{- include "gpumon.identity" (dict "name" "gpumon-uninstall" "chart" .
   "clusterRules" (include "gpumon.uninstall.clusterRules" .) "rules" (include "gpumon.uninstall.rules" .)) }}
 ---
 apiVersion: batch/v1
@@ -37,8 +41,7 @@ spec:
   backoffLimit: 1
   activeDeadlineSeconds: 280
   template:
-    metadata:
-      labels: {{- include "gpumon.labels" . | nindent 8 }}
+    metadata: {{- include "gpumon.podMetadata" . | nindent 6 }}
     spec:
       serviceAccountName: gpumon-uninstall
       restartPolicy: Never

@@ -143,6 +143,55 @@ spec:
                 operator: "NotIn"
                 values:
                 - "none"
+            - matchExpressions:
+              - key: "karpenter.k8s.aws/instance-gpu-count"
+                operator: "Exists"
+              - key: "karpenter.k8s.aws/instance-gpu-count"
+                operator: "NotIn"
+                values:
+                - "0"
+            - matchExpressions:
+              - key: "eks.amazonaws.com/instance-gpu-count"
+                operator: "Exists"
+              - key: "eks.amazonaws.com/instance-gpu-count"
+                operator: "NotIn"
+                values:
+                - "0"
+            - matchExpressions:
+              - key: "karpenter.azure.com/sku-gpu-count"
+                operator: "Exists"
+              - key: "karpenter.azure.com/sku-gpu-count"
+                operator: "NotIn"
+                values:
+                - "0"
+            - matchExpressions:
+              - key: "kubernetes.azure.com/accelerator"
+                operator: "Exists"
+              - key: "kubernetes.azure.com/accelerator"
+                operator: "NotIn"
+                values:
+                - "none"
+            - matchExpressions:
+              - key: "feature.node.kubernetes.io/pci-10de.present"
+                operator: "Exists"
+              - key: "feature.node.kubernetes.io/pci-10de.present"
+                operator: "NotIn"
+                values:
+                - "false"
+            - matchExpressions:
+              - key: "feature.node.kubernetes.io/pci-0302_10de.present"
+                operator: "Exists"
+              - key: "feature.node.kubernetes.io/pci-0302_10de.present"
+                operator: "NotIn"
+                values:
+                - "false"
+            - matchExpressions:
+              - key: "feature.node.kubernetes.io/pci-0300_10de.present"
+                operator: "Exists"
+              - key: "feature.node.kubernetes.io/pci-0300_10de.present"
+                operator: "NotIn"
+                values:
+                - "false"
       containers:
       - command:
         - "unified_agent"

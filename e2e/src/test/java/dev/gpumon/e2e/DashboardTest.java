@@ -1,4 +1,9 @@
 package dev.gpumon.e2e;
+import java.util.TreeSet;
+import dev.gpumon.support.Kube;
+import com.fasterxml.jackson.databind.JsonNode;
+import java.util.Set;
+import dev.gpumon.observability.dashboard.Dashboards;
 
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -185,4 +190,21 @@ runai-mig-disabled-idle | SM Clock           | real GPU 0 = 210000000
       assertThat(page).anyMatch(line -> line.startsWith(panel + " [") && line.contains(shown));
     }
   }
+
+
+  @Test
+  void thePanelsThatStatusCallsOffAreThoseThatEmptyWithoutTheExporter() {
+    Set<String> emptied = new TreeSet<>();
+    Set<String> emptyAnyway = new TreeSet<>();
+    for (String name : List.of("cluster", "nodes", "pods", "efficiency", "hosts", "scheduler")) {
+      GrafanaStandIn.Page page = grafana.open(name, END, Map.of());
+      JsonNode without = Kube.SERIALIZATION.unmarshal(page.json().toString().replace("DCGM_FI_", "GONE_"), JsonNode.class);
+      page.emptyPanels().forEach(panel -> emptyAnyway.add(panel.replaceFirst(":.*", "")));
+      new GrafanaStandIn.Page(grafana, without, END, page.range(), page.variables()).emptyPanels().forEach(panel -> emptied.add(panel.replaceFirst(":.*", "")));
+    }
+    assertThat(emptied).containsAll(Dashboards.needingExporter());
+    emptied.removeAll(emptyAnyway);
+    assertThat(emptied).isNotEmpty().isSubsetOf(Dashboards.needingExporter());
+  }
+
 }

@@ -56,11 +56,13 @@ class InstallTest extends OnSimulatedNode {
     Path overlay = cluster.dir.resolve("overlay");
     Disk.write(
         overlay.resolve("kustomization.yaml"),
-        "resources: [%s]\nimages: [{name: gpumon, newName: local.test/gpumon, newTag: test}]\n"
-            .formatted(overlay.relativize(Path.of("config/operator").toAbsolutePath())));
+        "resources: [%1$s/operator]\ncomponents: [%1$s/policies]\nimages: [{name: gpumon, newName: local.test/gpumon, newTag: test}]\n"
+            .formatted(overlay.relativize(Path.of("config").toAbsolutePath())));
 
     cluster.kubectl("apply", "--server-side", "-k", overlay.toString());
     cluster.kubectl("wait", "--for=condition=Established", "crd", "--all");
+    assertThat(cluster.kubectl("get", "validatingadmissionpolicybindings", "-o=name"))
+        .contains("gpumon-agent", "gpumon-operator");
     cluster.kubectl("apply", "-k", "config/resource");
 
     probe.awaitCondition("ExporterRolledOut", "True Complete");

@@ -17,6 +17,7 @@ import dev.gpumon.e2e.harness.RealNode;
 import dev.gpumon.e2e.harness.Workload;
 import dev.gpumon.e2e.standin.GrafanaStandIn;
 import dev.gpumon.e2e.standin.Hardware;
+import dev.gpumon.support.Build;
 import dev.gpumon.support.Kube;
 import io.fabric8.kubernetes.api.model.Pod;
 import java.nio.file.Path;
@@ -215,6 +216,19 @@ class NodeTest extends OnRealNode {
             labels ->
                 labels.toString().contains("proper")
                     || (labels.containsValue("TooHot") && "1".equals(labels.get("gpu"))));
+  }
+
+  @Test
+  @Order(5)
+  void helmTestPassesAndABundleHasTheLogsWithoutTheEnvironment() {
+    assertThat(chart.helm(List.of("test", "gpumon", "--logs")))
+        .contains("Succeeded", "1: 1 fully seen");
+    Path file = cluster.dir.resolve("bundle.zip");
+    assertThat(probe.gpumon("bundle", "-o", file.toString()).err()).isEmpty();
+    assertThat(logs()).contains("JAVA_TOOL_OPTIONS");
+    assertThat(Disk.unzip(file).toString())
+        .contains("gpumon agent " + Build.VERSION, "gpumon operator " + Build.VERSION)
+        .doesNotContain("JAVA_TOOL_OPTIONS");
   }
 
   @Test

@@ -18,9 +18,13 @@ abstract class OnSimulatedNode {
 
   @BeforeAll
   void startCluster() {
-    cluster = ControlPlane.onLoopback();
+    cluster = controlPlane();
     node = cluster.own(new SimulatedNode(cluster));
     probe = new Probe(cluster);
+  }
+
+  ControlPlane controlPlane() {
+    return ControlPlane.onLoopback();
   }
 
   @AfterAll

@@ -18,6 +18,7 @@ import io.fabric8.kubernetes.client.dsl.base.PatchContext;
 import io.fabric8.kubernetes.client.dsl.base.PatchType;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.AfterAll;
@@ -278,5 +279,57 @@ class SecurityTest {
         .tryKubectl(
             "---\n" + yaml, "create", "--dry-run=server", "--validate=false", "-f", "-", option)
         .err();
+  }
+
+  @Test
+  void onOpenShiftOnlyTheAgentMayBePrivilegedAndNoOtherPodPinsItsUser() {
+    String manifests =
+        cluster.programs.run(
+            Programs.tool("helm4"),
+            "template",
+            "gpumon",
+            "helm/gpu-monitoring",
+            "--namespace=gpumon",
+            "--api-versions=security.openshift.io/v1",
+            "--show-only=templates/agent-rbac.yaml");
+
+    Function<String, String> answer =
+        who ->
+            cluster
+                .tryKubectl(
+                    "---\n"
+                        + "{apiVersion: authorization.k8s.io/v1, kind: SelfSubjectAccessReview,"
+                        + " spec: {resourceAttributes: {namespace: gpumon, verb: use, group:"
+                        + " security.openshift.io, resource: securitycontextconstraints, name:"
+                        + " privileged}}}",
+                    "create",
+                    "--validate=false",
+                    "-f",
+                    "-",
+                    "-o=jsonpath={.status.allowed}",
+                    who)
+                .out();
+    assertThat(answer.apply(AGENT)).isEqualTo("false");
+    cluster.apply("test", manifests);
+    eventually(() -> assertThat(answer.apply(AGENT)).isEqualTo("true"));
+    assertThat(answer.apply(OPERATOR)).isEqualTo("false");
+
+    assertThat(
+            cluster.programs.run(
+                Programs.tool("helm4"),
+                "template",
+                "helm/gpu-monitoring",
+                "--api-versions=security.openshift.io/v1"))
+        .contains("- --assigned-user\n", "- --buffer-host-path=\n")
+        .doesNotContain("runAsUser");
+    for (String sample : List.of("slurm", "forward-to-prometheus", "forward-with-unified-agent")) {
+      Map<String, JsonNode> pods = rendered(sample, "--assigned-user");
+      pods.remove("gpumon-agent");
+      assertThat(pods.values())
+          .singleElement()
+          .asString()
+          .contains("runAsNonRoot")
+          .doesNotContain("runAsUser", "runAsGroup");
+    }
   }
 }

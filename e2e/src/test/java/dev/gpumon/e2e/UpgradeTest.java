@@ -9,10 +9,13 @@ import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.api.Names;
 import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.Http;
+import dev.gpumon.e2e.harness.Programs;
 import dev.gpumon.e2e.harness.Release;
 import dev.gpumon.e2e.standin.FakeHost;
 import dev.gpumon.e2e.standin.GpuOperatorStandIn;
+import dev.gpumon.e2e.standin.Hardware;
 import dev.gpumon.fleet.Report;
+import dev.gpumon.support.Build;
 import dev.gpumon.support.Kube;
 import java.time.Duration;
 import java.util.List;
@@ -62,6 +65,9 @@ class UpgradeTest extends OnSimulatedNode {
     eventually(() -> assertThat(agentTags()).containsExactlyInAnyOrder(Release.COMMIT, "test"));
     probe.awaitCondition("ExporterServing", "Unknown NotVerified");
     probe.awaitCondition("NodeActionsApplied", "Unknown ReportsTooOld");
+    probe.awaitCondition("CrdsCurrent", "False CrdsTooOld");
+    assertThat(probe.gpumon("version").out())
+        .contains("too old for " + Build.VERSION, "gpunodereports.gpumon.dev");
     probe.awaitCondition("FullCoverage", "True AllSeen");
     eventually(
         () -> {
@@ -94,6 +100,18 @@ class UpgradeTest extends OnSimulatedNode {
     assertThat(exporterGeneration()).isEqualTo(restarts + 1);
     probe.awaitMarks("False NeedsReset");
     assertThat(probe.events("IllegalGpuProcess")).hasSize(2);
+    probe.awaitCondition("CrdsCurrent", "True Current");
+
+    // The way back, as docs/upgrade.md has it. The CRDs stay new.
+    chart.helm(List.of("rollback", "gpumon", "2"));
+    eventually(() -> assertThat(agentTags()).containsExactly(Release.COMMIT, Release.COMMIT));
+    cluster.programs.run(Programs.gpumon(List.of("release-nodes")), "");
+    eventually(() -> assertThat(probe.status().version()).isNull());
+    probe.awaitCondition("FullCoverage", "True AllSeen");
+    probe.awaitCondition("ExporterRolledOut", "True Complete");
+    assertThat(stored()).isEqualTo(stored);
+    assertThat(probe.marks(Hardware.NODE)).isEmpty();
+    assertThat(cluster.kubectl("get", "gpuusages", "-o=name")).isNotEmpty();
     chart.uninstall();
     assertThat(gpuOperator.policy().path("spec")).isEqualTo(originalPolicy);
   }

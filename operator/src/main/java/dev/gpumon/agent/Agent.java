@@ -184,6 +184,13 @@ public final class Agent {
     metrics.showExporter(scrape);
     metrics.show(view, checked, labels.getOrDefault(settings.nodePoolLabel(), ""));
     log.note(view, findings);
+    if (LOG.isDebugEnabled()) {
+      LOG.debug(
+          "polled {} GPUs and {} processes in {} ms",
+          view.gpus().size(),
+          view.processes().size(),
+          Duration.between(start, clock.instant()).toMillis());
+    }
     if (reporter != null) {
       Openness open = openness.at(start);
       metrics.showOpenness(open);

@@ -104,13 +104,15 @@ public record AlertsSpec(
               + " self.threshold <= 100.0)",
       message = "this metric's threshold is a percentage, from 0 to 100")
   public record Rule(
-      @Required @Pattern(ALERT_NAME) @Nullable String name,
+      @JsonPropertyDescription("The alert's name in Prometheus.") @Required @Pattern(ALERT_NAME)
+          @Nullable String name,
       @JsonPropertyDescription(
               "Utilization is in percent, temperature in Celsius and power in watts.")
           @Required
           @Nullable Measure metric,
-      @Required @Nullable Comparison operator,
-      @Required @Nullable Double threshold,
+      @JsonPropertyDescription("How the metric must compare with the threshold.") @Required
+          @Nullable Comparison operator,
+      @JsonPropertyDescription("In the metric's unit.") @Required @Nullable Double threshold,
       @JsonProperty("for")
           @JsonPropertyDescription("How long it must hold. Default 5m.")
           @Pattern(GpuMonitoringSpec.DURATION)

@@ -1,12 +1,15 @@
 package dev.gpumon.api;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
+import com.fasterxml.jackson.annotation.JsonPropertyDescription;
 import io.fabric8.generator.annotation.Required;
 import java.util.Locale;
 
 /** How a health check came out. Its reason holds no moving figure. */
 public record CheckResult(
-    @Required String check, @Required Result result, @Required String reason) {
+    @JsonPropertyDescription("The check's name.") @Required String check,
+    @JsonPropertyDescription("How it came out.") @Required Result result,
+    @JsonPropertyDescription("Why, in words.") @Required String reason) {
   /** From best to worst. */
   public enum Result {
     @JsonProperty("pass")

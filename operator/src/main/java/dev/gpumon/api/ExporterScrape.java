@@ -14,7 +14,7 @@ public record ExporterScrape(
         @Nullable String pod,
     @JsonPropertyDescription("Serving, Starting, Failing, Down or NotVerified.") @Required
         Result result,
-    @Required String message,
+    @JsonPropertyDescription("The same in words.") @Required String message,
     @JsonPropertyDescription("The last pod that served on this node.")
         @Nullable Served lastServed) {
 
@@ -45,5 +45,5 @@ public record ExporterScrape(
   public record Served(
       @JsonPropertyDescription("The metrics ConfigMap that it mounted; empty for none.") @Required
           String configMap,
-      @Required String podCreated) {}
+      @JsonPropertyDescription("When that pod was created.") @Required String podCreated) {}
 }

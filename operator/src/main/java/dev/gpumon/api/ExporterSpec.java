@@ -23,7 +23,8 @@ public record ExporterSpec(
             "The exporter's version, such as 4.5.3-4.8.2, where its image tag does not tell.")
         @Pattern(GpuMonitoringSpec.EXPORTER_TAG)
         @Nullable String versionOverride,
-    @Nullable Metrics metrics) {
+    @JsonPropertyDescription("Which of DCGM's fields the exporter collects.")
+        @Nullable Metrics metrics) {
   public enum Mode {
     @JsonProperty("Managed")
     MANAGED,
@@ -80,5 +81,5 @@ public record ExporterSpec(
           @Required
           @Pattern("^(gauge|counter|label)$")
           @Nullable String type,
-      @Size(max = 300) @Nullable String help) {}
+      @JsonPropertyDescription("The metric's help text.") @Size(max = 300) @Nullable String help) {}
 }

@@ -65,7 +65,7 @@ public record Fleet(List<Member> nodes, int leftOut) {
       boolean believed =
           report != null && readyAgents.contains(node.name() + "/" + report.agentPod());
       boolean selected = wanted.test(node.labels());
-      if (believed || selected || (wanted.offersGpus(node) && wanted.selector().isEmpty())) {
+      if (believed || selected || (wanted.offersGpus(node) && !wanted.chosen())) {
         members.add(new Member(node.name(), selected, believed ? report : null));
       } else if (wanted.offersGpus(node) || usual.test(node.labels())) {
         leftOut++;

@@ -46,10 +46,12 @@ public record ForwardingSpec(
       value = "!(has(self.bearerTokenSecretRef) && has(self.basicAuth))",
       message = "set at most one of bearerTokenSecretRef and basicAuth")
   public record RemoteWrite(
-      @Required @Size(max = 2000) @Nullable String url,
+      @JsonPropertyDescription("The store's remote write address.") @Required @Size(max = 2000)
+          @Nullable String url,
       @JsonPropertyDescription("Its key defaults to token.") @Nullable KeyRef bearerTokenSecretRef,
-      @Nullable BasicAuth basicAuth,
-      @Size(max = 8) @Nullable List<Header> headers,
+      @JsonPropertyDescription("A user and password for the store.") @Nullable BasicAuth basicAuth,
+      @JsonPropertyDescription("More HTTP headers, such as a tenant's id.") @Size(max = 8)
+          @Nullable List<Header> headers,
       @JsonPropertyDescription("A private CA, in PEM. Its key defaults to ca.crt.")
           @Nullable KeyRef caSecretRef,
       @JsonPropertyDescription("The most that a node buffers on disk, in MB. Default 1000.")
@@ -58,18 +60,22 @@ public record ForwardingSpec(
           @Nullable Integer bufferMegabytes) {}
 
   public record BasicAuth(
-      @Required @Pattern(USER) @Nullable String username,
+      @JsonPropertyDescription("The user's name.") @Required @Pattern(USER)
+          @Nullable String username,
       @JsonPropertyDescription("Its key defaults to password.") @Required
           @Nullable KeyRef passwordSecretRef) {}
 
   public record Header(
-      @Required @Pattern(HEADER) @Nullable String name,
+      @JsonPropertyDescription("The header's name.") @Required @Pattern(HEADER)
+          @Nullable String name,
       @JsonPropertyDescription("Its key defaults to the header's name.") @Required
           @Nullable KeyRef valueSecretRef) {}
 
   public record UnifiedAgent(
-      @Required @Size(max = 2000) @Nullable String url,
-      @Required @Pattern(CLOUD_ID) @Nullable String folderId,
+      @JsonPropertyDescription("The cloud's address for metrics.") @Required @Size(max = 2000)
+          @Nullable String url,
+      @JsonPropertyDescription("The cloud folder that gets them.") @Required @Pattern(CLOUD_ID)
+          @Nullable String folderId,
       @JsonPropertyDescription("Default compute.") @Pattern(CLOUD_ID) @Nullable String service) {}
 
   static final String USER = "^[A-Za-z0-9_.@+=|-]{1,256}$";

@@ -20,14 +20,18 @@ public record GpuFault(
     @JsonPropertyDescription("Reset, Reboot or Replace.") @Required String action,
     @JsonPropertyDescription("Absent for an NVSwitch, and for a card that could not be identified.")
         @Nullable String gpuUuid,
-    @Nullable Integer gpuIndex,
-    @Required String pciAddress,
+    @JsonPropertyDescription("The card's number on its node, as nvidia-smi shows it.")
+        @Nullable Integer gpuIndex,
+    @JsonPropertyDescription("Where the device is on the PCI bus.") @Required String pciAddress,
     @JsonPropertyDescription("What happened, and what to do.") @Required String message,
-    @Required String firstSeen,
-    @Required String bootId,
+    @JsonPropertyDescription("When it was found.") @Required String firstSeen,
+    @JsonPropertyDescription("The boot of the node in which it was found.") @Required String bootId,
     @JsonPropertyDescription("The pods that were on the GPU.") @Required @Size(max = MAX_PODS)
         List<HitPod> hitPods) {
   public static final int MAX_PODS = 16;
 
-  public record HitPod(@Required String namespace, @Required String name, @Required String uid) {}
+  public record HitPod(
+      @JsonPropertyDescription("The pod's namespace.") @Required String namespace,
+      @JsonPropertyDescription("The pod's name.") @Required String name,
+      @JsonPropertyDescription("The pod's UID.") @Required String uid) {}
 }

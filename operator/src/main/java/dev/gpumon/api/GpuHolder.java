@@ -11,21 +11,24 @@ import org.jspecify.annotations.Nullable;
 
 /** A pod or a Slurm job, and the GPU or MIG instance that it holds. It has no moving figure. */
 public record GpuHolder(
-    @Required String gpuUuid,
-    @Required int gpuIndex,
-    @Nullable Integer gpuInstance,
-    @Required String model,
+    @JsonPropertyDescription("The card's UUID.") @Required String gpuUuid,
+    @JsonPropertyDescription("The card's number on its node, as nvidia-smi shows it.") @Required
+        int gpuIndex,
+    @JsonPropertyDescription("The id of the MIG instance. Absent for a whole card.")
+        @Nullable Integer gpuInstance,
+    @JsonPropertyDescription("The card's model.") @Required String model,
     @JsonPropertyDescription("Absent for a Slurm job, as are pod and podUid.")
         @Nullable String namespace,
-    @Nullable String pod,
-    @Nullable String podUid,
+    @JsonPropertyDescription("The pod's name.") @Nullable String pod,
+    @JsonPropertyDescription("The pod's UID.") @Nullable String podUid,
     @JsonPropertyDescription("Its kind and name, such as Job/train.") @Required String workload,
     @JsonPropertyDescription("How much of the whole card it holds, from 0 to 1.") @Required
         double share,
     @JsonPropertyDescription("The memory that it asked for, else its share of the card's.")
         @Required
         long memoryBytes,
-    @Required String since,
+    @JsonPropertyDescription("When it got the GPU, as far as the agent knows.") @Required
+        String since,
     @JsonPropertyDescription("Set once its own processes have done no work for five minutes.")
         @Nullable String idleSince,
     @JsonPropertyDescription(

@@ -86,7 +86,21 @@ public record GpuMonitoringSpec(
           @Nullable String interval,
       @JsonPropertyDescription("The node label whose value becomes the metrics' node_pool.")
           @Pattern("^$|" + LABEL_KEY)
-          @Nullable String nodePoolLabel) {}
+          @Nullable String nodePoolLabel,
+      @JsonPropertyDescription(
+              "For pools that no one label marks: a node gets an agent if it meets any of these"
+                  + " selectors, and nodeSelector too. They replace the usual GPU labels.")
+          @Size(max = 16)
+          @Nullable List<Selector> nodeSelectorTerms) {
+    public Agent(
+        @Nullable Map<String, String> nodeSelector,
+        @Nullable List<Toleration> tolerations,
+        @Nullable ResourceRequirements resources,
+        @Nullable String interval,
+        @Nullable String nodePoolLabel) {
+      this(nodeSelector, tolerations, resources, interval, nodePoolLabel, null);
+    }
+  }
 
   public record IllegalProcesses(
       @JsonPropertyDescription(
@@ -129,9 +143,13 @@ public record GpuMonitoringSpec(
       value = "has(self.pod) != has(self.host)",
       message = "set exactly one of pod and host")
   public record ExemptionRule(
-      @Required @Pattern(NAME) @Nullable String name,
-      @Nullable PodTarget pod,
-      @Nullable HostTarget host,
+      @JsonPropertyDescription("Names the rule in verdicts and in gpumon exemptions.")
+          @Required
+          @Pattern(NAME)
+          @Nullable String name,
+      @JsonPropertyDescription("Exempts pods. Set this or host.") @Nullable PodTarget pod,
+      @JsonPropertyDescription("Exempts processes outside any pod. Set this or pod.")
+          @Nullable HostTarget host,
       @JsonPropertyDescription("When the rule stops applying, such as 2027-01-31T00:00:00Z.")
           @Nullable String expires,
       @JsonPropertyDescription("Only on nodes with these labels. Default: every node.")
@@ -149,7 +167,8 @@ public record GpuMonitoringSpec(
   }
 
   public record PodTarget(
-      @Required @Pattern(NAME) @Nullable String namespace,
+      @JsonPropertyDescription("The pods' namespace.") @Required @Pattern(NAME)
+          @Nullable String namespace,
       @JsonPropertyDescription(
               "A label selector. With no selector, name or workload, every pod of the namespace is"
                   + " exempt.")
@@ -170,16 +189,19 @@ public record GpuMonitoringSpec(
   }
 
   public record Selector(
-      @Size(max = 32) @Nullable Map<String, String> matchLabels,
-      @Size(max = 16) @Nullable List<Expression> matchExpressions) {}
+      @JsonPropertyDescription("Labels that must all be there, with these values.") @Size(max = 32)
+          @Nullable Map<String, String> matchLabels,
+      @JsonPropertyDescription("Tests of labels that must all hold.") @Size(max = 16)
+          @Nullable List<Expression> matchExpressions) {}
 
   @ValidationRule(
       value = "(self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) > 0)",
       message = "In and NotIn need values; Exists and DoesNotExist take none")
   public record Expression(
-      @Required @Pattern(LABEL_KEY) @Nullable String key,
-      @Required @Nullable Operator operator,
-      @Size(max = 64) @Nullable List<String> values) {}
+      @JsonPropertyDescription("The label.") @Required @Pattern(LABEL_KEY) @Nullable String key,
+      @JsonPropertyDescription("How it is tested.") @Required @Nullable Operator operator,
+      @JsonPropertyDescription("For In and NotIn.") @Size(max = 64)
+          @Nullable List<String> values) {}
 
   public enum Operator {
     @JsonProperty("In")
@@ -201,7 +223,11 @@ public record GpuMonitoringSpec(
       @JsonPropertyDescription("Labels for the dashboard ConfigMaps, over grafana_dashboard=1.")
           @Size(max = 32)
           @Nullable Map<String, String> labels,
-      @Size(max = 32) @Nullable Map<String, String> annotations,
+      @JsonPropertyDescription(
+              "Annotations for the dashboard ConfigMaps, such as the one that names a Grafana"
+                  + " folder.")
+          @Size(max = 32)
+          @Nullable Map<String, String> annotations,
       @JsonPropertyDescription(
               "Selects grafana-operator instances. With it, dashboards are GrafanaDashboard"
                   + " resources and not ConfigMaps.")

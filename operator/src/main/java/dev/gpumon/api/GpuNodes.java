@@ -2,6 +2,8 @@ package dev.gpumon.api;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.gpumon.support.BadInputException;
+import dev.gpumon.verdict.Exemption.Requirement;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
@@ -10,13 +12,20 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Which nodes should run an agent.
+ * Which nodes should run an agent. With no selector and no terms, any of the usual GPU labels will
+ * do.
  *
- * @param selector the user's; when empty, any of the usual GPU labels will do
+ * @param selector labels that a node must have
  * @param extraResources more resource names that stand for a GPU
+ * @param terms a node must also meet all of one of these
  */
-public record GpuNodes(Map<String, String> selector, Set<String> extraResources)
+public record GpuNodes(
+    Map<String, String> selector, Set<String> extraResources, List<List<Requirement>> terms)
     implements Predicate<Map<String, String>> {
+  public GpuNodes(Map<String, String> selector, Set<String> extraResources) {
+    this(selector, extraResources, List.of());
+  }
+
   public GpuNodes(Map<String, String> selector) {
     this(selector, Set.of());
   }
@@ -30,7 +39,23 @@ public record GpuNodes(Map<String, String> selector, Set<String> extraResources)
           new Marker("nvidia.com/gpu.count", "0"),
           new Marker("cloud.google.com/gke-accelerator", "none"),
           new Marker("feature.node.kubernetes.io/amd-gpu", "false"),
-          new Marker("amd.com/gpu.device-id", "none"));
+          new Marker("amd.com/gpu.device-id", "none"),
+          new Marker("karpenter.k8s.aws/instance-gpu-count", "0"),
+          new Marker("eks.amazonaws.com/instance-gpu-count", "0"),
+          new Marker("karpenter.azure.com/sku-gpu-count", "0"),
+          new Marker("kubernetes.azure.com/accelerator", "none"),
+          new Marker("feature.node.kubernetes.io/pci-10de.present", "false"),
+          new Marker("feature.node.kubernetes.io/pci-0302_10de.present", "false"),
+          new Marker("feature.node.kubernetes.io/pci-0300_10de.present", "false"));
+
+  private static final List<List<Requirement>> USUAL =
+      MARKERS.stream()
+          .map(
+              marker ->
+                  List.of(
+                      new Requirement(marker.key(), Set.of(), false),
+                      new Requirement(marker.key(), Set.of(marker.denial()), true)))
+          .toList();
 
   /** Takes the selector as written, checked or not. */
   public static GpuNodes of(@Nullable GpuMonitoringSpec spec) {
@@ -38,7 +63,31 @@ public record GpuNodes(Map<String, String> selector, Set<String> extraResources)
     var rules = Checks.orEmpty(whole.illegalProcesses(), GpuMonitoringSpec.IllegalProcesses.class);
     return new GpuNodes(
         requireNonNullElse(Settings.agentOf(whole).nodeSelector(), Map.of()),
-        Set.copyOf(requireNonNullElse(rules.extraGpuResources(), List.of())));
+        Set.copyOf(requireNonNullElse(rules.extraGpuResources(), List.of())),
+        termsOf(Settings.agentOf(whole)));
+  }
+
+  static List<List<Requirement>> termsOf(GpuMonitoringSpec.Agent agent) {
+    String field = "spec.agent.nodeSelectorTerms";
+    List<List<Requirement>> terms =
+        Checks.list(field, agent.nodeSelectorTerms(), 16).stream()
+            .map(term -> Exemptions.requirements(field, term))
+            .toList();
+    if (terms.stream().anyMatch(List::isEmpty)) {
+      throw new BadInputException(
+          field + ": a term is empty; give it matchLabels or matchExpressions");
+    }
+    return terms;
+  }
+
+  /** Whether the user has said which nodes are meant. */
+  public boolean chosen() {
+    return !selector.isEmpty() || !terms.isEmpty();
+  }
+
+  /** What a pod's node affinity must say, beside the selector. Empty for nothing. */
+  public List<List<Requirement>> affinity() {
+    return chosen() ? terms : USUAL;
   }
 
   /** Whether a device plugin gives the node GPUs to schedule, whatever its labels say. */
@@ -48,11 +97,9 @@ public record GpuNodes(Map<String, String> selector, Set<String> extraResources)
 
   @Override
   public boolean test(Map<String, String> labels) {
-    return selector.isEmpty()
-        ? MARKERS.stream()
-            .anyMatch(
-                marker ->
-                    !labels.getOrDefault(marker.key(), marker.denial()).equals(marker.denial()))
-        : labels.entrySet().containsAll(selector.entrySet());
+    return labels.entrySet().containsAll(selector.entrySet())
+        && (affinity().isEmpty()
+            || affinity().stream()
+                .anyMatch(term -> term.stream().allMatch(each -> each.metBy(labels))));
   }
 }

@@ -10,23 +10,26 @@ public record IllegalProcess(
             "The PID, its start time and the device: this stays unique when PIDs are reused.")
         @Required
         String id,
-    @Required int pid,
-    @Required String name,
-    @Required String gpuUuid,
-    @Required int gpuIndex,
-    @Nullable Integer gpuInstance,
+    @JsonPropertyDescription("Its process id on the node.") @Required int pid,
+    @JsonPropertyDescription("The name that the process gives itself.") @Required String name,
+    @JsonPropertyDescription("The card's UUID.") @Required String gpuUuid,
+    @JsonPropertyDescription("The card's number on its node, as nvidia-smi shows it.") @Required
+        int gpuIndex,
+    @JsonPropertyDescription("The id of the MIG instance. Absent for a whole card.")
+        @Nullable Integer gpuInstance,
     @JsonPropertyDescription("The workload, or the host user and systemd unit.") @Required
         String owner,
-    @Nullable String namespace,
-    @Nullable String pod,
-    @Nullable String podUid,
-    @Nullable String container,
-    @Required String reason,
-    @Required String message,
-    @Required String fix,
+    @JsonPropertyDescription("Absent outside a pod, as are pod, podUid and container.")
+        @Nullable String namespace,
+    @JsonPropertyDescription("The pod's name.") @Nullable String pod,
+    @JsonPropertyDescription("The pod's UID.") @Nullable String podUid,
+    @JsonPropertyDescription("The container's name.") @Nullable String container,
+    @JsonPropertyDescription("How it got the GPU, such as Privileged.") @Required String reason,
+    @JsonPropertyDescription("The same in words.") @Required String message,
+    @JsonPropertyDescription("What to do about it, and how to prevent it.") @Required String fix,
     @JsonPropertyDescription("The pod whose GPU it is using, as namespace/name.")
         @Nullable String gpuHolder,
-    @Required String firstSeen,
+    @JsonPropertyDescription("When it was first seen.") @Required String firstSeen,
     @JsonPropertyDescription("When it ended, stopped being illegal or went out of sight.")
         @Nullable String lastSeen) {
 

@@ -2,13 +2,18 @@ package dev.gpumon.api;
 
 import static java.util.Objects.requireNonNullElse;
 
+import com.fasterxml.jackson.annotation.JsonPropertyDescription;
 import io.fabric8.generator.annotation.Pattern;
 import io.fabric8.generator.annotation.Required;
 import org.jspecify.annotations.Nullable;
 
 /** One key of a ConfigMap or Secret in the operator's namespace. */
 public record KeyRef(
-    @Required @Pattern(OBJECT) @Nullable String name, @Pattern(KEY) @Nullable String key) {
+    @JsonPropertyDescription("The ConfigMap or Secret, in the operator's namespace.")
+        @Required
+        @Pattern(OBJECT)
+        @Nullable String name,
+    @JsonPropertyDescription("The key within it.") @Pattern(KEY) @Nullable String key) {
   public static final String OBJECT = "^[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?$";
   static final String KEY = "^[-._A-Za-z0-9]{1,253}$";
 

@@ -32,36 +32,46 @@ public record NamespaceStatus(
 
   public record Month(
       @JsonPropertyDescription("In UTC, such as 2026-11.") @Required String month,
-      @Required double allocatedHours,
-      @Required String currency,
+      @JsonPropertyDescription("GPU hours that the scheduler granted.") @Required
+          double allocatedHours,
+      @JsonPropertyDescription("Of the costs.") @Required String currency,
       @JsonPropertyDescription("Why the figures may not be whole or final.") @Required
           List<String> notes,
       @JsonPropertyDescription("By team and model.") @Required List<Hours> rows) {}
 
   public record Hours(
-      @Required String team,
-      @Required String model,
-      @Required double usedHours,
-      @Required double idleHours,
-      @Required double unmeasuredHours,
-      @Required double illegalHours,
-      @Required double kilowattHours,
+      @JsonPropertyDescription("The value of the team label, else the namespace.") @Required
+          String team,
+      @JsonPropertyDescription("The card's model.") @Required String model,
+      @JsonPropertyDescription("Allocated hours in which the holders' own processes worked.")
+          @Required
+          double usedHours,
+      @JsonPropertyDescription("Allocated hours in which they did not.") @Required double idleHours,
+      @JsonPropertyDescription("Allocated hours whose use could not be measured.") @Required
+          double unmeasuredHours,
+      @JsonPropertyDescription("Hours of illegal processes, once for each GPU.") @Required
+          double illegalHours,
+      @JsonPropertyDescription("The cards' energy, by the shares held.") @Required
+          double kilowattHours,
       @JsonPropertyDescription("Allocated hours that had no price, and that the cost leaves out.")
           @Required
           double unpricedHours,
       @JsonPropertyDescription("A decimal number. Absent where no hour had a price.")
           @Nullable String cost,
-      @Nullable String idleCost) {}
+      @JsonPropertyDescription("The part of the cost that the idle hours make up.")
+          @Nullable String idleCost) {}
 
   /** Of nodes, holders and findings together. */
   public static final int MAX_ENTRIES = 1000;
 
   public record OnNode(
-      @Required String node,
+      @JsonPropertyDescription("The node's name.") @Required String node,
       @JsonPropertyDescription(
               "Under None, what this namespace held or ran there is no longer known.")
           @Required
           Coverage coverage,
-      @Required List<GpuHolder> holders,
-      @Required List<IllegalProcess> illegalProcesses) {}
+      @JsonPropertyDescription("What this namespace holds there.") @Required
+          List<GpuHolder> holders,
+      @JsonPropertyDescription("This namespace's illegal processes there.") @Required
+          List<IllegalProcess> illegalProcesses) {}
 }

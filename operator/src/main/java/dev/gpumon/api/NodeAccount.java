@@ -7,16 +7,16 @@ import java.util.List;
 /** Each write of it holds all that it has counted, so a write that is repeated adds nothing. */
 public record NodeAccount(
     @JsonPropertyDescription("Of this format.") @Required int version,
-    @Required String node,
+    @JsonPropertyDescription("The node's name.") @Required String node,
     @JsonPropertyDescription("How many cards the node has.") @Required int gpus,
-    @Required List<Part> days) {
+    @JsonPropertyDescription("One part for each day.") @Required List<Part> days) {
 
   public static final int VERSION = 1;
 
   public record Part(
       @JsonPropertyDescription("In UTC.") @Required String day,
-      @Required String from,
-      @Required String until,
+      @JsonPropertyDescription("When the count of this day began.") @Required String from,
+      @JsonPropertyDescription("How far it has got.") @Required String until,
       @JsonPropertyDescription("The team is empty where the pod has no label for it.") @Required
           List<UsageRow> rows) {}
 }

@@ -22,27 +22,28 @@ public record NodePast(
   public static final NodePast NONE = new NodePast(List.of(), List.of(), List.of());
 
   public record Card(
-      @Required String uuid,
-      @Required String pciAddress,
-      @Required int index,
+      @JsonPropertyDescription("The card's UUID.") @Required String uuid,
+      @JsonPropertyDescription("Where the device is on the PCI bus.") @Required String pciAddress,
+      @JsonPropertyDescription("The card's number on its node, as nvidia-smi shows it.") @Required
+          int index,
       @JsonPropertyDescription("The last boot in which it was seen.") @Required String bootId,
-      @Required int pcieWidth,
-      @Required int nvLinks,
+      @JsonPropertyDescription("The most PCIe lanes that it has had.") @Required int pcieWidth,
+      @JsonPropertyDescription("The most NVLinks that it has had up.") @Required int nvLinks,
       @JsonPropertyDescription(
               "Whether its PCIe link was found too narrow, which an idle spell does not undo.")
           @Required
           boolean narrowed) {}
 
   public record Port(
-      @Required String pciAddress,
-      @Required String port,
-      @Required String name,
+      @JsonPropertyDescription("Where the device is on the PCI bus.") @Required String pciAddress,
+      @JsonPropertyDescription("The port's number on its adapter.") @Required String port,
+      @JsonPropertyDescription("The adapter's name, such as mlx5_0.") @Required String name,
       @JsonPropertyDescription("Its best rate.") @Required int gigabits) {}
 
   public record Repair(
-      @Required String id,
-      @Required String time,
-      @Required String note,
+      @JsonPropertyDescription("Tells one repair from another.") @Required String id,
+      @JsonPropertyDescription("When the agent took it in.") @Required String time,
+      @JsonPropertyDescription("What the person wrote.") @Required String note,
       @JsonPropertyDescription("The ids of the faults that it ended.")
           @Required
           @Size(max = NodeStatus.MAX_FAULTS)

@@ -19,13 +19,16 @@ public record NodeStatus(
                 + " the operator sets coverage to None.")
         @Required
         String agentPod,
-    @Required Coverage coverage,
+    @JsonPropertyDescription(
+            "How much of the node is seen: Full has no blind spot, and None sees no process.")
+        @Required
+        Coverage coverage,
     @JsonPropertyDescription("What the agent cannot see, and why.") @Required @Size(max = 16)
         List<BlindSpot> blindSpots,
-    @Required int gpuCount,
+    @JsonPropertyDescription("How many cards the driver lists.") @Required int gpuCount,
     @JsonPropertyDescription("Exclusive, Share or None. Absent while allocations are not known.")
         @Nullable String mode,
-    @Required @Size(max = MAX_GPUS) List<GpuSummary> gpus,
+    @JsonPropertyDescription("The cards.") @Required @Size(max = MAX_GPUS) List<GpuSummary> gpus,
     @JsonPropertyDescription(
             "The exact count; a process counts once for each GPU. Absent while the agent is blind.")
         @Nullable Integer illegalProcessCount,
@@ -47,7 +50,8 @@ public record NodeStatus(
     @JsonPropertyDescription("What needs a reset, a reboot or a new card, worst first.")
         @Size(max = MAX_FAULTS)
         @Nullable List<GpuFault> faults,
-    @Nullable NodePast past,
+    @JsonPropertyDescription("What the agent must remember across a restart.")
+        @Nullable NodePast past,
     @JsonPropertyDescription(
             "Who holds each GPU or MIG instance. While mode is absent, these are the last that were"
                 + " known.")
@@ -181,13 +185,18 @@ public record NodeStatus(
     NONE
   }
 
-  public record BlindSpot(@Required String source, @Required String message) {}
+  public record BlindSpot(
+      @JsonPropertyDescription("The input that fails, such as the driver or the kubelet.") @Required
+          String source,
+      @JsonPropertyDescription("What is wrong with it.") @Required String message) {}
 
   public record GpuSummary(
-      @Required int index,
-      @Required String uuid,
-      String model,
-      String driverVersion,
-      long memoryBytes,
-      @Nullable String mode) {}
+      @JsonPropertyDescription("The card's number on its node, as nvidia-smi shows it.") @Required
+          int index,
+      @JsonPropertyDescription("The card's UUID.") @Required String uuid,
+      @JsonPropertyDescription("The card's model.") String model,
+      @JsonPropertyDescription("The version of its driver.") String driverVersion,
+      @JsonPropertyDescription("The memory that it has.") long memoryBytes,
+      @JsonPropertyDescription("How it is handed out: Exclusive, Share or None.")
+          @Nullable String mode) {}
 }

@@ -56,7 +56,8 @@ public record Settings(
         ExporterSettings.of(spec.exporter()),
         new GpuNodes(
             Checks.labels("spec.agent.nodeSelector", agent.nodeSelector()),
-            agentConfig.extraGpuResources()),
+            agentConfig.extraGpuResources(),
+            GpuNodes.termsOf(agent)),
         tolerations.isEmpty()
             ? List.of(new TolerationBuilder().withOperator("Exists").build())
             : tolerations,

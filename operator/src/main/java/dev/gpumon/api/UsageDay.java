@@ -16,11 +16,11 @@ public record UsageDay(
     @JsonPropertyDescription("In UTC.") @Required String day,
     @JsonPropertyDescription("Later than midnight on the day that the ledger began.") @Required
         String from,
-    @Required String until,
+    @JsonPropertyDescription("How far the day has been counted.") @Required String until,
     @JsonPropertyDescription("A closed day never changes.") @Required boolean closed,
-    @Required String currency,
+    @JsonPropertyDescription("Of the prices.") @Required String currency,
     @JsonPropertyDescription("Those in force on the day.") @Required List<UsageSpec.Price> prices,
-    @Required List<UsageRow> rows,
+    @JsonPropertyDescription("By team, workload and model.") @Required List<UsageRow> rows,
     @JsonPropertyDescription(
             "Until it closes: the team of each namespace, which may be deleted meanwhile.")
         @Nullable Map<String, String> teams,
@@ -31,8 +31,8 @@ public record UsageDay(
 
   /** Nodes that are alike. */
   public record Presence(
-      @Required String model,
-      @Required int gpus,
+      @JsonPropertyDescription("The card's model.") @Required String model,
+      @JsonPropertyDescription("How many cards each of them has.") @Required int gpus,
       @JsonPropertyDescription("By a hash of the Node's UID.") @Required
           Map<String, Long> seconds) {}
 

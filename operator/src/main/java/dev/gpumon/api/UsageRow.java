@@ -16,16 +16,16 @@ public record UsageRow(
             "In brackets for what is no team's: (unallocated), (unseen), (slurm), (host) or"
                 + " (other).")
         String team,
-    String namespace,
+    @JsonPropertyDescription("The workload's namespace.") String namespace,
     @JsonPropertyDescription("Its kind and name, or (other) for the smallest.") String workload,
-    String model,
+    @JsonPropertyDescription("The card's model.") String model,
     @JsonPropertyDescription("GPU seconds, as are all but joules.") long used,
-    long idle,
-    long unmeasured,
-    long unallocated,
-    long unseen,
-    long illegal,
-    long joules) {
+    @JsonPropertyDescription("Allocated time in which the holder did no work.") long idle,
+    @JsonPropertyDescription("Allocated time whose use could not be measured.") long unmeasured,
+    @JsonPropertyDescription("Time that nobody held.") long unallocated,
+    @JsonPropertyDescription("Time of which no agent gave an account.") long unseen,
+    @JsonPropertyDescription("Time with an illegal process, once for each GPU.") long illegal,
+    @JsonPropertyDescription("The cards' energy.") long joules) {
 
   public static final int LONGEST_NAME = 100;
 

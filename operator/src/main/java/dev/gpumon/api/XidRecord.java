@@ -9,13 +9,14 @@ import org.jspecify.annotations.Nullable;
 /** One XID or SXid code on one device, from the kernel log. */
 public record XidRecord(
     @JsonPropertyDescription("Xid for a GPU, SXid for an NVSwitch.") @Required String kind,
-    @Required int code,
-    @Required String pciAddress,
-    @Nullable String gpuUuid,
+    @JsonPropertyDescription("Its number.") @Required int code,
+    @JsonPropertyDescription("Where the device is on the PCI bus.") @Required String pciAddress,
+    @JsonPropertyDescription("Absent for an NVSwitch, and for a card that could not be identified.")
+        @Nullable String gpuUuid,
     @JsonPropertyDescription("None, RestartJob, Reset, Reboot, Replace or Unknown.") @Required
         String action,
-    @Required long count,
-    @Required String lastSeen,
+    @JsonPropertyDescription("How often it has happened.") @Required long count,
+    @JsonPropertyDescription("When it last happened.") @Required String lastSeen,
     @JsonPropertyDescription("The pods on the GPU when it last happened, as namespace/name.")
         @Required
         @Size(max = MAX_PODS)
@@ -24,6 +25,7 @@ public record XidRecord(
     @JsonPropertyDescription("With sequence, the last kernel log record that was counted.")
         @Required
         String bootId,
-    @Required long sequence) {
+    @JsonPropertyDescription("The number of that record in the kernel log.") @Required
+        long sequence) {
   public static final int MAX_PODS = 8;
 }

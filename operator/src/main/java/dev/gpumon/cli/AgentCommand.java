@@ -215,6 +215,7 @@ final class AgentCommand implements Callable<Integer> {
       throws InterruptedException {
     var registry = new CollectorRegistry();
     registry.register(metrics);
+    BuildInfo.announce("agent", registry);
 
     try (var unused =
         new Endpoints(address, registry, agent::healthy, agent::ready, metrics.pages.byPath())) {

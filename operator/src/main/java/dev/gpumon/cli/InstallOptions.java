@@ -1,8 +1,12 @@
 package dev.gpumon.cli;
 
+import dev.gpumon.api.InstallMode;
 import dev.gpumon.controller.plan.Install;
 import dev.gpumon.support.BadInputException;
+import dev.gpumon.support.Logging;
 import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
@@ -63,6 +67,26 @@ final class InstallOptions {
               + " /var/tmp). Empty for an emptyDir.")
   String bufferHostPath = USUAL.bufferHostPath();
 
+  @Option(
+      names = "--mode",
+      paramLabel = "MODE",
+      description = "Manage (default), or Observe to change nothing of anyone else's.")
+  InstallMode mode = InstallMode.Manage;
+
+  @Option(
+      names = "--pod-label",
+      paramLabel = "KEY=VALUE",
+      description = "For every pod that the operator runs.")
+  Map<String, String> podLabels = new TreeMap<>();
+
+  @Option(names = "--pod-annotation", paramLabel = "KEY=VALUE", description = "Likewise.")
+  Map<String, String> podAnnotations = new TreeMap<>();
+
+  @Option(
+      names = "--assigned-user",
+      description = "Leaves the choice of a pod's user to the platform, as OpenShift needs.")
+  boolean assignedUser;
+
   Install resolve(Supplier<Install.Image> ownImage) {
     if (image != null && !image.matches("\\S+")) {
       throw new BadInputException("--image: '" + image + "' is not an image name");
@@ -76,6 +100,8 @@ final class InstallOptions {
         kubeletRoot,
         remoteWriteImage,
         unifiedAgentImage,
-        bufferHostPath);
+        bufferHostPath,
+        mode,
+        new Install.PodExtras(podLabels, podAnnotations, assignedUser, Logging.level()));
   }
 }

@@ -47,6 +47,7 @@ final class OperatorCommand implements Callable<Integer> {
     KubernetesClient client = Kube.connect(null);
     Install install = options.resolve(() -> ownImage(client));
     var registry = new CollectorRegistry();
+    BuildInfo.announce("operator", registry);
 
     var operator =
         new Operator(

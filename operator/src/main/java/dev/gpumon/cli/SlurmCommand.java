@@ -106,6 +106,7 @@ final class SlurmCommand implements Callable<Integer> {
       TextFormat.write004(spec.commandLine().getOut(), registry.metricFamilySamples());
       return collector.succeeded() ? 0 : Main.FAILED;
     }
+    BuildInfo.announce("slurm", registry);
     try (var unused =
         new Endpoints(
             Arguments.listenAddress(listen), registry, () -> true, collector::succeeded)) {

@@ -1,8 +1,10 @@
 package dev.gpumon.cli;
 
-import dev.gpumon.fleet.Report;
+import dev.gpumon.support.Durations;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.time.Instant;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
@@ -12,7 +14,7 @@ import picocli.CommandLine.Spec;
 @Command(
     name = "status",
     description = "Says what is wrong and what to do, then the install's state.")
-final class StatusCommand implements Runnable {
+final class StatusCommand implements Callable<Integer> {
 
   enum Format {
     TABLE,
@@ -31,18 +33,37 @@ final class StatusCommand implements Runnable {
       description = "table (default) or json.")
   Format format = Format.TABLE;
 
+  @Option(
+      names = "--wait",
+      paramLabel = "D",
+      description =
+          "Waits this long for the install to be Ready and to see a GPU node, and exits with 1 if"
+              + " it does not.")
+  @Nullable String wait;
+
   @Override
-  public void run() {
+  public Integer call() throws InterruptedException {
+    Instant deadline =
+        wait == null
+            ? Instant.MIN
+            : Instant.now().plus(Durations.parse("--wait", wait, "0s", "1h"));
+    StatusListing listing;
     try (KubernetesClient client = cluster.connect()) {
-      ClusterView view = ClusterView.read(client, Report.WHOLE, null);
-      var listing =
-          new StatusListing(
-              view, OperatorPulse.trouble(client, view.resource().namespace()), Instant.now());
-      if (format == Format.JSON) {
-        spec.commandLine().getOut().println(listing.json().toPrettyString());
-      } else {
-        listing.print(spec.commandLine().getOut());
+      listing = StatusListing.read(client);
+      while (listing.failure().isPresent() && Instant.now().isBefore(deadline)) {
+        Thread.sleep(2000);
+        listing = StatusListing.read(client);
       }
     }
+    if (format == Format.JSON) {
+      spec.commandLine().getOut().println(listing.json().toPrettyString());
+    } else {
+      listing.print(spec.commandLine().getOut());
+    }
+    return listing
+        .failure()
+        .filter(why -> wait != null)
+        .map(why -> Main.complain(spec.commandLine().getErr(), why, 1))
+        .orElse(0);
   }
 }

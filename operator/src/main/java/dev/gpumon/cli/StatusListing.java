@@ -8,12 +8,17 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.gpumon.api.CheckResult;
 import dev.gpumon.api.Fleet;
 import dev.gpumon.api.GpuMonitoringStatus;
+import dev.gpumon.api.InstallMode;
 import dev.gpumon.api.Names;
 import dev.gpumon.api.NodeStatus.Coverage;
+import dev.gpumon.controller.plan.exporter.ExporterPlanner;
+import dev.gpumon.controller.status.Statuses;
+import dev.gpumon.fleet.Report;
 import dev.gpumon.support.BadInputException;
 import dev.gpumon.support.Documents;
 import dev.gpumon.support.Text;
 import io.fabric8.kubernetes.api.model.Condition;
+import io.fabric8.kubernetes.client.KubernetesClient;
 import java.io.PrintWriter;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -40,6 +45,12 @@ record StatusListing(ClusterView view, Optional<String> operatorTrouble, Instant
 
   /** Something that is wrong, and what to do about it. */
   record Problem(String reason, String message, String action) {}
+
+  static StatusListing read(KubernetesClient client) {
+    ClusterView view = ClusterView.read(client, Report.WHOLE, null);
+    return new StatusListing(
+        view, OperatorPulse.trouble(client, view.resource().namespace()), Instant.now());
+  }
 
   /** The worst first. */
   List<Problem> problems() {
@@ -89,6 +100,8 @@ record StatusListing(ClusterView view, Optional<String> operatorTrouble, Instant
         .filter(
             each ->
                 !REPEATS.contains(each.getType())
+                    && !ExporterPlanner.LEFT_ALONE.contains(
+                        requireNonNullElse(each.getReason(), ""))
                     && (ALARMS.contains(each.getType()) ? "True" : "False")
                         .equals(each.getStatus()))
         .forEach(
@@ -101,7 +114,7 @@ record StatusListing(ClusterView view, Optional<String> operatorTrouble, Instant
                             + each.getStatus()
                             + ": "
                             + Text.printable(requireNonNullElse(each.getMessage(), ""), 600),
-                        "")));
+                        lacksExporter(each) ? WithoutExporter.list().sentence() : "")));
     List<String> expired = expiredExemptions();
     if (!expired.isEmpty()) {
       problems.add(
@@ -111,6 +124,28 @@ record StatusListing(ClusterView view, Optional<String> operatorTrouble, Instant
               "Remove them from spec.illegalProcesses.exemptions, or renew them."));
     }
     return problems;
+  }
+
+  private static boolean lacksExporter(Condition condition) {
+    return ExporterPlanner.ABSENT.contains(requireNonNullElse(condition.getReason(), ""));
+  }
+
+  /**
+   * Why the install does not do its job, if so. A sick GPU or one node that is down is no such
+   * reason.
+   */
+  Optional<String> failure() {
+    Fleet fleet = view.fleet();
+    Optional<Condition> ready = Statuses.find(view.resource().status(), "Ready");
+    if (operatorTrouble.isPresent() || !current() || ready.isEmpty()) {
+      return Optional.of("the operator is not running, or has not acted on the spec");
+    }
+    if (!ready.get().getStatus().equals("True")) {
+      return Optional.of("the GpuMonitoring is not Ready");
+    }
+    return fleet.count(Coverage.NONE) == fleet.nodes().size()
+        ? Optional.of("no GPU node is seen")
+        : Optional.empty();
   }
 
   private List<String> expiredExemptions() {
@@ -197,6 +232,15 @@ record StatusListing(ClusterView view, Optional<String> operatorTrouble, Instant
       summary.row("The bypass", openness());
     }
     GpuMonitoringStatus status = view.resource().status();
+    if (status != null && status.version() != null) {
+      summary.row(
+          "gpumon",
+          status.version()
+              + (InstallMode.Observe.name().equals(status.mode())
+                  ? ", in the mode Observe: it raises no alert or Event, and changes no exporter or"
+                      + " Node"
+                  : ""));
+    }
     if (status != null && status.exporter() != null && status.exporter().version() != null) {
       summary.row(
           "dcgm-exporter", status.exporter().version() + " in " + status.exporter().namespace());
@@ -234,6 +278,13 @@ record StatusListing(ClusterView view, Optional<String> operatorTrouble, Instant
         .byOpenness()
         .forEach((level, nodes) -> open.put(level.name(), nodes.size()));
     root.set("exporter", view.resource().object().path("status").get("exporter"));
+    root.set("version", view.resource().object().path("status").get("version"));
+    root.set("mode", view.resource().object().path("status").get("mode"));
+    root.putPOJO(
+        "offWithoutExporter",
+        conditions().stream().anyMatch(StatusListing::lacksExporter)
+            ? WithoutExporter.list()
+            : null);
     root.put("conditionsCurrent", current()).putPOJO("conditions", conditions());
     return root;
   }

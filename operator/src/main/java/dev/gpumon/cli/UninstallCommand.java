@@ -3,6 +3,8 @@ package dev.gpumon.cli;
 import dev.gpumon.controller.Uninstaller;
 import dev.gpumon.support.Durations;
 import io.fabric8.kubernetes.client.KubernetesClient;
+import java.io.Console;
+import java.io.PrintWriter;
 import java.time.Duration;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
@@ -34,12 +36,37 @@ final class UninstallCommand implements Callable<Integer> {
       description = "How long to wait for the operator (default: 2m).")
   String timeout = "2m";
 
+  @Option(
+      names = {"-y", "--yes"},
+      description = "Does not ask. Without a terminal it never does.")
+  boolean yes;
+
+  @Option(names = "--dry-run", description = "Only says what it would do.")
+  boolean dryRun;
+
   @Override
   public Integer call() {
     Duration wait = Durations.parse("--timeout", timeout);
     String installedIn = Arguments.namespace("--namespace", namespace);
     try (KubernetesClient client = cluster.connect()) {
-      if (new Uninstaller(client, installedIn, spec.commandLine().getOut()::println).run(wait)) {
+      PrintWriter out = spec.commandLine().getOut();
+      var uninstaller = new Uninstaller(client, installedIn, out::println);
+      // Java 22 to 24 would otherwise give a script a console too.
+      System.setProperty("jdk.console", "java.base");
+      Console terminal = yes ? null : System.console();
+      if (dryRun || terminal != null) {
+        uninstaller.intentions().forEach(line -> out.println(Cells.paragraph(line)));
+        out.flush();
+      }
+      if (dryRun) {
+        return 0;
+      }
+      if (terminal != null
+          && !String.valueOf(terminal.readLine("Go on? [y/N] ")).strip().matches("(?i)y|yes")) {
+        out.println("Nothing was deleted.");
+        return 1;
+      }
+      if (uninstaller.run(wait)) {
         return 0;
       }
     }

@@ -87,7 +87,7 @@ public final class GpuMonitoringReconciler
   private final Isolated installThread = new Isolated("install", changed);
   private final Isolated exporterThread = new Isolated("exporter", changed);
   private final KubernetesClient client;
-  private final String namespace;
+  private final Install chart;
   private final Clock clock;
   private final OperatorMetrics metrics;
   private final Events events;
@@ -108,10 +108,11 @@ public final class GpuMonitoringReconciler
       CollectorRegistry registry,
       Clock clock) {
     this.client = client;
-    this.namespace = chart.namespace();
+    this.chart = chart;
+    String namespace = chart.namespace();
     this.clock = clock;
     metrics = new OperatorMetrics(registry, clock).register(registry);
-    events = new Events(client, clock, metrics::wrote);
+    events = new Events(client, clock, metrics::wrote, chart.observes());
     statusWriter = new StatusWriter(client, events, metrics, clock);
     install =
         new InstallPart(
@@ -124,10 +125,17 @@ public final class GpuMonitoringReconciler
         new ExporterPart(
             new StackReader(client, namespace, changed),
             new Writer(new Applier(client), events, metrics),
-            namespace,
+            chart,
             clock);
     nodes = new NodeReconciler(events, clock);
-    actions = new ActionsPart(client, nodeActions, events, metrics, clock, fleetChanged);
+    actions =
+        new ActionsPart(
+            client,
+            chart.observes() ? NodeActions.Disabled : nodeActions,
+            events,
+            metrics,
+            clock,
+            fleetChanged);
     fleet = new FleetPart(client, namespace, nodes, actions, clock, fleetChanged);
     var ledger = new LedgerPart(client, clock, metrics::wrote);
     followers =
@@ -137,6 +145,11 @@ public final class GpuMonitoringReconciler
                 "tenants",
                 List.of(TenantsPart.CONDITION),
                 new TenantsPart(client, clock, ledger::months, metrics::wrote)::run,
+                fleetChanged),
+            new Follower(
+                "crds",
+                List.of(CrdsPart.CONDITION),
+                new CrdsPart(client, clock)::run,
                 fleetChanged),
             new Follower(
                 "silence",
@@ -182,6 +195,10 @@ public final class GpuMonitoringReconciler
 
     boolean written = report(resource, results, seen.nodes());
     boolean succeeded = results.failures().isEmpty();
+    LOG.debug(
+        "reconciled generation {} in {} ms",
+        resource.generation(),
+        Duration.between(start, clock.instant()).toMillis());
     metrics.reconciled(succeeded, Duration.between(start, clock.instant()));
     return written && succeeded && results.applied().noneMatch(applied -> applied.plan().waiting())
         ? UpdateControl.noUpdate()
@@ -213,7 +230,7 @@ public final class GpuMonitoringReconciler
     List<String> failures = results.failures();
     failures.stream().filter(failure -> !logged.contains(failure)).forEach(LOG::warn);
     logged = failures;
-    GpuMonitoringStatus status = Statuses.of(resource, results, namespace, clock.instant());
+    GpuMonitoringStatus status = Statuses.of(resource, results, chart, clock.instant());
     metrics.show(results, status, allNodes);
     boolean written = statusWriter.write(resource, status, results);
     metrics.statusIsCurrent(written);

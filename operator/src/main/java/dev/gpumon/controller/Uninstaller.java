@@ -1,15 +1,24 @@
 package dev.gpumon.controller;
 
 import dev.gpumon.api.Names;
+import dev.gpumon.api.NodeFacts;
+import dev.gpumon.api.NodeMarks;
 import dev.gpumon.controller.node.NodeReconciler;
+import dev.gpumon.controller.observe.ClusterPolicy;
+import dev.gpumon.fleet.Census;
+import dev.gpumon.fleet.Monitoring;
+import dev.gpumon.fleet.Report;
 import dev.gpumon.support.Kube;
+import dev.gpumon.support.Text;
 import dev.gpumon.support.Threads;
 import io.fabric8.kubernetes.api.model.ListOptionsBuilder;
 import io.fabric8.kubernetes.api.model.apps.Deployment;
 import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.dsl.Deletable;
 import io.fabric8.kubernetes.client.dsl.base.PatchContext;
 import io.fabric8.kubernetes.client.dsl.base.PatchType;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
@@ -19,6 +28,37 @@ import java.util.function.Consumer;
  * ClusterPolicy.
  */
 public record Uninstaller(KubernetesClient client, String namespace, Consumer<String> say) {
+
+  /** What {@link #run} would bring about, for a person to agree to. */
+  public List<String> intentions() {
+    List<String> lines =
+        new ArrayList<>(List.of("On " + client.getMasterUrl() + ", uninstalling will:"));
+    if (Monitoring.read(client).isPresent()) {
+      lines.add(
+          "- delete GpuMonitoring cluster, and with it the agents, dashboards, alert rules and"
+              + " tenants' reports");
+      ClusterPolicy policy = ClusterPolicy.read(client);
+      if (policy != null && policy.ownedByUs()) {
+        lines.add("- put " + policy.describe() + " back as it was, which restarts dcgm-exporter");
+      }
+      List<String> cordoned =
+          Census.NODES.where("spec.unschedulable=true").list(client).stream()
+              .filter(node -> node.marks().cordon() == NodeMarks.Cordon.OURS)
+              .map(NodeFacts::name)
+              .toList();
+      lines.add(
+          "- take the condition GpuHealthy off the Nodes"
+              + (cordoned.isEmpty()
+                  ? ""
+                  : ", and uncordon " + Text.some(cordoned) + ", whose GPUs are still broken"));
+    }
+    lines.add(
+        "- delete the GpuNodeReports ("
+            + Report.VERSIONS.listIfServed(client).size()
+            + "), with their record of faults and findings");
+    lines.add("The ledger, the CRDs and the operator stay.");
+    return lines;
+  }
 
   /** Returns false if the operator did not let the resource go in time. */
   public boolean run(Duration timeout) {
@@ -43,6 +83,13 @@ public record Uninstaller(KubernetesClient client, String namespace, Consumer<St
             () -> agents.list(new ListOptionsBuilder().withLimit(1L).build()).getItems().isEmpty());
     say.accept("Deleting the GpuNodeReports.");
     client.resources(NodeReconciler.Key.class).delete();
+    // Helm leaves the pod of a helm test.
+    client
+        .pods()
+        .inNamespace(namespace)
+        .withField("metadata.name", "gpumon-test")
+        .resources()
+        .forEach(Deletable::delete);
     tieLeaseToOperator();
     return true;
   }

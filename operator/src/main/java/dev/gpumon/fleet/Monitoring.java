@@ -84,7 +84,11 @@ public record Monitoring(JsonNode object) {
   }
 
   public GpuNodes nodes() {
-    return GpuNodes.of(only("/agent/nodeSelector", "/illegalProcesses/extraGpuResources"));
+    return GpuNodes.of(
+        only(
+            "/agent/nodeSelector",
+            "/agent/nodeSelectorTerms",
+            "/illegalProcesses/extraGpuResources"));
   }
 
   public Set<HealthSpec.Check> disabledChecks() {

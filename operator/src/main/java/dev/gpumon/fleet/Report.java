@@ -48,6 +48,15 @@ public record Report(String node, @Nullable NodeStatus status, @Nullable String 
               "status/agentPod,coverage,blindSpots,gpuCount,gpus,illegalProcessCount,illegalProcesses,faults,mode,holders,exemptProcesses"),
           Report::read);
 
+  /** Enough to tell whose report counts, and which release wrote it. */
+  public static final Source<Report> VERSIONS =
+      new Source<>(
+          WHOLE.what(),
+          PATH,
+          Fields.of(
+              "status/agentPod,coverage,blindSpots,gpuCount,illegalProcessCount,illegalProcesses,agentVersion"),
+          Report::read);
+
   /** Only what the operator needs: whole reports of a large fleet would fill its heap. */
   public static final Source<Report> ESSENTIALS =
       new Source<>(

@@ -173,7 +173,7 @@ public enum Metric {
       "gpumon_part_up",
       Labels.NONE.and("part"),
       "1 while a part of the operator works: install, exporter, fleet, cluster, actions, tenants,"
-          + " silence, ledger or status. At 0, what it would say has no series."),
+          + " silence, ledger, crds or status. At 0, what it would say has no series."),
   STALLED("gpumon_stalled", Labels.NONE.and("reason"), "1 while the resource is Stalled."),
   CORDONS(
       "gpumon_cordons",

@@ -17,6 +17,7 @@ import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
+import java.util.zip.GZIPInputStream;
 
 /**
  * An answer of the API server, fetched as it is read. The client's own stream would wait for ever
@@ -42,6 +43,9 @@ final class ApiBody extends InputStream {
                   http.newHttpRequestBuilder()
                       .uri(Kube.url(client, path))
                       .header("Accept", type)
+                      // The server compresses only a large list, which then comes in a fraction of
+                      // the time.
+                      .header("Accept-Encoding", path.contains("watch=true") ? "identity" : "gzip")
                       .timeout(HEADER_SECONDS, TimeUnit.SECONDS)
                       .build(),
                   (buffers, body) -> arrived.add(buffers))
@@ -50,6 +54,19 @@ final class ApiBody extends InputStream {
       throw new IOException(e);
     }
     var unused = response.body().done().whenComplete((done, failure) -> arrived.add(END));
+  }
+
+  /** Closing it closes this. */
+  InputStream plain() throws IOException {
+    return "gzip".equals(response.header("Content-Encoding"))
+        ? new GZIPInputStream(this, 32 << 10)
+        : this;
+  }
+
+  /** Has a gzip stream read on to the end, which leaves the connection for the next request. */
+  @Override
+  public int available() {
+    return ended ? 0 : 1;
   }
 
   int code() {

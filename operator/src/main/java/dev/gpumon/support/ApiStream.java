@@ -142,7 +142,7 @@ public final class ApiStream {
         throw new KubernetesClientException(
             Kube.refusal(body.code(), body.readNBytes(64 << 10)), body.code(), null);
       }
-      return PARSERS.createParser(body);
+      return PARSERS.createParser(body.plain());
     } catch (IOException | RuntimeException e) {
       body.close();
       throw e;

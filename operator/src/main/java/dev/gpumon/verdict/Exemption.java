@@ -75,7 +75,7 @@ public record Exemption(
    * @param values the accepted values; empty accepts any
    */
   public record Requirement(String key, Set<String> values, boolean negated) {
-    boolean metBy(Map<String, String> labels) {
+    public boolean metBy(Map<String, String> labels) {
       String value = labels.get(key);
       return negated != (value != null && (values.isEmpty() || values.contains(value)));
     }

@@ -3,6 +3,8 @@ package dev.gpumon.api;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.gpumon.fleet.InstalledCrds;
+import dev.gpumon.support.Build;
 import dev.gpumon.support.Documents;
 import dev.gpumon.support.Kube;
 import io.fabric8.crdv2.generator.CRDGenerator;
@@ -16,6 +18,49 @@ import java.util.Map;
 final class Crds {
   private static final String VERSION = "/spec/versions/0";
   private static final String FIELDS = VERSION + "/schema/openAPIV3Schema/properties";
+
+  private static final Map<String, String> KINDS =
+      Map.of(
+          "GpuMonitoring", "Sets up GPU monitoring for the cluster. There is one, named cluster.",
+          "GpuNodeReport", "What the agent sees on the node of this name.",
+          "GpuNamespaceReport", "The GPUs that this namespace holds or misuses, and its GPU hours.",
+          "GpuUsage", "One day of the ledger. gpumon usage reads it.",
+          "GpuNodeUsage", "One agent's count of GPU time, until the ledger has taken it in.");
+
+  private static final Map<String, Map<String, String>> KUBERNETES_OWN =
+      Map.of(
+          "resources",
+              Map.of(
+                  "limits",
+                  "The most that the container may use.",
+                  "requests",
+                  "What the scheduler sets aside for it."),
+          "tolerations",
+              Map.of(
+                  "key",
+                  "The taint's key. Empty means every key.",
+                  "operator",
+                  "Equal (default) or Exists.",
+                  "value",
+                  "The taint's value, for Equal.",
+                  "effect",
+                  "The taint's effect. Empty means every effect.",
+                  "tolerationSeconds",
+                  "How long a NoExecute taint is borne. Default: for ever."),
+          "conditions",
+              Map.of(
+                  "type",
+                  "What it is about.",
+                  "status",
+                  "True, False or Unknown.",
+                  "reason",
+                  "Why, in one word.",
+                  "message",
+                  "Why, and what to do.",
+                  "lastTransitionTime",
+                  "When its status last changed.",
+                  "observedGeneration",
+                  "The generation of the spec that it speaks of."));
 
   private Crds() {}
 
@@ -187,6 +232,37 @@ final class Crds {
 
   private static String finish(ObjectNode crd) {
     column(crd, "Age", "date", ".metadata.creationTimestamp");
+    crd.withObject("/metadata/annotations").put(InstalledCrds.RELEASE, Build.VERSION);
+    describe(
+        crd.withObject(VERSION + "/schema/openAPIV3Schema"), crd.at("/spec/names/kind").asText());
     return "# Generated from the Java types by e2e/generate.\n" + Kube.SERIALIZATION.asYaml(crd);
+  }
+
+  /** The generator has no annotation for a kind, and knows no words for Kubernetes' own types. */
+  private static void describe(ObjectNode schema, String kind) {
+    schema.put("description", KINDS.get(kind));
+    for (String part : List.of("spec", "status")) {
+      if (schema.at("/properties/" + part) instanceof ObjectNode field) {
+        field.put(
+            "description",
+            !field.has("properties")
+                ? "Not used."
+                : part.equals("status")
+                    ? "What gpumon has found. Only gpumon writes it."
+                    : kind.equals("GpuMonitoring")
+                        ? "What you want. Every field is optional."
+                        : "What gpumon has counted. Only gpumon writes it.");
+      }
+    }
+    KUBERNETES_OWN.forEach(
+        (type, words) ->
+            schema.findValues(type).stream()
+                .filter(field -> field.has("type"))
+                .map(field -> field.findPath("properties"))
+                .forEach(
+                    fields ->
+                        words.forEach(
+                            (name, text) ->
+                                ((ObjectNode) fields.get(name)).put("description", text))));
   }
 }

@@ -63,4 +63,25 @@ class FleetTest {
                 .formatted(name, labels, capacity),
             Node.class));
   }
+
+  @Test
+  void aNodeMustMeetTheSelectorAndOneOfTheTerms() {
+    GpuNodes wanted =
+        GpuNodes.of(
+            Kube.SERIALIZATION.unmarshal(
+                """
+                agent:
+                  nodeSelector: {site: a}
+                  nodeSelectorTerms:
+                    - matchLabels: {pool: train}
+                    - matchExpressions: [{key: card, operator: Exists}, {key: card, operator: NotIn, values: [none]}]
+                """,
+                GpuMonitoringSpec.class));
+    assertThat(wanted)
+        .accepts(Map.of("site", "a", "pool", "train"), Map.of("site", "a", "card", "h100"))
+        .rejects(
+            Map.of("pool", "train"),
+            Map.of("site", "a", "card", "none"),
+            Map.of("site", "a", "nvidia.com/gpu.present", "true"));
+  }
 }

@@ -90,7 +90,7 @@ class ScanTest {
             GPU   PID   NAME     TYPE   MEMORY   OWNER                            VERDICT   REASON
             0     101   python   C      10 MiB   user ubuntu in session-3.scope   illegal   HostProcess
 
-            HostProcess: runs directly on the node. Run it as a pod with a GPU limit or as a Slurm job, or exempt its systemd unit.
+            HostProcess: runs directly on the node. Run it as a pod with a GPU limit or as a Slurm job, or exempt its systemd unit. To prevent it, limit who can log in to the node.
             """);
   }
 

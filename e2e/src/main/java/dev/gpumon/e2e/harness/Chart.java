@@ -53,6 +53,10 @@ public record Chart(ControlPlane cluster, int helmVersion) {
             .toList());
   }
 
+  public String test() {
+    return helm(List.of("test", "gpumon", "--timeout=3m"));
+  }
+
   public String uninstall() {
     return helm(List.of("uninstall", "gpumon", "--wait", "--timeout=4m"));
   }
@@ -70,7 +74,7 @@ public record Chart(ControlPlane cluster, int helmVersion) {
         .toList();
   }
 
-  private String helm(List<String> arguments) {
+  public String helm(List<String> arguments) {
     return cluster.programs.run(
         Programs.concat(
             List.of(Programs.tool("helm" + helmVersion), "--namespace=" + NAMESPACE), arguments),

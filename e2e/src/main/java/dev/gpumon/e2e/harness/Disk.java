@@ -2,6 +2,7 @@ package dev.gpumon.e2e.harness;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toMap;
 
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -10,8 +11,10 @@ import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.util.Comparator;
+import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
+import java.util.zip.ZipFile;
 
 /** File operations without checked exceptions. */
 public final class Disk {
@@ -68,5 +71,22 @@ public final class Disk {
     return Optional.ofNullable(System.getenv("GPUMON_REFERENCE_DATA"))
         .filter(root -> !root.isEmpty())
         .map(root -> Path.of(root, path).toAbsolutePath());
+  }
+
+  /** Each file's text, by its name without its folder. */
+  public static Map<String, String> unzip(Path archive) {
+    return get(
+        () -> {
+          try (var zip = new ZipFile(archive.toFile())) {
+            return zip.stream()
+                .collect(
+                    toMap(
+                        entry -> entry.getName().replaceFirst(".*/", ""),
+                        entry ->
+                            get(
+                                () ->
+                                    new String(zip.getInputStream(entry).readAllBytes(), UTF_8))));
+          }
+        });
   }
 }

@@ -43,10 +43,17 @@ public final class Events implements AutoCloseable {
   private final KubernetesClient client;
   private final Clock clock;
   private final Runnable onWrite;
+  private final boolean muted;
   private final BlockingDeque<Event> outbox = new LinkedBlockingDeque<>(MOST_WAITING);
   private final ScheduledExecutorService sender;
 
   public Events(KubernetesClient client, Clock clock, Runnable onWrite) {
+    this(client, clock, onWrite, false);
+  }
+
+  /** If {@code muted}, nothing is raised, and the operator's own Events are only logged. */
+  public Events(KubernetesClient client, Clock clock, Runnable onWrite, boolean muted) {
+    this.muted = muted;
     this.client = client;
     this.clock = clock;
     this.onWrite = onWrite;
@@ -114,6 +121,9 @@ public final class Events implements AutoCloseable {
   }
 
   private Fate create(Event event) {
+    if (muted) {
+      return Fate.REFUSED;
+    }
     try {
       client.resource(event).create();
       onWrite.run();

@@ -55,6 +55,12 @@ public record Cluster(
     return optional.containsKey(kind);
   }
 
+  /** One that does not exist yet would have only its name. */
+  public Map<String, String> labelsOf(String namespace) {
+    return namespaceLabels.getOrDefault(
+        namespace, Map.of("kubernetes.io/metadata.name", namespace));
+  }
+
   public List<GenericKubernetesResource> all(Kind kind) {
     return serves(kind) ? requireNonNull(optional.get(kind)) : List.of();
   }

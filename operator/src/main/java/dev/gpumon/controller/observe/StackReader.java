@@ -95,6 +95,25 @@ public final class StackReader implements AutoCloseable {
     return stack;
   }
 
+  /** The same without any ConfigMap, which an operator that only observes may not read. */
+  public Stack glance(Witnesses witnesses, Instant now) {
+    ClusterPolicy policy = ClusterPolicy.find(this::listIfServed);
+    String home = policy == null ? null : policy.namespace();
+    var stack =
+        new Stack(
+            now,
+            policy,
+            home == null ? ExporterPods.NONE : exporter(policy, home),
+            "",
+            List.of(),
+            List.of(),
+            List.of(),
+            witnesses,
+            "");
+    watches.sweep();
+    return stack;
+  }
+
   /** Leftovers are not worth a failure, which a tenant could bring about. */
   private List<ConfigMap> everywhere() {
     try {

@@ -123,7 +123,7 @@ final class AgentPlanner {
             .withEnv(
                 Pods.fromField("NODE_NAME", "spec.nodeName"),
                 Pods.fromField("POD_NAME", "metadata.name"),
-                new EnvVar("JAVA_TOOL_OPTIONS", JVM_OPTIONS + heap(settings), null),
+                Pods.jvm(JVM_OPTIONS + heap(settings), install),
                 new EnvVar("MALLOC_ARENA_MAX", "1", null))
             .withPorts(Pods.metricsPort(PORT))
             // So that status can say why an agent will not start.

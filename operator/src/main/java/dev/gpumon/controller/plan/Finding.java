@@ -49,6 +49,6 @@ public record Finding(
         "The CRD "
             + kind
             + " is missing, since Helm adds none in an upgrade. Apply the chart's crds folder:"
-            + " docs/install.md.");
+            + " docs/upgrade.md.");
   }
 }

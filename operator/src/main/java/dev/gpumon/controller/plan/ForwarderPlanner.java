@@ -15,7 +15,6 @@ import dev.gpumon.support.Urls;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.ConfigMapBuilder;
 import io.fabric8.kubernetes.api.model.ContainerBuilder;
-import io.fabric8.kubernetes.api.model.EnvVar;
 import io.fabric8.kubernetes.api.model.PodSpecBuilder;
 import io.fabric8.kubernetes.api.model.Volume;
 import io.fabric8.kubernetes.api.model.VolumeBuilder;
@@ -151,7 +150,7 @@ final class ForwarderPlanner {
         .withResources(Amounts.memory("96Mi", "192Mi"))
         .withEnv(
             Pods.fromField("NODE_NAME", "spec.nodeName"),
-            new EnvVar("JAVA_TOOL_OPTIONS", Pods.SMALL_JVM + " -Xmx48m", null));
+            Pods.jvm(Pods.SMALL_JVM + " -Xmx48m", install));
   }
 
   private static Volume buffer(Install install) {

@@ -1,6 +1,8 @@
 package dev.gpumon.controller.plan;
 
+import dev.gpumon.api.InstallMode;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -18,7 +20,50 @@ public record Install(
     String kubeletRoot,
     String remoteWriteImage,
     String unifiedAgentImage,
-    String bufferHostPath) {
+    String bufferHostPath,
+    InstallMode mode,
+    PodExtras pods) {
+  public Install(
+      String namespace,
+      Image image,
+      @Nullable String agentRuntimeClass,
+      @Nullable String agentPriorityClass,
+      boolean agentPrivileged,
+      String kubeletRoot,
+      String remoteWriteImage,
+      String unifiedAgentImage,
+      String bufferHostPath) {
+    this(
+        namespace,
+        image,
+        agentRuntimeClass,
+        agentPriorityClass,
+        agentPrivileged,
+        kubeletRoot,
+        remoteWriteImage,
+        unifiedAgentImage,
+        bufferHostPath,
+        InstallMode.Manage,
+        PodExtras.NONE);
+  }
+
+  /**
+   * What every pod that the operator runs gets.
+   *
+   * @param assignedUser whether the platform picks each pod's user, as OpenShift does
+   */
+  public record PodExtras(
+      Map<String, String> labels,
+      Map<String, String> annotations,
+      boolean assignedUser,
+      @Nullable String logLevel) {
+    public static final PodExtras NONE = new PodExtras(Map.of(), Map.of(), false, null);
+  }
+
+  public boolean observes() {
+    return mode == InstallMode.Observe;
+  }
+
   static final String USUAL_KUBELET_ROOT = "/var/lib/kubelet";
 
   public record Image(String name, @Nullable String pullPolicy, List<String> pullSecrets) {}

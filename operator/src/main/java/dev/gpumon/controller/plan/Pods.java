@@ -2,12 +2,13 @@ package dev.gpumon.controller.plan;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.gpumon.api.GpuNodes;
 import dev.gpumon.api.KeyRef;
 import dev.gpumon.api.Names;
 import dev.gpumon.api.Settings;
 import dev.gpumon.controller.observe.Cluster;
 import dev.gpumon.support.BadInputException;
+import dev.gpumon.support.Logging;
+import dev.gpumon.verdict.Exemption.Requirement;
 import io.fabric8.kubernetes.api.model.Affinity;
 import io.fabric8.kubernetes.api.model.AffinityBuilder;
 import io.fabric8.kubernetes.api.model.ContainerBuilder;
@@ -19,6 +20,7 @@ import io.fabric8.kubernetes.api.model.IntOrString;
 import io.fabric8.kubernetes.api.model.LabelSelector;
 import io.fabric8.kubernetes.api.model.LabelSelectorBuilder;
 import io.fabric8.kubernetes.api.model.LocalObjectReference;
+import io.fabric8.kubernetes.api.model.NodeSelectorRequirement;
 import io.fabric8.kubernetes.api.model.NodeSelectorTermBuilder;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.PodSpec;
@@ -36,8 +38,10 @@ import io.fabric8.kubernetes.api.model.VolumeProjectionBuilder;
 import io.fabric8.kubernetes.api.model.apps.DaemonSet;
 import io.fabric8.kubernetes.api.model.apps.DaemonSetBuilder;
 import java.util.Base64;
+import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
 
 /** What our pods have in common. */
 final class Pods {
@@ -50,11 +54,12 @@ final class Pods {
 
   /** A pod that passes the restricted Pod Security level. */
   static PodSpecBuilder restricted(Install install) {
+    Long user = install.pods().assignedUser() ? null : NOBODY;
     return base(install)
         .withNewSecurityContext()
         .withRunAsNonRoot(true)
-        .withRunAsUser(NOBODY)
-        .withRunAsGroup(NOBODY)
+        .withRunAsUser(user)
+        .withRunAsGroup(user)
         .withNewSeccompProfile(null, "RuntimeDefault")
         .endSecurityContext();
   }
@@ -101,8 +106,9 @@ final class Pods {
             template(
                 component,
                 annotations,
+                install,
                 pod.withNodeSelector(settings.nodes().selector())
-                    .withAffinity(settings.nodes().selector().isEmpty() ? anyGpuNode() : null)
+                    .withAffinity(affinity(settings.nodes().affinity()))
                     .withTolerations(settings.tolerations())
                     .withPriorityClassName(install.agentPriorityClass())
                     .build()))
@@ -118,14 +124,25 @@ final class Pods {
     return new LabelSelectorBuilder().addToMatchLabels(Names.COMPONENT_LABEL, component).build();
   }
 
-  static PodTemplateSpec template(String component, Map<String, String> annotations, PodSpec spec) {
+  static PodTemplateSpec template(
+      String component, Map<String, String> annotations, Install install, PodSpec spec) {
     return new PodTemplateSpecBuilder()
         .withNewMetadata()
-        .withLabels(Metadata.labels(component))
-        .withAnnotations(annotations)
+        .withLabels(Metadata.labels(component, install.pods().labels()))
+        .withAnnotations(new TreeMap<>(install.pods().annotations()))
+        .addToAnnotations(annotations)
         .endMetadata()
         .withSpec(spec)
         .build();
+  }
+
+  /** For a container of our image. */
+  static EnvVar jvm(String options, Install install) {
+    String level = install.pods().logLevel();
+    return new EnvVar(
+        "JAVA_TOOL_OPTIONS",
+        options + (level == null ? "" : " -D" + Logging.PROPERTY + "=" + level),
+        null);
   }
 
   static EnvVar fromField(String name, String path) {
@@ -214,28 +231,31 @@ final class Pods {
     return new String(Base64.getDecoder().decode(value), UTF_8);
   }
 
-  private static Affinity anyGpuNode() {
-    return new AffinityBuilder()
-        .withNewNodeAffinity()
-        .withNewRequiredDuringSchedulingIgnoredDuringExecution()
-        .withNodeSelectorTerms(
-            GpuNodes.MARKERS.stream()
-                .map(
-                    marker ->
-                        new NodeSelectorTermBuilder()
-                            .addNewMatchExpression()
-                            .withKey(marker.key())
-                            .withOperator("Exists")
-                            .endMatchExpression()
-                            .addNewMatchExpression()
-                            .withKey(marker.key())
-                            .withOperator("NotIn")
-                            .withValues(marker.denial())
-                            .endMatchExpression()
-                            .build())
-                .toList())
-        .endRequiredDuringSchedulingIgnoredDuringExecution()
-        .endNodeAffinity()
-        .build();
+  private static @Nullable Affinity affinity(List<List<Requirement>> terms) {
+    return terms.isEmpty()
+        ? null
+        : new AffinityBuilder()
+            .withNewNodeAffinity()
+            .withNewRequiredDuringSchedulingIgnoredDuringExecution()
+            .withNodeSelectorTerms(
+                terms.stream()
+                    .map(
+                        term ->
+                            new NodeSelectorTermBuilder()
+                                .withMatchExpressions(term.stream().map(Pods::expression).toList())
+                                .build())
+                    .toList())
+            .endRequiredDuringSchedulingIgnoredDuringExecution()
+            .endNodeAffinity()
+            .build();
+  }
+
+  private static NodeSelectorRequirement expression(Requirement wanted) {
+    return new NodeSelectorRequirement(
+        wanted.key(),
+        wanted.values().isEmpty()
+            ? (wanted.negated() ? "DoesNotExist" : "Exists")
+            : wanted.negated() ? "NotIn" : "In",
+        wanted.values().stream().sorted().toList());
   }
 }

@@ -22,6 +22,9 @@ public final class RulesPlanner {
   private RulesPlanner() {}
 
   static Part plan(Settings settings, Install install, Cluster cluster) {
+    if (install.observes()) {
+      return Part.of(List.of());
+    }
     ObjectNode rules = Rules.of(settings);
     if (!cluster.serves(Kind.PROMETHEUS_RULE)) {
       return new Part(

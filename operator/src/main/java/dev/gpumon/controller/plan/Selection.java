@@ -31,7 +31,7 @@ record Selection(Map<String, String> labels, List<Server> by, Finding finding) {
     boolean looksIn(String field, String other) {
       JsonNode selector = spec.path(field + "NamespaceSelector");
       return selector.isObject()
-          ? Selectors.match(selector, cluster.namespaceLabels().getOrDefault(other, Map.of()))
+          ? Selectors.match(selector, cluster.labelsOf(other))
           : namespace.equals(other);
     }
 
@@ -50,8 +50,7 @@ record Selection(Map<String, String> labels, List<Server> by, Finding finding) {
       return who
           + (namespaces.isObject()
               ? " needs "
-                  + Selectors.unmet(
-                      namespaces, cluster.namespaceLabels().getOrDefault(other, Map.of()))
+                  + Selectors.unmet(namespaces, cluster.labelsOf(other))
                   + " on namespace "
                   + other
               : " has no " + field + "NamespaceSelector, so it looks only in its own namespace");

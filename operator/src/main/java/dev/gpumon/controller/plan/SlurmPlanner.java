@@ -8,7 +8,6 @@ import dev.gpumon.api.Settings;
 import dev.gpumon.api.SlurmSpec;
 import dev.gpumon.controller.observe.Cluster;
 import dev.gpumon.support.Urls;
-import io.fabric8.kubernetes.api.model.EnvVar;
 import io.fabric8.kubernetes.api.model.PodSpec;
 import io.fabric8.kubernetes.api.model.apps.Deployment;
 import io.fabric8.kubernetes.api.model.apps.DeploymentBuilder;
@@ -42,7 +41,7 @@ final class SlurmPlanner {
             .withType("Recreate")
             .endStrategy()
             .withSelector(Pods.selector(COMPONENT))
-            .withTemplate(Pods.template(COMPONENT, Map.of(), pod(slurm, install)))
+            .withTemplate(Pods.template(COMPONENT, Map.of(), install, pod(slurm, install)))
             .endSpec()
             .build();
     // Its pod is Ready only while its polls succeed.
@@ -91,7 +90,7 @@ final class SlurmPlanner {
                     files.keySet().stream()
                         .map(file -> "--" + file + "-file=/secrets/" + file)
                         .toList())
-                .withEnv(new EnvVar("JAVA_TOOL_OPTIONS", Pods.SMALL_JVM + " -Xmx128m", null))
+                .withEnv(Pods.jvm(Pods.SMALL_JVM + " -Xmx128m", install))
                 .withPorts(Pods.metricsPort(PORT))
                 .withResources(Amounts.memory("128Mi", "256Mi"))
                 .withReadinessProbe(Pods.probe("/readyz", 5, 1))

@@ -2,15 +2,18 @@ package dev.gpumon.controller.status;
 
 import dev.gpumon.api.Fleet;
 import dev.gpumon.api.GpuMonitoringStatus;
+import dev.gpumon.api.InstallMode;
 import dev.gpumon.api.Names;
 import dev.gpumon.controller.apply.Outcome;
 import dev.gpumon.controller.plan.Finding;
+import dev.gpumon.controller.plan.Install;
 import dev.gpumon.controller.plan.Planner;
 import dev.gpumon.controller.plan.RulesPlanner;
 import dev.gpumon.controller.plan.Step;
 import dev.gpumon.controller.plan.exporter.ExporterPlanner;
 import dev.gpumon.controller.plan.node.NodePlan;
 import dev.gpumon.fleet.Monitoring;
+import dev.gpumon.support.Build;
 import dev.gpumon.support.Kube;
 import dev.gpumon.support.Text;
 import io.fabric8.kubernetes.api.model.Condition;
@@ -34,7 +37,7 @@ public final class Statuses {
   private Statuses() {}
 
   public static GpuMonitoringStatus of(
-      Monitoring resource, Results results, String namespace, Instant now) {
+      Monitoring resource, Results results, Install install, Instant now) {
     GpuMonitoringStatus before = resource.status();
     List<Finding> findings = new ArrayList<>(readiness(resource, results));
     findings.addAll(
@@ -83,8 +86,10 @@ public final class Statuses {
             .map(FleetFindings::oldest)
             .or(() -> standing.map(GpuMonitoringStatus::findings))
             .orElse(null),
-        alerts(results.install(), before),
-        namespace);
+        alerts(results.install(), before, install.mode()),
+        install.namespace(),
+        Build.VERSION,
+        install.mode().name());
   }
 
   public static Optional<Condition> find(@Nullable GpuMonitoringStatus status, String type) {
@@ -128,8 +133,11 @@ public final class Statuses {
 
   /** While nothing is written, the rules that run are still those that were listed before. */
   private static @Nullable List<GpuMonitoringStatus.Alert> alerts(
-      Result<Results.Installed> result, @Nullable GpuMonitoringStatus before) {
+      Result<Results.Installed> result, @Nullable GpuMonitoringStatus before, InstallMode mode) {
     Results.Installed installed = result.known().orElse(null);
+    if (mode == InstallMode.Observe) {
+      return null;
+    }
     if (installed == null || installed.applied().plan().steps().noneMatch(Statuses::writesRules)) {
       return before == null ? null : before.alerts();
     }

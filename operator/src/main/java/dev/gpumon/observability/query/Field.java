@@ -14,6 +14,9 @@ import java.util.function.UnaryOperator;
  *     card's
  */
 record Field(List<String> names, String limit, UnaryOperator<Query> convert, boolean perInstance) {
+  static final String PREFIX = "DCGM_FI_";
+  static final String ONLY_INSTANCES = "GPU_I_ID!=";
+
   static Field ofCard(String name, String limit) {
     return new Field(List.of(name), limit, UnaryOperator.identity(), false);
   }
@@ -61,7 +64,7 @@ record Field(List<String> names, String limit, UnaryOperator<Query> convert, boo
   private Query read(Scope scope, UnaryOperator<Selector> narrow) {
     Query possible =
         names.stream()
-            .map(name -> narrow.apply(Selector.of("DCGM_FI_" + name)).now())
+            .map(name -> narrow.apply(Selector.of(PREFIX + name)).now())
             .reduce(Query::or)
             .orElseThrow()
             .op(">=", "0")

@@ -2,6 +2,7 @@ package dev.gpumon.observability.query;
 
 import static java.util.stream.Collectors.joining;
 
+import dev.gpumon.observability.Metric;
 import java.util.stream.Stream;
 
 /** A PromQL expression, which knows where it needs brackets. */
@@ -29,6 +30,16 @@ public record Query(String text, Binding binding) {
   /** A number, a recorded series or a call such as {@code time()}. */
   public static Query of(String atom) {
     return new Query(atom, Binding.ATOM);
+  }
+
+  /**
+   * Whether it has no result without dcgm-exporter. One that asks it only about MIG instances has
+   * the agent's too.
+   */
+  public boolean needsExporter() {
+    return text.contains(Field.PREFIX)
+        && !text.contains(Field.ONLY_INSTANCES)
+        && !text.contains(Metric.EXPORTER_STATE.id());
   }
 
   public Query op(String operator, Query right) {

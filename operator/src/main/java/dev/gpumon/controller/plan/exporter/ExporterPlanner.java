@@ -1,5 +1,6 @@
 package dev.gpumon.controller.plan.exporter;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.gpumon.api.ExporterSettings;
@@ -13,6 +14,7 @@ import dev.gpumon.controller.plan.Plan;
 import dev.gpumon.controller.plan.Step;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -21,8 +23,15 @@ import org.jspecify.annotations.Nullable;
  * the exporter at one. Pure.
  */
 public final class ExporterPlanner {
-  static final String CONFIGURED = "ExporterConfigured";
+  public static final String CONFIGURED = "ExporterConfigured";
   static final String IDLE = "Idle";
+
+  /** The reasons of that condition under which the user has told us to leave the exporter alone. */
+  public static final Set<String> LEFT_ALONE = Set.of("Unmanaged", "Observing");
+
+  /** Those under which no exporter runs that we know of. */
+  public static final Set<String> ABSENT = Set.of("NoClusterPolicy", "ExporterDisabled");
+
   static final String FOR_GIT = "dcgmExporter: {config: {name: " + Stack.FIXED_NAME + "}}";
 
   /** Every condition that a plan may hold. */
@@ -34,6 +43,27 @@ public final class ExporterPlanner {
   public static Plan plan(
       ExporterSettings settings, boolean suspended, Stack stack, String ourNamespace) {
     return plan(settings, null, suspended, stack, ourNamespace);
+  }
+
+  /** For the chart's mode Observe: how the exporter fares, and no write. */
+  public static Plan watch(Stack stack) {
+    ClusterPolicy policy = stack.policy();
+    Plan plan =
+        absent(stack)
+            .orElseGet(
+                () ->
+                    policy != null && policy.ownedByUs()
+                        ? idle(
+                            stack,
+                            "NotReleased",
+                            policy.describe()
+                                + " still names our metrics, from the mode Manage. Run gpumon"
+                                + " release-exporter.")
+                        : idle(
+                            stack,
+                            "Observing",
+                            "The chart's mode is Observe, so the exporter is left as it is."));
+    return new Plan(List.of(), withServing(plan, stack), null, plan.exporter(), false);
   }
 
   /** For a spec.exporter that cannot be read. What runs stays, and a rollback goes on. */
@@ -57,41 +87,58 @@ public final class ExporterPlanner {
       boolean suspended,
       Stack stack,
       String ourNamespace) {
+    Plan plan =
+        settings.mode() == ExporterSpec.Mode.UNMANAGED
+            ? idle(stack, "Unmanaged", "spec.exporter.mode is Unmanaged.")
+            : absent(stack)
+                .orElseGet(
+                    () -> {
+                      ClusterPolicy policy = requireNonNull(stack.policy());
+                      return Steering.of(stack, policy, requireNonNull(policy.namespace()))
+                          .configure(settings, mistake, suspended, ourNamespace);
+                    });
+    List<Finding> findings = withServing(plan, stack);
+    return suspended
+        ? new Plan(List.of(), findings, null, plan.exporter(), false)
+        : new Plan(plan.sequences(), findings, plan.stall(), plan.exporter(), plan.waiting());
+  }
+
+  /** The plan where there is no exporter to configure. */
+  private static Optional<Plan> absent(Stack stack) {
     ClusterPolicy policy = stack.policy();
-    Plan plan;
-    if (settings.mode() == ExporterSpec.Mode.UNMANAGED) {
-      plan = idle(stack, "Unmanaged", "spec.exporter.mode is Unmanaged.");
-    } else if (policy == null) {
-      plan =
+    if (policy == null) {
+      return Optional.of(
           idle(
               stack,
               "NoClusterPolicy",
               "There is no NVIDIA ClusterPolicy or GPUCluster. One will be picked up when it"
-                  + " appears.");
-    } else if (policy.namespace() == null) {
-      plan =
+                  + " appears."));
+    }
+    if (policy.namespace() == null) {
+      return Optional.of(
           idle(
               stack,
               "NamespaceUnknown",
-              "Waiting for the GPU Operator to set status.namespace on " + policy.describe() + ".");
-    } else if (!policy.exporterEnabled()) {
-      plan =
-          idle(
-              stack,
-              "ExporterDisabled",
-              policy.describe() + " has dcgmExporter.enabled set to false.");
-    } else {
-      plan =
-          Steering.of(stack, policy, policy.namespace())
-              .configure(settings, mistake, suspended, ourNamespace);
+              "Waiting for the GPU Operator to set status.namespace on "
+                  + policy.describe()
+                  + "."));
     }
+    return policy.exporterEnabled()
+        ? Optional.empty()
+        : Optional.of(
+            idle(
+                stack,
+                "ExporterDisabled",
+                policy.describe() + " has dcgmExporter.enabled set to false."));
+  }
+
+  private static List<Finding> withServing(Plan plan, Stack stack) {
+    ClusterPolicy policy = stack.policy();
     List<Finding> findings = new ArrayList<>(plan.findings());
     if (policy != null && policy.exporterEnabled() && stack.exporter().desired() > 0) {
       findings.add(Serving.finding(stack));
     }
-    return suspended
-        ? new Plan(List.of(), findings, null, plan.exporter(), false)
-        : new Plan(plan.sequences(), findings, plan.stall(), plan.exporter(), plan.waiting());
+    return findings;
   }
 
   /**

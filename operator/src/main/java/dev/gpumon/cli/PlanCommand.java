@@ -1,0 +1,75 @@
+package dev.gpumon.cli;
+
+import dev.gpumon.api.GpuMonitoringStatus;
+import dev.gpumon.api.InstallMode;
+import dev.gpumon.api.Settings;
+import dev.gpumon.fleet.Monitoring;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import java.nio.file.Path;
+import java.util.Optional;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
+
+@Command(
+    name = "plan",
+    description = {
+      "Says what an install or an upgrade would do to this cluster. It writes nothing.",
+      "It exits with 1 if the install would stall, be refused or run no agent."
+    },
+    footerHeading = "%nExamples:%n",
+    footer = {
+      "  gpumon plan                   with the chart's defaults, or with the spec that is"
+          + " installed",
+      "  gpumon plan -f values.yaml    with your Helm values"
+    })
+final class PlanCommand implements Callable<Integer> {
+  @SuppressWarnings("NullAway.Init") // picocli sets it.
+  @Spec
+  CommandSpec spec;
+
+  @Mixin ClusterOptions cluster = new ClusterOptions();
+
+  @Option(
+      names = {"-f", "--filename"},
+      paramLabel = "FILE",
+      description = "Helm values or a GpuMonitoring; - reads standard input.")
+  @Nullable Path file;
+
+  @Option(
+      names = {"-n", "--namespace"},
+      paramLabel = "N",
+      description = "Where gpumon would go (default: where it is, else gpumon).")
+  @Nullable String namespace;
+
+  @Override
+  public Integer call() {
+    try (KubernetesClient client = cluster.connect()) {
+      Optional<Monitoring> installed = Monitoring.read(client);
+      InstallMode mode =
+          installed
+              .map(Monitoring::status)
+              .map(GpuMonitoringStatus::mode)
+              .filter(InstallMode.Observe.name()::equals)
+              .map(InstallMode::valueOf)
+              .orElse(InstallMode.Manage);
+      ChartValues values =
+          file != null
+              ? ChartValues.read(file, mode)
+              : ChartValues.of(mode, installed.map(Monitoring::settings).orElse(Settings.of(null)));
+      String where =
+          namespace != null
+              ? Arguments.namespace("--namespace", namespace)
+              : installed.map(Monitoring::namespace).orElse("gpumon");
+      var listing =
+          new PlanListing(
+              Preview.read(client, where, values, installed.map(Monitoring::retry).orElse("")));
+      listing.print(spec.commandLine().getOut());
+      return listing.blocked() ? 1 : 0;
+    }
+  }
+}

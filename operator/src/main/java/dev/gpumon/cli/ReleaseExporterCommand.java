@@ -1,0 +1,78 @@
+package dev.gpumon.cli;
+
+import dev.gpumon.controller.apply.Applier;
+import dev.gpumon.controller.apply.Outcome;
+import dev.gpumon.controller.observe.Cluster;
+import dev.gpumon.controller.observe.ClusterPolicy;
+import dev.gpumon.controller.observe.Stack;
+import dev.gpumon.controller.observe.StackReader;
+import dev.gpumon.controller.observe.Witnesses;
+import dev.gpumon.controller.plan.exporter.ExporterPlanner;
+import dev.gpumon.support.Threads;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import java.io.PrintWriter;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Supplier;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Spec;
+
+@Command(
+    name = "release-exporter",
+    description =
+        "Puts the ClusterPolicy back as gpumon found it, where the operator no longer may.")
+final class ReleaseExporterCommand implements Runnable {
+  /** A rollout can take hours, and our ConfigMaps do no harm meanwhile. */
+  private static final Duration UNMOUNT_WAIT = Duration.ofMinutes(1);
+
+  @SuppressWarnings("NullAway.Init") // picocli sets it.
+  @Spec
+  CommandSpec spec;
+
+  @Mixin ClusterOptions cluster = new ClusterOptions();
+
+  @Override
+  public void run() {
+    PrintWriter out = spec.commandLine().getOut();
+    try (KubernetesClient client = cluster.connect();
+        var reader = new StackReader(client, "", () -> {})) {
+      var applier = new Applier(client);
+      Supplier<Stack> look = () -> reader.observe(null, Witnesses.NONE, "", Instant.now());
+      var failure =
+          new AtomicReference<>(
+              "the operator takes it again; set the chart's mode to Observe first");
+      var unused =
+          Threads.await(
+              UNMOUNT_WAIT,
+              () -> {
+                Stack stack = look.get();
+                Outcome outcome = applier.apply(ExporterPlanner.release(stack), stack.live());
+                outcome.changes().forEach(change -> out.println(change.message()));
+                outcome.failures().forEach(each -> failure.set(each.message()));
+                return outcome.failures().stream().anyMatch(Outcome.Failure::refused)
+                    || (stack.live().isEmpty() && !held(stack));
+              });
+      Stack after = look.get();
+      if (held(after)) {
+        throw new IllegalStateException(
+            "the ClusterPolicy is not back as it was: " + failure.get());
+      }
+      out.println("gpumon holds no field of the ClusterPolicy.");
+      after
+          .live()
+          .forEach(
+              map ->
+                  out.println(
+                      Cluster.describe(map)
+                          + " is still in use. Run this again once the exporter has restarted."));
+    }
+  }
+
+  private static boolean held(Stack stack) {
+    ClusterPolicy policy = stack.policy();
+    return policy != null && policy.ownedByUs();
+  }
+}
