@@ -1,26 +1,26 @@
 package dev.gpumon.e2e;
-import java.util.TreeSet;
-import dev.gpumon.support.Kube;
-import com.fasterxml.jackson.databind.JsonNode;
-import java.util.Set;
-import dev.gpumon.observability.dashboard.Dashboards;
 
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.e2e.harness.Disk;
 import dev.gpumon.e2e.harness.Programs;
 import dev.gpumon.e2e.harness.Prometheus;
 import dev.gpumon.e2e.harness.Scrape;
 import dev.gpumon.e2e.standin.FleetNode;
 import dev.gpumon.e2e.standin.GrafanaStandIn;
+import dev.gpumon.observability.dashboard.Dashboards;
+import dev.gpumon.support.Kube;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
 import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterAll;
@@ -191,20 +191,22 @@ runai-mig-disabled-idle | SM Clock           | real GPU 0 = 210000000
     }
   }
 
-
   @Test
   void thePanelsThatStatusCallsOffAreThoseThatEmptyWithoutTheExporter() {
     Set<String> emptied = new TreeSet<>();
     Set<String> emptyAnyway = new TreeSet<>();
     for (String name : List.of("cluster", "nodes", "pods", "efficiency", "hosts", "scheduler")) {
       GrafanaStandIn.Page page = grafana.open(name, END, Map.of());
-      JsonNode without = Kube.SERIALIZATION.unmarshal(page.json().toString().replace("DCGM_FI_", "GONE_"), JsonNode.class);
+      JsonNode without =
+          Kube.SERIALIZATION.unmarshal(
+              page.json().toString().replace("DCGM_FI_", "GONE_"), JsonNode.class);
       page.emptyPanels().forEach(panel -> emptyAnyway.add(panel.replaceFirst(":.*", "")));
-      new GrafanaStandIn.Page(grafana, without, END, page.range(), page.variables()).emptyPanels().forEach(panel -> emptied.add(panel.replaceFirst(":.*", "")));
+      new GrafanaStandIn.Page(grafana, without, END, page.range(), page.variables())
+          .emptyPanels()
+          .forEach(panel -> emptied.add(panel.replaceFirst(":.*", "")));
     }
     assertThat(emptied).containsAll(Dashboards.needingExporter());
     emptied.removeAll(emptyAnyway);
     assertThat(emptied).isNotEmpty().isSubsetOf(Dashboards.needingExporter());
   }
-
 }

@@ -29,7 +29,7 @@ class FirstHourTest extends OnSimulatedNode {
   private static final String[] VALUES = {
     Probe.FAST[0],
     Probe.FAST[1],
-    "commonLabels.team=platform",
+    "commonLabels.team=infra",
     "podAnnotations.owner=ops",
     "logLevel=debug"
   };
@@ -146,7 +146,7 @@ class FirstHourTest extends OnSimulatedNode {
         .allMatch(
             write ->
                 write.matches(
-                    "\\w+ (/apis/gpumon[.]dev/.*|.*/namespaces/gpumon/(?!events|prometheusrules).*)"));
+                    "\\w+ (/apis/gpumon[.]dev/.*|.*/selfsubjectrulesreviews|.*/namespaces/gpumon/(?!events|prometheusrules).*)"));
     assertObserving();
   }
 
@@ -157,7 +157,7 @@ class FirstHourTest extends OnSimulatedNode {
         .hasSizeGreaterThan(1)
         .allSatisfy(
             pod -> {
-              assertThat(pod.getMetadata().getLabels()).containsEntry("team", "platform");
+              assertThat(pod.getMetadata().getLabels()).containsEntry("team", "infra");
               assertThat(pod.getMetadata().getAnnotations()).containsEntry("owner", "ops");
             });
     Map.of("agent", node.agent(), "operator", node.operator())
@@ -226,7 +226,7 @@ class FirstHourTest extends OnSimulatedNode {
       "proper",
       "ubuntu",
       "xmrig",
-      "platform",
+      "infra",
       GpuOperatorStandIn.NAMESPACE,
       "default/main"
     };
@@ -341,7 +341,7 @@ class FirstHourTest extends OnSimulatedNode {
             "--as=reader",
             "-f",
             Disk.write(cluster.dir.resolve("values.yaml"), values).toString());
-    Disk.write(cluster.programs.log("plan-" + System.nanoTime()), result.text());
+
     assertThat(result.code()).as(result.text()).isEqualTo(code);
     assertThat(result.out().lines()).hasSizeLessThan(30).allMatch(line -> line.length() <= 120);
     return text(result);
@@ -357,8 +357,6 @@ class FirstHourTest extends OnSimulatedNode {
         Programs.gpumon(
             Programs.concat(List.of("bundle", "-o", file.toString()), List.of(options))),
         "");
-    Map<String, String> files = Disk.unzip(file);
-    Disk.write(cluster.programs.log(name), files.toString());
-    return files;
+    return Disk.unzip(file);
   }
 }

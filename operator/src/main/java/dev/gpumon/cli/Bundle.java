@@ -179,6 +179,15 @@ final class Bundle {
             });
   }
 
+  /**
+   * Like a log, they name things that no longer exist, and that nothing else would tell us to hide.
+   */
+  void dropEventTexts() {
+    objects
+        .getOrDefault("events", MissingNode.getInstance())
+        .forEach(event -> ((ObjectNode) event).remove("message"));
+  }
+
   List<String> gaps() {
     return gaps.findValuesAsText("name");
   }

@@ -91,7 +91,9 @@ final class BundleCommand implements Runnable {
                   : Monitoring.read(client).map(Monitoring::namespace).orElse("gpumon"),
               node);
       bundle.collectObjects();
-      if (!redact) {
+      if (redact) {
+        bundle.dropEventTexts();
+      } else {
         bundle.collectLogs();
       }
       (redact ? Redactor.redact(bundle.objects, names(client)) : bundle.objects)

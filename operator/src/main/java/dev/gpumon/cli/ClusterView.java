@@ -24,6 +24,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -58,9 +59,14 @@ record ClusterView(
                         "this cluster has no GpuMonitoring, so nothing is monitored; see"
                             + " docs/install.md"));
     var nodes =
-        start(client, node == null ? Census.NODES : Census.NODES.where("metadata.name=" + node));
-    var agents = start(client, AgentPod.in(resource.namespace()));
-    var reports = start(client, node == null ? parts : parts.where("metadata.name=" + node));
+        start(
+            () ->
+                (node == null ? Census.NODES : Census.NODES.where("metadata.name=" + node))
+                    .list(client));
+    var agents = start(() -> AgentPod.in(resource.namespace()).list(client));
+    var reports =
+        start(
+            () -> (node == null ? parts : parts.where("metadata.name=" + node)).listCached(client));
     var census = new Census(finish(nodes), finish(agents), finish(reports), null);
     Fleet fleet = census.fleet(resource.nodes());
     if (node != null && fleet.nodes().isEmpty()) {
@@ -74,9 +80,9 @@ record ClusterView(
             .collect(toMap(NodeFacts::name, each -> each, (first, second) -> second)));
   }
 
-  private static <T> CompletableFuture<List<T>> start(KubernetesClient client, Source<T> source) {
+  private static <T> CompletableFuture<List<T>> start(Supplier<List<T>> listing) {
     return CompletableFuture.supplyAsync(
-        () -> source.list(client), task -> Threads.named("list").newThread(task).start());
+        listing, task -> Threads.named("list").newThread(task).start());
   }
 
   private static <T> T finish(CompletableFuture<T> listing) {

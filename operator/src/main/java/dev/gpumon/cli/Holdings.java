@@ -123,7 +123,7 @@ record Holdings(List<Row> rows, @Nullable Totals totals, List<String> gaps) {
       gaps.add(
           "the agent, or the CRD GpuNodeReport, is too old to name holders on "
               + Text.some(outdated)
-              + "; see docs/install.md");
+              + "; see docs/upgrade.md");
     }
     rows.removeIf(row -> namespace != null && !namespace.equals(row.held(GpuHolder::namespace)));
     return new Holdings(rows, namespace == null ? totals : null, gaps);

@@ -96,7 +96,7 @@ final class Redactor {
    */
   private static final Pattern LOOKS_NAMED =
       Pattern.compile(
-          "(?!(spec|status|prevention|illegalProcesses|dcgmExporter|agent)[.]|docs/|config/|(nvidia|amd)[.]com/|gpumon[.]dev/|/(etc|usr|var|proc|dev|sys|run)/)"
+          "(?!(spec|status|prevention|illegalProcesses|dcgmExporter|agent)[.]|docs/|config/|(nvidia|amd)[.]com/|gpumon[.]dev/|(etc|usr|var|proc|dev|sys|run)/)"
               + "(.*[a-z].*/.*|.*[.][a-z]{2,}(:[0-9]+)?|([0-9]+[.]){3}[0-9]+.*|.*::.*|(\\p{XDigit}+:){4}.*|.*\\p{XDigit}{8}-\\p{XDigit}{4}.*|.*\\p{XDigit}{12}.*)");
 
   private final Map<String, String> aliases = new HashMap<>();

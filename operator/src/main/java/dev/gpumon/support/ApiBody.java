@@ -58,15 +58,17 @@ final class ApiBody extends InputStream {
 
   /** Closing it closes this. */
   InputStream plain() throws IOException {
-    return "gzip".equals(response.header("Content-Encoding"))
-        ? new GZIPInputStream(this, 32 << 10)
-        : this;
+    return compressed() ? new GZIPInputStream(this, 32 << 10) : this;
+  }
+
+  private boolean compressed() {
+    return "gzip".equals(response.header("Content-Encoding"));
   }
 
   /** Has a gzip stream read on to the end, which leaves the connection for the next request. */
   @Override
   public int available() {
-    return ended ? 0 : 1;
+    return compressed() && !ended ? 1 : 0;
   }
 
   int code() {

@@ -52,6 +52,20 @@ public record Source<T>(
     }
   }
 
+  /**
+   * From the server's cache, which may be a moment behind. Many custom resources come five times as
+   * fast.
+   */
+  public List<T> listCached(KubernetesClient client) {
+    List<T> kept = new ArrayList<>();
+    ApiStream.listCached(
+        client,
+        path,
+        fields,
+        object -> Optional.ofNullable(keep.apply(object)).ifPresent(kept::add));
+    return kept;
+  }
+
   /** As they are now. */
   public List<T> list(KubernetesClient client) {
     List<T> kept = new ArrayList<>();
