@@ -141,10 +141,16 @@ class LedgerTest {
     nodes.remove(a);
     a.stopAgent(now);
     run(15 * 60, false);
+    teams.clear();
+    settings = priced("9.99", null);
     startOperator();
     runUntilClosed(FIRST.plusDays(1));
     assertThat(minutes(FIRST)).isEqualTo(TWO_HOURS);
     assertThat(minutes(FIRST.plusDays(1))).isEqualTo("{(unallocated)=3600, seeing=720}");
+    assertThat(day(FIRST.plusDays(1)).prices())
+        .isEqualTo(day(FIRST).prices())
+        .extracting(UsageSpec.Price::perHour)
+        .containsExactly("2.90");
   }
 
   @Test

@@ -226,7 +226,7 @@ class PreventionTest {
     assertThat(table.code()).isEqualTo(1);
     assertThat(table.out())
         .containsPattern("old +Deployment/deployment +next edit +Container main sets " + VARIABLE)
-        .containsPattern("old +PyTorchJob/train +next pod");
+        .containsPattern("old +PyTorchJob/train +next start");
     assertThat(probe.gpumon("audit", "-n", "olde").err()).contains("no namespace named olde");
   }
 
@@ -346,6 +346,17 @@ class PreventionTest {
                         + " nvidia.com/gpu=all}}}}")
                 .err())
         .contains("annotation cdi.k8s.io/gpu");
+    assertThat(
+            cluster
+                .tryKubectl(
+                    "",
+                    "annotate",
+                    "-n",
+                    "old",
+                    "pod/plain",
+                    "nvidia.cdi.k8s.io/container.main=nvidia.com/gpu=all")
+                .err())
+        .contains("denied");
     cluster.kubectl("set", "env", "-n", "old", "deployment/deployment", VARIABLE + "-");
     cluster.kubectl(
         "delete",

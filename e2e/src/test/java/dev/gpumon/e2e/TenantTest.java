@@ -80,6 +80,9 @@ class TenantTest extends OnSimulatedNode {
   @Test
   @Order(2)
   void withoutThePodProxyOnlyTheLiveFiguresAreLost() {
+    assertThat(probe.gpumon("--context", "test", "nodes").code()).isZero();
+    assertThat(probe.gpumon("top", "--context", "prod").err()).contains("no context named prod");
+
     Programs.Result top = probe.gpumon("--as=ann", "--as-group=viewers", "top", "--timeout=20s");
     assertThat(top.out()).containsPattern("vision/Pod/notebook +\\w+ +- +-/80Gi");
     assertThat(top.err()).contains("Role gpumon-live");

@@ -102,7 +102,7 @@ public final class Audit {
         owner
             .map(each -> each.path("kind").asText() + "/" + each.path("name").asText())
             .orElse(holder.kind() + "/" + object.at("/metadata/name").asText()),
-        !holder.kind().startsWith("Pod"),
+        owner.isEmpty() && !holder.kind().equals("Pod"),
         objections);
   }
 

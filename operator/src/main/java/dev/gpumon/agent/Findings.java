@@ -22,6 +22,7 @@ import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.IdentityHashMap;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -258,5 +259,27 @@ public final class Findings {
     List<IllegalProcess> list = new ArrayList<>(ended.values());
     Collections.reverse(list);
     return list;
+  }
+
+  /**
+   * Those that a report has room for, oldest first. One offender's many must not hide another
+   * namespace's, or another GPU's.
+   */
+  public List<IllegalProcess> listed() {
+    List<IllegalProcess> all = current();
+    if (all.size() <= NodeStatus.MAX_PROCESSES) {
+      return all;
+    }
+    Set<String> places = new HashSet<>();
+    Set<IllegalProcess> chosen = Collections.newSetFromMap(new IdentityHashMap<>());
+    Stream.concat(
+            all.stream()
+                .filter(each -> places.add(each.namespace() + each.gpuUuid()))
+                .toList()
+                .stream(),
+            all.stream())
+        .takeWhile(each -> chosen.size() < NodeStatus.MAX_PROCESSES)
+        .forEachOrdered(chosen::add);
+    return all.stream().filter(chosen::contains).toList();
   }
 }

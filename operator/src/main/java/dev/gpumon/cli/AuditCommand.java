@@ -85,7 +85,7 @@ final class AuditCommand implements Callable<Integer> {
       Map<String, Function<Audit.Entry, @Nullable Object>> columns = new LinkedHashMap<>();
       columns.put("NAMESPACE", Audit.Entry::namespace);
       columns.put("WORKLOAD", Audit.Entry::workload);
-      columns.put("REFUSED AT", entry -> entry.staysUp() ? "next edit" : "next pod");
+      columns.put("REFUSED AT", entry -> entry.staysUp() ? "next edit" : "next start");
       columns.put("WHY", entry -> Text.sentence(String.join("; ", entry.objections())));
       Table.of(columns, found).wrapping().print(out);
       out.println(

@@ -13,7 +13,9 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine;
 
 /** What gpumon plan needs of the chart's values. Helm checks the rest. */
 record ChartValues(
@@ -21,6 +23,7 @@ record ChartValues(
     NodeActions nodeActions,
     Admission prevention,
     boolean injectVoid,
+    boolean privileged,
     @Nullable String runtimeClass,
     Settings settings) {
   static final Set<String> KEYS =
@@ -42,28 +45,62 @@ record ChartValues(
           "networkPolicy",
           "gpuMonitoring");
 
-  static ChartValues of(InstallMode mode, Settings settings) {
-    return new ChartValues(
-        mode,
-        mode == InstallMode.Observe ? NodeActions.Disabled : NodeActions.Condition,
-        Admission.Disabled,
-        false,
-        null,
-        settings);
+  static final ChartValues DEFAULTS =
+      new ChartValues(
+          InstallMode.Manage,
+          NodeActions.Condition,
+          Admission.Disabled,
+          false,
+          true,
+          null,
+          Settings.of(null));
+
+  enum Admission {
+    Disabled,
+    Warn,
+    Deny
   }
 
-  /** The file holds values, or a GpuMonitoring, which then goes with {@code otherwise}. */
-  static ChartValues read(Path file, InstallMode otherwise) {
+  /** As the chart has passed them to an operator with these arguments. */
+  static ChartValues of(List<String> arguments) {
+    var operator = new OperatorCommand();
+    new CommandLine(operator)
+        .setUnmatchedArgumentsAllowed(true)
+        .setExpandAtFiles(false)
+        .parseArgs(arguments.toArray(String[]::new));
+    return new ChartValues(
+        operator.options.mode,
+        operator.nodeActions,
+        Admission.Disabled,
+        false,
+        !operator.options.unprivileged,
+        operator.options.runtimeClass,
+        DEFAULTS.settings());
+  }
+
+  ChartValues with(Settings spec) {
+    return new ChartValues(
+        mode, nodeActions, prevention, injectVoid, privileged, runtimeClass, spec);
+  }
+
+  /**
+   * The file holds values or a GpuMonitoring. What it cannot speak of stays as in {@code chart} and
+   * {@code spec}, which is asked only then, since the installed one may be invalid.
+   */
+  static ChartValues read(Path file, ChartValues chart, Supplier<Settings> spec) {
     List<JsonNode> objects = new ArrayList<>();
     Documents.eachObject(file, new Documents.Limit(1 << 20, 100_000, false), objects::add);
     if (objects.size() != 1 || objects.get(0).has("kind")) {
-      return of(otherwise, Settings.of(GpuMonitoringFile.among(file, objects).getSpec()));
+      return chart.with(Settings.of(GpuMonitoringFile.among(file, objects).getSpec()));
     }
+    JsonNode values = Documents.withoutNulls(objects.get(0));
+    ChartValues parsed;
     try {
-      return parse(Documents.withoutNulls(objects.get(0)));
+      parsed = parse(values);
     } catch (BadInputException e) {
       throw new BadInputException(file + ": " + e.getMessage(), e);
     }
+    return values.at("/gpuMonitoring/create").asBoolean(true) ? parsed : parsed.with(spec.get());
   }
 
   private static ChartValues parse(JsonNode values) {
@@ -76,15 +113,16 @@ record ChartValues(
                     key + ": the chart has no such value, and a GpuMonitoring would have a kind");
               }
             });
-    InstallMode mode = value(values, "mode", InstallMode.class).orElse(InstallMode.Manage);
+    InstallMode mode = value(values, "mode", InstallMode.class).orElse(DEFAULTS.mode());
     var found =
         new ChartValues(
             mode,
             mode == InstallMode.Observe
                 ? NodeActions.Disabled
-                : value(values, "nodeActions", NodeActions.class).orElse(NodeActions.Condition),
-            value(values, "prevention.mode", Admission.class).orElse(Admission.Disabled),
-            value(values, "prevention.injectVoid", Boolean.class).orElse(false),
+                : value(values, "nodeActions", NodeActions.class).orElse(DEFAULTS.nodeActions()),
+            value(values, "prevention.mode", Admission.class).orElse(DEFAULTS.prevention()),
+            value(values, "prevention.injectVoid", Boolean.class).orElse(DEFAULTS.injectVoid()),
+            value(values, "agent.privileged", Boolean.class).orElse(DEFAULTS.privileged()),
             value(values, "agent.runtimeClassName", String.class)
                 .filter(name -> !name.isEmpty())
                 .orElse(null),
@@ -96,12 +134,6 @@ record ChartValues(
               + " prevention.injectVoid");
     }
     return found;
-  }
-
-  enum Admission {
-    Disabled,
-    Warn,
-    Deny
   }
 
   private static <T> Optional<T> value(JsonNode values, String name, Class<T> type) {

@@ -1,13 +1,13 @@
 package dev.gpumon.cli;
 
-import dev.gpumon.api.GpuMonitoringStatus;
-import dev.gpumon.api.InstallMode;
+import dev.gpumon.api.Names;
 import dev.gpumon.api.Settings;
 import dev.gpumon.fleet.Monitoring;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.nio.file.Path;
 import java.util.Optional;
 import java.util.concurrent.Callable;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -23,8 +23,7 @@ import picocli.CommandLine.Spec;
     },
     footerHeading = "%nExamples:%n",
     footer = {
-      "  gpumon plan                   with the chart's defaults, or with the spec that is"
-          + " installed",
+      "  gpumon plan                   with the chart's defaults, or with what is" + " installed",
       "  gpumon plan -f values.yaml    with your Helm values"
     })
 final class PlanCommand implements Callable<Integer> {
@@ -50,21 +49,28 @@ final class PlanCommand implements Callable<Integer> {
   public Integer call() {
     try (KubernetesClient client = cluster.connect()) {
       Optional<Monitoring> installed = Monitoring.read(client);
-      InstallMode mode =
-          installed
-              .map(Monitoring::status)
-              .map(GpuMonitoringStatus::mode)
-              .filter(InstallMode.Observe.name()::equals)
-              .map(InstallMode::valueOf)
-              .orElse(InstallMode.Manage);
-      ChartValues values =
-          file != null
-              ? ChartValues.read(file, mode)
-              : ChartValues.of(mode, installed.map(Monitoring::settings).orElse(Settings.of(null)));
       String where =
           namespace != null
               ? Arguments.namespace("--namespace", namespace)
               : installed.map(Monitoring::namespace).orElse("gpumon");
+      ChartValues chart =
+          Optional.ofNullable(
+                  client.apps().deployments().inNamespace(where).withName(Names.OPERATOR).get())
+              .map(
+                  operator ->
+                      ChartValues.of(
+                          operator
+                              .getSpec()
+                              .getTemplate()
+                              .getSpec()
+                              .getContainers()
+                              .get(0)
+                              .getArgs()))
+              .orElse(ChartValues.DEFAULTS);
+      Supplier<Settings> running =
+          () -> installed.map(Monitoring::settings).orElse(chart.settings());
+      ChartValues values =
+          file != null ? ChartValues.read(file, chart, running) : chart.with(running.get());
       var listing =
           new PlanListing(
               Preview.read(client, where, values, installed.map(Monitoring::retry).orElse("")));

@@ -110,7 +110,8 @@ record PlanListing(Preview preview) {
   private List<String> nodes() {
     return List.of(
         "Offer GPUs: " + counted(names(preview.values().settings().nodes()::offersGpus)),
-        "Get a privileged agent: " + counted(withAgent()));
+        (preview.values().privileged() ? "Get a privileged agent: " : "Get an agent: ")
+            + counted(withAgent()));
   }
 
   private static String counted(List<String> names) {

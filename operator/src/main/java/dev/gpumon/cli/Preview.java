@@ -59,7 +59,7 @@ record Preview(
             usual.image(),
             values.runtimeClass(),
             null,
-            true,
+            values.privileged(),
             usual.kubeletRoot(),
             usual.remoteWriteImage(),
             usual.unifiedAgentImage(),
@@ -154,6 +154,10 @@ record Preview(
         && client.runtimeClasses().withName(values.runtimeClass()).get() == null) {
       lacking.add(
           "There is no RuntimeClass " + values.runtimeClass() + ", so no agent would be admitted.");
+    }
+    if (!values.privileged() && values.runtimeClass() == null) {
+      lacking.add(
+          "An agent that is not privileged would be blind. Set agent.runtimeClassName too.");
     }
     String served =
         Stream.of("v1", "v1beta1")

@@ -88,6 +88,11 @@ final class Redactor {
   private static final Pattern VENDORS_KEY =
       Pattern.compile("cpu|memory|pods|(nvidia|amd)[.]com/.+|gpumon[.]dev/.+");
 
+  /** The values of the others may be a person's choice, or a UUID. */
+  private static final Pattern DESCRIBES =
+      Pattern.compile(
+          ".*[./](product|family|component|(sharing-)?strategy|state|full|deploy[.][-a-z]+)");
+
   /** In a sentence: a word, or an address, or words joined by slashes. */
   private static final Pattern WORD = Pattern.compile("[\\w@\\\\]([-\\w.:/@\\\\]*[\\w])?");
 
@@ -126,7 +131,11 @@ final class Redactor {
             if (!NAMED_KEYS.contains(key)) {
               object.set(name, copy(key, name, field));
             } else if (VENDORS_KEY.matcher(name).matches()) {
-              object.set(name, field);
+              object.set(
+                  name,
+                  !field.isTextual() || DESCRIBES.matcher(name).matches()
+                      ? field
+                      : TextNode.valueOf(hide(field.asText(), false)));
             } else {
               object.set(
                   hide(name, false),

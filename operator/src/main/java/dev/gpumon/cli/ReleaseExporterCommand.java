@@ -67,7 +67,8 @@ final class ReleaseExporterCommand implements Runnable {
               map ->
                   out.println(
                       Cluster.describe(map)
-                          + " is still in use. Run this again once the exporter has restarted."));
+                          + " is still in use. Run this again once the ClusterPolicy no longer"
+                          + " names it, and the exporter has restarted."));
     }
   }
 

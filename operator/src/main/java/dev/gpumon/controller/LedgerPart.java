@@ -2,6 +2,7 @@ package dev.gpumon.controller;
 
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toMap;
+import static java.util.stream.Collectors.toSet;
 
 import dev.gpumon.api.Fleet;
 import dev.gpumon.api.NamespaceStatus;
@@ -14,6 +15,7 @@ import dev.gpumon.ledger.Bookkeeper;
 import dev.gpumon.ledger.DaySum;
 import dev.gpumon.ledger.GpuNode;
 import dev.gpumon.ledger.StoredLedger;
+import dev.gpumon.ledger.Teams;
 import dev.gpumon.support.ApiStream;
 import dev.gpumon.support.Fields;
 import dev.gpumon.support.Kube;
@@ -28,6 +30,8 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -48,6 +52,7 @@ final class LedgerPart {
   private final StoredLedger store;
   private final Bookkeeper bookkeeper;
   private final Map<String, GpuNode> roster = new HashMap<>();
+  private final Teams teams = new Teams(this::listTeams);
   private Instant lastLook = Instant.EPOCH;
   private Instant lastPass = Instant.EPOCH;
   private Instant lastRoll = Instant.EPOCH;
@@ -109,6 +114,8 @@ final class LedgerPart {
             || (sound && (!settings.equals(passedWith) || isPast(lastPass, DaySum.PERIOD, now)));
     if (look || isPast(lastRoll, RETRY, now)) {
       callTheRoll(input, now);
+      // The next roll, or the next pass, tries again.
+      var unused = Result.of(() -> teams.learn(holdingNamespaces(input), settings.teamLabel()));
     }
     if (look) {
       lastLook = now;
@@ -160,6 +167,15 @@ final class LedgerPart {
     }
   }
 
+  private static Set<String> holdingNamespaces(Follower.Input input) {
+    return input.fleet().nodes().stream()
+        .flatMap(node -> Stream.ofNullable(node.report()))
+        .flatMap(report -> Stream.ofNullable(report.holders()))
+        .flatMap(List::stream)
+        .flatMap(holder -> Stream.ofNullable(holder.namespace()))
+        .collect(toSet());
+  }
+
   private Finding look(UsageSettings settings, Instant now, boolean sound) {
     try {
       int accounts = store.accountsFingerprint();
@@ -169,7 +185,9 @@ final class LedgerPart {
           && !isPast(lastPass, DaySum.PERIOD, now)) {
         return outcome.known().orElseThrow();
       }
-      Bookkeeper.Pass pass = bookkeeper.pass(now, settings, roster, teams(settings.teamLabel()));
+      Bookkeeper.Pass pass =
+          bookkeeper.pass(now, settings, roster, teams.forPass(settings.teamLabel()));
+      teams.stored();
       fingerprint = accounts;
       passedWith = settings;
       lastPass = now;
@@ -181,10 +199,11 @@ final class LedgerPart {
               CONDITION,
               false,
               "AccountsRefused",
-              "These GpuNodeUsages have impossible figures or dates, so their time counts as"
-                  + " unseen. Check their nodes' clocks, and delete them: "
+              "These GpuNodeUsages have impossible figures or dates, and that time counts as"
+                  + " unseen: "
                   + Text.some(pass.refused())
-                  + ".");
+                  + ". Check their nodes' clocks. Their other time still counts, so delete them"
+                  + " only once today has closed.");
     } catch (KubernetesClientException e) {
       if (e.getCode() != 404) {
         throw e;
@@ -193,8 +212,8 @@ final class LedgerPart {
     }
   }
 
-  private Map<String, String> teams(String label) {
-    Map<String, String> teams = new HashMap<>();
+  private Map<String, String> listTeams(String label) {
+    Map<String, String> found = new HashMap<>();
     ApiStream.listMetadata(
         client,
         "/api/v1/namespaces",
@@ -202,8 +221,8 @@ final class LedgerPart {
         namespace -> {
           String name = namespace.at("/metadata/name").asText();
           String team = namespace.at("/metadata/labels").path(label).asText();
-          teams.put(name, team.isEmpty() ? name : team);
+          found.put(name, team.isEmpty() ? name : team);
         });
-    return teams;
+    return found;
   }
 }

@@ -1,10 +1,12 @@
 package dev.gpumon.controller;
 
+import dev.gpumon.api.InstallMode;
 import dev.gpumon.api.Names;
 import dev.gpumon.api.NodeFacts;
 import dev.gpumon.api.NodeMarks;
 import dev.gpumon.controller.node.NodeReconciler;
 import dev.gpumon.controller.observe.ClusterPolicy;
+import dev.gpumon.controller.plan.exporter.ExporterPlanner;
 import dev.gpumon.fleet.Census;
 import dev.gpumon.fleet.Monitoring;
 import dev.gpumon.fleet.Report;
@@ -21,6 +23,8 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
 import java.util.function.Consumer;
 
 /**
@@ -33,10 +37,15 @@ public record Uninstaller(KubernetesClient client, String namespace, Consumer<St
   public List<String> intentions() {
     List<String> lines =
         new ArrayList<>(List.of("On " + client.getMasterUrl() + ", uninstalling will:"));
-    if (Monitoring.read(client).isPresent()) {
+    Optional<Monitoring> resource = Monitoring.read(client);
+    if (resource.isPresent()) {
       lines.add(
           "- delete GpuMonitoring cluster, and with it the agents, dashboards, alert rules and"
               + " tenants' reports");
+    }
+    if (resource.isPresent()
+        && !InstallMode.Observe.name()
+            .equals(resource.get().object().at("/status/mode").asText())) {
       ClusterPolicy policy = ClusterPolicy.read(client);
       if (policy != null && policy.ownedByUs()) {
         lines.add("- put " + policy.describe() + " back as it was, which restarts dcgm-exporter");
@@ -57,13 +66,29 @@ public record Uninstaller(KubernetesClient client, String namespace, Consumer<St
             + Report.VERSIONS.listIfServed(client).size()
             + "), with their record of faults and findings");
     lines.add("The ledger, the CRDs and the operator stay.");
+    lines.addAll(undone());
     return lines;
+  }
+
+  /** What the operator has lost the rights to undo. The status that says so is about to go. */
+  private List<String> undone() {
+    return Monitoring.read(client).stream()
+        .flatMap(resource -> resource.object().at("/status/conditions").valueStream())
+        .filter(
+            condition ->
+                Set.of(ExporterPlanner.NOT_RELEASED, "LeftBehind")
+                    .contains(condition.path("reason").asText()))
+        .map(
+            condition ->
+                "This is left to you: " + Text.printable(condition.path("message").asText()))
+        .toList();
   }
 
   /** Returns false if the operator did not let the resource go in time. */
   public boolean run(Duration timeout) {
     var resource = client.resources(GpuMonitoringReconciler.Key.class).withName(Names.RESOURCE);
     if (resource.get() != null) {
+      undone().forEach(say);
       say.accept("Deleting GpuMonitoring " + Names.RESOURCE + ".");
       resource.delete();
       if (!Threads.await(timeout, () -> resource.get() == null)) {

@@ -66,6 +66,8 @@ public record AgentPod(String node, String name, boolean leaving, @Nullable Stri
               .asText()
               .strip()
               .lines()
+              // The JVM starts by printing a variable of its environment.
+              .filter(line -> !line.startsWith("Picked up "))
               .reduce((earlier, later) -> later)
               .orElse(end.path("reason").asText() + ", code " + end.path("exitCode").asInt());
     }

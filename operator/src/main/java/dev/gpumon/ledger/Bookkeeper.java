@@ -110,6 +110,7 @@ public final class Bookkeeper {
             refused.add(account.name());
           }
         });
+    UsageDay lastStored = null;
     for (Map.Entry<LocalDate, DaySum> each : sums.entrySet()) {
       LocalDate day = each.getKey();
       boolean close =
@@ -117,11 +118,18 @@ public final class Bookkeeper {
               && !now.isBefore(DaySum.start(day.plusDays(1)).plus(CLOSES_AFTER));
       Optional<StoredLedger.Day> stored = store.read(day);
       UsageDay before = stored.map(StoredLedger.Day::content).orElse(null);
+      boolean continues = index.containsKey(day.minusDays(1));
+      lastStored = before != null ? before : lastStored;
+      // A day that passed with no operator goes by the last teams and prices that one saw, and not
+      // by today's.
+      UsageDay basis =
+          before == null && lastStored != null && continues && day.isBefore(today)
+              ? termsOf(lastStored)
+              : before;
       UsageDay next =
           before != null && before.closed()
               ? before
-              : each.getValue()
-                  .finish(before, index.containsKey(day.minusDays(1)), settings, teams, close);
+              : each.getValue().finish(basis, continues, settings, teams, close);
       if (!next.equals(before)) {
         store.write(next, stored.map(StoredLedger.Day::version).orElse(null));
         onWrite.run();
@@ -133,6 +141,20 @@ public final class Bookkeeper {
     calmSince = since;
     lastPass = now;
     return new Pass(months(YearMonth.from(today), index), refused);
+  }
+
+  private static UsageDay termsOf(UsageDay day) {
+    return new UsageDay(
+        day.version(),
+        day.day(),
+        day.from(),
+        day.until(),
+        false,
+        day.currency(),
+        day.prices(),
+        List.of(),
+        day.teams(),
+        null);
   }
 
   /**

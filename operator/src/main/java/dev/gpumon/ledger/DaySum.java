@@ -99,27 +99,23 @@ public final class DaySum {
     part.rows().stream()
         .max(Comparator.comparingLong(UsageRow::capacity))
         .ifPresent(row -> tab.model = row.model().intern());
-    long overlap =
-        tab.spans.stream().mapToLong(other -> other.secondsWithin(span.from(), span.until())).sum();
-    long length = Duration.between(span.from(), span.until()).toSeconds();
+    boolean overlaps =
+        tab.spans.stream().anyMatch(other -> other.secondsWithin(span.from(), span.until()) > 0);
+    tab.spans.add(span);
+    long seconds =
+        Math.min(
+            Duration.ofDays(1).toSeconds(),
+            Duration.between(midnight, until.plus(SKEW)).toSeconds());
+    // A clock that was wrong for a moment stretches a span over another's, with no time counted
+    // twice.
     long room =
-        tab.gpus
-                * Math.min(
-                    Duration.ofDays(1).toSeconds(),
-                    Duration.between(midnight, until.plus(SKEW)).toSeconds())
-            - tab.counted;
-    double keep =
-        Math.max(
-            0,
-            Math.min(
-                overlap == 0 ? 1 : 1 - (double) overlap / (double) length,
-                claimed <= room ? 1 : (double) room / (double) claimed));
+        tab.gpus * (overlaps ? Math.min(seconds, covered(tab.spans)) : seconds) - tab.counted;
+    double keep = claimed <= room ? 1 : Math.max(0, (double) room / (double) Math.max(1, claimed));
     for (UsageRow row : part.rows()) {
       UsageRow kept = keep == 1 ? row : scaled(row, keep);
       tab.counted += kept.capacity();
       rows.add(kept);
     }
-    tab.spans.add(span);
     earliest =
         Collections.min(
             List.of(
@@ -133,6 +129,17 @@ public final class DaySum {
     if (rows.size() > MOST_IN_MEMORY) {
       rows.fold(MOST_IN_MEMORY / 4);
     }
+  }
+
+  /** The seconds that lie in any of them. */
+  private static long covered(List<Span> spans) {
+    long seconds = 0;
+    Instant reached = Instant.MIN;
+    for (Span span : spans.stream().sorted(Comparator.comparing(Span::from)).toList()) {
+      seconds += span.secondsWithin(reached, Instant.MAX);
+      reached = Collections.max(List.of(reached, span.until()));
+    }
+    return seconds;
   }
 
   private static UsageRow scaled(UsageRow row, double keep) {

@@ -87,7 +87,8 @@ record Gres(double gpus, Map<String, Double> parts, double share, List<String> i
 
   private static Gres item(String text) {
     Matcher name = NAME.matcher(text);
-    if (!name.matches()) {
+    // An open bracket swallows the items after it.
+    if (!name.matches() || text.lastIndexOf('(') > text.lastIndexOf(')')) {
       return text.isEmpty() ? NONE : UNKNOWN;
     }
     if (!Set.of("gpu", "shard", "mps").contains(name.group(1))) {

@@ -131,7 +131,7 @@ final class JobCounts {
               id,
               account,
               Text.printable(nodes.get(i), 253),
-              i < gres.size() ? gres.get(i) : Gres.parse(""));
+              i < gres.size() ? gres.get(i) : gpus == 0 ? Gres.parse("") : Gres.UNKNOWN);
       if (gpus != 0 || !placement.gres().parts().isEmpty()) {
         placements.addFirst(placement);
       } else {

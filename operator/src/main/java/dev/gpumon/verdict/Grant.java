@@ -71,7 +71,8 @@ public sealed interface Grant {
    * @param fraction how much of the physical GPU it is
    * @param memoryBytes the memory asked for, else that fraction of the GPU's
    * @param compute the share of compute promised, if one was asked for
-   * @param claim the ResourceClaim that it comes from, which other containers may have too
+   * @param claim names the part of a ResourceClaim that it comes from, which other containers may
+   *     have too
    */
   record Share(
       Device device,

@@ -27,7 +27,7 @@ public enum Reason {
   SIBLING_CONTAINER(
       "SiblingContainer",
       "Give this container its own GPU limit, or move the work to the one that has it. To prevent"
-          + " it, set prevention.injectVoid."),
+          + " it, set prevention.mode and prevention.injectVoid."),
   VISIBLE_DEVICES_ENV(
       "VisibleDevicesEnv",
       "Remove NVIDIA_VISIBLE_DEVICES from env and set a GPU limit. To prevent it, set"
@@ -38,7 +38,7 @@ public enum Reason {
   VISIBLE_DEVICES_INHERITED(
       "VisibleDevicesInherited",
       "Set a GPU limit, or set NVIDIA_VISIBLE_DEVICES=void in env. To prevent it, set"
-          + " prevention.injectVoid."),
+          + " prevention.injectVoid, or close the node: docs/prevention.md."),
   NO_GPU_LIMIT(
       "NoGpuLimit",
       "Set a GPU limit, or list its GPU resource in illegalProcesses.extraGpuResources. Against an"

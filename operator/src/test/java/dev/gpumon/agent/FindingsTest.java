@@ -16,9 +16,11 @@ import dev.gpumon.verdict.Reason;
 import dev.gpumon.verdict.Verdict;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -158,6 +160,32 @@ class FindingsTest {
         .extracting(IllegalProcess::firstSeen)
         .containsExactly(START.toString());
     assertThat(findings.ended()).extracting(IllegalProcess::pid).containsExactly(2);
+  }
+
+  @Test
+  void oneOffendersManyFindingsDoNotHideALaterOneOnAnotherGpu() {
+    List<Sighting> all =
+        new ArrayList<>(IntStream.range(1, 30).mapToObj(pid -> illegal(pid, 7)).toList());
+    reasons(0, all.toArray(Sighting[]::new));
+    Sighting late = illegal(99, 7);
+    all.add(
+        new Sighting(
+            new Gpu(1, "GPU-b", 1, "", "nvidia", "T4", "1", 1, List.of()),
+            new GpuProcess(99, Device.whole("GPU-b"), "C", null, Utilization.UNKNOWN, null),
+            7,
+            "x",
+            late.owner(),
+            null,
+            late.judgement(),
+            null));
+    for (int second : List.of(5, 10, 15)) {
+      reasons(second, all.toArray(Sighting[]::new));
+    }
+    assertThat(findings.listed())
+        .hasSize(NodeStatus.MAX_PROCESSES)
+        .last()
+        .extracting(IllegalProcess::pid)
+        .isEqualTo(99);
   }
 
   @Test

@@ -3,13 +3,16 @@ package dev.gpumon.cli;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.gpumon.api.InstallMode;
+import dev.gpumon.api.GpuMonitoringSpec;
+import dev.gpumon.api.NodeActions;
 import dev.gpumon.api.Settings;
 import dev.gpumon.support.BadInputException;
 import dev.gpumon.support.Documents;
+import dev.gpumon.support.Kube;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -27,16 +30,37 @@ class ChartValuesTest {
                 .fieldNames())
         .toIterable()
         .containsExactlyInAnyOrderElementsOf(ChartValues.KEYS);
-    assertThat(ChartValues.read(Path.of("helm/gpu-monitoring/values.yaml"), InstallMode.Observe))
+    assertThat(read(Path.of("helm/gpu-monitoring/values.yaml")))
         .usingRecursiveComparison()
-        .isEqualTo(ChartValues.of(InstallMode.Manage, Settings.of(null)));
+        .isEqualTo(ChartValues.DEFAULTS);
   }
 
   @Test
-  void aResourceKeepsTheModeThatIsInstalled() {
-    ChartValues read = ChartValues.read(Path.of("config/samples/slurm.yaml"), InstallMode.Observe);
-    assertThat(read.mode()).isEqualTo(InstallMode.Observe);
-    assertThat(read.settings().slurm()).isNotNull();
+  void whatAFileCannotSpeakOfStaysAsItIsInstalled() throws IOException {
+    ChartValues resource = read(Path.of("config/samples/slurm.yaml"));
+    assertThat(resource.nodeActions()).isEqualTo(NodeActions.Cordon);
+    assertThat(resource.privileged()).isFalse();
+    assertThat(resource.settings().slurm()).isNotNull();
+    assertThat(
+            read(Files.writeString(dir.resolve("a"), "gpuMonitoring: {create: false}"))
+                .settings()
+                .suspend())
+        .isTrue();
+    assertThat(read(Files.writeString(dir.resolve("b"), "mode: Manage")).settings().suspend())
+        .isFalse();
+  }
+
+  private static ChartValues read(Path file) {
+    return ChartValues.read(
+        file,
+        ChartValues.of(
+            List.of(
+                "operator",
+                "--namespace=$(POD_NAMESPACE)",
+                "--node-actions=Cordon",
+                "--agent-unprivileged",
+                "--of-a-newer-release")),
+        () -> Settings.of(Kube.SERIALIZATION.unmarshal("suspend: true", GpuMonitoringSpec.class)));
   }
 
   @ParameterizedTest
@@ -54,7 +78,7 @@ class ChartValuesTest {
           """)
   void aMistakeIsNamed(String text, String message) throws IOException {
     Path file = Files.writeString(dir.resolve("values.yaml"), text.replace(';', '\n'));
-    assertThatThrownBy(() -> ChartValues.read(file, InstallMode.Manage))
+    assertThatThrownBy(() -> read(file))
         .isInstanceOf(BadInputException.class)
         .hasMessageContainingAll("values.yaml", message);
   }

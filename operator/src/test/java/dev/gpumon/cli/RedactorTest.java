@@ -16,7 +16,7 @@ class RedactorTest {
             """
             node: boreas
             aFieldOfTomorrow: falcon
-            labels: {acme.example/project: osprey, nvidia.com/gpu.count: "8"}
+            labels: {acme.example/project: osprey, nvidia.com/gpu.count: "8", nvidia.com/device-plugin.config: acme-prod}
             owner: user mallard in session-7.scope
             exemptions: [{name: heron, reason: Agreed with the kestrel team}]
             reason: HostProcess

@@ -48,6 +48,7 @@ class PodsTest {
           containerStatuses: [{state: {waiting: {reason: ImagePullBackOff, message: denied}}}] | it is Pending: ImagePullBackOff denied
           containerStatuses: [{state: {waiting: {}}, lastState: {terminated: {message: "Picked up\\ngpumon: bad file\\n"}}}] | it exits: gpumon: bad file
           containerStatuses: [{state: {terminated: {reason: OOMKilled, exitCode: 137}}}] | it exits: OOMKilled, code 137
+          containerStatuses: [{state: {terminated: {message: "Picked up JAVA_TOOL_OPTIONS", reason: OOMKilled, exitCode: 137}}}] | it exits: OOMKilled, code 137
           phase: Failed, message: low on disk | it failed: low on disk
           conditions: [{type: Ready, status: 'True'}] |
           """)

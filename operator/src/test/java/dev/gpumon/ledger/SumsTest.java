@@ -122,6 +122,20 @@ class SumsTest {
   }
 
   @Test
+  void aClockThatWasWrongAtBootCostsTheEarlierAccountNothing() {
+    var row = new UsageRow("", "ml", "Job/a", "T4", 43_200, 0, 0, 0, 0, 0, 0);
+    List<NodeAccount.Part> parts = List.of(part(0, 43_200, row), part(25_200, 61_200, row));
+    for (int first : List.of(0, 1)) {
+      var sum = new DaySum(DAY, END, Map.of());
+      sum.add("n", 1, parts.get(first));
+      sum.add("n", 1, parts.get(1 - first));
+      assertThat(sum.finish(null, true, settings("USD", "T4", "1"), Map.of(), true).rows())
+          .extracting(UsageRow::used)
+          .containsExactly(86_400L);
+    }
+  }
+
+  @Test
   void aSilentNodeThatLeavesKeepsItsUnseenHours() {
     Instant noon = MIDNIGHT.plusSeconds(43_200);
     UsageDay open =

@@ -55,7 +55,8 @@ class GresTest {
         "gpu:2(IDX:0-1",
         "gpu:1,gpu:-1",
         "shard:x",
-        "4:gpu"
+        "4:gpu",
+        "nic:1(IDX:0,gpu:4"
       })
   void whatDoesNotParseIsUnknownAndNeverZero(String text) {
     assertThat(Gres.parse(text).understood()).isFalse();

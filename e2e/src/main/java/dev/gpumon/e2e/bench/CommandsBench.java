@@ -2,6 +2,7 @@ package dev.gpumon.e2e.bench;
 
 import dev.gpumon.e2e.harness.ControlPlane;
 import dev.gpumon.e2e.harness.Programs;
+import dev.gpumon.e2e.harness.Release;
 import dev.gpumon.e2e.harness.Wait;
 import java.util.List;
 import java.util.function.Supplier;
@@ -32,6 +33,10 @@ public final class CommandsBench {
       results.say(
           "60 nodes: the same with a plain java -jar",
           median(() -> stage.time(Programs.gpumon(List.of()), "480 GPUs", "top")[1]),
+          "s");
+      results.say(
+          "60 nodes: release 0.1.0's ps, for this machine's speed",
+          median(() -> stage.time(Programs.gpumon(Release.jar(), List.of()), "NODE", "ps")[1]),
           "s");
       churn(stage, results, 60);
 

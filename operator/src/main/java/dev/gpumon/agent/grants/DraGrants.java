@@ -34,7 +34,7 @@ record DraGrants(Inventory inventory, Claims claims, Assignments kubelet) {
                       use.request() == null
                           || (each.request() + "/").startsWith(use.request() + "/"))
               .toList();
-      grant = grant.plus(from(claim, grant(devices)));
+      grant = grant.plus(grant(claim, devices));
     }
     boolean classLimit =
         container.limits().keySet().stream()
@@ -68,15 +68,22 @@ record DraGrants(Inventory inventory, Claims claims, Assignments kubelet) {
     List<DraDevice> claimed = kubelet.to(pod.namespace(), pod.name(), container.name()).claimed();
     return claimed.isEmpty()
         ? new Grant.Unavailable("has a resource claim that could not be read")
-        : grant(claimed.stream().map(device -> new Allocated("", device, false, null)).toList());
+        : grant(
+            pod.namespace() + "/" + pod.name(),
+            claimed.stream().map(device -> new Allocated("", device, false, null)).toList());
   }
 
-  private Grant grant(List<Allocated> devices) {
+  private Grant grant(String claim, List<Allocated> devices) {
     Grant grant = new Grant.None();
     for (Allocated allocated : devices) {
       // NVIDIA's compute-domain driver, like any network driver, grants no GPU.
       if (allocated.device().driver().contains("gpu")) {
-        grant = grant.plus(held(allocated));
+        // Instances that are made on demand differ in nothing but their names.
+        grant =
+            grant.plus(
+                from(
+                    claim + "/" + allocated.request() + "/" + allocated.device().name(),
+                    held(allocated)));
       }
     }
     return grant;

@@ -14,10 +14,12 @@ import dev.gpumon.verdict.PodFacts;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -58,40 +60,73 @@ public record Stake(
       List<Gpu> gpus, List<Allocation> allocations, Collection<Sighting> ungranted) {
     List<Stake> all = new ArrayList<>();
     for (Gpu gpu : gpus) {
-      List<Stake> parts =
-          granted(
+      List<Stake> granted =
+          fitted(
               gpu,
-              allocations.stream()
-                  .filter(each -> each.share().device().uuid().equals(gpu.uuid()))
+              List.of(),
+              granted(
+                  gpu,
+                  allocations.stream()
+                      .filter(each -> each.share().device().uuid().equals(gpu.uuid()))
+                      .toList()));
+      // Whoever holds only what it is seen on gets what the grants leave, and never shrinks
+      // another's bill.
+      List<Stake> seen =
+          fitted(
+              gpu,
+              granted,
+              ungranted.stream()
+                  .filter(each -> each.gpu().uuid().equals(gpu.uuid()))
+                  .map(each -> seen(gpu, each))
+                  .filter(
+                      each -> granted.stream().noneMatch(other -> other.key().equals(each.key())))
                   .toList());
-      ungranted.stream()
-          .filter(each -> each.gpu().uuid().equals(gpu.uuid()))
-          .forEach(each -> parts.add(seen(gpu, each)));
-      Map<String, Stake> merged = new TreeMap<>();
-      parts.forEach(part -> merged.merge(part.key(), part, Stake::plus));
-      List<Stake> fitting =
-          merged.values().stream()
-              .collect(groupingBy(Stake::device, LinkedHashMap::new, toList()))
-              .entrySet()
-              .stream()
-              .flatMap(
-                  onDevice ->
-                      within(gpu.fractionOf(onDevice.getKey()), onDevice.getValue()).stream())
-              .toList();
-      all.addAll(within(1, fitting));
+      all.addAll(granted);
+      all.addAll(seen);
     }
     return all;
   }
 
-  /** A claim counts once, in equal parts for the containers that have it. */
+  /** One for each holder and device, within the room that is not yet {@code taken}. */
+  private static List<Stake> fitted(Gpu gpu, List<Stake> taken, List<Stake> parts) {
+    Map<String, Stake> merged = new TreeMap<>();
+    parts.forEach(part -> merged.merge(part.key(), part, Stake::plus));
+    return within(
+        1 - sum(taken.stream()),
+        merged.values().stream()
+            .collect(groupingBy(Stake::device, LinkedHashMap::new, toList()))
+            .entrySet()
+            .stream()
+            .flatMap(
+                onDevice ->
+                    within(
+                        gpu.fractionOf(onDevice.getKey())
+                            - sum(
+                                taken.stream()
+                                    .filter(each -> each.device.equals(onDevice.getKey()))),
+                        onDevice.getValue())
+                        .stream())
+            .toList());
+  }
+
+  private static double sum(Stream<Stake> stakes) {
+    return stakes.mapToDouble(Stake::share).sum();
+  }
+
+  /** A claim counts once, in equal parts for the pods that have it. */
   private static List<Stake> granted(Gpu gpu, List<Allocation> allocations) {
     List<Stake> parts = new ArrayList<>();
     for (Allocation allocation : allocations) {
       Grant.Share share = allocation.share();
-      long sharers =
+      List<String> pods =
           share.claim() == null
-              ? 1
-              : allocations.stream().filter(other -> other.share().equals(share)).count();
+              ? List.of(allocation.pod().uid())
+              : allocations.stream()
+                  .filter(other -> other.share().equals(share))
+                  .map(other -> other.pod().uid())
+                  .toList();
+      long sharers =
+          pods.stream().distinct().count() * Collections.frequency(pods, allocation.pod().uid());
       parts.add(
           new Stake(
               new Owner.InPod(allocation.pod(), null, false),
@@ -128,8 +163,8 @@ public record Stake(
 
   /** Oversold shares shrink alike. A room of NaN is not known, and bounds nothing. */
   private static List<Stake> within(double room, List<Stake> stakes) {
-    double sum = stakes.stream().mapToDouble(Stake::share).sum();
-    return sum > room
+    double sum = sum(stakes.stream());
+    return sum > Math.max(0, room)
         ? stakes.stream()
             .map(
                 each ->
@@ -137,7 +172,7 @@ public record Stake(
                         each.owner,
                         each.gpu,
                         each.device,
-                        each.share * room / sum,
+                        each.share * Math.max(0, room) / sum,
                         each.memoryBytes,
                         each.since))
             .toList()

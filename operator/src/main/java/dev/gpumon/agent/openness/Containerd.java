@@ -29,7 +29,7 @@ final class Containerd {
     Matcher ranchers = RANCHERS.matcher(daemon.executable());
     String main =
         daemon
-            .option("--config", "-c")
+            .option("--config", "-config", "-c")
             .orElse(
                 ranchers.matches()
                     ? ranchers.group(1) + "/agent/etc/containerd/config.toml"

@@ -18,7 +18,7 @@ final class CriO {
   private CriO() {}
 
   static Engine read(Daemon daemon, NodeFiles files) {
-    String main = daemon.option("--config", "-c").orElse("/etc/crio/crio.conf");
+    String main = daemon.option("--config", "-config", "-c").orElse("/etc/crio/crio.conf");
     String folder = daemon.option("--config-dir", "-d").orElse("/etc/crio/crio.conf.d");
     List<String> names =
         Stream.concat(Stream.of(main), files.matching(folder + "/*").stream()).toList();
@@ -55,7 +55,7 @@ final class CriO {
                                     binary.file()))));
     // A hook may have conditions, but none that a pod's author could not meet.
     Stream.concat(
-            HOOK_FOLDERS.stream(),
+            Stream.concat(HOOK_FOLDERS.stream(), daemon.options("--hooks-dir").stream()),
             all.stream()
                 .flatMap(each -> each.tree().at("/crio/runtime/hooks_dir").valueStream())
                 .map(JsonNode::asText))

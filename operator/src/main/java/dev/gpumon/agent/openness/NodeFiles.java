@@ -87,9 +87,9 @@ record NodeFiles(Path root) {
     return Instant.ofEpochMilli(find(file).map(path -> path.toFile().lastModified()).orElse(0L));
   }
 
-  /** The name of the file that a link leads to, or else its own. */
-  String realName(String file) {
-    return find(file).map(path -> String.valueOf(path.getFileName())).orElse(nameOf(file));
+  /** The file that a link leads to, or else the same one. */
+  String real(String file) {
+    return find(file).map(path -> "/" + root.relativize(path)).orElse(file);
   }
 
   private Optional<Path> find(String file) {

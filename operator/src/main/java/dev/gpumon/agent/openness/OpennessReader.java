@@ -64,13 +64,25 @@ public final class OpennessReader {
     if (!privileged) {
       return Openness.unknown(null, "The agent is unprivileged, and cannot read the node's files.");
     }
-    return proc.daemons(Set.of("containerd", "crio")).stream()
+    return proc.daemons(Set.of("containerd", "crio", "cri-dockerd")).stream()
         .flatMap(daemon -> judge(daemon).stream())
         .min(MOST_OPEN)
         .orElse(Openness.unknown(null, "No containerd or CRI-O serves the kubelet."));
   }
 
   private Optional<Openness> judge(Daemon daemon) {
+    // k3s has cri-dockerd built in. Docker's containerd may look like any other.
+    if (daemon.name().equals("cri-dockerd")
+        || !files.matching("/run/k3s/cri-dockerd/*").isEmpty()) {
+      return Optional.of(
+          Openness.unknown(
+              null, "Docker serves the kubelet, and gpumon does not read its settings."));
+    }
+    if (daemon.option("--runtimes").isPresent()) {
+      return Optional.of(
+          Openness.unknown(
+              null, "CRI-O has runtimes on its command line, which gpumon does not read."));
+    }
     try {
       return (daemon.name().equals("crio")
               ? Optional.of(CriO.read(daemon, files))
@@ -120,8 +132,8 @@ public final class OpennessReader {
 
   /** A runtime is known by its binary: its name can be anything. */
   private Optional<Openness> judge(Engine.Helper helper) {
-    List<String> names =
-        List.of(NodeFiles.nameOf(helper.binary()), files.realName(helper.binary()));
+    String binary = files.real(helper.binary());
+    List<String> names = List.of(NodeFiles.nameOf(helper.binary()), NodeFiles.nameOf(binary));
     if (names.stream().noneMatch(name -> NVIDIAS.matcher(name).matches())) {
       return helper.hook() || PLAIN.matcher(names.get(0)).matches()
           ? Optional.empty()
@@ -129,7 +141,7 @@ public final class OpennessReader {
               Openness.unknown(
                   helper.file(), "gpumon does not know the runtime " + helper.binary() + "."));
     }
-    NodeFiles.Settings toolkit = toolkit(helper.binary());
+    NodeFiles.Settings toolkit = toolkit(binary);
     String mounts =
         toolkit.tree().path("accept-nvidia-visible-devices-as-volume-mounts").asBoolean()
             ? " A mount under /var/run/nvidia-container-devices grants a GPU too."

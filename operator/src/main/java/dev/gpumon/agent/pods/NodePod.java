@@ -56,6 +56,7 @@ public record NodePod(
                           "name",
                           "resources/limits,claims",
                           "securityContext/privileged",
+                          "restartPolicy",
                           "env/name,value,valueFrom")
                       .under(list)
                       .under("spec"))
@@ -86,6 +87,8 @@ public record NodePod(
    *
    * @param ids its runtime ids, now and before its last restart
    * @param limits its extended resources with an amount above zero
+   * @param runsFirst whether it ends before the next starts, as an init container does unless it is
+   *     a sidecar
    */
   public record Member(
       String name,
@@ -94,7 +97,8 @@ public record NodePod(
       boolean privileged,
       VisibleDevices visibleDevices,
       Map<String, Double> limits,
-      List<ClaimUse> claims) {}
+      List<ClaimUse> claims,
+      boolean runsFirst) {}
 
   /**
    * A container's use of a ResourceClaim.
@@ -201,7 +205,8 @@ public record NodePod(
         container.at("/securityContext/privileged").asBoolean(),
         visibleDevices(container.path("env")),
         Map.copyOf(limits),
-        claims(container, pod));
+        claims(container, pod),
+        role == Role.INIT && !container.path("restartPolicy").asText().equals("Always"));
   }
 
   private static Set<String> ids(String name, JsonNode status) {

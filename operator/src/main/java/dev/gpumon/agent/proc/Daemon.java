@@ -1,6 +1,7 @@
 package dev.gpumon.agent.proc;
 
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
@@ -10,17 +11,21 @@ import java.util.Optional;
  * @param arguments never to be shown: a command line may hold secrets
  */
 public record Daemon(String name, String executable, List<String> arguments, Instant started) {
-  /** The value after one of these flags, in either spelling. */
+  /** The last of {@link #options}. */
   public Optional<String> option(String... flags) {
-    for (int i = arguments.size() - 1; i > 0; i--) {
+    return options(flags).stream().reduce((first, second) -> second);
+  }
+
+  /** The values of these flags, after a space or an equals sign. */
+  public List<String> options(String... flags) {
+    List<String> values = new ArrayList<>();
+    for (int i = 1; i < arguments.size(); i++) {
       String[] parts = arguments.get(i).split("=", 2);
-      if (List.of(flags).contains(parts[0])) {
-        return parts.length == 2
-            ? Optional.of(parts[1])
-            : arguments.stream().skip(i + 1L).findFirst();
+      if (List.of(flags).contains(parts[0]) && (parts.length == 2 || i + 1 < arguments.size())) {
+        values.add(parts.length == 2 ? parts[1] : arguments.get(i + 1));
       }
     }
-    return Optional.empty();
+    return values;
   }
 
   @Override

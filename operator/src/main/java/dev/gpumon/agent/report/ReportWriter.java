@@ -196,7 +196,7 @@ public final class ReportWriter implements Agent.Reporter, AutoCloseable {
             : Mode.of(modes.stream().flatMap(Stream::ofNullable)).id(),
         summaries.stream().limit(NodeStatus.MAX_GPUS).toList(),
         view.blind() ? null : findings.current().size(),
-        findings.current().stream().limit(NodeStatus.MAX_PROCESSES).toList(),
+        findings.listed(),
         findings.ended(),
         checks,
         health.xids(),

@@ -65,6 +65,7 @@ public final class AccountWriter implements AutoCloseable {
 
   /** Does what is due. Call it every few seconds. */
   public synchronized void tick() {
+    followNode();
     long now = nanoTime.getAsLong();
     if (now - nextReading >= 0) {
       nextReading += (1 + (now - nextReading) / DaySum.PERIOD.toNanos()) * DaySum.PERIOD.toNanos();
@@ -74,6 +75,20 @@ public final class AccountWriter implements AutoCloseable {
       nextTry = now + RETRY.toNanos();
       send();
     }
+  }
+
+  /**
+   * Under a second name the same time would count twice, so a Node that registers again begins a
+   * new account.
+   */
+  private void followNode() {
+    String current = nodeUid.get().orElse(uid);
+    if (uid != null && !uid.equals(current)) {
+      meter.closeBook().ifPresent(reading -> unsent.put(reading.id(), reading.account()));
+      send();
+      unsent.clear();
+    }
+    uid = current;
   }
 
   private void read() {
@@ -87,7 +102,6 @@ public final class AccountWriter implements AutoCloseable {
   }
 
   private void send() {
-    // Under a second name, the same time would count twice.
     uid = uid != null ? uid : nodeUid.get().orElse(null);
     try {
       for (String id : uid == null ? List.<String>of() : List.copyOf(unsent.keySet())) {

@@ -133,6 +133,13 @@ public final class Meter {
     return reading;
   }
 
+  /** The last reading of this account. What is counted next goes in a new one. */
+  synchronized Optional<Reading> closeBook() {
+    Optional<Reading> reading = read(Instant.EPOCH);
+    book = new Book();
+    return reading;
+  }
+
   public synchronized void write(Series out) {
     counters.write(node, out);
   }

@@ -8,6 +8,7 @@ import dev.gpumon.agent.proc.HostProcess;
 import dev.gpumon.agent.proc.Placement;
 import dev.gpumon.support.Text;
 import dev.gpumon.verdict.Device;
+import dev.gpumon.verdict.Grant;
 import dev.gpumon.verdict.Mode;
 import dev.gpumon.verdict.Owner;
 import dev.gpumon.verdict.PodFacts;
@@ -43,12 +44,34 @@ final class PodIndex {
       for (int i = 0; i < pod.containers().size(); i++) {
         var member = new Member(facts, facts.containers().get(i));
         pod.containers().get(i).ids().forEach(id -> byContainerId.put(id, member));
-        member.container().grant().shares().stream()
-            .filter(share -> !pod.finished() && share.mode() != Mode.NONE)
-            .forEach(
-                share ->
-                    allocations.add(
-                        new Allocation(facts, member.container().name(), share, pod.started())));
+      }
+      if (!pod.finished()) {
+        allocate(pod, facts);
+      }
+    }
+  }
+
+  /**
+   * An init container's share is the one that the pod's later containers use, and so does not count
+   * again.
+   */
+  private void allocate(NodePod pod, PodFacts facts) {
+    List<Device> held = new ArrayList<>();
+    for (boolean first : List.of(false, true)) {
+      for (int i = 0; i < pod.containers().size(); i++) {
+        PodFacts.Container container = facts.containers().get(i);
+        if (pod.containers().get(i).runsFirst() == first) {
+          List<Grant.Share> shares =
+              container.grant().shares().stream()
+                  .filter(
+                      share ->
+                          share.mode() != Mode.NONE && !(first && held.contains(share.device())))
+                  .toList();
+          for (Grant.Share share : shares) {
+            held.add(share.device());
+            allocations.add(new Allocation(facts, container.name(), share, pod.started()));
+          }
+        }
       }
     }
   }

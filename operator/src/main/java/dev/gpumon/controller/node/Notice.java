@@ -30,11 +30,7 @@ record Notice(String key, String since, ObjectReference subject, String reason, 
             ? resource
             : pod(finding.namespace(), finding.pod(), finding.podUid()),
         "IllegalGpuProcess",
-        finding.reason()
-            + " on node "
-            + node
-            + ": "
-            + (finding.pod() == null ? finding.sentence() : finding.sentenceForItsOwner()));
+        finding.reason() + " on node " + node + ": " + finding.sentenceForItsOwner());
   }
 
   /** On each pod whose GPU has an intruder, for the oldest of them. */

@@ -124,7 +124,7 @@ public record GpuSignals(Scope scope) {
 
   /** A line for each node. */
   public Signal overlay(Reading reading, String aggregation) {
-    return reading.byCard(scope).with(cards -> cards.by(aggregation, "node")).named("{{node}}");
+    return reading.byNode(scope, aggregation).named("{{node}}");
   }
 
   public Signal nodesSeen(String name, String coverage) {

@@ -19,6 +19,11 @@ public record Join(Query left, String labels) {
     return left.op(operator, matching() + " group_left(" + copied + ")", right);
   }
 
+  /** Each series on the right is multiplied by its one partner, and keeps its own labels. */
+  public Query onto(Query right) {
+    return left.op("*", matching() + " group_right()", right);
+  }
+
   public Query times(Query right) {
     return many("*", right, "");
   }

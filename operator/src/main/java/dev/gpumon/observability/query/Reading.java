@@ -271,8 +271,24 @@ public enum Reading {
     // Under MIG the driver knows a card's memory, but not its utilization.
     return signal(
         field != null && unit.equals(RATIO)
-            ? own.or(scope.located(field.ofInstances(scope).by("avg", "UUID")))
+            ? own.or(
+                field
+                    .ofInstances(scope)
+                    .by("avg", "UUID")
+                    .on("UUID")
+                    .onto(scope.now(Metric.GPU_INFO))
+                    .max(Scope.CARD))
             : own);
+  }
+
+  /**
+   * One series for each node. Adding up within each scrape first, and guarding afterwards, takes a
+   * third of the time.
+   */
+  public Signal byNode(Scope scope, String aggregation) {
+    return metric == null || (field != null && unit.equals(RATIO))
+        ? byCard(scope).with(cards -> cards.by(aggregation, "node"))
+        : signal(scope.now(metric).call(aggregation + " without(UUID,gpu)").max("node"));
   }
 
   /** A line for each card, or for each MIG instance where those have their own. */

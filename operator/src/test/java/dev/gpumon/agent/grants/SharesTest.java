@@ -72,6 +72,33 @@ class SharesTest {
   }
 
   @Test
+  void eachInstanceThatAClaimHasMadeOnDemandIsCharged() {
+    String device =
+        "{name: gpu-0-mig-1g10gb-19-%d, attributes: {parentUUID: {string: $GPU0}}, capacity:"
+            + " {memory: {value: 10Gi}}}";
+    String result = "{request: r, driver: gpu.nvidia.com, pool: p, device: gpu-0-mig-1g10gb-19-%d}";
+    scene
+        .object(
+            "{kind: ResourceSlice, spec: {driver: gpu.nvidia.com, pool: {name: p}, devices: ["
+                + device.formatted(0)
+                + ", "
+                + device.formatted(1)
+                + "]}}")
+        .pod(
+            "a",
+            "spec: {resourceClaims: [{name: gpu, resourceClaimName: a}], containers: [{name: main,"
+                + " resources: {claims: [{name: gpu}]}}]}")
+        .object(
+            "{kind: ResourceClaim, metadata: {namespace: ml, name: a}, status: {allocation:"
+                + " {devices: {results: ["
+                + result.formatted(0)
+                + ", "
+                + result.formatted(1)
+                + "]}}}}");
+    assertThat(shares(Map.of())).hasSize(2).allMatch(share -> share.endsWith(" 10240"));
+  }
+
+  @Test
   void kaiChargesTheRequestAndNotTheCap() {
     scene
         .pod(

@@ -126,6 +126,7 @@ class HoldersTest {
   @Test
   void aClaimThatPodsShareCountsOnce() {
     bay.grant(A, null, 0.5, "ml/claim")
+        .grant(A, null, 0.5, "ml/claim")
         .grant(B, null, 0.5, "ml/claim")
         .grant(B, null, 0.5, "ml/other");
     assertThat(poll(0)).extracting(holding -> holding.stake().share()).containsExactly(0.25, 0.75);
@@ -145,6 +146,13 @@ class HoldersTest {
     assertThat(poll(5))
         .extracting(holding -> holding.stake().workload(), holding -> holding.stake().share())
         .containsExactly(tuple("Job/a", 1.0));
+  }
+
+  @Test
+  void aHolderWithNoKnownShareGetsOnlyWhatTheGrantsLeave() {
+    bay.grant(A, null, 0.75, null)
+        .run(new Owner.InPod(B, null, false), null, 0.2, Verdict.ALLOWED, Reason.DEVICE_UNVERIFIED);
+    assertThat(poll(0)).extracting(holding -> holding.stake().share()).containsExactly(0.75, 0.25);
   }
 
   @Test

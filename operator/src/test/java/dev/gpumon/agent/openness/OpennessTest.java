@@ -205,6 +205,25 @@ class OpennessTest {
   }
 
   @Test
+  void whatACommandLineOrALinkSaysIsFollowed() throws IOException {
+    write(MAIN, "version = 2\n");
+    containerd("-config", "/data/containerd.toml");
+    write(
+        "/data/containerd.toml", cri(V2, "nvidia", "nvidia", "/usr/bin/nvidia-container-runtime"));
+    write("/etc/" + TOOLKIT, REFUSES);
+    expect(Level.Privileged, "/etc/" + TOOLKIT);
+    daemon("cri-dockerd", 0, "", "cri-dockerd");
+    expect(Level.Unknown, null);
+    daemon("crio", 0, "", "crio\0--hooks-dir=/opt/hooks\0--hooks-dir\0/opt/none");
+    write("/etc/crio/crio.conf", "");
+    write("/opt/hooks/gpu.json", "{\"hook\": {\"path\": \"/opt/hook\"}}");
+    write(OPERATORS + "/nvidia-container-runtime-hook", "");
+    Files.createSymbolicLink(
+        root.resolve("opt/hook"), Path.of(OPERATORS + "/nvidia-container-runtime-hook"));
+    expect(Level.AnyPod, "/opt/hooks/gpu.json");
+  }
+
+  @Test
   void aChangeShowsWithinAMinute() throws IOException {
     containerd();
     write(MAIN, cri(V2, "nvidia", "nvidia", "/usr/bin/nvidia-container-runtime"));

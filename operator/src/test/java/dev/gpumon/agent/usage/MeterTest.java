@@ -15,10 +15,14 @@ import dev.gpumon.verdict.Owner;
 import dev.gpumon.verdict.PodFacts;
 import dev.gpumon.verdict.Reason;
 import dev.gpumon.verdict.Verdict;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Random;
+import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.LongStream;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
@@ -64,6 +68,43 @@ class MeterTest {
     poll(5010);
     assertThat(rows())
         .containsExactly(new UsageRow("", "ml", "Job/a", "NVIDIA H100", 0, 0, 10, 0, 0, 0, 0));
+  }
+
+  @Test
+  void anAllowedSlurmJobIsBilledToItsUser() {
+    bay.run(
+        new Owner.SlurmJob("12", new Owner.Host("ann", null, null)),
+        null,
+        0.5,
+        Verdict.ALLOWED,
+        Reason.SLURM_JOB);
+    poll(0, 100);
+    assertThat(rows())
+        .extracting(UsageRow::team, UsageRow::workload, UsageRow::used, UsageRow::idle)
+        .containsExactly(tuple("(slurm)", "User/ann", 50L, 50L));
+  }
+
+  @Test
+  void aNodeThatRegistersAgainGetsANewAccountAndNoSecondIsInBoth() {
+    var uid = new AtomicReference<>("old");
+    Map<String, Long> stored = new TreeMap<>();
+    var writer =
+        new AccountWriter(
+            meter,
+            () -> Optional.of(uid.get()),
+            (name, account) -> stored.put(name, account.days().get(0).rows().get(0).capacity()),
+            () -> Bay.START,
+            () -> TimeUnit.SECONDS.toNanos(second),
+            Duration.ofSeconds(100));
+    poll(0, 100);
+    writer.tick();
+    uid.set("new");
+    writer.tick();
+    poll(160);
+    writer.close();
+    assertThat(stored.entrySet())
+        .extracting(each -> each.getKey().substring(0, 3) + each.getValue())
+        .containsExactly("new60", "old100");
   }
 
   @Test

@@ -25,6 +25,7 @@ import org.jspecify.annotations.Nullable;
 public final class ExporterPlanner {
   public static final String CONFIGURED = "ExporterConfigured";
   static final String IDLE = "Idle";
+  public static final String NOT_RELEASED = "NotReleased";
 
   /** The reasons of that condition under which the user has told us to leave the exporter alone. */
   public static final Set<String> LEFT_ALONE = Set.of("Unmanaged", "Observing");
@@ -52,13 +53,17 @@ public final class ExporterPlanner {
         absent(stack)
             .orElseGet(
                 () ->
-                    policy != null && policy.ownedByUs()
+                    policy != null && (policy.ownedByUs() || Stack.isOurs(policy.configName()))
                         ? idle(
                             stack,
-                            "NotReleased",
+                            NOT_RELEASED,
                             policy.describe()
-                                + " still names our metrics, from the mode Manage. Run gpumon"
-                                + " release-exporter.")
+                                + " still names our metrics, which under Observe no longer follow"
+                                + " the exporter's version. "
+                                + (policy.ownedByUs()
+                                    ? "Run"
+                                    : "Remove dcgmExporter.config from its source, and then run")
+                                + " gpumon release-exporter.")
                         : idle(
                             stack,
                             "Observing",
