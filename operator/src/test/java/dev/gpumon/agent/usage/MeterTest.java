@@ -81,7 +81,7 @@ class MeterTest {
     poll(0, 100);
     assertThat(rows())
         .extracting(UsageRow::team, UsageRow::workload, UsageRow::used, UsageRow::idle)
-        .containsExactly(tuple("(slurm)", "User/ann", 50L, 50L));
+        .containsExactly(tuple("(slurm)", "Slurm/ann", 50L, 50L));
   }
 
   @Test
