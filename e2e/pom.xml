@@ -38,6 +38,9 @@
               <excludedGroups>node</excludedGroups>
               <!-- These mostly wait, each class on a cluster of its own. -->
               <forkCount>3</forkCount>
+              <systemPropertyVariables>
+                <quickStarts>true</quickStarts>
+              </systemPropertyVariables>
             </configuration>
           </execution>
           <execution>

@@ -101,6 +101,7 @@ class UpgradeTest extends OnSimulatedNode {
     probe.awaitMarks("False NeedsReset");
     assertThat(probe.events("IllegalGpuProcess")).hasSize(2);
     probe.awaitCondition("CrdsCurrent", "True Current");
+    probe.awaitCondition("UsageRecorded", "True Recording");
 
     // The way back, as docs/upgrade.md has it. The CRDs stay new.
     chart.helm(List.of("rollback", "gpumon", "2"));

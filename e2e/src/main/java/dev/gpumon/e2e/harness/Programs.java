@@ -38,18 +38,22 @@ public final class Programs implements AutoCloseable {
 
   /** The path of a program that e2e/tools knows. */
   public static String tool(String name) {
+    return pathFrom("e2e/tools", name);
+  }
+
+  private static String pathFrom(String... script) {
     return TOOLS.computeIfAbsent(
-        name,
+        String.join(" ", script),
         key ->
             Disk.get(
                 () -> {
                   Process process =
-                      new ProcessBuilder("e2e/tools", key)
+                      new ProcessBuilder(script)
                           .redirectError(ProcessBuilder.Redirect.INHERIT)
                           .start();
                   String path = new String(process.getInputStream().readAllBytes(), UTF_8).strip();
                   if (process.onExit().join().exitValue() != 0) {
-                    throw new IllegalStateException("e2e/tools could not supply " + key);
+                    throw new IllegalStateException(key + " failed");
                   }
                   return path;
                 }));
@@ -61,12 +65,21 @@ public final class Programs implements AutoCloseable {
   }
 
   public static List<String> gpumon(Path jar, List<String> arguments) {
-    return concat(
-        List.of(
-            Path.of(System.getProperty("java.home"), "bin/java").toString(),
-            "-jar",
-            jar.toAbsolutePath().toString()),
-        arguments);
+    // Only for tests: a benchmark measures the jar as users start it.
+    List<String> quick =
+        jar.equals(JAR) && Boolean.getBoolean("quickStarts")
+            ? List.of(
+                "-XX:TieredStopAtLevel=1",
+                "-XX:+UseSerialGC",
+                "-XX:SharedArchiveFile=" + pathFrom("e2e/classes"))
+            : List.of();
+    return Stream.of(
+            List.of(Path.of(System.getProperty("java.home"), "bin/java").toString()),
+            quick,
+            List.of("-jar", jar.toAbsolutePath().toString()),
+            arguments)
+        .flatMap(List::stream)
+        .toList();
   }
 
   public static List<String> concat(List<String> first, List<String> second) {
