@@ -37,7 +37,7 @@
             <configuration>
               <excludedGroups>node</excludedGroups>
               <!-- These mostly wait, each class on a cluster of its own. -->
-              <forkCount>3</forkCount>
+              <forkCount>4</forkCount>
               <systemPropertyVariables>
                 <quickStarts>true</quickStarts>
               </systemPropertyVariables>
@@ -51,7 +51,7 @@
             </goals>
             <configuration>
               <groups>node</groups>
-              <forkCount>3</forkCount>
+              <forkCount>4</forkCount>
               <!-- A new machine for each class. -->
               <reuseForks>false</reuseForks>
               <jvm>${project.basedir}/node/bin/java</jvm>

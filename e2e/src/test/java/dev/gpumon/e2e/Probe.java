@@ -37,7 +37,8 @@ record Probe(ControlPlane cluster) {
     Awaitility.await()
         .atMost(Duration.ofSeconds(Long.getLong("patience", 120)))
         .pollDelay(Duration.ZERO)
-        .pollInterval(Duration.ofMillis(250))
+        // Many assertions start a program, and several classes run at once.
+        .pollInterval((count, last) -> Duration.ofMillis(Math.min(1000, 150L * count)))
         .ignoreExceptions()
         .untilAsserted(assertion);
   }
@@ -48,7 +49,7 @@ record Probe(ControlPlane cluster) {
         .failFast(assertion)
         .during(Duration.ofSeconds(seconds))
         .atMost(Duration.ofSeconds(seconds + 60L))
-        .pollInterval(Duration.ofMillis(250))
+        .pollInterval(Duration.ofMillis(500))
         .until(() -> true);
   }
 

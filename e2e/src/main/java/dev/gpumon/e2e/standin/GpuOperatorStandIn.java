@@ -49,7 +49,7 @@ public final class GpuOperatorStandIn implements AutoCloseable {
     cluster.installCrd(Kind.CLUSTER_POLICY, Kind.GPU_CLUSTER);
     cluster.kubectl("create", "namespace", NAMESPACE);
     cluster.apply("helm", policyYaml());
-    loop = Threads.repeat("gpu-operator", Duration.ofMillis(300), this::reconcile);
+    loop = Threads.repeat("gpu-operator", Duration.ofMillis(600), this::reconcile);
   }
 
   public static String policyYaml() {

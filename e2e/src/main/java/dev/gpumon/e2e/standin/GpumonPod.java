@@ -46,6 +46,7 @@ public final class GpumonPod implements SimulatedPod {
   private volatile @Nullable String tampered;
   private int failedProbes;
   private Instant nextProbe = Instant.MIN;
+  private Instant nextSync = Instant.MIN;
 
   public GpumonPod(ControlPlane cluster, Pod pod, FakeHost host) {
     this.cluster = cluster;
@@ -176,7 +177,10 @@ public final class GpumonPod implements SimulatedPod {
       ready = false;
       process = launch();
     }
-    syncVolumes();
+    if (Instant.now().isAfter(nextSync)) {
+      nextSync = Instant.now().plusSeconds(1);
+      syncVolumes();
+    }
     if (!ready || container.getStartupProbe() == null || Instant.now().isAfter(nextProbe)) {
       nextProbe = Instant.now().plusSeconds(3);
       failedProbes = Http.get(address, "/readyz").isPresent() ? 0 : failedProbes + 1;
