@@ -170,15 +170,12 @@ final class UsageCommand implements Runnable {
   private static Optional<List<String>> read(
       KubernetesClient client, Period period, @Nullable String namespace, Consumer<UsageDay> each) {
     try {
-      for (YearMonth month : period.months()) {
+      for (LocalDate day : period.dates()) {
         new StoredLedger(client)
-            .read(
-                month,
-                day -> {
-                  if (period.take(day)) {
-                    each.accept(day);
-                  }
-                });
+            .read(day)
+            .map(StoredLedger.Day::content)
+            .filter(period::take)
+            .ifPresent(each);
       }
       return Optional.of(period.notes());
     } catch (KubernetesClientException e) {

@@ -32,12 +32,8 @@ public final class Period {
     return new Period(month.atDay(1), month.atEndOfMonth());
   }
 
-  public List<YearMonth> months() {
-    return Stream.iterate(
-            YearMonth.from(first),
-            month -> !month.atDay(1).isAfter(last),
-            month -> month.plusMonths(1))
-        .toList();
+  public List<LocalDate> dates() {
+    return first.datesUntil(last.plusDays(1)).toList();
   }
 
   /** Returns whether the day is one of these. */

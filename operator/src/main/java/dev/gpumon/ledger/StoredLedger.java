@@ -15,7 +15,6 @@ import dev.gpumon.support.Kube;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.time.Instant;
 import java.time.LocalDate;
-import java.time.YearMonth;
 import java.time.format.DateTimeParseException;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -42,6 +41,7 @@ public record StoredLedger(KubernetesClient client) {
   /** On an account: the last of its days. */
   private static final String DAY = Names.GROUP + "/day";
 
+  private static final int DAYS_AT_ONCE = 20;
   private static final int DELETED_AT_ONCE = 200;
   private static final long MOST_SECONDS = NodeStatus.MAX_GPUS * 86_400L;
   private static final long MOST_JOULES = 10_000 * MOST_SECONDS;
@@ -67,6 +67,7 @@ public record StoredLedger(KubernetesClient client) {
     ApiStream.listMetadata(
         client,
         DAYS,
+        DAYS_AT_ONCE,
         Fields.of("metadata/labels"),
         object ->
             date(object.at("/metadata/name").asText())
@@ -75,6 +76,7 @@ public record StoredLedger(KubernetesClient client) {
     return days;
   }
 
+  /** By its name. To choose days by a label, a server may decode the whole ledger first. */
   public Optional<Day> read(LocalDate day) {
     List<Day> found = new ArrayList<>();
     ApiStream.list(
@@ -84,15 +86,6 @@ public record StoredLedger(KubernetesClient client) {
         object ->
             found.add(new Day(bind(object), object.at("/metadata/resourceVersion").asText())));
     return found.stream().findFirst();
-  }
-
-  /** One at a time, in their order. */
-  public void read(YearMonth month, Consumer<UsageDay> each) {
-    ApiStream.list(
-        client,
-        ApiStream.with(DAYS, "labelSelector", MONTH + "=" + month),
-        Fields.of("spec"),
-        object -> each.accept(bind(object)));
   }
 
   private static UsageDay bind(JsonNode object) {

@@ -19,6 +19,7 @@ import java.util.function.Consumer;
 /** Lists and watches objects one at a time, so that no page of them is ever in memory. */
 public final class ApiStream {
   private static final String WHOLE = "application/json";
+  private static final int PAGE = 500;
   private static final Duration PATIENCE = Duration.ofSeconds(20);
 
   /**
@@ -56,16 +57,22 @@ public final class ApiStream {
   /** With everything that was written before the call. */
   public static Listed list(
       KubernetesClient client, String path, Fields fields, Consumer<JsonNode> each) {
-    return pages(client, with(path, "limit", "500"), WHOLE, fields, each);
+    return pages(client, with(path, "limit", String.valueOf(PAGE)), WHOLE, fields, each);
   }
 
   /** The same, but the server sends nothing of an object except its metadata. */
   public static void listMetadata(
       KubernetesClient client, String path, Fields fields, Consumer<JsonNode> each) {
+    listMetadata(client, path, PAGE, fields, each);
+  }
+
+  /** For large objects: the server reads a page of them whole before it answers. */
+  public static void listMetadata(
+      KubernetesClient client, String path, int page, Fields fields, Consumer<JsonNode> each) {
     var unused =
         pages(
             client,
-            with(path, "limit", "500"),
+            with(path, "limit", String.valueOf(page)),
             WHOLE + ";as=PartialObjectMetadataList;g=meta.k8s.io;v=v1",
             fields,
             each);

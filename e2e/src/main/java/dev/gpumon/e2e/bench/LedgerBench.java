@@ -213,8 +213,17 @@ public final class LedgerBench {
     results.atMost(
         150,
         "400 days of 2,000 workloads, as the API server lists them",
-        ApiStream.list(cluster.client, StoredLedger.DAYS, Fields.of("metadata/name"), day -> {})
-                .size()
+        store.index().keySet().stream()
+                .mapToLong(
+                    day ->
+                        ApiStream.list(
+                                cluster.client,
+                                ApiStream.with(
+                                    StoredLedger.DAYS, "fieldSelector", "metadata.name=" + day),
+                                Fields.of("metadata/name"),
+                                object -> {})
+                            .size())
+                .sum()
             / (double) (1 << 20),
         "MiB");
     List<NodeFacts> nodes =
