@@ -8,7 +8,8 @@ groups:
   - record: "gpu:gpumon_utilization_ratio"
     expr: "max by(UUID)(max by(UUID,node,gpu)(gpumon_gpu_utilization_ratio) or max\
       \ by(UUID,node,gpu)(avg by(UUID)(clamp_max(last_over_time(max by(UUID,GPU_I_ID)(DCGM_FI_PROF_GR_ENGINE_ACTIVE{GPU_I_ID!=\"\
-      \"} >= 0 < 2)[2m:30s]), 1)) * on(UUID) group_right() gpumon_gpu_info))"
+      \"} >= 0 < 2)[2m:30s]), 1)) * on(UUID) group_right() gpumon_gpu_info{partitioned=\"\
+      true\"}))"
   - record: "gpu:gpumon_temperature_celsius"
     expr: "max by(UUID)(gpumon_gpu_temperature_celsius)"
   - record: "gpu:gpumon_power_ratio"

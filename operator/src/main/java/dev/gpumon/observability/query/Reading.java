@@ -276,7 +276,7 @@ public enum Reading {
                     .ofInstances(scope)
                     .by("avg", "UUID")
                     .on("UUID")
-                    .onto(scope.now(Metric.GPU_INFO))
+                    .onto(scope.select(Metric.GPU_INFO).is("partitioned", "true").now())
                     .max(Scope.CARD))
             : own);
   }
