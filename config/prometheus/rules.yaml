@@ -6,8 +6,8 @@ groups:
   - record: "gpu:gpumon_node"
     expr: "group by(UUID,node)(topk by(UUID)(1,gpumon_gpu_info))"
   - record: "gpu:gpumon_utilization_ratio"
-    expr: "max by(UUID)(max by(UUID,node,gpu)(gpumon_gpu_utilization_ratio) or max\
-      \ by(UUID,node,gpu)(avg by(UUID)(clamp_max(last_over_time(max by(UUID,GPU_I_ID)(DCGM_FI_PROF_GR_ENGINE_ACTIVE{GPU_I_ID!=\"\
+    expr: "max by(UUID)(max by(UUID,node,gpu)(gpumon_gpu_utilization_ratio or on(UUID)\
+      \ avg by(UUID)(clamp_max(last_over_time(max by(UUID,GPU_I_ID)(DCGM_FI_PROF_GR_ENGINE_ACTIVE{GPU_I_ID!=\"\
       \"} >= 0 < 2)[2m:30s]), 1)) * on(UUID) group_right() gpumon_gpu_info{partitioned=\"\
       true\"}))"
   - record: "gpu:gpumon_temperature_celsius"
@@ -283,9 +283,9 @@ groups:
         \ $labels }} {{ $name }}={{ $text }}{{ end }}"
       runbook: "docs/alerts.md#gpuretiredpages"
   - alert: "GpuRowRemapFailure"
-    expr: "last_over_time(max by(UUID)(DCGM_FI_DEV_ROW_REMAP_FAILURE >= 0 < 2)[2m:30s])\
-      \ * on(UUID) group_left(node,gpu) topk by(UUID)(1,gpumon_gpu_info) > 0 unless\
-      \ on(node) max_over_time(gpumon_maintenance[10m]) > 0"
+    expr: "max by(UUID,node,gpu)(last_over_time(max by(UUID)(DCGM_FI_DEV_ROW_REMAP_FAILURE\
+      \ >= 0 < 2)[2m:30s]) * on(UUID) group_right() gpumon_gpu_info) > 0 unless on(node)\
+      \ max_over_time(gpumon_maintenance[10m]) > 0"
     for: "0s"
     labels:
       severity: "critical"

@@ -52,6 +52,7 @@ public final class Findings {
 
   private List<IllegalProcess> inherited = List.of();
   private List<IllegalProcess> current = List.of();
+  private List<IllegalProcess> listed = List.of();
   private Set<Use> unjudged = Set.of();
   private Instant lastPoll = Instant.MIN;
   private boolean changed;
@@ -233,6 +234,7 @@ public final class Findings {
             .sorted(
                 Comparator.comparing(IllegalProcess::firstSeen).thenComparing(IllegalProcess::id))
             .toList();
+    listed = forReport(current);
     current.forEach(finding -> ended.remove(finding.id()));
     for (Iterator<String> oldest = ended.keySet().iterator();
         ended.size() > NodeStatus.MAX_PROCESSES;
@@ -266,7 +268,10 @@ public final class Findings {
    * namespace's, or another GPU's.
    */
   public List<IllegalProcess> listed() {
-    List<IllegalProcess> all = current();
+    return listed;
+  }
+
+  private static List<IllegalProcess> forReport(List<IllegalProcess> all) {
     if (all.size() <= NodeStatus.MAX_PROCESSES) {
       return all;
     }

@@ -8,6 +8,7 @@ import dev.gpumon.agent.cluster.OwnNode;
 import dev.gpumon.agent.gpu.Gpu;
 import dev.gpumon.agent.gpu.GpuState;
 import dev.gpumon.agent.health.Health;
+import dev.gpumon.agent.view.Allocation;
 import dev.gpumon.agent.view.NodeView;
 import dev.gpumon.agent.view.Sighting;
 import dev.gpumon.api.CheckResult;
@@ -31,6 +32,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
@@ -38,7 +40,6 @@ import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReference;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -55,6 +56,37 @@ public final class ReportWriter implements Agent.Reporter, AutoCloseable {
   private static final long FIRST_RETRY_MILLIS = 1000;
   private static final Duration STALE = Duration.ofMinutes(1);
 
+  /** What a report says of the GPUs. It changes only with them and their allocations. */
+  private record Cards(
+      List<Gpu> gpus,
+      @Nullable List<Allocation> allocations,
+      @Nullable String mode,
+      List<GpuSummary> summaries) {
+    static Cards of(List<Gpu> gpus, NodeView view) {
+      List<Mode> modes = new ArrayList<>();
+      List<GpuSummary> summaries = new ArrayList<>();
+      for (Gpu gpu : gpus) {
+        Mode mode = view.mode(gpu);
+        if (mode != null) {
+          modes.add(mode);
+        }
+        summaries.add(
+            new GpuSummary(
+                gpu.index(),
+                gpu.uuid(),
+                gpu.model(),
+                gpu.driverVersion(),
+                gpu.memoryBytes(),
+                mode == null ? null : mode.id()));
+      }
+      return new Cards(
+          gpus,
+          view.allocations(),
+          view.allocations() == null ? null : Mode.of(modes.stream()).id(),
+          summaries.stream().limit(NodeStatus.MAX_GPUS).toList());
+    }
+  }
+
   private final OwnNode node;
   private final String podName;
   private final Clock clock;
@@ -65,6 +97,7 @@ public final class ReportWriter implements Agent.Reporter, AutoCloseable {
   private boolean restored;
   private long retryMillis = FIRST_RETRY_MILLIS;
   private Health.@Nullable State summarized;
+  private @Nullable Cards cards;
   private List<CheckResult> checks = List.of();
   private volatile @Nullable NodeStatus wanted;
   private volatile Runnable listener = () -> {};
@@ -159,19 +192,10 @@ public final class ReportWriter implements Agent.Reporter, AutoCloseable {
       List<GpuHolder> holders,
       Openness openness) {
     List<Gpu> gpus = view.gpus().stream().map(GpuState::gpu).toList();
-    List<@Nullable Mode> modes = new ArrayList<>();
-    List<GpuSummary> summaries = new ArrayList<>();
-    for (Gpu gpu : gpus) {
-      Mode mode = view.mode(gpu);
-      modes.add(mode);
-      summaries.add(
-          new GpuSummary(
-              gpu.index(),
-              gpu.uuid(),
-              gpu.model(),
-              gpu.driverVersion(),
-              gpu.memoryBytes(),
-              mode == null ? null : mode.id()));
+    if (cards == null
+        || !gpus.equals(cards.gpus())
+        || !Objects.equals(view.allocations(), cards.allocations())) {
+      cards = Cards.of(gpus, view);
     }
     Map<String, Integer> exempt = new HashMap<>();
     for (Sighting each : view.processes()) {
@@ -191,10 +215,8 @@ public final class ReportWriter implements Agent.Reporter, AutoCloseable {
                         source.name(), Text.printable(String.valueOf(source.problem()), 500)))
             .toList(),
         gpus.size(),
-        view.allocations() == null
-            ? null
-            : Mode.of(modes.stream().flatMap(Stream::ofNullable)).id(),
-        summaries.stream().limit(NodeStatus.MAX_GPUS).toList(),
+        cards.mode(),
+        cards.summaries(),
         view.blind() ? null : findings.current().size(),
         findings.listed(),
         findings.ended(),

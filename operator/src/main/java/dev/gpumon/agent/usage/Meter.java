@@ -14,9 +14,12 @@ import dev.gpumon.observability.Series;
 import dev.gpumon.verdict.Owner;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
@@ -52,7 +55,9 @@ public final class Meter {
   private final String node;
   private final LongSupplier nanoTime;
   private final Counters counters = new Counters();
-  private final IdentityHashMap<Owner, Payer> payers = new IdentityHashMap<>();
+  private final IdentityHashMap<Owner, Tab> payers = new IdentityHashMap<>();
+  private final Map<Payer, Tab> tabs = new HashMap<>();
+  private final Tab nobody = new Tab(Payer.NOBODY);
   private Book book = new Book();
   private boolean booked;
   private boolean stopped;
@@ -98,6 +103,7 @@ public final class Meter {
         || !before.config().usage().teamLabel().equals(config.usage().teamLabel())
         || payers.size() > 4 * (view.processes().size() + NodeStatus.MAX_HOLDERS / 4)) {
       payers.clear();
+      tabs.clear();
     }
     if (before != null && !stopped) {
       spread(
@@ -155,7 +161,7 @@ public final class Meter {
             .mapToDouble(state -> watts(state, before, millis / 1000.0))
             .toArray();
     Instant start = end.minusMillis(millis);
-    Instant midnight = DaySum.start(DaySum.dayOf(end));
+    Instant midnight = end.truncatedTo(ChronoUnit.DAYS);
     if (start.isBefore(midnight)) {
       add(poll, watts, start, midnight);
       start = midnight;
@@ -195,7 +201,7 @@ public final class Meter {
     Set<List<Object>> counted = new HashSet<>();
     for (Sighting each : poll.view().processes()) {
       if (each.judgement().illegal()) {
-        Payer payer = entry.payer(each.owner());
+        Tab payer = entry.payer(each.owner());
         if (counted.add(List.of(payer, each.gpu().uuid()))) {
           entry.add(payer, each.gpu(), each.judgement().reason().id(), 0, 0, 0, 0, 1, 0);
         }
@@ -227,7 +233,30 @@ public final class Meter {
         free = Math.max(0, free - share);
       }
     }
-    entry.add(Payer.NOBODY, gpu, "", 0, 0, 0, free, 0, free * watts);
+    entry.add(nobody, gpu, "", 0, 0, 0, free, 0, free * watts);
+  }
+
+  /**
+   * A payer, and the row that it was last put down in, which each poll would else look up again.
+   */
+  private static final class Tab {
+    final Payer payer;
+    private Book.@Nullable Page page;
+    private String model = "";
+    private double[] row = {};
+
+    Tab(Payer payer) {
+      this.payer = payer;
+    }
+
+    double[] on(Book.Page today, String gpuModel) {
+      if (!today.equals(page) || !gpuModel.equals(model)) {
+        page = today;
+        model = gpuModel;
+        row = today.sumsOf(payer.on(gpuModel));
+      }
+      return row;
+    }
   }
 
   /** One stretch of time, as it goes into the book and the counters. */
@@ -244,15 +273,15 @@ public final class Meter {
       this.seconds = seconds;
     }
 
-    Payer payer(Owner owner) {
-      return payers.computeIfAbsent(owner, unused -> Payer.of(owner, teamLabel, now));
+    Tab payer(Owner owner) {
+      return payers.computeIfAbsent(
+          owner, unused -> tabs.computeIfAbsent(Payer.of(owner, teamLabel, now), Tab::new));
     }
 
     /** There is a rate for each {@link Figure}. */
-    void add(Payer payer, Gpu gpu, String reason, double... rates) {
-      double[] counted = counters.sumsOf(gpu.model(), payer.namespace(), reason, now);
-      double[] written =
-          page == null ? new double[rates.length] : page.sumsOf(payer.on(gpu.model()));
+    void add(Tab tab, Gpu gpu, String reason, double... rates) {
+      double[] counted = counters.sumsOf(gpu.model(), tab.payer.namespace(), reason, now);
+      double[] written = page == null ? new double[rates.length] : tab.on(page, gpu.model());
       for (int i = 0; i < rates.length; i++) {
         counted[i] += rates[i] * seconds;
         written[i] += rates[i] * seconds;

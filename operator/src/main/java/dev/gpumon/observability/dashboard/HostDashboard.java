@@ -10,6 +10,7 @@ import dev.gpumon.observability.query.Scope;
 import dev.gpumon.observability.query.Selector;
 import dev.gpumon.observability.query.Signal;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 
 /** The health checks, and the nodes' own figures. */
@@ -18,9 +19,14 @@ final class HostDashboard {
   private static final String RATE = "$__rate_interval";
   private static final String NO_HOST = "No node_exporter data under this node's name";
   private static final Column CHECK = new Column("check", "Check");
-  private static final State[] RESULTS = {
-    new State("fail", "red"), new State("unknown", "text"), new State("pass", "green")
-  };
+  private static final Map<Integer, State> RESULTS =
+      Map.of(
+          -1,
+          new State("fail", "red"),
+          0,
+          new State("unknown", "text"),
+          1,
+          new State("pass", "green"));
 
   private HostDashboard() {}
 
@@ -150,17 +156,16 @@ final class HostDashboard {
                     .orSays("The node keeps no record of logins"))));
   }
 
-  /** Each result as its position in {@link #RESULTS}. Few fail, and many pass. */
+  /** Each result as its key in {@link #RESULTS}. Many pass, so nothing is computed on those. */
   private static Signal results(Scope scope, Metric checks, String labels) {
     Selector all = scope.anyNode().select(checks);
     Query bad =
         all.is("result", "fail")
             .now()
             .group(labels)
-            .zero()
-            .or(all.is("result", "unknown").now().group(labels));
-    Query passed =
-        Query.of("2").op("*", scope.select(checks).is("result", "pass").now().group(labels));
+            .op("*", "-1")
+            .or(all.is("result", "unknown").now().group(labels).zero());
+    Query passed = scope.select(checks).is("result", "pass").now().group(labels);
     return new Signal(
         "Result", Signal.COUNT, (scope.nodes().isEmpty() ? bad : scope.onNodes(bad)).or(passed));
   }

@@ -265,20 +265,14 @@ public enum Reading {
   /** One series for each card, with its node and index. Not for what only instances have. */
   public Signal byCard(Scope scope) {
     if (metric == null) {
-      return signal(scope.located(field().all(scope)));
+      Query devices = field().all(scope);
+      // Where a card has one series, this join takes half the time of the general one.
+      return signal(
+          perInstance()
+              ? scope.located(devices)
+              : devices.on("UUID").onto(scope.now(Metric.GPU_INFO)).max(Scope.CARD));
     }
-    Query own = scope.now(metric).max(Scope.CARD);
-    // Under MIG the driver knows a card's memory, but not its utilization.
-    return signal(
-        field != null && unit.equals(RATIO)
-            ? own.or(
-                field
-                    .ofInstances(scope)
-                    .by("avg", "UUID")
-                    .on("UUID")
-                    .onto(scope.select(Metric.GPU_INFO).is("partitioned", "true").now())
-                    .max(Scope.CARD))
-            : own);
+    return signal(ofEveryCard(scope, metric).max(Scope.CARD));
   }
 
   /**
@@ -286,9 +280,36 @@ public enum Reading {
    * third of the time.
    */
   public Signal byNode(Scope scope, String aggregation) {
-    return metric == null || (field != null && unit.equals(RATIO))
-        ? byCard(scope).with(cards -> cards.by(aggregation, "node"))
-        : signal(scope.now(metric).call(aggregation + " without(UUID,gpu)").max("node"));
+    if (metric == null) {
+      return byCard(scope).with(cards -> cards.by(aggregation, "node"));
+    }
+    String ofCard =
+        "UUID,gpu" + (unknownUnderMig() ? ",vendor,model,driver_version,partitioned" : "");
+    return signal(
+        ofEveryCard(scope, metric).call(aggregation + " without(" + ofCard + ")").max("node"));
+  }
+
+  /**
+   * The agent's series. For a card that it has none for, its instances' mean, labelled as its info
+   * is.
+   */
+  private Query ofEveryCard(Scope scope, Metric own) {
+    return unknownUnderMig()
+        ? scope
+            .now(own)
+            .on("UUID")
+            .or(
+                field()
+                    .ofInstances(scope)
+                    .by("avg", "UUID")
+                    .on("UUID")
+                    .onto(scope.select(Metric.GPU_INFO).is("partitioned", "true").now()))
+        : scope.now(own);
+  }
+
+  /** Under MIG the driver knows a card's memory, but not its utilization. */
+  private boolean unknownUnderMig() {
+    return field != null && unit.equals(RATIO);
   }
 
   /** A line for each card, or for each MIG instance where those have their own. */
