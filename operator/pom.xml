@@ -168,6 +168,8 @@
                     <exclude>**/module-info.class</exclude>
                     <exclude>META-INF/MANIFEST.MF</exclude>
                     <exclude>META-INF/INDEX.LIST</exclude>
+                    <!-- With it, reading a kubeconfig loads the class of every Kubernetes kind. -->
+                    <exclude>META-INF/services/io.fabric8.kubernetes.api.model.KubernetesResource</exclude>
                   </excludes>
                 </filter>
                 <filter>

@@ -4,13 +4,18 @@ import static dev.gpumon.e2e.Probe.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.gpumon.api.NodeAccount;
 import dev.gpumon.e2e.harness.Chart;
+import dev.gpumon.e2e.harness.Disk;
 import dev.gpumon.e2e.harness.Programs;
 import dev.gpumon.e2e.harness.Scrape;
 import dev.gpumon.e2e.harness.Workload;
 import dev.gpumon.e2e.standin.Hardware;
+import dev.gpumon.ledger.StoredLedger;
 import dev.gpumon.support.Kube;
 import io.fabric8.kubernetes.api.model.PodBuilder;
+import java.time.LocalDate;
+import java.time.ZoneOffset;
 import java.util.List;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Order;
@@ -75,6 +80,17 @@ class TenantTest extends OnSimulatedNode {
             new Programs.Result(
                 2, "", "gpumon: --namespace: there is no namespace named visoin\n"));
     assertThat(probe.gpumon("top", "--node", "gpu-9").err()).contains("no GPU node named gpu-9");
+  }
+
+  @Test
+  @Order(1)
+  void aWatchShowsItAgain() {
+    Process watch = cluster.programs.start("watch", Programs.gpumon(List.of("top", "-w")));
+    eventually(
+        () ->
+            assertThat(Disk.read(cluster.programs.log("watch")))
+                .containsSubsequence("2 GPUs: 1 held", "2 GPUs: 1 held"));
+    watch.destroy();
   }
 
   @Test
@@ -204,10 +220,34 @@ class TenantTest extends OnSimulatedNode {
     assertThat(hoursOfVision()).isGreaterThanOrEqualTo(held);
   }
 
+  @Test
+  @Order(7)
+  void anAccountThatCannotBeBelievedIsNamedInStatus() {
+    new StoredLedger(cluster.client)
+        .write(
+            "broken.1",
+            new NodeAccount(
+                1,
+                "broken",
+                1,
+                List.of(
+                    new NodeAccount.Part(
+                        LocalDate.now(ZoneOffset.UTC).toString(), "soon", "later", List.of()))));
+    probe.awaitCondition("UsageRecorded", "False AccountsRefused");
+    assertThat(probe.gpumon("status").out()).contains("broken.1");
+  }
+
   private double hoursOfVision() {
     return Kube.SERIALIZATION
         .unmarshal(
-            probe.gpumon("usage", "--from=2020-01-01", "-n", "vision", "-o=json").out(),
+            probe
+                .gpumon(
+                    "usage",
+                    "--from=" + LocalDate.now(ZoneOffset.UTC).minusYears(5),
+                    "-n",
+                    "vision",
+                    "-o=json")
+                .out(),
             JsonNode.class)
         .at("/total/allocatedHours")
         .asDouble();

@@ -170,13 +170,14 @@ final class UsageCommand implements Runnable {
   private static Optional<List<String>> read(
       KubernetesClient client, Period period, @Nullable String namespace, Consumer<UsageDay> each) {
     try {
-      for (LocalDate day : period.dates()) {
-        new StoredLedger(client)
-            .read(day)
-            .map(StoredLedger.Day::content)
-            .filter(period::take)
-            .ifPresent(each);
-      }
+      new StoredLedger(client)
+          .read(
+              period.dates(),
+              day -> {
+                if (period.take(day)) {
+                  each.accept(day);
+                }
+              });
       return Optional.of(period.notes());
     } catch (KubernetesClientException e) {
       if (e.getCode() == 404) {

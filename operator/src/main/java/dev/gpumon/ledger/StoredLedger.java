@@ -42,6 +42,7 @@ public record StoredLedger(KubernetesClient client) {
   private static final String DAY = Names.GROUP + "/day";
 
   private static final int DAYS_AT_ONCE = 20;
+  private static final int MOST_TRIED = 100;
   private static final int DELETED_AT_ONCE = 200;
   private static final long MOST_SECONDS = NodeStatus.MAX_GPUS * 86_400L;
   private static final long MOST_JOULES = 10_000 * MOST_SECONDS;
@@ -86,6 +87,12 @@ public record StoredLedger(KubernetesClient client) {
         object ->
             found.add(new Day(bind(object), object.at("/metadata/resourceVersion").asText())));
     return found.stream().findFirst();
+  }
+
+  /** Those of these days that are stored, one at a time. Of a long period, most are not. */
+  public void read(List<LocalDate> days, Consumer<UsageDay> each) {
+    (days.size() > MOST_TRIED ? days.stream().filter(index()::containsKey) : days.stream())
+        .forEach(day -> read(day).map(Day::content).ifPresent(each));
   }
 
   private static UsageDay bind(JsonNode object) {

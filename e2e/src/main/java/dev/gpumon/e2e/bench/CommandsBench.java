@@ -34,9 +34,17 @@ public final class CommandsBench {
           "60 nodes: the same with a plain java -jar",
           median(() -> stage.time(Programs.gpumon(List.of()), "480 GPUs", "top")[1]),
           "s");
+
+      List<String> released =
+          List.of(
+              "java",
+              "-XX:TieredStopAtLevel=1",
+              "-XX:+UseSerialGC",
+              "-jar",
+              Release.jar().toString());
       results.say(
-          "60 nodes: release 0.1.0's ps, for this machine's speed",
-          median(() -> stage.time(Programs.gpumon(Release.jar(), List.of()), "NODE", "ps")[1]),
+          "60 nodes: release 0.1.0's ps, as its kubectl-gpumon ran it",
+          median(() -> stage.time(released, "NODE", "ps")[1]),
           "s");
       churn(stage, results, 60);
 

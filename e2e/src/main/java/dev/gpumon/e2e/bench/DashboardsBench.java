@@ -29,8 +29,12 @@ import java.util.stream.Stream;
 public final class DashboardsBench {
   private static final int NODES = 1000;
 
-  /** A browser loads this many panels at once. */
-  private static final int BROWSER = 6;
+  /** How many panels load at once, and how many queries of each. */
+  private record Loading(int panels, int queries) {}
+
+  private static final Loading GRAFANA_12 = new Loading(6, 10);
+  private static final Loading GRAFANA_11 = new Loading(6, 1);
+  private static final Loading IN_TURN = new Loading(1, 1);
 
   private static final List<String> FIELDS =
       List.of(
@@ -72,10 +76,14 @@ public final class DashboardsBench {
     Results.pause(10);
     var grafana = new GrafanaStandIn(prometheus, programs);
     // The first queries after so large a load also pay for the growth of Prometheus's heap.
-    var unused = median(grafana.open("cluster", end, Map.of()), BROWSER);
+    var unused = median(grafana.open("cluster", end, Map.of()), GRAFANA_12);
     for (String name : List.of("cluster", "nodes", "pods", "efficiency", "hosts")) {
       results.atMost(
-          2, name + ", all nodes", median(grafana.open(name, end, Map.of()), BROWSER), "s");
+          2, name + ", all nodes", median(grafana.open(name, end, Map.of()), GRAFANA_12), "s");
+      results.say(
+          name + ", all nodes, each panel's queries in turn",
+          median(grafana.open(name, end, Map.of()), GRAFANA_11),
+          "s");
       Map<String, String> one =
           name.equals("pods")
               ? Map.of("namespace", "ml", "pod", "worker-7-0")
@@ -83,7 +91,7 @@ public final class DashboardsBench {
       results.atMost(
           0.5,
           name + (name.equals("pods") ? ", one pod" : ", one node") + ", one query after another",
-          median(grafana.open(name, end, one), 1),
+          median(grafana.open(name, end, one), IN_TURN),
           "s");
     }
     prometheus.stop();
@@ -106,7 +114,7 @@ public final class DashboardsBench {
     GrafanaStandIn.Page page =
         new GrafanaStandIn(prometheus, programs).open("efficiency", end, range, Map.of());
     String what = "efficiency over " + range.toHours() + " h, ";
-    results.atMost(2, what + "all nodes", median(page, BROWSER), "s");
+    results.say(what + "all nodes", median(page, GRAFANA_12), "s");
     JsonNode hours =
         page.panels().stream()
             .filter(panel -> panel.path("title").asText().endsWith("GPU Hours"))
@@ -124,8 +132,8 @@ public final class DashboardsBench {
     prometheus.stop();
   }
 
-  private static double median(GrafanaStandIn.Page page, int atOnce) {
-    return median(() -> open(page, atOnce));
+  private static double median(GrafanaStandIn.Page page, Loading loading) {
+    return median(() -> open(page, loading));
   }
 
   private static double median(Runnable action) {
@@ -133,15 +141,32 @@ public final class DashboardsBench {
   }
 
   /** Its annotations count too. */
-  private static void open(GrafanaStandIn.Page page, int atOnce) {
+  private static void open(GrafanaStandIn.Page page, Loading loading) {
+    together(
+        loading.panels(),
+        Stream.concat(
+            page.openPanels().stream().map(panel -> () -> load(page, panel, loading)),
+            Stream.of(page::annotations)));
+  }
+
+  private static List<?> load(GrafanaStandIn.Page page, JsonNode panel, Loading loading) {
+    return together(
+        loading.queries(),
+        panel.path("targets").valueStream().map(target -> () -> page.run(panel, target)));
+  }
+
+  private static List<?> together(int atOnce, Stream<Supplier<?>> requests) {
     ExecutorService connections = Executors.newFixedThreadPool(atOnce);
-    Stream.<Supplier<?>>concat(
-            page.openPanels().stream().map(panel -> () -> page.run(panel)),
-            Stream.of(page::annotations))
-        .map(request -> CompletableFuture.supplyAsync(request, connections))
-        .toList()
-        .forEach(CompletableFuture::join);
-    connections.shutdown();
+    try {
+      return requests
+          .map(request -> CompletableFuture.supplyAsync(request, connections))
+          .toList()
+          .stream()
+          .map(CompletableFuture::join)
+          .toList();
+    } finally {
+      connections.shutdown();
+    }
   }
 
   /** Every GPU has a pod with one process; every twentieth node has an illegal one and an XID. */

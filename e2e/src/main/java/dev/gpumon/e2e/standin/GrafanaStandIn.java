@@ -64,22 +64,19 @@ public record GrafanaStandIn(Prometheus prometheus, Programs programs) {
 
     /** Each query's result. */
     public List<List<Sample>> run(JsonNode panel) {
+      return panel.path("targets").valueStream().map(target -> run(panel, target)).toList();
+    }
+
+    public List<Sample> run(JsonNode panel, JsonNode target) {
       long step = Math.max(15, range.toSeconds() / panel.path("maxDataPoints").asInt(POINTS));
-      return panel
-          .path("targets")
-          .valueStream()
-          .map(
-              target -> {
-                String query = fill(target.path("expr").asText(), step);
-                try {
-                  return target.path("range").asBoolean()
-                      ? grafana.prometheus().range(query, end, range, step)
-                      : grafana.prometheus().query(query, end);
-                } catch (IllegalStateException e) {
-                  throw new IllegalStateException(panel.path("title") + ": " + e.getMessage(), e);
-                }
-              })
-          .toList();
+      String query = fill(target.path("expr").asText(), step);
+      try {
+        return target.path("range").asBoolean()
+            ? grafana.prometheus().range(query, end, range, step)
+            : grafana.prometheus().query(query, end);
+      } catch (IllegalStateException e) {
+        throw new IllegalStateException(panel.path("title") + ": " + e.getMessage(), e);
+      }
     }
 
     /** The titles of the marks on its charts. Their own step, 2 minutes, is only the least. */

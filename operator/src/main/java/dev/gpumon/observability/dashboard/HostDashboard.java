@@ -159,15 +159,18 @@ final class HostDashboard {
   /** Each result as its key in {@link #RESULTS}. Many pass, so nothing is computed on those. */
   private static Signal results(Scope scope, Metric checks, String labels) {
     Selector all = scope.anyNode().select(checks);
+    // Only these keep their result, which spares the union from comparing every label.
     Query bad =
         all.is("result", "fail")
             .now()
-            .group(labels)
+            .group(labels + ",result")
             .op("*", "-1")
-            .or(all.is("result", "unknown").now().group(labels).zero());
+            .or(all.is("result", "unknown").now().group(labels + ",result").zero());
     Query passed = scope.select(checks).is("result", "pass").now().group(labels);
     return new Signal(
-        "Result", Signal.COUNT, (scope.nodes().isEmpty() ? bad : scope.onNodes(bad)).or(passed));
+        "Result",
+        Signal.COUNT,
+        (scope.nodes().isEmpty() ? bad : scope.onNodes(bad)).on("result").or(passed));
   }
 
   private static Panel host(String title, String description, HostFigure... figures) {
