@@ -104,7 +104,11 @@
           <version>3.5.4</version>
           <configuration>
             <workingDirectory>${maven.multiModuleProjectDirectory}</workingDirectory>
-            <argLine>-XX:TieredStopAtLevel=1</argLine>
+            <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xms256m</argLine>
+            <environmentVariables>
+              <!-- The API server, etcd, kubectl and Helm then collect garbage less often. -->
+              <GOGC>400</GOGC>
+            </environmentVariables>
           </configuration>
         </plugin>
         <plugin>

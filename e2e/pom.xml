@@ -36,7 +36,7 @@
             <id>default-test</id>
             <configuration>
               <excludedGroups>node</excludedGroups>
-              <!-- These mostly wait, each class on a cluster of its own. -->
+              <!-- Each class has a cluster of its own, and waits much of its time. -->
               <forkCount>4</forkCount>
               <systemPropertyVariables>
                 <quickStarts>true</quickStarts>

@@ -68,7 +68,13 @@ class ClusterPolicyTest extends OnSimulatedNode {
     assertThat(gpuOperator.policy().path("spec")).isEqualTo(before);
     var unforced =
         cluster.tryKubectl(
-            withConfig("theirs"), "apply", "--server-side", "--field-manager=helm", "-f", "-");
+            withConfig("theirs"),
+            "apply",
+            "--server-side",
+            "--dry-run=server",
+            "--field-manager=helm",
+            "-f",
+            "-");
     assertThat(unforced.code()).as(unforced.text()).isZero();
   }
 

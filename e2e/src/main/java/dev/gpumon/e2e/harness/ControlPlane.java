@@ -170,7 +170,9 @@ public final class ControlPlane implements AutoCloseable {
             throw new IllegalStateException(
                 "the API server exited:\n" + Disk.read(programs.log("apiserver")));
           }
-          return tryKubectl("", "get", "--raw=/readyz").code() == 0;
+          // Until it serves, starting kubectl would only slow it down.
+          return Disk.read(programs.log("apiserver")).contains("Serving securely")
+              && tryKubectl("", "get", "--raw=/readyz").code() == 0;
         });
     return process;
   }
