@@ -37,7 +37,7 @@
             <configuration>
               <excludedGroups>node</excludedGroups>
               <!-- Each class has a cluster of its own, and waits much of its time. -->
-              <forkCount>4</forkCount>
+              <forkCount>3</forkCount>
               <systemPropertyVariables>
                 <quickStarts>true</quickStarts>
               </systemPropertyVariables>
@@ -51,7 +51,7 @@
             </goals>
             <configuration>
               <groups>node</groups>
-              <forkCount>4</forkCount>
+              <forkCount>3</forkCount>
               <!-- A new machine for each class. -->
               <reuseForks>false</reuseForks>
               <jvm>${project.basedir}/node/bin/java</jvm>

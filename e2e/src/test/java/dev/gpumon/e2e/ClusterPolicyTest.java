@@ -66,12 +66,12 @@ class ClusterPolicyTest extends OnSimulatedNode {
     cluster.kubectl("delete", "gpumonitoring", "cluster");
 
     assertThat(gpuOperator.policy().path("spec")).isEqualTo(before);
+    theirMetrics();
     var unforced =
         cluster.tryKubectl(
-            withConfig("theirs"),
+            withConfig("their-metrics"),
             "apply",
             "--server-side",
-            "--dry-run=server",
             "--field-manager=helm",
             "-f",
             "-");
