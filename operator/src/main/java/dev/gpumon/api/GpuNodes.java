@@ -61,16 +61,25 @@ public record GpuNodes(
   public static GpuNodes of(@Nullable GpuMonitoringSpec spec) {
     GpuMonitoringSpec whole = Settings.orEmpty(spec);
     var rules = Checks.orEmpty(whole.illegalProcesses(), GpuMonitoringSpec.IllegalProcesses.class);
-    return new GpuNodes(
-        requireNonNullElse(Settings.agentOf(whole).nodeSelector(), Map.of()),
-        Set.copyOf(requireNonNullElse(rules.extraGpuResources(), List.of())),
-        termsOf(Settings.agentOf(whole)));
+    GpuMonitoringSpec.Agent agent = Settings.agentOf(whole);
+    return of(agent.nodeSelector(), agent.nodeSelectorTerms(), rules.extraGpuResources());
   }
 
-  static List<List<Requirement>> termsOf(GpuMonitoringSpec.Agent agent) {
+  /** The same, from just the three fields of the spec that count. */
+  public static GpuNodes of(
+      @Nullable Map<String, String> nodeSelector,
+      @Nullable List<GpuMonitoringSpec.Selector> nodeSelectorTerms,
+      @Nullable List<String> extraGpuResources) {
+    return new GpuNodes(
+        requireNonNullElse(nodeSelector, Map.of()),
+        Set.copyOf(requireNonNullElse(extraGpuResources, List.of())),
+        termsOf(nodeSelectorTerms));
+  }
+
+  static List<List<Requirement>> termsOf(@Nullable List<GpuMonitoringSpec.Selector> written) {
     String field = "spec.agent.nodeSelectorTerms";
     List<List<Requirement>> terms =
-        Checks.list(field, agent.nodeSelectorTerms(), 16).stream()
+        Checks.list(field, written, 16).stream()
             .map(term -> Exemptions.requirements(field, term))
             .toList();
     if (terms.stream().anyMatch(List::isEmpty)) {

@@ -57,7 +57,7 @@ public record Settings(
         new GpuNodes(
             Checks.labels("spec.agent.nodeSelector", agent.nodeSelector()),
             agentConfig.extraGpuResources(),
-            GpuNodes.termsOf(agent)),
+            GpuNodes.termsOf(agent.nodeSelectorTerms())),
         tolerations.isEmpty()
             ? List.of(new TolerationBuilder().withOperator("Exists").build())
             : tolerations,

@@ -7,11 +7,14 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import org.apache.commons.lang3.StringUtils;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
 /** Which cluster a command talks to. */
 final class ClusterOptions {
+  private static final String TRUST_STORE = "javax.net.ssl.trustStore";
+
   @Option(names = "--kubeconfig", paramLabel = "FILE", description = "As for kubectl.")
   @Nullable Path kubeconfig;
 
@@ -34,15 +37,28 @@ final class ClusterOptions {
       }
       System.setProperty("kubeconfig", kubeconfig.toString());
     }
-    return Kube.connect(
-        context,
-        config -> {
-          // One connection then serves all that a command asks at once.
-          config.setHttp2Disable(false);
-          if (user != null) {
-            config.setImpersonateUsername(user);
-            config.setImpersonateGroups(groups.toArray(String[]::new));
-          }
-        });
+    boolean ownTrust = System.getProperty(TRUST_STORE) != null;
+    try {
+      return Kube.connect(
+          context,
+          config -> {
+            // One connection then serves all that a command asks at once.
+            config.setHttp2Disable(false);
+            if (user != null) {
+              config.setImpersonateUsername(user);
+              config.setImpersonateGroups(groups.toArray(String[]::new));
+            }
+            // As in kubectl, an authority that the kubeconfig names is the only one. Java's are
+            // slow to read.
+            if (!ownTrust
+                && !StringUtils.isAllEmpty(config.getCaCertData(), config.getCaCertFile())) {
+              System.setProperty(TRUST_STORE, "NONE");
+            }
+          });
+    } finally {
+      if (!ownTrust) {
+        System.clearProperty(TRUST_STORE);
+      }
+    }
   }
 }

@@ -55,6 +55,10 @@ record Holdings(List<Row> rows, @Nullable Totals totals, List<String> gaps) {
           null);
     }
 
+    Row with(HolderUse live) {
+      return new Row(node, gpuIndex, gpuInstance, gpuUuid, model, intruders, holder, live);
+    }
+
     <T> @Nullable T held(Function<GpuHolder, @Nullable T> field) {
       return holder == null ? null : field.apply(holder);
     }
@@ -205,21 +209,12 @@ record Holdings(List<Row> rows, @Nullable Totals totals, List<String> gaps) {
             .map(
                 row -> {
                   String key = row.held(GpuHolder::key);
-                  return live.of(row.node()).stream()
-                      .filter(use -> key != null && key.equals(use.key()))
-                      .findFirst()
-                      .map(
-                          use ->
-                              new Row(
-                                  row.node(),
-                                  row.gpuIndex(),
-                                  row.gpuInstance(),
-                                  row.gpuUuid(),
-                                  row.model(),
-                                  row.intruders(),
-                                  row.holder(),
-                                  use))
-                      .orElse(row);
+                  for (HolderUse use : live.of(row.node())) {
+                    if (key != null && key.equals(use.key())) {
+                      return row.with(use);
+                    }
+                  }
+                  return row;
                 })
             .toList(),
         totals,

@@ -19,6 +19,7 @@ import io.fabric8.kubernetes.api.model.OwnerReference;
 import io.fabric8.kubernetes.api.model.OwnerReferenceBuilder;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -83,12 +84,25 @@ public record Monitoring(JsonNode object) {
     return ExporterSettings.of(only("/exporter").exporter());
   }
 
+  /** The whole spec's types would take a command a tenth of a second to get ready. */
+  private record Placement(
+      @Nullable Map<String, String> nodeSelector,
+      @Nullable List<GpuMonitoringSpec.Selector> nodeSelectorTerms) {}
+
+  private record Resources(@Nullable List<String> extraGpuResources) {}
+
   public GpuNodes nodes() {
+    Placement placement = part("agent", Placement.class);
     return GpuNodes.of(
-        only(
-            "/agent/nodeSelector",
-            "/agent/nodeSelectorTerms",
-            "/illegalProcesses/extraGpuResources"));
+        placement.nodeSelector(),
+        placement.nodeSelectorTerms(),
+        part("illegalProcesses", Resources.class).extraGpuResources());
+  }
+
+  private <T> T part(String name, Class<T> type) {
+    JsonNode part = object.path("spec").path(name);
+    return Documents.bindKnown(
+        "spec." + name, part.isObject() ? part : Documents.JSON.createObjectNode(), type);
   }
 
   public Set<HealthSpec.Check> disabledChecks() {

@@ -138,8 +138,11 @@ public record Report(String node, @Nullable NodeStatus status, @Nullable String 
     if (!(object.path("status") instanceof ObjectNode status) || status.isEmpty()) {
       return new Report(node, null, null);
     }
+    String flaw = flaw("status", status);
+    if (flaw != null) {
+      return new Report(node, null, "status" + flaw);
+    }
     try {
-      check("status", "status", status);
       replaceUnknownValues(status);
       Stream.of("gpus", "endedProcesses")
           .filter(list -> !status.has(list))
@@ -151,26 +154,36 @@ public record Report(String node, @Nullable NodeStatus status, @Nullable String 
     }
   }
 
-  private static void check(String path, String name, JsonNode value) {
+  /** What is wrong, after the way to it from {@code value}; null if nothing is. */
+  private static @Nullable String flaw(String name, JsonNode value) {
     if (value.isArray()) {
       for (int i = 0; i < value.size(); i++) {
-        check(path + "[" + i + "]", name, value.get(i));
+        String flaw = flaw(name, value.get(i));
+        if (flaw != null) {
+          return "[" + i + "]" + flaw;
+        }
       }
     } else if (value instanceof ObjectNode object) {
       for (String field : REQUIRED.getOrDefault(name, List.of())) {
-        require(object.hasNonNull(field), path + "." + field, "is missing");
+        if (!object.hasNonNull(field)) {
+          return "." + field + " is missing";
+        }
       }
       for (Map.Entry<String, JsonNode> field : object.properties()) {
         if (field.getValue().isTextual() && field.getValue().asText().length() > LONGEST_TEXT) {
           field.setValue(TextNode.valueOf(Text.printable(field.getValue().asText(), LONGEST_TEXT)));
         }
-        check(path + "." + field.getKey(), field.getKey(), field.getValue());
+        String flaw = flaw(field.getKey(), field.getValue());
+        if (flaw != null) {
+          return "." + field.getKey() + flaw;
+        }
       }
     } else if (NEVER_NEGATIVE.contains(name)) {
-      require(value.asDouble() >= 0, path, "is negative");
-    } else if (TIMES.contains(name) && !value.isNull()) {
-      require(Kube.time(value).isPresent(), path, "is not a time");
+      return value.asDouble() >= 0 ? null : " is negative";
+    } else if (TIMES.contains(name) && !value.isNull() && Kube.time(value).isEmpty()) {
+      return " is not a time";
     }
+    return null;
   }
 
   /**

@@ -5,6 +5,7 @@ import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.fasterxml.jackson.databind.node.TextNode;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.HashMap;
@@ -72,6 +73,9 @@ public final class Fields {
 
   /** Reads the value that starts at the parser's current token. */
   public JsonNode read(JsonParser parser) throws IOException {
+    if (parser.hasToken(JsonToken.VALUE_STRING)) {
+      return TextNode.valueOf(parser.getText());
+    }
     if (children.isEmpty() || !parser.currentToken().isStructStart()) {
       return Documents.JSON.readTree(parser);
     }

@@ -17,7 +17,11 @@ public final class Text {
   /** Replaces whatever could move a cursor, break a line or reorder text with a question mark. */
   public static String printable(String text) {
     var out = new StringBuilder(text.length());
-    text.codePoints().forEach(c -> out.appendCodePoint(isPrintable(c) ? c : '?'));
+    for (int at = 0; at < text.length(); ) {
+      int codePoint = text.codePointAt(at);
+      out.appendCodePoint(isPrintable(codePoint) ? codePoint : '?');
+      at += Character.charCount(codePoint);
+    }
     return out.toString();
   }
 
