@@ -39,8 +39,6 @@ public final class Inspector implements AutoCloseable {
   /** An idle GPU has a few MiB in use; a CUDA context takes more than this. */
   private static final long HIDDEN_PROCESS_BYTES = 256L << 20;
 
-  private static final int POLLS_BETWEEN_ABSENT = 12;
-
   private record IndexKey(GrantInputs inputs, List<Gpu> gpus, AgentConfig config) {}
 
   private final List<GuardedSource> gpuSources;
@@ -60,8 +58,6 @@ public final class Inspector implements AutoCloseable {
   private IdentityHashMap<HostProcess, Sighting> judged = new IdentityHashMap<>();
 
   private long rulesExpired;
-  private final Set<GuardedSource> skipped = new HashSet<>();
-  private long polls;
 
   /**
    * Sets up the inputs.
@@ -153,22 +149,10 @@ public final class Inspector implements AutoCloseable {
   private List<GpuState> sample(@Nullable String pause, List<SourceState> states) {
     List<GpuState> gpus = new ArrayList<>();
     List<SourceState> absent = new ArrayList<>();
-    // Beside another vendor's GPUs, one with no hardware is seldom asked again.
-    if (polls++ % POLLS_BETWEEN_ABSENT == 0 || pause != null) {
-      skipped.clear();
-    }
     for (GuardedSource guarded : gpuSources) {
-      if (!gpus.isEmpty() && skipped.contains(guarded)) {
-        continue;
-      }
       GpuSample sample = pause == null ? guarded.sample() : guarded.release(pause);
       gpus.addAll(sample.gpus());
       boolean expected = !sample.gpus().isEmpty() || guarded.source().hardwarePresent();
-      if (expected) {
-        skipped.remove(guarded);
-      } else {
-        skipped.add(guarded);
-      }
       (expected ? states : absent)
           .add(
               new SourceState(
