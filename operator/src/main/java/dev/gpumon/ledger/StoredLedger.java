@@ -35,7 +35,6 @@ public record StoredLedger(KubernetesClient client) {
   public static final String ACCOUNTS =
       "/apis/" + Names.GROUP + "/" + Names.VERSION + "/gpunodeusages";
 
-  private static final String MONTH = Names.GROUP + "/month";
   private static final String CLOSED = Names.GROUP + "/closed";
 
   /** On an account: the last of its days. */
@@ -121,10 +120,8 @@ public record StoredLedger(KubernetesClient client) {
   /** It fails unless the stored day is still of this {@code version}; null stands for none. */
   public void write(UsageDay day, @Nullable String version) {
     ObjectNode object = object("GpuUsage", day.day(), day);
-    object
-        .withObject("/metadata/labels")
-        .put(MONTH, day.day().substring(0, 7))
-        .put(CLOSED, String.valueOf(day.closed()));
+    object.withObject("/metadata/labels").put(CLOSED, String.valueOf(day.closed()));
+
     object.withObjectProperty("metadata").put("resourceVersion", version).removeNulls();
     Kube.send(
         client,

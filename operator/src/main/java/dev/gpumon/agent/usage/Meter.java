@@ -14,7 +14,6 @@ import dev.gpumon.observability.Series;
 import dev.gpumon.verdict.Owner;
 import java.time.Duration;
 import java.time.Instant;
-import java.time.temporal.ChronoUnit;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.IdentityHashMap;
@@ -161,7 +160,7 @@ public final class Meter {
             .mapToDouble(state -> watts(state, before, millis / 1000.0))
             .toArray();
     Instant start = end.minusMillis(millis);
-    Instant midnight = end.truncatedTo(ChronoUnit.DAYS);
+    Instant midnight = DaySum.start(DaySum.dayOf(end));
     if (start.isBefore(midnight)) {
       add(poll, watts, start, midnight);
       start = midnight;

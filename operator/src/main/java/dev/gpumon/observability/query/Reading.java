@@ -9,6 +9,7 @@ import static dev.gpumon.observability.query.Signal.BYTES;
 import static dev.gpumon.observability.query.Signal.COUNT;
 import static dev.gpumon.observability.query.Signal.RATIO;
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
 
 import dev.gpumon.observability.Metric;
 import java.util.List;
@@ -276,17 +277,16 @@ public enum Reading {
   }
 
   /**
-   * One series for each node. Adding up within each scrape first, and guarding afterwards, takes a
-   * third of the time.
+   * One series for each node, of a figure of the agent. Adding up within each scrape first, and
+   * guarding afterwards, takes a third of the time.
    */
   public Signal byNode(Scope scope, String aggregation) {
-    if (metric == null) {
-      return byCard(scope).with(cards -> cards.by(aggregation, "node"));
-    }
+    Metric own = requireNonNull(metric);
     String ofCard =
-        "UUID,gpu" + (unknownUnderMig() ? ",vendor,model,driver_version,partitioned" : "");
+        (unknownUnderMig() ? Metric.GPU_INFO : own)
+            .labels().stream().filter(label -> !label.startsWith("node")).collect(joining(","));
     return signal(
-        ofEveryCard(scope, metric).call(aggregation + " without(" + ofCard + ")").max("node"));
+        ofEveryCard(scope, own).call(aggregation + " without(" + ofCard + ")").max("node"));
   }
 
   /**
