@@ -4,6 +4,8 @@ import dev.gpumon.e2e.harness.ControlPlane;
 import dev.gpumon.e2e.harness.Programs;
 import dev.gpumon.e2e.harness.Release;
 import dev.gpumon.e2e.harness.Wait;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
@@ -25,26 +27,10 @@ public final class CommandsBench {
           "60 nodes: CPU time of the first top, which also saves its classes",
           stage.time("480 GPUs", "top")[1],
           "s");
-      results.atMost(
-          1.5,
-          "60 nodes: CPU time of top, with every live figure, median of 5",
-          median(() -> stage.time(" 97% ", "top")[1]),
-          "s");
+      cpu(stage, results);
       results.say(
-          "60 nodes: the same with a plain java -jar",
+          "60 nodes: CPU time of top with a plain java -jar",
           median(() -> stage.time(Programs.gpumon(List.of()), "480 GPUs", "top")[1]),
-          "s");
-
-      List<String> released =
-          List.of(
-              "java",
-              "-XX:TieredStopAtLevel=1",
-              "-XX:+UseSerialGC",
-              "-jar",
-              Release.jar().toString());
-      results.say(
-          "60 nodes: release 0.1.0's ps, as its kubectl-gpumon ran it",
-          median(() -> stage.time(released, "NODE", "ps")[1]),
           "s");
       churn(stage, results, 60);
 
@@ -73,6 +59,40 @@ public final class CommandsBench {
           256, "5000 nodes: the operator's peak resident memory", stage.peakMemory(), "MiB");
     }
     results.exit();
+  }
+
+  /**
+   * A machine's neighbours only ever add CPU time, and in spells. So the least run is the command's
+   * own cost, and the median is held against a known program that takes turns with it.
+   */
+  private static void cpu(Stage stage, Results results) {
+    List<String> released =
+        List.of(
+            "java",
+            "-XX:TieredStopAtLevel=1",
+            "-XX:+UseSerialGC",
+            "-jar",
+            Release.jar().toString());
+    List<Double> ours = new ArrayList<>();
+    List<Double> known = new ArrayList<>();
+    for (int round = 0; round < 11; round++) {
+      ours.add(stage.time(" 97% ", "top")[1]);
+      known.add(stage.time(released, "NODE", "ps")[1]);
+    }
+    results.atMost(
+        1.5,
+        "60 nodes: CPU time of top, with every live figure, least of 11",
+        Collections.min(ours),
+        "s");
+    results.say("60 nodes: its median", Results.median(ours), "s");
+    results.say(
+        "60 nodes: CPU time of release 0.1.0's ps, least of 11", Collections.min(known), "s");
+    results.say("60 nodes: its median", Results.median(known), "s");
+    results.atMost(
+        0.6,
+        "60 nodes: the first median over the second",
+        Results.median(ours) / Results.median(known),
+        "");
   }
 
   private static double median(Supplier<Double> run) {

@@ -137,7 +137,7 @@ public final class DashboardsBench {
   }
 
   private static double median(Runnable action) {
-    return Results.median(IntStream.range(0, 5).mapToObj(i -> Results.seconds(action)).toList());
+    return Results.median(IntStream.range(0, 7).mapToObj(i -> Results.seconds(action)).toList());
   }
 
   /** Its annotations count too. */

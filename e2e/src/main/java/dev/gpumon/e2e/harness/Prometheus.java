@@ -1,12 +1,14 @@
 package dev.gpumon.e2e.harness;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toMap;
 
+import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
 import com.google.protobuf.CodedOutputStream;
 import dev.gpumon.proto.RemoteWrite.Request;
-import dev.gpumon.support.Documents;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.net.URLEncoder;
@@ -20,11 +22,15 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.LongToDoubleFunction;
+import org.jspecify.annotations.Nullable;
 
 /** A real Prometheus on loopback, which also takes remote writes, or a VictoriaMetrics. */
 public final class Prometheus {
   /** A series with its latest value. */
   public record Sample(Map<String, String> labels, double value) {}
+
+  private static final ObjectMapper ANSWERS =
+      new ObjectMapper().disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES);
 
   public final String address;
   private final Programs programs;
@@ -139,7 +145,7 @@ public final class Prometheus {
   public void record(JsonNode group, Instant from, Instant to) {
     for (JsonNode rule : group.path("rules")) {
       flush();
-      for (JsonNode found :
+      for (Series found :
           result(
               "query_range",
               rule.path("expr").asText(),
@@ -149,16 +155,16 @@ public final class Prometheus {
                   + to.getEpochSecond()
                   + "&step="
                   + interval)) {
-        Map<String, String> labels = new HashMap<>(labels(found.path("metric")));
+        Map<String, String> labels = new HashMap<>(found.metric());
         labels.putAll(labels(rule.path("labels")));
         Request.Series.Builder series = series(rule.path("record").asText(), labels);
         found
-            .path("values")
+            .points()
             .forEach(
                 point ->
                     series.addPoints(
                         Request.Point.newBuilder()
-                            .setMillis(point.path(0).asLong() * 1000)
+                            .setMillis(Long.parseLong(point.get(0)) * 1000)
                             .setValue(number(point))));
         add(series);
       }
@@ -207,20 +213,29 @@ public final class Prometheus {
   }
 
   private List<Sample> ask(String endpoint, String query, String more) {
-    return result(endpoint, query, more)
-        .valueStream()
+    return result(endpoint, query, more).stream()
         .map(
             series ->
                 new Sample(
-                    labels(series.path("metric")),
-                    number(
-                        series.has("value")
-                            ? series.path("value")
-                            : series.path("values").path(series.path("values").size() - 1))))
+                    series.metric(), number(series.points().get(series.points().size() - 1))))
         .toList();
   }
 
-  private JsonNode result(String endpoint, String query, String more) {
+  private record Answer(Data data) {}
+
+  private record Data(List<Series> result) {}
+
+  /** A point is a time and a value. */
+  private record Series(
+      Map<String, String> metric,
+      @Nullable List<String> value,
+      @Nullable List<List<String>> values) {
+    List<List<String>> points() {
+      return values != null ? values : List.of(requireNonNull(value));
+    }
+  }
+
+  private List<Series> result(String endpoint, String query, String more) {
     String body =
         Http.post(
             address,
@@ -228,7 +243,7 @@ public final class Prometheus {
             ("query=" + URLEncoder.encode(query, UTF_8) + more).getBytes(UTF_8),
             "Content-Type",
             "application/x-www-form-urlencoded");
-    return Disk.get(() -> Documents.JSON.readTree(body)).at("/data/result");
+    return Disk.get(() -> ANSWERS.readValue(body, Answer.class)).data().result();
   }
 
   private static Map<String, String> labels(JsonNode object) {
@@ -237,8 +252,8 @@ public final class Prometheus {
         .collect(toMap(Map.Entry::getKey, label -> label.getValue().asText()));
   }
 
-  private static double number(JsonNode point) {
-    return Double.parseDouble(point.path(1).asText().replace("Inf", "Infinity"));
+  private static double number(List<String> point) {
+    return Double.parseDouble(point.get(1).replace("Inf", "Infinity"));
   }
 
   /** A Snappy block may be one uncompressed run. */
