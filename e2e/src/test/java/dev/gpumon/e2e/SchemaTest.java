@@ -1,12 +1,22 @@
 package dev.gpumon.e2e;
 
+import static dev.gpumon.e2e.Probe.eventually;
+import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.gpumon.agent.gpu.Sysfs;
+import dev.gpumon.api.Names;
+import dev.gpumon.api.NodeFacts;
+import dev.gpumon.api.NodeMarks;
 import dev.gpumon.e2e.harness.ControlPlane;
 import dev.gpumon.e2e.harness.Programs;
+import dev.gpumon.fleet.AgentPod;
+import dev.gpumon.fleet.BuiltInKinds;
+import dev.gpumon.fleet.Census;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -14,7 +24,9 @@ import org.junit.jupiter.api.TestInstance;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** What the CRD's schema and rules refuse, on a real API server. */
+/**
+ * What the CRD's schema and rules refuse, and the built-in kinds' protobuf, on a real API server.
+ */
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 class SchemaTest {
   private ControlPlane cluster;
@@ -29,6 +41,87 @@ class SchemaTest {
   @AfterAll
   void stop() {
     cluster.close();
+  }
+
+  @Test
+  void nodesReadTheSameInProtobufAsInJson() {
+    String node =
+        "---\n{apiVersion: v1, kind: Node, metadata: {name: %s}, spec: {unschedulable: %s}}\n";
+    cluster.apply(
+        "gpumon-operator",
+        node.formatted("ours, annotations: {gpumon.dev/cordoned-for: 'f1,f2'}", true));
+    cluster.apply(
+        "test",
+        node.formatted("theirs", true)
+            + node.formatted("sick, labels: {pool: a, empty: ''}", false));
+    setStatus(
+        "node/sick",
+        """
+        {capacity: {nvidia.com/gpu: 8, cpu: 4}, conditions: [{type: Ready, status: 'True'},
+          {type: GpuHealthy, status: 'False', reason: Xid, message: 'GPU 0 – gone'}]}
+        """);
+    List<NodeFacts> json = Census.NODES.list(cluster.client);
+    assertThat(json)
+        .extracting(each -> each.marks().cordon())
+        .containsExactly(NodeMarks.Cordon.OURS, NodeMarks.Cordon.NONE, NodeMarks.Cordon.THEIRS);
+    eventually(
+        () ->
+            assertThat(Census.NODES.listCached(cluster.client, BuiltInKinds.NODE))
+                .containsExactlyInAnyOrderElementsOf(json));
+  }
+
+  @Test
+  void agentsReadTheSameInProtobufAsInJson() {
+    String container =
+        "{containerStatuses: [{name: a, image: a, imageID: a, ready: false, restartCount: 1, %s}]}";
+    List<String> statuses =
+        List.of(
+            "{conditions: [{type: Ready, status: 'True'}]}",
+            "{conditions: [{type: PodScheduled, status: 'False', message: no memory}]}",
+            "{phase: Failed, reason: Evicted}",
+            "{phase: Failed, reason: Evicted, message: no disk}",
+            container.formatted("state: {running: {}}"),
+            container.formatted("state: {waiting: {reason: ErrImagePull, message: not found}}"),
+            container.formatted("state: {terminated: {exitCode: -1, reason: Error}}"),
+            container.formatted(
+                "state: {waiting: {}}, lastState: {terminated: {exitCode: 2, message: bad file}}"),
+            "{phase: Running}");
+    String waitsFor =
+        "affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution:"
+            + " {nodeSelectorTerms: [{matchFields: [{key: metadata.name, operator: In, values:"
+            + " [awaited]}]}]}}}";
+    cluster.apply(
+        "test",
+        IntStream.range(0, statuses.size())
+            .mapToObj(
+                i ->
+                    "---\n{apiVersion: v1, kind: Pod, metadata: {name: agent-%d, namespace: default, labels: {%s: %s}}, spec: {%s, containers: [{name: a, image: a}]}}\n"
+                        .formatted(
+                            i,
+                            Names.COMPONENT_LABEL,
+                            Names.AGENT_COMPONENT,
+                            i == 1 ? waitsFor : "nodeName: sick"))
+            .collect(joining()));
+    IntStream.range(0, statuses.size()).forEach(i -> setStatus("pod/agent-" + i, statuses.get(i)));
+    cluster.kubectl("delete", "pod/agent-8", "--wait=false");
+
+    List<AgentPod> json = AgentPod.in("default").list(cluster.client);
+    assertThat(json).extracting(AgentPod::trouble).hasSameSizeAs(statuses).doesNotHaveDuplicates();
+    eventually(
+        () ->
+            assertThat(AgentPod.in("default").listCached(cluster.client, BuiltInKinds.POD))
+                .containsExactlyInAnyOrderElementsOf(json));
+    assertThatThrownBy(
+            () ->
+                AgentPod.in("default")
+                    .where("colour=red")
+                    .listCached(cluster.client, BuiltInKinds.POD))
+        .hasMessageContaining("field label not supported: colour");
+  }
+
+  private void setStatus(String object, String status) {
+    cluster.kubectl(
+        "patch", object, "--subresource=status", "--type=merge", "--patch=status: " + status);
   }
 
   @Test

@@ -8,6 +8,7 @@ import dev.gpumon.api.KeyRef;
 import dev.gpumon.api.NodeFacts;
 import dev.gpumon.api.NodeStatus;
 import dev.gpumon.fleet.AgentPod;
+import dev.gpumon.fleet.BuiltInKinds;
 import dev.gpumon.fleet.Census;
 import dev.gpumon.fleet.Monitoring;
 import dev.gpumon.fleet.Report;
@@ -58,12 +59,15 @@ record ClusterView(
                     new IllegalStateException(
                         "this cluster has no GpuMonitoring, so nothing is monitored; see"
                             + " docs/install.md"));
+    // That was read from etcd, so this server is not cut off, and its cache is at most a moment
+    // behind.
     var nodes =
         start(
             () ->
                 (node == null ? Census.NODES : Census.NODES.where("metadata.name=" + node))
-                    .list(client));
-    var agents = start(() -> AgentPod.in(resource.namespace()).list(client));
+                    .listCached(client, BuiltInKinds.NODE));
+    var agents =
+        start(() -> AgentPod.in(resource.namespace()).listCached(client, BuiltInKinds.POD));
     var reports =
         start(
             () -> (node == null ? parts : parts.where("metadata.name=" + node)).listCached(client));

@@ -11,6 +11,7 @@ import com.fasterxml.jackson.databind.node.MissingNode;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.io.IOException;
+import java.io.InputStream;
 import java.net.URLEncoder;
 import java.time.Duration;
 import java.util.function.BiConsumer;
@@ -25,7 +26,7 @@ public final class ApiStream {
   /**
    * Takes whatever the API server stores: with the usual limits, one odd object would end a list.
    */
-  private static final JsonFactory PARSERS =
+  static final JsonFactory PARSERS =
       JsonFactory.builder()
           .streamReadConstraints(
               StreamReadConstraints.builder()
@@ -52,6 +53,28 @@ public final class ApiStream {
   public static Listed listCached(
       KubernetesClient client, String path, Fields fields, Consumer<JsonNode> each) {
     return pages(client, with(path, "resourceVersion", "0"), WHOLE, fields, each);
+  }
+
+  /** The same for a built-in kind, in protobuf unless a proxy knows only JSON. */
+  static void listCached(
+      KubernetesClient client, String path, Wire kind, Fields fields, Consumer<JsonNode> each) {
+    Fields wanted = fields.and(IDENTITY);
+    Wire parts = kind.only(wanted);
+    try (ApiBody body =
+            request(
+                client,
+                with(path, "resourceVersion", "0"),
+                Wire.MEDIA_TYPE + "," + WHOLE,
+                PATIENCE);
+        InputStream plain = body.plain()) {
+      if (body.is(Wire.MEDIA_TYPE)) {
+        parts.readList(plain, each);
+      } else {
+        var unused = readPage(PARSERS.createParser(plain), wanted, each);
+      }
+    } catch (IOException e) {
+      throw new KubernetesClientException(Text.cause(e), e);
+    }
   }
 
   /** With everything that was written before the call. */
@@ -87,22 +110,7 @@ public final class ApiStream {
       String token = metadata.path("continue").asText();
       try (JsonParser parser =
           open(client, token.isEmpty() ? path : with(path, "continue", token), type, PATIENCE)) {
-        if (parser.nextToken() != JsonToken.START_OBJECT) {
-          throw new IOException("the API server's answer is not a list");
-        }
-        while (parser.nextToken() == JsonToken.FIELD_NAME) {
-          String name = parser.currentName();
-          if (parser.nextToken() == JsonToken.START_ARRAY && name.equals("items")) {
-            while (parser.nextToken() == JsonToken.START_OBJECT) {
-              each.accept(wanted.read(parser));
-            }
-          } else if (name.equals("metadata")) {
-            metadata = Fields.ALL.read(parser);
-          } else {
-            parser.skipChildren();
-          }
-        }
-        parser.nextToken();
+        metadata = readPage(parser, wanted, each);
         size +=
             Math.max(
                 parser.currentLocation().getByteOffset(), parser.currentLocation().getCharOffset());
@@ -111,6 +119,29 @@ public final class ApiStream {
       }
     } while (!metadata.path("continue").asText().isEmpty());
     return new Listed(metadata.path("resourceVersion").asText(), size);
+  }
+
+  /** Returns the list's metadata. */
+  private static JsonNode readPage(JsonParser parser, Fields wanted, Consumer<JsonNode> each)
+      throws IOException {
+    if (parser.nextToken() != JsonToken.START_OBJECT) {
+      throw new IOException("the API server's answer is not a list");
+    }
+    JsonNode metadata = MissingNode.getInstance();
+    while (parser.nextToken() == JsonToken.FIELD_NAME) {
+      String name = parser.currentName();
+      if (parser.nextToken() == JsonToken.START_ARRAY && name.equals("items")) {
+        while (parser.nextToken() == JsonToken.START_OBJECT) {
+          each.accept(wanted.read(parser));
+        }
+      } else if (name.equals("metadata")) {
+        metadata = Fields.ALL.read(parser);
+      } else {
+        parser.skipChildren();
+      }
+    }
+    parser.nextToken();
+    return metadata;
   }
 
   /** Gives each event's type and object, until the server ends the watch after {@code period}. */
@@ -143,16 +174,28 @@ public final class ApiStream {
 
   private static JsonParser open(
       KubernetesClient client, String path, String type, Duration patience) throws IOException {
-    var body = new ApiBody(client, path, type, patience);
+    ApiBody body = request(client, path, type, patience);
     try {
-      if (body.code() != 200) {
-        throw new KubernetesClientException(
-            Kube.refusal(body.code(), body.readNBytes(64 << 10)), body.code(), null);
-      }
       return PARSERS.createParser(body.plain());
     } catch (IOException | RuntimeException e) {
       body.close();
       throw e;
+    }
+  }
+
+  private static ApiBody request(
+      KubernetesClient client, String path, String type, Duration patience) throws IOException {
+    var body = new ApiBody(client, path, type, patience);
+    if (body.code() == 200) {
+      return body;
+    }
+    try (body) {
+      throw new KubernetesClientException(
+          body.is(Wire.MEDIA_TYPE)
+              ? Wire.refusal(body)
+              : Kube.refusal(body.code(), body.readNBytes(64 << 10)),
+          body.code(),
+          null);
     }
   }
 }

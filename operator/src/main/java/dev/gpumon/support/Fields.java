@@ -43,6 +43,10 @@ public final class Fields {
     return root;
   }
 
+  Map<String, Fields> children() {
+    return children;
+  }
+
   /** What either takes. */
   public Fields and(Fields other) {
     if (children.isEmpty() || other.children.isEmpty()) {

@@ -6,6 +6,7 @@ import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -57,23 +58,22 @@ public record Source<T>(
    * fast.
    */
   public List<T> listCached(KubernetesClient client) {
-    List<T> kept = new ArrayList<>();
-    ApiStream.listCached(
-        client,
-        path,
-        fields,
-        object -> Optional.ofNullable(keep.apply(object)).ifPresent(kept::add));
-    return kept;
+    return collect(each -> ApiStream.listCached(client, path, fields, each));
+  }
+
+  /** The same and faster, where they are of this built-in kind. */
+  public List<T> listCached(KubernetesClient client, Wire kind) {
+    return collect(each -> ApiStream.listCached(client, path, kind, fields, each));
   }
 
   /** As they are now. */
   public List<T> list(KubernetesClient client) {
+    return collect(each -> ApiStream.list(client, path, fields, each));
+  }
+
+  private List<T> collect(Consumer<Consumer<JsonNode>> listing) {
     List<T> kept = new ArrayList<>();
-    ApiStream.list(
-        client,
-        path,
-        fields,
-        object -> Optional.ofNullable(keep.apply(object)).ifPresent(kept::add));
+    listing.accept(object -> Optional.ofNullable(keep.apply(object)).ifPresent(kept::add));
     return kept;
   }
 }
