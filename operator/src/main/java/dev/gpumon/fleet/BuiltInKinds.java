@@ -4,7 +4,6 @@ import static dev.gpumon.support.Wire.object;
 import static dev.gpumon.support.Wire.text;
 
 import dev.gpumon.support.Wire;
-import dev.gpumon.support.Wire.Type;
 
 /**
  * The numbers of the fields that a {@link Census} reads, as in Kubernetes' generated.proto. They
@@ -19,11 +18,11 @@ public final class BuiltInKinds {
           text(3, "namespace"),
           text(5, "uid"),
           text(6, "resourceVersion"),
-          Wire.of(8, "creationTimestamp", Type.TIME),
-          Wire.of(9, "deletionTimestamp", Type.TIME),
-          Wire.of(11, "labels", Type.TEXTS),
-          Wire.of(12, "annotations", Type.TEXTS),
-          object(17, "managedFields", text(1, "manager"), Wire.of(7, "fieldsV1", Type.JSON))
+          Wire.of(8, "creationTimestamp", Wire.Type.TIME),
+          Wire.of(9, "deletionTimestamp", Wire.Type.TIME),
+          Wire.of(11, "labels", Wire.Type.TEXTS),
+          Wire.of(12, "annotations", Wire.Type.TEXTS),
+          object(17, "managedFields", text(1, "manager"), Wire.of(7, "fieldsV1", Wire.Type.JSON))
               .list());
 
   private static final Wire[] CONDITION = {
@@ -34,7 +33,11 @@ public final class BuiltInKinds {
     object(1, "waiting", text(1, "reason"), text(2, "message")),
     object(2, "running"),
     object(
-        3, "terminated", Wire.of(1, "exitCode", Type.NUMBER), text(3, "reason"), text(4, "message"))
+        3,
+        "terminated",
+        Wire.of(1, "exitCode", Wire.Type.NUMBER),
+        text(3, "reason"),
+        text(4, "message"))
   };
 
   private static final Wire TERMS =
@@ -46,11 +49,11 @@ public final class BuiltInKinds {
           0,
           "Node",
           METADATA,
-          object(2, "spec", Wire.of(4, "unschedulable", Type.FLAG)),
+          object(2, "spec", Wire.of(4, "unschedulable", Wire.Type.FLAG)),
           object(
               3,
               "status",
-              Wire.of(1, "capacity", Type.QUANTITIES),
+              Wire.of(1, "capacity", Wire.Type.QUANTITIES),
               object(4, "conditions", CONDITION).list()));
 
   public static final Wire POD =
