@@ -62,8 +62,7 @@ public final class CommandsBench {
   }
 
   /**
-   * A machine's neighbours only ever add CPU time, and in spells. So the least run is the command's
-   * own cost, and the median is held against a known program that takes turns with it.
+   * The same run's CPU time varies in spells, so a known program takes turns with top, for scale.
    */
   private static void cpu(Stage stage, Results results) {
     List<String> released =
@@ -84,7 +83,7 @@ public final class CommandsBench {
         "60 nodes: CPU time of top, with every live figure, least of 11",
         Collections.min(ours),
         "s");
-    results.say("60 nodes: its median", Results.median(ours), "s");
+    results.atMost(1.5, "60 nodes: its median", Results.median(ours), "s");
     results.say(
         "60 nodes: CPU time of release 0.1.0's ps, least of 11", Collections.min(known), "s");
     results.say("60 nodes: its median", Results.median(known), "s");
