@@ -24,6 +24,7 @@ import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.ConfigBuilder;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientBuilder;
+import io.fabric8.kubernetes.client.jdkhttp.JdkHttpClientFactory;
 import java.nio.file.Path;
 import java.time.Clock;
 import java.time.Instant;
@@ -261,7 +262,11 @@ class AgentTest extends OnSimulatedNode {
             .withOauthToken(
                 cluster.kubectl("create", "token", "retry", "-n", Chart.NAMESPACE).strip())
             .build();
-    try (KubernetesClient client = new KubernetesClientBuilder().withConfig(config).build();
+    try (KubernetesClient client =
+            new KubernetesClientBuilder()
+                .withHttpClientFactory(new JdkHttpClientFactory())
+                .withConfig(config)
+                .build();
         var own = new OwnNode(client, "retry");
         var writer = new ReportWriter(client, own, "retry", "agent", Clock.systemUTC())) {
       eventually(() -> assertThat(writer.hasSynced() && own.uid().isPresent()).isTrue());

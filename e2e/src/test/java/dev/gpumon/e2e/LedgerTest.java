@@ -20,6 +20,7 @@ import dev.gpumon.ledger.StoredLedger;
 import io.fabric8.kubernetes.client.ConfigBuilder;
 import io.fabric8.kubernetes.client.KubernetesClientBuilder;
 import io.fabric8.kubernetes.client.KubernetesClientException;
+import io.fabric8.kubernetes.client.jdkhttp.JdkHttpClientFactory;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
@@ -72,6 +73,7 @@ class LedgerTest {
         new StoredLedger(
             cluster.own(
                 new KubernetesClientBuilder()
+                    .withHttpClientFactory(new JdkHttpClientFactory())
                     .withConfig(
                         new ConfigBuilder(cluster.client.getConfiguration())
                             .withRequestRetryBackoffLimit(0)

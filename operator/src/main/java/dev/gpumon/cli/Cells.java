@@ -2,6 +2,7 @@ package dev.gpumon.cli;
 
 import dev.gpumon.support.Durations;
 import dev.gpumon.support.Text;
+import dev.gpumon.support.Times;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
 import java.time.Duration;
@@ -30,7 +31,7 @@ final class Cells {
   }
 
   static @Nullable String age(@Nullable String time, Instant now) {
-    return time == null ? null : Durations.rounded(Duration.between(Instant.parse(time), now));
+    return time == null ? null : Durations.rounded(Duration.between(Times.parse(time), now));
   }
 
   static @Nullable String percent(@Nullable Double ratio) {
@@ -47,7 +48,8 @@ final class Cells {
   }
 
   private static String gibibytes(long bytes) {
-    return number((double) bytes / (1 << 30), bytes < 10L << 30 ? 1 : 0);
+    double exact = (double) bytes / (1 << 30);
+    return exact < 10 ? number(exact, 1) : Long.toString(Math.round(exact));
   }
 
   /** With no zeros at its end. */

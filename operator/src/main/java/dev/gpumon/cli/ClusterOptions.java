@@ -41,6 +41,7 @@ final class ClusterOptions {
     try {
       return Kube.connect(
           context,
+          new CommandHttp(),
           config -> {
             // One connection then serves all that a command asks at once.
             config.setHttp2Disable(false);

@@ -146,7 +146,8 @@ final class LiveReader {
   private static <T> Optional<List<T>> parse(byte[] body, Class<T[]> type) {
     try {
       return Optional.ofNullable(
-              Documents.bindKnown("the answer", Documents.JSON.readTree(body), type))
+              Documents.bindKnown(
+                  "the answer", Documents.JSON.readTree(new String(body, UTF_8)), type))
           .map(List::of);
     } catch (IOException | BadInputException e) {
       return Optional.empty();

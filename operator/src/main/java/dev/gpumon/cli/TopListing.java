@@ -8,6 +8,7 @@ import dev.gpumon.cli.Table.Tinted;
 import dev.gpumon.support.Documents;
 import java.io.PrintWriter;
 import java.time.Instant;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.function.Function;
@@ -46,7 +47,9 @@ record TopListing(Holdings holdings, boolean byNamespace, Instant now) {
     Map<String, Function<Row, @Nullable Object>> columns = new LinkedHashMap<>();
     columns.put("NODE", Row::node);
     columns.put("GPU", row -> Cells.gpu(row.gpuIndex(), row.gpuInstance()));
-    columns.put("MODEL", row -> wide ? row.model() : Cells.model(row.model()));
+    Map<String, String> models = new HashMap<>();
+    columns.put(
+        "MODEL", row -> wide ? row.model() : models.computeIfAbsent(row.model(), Cells::model));
     columns.put(
         "HOLDER",
         row ->

@@ -92,17 +92,17 @@ public record Monitoring(JsonNode object) {
   private record Resources(@Nullable List<String> extraGpuResources) {}
 
   public GpuNodes nodes() {
-    Placement placement = part("agent", Placement.class);
+    Optional<Placement> placement = part("agent", Placement.class);
     return GpuNodes.of(
-        placement.nodeSelector(),
-        placement.nodeSelectorTerms(),
-        part("illegalProcesses", Resources.class).extraGpuResources());
+        placement.map(Placement::nodeSelector).orElse(null),
+        placement.map(Placement::nodeSelectorTerms).orElse(null),
+        part("illegalProcesses", Resources.class).map(Resources::extraGpuResources).orElse(null));
   }
 
-  private <T> T part(String name, Class<T> type) {
-    JsonNode part = object.path("spec").path(name);
-    return Documents.bindKnown(
-        "spec." + name, part.isObject() ? part : Documents.JSON.createObjectNode(), type);
+  private <T> Optional<T> part(String name, Class<T> type) {
+    return object.path("spec").path(name) instanceof ObjectNode part
+        ? Optional.of(Documents.bindKnown("spec." + name, part, type))
+        : Optional.empty();
   }
 
   public Set<HealthSpec.Check> disabledChecks() {
@@ -134,15 +134,13 @@ public record Monitoring(JsonNode object) {
     }
   }
 
-  private GpuMonitoringSpec only(String... pointers) {
+  private GpuMonitoringSpec only(String pointer) {
     ObjectNode spec = Documents.JSON.createObjectNode();
-    for (String pointer : pointers) {
-      int slash = pointer.lastIndexOf('/');
-      JsonNode value = object.path("spec").at(pointer);
-      if (!value.isMissingNode()) {
-        (slash == 0 ? spec : spec.withObject(pointer.substring(0, slash)))
-            .set(pointer.substring(slash + 1), value);
-      }
+    int slash = pointer.lastIndexOf('/');
+    JsonNode value = object.path("spec").at(pointer);
+    if (!value.isMissingNode()) {
+      (slash == 0 ? spec : spec.withObject(pointer.substring(0, slash)))
+          .set(pointer.substring(slash + 1), value);
     }
     return Documents.bindKnown("spec", spec, GpuMonitoringSpec.class);
   }

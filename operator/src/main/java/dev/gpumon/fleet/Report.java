@@ -23,6 +23,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -39,14 +40,16 @@ public record Report(String node, @Nullable NodeStatus status, @Nullable String 
   public static final Source<Report> WHOLE =
       new Source<>("the GpuNodeReports", PATH, Fields.of("status"), Report::read);
 
-  /** Less its history and its checks, which are most of it. */
+  /** Less its history and its checks. */
   public static final Source<Report> PRESENT =
       new Source<>(
           WHOLE.what(),
           PATH,
-          Fields.of(
-              "status/agentPod,coverage,blindSpots,gpuCount,gpus,illegalProcessCount,illegalProcesses,faults,mode,holders,exemptProcesses"),
-          Report::read);
+          PresentStatus.FIELDS,
+          object ->
+              read(
+                  object,
+                  status -> Documents.bindKnown("status", status, PresentStatus.class).whole()));
 
   /** Enough to tell whose report counts, and which release wrote it. */
   public static final Source<Report> VERSIONS =
@@ -134,6 +137,10 @@ public record Report(String node, @Nullable NodeStatus status, @Nullable String 
           entry("repairs", List.of("id", "time", "note", "cleared")));
 
   public static Report read(JsonNode object) {
+    return read(object, status -> Documents.bindKnown("status", status, NodeStatus.class));
+  }
+
+  private static Report read(JsonNode object, Function<JsonNode, NodeStatus> bind) {
     String node = object.at("/metadata/name").asText();
     if (!(object.path("status") instanceof ObjectNode status) || status.isEmpty()) {
       return new Report(node, null, null);
@@ -147,8 +154,7 @@ public record Report(String node, @Nullable NodeStatus status, @Nullable String 
       Stream.of("gpus", "endedProcesses")
           .filter(list -> !status.has(list))
           .forEach(status::putArray);
-      return new Report(
-          node, consistent(Documents.bindKnown("status", status, NodeStatus.class)), null);
+      return new Report(node, consistent(bind.apply(status)), null);
     } catch (BadInputException e) {
       return new Report(node, null, e.getMessage());
     }

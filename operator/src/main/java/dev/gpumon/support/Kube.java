@@ -30,6 +30,7 @@ import io.fabric8.kubernetes.client.informers.SharedIndexInformer;
 import io.fabric8.kubernetes.client.informers.cache.BasicItemStore;
 import io.fabric8.kubernetes.client.informers.cache.Cache;
 import io.fabric8.kubernetes.client.informers.cache.ItemStore;
+import io.fabric8.kubernetes.client.jdkhttp.JdkHttpClientFactory;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.io.IOException;
 import java.time.Instant;
@@ -71,11 +72,12 @@ public final class Kube {
 
   /** A client from the kubeconfig or the pod's service account. It gives up soon: callers retry. */
   public static KubernetesClient connect(@Nullable String context) {
-    return connect(context, config -> {});
+    return connect(context, new JdkHttpClientFactory(), config -> {});
   }
 
   /** {@code changes} have the last word. */
-  public static KubernetesClient connect(@Nullable String context, Consumer<Config> changes) {
+  public static KubernetesClient connect(
+      @Nullable String context, HttpClient.Factory http, Consumer<Config> changes) {
 
     Config config = Config.autoConfigure(context);
     if (context != null
@@ -93,6 +95,7 @@ public final class Kube {
     changes.accept(config);
     return new KubernetesClientBuilder()
         .withConfig(config)
+        .withHttpClientFactory(http)
         .withKubernetesSerialization(SERIALIZATION)
         .build();
   }
@@ -313,7 +316,7 @@ public final class Kube {
   public static Optional<Instant> time(JsonNode text) {
     try {
       return text.isTextual() && text.asText().indexOf('-') == 4
-          ? Optional.of(Instant.parse(text.asText()))
+          ? Optional.of(Times.parse(text.asText()))
           : Optional.empty();
     } catch (DateTimeParseException e) {
       return Optional.empty();

@@ -1,6 +1,7 @@
 package dev.gpumon.testing;
 
 import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.jdkhttp.JdkHttpClientFactory;
 import io.fabric8.kubernetes.client.server.mock.KubernetesMockServer;
 import java.net.InetAddress;
 import org.junit.jupiter.api.AfterEach;
@@ -16,7 +17,12 @@ public abstract class OnMockServer {
     server.init(InetAddress.getLoopbackAddress(), 0);
     client =
         server.createClient(
-            builder -> builder.editOrNewConfig().withRequestRetryBackoffLimit(0).endConfig());
+            builder ->
+                builder
+                    .withHttpClientFactory(new JdkHttpClientFactory())
+                    .editOrNewConfig()
+                    .withRequestRetryBackoffLimit(0)
+                    .endConfig());
   }
 
   @AfterEach

@@ -14,6 +14,7 @@ import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientBuilder;
 import io.fabric8.kubernetes.client.dsl.base.ResourceDefinitionContext;
+import io.fabric8.kubernetes.client.jdkhttp.JdkHttpClientFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.KeyPairGenerator;
@@ -127,6 +128,7 @@ public final class ControlPlane implements AutoCloseable {
     config.setHttpsProxy(null);
     client =
         new KubernetesClientBuilder()
+            .withHttpClientFactory(new JdkHttpClientFactory())
             .withConfig(config)
             .withKubernetesSerialization(Kube.SERIALIZATION)
             .build();

@@ -1,0 +1,24 @@
+package dev.gpumon.cli;
+
+import io.fabric8.kubernetes.client.okhttp.OkHttpClientFactory;
+import okhttp3.OkHttpClient;
+import okhttp3.Response;
+import okio.AsyncTimeout;
+
+/**
+ * What carries a command's requests. The JDK's client, which the pods use, would add a seventh to
+ * the CPU time of top, and cannot use a SOCKS proxy.
+ */
+final class CommandHttp extends OkHttpClientFactory {
+
+  /** A request's timeout ends with the answer's headers, as in the JDK: a list may take longer. */
+  @Override
+  protected void additionalConfig(OkHttpClient.Builder builder) {
+    builder.addInterceptor(
+        chain -> {
+          Response response = chain.proceed(chain.request());
+          ((AsyncTimeout) chain.call().timeout()).exit();
+          return response;
+        });
+  }
+}

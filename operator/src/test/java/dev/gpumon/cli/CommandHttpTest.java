@@ -1,0 +1,99 @@
+package dev.gpumon.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import com.sun.net.httpserver.HttpServer;
+import dev.gpumon.support.Fields;
+import dev.gpumon.support.Source;
+import io.fabric8.kubernetes.client.Config;
+import io.fabric8.kubernetes.client.ConfigBuilder;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientBuilder;
+import io.fabric8.kubernetes.client.KubernetesClientException;
+import io.fabric8.kubernetes.client.http.AsyncBody;
+import io.fabric8.kubernetes.client.http.HttpClient;
+import io.fabric8.kubernetes.client.http.HttpResponse;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+class CommandHttpTest {
+  private final CompletableFuture<Void> goOn = new CompletableFuture<>();
+  private HttpServer server;
+  private KubernetesClient client;
+
+  @BeforeEach
+  void start() throws IOException {
+    server = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
+    server.createContext("/silent", exchange -> {});
+    server.createContext(
+        "/slow",
+        exchange -> {
+          exchange.sendResponseHeaders(200, 0);
+          exchange.getResponseBody().flush();
+          var unused = goOn.thenRun(exchange::close);
+        });
+    server.createContext(
+        "/cut",
+        exchange -> {
+          exchange.sendResponseHeaders(200, 1000);
+          exchange.getResponseBody().write("{\"items\": []}".getBytes(UTF_8));
+          exchange.getResponseBody().flush();
+          exchange.close();
+        });
+    server.start();
+    client =
+        new KubernetesClientBuilder()
+            .withHttpClientFactory(new CommandHttp())
+            .withConfig(
+                new ConfigBuilder(Config.empty())
+                    .withMasterUrl("http://127.0.0.1:" + server.getAddress().getPort())
+                    .withRequestRetryBackoffLimit(0)
+                    .build())
+            .build();
+  }
+
+  @AfterEach
+  void stop() {
+    client.close();
+    server.stop(0);
+  }
+
+  @Test
+  void anAnswerThatHasBegunOutlastsTheTimeoutThatEndsASilentOne() {
+    AsyncBody slow = ask("slow").body();
+    slow.consume();
+
+    assertThatThrownBy(() -> ask("silent")).hasStackTraceContaining("timeout");
+
+    goOn.complete(null);
+    assertThat(slow.done()).succeedsWithin(30, TimeUnit.SECONDS);
+  }
+
+  @Test
+  void aListWhoseConnectionBreaksIsNotTakenForWhole() {
+    var nodes = new Source<String>("the nodes", "/cut", Fields.ALL, Object::toString);
+
+    assertThatThrownBy(() -> nodes.list(client))
+        .isInstanceOf(KubernetesClientException.class)
+        .hasMessageContaining("broke");
+  }
+
+  private HttpResponse<AsyncBody> ask(String path) {
+    HttpClient http = client.getHttpClient();
+    return http.consumeBytes(
+            http.newHttpRequestBuilder()
+                .uri(client.getMasterUrl() + path)
+                .timeout(2, TimeUnit.SECONDS)
+                .build(),
+            (buffers, body) -> body.consume())
+        .join();
+  }
+}
