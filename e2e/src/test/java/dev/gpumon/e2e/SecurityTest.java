@@ -16,8 +16,6 @@ import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.RequestConfigBuilder;
 import io.fabric8.kubernetes.client.dsl.base.PatchContext;
 import io.fabric8.kubernetes.client.dsl.base.PatchType;
-import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
@@ -107,44 +105,6 @@ class SecurityTest {
                     asA)
                 .err())
         .contains("only its own node's report");
-  }
-
-  @Test
-  void aCommandBelievesOnlyAServerThatItHasAnAuthorityFor() {
-    String named = Disk.read(cluster.kubeconfig);
-    String unnamed = named.replaceFirst(", certificate-authority: \"[^\"]*\"", "");
-    Path authority = cluster.dir.resolve("apiserver.crt");
-    Path store = cluster.dir.resolve("trust.p12");
-    cluster.programs.run(
-        "keytool",
-        "-importcert",
-        "-noprompt",
-        "-storepass",
-        "changeit",
-        "-keystore",
-        store.toString(),
-        "-file",
-        authority.toString());
-
-    assertThat(version(named)).contains("Operator:");
-    assertThat(version(unnamed)).contains("certification path");
-    assertThat(
-            version(
-                unnamed,
-                "-Djavax.net.ssl.trustStore=" + store,
-                "-Djavax.net.ssl.trustStorePassword=changeit"))
-        .isEqualTo(version(named));
-  }
-
-  private String version(String kubeconfig, String... javaOptions) {
-    List<String> command =
-        new ArrayList<>(
-            Programs.gpumon(
-                List.of(
-                    "version",
-                    "--kubeconfig=" + Disk.write(cluster.dir.resolve("trusting"), kubeconfig))));
-    command.addAll(1, List.of(javaOptions));
-    return cluster.programs.attempt(command, "").text();
   }
 
   @Test

@@ -2,9 +2,15 @@ package dev.gpumon.cli;
 
 import dev.gpumon.support.BadInputException;
 import dev.gpumon.support.Kube;
+import dev.gpumon.support.Text;
+import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.internal.CertUtils;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.security.cert.CertificateException;
+import java.security.cert.CertificateFactory;
 import java.util.ArrayList;
 import java.util.List;
 import org.apache.commons.lang3.StringUtils;
@@ -45,6 +51,11 @@ final class ClusterOptions {
           config -> {
             // One connection then serves all that a command asks at once.
             config.setHttp2Disable(false);
+            if (config.getClientKeyAlgo() == null
+                && !StringUtils.isAllEmpty(
+                    config.getClientCertData(), config.getClientCertFile())) {
+              config.setClientKeyAlgo(keyAlgorithm(config));
+            }
             if (user != null) {
               config.setImpersonateUsername(user);
               config.setImpersonateGroups(groups.toArray(String[]::new));
@@ -60,6 +71,23 @@ final class ClusterOptions {
       if (!ownTrust) {
         System.clearProperty(TRUST_STORE);
       }
+    }
+  }
+
+  /**
+   * A key as OpenSSL now writes it does not name its kind in its header, and would pass for RSA.
+   */
+  private static String keyAlgorithm(Config config) {
+    try {
+      return CertificateFactory.getInstance("X.509")
+          .generateCertificate(
+              CertUtils.getInputStreamFromDataOrFile(
+                  config.getClientCertData(), config.getClientCertFile()))
+          .getPublicKey()
+          .getAlgorithm();
+    } catch (IOException | CertificateException e) {
+      throw new BadInputException(
+          "cannot read the kubeconfig's client certificate: " + Text.cause(e), e);
     }
   }
 }

@@ -1,6 +1,7 @@
 package dev.gpumon.cli;
 
 import io.fabric8.kubernetes.client.okhttp.OkHttpClientFactory;
+import java.io.IOException;
 import okhttp3.OkHttpClient;
 import okhttp3.Response;
 import okio.AsyncTimeout;
@@ -16,9 +17,14 @@ final class CommandHttp extends OkHttpClientFactory {
   protected void additionalConfig(OkHttpClient.Builder builder) {
     builder.addInterceptor(
         chain -> {
-          Response response = chain.proceed(chain.request());
-          ((AsyncTimeout) chain.call().timeout()).exit();
-          return response;
+          try {
+            Response response = chain.proceed(chain.request());
+            ((AsyncTimeout) chain.call().timeout()).exit();
+            return response;
+          } catch (IOException e) {
+            // A timeout shows only as a socket that was closed.
+            throw chain.call().isCanceled() ? new IOException("the request timed out") : e;
+          }
         });
   }
 }

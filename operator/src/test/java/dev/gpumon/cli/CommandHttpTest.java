@@ -71,7 +71,7 @@ class CommandHttpTest {
     AsyncBody slow = ask("slow").body();
     slow.consume();
 
-    assertThatThrownBy(() -> ask("silent")).hasStackTraceContaining("timeout");
+    assertThatThrownBy(() -> ask("silent")).hasRootCauseMessage("the request timed out");
 
     goOn.complete(null);
     assertThat(slow.done()).succeedsWithin(30, TimeUnit.SECONDS);

@@ -41,6 +41,7 @@ public final class ControlPlane implements AutoCloseable {
   private final String address;
   private final String bindAddress;
   private final String release;
+  private final List<String> serverFlags;
   private final int port;
   private final int etcdPort = Programs.freePort();
   private final Thread cleaner = new Thread(this::clean);
@@ -50,8 +51,8 @@ public final class ControlPlane implements AutoCloseable {
   private Process apiServer;
 
   /** On a free port of loopback. */
-  public static ControlPlane onLoopback() {
-    return new ControlPlane("127.0.0.1", Programs.freePort(), "127.0.0.1", "");
+  public static ControlPlane onLoopback(String... serverFlags) {
+    return new ControlPlane("127.0.0.1", Programs.freePort(), "127.0.0.1", "", serverFlags);
   }
 
   /** The same, of the oldest Kubernetes that the chart takes. */
@@ -64,7 +65,9 @@ public final class ControlPlane implements AutoCloseable {
     return new ControlPlane(address, 443, "0.0.0.0", "");
   }
 
-  private ControlPlane(String address, int port, String bindAddress, String release) {
+  private ControlPlane(
+      String address, int port, String bindAddress, String release, String... serverFlags) {
+    this.serverFlags = List.of(serverFlags);
     this.release = release;
     this.address = address;
     this.port = port;
@@ -138,33 +141,35 @@ public final class ControlPlane implements AutoCloseable {
     Process process =
         programs.start(
             "apiserver",
-            List.of(
-                tool("kube-apiserver" + release),
-                "--feature-gates=" + (release.isEmpty() ? "MutatingAdmissionPolicy=true" : ""),
-                "--runtime-config="
-                    + (release.isEmpty()
-                        ? "admissionregistration.k8s.io/v1beta1=true"
-                        : "api/ga=true"),
-                "--etcd-servers=http://127.0.0.1:" + etcdPort,
-                "--bind-address=" + bindAddress,
-                "--advertise-address=" + address,
-                "--secure-port=" + port,
-                "--endpoint-reconciler-type=none",
-                "--cert-dir=" + dir,
-                "--token-auth-file=" + dir.resolve("tokens.csv"),
-                "--authorization-mode=RBAC",
-                "--allow-privileged",
-                "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
-                "--disable-admission-plugins=TaintNodesByCondition",
-                "--service-cluster-ip-range=10.89.0.0/24",
-                "--service-account-issuer=https://kubernetes.default.svc",
-                "--service-account-key-file=" + dir.resolve("signing.key"),
-                "--service-account-signing-key-file=" + dir.resolve("signing.key"),
-                "--kubelet-preferred-address-types=InternalIP",
-                "--egress-selector-config-file="
-                    + (address.equals(bindAddress) ? podNetwork.config : ""),
-                "--audit-policy-file=" + dir.resolve("audit.yaml"),
-                "--audit-log-path=" + programs.log("audit")));
+            Programs.concat(
+                List.of(
+                    tool("kube-apiserver" + release),
+                    "--feature-gates=" + (release.isEmpty() ? "MutatingAdmissionPolicy=true" : ""),
+                    "--runtime-config="
+                        + (release.isEmpty()
+                            ? "admissionregistration.k8s.io/v1beta1=true"
+                            : "api/ga=true"),
+                    "--etcd-servers=http://127.0.0.1:" + etcdPort,
+                    "--bind-address=" + bindAddress,
+                    "--advertise-address=" + address,
+                    "--secure-port=" + port,
+                    "--endpoint-reconciler-type=none",
+                    "--cert-dir=" + dir,
+                    "--token-auth-file=" + dir.resolve("tokens.csv"),
+                    "--authorization-mode=RBAC",
+                    "--allow-privileged",
+                    "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
+                    "--disable-admission-plugins=TaintNodesByCondition",
+                    "--service-cluster-ip-range=10.89.0.0/24",
+                    "--service-account-issuer=https://kubernetes.default.svc",
+                    "--service-account-key-file=" + dir.resolve("signing.key"),
+                    "--service-account-signing-key-file=" + dir.resolve("signing.key"),
+                    "--kubelet-preferred-address-types=InternalIP",
+                    "--egress-selector-config-file="
+                        + (address.equals(bindAddress) ? podNetwork.config : ""),
+                    "--audit-policy-file=" + dir.resolve("audit.yaml"),
+                    "--audit-log-path=" + programs.log("audit")),
+                serverFlags));
     Wait.until(
         "the API server",
         () -> {
