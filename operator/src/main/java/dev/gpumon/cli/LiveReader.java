@@ -112,7 +112,8 @@ final class LiveReader {
   /** Returns once all have answered, or the time is up. */
   private Map<String, CompletableFuture<HttpResponse<byte[]>>> ask(
       KubernetesClient client, Collection<String> nodes, UnaryOperator<String> pathOf) {
-    long deadline = System.nanoTime() + patience().toNanos();
+    Duration patience = patience();
+    long deadline = System.nanoTime() + patience.toNanos();
     var slots = new Semaphore(AT_ONCE);
     var refused = new AtomicBoolean();
     HttpClient http = client.getHttpClient();
@@ -126,7 +127,11 @@ final class LiveReader {
         }
         var answer =
             http.sendAsync(
-                http.newHttpRequestBuilder().uri(Kube.url(client, pathOf.apply(node))).build(),
+                http.newHttpRequestBuilder()
+                    .uri(Kube.url(client, pathOf.apply(node)))
+                    // Cancelling its answer does not end a request.
+                    .timeout(patience.toMillis(), TimeUnit.MILLISECONDS)
+                    .build(),
                 byte[].class);
         asked.put(node, answer);
         var unused =

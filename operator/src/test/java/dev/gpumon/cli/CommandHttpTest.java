@@ -5,8 +5,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.sun.net.httpserver.HttpServer;
+import dev.gpumon.api.Fleet;
+import dev.gpumon.fleet.Monitoring;
 import dev.gpumon.support.Fields;
 import dev.gpumon.support.Source;
+import dev.gpumon.testing.Reports;
+import dev.gpumon.testing.Scene;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.ConfigBuilder;
 import io.fabric8.kubernetes.client.KubernetesClient;
@@ -18,6 +22,10 @@ import io.fabric8.kubernetes.client.http.HttpResponse;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
+import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.AfterEach;
@@ -49,15 +57,7 @@ class CommandHttpTest {
           exchange.close();
         });
     server.start();
-    client =
-        new KubernetesClientBuilder()
-            .withHttpClientFactory(new CommandHttp())
-            .withConfig(
-                new ConfigBuilder(Config.empty())
-                    .withMasterUrl("http://127.0.0.1:" + server.getAddress().getPort())
-                    .withRequestRetryBackoffLimit(0)
-                    .build())
-            .build();
+    client = connect(server.getAddress().getPort());
   }
 
   @AfterEach
@@ -84,6 +84,40 @@ class CommandHttpTest {
     assertThatThrownBy(() -> nodes.list(client))
         .isInstanceOf(KubernetesClientException.class)
         .hasMessageContaining("broke");
+  }
+
+  /** Else top -w would gain a thread and a stream at each turn. */
+  @Test
+  void aRequestToAnAgentThatHangsIsGivenUp() throws IOException {
+    var live = new LiveReader();
+    live.timeout = "1s";
+    var view =
+        new ClusterView(
+            new Monitoring(Scene.yaml("{}")),
+            new Fleet(List.of(), 0),
+            Map.of("n1", Reports.of(List.of(), List.of(), List.of())));
+    try (var hung = new ServerSocket(0, 1, InetAddress.getLoopbackAddress());
+        KubernetesClient asking = connect(hung.getLocalPort())) {
+      assertThat(live.read(asking, view, List.of("n1"), "/holders", String[].class).gaps())
+          .hasSize(1);
+
+      try (Socket request = hung.accept()) {
+        request.setSoTimeout(10_000);
+        assertThat(new String(request.getInputStream().readAllBytes(), UTF_8))
+            .contains("/proxy/holders");
+      }
+    }
+  }
+
+  private static KubernetesClient connect(int port) {
+    return new KubernetesClientBuilder()
+        .withHttpClientFactory(new CommandHttp())
+        .withConfig(
+            new ConfigBuilder(Config.empty())
+                .withMasterUrl("http://127.0.0.1:" + port)
+                .withRequestRetryBackoffLimit(0)
+                .build())
+        .build();
   }
 
   private HttpResponse<AsyncBody> ask(String path) {
