@@ -2,7 +2,6 @@ package dev.gpumon.cli;
 
 import dev.gpumon.support.Durations;
 import dev.gpumon.support.Text;
-import dev.gpumon.support.Times;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
 import java.time.Duration;
@@ -31,7 +30,7 @@ final class Cells {
   }
 
   static @Nullable String age(@Nullable String time, Instant now) {
-    return time == null ? null : Durations.rounded(Duration.between(Times.parse(time), now));
+    return time == null ? null : Durations.rounded(Duration.between(Instant.parse(time), now));
   }
 
   static @Nullable String percent(@Nullable Double ratio) {

@@ -11,7 +11,6 @@ import dev.gpumon.api.IllegalProcess;
 import dev.gpumon.api.NodeStatus;
 import dev.gpumon.fleet.LiveFigures.HolderUse;
 import dev.gpumon.support.Text;
-import dev.gpumon.support.Times;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -193,7 +192,7 @@ record Holdings(List<Row> rows, @Nullable Totals totals, List<String> gaps) {
             .filter(
                 row -> {
                   String since = row.held(GpuHolder::idleSince);
-                  return since != null && !Times.parse(since).isAfter(now.minus(least));
+                  return since != null && !Instant.parse(since).isAfter(now.minus(least));
                 })
             .toList(),
         totals,

@@ -316,7 +316,7 @@ public final class Kube {
   public static Optional<Instant> time(JsonNode text) {
     try {
       return text.isTextual() && text.asText().indexOf('-') == 4
-          ? Optional.of(Times.parse(text.asText()))
+          ? Optional.of(Instant.parse(text.asText()))
           : Optional.empty();
     } catch (DateTimeParseException e) {
       return Optional.empty();
