@@ -114,9 +114,13 @@ final class KernelEvents {
         .map(problem -> Outcome.unknown("", problem));
   }
 
-  /** A port that the firmware owns logs an error at the one read of its counters that we try. */
+  /**
+   * A port that the firmware owns logs an error at the one read of its counters that we try. A
+   * container that passes its own memory limit logs one too, and that says nothing of the node.
+   */
   private static boolean ignored(String text, HealthSettings settings) {
-    return (text.contains("mlx5") && text.contains("ACCESS_REG"))
+    return (text.startsWith("mlx5") && text.contains("ACCESS_REG"))
+        || text.startsWith("Memory cgroup out of memory:")
         || settings.ignoredKernelErrors().stream().anyMatch(text::contains);
   }
 

@@ -8,7 +8,9 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * An XID or SXid in the kernel log.
+ * An XID or SXid in the kernel log. Other lines quote what a tenant chose, such as a file name, so
+ * each pattern starts at the start of the line. A line can also start with a process's name, and an
+ * XID quotes one before its own text. That name has at most 15 bytes, too few to fit any pattern.
  *
  * @param ends which of the card's earlier XIDs the driver takes back in it
  */
@@ -26,7 +28,13 @@ record XidLine(String kind, int code, String pciAddress, Xid.Action action, Ends
    * Bits 25 to 20 of its first word are a subcode, and NVIDIA's catalog says to ignore these two.
    */
   private static final Pattern LINK_EVENT =
-      Pattern.compile("NETIR_LINK_EVT .*?\\(0x(\\p{XDigit}{8})");
+      Pattern.compile("NETIR_LINK_EVT +(?:Fatal|Nonfatal) .*?\\(0x(\\p{XDigit}{8})");
+
+  /** The last such word, since a process's name may be one too. */
+  private static final Pattern SEVERITY = Pattern.compile(".*\\b(Fatal|Nonfatal)\\b");
+
+  private static final Pattern RECOVERY =
+      Pattern.compile("recovery action changed from \\w+ \\(([^)]*)\\) to \\w+ \\(([^)]*)\\)");
 
   private static final Set<Long> HARMLESS_LINK_EVENTS = Set.of(38L, 40L);
 
@@ -36,14 +44,18 @@ record XidLine(String kind, int code, String pciAddress, Xid.Action action, Ends
 
   /** Other lines with the same code only add detail. */
   private static final Pattern SXID =
-      Pattern.compile("SXid \\(PCI:" + ADDRESS + "[^)]*\\): ([0-9]{1,6}), (Fatal|Non-fatal)");
+      Pattern.compile(
+          "(?:nvidia-nvswitch[0-9]+: )?SXid \\(PCI:"
+              + ADDRESS
+              + "[^)]*\\): ([0-9]{1,6}), (Fatal|Non-fatal)");
 
   private static final Pattern FALLEN =
-      Pattern.compile("NVRM: .*?" + ADDRESS + ".*fallen off the bus");
+      Pattern.compile(
+          "NVRM: (?:GPU |GPU at |The NVIDIA GPU )(?:PCI:)?" + ADDRESS + ".*fallen off the bus");
 
   static Optional<XidLine> parse(String text) {
     Matcher xid = XID.matcher(text);
-    if (xid.find()) {
+    if (xid.lookingAt()) {
       int code = Integer.parseInt(xid.group(2));
       return Optional.of(
           new XidLine(
@@ -54,7 +66,7 @@ record XidLine(String kind, int code, String pciAddress, Xid.Action action, Ends
               code == RECOVERY_CHANGED ? ends(xid.group(3)) : Ends.NONE));
     }
     Matcher sxid = SXID.matcher(text);
-    if (sxid.find()) {
+    if (sxid.lookingAt()) {
       return Optional.of(
           new XidLine(
               "SXid",
@@ -64,7 +76,7 @@ record XidLine(String kind, int code, String pciAddress, Xid.Action action, Ends
               Ends.NONE));
     }
     Matcher fallen = FALLEN.matcher(text);
-    return fallen.find()
+    return fallen.lookingAt()
         ? Optional.of(new XidLine("Xid", FALLEN_OFF, address(fallen), Xid.Action.REBOOT, Ends.NONE))
         : Optional.empty();
   }
@@ -79,8 +91,9 @@ record XidLine(String kind, int code, String pciAddress, Xid.Action action, Ends
       };
     }
     Matcher event = LINK_EVENT.matcher(detail);
+    Matcher severity = SEVERITY.matcher(detail);
     boolean harmless =
-        detail.contains("Nonfatal")
+        (severity.lookingAt() && severity.group(1).equals("Nonfatal"))
             || (code == 149
                 && event.find()
                 && HARMLESS_LINK_EVENTS.contains(Long.parseLong(event.group(1), 16) >> 20 & 0x3f));
@@ -89,9 +102,12 @@ record XidLine(String kind, int code, String pciAddress, Xid.Action action, Ends
 
   /** A drain of peer-to-peer traffic mends only the links. */
   private static Ends ends(String detail) {
-    return !asked(detail).equals("None")
-        ? Ends.NONE
-        : detail.contains("Reset") || detail.contains("Reboot") ? Ends.ALL : Ends.OF_LINKS;
+    Matcher change = RECOVERY.matcher(detail);
+    if (!change.find() || !change.group(2).equals("None")) {
+      return Ends.NONE;
+    }
+    String before = change.group(1);
+    return before.contains("Reset") || before.contains("Reboot") ? Ends.ALL : Ends.OF_LINKS;
   }
 
   static boolean isOfALink(int code) {
@@ -99,7 +115,8 @@ record XidLine(String kind, int code, String pciAddress, Xid.Action action, Ends
   }
 
   private static String asked(String detail) {
-    return detail.substring(detail.lastIndexOf('(') + 1).replaceFirst("\\).*", "");
+    Matcher change = RECOVERY.matcher(detail);
+    return change.find() ? change.group(2) : "";
   }
 
   private static String address(Matcher match) {
