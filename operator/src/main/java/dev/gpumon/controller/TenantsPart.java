@@ -64,6 +64,10 @@ final class TenantsPart {
   private final Set<String> due = new ConcurrentSkipListSet<>();
   private final Map<String, Instant> notBefore = new HashMap<>();
   private final Map<String, String> failures = new TreeMap<>();
+
+  /** The ledger names a deleted namespace for two more months, and it can have no report. */
+  private final Set<String> deleted = new HashSet<>();
+
   private @Nullable Mirror<Stored> stored;
   private String owner = "";
   private Map<String, List<NamespaceStatus.Month>> usage = Map.of();
@@ -105,6 +109,7 @@ final class TenantsPart {
       due.addAll(months.keySet());
     }
     usage = months;
+    deleted.retainAll(usage.keySet());
     hear(input);
     if (!owner.equals(input.resource().uid())) {
       owner = input.resource().uid();
@@ -198,6 +203,11 @@ final class TenantsPart {
   private void keep(String namespace, Mirror<Stored> live, Monitoring resource) {
     due.remove(namespace);
     failures.remove(namespace);
+    if (nodesByNamespace.containsKey(namespace)) {
+      deleted.remove(namespace);
+    } else if (deleted.contains(namespace)) {
+      return;
+    }
     ObjectNode wanted = wanted(namespace, resource);
     Optional<String> hash = live.get(namespace + "/" + GpuNamespaceReport.NAME).map(Stored::hash);
     if (hash.equals(
@@ -215,7 +225,9 @@ final class TenantsPart {
       onWrite.run();
       notBefore.put(namespace, clock.instant().plus(PAUSE));
     } catch (KubernetesClientException e) {
-      if (!Kube.namespaceIsGone(e)) {
+      if (Kube.namespaceIsGone(e)) {
+        deleted.add(namespace);
+      } else {
         failures.put(namespace, Text.cause(e));
         notBefore.put(namespace, clock.instant().plus(PAUSE_AFTER_FAILURE));
         due.add(namespace);

@@ -179,7 +179,9 @@ public record Report(String node, @Nullable NodeStatus status, @Nullable String 
         if (field.getValue().isTextual() && field.getValue().asText().length() > LONGEST_TEXT) {
           field.setValue(TextNode.valueOf(Text.printable(field.getValue().asText(), LONGEST_TEXT)));
         }
-        String flaw = flaw(field.getKey(), field.getValue());
+        // An exemption's name is the user's, and may be that of any field.
+        String flaw =
+            flaw(name.equals("exemptProcesses") ? "count" : field.getKey(), field.getValue());
         if (flaw != null) {
           return "." + field.getKey() + flaw;
         }

@@ -144,6 +144,20 @@ public final class ApiStream {
     return metadata;
   }
 
+  /** Throws with the code 504 unless the server has reached this version. */
+  static void requireVersion(KubernetesClient client, String path, String version) {
+    try {
+      request(
+              client,
+              with(path, "resourceVersion", version) + "&resourceVersionMatch=NotOlderThan&limit=1",
+              WHOLE,
+              PATIENCE)
+          .close();
+    } catch (IOException e) {
+      throw new KubernetesClientException(Text.cause(e), e);
+    }
+  }
+
   /** Gives each event's type and object, until the server ends the watch after {@code period}. */
   static void watch(
       KubernetesClient client,

@@ -142,6 +142,10 @@ public final class Mirror<T> implements AutoCloseable {
       if (from == null) {
         list();
       } else {
+        if (failure != null) {
+          // A server that was restored to before our version would take the watch, and stay silent.
+          ApiStream.requireVersion(client, source.path(), from);
+        }
         ApiStream.watch(
             client,
             source.path(),
@@ -151,7 +155,7 @@ public final class Mirror<T> implements AutoCloseable {
             this::event);
         confirm();
       }
-    } catch (RuntimeException e) {
+    } catch (RuntimeException | Error e) {
       int code = e instanceof KubernetesClientException refusal ? refusal.getCode() : 0;
       if (code == 404) {
         version = null;

@@ -47,7 +47,7 @@ public final class Threads {
         () -> {
           try {
             task.run();
-          } catch (RuntimeException e) {
+          } catch (RuntimeException | Error e) {
             LoggerFactory.getLogger(Threads.class).warn("{}: {}", name, Text.cause(e));
           }
         };

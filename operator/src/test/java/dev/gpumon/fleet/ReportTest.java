@@ -77,6 +77,15 @@ class ReportTest {
   }
 
   @Test
+  void anExemptionMayHaveTheNameOfAnyField() {
+    assertThat(
+            with("/status/exemptProcesses", "{time: 1, since: 2, status: 3}")
+                .status()
+                .exemptProcesses())
+        .containsOnlyKeys("time", "since", "status");
+  }
+
+  @Test
   void oneNodesTextCannotFillTheClustersStatus() {
     assertThat(
             with("/status/illegalProcesses/0/owner", "x".repeat(100_000))

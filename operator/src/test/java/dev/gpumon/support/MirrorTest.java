@@ -32,6 +32,8 @@ class MirrorTest {
           + "]".repeat(5000)
           + "},\"data\":\"%s\"}";
 
+  private static final String BEHIND = "{}";
+
   private final Deque<String> answers = new ConcurrentLinkedDeque<>();
   private HttpServer server;
   private KubernetesClient client;
@@ -44,7 +46,11 @@ class MirrorTest {
         "/",
         exchange -> {
           String answer = answers.poll();
-          exchange.sendResponseHeaders(200, 0);
+          exchange.sendResponseHeaders(
+              exchange.getRequestURI().getQuery().contains("NotOlderThan") && BEHIND.equals(answer)
+                  ? 504
+                  : 200,
+              0);
           if (answer != null) {
             exchange.getResponseBody().write(answer.getBytes(UTF_8));
             exchange.close();
@@ -58,6 +64,7 @@ class MirrorTest {
                 new ConfigBuilder(Config.empty())
                     .withMasterUrl("http://127.0.0.1:" + server.getAddress().getPort())
                     .withHttp2Disable(true)
+                    .withRequestRetryBackoffLimit(0)
                     .build())
             .build();
   }
@@ -95,6 +102,21 @@ class MirrorTest {
 
       Awaitility.await().atMost(Duration.ofMinutes(1)).until(() -> mirror.problem() != null);
       assertThat(mirror.problem()).contains("things", "silent");
+    }
+  }
+
+  /** A server that was restored takes a watch from a version that it lacks, and sends nothing. */
+  @Test
+  void afterAFailedWatchAServerThatIsBehindIsListedAgain() {
+    answers.addAll(
+        List.of(
+            list(OBJECT.formatted("a", "1")),
+            "{\"type\":\"ERROR\",\"object\":{\"code\":500}}",
+            BEHIND,
+            list(OBJECT.formatted("a", "restored"))));
+    try (var mirror = new Mirror<>(client, source(10), Duration.ofSeconds(1), key -> {})) {
+      Awaitility.await()
+          .untilAsserted(() -> assertThat(mirror.items()).containsExactly("restored"));
     }
   }
 

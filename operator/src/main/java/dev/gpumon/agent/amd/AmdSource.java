@@ -191,4 +191,10 @@ public final class AmdSource implements GpuSource {
                 null))
         : Optional.empty();
   }
+
+  /** A card may be taken out during maintenance. */
+  @Override
+  public void release() {
+    mostCards = 0;
+  }
 }

@@ -3,11 +3,12 @@ package dev.gpumon.agent.proc;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.gpumon.support.Text;
+import java.io.BufferedReader;
 import java.io.IOException;
+import java.io.InputStreamReader;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,8 +21,10 @@ public record HostUsers(Path passwd) {
       return null;
     }
     String number = uid.toString();
-    try (Stream<String> lines = Files.lines(passwd, UTF_8)) {
-      return lines
+    // Unlike Files.lines, this reader gets past a byte that is not UTF-8.
+    try (var text =
+        new BufferedReader(new InputStreamReader(Files.newInputStream(passwd), UTF_8))) {
+      return text.lines()
           .map(line -> line.split(":", 4))
           .filter(fields -> fields.length == 4 && fields[2].equals(number))
           .findFirst()

@@ -12,6 +12,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
+import org.apache.commons.lang3.ArrayUtils;
 import org.apache.commons.lang3.math.NumberUtils;
 import org.jspecify.annotations.Nullable;
 
@@ -47,8 +48,9 @@ public final class ProcFs {
   String text(Object pid, String file) {
     try (var in = new FileInputStream(prefix + pid + "/" + file)) {
       int length = in.readNBytes(buffer, 0, buffer.length);
-      String head = new String(buffer, 0, length, UTF_8);
-      return length < buffer.length ? head : head + new String(in.readNBytes(MAX_FILE), UTF_8);
+      return length < buffer.length
+          ? new String(buffer, 0, length, UTF_8)
+          : new String(ArrayUtils.addAll(buffer, in.readNBytes(MAX_FILE)), UTF_8);
     } catch (IOException e) {
       return "";
     }

@@ -28,7 +28,7 @@ public sealed interface Result<T> {
       return new Known<>(work.get());
     } catch (BadInputException e) {
       return new Invalid<>(String.valueOf(e.getMessage()));
-    } catch (RuntimeException e) {
+    } catch (RuntimeException | Error e) {
       LoggerFactory.getLogger(Result.class).debug("a part failed", e);
       return new Failed<>(Text.cause(e));
     }

@@ -181,6 +181,17 @@ class AmdSourceTest {
     assertThat(run.err()).contains("agent.privileged");
   }
 
+  @Test
+  void aCardThatIsTakenOutIsMissedOnlyUntilMaintenance() {
+    AmdSource source = source(true);
+    assertThat(source.sample().problem()).isNull();
+    scene.write("sys/class/kfd/kfd/topology/nodes/1/gpu_id", "0\n");
+    assertThat(source.sample().problem()).contains("1 of the 2 GPUs");
+
+    source.release();
+    assertThat(source.sample().problem()).isNull();
+  }
+
   private AmdSource source(boolean hostPids) {
     return new AmdSource(scene.dir.resolve("sys"), "node", hostPids);
   }
