@@ -14,10 +14,16 @@ operator: NotIn
 values: {{ $names | compact | uniq | sortAlpha | toJson }}
 {{- end }}
 
-{{/* Whether KAI will give this pod a fraction. Anyone can write its annotations, so the user must say that it runs. */}}
+{{/*
+Whether KAI will give the container named each a fraction: the one that an annotation names, else the first.
+Anyone can write the annotations, so the user must say that KAI runs. It needs the variables notes and first.
+*/}}
 {{- define "gpumon.fraction" -}}
 {{- if (.Values.prevention).kaiFractions -}}
-variables.notes.exists(key, key.matches('^(gpu-fraction|gpu-memory|nvidia[.]com/container[.].+[.]gpu-memory[.].+)$'))
+(variables.notes.exists(key, key.matches('^nvidia[.]com/container[.].+[.]gpu-memory[.].+$')) ? {{/**/ -}}
+variables.notes.exists(key, key.startsWith('nvidia.com/container.' + string(each.name) + '.gpu-memory.')) : {{/**/ -}}
+('gpu-fraction' in variables.notes || 'gpu-memory' in variables.notes) && {{/**/ -}}
+each.name == variables.notes[?'gpu-fraction-container-name'].orValue(variables.first))
 {{- else -}}
 false
 {{- end }}

@@ -28,9 +28,8 @@ spec:
       expression: "{'name': 'NVIDIA_VISIBLE_DEVICES', 'value': 'void'}"
     - name: notes
       expression: object.metadata.?annotations.orValue({})
-    - name: fraction
-      expression: >-
-        {{ include "gpumon.fraction" . }}
+    - name: first
+      expression: string(object.spec.containers[0].name)
   # A pod's env beats what a device plugin sets, so a container with any vendor's resource or a claim is left alone.
   # The entry goes first, so that one which a webhook appends still wins. An ApplyConfiguration would fail on a pod
   # that has a variable twice.
@@ -40,7 +39,7 @@ spec:
       jsonPatch:
         expression: >-
           object.spec.?{{ . }}.orValue([]).transformList(i, each,
-            !variables.fraction && !each.?env.orValue([]).exists(entry, entry.name == variables.entry.name) &&
+            !{{ include "gpumon.fraction" $ }} && !each.?env.orValue([]).exists(entry, entry.name == variables.entry.name) &&
             !each.?resources.?claims.hasValue() &&
             !each.?resources.?limits.orValue({}).exists(name, name.contains('/') && string(each.resources.limits[name]) != '0'),
             JSONPatch{op: 'add', path: '/spec/{{ . }}/' + string(i) + (has(each.env) ? '/env/0' : '/env'),

@@ -54,6 +54,8 @@ spec:
         variables.all == variables.before.spec.containers + variables.before.spec.?initContainers.orValue([]) ? dyn([]) : dyn(variables.all)
     - name: notes
       expression: variables.pod.?metadata.?annotations.orValue({})
+    - name: first
+      expression: string(variables.pod.spec.containers[0].name)
     - name: naming
       expression: >-
         variables.containers.filter(each, each.?env.orValue([]).exists(entry, entry.name == 'NVIDIA_VISIBLE_DEVICES' &&

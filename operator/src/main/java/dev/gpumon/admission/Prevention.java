@@ -34,8 +34,8 @@ public record Prevention(Set<String> spared, boolean kaiFractions) {
           .toList();
 
   private static final String VARIABLE = "NVIDIA_VISIBLE_DEVICES";
-  private static final Pattern FRACTION =
-      Pattern.compile("gpu-fraction|gpu-memory|nvidia[.]com/container[.].+[.]gpu-memory[.].+");
+  private static final Pattern OWN_FRACTION =
+      Pattern.compile("nvidia[.]com/container[.].+[.]gpu-memory[.].+");
   private static final Pattern CDI = Pattern.compile("(nvidia[.])?cdi[.]k8s[.]io(/.*)?");
   private static final Pattern KATAS = Pattern.compile("nvidia[.]com/pgpu=[0-9]+");
 
@@ -61,13 +61,14 @@ public record Prevention(Set<String> spared, boolean kaiFractions) {
       return List.of();
     }
     Map<String, String> annotations = Kube.texts(pod.at("/metadata/annotations"));
-    boolean fraction =
-        kaiFractions && annotations.keySet().stream().anyMatch(FRACTION.asMatchPredicate());
+    String first = pod.at("/spec/containers/0/name").asText();
     List<String> found = new ArrayList<>();
     Stream.of("/spec/containers", "/spec/initContainers")
         .flatMap(list -> pod.at(list).valueStream())
         .forEach(
             container -> {
+              boolean fraction =
+                  kaiFractions && hasFraction(container.path("name").asText(), first, annotations);
               String who = "container " + container.path("name").asText();
               if (container
                   .path("env")
@@ -94,6 +95,17 @@ public record Prevention(Set<String> spared, boolean kaiFractions) {
               }
             });
     return found;
+  }
+
+  /** KAI sets the variable only in the container that an annotation names, or else in the first. */
+  private static boolean hasFraction(
+      String container, String first, Map<String, String> annotations) {
+    if (annotations.keySet().stream().anyMatch(OWN_FRACTION.asMatchPredicate())) {
+      return annotations.keySet().stream()
+          .anyMatch(key -> key.startsWith("nvidia.com/container." + container + ".gpu-memory."));
+    }
+    return (annotations.containsKey("gpu-fraction") || annotations.containsKey("gpu-memory"))
+        && container.equals(annotations.getOrDefault("gpu-fraction-container-name", first));
   }
 
   private static boolean namesDevices(JsonNode entry, boolean fraction) {
