@@ -17,6 +17,7 @@ import dev.gpumon.e2e.standin.CountedNode;
 import dev.gpumon.ledger.Bookkeeper;
 import dev.gpumon.ledger.DaySum;
 import dev.gpumon.ledger.StoredLedger;
+import dev.gpumon.support.Kube;
 import io.fabric8.kubernetes.client.ConfigBuilder;
 import io.fabric8.kubernetes.client.KubernetesClientBuilder;
 import io.fabric8.kubernetes.client.KubernetesClientException;
@@ -33,6 +34,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -122,6 +124,7 @@ class LedgerTest {
   @Test
   void theLeaderIsKilledAfterEachWrite() {
     run(270, false);
+    awaitTheServersNextSecond();
     for (int writes = 1; writes <= 4; writes++) {
       startOperator();
       pass();
@@ -207,6 +210,9 @@ class LedgerTest {
     nodes.remove(a);
     run(15);
     assertThat(day(FIRST)).isEqualTo(closed);
+    assertThat(pass().refused()).containsExactly("late.1");
+    assertThat(cluster.kubectl("get", "gpunodeusages", "-l", StoredLedger.UNCOUNTED, "-o=name"))
+        .contains("late.1");
     assertThat(
             cluster
                 .tryKubectl(
@@ -268,14 +274,85 @@ class LedgerTest {
     assertThat(minutes(FIRST)).isEqualTo("{(unallocated)=45, seeing=15}");
     cluster.kubectl(
         "patch", "gpuusage", FIRST.toString(), "--type=merge", "--patch=spec: {version: 2}");
-    assertThatThrownBy(this::pass)
-        .hasMessageContaining("GpuUsage 2026-03-31 cannot be read: it has format version 2");
+    assertThat(pass().failures().get(FIRST))
+        .contains("GpuUsage 2026-03-31 cannot be read: it has format version 2");
+    run(120);
+    assertThat(minutes(FIRST.plusDays(1))).isEqualTo("{(unallocated)=45, seeing=15}");
   }
 
   @Test
-  void onlyTheOldestClosedDaysAreDeleted() {
+  void aDayOfLongNamesThatTheServerEscapesStillFits() {
+    for (int node = 0; node < 6; node++) {
+      String prefix = "<".repeat(90) + node + "-";
+      store.write(
+          "long" + node + ".1",
+          new NodeAccount(
+              1,
+              "long",
+              1,
+              List.of(
+                  new NodeAccount.Part(
+                      FIRST.toString(),
+                      BEGINNING.toString(),
+                      BEGINNING.plusSeconds(900).toString(),
+                      IntStream.range(0, 500)
+                          .mapToObj(
+                              i ->
+                                  new UsageRow(
+                                      "", "n".repeat(63), prefix + i, "T4", 1, 0, 0, 0, 0, 0, 0))
+                          .toList()))));
+    }
+    run(15);
+    assertThat(pass().failures()).isEmpty();
+    assertThat(minutes(FIRST)).contains("n".repeat(63) + "=50", "seeing=15");
+  }
+
+  @Test
+  void aRestoreUnderARunningOperatorLosesNoTeamInAnyOrder() {
+    nodes.get(1).start(0, "speech", "talk", 1);
+    run(150);
+    Map<String, NodeAccount> backup = new TreeMap<>();
+    store.accounts(account -> backup.put(account.name(), account.content()));
+    UsageDay open = day(FIRST);
+    String whole = minutes(FIRST);
+    nodes.clear();
+    run(300);
+    deleteEverything();
+
+    store.write(open, null);
+    backup.forEach(
+        (name, account) -> {
+          Bookkeeper.Pass pass = pass();
+          assertThat(pass.failures()).isEmpty();
+          assertThat(minutes(FIRST)).isEqualTo(whole).contains("seeing=120", "speech=120");
+          assertThat(day(FIRST).closed()).isFalse();
+          store.write(name, account);
+        });
+    assertThat(pass().accountsMissing()).isEmpty();
+    runUntilClosed(FIRST);
+    assertThat(minutes(FIRST)).isEqualTo(whole);
+  }
+
+  @Test
+  void anOpenDayKeepsItsHoursWhenItsAccountsAreDeletedAndSaysSo() {
+    run(60);
+    cluster.kubectl("delete", "gpunodeusages", "--all");
+    assertThat(pass().accountsMissing()).containsExactly(FIRST);
+    assertThat(minutes(FIRST)).isEqualTo("{(unallocated)=180, seeing=60}");
+    runUntilClosed(FIRST);
+    assertThat(minutes(FIRST)).isEqualTo(TWO_HOURS);
+  }
+
+  /** The server dates its writes to the second, and hours pass here in less. */
+  private void awaitTheServersNextSecond() {
+    Instant before = Kube.serverTime(cluster.client);
+    eventually(() -> assertThat(Kube.serverTime(cluster.client)).isAfter(before));
+  }
+
+  @Test
+  void theOldestDayGoesWhenANewOneClosesAndACutDeletesNone() {
     UsageDay sample = day(FIRST);
-    Stream.of("2020-01-01", "2020-01-02", "2020-01-03")
+    Stream.of("2020-01-01", "2020-01-02", "2020-01-03", "2020-01-04", "2020-01-05")
         .forEach(
             name ->
                 store.write(
@@ -289,11 +366,18 @@ class LedgerTest {
                         List.of(),
                         List.of(),
                         null,
+                        null,
                         null),
                     null));
+    settings = priced("1", 5);
+    runUntilClosed(FIRST);
+    assertThat(store.index().firstKey()).hasToString("2020-01-02");
+
     settings = priced("1", 2);
-    pass();
-    assertThat(store.index().keySet()).hasToString("[2020-01-02, 2020-01-03, 2026-03-31]");
+    run(20 * 60, false);
+    runUntilClosed(FIRST.plusDays(1));
+    assertThat(store.index().firstKey()).hasToString("2020-01-02");
+    assertThat(pass().retention().needsAPerson()).isTrue();
   }
 
   private void deleteEverything() {
@@ -303,7 +387,7 @@ class LedgerTest {
 
   private static UsageSettings priced(String perHour, Integer days) {
     return UsageSettings.of(
-        new UsageSpec(null, null, null, List.of(new UsageSpec.Price("H100", perHour)), days));
+        new UsageSpec(null, null, null, List.of(new UsageSpec.Price("H100", perHour)), days, null));
   }
 
   private void startOperator() {

@@ -17,6 +17,8 @@ public record NodeAccount(
       @JsonPropertyDescription("In UTC.") @Required String day,
       @JsonPropertyDescription("When the count of this day began.") @Required String from,
       @JsonPropertyDescription("How far it has got.") @Required String until,
-      @JsonPropertyDescription("The team is empty where the pod has no label for it.") @Required
+      @JsonPropertyDescription(
+              "The team is the pod's label, which counts only in spec.usage.sharedNamespaces.")
+          @Required
           List<UsageRow> rows) {}
 }

@@ -46,15 +46,17 @@ public record Prices(Map<String, BigDecimal> perHour) {
   }
 
   /**
-   * By the longest part that the name has. A part ends where a number does, so that L4's price is
-   * not L40's.
+   * By the longest part that the name has. A part starts where a word does and ends where a number
+   * does, so that H200's price is not GH200's, nor L4's L40's.
    */
   public Optional<BigDecimal> forModel(String name) {
     return perHour.entrySet().stream()
         .filter(
             price ->
                 Pattern.compile(
-                        Pattern.quote(price.getKey()) + "(?!(?<=[0-9])[0-9])",
+                        "(?!(?<=[a-z])[a-z]|(?<=[0-9])[0-9])"
+                            + Pattern.quote(price.getKey())
+                            + "(?!(?<=[0-9])[0-9])",
                         Pattern.CASE_INSENSITIVE)
                     .matcher(name)
                     .find())

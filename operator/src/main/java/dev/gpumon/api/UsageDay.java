@@ -25,7 +25,10 @@ public record UsageDay(
             "Until it closes: the team of each namespace, which may be deleted meanwhile.")
         @Nullable Map<String, String> teams,
     @JsonPropertyDescription("Until it closes: how long each node was there.")
-        @Nullable List<Presence> nodes) {
+        @Nullable List<Presence> nodes,
+    @JsonPropertyDescription(
+            "Until it closes: the namespaces in which a pod's label names its team.")
+        @Nullable List<String> sharedNamespaces) {
 
   public static final int VERSION = 1;
 
@@ -37,6 +40,17 @@ public record UsageDay(
           Map<String, Long> seconds) {}
 
   public UsageDay withRows(List<UsageRow> others) {
-    return new UsageDay(version, day, from, until, closed, currency, prices, others, teams, nodes);
+    return new UsageDay(
+        version,
+        day,
+        from,
+        until,
+        closed,
+        currency,
+        prices,
+        others,
+        teams,
+        nodes,
+        sharedNamespaces);
   }
 }

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonPropertyDescription;
 import java.util.Comparator;
+import java.util.stream.LongStream;
 
 /**
  * What one workload did with one model of GPU. Times are in seconds of a whole card. What is zero
@@ -95,6 +96,15 @@ public record UsageRow(
   /** Its part of the fleet's capacity. */
   public long capacity() {
     return allocated() + unallocated + unseen;
+  }
+
+  /** With each figure times {@code factor}, rounded down. */
+  public UsageRow scaled(double factor) {
+    long[] parts =
+        LongStream.of(used, idle, unmeasured, unallocated, unseen, illegal, joules)
+            .map(part -> (long) ((double) part * factor))
+            .toArray();
+    return key().row(parts[0], parts[1], parts[2], parts[3], parts[4], parts[5], parts[6]);
   }
 
   /** Under this row's key. */

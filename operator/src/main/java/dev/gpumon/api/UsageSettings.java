@@ -3,11 +3,17 @@ package dev.gpumon.api;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.gpumon.support.BadInputException;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** spec.usage, checked and with its defaults. */
 public record UsageSettings(
-    boolean enabled, String teamLabel, String currency, Prices prices, int retentionDays) {
+    boolean enabled,
+    String teamLabel,
+    String currency,
+    Prices prices,
+    int retentionDays,
+    List<String> sharedNamespaces) {
 
   public static UsageSettings of(@Nullable UsageSpec written) {
     UsageSpec spec = Checks.orEmpty(written, UsageSpec.class);
@@ -15,6 +21,7 @@ public record UsageSettings(
     if (days < 1 || days > 3660) {
       throw new BadInputException("spec.usage.retentionDays: must be between 1 and 3660");
     }
+    String shared = "spec.usage.sharedNamespaces";
     return new UsageSettings(
         requireNonNullElse(spec.enabled(), true),
         Checks.matching(
@@ -28,6 +35,12 @@ public record UsageSettings(
             UsageSpec.CURRENCY,
             "a currency like USD"),
         Prices.of("spec.usage.prices", Checks.list("spec.usage.prices", spec.prices(), 64)),
-        days);
+        days,
+        Checks.list(shared, spec.sharedNamespaces(), 256).stream()
+            .map(
+                name -> Checks.matching(shared, name, GpuMonitoringSpec.NAME, "a namespace's name"))
+            .distinct()
+            .sorted()
+            .toList());
   }
 }

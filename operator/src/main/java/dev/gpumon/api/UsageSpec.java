@@ -13,8 +13,8 @@ import org.jspecify.annotations.Nullable;
 public record UsageSpec(
     @JsonPropertyDescription("Whether to keep the ledger. Default true.") @Nullable Boolean enabled,
     @JsonPropertyDescription(
-            "The label that names the team: the pod's, else its namespace's. With neither, the team"
-                + " is the namespace. Default team.")
+            "The namespace's label that names its team. Without it, the team is the namespace."
+                + " Default team.")
         @Pattern(GpuMonitoringSpec.LABEL_KEY)
         @Nullable String teamLabel,
     @JsonPropertyDescription("Three capital letters. Default USD.") @Pattern(CURRENCY)
@@ -22,8 +22,16 @@ public record UsageSpec(
     @JsonPropertyDescription("What an hour of one GPU costs. A model with no price has no cost.")
         @Size(max = 64)
         @Nullable List<Price> prices,
-    @JsonPropertyDescription("How many days the ledger keeps. Default 400.") @Min(1) @Max(3660)
-        @Nullable Integer retentionDays) {
+    @JsonPropertyDescription(
+            "How many days the ledger keeps. After a cut, gpumon ledger prune deletes the rest."
+                + " Default 400.")
+        @Min(1)
+        @Max(3660)
+        @Nullable Integer retentionDays,
+    @JsonPropertyDescription(
+            "Namespaces that several teams use. Only there does a pod's own label name its team.")
+        @Size(max = 256)
+        @Nullable List<String> sharedNamespaces) {
 
   static final String CURRENCY = "^[A-Z]{3}$";
   static final String AMOUNT = "^[0-9]{1,9}(\\.[0-9]{1,6})?$";

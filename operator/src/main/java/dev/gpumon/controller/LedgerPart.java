@@ -25,12 +25,15 @@ import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.LocalDate;
 import java.util.Collections;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -46,6 +49,12 @@ final class LedgerPart {
   private static final Duration PAUSE_FOR_EACH_NODE = Duration.ofSeconds(5);
 
   private static final Duration RETRY = Duration.ofSeconds(30);
+
+  /** Until a node's last day has closed, its life limits what its accounts may claim. */
+  private static final Duration REMEMBERED = Duration.ofDays(2);
+
+  private static final String NOT_WRITTEN = "DayNotWritten";
+  private static final String OVER_RETENTION = "OverRetention";
 
   private final KubernetesClient client;
   private final Clock clock;
@@ -136,12 +145,9 @@ final class LedgerPart {
     return Duration.between(start, now).abs().compareTo(time) >= 0;
   }
 
-  /** A node that has gone stays until a pass has stored its time. */
   private void callTheRoll(Follower.Input input, Instant now) {
     lastRoll = now;
-    roster.replaceAll(
-        (uid, node) ->
-            new GpuNode(uid, node.model(), node.gpus(), node.created(), node.lastSeen(), false));
+    roster.replaceAll((uid, node) -> node.missingAt(now));
     Map<String, Fleet.Member> members =
         input.fleet().nodes().stream().collect(toMap(Fleet.Member::name, member -> member));
     Map<String, NodeStatus> reports = input.census().statuses();
@@ -179,7 +185,9 @@ final class LedgerPart {
   private Finding look(UsageSettings settings, Instant now, boolean sound) {
     try {
       int accounts = store.accountsFingerprint();
+      // A failed write is tried again, and a prune changes no account.
       if (sound
+          && !Set.of(NOT_WRITTEN, OVER_RETENTION).contains(outcome.known().orElseThrow().reason())
           && accounts == fingerprint
           && settings.equals(passedWith)
           && !isPast(lastPass, DaySum.PERIOD, now)) {
@@ -187,29 +195,67 @@ final class LedgerPart {
       }
       Bookkeeper.Pass pass =
           bookkeeper.pass(now, settings, roster, teams.forPass(settings.teamLabel()));
-      teams.stored();
+      if (pass.failures().isEmpty()) {
+        teams.stored();
+      }
       fingerprint = accounts;
       passedWith = settings;
       lastPass = now;
       months = pass.months();
-      roster.values().removeIf(node -> !node.lastSeen().equals(now));
-      return pass.refused().isEmpty()
-          ? new Finding(CONDITION, true, "Recording", "The ledger is kept. gpumon usage reads it.")
-          : new Finding(
-              CONDITION,
-              false,
-              "AccountsRefused",
-              "These GpuNodeUsages have impossible figures or dates, and that time counts as"
-                  + " unseen: "
-                  + Text.some(pass.refused())
-                  + ". Check their nodes' clocks. Their other time still counts, so delete them"
-                  + " only once today has closed.");
+      roster.values().removeIf(node -> isPast(node.lastSeen(), REMEMBERED, now));
+      return finding(pass);
     } catch (KubernetesClientException e) {
       if (e.getCode() != 404) {
         throw e;
       }
       return Finding.crdMissing(CONDITION, "GpuUsage or GpuNodeUsage");
     }
+  }
+
+  /** The reason is the worst problem's, and the message names them all. */
+  private static Finding finding(Bookkeeper.Pass pass) {
+    Map<String, String> problems = new LinkedHashMap<>();
+    if (!pass.failures().isEmpty()) {
+      problems.put(
+          NOT_WRITTEN,
+          "These days could not be written, and their accounts are kept: "
+              + Text.some(
+                  pass.failures().entrySet().stream()
+                      .map(each -> each.getKey() + " (" + each.getValue() + ")")
+                      .toList())
+              + ".");
+    }
+    if (!pass.accountsMissing().isEmpty()) {
+      problems.put(
+          "AccountsMissing",
+          "GpuNodeUsages of "
+              + Text.some(pass.accountsMissing().stream().map(LocalDate::toString).toList())
+              + " are missing. The stored hours stay, but as many newer ones may count as unseen."
+              + " Restore the GpuNodeUsages if you have them.");
+    }
+    if (!pass.refused().isEmpty()) {
+      problems.put(
+          "AccountsRefused",
+          "These GpuNodeUsages have impossible figures or dates, or came after their day had"
+              + " closed, so some of their hours are on no bill: "
+              + Text.some(pass.refused())
+              + ". Check their nodes' clocks. They are kept until you delete them: kubectl delete"
+              + " gpunodeusages -l "
+              + StoredLedger.UNCOUNTED);
+    }
+    if (pass.retention().needsAPerson()) {
+      problems.put(
+          OVER_RETENTION,
+          pass.retention().sentence()
+              + " None is deleted until you raise the limit or run: gpumon ledger prune");
+    }
+    return problems.isEmpty()
+        ? new Finding(CONDITION, true, "Recording", "The ledger is kept. gpumon usage reads it.")
+        : new Finding(
+            CONDITION,
+            false,
+            problems.keySet().iterator().next(),
+            problems.values().stream().map(Text::sentence).collect(Collectors.joining(" ")));
   }
 
   private Map<String, String> listTeams(String label) {

@@ -1,27 +1,26 @@
 package dev.gpumon.ledger;
 
 import dev.gpumon.api.NamespaceStatus;
-import dev.gpumon.api.NodeAccount;
 import dev.gpumon.api.UsageDay;
 import dev.gpumon.api.UsageSettings;
+import dev.gpumon.support.Text;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.LocalDate;
 import java.time.YearMonth;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
-import java.util.NavigableSet;
 import java.util.Optional;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.TreeSet;
-import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -37,18 +36,21 @@ public final class Bookkeeper {
   public static final Duration CLOSES_AFTER = Duration.ofHours(3);
 
   /**
-   * Nor does it close until the API server has answered for this long, so that agents have caught
-   * up.
+   * Nor does it close until the API server has answered, and its accounts have not changed, for
+   * this long. Agents have then caught up, and a restore has ended.
    */
   private static final Duration CALM = Duration.ofMinutes(30);
 
   private static final Duration MOST_SKEW = Duration.ofMinutes(5);
-  private static final Duration MOST_NODE_SKEW = Duration.ofHours(1);
 
-  private final StoredLedger store;
+  /** What a day's accounts have added up to since some time. */
+  private record Steady(long seconds, Instant since) {}
+
+  private final LedgerStore store;
   private final Supplier<Instant> serverTime;
   private final Runnable onWrite;
   private final NavigableMap<LocalDate, UsageDay> recent = new TreeMap<>();
+  private final Map<LocalDate, Steady> steady = new HashMap<>();
   private Instant calmSince = Instant.MAX;
   private Instant lastPass = Instant.MIN;
 
@@ -56,11 +58,18 @@ public final class Bookkeeper {
    * What a pass came to.
    *
    * @param months by namespace
-   * @param refused the accounts that cannot be believed, whose time is unseen
+   * @param refused the accounts of which some time is in no day
+   * @param accountsMissing the open days that keep hours which no account shows any more
+   * @param failures why a day could not be read or written
    */
-  public record Pass(Map<String, List<NamespaceStatus.Month>> months, List<String> refused) {}
+  public record Pass(
+      Map<String, List<NamespaceStatus.Month>> months,
+      List<String> refused,
+      List<LocalDate> accountsMissing,
+      SortedMap<LocalDate, String> failures,
+      Retention retention) {}
 
-  public Bookkeeper(StoredLedger store, Supplier<Instant> serverTime, Runnable onWrite) {
+  public Bookkeeper(LedgerStore store, Supplier<Instant> serverTime, Runnable onWrite) {
     this.store = store;
     this.serverTime = serverTime;
     this.onWrite = onWrite;
@@ -86,61 +95,98 @@ public final class Bookkeeper {
     }
     LocalDate today = DaySum.dayOf(now);
     NavigableMap<LocalDate, Boolean> index = store.index();
-    LocalDate lastClosed =
-        index.descendingMap().entrySet().stream()
-            .filter(Map.Entry::getValue)
-            .map(Map.Entry::getKey)
-            .findFirst()
-            .orElse(LocalDate.MIN);
-    NavigableMap<LocalDate, DaySum> sums = new TreeMap<>();
-    Function<LocalDate, @Nullable DaySum> open =
-        day ->
-            day.isAfter(today) || index.getOrDefault(day, !day.isAfter(lastClosed))
-                ? null
-                : sums.computeIfAbsent(day, unused -> new DaySum(day, now, roster));
-    for (LocalDate day : Stream.concat(index.keySet().stream(), Stream.of(today)).toList()) {
-      var unused = open.apply(day);
-    }
-    List<String> refused = new ArrayList<>();
-    NavigableSet<LocalDate> filedUnder = new TreeSet<>();
-    store.accounts(
-        account -> {
-          StoredLedger.date(account.lastDay()).ifPresent(filedUnder::add);
-          if (!count(account, roster.get(account.nodeUid()), open)) {
-            refused.add(account.name());
-          }
-        });
+    var tally = new AccountTally(store, index, now, roster);
+    steady.keySet().retainAll(tally.sums.keySet());
+    List<LocalDate> accountsMissing = new ArrayList<>();
+    SortedMap<LocalDate, String> failures = new TreeMap<>();
     UsageDay lastStored = null;
-    for (Map.Entry<LocalDate, DaySum> each : sums.entrySet()) {
+    int justClosed = 0;
+    boolean earlierOpen = false;
+    for (Map.Entry<LocalDate, DaySum> each : tally.sums.entrySet()) {
       LocalDate day = each.getKey();
-      boolean close =
-          !now.isBefore(since.plus(CALM))
-              && !now.isBefore(DaySum.start(day.plusDays(1)).plus(CLOSES_AFTER));
-      Optional<StoredLedger.Day> stored = store.read(day);
-      UsageDay before = stored.map(StoredLedger.Day::content).orElse(null);
-      boolean continues = index.containsKey(day.minusDays(1));
-      lastStored = before != null ? before : lastStored;
-      // A day that passed with no operator goes by the last teams and prices that one saw, and not
-      // by today's.
-      UsageDay basis =
-          before == null && lastStored != null && continues && day.isBefore(today)
-              ? termsOf(lastStored)
-              : before;
-      UsageDay next =
-          before != null && before.closed()
-              ? before
-              : each.getValue().finish(basis, continues, settings, teams, close);
-      if (!next.equals(before)) {
-        store.write(next, stored.map(StoredLedger.Day::version).orElse(null));
+      // Closing a later day would close one that could not be stored at all.
+      boolean close = isDue(day, each.getValue().counted(), since, now) && !earlierOpen;
+      boolean wrote = false;
+      try {
+        Optional<LedgerStore.Day> stored = store.read(day);
+        UsageDay before = stored.map(LedgerStore.Day::content).orElse(null);
+        boolean continues =
+            index.containsKey(day.minusDays(1)) || failures.containsKey(day.minusDays(1));
+        lastStored = before != null ? before : lastStored;
+        // A day that passed with no operator goes by the last teams and prices that one saw, and
+        // not
+        // by today's.
+        UsageDay basis =
+            before == null && lastStored != null && continues && day.isBefore(today)
+                ? termsOf(lastStored)
+                : before;
+        DaySum.Result next =
+            before != null && before.closed()
+                ? new DaySum.Result(before, false)
+                : each.getValue().finish(basis, continues, settings, teams, close);
+        if (close) {
+          markUncounted(tally, day::equals);
+        }
+        if (!next.day().equals(before)) {
+          store.write(next.day(), stored.map(LedgerStore.Day::version).orElse(null));
+          wrote = true;
+          justClosed += close ? 1 : 0;
+        }
+        if (next.accountsMissing()) {
+          accountsMissing.add(day);
+        }
+        index.put(day, next.day().closed());
+        recent.put(day, TenantMonths.reduced(next.day()));
+      } catch (RuntimeException e) {
+        failures.put(day, Text.cause(e));
+        earlierOpen |= !index.containsKey(day);
+      }
+      if (wrote) {
         onWrite.run();
       }
-      index.put(day, next.closed());
-      recent.put(day, TenantMonths.reduced(next));
     }
-    tidy(index, filedUnder, settings);
+    markUncounted(tally, tally::isClosed);
+    deleteCountedAccounts(index, tally);
+    for (LocalDate day : Retention.of(index, settings.retentionDays()).pushedOutBy(justClosed)) {
+      store.delete(day);
+      index.remove(day);
+      onWrite.run();
+      LOG.info("deleted GpuUsage {}, which is past spec.usage.retentionDays", day);
+    }
     calmSince = since;
     lastPass = now;
-    return new Pass(months(YearMonth.from(today), index), refused);
+    Retention retention = Retention.of(index, settings.retentionDays());
+    index.keySet().removeIf(day -> failures.containsKey(day) && !recent.containsKey(day));
+    return new Pass(
+        months(YearMonth.from(today), index),
+        List.copyOf(tally.refused),
+        accountsMissing,
+        failures,
+        retention);
+  }
+
+  private boolean isDue(LocalDate day, long counted, Instant calm, Instant now) {
+    Steady last =
+        steady.merge(
+            day, new Steady(counted, now), (was, is) -> was.seconds() == is.seconds() ? was : is);
+    return Stream.of(
+            calm.plus(CALM),
+            last.since().plus(CALM),
+            DaySum.start(day.plusDays(1)).plus(CLOSES_AFTER))
+        .noneMatch(now::isBefore);
+  }
+
+  /** Once its day is closed, nothing but the mark tells that an account was refused. */
+  private void markUncounted(AccountTally tally, Predicate<LocalDate> days) {
+    Map.copyOf(tally.toMark)
+        .forEach(
+            (account, day) -> {
+              if (days.test(day)) {
+                store.markUncounted(account);
+                tally.toMark.remove(account);
+                tally.lastDays.remove(account);
+              }
+            });
   }
 
   private static UsageDay termsOf(UsageDay day) {
@@ -154,41 +200,11 @@ public final class Bookkeeper {
         day.prices(),
         List.of(),
         day.teams(),
-        null);
+        null,
+        day.sharedNamespaces());
   }
 
-  /**
-   * Returns false if a part of it is left out. A node's clock may be wrong by days, and the
-   * server's then tells.
-   */
-  private static boolean count(
-      StoredLedger.Account account,
-      @Nullable GpuNode node,
-      Function<LocalDate, @Nullable DaySum> open) {
-    NodeAccount content = account.content();
-    if (content == null) {
-      return false;
-    }
-    boolean whole = true;
-    for (NodeAccount.Part part : content.days()) {
-      LocalDate day = LocalDate.parse(part.day());
-      if (DaySum.start(day).isAfter(account.written().plus(MOST_NODE_SKEW))
-          || (node != null
-              && DaySum.start(day.plusDays(1)).plus(MOST_NODE_SKEW).isBefore(node.created()))) {
-        whole = false;
-      } else {
-        Optional.ofNullable(open.apply(day))
-            .ifPresent(sum -> sum.add(account.nodeUid(), content.gpus(), part));
-      }
-    }
-    return whole;
-  }
-
-  /** Days are kept by their number and not their age, so no wrong date can empty the ledger. */
-  private void tidy(
-      NavigableMap<LocalDate, Boolean> index,
-      NavigableSet<LocalDate> filedUnder,
-      UsageSettings settings) {
+  private void deleteCountedAccounts(NavigableMap<LocalDate, Boolean> index, AccountTally tally) {
     LocalDate firstOpen =
         index.entrySet().stream()
             .filter(day -> !day.getValue())
@@ -199,16 +215,9 @@ public final class Bookkeeper {
     for (LocalDate day :
         closedThrough == null
             ? Set.<LocalDate>of()
-            : filedUnder.headSet(closedThrough.plusDays(1))) {
+            : new TreeSet<>(tally.lastDays.values()).headSet(closedThrough.plusDays(1))) {
       store.deleteAccounts(day);
       onWrite.run();
-    }
-    List<LocalDate> closed = index.keySet().stream().filter(index::get).toList();
-    for (LocalDate day : closed.subList(0, Math.max(0, closed.size() - settings.retentionDays()))) {
-      store.delete(day);
-      index.remove(day);
-      onWrite.run();
-      LOG.info("deleted GpuUsage {}, which is past spec.usage.retentionDays", day);
     }
   }
 

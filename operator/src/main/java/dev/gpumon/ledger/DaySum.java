@@ -19,9 +19,8 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.TreeMap;
-import java.util.stream.LongStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -39,9 +38,23 @@ public final class DaySum {
   /** How often an agent hands in its account. */
   public static final Duration PERIOD = Duration.ofMinutes(15);
 
+  /** Of the 1.5 MiB that etcd takes, with room for the object's metadata. */
+  private static final int MOST_BYTES = 1_300_000;
+
   private static final int MOST_IN_MEMORY = 40_000;
+  private static final int MOST_BYTES_IN_MEMORY = 16 << 20;
   private static final int MOST_NODES = 15_000;
   private static final Duration SKEW = Duration.ofMinutes(5);
+
+  /** An agent and the operator learn a moment apart that a Node has come or gone. */
+  private static final long SLACK_SECONDS = 60;
+
+  /**
+   * A day as it should be stored.
+   *
+   * @param accountsMissing whether it keeps stored hours that no account shows any more
+   */
+  public record Result(UsageDay day, boolean accountsMissing) {}
 
   private record Span(Instant from, Instant until) {
 
@@ -70,6 +83,7 @@ public final class DaySum {
   private final Rows rows = new Rows();
   private final Map<String, Tab> tabs = new HashMap<>();
   private Instant earliest;
+  private int foldAt = MOST_IN_MEMORY;
 
   /** {@code roster} is by UID. */
   public DaySum(LocalDate day, Instant now, Map<String, GpuNode> roster) {
@@ -89,9 +103,10 @@ public final class DaySum {
   }
 
   /**
-   * Time that another account of the node covers too, or that the day has no room for, is left out.
+   * Time that another account of the node covers too, or that the node's life on this day has no
+   * room for, is left out. Returns false if any was.
    */
-  public void add(String nodeUid, int gpus, NodeAccount.Part part) {
+  public boolean add(String nodeUid, int gpus, NodeAccount.Part part) {
     var span = new Span(Instant.parse(part.from()), Instant.parse(part.until()));
     long claimed = part.rows().stream().mapToLong(UsageRow::capacity).sum();
     Tab tab = tab(Text.hash(nodeUid));
@@ -102,33 +117,35 @@ public final class DaySum {
     boolean overlaps =
         tab.spans.stream().anyMatch(other -> other.secondsWithin(span.from(), span.until()) > 0);
     tab.spans.add(span);
+    GpuNode node = roster.get(nodeUid);
+    Span life =
+        node == null
+            ? new Span(midnight, Instant.MAX)
+            : new Span(node.created(), node.gone() == null ? Instant.MAX : node.gone());
     long seconds =
-        Math.min(
-            Duration.ofDays(1).toSeconds(),
-            Duration.between(midnight, until.plus(SKEW)).toSeconds());
+        life.secondsWithin(
+            midnight, Collections.min(List.of(until.plus(SKEW), start(day.plusDays(1)))));
     // A clock that was wrong for a moment stretches a span over another's, with no time counted
     // twice.
     long room =
         tab.gpus * (overlaps ? Math.min(seconds, covered(tab.spans)) : seconds) - tab.counted;
     double keep = claimed <= room ? 1 : Math.max(0, (double) room / (double) Math.max(1, claimed));
     for (UsageRow row : part.rows()) {
-      UsageRow kept = keep == 1 ? row : scaled(row, keep);
+      UsageRow kept = keep == 1 ? row : row.scaled(keep);
       tab.counted += kept.capacity();
       rows.add(kept);
     }
     earliest =
-        Collections.min(
-            List.of(
-                earliest,
-                Collections.max(
-                    List.of(
-                        span.from(),
-                        Optional.ofNullable(roster.get(nodeUid))
-                            .map(GpuNode::created)
-                            .orElse(Instant.MIN)))));
-    if (rows.size() > MOST_IN_MEMORY) {
-      rows.fold(MOST_IN_MEMORY / 4);
+        Collections.min(List.of(earliest, Collections.max(List.of(span.from(), life.from()))));
+    if (rows.size() > foldAt) {
+      foldAt = MOST_IN_MEMORY + rows.fold(MOST_IN_MEMORY / 4, MOST_BYTES_IN_MEMORY).size();
     }
+    return claimed - room <= gpus * SLACK_SECONDS;
+  }
+
+  /** The GPU seconds of the accounts so far. */
+  long counted() {
+    return tabs.values().stream().mapToLong(tab -> tab.counted).sum();
   }
 
   /** The seconds that lie in any of them. */
@@ -142,20 +159,6 @@ public final class DaySum {
     return seconds;
   }
 
-  private static UsageRow scaled(UsageRow row, double keep) {
-    long[] parts =
-        LongStream.of(
-                row.used(),
-                row.idle(),
-                row.unmeasured(),
-                row.unallocated(),
-                row.illegal(),
-                row.joules())
-            .map(part -> (long) ((double) part * keep))
-            .toArray();
-    return row.key().row(parts[0], parts[1], parts[2], parts[3], 0, parts[4], parts[5]);
-  }
-
   private Tab tab(String key) {
     return tabs.computeIfAbsent(key, unused -> new Tab());
   }
@@ -167,7 +170,7 @@ public final class DaySum {
    * @param continues whether the ledger has the day before
    * @param teams of the namespaces that exist now
    */
-  public UsageDay finish(
+  public Result finish(
       @Nullable UsageDay stored,
       boolean continues,
       UsageSettings settings,
@@ -180,51 +183,68 @@ public final class DaySum {
                 List.of(midnight, stored == null ? earliest : Instant.parse(stored.from())));
     boolean over = until.equals(start(day.plusDays(1)));
     // Once the day is over, its teams and prices are those that it ended with.
-    Map<String, String> known =
-        new HashMap<>(stored == null ? Map.of() : requireNonNullElse(stored.teams(), Map.of()));
-    teams.forEach(over ? known::putIfAbsent : known::put);
-    Map<String, String> used = new TreeMap<>();
-    var all = new Rows();
-    for (UsageRow row : rows.sorted()) {
-      all.add(
-          row.team().isEmpty()
-              ? row.under(
-                  new UsageRow.Key(
-                      used.computeIfAbsent(row.namespace(), name -> known.getOrDefault(name, name)),
-                      row.namespace(),
-                      row.workload(),
-                      row.model()))
-              : row);
-    }
+    var payers = new DayTeams(stored, over, settings, teams);
     notePresence(stored, from);
+    Map<String, Long> unseen = new TreeMap<>();
+    long uncounted = 0;
     for (Tab tab : tabs.values()) {
-      long unseen = tab.gpus * (tab.present - (close ? 0 : tab.pending)) - tab.counted;
-      if (unseen > 0) {
-        all.add(new UsageRow.Key(UsageRow.UNSEEN, "", "", tab.model).row(0, 0, 0, 0, unseen, 0, 0));
-      }
+      uncounted += Math.max(0, tab.gpus * tab.present - tab.counted);
+      unseen.merge(
+          tab.model,
+          Math.max(0, tab.gpus * (tab.present - (close ? 0 : tab.pending)) - tab.counted),
+          Long::sum);
     }
-    known.forEach(
-        (namespace, team) -> {
-          if (!team.equals(namespace)) {
-            used.put(namespace, team);
+    Shortfall kept =
+        Shortfall.of(
+            stored == null ? List.of() : stored.rows(),
+            rows.sorted().stream().map(payers::billed).toList(),
+            payers,
+            uncounted);
+    kept.seconds().forEach((model, seconds) -> deduct(unseen, model, seconds));
+
+    var all = new Rows();
+    kept.rows().forEach(all::add);
+    unseen.forEach(
+        (model, seconds) -> {
+          if (seconds > 0) {
+            all.add(
+                new UsageRow.Key(UsageRow.UNSEEN, "", "", model).row(0, 0, 0, 0, seconds, 0, 0));
           }
         });
-    return new UsageDay(
-        UsageDay.VERSION,
-        day.toString(),
-        Kube.timestamp(from),
-        Kube.timestamp(until),
-        close,
-        over && stored != null ? stored.currency() : settings.currency(),
-        over && stored != null ? stored.prices() : settings.prices().written(),
-        all.fold(MOST_WORKLOADS).sorted(),
-        close ? null : used,
-        close ? null : presence());
+    Map<String, String> remembered = payers.toStore(kept.rows());
+    var frame =
+        new UsageDay(
+            UsageDay.VERSION,
+            day.toString(),
+            Kube.timestamp(from),
+            Kube.timestamp(until),
+            close,
+            over && stored != null ? stored.currency() : settings.currency(),
+            over && stored != null ? stored.prices() : settings.prices().written(),
+            List.of(),
+            close ? null : remembered,
+            close ? null : presence(),
+            close ? null : payers.sharedNamespaces());
+    // The API server lists a map's keys once more, in managedFields.
+    int room = MOST_BYTES - StoredSize.of(frame) - StoredSize.of(remembered);
+    return new Result(
+        frame.withRows(all.fold(MOST_WORKLOADS, room).sorted()), !kept.seconds().isEmpty());
+  }
+
+  /** From that model's time first. A node's label may spell its model otherwise than its driver. */
+  private static void deduct(Map<String, Long> unseen, String model, long seconds) {
+    long left = seconds;
+    for (String each : Stream.concat(Stream.of(model), unseen.keySet().stream()).toList()) {
+      long taken = Math.min(left, unseen.getOrDefault(each, 0L));
+      unseen.merge(each, -taken, Long::sum);
+      left -= taken;
+    }
   }
 
   /**
-   * A node was there for as long as the last pass, the operator or its own accounts say, whichever
-   * is longest.
+   * A node was there for as long as the last pass or the operator says, or as its agent has
+   * counted, whichever is longest. An account's dates are no measure: its clock may have been set
+   * meanwhile.
    */
   private void notePresence(@Nullable UsageDay stored, Instant from) {
     Map<String, String> models =
@@ -234,11 +254,7 @@ public final class DaySum {
             .collect(
                 toMap(model -> model.replace(' ', '-'), model -> model, (first, second) -> first));
     for (Tab tab : tabs.values()) {
-      tab.present =
-          new Span(
-                  Collections.min(tab.spans, Comparator.comparing(Span::from)).from(),
-                  lastCounted(tab, from))
-              .secondsWithin(from, until);
+      tab.present = Math.min(tab.counted / tab.gpus, Duration.between(from, until).toSeconds());
     }
     for (UsageDay.Presence alike :
         stored == null
@@ -290,7 +306,8 @@ public final class DaySum {
     tabs.entrySet().stream()
         .sorted(
             Comparator.comparingLong(
-                each -> each.getValue().counted - each.getValue().gpus * each.getValue().present))
+                (Map.Entry<String, Tab> each) ->
+                    each.getValue().counted - each.getValue().gpus * each.getValue().present))
         .limit(MOST_NODES)
         .forEach(
             each -> {

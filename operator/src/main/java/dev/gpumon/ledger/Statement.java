@@ -51,6 +51,8 @@ public final class Statement {
   private final Map<Key, Tally> sums = new HashMap<>();
   private final Map<String, Long> unpriced = new TreeMap<>();
   private String currency = "";
+  private long withoutTeam;
+  private long withoutNamespace;
 
   /**
    * With a {@code namespace}, only its rows count. {@code overrides} come before the days' own
@@ -69,6 +71,12 @@ public final class Statement {
     Map<String, Optional<BigDecimal>> given = new HashMap<>();
     Map<String, Optional<BigDecimal>> inForce = new HashMap<>();
     for (UsageRow row : day.rows()) {
+      if (row.namespace().isEmpty()
+          && row.workload().equals(UsageRow.OTHER)
+          && !row.team().equals(UsageRow.SLURM)
+          && !row.team().equals(UsageRow.HOST)) {
+        withoutNamespace += row.allocated();
+      }
       if (namespace == null || namespace.equals(row.namespace())) {
         Optional<BigDecimal> override = given.computeIfAbsent(row.model(), overrides::forModel);
         BigDecimal price =
@@ -108,6 +116,7 @@ public final class Statement {
         new Key(groups.stream().map(by -> name(by, row, day)).toList(), state, pricedIn),
         tally,
         Tally::plus);
+    withoutTeam += row.team().equals(UsageRow.OTHER) ? row.allocated() : 0;
     if (tally.unpriced() > 0) {
       unpriced.merge(row.model(), tally.unpriced(), Long::sum);
     }
@@ -165,9 +174,22 @@ public final class Statement {
     return lines().stream().map(Line::tally).reduce(Tally.ZERO, Tally::plus);
   }
 
-  /** What the cost leaves out, in sentences. */
+  /** What the rows and the cost leave out, in sentences. */
   public List<String> notes() {
     List<String> notes = new ArrayList<>();
+    if (withoutTeam > 0) {
+      notes.add(
+          rounded(withoutTeam)
+              + " hours have lost their team and stand under (other), so some teams' figures are"
+              + " short: a day had more rows than it can store.");
+    }
+    if (withoutNamespace > 0
+        && (namespace != null || groups.contains(By.NAMESPACE) || groups.contains(By.WORKLOAD))) {
+      notes.add(
+          rounded(withoutNamespace)
+              + " hours of the cluster have lost their namespace, so some namespaces' figures are"
+              + " short: a day had more rows than it can store.");
+    }
     if (!unpriced.isEmpty()) {
       notes.add(
           "The cost leaves out hours that have no price: "

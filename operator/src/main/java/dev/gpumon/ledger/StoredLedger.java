@@ -19,6 +19,7 @@ import java.time.format.DateTimeParseException;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.TreeMap;
@@ -29,7 +30,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The ledger's two kinds in the API server. Nothing else binds one. */
-public record StoredLedger(KubernetesClient client) {
+public record StoredLedger(KubernetesClient client) implements LedgerStore {
 
   public static final String DAYS = "/apis/" + Names.GROUP + "/" + Names.VERSION + "/gpuusages";
   public static final String ACCOUNTS =
@@ -40,28 +41,20 @@ public record StoredLedger(KubernetesClient client) {
   /** On an account: the last of its days. */
   private static final String DAY = Names.GROUP + "/day";
 
+  /** On an account that is kept because a closed day lacks some of its hours. */
+  public static final String UNCOUNTED = Names.GROUP + "/uncounted";
+
+  private static final Fields STORED =
+      Fields.of("spec", "metadata/labels,creationTimestamp", "metadata/managedFields/time");
+
   private static final int DAYS_AT_ONCE = 20;
   private static final int MOST_TRIED = 100;
   private static final int DELETED_AT_ONCE = 200;
   private static final long MOST_SECONDS = NodeStatus.MAX_GPUS * 86_400L;
   private static final long MOST_JOULES = 10_000 * MOST_SECONDS;
 
-  public record Day(UsageDay content, String version) {}
-
-  /**
-   * An agent's account.
-   *
-   * @param content null if it cannot be believed
-   * @param written when the API server last took it
-   */
-  public record Account(
-      String name,
-      String nodeUid,
-      @Nullable NodeAccount content,
-      String lastDay,
-      Instant written) {}
-
-  /** Whether each day is closed. Throws with the code 404 if the CRD is missing. */
+  /** Throws with the code 404 if the CRD is missing. */
+  @Override
   public NavigableMap<LocalDate, Boolean> index() {
     NavigableMap<LocalDate, Boolean> days = new TreeMap<>();
     ApiStream.listMetadata(
@@ -77,14 +70,19 @@ public record StoredLedger(KubernetesClient client) {
   }
 
   /** By its name. To choose days by a label, a server may decode the whole ledger first. */
+  @Override
   public Optional<Day> read(LocalDate day) {
     List<Day> found = new ArrayList<>();
     ApiStream.list(
         client,
         ApiStream.with(DAYS, "fieldSelector", "metadata.name=" + day),
-        Fields.of("spec"),
+        STORED,
         object ->
-            found.add(new Day(bind(object), object.at("/metadata/resourceVersion").asText())));
+            found.add(
+                new Day(
+                    bind(object),
+                    object.at("/metadata/resourceVersion").asText(),
+                    written(object.path("metadata")))));
     return found.stream().findFirst();
   }
 
@@ -117,7 +115,7 @@ public record StoredLedger(KubernetesClient client) {
     }
   }
 
-  /** It fails unless the stored day is still of this {@code version}; null stands for none. */
+  @Override
   public void write(UsageDay day, @Nullable String version) {
     ObjectNode object = object("GpuUsage", day.day(), day);
     object.withObject("/metadata/labels").put(CLOSED, String.valueOf(day.closed()));
@@ -130,6 +128,7 @@ public record StoredLedger(KubernetesClient client) {
         object);
   }
 
+  @Override
   public void delete(LocalDate day) {
     client.raw(DAYS + "/" + day, "DELETE", null);
   }
@@ -165,11 +164,12 @@ public record StoredLedger(KubernetesClient client) {
     return sum.get();
   }
 
+  @Override
   public void accounts(Consumer<Account> each) {
     ApiStream.list(
         client,
         ACCOUNTS,
-        Fields.of("spec", "metadata/labels,creationTimestamp", "metadata/managedFields/time"),
+        STORED,
         object -> {
           JsonNode metadata = object.path("metadata");
           String name = metadata.path("name").asText();
@@ -179,13 +179,25 @@ public record StoredLedger(KubernetesClient client) {
                   name.split("\\.", 2)[0],
                   believed(object.path("spec")),
                   metadata.path("labels").path(DAY).asText(),
-                  Stream.concat(
-                          Stream.of(metadata.path("creationTimestamp")),
-                          metadata.findValues("time").stream())
-                      .flatMap(time -> Kube.time(time).stream())
-                      .max(Comparator.naturalOrder())
-                      .orElse(Instant.EPOCH)));
+                  written(metadata),
+                  metadata.path("labels").has(UNCOUNTED)));
         });
+  }
+
+  private static Instant written(JsonNode metadata) {
+    return Stream.concat(
+            Stream.of(metadata.path("creationTimestamp")), metadata.findValues("time").stream())
+        .flatMap(time -> Kube.time(time).stream())
+        .max(Comparator.naturalOrder())
+        .orElse(Instant.EPOCH);
+  }
+
+  @Override
+  public void markUncounted(String account) {
+    Kube.mergePatch(
+        client,
+        ACCOUNTS + "/" + account,
+        Map.of("metadata", Map.of("labels", Map.of(UNCOUNTED, "true"))));
   }
 
   /** A broken node may have written it, and that must cost no other node's hours. */
@@ -227,10 +239,10 @@ public record StoredLedger(KubernetesClient client) {
         && row.namespace().matches("[-a-z0-9]{0,63}");
   }
 
-  /** Those whose last day this is. */
+  @Override
   public void deleteAccounts(LocalDate lastDay) {
     String some =
-        ApiStream.with(ACCOUNTS, "labelSelector", DAY + "=" + lastDay)
+        ApiStream.with(ACCOUNTS, "labelSelector", DAY + "=" + lastDay + ",!" + UNCOUNTED)
             + "&limit="
             + DELETED_AT_ONCE;
     String deleted;

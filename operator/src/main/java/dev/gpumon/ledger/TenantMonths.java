@@ -42,6 +42,7 @@ public final class TenantMonths {
         day.prices(),
         rows.sorted(),
         null,
+        null,
         null);
   }
 

@@ -32,6 +32,7 @@ class UsageTest {
               new UsageRow("=1+1", "ml", "<img src=x>/${title}", "H100", 3600, 7200, 0, 0, 0, 0, 0),
               new UsageRow(UsageRow.UNSEEN, "", "", "T4", 0, 0, 0, 0, 1800, 0, 0)),
           null,
+          null,
           null);
 
   @Test

@@ -22,10 +22,13 @@ import java.util.Map;
 import java.util.Random;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class SumsTest {
 
@@ -75,11 +78,12 @@ class SumsTest {
     }
     UsageDay day =
         sum.finish(
-            null,
-            true,
-            settings("USD", "H100", "2.90"),
-            Map.of("ns-0", "red", "ns-1", "red"),
-            true);
+                null,
+                true,
+                settings("USD", "H100", "2.90"),
+                Map.of("ns-0", "red", "ns-1", "red"),
+                true)
+            .day();
     Set<Tally> totals = new HashSet<>();
     for (Statement.By by : Statement.By.values()) {
       Statement statement = statement(List.of(by), day);
@@ -116,9 +120,10 @@ class SumsTest {
                 .map(row -> row.under(new UsageRow.Key("", "", "", row.model())))
                 .collect(toMap(UsageRow::model, row -> row, UsageRow::plus));
     Map<String, UsageRow> before = byModel.apply(rows.sorted());
-    List<UsageRow> folded = rows.fold(40).sorted();
+    List<UsageRow> folded = rows.fold(40, 8000).sorted();
     assertThat(byModel.apply(folded)).isEqualTo(before);
-    assertThat(folded).hasSizeLessThanOrEqualTo(73).anyMatch(row -> row.workload().equals("Job/7"));
+    assertThat(StoredSize.ofAll(folded)).isLessThanOrEqualTo(8000);
+    assertThat(folded).anyMatch(row -> row.workload().equals("Job/7"));
   }
 
   @Test
@@ -129,10 +134,97 @@ class SumsTest {
       var sum = new DaySum(DAY, END, Map.of());
       sum.add("n", 1, parts.get(first));
       sum.add("n", 1, parts.get(1 - first));
-      assertThat(sum.finish(null, true, settings("USD", "T4", "1"), Map.of(), true).rows())
+      assertThat(sum.finish(null, true, settings("USD", "T4", "1"), Map.of(), true).day().rows())
           .extracting(UsageRow::used)
           .containsExactly(86_400L);
     }
+  }
+
+  @Test
+  void aPodsLabelNamesItsTeamOnlyInASharedNamespace() {
+    var sum = new DaySum(DAY, END, Map.of());
+    sum.add(
+        "n",
+        3,
+        part(
+            0,
+            86_400,
+            row("vision", "speech", "Job/a", 86_400),
+            row("vision", "lab", "Job/b", 86_400),
+            row("", "lab", "Job/c", 86_400)));
+    assertThat(
+            sum.finish(null, true, sharing("lab"), Map.of("speech", "hearing"), true).day().rows())
+        .extracting(UsageRow::workload, UsageRow::team)
+        .containsExactlyInAnyOrder(
+            tuple("Job/a", "hearing"), tuple("Job/b", "vision"), tuple("Job/c", "lab"));
+  }
+
+  @Test
+  void aNamespaceWithEndlessTeamsAndLongNamesCostsNoOtherItsTeam() {
+    var sum = new DaySum(DAY, END, Map.of());
+    sum.add(
+        "a",
+        8,
+        part(
+            0,
+            86_400,
+            IntStream.range(0, 9000)
+                .mapToObj(i -> row("t".repeat(58) + i, "lab", "<".repeat(95) + i, 70))
+                .toArray(UsageRow[]::new)));
+    sum.add(
+        "b",
+        1,
+        part(
+            0,
+            86_400,
+            IntStream.range(0, 3000)
+                .mapToObj(i -> row("", "ns-" + i, "Job/a", 1))
+                .toArray(UsageRow[]::new)));
+    UsageDay day = sum.finish(null, true, sharing("lab"), Map.of(), false).day();
+
+    assertThat(StoredSize.of(day)).isLessThan(1_400_000);
+    assertThat(
+            day.rows().stream()
+                .filter(row -> row.team().startsWith("ns-") && row.team().equals(row.namespace()))
+                .count())
+        .isEqualTo(3000);
+    assertThat(day.rows().stream().mapToLong(UsageRow::allocated).sum())
+        .isEqualTo(9000 * 70 + 3000);
+    assertThat(statement(List.of(Statement.By.TEAM), day).notes())
+        .anyMatch(note -> note.contains("hours have lost their team"));
+  }
+
+  @Test
+  void aClockThatIsSetForwardAfterBootBillsNothingFromBeforeTheNodeWasMade() {
+    var sum =
+        new DaySum(
+            DAY, END, Map.of("n", new GpuNode("n", "T4", 1, END.minusSeconds(30), END, true)));
+    sum.add("n", 1, part(75_600, 10_800, row("", "ml", "Job/a", 24)));
+    assertThat(sum.finish(null, true, sharing(), Map.of(), true).day().rows())
+        .extracting(UsageRow::team, UsageRow::capacity)
+        .containsExactly(tuple(UsageRow.UNSEEN, 6L), tuple("ml", 24L));
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "H200, NVIDIA GH200 480GB, false",
+    "B200, NVIDIA GB200, false",
+    "00, NVIDIA H100, false",
+    "H200, NVIDIA H200 NVL, true",
+    "80GB, NVIDIA A100-SXM4-80GB, true",
+    "A6000, NVIDIA RTX A6000, true"
+  })
+  void aPriceFitsOnlyFromTheStartOfAWordOrANumber(String part, String model, boolean fits) {
+    assertThat(Prices.of("", List.of(new UsageSpec.Price(part, "1"))).forModel(model).isPresent())
+        .isEqualTo(fits);
+  }
+
+  private static UsageRow row(String team, String namespace, String workload, long used) {
+    return new UsageRow(team, namespace, workload, "T4", used, 0, 0, 0, 0, 0, 0);
+  }
+
+  private static UsageSettings sharing(String... namespaces) {
+    return UsageSettings.of(new UsageSpec(null, null, null, null, null, List.of(namespaces)));
   }
 
   @Test
@@ -140,10 +232,12 @@ class SumsTest {
     Instant noon = MIDNIGHT.plusSeconds(43_200);
     UsageDay open =
         new DaySum(DAY, noon, Map.of("n", new GpuNode("n", "T4", 2, Instant.EPOCH, noon, false)))
-            .finish(null, true, settings("USD", "T4", "1"), Map.of(), false);
+            .finish(null, true, settings("USD", "T4", "1"), Map.of(), false)
+            .day();
     assertThat(
             new DaySum(DAY, END, Map.of())
                 .finish(open, true, settings("USD", "T4", "1"), Map.of(), true)
+                .day()
                 .rows())
         .containsExactly(new UsageRow(UsageRow.UNSEEN, "", "", "T4", 0, 0, 0, 0, 86_400, 0, 0));
   }
@@ -199,7 +293,7 @@ class SumsTest {
                 each,
                 1,
                 part(0, 10_800, new UsageRow("", "ml", "Job/a", each, 3600, 7200, 0, 0, 0, 0, 0))));
-    return sum.finish(null, true, settings(currency, model, price), Map.of(), true);
+    return sum.finish(null, true, settings(currency, model, price), Map.of(), true).day();
   }
 
   private static NodeAccount.Part part(int start, int length, UsageRow... rows) {
@@ -212,7 +306,8 @@ class SumsTest {
 
   private static UsageSettings settings(String currency, String model, String price) {
     return UsageSettings.of(
-        new UsageSpec(null, null, currency, List.of(new UsageSpec.Price(model, price)), null));
+        new UsageSpec(
+            null, null, currency, List.of(new UsageSpec.Price(model, price)), null, null));
   }
 
   private static Statement statement(List<Statement.By> groups, UsageDay... days) {

@@ -47,7 +47,8 @@ public final class LedgerBench {
 
   private static final UsageSettings SETTINGS =
       UsageSettings.of(
-          new UsageSpec(null, null, null, List.of(new UsageSpec.Price("H100", "2.90")), null));
+          new UsageSpec(
+              null, null, null, List.of(new UsageSpec.Price("H100", "2.90")), null, null));
   private static final int WORKLOADS = 2000;
 
   /** By team: the shortest and the longest job, in seconds. */
@@ -208,7 +209,7 @@ public final class LedgerBench {
       var sum = new DaySum(day, now, Map.of());
       IntStream.range(0, Stage.MOST)
           .forEach(node -> sum.add("uid-" + node, 8, part(node, day, 86_400)));
-      store.write(sum.finish(null, true, SETTINGS, Map.of(), true), null);
+      store.write(sum.finish(null, true, SETTINGS, Map.of(), true).day(), null);
     }
     results.atMost(
         150,

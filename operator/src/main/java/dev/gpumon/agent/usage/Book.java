@@ -20,6 +20,7 @@ import java.util.stream.LongStream;
 final class Book {
 
   private static final int MOST_WORKLOADS = 1000;
+  private static final int MOST_BYTES = 300_000;
 
   /** One day. */
   static final class Page {
@@ -52,7 +53,7 @@ final class Book {
               each.getKey().row(whole[0], whole[1], whole[2], whole[3], 0, whole[4], whole[5]));
         }
       }
-      return rows.fold(MOST_WORKLOADS).sorted();
+      return rows.fold(MOST_WORKLOADS, MOST_BYTES).sorted();
     }
   }
 

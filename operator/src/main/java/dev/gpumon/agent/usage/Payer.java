@@ -13,8 +13,8 @@ import java.util.regex.Pattern;
 import org.apache.commons.lang3.StringUtils;
 
 /**
- * Whom GPU time is put down to. The team is empty where the operator must find it from the
- * namespace.
+ * Whom GPU time is put down to. A pod's team is only what its label claims: the operator decides
+ * whether that counts.
  */
 record Payer(String team, String namespace, String workload) {
 

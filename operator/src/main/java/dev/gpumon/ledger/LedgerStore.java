@@ -1,0 +1,49 @@
+package dev.gpumon.ledger;
+
+import dev.gpumon.api.NodeAccount;
+import dev.gpumon.api.UsageDay;
+import java.time.Instant;
+import java.time.LocalDate;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** What the {@link Bookkeeper} needs of the place where days and accounts are kept. */
+public interface LedgerStore {
+  /** {@code written} is when the store last took it, by the store's clock. */
+  record Day(UsageDay content, String version, Instant written) {}
+
+  /**
+   * An agent's account.
+   *
+   * @param content null if it cannot be believed
+   * @param written when the store last took it
+   * @param uncounted whether it has been marked by {@link #markUncounted}
+   */
+  record Account(
+      String name,
+      String nodeUid,
+      @Nullable NodeAccount content,
+      String lastDay,
+      Instant written,
+      boolean uncounted) {}
+
+  /** Whether each day is closed. */
+  NavigableMap<LocalDate, Boolean> index();
+
+  Optional<Day> read(LocalDate day);
+
+  /** It fails unless the stored day is still of this {@code version}; null stands for none. */
+  void write(UsageDay day, @Nullable String version);
+
+  void delete(LocalDate day);
+
+  void accounts(Consumer<Account> each);
+
+  /** Says that a closed day lacks some of this account's hours, so that it is kept. */
+  void markUncounted(String account);
+
+  /** Those whose last day this is, except the uncounted. */
+  void deleteAccounts(LocalDate lastDay);
+}

@@ -1,0 +1,26 @@
+package dev.gpumon.ledger;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.gpumon.support.Kube;
+import java.util.Collection;
+
+/** How much room a value takes in etcd, which refuses an object of over 1.5 MiB. */
+final class StoredSize {
+  /** The API server writes each of these as a backslash and five more characters. */
+  private static final String ESCAPED = "<>&\u2028\u2029";
+
+  private StoredSize() {}
+
+  /** In bytes, with the comma that follows it. */
+  static int of(Object value) {
+    String json = Kube.SERIALIZATION.asJson(value);
+    return 1
+        + json.getBytes(UTF_8).length
+        + 5 * (int) json.chars().filter(c -> ESCAPED.indexOf(c) >= 0).count();
+  }
+
+  static long ofAll(Collection<?> values) {
+    return values.stream().mapToLong(StoredSize::of).sum();
+  }
+}
