@@ -24,7 +24,7 @@ class BrokenGpuTest extends OnRealNode {
     // This machine has mounts of its own, so the real kernel log is not touched.
     Path log = Disk.write(Path.of("/run/kernel-log"), "");
     cluster.programs.run("mount", "--bind", log.toString(), "/dev/kmsg");
-    chart.install("nodeActions=Cordon");
+    chart.install("nodeActions=Cordon", "gpuMonitoring.spec.health.uncordonAfter=5s");
     Workload.start(cluster, Workload.cast().subList(0, 1));
     eventually(() -> assertThat(reasons("pod_name=proper")).containsExactly("Granted"));
     probe.awaitMarks("True NoFault");
@@ -67,6 +67,7 @@ class BrokenGpuTest extends OnRealNode {
     assertThat(workload("proper")).isEqualTo(running);
 
     assertThat(probe.gpumon("clear", Hardware.NODE).out()).contains("Cleared: GPU " + gpu);
+    probe.awaitMarks("True NoFault cordoned");
     probe.awaitMarks("True NoFault");
     eventually(() -> assertThat(workload("next").getStatus().getPhase()).isEqualTo("Running"));
     assertThat(probe.events("GpuFault")).hasSize(2);

@@ -31,7 +31,8 @@ class CordonCapTest extends OnSimulatedNode {
   @Test
   void theCapHoldsThoughTheLeaderIsKilled() {
     cluster.kubectl("label", "node", Hardware.NODE, "nvidia.com/gpu.present-");
-    new Chart(cluster, 4).install("nodeActions=Cordon");
+    new Chart(cluster, 4)
+        .install("nodeActions=Cordon", "gpuMonitoring.spec.health.uncordonAfter=0s");
     cluster.stopControllers();
     IntStream.range(0, NODES).forEach(number -> node.heldNodes.add("node-" + number));
     var fleet = new MadeUpFleet(cluster);
@@ -71,7 +72,11 @@ class CordonCapTest extends OnSimulatedNode {
       cluster.kubectl("delete", "gpumonitoring", Names.RESOURCE, "--timeout=2m");
       eventually(
           () ->
-              assertThat(nodes.items()).extracting(NodeFacts::marks).containsOnly(NodeMarks.NONE));
+              assertThat(nodes.items())
+                  .extracting(NodeFacts::marks)
+                  .containsOnly(
+                      NodeMarks.NONE, new NodeMarks(null, NodeMarks.Cordon.THEIRS, Set.of())));
+      assertThat(cordoned).hasSize(100);
     }
     assertThat(mostAtOnce).hasValue(100);
     assertThat(probe.refusals()).isEmpty();

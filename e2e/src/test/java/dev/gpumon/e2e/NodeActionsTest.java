@@ -7,7 +7,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.gpumon.api.NodeActions;
 import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.Programs;
-import dev.gpumon.e2e.harness.Scrape;
 import dev.gpumon.e2e.harness.Workload;
 import dev.gpumon.e2e.standin.Hardware;
 import java.util.stream.IntStream;
@@ -36,7 +35,7 @@ class NodeActionsTest extends OnSimulatedNode {
   void byDefaultAFaultIsAConditionAndEventsUntilItIsCleared() {
     eventually(
         () ->
-            assertThat(Scrape.of(node.agent().address()).label("pod_name", "gpumon_process_info"))
+            assertThat(node.agent().scrape().label("pod_name", "gpumon_process_info"))
                 .containsExactly("proper"));
     fall();
     probe.awaitMarks(BROKEN);
@@ -47,10 +46,10 @@ class NodeActionsTest extends OnSimulatedNode {
                 .containsExactlyInAnyOrder(NODE, "proper"));
     assertThat(cluster.kubectl("describe", "node", NODE))
         .contains(
-            "GPU 0 fell off the bus (XID 79). Reboot the node. Pods that were hit:"
-                + " research/proper.",
-            "theirs=1")
+            "GPU 0 fell off the bus (XID 79). Reboot the node. Pods that were hit: 1.", "theirs=1")
         .containsPattern("Ready +True");
+    assertThat(cluster.kubectl("get", "events", "-n", "default", "-o=yaml"))
+        .doesNotContain("research");
     assertThat(node.agent().log()).contains("GPU 0 fell off the bus");
     assertThat(
             cluster
@@ -79,26 +78,35 @@ class NodeActionsTest extends OnSimulatedNode {
 
   @Test
   @Order(2)
-  void aPersonsUncordonIsFinalForThatFaultAndTheirCordonIsTheirs() {
+  void aBrokenNodeIsCordonedAgainAndOneThatIsHeldStaysOutAfterItsRepair() {
     mode("Cordon");
     node.host.driver.add("recovery 1 2");
     probe.awaitMarks(BROKEN + " cordoned");
     cluster.kubectl("uncordon", NODE);
     throughout(4, () -> assertThat(probe.marks(NODE)).isEqualTo(BROKEN));
-    fall();
     probe.awaitMarks(BROKEN + " cordoned");
+    eventually(
+        () ->
+            assertThat(probe.events("GpuNodeCordoned"))
+                .anySatisfy(
+                    event ->
+                        assertThat(event.getMessage())
+                            .contains(
+                                "cordoned again", "gpumon clear " + NODE, NodeActions.LABEL)));
 
-    cluster.kubectl("uncordon", NODE);
-    cluster.kubectl("cordon", NODE);
+    assertThat(probe.gpumon("hold", "nowhere").code()).isEqualTo(2);
+    assertThat(probe.gpumon("hold", NODE).text())
+        .isEqualTo("Node gpu-node-1 stays cordoned until you run: kubectl uncordon gpu-node-1\n");
     node.host.driver.remove("recovery.*");
-    assertThat(probe.gpumon("clear", NODE).out()).contains("Cleared: GPU 0 fell");
     probe.awaitMarks("True NoFault cordoned");
+    throughout(4, () -> assertThat(probe.marks(NODE)).isEqualTo("True NoFault cordoned"));
     cluster.kubectl("uncordon", NODE);
   }
 
   @Test
   @Order(3)
   void aLabelOptsTheNodeOutHoweverManyHaveWrittenToIt() {
+    restartOperator();
     node.host.driver.add("recovery 1 2");
     probe.awaitMarks(BROKEN + " cordoned");
     IntStream.range(0, 12)
@@ -112,6 +120,7 @@ class NodeActionsTest extends OnSimulatedNode {
                     "--field-manager=writer-" + writer));
     cluster.kubectl("label", "node", NODE, NodeActions.LABEL + "=Disabled");
     probe.awaitMarks("");
+    restartOperator();
     cluster.kubectl("label", "node", NODE, NodeActions.LABEL + "-");
     probe.awaitMarks(BROKEN + " cordoned");
     assertThat(probe.refusals()).isEmpty();
@@ -119,23 +128,36 @@ class NodeActionsTest extends OnSimulatedNode {
 
   @Test
   @Order(4)
-  void turningItDownAndUninstallingLeaveNothingOfOurs() {
+  void turningItDownAndUninstallingLeaveABrokenNodeCordonedAndNothingElse() {
     mode("Condition");
-    assertThat(probe.marks(NODE)).isEqualTo(BROKEN);
+    assertThat(probe.marks(NODE)).isEqualTo(BROKEN + " cordoned");
     mode("Disabled");
-    assertThat(probe.marks(NODE)).isEmpty();
+    assertThat(probe.marks(NODE)).isEqualTo("cordoned");
+    cluster.kubectl("uncordon", NODE);
     eventually(
         () -> assertThat(chart.leftovers()).noneMatch(name -> name.contains("release-nodes")));
     mode("Cordon");
     probe.awaitMarks(BROKEN + " cordoned");
+    assertThat(probe.gpumon("uninstall", "--dry-run").out().replaceAll("\\s+", " "))
+        .contains("stay cordoned until you run kubectl uncordon: " + NODE);
     chart.uninstall();
     assertThat(cluster.kubectl("get", "node", NODE, "-o=yaml"))
-        .doesNotContain("gpumon", "GpuHealthy", "unschedulable")
-        .contains("theirs", "Ready");
+        .doesNotContain("gpumon", "GpuHealthy")
+        .contains("theirs", "Ready", "unschedulable: true");
+    assertThat(probe.events("GpuNodeHandedOver")).hasSize(1);
+  }
+
+  /** It then forgets its last cordon, and need not wait a minute for the next. */
+  private void restartOperator() {
+    node.operator().process().destroyForcibly().onExit().join();
   }
 
   private void mode(String mode) {
-    chart.install(Probe.FAST[0], Probe.FAST[1], "nodeActions=" + mode);
+    chart.install(
+        Probe.FAST[0],
+        Probe.FAST[1],
+        "gpuMonitoring.spec.health.uncordonAfter=0s",
+        "nodeActions=" + mode);
   }
 
   private void fall() {

@@ -9,6 +9,7 @@ import dev.gpumon.api.GpuMonitoringSpec.IllegalProcesses;
 import dev.gpumon.support.Documents;
 import dev.gpumon.verdict.Policy;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -116,7 +117,7 @@ public record AgentConfig(
       agent.retain("interval", "nodePoolLabel");
     }
     if (spec.get("health") instanceof ObjectNode health) {
-      health.remove("maxCordoned");
+      health.remove(List.of("maxCordoned", "uncordonAfter"));
     }
     GpuMonitoring document =
         GpuMonitoring.of(Documents.JSON.convertValue(spec, GpuMonitoringSpec.class));

@@ -13,7 +13,8 @@ public record HealthSettings(
     Set<HealthSpec.Check> disabled,
     Duration kernelErrorWindow,
     List<String> ignoredKernelErrors,
-    int maxLoggedInUsers) {
+    int maxLoggedInUsers,
+    Duration uncordonAfter) {
   public static HealthSettings of(@Nullable HealthSpec written) {
     HealthSpec spec = Checks.orEmpty(written, HealthSpec.class);
     var unused = CordonCap.of(spec);
@@ -33,6 +34,11 @@ public record HealthSettings(
             .map(
                 text -> Checks.matching(ignored, text, ".{1,200}", "a line of 1 to 200 characters"))
             .toList(),
-        most);
+        most,
+        Checks.duration(
+            "spec.health.uncordonAfter",
+            requireNonNullElse(spec.uncordonAfter(), "10m"),
+            "0s",
+            "24h"));
   }
 }

@@ -37,15 +37,16 @@ public record HealthSpec(
                 "type(self) == int ? self >= 0 && self <= 1000000 :"
                     + " self.matches('^(100|[1-9]?[0-9])%$')",
             message = "must be a number of nodes, or a percentage like 10%")
-        @Nullable IntOrString maxCordoned) {
-
-  public HealthSpec(
-      @Nullable List<Check> disabledChecks,
-      @Nullable String kernelErrorWindow,
-      @Nullable List<String> ignoredKernelErrors,
-      @Nullable Integer maxLoggedInUsers) {
-    this(disabledChecks, kernelErrorWindow, ignoredKernelErrors, maxLoggedInUsers, null);
-  }
+        @Nullable IntOrString maxCordoned,
+    @JsonPropertyDescription(
+            "How long a node must be healthy before gpumon lifts its own cordon, up to 24h. Default"
+                + " 10m.")
+        @Pattern(GpuMonitoringSpec.DURATION)
+        @Size(max = 32)
+        @ValidationRule(
+            value = "duration(self) <= duration('24h')",
+            message = "must be at most 24h")
+        @Nullable String uncordonAfter) {
 
   /**
    * Spelt as users write them. The last four are about the cluster, and the others about a node.

@@ -14,12 +14,15 @@ import org.jspecify.annotations.Nullable;
  * What a Node has of ours.
  *
  * @param health its condition GpuHealthy, if it has one
- * @param settled the ids of the faults that have had their cordon. None gets a second, so a
- *     person's uncordon is final.
+ * @param cordonedFor the ids of the faults for which it is, or was last, cordoned
  */
-public record NodeMarks(@Nullable Health health, Cordon cordon, Set<String> settled) {
+public record NodeMarks(@Nullable Health health, Cordon cordon, Set<String> cordonedFor) {
   public static final String CONDITION = "GpuHealthy";
   public static final String ANNOTATION = Names.GROUP + "/cordoned-for";
+
+  /** The field manager of a cordon that has been handed to a person. */
+  public static final String HOLDER = "gpumon-hold";
+
   public static final NodeMarks NONE = new NodeMarks(null, Cordon.NONE, Set.of());
 
   /** All that {@link #of} reads. */
@@ -73,6 +76,6 @@ public record NodeMarks(@Nullable Health health, Cordon cordon, Set<String> sett
   }
 
   public boolean sameCordon(NodeMarks other) {
-    return cordon == other.cordon && settled.equals(other.settled);
+    return cordon == other.cordon && cordonedFor.equals(other.cordonedFor);
   }
 }

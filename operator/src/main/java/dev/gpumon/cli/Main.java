@@ -33,6 +33,8 @@ import picocli.CommandLine.ScopeType;
       ExemptionsCommand.class,
       AuditCommand.class,
       ClearCommand.class,
+      HoldCommand.class,
+      LedgerCommand.class,
       PlanCommand.class,
       VersionCommand.class,
       BundleCommand.class,

@@ -1,11 +1,14 @@
 package dev.gpumon.cli;
 
 import dev.gpumon.api.NodeActions;
+import dev.gpumon.api.NodeMarks;
+import dev.gpumon.controller.Uninstaller;
 import dev.gpumon.controller.node.NodeWriter;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.time.Clock;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentSkipListSet;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
@@ -14,8 +17,10 @@ import picocli.CommandLine.Spec;
 
 @Command(
     name = "release-nodes",
-    description =
-        "Takes gpumon's cordons and conditions off every Node, where the operator no longer may.")
+    description = {
+      "Takes gpumon's cordons and conditions off every Node, where the operator no longer may.",
+      "A node that is still broken stays cordoned, in your name."
+    })
 final class ReleaseNodesCommand implements Runnable {
   @SuppressWarnings("NullAway.Init") // picocli sets it.
   @Spec
@@ -29,13 +34,20 @@ final class ReleaseNodesCommand implements Runnable {
   @Override
   public void run() {
     Set<String> changed = ConcurrentHashMap.newKeySet();
+    Set<String> handedOver = new ConcurrentSkipListSet<>();
     try (KubernetesClient client = cluster.connect()) {
       var writer =
           new NodeWriter(
               client,
               NodeActions.Cordon,
               Clock.systemUTC(),
-              (node, before, after) -> changed.add(node));
+              (node, before, after) -> {
+                changed.add(node);
+                if (before.cordon() == NodeMarks.Cordon.OURS
+                    && after.cordon() == NodeMarks.Cordon.THEIRS) {
+                  handedOver.add(node);
+                }
+              });
       for (int pass = 0;
           writer.release(keepCondition ? NodeActions.Condition : NodeActions.Disabled);
           pass++) {
@@ -46,5 +58,8 @@ final class ReleaseNodesCommand implements Runnable {
       }
     }
     spec.commandLine().getOut().println("Nodes released: " + changed.size() + ".");
+    if (!handedOver.isEmpty()) {
+      spec.commandLine().getOut().println(Uninstaller.handOver(handedOver));
+    }
   }
 }

@@ -51,9 +51,7 @@ final class UninstallCommand implements Callable<Integer> {
     try (KubernetesClient client = cluster.connect()) {
       PrintWriter out = spec.commandLine().getOut();
       var uninstaller = new Uninstaller(client, installedIn, out::println);
-      // Java 22 to 24 would otherwise give a script a console too.
-      System.setProperty("jdk.console", "java.base");
-      Console terminal = yes ? null : System.console();
+      Console terminal = yes ? null : Confirmation.terminal();
       if (dryRun || terminal != null) {
         uninstaller.intentions().forEach(line -> out.println(Cells.paragraph(line)));
         out.flush();
@@ -61,8 +59,7 @@ final class UninstallCommand implements Callable<Integer> {
       if (dryRun) {
         return 0;
       }
-      if (terminal != null
-          && !String.valueOf(terminal.readLine("Go on? [y/N] ")).strip().matches("(?i)y|yes")) {
+      if (terminal != null && !Confirmation.isGiven(terminal)) {
         out.println("Nothing was deleted.");
         return 1;
       }

@@ -9,6 +9,7 @@ import dev.gpumon.api.NodeMarks.Cordon;
 import dev.gpumon.api.NodeStatus;
 import dev.gpumon.controller.apply.Events;
 import dev.gpumon.controller.node.NodeWriter;
+import dev.gpumon.controller.plan.node.CordonTimers;
 import dev.gpumon.controller.plan.node.NodePlan;
 import dev.gpumon.controller.plan.node.Word;
 import dev.gpumon.fleet.Census;
@@ -43,6 +44,7 @@ final class ActionsPart {
   private final ExecutorService thread =
       Executors.newSingleThreadExecutor(Threads.named("actions"));
   private final AtomicReference<@Nullable NodePlan> latest = new AtomicReference<>();
+  private final CordonTimers timers = new CordonTimers();
   private Map<String, Instant> doubtedSince = Map.of();
   private @Nullable CompletableFuture<Boolean> releasing;
   private volatile @Nullable String failure;
@@ -64,6 +66,9 @@ final class ActionsPart {
             clock,
             (node, before, after) -> {
               metrics.wrote();
+              if (before.cordon() == Cordon.NONE && after.cordon() == Cordon.OURS) {
+                timers.cordoned(node, clock.instant());
+              }
               announce(events, node, before, after);
             });
   }
@@ -78,6 +83,8 @@ final class ActionsPart {
             .collect(toSet());
     Instant now = clock.instant();
     Map<String, Instant> doubted = new HashMap<>();
+    Duration uncordonAfter = resource.uncordonAfter();
+    timers.forgetAllBut(census.nodes());
     NodePlan plan =
         NodePlan.of(
                 mode,
@@ -87,15 +94,16 @@ final class ActionsPart {
                   NodeMarks.Health health = node.marks().health();
                   Word word =
                       Word.of(health, reports.get(node.name()), believed.contains(node.name()));
-                  if (!word.doubts() || (health != null && !health.is(true))) {
-                    return word;
+                  if (word.doubts() && (health == null || health.is(true))) {
+                    Instant since =
+                        doubted.computeIfAbsent(
+                            node.name(), name -> doubtedSince.getOrDefault(name, now));
+                    word =
+                        now.isBefore(since.plus(LONGEST_DOUBT))
+                            ? new Word(word.faults(), null)
+                            : word;
                   }
-                  Instant since =
-                      doubted.computeIfAbsent(
-                          node.name(), name -> doubtedSince.getOrDefault(name, now));
-                  return now.isBefore(since.plus(LONGEST_DOUBT))
-                      ? new Word(word.faults(), null)
-                      : word;
+                  return timers.pace(node, word, uncordonAfter, now);
                 },
                 resource.suspended())
             .withOutdated(
@@ -159,8 +167,24 @@ final class ActionsPart {
             "GpuNodeCordoned",
             "Node "
                 + node
-                + " takes no new pods until its GPUs are repaired. Its running pods are left"
-                + " alone.");
+                + (before.cordonedFor().isEmpty()
+                    ? " takes no new pods until its GPUs are repaired. Its running pods are left"
+                        + " alone."
+                    : " was uncordoned while a GPU is still broken, and is cordoned again.")
+                + " After a repair, run: gpumon clear "
+                + node
+                + ". To let it take work as it is, label it "
+                + NodeActions.LABEL
+                + "=Condition.");
+      } else if (after.cordon() == Cordon.THEIRS) {
+        events.warn(
+            Events.aboutNode(node),
+            "GpuNodeHandedOver",
+            "gpumon no longer looks after node "
+                + node
+                + ", which stays cordoned because it is not known to be repaired. After the repair,"
+                + " run: kubectl uncordon "
+                + node);
       } else {
         events.note(
             Events.aboutNode(node), "GpuNodeUncordoned", "Node " + node + " takes new pods again.");

@@ -2,11 +2,13 @@ package dev.gpumon.controller;
 
 import dev.gpumon.api.InstallMode;
 import dev.gpumon.api.Names;
+import dev.gpumon.api.NodeActions;
 import dev.gpumon.api.NodeFacts;
 import dev.gpumon.api.NodeMarks;
 import dev.gpumon.controller.node.NodeReconciler;
 import dev.gpumon.controller.observe.ClusterPolicy;
 import dev.gpumon.controller.plan.exporter.ExporterPlanner;
+import dev.gpumon.controller.plan.node.Word;
 import dev.gpumon.fleet.Census;
 import dev.gpumon.fleet.Monitoring;
 import dev.gpumon.fleet.Report;
@@ -21,6 +23,7 @@ import io.fabric8.kubernetes.client.dsl.base.PatchContext;
 import io.fabric8.kubernetes.client.dsl.base.PatchType;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -50,24 +53,38 @@ public record Uninstaller(KubernetesClient client, String namespace, Consumer<St
       if (policy != null && policy.ownedByUs()) {
         lines.add("- put " + policy.describe() + " back as it was, which restarts dcgm-exporter");
       }
-      List<String> cordoned =
-          Census.NODES.where("spec.unschedulable=true").list(client).stream()
-              .filter(node -> node.marks().cordon() == NodeMarks.Cordon.OURS)
-              .map(NodeFacts::name)
-              .toList();
-      lines.add(
-          "- take the condition GpuHealthy off the Nodes"
-              + (cordoned.isEmpty()
-                  ? ""
-                  : ", and uncordon " + Text.some(cordoned) + ", whose GPUs are still broken"));
+      lines.add("- take the condition GpuHealthy off the Nodes");
     }
     lines.add(
         "- delete the GpuNodeReports ("
             + Report.VERSIONS.listIfServed(client).size()
             + "), with their record of faults and findings");
     lines.add("The ledger, the CRDs and the operator stay.");
+    lines.addAll(stayingCordoned());
     lines.addAll(undone());
     return lines;
+  }
+
+  /** What to tell the person who is left with these nodes' cordons. */
+  public static String handOver(Collection<String> nodes) {
+    return "These nodes are not known to be repaired, so they stay cordoned until you run kubectl"
+        + " uncordon: "
+        + String.join(", ", nodes)
+        + ".";
+  }
+
+  private List<String> stayingCordoned() {
+    List<String> nodes =
+        Census.NODES.where("spec.unschedulable=true").list(client).stream()
+            .filter(
+                node ->
+                    node.marks().cordon() == NodeMarks.Cordon.OURS
+                        && Word.NONE.wish(node, NodeActions.Disabled).cordon()
+                            == NodeMarks.Cordon.THEIRS)
+            .map(NodeFacts::name)
+            .sorted()
+            .toList();
+    return nodes.isEmpty() ? List.of() : List.of(handOver(nodes));
   }
 
   /** What the operator has lost the rights to undo. The status that says so is about to go. */
@@ -88,6 +105,7 @@ public record Uninstaller(KubernetesClient client, String namespace, Consumer<St
   public boolean run(Duration timeout) {
     var resource = client.resources(GpuMonitoringReconciler.Key.class).withName(Names.RESOURCE);
     if (resource.get() != null) {
+      stayingCordoned().forEach(say);
       undone().forEach(say);
       say.accept("Deleting GpuMonitoring " + Names.RESOURCE + ".");
       resource.delete();

@@ -18,6 +18,7 @@ import dev.gpumon.support.Kube;
 import io.fabric8.kubernetes.api.model.OwnerReference;
 import io.fabric8.kubernetes.api.model.OwnerReferenceBuilder;
 import io.fabric8.kubernetes.client.KubernetesClient;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -117,6 +118,10 @@ public record Monitoring(JsonNode object) {
 
   public UsageSettings usage() {
     return UsageSettings.of(only("/usage").usage());
+  }
+
+  public Duration uncordonAfter() {
+    return HealthSettings.of(only("/health/uncordonAfter").health()).uncordonAfter();
   }
 
   public CordonCap cordonCap() {

@@ -23,6 +23,7 @@ import io.fabric8.kubernetes.client.dsl.base.PatchContext;
 import io.fabric8.kubernetes.client.dsl.base.PatchType;
 import java.time.Clock;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.TreeSet;
@@ -121,12 +122,16 @@ public final class NodeWriter {
     String name = change.node().name();
     try {
       for (Versioned fresh : NODES.where("metadata.name=" + name).list(client)) {
+        String version = fresh.version();
         NodeMarks before = fresh.node().marks();
         NodeMarks after = change.on(fresh.node()).next(rights, mayCordon);
         var node =
             client.resource(
                 new NodeBuilder().withNewMetadata().withName(name).endMetadata().build());
-        var middle = new NodeMarks(before.health(), after.cordon(), after.settled());
+        var middle = new NodeMarks(before.health(), after.cordon(), after.cordonedFor());
+        if (before.cordon() == Cordon.OURS && after.cordon() == Cordon.THEIRS) {
+          version = hold(client, name, version);
+        }
         if (!middle.equals(before)) {
           // The server remembers for good who applied a field, but only the last ten who patched
           // one.
@@ -134,7 +139,7 @@ public final class NodeWriter {
               before.cordon() == Cordon.NONE && after.cordon() == Cordon.OURS
                   ? Kube.apply(Names.OPERATOR, true)
                   : as(PatchType.JSON_MERGE),
-              cordon(name, before, after, fresh.version()));
+              cordon(name, before, after, version));
           listener.wrote(name, before, middle);
         }
         if (!after.equals(middle)) {
@@ -153,6 +158,29 @@ public final class NodeWriter {
     }
   }
 
+  /**
+   * Cordons a Node in a person's name. A cordon of ours gains a second owner, so the node is never
+   * open in between. Returns the Node's new version.
+   */
+  public static String hold(KubernetesClient client, String name, String version) {
+    return client
+        .resource(new NodeBuilder().withNewMetadata().withName(name).endMetadata().build())
+        .patch(
+            Kube.apply(NodeMarks.HOLDER, true),
+            Kube.SERIALIZATION.asJson(
+                Map.of(
+                    "apiVersion",
+                    "v1",
+                    "kind",
+                    "Node",
+                    "metadata",
+                    Map.of("name", name, "resourceVersion", version),
+                    "spec",
+                    Map.of("unschedulable", true))))
+        .getMetadata()
+        .getResourceVersion();
+  }
+
   /** With the version, so that it never undoes what a person has just done. */
   private static String cordon(String name, NodeMarks before, NodeMarks after, String version) {
     ObjectNode patch =
@@ -164,8 +192,10 @@ public final class NodeWriter {
         .putObject("annotations")
         .put(
             NodeMarks.ANNOTATION,
-            after.settled().isEmpty() ? null : String.join(",", new TreeSet<>(after.settled())));
-    if (before.cordon() != after.cordon()) {
+            after.cordonedFor().isEmpty()
+                ? null
+                : String.join(",", new TreeSet<>(after.cordonedFor())));
+    if (before.cordon() != after.cordon() && after.cordon() != Cordon.THEIRS) {
       patch.putObject("spec").put("unschedulable", after.cordon() == Cordon.OURS);
     }
     return patch.toString();

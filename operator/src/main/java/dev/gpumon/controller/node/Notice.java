@@ -6,7 +6,6 @@ import dev.gpumon.api.GpuFault;
 import dev.gpumon.api.IllegalProcess;
 import dev.gpumon.api.NodeStatus;
 import dev.gpumon.controller.apply.Events;
-import dev.gpumon.support.Text;
 import io.fabric8.kubernetes.api.model.ObjectReference;
 import io.fabric8.kubernetes.api.model.ObjectReferenceBuilder;
 import java.util.List;
@@ -21,7 +20,10 @@ import org.jspecify.annotations.Nullable;
  * @param since when that began, by the node's clock
  */
 record Notice(String key, String since, ObjectReference subject, String reason, String message) {
-  /** On its pod, or else on the resource. */
+  /**
+   * On its pod, or else on the resource. The resource's Events are in the namespace default, which
+   * many may read, so that one names no process and no user.
+   */
   static Notice of(String node, IllegalProcess finding, ObjectReference resource) {
     return new Notice(
         node + "/" + finding.id() + "/" + finding.firstSeen(),
@@ -30,7 +32,16 @@ record Notice(String key, String since, ObjectReference subject, String reason, 
             ? resource
             : pod(finding.namespace(), finding.pod(), finding.podUid()),
         "IllegalGpuProcess",
-        finding.reason() + " on node " + node + ": " + finding.sentenceForItsOwner());
+        finding.reason()
+            + " on node "
+            + node
+            + ": "
+            + (finding.pod() != null
+                ? finding.sentenceForItsOwner()
+                : "A process outside any running pod uses GPU "
+                    + finding.gpuIndex()
+                    + " with no grant. For its name and owner, run: gpumon ps --node "
+                    + node));
   }
 
   /** On each pod whose GPU has an intruder, for the oldest of them. */
@@ -65,7 +76,10 @@ record Notice(String key, String since, ObjectReference subject, String reason, 
                                             : "a process from outside this namespace"))));
   }
 
-  /** On the Node, and on each pod that was hit. */
+  /**
+   * On the Node, and on each pod that was hit. A Node's Events are in the namespace default, which
+   * many may read, so that one names no pod.
+   */
   static Stream<Notice> of(String node, GpuFault fault) {
     String key = node + "/" + fault.id();
     return Stream.concat(
@@ -79,11 +93,9 @@ record Notice(String key, String since, ObjectReference subject, String reason, 
                     + (fault.hitPods().isEmpty()
                         ? ""
                         : " Pods that were hit: "
-                            + Text.some(
-                                fault.hitPods().stream()
-                                    .map(pod -> pod.namespace() + "/" + pod.name())
-                                    .toList())
-                            + "."))),
+                            + fault.hitPods().size()
+                            + (fault.hitPods().size() < GpuFault.MAX_PODS ? "" : " or more")
+                            + ". The node's GpuNodeReport names them."))),
         fault.hitPods().stream()
             .map(
                 pod ->

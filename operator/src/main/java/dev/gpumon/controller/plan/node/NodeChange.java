@@ -26,10 +26,12 @@ public record NodeChange(NodeFacts node, Word word, NodeActions wanted) {
   public NodeMarks next(NodeActions rights, boolean mayCordon) {
     NodeMarks wish = wish();
     NodeMarks cordon =
-        rights == NodeActions.Cordon && (mayCordon || !cordons()) ? wish : node.marks();
+        rights == NodeActions.Cordon && ((mayCordon && !word.tooSoon()) || !cordons())
+            ? wish
+            : node.marks();
     return new NodeMarks(
         (rights == NodeActions.Disabled ? node.marks() : wish).health(),
         cordon.cordon(),
-        cordon.settled());
+        cordon.cordonedFor());
   }
 }

@@ -78,7 +78,9 @@ public record NodePlan(
   public List<Finding> findings() {
     List<String> leftovers =
         changes.stream()
-            .filter(change -> !change.next(mode, true).equals(change.wish()))
+            .filter(
+                change ->
+                    mode != NodeActions.Cordon && !change.next(mode, true).equals(change.wish()))
             .map(change -> change.node().name())
             .toList();
     if (!leftovers.isEmpty()) {

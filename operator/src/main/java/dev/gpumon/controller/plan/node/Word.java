@@ -25,8 +25,13 @@ import org.jspecify.annotations.Nullable;
  *
  * @param faults those of its last report, believed or not
  * @param health what its condition should say; null while there is no reason to change it
+ * @param tooSoon whether its cordon must stay as it is for now; see {@link CordonTimers}
  */
-public record Word(List<GpuFault> faults, @Nullable Health health) {
+public record Word(List<GpuFault> faults, @Nullable Health health, boolean tooSoon) {
+  public Word(List<GpuFault> faults, @Nullable Health health) {
+    this(faults, health, false);
+  }
+
   public static final Word NONE = new Word(List.of(), null);
 
   private static final Health WELL =
@@ -107,13 +112,26 @@ public record Word(List<GpuFault> faults, @Nullable Health health) {
     NodeMarks now = node.marks();
     NodeActions mode = allowed.on(node.labels());
     Health next = mode == NodeActions.Disabled ? null : health != null ? health : now.health();
-    if (mode != NodeActions.Cordon || (next != null && next.is(true))) {
-      return new NodeMarks(
-          next, now.cordon() == Cordon.OURS ? Cordon.NONE : now.cordon(), Set.of());
+    if (mode != NodeActions.Cordon) {
+      // Only the node's own label says that a broken node may take work. An uninstall does not.
+      boolean free =
+          allowed == NodeActions.Cordon || (now.health() != null && now.health().is(true));
+      Cordon released = free ? Cordon.NONE : Cordon.THEIRS;
+      return new NodeMarks(next, now.cordon() == Cordon.OURS ? released : now.cordon(), Set.of());
     }
-    Set<String> ids = faults.stream().map(GpuFault::id).collect(toSet());
-    return next == null || !next.is(false) || now.settled().containsAll(ids)
-        ? new NodeMarks(next, now.cordon(), now.settled())
-        : new NodeMarks(next, now.cordon() == Cordon.NONE ? Cordon.OURS : now.cordon(), ids);
+    if (next != null && next.is(false)) {
+      return new NodeMarks(
+          next,
+          now.cordon() == Cordon.NONE ? Cordon.OURS : now.cordon(),
+          faults.isEmpty()
+              ? now.cordonedFor()
+              : faults.stream().map(GpuFault::id).collect(toSet()));
+    }
+    if (now.cordon() != Cordon.OURS) {
+      return new NodeMarks(next, now.cordon(), Set.of());
+    }
+    return health != null && health.is(true) && !tooSoon
+        ? new NodeMarks(next, Cordon.NONE, Set.of())
+        : new NodeMarks(next, Cordon.OURS, now.cordonedFor());
   }
 }

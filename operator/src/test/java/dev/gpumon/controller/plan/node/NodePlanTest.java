@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.gpumon.api.CordonCap;
 import dev.gpumon.api.GpuFault;
+import dev.gpumon.api.HealthSettings;
 import dev.gpumon.api.HealthSpec;
 import dev.gpumon.api.NodeActions;
 import dev.gpumon.api.NodeFacts;
@@ -41,7 +42,12 @@ class NodePlanTest {
           Cordon    |           | false OURS a  | silent  | false OURS a
           Cordon    |           | false OURS a  | blind   | null OURS a
           Cordon    |           | false OURS a  | well    | true NONE
-          Cordon    |           | false NONE a  | a       | false NONE a
+          Cordon    |           | false NONE a  | a       | false OURS a
+          Cordon    |           | false NONE a  | silent  | false OURS a
+          Cordon    |           | true OURS a   | silent  | null OURS a
+          Condition |           | false OURS a  | a       | false THEIRS
+          Disabled  |           | false OURS a  | silent  | - THEIRS
+          Disabled  |           | true OURS a   | well    | - NONE
           Cordon    |           | false NONE a  | a b     | false OURS a b
           Cordon    |           | true THEIRS   | a       | false THEIRS a
           Cordon    |           | false THEIRS a | well   | true THEIRS
@@ -60,7 +66,7 @@ class NodePlanTest {
                     + " "
                     + wish.cordon()
                     + " "
-                    + String.join(" ", new TreeSet<>(wish.settled())))
+                    + String.join(" ", new TreeSet<>(wish.cordonedFor())))
                 .strip())
         .isEqualTo(expected);
   }
@@ -96,6 +102,32 @@ class NodePlanTest {
   }
 
   @Test
+  void aCordonIsLiftedOnlyAfterUnbrokenHealthAndSetAtMostOnceAMinute() {
+    var timers = new CordonTimers();
+    timers.cordoned("n", Instant.EPOCH);
+    assertThat(cordonAt(timers, 59, "false NONE a", "a")).isEqualTo(NodeMarks.Cordon.NONE);
+    assertThat(cordonAt(timers, 60, "false NONE a", "a")).isEqualTo(NodeMarks.Cordon.OURS);
+
+    assertThat(cordonAt(timers, 100, "false OURS a", "well")).isEqualTo(NodeMarks.Cordon.OURS);
+    assertThat(cordonAt(timers, 690, "true OURS a", "b")).isEqualTo(NodeMarks.Cordon.OURS);
+    assertThat(cordonAt(timers, 700, "false OURS b", "well")).isEqualTo(NodeMarks.Cordon.OURS);
+    assertThat(cordonAt(timers, 1299, "true OURS b", "well")).isEqualTo(NodeMarks.Cordon.OURS);
+    assertThat(cordonAt(timers, 1300, "true OURS b", "well")).isEqualTo(NodeMarks.Cordon.NONE);
+  }
+
+  private static NodeMarks.Cordon cordonAt(
+      CordonTimers timers, int second, String marks, String faults) {
+    NodeFacts node = node("n", Map.of(), marks);
+    Word word =
+        timers.pace(
+            node,
+            Word.of(node.marks().health(), report(faults), true),
+            HealthSettings.of(null).uncordonAfter(),
+            Instant.ofEpochSecond(second));
+    return new NodeChange(node, word, NodeActions.Cordon).next(NodeActions.Cordon, true).cordon();
+  }
+
+  @Test
   void marksThatTheOperatorMayNoLongerRemoveAreNamed() {
     assertThat(
             NodePlan.of(
@@ -116,7 +148,12 @@ class NodePlanTest {
     assertThat(
             CordonCap.of(
                     new HealthSpec(
-                        null, null, null, null, written == null ? null : new IntOrString(written)))
+                        null,
+                        null,
+                        null,
+                        null,
+                        written == null ? null : new IntOrString(written),
+                        null))
                 .among(nodes))
         .isEqualTo(cap);
   }

@@ -1,0 +1,20 @@
+package dev.gpumon.cli;
+
+import java.io.Console;
+import org.jspecify.annotations.Nullable;
+
+/** Asks a person before something is deleted. */
+final class Confirmation {
+  private Confirmation() {}
+
+  /** Null in a script. */
+  static @Nullable Console terminal() {
+    // Java 22 to 24 would otherwise give a script a console too.
+    System.setProperty("jdk.console", "java.base");
+    return System.console();
+  }
+
+  static boolean isGiven(Console terminal) {
+    return String.valueOf(terminal.readLine("Go on? [y/N] ")).strip().matches("(?i)y|yes");
+  }
+}

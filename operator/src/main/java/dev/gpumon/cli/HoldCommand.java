@@ -1,0 +1,51 @@
+package dev.gpumon.cli;
+
+import dev.gpumon.api.KeyRef;
+import dev.gpumon.api.NodeFacts;
+import dev.gpumon.api.NodeMarks;
+import dev.gpumon.controller.node.NodeWriter;
+import dev.gpumon.fleet.Census;
+import dev.gpumon.support.BadInputException;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Parameters;
+import picocli.CommandLine.Spec;
+
+@Command(
+    name = "hold",
+    description = "Makes a node's cordon yours, so that gpumon leaves it cordoned after a repair.")
+final class HoldCommand implements Runnable {
+  @SuppressWarnings("NullAway.Init") // picocli sets it.
+  @Spec
+  CommandSpec spec;
+
+  @Mixin ClusterOptions cluster = new ClusterOptions();
+
+  @Parameters(paramLabel = "NODE")
+  String node = "";
+
+  @Override
+  public void run() {
+    if (!node.matches(KeyRef.OBJECT)) {
+      throw new BadInputException("'" + node + "' is not a node's name");
+    }
+    try (KubernetesClient client = cluster.connect()) {
+      NodeFacts before =
+          Census.NODES.where("metadata.name=" + node).list(client).stream()
+              .findFirst()
+              .orElseThrow(() -> new BadInputException("there is no node " + node));
+      // With no version: a kubelet's heartbeat is no reason to fail.
+      var unused = NodeWriter.hold(client, node, "");
+      spec.commandLine()
+          .getOut()
+          .println(
+              (before.marks().cordon() == NodeMarks.Cordon.NONE
+                      ? "Node " + node + " is now cordoned, and stays so"
+                      : "Node " + node + " stays cordoned")
+                  + " until you run: kubectl uncordon "
+                  + node);
+    }
+  }
+}
