@@ -6,16 +6,23 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.gpumon.e2e.harness.ControlPlane;
 import dev.gpumon.e2e.harness.Disk;
 import dev.gpumon.e2e.harness.Programs;
+import dev.gpumon.e2e.standin.ConnectProxy;
+import dev.gpumon.ledger.StoredLedger;
+import java.io.IOException;
+import java.net.URI;
 import java.nio.file.Path;
 import java.security.KeyStore;
 import java.util.ArrayList;
 import java.util.Base64;
 import java.util.List;
+import java.util.regex.Matcher;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** How a command reaches a real API server, by the kubeconfigs that people have. */
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
@@ -52,6 +59,9 @@ class ConnectionTest {
             keys.getKey("mykey", PASSWORD.toCharArray()).getEncoded());
     cluster = ControlPlane.onLoopback("--client-ca-file=" + certificate);
     cluster.kubectl("create", "-f", "crds");
+    cluster.kubectl("create", "clusterrole", "finance", "--verb=list", "--resource=gpuusages");
+    cluster.kubectl(
+        "create", "clusterrolebinding", "finance", "--clusterrole=finance", "--group=finance");
   }
 
   @AfterAll
@@ -111,6 +121,139 @@ class ConnectionTest {
     eventually(() -> assertThat(version(proxied)).contains("Operator:"));
   }
 
+  /**
+   * TOKEN is the administrator's. The plugin gives it only if it gets what kubectl would give it.
+   */
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      quoteCharacter = '`',
+      textBlock =
+          """
+          token: TOKEN, as: nobody                       | false
+          token: TOKEN, as: ann, as-groups: [finance]    | true
+          token: TOKEN, as-groups: [finance]             | false
+          tokenFile: token.txt                           | true
+          tokenFile: token.txt, token: stale             | true
+          tokenFile: missing.txt                         | false
+          exec: {PLUGIN, args: ['x;y$z', 'a&b c']}       | true
+          exec: {PLUGIN, args: [wrong]}                  | false
+          exec: {PLUGIN, args: [wrong]}, token: TOKEN    | true
+          auth-provider: {name: gcp}                     | false
+          """)
+  void aUserIsLetInExactlyWhereKubectlIs(String user, boolean admitted) {
+    Disk.write(cluster.dir.resolve("token.txt"), token() + "\n");
+    plugin(
+        """
+        echo "a notice" >&2
+        [ "$1 $2 $MINE" = 'x;y$z a&b c set' ] || exit 3
+        case $KUBERNETES_EXEC_INFO in *'"server":"https://'*'"certificate-authority-data"'*|*'"certificate-authority-data"'*'"server"'*) ;; *) exit 4 ;; esac
+        """);
+    String file =
+        as(
+            user.replace("TOKEN", token())
+                .replace(
+                    "PLUGIN",
+                    "apiVersion: client.authentication.k8s.io/v1, command: ./plugin,"
+                        + " interactiveMode: Never, provideClusterInfo: true, env: [{name: MINE,"
+                        + " value: set}]"));
+    assertThat(both(file)).containsExactly(admitted, admitted);
+  }
+
+  @Test
+  void theUidAndExtrasOfAnImpersonationReachTheServer() {
+    cluster.kubectl("create", "serviceaccount", "clerk", "-n", "kube-system");
+    cluster.kubectl(
+        "create", "clusterrole", "actor", "--verb=impersonate", "--resource=users,groups");
+    cluster.kubectl(
+        "create",
+        "clusterrolebinding",
+        "actor",
+        "--clusterrole=actor",
+        "--serviceaccount=kube-system:clerk");
+    String user =
+        "token: "
+            + cluster.kubectl("create", "token", "clerk", "-n", "kube-system").strip()
+            + ", as: ann, as-groups: [finance]";
+    eventually(() -> assertThat(both(as(user))).containsExactly(true, true));
+    // The clerk may impersonate neither.
+    assertThat(both(as(user + ", as-uid: '7'"))).containsExactly(false, false);
+    assertThat(version(as(user + ", as-user-extra: {example.com/project: [a]}")))
+        .contains("userextras/example.com/project");
+  }
+
+  @Test
+  void aPluginCanPromptOnTheTerminal() {
+    plugin("printf 'Code: ' >&2; read -r code; [ \"$code\" = 42 ] || exit 3\n");
+    Path file =
+        Disk.write(
+            cluster.dir.resolve("prompting"),
+            as(
+                "exec: {apiVersion: client.authentication.k8s.io/v1, command: ./plugin,"
+                    + " interactiveMode: Always}"));
+    String command = String.join(" ", Programs.gpumon(List.of("version", "--kubeconfig=" + file)));
+    assertThat(
+            cluster
+                .programs
+                .attempt(List.of("script", "-qec", command + " | cat", "/dev/null"), "42\n")
+                .out())
+        .contains("Code: ", "Operator:");
+    assertThat(version(Disk.read(file))).contains("interactiveMode: Always");
+  }
+
+  @Test
+  void theServersNameAndAFileInFlowStyleWorkAsInKubectl() {
+    String usual = Disk.read(cluster.kubeconfig);
+    assertThat(both(usual.replace("server:", "tls-server-name: kubernetes.default, server:")))
+        .containsExactly(true, true);
+    assertThat(both(usual.replace("server:", "tls-server-name: other.test, server:")))
+        .containsExactly(false, false);
+    assertThat(both("{" + usual.strip().replace("\n", ",\n") + "}")).containsExactly(true, true);
+    assertThat(version(usual.replace("server:", "proxy-url: 'https://127.0.0.1:1', server:")))
+        .contains("proxy-url is not supported");
+  }
+
+  /** Only the proxy knows the server by this name. */
+  @Test
+  void aCommandGoesThroughTheHttpProxyThatTheKubeconfigNames() throws IOException {
+    URI server = URI.create(cluster.client.getMasterUrl().toString());
+    try (var proxy = new ConnectProxy(server.getPort())) {
+      String proxied =
+          Disk.read(cluster.kubeconfig)
+              .replaceFirst(
+                  "server: \"[^\"]*\"",
+                  "server: 'https://kubernetes.default', proxy-url: 'http://me:secret@127.0.0.1:"
+                      + proxy.port()
+                      + "'");
+      assertThat(both(proxied)).containsExactly(true, true);
+    }
+  }
+
+  /** Whether kubectl, and then gpumon, can read the ledger with it. */
+  private List<Boolean> both(String kubeconfig) {
+    String option = "--kubeconfig=" + Disk.write(cluster.dir.resolve("compared"), kubeconfig);
+    return List.of(
+        cluster.tryKubectl("", "get", "--raw=" + StoredLedger.DAYS, option).code() == 0,
+        cluster.programs.attempt(Programs.gpumon(List.of("usage", option)), "").code() == 0);
+  }
+
+  private String token() {
+    return Disk.read(cluster.kubeconfig).replaceFirst("(?s).*token: \"([^\"]*)\".*", "$1");
+  }
+
+  private void plugin(String checks) {
+    Path file =
+        Disk.write(
+            cluster.dir.resolve("plugin"),
+            "#!/bin/sh\n"
+                + checks
+                + "echo '{\"apiVersion\": \"client.authentication.k8s.io/v1\", \"kind\":"
+                + " \"ExecCredential\", \"status\": {\"token\": \""
+                + token()
+                + "\"}}'\n");
+    assertThat(file.toFile().setExecutable(true)).isTrue();
+  }
+
   private String version(String kubeconfig, String... javaOptions) {
     List<String> command =
         new ArrayList<>(
@@ -123,7 +266,8 @@ class ConnectionTest {
   }
 
   private String as(String user) {
-    return Disk.read(cluster.kubeconfig).replaceFirst("token: \"[^\"]*\"", user);
+    return Disk.read(cluster.kubeconfig)
+        .replaceFirst("token: \"[^\"]*\"", Matcher.quoteReplacement(user));
   }
 
   private static Path pem(Path file, String type, byte[] bytes) {

@@ -13,6 +13,9 @@ import java.security.cert.CertificateException;
 import java.security.cert.CertificateFactory;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
+import org.apache.commons.lang3.ArrayUtils;
+import org.apache.commons.lang3.ObjectUtils;
 import org.apache.commons.lang3.StringUtils;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
@@ -34,43 +37,59 @@ final class ClusterOptions {
   List<String> groups = new ArrayList<>();
 
   KubernetesClient connect() {
-    if (user == null && !groups.isEmpty()) {
-      throw new BadInputException("--as-group needs --as");
-    }
+
     if (kubeconfig != null) {
       if (!Files.isRegularFile(kubeconfig)) {
         throw new BadInputException("--kubeconfig: " + kubeconfig + ": no such file");
       }
       System.setProperty("kubeconfig", kubeconfig.toString());
     }
+    Optional<Kubeconfig> file =
+        Kubeconfig.read(
+            kubeconfig != null
+                ? List.of(kubeconfig)
+                : Config.getKubeconfigFilenames().stream().map(Path::of).toList(),
+            context);
+
+    Config config = file.map(Kubeconfig::toConfig).orElseGet(Kube::autoConfigure);
+    // One connection then serves all that a command asks at once.
+    config.setHttp2Disable(false);
+    if (!StringUtils.isAllEmpty(config.getClientCertData(), config.getClientCertFile())) {
+      config.setClientKeyAlgo(keyAlgorithm(config));
+    }
+    impersonate(config);
     boolean ownTrust = System.getProperty(TRUST_STORE) != null;
     try {
+      // As in kubectl, an authority that the kubeconfig names is the only one. Java's are slow to
+      // read.
+      if (!ownTrust && !StringUtils.isAllEmpty(config.getCaCertData(), config.getCaCertFile())) {
+        System.setProperty(TRUST_STORE, "NONE");
+      }
       return Kube.connect(
-          context,
-          new CommandHttp(),
-          config -> {
-            // One connection then serves all that a command asks at once.
-            config.setHttp2Disable(false);
-            if (config.getClientKeyAlgo() == null
-                && !StringUtils.isAllEmpty(
-                    config.getClientCertData(), config.getClientCertFile())) {
-              config.setClientKeyAlgo(keyAlgorithm(config));
-            }
-            if (user != null) {
-              config.setImpersonateUsername(user);
-              config.setImpersonateGroups(groups.toArray(String[]::new));
-            }
-            // As in kubectl, an authority that the kubeconfig names is the only one. Java's are
-            // slow to read.
-            if (!ownTrust
-                && !StringUtils.isAllEmpty(config.getCaCertData(), config.getCaCertFile())) {
-              System.setProperty(TRUST_STORE, "NONE");
-            }
-          });
+          config, new CommandHttp(file.map(Kubeconfig::tlsServerName).orElse(null)));
     } finally {
       if (!ownTrust) {
         System.clearProperty(TRUST_STORE);
       }
+    }
+  }
+
+  /** The options replace the kubeconfig's fields, one by one. */
+  private void impersonate(Config config) {
+    if (user != null) {
+      config.setImpersonateUsername(user);
+    }
+    if (!groups.isEmpty()) {
+      config.setImpersonateGroups(groups.toArray(String[]::new));
+    }
+    boolean needsUser =
+        ArrayUtils.isNotEmpty(config.getImpersonateGroups())
+            || ObjectUtils.isNotEmpty(config.getImpersonateExtras());
+    if (needsUser && StringUtils.isEmpty(config.getImpersonateUsername())) {
+      throw new BadInputException(
+          groups.isEmpty()
+              ? "the kubeconfig's as-groups and as-user-extra need as"
+              : "--as-group needs --as");
     }
   }
 

@@ -142,13 +142,14 @@ public final class Documents {
             onDocument.accept(document);
           }
         };
-    int first =
+    String first =
         InputFile.read(
             file,
             limit.bytes(),
             text -> {
-              int start = firstCharacter(text);
-              if (start == '{') {
+              String start = firstCharacters(text);
+              // YAML in flow style starts with a brace too, but has no need to quote its first key.
+              if (start.matches("\\{[\"}]?")) {
                 json(file, text, limit, sink);
               } else {
                 yaml(file, text, limit, sink);
@@ -157,20 +158,27 @@ public final class Documents {
             });
     if (count.get() == 0) {
       throw new BadInputException(
-          file + (first < 0 ? ": the file is empty" : ": the file holds no document"));
+          file + (first.isEmpty() ? ": the file is empty" : ": the file holds no document"));
     }
   }
 
-  /** Looks past white space, and leaves the text where it was. */
-  private static int firstCharacter(BufferedReader text) throws IOException {
+  /** The first two that are not white space. It leaves the text where it was. */
+  private static String firstCharacters(BufferedReader text) throws IOException {
     int lookAhead = 4096;
     text.mark(lookAhead + 1);
-    int next = text.read();
-    for (int i = 1; i < lookAhead && Character.isWhitespace(next); i++) {
-      next = text.read();
+    var found = new StringBuilder();
+    for (int i = 0, next; i < lookAhead && found.length() < 2 && (next = text.read()) >= 0; i++) {
+      if (!Character.isWhitespace(next)) {
+        found.append((char) next);
+      }
     }
     text.reset();
-    return next;
+    return found.toString();
+  }
+
+  /** Whether Kubernetes would read this value as a number, whatever it was bound to here. */
+  public static boolean isNumber(JsonNode value) {
+    return value.isNumber() || value instanceof YamlReader.Spelt;
   }
 
   /** To Kubernetes a null field is an absent one. The tree is changed in place. */
@@ -184,7 +192,8 @@ public final class Documents {
 
   /** Binds a document to a type. {@code where} starts any error, which names the field. */
   public static <T> T bind(String where, JsonNode document, Class<T> type) {
-    return bind(JSON.reader(), where, document, type);
+    return bind(
+        JSON.reader().without(DeserializationFeature.ACCEPT_FLOAT_AS_INT), where, document, type);
   }
 
   /**

@@ -43,7 +43,6 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.TimeUnit;
-import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -71,28 +70,24 @@ public final class Kube {
   }
 
   /** A client from the kubeconfig or the pod's service account. It gives up soon: callers retry. */
-  public static KubernetesClient connect(@Nullable String context) {
-    return connect(context, new JdkHttpClientFactory(), config -> {});
-  }
-
-  /** {@code changes} have the last word. */
-  public static KubernetesClient connect(
-      @Nullable String context, HttpClient.Factory http, Consumer<Config> changes) {
-
-    Config config = Config.autoConfigure(context);
-    if (context != null
-        && (config.getCurrentContext() == null
-            || !context.equals(config.getCurrentContext().getName()))) {
-      throw new BadInputException("the kubeconfig has no context named " + context);
-    }
-    if (config.getCurrentContext() == null && System.getenv("KUBERNETES_SERVICE_HOST") == null) {
-      throw new BadInputException("no cluster is configured: set KUBECONFIG, or run this in a pod");
-    }
-    config.setRequestRetryBackoffLimit(2);
+  public static KubernetesClient connect() {
+    Config config = autoConfigure();
     // HTTP/2 would buffer megabytes of each list, and let one dead connection hold up every
     // request.
     config.setHttp2Disable(true);
-    changes.accept(config);
+    return connect(config, new JdkHttpClientFactory());
+  }
+
+  public static Config autoConfigure() {
+    Config config = Config.autoConfigure(null);
+    if (config.getCurrentContext() == null && System.getenv("KUBERNETES_SERVICE_HOST") == null) {
+      throw new BadInputException("no cluster is configured: set KUBECONFIG, or run this in a pod");
+    }
+    return config;
+  }
+
+  public static KubernetesClient connect(Config config, HttpClient.Factory http) {
+    config.setRequestRetryBackoffLimit(2);
     return new KubernetesClientBuilder()
         .withConfig(config)
         .withHttpClientFactory(http)
@@ -245,6 +240,21 @@ public final class Kube {
    * server takes it.
    */
   public static void send(KubernetesClient client, String method, String path, JsonNode object) {
+    send(
+        client,
+        method,
+        path,
+        method.equals("PATCH") ? "application/apply-patch+yaml" : "application/json",
+        object.toString());
+  }
+
+  /** The same for a JSON merge patch. */
+  public static void mergePatch(KubernetesClient client, String path, Map<String, ?> patch) {
+    send(client, "PATCH", path, "application/merge-patch+json", SERIALIZATION.asJson(patch));
+  }
+
+  private static void send(
+      KubernetesClient client, String method, String path, String type, String body) {
     HttpClient http = client.getHttpClient();
     HttpResponse<String> answer =
         await(
@@ -252,12 +262,7 @@ public final class Kube {
                 http.newHttpRequestBuilder()
                     .uri(url(client, path))
                     .timeout(30, TimeUnit.SECONDS)
-                    .method(
-                        method,
-                        method.equals("PATCH")
-                            ? "application/apply-patch+yaml"
-                            : "application/json",
-                        object.toString())
+                    .method(method, type, body)
                     .build(),
                 String.class));
     if (!answer.isSuccessful()) {

@@ -38,6 +38,15 @@ final class YamlReader {
 
   private record Anchored(JsonNode value, int size) {}
 
+  /** A number without quotes, such as 2.90, that is kept as text for its spelling. */
+  static final class Spelt extends TextNode {
+    private static final long serialVersionUID = 1L;
+
+    Spelt(String text) {
+      super(text);
+    }
+  }
+
   private final Path file;
   private final Iterator<Event> events;
   private final int mostValues;
@@ -163,11 +172,12 @@ final class YamlReader {
       long number = Long.parseLong(text);
       return number == (int) number ? IntNode.valueOf((int) number) : LongNode.valueOf(number);
     }
-    return text.charAt(0) <= '9'
-            && text.matches("-?[0-9]{1,9}\\.[0-9]{1,9}")
-            && Double.valueOf(text).toString().equals(text)
+    if (text.charAt(0) > '9' || !text.matches("-?[0-9]{1,9}\\.[0-9]{1,9}")) {
+      return TextNode.valueOf(text);
+    }
+    return Double.valueOf(text).toString().equals(text)
         ? DoubleNode.valueOf(Double.parseDouble(text))
-        : TextNode.valueOf(text);
+        : new Spelt(text);
   }
 
   private void count(int more, int depth) {
