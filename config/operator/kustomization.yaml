@@ -1,5 +1,6 @@
-# The CRDs and the operator. Apply this before ../resource, and delete it after.
-# In your overlay, replace the image named gpumon with your own.
+# The CRDs and the operator, for Flux and Argo CD. The ledger's CRDs have marks that keep both from
+# pruning them. They must stay in this list: a CRD that leaves it is pruned by the marks of the live
+# object, which may have none yet. kubectl obeys no such mark, so with kubectl use ./base.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
@@ -8,5 +9,4 @@ resources:
   - crds/gpunodereports.gpumon.dev.yaml
   - crds/gpunodeusages.gpumon.dev.yaml
   - crds/gpuusages.gpumon.dev.yaml
-  - namespace.yaml
-  - operator.yaml
+  - base

@@ -9,7 +9,7 @@ metadata:
 spec:
   matchConstraints:
     resourceRules:
-      - {apiGroups: [gpumon.dev], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [gpunodereports, gpunodereports/status, gpunodeusages]}
+      - {apiGroups: [gpumon.dev], apiVersions: ["*"], operations: [CREATE, UPDATE, DELETE], resources: [gpunodereports, gpunodereports/status, gpunodeusages]}
   matchConditions:
     - name: ours
       expression: request.userInfo.username == 'system:serviceaccount:gpumon:gpumon-agent'

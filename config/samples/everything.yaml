@@ -63,6 +63,13 @@ spec:
     ignoredKernelErrors: ["ACPI Error"]
     maxLoggedInUsers: 5
     maxCordoned: 5%
+    uncordonAfter: 30m
+  usage:
+    teamLabel: example.com/team
+    sharedNamespaces: [notebooks]
+    currency: EUR
+    prices: [{model: H100, perHour: "2.90"}]
+    retentionDays: 800
 ---
 apiVersion: v1
 kind: ConfigMap

@@ -1,6 +1,7 @@
 # Manage, or Observe. Observe gives findings, top and usage, and changes nothing of anyone else's: no
 # exporter change, alert rules, Events or Node writes, and the operator has no rights for them.
-mode: Manage
+# Left empty, a new install is Manage and an upgrade keeps the installed mode.
+mode: ""
 
 # One image runs the operator, the agents and the Jobs. docs/install.md shows how to build it.
 image:
@@ -19,6 +20,10 @@ commonLabels: {}
 podAnnotations: {}
 # debug, info, warn or error, for the operator and the pods that it runs.
 logLevel: info
+
+# The routes that name pods, processes and users need the token in the Secret gpumon-metrics-token, which
+# the operator makes. With false, any pod may read them: docs/security.md.
+metricsAuth: true
 
 # What happens to a node with a broken GPU: Disabled, Condition (it gets GpuHealthy=False) or Cordon
 # (it also takes no new pods). The operator gets only the rights that this needs: docs/node-actions.md.
@@ -64,11 +69,11 @@ agent:
 # Used once gpuMonitoring.spec.forwarding is set. imagePullSecrets apply to these images too.
 forwarder:
   remoteWriteImage: victoriametrics/vmagent:v1.144.0
-  unifiedAgentImage: cr.yandex/yc/unified-agent:latest
-  # A folder of each node that anyone may write in. The buffer is a subfolder, and outlives its pod.
+  unifiedAgentImage: cr.yandex/yc/unified-agent:25.03.80
+  # A folder of each node. The buffer is a subfolder that only root may enter, and outlives its pod.
   # With "" it is an emptyDir: the pod is then "restricted", and a new pod starts with nothing.
   # On OpenShift it is always an emptyDir.
-  bufferHostPath: /var/tmp
+  bufferHostPath: /var/lib/gpumon
 
 # Hold each agent to its own report, and the operator to its own objects. Left out before Kubernetes 1.32.
 admissionPolicies:

@@ -5,7 +5,7 @@ kind: "CustomResourceDefinition"
 metadata:
   name: "gpunodereports.gpumon.dev"
   annotations:
-    gpumon.dev/release: "0.2.0"
+    gpumon.dev/release: "0.3.0"
 spec:
   group: "gpumon.dev"
   names:

@@ -5,7 +5,10 @@ kind: "CustomResourceDefinition"
 metadata:
   name: "gpunodeusages.gpumon.dev"
   annotations:
-    gpumon.dev/release: "0.2.0"
+    gpumon.dev/release: "0.3.0"
+    argocd.argoproj.io/sync-options: "Prune=false,Delete=false"
+    helm.sh/resource-policy: "keep"
+    kustomize.toolkit.fluxcd.io/prune: "disabled"
 spec:
   group: "gpumon.dev"
   names:
@@ -31,8 +34,8 @@ spec:
                       description: "When the count of this day began."
                       type: "string"
                     rows:
-                      description: "The team is empty where the pod has no label for\
-                        \ it."
+                      description: "The team is the pod's label, which counts only\
+                        \ in spec.usage.sharedNamespaces."
                       items:
                         properties:
                           idle:

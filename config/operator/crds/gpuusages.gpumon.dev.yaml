@@ -5,7 +5,10 @@ kind: "CustomResourceDefinition"
 metadata:
   name: "gpuusages.gpumon.dev"
   annotations:
-    gpumon.dev/release: "0.2.0"
+    gpumon.dev/release: "0.3.0"
+    argocd.argoproj.io/sync-options: "Prune=false,Delete=false"
+    helm.sh/resource-policy: "keep"
+    kustomize.toolkit.fluxcd.io/prune: "disabled"
 spec:
   group: "gpumon.dev"
   names:
@@ -110,6 +113,12 @@ spec:
                       description: "Its kind and name, or (other) for the smallest."
                       type: "string"
                   type: "object"
+                type: "array"
+              sharedNamespaces:
+                description: "Until it closes: the namespaces in which a pod's label\
+                  \ names its team."
+                items:
+                  type: "string"
                 type: "array"
               teams:
                 additionalProperties:

@@ -5,7 +5,7 @@ kind: "CustomResourceDefinition"
 metadata:
   name: "gpumonitorings.gpumon.dev"
   annotations:
-    gpumon.dev/release: "0.2.0"
+    gpumon.dev/release: "0.3.0"
 spec:
   group: "gpumon.dev"
   names:
@@ -696,6 +696,15 @@ spec:
                     maximum: 2147483647
                     minimum: 0.0
                     type: "integer"
+                  uncordonAfter:
+                    description: "How long a node must be healthy before gpumon lifts\
+                      \ its own cordon, up to 24h. Default 10m."
+                    maxLength: 32
+                    pattern: "^([0-9]{1,6}(ms|s|m|h)){1,4}$"
+                    type: "string"
+                    x-kubernetes-validations:
+                    - message: "must be at most 24h"
+                      rule: "duration(self) <= duration('24h')"
                 type: "object"
               illegalProcesses:
                 description: "What counts as an illegal GPU process."
@@ -954,14 +963,21 @@ spec:
                     x-kubernetes-list-map-keys:
                     - "model"
                   retentionDays:
-                    description: "How many days the ledger keeps. Default 400."
+                    description: "How many days the ledger keeps. After a cut, gpumon\
+                      \ ledger prune deletes the rest. Default 400."
                     maximum: 3660.0
                     minimum: 1.0
                     type: "integer"
+                  sharedNamespaces:
+                    description: "Namespaces that several teams use. Only there does\
+                      \ a pod's own label name its team."
+                    items:
+                      type: "string"
+                    maxItems: 256
+                    type: "array"
                   teamLabel:
-                    description: "The label that names the team: the pod's, else its\
-                      \ namespace's. With neither, the team is the namespace. Default\
-                      \ team."
+                    description: "The namespace's label that names its team. Without\
+                      \ it, the team is the namespace. Default team."
                     pattern: "^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$"
                     type: "string"
                 type: "object"

@@ -11,9 +11,13 @@ annotations: {{- toYaml . | nindent 2 }}
 labels: {{- include "gpumon.labels" . | nindent 2 }}
 {{- end }}
 
-{{/* Empty under Observe. */}}
+{{/* Empty under Observe. Where no mode is given, the installed one stays. */}}
 {{- define "gpumon.manages" -}}
-{{ if ne (.Values.mode | default "Manage") "Observe" }}true{{ end }}
+{{- if .Values.mode -}}
+{{ if ne .Values.mode "Observe" }}true{{ end }}
+{{- else if not (lookup "apps/v1" "Deployment" .Release.Namespace "gpumon-operator" | toJson | contains "\"--mode=Observe\"") -}}
+true
+{{- end }}
 {{- end }}
 
 {{- define "gpumon.onOpenShift" -}}

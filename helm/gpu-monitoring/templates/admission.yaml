@@ -31,7 +31,7 @@ spec:
 {{- end }}
 
 {{- define "gpumon.agent.policyRules" }}
-- {apiGroups: [gpumon.dev], apiVersions: ["*"], operations: [CREATE, UPDATE], resources: [gpunodereports, gpunodereports/status, gpunodeusages]}
+- {apiGroups: [gpumon.dev], apiVersions: ["*"], operations: [CREATE, UPDATE, DELETE], resources: [gpunodereports, gpunodereports/status, gpunodeusages]}
 {{- end }}
 {{- define "gpumon.agent.validations" }}
 - message: an agent may write only its own node's report

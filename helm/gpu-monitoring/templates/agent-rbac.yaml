@@ -8,9 +8,10 @@
 - apiGroups: [resource.k8s.io]
   resources: [resourceslices]
   verbs: [list]
+# After a restore, it gives its report an owner again. Where owner references are policed, that takes the right to delete.
 - apiGroups: [gpumon.dev]
   resources: [gpunodereports]
-  verbs: [list, watch, create]
+  verbs: [list, watch, create, update, delete]
 - apiGroups: [gpumon.dev]
   resources: [gpunodereports/status]
   verbs: [update]

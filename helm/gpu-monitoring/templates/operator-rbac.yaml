@@ -19,9 +19,10 @@
 - apiGroups: [gpumon.dev]
   resources: [gpuusages]
   verbs: [list, create, update, delete]
+# Patching labels an account that could not be counted, so that it is kept.
 - apiGroups: [gpumon.dev]
   resources: [gpunodeusages]
-  verbs: [list, deletecollection]
+  verbs: [list, patch, deletecollection]
 - apiGroups: [nvidia.com]
   resources: [clusterpolicies, gpuclusters]
   verbs: [get, list, watch]
@@ -85,6 +86,11 @@
 - apiGroups: [""]
   resources: [secrets]
   verbs: [list, watch]
+- apiGroups: [""]
+  resources: [secrets]
+  resourceNames: [gpumon-metrics-token]
+  # Where owner references are policed, setting one takes the right to delete.
+  verbs: [get, create, patch, delete]
 - apiGroups: [apps]
   resources: [daemonsets, deployments]
   resourceNames: [gpumon-agent, gpumon-forwarder, gpumon-slurm]

@@ -40,6 +40,9 @@ spec:
             - {{ print $flag "=" $key "=" $value | replace "$" "$$" | quote }}
             {{- end }}
             {{- end }}
+            {{- if eq (toString .Values.metricsAuth) "false" }}
+            - --no-metrics-auth
+            {{- end }}
             {{- if not .Values.agent.privileged }}
             - --agent-unprivileged
             {{- end }}

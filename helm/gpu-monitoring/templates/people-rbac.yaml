@@ -22,8 +22,7 @@ rules:
     resources: [namespaces]
     verbs: [get]
   - apiGroups: [""]
-    # For gpumon ps and status, which believe a report only while its agent's pod is Ready.
-    resources: [nodes, pods]
+    resources: [nodes]
     verbs: [list]
   # For gpumon version.
   - apiGroups: [apiextensions.k8s.io]
@@ -35,6 +34,29 @@ rules:
     resourceNames: [gpumon-operator]
     verbs: [get]
 {{- end }}
+---
+# The ClusterRole's other half. The commands then see for themselves whether an agent's pod is Ready.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: gpumon-view
+  namespace: {{ .Release.Namespace | quote }}
+  labels: {{- include "gpumon.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list]
+---
+# For those who bill.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: gpumon-usage
+  labels: {{- include "gpumon.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [gpumon.dev]
+    resources: [gpuusages, gpunodeusages]
+    verbs: [get, list, watch]
 ---
 # Whoever may view a namespace may read its report, which names nothing of any other.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -59,4 +81,8 @@ metadata:
 rules:
   - apiGroups: [""]
     resources: [pods/proxy]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [gpumon-metrics-token]
     verbs: [get]

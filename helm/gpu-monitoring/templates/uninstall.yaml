@@ -6,6 +6,10 @@
 - apiGroups: [gpumon.dev]
   resources: [gpunodereports]
   verbs: [deletecollection]
+# To say which nodes stay cordoned.
+- apiGroups: [""]
+  resources: [nodes]
+  verbs: [list]
 {{- end }}
 {{- define "gpumon.uninstall.rules" }}
 - apiGroups: [""]
@@ -36,6 +40,7 @@ metadata:
   labels: {{- include "gpumon.labels" . | nindent 4 }}
   annotations:
     helm.sh/hook: pre-delete
+    helm.sh/hook-output-log-policy: hook-succeeded,hook-failed
     helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
 spec:
   backoffLimit: 1

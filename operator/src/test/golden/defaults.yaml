@@ -219,6 +219,7 @@ spec:
         - "--config=/etc/gpumon/config.yaml"
         - "--kubelet-socket=/pod-resources/kubelet.sock"
         - "--host-root=/host"
+        - "--metrics-token-file=/metrics-token/token"
         env:
         - name: "NODE_NAME"
           valueFrom:
@@ -289,6 +290,9 @@ spec:
           mountPropagation: "HostToContainer"
           name: "host"
           readOnly: true
+        - mountPath: "/metrics-token"
+          name: "metrics-token"
+          readOnly: true
       enableServiceLinks: false
       hostPID: true
       serviceAccountName: "gpumon-agent"
@@ -305,6 +309,10 @@ spec:
           path: "/var/lib/kubelet/pod-resources"
           type: "DirectoryOrCreate"
         name: "pod-resources"
+      - name: "metrics-token"
+        secret:
+          optional: true
+          secretName: "gpumon-metrics-token"
       - hostPath:
           path: "/"
           type: "Directory"
@@ -411,6 +419,10 @@ spec:
   podMetricsEndpoints:
   - port: "metrics"
     honorLabels: true
+    authorization:
+      credentials:
+        name: "gpumon-metrics-token"
+        key: "token"
 ---
 apiVersion: "monitoring.coreos.com/v1"
 kind: "PodMonitor"

@@ -128,6 +128,8 @@ data:
         ignoredKernelErrors:
         - "ACPI Error"
         maxLoggedInUsers: 5
+      usage:
+        teamLabel: "example.com/team"
     status:
       exporter:
         namespace: "gpu-operator"
@@ -159,6 +161,7 @@ spec:
         - "--config=/etc/gpumon/config.yaml"
         - "--kubelet-socket=/pod-resources/kubelet.sock"
         - "--host-root=/host"
+        - "--metrics-token-file=/metrics-token/token"
         env:
         - name: "NODE_NAME"
           valueFrom:
@@ -235,6 +238,9 @@ spec:
           mountPropagation: "HostToContainer"
           name: "host"
           readOnly: true
+        - mountPath: "/metrics-token"
+          name: "metrics-token"
+          readOnly: true
       enableServiceLinks: false
       hostPID: true
       nodeSelector:
@@ -256,6 +262,10 @@ spec:
           path: "/var/lib/kubelet/pod-resources"
           type: "DirectoryOrCreate"
         name: "pod-resources"
+      - name: "metrics-token"
+        secret:
+          optional: true
+          secretName: "gpumon-metrics-token"
       - hostPath:
           path: "/"
           type: "Directory"
@@ -381,6 +391,10 @@ spec:
   podMetricsEndpoints:
   - port: "metrics"
     honorLabels: true
+    authorization:
+      credentials:
+        name: "gpumon-metrics-token"
+        key: "token"
 ---
 apiVersion: "monitoring.coreos.com/v1"
 kind: "PodMonitor"

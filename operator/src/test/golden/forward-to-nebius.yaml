@@ -58,7 +58,12 @@ data:
       metric_relabel_configs:
       - action: "labeldrop"
         regex: "DCGM_FI_CUDA_DRIVER_VERSION|DCGM_FI_DEV_BRAND|DCGM_FI_DEV_COUNT|DCGM_FI_DEV_MINOR_NUMBER|DCGM_FI_DEV_NAME|DCGM_FI_DEV_SERIAL|DCGM_FI_DRIVER_VERSION|DCGM_FI_PROCESS_NAME|Hostname|container|device|gpu|hostname|modelName|namespace|pod"
+      authorization:
+        credentials_file: "/metrics-token/token"
     - job_name: "gpumon-forwarder"
+      basic_auth:
+        username: "gpumon"
+        password_file: "/metrics-token/token"
       static_configs:
       - targets:
         - "127.0.0.1:8429"
@@ -87,7 +92,7 @@ spec:
   template:
     metadata:
       annotations:
-        gpumon.dev/config-hash: "2474060e51"
+        gpumon.dev/config-hash: "4070c06662"
       labels:
         app.kubernetes.io/managed-by: "gpumon-operator"
         app.kubernetes.io/name: "gpumon"
@@ -195,6 +200,7 @@ spec:
         - "-enableTCP6"
         - "-loggerLevel=WARN"
         - "-envflag.enable"
+        - "-httpAuth.username=gpumon"
         - "-remoteWrite.bearerTokenFile=/secrets/bearerTokenFile"
         env:
         - name: "NODE_NAME"
@@ -206,6 +212,11 @@ spec:
           value: "remoteWrite.headers"
         - name: "remoteWrite_forcePromProto"
           value: "true"
+        - name: "httpAuth_password"
+          valueFrom:
+            secretKeyRef:
+              key: "token"
+              name: "gpumon-metrics-token"
         image: "victoriametrics/vmagent:v1.144.0"
         name: "vmagent"
         ports:
@@ -240,7 +251,10 @@ spec:
           readOnly: true
         - mountPath: "/buffer"
           name: "buffer"
-          subPath: "gpumon-forwarder"
+          subPath: "gpumon-buffer/data"
+        - mountPath: "/metrics-token"
+          name: "metrics-token"
+          readOnly: true
         - mountPath: "/secrets"
           name: "secrets"
           readOnly: true
@@ -275,6 +289,37 @@ spec:
         volumeMounts:
         - mountPath: "/node"
           name: "node"
+      - args:
+        - "forwarder"
+        - "--make-buffer=/buffer"
+        env:
+        - name: "NODE_NAME"
+          valueFrom:
+            fieldRef:
+              apiVersion: "v1"
+              fieldPath: "spec.nodeName"
+        - name: "JAVA_TOOL_OPTIONS"
+          value: "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Xms8m -XX:-UsePerfData\
+            \ -XX:+ExitOnOutOfMemoryError -Xmx48m"
+        image: "gpumon:test"
+        name: "make-buffer"
+        resources:
+          limits:
+            memory: "192Mi"
+          requests:
+            cpu: "20m"
+            memory: "96Mi"
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - "ALL"
+          readOnlyRootFilesystem: true
+          runAsNonRoot: false
+          runAsUser: 0
+        volumeMounts:
+        - mountPath: "/buffer"
+          name: "buffer"
       securityContext:
         runAsGroup: 65532
         runAsNonRoot: true
@@ -299,9 +344,13 @@ spec:
           name: "gpumon-forwarder"
         name: "config"
       - hostPath:
-          path: "/var/tmp"
-          type: "Directory"
+          path: "/var/lib/gpumon"
+          type: "DirectoryOrCreate"
         name: "buffer"
+      - name: "metrics-token"
+        secret:
+          optional: true
+          secretName: "gpumon-metrics-token"
   updateStrategy:
     rollingUpdate:
       maxUnavailable: "10%"
@@ -326,3 +375,10 @@ spec:
   podMetricsEndpoints:
   - port: "metrics"
     honorLabels: true
+    basicAuth:
+      username:
+        name: "gpumon-metrics-token"
+        key: "username"
+      password:
+        name: "gpumon-metrics-token"
+        key: "token"

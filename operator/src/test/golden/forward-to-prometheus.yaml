@@ -59,7 +59,12 @@ data:
       metric_relabel_configs:
       - action: "labeldrop"
         regex: "modelName"
+      authorization:
+        credentials_file: "/metrics-token/token"
     - job_name: "gpumon-forwarder"
+      basic_auth:
+        username: "gpumon"
+        password_file: "/metrics-token/token"
       static_configs:
       - targets:
         - "127.0.0.1:8429"
@@ -88,7 +93,7 @@ spec:
   template:
     metadata:
       annotations:
-        gpumon.dev/config-hash: "623e604df8"
+        gpumon.dev/config-hash: "7adec37abb"
       labels:
         app.kubernetes.io/managed-by: "gpumon-operator"
         app.kubernetes.io/name: "gpumon"
@@ -196,6 +201,7 @@ spec:
         - "-enableTCP6"
         - "-loggerLevel=WARN"
         - "-envflag.enable"
+        - "-httpAuth.username=gpumon"
         - "-remoteWrite.basicAuth.passwordFile=/secrets/basicAuth.passwordFile"
         - "-remoteWrite.tlsCAFile=/secrets/tlsCAFile"
         env:
@@ -208,6 +214,11 @@ spec:
           value: "remoteWrite.headers"
         - name: "remoteWrite_forcePromProto"
           value: "true"
+        - name: "httpAuth_password"
+          valueFrom:
+            secretKeyRef:
+              key: "token"
+              name: "gpumon-metrics-token"
         - name: "remoteWrite_basicAuth_username"
           value: "gpumon"
         - name: "HEADER_0"
@@ -251,7 +262,10 @@ spec:
           readOnly: true
         - mountPath: "/buffer"
           name: "buffer"
-          subPath: "gpumon-forwarder"
+          subPath: "gpumon-buffer/data"
+        - mountPath: "/metrics-token"
+          name: "metrics-token"
+          readOnly: true
         - mountPath: "/secrets"
           name: "secrets"
           readOnly: true
@@ -286,6 +300,37 @@ spec:
         volumeMounts:
         - mountPath: "/node"
           name: "node"
+      - args:
+        - "forwarder"
+        - "--make-buffer=/buffer"
+        env:
+        - name: "NODE_NAME"
+          valueFrom:
+            fieldRef:
+              apiVersion: "v1"
+              fieldPath: "spec.nodeName"
+        - name: "JAVA_TOOL_OPTIONS"
+          value: "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Xms8m -XX:-UsePerfData\
+            \ -XX:+ExitOnOutOfMemoryError -Xmx48m"
+        image: "gpumon:test"
+        name: "make-buffer"
+        resources:
+          limits:
+            memory: "192Mi"
+          requests:
+            cpu: "20m"
+            memory: "96Mi"
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - "ALL"
+          readOnlyRootFilesystem: true
+          runAsNonRoot: false
+          runAsUser: 0
+        volumeMounts:
+        - mountPath: "/buffer"
+          name: "buffer"
       securityContext:
         runAsGroup: 65532
         runAsNonRoot: true
@@ -315,9 +360,13 @@ spec:
           name: "gpumon-forwarder"
         name: "config"
       - hostPath:
-          path: "/var/tmp"
-          type: "Directory"
+          path: "/var/lib/gpumon"
+          type: "DirectoryOrCreate"
         name: "buffer"
+      - name: "metrics-token"
+        secret:
+          optional: true
+          secretName: "gpumon-metrics-token"
   updateStrategy:
     rollingUpdate:
       maxUnavailable: "10%"
@@ -342,3 +391,10 @@ spec:
   podMetricsEndpoints:
   - port: "metrics"
     honorLabels: true
+    basicAuth:
+      username:
+        name: "gpumon-metrics-token"
+        key: "username"
+      password:
+        name: "gpumon-metrics-token"
+        key: "token"

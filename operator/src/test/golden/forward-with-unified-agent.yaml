@@ -197,7 +197,7 @@ spec:
         - "unified_agent"
         - "--config"
         - "/etc/forwarder/config.yaml"
-        image: "cr.yandex/yc/unified-agent:latest"
+        image: "cr.yandex/yc/unified-agent:25.03.80"
         name: "unified-agent"
         readinessProbe:
           tcpSocket:
@@ -220,7 +220,7 @@ spec:
           readOnly: true
         - mountPath: "/buffer"
           name: "buffer"
-          subPath: "gpumon-forwarder"
+          subPath: "gpumon-buffer/data"
       - args:
         - "forwarder"
         - "--relay=127.0.0.1:9403"
@@ -243,6 +243,7 @@ spec:
         - "--dropped=modelName"
         - "--dropped=namespace"
         - "--dropped=pod"
+        - "--metrics-token-file=/metrics-token/token"
         env:
         - name: "NODE_NAME"
           valueFrom:
@@ -266,7 +267,43 @@ spec:
             drop:
             - "ALL"
           readOnlyRootFilesystem: true
+        volumeMounts:
+        - mountPath: "/metrics-token"
+          name: "metrics-token"
+          readOnly: true
       enableServiceLinks: false
+      initContainers:
+      - args:
+        - "forwarder"
+        - "--make-buffer=/buffer"
+        env:
+        - name: "NODE_NAME"
+          valueFrom:
+            fieldRef:
+              apiVersion: "v1"
+              fieldPath: "spec.nodeName"
+        - name: "JAVA_TOOL_OPTIONS"
+          value: "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Xms8m -XX:-UsePerfData\
+            \ -XX:+ExitOnOutOfMemoryError -Xmx48m"
+        image: "gpumon:test"
+        name: "make-buffer"
+        resources:
+          limits:
+            memory: "192Mi"
+          requests:
+            cpu: "20m"
+            memory: "96Mi"
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - "ALL"
+          readOnlyRootFilesystem: true
+          runAsNonRoot: false
+          runAsUser: 0
+        volumeMounts:
+        - mountPath: "/buffer"
+          name: "buffer"
       securityContext:
         runAsGroup: 65532
         runAsNonRoot: true
@@ -281,9 +318,13 @@ spec:
           name: "gpumon-forwarder"
         name: "config"
       - hostPath:
-          path: "/var/tmp"
-          type: "Directory"
+          path: "/var/lib/gpumon"
+          type: "DirectoryOrCreate"
         name: "buffer"
+      - name: "metrics-token"
+        secret:
+          optional: true
+          secretName: "gpumon-metrics-token"
   updateStrategy:
     rollingUpdate:
       maxUnavailable: "10%"

@@ -31,6 +31,7 @@ spec:
         - "--user=monitor"
         - "--interval=30s"
         - "--token-file=/secrets/token"
+        - "--metrics-token-file=/metrics-token/token"
         env:
         - name: "JAVA_TOOL_OPTIONS"
           value: "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Xms8m -XX:-UsePerfData\
@@ -71,6 +72,9 @@ spec:
         - mountPath: "/secrets"
           name: "secrets"
           readOnly: true
+        - mountPath: "/metrics-token"
+          name: "metrics-token"
+          readOnly: true
       enableServiceLinks: false
       securityContext:
         runAsGroup: 65532
@@ -87,6 +91,10 @@ spec:
               - key: "token"
                 path: "token"
               name: "slurm"
+      - name: "metrics-token"
+        secret:
+          optional: true
+          secretName: "gpumon-metrics-token"
 ---
 apiVersion: "monitoring.coreos.com/v1"
 kind: "PodMonitor"
@@ -107,3 +115,7 @@ spec:
   podMetricsEndpoints:
   - port: "metrics"
     honorLabels: true
+    authorization:
+      credentials:
+        name: "gpumon-metrics-token"
+        key: "token"

@@ -32,7 +32,7 @@ class ArchitectureTest {
     "ledger,api",
     "admission,api verdict",
     "agent,api fleet ledger verdict observability proto",
-    "controller,api verdict fleet ledger dcgm observability",
+    "controller,api verdict fleet ledger dcgm observability forwarder",
     "slurm,api observability",
     "forwarder,"
   })

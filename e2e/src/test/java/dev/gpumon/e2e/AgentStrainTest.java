@@ -184,6 +184,6 @@ class AgentStrainTest extends OnSimulatedNode {
   }
 
   private Scrape metrics() {
-    return Scrape.of(node.agent().address());
+    return node.agent().scrape();
   }
 }

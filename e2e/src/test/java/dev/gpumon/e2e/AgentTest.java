@@ -18,6 +18,7 @@ import dev.gpumon.e2e.harness.Disk;
 import dev.gpumon.e2e.harness.Scrape;
 import dev.gpumon.e2e.harness.Workload;
 import dev.gpumon.e2e.standin.FakeHost;
+import dev.gpumon.e2e.standin.GpumonPod;
 import dev.gpumon.e2e.standin.Hardware;
 import dev.gpumon.support.Kube;
 import io.fabric8.kubernetes.client.Config;
@@ -58,9 +59,7 @@ class AgentTest extends OnSimulatedNode {
     assertThat(probe.gpumon("nodes", "-o", "wide").out()).containsPattern("RuntimeClass +" + file);
     assertThat(probe.gpumon("status").out().replaceAll("\\s+", " "))
         .contains("with the runtime class on 1 node (" + file + ")");
-    assertThat(
-            Scrape.of(node.agent().address())
-                .label("to", "gpumon_visible_devices_grants", "file=" + file))
+    assertThat(node.agent().scrape().label("to", "gpumon_visible_devices_grants", "file=" + file))
         .containsExactly("RuntimeClass");
 
     int pid = node.host.run(1, "miner", FakeHost.LOGIN);
@@ -143,6 +142,34 @@ class AgentTest extends OnSimulatedNode {
   }
 
   @Test
+  void aReportThatARestoreLeftWithNoOwnerGetsItsNodeAgain() {
+    cluster.kubectl(
+        "patch",
+        "gpunodereport",
+        Hardware.NODE,
+        "--type=merge",
+        "--patch=metadata: {ownerReferences: null}");
+    int pid = node.host.run(1, "miner", FakeHost.LOGIN);
+    eventually(() -> assertThat(probe.findings()).hasSize(2));
+    eventually(
+        () ->
+            assertThat(probe.events("IllegalGpuProcess"))
+                .filteredOn(event -> event.getMetadata().getNamespace().equals("default"))
+                .isNotEmpty()
+                .extracting(event -> event.getMessage())
+                .noneMatch(text -> text.contains("miner") || text.contains("ubuntu")));
+    node.host.end(pid);
+    eventually(() -> assertThat(probe.findings()).isEqualTo(FOUND));
+    assertThat(
+            cluster.kubectl(
+                "get",
+                "gpunodereport",
+                Hardware.NODE,
+                "-o=jsonpath={.metadata.ownerReferences[*].kind}"))
+        .isEqualTo("Node");
+  }
+
+  @Test
   void anExemptionFollowsItsNodesLabels() {
     probe.spec(
         "{agent: {interval: 1s}, illegalProcesses: {gracePeriod: 2s, exemptions: [{name: debug,"
@@ -168,17 +195,17 @@ class AgentTest extends OnSimulatedNode {
   @Test
   @Order(Integer.MAX_VALUE)
   void aPodThatTheAgentHasNotHeardOfIsOrphanedOnlyOnceTheApiServerSaysSo() {
-    String address = node.agent().address();
+    GpumonPod agent = node.agent();
     cluster.stopApiServer();
     node.host.run(1, "python", FakeHost.podGroup(UUID.randomUUID().toString(), "ab".repeat(32)));
     eventually(
         () ->
-            assertThat(Scrape.of(address).values("gpumon_source_up", "source=pods"))
+            assertThat(agent.scrape().values("gpumon_source_up", "source=pods"))
                 .containsExactly(0.0));
     throughout(
         3,
         () ->
-            assertThat(Scrape.of(address).label("reason", "gpumon_process_info"))
+            assertThat(agent.scrape().label("reason", "gpumon_process_info"))
                 .containsExactlyInAnyOrder("Granted", "VisibleDevicesEnv", "PodsUnavailable"));
     cluster.startApiServer();
     eventually(
@@ -301,6 +328,6 @@ class AgentTest extends OnSimulatedNode {
   }
 
   private Scrape agent() {
-    return Scrape.of(node.agent().address());
+    return node.agent().scrape();
   }
 }

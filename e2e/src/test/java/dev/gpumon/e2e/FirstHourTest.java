@@ -8,7 +8,6 @@ import dev.gpumon.controller.observe.Kind;
 import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.Disk;
 import dev.gpumon.e2e.harness.Programs;
-import dev.gpumon.e2e.harness.Scrape;
 import dev.gpumon.e2e.harness.Workload;
 import dev.gpumon.e2e.standin.FakeHost;
 import dev.gpumon.e2e.standin.GpuOperatorStandIn;
@@ -166,14 +165,28 @@ class FirstHourTest extends OnSimulatedNode {
               assertThat(pod.log())
                   .contains("gpumon " + component + " " + Build.VERSION, " DEBUG ");
               assertThat(
-                      Scrape.of(pod.address())
-                          .label("version", "gpumon_build_info", "component=" + component))
+                      pod.scrape().label("version", "gpumon_build_info", "component=" + component))
                   .containsExactly(Build.VERSION);
             });
     assertThat(text(probe.gpumon("version")))
         .isEqualTo(
             "Client: V Operator: V Agents: V on 1 node CRDs: current".replace("V", Build.VERSION));
     assertThat(chart.test()).contains("Succeeded");
+  }
+
+  @Test
+  @Order(4)
+  void anUpgradeThatDoesNotNameTheModeStaysATrial() {
+    assertThat(plan("nodeActions: Cordon", 0))
+        .contains("in the mode Observe")
+        .doesNotContain("changes:");
+    assertThat(plan("mode: Manage", 0)).startsWith("The mode changes: Observe -> Manage.");
+    assertThat(plan("image: {tag: 0.2.0}", 1))
+        .contains("image.tag is 0.2.0", "does not fit the chart");
+
+    chart.install(VALUES);
+    assertThat(probe.status().toString()).contains("Observe");
+    assertObserving();
   }
 
   @Test

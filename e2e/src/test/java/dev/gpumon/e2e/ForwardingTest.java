@@ -11,6 +11,10 @@ import dev.gpumon.e2e.harness.Scrape;
 import dev.gpumon.e2e.harness.TlsServer;
 import dev.gpumon.e2e.standin.GpuOperatorStandIn;
 import dev.gpumon.e2e.standin.Hardware;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.time.Instant;
 import java.util.Base64;
 import java.util.List;
@@ -125,6 +129,18 @@ class ForwardingTest extends OnRealNode {
 
   @Test
   @Order(3)
+  void neitherAPodNorAUserOfTheNodeGetsAtWhatIsForwarded() throws IOException {
+    assertThat(Http.get(forwarder(), "/targets", login())).isPresent();
+    assertThat(Http.get(forwarder(), "/targets")).isEmpty();
+    Path buffer = Path.of("/var/lib/gpumon/gpumon-buffer");
+    assertThat(buffer.resolve("data/vmagent")).isDirectory();
+    assertThat(Files.getAttribute(buffer, "unix:uid")).isEqualTo(0);
+    assertThat(PosixFilePermissions.toString(Files.getPosixFilePermissions(buffer)))
+        .isEqualTo("rwx------");
+  }
+
+  @Test
+  @Order(3)
   void dataGoesOnWhenTheExportersPodIsReplaced() {
     cluster.kubectl(
         "delete", "pods", "-n", GpuOperatorStandIn.NAMESPACE, "-l", "app=nvidia-dcgm-exporter");
@@ -161,7 +177,7 @@ class ForwardingTest extends OnRealNode {
     receiver.stop();
     throughout(25, () -> assertThat(scrapes()).isPositive());
     double byFirstPod = scrapes();
-    assertThat(Scrape.of(forwarder()).sum("vmagent_remotewrite_pending_data_bytes")).isPositive();
+    assertThat(vmagent().sum("vmagent_remotewrite_pending_data_bytes")).isPositive();
     cluster.kubectl("delete", "pods", "-n", "gpumon", "-l", "gpumon.dev/component=forwarder");
     Instant restart = Instant.now();
     eventually(() -> assertThat(scrapes()).isPositive());
@@ -218,7 +234,16 @@ class ForwardingTest extends OnRealNode {
   }
 
   private double scrapes() {
-    return Scrape.of(forwarder()).sum("vm_promscrape_scrapes_total", "status_code=200");
+    return vmagent().sum("vm_promscrape_scrapes_total", "status_code=200");
+  }
+
+  private Scrape vmagent() {
+    return Scrape.of(forwarder(), login());
+  }
+
+  private String login() {
+    return "Basic "
+        + Base64.getEncoder().encodeToString(("gpumon:" + probe.token()).getBytes(UTF_8));
   }
 
   private String forwarder() {

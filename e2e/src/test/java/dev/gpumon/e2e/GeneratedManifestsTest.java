@@ -21,7 +21,8 @@ class GeneratedManifestsTest {
   /** Plain kubectl users delete the resource themselves, so they get no uninstall Job. */
   @ParameterizedTest
   @CsvSource({
-    "config/operator/operator.yaml, operator-rbac agent-rbac forwarder-rbac people-rbac operator",
+    "config/operator/base/operator.yaml, operator-rbac agent-rbac forwarder-rbac people-rbac"
+        + " operator",
     "config/policies/policies.yaml, admission"
   })
   void plainManifestsMatchTheChart(Path file, String templates, @TempDir Path dir) {

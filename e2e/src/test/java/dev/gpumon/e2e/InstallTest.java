@@ -9,6 +9,7 @@ import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.Disk;
 import dev.gpumon.e2e.harness.Programs;
 import dev.gpumon.e2e.standin.GpuOperatorStandIn;
+import dev.gpumon.support.Documents;
 import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.BeforeAll;
@@ -51,16 +52,17 @@ class InstallTest extends OnSimulatedNode {
 
   @Test
   @Order(2)
-  void kustomizeInstallsWithTheOverlaysImageAndLeavesNothing() {
+  void kustomizeInstallsWithTheOverlaysImageAndLeavesOnlyTheLedgerAndTheCrds() {
     cluster.kubectl("delete", "--ignore-not-found", "-f", "crds");
     Path overlay = cluster.dir.resolve("overlay");
     Disk.write(
         overlay.resolve("kustomization.yaml"),
-        "resources: [%1$s/operator]\ncomponents: [%1$s/policies]\nimages: [{name: gpumon, newName: local.test/gpumon, newTag: test}]\n"
+        "resources: [%1$s/operator/base]\ncomponents: [%1$s/policies]\nimages: [{name: gpumon, newName: local.test/gpumon, newTag: test}]\n"
             .formatted(overlay.relativize(Path.of("config").toAbsolutePath())));
 
-    cluster.kubectl("apply", "--server-side", "-k", overlay.toString());
+    cluster.kubectl("apply", "--server-side", "-f", "crds");
     cluster.kubectl("wait", "--for=condition=Established", "crd", "--all");
+    cluster.kubectl("apply", "--server-side", "-k", overlay.toString());
     assertThat(cluster.kubectl("get", "validatingadmissionpolicybindings", "-o=name"))
         .contains("gpumon-agent", "gpumon-operator");
     cluster.kubectl("apply", "-k", "config/resource");
@@ -77,17 +79,35 @@ class InstallTest extends OnSimulatedNode {
     assertThat(stranded.err()).contains("Get the operator running");
     cluster.kubectl("scale", "deployment", "gpumon-operator", "-n", "gpumon", "--replicas=1");
 
+    eventually(() -> assertThat(cluster.kubectl("get", "gpuusages", "-o=name")).isNotEmpty());
     cluster.kubectl("delete", "-k", "config/resource");
     cluster.kubectl("delete", "-k", overlay.toString());
 
     assertThat(gpuOperator.policy().path("spec")).isEqualTo(originalPolicy);
     assertThat(
             cluster.kubectl(
-                "get",
-                "crds,namespaces,clusterroles,clusterrolebindings,configmaps",
-                "-A",
-                "-o=name"))
+                "get", "namespaces,clusterroles,clusterrolebindings,configmaps", "-A", "-o=name"))
         .doesNotContain("gpumon");
+    assertThat(cluster.kubectl("get", "gpuusages", "-o=name")).isNotEmpty();
+  }
+
+  /** Flux prunes what leaves a kustomization, unless the live object has its mark. */
+  @Test
+  void theKustomizationForFluxStillHasTheLedgersCrdsAndMarksThem() {
+    assertThat(
+            Documents.objects(
+                Disk.write(
+                    cluster.dir.resolve("built.yaml"),
+                    cluster.kubectl("kustomize", "config/operator"))))
+        .filteredOn(
+            object ->
+                object
+                    .at("/metadata/annotations")
+                    .path("kustomize.toolkit.fluxcd.io/prune")
+                    .asText()
+                    .equals("disabled"))
+        .extracting(object -> object.at("/metadata/name").asText())
+        .containsExactlyInAnyOrder("gpuusages.gpumon.dev", "gpunodeusages.gpumon.dev");
   }
 
   @Test

@@ -73,6 +73,15 @@ class NodeTest extends OnRealNode {
             "# TYPE DCGM_FI_PROF_PCIE_TX_BYTES gauge");
     probe.awaitCondition("IllegalProcesses", "False NoneFound");
     assertThat(probe.status().gpus()).isEqualTo(2);
+    assertThat(Http.get(pod("agent").getStatus().getPodIP() + ":9402", "/metrics")).isEmpty();
+    assertThat(
+            cluster.kubectl(
+                "get",
+                "podmonitor/gpumon-agent",
+                "-n",
+                Chart.NAMESPACE,
+                "-o=jsonpath={.spec.podMetricsEndpoints[0].authorization.credentials}"))
+        .isEqualTo("{\"key\":\"token\",\"name\":\"gpumon-metrics-token\"}");
     // Found through the real containerd's command line. It has only runc.
     assertThat(probe.report().visibleDevices())
         .extracting(Openness::grantsTo, Openness::file)
@@ -128,6 +137,9 @@ class NodeTest extends OnRealNode {
   void withTheAgentExporterAndKubeletScrapedOnlyPanelsWithAReasonAreEmpty() {
     String jobs =
         Disk.read(Path.of("config/prometheus/scrape.yaml"))
+            .replace(
+                "/etc/gpumon/token",
+                Disk.write(cluster.dir.resolve("token"), probe.token()).toString())
             .replace("- role: pod", "- role: pod\n        kubeconfig_file: " + cluster.kubeconfig);
     alerts = cluster.own(new Alertmanager(cluster.programs));
     Path rules =

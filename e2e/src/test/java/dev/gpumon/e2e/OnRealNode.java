@@ -83,7 +83,7 @@ abstract class OnRealNode extends InSandbox {
   }
 
   Scrape agent() {
-    return Scrape.of(pod("agent").getStatus().getPodIP() + ":9402");
+    return Scrape.of(pod("agent").getStatus().getPodIP() + ":9402", "Bearer " + probe.token());
   }
 
   List<String> reasons(String... labels) {

@@ -117,6 +117,28 @@ class PreventionTest {
                 false,
                 false),
             honest("kai-memory", "nvidia.com/container.main.gpu-memory.request: 1Gi", KAIS),
+            honest("kai-named", "gpu-fraction: '0.5', gpu-fraction-container-name: main", KAIS),
+            new Case(
+                "kai-and-an-init",
+                "gpu-fraction: '0.5'",
+                KAIS,
+                "initContainers: [{name: side, image: cuda, " + KAIS + "}]",
+                true,
+                false),
+            new Case(
+                "kai-for-the-init",
+                "gpu-fraction: '0.5', gpu-fraction-container-name: side",
+                "",
+                "initContainers: [{name: side, image: cuda, " + KAIS + "}]",
+                false,
+                true),
+            new Case(
+                "kai-for-another",
+                "nvidia.com/container.side.gpu-memory.request: 1Gi",
+                KAIS,
+                "",
+                true,
+                false),
             honest("kai-before-its-webhook", "gpu-memory: '2000'", ""),
             honest("void", "", ALL.replace("all", "void")),
             honest("hamis-none", "", ALL.replace("all", "none")),
@@ -271,6 +293,16 @@ class PreventionTest {
                     .as(kind)
                     .contains("denied", "container main sets"));
     assertThat(create("new", String.join("", workloads(PLAIN).values())).err()).isEmpty();
+    assertThat(
+            create(
+                    "new",
+                    FRACTION
+                        .pod()
+                        .replace("}}}]}]", "}}}]}, {name: side, image: cuda, " + KAIS + "}]"))
+                .err())
+        .contains("container side sets");
+    assertThat(probe.gpumon("plan").out().replaceAll("\\s+", " "))
+        .contains("themselves are refused", "NVIDIA_VISIBLE_DEVICES=void");
     for (String spared :
         List.of("gpumon", "tools", "hami-system", "kube-system", "unusual-stack")) {
       assertThat(create(spared, OFFENDER.pod()).err()).as(spared).isEmpty();

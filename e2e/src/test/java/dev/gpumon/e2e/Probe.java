@@ -1,5 +1,6 @@
 package dev.gpumon.e2e;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -15,11 +16,13 @@ import dev.gpumon.e2e.harness.Programs;
 import dev.gpumon.e2e.standin.Hardware;
 import dev.gpumon.fleet.Monitoring;
 import dev.gpumon.support.Kube;
+import dev.gpumon.support.MetricsToken;
 import io.fabric8.kubernetes.api.model.Condition;
 import io.fabric8.kubernetes.api.model.Event;
 import io.fabric8.kubernetes.api.model.SecretBuilder;
 import io.fabric8.kubernetes.client.dsl.NonDeletingOperation;
 import java.time.Duration;
+import java.util.Base64;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -200,6 +203,22 @@ record Probe(ControlPlane cluster) {
     return "{agent: {nodeSelector: {nowhere: 'true'}}, dashboards: {enabled: false}, exporter: "
         + exporter
         + "}";
+  }
+
+  /** The one that the agents ask for. */
+  String token() {
+    return new String(
+        Base64.getDecoder()
+            .decode(
+                cluster
+                    .client
+                    .secrets()
+                    .inNamespace(Chart.NAMESPACE)
+                    .withName(MetricsToken.SECRET)
+                    .require()
+                    .getData()
+                    .get(MetricsToken.KEY)),
+        UTF_8);
   }
 
   /** Writes a Secret in our namespace. */

@@ -6,7 +6,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.gpumon.api.ExporterScrape;
 import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.Http;
-import dev.gpumon.e2e.harness.Scrape;
 import dev.gpumon.e2e.standin.GpuOperatorStandIn;
 import dev.gpumon.e2e.standin.Hardware;
 import dev.gpumon.support.Kube;
@@ -61,7 +60,7 @@ class ScrapeRolloutTest extends OnSimulatedNode {
     probe.awaitCondition("ExporterServing", "True Serving");
     assertThat(Http.get(node.exporter().address(), "/metrics").orElseThrow())
         .contains("DCGM_FI_DEV_BAR1_USED{");
-    assertThat(Scrape.of(node.agent().address()).label("state", "gpumon_exporter_state"))
+    assertThat(node.agent().scrape().label("state", "gpumon_exporter_state"))
         .containsExactly("serving");
   }
 

@@ -55,7 +55,7 @@ class SecurityTest {
             "--set=nodeActions=Cordon,gpuMonitoring.create=false,networkPolicy.enabled=true,imagePullSecrets[0].name=mine,admissionPolicies.exporterNamespaces={gpu-operator}");
     cluster.apply("test", manifests);
     chart = Documents.objects(Disk.write(cluster.dir.resolve("chart.yaml"), manifests));
-    Stream.of("view", "edit")
+    Stream.of("view", "edit", "usage")
         .forEach(
             role ->
                 cluster.kubectl(
@@ -209,7 +209,11 @@ class SecurityTest {
     "view, patch, gpumonitorings, no",
     "edit, patch, gpumonitorings, yes",
     "edit, delete, gpunodereports, no",
-    "edit, get, secrets, no"
+    "edit, get, secrets, no",
+    "view, list, pods, no",
+    "edit, list, pods, no",
+    "usage, list, gpuusages, yes",
+    "usage, list, gpunodereports, no"
   })
   void peopleGetWhatTheirRoleSays(String user, String verb, String resource, String answer) {
     assertThat(
@@ -234,7 +238,7 @@ class SecurityTest {
     "forward-with-unified-agent, gpumon-forwarder",
     "slurm, gpumon-slurm"
   })
-  void theForwarderAndCollectorAreRestrictedButForAHostPath(String sample, String name) {
+  void theForwarderAndCollectorAreRestrictedButForTheBuffer(String sample, String name) {
     eventually(
         () -> assertThat(admit(rendered(sample, "--buffer-host-path=").get(name))).isEmpty());
     assertThat(admit(rendered(sample, "--buffer-host-path=/var/tmp").get(name)))
@@ -242,17 +246,20 @@ class SecurityTest {
             sample.equals("slurm")
                 ? ""
                 : "(?s).*\"restricted:latest\": restricted volume types \\(volume \"buffer\""
-                    + " [^()]*\\)\\s*");
+                    + " [^()]*\\), runAsNonRoot != true \\(container \"make-buffer\" [^()]*\\),"
+                    + " runAsUser=0 \\(container \"make-buffer\" [^()]*\\)\\s*");
   }
 
-  private Map<String, JsonNode> rendered(String sample, String option) {
+  private Map<String, JsonNode> rendered(String sample, String... options) {
     return pods(
         Documents.objects(
             Disk.write(
                 cluster.dir.resolve("rendered.yaml"),
                 cluster.programs.run(
                     Programs.gpumon(
-                        List.of("render", "-f", "config/samples/" + sample + ".yaml", option)),
+                        Programs.concat(
+                            List.of("render", "-f", "config/samples/" + sample + ".yaml"),
+                            List.of(options))),
                     ""))));
   }
 
@@ -323,7 +330,7 @@ class SecurityTest {
         .contains("- --assigned-user\n", "- --buffer-host-path=\n")
         .doesNotContain("runAsUser");
     for (String sample : List.of("slurm", "forward-to-prometheus", "forward-with-unified-agent")) {
-      Map<String, JsonNode> pods = rendered(sample, "--assigned-user");
+      Map<String, JsonNode> pods = rendered(sample, "--assigned-user", "--buffer-host-path=");
       pods.remove("gpumon-agent");
       assertThat(pods.values())
           .singleElement()

@@ -28,7 +28,7 @@ class SlurmTest extends InSandbox {
   private Probe probe;
   private Slurm slurm;
   private TlsServer gateway;
-  private String collector;
+  private GpumonPod collector;
 
   @BeforeAll
   void start() throws Exception {
@@ -50,7 +50,7 @@ class SlurmTest extends InSandbox {
             + gateway.url
             + "', user: root, interval: 1s, tokenSecretRef: {name: slurm}, caSecretRef: {name:"
             + " slurm}}}");
-    collector = node.pod("gpumon-slurm", GpumonPod.class).address();
+    collector = node.pod("gpumon-slurm", GpumonPod.class);
   }
 
   @AfterAll
@@ -66,7 +66,7 @@ class SlurmTest extends InSandbox {
   void onAClusterWithNoGpusOurCountsEqualThoseOfSqueueAndSinfo() {
     probe.awaitCondition("SlurmPolled", "True Polled");
     probe.awaitCondition("GpuNodesFound", "False NoGpuNodes");
-    assertThat(Scrape.of(collector).values("gpumon_slurm_free_nodes", "kind=gpu"))
+    assertThat(collector.scrape().values("gpumon_slurm_free_nodes", "kind=gpu"))
         .containsExactly(1.0);
     slurm.submit("true");
     slurm.submit("true");
@@ -76,7 +76,7 @@ class SlurmTest extends InSandbox {
 
     eventually(
         () -> {
-          Scrape ours = Scrape.of(collector);
+          Scrape ours = collector.scrape();
           Map.of("running", 3, "pending", 8, "completed", 2, "failed", 1)
               .forEach(
                   (state, count) -> {
@@ -110,7 +110,7 @@ class SlurmTest extends InSandbox {
     slurm.run("scontrol", "update", "nodename=" + Hardware.NODE, "state=drain", "reason=test");
     eventually(
         () ->
-            assertThat(Scrape.of(collector).values("gpumon_slurm_nodes", "state=down"))
+            assertThat(collector.scrape().values("gpumon_slurm_nodes", "state=down"))
                 .containsExactly(3.0));
   }
 
@@ -119,12 +119,12 @@ class SlurmTest extends InSandbox {
   void anExpiredTokenIsAFailedPollUntilTheSecretIsRenewed() {
     token(slurm.token(1));
     probe.awaitCondition("SlurmPolled", "False PollFailed");
-    assertThat(Scrape.of(collector).values("gpumon_slurm_source_up")).containsExactly(0.0);
-    assertThat(Scrape.of(collector).values("slurm_jobs_pending")).isEmpty();
+    assertThat(collector.scrape().values("gpumon_slurm_source_up")).containsExactly(0.0);
+    assertThat(collector.scrape().values("slurm_jobs_pending")).isEmpty();
 
     token(slurm.token(3600));
     probe.awaitCondition("SlurmPolled", "True Polled");
-    assertThat(Scrape.of(collector).values("slurm_jobs_pending")).containsExactly(8.0);
+    assertThat(collector.scrape().values("slurm_jobs_pending")).containsExactly(8.0);
   }
 
   @Test

@@ -5,15 +5,18 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.api.NodeAccount;
+import dev.gpumon.api.UsageDay;
+import dev.gpumon.api.UsageRow;
 import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.Disk;
+import dev.gpumon.e2e.harness.Http;
 import dev.gpumon.e2e.harness.Programs;
-import dev.gpumon.e2e.harness.Scrape;
 import dev.gpumon.e2e.harness.Workload;
 import dev.gpumon.e2e.standin.Hardware;
 import dev.gpumon.ledger.StoredLedger;
 import dev.gpumon.support.Kube;
 import io.fabric8.kubernetes.api.model.PodBuilder;
+import java.nio.file.Path;
 import java.time.LocalDate;
 import java.time.ZoneOffset;
 import java.util.List;
@@ -117,6 +120,24 @@ class TenantTest extends OnSimulatedNode {
 
   @Test
   @Order(3)
+  void anAgentNamesNothingToAPodWithNoTokenAndAViewerListsNoPods() {
+    String agent = node.agent().address();
+    for (String route : List.of("/metrics", "/holders", "/processes")) {
+      assertThat(Http.get(agent, route)).as(route).isEmpty();
+      assertThat(Http.get(agent, route, "Bearer guess")).as(route).isEmpty();
+      assertThat(Http.get(agent, route, "Bearer " + probe.token())).as(route).isPresent();
+    }
+    assertThat(probe.gpumon("status", "--as=ann", "--as-group=viewers").out())
+        .contains("1 fully seen");
+    assertThat(
+            cluster
+                .tryKubectl("", "get", "pods", "-n", "vision", "--as=ann", "--as-group=viewers")
+                .err())
+        .contains("forbidden");
+  }
+
+  @Test
+  @Order(3)
   void aTenantSeesItsOwnAndNothingOfAnotherNamespace() {
     assertThat(probe.gpumon("top", "-n", "vision", "--as=vision").text())
         .containsPattern("vision/Pod/notebook .* 1\n")
@@ -185,6 +206,9 @@ class TenantTest extends OnSimulatedNode {
             assertThat(cluster.kubectl("get", "gpunodereports"))
                 .containsPattern("Exclusive +None +unknown +no Ready agent"));
 
+    assertThat(probe.gpumon("nodes", "--problems", "--as=ann", "--as-group=viewers").out())
+        .contains("No Ready agent");
+
     node.heldNodes.clear();
     eventually(
         () ->
@@ -196,18 +220,20 @@ class TenantTest extends OnSimulatedNode {
   @Order(6)
   void aTenantReadsItsOwnHoursAndTheyOutliveTheInstall() {
     cluster.kubectl("label", "namespace", "vision", "team=seeing");
+    cluster.kubectl(
+        "create", "clusterrolebinding", "finance", "--clusterrole=gpumon-usage", "--user=finance");
     probe.spec("{usage: {currency: EUR, prices: [{model: A100, perHour: '3600'}]}}");
-    assertThat(Scrape.of(node.agent().address()).values("gpumon_gpu_seconds_total"))
+    assertThat(node.agent().scrape().values("gpumon_gpu_seconds_total"))
         .isNotEmpty()
         .containsOnly(0.0);
-    assertThat(Scrape.of(node.agent().address()).sum("gpumon_gpu_energy_joules_total"))
-        .isPositive();
+    assertThat(node.agent().scrape().sum("gpumon_gpu_energy_joules_total")).isPositive();
     cluster.kubectl("delete", "pod", probe.report().agentPod(), "-n", Chart.NAMESPACE);
     eventually(() -> assertThat(allThatIsShownTo("vision")).contains("seeing", "EUR"));
     String own = probe.gpumon("usage", "-n", "vision", "--as=vision", "-o=csv").out();
     assertThat(own)
         .containsPattern("\nseeing,allocated,.*,[0-9]+\\.00,0.0000,EUR")
         .isEqualTo(probe.gpumon("usage", "-n", "vision", "-o=csv").out());
+    assertThat(probe.gpumon("usage", "--as=finance").out()).contains("seeing");
     assertThat(probe.gpumon("usage", "--as=vision").err()).contains("add -n NAMESPACE");
     assertThat(probe.refusals()).isEmpty();
 
@@ -235,6 +261,49 @@ class TenantTest extends OnSimulatedNode {
                         LocalDate.now(ZoneOffset.UTC).toString(), "soon", "later", List.of()))));
     probe.awaitCondition("UsageRecorded", "False AccountsRefused");
     assertThat(probe.gpumon("status").out()).contains("broken.1");
+  }
+
+  @Test
+  @Order(8)
+  void aCutOfTheRetentionDeletesNothingUntilAPersonPrunes() {
+    cluster.kubectl("delete", "gpunodeusage", "broken.1");
+    var store = new StoredLedger(cluster.client);
+    for (int day = 1; day <= 9; day++) {
+      String name = "2020-01-0" + day;
+      store.write(
+          new UsageDay(
+              1,
+              name,
+              name + "T00:00:00Z",
+              name + "T23:59:59Z",
+              true,
+              "USD",
+              List.of(),
+              List.of(new UsageRow("seeing", "vision", "Job/a", "T4", 7200, 0, 0, 0, 0, 0, 0)),
+              null,
+              null,
+              null),
+          null);
+    }
+    String spec = "{agent: {nodeSelector: {nowhere: at-all}}, usage: {retentionDays: 4}}";
+    Path values =
+        Disk.write(cluster.dir.resolve("cut.yaml"), "gpuMonitoring: {spec: " + spec + "}");
+    assertThat(probe.gpumon("plan", "-f", values.toString()).out().replaceAll("\\s+", " "))
+        .contains(
+            "retentionDays changes: 400 -> 4",
+            "The 5 days from 2020-01-01 to 2020-01-05 are over the limit");
+
+    probe.spec(spec);
+    probe.awaitCondition("UsageRecorded", "False OverRetention");
+    Programs.Result unasked = probe.gpumon("ledger", "prune");
+    assertThat(unasked.code()).isEqualTo(1);
+    assertThat(unasked.out().replaceAll("\\s+", " "))
+        .contains("10 allocated GPU hours", "Nothing was deleted");
+    assertThat(store.index().firstKey()).hasToString("2020-01-01");
+
+    assertThat(probe.gpumon("ledger", "prune", "--yes").out()).contains("Deleted 5 days.");
+    assertThat(store.index().firstKey()).hasToString("2020-01-06");
+    probe.awaitCondition("UsageRecorded", "True Recording");
   }
 
   private double hoursOfVision() {

@@ -7,17 +7,22 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.api.Names;
+import dev.gpumon.api.UsageRow;
+import dev.gpumon.controller.observe.Kind;
 import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.Http;
-import dev.gpumon.e2e.harness.Programs;
 import dev.gpumon.e2e.harness.Release;
 import dev.gpumon.e2e.standin.FakeHost;
 import dev.gpumon.e2e.standin.GpuOperatorStandIn;
+import dev.gpumon.e2e.standin.GpumonPod;
 import dev.gpumon.e2e.standin.Hardware;
 import dev.gpumon.fleet.Report;
+import dev.gpumon.ledger.StoredLedger;
 import dev.gpumon.support.Build;
 import dev.gpumon.support.Kube;
+import dev.gpumon.support.MetricsToken;
 import java.time.Duration;
+import java.time.LocalDate;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -27,7 +32,10 @@ import org.junit.jupiter.api.Test;
 /** From the last release to this tree, with all that it has stored. */
 class UpgradeTest extends OnSimulatedNode {
   private static final String[] SPEC = {
-    Probe.FAST[0], Probe.FAST[1], "gpuMonitoring.spec.exporter.conflictPolicy=Force"
+    Probe.FAST[0],
+    Probe.FAST[1],
+    "gpuMonitoring.spec.exporter.conflictPolicy=Force",
+    "nodeActions=Cordon"
   };
   private static final String[] CRASHING =
       Stream.concat(
@@ -36,10 +44,12 @@ class UpgradeTest extends OnSimulatedNode {
                   .map(part -> "gpuMonitoring.spec.exporter.metrics.extraFields[0]." + part))
           .toArray(String[]::new);
 
+  private static final String OLD_DAY = "2026-01-01";
+
   private GpuOperatorStandIn gpuOperator;
 
   @Test
-  void nothingStoredIsLostAndTheExporterRestartsOnce() {
+  void nothingStoredIsLostAndNothingStopsHalfway() {
     if (!Release.available(cluster.programs)) {
       String why = "The upgrade test is SKIPPED: this clone lacks commit " + Release.COMMIT + ".";
       System.err.println(why);
@@ -50,6 +60,9 @@ class UpgradeTest extends OnSimulatedNode {
     Map<String, List<Object>> stored = stored();
     long policyWrites = probe.policyWrites();
     long restarts = exporterGeneration();
+    long hours = ledgerSeconds();
+    String closedDay = cluster.kubectl("get", "gpuusage", OLD_DAY, "-o=yaml");
+    List<String> marks = marks();
 
     // Helm leaves the CRDs as they are. A new agent is not available for an hour, so the second
     // stays old.
@@ -63,8 +76,7 @@ class UpgradeTest extends OnSimulatedNode {
         "--patch=spec: {minReadySeconds: 3600}");
     chart.upgrade(CRASHING);
     eventually(() -> assertThat(agentTags()).containsExactlyInAnyOrder(Release.COMMIT, "test"));
-    probe.awaitCondition("ExporterServing", "Unknown NotVerified");
-    probe.awaitCondition("NodeActionsApplied", "Unknown ReportsTooOld");
+
     probe.awaitCondition("CrdsCurrent", "False CrdsTooOld");
     assertThat(probe.gpumon("version").out())
         .contains("too old for " + Build.VERSION, "gpunodereports.gpumon.dev");
@@ -76,8 +88,24 @@ class UpgradeTest extends OnSimulatedNode {
         });
     assertThat(stored()).isEqualTo(stored);
     assertThat(probe.status().illegalProcesses()).isEqualTo(2);
-    // Nobody could yet say whether new metrics do harm.
-    assertThat(probe.policyWrites()).isEqualTo(policyWrites);
+    assertThat(marks()).isEqualTo(marks);
+    assertThat(probe.gpumon("ps", "--timeout=20s").err()).isEmpty();
+    // Prometheus has yet to load the PodMonitor that brings the token.
+    assertThat(Http.get(agentOf("test").address(), "/metrics")).isPresent();
+    cluster.kubectl(
+        "patch",
+        "secret",
+        MetricsToken.SECRET,
+        "-n",
+        Chart.NAMESPACE,
+        "--patch=stringData: {open-until: '2020-01-01T00:00:00Z'}");
+    eventually(() -> assertThat(Http.get(agentOf("test").address(), "/metrics")).isEmpty());
+    for (String tag : agentTags()) {
+      assertThat(Http.get(agentOf(tag).address(), "/metrics", "Bearer " + probe.token()))
+          .as(tag)
+          .isPresent();
+    }
+    assertThat(probe.gpumon("ps", "--timeout=20s").err()).isEmpty();
 
     cluster.kubectl("apply", "--server-side", "--force-conflicts", "-f", "crds");
     cluster.kubectl(
@@ -88,7 +116,7 @@ class UpgradeTest extends OnSimulatedNode {
         Chart.NAMESPACE,
         "--patch=spec: {minReadySeconds: 0}");
     eventually(() -> assertThat(agentTags()).containsExactly("test", "test"));
-    eventually(() -> assertThat(probe.policyWrites()).isGreaterThan(policyWrites));
+
     probe.awaitCondition("ExporterRolledOut", "True Complete");
     probe.awaitCondition("ExporterServing", "True Serving");
     probe.awaitPhase("RolledBack");
@@ -97,8 +125,12 @@ class UpgradeTest extends OnSimulatedNode {
     assertThat(probe.condition("Stalled").getMessage()).contains("crashed on node");
     assertThat(Http.get(node.exporter().address(), "/metrics").orElseThrow())
         .contains("DCGM_FI_DEV_MAX_SM_CLOCK");
-    assertThat(exporterGeneration()).isEqualTo(restarts + 1);
-    probe.awaitMarks("False NeedsReset");
+    assertThat(exporterGeneration()).isEqualTo(restarts);
+    assertThat(probe.policyWrites()).isEqualTo(policyWrites);
+    assertThat(marks()).isEqualTo(marks);
+    eventually(() -> assertThat(ledgerSeconds()).isGreaterThan(hours));
+    assertThat(cluster.kubectl("get", "gpuusage", OLD_DAY, "-o=yaml")).isEqualTo(closedDay);
+    assertThat(probe.gpumon("usage", "--month=2026-01").out()).containsPattern("vision +2.00");
     assertThat(probe.events("IllegalGpuProcess")).hasSize(2);
     probe.awaitCondition("CrdsCurrent", "True Current");
     probe.awaitCondition("UsageRecorded", "True Recording");
@@ -106,23 +138,23 @@ class UpgradeTest extends OnSimulatedNode {
     // The way back, as docs/upgrade.md has it. The CRDs stay new.
     chart.helm(List.of("rollback", "gpumon", "2"));
     eventually(() -> assertThat(agentTags()).containsExactly(Release.COMMIT, Release.COMMIT));
-    cluster.programs.run(Programs.gpumon(List.of("release-nodes")), "");
-    eventually(() -> assertThat(probe.status().version()).isNull());
+    eventually(() -> assertThat(probe.status().version()).isEqualTo("0.2.0"));
     probe.awaitCondition("FullCoverage", "True AllSeen");
     probe.awaitCondition("ExporterRolledOut", "True Complete");
     assertThat(stored()).isEqualTo(stored);
-    assertThat(probe.marks(Hardware.NODE)).isEmpty();
-    assertThat(cluster.kubectl("get", "gpuusages", "-o=name")).isNotEmpty();
+    assertThat(marks()).isEqualTo(marks);
+    probe.awaitCondition("UsageRecorded", "True Recording");
     chart.uninstall();
     assertThat(gpuOperator.policy().path("spec")).isEqualTo(originalPolicy);
   }
 
   /**
-   * It takes over someone's fields, passes one content and blames another, and finds a process and
-   * an XID.
+   * It takes over someone's fields, passes one content and blames another, finds a process and an
+   * XID, cordons a node, and keeps a ledger.
    */
   private JsonNode runTheRelease(Chart chart) {
     node.headStart = Duration.ofHours(2);
+    cluster.installCrd(Kind.POD_MONITOR);
     node.exporterFault = (name, csv) -> csv.contains(RolloutTest.BAD);
     node.addNode("gpu-node-2", "nvidia.com/gpu.present", GpuOperatorStandIn.NODE_LABEL);
     gpuOperator = cluster.own(new GpuOperatorStandIn(cluster));
@@ -139,6 +171,16 @@ class UpgradeTest extends OnSimulatedNode {
                     cluster.kubectl(
                         "get", "configmaps", "-n", GpuOperatorStandIn.NAMESPACE, "-o=yaml"))
                 .contains("rolled-out-at"));
+    cluster.apply(
+        "test",
+        "---\n{apiVersion: gpumon.dev/v1alpha1, kind: GpuUsage, metadata: {name: '%s', labels: {gpumon.dev/closed: 'true'}}, spec: {version: 1, day: '%1$s', from: '%1$sT00:00:00Z', until: '2026-01-02T00:00:00Z', closed: true, currency: USD, prices: [], rows: [{team: vision, namespace: speech, workload: Job/a, model: T4, used: 7200}]}}"
+            .formatted(OLD_DAY));
+    probe.awaitCondition("FullCoverage", "True AllSeen");
+    // An agent hands in its account when it stops.
+    cluster.kubectl(
+        "delete", "pods", "-n", Chart.NAMESPACE, "-l", Names.COMPONENT_LABEL + "=agent");
+    eventually(() -> assertThat(agentTags()).hasSize(2));
+    eventually(() -> assertThat(ledgerSeconds()).isPositive());
     probe.awaitCondition("FullCoverage", "True AllSeen");
     node.host.run(1, "miner", FakeHost.LOGIN);
     node.host.logKernel("NVRM: Xid (PCI:0000:1a:00): 48, pid=1, an uncorrectable error");
@@ -148,7 +190,43 @@ class UpgradeTest extends OnSimulatedNode {
     eventually(() -> assertThat(probe.events("IllegalGpuProcess")).hasSize(2));
     eventually(
         () -> assertThat(stored().values()).allSatisfy(facts -> assertThat(facts).hasSize(2)));
+    eventually(
+        () ->
+            assertThat(marks())
+                .containsExactlyInAnyOrder("False NeedsReset cordoned", "False NeedsReset"));
     return original;
+  }
+
+  /** Both nodes have the fault, and the cap allows one cordon. */
+  private List<String> marks() {
+    return List.of(probe.marks(Hardware.NODE), probe.marks("gpu-node-2"));
+  }
+
+  /** What the agents have counted, as the open days have it. */
+  private long ledgerSeconds() {
+    var store = new StoredLedger(cluster.client);
+    return store.index().tailMap(LocalDate.parse(OLD_DAY), false).keySet().stream()
+        .flatMap(day -> store.read(day).orElseThrow().content().rows().stream())
+        .mapToLong(UsageRow::unallocated)
+        .sum();
+  }
+
+  private GpumonPod agentOf(String tag) {
+    return node.pod(
+        cluster
+            .client
+            .pods()
+            .inNamespace(Chart.NAMESPACE)
+            .withLabel(Names.COMPONENT_LABEL, Names.AGENT_COMPONENT)
+            .list()
+            .getItems()
+            .stream()
+            .filter(pod -> pod.getSpec().getContainers().get(0).getImage().endsWith(":" + tag))
+            .findFirst()
+            .orElseThrow()
+            .getMetadata()
+            .getName(),
+        GpumonPod.class);
   }
 
   /** Each node's findings and XIDs. */

@@ -43,6 +43,18 @@ public final class GpuMonitoringFile {
     }
   }
 
+  /** The API server takes a price only as text. */
+  public static void requireQuotedPrices(JsonNode spec) {
+    for (JsonNode price : spec.at("/usage/prices")) {
+      if (Documents.isNumber(price.path("perHour"))) {
+        throw new BadInputException(
+            "spec.usage.prices: put the price in quotes, as in perHour: \""
+                + price.path("perHour").asText()
+                + "\"");
+      }
+    }
+  }
+
   private static GpuMonitoring parse(JsonNode document) {
     document
         .fieldNames()
@@ -60,6 +72,7 @@ public final class GpuMonitoringFile {
       throw new BadInputException(
           "metadata.name: a cluster has one GpuMonitoring, and its name must be 'cluster'");
     }
+    requireQuotedPrices(document.path("spec"));
     GpuMonitoringSpec spec =
         document.hasNonNull("spec")
             ? Documents.bind(

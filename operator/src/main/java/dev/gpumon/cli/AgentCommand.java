@@ -53,6 +53,7 @@ final class AgentCommand implements Callable<Integer> {
   private static final Duration FIRST_LISTS = Duration.ofSeconds(15);
 
   @Mixin HostOptions host = new HostOptions();
+  @Mixin TokenOption access = new TokenOption();
 
   @Option(
       names = "--standalone",
@@ -142,7 +143,7 @@ final class AgentCommand implements Callable<Integer> {
     String advice = "outside the pods of its DaemonSet, run the agent with --standalone";
     String nodeName = Arguments.environment("NODE_NAME", advice);
     String podName = Arguments.environment("POD_NAME", advice);
-    try (KubernetesClient client = Kube.connect(null);
+    try (KubernetesClient client = Kube.connect();
         var node = new OwnNode(client, nodeName);
         var workloads = new LiveWorkloads(client, nodeName, kubeletSocket, clock);
         var exporter = new ExporterWatch(workloads.pods(), clock);
@@ -211,14 +212,20 @@ final class AgentCommand implements Callable<Integer> {
     return configFile == null ? () -> defaults : new ConfigFile(configFile, override);
   }
 
-  private static void serve(InetSocketAddress address, AgentMetrics metrics, Agent agent)
+  private void serve(InetSocketAddress address, AgentMetrics metrics, Agent agent)
       throws InterruptedException {
     var registry = new CollectorRegistry();
     registry.register(metrics);
     BuildInfo.announce("agent", registry);
 
     try (var unused =
-        new Endpoints(address, registry, agent::healthy, agent::ready, metrics.pages.byPath())) {
+        new Endpoints(
+            address,
+            registry,
+            agent::healthy,
+            agent::ready,
+            metrics.pages.byPath(),
+            access.token())) {
       agent.run();
     }
   }

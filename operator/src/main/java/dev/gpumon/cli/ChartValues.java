@@ -1,23 +1,31 @@
 package dev.gpumon.cli;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.gpumon.admission.Prevention;
 import dev.gpumon.api.GpuMonitoringFile;
 import dev.gpumon.api.GpuMonitoringSpec;
 import dev.gpumon.api.InstallMode;
+import dev.gpumon.api.Names;
 import dev.gpumon.api.NodeActions;
 import dev.gpumon.api.Settings;
 import dev.gpumon.support.BadInputException;
 import dev.gpumon.support.Documents;
+import io.fabric8.kubernetes.client.KubernetesClient;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 
-/** What gpumon plan needs of the chart's values. Helm checks the rest. */
+/**
+ * What gpumon plan needs of the chart's values. Helm checks the rest.
+ *
+ * @param imageTag empty unless the values pin one
+ */
 record ChartValues(
     InstallMode mode,
     NodeActions nodeActions,
@@ -25,6 +33,8 @@ record ChartValues(
     boolean injectVoid,
     boolean privileged,
     @Nullable String runtimeClass,
+    boolean metricsAuth,
+    String imageTag,
     Settings settings) {
   static final Set<String> KEYS =
       Set.of(
@@ -36,6 +46,7 @@ record ChartValues(
           "commonLabels",
           "podAnnotations",
           "logLevel",
+          "metricsAuth",
           "nodeActions",
           "prevention",
           "operator",
@@ -53,6 +64,8 @@ record ChartValues(
           false,
           true,
           null,
+          true,
+          "",
           Settings.of(null));
 
   enum Admission {
@@ -61,8 +74,40 @@ record ChartValues(
     Deny
   }
 
+  /** Of the chart in this namespace; empty if it is not installed there. */
+  static Optional<ChartValues> installed(KubernetesClient client, String namespace) {
+    return Optional.ofNullable(
+            client.apps().deployments().inNamespace(namespace).withName(Names.OPERATOR).get())
+        .map(
+            operator -> {
+              String policies = "/apis/admissionregistration.k8s.io/";
+              String binding =
+                  String.valueOf(
+                      client.raw(
+                          policies + "v1/validatingadmissionpolicybindings/" + Prevention.POLICY));
+              Admission prevention =
+                  Stream.of(Admission.Deny, Admission.Warn)
+                      .filter(action -> binding.contains("\"" + action + "\""))
+                      .findFirst()
+                      .orElse(Admission.Disabled);
+              boolean injectVoid =
+                  Stream.of("v1", "v1beta1")
+                      .anyMatch(
+                          version ->
+                              client.raw(
+                                      policies
+                                          + version
+                                          + "/mutatingadmissionpolicybindings/gpumon-inject-void")
+                                  != null);
+              return of(
+                  operator.getSpec().getTemplate().getSpec().getContainers().get(0).getArgs(),
+                  prevention,
+                  injectVoid);
+            });
+  }
+
   /** As the chart has passed them to an operator with these arguments. */
-  static ChartValues of(List<String> arguments) {
+  static ChartValues of(List<String> arguments, Admission prevention, boolean injectVoid) {
     var operator = new OperatorCommand();
     new CommandLine(operator)
         .setUnmatchedArgumentsAllowed(true)
@@ -71,16 +116,26 @@ record ChartValues(
     return new ChartValues(
         operator.options.mode,
         operator.nodeActions,
-        Admission.Disabled,
-        false,
+        prevention,
+        injectVoid,
         !operator.options.unprivileged,
         operator.options.runtimeClass,
+        !operator.options.noMetricsAuth,
+        "",
         DEFAULTS.settings());
   }
 
   ChartValues with(Settings spec) {
     return new ChartValues(
-        mode, nodeActions, prevention, injectVoid, privileged, runtimeClass, spec);
+        mode,
+        nodeActions,
+        prevention,
+        injectVoid,
+        privileged,
+        runtimeClass,
+        metricsAuth,
+        imageTag,
+        spec);
   }
 
   /**
@@ -96,14 +151,14 @@ record ChartValues(
     JsonNode values = Documents.withoutNulls(objects.get(0));
     ChartValues parsed;
     try {
-      parsed = parse(values);
+      parsed = parse(values, chart.mode());
     } catch (BadInputException e) {
       throw new BadInputException(file + ": " + e.getMessage(), e);
     }
     return values.at("/gpuMonitoring/create").asBoolean(true) ? parsed : parsed.with(spec.get());
   }
 
-  private static ChartValues parse(JsonNode values) {
+  private static ChartValues parse(JsonNode values, InstallMode installed) {
     values
         .fieldNames()
         .forEachRemaining(
@@ -113,7 +168,11 @@ record ChartValues(
                     key + ": the chart has no such value, and a GpuMonitoring would have a kind");
               }
             });
-    InstallMode mode = value(values, "mode", InstallMode.class).orElse(DEFAULTS.mode());
+    InstallMode mode =
+        values.path("mode").isMissingNode() || "".equals(values.path("mode").textValue())
+            ? installed
+            : Documents.bind("mode", values.path("mode"), InstallMode.class);
+    GpuMonitoringFile.requireQuotedPrices(values.at("/gpuMonitoring/spec"));
     var found =
         new ChartValues(
             mode,
@@ -126,6 +185,8 @@ record ChartValues(
             value(values, "agent.runtimeClassName", String.class)
                 .filter(name -> !name.isEmpty())
                 .orElse(null),
+            value(values, "metricsAuth", Boolean.class).orElse(DEFAULTS.metricsAuth()),
+            values.at("/image/tag").asText(),
             Settings.of(value(values, "gpuMonitoring.spec", GpuMonitoringSpec.class).orElse(null)));
     if (mode == InstallMode.Observe
         && (found.injectVoid() || found.prevention() == Admission.Deny)) {

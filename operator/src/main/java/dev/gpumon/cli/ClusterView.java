@@ -17,6 +17,7 @@ import dev.gpumon.support.Source;
 import dev.gpumon.support.Text;
 import dev.gpumon.support.Threads;
 import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -71,7 +72,12 @@ record ClusterView(
     var reports =
         start(
             () -> (node == null ? parts : parts.where("metadata.name=" + node)).listCached(client));
-    var census = new Census(finish(nodes), finish(agents), finish(reports), null);
+    var census =
+        new Census(
+            finish(nodes),
+            agentsOrMarks(client, resource, agents, finish(reports)),
+            finish(reports),
+            null);
     Fleet fleet = census.fleet(resource.nodes());
     if (node != null && fleet.nodes().isEmpty()) {
       throw new BadInputException("--node: there is no GPU node named " + node);
@@ -82,6 +88,38 @@ record ClusterView(
         new TreeMap<>(census.statuses()),
         census.nodes().stream()
             .collect(toMap(NodeFacts::name, each -> each, (first, second) -> second)));
+  }
+
+  /** The ClusterRole gpumon-view alone lists no pods. A working operator's marks then stand in. */
+  private static List<AgentPod> agentsOrMarks(
+      KubernetesClient client,
+      Monitoring resource,
+      CompletableFuture<List<AgentPod>> agents,
+      List<Report> reports) {
+    try {
+      return finish(agents);
+    } catch (KubernetesClientException e) {
+      if (e.getCode() != 403) {
+        throw e;
+      }
+      Optional<String> trouble =
+          resource.suspended()
+              ? Optional.of("it is suspended")
+              : OperatorPulse.trouble(client, resource.namespace());
+      return trouble.isEmpty()
+          ? AgentPod.byReports(reports)
+          : reports.stream()
+              .map(
+                  report ->
+                      new AgentPod(
+                          report.node(),
+                          "",
+                          false,
+                          "you may not list the agents' pods, and the operator cannot vouch for"
+                              + " them: "
+                              + trouble.get()))
+              .toList();
+    }
   }
 
   private static <T> CompletableFuture<List<T>> start(Supplier<List<T>> listing) {

@@ -2,6 +2,7 @@ package dev.gpumon.cli;
 
 import dev.gpumon.api.Names;
 import dev.gpumon.fleet.ExporterPod;
+import dev.gpumon.forwarder.BufferFolder;
 import dev.gpumon.forwarder.NodeLabels;
 import dev.gpumon.forwarder.Relay;
 import dev.gpumon.support.Kube;
@@ -20,6 +21,7 @@ import java.util.concurrent.CountDownLatch;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 @Command(
@@ -27,6 +29,14 @@ import picocli.CommandLine.Option;
     hidden = true,
     description = "Helps a forwarder pod's engine with what only the API server knows.")
 final class ForwarderCommand implements Callable<Integer> {
+  @Mixin TokenOption access = new TokenOption();
+
+  @Option(
+      names = "--make-buffer",
+      paramLabel = "DIR",
+      description = "Makes the buffer's folder in this one, and ends.")
+  @Nullable Path bufferParent;
+
   @Option(
       names = "--write-relabeling",
       paramLabel = "FILE",
@@ -59,8 +69,12 @@ final class ForwarderCommand implements Callable<Integer> {
 
   @Override
   public Integer call() throws IOException, InterruptedException {
+    if (bufferParent != null) {
+      BufferFolder.make(bufferParent);
+      return 0;
+    }
     String name = Arguments.environment("NODE_NAME", "this runs in the forwarder's pods");
-    try (KubernetesClient client = Kube.connect(null)) {
+    try (KubernetesClient client = Kube.connect()) {
       NodeLabels labels = NodeLabels.of(client.nodes().withName(name).require());
       if (rules != null) {
         Files.writeString(rules, labels.asRules());
@@ -81,7 +95,13 @@ final class ForwarderCommand implements Callable<Integer> {
                       ExporterPod.NAME,
                       ExporterPod.DRA_NAME));
       try (var unused =
-          new Relay(Arguments.listenAddress(relay), sources, labels, dropped, mostLabels)) {
+          new Relay(
+              Arguments.listenAddress(relay),
+              sources,
+              labels,
+              dropped,
+              mostLabels,
+              access.token())) {
         new CountDownLatch(1).await();
       }
     }

@@ -63,8 +63,8 @@ final class InstallOptions {
       names = "--buffer-host-path",
       paramLabel = "DIR",
       description =
-          "A folder of the nodes that anyone may write in, for the forwarder's buffer (default:"
-              + " /var/tmp). Empty for an emptyDir.")
+          "A folder of the nodes for the forwarder's buffer (default: /var/lib/gpumon). Empty for"
+              + " an emptyDir.")
   String bufferHostPath = USUAL.bufferHostPath();
 
   @Option(
@@ -87,6 +87,12 @@ final class InstallOptions {
       description = "Leaves the choice of a pod's user to the platform, as OpenShift needs.")
   boolean assignedUser;
 
+  @Option(
+      names = "--no-metrics-auth",
+      description =
+          "Leaves the routes of the agent, the forwarder and the collector open to any pod.")
+  boolean noMetricsAuth;
+
   Install resolve(Supplier<Install.Image> ownImage) {
     if (image != null && !image.matches("\\S+")) {
       throw new BadInputException("--image: '" + image + "' is not an image name");
@@ -102,6 +108,7 @@ final class InstallOptions {
         unifiedAgentImage,
         bufferHostPath,
         mode,
-        new Install.PodExtras(podLabels, podAnnotations, assignedUser, Logging.level()));
+        new Install.PodExtras(podLabels, podAnnotations, assignedUser, Logging.level()),
+        !noMetricsAuth);
   }
 }

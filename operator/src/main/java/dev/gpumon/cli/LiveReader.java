@@ -4,18 +4,22 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.fleet.LiveFigures;
 import dev.gpumon.support.BadInputException;
 import dev.gpumon.support.Documents;
 import dev.gpumon.support.Durations;
 import dev.gpumon.support.Kube;
+import dev.gpumon.support.MetricsToken;
 import dev.gpumon.support.Text;
 import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.fabric8.kubernetes.client.http.HttpClient;
 import io.fabric8.kubernetes.client.http.HttpResponse;
 import java.io.IOException;
 import java.net.URLEncoder;
 import java.time.Duration;
+import java.util.Base64;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
@@ -70,6 +74,7 @@ final class LiveReader {
     Map<String, CompletableFuture<HttpResponse<byte[]>>> asked =
         ask(
             client,
+            token(client, namespace),
             nodes,
             node ->
                 Kube.path(namespace, "pods")
@@ -85,7 +90,7 @@ final class LiveReader {
           each.getValue().cancel(true) || each.getValue().isCompletedExceptionally()
               ? null
               : each.getValue().join();
-      if (response != null && response.code() == 403) {
+      if (response != null && isRefusal(response)) {
         return new Answers<>(
             Map.of(),
             List.of("no live figures: they take the Role gpumon-live in namespace " + namespace));
@@ -109,9 +114,35 @@ final class LiveReader {
                         : "")));
   }
 
+  /** Empty if there is none, or it may not be read. An agent that wants one then says so. */
+  private static Optional<String> token(KubernetesClient client, String namespace) {
+    try {
+      return Optional.ofNullable(
+              client.raw(Kube.path(namespace, "secrets") + "/" + MetricsToken.SECRET))
+          .map(
+              secret ->
+                  Kube.SERIALIZATION
+                      .unmarshal(secret, JsonNode.class)
+                      .path("data")
+                      .path(MetricsToken.KEY)
+                      .asText())
+          .map(encoded -> new String(Base64.getDecoder().decode(encoded), UTF_8).strip());
+    } catch (KubernetesClientException e) {
+      return Optional.empty();
+    }
+  }
+
+  /** By the API server, or by an agent. */
+  private static boolean isRefusal(HttpResponse<?> response) {
+    return response.code() == 403 || response.code() == 401;
+  }
+
   /** Returns once all have answered, or the time is up. */
   private Map<String, CompletableFuture<HttpResponse<byte[]>>> ask(
-      KubernetesClient client, Collection<String> nodes, UnaryOperator<String> pathOf) {
+      KubernetesClient client,
+      Optional<String> token,
+      Collection<String> nodes,
+      UnaryOperator<String> pathOf) {
     Duration patience = patience();
     long deadline = System.nanoTime() + patience.toNanos();
     var slots = new Semaphore(AT_ONCE);
@@ -129,6 +160,7 @@ final class LiveReader {
             http.sendAsync(
                 http.newHttpRequestBuilder()
                     .uri(Kube.url(client, pathOf.apply(node)))
+                    .header(MetricsToken.HEADER, token.orElse(""))
                     // Cancelling its answer does not end a request.
                     .timeout(patience.toMillis(), TimeUnit.MILLISECONDS)
                     .build(),
@@ -137,7 +169,7 @@ final class LiveReader {
         var unused =
             answer.whenComplete(
                 (response, failure) -> {
-                  refused.compareAndSet(false, response != null && response.code() == 403);
+                  refused.compareAndSet(false, response != null && isRefusal(response));
                   slots.release();
                 });
       }

@@ -44,7 +44,7 @@ final class OperatorCommand implements Callable<Integer> {
   @Override
   public Integer call() throws InterruptedException {
     InetSocketAddress address = Arguments.listenAddress(listen);
-    KubernetesClient client = Kube.connect(null);
+    KubernetesClient client = Kube.connect();
     Install install = options.resolve(() -> ownImage(client));
     var registry = new CollectorRegistry();
     BuildInfo.announce("operator", registry);

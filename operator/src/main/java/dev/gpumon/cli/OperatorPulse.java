@@ -1,5 +1,7 @@
 package dev.gpumon.cli;
 
+import static java.util.Objects.requireNonNullElse;
+
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.api.Names;
 import dev.gpumon.support.Fields;
@@ -31,21 +33,17 @@ final class OperatorPulse {
    * known.
    */
   static Optional<String> trouble(KubernetesClient client, @Nullable String namespace) {
-    List<JsonNode> ready =
-        new Source<JsonNode>(
-                "the operator's pods",
-                Kube.path(namespace, "pods"),
-                Fields.of("metadata/deletionTimestamp", "status/conditions/type,status"),
-                pod -> Kube.isReady(pod) ? pod : null)
-            .labelled(Names.COMPONENT_LABEL + "=operator")
-            .list(client);
-    if (ready.isEmpty()) {
+    List<JsonNode> ready = readyPods(client, namespace);
+    if (ready != null && ready.isEmpty()) {
       return Optional.of("it has no Ready pod");
     }
     var lease =
         client
             .leases()
-            .inNamespace(ready.get(0).at("/metadata/namespace").asText())
+            .inNamespace(
+                ready == null
+                    ? requireNonNullElse(namespace, "gpumon")
+                    : ready.get(0).at("/metadata/namespace").asText())
             .withName(Names.OPERATOR);
     Supplier<Optional<LeaseSpec>> read =
         () ->
@@ -69,15 +67,35 @@ final class OperatorPulse {
         return Optional.of("it has stopped renewing its lease");
       }
       String leader = read.get().map(LeaseSpec::getHolderIdentity).orElse("");
-      return ready.stream().anyMatch(pod -> pod.at("/metadata/name").asText().equals(leader))
+      return ready == null
+              || ready.stream().anyMatch(pod -> pod.at("/metadata/name").asText().equals(leader))
           ? Optional.empty()
           : Optional.of("its leader, " + leader + ", is not Ready");
     } catch (KubernetesClientException e) {
       // Someone who may not read the lease goes by the pods.
-      if (e.getCode() == 403) {
+      if (e.getCode() == 403 && ready != null) {
         return Optional.empty();
       }
       throw e;
+    }
+  }
+
+  /** Null for someone who may not list them, who goes by the lease. */
+  private static @Nullable List<JsonNode> readyPods(
+      KubernetesClient client, @Nullable String namespace) {
+    try {
+      return new Source<JsonNode>(
+              "the operator's pods",
+              Kube.path(namespace, "pods"),
+              Fields.of("metadata/deletionTimestamp", "status/conditions/type,status"),
+              pod -> Kube.isReady(pod) ? pod : null)
+          .labelled(Names.COMPONENT_LABEL + "=operator")
+          .list(client);
+    } catch (KubernetesClientException e) {
+      if (e.getCode() != 403) {
+        throw e;
+      }
+      return null;
     }
   }
 }

@@ -1,6 +1,5 @@
 package dev.gpumon.cli;
 
-import dev.gpumon.api.Names;
 import dev.gpumon.api.Settings;
 import dev.gpumon.fleet.Monitoring;
 import io.fabric8.kubernetes.client.KubernetesClient;
@@ -53,27 +52,16 @@ final class PlanCommand implements Callable<Integer> {
           namespace != null
               ? Arguments.namespace("--namespace", namespace)
               : installed.map(Monitoring::namespace).orElse("gpumon");
-      ChartValues chart =
-          Optional.ofNullable(
-                  client.apps().deployments().inNamespace(where).withName(Names.OPERATOR).get())
-              .map(
-                  operator ->
-                      ChartValues.of(
-                          operator
-                              .getSpec()
-                              .getTemplate()
-                              .getSpec()
-                              .getContainers()
-                              .get(0)
-                              .getArgs()))
-              .orElse(ChartValues.DEFAULTS);
+      Optional<ChartValues> before = ChartValues.installed(client, where);
+      ChartValues chart = before.orElse(ChartValues.DEFAULTS);
       Supplier<Settings> running =
           () -> installed.map(Monitoring::settings).orElse(chart.settings());
       ChartValues values =
           file != null ? ChartValues.read(file, chart, running) : chart.with(running.get());
       var listing =
           new PlanListing(
-              Preview.read(client, where, values, installed.map(Monitoring::retry).orElse("")));
+              Preview.read(client, where, values, installed.map(Monitoring::retry).orElse("")),
+              Changes.read(client, where, before.orElse(null), installed.orElse(null), values));
       listing.print(spec.commandLine().getOut());
       return listing.blocked() ? 1 : 0;
     }

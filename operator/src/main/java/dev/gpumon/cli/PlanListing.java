@@ -19,6 +19,7 @@ import dev.gpumon.controller.plan.Step;
 import dev.gpumon.controller.plan.exporter.ExporterPlanner;
 import dev.gpumon.fleet.InstalledCrds;
 import dev.gpumon.support.Build;
+import dev.gpumon.support.MetricsToken;
 import dev.gpumon.support.Text;
 import io.fabric8.kubernetes.api.model.Condition;
 import io.fabric8.kubernetes.api.model.ConfigMap;
@@ -36,11 +37,12 @@ import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /** What plan prints. */
-record PlanListing(Preview preview) {
+record PlanListing(Preview preview, Changes changes) {
   /** These speak of pods that are still to come. */
   private static final Set<String> PASSING = Set.of("InProgress", "NoGpuNodes");
 
   void print(PrintWriter out) {
+    changes.headline().forEach(line -> out.println(Cells.paragraph(line)));
     out.println(
         Cells.paragraph(
             "gpumon "
@@ -76,6 +78,7 @@ record PlanListing(Preview preview) {
             .filter(each -> Objects.equals(each.holds(), true))
             .map(each -> each.type() + ": " + each.text())
             .toList());
+    section(table, "Ledger", changes.ledger());
     section(table, "Also", consequences());
     List<String> missing = missing();
     section(table, "Missing", missing.isEmpty() ? List.of("Nothing.") : missing);
@@ -85,6 +88,7 @@ record PlanListing(Preview preview) {
   /** Whether the install would stall, be refused, or run no agent. */
   boolean blocked() {
     return preview.exporter().stall() != null
+        || !changes.misfits().isEmpty()
         || !preview.lacking().isEmpty()
         || withAgent().isEmpty()
         || preview.install().findings().stream().anyMatch(Finding::isMistake);
@@ -255,6 +259,12 @@ record PlanListing(Preview preview) {
           "In namespaces that opt in, containers that ask for no device get"
               + " NVIDIA_VISIBLE_DEVICES=void.");
     }
+    if (values.metricsAuth()) {
+      lines.add(
+          "A scrape of an agent needs the token in Secret "
+              + MetricsToken.SECRET
+              + ", which the operator makes.");
+    }
     if (values.settings().suspend()) {
       lines.add("spec.suspend is set, so the operator would write nothing.");
     }
@@ -264,7 +274,8 @@ record PlanListing(Preview preview) {
   private List<String> missing() {
     GpuNodes wanted = preview.values().settings().nodes();
     var usual = new GpuNodes(Map.of());
-    List<String> lines = new ArrayList<>(preview.lacking());
+    List<String> lines = new ArrayList<>(changes.misfits());
+    lines.addAll(preview.lacking());
     List<String> unselected =
         names(
             node ->

@@ -65,7 +65,8 @@ record Preview(
             usual.unifiedAgentImage(),
             usual.bufferHostPath(),
             values.mode(),
-            Install.PodExtras.NONE);
+            Install.PodExtras.NONE,
+            values.metricsAuth());
     try (var observer = new Observer(client, namespace, () -> {});
         var reader = new StackReader(client, namespace, () -> {})) {
       Cluster cluster = observer.observe(settings.secrets());

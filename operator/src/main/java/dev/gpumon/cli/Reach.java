@@ -44,15 +44,17 @@ sealed interface Reach {
         throw e;
       }
       if (namespace == null) {
-        throw needsNamespace(e);
+        throw needsNamespace(e, "gpumon-view");
       }
       return tenant(client, namespace, wanted.node);
     }
   }
 
-  static IllegalStateException needsNamespace(KubernetesClientException refusal) {
+  static IllegalStateException needsNamespace(KubernetesClientException refusal, String role) {
     return new IllegalStateException(
-        "you may not read the whole fleet, which takes the ClusterRole gpumon-view. For your own"
+        "you may not read the whole fleet, which takes the ClusterRole "
+            + role
+            + ". For your own"
             + " namespace, add -n NAMESPACE. "
             + Text.cause(refusal));
   }

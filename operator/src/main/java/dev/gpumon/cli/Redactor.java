@@ -84,7 +84,18 @@ final class Redactor {
 
   private static final Pattern HARMLESS =
       Pattern.compile(
-          "|true|false|[0-9]{1,15}[A-Za-z]{0,2}|[0-9]{4}-[0-9-]{5}T[0-9:.]+Z|gpumon(-[-a-z0-9]+)?|nvidia-dcgm-exporter(-[-a-z0-9]+)?|DCGM_[A-Z0-9_]+|cluster|agent|operator");
+          "|true|false|[0-9]{4}-[0-9-]{5}T[0-9:.]+Z|gpumon(-[-a-z0-9]+)?|nvidia-dcgm-exporter(-[-a-z0-9]+)?|DCGM_[A-Z0-9_]+|cluster|agent|operator");
+
+  /**
+   * A number may be an account or a cost centre, so it stays only where it is known to be a
+   * measure.
+   */
+  private static final Pattern AMOUNT = Pattern.compile("[0-9]{1,15}[A-Za-z]{0,2}");
+
+  private static final Pattern MEASURE =
+      Pattern.compile(
+          "(?i)for|cpu|memory|resourceVersion|max[a-z]+|[a-z]*(interval|period|window|after|timeout)");
+
   private static final Pattern VENDORS_KEY =
       Pattern.compile("cpu|memory|pods|(nvidia|amd)[.]com/.+|gpumon[.]dev/.+");
 
@@ -133,7 +144,9 @@ final class Redactor {
             } else if (VENDORS_KEY.matcher(name).matches()) {
               object.set(
                   name,
-                  !field.isTextual() || DESCRIBES.matcher(name).matches()
+                  !field.isTextual()
+                          || AMOUNT.matcher(field.asText()).matches()
+                          || DESCRIBES.matcher(name).matches()
                       ? field
                       : TextNode.valueOf(hide(field.asText(), false)));
             } else {
@@ -144,7 +157,10 @@ final class Redactor {
           });
       return object;
     }
-    if (!value.isTextual() || TECHNICAL.contains(key) || key.equals(MetricsCsv.KEY)) {
+    if (!value.isTextual()
+        || TECHNICAL.contains(key)
+        || key.equals(MetricsCsv.KEY)
+        || (MEASURE.matcher(key).matches() && AMOUNT.matcher(value.asText()).matches())) {
       return value;
     }
     return TextNode.valueOf(
@@ -167,7 +183,8 @@ final class Redactor {
     if (HARMLESS.matcher(text).matches()) {
       return text;
     }
-    if (learn) {
+    // A short number in a sentence is a count, whatever else has that name.
+    if (learn && !text.matches("[0-9]{1,3}")) {
       // An owner is like "user ubuntu in session-7.scope", and a workload like "Job/train".
       WORD.matcher(text.replace('/', ' '))
           .results()

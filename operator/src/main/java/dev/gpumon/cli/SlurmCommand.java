@@ -16,10 +16,12 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Spec;
@@ -31,6 +33,8 @@ final class SlurmCommand implements Callable<Integer> {
   @SuppressWarnings("NullAway.Init") // picocli sets it.
   @Spec
   CommandSpec spec;
+
+  @Mixin TokenOption access = new TokenOption();
 
   @Option(names = "--url", paramLabel = "URL", description = "slurmrestd's address.")
   @Nullable String url;
@@ -109,7 +113,12 @@ final class SlurmCommand implements Callable<Integer> {
     BuildInfo.announce("slurm", registry);
     try (var unused =
         new Endpoints(
-            Arguments.listenAddress(listen), registry, () -> true, collector::succeeded)) {
+            Arguments.listenAddress(listen),
+            registry,
+            () -> true,
+            collector::succeeded,
+            Map.of(),
+            access.token())) {
       while (true) {
         collector.poll(Instant.now());
         Thread.sleep(pause.toMillis());

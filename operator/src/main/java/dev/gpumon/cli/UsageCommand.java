@@ -188,7 +188,7 @@ final class UsageCommand implements Runnable {
         throw e;
       }
       if (namespace == null) {
-        throw Reach.needsNamespace(e);
+        throw Reach.needsNamespace(e, "gpumon-usage");
       }
       return Optional.empty();
     }
@@ -204,7 +204,7 @@ final class UsageCommand implements Runnable {
         || !(wanted.equals(current) || wanted.equals(current.minusMonths(1)))) {
       throw new IllegalStateException(
           "a namespace's report has this month and the last, by team and model; for more, you need"
-              + " the ClusterRole gpumon-view");
+              + " the ClusterRole gpumon-usage");
     }
     Optional<NamespaceStatus.Month> found =
         TenantReport.read(client, namespace).map(NamespaceStatus::usage).stream()

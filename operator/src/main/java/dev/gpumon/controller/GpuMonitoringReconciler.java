@@ -116,9 +116,11 @@ public final class GpuMonitoringReconciler
     statusWriter = new StatusWriter(client, events, metrics, clock);
     install =
         new InstallPart(
+            client,
             new Observer(client, namespace, changed),
             new Planner(chart),
-            new Writer(new Applier(client), events, metrics));
+            new Writer(new Applier(client), events, metrics),
+            clock);
     // A large fleet is never still, and this bounds its reconciles.
     Runnable fleetChanged = trigger.batched(Names.RESOURCE, Duration.ofSeconds(1));
     exporter =

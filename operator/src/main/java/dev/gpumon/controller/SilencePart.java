@@ -8,6 +8,7 @@ import dev.gpumon.api.Fleet;
 import dev.gpumon.api.NodeStatus;
 import dev.gpumon.controller.node.NodeReconciler;
 import dev.gpumon.controller.plan.Finding;
+import dev.gpumon.fleet.AgentPod;
 import dev.gpumon.support.Documents;
 import io.fabric8.kubernetes.api.model.ObjectMetaBuilder;
 import io.fabric8.kubernetes.client.KubernetesClient;
@@ -30,7 +31,7 @@ import java.util.Set;
  */
 final class SilencePart {
 
-  private static final String SOURCE = "agent";
+  private static final String SOURCE = AgentPod.GONE;
   private static final int BATCH = 50;
 
   /** An agent's restart takes less. */

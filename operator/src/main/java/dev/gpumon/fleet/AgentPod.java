@@ -6,6 +6,8 @@ import dev.gpumon.support.Fields;
 import dev.gpumon.support.Kube;
 import dev.gpumon.support.Source;
 import dev.gpumon.support.Text;
+import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -15,6 +17,9 @@ import org.jspecify.annotations.Nullable;
  * @param trouble why it is not Ready; null if it is
  */
 public record AgentPod(String node, String name, boolean leaving, @Nullable String trouble) {
+  /** The source of the blind spot with which the operator marks a report whose agent is gone. */
+  public static final String GONE = "agent";
+
   private static final Fields FIELDS =
       Fields.of(
           "metadata/deletionTimestamp",
@@ -31,6 +36,25 @@ public record AgentPod(String node, String name, boolean leaving, @Nullable Stri
   public static Source<AgentPod> in(@Nullable String namespace) {
     return new Source<>("the agent pods", Kube.path(namespace, "pods"), FIELDS, AgentPod::of)
         .labelled(Names.COMPONENT_LABEL + "=" + Names.AGENT_COMPONENT);
+  }
+
+  /** By the operator's marks, for someone who may not list the pods. */
+  public static List<AgentPod> byReports(List<Report> reports) {
+    return reports.stream()
+        .flatMap(
+            report ->
+                Stream.ofNullable(report.status())
+                    .map(
+                        status ->
+                            new AgentPod(
+                                report.node(),
+                                status.agentPod(),
+                                false,
+                                status.blindSpots().stream()
+                                        .anyMatch(spot -> spot.source().equals(GONE))
+                                    ? "the operator has found it gone"
+                                    : null)))
+        .toList();
   }
 
   static AgentPod of(JsonNode pod) {

@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.joining;
 
 import com.sun.net.httpserver.HttpHandler;
 import dev.gpumon.support.Kube;
+import dev.gpumon.support.MetricsToken;
 import dev.gpumon.support.WebServer;
 import io.fabric8.kubernetes.api.model.Pod;
 import java.io.ByteArrayInputStream;
@@ -28,6 +29,7 @@ import java.util.regex.MatchResult;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Serves this node's exporter and agent at fixed addresses, with the node's labels added. It sends
@@ -40,6 +42,7 @@ public final class Relay implements AutoCloseable {
   private final NodeLabels node;
   private final Set<String> dropped;
   private final int mostLabels;
+  private final @Nullable MetricsToken agentsToken;
   private final HttpClient client =
       HttpClient.newBuilder()
           .version(HttpClient.Version.HTTP_1_1)
@@ -53,7 +56,9 @@ public final class Relay implements AutoCloseable {
       Map<String, Supplier<Optional<String>>> sources,
       NodeLabels node,
       Set<String> dropped,
-      int mostLabels) {
+      int mostLabels,
+      @Nullable MetricsToken agentsToken) {
+    this.agentsToken = agentsToken;
     this.node = node;
     this.dropped = dropped;
     this.mostLabels = mostLabels;
@@ -66,7 +71,11 @@ public final class Relay implements AutoCloseable {
                   Optional<String> scrape;
                   // The heap has room for one scrape of each source.
                   synchronized (source) {
-                    scrape = source.get().flatMap(this::fetch).map(text -> labelled(name, text));
+                    scrape =
+                        source
+                            .get()
+                            .flatMap(pod -> fetch(name, pod))
+                            .map(text -> labelled(name, text));
                   }
                   WebServer.send(
                       exchange,
@@ -100,11 +109,13 @@ public final class Relay implements AutoCloseable {
         .findFirst();
   }
 
-  private Optional<String> fetch(String address) {
+  private Optional<String> fetch(String source, String address) {
+    var request = HttpRequest.newBuilder(URI.create("http://" + address + "/metrics"));
+    if (agentsToken != null && source.equals("agent")) {
+      agentsToken.value().ifPresent(token -> request.header("Authorization", "Bearer " + token));
+    }
     CompletableFuture<HttpResponse<String>> call =
-        client.sendAsync(
-            HttpRequest.newBuilder(URI.create("http://" + address + "/metrics")).build(),
-            HttpResponse.BodyHandlers.ofString());
+        client.sendAsync(request.build(), HttpResponse.BodyHandlers.ofString());
     try {
       return call.copy()
           .orTimeout(4, TimeUnit.SECONDS)

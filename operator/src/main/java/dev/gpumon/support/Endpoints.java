@@ -28,6 +28,7 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 import java.util.zip.GZIPInputStream;
 import java.util.zip.GZIPOutputStream;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
 /** Serves /metrics, /healthz and /readyz. */
@@ -41,27 +42,22 @@ public final class Endpoints implements AutoCloseable {
       CollectorRegistry metrics,
       BooleanSupplier healthy,
       BooleanSupplier ready) {
-    this(address, metrics, healthy, ready, Map.of());
+    this(address, metrics, healthy, ready, Map.of(), null);
   }
 
-  /** Also serves these lists as JSON, by path. */
+  /**
+   * Also serves these lists as JSON, by path. All but the probes need the token, if there is one.
+   */
   public Endpoints(
       InetSocketAddress address,
       CollectorRegistry metrics,
       BooleanSupplier healthy,
       BooleanSupplier ready,
-      Map<String, Supplier<Stream<?>>> lists) {
+      Map<String, Supplier<Stream<?>>> lists,
+      @Nullable MetricsToken token) {
     this.metrics = metrics;
     addProcessFigures(metrics);
-    Map<String, HttpHandler> routes =
-        new HashMap<>(
-            Map.of(
-                "/metrics",
-                this::scrape,
-                "/healthz",
-                exchange -> answer(exchange, healthy.getAsBoolean()),
-                "/readyz",
-                exchange -> answer(exchange, ready.getAsBoolean())));
+    Map<String, HttpHandler> routes = new HashMap<>(Map.of("/metrics", this::scrape));
     lists.forEach(
         (path, items) ->
             routes.put(
@@ -71,6 +67,11 @@ public final class Endpoints implements AutoCloseable {
                         exchange,
                         "application/json",
                         out -> Documents.JSON.writeValue(out, items.get().iterator()))));
+    if (token != null) {
+      routes.replaceAll((path, route) -> token.guarding(route));
+    }
+    routes.put("/healthz", exchange -> answer(exchange, healthy.getAsBoolean()));
+    routes.put("/readyz", exchange -> answer(exchange, ready.getAsBoolean()));
     server = new WebServer(address, routes);
   }
 

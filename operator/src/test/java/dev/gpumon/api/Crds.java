@@ -233,6 +233,13 @@ final class Crds {
   private static String finish(ObjectNode crd) {
     column(crd, "Age", "date", ".metadata.creationTimestamp");
     crd.withObject("/metadata/annotations").put(InstalledCrds.RELEASE, Build.VERSION);
+    if (crd.at("/spec/names/plural").asText().endsWith("usages")) {
+      // Deleting a CRD deletes its objects, and these are the ledger.
+      crd.withObject("/metadata/annotations")
+          .put("argocd.argoproj.io/sync-options", "Prune=false,Delete=false")
+          .put("helm.sh/resource-policy", "keep")
+          .put("kustomize.toolkit.fluxcd.io/prune", "disabled");
+    }
     describe(
         crd.withObject(VERSION + "/schema/openAPIV3Schema"), crd.at("/spec/names/kind").asText());
     return "# Generated from the Java types by e2e/generate.\n" + Kube.SERIALIZATION.asYaml(crd);

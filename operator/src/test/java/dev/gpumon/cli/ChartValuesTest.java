@@ -59,7 +59,9 @@ class ChartValuesTest {
                 "--namespace=$(POD_NAMESPACE)",
                 "--node-actions=Cordon",
                 "--agent-unprivileged",
-                "--of-a-newer-release")),
+                "--of-a-newer-release"),
+            ChartValues.Admission.Disabled,
+            false),
         () -> Settings.of(Kube.SERIALIZATION.unmarshal("suspend: true", GpuMonitoringSpec.class)));
   }
 
@@ -70,6 +72,8 @@ class ChartValuesTest {
           """
           mdoe: Observe | mdoe: the chart has no such value
           spec: {} | a GpuMonitoring would have a kind
+          gpuMonitoring: {spec: {usage: {prices: [{model: a, perHour: 2.90}]}}} | put the price in quotes
+          gpuMonitoring: {spec: {usage: {retentionDays: 4.5}}} | usage.retentionDays: the value is missing or has the wrong type
           mode: observe | mode: must be one of
           mode: Observe;prevention: {mode: Deny} | cannot go with
           gpuMonitoring: {spec: {agent: {selector: {}}}} | gpuMonitoring.spec.agent.selector: unknown field

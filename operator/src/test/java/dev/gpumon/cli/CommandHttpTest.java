@@ -20,6 +20,7 @@ import io.fabric8.kubernetes.client.http.AsyncBody;
 import io.fabric8.kubernetes.client.http.HttpClient;
 import io.fabric8.kubernetes.client.http.HttpResponse;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.ServerSocket;
@@ -98,9 +99,11 @@ class CommandHttpTest {
             Map.of("n1", Reports.of(List.of(), List.of(), List.of())));
     try (var hung = new ServerSocket(0, 1, InetAddress.getLoopbackAddress());
         KubernetesClient asking = connect(hung.getLocalPort())) {
+      var noSecret = CompletableFuture.runAsync(() -> answerNotFound(hung));
       assertThat(live.read(asking, view, List.of("n1"), "/holders", String[].class).gaps())
           .hasSize(1);
 
+      noSecret.join();
       try (Socket request = hung.accept()) {
         request.setSoTimeout(10_000);
         assertThat(new String(request.getInputStream().readAllBytes(), UTF_8))
@@ -109,9 +112,22 @@ class CommandHttpTest {
     }
   }
 
+  private static void answerNotFound(ServerSocket server) {
+    try (Socket request = server.accept()) {
+      request
+          .getOutputStream()
+          .write(
+              "HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\nConnection: close\r\n\r\n"
+                  .getBytes(UTF_8));
+      request.getInputStream().readAllBytes();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
   private static KubernetesClient connect(int port) {
     return new KubernetesClientBuilder()
-        .withHttpClientFactory(new CommandHttp())
+        .withHttpClientFactory(new CommandHttp(null))
         .withConfig(
             new ConfigBuilder(Config.empty())
                 .withMasterUrl("http://127.0.0.1:" + port)

@@ -16,7 +16,9 @@ class RedactorTest {
             """
             node: boreas
             aFieldOfTomorrow: falcon
-            labels: {acme.example/project: osprey, nvidia.com/gpu.count: "8", nvidia.com/device-plugin.config: acme-prod}
+            values: ["4711002"]
+            interval: 5s
+            labels: {acme.example/account: "123456789012", acme.example/project: osprey, nvidia.com/gpu.count: "8", nvidia.com/device-plugin.config: acme-prod}
             owner: user mallard in session-7.scope
             exemptions: [{name: heron, reason: Agreed with the kestrel team}]
             reason: HostProcess
@@ -28,9 +30,22 @@ class RedactorTest {
     JsonNode redacted = Redactor.redact(Map.of("file", file), List.of("plover")).get("file");
     assertThat(redacted.toString())
         .doesNotContain(
-            "boreas", "falcon", "acme", "osprey", "mallard", "heron", "kestrel", "plover", "5d0c",
-            "wren", "10.1", "fd00")
+            "boreas",
+            "falcon",
+            "acme",
+            "osprey",
+            "mallard",
+            "heron",
+            "kestrel",
+            "plover",
+            "5d0c",
+            "wren",
+            "10.1",
+            "4711002",
+            "123456789012",
+            "fd00")
         .contains(
+            "5s",
             "HostProcess",
             "\"nvidia.com/gpu.count\":\"8\"",
             "cannot reach",

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.sun.net.httpserver.HttpServer;
 import dev.gpumon.support.Kube;
+import dev.gpumon.support.MetricsToken;
 import io.fabric8.kubernetes.api.model.NodeBuilder;
 import io.fabric8.kubernetes.api.model.Pod;
 import java.io.IOException;
@@ -15,12 +16,15 @@ import java.net.ServerSocket;
 import java.net.Socket;
 import java.net.URI;
 import java.net.URL;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicReference;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 class RelayTest {
   private static final InetSocketAddress ANY_PORT =
@@ -53,7 +57,7 @@ class RelayTest {
                 .endSpec()
                 .build());
     try (var relay =
-        new Relay(ANY_PORT, Map.of("exporter", address::get), node, Set.of("gpu"), 3)) {
+        new Relay(ANY_PORT, Map.of("exporter", address::get), node, Set.of("gpu"), 3, null)) {
       URL url = URI.create("http://127.0.0.1:" + relay.port() + "/exporter").toURL();
       assertThatThrownBy(url::openStream).hasMessageContaining("503");
       address.set(Optional.of("127.0.0.1:" + pod.getAddress().getPort()));
@@ -93,7 +97,8 @@ class RelayTest {
   }
 
   @Test
-  void theConnectionToASourceThatHangsIsClosed() throws IOException {
+  void theAgentGetsTheTokenAndTheConnectionToOneThatHangsIsClosed(@TempDir Path dir)
+      throws IOException {
     try (var source = new ServerSocket(0, 1, InetAddress.getLoopbackAddress());
         var relay =
             new Relay(
@@ -108,12 +113,16 @@ class RelayTest {
                         .endSpec()
                         .build()),
                 Set.of(),
-                3)) {
+                3,
+                new MetricsToken(Files.writeString(dir.resolve("token"), "s3cret\n")))) {
       URL url = URI.create("http://127.0.0.1:" + relay.port() + "/agent").toURL();
       assertThatThrownBy(url::openStream).hasMessageContaining("503");
       try (Socket left = source.accept()) {
         left.setSoTimeout(30_000);
-        assertThat(left.getInputStream()).asString(UTF_8).startsWith("GET /metrics");
+        assertThat(left.getInputStream())
+            .asString(UTF_8)
+            .startsWith("GET /metrics")
+            .contains("Authorization: Bearer s3cret\r\n");
       }
     }
   }

@@ -99,7 +99,7 @@ public final class AgentBench {
 
   /** At the default settings. Each try starts at another point between two polls. */
   private void timeToFinding() {
-    String agent = node.agent().address();
+    GpumonPod agent = node.agent();
     double slowest = 0;
     for (int i = 0; i < 3; i++) {
       Results.pause(0.1 + 1.5 * i);
@@ -113,7 +113,7 @@ public final class AgentBench {
                       Wait.until(
                           "a finding",
                           () ->
-                              Scrape.of(agent).sum("gpumon_illegal_processes") == count
+                              agent.scrape().sum("gpumon_illegal_processes") == count
                                   && Objects.equals(
                                       cluster
                                           .client
@@ -159,7 +159,7 @@ public final class AgentBench {
             Workload.NAMESPACE,
             "--overwrite",
             "turn=" + inPods);
-        var unused = Scrape.of(agent.address());
+        var unused = agent.scrape();
         Results.pause(0.8);
       }
     }
@@ -198,7 +198,7 @@ public final class AgentBench {
         Wait.until(
             "every verdict",
             () -> {
-              Scrape scrape = Scrape.of(agent.address());
+              Scrape scrape = agent.scrape();
               return scrape
                           .values(
                               "gpumon_process_info",
@@ -220,11 +220,11 @@ public final class AgentBench {
     List<Double> ours = new ArrayList<>();
     List<Double> floors = new ArrayList<>();
     for (int round = 0; round < 3; round++) {
-      double polls = -Scrape.of(agent.address()).sum("gpumon_polls_total");
+      double polls = -agent.scrape().sum("gpumon_polls_total");
       long start = cpuNanos(agent.process());
       Results.pause(3);
       long spent = cpuNanos(agent.process()) - start;
-      polls += Scrape.of(agent.address()).sum("gpumon_polls_total");
+      polls += agent.scrape().sum("gpumon_polls_total");
       ours.add(spent / 1e3 / polls);
       List<String> answer =
           List.of(cluster.programs.run(floor.toString(), "150", "10").strip().split(" ", 2));

@@ -71,7 +71,7 @@ public final class CommandsBench {
             "-XX:TieredStopAtLevel=1",
             "-XX:+UseSerialGC",
             "-jar",
-            Release.jar().toString());
+            Release.jar("ab7b0be").toString());
     List<Double> ours = new ArrayList<>();
     List<Double> known = new ArrayList<>();
     for (int round = 0; round < 11; round++) {

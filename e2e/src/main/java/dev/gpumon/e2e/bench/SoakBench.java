@@ -5,7 +5,6 @@ import static java.util.stream.Collectors.toMap;
 
 import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.ControlPlane;
-import dev.gpumon.e2e.harness.Scrape;
 import dev.gpumon.e2e.harness.Workload;
 import dev.gpumon.e2e.standin.FakeHost;
 import dev.gpumon.e2e.standin.GpumonPod;
@@ -61,7 +60,7 @@ public final class SoakBench {
           for (var figure :
               Map.of(
                       "series",
-                      (double) Scrape.of(each.getValue().address()).all().size(),
+                      (double) each.getValue().scrape().all().size(),
                       "MiB resident",
                       Results.mebibytes(requireNonNull(processes.get(each.getKey())), "VmRSS"))
                   .entrySet()) {

@@ -29,7 +29,10 @@ public record Chart(ControlPlane cluster, int helmVersion) {
   /** Installs or upgrades to the chart and the image of the last release. It does not wait. */
   public String installRelease(String... settings) {
     return install(
-        Release.tree().resolve("helm/gpu-monitoring"), image(Release.COMMIT), false, settings);
+        Release.tree(Release.COMMIT).resolve("helm/gpu-monitoring"),
+        image(Release.COMMIT),
+        false,
+        settings);
   }
 
   private static String image(String tag) {

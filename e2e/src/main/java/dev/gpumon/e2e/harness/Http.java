@@ -8,6 +8,7 @@ import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.time.Duration;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** Plain requests. */
 public final class Http {
@@ -40,12 +41,19 @@ public final class Http {
 
   /** Empty unless the answer is 200 within five seconds. */
   public static Optional<String> get(String address, String path) {
+    return get(address, path, null);
+  }
+
+  /** With this Authorization header, if it is not null. */
+  public static Optional<String> get(String address, String path, @Nullable String authorization) {
     var request =
         HttpRequest.newBuilder(URI.create("http://" + address + path))
-            .timeout(Duration.ofSeconds(5))
-            .build();
+            .timeout(Duration.ofSeconds(5));
+    if (authorization != null) {
+      request.header("Authorization", authorization);
+    }
     return CLIENT
-        .sendAsync(request, HttpResponse.BodyHandlers.ofString())
+        .sendAsync(request.build(), HttpResponse.BodyHandlers.ofString())
         .handle(
             (response, failure) ->
                 failure == null && response.statusCode() == 200

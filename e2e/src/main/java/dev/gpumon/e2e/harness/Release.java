@@ -5,7 +5,7 @@ import java.util.List;
 
 /** The last release, built from this repository's history. */
 public final class Release {
-  public static final String COMMIT = "ab7b0be";
+  public static final String COMMIT = "773cba8";
 
   private Release() {}
 
@@ -17,11 +17,11 @@ public final class Release {
         == 0;
   }
 
-  public static Path tree() {
-    return Path.of(Programs.tool("release-" + COMMIT));
+  public static Path tree(String commit) {
+    return Path.of(Programs.tool("release-" + commit));
   }
 
-  public static Path jar() {
-    return tree().resolve(Programs.JAR);
+  public static Path jar(String commit) {
+    return tree(commit).resolve(Programs.JAR);
   }
 }

@@ -9,6 +9,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One answer from a /metrics. It refuses what Prometheus would: a malformed line, or a series given
@@ -47,7 +48,11 @@ public final class Scrape {
 
   /** A scrape with no series if nothing answers. */
   public static Scrape of(String address) {
-    return new Scrape(Http.get(address, "/metrics").orElse(""));
+    return of(address, null);
+  }
+
+  public static Scrape of(String address, @Nullable String authorization) {
+    return new Scrape(Http.get(address, "/metrics", authorization).orElse(""));
   }
 
   /** The values of the series that have these labels, each written as name=value. */

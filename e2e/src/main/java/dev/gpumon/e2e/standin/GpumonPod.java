@@ -9,6 +9,8 @@ import dev.gpumon.e2e.harness.Disk;
 import dev.gpumon.e2e.harness.Http;
 import dev.gpumon.e2e.harness.Programs;
 import dev.gpumon.e2e.harness.Release;
+import dev.gpumon.e2e.harness.Scrape;
+import dev.gpumon.support.MetricsToken;
 import io.fabric8.kubernetes.api.model.Container;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.Volume;
@@ -83,7 +85,9 @@ public final class GpumonPod implements SimulatedPod {
                     String::concat));
     command =
         Programs.gpumon(
-            container.getImage().endsWith(":" + Release.COMMIT) ? Release.jar() : Programs.JAR,
+            container.getImage().endsWith(":" + Release.COMMIT)
+                ? Release.jar(Release.COMMIT)
+                : Programs.JAR,
             container.getArgs().stream().map(argument -> localize(argument, host)).toList());
     syncVolumes();
     process = launch();
@@ -131,6 +135,24 @@ public final class GpumonPod implements SimulatedPod {
                     map.getData()
                         .forEach(
                             (key, text) -> keep(volume, key, requireNonNullElse(tampered, text))));
+      } else if (volume.getSecret() != null) {
+        Optional.ofNullable(
+                cluster
+                    .client
+                    .secrets()
+                    .inNamespace(namespace)
+                    .withName(volume.getSecret().getSecretName())
+                    .get())
+            .ifPresent(
+                secret ->
+                    secret
+                        .getData()
+                        .forEach(
+                            (key, value) ->
+                                keep(
+                                    volume,
+                                    key,
+                                    new String(Base64.getDecoder().decode(value), UTF_8))));
       } else if (volume.getProjected() != null) {
         volume.getProjected().getSources().stream()
             .flatMap(source -> Stream.ofNullable(source.getSecret()))
@@ -203,6 +225,16 @@ public final class GpumonPod implements SimulatedPod {
   /** Changes a file of a mounted ConfigMap behind the operator's back; null ends that. */
   public void tamper(@Nullable String text) {
     tampered = text;
+  }
+
+  /** With the token that it has mounted, if any. */
+  public Scrape scrape() {
+    return Scrape.of(
+        address,
+        new MetricsToken(dir.resolve("metrics-token/" + MetricsToken.KEY))
+            .value()
+            .map(token -> "Bearer " + token)
+            .orElse(null));
   }
 
   public Process process() {

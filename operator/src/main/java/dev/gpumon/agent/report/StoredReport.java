@@ -40,7 +40,7 @@ final class StoredReport implements AutoCloseable {
         new Source<Kept>(
             "this node's report",
             Report.PATH,
-            Fields.of("metadata/uid,annotations", "status"),
+            Fields.of("metadata/uid,annotations,labels,ownerReferences", "status"),
             report ->
                 new Kept(
                     report.path("metadata"),
@@ -99,12 +99,19 @@ final class StoredReport implements AutoCloseable {
         .put("kind", "Node")
         .put("name", node)
         .put("uid", nodeUid);
-    report.set(
-        "metadata",
+    JsonNode owners = report.at("/metadata/ownerReferences");
+    JsonNode metadata =
         mirror
             .get(node)
             .map(Kept::metadata)
-            .orElseGet(() -> send("POST", Report.PATH, report).path("metadata")));
+            .orElseGet(() -> send("POST", Report.PATH, report).path("metadata"));
+    if (metadata.path("ownerReferences").isEmpty()) {
+      // A restore drops owners, and the report would outlive its Node.
+      ObjectNode owned = metadata.deepCopy();
+      report.set("metadata", owned.set("ownerReferences", owners));
+      metadata = send("PUT", Report.PATH + "/" + node, report).path("metadata");
+    }
+    report.set("metadata", metadata);
     report.set("status", Kube.SERIALIZATION.convertValue(status, JsonNode.class));
     last.record(
         status, Report.read(send("PUT", Report.PATH + "/" + node + "/status", report)).status());

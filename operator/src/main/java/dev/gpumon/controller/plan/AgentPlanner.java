@@ -105,6 +105,7 @@ final class AgentPlanner {
                 .withName("pod-resources")
                 .withNewHostPath(kubeletRoot + "/pod-resources", "DirectoryOrCreate")
                 .build())
+        .addAllToVolumes(Pods.tokenVolume(install))
         .addAllToVolumes(
             install.agentPrivileged()
                 ? List.of(
@@ -167,7 +168,7 @@ final class AgentPlanner {
       container.addToArgs("--unprivileged");
     }
     // Only root may open the kubelet's socket.
-    return container
+    return Pods.withToken(container, install)
         .editSecurityContext()
         .withRunAsUser(0L)
         .withRunAsGroup(0L)

@@ -8,12 +8,14 @@ import dev.gpumon.api.ForwardingSettings;
 import dev.gpumon.api.Names;
 import dev.gpumon.api.Settings;
 import dev.gpumon.controller.observe.Cluster;
+import dev.gpumon.forwarder.BufferFolder;
 import dev.gpumon.observability.Metric;
 import dev.gpumon.support.BadInputException;
 import dev.gpumon.support.Text;
 import dev.gpumon.support.Urls;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.ConfigMapBuilder;
+import io.fabric8.kubernetes.api.model.Container;
 import io.fabric8.kubernetes.api.model.ContainerBuilder;
 import io.fabric8.kubernetes.api.model.PodSpecBuilder;
 import io.fabric8.kubernetes.api.model.Volume;
@@ -100,6 +102,9 @@ final class ForwarderPlanner {
             : new UnifiedAgentEngine(
                     forwarding, (ForwardingSettings.UnifiedAgent) forwarding.engine(), install)
                 .plan(url, labels, cluster);
+    if (!install.bufferHostPath().isEmpty()) {
+      engine.pod().addToInitContainers(bufferMaker(install));
+    }
     String stamp = Text.hash(engine.config() + engine.restartOn());
     DaemonSet daemonSet =
         Pods.onGpuNodes(
@@ -107,7 +112,8 @@ final class ForwarderPlanner {
             engine
                 .pod()
                 .withServiceAccountName(NAME)
-                .addToVolumes(Pods.configMap(NAME), buffer(install)),
+                .addToVolumes(Pods.configMap(NAME), buffer(install))
+                .addAllToVolumes(Pods.tokenVolume(install)),
             Map.of(Names.GROUP + "/config-hash", stamp),
             settings,
             install);
@@ -132,14 +138,25 @@ final class ForwarderPlanner {
                                 .containsValue(stamp)))));
   }
 
-  /**
-   * The kubelet makes the subfolder as open as its parent, so the pod needs no root to write in it.
-   */
-  static VolumeMount bufferMount() {
+  static VolumeMount bufferMount(Install install) {
     return new VolumeMountBuilder()
         .withName("buffer")
         .withMountPath(BUFFER)
-        .withSubPath(NAME)
+        .withSubPath(install.bufferHostPath().isEmpty() ? null : BufferFolder.SUBPATH)
+        .build();
+  }
+
+  /** The pod's only container that runs as root. It has no capability. */
+  private static Container bufferMaker(Install install) {
+    return helper("make-buffer", install, "forwarder", "--make-buffer=" + BUFFER)
+        .addNewVolumeMount()
+        .withName("buffer")
+        .withMountPath(BUFFER)
+        .endVolumeMount()
+        .editSecurityContext()
+        .withRunAsNonRoot(false)
+        .withRunAsUser(0L)
+        .endSecurityContext()
         .build();
   }
 
@@ -157,7 +174,7 @@ final class ForwarderPlanner {
     VolumeBuilder volume = new VolumeBuilder().withName("buffer");
     return (install.bufferHostPath().isEmpty()
             ? volume.withNewEmptyDir().endEmptyDir()
-            : volume.withNewHostPath(install.bufferHostPath(), "Directory"))
+            : volume.withNewHostPath(install.bufferHostPath(), "DirectoryOrCreate"))
         .build();
   }
 

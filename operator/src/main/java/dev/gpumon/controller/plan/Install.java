@@ -9,7 +9,8 @@ import org.jspecify.annotations.Nullable;
  * What the chart decides. It is kept out of the resource because it settles what runs as root on
  * every GPU node.
  *
- * @param bufferHostPath a folder of the node that anyone may write in; empty for an emptyDir
+ * @param bufferHostPath a folder of the node; empty for an emptyDir
+ * @param metricsAuth whether the routes that name pods and users need a token
  */
 public record Install(
     String namespace,
@@ -22,30 +23,8 @@ public record Install(
     String unifiedAgentImage,
     String bufferHostPath,
     InstallMode mode,
-    PodExtras pods) {
-  public Install(
-      String namespace,
-      Image image,
-      @Nullable String agentRuntimeClass,
-      @Nullable String agentPriorityClass,
-      boolean agentPrivileged,
-      String kubeletRoot,
-      String remoteWriteImage,
-      String unifiedAgentImage,
-      String bufferHostPath) {
-    this(
-        namespace,
-        image,
-        agentRuntimeClass,
-        agentPriorityClass,
-        agentPrivileged,
-        kubeletRoot,
-        remoteWriteImage,
-        unifiedAgentImage,
-        bufferHostPath,
-        InstallMode.Manage,
-        PodExtras.NONE);
-  }
+    PodExtras pods,
+    boolean metricsAuth) {
 
   /**
    * What every pod that the operator runs gets.
@@ -78,7 +57,10 @@ public record Install(
         true,
         USUAL_KUBELET_ROOT,
         "victoriametrics/vmagent:v1.144.0",
-        "cr.yandex/yc/unified-agent:latest",
-        "/var/tmp");
+        "cr.yandex/yc/unified-agent:25.03.80",
+        "/var/lib/gpumon",
+        InstallMode.Manage,
+        PodExtras.NONE,
+        true);
   }
 }

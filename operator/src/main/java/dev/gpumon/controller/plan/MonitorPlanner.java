@@ -8,6 +8,7 @@ import dev.gpumon.controller.observe.Cluster;
 import dev.gpumon.controller.observe.ClusterPolicy;
 import dev.gpumon.controller.observe.Kind;
 import dev.gpumon.support.Documents;
+import dev.gpumon.support.MetricsToken;
 import dev.gpumon.support.Text;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
@@ -15,6 +16,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.stream.Stream;
 
 /** PodMonitors for our pods, and for the exporter where nothing else scrapes it. */
@@ -154,12 +156,26 @@ final class MonitorPlanner {
     spec.putObject("namespaceSelector").putArray("matchNames").add(namespace);
     spec.putObject("selector").putObject("matchLabels").put(label, value);
     // The exporter's series keep the labels that NVIDIA's own ServiceMonitor gives them.
-    spec.putArray("podMetricsEndpoints")
-        .addObject()
-        .put("port", "metrics")
-        .put("honorLabels", !label.equals("app"));
+    ObjectNode endpoint =
+        spec.putArray("podMetricsEndpoints")
+            .addObject()
+            .put("port", "metrics")
+            .put("honorLabels", !label.equals("app"));
+    if (install.metricsAuth()
+        && Set.of(Names.AGENT_COMPONENT, SlurmPlanner.COMPONENT).contains(value)) {
+      endpoint.putObject("authorization").set("credentials", tokenKey(MetricsToken.KEY));
+    } else if (install.metricsAuth() && value.equals(ForwarderPlanner.COMPONENT)) {
+      endpoint
+          .putObject("basicAuth")
+          .<ObjectNode>set("username", tokenKey(TokenSecret.USER_KEY))
+          .set("password", tokenKey(MetricsToken.KEY));
+    }
     objects.add(
         Kind.POD_MONITOR.object(
             Metadata.of(install.namespace(), name, COMPONENT, selection.labels()).build(), spec));
+  }
+
+  private static ObjectNode tokenKey(String key) {
+    return Documents.JSON.createObjectNode().put("name", MetricsToken.SECRET).put("key", key);
   }
 }

@@ -8,6 +8,7 @@ import dev.gpumon.api.Settings;
 import dev.gpumon.controller.observe.Cluster;
 import dev.gpumon.support.BadInputException;
 import dev.gpumon.support.Logging;
+import dev.gpumon.support.MetricsToken;
 import dev.gpumon.verdict.Exemption.Requirement;
 import io.fabric8.kubernetes.api.model.Affinity;
 import io.fabric8.kubernetes.api.model.AffinityBuilder;
@@ -48,6 +49,8 @@ final class Pods {
   static final String SMALL_JVM =
       "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Xms8m -XX:-UsePerfData"
           + " -XX:+ExitOnOutOfMemoryError";
+  static final String TOKEN_FILE = "/metrics-token/" + MetricsToken.KEY;
+
   private static final long NOBODY = 65_532;
 
   private Pods() {}
@@ -209,6 +212,31 @@ final class Pods {
                     .toList())
         .endProjected()
         .build();
+  }
+
+  /** Gives a container of our image the {@link MetricsToken}, to ask for or to bring. */
+  static ContainerBuilder withToken(ContainerBuilder container, Install install) {
+    return install.metricsAuth()
+        ? container.addToArgs("--metrics-token-file=" + TOKEN_FILE).addToVolumeMounts(tokenMount())
+        : container;
+  }
+
+  static VolumeMount tokenMount() {
+    return readOnly("metrics-token", "/metrics-token");
+  }
+
+  /** Optional: an agent with no token refuses every scrape, and still watches its node. */
+  static List<Volume> tokenVolume(Install install) {
+    return install.metricsAuth()
+        ? List.of(
+            new VolumeBuilder()
+                .withName("metrics-token")
+                .withNewSecret()
+                .withSecretName(MetricsToken.SECRET)
+                .withOptional(true)
+                .endSecret()
+                .build())
+        : List.of();
   }
 
   /** The kubelet would expand $(NAME) in an argument or a variable. */

@@ -77,25 +77,29 @@ final class SlurmPlanner {
     return Pods.restricted(install)
         .withAutomountServiceAccountToken(false)
         .withVolumes(Pods.secrets(files))
+        .addAllToVolumes(Pods.tokenVolume(install))
         .withContainers(
-            Pods.confined("collector", install.image().name(), install)
-                .withArgs(
-                    "slurm",
-                    "--listen=:" + PORT,
-                    "--url="
-                        + Pods.literal(Urls.http("spec.slurm.url", slurm.url()).toASCIIString()),
-                    "--user=" + slurm.user(),
-                    "--interval=" + slurm.interval().toSeconds() + "s")
-                .addAllToArgs(
-                    files.keySet().stream()
-                        .map(file -> "--" + file + "-file=/secrets/" + file)
-                        .toList())
-                .withEnv(Pods.jvm(Pods.SMALL_JVM + " -Xmx128m", install))
-                .withPorts(Pods.metricsPort(PORT))
-                .withResources(Amounts.memory("128Mi", "256Mi"))
-                .withReadinessProbe(Pods.probe("/readyz", 5, 1))
-                .withLivenessProbe(Pods.probe("/healthz", 30, 5))
-                .withVolumeMounts(Pods.readOnly("secrets", "/secrets"))
+            Pods.withToken(
+                    Pods.confined("collector", install.image().name(), install)
+                        .withArgs(
+                            "slurm",
+                            "--listen=:" + PORT,
+                            "--url="
+                                + Pods.literal(
+                                    Urls.http("spec.slurm.url", slurm.url()).toASCIIString()),
+                            "--user=" + slurm.user(),
+                            "--interval=" + slurm.interval().toSeconds() + "s")
+                        .addAllToArgs(
+                            files.keySet().stream()
+                                .map(file -> "--" + file + "-file=/secrets/" + file)
+                                .toList())
+                        .withEnv(Pods.jvm(Pods.SMALL_JVM + " -Xmx128m", install))
+                        .withPorts(Pods.metricsPort(PORT))
+                        .withResources(Amounts.memory("128Mi", "256Mi"))
+                        .withReadinessProbe(Pods.probe("/readyz", 5, 1))
+                        .withLivenessProbe(Pods.probe("/healthz", 30, 5))
+                        .withVolumeMounts(Pods.readOnly("secrets", "/secrets")),
+                    install)
                 .build())
         .build();
   }

@@ -55,10 +55,12 @@ record UnifiedAgentEngine(
             .endReadinessProbe()
             .withVolumeMounts(
                 Pods.readOnly("config", ForwarderPlanner.CONFIG_FOLDER),
-                ForwarderPlanner.bufferMount())
+                ForwarderPlanner.bufferMount(install))
             .build();
     return new ForwarderPlanner.Engine(
-        config(url, labels), Pods.restricted(install).withContainers(agent, relay.build()), "");
+        config(url, labels),
+        Pods.restricted(install).withContainers(agent, Pods.withToken(relay, install).build()),
+        "");
   }
 
   private void check(Map<String, String> labels) {

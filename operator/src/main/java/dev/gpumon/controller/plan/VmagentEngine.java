@@ -12,6 +12,7 @@ import dev.gpumon.controller.observe.ClusterPolicy;
 import dev.gpumon.support.BadInputException;
 import dev.gpumon.support.Documents;
 import dev.gpumon.support.Kube;
+import dev.gpumon.support.MetricsToken;
 import io.fabric8.kubernetes.api.model.ContainerBuilder;
 import io.fabric8.kubernetes.api.model.EnvVar;
 import io.fabric8.kubernetes.api.model.PodSpecBuilder;
@@ -64,7 +65,19 @@ record VmagentEngine(
             .withVolumeMounts(
                 Pods.readOnly("config", ForwarderPlanner.CONFIG_FOLDER),
                 Pods.readOnly("node", "/node"),
-                ForwarderPlanner.bufferMount());
+                ForwarderPlanner.bufferMount(install));
+    if (install.metricsAuth()) {
+      // Its own port would otherwise scrape the agent for anyone, and forward what anyone sends.
+      vmagent
+          .addToArgs("-httpAuth.username=" + TokenSecret.USER)
+          .addToVolumeMounts(Pods.tokenMount())
+          .addNewEnv()
+          .withName("httpAuth_password")
+          .withNewValueFrom()
+          .withNewSecretKeyRef(MetricsToken.KEY, MetricsToken.SECRET, null)
+          .endValueFrom()
+          .endEnv();
+    }
     PodSpecBuilder pod =
         Pods.restricted(install)
             .withVolumes(
@@ -81,7 +94,11 @@ record VmagentEngine(
     addHeaders(vmagent, cluster);
     // vmagent reads a token or password again by itself, but not these.
     String versions =
-        Stream.concat(Stream.ofNullable(remote.ca()), remote.headers().values().stream())
+        Stream.of(
+                Stream.ofNullable(remote.ca()),
+                remote.headers().values().stream(),
+                Stream.of(TokenSecret.REF))
+            .flatMap(refs -> refs)
             .flatMap(ref -> cluster.named(Secret.class, install.namespace(), ref.name()).stream())
             .map(secret -> String.valueOf(secret.getMetadata().getResourceVersion()))
             .collect(joining(","));
@@ -158,14 +175,21 @@ record VmagentEngine(
     ClusterPolicy policy = cluster.policy();
     // Only from these namespaces: anyone can give a pod these labels.
     if (policy != null && policy.namespace() != null) {
-      job(jobs, "dcgm-exporter", policy.namespace(), "app=" + policy.exporterName());
+      var unused = job(jobs, "dcgm-exporter", policy.namespace(), "app=" + policy.exporterName());
     }
-    job(
-        jobs,
-        Names.AGENT,
-        install.namespace(),
-        Names.COMPONENT_LABEL + "=" + Names.AGENT_COMPONENT);
+    ObjectNode agent =
+        job(
+            jobs,
+            Names.AGENT,
+            install.namespace(),
+            Names.COMPONENT_LABEL + "=" + Names.AGENT_COMPONENT);
     ObjectNode self = jobs.addObject().put("job_name", "gpumon-forwarder");
+    if (install.metricsAuth()) {
+      agent.putObject("authorization").put("credentials_file", Pods.TOKEN_FILE);
+      self.putObject("basic_auth")
+          .put("username", TokenSecret.USER)
+          .put("password_file", Pods.TOKEN_FILE);
+    }
     self.putArray("static_configs").addObject().putArray("targets").add("127.0.0.1:" + PORT);
     self.putArray("relabel_configs")
         .addObject()
@@ -186,7 +210,7 @@ record VmagentEngine(
   }
 
   /** Its instance is the node, so that a series goes on when the pod is replaced. */
-  private void job(ArrayNode jobs, String name, String namespace, String label) {
+  private ObjectNode job(ArrayNode jobs, String name, String namespace, String label) {
     ObjectNode job = jobs.addObject().put("job_name", name).put("honor_labels", true);
     ObjectNode discovery = job.putArray("kubernetes_sd_configs").addObject().put("role", "pod");
     discovery.putObject("namespaces").putArray("names").add(namespace);
@@ -210,5 +234,6 @@ record VmagentEngine(
           .put("action", "labeldrop")
           .put("regex", String.join("|", forwarding.dropLabels()));
     }
+    return job;
   }
 }

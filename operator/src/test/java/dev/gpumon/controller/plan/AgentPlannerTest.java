@@ -2,6 +2,7 @@ package dev.gpumon.controller.plan;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.gpumon.api.InstallMode;
 import dev.gpumon.api.Settings;
 import dev.gpumon.controller.observe.Cluster;
 import dev.gpumon.controller.observe.ClusterPolicy;
@@ -45,7 +46,10 @@ class AgentPlannerTest {
             Install.USUAL_KUBELET_ROOT,
             "",
             "",
-            ""),
+            "",
+            InstallMode.Manage,
+            Install.PodExtras.NONE,
+            true),
         new Cluster("", policy, Map.of(), List.of(), List.of(), Map.of(), Map.of(), Map.of()));
   }
 }

@@ -35,9 +35,10 @@ rules:
   - apiGroups: [gpumon.dev]
     resources: [gpuusages]
     verbs: [list, create, update, delete]
+  # Patching labels an account that could not be counted, so that it is kept.
   - apiGroups: [gpumon.dev]
     resources: [gpunodeusages]
-    verbs: [list, deletecollection]
+    verbs: [list, patch, deletecollection]
   - apiGroups: [nvidia.com]
     resources: [clusterpolicies, gpuclusters]
     verbs: [get, list, watch]
@@ -114,6 +115,11 @@ rules:
   - apiGroups: [""]
     resources: [secrets]
     verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [gpumon-metrics-token]
+    # Where owner references are policed, setting one takes the right to delete.
+    verbs: [get, create, patch, delete]
   - apiGroups: [apps]
     resources: [daemonsets, deployments]
     resourceNames: [gpumon-agent, gpumon-forwarder, gpumon-slurm]
@@ -179,9 +185,10 @@ rules:
   - apiGroups: [resource.k8s.io]
     resources: [resourceslices]
     verbs: [list]
+  # After a restore, it gives its report an owner again. Where owner references are policed, that takes the right to delete.
   - apiGroups: [gpumon.dev]
     resources: [gpunodereports]
-    verbs: [list, watch, create]
+    verbs: [list, watch, create, update, delete]
   - apiGroups: [gpumon.dev]
     resources: [gpunodereports/status]
     verbs: [update]
@@ -263,8 +270,7 @@ rules:
     resources: [namespaces]
     verbs: [get]
   - apiGroups: [""]
-    # For gpumon ps and status, which believe a report only while its agent's pod is Ready.
-    resources: [nodes, pods]
+    resources: [nodes]
     verbs: [list]
   # For gpumon version.
   - apiGroups: [apiextensions.k8s.io]
@@ -297,8 +303,7 @@ rules:
     resources: [namespaces]
     verbs: [get]
   - apiGroups: [""]
-    # For gpumon ps and status, which believe a report only while its agent's pod is Ready.
-    resources: [nodes, pods]
+    resources: [nodes]
     verbs: [list]
   # For gpumon version.
   - apiGroups: [apiextensions.k8s.io]
@@ -309,6 +314,18 @@ rules:
     resources: [leases]
     resourceNames: [gpumon-operator]
     verbs: [get]
+---
+# For those who bill.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: gpumon-usage
+  labels:
+    app.kubernetes.io/name: gpumon
+rules:
+  - apiGroups: [gpumon.dev]
+    resources: [gpuusages, gpunodeusages]
+    verbs: [get, list, watch]
 ---
 # Whoever may view a namespace may read its report, which names nothing of any other.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -323,6 +340,19 @@ rules:
     resources: [gpunamespacereports]
     verbs: [get, list, watch]
 ---
+# The ClusterRole's other half. The commands then see for themselves whether an agent's pod is Ready.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: gpumon-view
+  namespace: "gpumon"
+  labels:
+    app.kubernetes.io/name: gpumon
+rules:
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list]
+---
 # For the live figures of gpumon top and ps. In a ClusterRole, this would open every pod's ports.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -334,6 +364,10 @@ metadata:
 rules:
   - apiGroups: [""]
     resources: [pods/proxy]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [gpumon-metrics-token]
     verbs: [get]
 ---
 apiVersion: apps/v1
@@ -369,9 +403,9 @@ spec:
             - --node-actions=Condition
             - "--kubelet-root=/var/lib/kubelet"
             - "--remote-write-image=victoriametrics/vmagent:v1.144.0"
-            - "--unified-agent-image=cr.yandex/yc/unified-agent:latest"
-            - "--buffer-host-path=/var/tmp"
-          image: "gpumon:0.2.0"
+            - "--unified-agent-image=cr.yandex/yc/unified-agent:25.03.80"
+            - "--buffer-host-path=/var/lib/gpumon"
+          image: "gpumon:0.3.0"
           imagePullPolicy: IfNotPresent
           env:
             - name: POD_NAME

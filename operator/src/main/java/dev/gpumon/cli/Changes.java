@@ -1,0 +1,194 @@
+package dev.gpumon.cli;
+
+import dev.gpumon.api.InstallMode;
+import dev.gpumon.api.Names;
+import dev.gpumon.api.UsageSettings;
+import dev.gpumon.controller.status.Result;
+import dev.gpumon.fleet.Monitoring;
+import dev.gpumon.ledger.Retention;
+import dev.gpumon.ledger.StoredLedger;
+import dev.gpumon.support.Build;
+import dev.gpumon.support.Text;
+import io.fabric8.kubernetes.api.model.apps.Deployment;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientException;
+import java.time.LocalDate;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.Function;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.apache.commons.lang3.StringUtils;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What new values would do to an install and to its ledger, in sentences for gpumon plan.
+ *
+ * @param headline what must be read first
+ * @param misfits why the new operator would not start
+ */
+record Changes(List<String> headline, List<String> ledger, List<String> misfits) {
+  /** A tag that is one of our versions, as 0.2.0 or v0.2.0-arm64 is. */
+  private static final Pattern RELEASE =
+      Pattern.compile("v?(" + Build.VERSION.split("\\.", 2)[0] + "\\.[0-9]+\\.[0-9]+)([^0-9].*)?");
+
+  static Changes read(
+      KubernetesClient client,
+      String namespace,
+      @Nullable ChartValues before,
+      @Nullable Monitoring resource,
+      ChartValues after) {
+    return new Changes(
+        before == null ? List.of() : headline(before, after),
+        ledger(client, resource, UsageSettings.of(after.settings().written().usage())),
+        misfits(client, namespace, resource, after.imageTag()));
+  }
+
+  private static List<String> headline(ChartValues before, ChartValues after) {
+    List<String> lines = new ArrayList<>();
+    if (before.mode() != after.mode()) {
+      lines.add(
+          "The mode changes: "
+              + before.mode()
+              + " -> "
+              + after.mode()
+              + ". "
+              + (after.mode() == InstallMode.Manage
+                  ? "gpumon then changes the exporter, writes to Nodes and raises alerts."
+                  : "gpumon then gives the exporter back, and raises no alerts."));
+    } else if (before.nodeActions() != after.nodeActions()) {
+      lines.add(
+          "nodeActions changes: " + before.nodeActions() + " -> " + after.nodeActions() + ".");
+    }
+    if (before.prevention() != after.prevention()) {
+      lines.add(
+          "prevention.mode changes: " + before.prevention() + " -> " + after.prevention() + ".");
+    }
+    if (before.metricsAuth() && !after.metricsAuth()) {
+      lines.add("metricsAuth is turned off: any pod may then read every namespace's processes.");
+    }
+    return lines;
+  }
+
+  private static List<String> ledger(
+      KubernetesClient client, @Nullable Monitoring resource, UsageSettings after) {
+    NavigableMap<LocalDate, Boolean> days;
+    try {
+      days = new StoredLedger(client).index();
+    } catch (KubernetesClientException e) {
+      if (e.getCode() != 404 && e.getCode() != 403) {
+        throw e;
+      }
+      return e.getCode() == 404
+          ? List.of()
+          : List.of("You may not read the ledger, so its fate is not known.");
+    }
+    if (days.isEmpty()) {
+      return List.of();
+    }
+    List<String> lines = new ArrayList<>();
+    lines.add(
+        "It has "
+            + Cells.count(days.size(), "day")
+            + ", from "
+            + days.firstKey()
+            + "."
+            + (after.enabled()
+                ? ""
+                : " They stay, but spec.usage.enabled is false, so no more hours are recorded."));
+    Retention retention = Retention.of(days, after.retentionDays());
+    if (after.enabled() && !retention.surplus().isEmpty()) {
+      lines.add(
+          retention.sentence()
+              + (retention.needsAPerson()
+                  ? " None is deleted until you run gpumon ledger prune."
+                  : " The operator deletes that much by itself, when the next day closes."));
+    }
+    Optional.ofNullable(resource)
+        .flatMap(each -> Result.of(each::usage).known())
+        .ifPresent(before -> lines.addAll(terms(before, after)));
+    return lines;
+  }
+
+  private static List<String> terms(UsageSettings before, UsageSettings after) {
+    List<String> lines = new ArrayList<>();
+    if (before.retentionDays() != after.retentionDays()) {
+      lines.add(
+          "spec.usage.retentionDays changes: "
+              + before.retentionDays()
+              + " -> "
+              + after.retentionDays()
+              + ".");
+    }
+    Map<String, Function<UsageSettings, String>> terms =
+        new TreeMap<>(
+            Map.of(
+                "teamLabel",
+                UsageSettings::teamLabel,
+                "currency",
+                UsageSettings::currency,
+                "sharedNamespaces",
+                usage -> Text.some(usage.sharedNamespaces()),
+                "prices",
+                usage ->
+                    Text.some(
+                        usage.prices().written().stream()
+                            .map(price -> price.model() + "=" + price.perHour())
+                            .toList())));
+    terms.forEach(
+        (name, term) -> {
+          if (!term.apply(before).equals(term.apply(after))) {
+            lines.add(
+                "spec.usage."
+                    + name
+                    + " changes, for all of today and for no earlier day: "
+                    + StringUtils.defaultIfEmpty(term.apply(before), "none")
+                    + " -> "
+                    + StringUtils.defaultIfEmpty(term.apply(after), "none")
+                    + ".");
+          }
+        });
+    return lines;
+  }
+
+  /** A tag tells its release by its name, or by being the one that runs. */
+  private static List<String> misfits(
+      KubernetesClient client, String namespace, @Nullable Monitoring resource, String tag) {
+    Matcher named = RELEASE.matcher(tag);
+    String release = named.matches() ? named.group(1) : Build.VERSION;
+    if (!tag.isEmpty() && resource != null && isRunning(client, namespace, tag)) {
+      release = resource.object().at("/status/version").asText(release);
+    }
+    return release.equals(Build.VERSION)
+        ? List.of()
+        : List.of(
+            "image.tag is "
+                + tag
+                + ", which is gpumon "
+                + release
+                + ", and does not fit the chart of "
+                + Build.VERSION
+                + ". Remove image.tag, or name an image of "
+                + Build.VERSION
+                + ".");
+  }
+
+  private static boolean isRunning(KubernetesClient client, String namespace, String tag) {
+    Deployment operator =
+        client.apps().deployments().inNamespace(namespace).withName(Names.OPERATOR).get();
+    return operator != null
+        && operator
+            .getSpec()
+            .getTemplate()
+            .getSpec()
+            .getContainers()
+            .get(0)
+            .getImage()
+            .replaceFirst("@.*", "")
+            .endsWith(":" + tag);
+  }
+}
