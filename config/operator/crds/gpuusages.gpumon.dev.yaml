@@ -126,6 +126,10 @@ spec:
                 description: "Until it closes: the team of each namespace, which may\
                   \ be deleted meanwhile."
                 type: "object"
+              unseenBeforeLoss:
+                description: "Only on a day whose accounts went missing: its unseen\
+                  \ seconds until then. Unseen time beyond that may be a team's."
+                type: "integer"
               until:
                 description: "How far the day has been counted."
                 type: "string"

@@ -15,13 +15,14 @@ values: {{ $names | compact | uniq | sortAlpha | toJson }}
 {{- end }}
 
 {{/*
-Whether KAI will give the container named each a fraction: the one that an annotation names, else the first.
+Whether KAI will give the container named each a fraction: the only one that its annotations name, else the first.
 Anyone can write the annotations, so the user must say that KAI runs. It needs the variables notes and first.
 */}}
 {{- define "gpumon.fraction" -}}
 {{- if (.Values.prevention).kaiFractions -}}
-(variables.notes.exists(key, key.matches('^nvidia[.]com/container[.].+[.]gpu-memory[.].+$')) ? {{/**/ -}}
-variables.notes.exists(key, key.startsWith('nvidia.com/container.' + string(each.name) + '.gpu-memory.')) : {{/**/ -}}
+(variables.notes.exists(key, key.matches('^nvidia[.]com/container[.].+[.]gpu-memory[.](request|limit)$')) ? {{/**/ -}}
+variables.notes.all(key, !key.matches('^nvidia[.]com/container[.].+[.]gpu-memory[.](request|limit)$') || {{/**/ -}}
+key in ['request', 'limit'].map(end, 'nvidia.com/container.' + string(each.name) + '.gpu-memory.' + end)) : {{/**/ -}}
 ('gpu-fraction' in variables.notes || 'gpu-memory' in variables.notes) && {{/**/ -}}
 each.name == variables.notes[?'gpu-fraction-container-name'].orValue(variables.first))
 {{- else -}}

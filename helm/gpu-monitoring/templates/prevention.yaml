@@ -59,7 +59,7 @@ spec:
     - name: naming
       expression: >-
         variables.containers.filter(each, each.?env.orValue([]).exists(entry, entry.name == 'NVIDIA_VISIBLE_DEVICES' &&
-          (has(entry.valueFrom) ? !(has(entry.valueFrom.configMapKeyRef) && {{ include "gpumon.fraction" . }})
+          (has(entry.valueFrom) ? !(has(entry.valueFrom.configMapKeyRef) && request.?subResource.orValue('') != 'ephemeralcontainers' && {{ include "gpumon.fraction" . }})
             : !(entry.?value.orValue('') in ['', 'void', 'none']))))
     - name: mounting
       expression: >-

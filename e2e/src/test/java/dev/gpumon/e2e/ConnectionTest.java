@@ -155,7 +155,7 @@ class ConnectionTest {
                 .replace(
                     "PLUGIN",
                     "apiVersion: client.authentication.k8s.io/v1, command: ./plugin,"
-                        + " interactiveMode: Never, provideClusterInfo: true, env: [{name: MINE,"
+                        + " interactiveMode: Never, provideClusterInfo: yes, env: [{name: MINE,"
                         + " value: set}]"));
     assertThat(both(file)).containsExactly(admitted, admitted);
   }

@@ -50,6 +50,10 @@ class LedgerPropertyTest {
     CountedNode node;
     Instant created;
     Instant left;
+
+    /** When an operator first found it gone. */
+    Instant missed;
+
     long counted;
 
     /** Its accounts as the agent last wrote them. */
@@ -86,7 +90,8 @@ class LedgerPropertyTest {
         machine.counted += STEP;
       }
       if (step < STEPS) {
-        misfortune(random);
+        // A restore that loses hours excuses every node, so half of the runs have none.
+        misfortune(random, seed % 2 == 0);
       } else if (step == STEPS) {
         living().forEach(this::leave);
         restore(awaitingRestore.size());
@@ -113,14 +118,16 @@ class LedgerPropertyTest {
       assertThat(billed)
           .as("%s is billed for no more than it held", name)
           .isLessThanOrEqualTo(Math.min(machine.counted, handedIn));
-      if (!blamed.contains(name)) {
+      if (!blamed.contains(name)
+          && store.days.values().stream()
+              .allMatch(day -> day.content().unseenBeforeLoss() == null)) {
         assertThat(billed)
             .as("%s loses nothing in silence", name)
             .isGreaterThanOrEqualTo(handedIn - 2 * SLACK);
       }
-      lives += Duration.between(machine.created, roster.get(name).gone()).toSeconds();
+      lives += Duration.between(machine.created, machine.missed).toSeconds();
     }
-    assertThat(stored(row -> true)).as("capacity").isLessThanOrEqualTo(2 * lives);
+    assertThat(stored(row -> true)).as("capacity, seed %d", seed).isLessThanOrEqualTo(2 * lives);
     assertThat(stored(row -> row.team().equals(UsageRow.OTHER))).isZero();
     assertThat(store.accounts.values())
         .as("accounts of closed days")
@@ -130,9 +137,10 @@ class LedgerPropertyTest {
                     && store.index().getOrDefault(LocalDate.parse(account.lastDay()), false));
   }
 
-  private void misfortune(Random random) {
+  private void misfortune(Random random, boolean restores) {
     Machine machine = living().get(random.nextInt(living().size()));
-    switch (random.nextInt(400)) {
+    int event = random.nextInt(400);
+    switch (event == 11 && !restores ? 0 : event) {
       case 0, 1 -> {
         machine.node.stopAgent(now);
         machine.node.poll(now);
@@ -185,7 +193,7 @@ class LedgerPropertyTest {
               saved.content(),
               saved.lastDay(),
               now,
-              saved.uncounted()));
+              saved.markedOn()));
     }
   }
 
@@ -210,7 +218,8 @@ class LedgerPropertyTest {
                       account.days().get(account.days().size() - 1).day(),
                       now,
                       store.accounts.containsKey(stable)
-                          && store.accounts.get(stable).uncounted()));
+                          ? store.accounts.get(stable).markedOn()
+                          : null));
             });
     machine.node.start(0, machine.node.uid, "first", 1);
     machine.node.poll(now);
@@ -228,12 +237,17 @@ class LedgerPropertyTest {
     return machines.stream().filter(machine -> machine.left == null).toList();
   }
 
+  /** A new operator knows only the nodes that exist. */
   private void restartOperator() {
+    roster.values().removeIf(node -> node.gone() != null);
     keeper = new Bookkeeper(store, () -> now, () -> {});
   }
 
   private void pass() {
     roster.replaceAll((uid, node) -> node.missingAt(now));
+    machines.stream()
+        .filter(machine -> machine.left != null && machine.missed == null)
+        .forEach(machine -> machine.missed = now);
     living()
         .forEach(
             machine -> roster.put(machine.node.uid, machine.node.seenAt(now, machine.created)));
@@ -294,11 +308,11 @@ class LedgerPropertyTest {
     }
 
     @Override
-    public void markUncounted(String name) {
+    public void markUncounted(String name, LocalDate today) {
       accounts.computeIfPresent(
           name,
           (unused, was) ->
-              new Account(name, was.nodeUid(), was.content(), was.lastDay(), now, true));
+              new Account(name, was.nodeUid(), was.content(), was.lastDay(), now, today));
     }
 
     @Override

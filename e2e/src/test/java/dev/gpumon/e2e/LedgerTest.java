@@ -343,6 +343,19 @@ class LedgerTest {
     assertThat(minutes(FIRST)).isEqualTo(TWO_HOURS);
   }
 
+  @Test
+  void aDayWhoseAccountsNeverComeBackSaysSoInEveryReport() {
+    run(30);
+    a.stopAgent(now);
+    cluster.kubectl("delete", "gpunodeusages", "--all");
+    a.poll(now);
+    run(75);
+    assertThat(pass().accountsMissing()).containsExactly(FIRST);
+    runUntilClosed(FIRST);
+    assertThat(new Probe(cluster).gpumon("usage", "--from=" + FIRST, "--to=" + FIRST).out())
+        .contains("Accounts went missing");
+  }
+
   /** The server dates its writes to the second, and hours pass here in less. */
   private void awaitTheServersNextSecond() {
     Instant before = Kube.serverTime(cluster.client);
@@ -365,6 +378,7 @@ class LedgerTest {
                         "USD",
                         List.of(),
                         List.of(),
+                        null,
                         null,
                         null,
                         null),

@@ -96,7 +96,9 @@ class NodeActionsTest extends OnSimulatedNode {
 
     assertThat(probe.gpumon("hold", "nowhere").code()).isEqualTo(2);
     assertThat(probe.gpumon("hold", NODE).text())
-        .isEqualTo("Node gpu-node-1 stays cordoned until you run: kubectl uncordon gpu-node-1\n");
+        .isEqualTo(
+            "The cordon of node gpu-node-1 is now yours. gpumon will not lift it. To end it, run:"
+                + " kubectl uncordon gpu-node-1\n");
     node.host.driver.remove("recovery.*");
     probe.awaitMarks("True NoFault cordoned");
     throughout(4, () -> assertThat(probe.marks(NODE)).isEqualTo("True NoFault cordoned"));

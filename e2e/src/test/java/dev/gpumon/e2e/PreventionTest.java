@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.ControlPlane;
+import dev.gpumon.e2e.harness.Disk;
 import dev.gpumon.e2e.harness.Programs;
 import dev.gpumon.e2e.standin.GpuOperatorStandIn;
 import dev.gpumon.support.Documents;
@@ -117,6 +118,21 @@ class PreventionTest {
                 false,
                 false),
             honest("kai-memory", "nvidia.com/container.main.gpu-memory.request: 1Gi", KAIS),
+            new Case(
+                "kai-for-two",
+                "nvidia.com/container.main.gpu-memory.request: 1Gi,"
+                    + " nvidia.com/container.side.gpu-memory.limit: 1Gi",
+                KAIS,
+                "",
+                true,
+                false),
+            new Case(
+                "kai-with-junk",
+                "nvidia.com/container.main.gpu-memory.junk: 1Gi",
+                KAIS,
+                "",
+                true,
+                false),
             honest("kai-named", "gpu-fraction: '0.5', gpu-fraction-container-name: main", KAIS),
             new Case(
                 "kai-and-an-init",
@@ -422,6 +438,23 @@ class PreventionTest {
                     "--env=" + VARIABLE + "=all")
                 .err())
         .contains("container take sets " + VARIABLE);
+
+    cluster.kubectl(
+        "annotate", "-n", "old", "pod/kai-fraction", "gpu-fraction-container-name=late");
+    assertThat(
+            cluster
+                .tryKubectl(
+                    "",
+                    "debug",
+                    "-n",
+                    "old",
+                    "kai-fraction",
+                    "--image=cuda",
+                    "--container=late",
+                    "--profile=baseline",
+                    "--custom=" + Disk.write(cluster.dir.resolve("late.yaml"), KAIS))
+                .err())
+        .contains("container late sets");
   }
 
   @Test

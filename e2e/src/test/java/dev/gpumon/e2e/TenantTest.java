@@ -17,9 +17,11 @@ import dev.gpumon.ledger.StoredLedger;
 import dev.gpumon.support.Kube;
 import io.fabric8.kubernetes.api.model.PodBuilder;
 import java.nio.file.Path;
+import java.time.Instant;
 import java.time.LocalDate;
 import java.time.ZoneOffset;
 import java.util.List;
+import java.util.concurrent.Callable;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
@@ -282,6 +284,7 @@ class TenantTest extends OnSimulatedNode {
               List.of(new UsageRow("seeing", "vision", "Job/a", "T4", 7200, 0, 0, 0, 0, 0, 0)),
               null,
               null,
+              null,
               null),
           null);
     }
@@ -304,6 +307,38 @@ class TenantTest extends OnSimulatedNode {
     assertThat(probe.gpumon("ledger", "prune", "--yes").out()).contains("Deleted 5 days.");
     assertThat(store.index().firstKey()).hasToString("2020-01-06");
     probe.awaitCondition("UsageRecorded", "True Recording");
+  }
+
+  @Test
+  @Order(9)
+  void aDeletedNamespaceThatTheLedgerStillNamesIsTriedOnce() {
+    Instant now = Instant.now();
+    new StoredLedger(cluster.client)
+        .write(
+            "left.1",
+            new NodeAccount(
+                1,
+                "left",
+                1,
+                List.of(
+                    new NodeAccount.Part(
+                        LocalDate.now(ZoneOffset.UTC).toString(),
+                        now.toString(),
+                        now.toString(),
+                        List.of(
+                            new UsageRow("", "deleted", "Job/a", "A100", 5, 0, 0, 0, 0, 0, 0))))));
+    Callable<List<String>> tries =
+        () ->
+            probe.writes().stream()
+                .filter(write -> write.contains("/namespaces/deleted/"))
+                .toList();
+    eventually(() -> assertThat(tries.call()).hasSize(1));
+
+    probe.spec(
+        "{agent: {nodeSelector: {nowhere: at-all}}, usage: {currency: CHF, prices: [{model: A100,"
+            + " perHour: '1'}]}}");
+    eventually(() -> assertThat(allThatIsShownTo("vision")).contains("CHF"));
+    eventually(() -> assertThat(tries.call()).hasSize(1));
   }
 
   private double hoursOfVision() {

@@ -10,6 +10,7 @@ import dev.gpumon.api.Names;
 import dev.gpumon.api.UsageRow;
 import dev.gpumon.controller.observe.Kind;
 import dev.gpumon.e2e.harness.Chart;
+import dev.gpumon.e2e.harness.Disk;
 import dev.gpumon.e2e.harness.Http;
 import dev.gpumon.e2e.harness.Release;
 import dev.gpumon.e2e.standin.FakeHost;
@@ -63,6 +64,18 @@ class UpgradeTest extends OnSimulatedNode {
     long hours = ledgerSeconds();
     String closedDay = cluster.kubectl("get", "gpuusage", OLD_DAY, "-o=yaml");
     List<String> marks = marks();
+    assertThat(
+            probe
+                .gpumon(
+                    "plan",
+                    "-f",
+                    Disk.write(
+                            cluster.dir.resolve("pinned.yaml"),
+                            "image: {tag: " + Release.COMMIT + "}")
+                        .toString())
+                .out()
+                .replaceAll("\\s+", " "))
+        .contains("which is gpumon 0.2.0, and does not fit");
 
     // Helm leaves the CRDs as they are. A new agent is not available for an hour, so the second
     // stays old.

@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
@@ -35,7 +36,7 @@ public record Prevention(Set<String> spared, boolean kaiFractions) {
 
   private static final String VARIABLE = "NVIDIA_VISIBLE_DEVICES";
   private static final Pattern OWN_FRACTION =
-      Pattern.compile("nvidia[.]com/container[.].+[.]gpu-memory[.].+");
+      Pattern.compile("nvidia[.]com/container[.](.+)[.]gpu-memory[.](request|limit)");
   private static final Pattern CDI = Pattern.compile("(nvidia[.])?cdi[.]k8s[.]io(/.*)?");
   private static final Pattern KATAS = Pattern.compile("nvidia[.]com/pgpu=[0-9]+");
 
@@ -100,9 +101,14 @@ public record Prevention(Set<String> spared, boolean kaiFractions) {
   /** KAI sets the variable only in the container that an annotation names, or else in the first. */
   private static boolean hasFraction(
       String container, String first, Map<String, String> annotations) {
-    if (annotations.keySet().stream().anyMatch(OWN_FRACTION.asMatchPredicate())) {
-      return annotations.keySet().stream()
-          .anyMatch(key -> key.startsWith("nvidia.com/container." + container + ".gpu-memory."));
+    Set<String> named =
+        annotations.keySet().stream()
+            .map(OWN_FRACTION::matcher)
+            .filter(Matcher::matches)
+            .map(key -> key.group(1))
+            .collect(toSet());
+    if (!named.isEmpty()) {
+      return named.equals(Set.of(container));
     }
     return (annotations.containsKey("gpu-fraction") || annotations.containsKey("gpu-memory"))
         && container.equals(annotations.getOrDefault("gpu-fraction-container-name", first));

@@ -28,7 +28,11 @@ public record UsageDay(
         @Nullable List<Presence> nodes,
     @JsonPropertyDescription(
             "Until it closes: the namespaces in which a pod's label names its team.")
-        @Nullable List<String> sharedNamespaces) {
+        @Nullable List<String> sharedNamespaces,
+    @JsonPropertyDescription(
+            "Only on a day whose accounts went missing: its unseen seconds until then. Unseen time"
+                + " beyond that may be a team's.")
+        @Nullable Long unseenBeforeLoss) {
 
   public static final int VERSION = 1;
 
@@ -51,6 +55,7 @@ public record UsageDay(
         others,
         teams,
         nodes,
-        sharedNamespaces);
+        sharedNamespaces,
+        unseenBeforeLoss);
   }
 }

@@ -45,7 +45,7 @@ record Changes(List<String> headline, List<String> ledger, List<String> misfits)
     return new Changes(
         before == null ? List.of() : headline(before, after),
         ledger(client, resource, UsageSettings.of(after.settings().written().usage())),
-        misfits(client, namespace, resource, after.imageTag()));
+        misfits(client, namespace, resource, after));
   }
 
   private static List<String> headline(ChartValues before, ChartValues after) {
@@ -124,60 +124,70 @@ record Changes(List<String> headline, List<String> ledger, List<String> misfits)
               + after.retentionDays()
               + ".");
     }
-    Map<String, Function<UsageSettings, String>> terms =
+    Map<String, Function<UsageSettings, List<String>>> terms =
         new TreeMap<>(
             Map.of(
-                "teamLabel",
-                UsageSettings::teamLabel,
-                "currency",
-                UsageSettings::currency,
-                "sharedNamespaces",
-                usage -> Text.some(usage.sharedNamespaces()),
+                "teamLabel", usage -> List.of(usage.teamLabel()),
+                "currency", usage -> List.of(usage.currency()),
+                "sharedNamespaces", UsageSettings::sharedNamespaces,
                 "prices",
-                usage ->
-                    Text.some(
+                    usage ->
                         usage.prices().written().stream()
                             .map(price -> price.model() + "=" + price.perHour())
-                            .toList())));
+                            .toList()));
     terms.forEach(
         (name, term) -> {
-          if (!term.apply(before).equals(term.apply(after))) {
+          List<String> old = term.apply(before);
+          List<String> next = term.apply(after);
+          if (!old.equals(next)) {
             lines.add(
                 "spec.usage."
                     + name
                     + " changes, for all of today and for no earlier day: "
-                    + StringUtils.defaultIfEmpty(term.apply(before), "none")
+                    + without(old, next)
                     + " -> "
-                    + StringUtils.defaultIfEmpty(term.apply(after), "none")
+                    + without(next, old)
                     + ".");
           }
         });
     return lines;
   }
 
-  /** A tag tells its release by its name, or by being the one that runs. */
+  private static String without(List<String> all, List<String> others) {
+    return StringUtils.defaultIfEmpty(
+        Text.some(all.stream().filter(each -> !others.contains(each)).toList()), "none");
+  }
+
+  /** An image tells its release by its tag, or by being the one that runs. */
   private static List<String> misfits(
-      KubernetesClient client, String namespace, @Nullable Monitoring resource, String tag) {
-    Matcher named = RELEASE.matcher(tag);
+      KubernetesClient client,
+      String namespace,
+      @Nullable Monitoring resource,
+      ChartValues values) {
+    boolean byDigest = !values.imageDigest().isEmpty();
+    String field = byDigest ? "image.digest" : "image.tag";
+    String pin = byDigest ? values.imageDigest() : values.imageTag();
+    Matcher named = RELEASE.matcher(pin);
     String release = named.matches() ? named.group(1) : Build.VERSION;
-    if (!tag.isEmpty() && resource != null && isRunning(client, namespace, tag)) {
+    if (!pin.isEmpty() && resource != null && isRunning(client, namespace, pin)) {
       release = resource.object().at("/status/version").asText(release);
     }
     return release.equals(Build.VERSION)
         ? List.of()
         : List.of(
-            "image.tag is "
-                + tag
+            field
+                + " is "
+                + pin
                 + ", which is gpumon "
                 + release
                 + ", and does not fit the chart of "
                 + Build.VERSION
-                + ". Remove image.tag, or name an image of "
+                + ". Remove it, or name an image of "
                 + Build.VERSION
                 + ".");
   }
 
-  private static boolean isRunning(KubernetesClient client, String namespace, String tag) {
+  private static boolean isRunning(KubernetesClient client, String namespace, String tagOrDigest) {
     Deployment operator =
         client.apps().deployments().inNamespace(namespace).withName(Names.OPERATOR).get();
     return operator != null
@@ -188,7 +198,6 @@ record Changes(List<String> headline, List<String> ledger, List<String> misfits)
             .getContainers()
             .get(0)
             .getImage()
-            .replaceFirst("@.*", "")
-            .endsWith(":" + tag);
+            .matches(".*[:@]" + Pattern.quote(tagOrDigest) + "(@.*)?");
   }
 }

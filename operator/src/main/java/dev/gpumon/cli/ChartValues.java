@@ -11,20 +11,23 @@ import dev.gpumon.api.Settings;
 import dev.gpumon.support.BadInputException;
 import dev.gpumon.support.Documents;
 import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
 import picocli.CommandLine;
 
 /**
  * What gpumon plan needs of the chart's values. Helm checks the rest.
  *
- * @param imageTag empty unless the values pin one
+ * @param imageTag empty unless the values pin one, as is the digest
  */
 record ChartValues(
     InstallMode mode,
@@ -35,6 +38,7 @@ record ChartValues(
     @Nullable String runtimeClass,
     boolean metricsAuth,
     String imageTag,
+    String imageDigest,
     Settings settings) {
   static final Set<String> KEYS =
       Set.of(
@@ -66,6 +70,7 @@ record ChartValues(
           null,
           true,
           "",
+          "",
           Settings.of(null));
 
   enum Admission {
@@ -80,11 +85,8 @@ record ChartValues(
             client.apps().deployments().inNamespace(namespace).withName(Names.OPERATOR).get())
         .map(
             operator -> {
-              String policies = "/apis/admissionregistration.k8s.io/";
               String binding =
-                  String.valueOf(
-                      client.raw(
-                          policies + "v1/validatingadmissionpolicybindings/" + Prevention.POLICY));
+                  binding(client, "v1/validatingadmissionpolicybindings/" + Prevention.POLICY);
               Admission prevention =
                   Stream.of(Admission.Deny, Admission.Warn)
                       .filter(action -> binding.contains("\"" + action + "\""))
@@ -94,16 +96,30 @@ record ChartValues(
                   Stream.of("v1", "v1beta1")
                       .anyMatch(
                           version ->
-                              client.raw(
-                                      policies
-                                          + version
+                              !binding(
+                                      client,
+                                      version
                                           + "/mutatingadmissionpolicybindings/gpumon-inject-void")
-                                  != null);
+                                  .isEmpty());
               return of(
                   operator.getSpec().getTemplate().getSpec().getContainers().get(0).getArgs(),
                   prevention,
                   injectVoid);
             });
+  }
+
+  /** Empty if there is none, or if it may not be read. */
+  private static String binding(KubernetesClient client, String path) {
+    try {
+      return Objects.toString(client.raw("/apis/admissionregistration.k8s.io/" + path), "");
+    } catch (KubernetesClientException e) {
+      if (e.getCode() != 403) {
+        throw e;
+      }
+      LoggerFactory.getLogger(ChartValues.class)
+          .warn("you may not read {}, so this plan takes it to be absent", path);
+      return "";
+    }
   }
 
   /** As the chart has passed them to an operator with these arguments. */
@@ -122,6 +138,7 @@ record ChartValues(
         operator.options.runtimeClass,
         !operator.options.noMetricsAuth,
         "",
+        "",
         DEFAULTS.settings());
   }
 
@@ -135,6 +152,7 @@ record ChartValues(
         runtimeClass,
         metricsAuth,
         imageTag,
+        imageDigest,
         spec);
   }
 
@@ -187,6 +205,7 @@ record ChartValues(
                 .orElse(null),
             value(values, "metricsAuth", Boolean.class).orElse(DEFAULTS.metricsAuth()),
             values.at("/image/tag").asText(),
+            values.at("/image/digest").asText(),
             Settings.of(value(values, "gpuMonitoring.spec", GpuMonitoringSpec.class).orElse(null)));
     if (mode == InstallMode.Observe
         && (found.injectVoid() || found.prevention() == Admission.Deny)) {

@@ -42,9 +42,9 @@ final class HoldCommand implements Runnable {
           .getOut()
           .println(
               (before.marks().cordon() == NodeMarks.Cordon.NONE
-                      ? "Node " + node + " is now cordoned, and stays so"
-                      : "Node " + node + " stays cordoned")
-                  + " until you run: kubectl uncordon "
+                      ? "Node " + node + " is now cordoned."
+                      : "The cordon of node " + node + " is now yours.")
+                  + " gpumon will not lift it. To end it, run: kubectl uncordon "
                   + node);
     }
   }

@@ -18,6 +18,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.stream.Stream;
+import org.apache.commons.lang3.BooleanUtils;
 import org.apache.commons.lang3.StringUtils;
 import org.jspecify.annotations.Nullable;
 
@@ -35,6 +36,11 @@ final class Kubeconfig {
               ? fields.path(field).asText()
               : null,
           null);
+    }
+
+    /** To kubectl, yes and True are true too. */
+    boolean flag(String field) {
+      return BooleanUtils.toBoolean(fields.path(field).asText());
     }
 
     @Nullable String path(String field) {
@@ -57,8 +63,12 @@ final class Kubeconfig {
   static Optional<Kubeconfig> read(List<Path> paths, @Nullable String wanted) {
     List<Entry> files =
         paths.stream()
-            .filter(path -> path.toFile().isFile() && path.toFile().length() > 0)
-            .map(path -> new Entry(Documents.read(path).get(0), path.toAbsolutePath()))
+            .filter(path -> Files.isRegularFile(path))
+            .flatMap(
+                path ->
+                    Documents.readIfAny(path).stream()
+                        .limit(1)
+                        .map(document -> new Entry(document, path.toAbsolutePath())))
             .toList();
     return Stream.concat(
             Stream.ofNullable(wanted),
@@ -114,7 +124,10 @@ final class Kubeconfig {
     Config config = provider.isEmpty() ? Config.empty() : Config.autoConfigure(context);
     Config.configFromSysPropsOrEnvVars(config);
     setCluster(config);
-    setCredentials(config);
+    // Nor does kubectl send a credential in the clear.
+    if (config.getMasterUrl().startsWith("https://")) {
+      setCredentials(config);
+    }
     setImpersonation(config);
     return config;
   }
@@ -126,7 +139,7 @@ final class Kubeconfig {
     }
     config.setMasterUrl(
         (server.contains("://") ? "" : "https://") + server.replaceFirst("/*$", "/"));
-    boolean insecure = cluster.fields().path("insecure-skip-tls-verify").asBoolean();
+    boolean insecure = cluster.flag("insecure-skip-tls-verify");
     config.setTrustCerts(insecure);
     config.setDisableHostnameVerification(insecure);
     config.setCaCertFile(cluster.path("certificate-authority"));

@@ -121,7 +121,7 @@ final class LoginPlugin {
             .put("kind", "ExecCredential")
             .put("apiVersion", exec.text("apiVersion"));
     ObjectNode spec = info.putObject("spec").put("interactive", interactive);
-    if (exec.fields().path("provideClusterInfo").asBoolean()) {
+    if (exec.flag("provideClusterInfo")) {
       ObjectNode told =
           cluster
               .fields()

@@ -237,10 +237,10 @@ final class LedgerPart {
       problems.put(
           "AccountsRefused",
           "These GpuNodeUsages have impossible figures or dates, or came after their day had"
-              + " closed, so some of their hours are on no bill: "
+              + " closed, so some of their hours may be on no bill: "
               + Text.some(pass.refused())
-              + ". Check their nodes' clocks. They are kept until you delete them: kubectl delete"
-              + " gpunodeusages -l "
+              + ". Check their nodes' clocks. They are kept. Once their days have closed, delete"
+              + " them: kubectl delete gpunodeusages -l "
               + StoredLedger.UNCOUNTED);
     }
     if (pass.retention().needsAPerson()) {

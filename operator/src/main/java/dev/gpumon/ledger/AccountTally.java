@@ -3,11 +3,14 @@ package dev.gpumon.ledger;
 import static java.util.Objects.requireNonNull;
 
 import dev.gpumon.api.NodeAccount;
+import dev.gpumon.api.UsageDay;
 import dev.gpumon.api.UsageRow;
+import dev.gpumon.support.Text;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.LocalDate;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
@@ -26,8 +29,10 @@ final class AccountTally {
   /** The accounts of which some time is in no day. */
   final Set<String> refused = new TreeSet<>();
 
-  /** Of those, the ones that are not marked yet, with the first day that lacks their time. */
-  final Map<String, LocalDate> toMark = new TreeMap<>();
+  /**
+   * Of those, the ones to mark. One that is too much for today may only be early, and fit later.
+   */
+  final Set<String> toMark = new TreeSet<>();
 
   /** The last day of each account that is not marked. */
   final Map<String, LocalDate> lastDays = new HashMap<>();
@@ -38,6 +43,7 @@ final class AccountTally {
   private final NavigableMap<LocalDate, Boolean> index;
   private final LocalDate lastClosed;
   private final Map<LocalDate, Instant> closedAt = new HashMap<>();
+  private final Map<LocalDate, UsageDay> stored = new HashMap<>();
 
   AccountTally(
       LedgerStore store,
@@ -57,11 +63,18 @@ final class AccountTally {
     Stream.concat(index.keySet().stream(), Stream.of(DaySum.dayOf(now)))
         .filter(this::isOpen)
         .forEach(this::sumOf);
+    for (LocalDate day : sums.keySet()) {
+      try {
+        store.read(day).ifPresent(found -> stored.put(day, found.content()));
+      } catch (RuntimeException e) {
+        // The Bookkeeper reads it again, and reports why it cannot.
+      }
+    }
     store.accounts(this::count);
   }
 
   /** A day that the ledger lacks is closed too, once a later one is. */
-  boolean isClosed(LocalDate day) {
+  private boolean isClosed(LocalDate day) {
     return index.getOrDefault(day, !day.isAfter(lastClosed));
   }
 
@@ -74,38 +87,71 @@ final class AccountTally {
   }
 
   private void count(LedgerStore.Account account) {
-    Optional<LocalDate> lastDay = StoredLedger.date(account.lastDay());
+
     if (account.uncounted()) {
       refused.add(account.name());
     } else {
-      lastDay.ifPresent(day -> lastDays.put(account.name(), day));
+      StoredLedger.date(account.lastDay()).ifPresent(day -> lastDays.put(account.name(), day));
     }
     NodeAccount content = account.content();
     if (content == null) {
-      refuse(account, lastDay.orElse(LocalDate.MAX));
+      refuse(account, false);
       return;
     }
     for (NodeAccount.Part part : content.days()) {
       LocalDate day = LocalDate.parse(part.day());
+
       if (isImpossible(day, account)
           || (isClosed(day) && cameLate(account, part, day))
-          || (isOpen(day) && !sumOf(day).add(account.nodeUid(), content.gpus(), part))) {
-        refuse(account, day);
+          || (isOpen(day)
+              && !sumOf(day).add(account.nodeUid(), content.gpus(), part, limits(account, day)))) {
+        refuse(account, day.equals(DaySum.dayOf(now)) && !isImpossible(day, account));
       }
     }
   }
 
-  private void refuse(LedgerStore.Account account, LocalDate day) {
+  /** A new operator has no roster of the nodes that have left, but the open days remember them. */
+  private DaySum.Limits limits(LedgerStore.Account account, LocalDate day) {
+    if (roster.containsKey(account.nodeUid())) {
+      return DaySum.Limits.NONE;
+    }
+    String key = Text.hash(account.nodeUid());
+    if (stored.values().stream().allMatch(each -> presence(each, key).isEmpty())) {
+      return new DaySum.Limits(account.written(), null);
+    }
+    UsageDay before = stored.get(day);
+    long lived = before == null ? 0 : presence(before, key).orElse(0L);
+    Instant unknownFrom =
+        before == null || day.equals(DaySum.dayOf(now))
+            ? DaySum.start(day)
+            : Instant.parse(before.until());
+    return new DaySum.Limits(
+        account.written(),
+        lived + Duration.between(unknownFrom, DaySum.start(day.plusDays(1))).toSeconds());
+  }
+
+  private static Optional<Long> presence(UsageDay day, String key) {
+    return Stream.ofNullable(day.nodes())
+        .flatMap(List::stream)
+        .flatMap(alike -> Stream.ofNullable(alike.seconds().get(key)))
+        .findFirst();
+  }
+
+  private void refuse(LedgerStore.Account account, boolean mayFitLater) {
     refused.add(account.name());
-    if (!account.uncounted()) {
-      toMark.putIfAbsent(account.name(), day);
+    if (!account.uncounted() && !mayFitLater) {
+      toMark.add(account.name());
+      lastDays.remove(account.name());
     }
   }
 
   /** A node's clock may be wrong by days, and the server's then tells. */
   private boolean isImpossible(LocalDate day, LedgerStore.Account account) {
     GpuNode node = roster.get(account.nodeUid());
-    return DaySum.start(day).isAfter(account.written().plus(MOST_NODE_SKEW))
+    // A restore makes an account look new, and its mark then says that this day was still to come.
+    boolean markedEarlier = account.markedOn() != null && day.isAfter(account.markedOn());
+    return (node == null && markedEarlier)
+        || DaySum.start(day).isAfter(account.written().plus(MOST_NODE_SKEW))
         || (node != null
             && DaySum.start(day.plusDays(1)).plus(MOST_NODE_SKEW).isBefore(node.created()));
   }

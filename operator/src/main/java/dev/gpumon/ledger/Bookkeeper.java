@@ -18,7 +18,6 @@ import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.TreeSet;
-import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.slf4j.Logger;
@@ -59,7 +58,7 @@ public final class Bookkeeper {
    *
    * @param months by namespace
    * @param refused the accounts of which some time is in no day
-   * @param accountsMissing the open days that keep hours which no account shows any more
+   * @param accountsMissing the open days whose accounts have gone missing
    * @param failures why a day could not be read or written
    */
   public record Pass(
@@ -96,6 +95,8 @@ public final class Bookkeeper {
     LocalDate today = DaySum.dayOf(now);
     NavigableMap<LocalDate, Boolean> index = store.index();
     var tally = new AccountTally(store, index, now, roster);
+    // Before a day closes, since nothing but the mark tells afterwards that an account was refused.
+    tally.toMark.forEach(account -> store.markUncounted(account, today));
     steady.keySet().retainAll(tally.sums.keySet());
     List<LocalDate> accountsMissing = new ArrayList<>();
     SortedMap<LocalDate, String> failures = new TreeMap<>();
@@ -120,23 +121,21 @@ public final class Bookkeeper {
             before == null && lastStored != null && continues && day.isBefore(today)
                 ? termsOf(lastStored)
                 : before;
-        DaySum.Result next =
+        UsageDay next =
             before != null && before.closed()
-                ? new DaySum.Result(before, false)
+                ? before
                 : each.getValue().finish(basis, continues, settings, teams, close);
-        if (close) {
-          markUncounted(tally, day::equals);
-        }
-        if (!next.day().equals(before)) {
-          store.write(next.day(), stored.map(LedgerStore.Day::version).orElse(null));
+
+        if (!next.equals(before)) {
+          store.write(next, stored.map(LedgerStore.Day::version).orElse(null));
           wrote = true;
           justClosed += close ? 1 : 0;
         }
-        if (next.accountsMissing()) {
+        if (next.unseenBeforeLoss() != null) {
           accountsMissing.add(day);
         }
-        index.put(day, next.day().closed());
-        recent.put(day, TenantMonths.reduced(next.day()));
+        index.put(day, next.closed());
+        recent.put(day, TenantMonths.reduced(next));
       } catch (RuntimeException e) {
         failures.put(day, Text.cause(e));
         earlierOpen |= !index.containsKey(day);
@@ -145,7 +144,7 @@ public final class Bookkeeper {
         onWrite.run();
       }
     }
-    markUncounted(tally, tally::isClosed);
+
     deleteCountedAccounts(index, tally);
     for (LocalDate day : Retention.of(index, settings.retentionDays()).pushedOutBy(justClosed)) {
       store.delete(day);
@@ -176,19 +175,6 @@ public final class Bookkeeper {
         .noneMatch(now::isBefore);
   }
 
-  /** Once its day is closed, nothing but the mark tells that an account was refused. */
-  private void markUncounted(AccountTally tally, Predicate<LocalDate> days) {
-    Map.copyOf(tally.toMark)
-        .forEach(
-            (account, day) -> {
-              if (days.test(day)) {
-                store.markUncounted(account);
-                tally.toMark.remove(account);
-                tally.lastDays.remove(account);
-              }
-            });
-  }
-
   private static UsageDay termsOf(UsageDay day) {
     return new UsageDay(
         day.version(),
@@ -201,7 +187,8 @@ public final class Bookkeeper {
         List.of(),
         day.teams(),
         null,
-        day.sharedNamespaces());
+        day.sharedNamespaces(),
+        null);
   }
 
   private void deleteCountedAccounts(NavigableMap<LocalDate, Boolean> index, AccountTally tally) {

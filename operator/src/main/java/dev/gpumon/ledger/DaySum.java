@@ -50,11 +50,14 @@ public final class DaySum {
   private static final long SLACK_SECONDS = 60;
 
   /**
-   * A day as it should be stored.
+   * What is still known of a node that is not in the roster.
    *
-   * @param accountsMissing whether it keeps stored hours that no account shows any more
+   * @param handedIn no hour of the account can be later
+   * @param seconds the most that the node can have lived on this day; null if it was never seen
    */
-  public record Result(UsageDay day, boolean accountsMissing) {}
+  record Limits(Instant handedIn, @Nullable Long seconds) {
+    static final Limits NONE = new Limits(Instant.MAX.minus(SKEW), null);
+  }
 
   private record Span(Instant from, Instant until) {
 
@@ -74,6 +77,9 @@ public final class DaySum {
     long counted;
     long present;
     long pending;
+
+    /** Whether an operator has seen the Node, and not only its accounts. */
+    boolean seen;
   }
 
   private final LocalDate day;
@@ -107,6 +113,10 @@ public final class DaySum {
    * room for, is left out. Returns false if any was.
    */
   public boolean add(String nodeUid, int gpus, NodeAccount.Part part) {
+    return add(nodeUid, gpus, part, Limits.NONE);
+  }
+
+  boolean add(String nodeUid, int gpus, NodeAccount.Part part, Limits limits) {
     var span = new Span(Instant.parse(part.from()), Instant.parse(part.until()));
     long claimed = part.rows().stream().mapToLong(UsageRow::capacity).sum();
     Tab tab = tab(Text.hash(nodeUid));
@@ -125,13 +135,26 @@ public final class DaySum {
     long seconds =
         life.secondsWithin(
             midnight, Collections.min(List.of(until.plus(SKEW), start(day.plusDays(1)))));
+    seconds = Math.min(seconds, requireNonNullElse(limits.seconds(), seconds));
+    tab.seen |= node != null || limits.seconds() != null;
     // A clock that was wrong for a moment stretches a span over another's, with no time counted
     // twice.
     long room =
         tab.gpus * (overlaps ? Math.min(seconds, covered(tab.spans)) : seconds) - tab.counted;
-    double keep = claimed <= room ? 1 : Math.max(0, (double) room / (double) Math.max(1, claimed));
+    room = Math.min(room, gpus * life.secondsWithin(midnight, limits.handedIn().plus(SKEW)));
+    long excess = Math.max(0, claimed - Math.max(0, room));
+    // Rounding leaves a second too many, which must not cost every row one.
+    UsageRow largest =
+        part.rows().stream()
+            .max(Comparator.comparingLong(UsageRow::capacity))
+            .filter(row -> excess <= Math.min(row.capacity(), gpus * SLACK_SECONDS))
+            .orElse(null);
     for (UsageRow row : part.rows()) {
-      UsageRow kept = keep == 1 ? row : row.scaled(keep);
+      UsageRow kept = row;
+      if (excess > 0 && (largest == null || row.equals(largest))) {
+        kept =
+            row.scaled(1 - (double) excess / (double) (largest == null ? claimed : row.capacity()));
+      }
       tab.counted += kept.capacity();
       rows.add(kept);
     }
@@ -140,7 +163,7 @@ public final class DaySum {
     if (rows.size() > foldAt) {
       foldAt = MOST_IN_MEMORY + rows.fold(MOST_IN_MEMORY / 4, MOST_BYTES_IN_MEMORY).size();
     }
-    return claimed - room <= gpus * SLACK_SECONDS;
+    return excess <= gpus * SLACK_SECONDS;
   }
 
   /** The GPU seconds of the accounts so far. */
@@ -170,7 +193,7 @@ public final class DaySum {
    * @param continues whether the ledger has the day before
    * @param teams of the namespaces that exist now
    */
-  public Result finish(
+  public UsageDay finish(
       @Nullable UsageDay stored,
       boolean continues,
       UsageSettings settings,
@@ -224,11 +247,14 @@ public final class DaySum {
             List.of(),
             close ? null : remembered,
             close ? null : presence(),
-            close ? null : payers.sharedNamespaces());
+            close ? null : payers.sharedNamespaces(),
+            stored == null
+                ? null
+                : kept.unseenBeforeLoss(
+                    stored, unseen.values().stream().mapToLong(Long::longValue).sum()));
     // The API server lists a map's keys once more, in managedFields.
     int room = MOST_BYTES - StoredSize.of(frame) - StoredSize.of(remembered);
-    return new Result(
-        frame.withRows(all.fold(MOST_WORKLOADS, room).sorted()), !kept.seconds().isEmpty());
+    return frame.withRows(all.fold(MOST_WORKLOADS, room).sorted());
   }
 
   /** From that model's time first. A node's label may spell its model otherwise than its driver. */
@@ -294,6 +320,7 @@ public final class DaySum {
   /** The node's own agent knows its cards best. */
   private static void note(Tab tab, String model, int gpus, long seconds) {
     tab.present = Math.max(tab.present, seconds);
+    tab.seen = true;
     if (tab.spans.isEmpty() && gpus > 0) {
       tab.gpus = gpus;
       tab.model = model;
@@ -304,6 +331,7 @@ public final class DaySum {
   private List<UsageDay.Presence> presence() {
     Map<String, UsageDay.Presence> alike = new TreeMap<>();
     tabs.entrySet().stream()
+        .filter(each -> each.getValue().seen)
         .sorted(
             Comparator.comparingLong(
                 (Map.Entry<String, Tab> each) ->

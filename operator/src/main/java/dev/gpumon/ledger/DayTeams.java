@@ -36,7 +36,11 @@ final class DayTeams {
         stored == null ? List.of() : requireNonNullElse(stored.sharedNamespaces(), List.of());
     known = new HashMap<>(before);
     teams.forEach(over ? known::putIfAbsent : known::put);
-    shared = over && stored != null ? sharedBefore : settings.sharedNamespaces();
+    // A day that 0.2.0 began has no such list.
+    shared =
+        over && stored != null && stored.sharedNamespaces() != null
+            ? sharedBefore
+            : settings.sharedNamespaces();
   }
 
   /** A row of an agent's account, under the team that pays. */
@@ -69,9 +73,8 @@ final class DayTeams {
     return byPod ? row.team() : "";
   }
 
-  /** Null for none. */
-  @Nullable List<String> sharedNamespaces() {
-    return shared.isEmpty() ? null : shared;
+  List<String> sharedNamespaces() {
+    return shared;
   }
 
   /**

@@ -19,7 +19,7 @@ public interface LedgerStore {
    *
    * @param content null if it cannot be believed
    * @param written when the store last took it
-   * @param uncounted whether it has been marked by {@link #markUncounted}
+   * @param markedOn the day on which it got the mark of {@link #markUncounted}
    */
   record Account(
       String name,
@@ -27,7 +27,11 @@ public interface LedgerStore {
       @Nullable NodeAccount content,
       String lastDay,
       Instant written,
-      boolean uncounted) {}
+      @Nullable LocalDate markedOn) {
+    public boolean uncounted() {
+      return markedOn != null;
+    }
+  }
 
   /** Whether each day is closed. */
   NavigableMap<LocalDate, Boolean> index();
@@ -41,8 +45,8 @@ public interface LedgerStore {
 
   void accounts(Consumer<Account> each);
 
-  /** Says that a closed day lacks some of this account's hours, so that it is kept. */
-  void markUncounted(String account);
+  /** Says that some of this account's hours are in no day, so that it is kept. */
+  void markUncounted(String account, LocalDate today);
 
   /** Those whose last day this is, except the uncounted. */
   void deleteAccounts(LocalDate lastDay);

@@ -22,6 +22,7 @@ public final class Period {
   private final Set<String> whole = new HashSet<>();
   private final List<String> partial = new ArrayList<>();
   private final List<String> open = new ArrayList<>();
+  private final List<String> damaged = new ArrayList<>();
 
   public Period(LocalDate first, LocalDate last) {
     this.first = first;
@@ -46,6 +47,9 @@ public final class Period {
       whole.add(day.day());
     } else {
       partial.add(day.day());
+    }
+    if (day.unseenBeforeLoss() != null) {
+      damaged.add(day.day());
     }
     if (!day.closed()) {
       open.add(day.day());
@@ -77,6 +81,12 @@ public final class Period {
                           ? Stream.<String>empty()
                           : Stream.of("part of " + Text.some(partial)))
                   .collect(joining(", and "))
+              + ".");
+    }
+    if (!damaged.isEmpty()) {
+      notes.add(
+          "Accounts went missing, so some unseen hours may be a team's: "
+              + Text.some(damaged)
               + ".");
     }
     if (!open.isEmpty()) {

@@ -2,6 +2,7 @@ package dev.gpumon.ledger;
 
 import static java.util.stream.Collectors.groupingBy;
 
+import dev.gpumon.api.UsageDay;
 import dev.gpumon.api.UsageRow;
 import java.util.HashMap;
 import java.util.List;
@@ -9,6 +10,7 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What an open day has stored and its accounts no longer show, as after a deletion or in the middle
@@ -80,6 +82,18 @@ record Shortfall(List<UsageRow> rows, Map<String, Long> seconds) {
           seconds.merge(who.model(), capacity(kept) - now, Long::sum);
         });
     return new Shortfall(after.values().stream().flatMap(List::stream).toList(), seconds);
+  }
+
+  /**
+   * The day's mark of a loss, or null. While accounts are missing, newer hours of the same payers
+   * turn unseen. So the mark goes only once they are back, and the unseen time is as it was.
+   */
+  @Nullable Long unseenBeforeLoss(UsageDay stored, long unseen) {
+    Long marked = stored.unseenBeforeLoss();
+    if (!seconds.isEmpty()) {
+      return marked != null ? marked : stored.rows().stream().mapToLong(UsageRow::unseen).sum();
+    }
+    return marked != null && unseen > marked + MOST_ROUNDING ? marked : null;
   }
 
   private static boolean isLoss(long lost, long stored) {

@@ -41,7 +41,7 @@ public record StoredLedger(KubernetesClient client) implements LedgerStore {
   /** On an account: the last of its days. */
   private static final String DAY = Names.GROUP + "/day";
 
-  /** On an account that is kept because a closed day lacks some of its hours. */
+  /** On an account that is kept because some of its hours are in no day: since when. */
   public static final String UNCOUNTED = Names.GROUP + "/uncounted";
 
   private static final Fields STORED =
@@ -180,7 +180,7 @@ public record StoredLedger(KubernetesClient client) implements LedgerStore {
                   believed(object.path("spec")),
                   metadata.path("labels").path(DAY).asText(),
                   written(metadata),
-                  metadata.path("labels").has(UNCOUNTED)));
+                  date(metadata.path("labels").path(UNCOUNTED).asText()).orElse(null)));
         });
   }
 
@@ -193,11 +193,11 @@ public record StoredLedger(KubernetesClient client) implements LedgerStore {
   }
 
   @Override
-  public void markUncounted(String account) {
+  public void markUncounted(String account, LocalDate today) {
     Kube.mergePatch(
         client,
         ACCOUNTS + "/" + account,
-        Map.of("metadata", Map.of("labels", Map.of(UNCOUNTED, "true"))));
+        Map.of("metadata", Map.of("labels", Map.of(UNCOUNTED, today.toString()))));
   }
 
   /** A broken node may have written it, and that must cost no other node's hours. */

@@ -43,7 +43,8 @@ public final class TenantMonths {
         rows.sorted(),
         null,
         null,
-        null);
+        null,
+        day.unseenBeforeLoss());
   }
 
   /** By namespace. {@code days} are in their order. */

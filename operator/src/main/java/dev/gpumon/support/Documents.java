@@ -64,15 +64,25 @@ public final class Documents {
 
   /** Every document in the file. Each is an object, and there is at least one. */
   public static List<JsonNode> read(Path file) {
+    List<JsonNode> documents = readIfAny(file);
+    if (documents.isEmpty()) {
+      throw new BadInputException(file + ": the file is empty, or holds no document");
+    }
+    return documents;
+  }
+
+  /** Every document in a file that may have none. */
+  public static List<JsonNode> readIfAny(Path file) {
     List<JsonNode> documents = new ArrayList<>();
-    stream(
-        file,
-        Limit.USUAL,
-        (list, item) -> {
-          list.withArrayProperty("items").add(item);
-          return false;
-        },
-        documents::add);
+    var unused =
+        stream(
+            file,
+            Limit.USUAL,
+            (list, item) -> {
+              list.withArrayProperty("items").add(item);
+              return false;
+            },
+            documents::add);
     return documents;
   }
 
@@ -88,23 +98,27 @@ public final class Documents {
    * returns.
    */
   public static void eachObject(Path file, Limit limit, Consumer<JsonNode> each) {
-    stream(
-        file,
-        limit,
-        (list, item) -> {
-          if (item instanceof ObjectNode object && !object.has("kind")) {
-            object.put("kind", list.path("kind").asText().replaceFirst("List$", ""));
-          }
-          each.accept(item);
-          return limit.streams();
-        },
-        document -> {
-          if (document.path("kind").asText().endsWith("List") || document.has("items")) {
-            checkList(file, document);
-          } else {
-            each.accept(document);
-          }
-        });
+    int documents =
+        stream(
+            file,
+            limit,
+            (list, item) -> {
+              if (item instanceof ObjectNode object && !object.has("kind")) {
+                object.put("kind", list.path("kind").asText().replaceFirst("List$", ""));
+              }
+              each.accept(item);
+              return limit.streams();
+            },
+            document -> {
+              if (document.path("kind").asText().endsWith("List") || document.has("items")) {
+                checkList(file, document);
+              } else {
+                each.accept(document);
+              }
+            });
+    if (documents == 0) {
+      throw new BadInputException(file + ": the file is empty, or holds no document");
+    }
   }
 
   private static void checkList(Path file, JsonNode list) {
@@ -120,7 +134,8 @@ public final class Documents {
     }
   }
 
-  private static void stream(
+  /** Returns how many documents there were. */
+  private static int stream(
       Path file,
       Limit limit,
       BiPredicate<ObjectNode, JsonNode> onItem,
@@ -142,24 +157,19 @@ public final class Documents {
             onDocument.accept(document);
           }
         };
-    String first =
-        InputFile.read(
-            file,
-            limit.bytes(),
-            text -> {
-              String start = firstCharacters(text);
-              // YAML in flow style starts with a brace too, but has no need to quote its first key.
-              if (start.matches("\\{[\"}]?")) {
-                json(file, text, limit, sink);
-              } else {
-                yaml(file, text, limit, sink);
-              }
-              return start;
-            });
-    if (count.get() == 0) {
-      throw new BadInputException(
-          file + (first.isEmpty() ? ": the file is empty" : ": the file holds no document"));
-    }
+    return InputFile.read(
+        file,
+        limit.bytes(),
+        text -> {
+          String start = firstCharacters(text);
+          // YAML in flow style starts with a brace too, but has no need to quote its first key.
+          if (start.matches("\\{[\"}]?")) {
+            json(file, text, limit, sink);
+          } else {
+            yaml(file, text, limit, sink);
+          }
+          return count.get();
+        });
   }
 
   /** The first two that are not white space. It leaves the text where it was. */

@@ -33,6 +33,7 @@ class UsageTest {
               new UsageRow(UsageRow.UNSEEN, "", "", "T4", 0, 0, 0, 0, 1800, 0, 0)),
           null,
           null,
+          null,
           null);
 
   @Test

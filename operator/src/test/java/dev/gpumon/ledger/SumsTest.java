@@ -78,12 +78,11 @@ class SumsTest {
     }
     UsageDay day =
         sum.finish(
-                null,
-                true,
-                settings("USD", "H100", "2.90"),
-                Map.of("ns-0", "red", "ns-1", "red"),
-                true)
-            .day();
+            null,
+            true,
+            settings("USD", "H100", "2.90"),
+            Map.of("ns-0", "red", "ns-1", "red"),
+            true);
     Set<Tally> totals = new HashSet<>();
     for (Statement.By by : Statement.By.values()) {
       Statement statement = statement(List.of(by), day);
@@ -134,7 +133,7 @@ class SumsTest {
       var sum = new DaySum(DAY, END, Map.of());
       sum.add("n", 1, parts.get(first));
       sum.add("n", 1, parts.get(1 - first));
-      assertThat(sum.finish(null, true, settings("USD", "T4", "1"), Map.of(), true).day().rows())
+      assertThat(sum.finish(null, true, settings("USD", "T4", "1"), Map.of(), true).rows())
           .extracting(UsageRow::used)
           .containsExactly(86_400L);
     }
@@ -152,8 +151,7 @@ class SumsTest {
             row("vision", "speech", "Job/a", 86_400),
             row("vision", "lab", "Job/b", 86_400),
             row("", "lab", "Job/c", 86_400)));
-    assertThat(
-            sum.finish(null, true, sharing("lab"), Map.of("speech", "hearing"), true).day().rows())
+    assertThat(sum.finish(null, true, sharing("lab"), Map.of("speech", "hearing"), true).rows())
         .extracting(UsageRow::workload, UsageRow::team)
         .containsExactlyInAnyOrder(
             tuple("Job/a", "hearing"), tuple("Job/b", "vision"), tuple("Job/c", "lab"));
@@ -180,7 +178,7 @@ class SumsTest {
             IntStream.range(0, 3000)
                 .mapToObj(i -> row("", "ns-" + i, "Job/a", 1))
                 .toArray(UsageRow[]::new)));
-    UsageDay day = sum.finish(null, true, sharing("lab"), Map.of(), false).day();
+    UsageDay day = sum.finish(null, true, sharing("lab"), Map.of(), false);
 
     assertThat(StoredSize.of(day)).isLessThan(1_400_000);
     assertThat(
@@ -200,7 +198,7 @@ class SumsTest {
         new DaySum(
             DAY, END, Map.of("n", new GpuNode("n", "T4", 1, END.minusSeconds(30), END, true)));
     sum.add("n", 1, part(75_600, 10_800, row("", "ml", "Job/a", 24)));
-    assertThat(sum.finish(null, true, sharing(), Map.of(), true).day().rows())
+    assertThat(sum.finish(null, true, sharing(), Map.of(), true).rows())
         .extracting(UsageRow::team, UsageRow::capacity)
         .containsExactly(tuple(UsageRow.UNSEEN, 6L), tuple("ml", 24L));
   }
@@ -228,16 +226,27 @@ class SumsTest {
   }
 
   @Test
+  void aSecondTooManyFromRoundingIsTakenFromOneRow() {
+    var sum = new DaySum(DAY, END, Map.of());
+    assertThat(
+            sum.add(
+                "n",
+                1,
+                part(0, 86_400, row("", "ci", "Job/a", 100), row("", "ml", "Job/b", 86_301))))
+        .isTrue();
+    assertThat(sum.finish(null, true, sharing(), Map.of(), true).rows())
+        .contains(row("ci", "ci", "Job/a", 100));
+  }
+
+  @Test
   void aSilentNodeThatLeavesKeepsItsUnseenHours() {
     Instant noon = MIDNIGHT.plusSeconds(43_200);
     UsageDay open =
         new DaySum(DAY, noon, Map.of("n", new GpuNode("n", "T4", 2, Instant.EPOCH, noon, false)))
-            .finish(null, true, settings("USD", "T4", "1"), Map.of(), false)
-            .day();
+            .finish(null, true, settings("USD", "T4", "1"), Map.of(), false);
     assertThat(
             new DaySum(DAY, END, Map.of())
                 .finish(open, true, settings("USD", "T4", "1"), Map.of(), true)
-                .day()
                 .rows())
         .containsExactly(new UsageRow(UsageRow.UNSEEN, "", "", "T4", 0, 0, 0, 0, 86_400, 0, 0));
   }
@@ -293,7 +302,7 @@ class SumsTest {
                 each,
                 1,
                 part(0, 10_800, new UsageRow("", "ml", "Job/a", each, 3600, 7200, 0, 0, 0, 0, 0))));
-    return sum.finish(null, true, settings(currency, model, price), Map.of(), true).day();
+    return sum.finish(null, true, settings(currency, model, price), Map.of(), true);
   }
 
   private static NodeAccount.Part part(int start, int length, UsageRow... rows) {

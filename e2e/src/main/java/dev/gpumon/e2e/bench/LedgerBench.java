@@ -209,7 +209,7 @@ public final class LedgerBench {
       var sum = new DaySum(day, now, Map.of());
       IntStream.range(0, Stage.MOST)
           .forEach(node -> sum.add("uid-" + node, 8, part(node, day, 86_400)));
-      store.write(sum.finish(null, true, SETTINGS, Map.of(), true).day(), null);
+      store.write(sum.finish(null, true, SETTINGS, Map.of(), true), null);
     }
     results.atMost(
         150,

@@ -41,6 +41,7 @@ public final class AccountWriter implements AutoCloseable {
   private long nextReading;
   private long nextTry;
   private String complaint = "";
+  private Meter.@Nullable Reading last;
 
   /**
    * Its first reading comes after {@code firstWait}, which should differ between the agents of a
@@ -92,7 +93,15 @@ public final class AccountWriter implements AutoCloseable {
   }
 
   private void read() {
-    meter.read(clock.instant()).ifPresent(reading -> unsent.put(reading.id(), reading.account()));
+    // Written again after its day has closed, an account would look like one that came too late.
+    meter
+        .read(clock.instant())
+        .filter(reading -> !reading.equals(last))
+        .ifPresent(
+            reading -> {
+              last = reading;
+              unsent.put(reading.id(), reading.account());
+            });
     if (unsent.size() > MOST_UNSENT) {
       NodeAccount lost = requireNonNull(unsent.remove(unsent.keySet().iterator().next()));
       LOG.warn(

@@ -67,6 +67,13 @@ record VmagentEngine(
                 Pods.readOnly("node", "/node"),
                 ForwarderPlanner.bufferMount(install));
     if (install.metricsAuth()) {
+      if (cluster.named(Secret.class, install.namespace(), MetricsToken.SECRET).isPresent()
+          && !Pods.secret(TokenSecret.REF, cluster, install).matches("\\S+")) {
+        throw new BadInputException(
+            "the token in Secret "
+                + MetricsToken.SECRET
+                + " has a space or a line end, which vmagent would take for a part of it");
+      }
       // Its own port would otherwise scrape the agent for anyone, and forward what anyone sends.
       vmagent
           .addToArgs("-httpAuth.username=" + TokenSecret.USER)

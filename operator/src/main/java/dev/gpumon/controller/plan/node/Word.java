@@ -113,9 +113,11 @@ public record Word(List<GpuFault> faults, @Nullable Health health, boolean tooSo
     NodeActions mode = allowed.on(node.labels());
     Health next = mode == NodeActions.Disabled ? null : health != null ? health : now.health();
     if (mode != NodeActions.Cordon) {
-      // Only the node's own label says that a broken node may take work. An uninstall does not.
-      boolean free =
-          allowed == NodeActions.Cordon || (now.health() != null && now.health().is(true));
+      // Only the node's own label says that a broken node may take work. An uninstall does not, nor
+      // a typo.
+      boolean optedOut =
+          allowed == NodeActions.Cordon && mode.name().equals(node.labels().get(NodeActions.LABEL));
+      boolean free = optedOut || (now.health() != null && now.health().is(true));
       Cordon released = free ? Cordon.NONE : Cordon.THEIRS;
       return new NodeMarks(next, now.cordon() == Cordon.OURS ? released : now.cordon(), Set.of());
     }

@@ -47,6 +47,7 @@ class NodePlanTest {
           Cordon    |           | true OURS a   | silent  | null OURS a
           Condition |           | false OURS a  | a       | false THEIRS
           Disabled  |           | false OURS a  | silent  | - THEIRS
+          Cordon    | cordon    | false OURS a  | a       | - THEIRS
           Disabled  |           | true OURS a   | well    | - NONE
           Cordon    |           | false NONE a  | a b     | false OURS a b
           Cordon    |           | true THEIRS   | a       | false THEIRS a
