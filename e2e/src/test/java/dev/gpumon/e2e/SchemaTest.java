@@ -12,7 +12,6 @@ import dev.gpumon.api.NodeMarks;
 import dev.gpumon.e2e.harness.ControlPlane;
 import dev.gpumon.e2e.harness.Programs;
 import dev.gpumon.fleet.AgentPod;
-import dev.gpumon.fleet.BuiltInKinds;
 import dev.gpumon.fleet.Census;
 import java.nio.file.Path;
 import java.util.List;
@@ -44,7 +43,7 @@ class SchemaTest {
   }
 
   @Test
-  void nodesReadTheSameInProtobufAsInJson() {
+  void aCordonIsOursOnlyIfWeSetIt() {
     String node =
         "---\n{apiVersion: v1, kind: Node, metadata: {name: %s}, spec: {unschedulable: %s}}\n";
     cluster.apply(
@@ -66,12 +65,12 @@ class SchemaTest {
         .containsExactly(NodeMarks.Cordon.OURS, NodeMarks.Cordon.NONE, NodeMarks.Cordon.THEIRS);
     eventually(
         () ->
-            assertThat(Census.NODES.listCached(cluster.client, BuiltInKinds.NODE))
+            assertThat(Census.NODES.listCached(cluster.client))
                 .containsExactlyInAnyOrderElementsOf(json));
   }
 
   @Test
-  void agentsReadTheSameInProtobufAsInJson() {
+  void eachWayInWhichAnAgentIsNotReadyHasItsOwnWords() {
     String container =
         "{containerStatuses: [{name: a, image: a, imageID: a, ready: false, restartCount: 1, %s}]}";
     List<String> statuses =
@@ -109,13 +108,13 @@ class SchemaTest {
     assertThat(json).extracting(AgentPod::trouble).hasSameSizeAs(statuses).doesNotHaveDuplicates();
     eventually(
         () ->
-            assertThat(AgentPod.in("default").listCached(cluster.client, BuiltInKinds.POD))
+            assertThat(AgentPod.in("default").listCached(cluster.client))
                 .containsExactlyInAnyOrderElementsOf(json));
     assertThatThrownBy(
             () ->
                 AgentPod.in("default")
                     .where("colour=red")
-                    .listCached(cluster.client, BuiltInKinds.POD))
+                    .listCached(cluster.client))
         .hasMessageContaining("field label not supported: colour");
   }
 

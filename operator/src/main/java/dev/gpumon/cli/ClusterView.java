@@ -8,7 +8,6 @@ import dev.gpumon.api.KeyRef;
 import dev.gpumon.api.NodeFacts;
 import dev.gpumon.api.NodeStatus;
 import dev.gpumon.fleet.AgentPod;
-import dev.gpumon.fleet.BuiltInKinds;
 import dev.gpumon.fleet.Census;
 import dev.gpumon.fleet.Monitoring;
 import dev.gpumon.fleet.Report;
@@ -66,9 +65,9 @@ record ClusterView(
         start(
             () ->
                 (node == null ? Census.NODES : Census.NODES.where("metadata.name=" + node))
-                    .listCached(client, BuiltInKinds.NODE));
+                    .listCached(client));
     var agents =
-        start(() -> AgentPod.in(resource.namespace()).listCached(client, BuiltInKinds.POD));
+        start(() -> AgentPod.in(resource.namespace()).listCached(client));
     var reports =
         start(
             () -> (node == null ? parts : parts.where("metadata.name=" + node)).listCached(client));

@@ -71,9 +71,7 @@ final class ApiBody extends InputStream {
     return compressed() && !ended ? 1 : 0;
   }
 
-  boolean is(String mediaType) {
-    return String.valueOf(response.header("Content-Type")).startsWith(mediaType);
-  }
+  
 
   int code() {
     return response.code();

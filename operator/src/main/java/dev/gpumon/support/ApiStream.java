@@ -26,7 +26,7 @@ public final class ApiStream {
   /**
    * Takes whatever the API server stores: with the usual limits, one odd object would end a list.
    */
-  static final JsonFactory PARSERS =
+  private static final JsonFactory PARSERS =
       JsonFactory.builder()
           .streamReadConstraints(
               StreamReadConstraints.builder()
@@ -55,27 +55,7 @@ public final class ApiStream {
     return pages(client, with(path, "resourceVersion", "0"), WHOLE, fields, each);
   }
 
-  /** The same for a built-in kind, in protobuf unless a proxy knows only JSON. */
-  static void listCached(
-      KubernetesClient client, String path, Wire kind, Fields fields, Consumer<JsonNode> each) {
-    Fields wanted = fields.and(IDENTITY);
-    Wire parts = kind.only(wanted);
-    try (ApiBody body =
-            request(
-                client,
-                with(path, "resourceVersion", "0"),
-                Wire.MEDIA_TYPE + "," + WHOLE,
-                PATIENCE);
-        InputStream plain = body.plain()) {
-      if (body.is(Wire.MEDIA_TYPE)) {
-        parts.readList(plain, each);
-      } else {
-        var unused = readPage(PARSERS.createParser(plain), wanted, each);
-      }
-    } catch (IOException e) {
-      throw new KubernetesClientException(Text.cause(e), e);
-    }
-  }
+  
 
   /** With everything that was written before the call. */
   public static Listed list(
@@ -205,9 +185,7 @@ public final class ApiStream {
     }
     try (body) {
       throw new KubernetesClientException(
-          body.is(Wire.MEDIA_TYPE)
-              ? Wire.refusal(body)
-              : Kube.refusal(body.code(), body.readNBytes(64 << 10)),
+           Kube.refusal(body.code(), body.readNBytes(64 << 10)),
           body.code(),
           null);
     }

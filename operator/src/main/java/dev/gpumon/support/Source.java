@@ -61,10 +61,7 @@ public record Source<T>(
     return collect(each -> ApiStream.listCached(client, path, fields, each));
   }
 
-  /** The same and faster, where they are of this built-in kind. */
-  public List<T> listCached(KubernetesClient client, Wire kind) {
-    return collect(each -> ApiStream.listCached(client, path, kind, fields, each));
-  }
+  
 
   /** As they are now. */
   public List<T> list(KubernetesClient client) {

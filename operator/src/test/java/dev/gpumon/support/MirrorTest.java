@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.sun.net.httpserver.HttpServer;
-import dev.gpumon.fleet.BuiltInKinds;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.ConfigBuilder;
 import io.fabric8.kubernetes.client.KubernetesClient;
@@ -75,17 +74,7 @@ class MirrorTest {
     server.stop(0);
   }
 
-  @Test
-  void aProxyMayAnswerInJsonWhereProtobufWasAskedFor() {
-    answers.add(list(OBJECT.formatted("a", "1")));
-    var nodes =
-        new Source<String>(
-            "the nodes",
-            "/nodes",
-            Fields.of("metadata/name"),
-            node -> node.at("/metadata/name").asText());
-    assertThat(nodes.listCached(client, BuiltInKinds.NODE)).containsExactly("a");
-  }
+  
 
   @Test
   void anExpiredWatchListsAgainAndASilentOneIsNoticed() {
