@@ -7,7 +7,7 @@ import dev.gpumon.api.KeyRef;
 import dev.gpumon.api.NodePast;
 import dev.gpumon.api.NodeStatus;
 import dev.gpumon.api.RepairRequest;
-import dev.gpumon.controller.node.NodeReconciler;
+import dev.gpumon.controller.node.NodeEvents;
 import dev.gpumon.fleet.Report;
 import dev.gpumon.support.BadInputException;
 import dev.gpumon.support.Durations;
@@ -94,7 +94,7 @@ final class ClearCommand implements Callable<Integer> {
           new RepairRequest(
               UUID.randomUUID().toString(), uuid, meant.stream().map(GpuFault::id).toList(), note);
       client
-          .resources(NodeReconciler.Key.class)
+          .resources(Report.Key.class)
           .withName(node)
           .patch(
               PatchContext.of(PatchType.JSON_MERGE),

@@ -5,7 +5,7 @@ import dev.gpumon.api.Fleet;
 import dev.gpumon.api.GpuNodes;
 import dev.gpumon.api.HealthSpec;
 import dev.gpumon.api.NodeFacts;
-import dev.gpumon.controller.node.NodeReconciler;
+import dev.gpumon.controller.node.NodeEvents;
 import dev.gpumon.controller.observe.ClusterProbe;
 import dev.gpumon.controller.observe.FleetWatch;
 import dev.gpumon.controller.observe.Witnesses;
@@ -38,7 +38,7 @@ final class FleetPart {
   private final KubernetesClient client;
   private final String namespace;
   private final Runnable onChange;
-  private final NodeReconciler nodePart;
+  private final NodeEvents nodePart;
   private final ActionsPart actions;
   private final ClusterProbe probe;
   private @Nullable FleetWatch watch;
@@ -46,7 +46,7 @@ final class FleetPart {
   FleetPart(
       KubernetesClient client,
       String namespace,
-      NodeReconciler nodePart,
+      NodeEvents nodePart,
       ActionsPart actions,
       Clock clock,
       Runnable onChange) {
@@ -78,7 +78,7 @@ final class FleetPart {
     Result<Fleet> fleet =
         census.then(
             all -> {
-              nodePart.startOnce(client, current, all);
+              nodePart.startOnce( current, all);
               return all.fleet(resource.nodes());
             });
     Result<List<CheckResult>> cluster =

@@ -6,7 +6,7 @@ import dev.gpumon.api.NodeActions;
 import dev.gpumon.api.NodeFacts;
 import dev.gpumon.controller.apply.Applier;
 import dev.gpumon.controller.apply.Events;
-import dev.gpumon.controller.node.NodeReconciler;
+import dev.gpumon.controller.node.NodeEvents;
 import dev.gpumon.controller.observe.Cluster;
 import dev.gpumon.controller.observe.ClusterPolicy;
 import dev.gpumon.controller.observe.Observer;
@@ -94,7 +94,7 @@ public final class GpuMonitoringReconciler
   private final StatusWriter statusWriter;
   private final InstallPart install;
   private final ExporterPart exporter;
-  private final NodeReconciler nodes;
+  private final NodeEvents nodes;
   private final ActionsPart actions;
   private final FleetPart fleet;
   private final List<Follower> followers;
@@ -129,7 +129,7 @@ public final class GpuMonitoringReconciler
             new Writer(new Applier(client), events, metrics),
             chart,
             clock);
-    nodes = new NodeReconciler(events, clock);
+    nodes = new NodeEvents(events, clock);
     actions =
         new ActionsPart(
             client,

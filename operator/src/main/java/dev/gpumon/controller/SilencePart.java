@@ -1,12 +1,14 @@
 package dev.gpumon.controller;
 
+import dev.gpumon.fleet.Report;
+
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import dev.gpumon.api.Fleet;
 import dev.gpumon.api.NodeStatus;
-import dev.gpumon.controller.node.NodeReconciler;
+import dev.gpumon.controller.node.NodeEvents;
 import dev.gpumon.controller.plan.Finding;
 import dev.gpumon.fleet.AgentPod;
 import dev.gpumon.support.Documents;
@@ -123,7 +125,7 @@ final class SilencePart {
                     .set("value", Documents.JSON.valueToTree(value)));
     patch.addObject().put("op", "remove").put("path", "/status/illegalProcessCount");
     try {
-      var key = new NodeReconciler.Key();
+      var key = new Report.Key();
       key.setMetadata(new ObjectMetaBuilder().withName(node).build());
       client
           .resource(key)

@@ -5,7 +5,7 @@ import dev.gpumon.api.Names;
 import dev.gpumon.api.NodeActions;
 import dev.gpumon.api.NodeFacts;
 import dev.gpumon.api.NodeMarks;
-import dev.gpumon.controller.node.NodeReconciler;
+import dev.gpumon.controller.node.NodeEvents;
 import dev.gpumon.controller.observe.ClusterPolicy;
 import dev.gpumon.controller.plan.exporter.ExporterPlanner;
 import dev.gpumon.controller.plan.node.Word;
@@ -125,7 +125,7 @@ public record Uninstaller(KubernetesClient client, String namespace, Consumer<St
             Duration.ofSeconds(30),
             () -> agents.list(new ListOptionsBuilder().withLimit(1L).build()).getItems().isEmpty());
     say.accept("Deleting the GpuNodeReports.");
-    client.resources(NodeReconciler.Key.class).delete();
+    client.resources(Report.Key.class).delete();
     // Helm leaves the pod of a helm test.
     client
         .pods()

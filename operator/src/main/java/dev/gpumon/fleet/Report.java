@@ -1,5 +1,10 @@
 package dev.gpumon.fleet;
 
+import io.fabric8.kubernetes.model.annotation.Version;
+import io.fabric8.kubernetes.model.annotation.Plural;
+import io.fabric8.kubernetes.model.annotation.Group;
+import io.fabric8.kubernetes.client.CustomResource;
+
 import static java.util.Map.entry;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -68,6 +73,13 @@ public record Report(String node, @Nullable NodeStatus status, @Nullable String 
           Fields.of(
               "status/agentPod,coverage,blindSpots,gpuCount,illegalProcessCount,illegalProcesses,health,exporter,faults,mode,holders"),
           object -> read(object).compact());
+
+  /** Names a report for the client's patches and deletions, and binds nothing of its content. */
+  @Group(Names.GROUP)
+  @Version(Names.VERSION)
+  @io.fabric8.kubernetes.model.annotation.Kind("GpuNodeReport")
+  @Plural("gpunodereports")
+  public static final class Key extends CustomResource<Void, Void> { private static final long serialVersionUID = 1L; }
 
   private static final int LONGEST_TEXT = 1000;
   private static final long MOST_PROCESSES = 1 << 20;

@@ -104,17 +104,7 @@ public final class Kube {
         .build();
   }
 
-  /**
-   * An informer cache that keeps only what {@code prune} returns. Never write such an object back.
-   */
-  public static <T extends HasMetadata> ItemStore<T> pruned(UnaryOperator<T> prune) {
-    return new BasicItemStore<>(Cache::metaNamespaceKeyFunc) {
-      @Override
-      public T put(String key, T object) {
-        return super.put(key, prune.apply(object));
-      }
-    };
-  }
+  
 
   /** Starts an informer that keeps trying, also while the API server is down at the start. */
   public static <T extends HasMetadata> SharedIndexInformer<T> startWatching(
@@ -151,16 +141,7 @@ public final class Kube {
     return informer;
   }
 
-  /** What names an object, and its labels. */
-  public static ObjectMetaBuilder identity(HasMetadata object) {
-    ObjectMeta meta = object.getMetadata();
-    return new ObjectMetaBuilder()
-        .withName(meta.getName())
-        .withNamespace(meta.getNamespace())
-        .withUid(meta.getUid())
-        .withResourceVersion(meta.getResourceVersion())
-        .withLabels(meta.getLabels());
-  }
+  
 
   public static OwnerReference ownerReference(HasMetadata owner) {
     return new OwnerReferenceBuilder()

@@ -18,7 +18,7 @@ public final class Trigger<P extends HasMetadata> extends AbstractEventSource<Vo
   }
 
   /** Asks for a reconcile of the object of this name. */
-  public void now(String name) {
+  private void now(String name) {
     if (isRunning()) {
       getEventHandler().handleEvent(new Event(new ResourceID(name)));
     }

@@ -1,5 +1,12 @@
 package dev.gpumon.controller.node;
 
+import java.util.Map;
+import org.slf4j.Logger;
+import java.time.Instant;
+import java.util.concurrent.ConcurrentHashMap;
+import org.slf4j.LoggerFactory;
+import dev.gpumon.support.Text;
+
 import static java.util.Objects.requireNonNull;
 
 import dev.gpumon.api.GpuFault;
@@ -37,28 +44,18 @@ import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The node part: from one report to its Events. A change costs one node's work. */
-@ControllerConfiguration(
-    name = "gpumon-nodes",
-    maxReconciliationInterval = @MaxReconciliationInterval(interval = 0))
-@GradualRetry(maxAttempts = Integer.MAX_VALUE, initialInterval = 1000, maxInterval = 30_000)
-@RateLimited(maxReconciliations = 2, within = 1, unit = TimeUnit.SECONDS)
-public final class NodeReconciler implements Reconciler<NodeReconciler.Key> {
+/** Raises the Events for each node's findings and faults. A changed report costs one node's work. */
+public final class NodeEvents {
+  private static final Logger LOG = LoggerFactory.getLogger(NodeEvents.class);
+  private static final Duration POLL = Duration.ofMillis(250);
   private static final Duration AGENT_WAIT = Duration.ofSeconds(3);
+  private static final Duration RETRY = Duration.ofSeconds(5);
 
-  /**
-   * A report's name. The SDK binds nothing more of it, so no content can stop its watch; {@link
-   * FleetWatch} has the rest.
-   */
-  @Group(Names.GROUP)
-  @Version(Names.VERSION)
-  @io.fabric8.kubernetes.model.annotation.Kind("GpuNodeReport")
-  @Plural("gpunodereports")
-  public static final class Key extends CustomResource<Void, Void> {
-    private static final long serialVersionUID = 1L;
-  }
+  private final Clock clock;
 
-  private final Trigger<Key> trigger = new Trigger<>();
+  /** The nodes whose reports have to be looked at, each with the earliest time for that. */
+  private final Map<String, Instant> due = new ConcurrentHashMap<>();
+
   private final Announcer findings;
 
   /** It has an allowance of its own, so that no storm of findings keeps a fault quiet. */
@@ -67,22 +64,17 @@ public final class NodeReconciler implements Reconciler<NodeReconciler.Key> {
   private volatile @Nullable FleetWatch fleet;
   private volatile @Nullable ObjectReference resource;
 
-  public NodeReconciler(Events events, Clock clock) {
-    findings =
+  public NodeEvents(Events events, Clock clock) { this.clock = clock; findings =
         announcer(
-            events,
-            clock,
-            "TooManyFindings",
+            events, "TooManyFindings",
             "Some findings get their Events only after %s. kubectl gpumon ps lists them all.");
     faults =
         announcer(
-            events,
-            clock,
-            "TooManyFaults",
+            events, "TooManyFaults",
             "Some faults get their Events only after %s. The GpuNodeReports list them all.");
   }
 
-  private Announcer announcer(Events events, Clock clock, String reason, String message) {
+  private Announcer announcer(Events events, String reason, String message) {
     return new Announcer(
         events::warnOnce,
         new Allowance(
@@ -104,11 +96,8 @@ public final class NodeReconciler implements Reconciler<NodeReconciler.Key> {
     resource = subject;
   }
 
-  /**
-   * Starts once the fleet is listed. It has an SDK operator of its own, whose first list would
-   * otherwise hold up the election and the install.
-   */
-  public void startOnce(KubernetesClient client, FleetWatch listed, Census census) {
+  /** Call it once the fleet is listed. Only the first call does anything. */
+  public void startOnce( FleetWatch listed, Census census) {
     if (fleet != null) {
       return;
     }
@@ -121,27 +110,8 @@ public final class NodeReconciler implements Reconciler<NodeReconciler.Key> {
               faults.inherit(node, faultsOf(status).map(GpuFault::firstSeen));
             });
     fleet = listed;
-    var operator =
-        new Operator(
-            config ->
-                config
-                    .withKubernetesClient(client)
-                    .withConcurrentReconciliationThreads(1)
-                    .withStopOnInformerErrorDuringStartup(false));
-    operator.register(
-        this,
-        config ->
-            config
-                .withInformerListLimit(200L)
-                .withItemStore(
-                    Kube.pruned(
-                        report -> {
-                          report.setMetadata(Kube.identity(report).withLabels(null).build());
-                          return report;
-                        }))
-                .withOnUpdateFilter((after, before) -> false));
-    Threads.named("nodes").newThread(operator::start).start();
-  }
+    census.statuses().keySet().forEach(this::reportChanged);
+    var unused = Threads.repeat("node-events", POLL, this::drain); }
 
   public void reportChanged(String node) {
     FleetWatch watch = fleet;
@@ -150,26 +120,34 @@ public final class NodeReconciler implements Reconciler<NodeReconciler.Key> {
         findings.forget(node);
         faults.forget(node);
       }
-      trigger.now(node);
+      due.put(node, Instant.MIN); } }
+
+  private void drain() {
+    Map.copyOf(due).forEach((node, time) -> {
+      if (!clock.instant().isBefore(time)) {
+        due.remove(node);
+        announceOrRetry(node).ifPresent(wait -> due.putIfAbsent(node, clock.instant().plus(wait)));
+      }
+    });
+  }
+
+  private Optional<Duration> announceOrRetry(String node) {
+    try {
+      return announce(node);
+    } catch (RuntimeException e) {
+      LOG.warn("cannot raise the Events of node {}: {}", node, Text.cause(e));
+      return Optional.of(RETRY);
     }
   }
 
-  @Override
-  public List<EventSource<?, Key>> prepareEventSources(EventSourceContext<Key> context) {
-    return List.of(trigger);
-  }
-
-  @Override
-  public UpdateControl<Key> reconcile(Key key, Context<Key> context) {
-    String node = key.getMetadata().getName();
+  /** Returns how long to wait, if some Events are left over. */
+  private Optional<Duration> announce(String node) {
     FleetWatch watch = requireNonNull(fleet);
     NodeStatus report = watch.report(node).orElse(null);
     ObjectReference subject = resource;
     if (report == null
         || (report.illegalProcesses().isEmpty() && faultsOf(report).findAny().isEmpty())) {
-      return UpdateControl.noUpdate();
-    }
-    Optional<Duration> wait =
+      return Optional.empty(); } return
         subject != null && watch.believes(node, report)
             ? Stream.of(
                     faults.announce(
@@ -184,7 +162,6 @@ public final class NodeReconciler implements Reconciler<NodeReconciler.Key> {
                 .flatMap(Optional::stream)
                 .min(Comparator.naturalOrder())
             : Optional.of(AGENT_WAIT);
-    return wait.map(UpdateControl.<Key>noUpdate()::rescheduleAfter)
-        .orElse(UpdateControl.noUpdate());
+    
   }
 }
