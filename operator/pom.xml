@@ -60,9 +60,9 @@
       <version>3.2</version>
     </dependency>
     <dependency>
-      <groupId>com.ibm.icu</groupId>
-      <artifactId>icu4j</artifactId>
-      <version>77.1</version>
+      <groupId>commons-io</groupId>
+      <artifactId>commons-io</artifactId>
+      <version>2.21.0</version>
     </dependency>
     <dependency>
       <groupId>net.java.dev.jna</groupId>
@@ -177,11 +177,18 @@
                   </excludes>
                 </filter>
                 <filter>
-                  <artifact>com.ibm.icu:icu4j</artifact>
-                  <includes>
-                    <include>com/ibm/icu/text/Charset*</include>
-                    <include>LICENSE</include>
-                  </includes>
+                  <!-- The kubelet's socket has no TLS. -->
+                  <artifact>io.grpc:grpc-netty-shaded</artifact>
+                  <excludes>
+                    <exclude>META-INF/native/*tcnative*</exclude>
+                  </excludes>
+                </filter>
+                <filter>
+                  <!-- NVIDIA's library is loaded only on Linux, on amd64 and arm64. -->
+                  <artifact>net.java.dev.jna:jna</artifact>
+                  <excludes>
+                    <exclude>%regex[com/sun/jna/(?!linux-x86-64|linux-aarch64).*jnidispatch.*]</exclude>
+                  </excludes>
                 </filter>
               </filters>
               <transformers>

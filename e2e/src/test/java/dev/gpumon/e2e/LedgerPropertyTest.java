@@ -150,7 +150,10 @@ class LedgerPropertyTest {
         machine.node.poll(now);
       }
       // A restore hides when an account was written, and so that its clock was fast: docs/usage.md.
-      case 3 -> machine.node.skew = Duration.ofMinutes(random.nextInt(-3000, restores ? 0 : 3000) / (1 << random.nextInt(6)));
+      case 3 ->
+          machine.node.skew =
+              Duration.ofMinutes(
+                  random.nextInt(-3000, restores ? 0 : 3000) / (1 << random.nextInt(6)));
       case 4, 5, 6 -> machine.node.skew = Duration.ZERO;
       case 7 -> join().node.skew = Duration.ofHours(-random.nextInt(4));
       case 8 -> {

@@ -110,11 +110,7 @@ class SchemaTest {
         () ->
             assertThat(AgentPod.in("default").listCached(cluster.client))
                 .containsExactlyInAnyOrderElementsOf(json));
-    assertThatThrownBy(
-            () ->
-                AgentPod.in("default")
-                    .where("colour=red")
-                    .listCached(cluster.client))
+    assertThatThrownBy(() -> AgentPod.in("default").where("colour=red").listCached(cluster.client))
         .hasMessageContaining("field label not supported: colour");
   }
 

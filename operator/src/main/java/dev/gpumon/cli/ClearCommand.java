@@ -7,7 +7,6 @@ import dev.gpumon.api.KeyRef;
 import dev.gpumon.api.NodePast;
 import dev.gpumon.api.NodeStatus;
 import dev.gpumon.api.RepairRequest;
-import dev.gpumon.controller.node.NodeEvents;
 import dev.gpumon.fleet.Report;
 import dev.gpumon.support.BadInputException;
 import dev.gpumon.support.Durations;

@@ -66,8 +66,7 @@ record ClusterView(
             () ->
                 (node == null ? Census.NODES : Census.NODES.where("metadata.name=" + node))
                     .listCached(client));
-    var agents =
-        start(() -> AgentPod.in(resource.namespace()).listCached(client));
+    var agents = start(() -> AgentPod.in(resource.namespace()).listCached(client));
     var reports =
         start(
             () -> (node == null ? parts : parts.where("metadata.name=" + node)).listCached(client));

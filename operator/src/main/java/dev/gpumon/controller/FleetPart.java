@@ -78,7 +78,7 @@ final class FleetPart {
     Result<Fleet> fleet =
         census.then(
             all -> {
-              nodePart.startOnce( current, all);
+              nodePart.startOnce(current, all);
               return all.fleet(resource.nodes());
             });
     Result<List<CheckResult>> cluster =

@@ -1,16 +1,14 @@
 package dev.gpumon.controller;
 
-import dev.gpumon.fleet.Report;
-
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import dev.gpumon.api.Fleet;
 import dev.gpumon.api.NodeStatus;
-import dev.gpumon.controller.node.NodeEvents;
 import dev.gpumon.controller.plan.Finding;
 import dev.gpumon.fleet.AgentPod;
+import dev.gpumon.fleet.Report;
 import dev.gpumon.support.Documents;
 import io.fabric8.kubernetes.api.model.ObjectMetaBuilder;
 import io.fabric8.kubernetes.client.KubernetesClient;

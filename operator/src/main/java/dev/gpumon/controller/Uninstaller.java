@@ -5,7 +5,6 @@ import dev.gpumon.api.Names;
 import dev.gpumon.api.NodeActions;
 import dev.gpumon.api.NodeFacts;
 import dev.gpumon.api.NodeMarks;
-import dev.gpumon.controller.node.NodeEvents;
 import dev.gpumon.controller.observe.ClusterPolicy;
 import dev.gpumon.controller.plan.exporter.ExporterPlanner;
 import dev.gpumon.controller.plan.node.Word;

@@ -1,10 +1,5 @@
 package dev.gpumon.fleet;
 
-import io.fabric8.kubernetes.model.annotation.Version;
-import io.fabric8.kubernetes.model.annotation.Plural;
-import io.fabric8.kubernetes.model.annotation.Group;
-import io.fabric8.kubernetes.client.CustomResource;
-
 import static java.util.Map.entry;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -24,6 +19,10 @@ import dev.gpumon.support.Fields;
 import dev.gpumon.support.Kube;
 import dev.gpumon.support.Source;
 import dev.gpumon.support.Text;
+import io.fabric8.kubernetes.client.CustomResource;
+import io.fabric8.kubernetes.model.annotation.Group;
+import io.fabric8.kubernetes.model.annotation.Plural;
+import io.fabric8.kubernetes.model.annotation.Version;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -79,7 +78,9 @@ public record Report(String node, @Nullable NodeStatus status, @Nullable String 
   @Version(Names.VERSION)
   @io.fabric8.kubernetes.model.annotation.Kind("GpuNodeReport")
   @Plural("gpunodereports")
-  public static final class Key extends CustomResource<Void, Void> { private static final long serialVersionUID = 1L; }
+  public static final class Key extends CustomResource<Void, Void> {
+    private static final long serialVersionUID = 1L;
+  }
 
   private static final int LONGEST_TEXT = 1000;
   private static final long MOST_PROCESSES = 1 << 20;

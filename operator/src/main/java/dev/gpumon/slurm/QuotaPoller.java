@@ -43,7 +43,7 @@ public final class QuotaPoller implements Poller {
     return new QuotaPoller(
         now ->
             new Figures(
-                Quota.parse(file.toString(), InputFile.read(file)),
+                Quota.parse(file.toString(), InputFile.readOutput(file)),
                 Files.isRegularFile(file) ? Files.getLastModifiedTime(file).toInstant() : now),
         Duration.ZERO,
         maxAge);

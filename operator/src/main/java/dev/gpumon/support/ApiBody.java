@@ -71,8 +71,6 @@ final class ApiBody extends InputStream {
     return compressed() && !ended ? 1 : 0;
   }
 
-  
-
   int code() {
     return response.code();
   }

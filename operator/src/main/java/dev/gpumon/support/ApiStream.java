@@ -11,7 +11,6 @@ import com.fasterxml.jackson.databind.node.MissingNode;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.io.IOException;
-import java.io.InputStream;
 import java.net.URLEncoder;
 import java.time.Duration;
 import java.util.function.BiConsumer;
@@ -54,8 +53,6 @@ public final class ApiStream {
       KubernetesClient client, String path, Fields fields, Consumer<JsonNode> each) {
     return pages(client, with(path, "resourceVersion", "0"), WHOLE, fields, each);
   }
-
-  
 
   /** With everything that was written before the call. */
   public static Listed list(
@@ -185,9 +182,7 @@ public final class ApiStream {
     }
     try (body) {
       throw new KubernetesClientException(
-           Kube.refusal(body.code(), body.readNBytes(64 << 10)),
-          body.code(),
-          null);
+          Kube.refusal(body.code(), body.readNBytes(64 << 10)), body.code(), null);
     }
   }
 }

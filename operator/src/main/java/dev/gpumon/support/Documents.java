@@ -22,6 +22,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.Reader;
+import java.nio.charset.CharacterCodingException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -312,6 +313,9 @@ public final class Documents {
       String place = e.getProblemMark().map(mark -> " at line " + (mark.getLine() + 1)).orElse("");
       throw new BadInputException(file + ": not valid YAML" + place + ": " + e.getProblem(), e);
     } catch (YamlEngineException e) {
+      if (e.getCause() instanceof CharacterCodingException) {
+        throw InputFile.notUnicode(file);
+      }
       throw new BadInputException(file + ": not valid YAML: " + Text.cause(e), e);
     }
   }

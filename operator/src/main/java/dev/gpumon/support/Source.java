@@ -61,8 +61,6 @@ public record Source<T>(
     return collect(each -> ApiStream.listCached(client, path, fields, each));
   }
 
-  
-
   /** As they are now. */
   public List<T> list(KubernetesClient client) {
     return collect(each -> ApiStream.list(client, path, fields, each));

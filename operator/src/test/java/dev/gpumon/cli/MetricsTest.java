@@ -64,11 +64,20 @@ class MetricsTest {
   @ParameterizedTest
   @MethodSource
   void asPeopleSaveIt(String text) throws IOException {
-    for (Charset charset :
-        List.of(UTF_8, StandardCharsets.UTF_16, StandardCharsets.UTF_16LE, ISO_8859_1)) {
-      assertThat(from(text.getBytes(charset), "4.6.0-4.8.3").out()).isEqualTo(CLEAN);
+    for (Charset charset : List.of(UTF_8, StandardCharsets.UTF_16BE, StandardCharsets.UTF_16LE)) {
+      assertThat(from(("\uFEFF" + text).getBytes(charset), "4.6.0-4.8.3").out()).isEqualTo(CLEAN);
     }
-    assertThat(from("\uFEFF" + text).out()).isEqualTo(CLEAN);
+    assertThat(from(text).out()).isEqualTo(CLEAN);
+  }
+
+  @Test
+  void utf8AmongEnglishProseStaysAsItIsAndACodePageIsNamed() throws IOException {
+    String text =
+        "# These are the metrics that the platform team wants on all of the training nodes.\n# If you change them, then tell the people who are on call for the cluster.\n"
+                .repeat(3)
+            + CLEAN;
+    assertThat(from(text).out()).isEqualTo(CLEAN);
+    from(text.getBytes(ISO_8859_1), "4.6.0-4.8.3").assertRefused("in.csv", "Save it as UTF-8");
   }
 
   @ParameterizedTest

@@ -10,8 +10,10 @@ import dev.gpumon.testing.Scene;
 import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.nio.charset.Charset;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.BeforeEach;
@@ -184,6 +186,25 @@ class ScanInputTest {
                   .verdicts())
           .containsExactly("illegal Orphaned", "illegal Orphaned");
     }
+  }
+
+  @Test
+  void aCodePageIsNamedInAUsersFileAndCostsOneCharacterInAProgramsOutput() throws IOException {
+    Run clean = scene.scan();
+    Map<String, Object> options = scene.files();
+    Files.writeString(
+        (Path) options.get("--nvidia-smi-xml"),
+        "<!-- José -->",
+        StandardCharsets.ISO_8859_1,
+        StandardOpenOption.APPEND);
+    assertThat(Scene.scan(options)).isEqualTo(clean);
+
+    Files.writeString(
+        (Path) options.get("--config"),
+        "\n#" + " ".repeat(20_000) + "José\n",
+        StandardCharsets.ISO_8859_1,
+        StandardOpenOption.APPEND);
+    Scene.scan(options).assertRefused("Save it as UTF-8");
   }
 
   @Test

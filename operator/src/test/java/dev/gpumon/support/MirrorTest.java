@@ -74,8 +74,6 @@ class MirrorTest {
     server.stop(0);
   }
 
-  
-
   @Test
   void anExpiredWatchListsAgainAndASilentOneIsNoticed() {
     answers.addAll(

@@ -174,7 +174,9 @@ public record SmiXml(GpuSample sample) implements GpuSource {
   private static Element parse(Path file) {
     // nvidia-smi copies control codes from process names into its output, where XML forbids them.
     String xml =
-        InputFile.read(file).stripLeading().replaceAll("[\\x00-\\x08\\x0B\\x0C\\x0E-\\x1F]", " ");
+        InputFile.readOutput(file)
+            .stripLeading()
+            .replaceAll("[\\x00-\\x08\\x0B\\x0C\\x0E-\\x1F]", " ");
     try {
       Document document = builder().parse(new InputSource(new StringReader(xml)));
       if (document.getDoctype() != null && document.getDoctype().getEntities().getLength() > 0) {

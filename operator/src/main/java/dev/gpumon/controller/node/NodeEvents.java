@@ -1,50 +1,33 @@
 package dev.gpumon.controller.node;
 
-import java.util.Map;
-import org.slf4j.Logger;
-import java.time.Instant;
-import java.util.concurrent.ConcurrentHashMap;
-import org.slf4j.LoggerFactory;
-import dev.gpumon.support.Text;
-
 import static java.util.Objects.requireNonNull;
 
 import dev.gpumon.api.GpuFault;
 import dev.gpumon.api.IllegalProcess;
-import dev.gpumon.api.Names;
 import dev.gpumon.api.NodeStatus;
 import dev.gpumon.controller.apply.Events;
 import dev.gpumon.controller.observe.FleetWatch;
-import dev.gpumon.controller.observe.Trigger;
 import dev.gpumon.fleet.Census;
 import dev.gpumon.support.Kube;
+import dev.gpumon.support.Text;
 import dev.gpumon.support.Threads;
 import io.fabric8.kubernetes.api.model.ObjectReference;
-import io.fabric8.kubernetes.client.CustomResource;
-import io.fabric8.kubernetes.client.KubernetesClient;
-import io.fabric8.kubernetes.model.annotation.Group;
-import io.fabric8.kubernetes.model.annotation.Plural;
-import io.fabric8.kubernetes.model.annotation.Version;
-import io.javaoperatorsdk.operator.Operator;
-import io.javaoperatorsdk.operator.api.reconciler.Context;
-import io.javaoperatorsdk.operator.api.reconciler.ControllerConfiguration;
-import io.javaoperatorsdk.operator.api.reconciler.EventSourceContext;
-import io.javaoperatorsdk.operator.api.reconciler.MaxReconciliationInterval;
-import io.javaoperatorsdk.operator.api.reconciler.Reconciler;
-import io.javaoperatorsdk.operator.api.reconciler.UpdateControl;
-import io.javaoperatorsdk.operator.processing.event.rate.RateLimited;
-import io.javaoperatorsdk.operator.processing.event.source.EventSource;
-import io.javaoperatorsdk.operator.processing.retry.GradualRetry;
 import java.time.Clock;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.TimeUnit;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
-/** Raises the Events for each node's findings and faults. A changed report costs one node's work. */
+/**
+ * Raises the Events for each node's findings and faults. A changed report costs one node's work.
+ */
 public final class NodeEvents {
   private static final Logger LOG = LoggerFactory.getLogger(NodeEvents.class);
   private static final Duration POLL = Duration.ofMillis(250);
@@ -64,13 +47,17 @@ public final class NodeEvents {
   private volatile @Nullable FleetWatch fleet;
   private volatile @Nullable ObjectReference resource;
 
-  public NodeEvents(Events events, Clock clock) { this.clock = clock; findings =
+  public NodeEvents(Events events, Clock clock) {
+    this.clock = clock;
+    findings =
         announcer(
-            events, "TooManyFindings",
+            events,
+            "TooManyFindings",
             "Some findings get their Events only after %s. kubectl gpumon ps lists them all.");
     faults =
         announcer(
-            events, "TooManyFaults",
+            events,
+            "TooManyFaults",
             "Some faults get their Events only after %s. The GpuNodeReports list them all.");
   }
 
@@ -97,7 +84,7 @@ public final class NodeEvents {
   }
 
   /** Call it once the fleet is listed. Only the first call does anything. */
-  public void startOnce( FleetWatch listed, Census census) {
+  public void startOnce(FleetWatch listed, Census census) {
     if (fleet != null) {
       return;
     }
@@ -111,7 +98,8 @@ public final class NodeEvents {
             });
     fleet = listed;
     census.statuses().keySet().forEach(this::reportChanged);
-    var unused = Threads.repeat("node-events", POLL, this::drain); }
+    var unused = Threads.repeat("node-events", POLL, this::drain);
+  }
 
   public void reportChanged(String node) {
     FleetWatch watch = fleet;
@@ -120,15 +108,20 @@ public final class NodeEvents {
         findings.forget(node);
         faults.forget(node);
       }
-      due.put(node, Instant.MIN); } }
+      due.put(node, Instant.MIN);
+    }
+  }
 
   private void drain() {
-    Map.copyOf(due).forEach((node, time) -> {
-      if (!clock.instant().isBefore(time)) {
-        due.remove(node);
-        announceOrRetry(node).ifPresent(wait -> due.putIfAbsent(node, clock.instant().plus(wait)));
-      }
-    });
+    Map.copyOf(due)
+        .forEach(
+            (node, time) -> {
+              if (!clock.instant().isBefore(time)) {
+                due.remove(node);
+                announceOrRetry(node)
+                    .ifPresent(wait -> due.putIfAbsent(node, clock.instant().plus(wait)));
+              }
+            });
   }
 
   private Optional<Duration> announceOrRetry(String node) {
@@ -147,21 +140,21 @@ public final class NodeEvents {
     ObjectReference subject = resource;
     if (report == null
         || (report.illegalProcesses().isEmpty() && faultsOf(report).findAny().isEmpty())) {
-      return Optional.empty(); } return
-        subject != null && watch.believes(node, report)
-            ? Stream.of(
-                    faults.announce(
-                        node, faultsOf(report).flatMap(fault -> Notice.of(node, fault)).toList()),
-                    findings.announce(
-                        node,
-                        Stream.concat(
-                                report.illegalProcesses().stream()
-                                    .map(finding -> Notice.of(node, finding, subject)),
-                                Notice.toHolders(node, report))
-                            .toList()))
-                .flatMap(Optional::stream)
-                .min(Comparator.naturalOrder())
-            : Optional.of(AGENT_WAIT);
-    
+      return Optional.empty();
+    }
+    return subject != null && watch.believes(node, report)
+        ? Stream.of(
+                faults.announce(
+                    node, faultsOf(report).flatMap(fault -> Notice.of(node, fault)).toList()),
+                findings.announce(
+                    node,
+                    Stream.concat(
+                            report.illegalProcesses().stream()
+                                .map(finding -> Notice.of(node, finding, subject)),
+                            Notice.toHolders(node, report))
+                        .toList()))
+            .flatMap(Optional::stream)
+            .min(Comparator.naturalOrder())
+        : Optional.of(AGENT_WAIT);
   }
 }

@@ -18,6 +18,7 @@ import java.util.Base64;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -86,13 +87,13 @@ record Content(@Nullable String csv, List<String> notes, @Nullable String proble
   }
 
   /** kubectl puts a file that is not UTF-8 in binaryData. */
-  static Optional<String> textOf(ConfigMap map, String key) {
+  static Optional<String> textOf(ConfigMap map, String key, Function<byte[], String> decoder) {
     return Optional.ofNullable(map.getData().get(key))
         .or(
             () ->
                 Optional.ofNullable(map.getBinaryData().get(key))
                     .map(Base64.getMimeDecoder()::decode)
-                    .map(InputFile::text));
+                    .map(decoder));
   }
 
   private static List<Row> usersRows(KeyRef.Resolved ref, Stack stack, String namespace) {
@@ -105,7 +106,7 @@ record Content(@Nullable String csv, List<String> notes, @Nullable String proble
                     new BadInputException(
                         "spec.exporter.metrics.configMapKeyRef: there is no " + source));
     String text =
-        textOf(map, ref.key())
+        textOf(map, ref.key(), bytes -> InputFile.text(source + ", key " + ref.key(), bytes))
             .orElseThrow(
                 () ->
                     new BadInputException(

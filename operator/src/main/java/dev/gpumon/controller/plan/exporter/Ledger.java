@@ -7,6 +7,7 @@ import dev.gpumon.controller.observe.ClusterPolicy;
 import dev.gpumon.controller.observe.Stack;
 import dev.gpumon.dcgm.CsvReader;
 import dev.gpumon.dcgm.MetricsCsv;
+import dev.gpumon.support.InputFile;
 import dev.gpumon.support.Text;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import java.util.Arrays;
@@ -50,7 +51,7 @@ record Ledger(@Nullable String original, String theirCsv, String scope, Set<Stri
     String theirCsv =
         Optional.ofNullable(original)
             .flatMap(name -> stack.named(namespace, name))
-            .flatMap(map -> Content.textOf(map, MetricsCsv.KEY))
+            .flatMap(map -> Content.textOf(map, MetricsCsv.KEY, InputFile::leniently))
             .or(() -> record.map(map -> map.getData().get(THEIR_CSV)))
             .orElse("");
     if (original != null && !original.isEmpty() && !policy.namesOurChoice()) {
