@@ -30,35 +30,6 @@ public record AgentConfig(
     Set<String> reservationNamespaces,
     UsageSettings usage) {
 
-  public AgentConfig(
-      Duration interval,
-      Duration gracePeriod,
-      String nodePoolLabel,
-      Set<String> extraGpuResources,
-      Policy policy,
-      HealthSettings health,
-      Set<String> reservationNamespaces) {
-    this(
-        interval,
-        gracePeriod,
-        nodePoolLabel,
-        extraGpuResources,
-        policy,
-        health,
-        reservationNamespaces,
-        UsageSettings.of(null));
-  }
-
-  public AgentConfig(
-      Duration interval,
-      Duration gracePeriod,
-      String nodePoolLabel,
-      Set<String> extraGpuResources,
-      Policy policy,
-      HealthSettings health) {
-    this(interval, gracePeriod, nodePoolLabel, extraGpuResources, policy, health, Set.of());
-  }
-
   public static AgentConfig of(GpuMonitoring resource) {
     GpuMonitoringSpec spec = Settings.orEmpty(resource.getSpec());
     Agent agent = Settings.agentOf(spec);

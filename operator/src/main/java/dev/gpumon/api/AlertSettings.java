@@ -16,9 +16,6 @@ public record AlertSettings(
     List<UserAlert> rules,
     boolean enabled,
     @Nullable String runbookBaseUrl) {
-  public AlertSettings(Set<AlertsSpec.BuiltIn> disabled, List<UserAlert> rules) {
-    this(disabled, rules, true, null);
-  }
 
   /** {@code node} and {@code namespace} are null for all. */
   public record UserAlert(

@@ -28,10 +28,6 @@ public record AlertsSpec(
 
   static final String ALERT_NAME = "^[A-Za-z][A-Za-z0-9_-]{0,62}$";
 
-  public AlertsSpec(@Nullable List<BuiltIn> disabledAlerts, @Nullable List<Rule> rules) {
-    this(disabledAlerts, rules, null, null);
-  }
-
   public enum BuiltIn {
     GpuLowUtilization,
     GpuHighTemperature,

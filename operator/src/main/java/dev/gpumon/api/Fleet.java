@@ -4,8 +4,6 @@ import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
 import dev.gpumon.api.NodeStatus.Coverage;
-import dev.gpumon.support.Kube;
-import io.fabric8.kubernetes.api.model.Pod;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -30,9 +28,6 @@ public record Fleet(List<Member> nodes, int leftOut) {
    */
   public record Member(
       String name, boolean selected, @Nullable NodeStatus report, @Nullable String silence) {
-    public Member(String name, boolean selected, @Nullable NodeStatus report) {
-      this(name, selected, report, null);
-    }
 
     public Coverage coverage() {
       return report == null ? Coverage.NONE : report.coverage();
@@ -59,25 +54,20 @@ public record Fleet(List<Member> nodes, int leftOut) {
       Map<String, NodeStatus> reports) {
     List<Member> members = new ArrayList<>();
     int leftOut = 0;
-    var usual = new GpuNodes(Map.of());
+    var usual = GpuNodes.DEFAULT;
     for (NodeFacts node : nodes) {
       NodeStatus report = reports.get(node.name());
       boolean believed =
           report != null && readyAgents.contains(node.name() + "/" + report.agentPod());
       boolean selected = wanted.test(node.labels());
       if (believed || selected || (wanted.offersGpus(node) && !wanted.chosen())) {
-        members.add(new Member(node.name(), selected, believed ? report : null));
+        members.add(new Member(node.name(), selected, believed ? report : null, null));
       } else if (wanted.offersGpus(node) || usual.test(node.labels())) {
         leftOut++;
       }
     }
     members.sort(Comparator.comparing(Member::name));
     return new Fleet(members, leftOut);
-  }
-
-  /** Its node and name if the pod is Ready, else empty. */
-  public static String agentKey(Pod pod) {
-    return Kube.isReady(pod) ? pod.getSpec().getNodeName() + "/" + pod.getMetadata().getName() : "";
   }
 
   public int count(Coverage coverage) {

@@ -32,31 +32,6 @@ public record GpuMonitoringSpec(
     @JsonPropertyDescription("The ledger of GPU hours, and their prices.")
         @Nullable UsageSpec usage) {
 
-  public GpuMonitoringSpec(
-      @Nullable Boolean suspend,
-      @Nullable ExporterSpec exporter,
-      @Nullable Agent agent,
-      @Nullable IllegalProcesses illegalProcesses,
-      @Nullable Dashboards dashboards,
-      @Nullable Prometheus prometheus,
-      @Nullable AlertsSpec alerts,
-      @Nullable HealthSpec health,
-      @Nullable ForwardingSpec forwarding,
-      @Nullable SlurmSpec slurm) {
-    this(
-        suspend,
-        exporter,
-        agent,
-        illegalProcesses,
-        dashboards,
-        prometheus,
-        alerts,
-        health,
-        forwarding,
-        slurm,
-        null);
-  }
-
   static final String SERIES_LABEL = "^[A-Za-z][A-Za-z0-9_]{0,62}$";
 
   static final String DURATION = "^([0-9]{1,6}(ms|s|m|h)){1,4}$";
@@ -91,16 +66,7 @@ public record GpuMonitoringSpec(
               "For pools that no one label marks: a node gets an agent if it meets any of these"
                   + " selectors, and nodeSelector too. They replace the usual GPU labels.")
           @Size(max = 16)
-          @Nullable List<Selector> nodeSelectorTerms) {
-    public Agent(
-        @Nullable Map<String, String> nodeSelector,
-        @Nullable List<Toleration> tolerations,
-        @Nullable ResourceRequirements resources,
-        @Nullable String interval,
-        @Nullable String nodePoolLabel) {
-      this(nodeSelector, tolerations, resources, interval, nodePoolLabel, null);
-    }
-  }
+          @Nullable List<Selector> nodeSelectorTerms) {}
 
   public record IllegalProcesses(
       @JsonPropertyDescription(
@@ -122,15 +88,7 @@ public record GpuMonitoringSpec(
               "Where KAI keeps its reservation pods, besides kai-resource-reservation and"
                   + " runai-reservation. Only administrators may be able to create pods there.")
           @Size(max = 32)
-          @Nullable List<String> reservationNamespaces) {
-    public IllegalProcesses(
-        @Nullable String gracePeriod,
-        @Nullable List<String> extraGpuResources,
-        @Nullable SlurmJobs slurmJobs,
-        @Nullable List<ExemptionRule> exemptions) {
-      this(gracePeriod, extraGpuResources, slurmJobs, exemptions, null);
-    }
-  }
+          @Nullable List<String> reservationNamespaces) {}
 
   public enum SlurmJobs {
     @JsonProperty("Allow")
@@ -156,15 +114,7 @@ public record GpuMonitoringSpec(
           @Size(max = 32)
           @Nullable Map<String, String> nodeSelector,
       @JsonPropertyDescription("Why it is allowed, for whoever reads this later.") @Size(max = 1024)
-          @Nullable String reason) {
-    public ExemptionRule(
-        @Nullable String name,
-        @Nullable PodTarget pod,
-        @Nullable HostTarget host,
-        @Nullable String expires) {
-      this(name, pod, host, expires, null, null);
-    }
-  }
+          @Nullable String reason) {}
 
   public record PodTarget(
       @JsonPropertyDescription("The pods' namespace.") @Required @Pattern(NAME)
@@ -182,10 +132,6 @@ public record GpuMonitoringSpec(
           @Nullable String workload) {
     static final String WORKLOAD =
         "^([A-Za-z][A-Za-z0-9]{0,62}/)?[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?$";
-
-    public PodTarget(@Nullable String namespace, @Nullable Selector selector) {
-      this(namespace, selector, null, null);
-    }
   }
 
   public record Selector(

@@ -30,28 +30,6 @@ public record GpuMonitoringStatus(
     @JsonPropertyDescription("The operator's release. Absent before 0.2.0.")
         @Nullable String version,
     @JsonPropertyDescription("The chart's mode: Manage or Observe.") @Nullable String mode) {
-  public GpuMonitoringStatus(
-      @Nullable Long observedGeneration,
-      @Nullable List<Condition> conditions,
-      @Nullable Exporter exporter,
-      @Nullable Nodes nodes,
-      @Nullable Integer gpus,
-      @Nullable Integer illegalProcesses,
-      @Nullable List<Finding> findings,
-      @Nullable List<Alert> alerts) {
-    this(
-        observedGeneration,
-        conditions,
-        exporter,
-        nodes,
-        gpus,
-        illegalProcesses,
-        findings,
-        alerts,
-        null,
-        null,
-        null);
-  }
 
   public record Alert(
       @JsonPropertyDescription("As in spec.alerts.rules.") String name,
@@ -81,18 +59,7 @@ public record GpuMonitoringStatus(
       @JsonPropertyDescription(
               "How far the wanted metrics are: Idle, Conflict, Waiting, RollingOut, Unverified,"
                   + " Passed, RollingBack or RolledBack. Unknown while the operator cannot tell.")
-          @Nullable String phase) {
-    public Exporter(
-        @Nullable String clusterPolicy,
-        @Nullable String namespace,
-        @Nullable String version,
-        @Nullable String configMap,
-        @Nullable Integer updatedPods,
-        @Nullable Integer totalPods,
-        @Nullable List<String> notes) {
-      this(clusterPolicy, namespace, version, configMap, updatedPods, totalPods, notes, null);
-    }
-  }
+          @Nullable String phase) {}
 
   public record Nodes(
       @JsonPropertyDescription("All GPU nodes.") int total,

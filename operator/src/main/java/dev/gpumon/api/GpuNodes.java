@@ -22,13 +22,8 @@ import org.jspecify.annotations.Nullable;
 public record GpuNodes(
     Map<String, String> selector, Set<String> extraResources, List<List<Requirement>> terms)
     implements Predicate<Map<String, String>> {
-  public GpuNodes(Map<String, String> selector, Set<String> extraResources) {
-    this(selector, extraResources, List.of());
-  }
-
-  public GpuNodes(Map<String, String> selector) {
-    this(selector, Set.of());
-  }
+  /** Those that an empty spec means. */
+  public static final GpuNodes DEFAULT = new GpuNodes(Map.of(), Set.of(), List.of());
 
   /** A label that marks a GPU node, unless it has the value {@code denial}. */
   public record Marker(String key, String denial) {}
@@ -57,15 +52,7 @@ public record GpuNodes(
                       new Requirement(marker.key(), Set.of(marker.denial()), true)))
           .toList();
 
-  /** Takes the selector as written, checked or not. */
-  public static GpuNodes of(@Nullable GpuMonitoringSpec spec) {
-    GpuMonitoringSpec whole = Settings.orEmpty(spec);
-    var rules = Checks.orEmpty(whole.illegalProcesses(), GpuMonitoringSpec.IllegalProcesses.class);
-    GpuMonitoringSpec.Agent agent = Settings.agentOf(whole);
-    return of(agent.nodeSelector(), agent.nodeSelectorTerms(), rules.extraGpuResources());
-  }
-
-  /** The same, from just the three fields of the spec that count. */
+  /** Takes these three fields of the spec as written, checked or not. */
   public static GpuNodes of(
       @Nullable Map<String, String> nodeSelector,
       @Nullable List<GpuMonitoringSpec.Selector> nodeSelectorTerms,

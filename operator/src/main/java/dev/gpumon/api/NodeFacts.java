@@ -32,21 +32,6 @@ public record NodeFacts(
   /** The model, with dashes for its spaces. */
   public static final String PRODUCT = "nvidia.com/gpu.product";
 
-  public NodeFacts(
-      String name,
-      Map<String, String> labels,
-      boolean ready,
-      boolean offersGpus,
-      Set<String> resources,
-      Instant created,
-      NodeMarks marks) {
-    this(name, labels, ready, offersGpus, resources, created, marks, "", 0);
-  }
-
-  public NodeFacts(String name, Map<String, String> labels, boolean ready, boolean offersGpus) {
-    this(name, labels, ready, offersGpus, Set.of(), Instant.EPOCH, NodeMarks.NONE);
-  }
-
   public static NodeFacts of(Node node) {
     return of(Kube.SERIALIZATION.convertValue(node, JsonNode.class));
   }

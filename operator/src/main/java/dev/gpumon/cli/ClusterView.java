@@ -40,10 +40,6 @@ record ClusterView(
     Map<String, NodeStatus> reports,
     Map<String, NodeFacts> nodes) {
 
-  ClusterView(Monitoring resource, Fleet fleet, Map<String, NodeStatus> reports) {
-    this(resource, fleet, reports, Map.of());
-  }
-
   /**
    * {@code parts} says which fields of the reports are needed, and {@code node} names the only one
    * that is.

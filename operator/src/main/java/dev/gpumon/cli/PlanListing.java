@@ -28,7 +28,6 @@ import io.fabric8.kubernetes.api.model.Pod;
 import java.io.PrintWriter;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
@@ -273,7 +272,7 @@ record PlanListing(Preview preview, Changes changes) {
 
   private List<String> missing() {
     GpuNodes wanted = preview.values().settings().nodes();
-    var usual = new GpuNodes(Map.of());
+    var usual = GpuNodes.DEFAULT;
     List<String> lines = new ArrayList<>(changes.misfits());
     lines.addAll(preview.lacking());
     List<String> unselected =

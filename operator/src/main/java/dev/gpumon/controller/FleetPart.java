@@ -17,7 +17,6 @@ import dev.gpumon.fleet.Monitoring;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.time.Clock;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -103,9 +102,7 @@ final class FleetPart {
   private static Witnesses witnesses(
       Result<Census> census, Result<Fleet> fleet, List<NodeFacts> nodes) {
     Result<Fleet> heard =
-        fleet instanceof Result.Invalid
-            ? census.then(all -> all.fleet(new GpuNodes(Map.of())))
-            : fleet;
+        fleet instanceof Result.Invalid ? census.then(all -> all.fleet(GpuNodes.DEFAULT)) : fleet;
     return heard instanceof Result.Failed<Fleet> failed
         ? Witnesses.failed(failed.cause())
         : Witnesses.of(nodes, heard.known().orElseThrow());

@@ -13,9 +13,6 @@ import org.jspecify.annotations.Nullable;
  */
 public record Exemption(
     String name, Target target, @Nullable Instant expires, Map<String, String> nodeSelector) {
-  public Exemption(String name, Target target, @Nullable Instant expires) {
-    this(name, target, expires, Map.of());
-  }
 
   boolean applies(Owner owner, Instant now) {
     return nodeSelector.isEmpty()
@@ -39,9 +36,6 @@ public record Exemption(
       @Nullable String name,
       @Nullable String workload)
       implements Target {
-    public Pods(String namespace, List<Requirement> requirements) {
-      this(namespace, requirements, null, null);
-    }
 
     @Override
     public boolean matches(Owner owner) {

@@ -16,7 +16,7 @@ public record Policy(
     return new Policy(
         exemptions.stream()
             .filter(rule -> nodeLabels.entrySet().containsAll(rule.nodeSelector().entrySet()))
-            .map(rule -> new Exemption(rule.name(), rule.target(), rule.expires()))
+            .map(rule -> new Exemption(rule.name(), rule.target(), rule.expires(), Map.of()))
             .toList(),
         flagSlurmJobs,
         stackNamespace);

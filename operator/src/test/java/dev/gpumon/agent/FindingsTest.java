@@ -9,6 +9,7 @@ import dev.gpumon.agent.view.NodeView;
 import dev.gpumon.agent.view.Sighting;
 import dev.gpumon.api.IllegalProcess;
 import dev.gpumon.api.NodeStatus;
+import dev.gpumon.testing.ReportBuilder;
 import dev.gpumon.verdict.Device;
 import dev.gpumon.verdict.Judgement;
 import dev.gpumon.verdict.Owner;
@@ -142,18 +143,11 @@ class FindingsTest {
     var before = new Findings();
     before.advance(view(0, illegal(1, 7), illegal(2, 7)), Duration.ZERO);
     findings.restore(
-        new NodeStatus(
-            "old",
-            NodeStatus.Coverage.FULL,
-            List.of(),
-            1,
-            null,
-            List.of(),
-            2,
-            List.copyOf(before.current()),
-            List.of(),
-            null,
-            null));
+        new ReportBuilder()
+            .set("agentPod", "old")
+            .set("illegalProcessCount", 2)
+            .set("illegalProcesses", List.copyOf(before.current()))
+            .build());
 
     assertThat(reasons(60, illegal(1, 7))).containsExactly(Reason.HOST_PROCESS);
     assertThat(findings.current())

@@ -21,7 +21,7 @@ class FleetTest {
 
   @Test
   void aNodeThatOffersGpusIsABlindSpotThoughNoLabelMarksIt() {
-    Fleet fleet = Fleet.of(NODES, GpuNodes.of(null), Set.of(), Map.of());
+    Fleet fleet = Fleet.of(NODES, GpuNodes.DEFAULT, Set.of(), Map.of());
     assertThat(fleet.blindSpots())
         .satisfiesExactly(
             gap -> assertThat(gap).startsWith("labelled (no Ready agent"),
@@ -31,7 +31,7 @@ class FleetTest {
 
   @Test
   void theGpuNodesThatASelectorLeavesOutAreCounted() {
-    Fleet fleet = Fleet.of(NODES, new GpuNodes(Map.of("pool", "a")), Set.of(), Map.of());
+    Fleet fleet = Fleet.of(NODES, GpuNodes.of(Map.of("pool", "a"), null, null), Set.of(), Map.of());
     assertThat(fleet.nodes()).extracting(Fleet.Member::name).containsExactly("labelled");
     assertThat(fleet.caveat()).contains("spec.agent.nodeSelector").endsWith(": 1.");
   }
@@ -49,7 +49,7 @@ class FleetTest {
     Fleet fleet =
         Fleet.of(
             List.of(node("n", "", resource + ": 4")),
-            new GpuNodes(Map.of(), Set.of("example.com/card")),
+            GpuNodes.of(null, null, List.of("example.com/card")),
             Set.of(),
             Map.of());
 
@@ -67,16 +67,17 @@ class FleetTest {
   @Test
   void aNodeMustMeetTheSelectorAndOneOfTheTerms() {
     GpuNodes wanted =
-        GpuNodes.of(
-            Kube.SERIALIZATION.unmarshal(
-                """
-                agent:
-                  nodeSelector: {site: a}
-                  nodeSelectorTerms:
-                    - matchLabels: {pool: train}
-                    - matchExpressions: [{key: card, operator: Exists}, {key: card, operator: NotIn, values: [none]}]
-                """,
-                GpuMonitoringSpec.class));
+        Settings.of(
+                Kube.SERIALIZATION.unmarshal(
+                    """
+                    agent:
+                      nodeSelector: {site: a}
+                      nodeSelectorTerms:
+                        - matchLabels: {pool: train}
+                        - matchExpressions: [{key: card, operator: Exists}, {key: card, operator: NotIn, values: [none]}]
+                    """,
+                    GpuMonitoringSpec.class))
+            .nodes();
     assertThat(wanted)
         .accepts(Map.of("site", "a", "pool", "train"), Map.of("site", "a", "card", "h100"))
         .rejects(

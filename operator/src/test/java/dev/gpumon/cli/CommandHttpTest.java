@@ -96,7 +96,8 @@ class CommandHttpTest {
         new ClusterView(
             new Monitoring(Scene.yaml("{}")),
             new Fleet(List.of(), 0),
-            Map.of("n1", Reports.of(List.of(), List.of(), List.of())));
+            Map.of("n1", Reports.of(List.of(), List.of(), List.of())),
+            Map.of());
     try (var hung = new ServerSocket(0, 1, InetAddress.getLoopbackAddress());
         KubernetesClient asking = connect(hung.getLocalPort())) {
       var noSecret = CompletableFuture.runAsync(() -> answerNotFound(hung));

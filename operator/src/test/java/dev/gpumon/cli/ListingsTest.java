@@ -65,8 +65,8 @@ class ListingsTest {
                   """)),
           new Fleet(
               List.of(
-                  new Fleet.Member("gpu-07", true, BUSY),
-                  new Fleet.Member("gpu-12", true, BROKEN),
+                  new Fleet.Member("gpu-07", true, BUSY, null),
+                  new Fleet.Member("gpu-12", true, BROKEN, null),
                   new Fleet.Member(
                       "gpu-31",
                       true,
@@ -74,7 +74,8 @@ class ListingsTest {
                       "no Ready agent: it is Pending: "
                           + "insufficient memory ".repeat(8).strip())),
               0),
-          Map.of("gpu-07", BUSY, "gpu-12", BROKEN, "gpu-31", BUSY));
+          Map.of("gpu-07", BUSY, "gpu-12", BROKEN, "gpu-31", BUSY),
+          Map.of());
   private static final Holdings HOLDINGS =
       Holdings.of(new Reach.Whole(VIEW), null)
           .with(

@@ -4,11 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.gpumon.api.Fleet;
 import dev.gpumon.api.IllegalProcess;
-import dev.gpumon.api.NodeStatus;
 import dev.gpumon.cli.ProcessListing.Format;
 import dev.gpumon.fleet.LiveFigures.ProcessUse;
 import dev.gpumon.fleet.Monitoring;
 import dev.gpumon.support.Documents;
+import dev.gpumon.testing.ReportBuilder;
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.time.Duration;
@@ -113,7 +113,8 @@ class ProcessListingTest {
                     new ClusterView(
                         view.resource(),
                         new Fleet(view.fleet().nodes().subList(0, 1), 0),
-                        view.reports()),
+                        view.reports(),
+                        Map.of()),
                     null,
                     null,
                     NOW),
@@ -132,24 +133,22 @@ class ProcessListingTest {
   private static ClusterView view(
       int count, List<IllegalProcess> current, List<IllegalProcess> ended) {
     var report =
-        new NodeStatus(
-            "agent",
-            NodeStatus.Coverage.FULL,
-            List.of(),
-            8,
-            null,
-            List.of(),
-            count,
-            current,
-            ended,
-            null,
-            null);
+        new ReportBuilder()
+            .set("agentPod", "agent")
+            .set("gpuCount", 8)
+            .set("illegalProcessCount", count)
+            .set("illegalProcesses", current)
+            .set("endedProcesses", ended)
+            .build();
     return new ClusterView(
         new Monitoring(Documents.JSON.createObjectNode()),
         new Fleet(
-            List.of(new Fleet.Member("n1", true, report), new Fleet.Member("silent", true, null)),
+            List.of(
+                new Fleet.Member("n1", true, report, null),
+                new Fleet.Member("silent", true, null, null)),
             0),
-        Map.of("n1", report));
+        Map.of("n1", report),
+        Map.of());
   }
 
   private static IllegalProcess finding(int pid, String namespace, String owner, String ended) {

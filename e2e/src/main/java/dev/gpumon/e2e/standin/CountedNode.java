@@ -95,7 +95,10 @@ public final class CountedNode {
         gpu,
         new Job(
             new Allocation(
-                pod, "main", new Grant.Share(device, Mode.EXCLUSIVE, 1, card.memoryBytes(), null)),
+                pod,
+                "main",
+                new Grant.Share(device, Mode.EXCLUSIVE, 1, card.memoryBytes(), null),
+                null),
             new Sighting(
                 card,
                 new GpuProcess(gpu, device, "C", 1L, new Utilization(utilization, 0, 0, 0), null),

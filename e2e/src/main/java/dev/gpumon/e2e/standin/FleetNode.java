@@ -121,7 +121,7 @@ public final class FleetNode {
         new PodFacts.Container(
             "main", false, PodFacts.VisibleDevices.UNSET, new Grant.Held(List.of(share), true));
     var facts = new PodFacts(pod, "ml", pod, Map.of(), "Job", "train", false, List.of(container));
-    allocations.add(new Allocation(facts, "main", share));
+    allocations.add(new Allocation(facts, "main", share, null));
     return process(new Owner.InPod(facts, container, false), device, usedGib, utilization);
   }
 

@@ -39,12 +39,8 @@ public final class LibraryLocator {
 
   /**
    * What to try, in order. The bare name comes first: it finds a library that the runtime injected.
+   * {@code driverRoots} are absolute paths of the node, and come before the usual ones.
    */
-  public static List<String> candidates(Path hostRoot) {
-    return candidates(hostRoot, List.of());
-  }
-
-  /** {@code driverRoots} are absolute paths of the node, and come before the usual ones. */
   public static List<String> candidates(Path hostRoot, List<String> driverRoots) {
     Set<String> found = new LinkedHashSet<>(List.of(NAME));
     for (String root :

@@ -11,9 +11,4 @@ import org.jspecify.annotations.Nullable;
  * @param since when the kubelet took its pod on, which is when it hands out devices
  */
 public record Allocation(
-    PodFacts pod, String container, Grant.Share share, @Nullable Instant since) {
-
-  public Allocation(PodFacts pod, String container, Grant.Share share) {
-    this(pod, container, share, null);
-  }
-}
+    PodFacts pod, String container, Grant.Share share, @Nullable Instant since) {}

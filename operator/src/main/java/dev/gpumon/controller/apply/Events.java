@@ -47,10 +47,6 @@ public final class Events implements AutoCloseable {
   private final BlockingDeque<Event> outbox = new LinkedBlockingDeque<>(MOST_WAITING);
   private final ScheduledExecutorService sender;
 
-  public Events(KubernetesClient client, Clock clock, Runnable onWrite) {
-    this(client, clock, onWrite, false);
-  }
-
   /** If {@code muted}, nothing is raised, and the operator's own Events are only logged. */
   public Events(KubernetesClient client, Clock clock, Runnable onWrite, boolean muted) {
     this.muted = muted;

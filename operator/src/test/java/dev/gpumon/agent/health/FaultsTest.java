@@ -11,6 +11,7 @@ import dev.gpumon.api.NodePast;
 import dev.gpumon.api.NodeStatus;
 import dev.gpumon.api.RepairRequest;
 import dev.gpumon.api.XidRecord;
+import dev.gpumon.testing.ReportBuilder;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -246,33 +247,27 @@ class FaultsTest {
   @Test
   void theLastReleasesXidsBecomeFaults() {
     node.restart(
-        new NodeStatus(
-            "",
-            NodeStatus.Coverage.FULL,
-            List.of(),
-            1,
-            null,
-            List.of(new NodeStatus.GpuSummary(0, "GPU-a", "", "", 1, null)),
-            0,
-            List.of(),
-            List.of(),
-            null,
-            Stream.of("first", "earlier")
-                .map(
-                    boot ->
-                        new XidRecord(
-                            "Xid",
-                            boot.equals("first") ? 79 : 151,
-                            "0000:3b:00.0",
-                            "GPU-a",
-                            "Replace",
-                            4,
-                            "2026-01-01T00:00:00Z",
-                            List.of(),
-                            1,
-                            boot,
-                            5))
-                .toList()));
+        new ReportBuilder()
+            .set("gpus", List.of(new NodeStatus.GpuSummary(0, "GPU-a", "", "", 1, null)))
+            .set(
+                "xids",
+                Stream.of("first", "earlier")
+                    .map(
+                        boot ->
+                            new XidRecord(
+                                "Xid",
+                                boot.equals("first") ? 79 : 151,
+                                "0000:3b:00.0",
+                                "GPU-a",
+                                "Replace",
+                                4,
+                                "2026-01-01T00:00:00Z",
+                                List.of(),
+                                1,
+                                boot,
+                                5))
+                    .toList())
+            .build());
     assertThat(node.faults()).containsExactly(FELL);
   }
 

@@ -18,6 +18,7 @@ import dev.gpumon.api.HealthSpec.Check;
 import dev.gpumon.api.NodeStatus;
 import dev.gpumon.fleet.Report;
 import dev.gpumon.support.Kube;
+import dev.gpumon.testing.ReportBuilder;
 import dev.gpumon.testing.Scene;
 import dev.gpumon.verdict.Device;
 import dev.gpumon.verdict.Grant;
@@ -95,21 +96,11 @@ final class Rig {
 
   NodeStatus report() {
     Health.State state = poll();
-    return new NodeStatus(
-        "",
-        NodeStatus.Coverage.FULL,
-        List.of(),
-        1,
-        null,
-        List.of(),
-        0,
-        List.of(),
-        List.of(),
-        null,
-        state.xids(),
-        null,
-        state.faults(),
-        state.past());
+    return new ReportBuilder()
+        .set("xids", state.xids())
+        .set("faults", state.faults())
+        .set("past", state.past())
+        .build();
   }
 
   /** A new agent, which has the report as the API server would give it back. */
@@ -206,7 +197,10 @@ final class Rig {
         List.of(),
         List.of(
             new Allocation(
-                pod, "main", new Grant.Share(Device.whole("GPU-a"), Mode.EXCLUSIVE, 1, 1, null))),
+                pod,
+                "main",
+                new Grant.Share(Device.whole("GPU-a"), Mode.EXCLUSIVE, 1, 1, null),
+                null)),
         List.of(),
         false);
   }

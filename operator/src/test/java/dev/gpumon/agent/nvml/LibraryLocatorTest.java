@@ -19,7 +19,7 @@ class LibraryLocatorTest {
     Path container = file("run/nvidia/driver/usr/lib/x86_64-linux-gnu/libnvidia-ml.so.580");
     link("run/nvidia/driver/usr/lib/x86_64-linux-gnu/libnvidia-ml.so.1", "libnvidia-ml.so.580");
 
-    assertThat(LibraryLocator.candidates(root))
+    assertThat(LibraryLocator.candidates(root, List.of()))
         .containsExactly(
             "libnvidia-ml.so.1", container.toString(), gke.toString(), host.toString());
   }
@@ -31,7 +31,7 @@ class LibraryLocatorTest {
     link("usr/lib/x86_64-linux-gnu/libnvidia-ml.so.1", "/etc/alternatives/nvml");
     link("usr/lib64/libnvidia-ml.so.1", "/usr/lib64/libnvidia-ml.so.1");
 
-    assertThat(LibraryLocator.candidates(root))
+    assertThat(LibraryLocator.candidates(root, List.of()))
         .containsExactly("libnvidia-ml.so.1", real.toString());
   }
 

@@ -17,7 +17,7 @@ class EventsTest extends OnMockServer {
     server.expect().post().withPath(path).andReturn(201, "{}").always();
     var writes = new AtomicInteger();
 
-    try (var events = new Events(client, Clock.systemUTC(), writes::incrementAndGet)) {
+    try (var events = new Events(client, Clock.systemUTC(), writes::incrementAndGet, false)) {
       events.warn(new ObjectReference(), "RolledBack", "it crashed");
 
       Awaitility.await().until(() -> writes.get() == 1);

@@ -11,6 +11,7 @@ import dev.gpumon.api.NodeFacts;
 import dev.gpumon.api.NodeMarks;
 import dev.gpumon.api.NodeStatus;
 import dev.gpumon.controller.plan.Finding;
+import dev.gpumon.testing.ReportBuilder;
 import io.fabric8.kubernetes.api.model.IntOrString;
 import java.time.Instant;
 import java.util.List;
@@ -173,27 +174,24 @@ class NodePlanTest {
                 ? null
                 : new NodeMarks.Health(Boolean.valueOf(words.get(0)), "", ""),
             NodeMarks.Cordon.valueOf(words.get(1)),
-            Set.copyOf(words.subList(2, words.size()))));
+            Set.copyOf(words.subList(2, words.size()))),
+        "",
+        0);
   }
 
   private static NodeStatus report(String faults) {
-    return new NodeStatus(
-        "",
-        NodeStatus.Coverage.PARTIAL,
-        List.of(new NodeStatus.BlindSpot(faults.equals("blind") ? "nvml" : "kubelet", "")),
-        1,
-        null,
-        List.of(),
-        0,
-        List.of(),
-        List.of(),
-        null,
-        null,
-        null,
-        Stream.of(faults.split(" "))
-            .filter(id -> id.length() == 1)
-            .map(id -> new GpuFault(id, "Xid", 79, "Reboot", null, 0, "", "", "", "", List.of()))
-            .toList(),
-        null);
+    return new ReportBuilder()
+        .set("coverage", NodeStatus.Coverage.PARTIAL)
+        .set(
+            "blindSpots",
+            List.of(new NodeStatus.BlindSpot(faults.equals("blind") ? "nvml" : "kubelet", "")))
+        .set(
+            "faults",
+            Stream.of(faults.split(" "))
+                .filter(id -> id.length() == 1)
+                .map(
+                    id -> new GpuFault(id, "Xid", 79, "Reboot", null, 0, "", "", "", "", List.of()))
+                .toList())
+        .build();
   }
 }
