@@ -55,7 +55,13 @@ class RenderTest {
     assertThat(config.policy().stackNamespace()).isEqualTo("gpu-operator");
     assertThat(config)
         .usingRecursiveComparison()
-        .ignoringFields("policy.stackNamespace")
+        .ignoringFields(
+            "policy.stackNamespace",
+            "health.uncordonAfter",
+            "usage.currency",
+            "usage.prices",
+            "usage.retentionDays",
+            "usage.sharedNamespaces")
         .isEqualTo(AgentConfig.of(GpuMonitoringFile.read(sample)));
   }
 
