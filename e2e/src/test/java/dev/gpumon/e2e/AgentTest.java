@@ -2,7 +2,6 @@ package dev.gpumon.e2e;
 
 import static dev.gpumon.e2e.Probe.eventually;
 import static dev.gpumon.e2e.Probe.throughout;
-import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -20,6 +19,7 @@ import dev.gpumon.e2e.harness.Workload;
 import dev.gpumon.e2e.standin.FakeHost;
 import dev.gpumon.e2e.standin.GpumonPod;
 import dev.gpumon.e2e.standin.Hardware;
+import dev.gpumon.support.ApiStream;
 import dev.gpumon.support.Kube;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.ConfigBuilder;
@@ -217,16 +217,25 @@ class AgentTest extends OnSimulatedNode {
 
   @Test
   void aPodOnALaterPageOfTheListIsNotTakenForGone() {
+    node.heldNodes.add("elsewhere");
     String pod =
         "---\n"
-            + "{apiVersion: v1, kind: Pod, metadata: {name: filler-%02d, namespace: default}, spec:"
+            + "{apiVersion: v1, kind: Pod, metadata: {name: filler-%03d, namespace: default}, spec:"
             + " {nodeName: elsewhere, containers: [{name: main, image: none}]}}\n";
-    cluster.apply("test", IntStream.range(0, 60).mapToObj(pod::formatted).collect(joining()));
-    String last = cluster.kubectl("get", "pod", "filler-59", "-o=jsonpath={.metadata.uid}");
+    IntStream.rangeClosed(0, ApiStream.PAGE)
+        .forEach(
+            i ->
+                cluster.client.raw(
+                    "/api/v1/namespaces/default/pods",
+                    "POST",
+                    Kube.SERIALIZATION.unmarshal(pod.formatted(i), JsonNode.class).toString()));
+    String last =
+        cluster.kubectl("get", "pod", "filler-" + ApiStream.PAGE, "-o=jsonpath={.metadata.uid}");
     try (var watch = new PodWatch(cluster.client, "elsewhere", Clock.systemUTC())) {
       eventually(() -> assertThat(watch.problem()).isNull());
       assertThat(watch.confirmGone(Set.of(last, "deleted"))).containsExactly("deleted");
     }
+    cluster.client.raw("/api/v1/namespaces/default/pods?gracePeriodSeconds=0", "DELETE", null);
   }
 
   /** The writer has a clock of its own here, so that a minute takes no time. */

@@ -271,7 +271,7 @@ class TruthTest extends OnSimulatedNode {
         () ->
             assertThat(probe.events("IllegalGpuProcess"))
                 .hasSize(306)
-                .anyMatch(event -> event.getMessage().contains("newcomer")));
+                .anyMatch(event -> event.getMessage().contains("PID " + pid + ")")));
     node.host.end(pid);
     nodes.forEach(name -> cluster.client.nodes().withName(name).delete());
   }

@@ -19,7 +19,7 @@ import java.util.function.Consumer;
 /** Lists and watches objects one at a time, so that no page of them is ever in memory. */
 public final class ApiStream {
   private static final String WHOLE = "application/json";
-  private static final int PAGE = 500;
+  public static final int PAGE = 500;
   private static final Duration PATIENCE = Duration.ofSeconds(20);
 
   /**

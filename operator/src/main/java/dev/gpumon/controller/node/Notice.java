@@ -38,7 +38,9 @@ record Notice(String key, String since, ObjectReference subject, String reason, 
             + ": "
             + (finding.pod() != null
                 ? finding.sentenceForItsOwner()
-                : "A process outside any running pod uses GPU "
+                : "A process (PID "
+                    + finding.pid()
+                    + ") outside any running pod uses GPU "
                     + finding.gpuIndex()
                     + " with no grant. For its name and owner, run: gpumon ps --node "
                     + node));
