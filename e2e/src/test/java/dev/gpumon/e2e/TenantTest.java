@@ -298,7 +298,7 @@ class TenantTest extends OnSimulatedNode {
 
     probe.spec(spec);
     probe.awaitCondition("UsageRecorded", "False OverRetention");
-    Programs.Result unasked = probe.gpumon("ledger", "prune");
+    Programs.Result unasked = probe.gpumon("--context", "test", "ledger", "prune");
     assertThat(unasked.code()).isEqualTo(1);
     assertThat(unasked.out().replaceAll("\\s+", " "))
         .contains("10 allocated GPU hours", "Nothing was deleted");

@@ -8,6 +8,7 @@ import dev.gpumon.support.Text;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.io.PrintWriter;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Set;
 import org.slf4j.LoggerFactory;
@@ -144,8 +145,13 @@ public final class Main {
       at += arguments.get(at).contains("=") ? 1 : 2;
     }
     List<String> words = new ArrayList<>(arguments);
+    int end = at;
+    // A command may have two words, as ledger prune does.
+    while (end < words.size() && (end == at || !words.get(end).startsWith("-"))) {
+      end++;
+    }
     if (at < words.size()) {
-      words.add(0, words.remove(at));
+      Collections.rotate(words.subList(0, end), -at);
     }
     return words;
   }

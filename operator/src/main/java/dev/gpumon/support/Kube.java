@@ -75,7 +75,9 @@ public final class Kube {
   public static Config autoConfigure() {
     Config config = Config.autoConfigure(null);
     if (config.getCurrentContext() == null && System.getenv("KUBERNETES_SERVICE_HOST") == null) {
-      throw new BadInputException("no cluster is configured: set KUBECONFIG, or run this in a pod");
+      throw new BadInputException(
+          "no cluster is configured: set KUBECONFIG to a file with a current-context, or run this"
+              + " in a pod");
     }
     return config;
   }
