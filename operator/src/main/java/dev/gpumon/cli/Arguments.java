@@ -1,5 +1,6 @@
 package dev.gpumon.cli;
 
+import dev.gpumon.api.KeyRef;
 import dev.gpumon.support.BadInputException;
 import java.net.InetSocketAddress;
 import java.nio.file.Files;
@@ -30,6 +31,12 @@ final class Arguments {
       throw new BadInputException(option + ": '" + name + "' is not a namespace name");
     }
     return name;
+  }
+
+  static void checkNodeName(String node) {
+    if (!node.matches(KeyRef.OBJECT)) {
+      throw new BadInputException("'" + node + "' is not a node's name");
+    }
   }
 
   static Path directory(String option, Path path) {

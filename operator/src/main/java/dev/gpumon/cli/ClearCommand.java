@@ -3,7 +3,6 @@ package dev.gpumon.cli;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.gpumon.api.GpuFault;
-import dev.gpumon.api.KeyRef;
 import dev.gpumon.api.NodePast;
 import dev.gpumon.api.NodeStatus;
 import dev.gpumon.api.RepairRequest;
@@ -70,9 +69,7 @@ final class ClearCommand implements Callable<Integer> {
   @Override
   public Integer call() {
     Duration patience = Durations.parse("--timeout", timeout);
-    if (!node.matches(KeyRef.OBJECT)) {
-      throw new BadInputException("'" + node + "' is not a node's name");
-    }
+    Arguments.checkNodeName(node);
     if (note.length() > RepairRequest.LONGEST_NOTE) {
       throw new BadInputException(
           "--note: longer than the limit of " + RepairRequest.LONGEST_NOTE + " characters");

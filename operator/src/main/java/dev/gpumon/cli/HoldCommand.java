@@ -1,6 +1,5 @@
 package dev.gpumon.cli;
 
-import dev.gpumon.api.KeyRef;
 import dev.gpumon.api.NodeFacts;
 import dev.gpumon.api.NodeMarks;
 import dev.gpumon.controller.node.NodeWriter;
@@ -28,9 +27,7 @@ final class HoldCommand implements Runnable {
 
   @Override
   public void run() {
-    if (!node.matches(KeyRef.OBJECT)) {
-      throw new BadInputException("'" + node + "' is not a node's name");
-    }
+    Arguments.checkNodeName(node);
     try (KubernetesClient client = cluster.connect()) {
       NodeFacts before =
           Census.NODES.where("metadata.name=" + node).list(client).stream()

@@ -8,6 +8,7 @@ import dev.gpumon.api.Settings;
 import dev.gpumon.api.SlurmSpec;
 import dev.gpumon.controller.observe.Cluster;
 import dev.gpumon.support.Urls;
+import io.fabric8.kubernetes.api.model.ContainerBuilder;
 import io.fabric8.kubernetes.api.model.PodSpec;
 import io.fabric8.kubernetes.api.model.apps.Deployment;
 import io.fabric8.kubernetes.api.model.apps.DeploymentBuilder;
@@ -15,6 +16,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 
 /** The Deployment of the Slurm collector. */
@@ -78,29 +80,25 @@ final class SlurmPlanner {
         .withAutomountServiceAccountToken(false)
         .withVolumes(Pods.secrets(files))
         .addAllToVolumes(Pods.tokenVolume(install))
-        .withContainers(
-            Pods.withToken(
-                    Pods.confined("collector", install.image().name(), install)
-                        .withArgs(
-                            "slurm",
-                            "--listen=:" + PORT,
-                            "--url="
-                                + Pods.literal(
-                                    Urls.http("spec.slurm.url", slurm.url()).toASCIIString()),
-                            "--user=" + slurm.user(),
-                            "--interval=" + slurm.interval().toSeconds() + "s")
-                        .addAllToArgs(
-                            files.keySet().stream()
-                                .map(file -> "--" + file + "-file=/secrets/" + file)
-                                .toList())
-                        .withEnv(Pods.jvm(Pods.SMALL_JVM + " -Xmx128m", install))
-                        .withPorts(Pods.metricsPort(PORT))
-                        .withResources(Amounts.memory("128Mi", "256Mi"))
-                        .withReadinessProbe(Pods.probe("/readyz", 5, 1))
-                        .withLivenessProbe(Pods.probe("/healthz", 30, 5))
-                        .withVolumeMounts(Pods.readOnly("secrets", "/secrets")),
-                    install)
-                .build())
+        .withContainers(Pods.withToken(collector(slurm, files.keySet(), install), install).build())
         .build();
+  }
+
+  private static ContainerBuilder collector(
+      SlurmSpec.Resolved slurm, Set<String> files, Install install) {
+    return Pods.confined("collector", install.image().name(), install)
+        .withArgs(
+            "slurm",
+            "--listen=:" + PORT,
+            "--url=" + Pods.literal(Urls.http("spec.slurm.url", slurm.url()).toASCIIString()),
+            "--user=" + slurm.user(),
+            "--interval=" + slurm.interval().toSeconds() + "s")
+        .addAllToArgs(files.stream().map(file -> "--" + file + "-file=/secrets/" + file).toList())
+        .withEnv(Pods.jvm(Pods.SMALL_JVM + " -Xmx128m", install))
+        .withPorts(Pods.metricsPort(PORT))
+        .withResources(Amounts.memory("128Mi", "256Mi"))
+        .withReadinessProbe(Pods.probe("/readyz", 5, 1))
+        .withLivenessProbe(Pods.probe("/healthz", 30, 5))
+        .withVolumeMounts(Pods.readOnly("secrets", "/secrets"));
   }
 }
