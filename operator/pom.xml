@@ -195,7 +195,7 @@
                 <transformer implementation="org.apache.maven.plugins.shade.resource.ServicesResourceTransformer"/>
                 <transformer implementation="org.apache.maven.plugins.shade.resource.ApacheNoticeResourceTransformer"/>
                 <transformer implementation="org.apache.maven.plugins.shade.resource.ManifestResourceTransformer">
-                  <mainClass>dev.gpumon.cli.Main</mainClass>
+                  <mainClass>dev.gpumon.app.cli.Main</mainClass>
                   <manifestEntries>
                     <Enable-Native-Access>ALL-UNNAMED</Enable-Native-Access>
                   </manifestEntries>
@@ -236,7 +236,7 @@
             <image>${image}</image>
           </to>
           <container>
-            <mainClass>dev.gpumon.cli.Main</mainClass>
+            <mainClass>dev.gpumon.app.cli.Main</mainClass>
             <user>65532:65532</user>
             <jvmFlags>
               <jvmFlag>--enable-native-access=ALL-UNNAMED</jvmFlag>

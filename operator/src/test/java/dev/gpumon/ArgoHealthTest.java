@@ -3,7 +3,7 @@ package dev.gpumon;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.gpumon.support.Documents;
+import dev.gpumon.base.input.Documents;
 import dev.gpumon.testing.Scene;
 import java.nio.file.Path;
 import java.util.stream.IntStream;

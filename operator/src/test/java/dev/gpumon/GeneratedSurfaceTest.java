@@ -3,10 +3,10 @@ package dev.gpumon;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.gpumon.cli.Main;
-import dev.gpumon.observability.Metric;
+import dev.gpumon.app.cli.Main;
+import dev.gpumon.base.input.Documents;
+import dev.gpumon.base.metrics.Metric;
 import dev.gpumon.observability.dashboard.Dashboards;
-import dev.gpumon.support.Documents;
 import dev.gpumon.testing.Committed;
 import dev.gpumon.testing.Schema;
 import java.io.IOException;

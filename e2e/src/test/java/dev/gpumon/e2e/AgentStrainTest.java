@@ -5,8 +5,8 @@ import static dev.gpumon.e2e.Probe.throughout;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.gpumon.api.IllegalProcess;
-import dev.gpumon.api.NodeStatus;
+import dev.gpumon.api.nodereport.IllegalProcess;
+import dev.gpumon.api.nodereport.NodeStatus;
 import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.Http;
 import dev.gpumon.e2e.harness.Scrape;

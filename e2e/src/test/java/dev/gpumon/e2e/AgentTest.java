@@ -5,13 +5,10 @@ import static dev.gpumon.e2e.Probe.throughout;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.gpumon.agent.Findings;
-import dev.gpumon.agent.cluster.OwnNode;
-import dev.gpumon.agent.health.Health;
-import dev.gpumon.agent.pods.PodWatch;
-import dev.gpumon.agent.report.ReportWriter;
-import dev.gpumon.agent.view.NodeView;
-import dev.gpumon.api.Openness;
+import dev.gpumon.api.nodereport.VisibleDevicesExposure;
+import dev.gpumon.app.agent.ReportWriter;
+import dev.gpumon.base.kube.ApiStream;
+import dev.gpumon.base.kube.Kube;
 import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.Disk;
 import dev.gpumon.e2e.harness.Scrape;
@@ -19,8 +16,11 @@ import dev.gpumon.e2e.harness.Workload;
 import dev.gpumon.e2e.standin.FakeHost;
 import dev.gpumon.e2e.standin.GpumonPod;
 import dev.gpumon.e2e.standin.Hardware;
-import dev.gpumon.support.ApiStream;
-import dev.gpumon.support.Kube;
+import dev.gpumon.health.agent.Health;
+import dev.gpumon.illegal.agent.Findings;
+import dev.gpumon.node.NodeView;
+import dev.gpumon.node.pods.PodWatch;
+import dev.gpumon.node.workloads.OwnNode;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.ConfigBuilder;
 import io.fabric8.kubernetes.client.KubernetesClient;
@@ -256,7 +256,7 @@ class AgentTest extends OnSimulatedNode {
                   new Health.State(Map.of(), List.of(), false),
                   null,
                   List.of(),
-                  Openness.unknown(null, "Not read."));
+                  VisibleDevicesExposure.unknown(null, "Not read."));
       eventually(() -> assertThat(writer.hasSynced()).isTrue());
       assertThat(writer.takePrevious()).isEmpty();
       poll.run();
@@ -313,7 +313,7 @@ class AgentTest extends OnSimulatedNode {
           new Health.State(Map.of(), List.of(), false),
           null,
           List.of(),
-          Openness.unknown(null, "Not read."));
+          VisibleDevicesExposure.unknown(null, "Not read."));
       eventually(
           () -> assertThat(probe.refusals()).anyMatch(refusal -> refusal.contains("gpumon:retry")));
       cluster.kubectl(

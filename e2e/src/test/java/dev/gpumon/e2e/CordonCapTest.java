@@ -4,15 +4,15 @@ import static dev.gpumon.e2e.Probe.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.gpumon.api.Names;
-import dev.gpumon.api.NodeFacts;
-import dev.gpumon.api.NodeMarks;
+import dev.gpumon.api.node.NodeFacts;
+import dev.gpumon.api.node.NodeMarks;
+import dev.gpumon.base.kube.ResourceQuery;
+import dev.gpumon.base.kube.WatchCache;
 import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.Scrape;
 import dev.gpumon.e2e.standin.Hardware;
 import dev.gpumon.e2e.standin.MadeUpFleet;
-import dev.gpumon.fleet.Census;
-import dev.gpumon.support.Mirror;
-import dev.gpumon.support.Source;
+import dev.gpumon.fleet.FleetSnapshot;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.Set;
@@ -83,13 +83,13 @@ class CordonCapTest extends OnSimulatedNode {
   }
 
   /** Sees every change of every Node, in order. */
-  private Mirror<NodeFacts> watch(Runnable onChange) {
-    return new Mirror<>(
+  private WatchCache<NodeFacts> watch(Runnable onChange) {
+    return new WatchCache<>(
         cluster.client,
-        new Source<>(
+        new ResourceQuery<>(
             "the nodes",
-            Census.NODES.path(),
-            Census.NODES.fields(),
+            FleetSnapshot.NODES.path(),
+            FleetSnapshot.NODES.fields(),
             object -> {
               NodeFacts facts = NodeFacts.of(object);
               if (object.at("/spec/unschedulable").asBoolean()) {

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.gpumon.base.kube.Kube;
 import dev.gpumon.e2e.harness.Disk;
 import dev.gpumon.e2e.harness.Programs;
 import dev.gpumon.e2e.harness.Prometheus;
@@ -12,7 +13,6 @@ import dev.gpumon.e2e.harness.Scrape;
 import dev.gpumon.e2e.standin.FleetNode;
 import dev.gpumon.e2e.standin.GrafanaStandIn;
 import dev.gpumon.observability.dashboard.Dashboards;
-import dev.gpumon.support.Kube;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;

@@ -4,7 +4,7 @@ import static dev.gpumon.e2e.Probe.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.gpumon.controller.observe.Kind;
+import dev.gpumon.base.Build;
 import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.Disk;
 import dev.gpumon.e2e.harness.Programs;
@@ -13,7 +13,7 @@ import dev.gpumon.e2e.standin.FakeHost;
 import dev.gpumon.e2e.standin.GpuOperatorStandIn;
 import dev.gpumon.e2e.standin.Hardware;
 import dev.gpumon.fleet.AgentPod;
-import dev.gpumon.support.Build;
+import dev.gpumon.reconcile.install.ForeignKind;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -120,7 +120,8 @@ class FirstHourTest extends OnSimulatedNode {
   @Test
   @Order(3)
   void observeFindsAndCountsAndChangesNothingOfAnyoneElses() {
-    cluster.installCrd(Kind.POD_MONITOR, Kind.PROMETHEUS_RULE, Kind.PROMETHEUS);
+    cluster.installCrd(
+        ForeignKind.POD_MONITOR, ForeignKind.PROMETHEUS_RULE, ForeignKind.PROMETHEUS);
     cluster.apply(
         "test",
         "---\n"

@@ -4,10 +4,10 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.gpumon.base.Build;
+import dev.gpumon.base.kube.Kube;
 import dev.gpumon.e2e.harness.Disk;
 import dev.gpumon.e2e.harness.Programs;
-import dev.gpumon.support.Build;
-import dev.gpumon.support.Kube;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;

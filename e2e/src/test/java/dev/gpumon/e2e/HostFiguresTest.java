@@ -4,12 +4,12 @@ import static dev.gpumon.e2e.Probe.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
-import dev.gpumon.agent.gpu.Sysfs;
 import dev.gpumon.e2e.harness.Disk;
 import dev.gpumon.e2e.harness.Programs;
 import dev.gpumon.e2e.harness.Prometheus;
 import dev.gpumon.e2e.standin.FleetNode;
 import dev.gpumon.e2e.standin.GrafanaStandIn;
+import dev.gpumon.node.gpu.Sysfs;
 import dev.gpumon.observability.query.HostFigure;
 import java.nio.file.Path;
 import java.time.Instant;

@@ -5,11 +5,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.gpumon.base.input.Documents;
 import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.Disk;
 import dev.gpumon.e2e.harness.Programs;
 import dev.gpumon.e2e.standin.GpuOperatorStandIn;
-import dev.gpumon.support.Documents;
 import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.BeforeAll;

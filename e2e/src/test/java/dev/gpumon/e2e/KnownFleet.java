@@ -2,12 +2,12 @@ package dev.gpumon.e2e;
 
 import static java.util.stream.Collectors.toMap;
 
-import dev.gpumon.agent.health.Outcome;
-import dev.gpumon.api.CheckResult;
-import dev.gpumon.api.HealthSpec;
-import dev.gpumon.api.Settings;
+import dev.gpumon.api.monitoring.HealthSpec;
+import dev.gpumon.api.nodereport.CheckResult;
+import dev.gpumon.api.settings.Settings;
 import dev.gpumon.e2e.harness.Prometheus;
 import dev.gpumon.e2e.standin.FleetNode;
+import dev.gpumon.health.agent.checks.CheckOutcome;
 import dev.gpumon.observability.rules.Rules;
 import dev.gpumon.verdict.Device;
 import dev.gpumon.verdict.Owner;
@@ -46,12 +46,12 @@ record KnownFleet(Prometheus prometheus, Instant end) {
     timeSlicing();
     new FleetNode("amd", "b")
         .gpu("AMD-1", 0.4, 20, 50, 500)
-        .check(HealthSpec.Check.Xid, Outcome.unknown("", "no log"))
+        .check(HealthSpec.Check.Xid, CheckOutcome.unknown("", "no log"))
         .pod("rocm", Device.whole("AMD-1"), 1, null, 20, Double.NaN)
         .write(prometheus, "", ago(30), end);
     new FleetNode("bare", "b")
         .gpu("GPU-bare", 0.2, 8, 40, 100)
-        .check(HealthSpec.Check.Xid, Outcome.pass("", "none"))
+        .check(HealthSpec.Check.Xid, CheckOutcome.pass("", "none"))
         .write(prometheus, "", ago(30), end);
     new FleetNode("gone", "b")
         .gpu("GPU-gone", 0.9, 8, 40, 100)
@@ -210,11 +210,17 @@ record KnownFleet(Prometheus prometheus, Instant end) {
             .pod("b", gpu, 0.25, null, 5, 0.16)
             .process(new Owner.Host("bob", null, null), gpu, 1, 0.08);
     node.xid(0, 31, ago(6), "ml/a")
-        .check(HealthSpec.Check.Ecc, Outcome.fail("GPU 0", "errors"))
-        .check(HealthSpec.Check.NvLink, Outcome.unknown("GPU 0", "not supported"))
-        .check(HealthSpec.Check.Smart, new Outcome("/dev/sda", CheckResult.Result.PASS, "fine", 33))
-        .check(HealthSpec.Check.KernelErrors, new Outcome("", CheckResult.Result.FAIL, "errors", 2))
-        .check(HealthSpec.Check.LoggedInUsers, new Outcome("", CheckResult.Result.PASS, "fine", 4));
+        .check(HealthSpec.Check.Ecc, CheckOutcome.fail("GPU 0", "errors"))
+        .check(HealthSpec.Check.NvLink, CheckOutcome.unknown("GPU 0", "not supported"))
+        .check(
+            HealthSpec.Check.Smart,
+            new CheckOutcome("/dev/sda", CheckResult.Result.PASS, "fine", 33))
+        .check(
+            HealthSpec.Check.KernelErrors,
+            new CheckOutcome("", CheckResult.Result.FAIL, "errors", 2))
+        .check(
+            HealthSpec.Check.LoggedInUsers,
+            new CheckOutcome("", CheckResult.Result.PASS, "fine", 4));
     Stream.of("agent", "again").forEach(job -> node.write(prometheus, job, "", ago(30), end));
     exporter(
         "UUID=GPU-s0 hostname=shared",

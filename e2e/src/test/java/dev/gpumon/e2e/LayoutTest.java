@@ -2,9 +2,9 @@ package dev.gpumon.e2e;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.gpumon.agent.nvml.Layout;
 import dev.gpumon.e2e.harness.Programs;
 import dev.gpumon.e2e.standin.FakeDriver;
+import dev.gpumon.node.nvml.NvmlLayout;
 import java.lang.reflect.Field;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -16,7 +16,7 @@ class LayoutTest {
   @Test
   void everySizeAndOffsetIsAsInNvidiasHeader(@TempDir Path dir) throws IllegalAccessException {
     List<String> ours = new ArrayList<>();
-    for (Field field : Layout.class.getFields()) {
+    for (Field field : NvmlLayout.class.getFields()) {
       ours.add(field.getName() + "=" + field.getInt(null));
     }
     try (var programs = new Programs(dir)) {

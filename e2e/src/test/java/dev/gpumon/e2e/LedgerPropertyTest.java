@@ -2,15 +2,15 @@ package dev.gpumon.e2e;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.gpumon.api.NodeAccount;
-import dev.gpumon.api.UsageDay;
-import dev.gpumon.api.UsageRow;
-import dev.gpumon.api.UsageSettings;
+import dev.gpumon.api.nodeusage.NodeAccount;
+import dev.gpumon.api.settings.UsageSettings;
+import dev.gpumon.api.usage.UsageDay;
+import dev.gpumon.api.usage.UsageRow;
 import dev.gpumon.e2e.standin.CountedNode;
-import dev.gpumon.ledger.Bookkeeper;
 import dev.gpumon.ledger.DaySum;
 import dev.gpumon.ledger.GpuNode;
 import dev.gpumon.ledger.LedgerStore;
+import dev.gpumon.ledger.operator.Bookkeeper;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.LocalDate;

@@ -4,7 +4,7 @@ import static dev.gpumon.e2e.Probe.eventually;
 import static dev.gpumon.e2e.Probe.throughout;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.gpumon.api.NodeActions;
+import dev.gpumon.api.settings.NodeActions;
 import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.Programs;
 import dev.gpumon.e2e.harness.Workload;

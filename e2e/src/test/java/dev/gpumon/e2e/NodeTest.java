@@ -5,9 +5,10 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.gpumon.api.IllegalProcess;
-import dev.gpumon.api.Openness;
-import dev.gpumon.controller.observe.Kind;
+import dev.gpumon.api.nodereport.IllegalProcess;
+import dev.gpumon.api.nodereport.VisibleDevicesExposure;
+import dev.gpumon.base.Build;
+import dev.gpumon.base.kube.Kube;
 import dev.gpumon.e2e.harness.Alertmanager;
 import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.Disk;
@@ -17,8 +18,7 @@ import dev.gpumon.e2e.harness.RealNode;
 import dev.gpumon.e2e.harness.Workload;
 import dev.gpumon.e2e.standin.GrafanaStandIn;
 import dev.gpumon.e2e.standin.Hardware;
-import dev.gpumon.support.Build;
-import dev.gpumon.support.Kube;
+import dev.gpumon.reconcile.install.ForeignKind;
 import io.fabric8.kubernetes.api.model.Pod;
 import java.nio.file.Path;
 import java.time.Instant;
@@ -41,7 +41,7 @@ class NodeTest extends OnRealNode {
 
   @BeforeAll
   void prepare() {
-    cluster.installCrd(Kind.POD_MONITOR);
+    cluster.installCrd(ForeignKind.POD_MONITOR);
     originalPolicy = gpuOperator.policy().path("spec");
   }
 
@@ -84,9 +84,10 @@ class NodeTest extends OnRealNode {
         .isEqualTo("{\"key\":\"token\",\"name\":\"gpumon-metrics-token\"}");
     // Found through the real containerd's command line. It has only runc.
     assertThat(probe.report().visibleDevices())
-        .extracting(Openness::grantsTo, Openness::file)
+        .extracting(VisibleDevicesExposure::grantsTo, VisibleDevicesExposure::file)
         .as("%s", probe.report().visibleDevices())
-        .containsExactly(Openness.Level.Never, cluster.dir.resolve("containerd.toml").toString());
+        .containsExactly(
+            VisibleDevicesExposure.Level.Never, cluster.dir.resolve("containerd.toml").toString());
   }
 
   @Test

@@ -1,6 +1,7 @@
 package dev.gpumon.e2e;
 
 import dev.gpumon.api.Names;
+import dev.gpumon.base.kube.Kube;
 import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.ControlPlane;
 import dev.gpumon.e2e.harness.Disk;
@@ -10,7 +11,6 @@ import dev.gpumon.e2e.harness.Workload;
 import dev.gpumon.e2e.standin.DevicePluginStandIn;
 import dev.gpumon.e2e.standin.GpuOperatorStandIn;
 import dev.gpumon.e2e.standin.Hardware;
-import dev.gpumon.support.Kube;
 import io.fabric8.kubernetes.api.model.Pod;
 import java.util.List;
 import org.junit.jupiter.api.AfterAll;

@@ -5,14 +5,14 @@ import static dev.gpumon.e2e.Probe.throughout;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.gpumon.api.GpuMonitoringStatus;
-import dev.gpumon.controller.observe.Kind;
+import dev.gpumon.api.monitoring.GpuMonitoringStatus;
+import dev.gpumon.base.input.Documents;
 import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.Scrape;
 import dev.gpumon.e2e.standin.GpuOperatorStandIn;
 import dev.gpumon.e2e.standin.Hardware;
 import dev.gpumon.observability.dashboard.Dashboards;
-import dev.gpumon.support.Documents;
+import dev.gpumon.reconcile.install.ForeignKind;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.Event;
 import io.fabric8.kubernetes.api.model.ObjectMetaBuilder;
@@ -55,7 +55,7 @@ class OperatorTest extends OnSimulatedNode {
   @Test
   @Order(2)
   void crdsThatArriveLaterArePickedUp() {
-    cluster.installCrd(Kind.POD_MONITOR);
+    cluster.installCrd(ForeignKind.POD_MONITOR);
     cluster.own(new GpuOperatorStandIn(cluster));
 
     probe.awaitCondition("ExporterRolledOut", "True Complete");
@@ -69,7 +69,7 @@ class OperatorTest extends OnSimulatedNode {
   @Test
   @Order(3)
   void monitorsGetTheLabelsThatPrometheusSelectsAndTheExporterIsScrapedOnce() {
-    cluster.installCrd(Kind.PROMETHEUS, Kind.SERVICE_MONITOR);
+    cluster.installCrd(ForeignKind.PROMETHEUS, ForeignKind.SERVICE_MONITOR);
     String prometheus =
         "apiVersion: monitoring.coreos.com/v1\n"
             + "kind: Prometheus\n"
@@ -222,7 +222,7 @@ class OperatorTest extends OnSimulatedNode {
   void anInstanceSelectorTurnsDashboardsIntoResourcesAndCanBeChanged() {
     probe.spec("{dashboards: {instanceSelector: {matchLabels: {grafana: a}}}}");
     probe.awaitCondition("DashboardsDelivered", "False CrdMissing");
-    cluster.installCrd(Kind.GRAFANA_DASHBOARD);
+    cluster.installCrd(ForeignKind.GRAFANA_DASHBOARD);
     for (String instance : List.of("a", "b")) {
       probe.spec("{dashboards: {instanceSelector: {matchLabels: {grafana: " + instance + "}}}}");
       eventually(
@@ -251,7 +251,7 @@ class OperatorTest extends OnSimulatedNode {
     probe.spec(spec);
     assertThat(cluster.kubectl("get", "configmap", "gpumon-rules", "-n", "gpumon", "-o=yaml"))
         .contains("TooHot");
-    cluster.installCrd(Kind.PROMETHEUS_RULE, Kind.PROMETHEUS);
+    cluster.installCrd(ForeignKind.PROMETHEUS_RULE, ForeignKind.PROMETHEUS);
     cluster.apply(
         "test",
         "apiVersion: monitoring.coreos.com/v1\n"

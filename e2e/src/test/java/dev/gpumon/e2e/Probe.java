@@ -4,19 +4,19 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.gpumon.api.GpuMonitoringStatus;
-import dev.gpumon.api.GpuNodeReport;
 import dev.gpumon.api.Names;
-import dev.gpumon.api.NodeMarks;
-import dev.gpumon.api.NodeStatus;
-import dev.gpumon.controller.status.Statuses;
+import dev.gpumon.api.monitoring.GpuMonitoringStatus;
+import dev.gpumon.api.node.NodeMarks;
+import dev.gpumon.api.nodereport.GpuNodeReport;
+import dev.gpumon.api.nodereport.NodeStatus;
+import dev.gpumon.app.operator.status.Statuses;
+import dev.gpumon.base.http.MetricsToken;
+import dev.gpumon.base.kube.Kube;
 import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.ControlPlane;
 import dev.gpumon.e2e.harness.Programs;
 import dev.gpumon.e2e.standin.Hardware;
-import dev.gpumon.fleet.Monitoring;
-import dev.gpumon.support.Kube;
-import dev.gpumon.support.MetricsToken;
+import dev.gpumon.fleet.StoredGpuMonitoring;
 import io.fabric8.kubernetes.api.model.Condition;
 import io.fabric8.kubernetes.api.model.Event;
 import io.fabric8.kubernetes.api.model.SecretBuilder;
@@ -57,7 +57,7 @@ record Probe(ControlPlane cluster) {
   }
 
   GpuMonitoringStatus status() {
-    return Monitoring.read(cluster.client).orElseThrow().status();
+    return StoredGpuMonitoring.read(cluster.client).orElseThrow().status();
   }
 
   NodeStatus report() {
@@ -85,7 +85,7 @@ record Probe(ControlPlane cluster) {
   void awaitCondition(String type, String expected) {
     eventually(
         () -> {
-          Monitoring resource = Monitoring.read(cluster.client).orElseThrow();
+          StoredGpuMonitoring resource = StoredGpuMonitoring.read(cluster.client).orElseThrow();
           assertThat(resource.status().observedGeneration()).isEqualTo(resource.generation());
           Optional<Condition> found = Statuses.find(resource.status(), type);
           assertThat(found.map(each -> each.getStatus() + " " + each.getReason()))

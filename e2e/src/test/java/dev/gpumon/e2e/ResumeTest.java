@@ -5,20 +5,20 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.gpumon.api.GpuMonitoringSpec;
-import dev.gpumon.api.Settings;
-import dev.gpumon.controller.apply.Applier;
-import dev.gpumon.controller.apply.Outcome;
-import dev.gpumon.controller.observe.Stack;
-import dev.gpumon.controller.observe.StackReader;
-import dev.gpumon.controller.observe.Witnesses;
-import dev.gpumon.controller.plan.Finding;
-import dev.gpumon.controller.plan.Plan;
-import dev.gpumon.controller.plan.Step;
-import dev.gpumon.controller.plan.exporter.ExporterPlanner;
+import dev.gpumon.api.monitoring.GpuMonitoringSpec;
+import dev.gpumon.api.settings.Settings;
+import dev.gpumon.base.kube.Kube;
 import dev.gpumon.e2e.harness.Http;
 import dev.gpumon.e2e.standin.GpuOperatorStandIn;
-import dev.gpumon.support.Kube;
+import dev.gpumon.exporter.operator.AgentScrapes;
+import dev.gpumon.exporter.operator.ExporterPlanner;
+import dev.gpumon.exporter.operator.ExporterState;
+import dev.gpumon.exporter.operator.ExporterStateReader;
+import dev.gpumon.reconcile.Applier;
+import dev.gpumon.reconcile.ApplyOutcome;
+import dev.gpumon.reconcile.ConditionUpdate;
+import dev.gpumon.reconcile.Plan;
+import dev.gpumon.reconcile.Step;
 import java.time.Instant;
 import java.util.List;
 import java.util.function.Function;
@@ -76,25 +76,25 @@ class ResumeTest extends OnSimulatedNode {
         () -> {
           Plan plan =
               step(seen -> ExporterPlanner.plan(settings.exporter(), false, seen, "gpumon"));
-          assertThat(plan.findings().stream().map(Finding::reason).collect(joining(" ")))
+          assertThat(plan.findings().stream().map(ConditionUpdate::reason).collect(joining(" ")))
               .startsWith(reasons);
         });
   }
 
   /** Makes the first write that is due, and fails if there was one. */
-  private Plan step(Function<Stack, Plan> planner) {
-    try (var reader = new StackReader(cluster.client, "gpumon", () -> {})) {
-      Stack seen = reader.observe(null, Witnesses.NONE, "", Instant.now());
+  private Plan step(Function<ExporterState, Plan> planner) {
+    try (var reader = new ExporterStateReader(cluster.client, "gpumon", () -> {})) {
+      ExporterState seen = reader.observe(null, AgentScrapes.NONE, "", Instant.now());
       Plan plan = planner.apply(seen);
       for (Step step : plan.steps().toList()) {
-        Outcome outcome =
+        ApplyOutcome outcome =
             new Applier(cluster.client)
                 .apply(Plan.of(List.of(List.of(step)), List.of()), seen.live());
         policyWrites +=
             step instanceof Step.SetConfig || step instanceof Step.Disown
                 ? outcome.changes().size()
                 : 0;
-        assertThat(outcome).isEqualTo(new Outcome(List.of(), List.of()));
+        assertThat(outcome).isEqualTo(new ApplyOutcome(List.of(), List.of()));
       }
       return plan;
     }

@@ -4,11 +4,11 @@ import static dev.gpumon.e2e.Probe.eventually;
 import static dev.gpumon.e2e.Probe.throughout;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.gpumon.base.kube.Kube;
 import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.Http;
 import dev.gpumon.e2e.standin.GpuOperatorStandIn;
 import dev.gpumon.e2e.standin.Hardware;
-import dev.gpumon.support.Kube;
 import io.fabric8.kubernetes.api.model.Condition;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;

@@ -2,7 +2,7 @@ package dev.gpumon.e2e;
 
 import static java.util.stream.Collectors.joining;
 
-import dev.gpumon.api.AlertsSpec;
+import dev.gpumon.api.monitoring.AlertsSpec;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Random;

@@ -5,14 +5,14 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.gpumon.agent.gpu.Sysfs;
 import dev.gpumon.api.Names;
-import dev.gpumon.api.NodeFacts;
-import dev.gpumon.api.NodeMarks;
+import dev.gpumon.api.node.NodeFacts;
+import dev.gpumon.api.node.NodeMarks;
 import dev.gpumon.e2e.harness.ControlPlane;
 import dev.gpumon.e2e.harness.Programs;
 import dev.gpumon.fleet.AgentPod;
-import dev.gpumon.fleet.Census;
+import dev.gpumon.fleet.FleetSnapshot;
+import dev.gpumon.node.gpu.Sysfs;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -59,13 +59,13 @@ class SchemaTest {
         {capacity: {nvidia.com/gpu: 8, cpu: 4}, conditions: [{type: Ready, status: 'True'},
           {type: GpuHealthy, status: 'False', reason: Xid, message: 'GPU 0 – gone'}]}
         """);
-    List<NodeFacts> json = Census.NODES.list(cluster.client);
+    List<NodeFacts> json = FleetSnapshot.NODES.list(cluster.client);
     assertThat(json)
         .extracting(each -> each.marks().cordon())
         .containsExactly(NodeMarks.Cordon.OURS, NodeMarks.Cordon.NONE, NodeMarks.Cordon.THEIRS);
     eventually(
         () ->
-            assertThat(Census.NODES.listCached(cluster.client))
+            assertThat(FleetSnapshot.NODES.listCached(cluster.client))
                 .containsExactlyInAnyOrderElementsOf(json));
   }
 

@@ -3,12 +3,12 @@ package dev.gpumon.e2e;
 import static dev.gpumon.e2e.Probe.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.gpumon.api.ExporterScrape;
+import dev.gpumon.api.nodereport.ExporterScrape;
+import dev.gpumon.base.kube.Kube;
 import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.Http;
 import dev.gpumon.e2e.standin.GpuOperatorStandIn;
 import dev.gpumon.e2e.standin.Hardware;
-import dev.gpumon.support.Kube;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;

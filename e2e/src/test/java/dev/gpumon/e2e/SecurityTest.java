@@ -7,11 +7,11 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.gpumon.base.input.Documents;
+import dev.gpumon.base.kube.Kube;
 import dev.gpumon.e2e.harness.ControlPlane;
 import dev.gpumon.e2e.harness.Disk;
 import dev.gpumon.e2e.harness.Programs;
-import dev.gpumon.support.Documents;
-import dev.gpumon.support.Kube;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.RequestConfigBuilder;
 import io.fabric8.kubernetes.client.dsl.base.PatchContext;

@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.gpumon.api.Names;
-import dev.gpumon.controller.observe.Kind;
+import dev.gpumon.base.kube.Kube;
 import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.Programs;
 import dev.gpumon.e2e.harness.Scrape;
@@ -14,8 +14,8 @@ import dev.gpumon.e2e.standin.FakeHost;
 import dev.gpumon.e2e.standin.GpuOperatorStandIn;
 import dev.gpumon.e2e.standin.GpumonPod;
 import dev.gpumon.e2e.standin.Hardware;
-import dev.gpumon.fleet.Report;
-import dev.gpumon.support.Kube;
+import dev.gpumon.fleet.StoredNodeReport;
+import dev.gpumon.reconcile.install.ForeignKind;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
@@ -37,7 +37,7 @@ class TruthTest extends OnSimulatedNode {
 
   @BeforeAll
   void install() {
-    cluster.installCrd(Kind.POD_MONITOR);
+    cluster.installCrd(ForeignKind.POD_MONITOR);
     cluster.own(new GpuOperatorStandIn(cluster));
     new Chart(cluster, 4).install(Probe.FAST);
     IntStream.range(0, 5).forEach(i -> node.host.run(1, "miner", FakeHost.LOGIN));
@@ -305,7 +305,7 @@ class TruthTest extends OnSimulatedNode {
             + name
             + ", containers: [{name: a, image: a}]}}");
     create(
-        Report.PATH,
+        StoredNodeReport.PATH,
         "{apiVersion: gpumon.dev/v1alpha1, kind: GpuNodeReport, metadata: {name: " + name + "}}");
   }
 

@@ -7,8 +7,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.api.Names;
-import dev.gpumon.api.UsageRow;
-import dev.gpumon.controller.observe.Kind;
+import dev.gpumon.api.usage.UsageRow;
+import dev.gpumon.base.Build;
+import dev.gpumon.base.http.MetricsToken;
+import dev.gpumon.base.kube.Kube;
 import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.Disk;
 import dev.gpumon.e2e.harness.Http;
@@ -17,11 +19,9 @@ import dev.gpumon.e2e.standin.FakeHost;
 import dev.gpumon.e2e.standin.GpuOperatorStandIn;
 import dev.gpumon.e2e.standin.GpumonPod;
 import dev.gpumon.e2e.standin.Hardware;
-import dev.gpumon.fleet.Report;
+import dev.gpumon.fleet.StoredNodeReport;
 import dev.gpumon.ledger.StoredLedger;
-import dev.gpumon.support.Build;
-import dev.gpumon.support.Kube;
-import dev.gpumon.support.MetricsToken;
+import dev.gpumon.reconcile.install.ForeignKind;
 import java.time.Duration;
 import java.time.LocalDate;
 import java.util.List;
@@ -167,7 +167,7 @@ class UpgradeTest extends OnSimulatedNode {
    */
   private JsonNode runTheRelease(Chart chart) {
     node.headStart = Duration.ofHours(2);
-    cluster.installCrd(Kind.POD_MONITOR);
+    cluster.installCrd(ForeignKind.POD_MONITOR);
     node.exporterFault = (name, csv) -> csv.contains(RolloutTest.BAD);
     node.addNode("gpu-node-2", "nvidia.com/gpu.present", GpuOperatorStandIn.NODE_LABEL);
     gpuOperator = cluster.own(new GpuOperatorStandIn(cluster));
@@ -244,10 +244,10 @@ class UpgradeTest extends OnSimulatedNode {
 
   /** Each node's findings and XIDs. */
   private Map<String, List<Object>> stored() {
-    return Report.WHOLE.list(cluster.client).stream()
+    return StoredNodeReport.WHOLE.list(cluster.client).stream()
         .collect(
             toMap(
-                Report::node,
+                StoredNodeReport::node,
                 report ->
                     Stream.<Object>concat(
                             report.status().illegalProcesses().stream()

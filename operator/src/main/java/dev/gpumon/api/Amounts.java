@@ -1,6 +1,7 @@
 package dev.gpumon.api;
 
-import dev.gpumon.support.BadInputException;
+import dev.gpumon.api.settings.SpecChecks;
+import dev.gpumon.base.input.BadInputException;
 import io.fabric8.kubernetes.api.model.Quantity;
 import io.fabric8.kubernetes.api.model.ResourceRequirements;
 import io.fabric8.kubernetes.api.model.ResourceRequirementsBuilder;
@@ -21,7 +22,7 @@ public final class Amounts {
   }
 
   /** What the user wrote, checked; else this much memory. */
-  static ResourceRequirements of(
+  public static ResourceRequirements of(
       String field, @Nullable ResourceRequirements written, String request, String limit) {
     if (written == null || written.equals(new ResourceRequirements())) {
       return memory(request, limit);
@@ -33,12 +34,12 @@ public final class Amounts {
       amounts.forEach(
           (resource, amount) -> {
             // A GPU limit on a DaemonSet would take one GPU from the users of every node.
-            Checks.matching(
+            SpecChecks.matching(
                 field,
                 resource,
                 "cpu|memory|ephemeral-storage",
                 "cpu, memory or ephemeral-storage");
-            Checks.matching(
+            SpecChecks.matching(
                 field + "." + resource,
                 amount.toString(),
                 "[0-9]*\\.?[0-9]+([numkMGTPE]|[KMGTPE]i|[eE][0-9]{1,2})?",

@@ -2,10 +2,10 @@ package dev.gpumon.fleet;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.api.Names;
-import dev.gpumon.support.Fields;
-import dev.gpumon.support.Kube;
-import dev.gpumon.support.Source;
-import dev.gpumon.support.Text;
+import dev.gpumon.base.Text;
+import dev.gpumon.base.kube.Fields;
+import dev.gpumon.base.kube.Kube;
+import dev.gpumon.base.kube.ResourceQuery;
 import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -33,13 +33,13 @@ public record AgentPod(String node, String name, boolean leaving, @Nullable Stri
    * Anyone can give a pod our label, so only those of our namespace count. Null stands for a
    * namespace that is not known.
    */
-  public static Source<AgentPod> in(@Nullable String namespace) {
-    return new Source<>("the agent pods", Kube.path(namespace, "pods"), FIELDS, AgentPod::of)
+  public static ResourceQuery<AgentPod> in(@Nullable String namespace) {
+    return new ResourceQuery<>("the agent pods", Kube.path(namespace, "pods"), FIELDS, AgentPod::of)
         .labelled(Names.COMPONENT_LABEL + "=" + Names.AGENT_COMPONENT);
   }
 
   /** By the operator's marks, for someone who may not list the pods. */
-  public static List<AgentPod> byReports(List<Report> reports) {
+  public static List<AgentPod> byReports(List<StoredNodeReport> reports) {
     return reports.stream()
         .flatMap(
             report ->

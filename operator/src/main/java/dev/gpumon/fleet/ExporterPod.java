@@ -2,10 +2,10 @@ package dev.gpumon.fleet;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.MissingNode;
-import dev.gpumon.support.Fields;
-import dev.gpumon.support.Kube;
-import dev.gpumon.support.Source;
-import dev.gpumon.support.Text;
+import dev.gpumon.base.Text;
+import dev.gpumon.base.kube.Fields;
+import dev.gpumon.base.kube.Kube;
+import dev.gpumon.base.kube.ResourceQuery;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Comparator;
@@ -61,8 +61,8 @@ public record ExporterPod(
   private static final Duration STUCK = Duration.ofMinutes(3);
   private static final long SHORT_RUN_SECONDS = 60;
 
-  public static Source<ExporterPod> in(String namespace) {
-    return new Source<>(
+  public static ResourceQuery<ExporterPod> in(String namespace) {
+    return new ResourceQuery<>(
             "the exporter's pods", Kube.path(namespace, "pods"), FIELDS, ExporterPod::of, 20_000)
         .labelled("app in (" + NAME + "," + DRA_NAME + ")");
   }

@@ -3,8 +3,8 @@ package dev.gpumon.fleet;
 import static java.util.Objects.requireNonNull;
 
 import dev.gpumon.api.Names;
-import dev.gpumon.support.ApiStream;
-import dev.gpumon.support.Fields;
+import dev.gpumon.base.kube.ApiStream;
+import dev.gpumon.base.kube.Fields;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.util.Arrays;
 import java.util.List;

@@ -1,10 +1,10 @@
 package dev.gpumon.fleet;
 
-import dev.gpumon.api.GpuFault;
-import dev.gpumon.api.GpuHolder;
-import dev.gpumon.api.IllegalProcess;
-import dev.gpumon.api.NodeStatus;
-import dev.gpumon.support.Fields;
+import dev.gpumon.api.nodereport.GpuFault;
+import dev.gpumon.api.nodereport.GpuHolder;
+import dev.gpumon.api.nodereport.IllegalProcess;
+import dev.gpumon.api.nodereport.NodeStatus;
+import dev.gpumon.base.kube.Fields;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;

@@ -3,12 +3,12 @@ package dev.gpumon.ledger;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toMap;
 
-import dev.gpumon.api.NodeAccount;
-import dev.gpumon.api.UsageDay;
-import dev.gpumon.api.UsageRow;
-import dev.gpumon.api.UsageSettings;
-import dev.gpumon.support.Kube;
-import dev.gpumon.support.Text;
+import dev.gpumon.api.nodeusage.NodeAccount;
+import dev.gpumon.api.settings.UsageSettings;
+import dev.gpumon.api.usage.UsageDay;
+import dev.gpumon.api.usage.UsageRow;
+import dev.gpumon.base.Text;
+import dev.gpumon.base.kube.Kube;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.LocalDate;
@@ -55,8 +55,8 @@ public final class DaySum {
    * @param handedIn no hour of the account can be later
    * @param seconds the most that the node can have lived on this day; null if it was never seen
    */
-  record Limits(Instant handedIn, @Nullable Long seconds) {
-    static final Limits NONE = new Limits(Instant.MAX.minus(SKEW), null);
+  public record Limits(Instant handedIn, @Nullable Long seconds) {
+    public static final Limits NONE = new Limits(Instant.MAX.minus(SKEW), null);
   }
 
   private record Span(Instant from, Instant until) {
@@ -116,7 +116,7 @@ public final class DaySum {
     return add(nodeUid, gpus, part, Limits.NONE);
   }
 
-  boolean add(String nodeUid, int gpus, NodeAccount.Part part, Limits limits) {
+  public boolean add(String nodeUid, int gpus, NodeAccount.Part part, Limits limits) {
     var span = new Span(Instant.parse(part.from()), Instant.parse(part.until()));
     long claimed = part.rows().stream().mapToLong(UsageRow::capacity).sum();
     Tab tab = tab(Text.hash(nodeUid));
@@ -167,7 +167,7 @@ public final class DaySum {
   }
 
   /** The GPU seconds of the accounts so far. */
-  long counted() {
+  public long counted() {
     return tabs.values().stream().mapToLong(tab -> tab.counted).sum();
   }
 

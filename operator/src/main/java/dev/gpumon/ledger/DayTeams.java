@@ -2,9 +2,9 @@ package dev.gpumon.ledger;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.gpumon.api.UsageDay;
-import dev.gpumon.api.UsageRow;
-import dev.gpumon.api.UsageSettings;
+import dev.gpumon.api.settings.UsageSettings;
+import dev.gpumon.api.usage.UsageDay;
+import dev.gpumon.api.usage.UsageRow;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;

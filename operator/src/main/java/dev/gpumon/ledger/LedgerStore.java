@@ -1,7 +1,8 @@
 package dev.gpumon.ledger;
 
-import dev.gpumon.api.NodeAccount;
-import dev.gpumon.api.UsageDay;
+import dev.gpumon.api.nodeusage.NodeAccount;
+import dev.gpumon.api.usage.UsageDay;
+import dev.gpumon.ledger.operator.Bookkeeper;
 import java.time.Instant;
 import java.time.LocalDate;
 import java.util.NavigableMap;

@@ -2,8 +2,8 @@ package dev.gpumon.ledger;
 
 import static java.util.stream.Collectors.joining;
 
-import dev.gpumon.api.UsageDay;
-import dev.gpumon.support.Text;
+import dev.gpumon.api.usage.UsageDay;
+import dev.gpumon.base.Text;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.LocalDate;

@@ -22,7 +22,7 @@ public record Retention(int limit, List<LocalDate> surplus) {
   }
 
   /** What the operator deletes by itself, in a pass that has closed so many days. */
-  List<LocalDate> pushedOutBy(int justClosed) {
+  public List<LocalDate> pushedOutBy(int justClosed) {
     return justClosed > 0 && surplus.size() <= justClosed + FEW ? surplus : List.of();
   }
 

@@ -2,7 +2,7 @@ package dev.gpumon.ledger;
 
 import static java.util.stream.Collectors.groupingBy;
 
-import dev.gpumon.api.UsageRow;
+import dev.gpumon.api.usage.UsageRow;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;

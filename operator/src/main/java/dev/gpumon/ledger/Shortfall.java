@@ -2,8 +2,8 @@ package dev.gpumon.ledger;
 
 import static java.util.stream.Collectors.groupingBy;
 
-import dev.gpumon.api.UsageDay;
-import dev.gpumon.api.UsageRow;
+import dev.gpumon.api.usage.UsageDay;
+import dev.gpumon.api.usage.UsageRow;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;

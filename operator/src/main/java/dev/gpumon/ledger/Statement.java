@@ -3,10 +3,10 @@ package dev.gpumon.ledger;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
-import dev.gpumon.api.NamespaceStatus;
-import dev.gpumon.api.Prices;
-import dev.gpumon.api.UsageDay;
-import dev.gpumon.api.UsageRow;
+import dev.gpumon.api.namespacereport.NamespaceStatus;
+import dev.gpumon.api.settings.Prices;
+import dev.gpumon.api.usage.UsageDay;
+import dev.gpumon.api.usage.UsageRow;
 import java.math.BigDecimal;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -40,7 +40,7 @@ public final class Statement {
    * {@code names} has one for each grouping. Where a line has no team, namespace or workload, that
    * name is in brackets.
    */
-  public record Line(List<String> names, State state, Tally tally) {}
+  public record Line(List<String> names, State state, PricedUsage tally) {}
 
   /** {@code currency} is empty for what has no price, or one that was given for this statement. */
   private record Key(List<String> names, State state, String currency) {}
@@ -48,7 +48,7 @@ public final class Statement {
   private final List<By> groups;
   private final @Nullable String namespace;
   private final Prices overrides;
-  private final Map<Key, Tally> sums = new HashMap<>();
+  private final Map<Key, PricedUsage> sums = new HashMap<>();
   private final Map<String, Long> unpriced = new TreeMap<>();
   private String currency = "";
   private long withoutTeam;
@@ -85,7 +85,7 @@ public final class Statement {
             row,
             day.day(),
             override.isPresent() || price == null ? "" : day.currency(),
-            Tally.of(row, price));
+            PricedUsage.of(row, price));
       }
     }
   }
@@ -94,7 +94,7 @@ public final class Statement {
   public void add(NamespaceStatus.Month month) {
     currency = month.currency();
     for (NamespaceStatus.Hours hours : month.rows()) {
-      Tally stored = Tally.of(hours);
+      PricedUsage stored = PricedUsage.of(hours);
       UsageRow row =
           stored
               .seconds()
@@ -103,11 +103,11 @@ public final class Statement {
           row,
           "",
           "",
-          overrides.forModel(row.model()).map(price -> Tally.of(row, price)).orElse(stored));
+          overrides.forModel(row.model()).map(price -> PricedUsage.of(row, price)).orElse(stored));
     }
   }
 
-  private void add(UsageRow row, String day, String pricedIn, Tally tally) {
+  private void add(UsageRow row, String day, String pricedIn, PricedUsage tally) {
     State state =
         row.team().equals(UsageRow.UNSEEN)
             ? State.UNSEEN
@@ -115,7 +115,7 @@ public final class Statement {
     sums.merge(
         new Key(groups.stream().map(by -> name(by, row, day)).toList(), state, pricedIn),
         tally,
-        Tally::plus);
+        PricedUsage::plus);
     withoutTeam += row.team().equals(UsageRow.OTHER) ? row.allocated() : 0;
     if (tally.unpriced() > 0) {
       unpriced.merge(row.model(), tally.unpriced(), Long::sum);
@@ -148,13 +148,13 @@ public final class Statement {
    * By day where that is a grouping. Then the largest first, with unallocated and unseen time last.
    */
   public List<Line> lines() {
-    Map<Key, Tally> lines = new HashMap<>();
+    Map<Key, PricedUsage> lines = new HashMap<>();
     sums.forEach(
         (key, tally) ->
             lines.merge(
                 new Key(key.names(), key.state(), ""),
-                isForeign(key) ? Tally.of(tally.seconds(), null) : tally,
-                Tally::plus));
+                isForeign(key) ? PricedUsage.of(tally.seconds(), null) : tally,
+                PricedUsage::plus));
     int day = groups.indexOf(By.DAY);
     return lines.entrySet().stream()
         .map(each -> new Line(each.getKey().names(), each.getKey().state(), each.getValue()))
@@ -170,8 +170,8 @@ public final class Statement {
     return !key.currency().isEmpty() && !key.currency().equals(currency);
   }
 
-  public Tally total() {
-    return lines().stream().map(Line::tally).reduce(Tally.ZERO, Tally::plus);
+  public PricedUsage total() {
+    return lines().stream().map(Line::tally).reduce(PricedUsage.ZERO, PricedUsage::plus);
   }
 
   /** What the rows and the cost leave out, in sentences. */
@@ -217,6 +217,7 @@ public final class Statement {
   }
 
   private static String rounded(long seconds) {
-    return String.format(Locale.ROOT, seconds < 360_000 ? "%.2f" : "%,.0f", Tally.hours(seconds));
+    return String.format(
+        Locale.ROOT, seconds < 360_000 ? "%.2f" : "%,.0f", PricedUsage.hours(seconds));
   }
 }

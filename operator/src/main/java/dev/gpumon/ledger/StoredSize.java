@@ -2,7 +2,7 @@ package dev.gpumon.ledger;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.gpumon.support.Kube;
+import dev.gpumon.base.kube.Kube;
 import java.util.Collection;
 
 /** How much room a value takes in etcd, which refuses an object of over 1.5 MiB. */

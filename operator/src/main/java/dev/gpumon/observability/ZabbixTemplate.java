@@ -4,8 +4,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.gpumon.api.HealthSpec;
-import dev.gpumon.support.Documents;
+import dev.gpumon.api.monitoring.HealthSpec;
+import dev.gpumon.base.input.Documents;
+import dev.gpumon.base.metrics.Metric;
 import java.util.EnumSet;
 import java.util.Locale;
 import java.util.Map;

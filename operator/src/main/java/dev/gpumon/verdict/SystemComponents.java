@@ -2,7 +2,7 @@ package dev.gpumon.verdict;
 
 import static java.util.stream.Collectors.joining;
 
-import dev.gpumon.support.Resources;
+import dev.gpumon.base.Resources;
 import java.util.List;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;

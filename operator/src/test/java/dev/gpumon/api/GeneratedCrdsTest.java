@@ -3,7 +3,7 @@ package dev.gpumon.api;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.gpumon.support.Kube;
+import dev.gpumon.base.kube.Kube;
 import dev.gpumon.testing.Committed;
 import java.io.IOException;
 import java.nio.file.Path;

@@ -4,13 +4,14 @@ import static java.util.stream.Collectors.toMap;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 
-import dev.gpumon.api.NamespaceStatus;
-import dev.gpumon.api.NodeAccount;
-import dev.gpumon.api.Prices;
-import dev.gpumon.api.UsageDay;
-import dev.gpumon.api.UsageRow;
-import dev.gpumon.api.UsageSettings;
-import dev.gpumon.api.UsageSpec;
+import dev.gpumon.api.monitoring.UsageSpec;
+import dev.gpumon.api.namespacereport.NamespaceStatus;
+import dev.gpumon.api.nodeusage.NodeAccount;
+import dev.gpumon.api.settings.Prices;
+import dev.gpumon.api.settings.UsageSettings;
+import dev.gpumon.api.usage.UsageDay;
+import dev.gpumon.api.usage.UsageRow;
+import dev.gpumon.ledger.operator.TenantMonths;
 import java.math.BigDecimal;
 import java.time.Instant;
 import java.time.LocalDate;
@@ -83,7 +84,7 @@ class SumsTest {
             settings("USD", "H100", "2.90"),
             Map.of("ns-0", "red", "ns-1", "red"),
             true);
-    Set<Tally> totals = new HashSet<>();
+    Set<PricedUsage> totals = new HashSet<>();
     for (Statement.By by : Statement.By.values()) {
       Statement statement = statement(List.of(by), day);
       assertThat(

@@ -3,13 +3,15 @@ package dev.gpumon.observability;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.gpumon.api.AlertsSpec;
-import dev.gpumon.api.Settings;
+import dev.gpumon.api.monitoring.AlertsSpec;
+import dev.gpumon.api.settings.Settings;
+import dev.gpumon.base.kube.Kube;
+import dev.gpumon.base.metrics.Metric;
+import dev.gpumon.health.Xid;
 import dev.gpumon.observability.dashboard.Dashboards;
 import dev.gpumon.observability.rules.Alert;
 import dev.gpumon.observability.rules.BuiltInAlerts;
 import dev.gpumon.observability.rules.Rules;
-import dev.gpumon.support.Kube;
 import dev.gpumon.testing.Committed;
 import java.io.IOException;
 import java.nio.file.Files;

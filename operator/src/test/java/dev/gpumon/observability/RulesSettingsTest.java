@@ -4,11 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.gpumon.api.AlertsSpec;
-import dev.gpumon.api.GpuMonitoringSpec;
-import dev.gpumon.api.Settings;
+import dev.gpumon.api.monitoring.AlertsSpec;
+import dev.gpumon.api.monitoring.GpuMonitoringSpec;
+import dev.gpumon.api.settings.Settings;
+import dev.gpumon.base.kube.Kube;
 import dev.gpumon.observability.rules.Rules;
-import dev.gpumon.support.Kube;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;

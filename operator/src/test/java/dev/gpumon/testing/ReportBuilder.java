@@ -2,9 +2,9 @@ package dev.gpumon.testing;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.gpumon.api.NodeStatus;
-import dev.gpumon.support.Documents;
-import dev.gpumon.support.Kube;
+import dev.gpumon.api.nodereport.NodeStatus;
+import dev.gpumon.base.input.Documents;
+import dev.gpumon.base.kube.Kube;
 
 /**
  * A report of a fully seen node with one GPU and nothing on it, but for the fields that are set.

@@ -1,10 +1,10 @@
 package dev.gpumon.testing;
 
-import dev.gpumon.api.CheckResult;
-import dev.gpumon.api.GpuFault;
-import dev.gpumon.api.GpuHolder;
-import dev.gpumon.api.IllegalProcess;
-import dev.gpumon.api.NodeStatus;
+import dev.gpumon.api.nodereport.CheckResult;
+import dev.gpumon.api.nodereport.GpuFault;
+import dev.gpumon.api.nodereport.GpuHolder;
+import dev.gpumon.api.nodereport.IllegalProcess;
+import dev.gpumon.api.nodereport.NodeStatus;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;

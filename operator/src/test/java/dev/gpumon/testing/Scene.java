@@ -7,8 +7,8 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.gpumon.support.Kube;
-import dev.gpumon.support.Text;
+import dev.gpumon.base.Text;
+import dev.gpumon.base.kube.Kube;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -164,18 +164,19 @@ public final class Scene {
   }
 
   /** Scans with every input but the options named. */
-  public Run scanWithout(String... options) {
+  public CommandRun scanWithout(String... options) {
     Map<String, Object> arguments = files();
     arguments.keySet().removeAll(List.of(options));
     return scan(arguments);
   }
 
-  public Run scan() {
+  public CommandRun scan() {
     return scan(files());
   }
 
-  public static Run scan(Map<String, Object> arguments) {
-    return Run.gpumon(Stream.concat(Stream.of("scan"), arguments.entrySet().stream()).toArray());
+  public static CommandRun scan(Map<String, Object> arguments) {
+    return CommandRun.gpumon(
+        Stream.concat(Stream.of("scan"), arguments.entrySet().stream()).toArray());
   }
 
   /** Writes the input files, and returns the options that name them. */

@@ -1,8 +1,8 @@
 package dev.gpumon.e2e.bench;
 
-import dev.gpumon.agent.gpu.Sysfs;
-import dev.gpumon.api.GpuMonitoring;
 import dev.gpumon.api.Names;
+import dev.gpumon.api.monitoring.GpuMonitoring;
+import dev.gpumon.base.kube.Kube;
 import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.ControlPlane;
 import dev.gpumon.e2e.harness.Disk;
@@ -16,7 +16,7 @@ import dev.gpumon.e2e.standin.GpumonPod;
 import dev.gpumon.e2e.standin.Hardware;
 import dev.gpumon.e2e.standin.SimulatedNode;
 import dev.gpumon.e2e.standin.SimulatedPod;
-import dev.gpumon.support.Kube;
+import dev.gpumon.node.gpu.Sysfs;
 import io.fabric8.kubernetes.api.model.ContainerBuilder;
 import io.fabric8.kubernetes.api.model.EnvVar;
 import io.fabric8.kubernetes.api.model.Pod;

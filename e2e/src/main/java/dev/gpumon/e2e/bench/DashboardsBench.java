@@ -1,14 +1,14 @@
 package dev.gpumon.e2e.bench;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.gpumon.agent.health.Outcome;
-import dev.gpumon.api.HealthSpec;
+import dev.gpumon.api.monitoring.HealthSpec;
 import dev.gpumon.e2e.harness.Disk;
 import dev.gpumon.e2e.harness.Programs;
 import dev.gpumon.e2e.harness.Prometheus;
 import dev.gpumon.e2e.standin.FleetNode;
 import dev.gpumon.e2e.standin.GrafanaStandIn;
 import dev.gpumon.e2e.standin.Hardware;
+import dev.gpumon.health.agent.checks.CheckOutcome;
 import dev.gpumon.verdict.Device;
 import dev.gpumon.verdict.Owner;
 import java.nio.file.Files;
@@ -182,8 +182,8 @@ public final class DashboardsBench {
       node.check(
           check,
           IntStream.range(0, check.compareTo(HealthSpec.Check.Xid) < 0 ? 8 : 1)
-              .mapToObj(gpu -> Outcome.pass("GPU " + gpu, "fine"))
-              .toArray(Outcome[]::new));
+              .mapToObj(gpu -> CheckOutcome.pass("GPU " + gpu, "fine"))
+              .toArray(CheckOutcome[]::new));
     }
     if (number % 20 == 0) {
       node.process(new Owner.Host("root", null, null), Device.whole(node.uuid(0)), 1, 0.1)

@@ -3,23 +3,23 @@ package dev.gpumon.e2e.bench;
 import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.gpumon.api.NodeAccount;
-import dev.gpumon.api.NodeFacts;
-import dev.gpumon.api.UsageRow;
-import dev.gpumon.api.UsageSettings;
-import dev.gpumon.api.UsageSpec;
+import dev.gpumon.api.monitoring.UsageSpec;
+import dev.gpumon.api.node.NodeFacts;
+import dev.gpumon.api.nodeusage.NodeAccount;
+import dev.gpumon.api.settings.UsageSettings;
+import dev.gpumon.api.usage.UsageRow;
+import dev.gpumon.base.kube.ApiStream;
+import dev.gpumon.base.kube.Fields;
+import dev.gpumon.base.kube.Kube;
 import dev.gpumon.e2e.harness.ControlPlane;
 import dev.gpumon.e2e.harness.Disk;
 import dev.gpumon.e2e.harness.Programs;
 import dev.gpumon.e2e.standin.CountedNode;
 import dev.gpumon.e2e.standin.MadeUpFleet;
-import dev.gpumon.fleet.Census;
-import dev.gpumon.ledger.Bookkeeper;
+import dev.gpumon.fleet.FleetSnapshot;
 import dev.gpumon.ledger.DaySum;
 import dev.gpumon.ledger.StoredLedger;
-import dev.gpumon.support.ApiStream;
-import dev.gpumon.support.Fields;
-import dev.gpumon.support.Kube;
+import dev.gpumon.ledger.operator.Bookkeeper;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
@@ -228,7 +228,7 @@ public final class LedgerBench {
             / (double) (1 << 20),
         "MiB");
     List<NodeFacts> nodes =
-        Census.NODES.list(cluster.client).stream()
+        FleetSnapshot.NODES.list(cluster.client).stream()
             .filter(node -> node.name().startsWith("node-"))
             .toList();
     IntStream.range(0, nodes.size())

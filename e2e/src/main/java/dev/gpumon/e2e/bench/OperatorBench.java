@@ -1,15 +1,15 @@
 package dev.gpumon.e2e.bench;
 
-import dev.gpumon.api.GpuMonitoring;
 import dev.gpumon.api.Names;
-import dev.gpumon.api.NodeStatus;
-import dev.gpumon.controller.status.Statuses;
+import dev.gpumon.api.monitoring.GpuMonitoring;
+import dev.gpumon.api.nodereport.NodeStatus;
+import dev.gpumon.app.operator.status.Statuses;
+import dev.gpumon.base.Threads;
+import dev.gpumon.base.kube.Kube;
 import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.ControlPlane;
 import dev.gpumon.e2e.harness.Wait;
 import dev.gpumon.e2e.standin.MadeUpFleet;
-import dev.gpumon.support.Kube;
-import dev.gpumon.support.Threads;
 import io.fabric8.kubernetes.client.dsl.base.PatchContext;
 import io.fabric8.kubernetes.client.dsl.base.PatchType;
 import java.time.Duration;

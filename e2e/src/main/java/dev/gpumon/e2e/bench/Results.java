@@ -1,7 +1,7 @@
 package dev.gpumon.e2e.bench;
 
+import dev.gpumon.base.Threads;
 import dev.gpumon.e2e.harness.Disk;
-import dev.gpumon.support.Threads;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;

@@ -1,8 +1,10 @@
 package dev.gpumon.e2e.bench;
 
-import dev.gpumon.api.GpuMonitoring;
-import dev.gpumon.api.GpuMonitoringStatus;
 import dev.gpumon.api.Names;
+import dev.gpumon.api.monitoring.GpuMonitoring;
+import dev.gpumon.api.monitoring.GpuMonitoringStatus;
+import dev.gpumon.base.Text;
+import dev.gpumon.base.Threads;
 import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.ControlPlane;
 import dev.gpumon.e2e.harness.Disk;
@@ -13,8 +15,6 @@ import dev.gpumon.e2e.standin.GpumonPod;
 import dev.gpumon.e2e.standin.Hardware;
 import dev.gpumon.e2e.standin.MadeUpFleet;
 import dev.gpumon.e2e.standin.SimulatedNode;
-import dev.gpumon.support.Text;
-import dev.gpumon.support.Threads;
 import io.fabric8.kubernetes.api.model.Pod;
 import java.nio.file.Path;
 import java.time.Duration;

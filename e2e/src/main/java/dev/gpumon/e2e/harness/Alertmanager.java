@@ -3,7 +3,7 @@ package dev.gpumon.e2e.harness;
 import static java.util.stream.Collectors.toMap;
 
 import com.sun.net.httpserver.HttpServer;
-import dev.gpumon.support.Documents;
+import dev.gpumon.base.input.Documents;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.file.Files;

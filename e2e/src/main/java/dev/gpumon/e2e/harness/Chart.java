@@ -1,6 +1,6 @@
 package dev.gpumon.e2e.harness;
 
-import dev.gpumon.agent.gpu.Sysfs;
+import dev.gpumon.node.gpu.Sysfs;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;

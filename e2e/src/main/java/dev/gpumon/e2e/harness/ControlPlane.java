@@ -4,11 +4,11 @@ import static dev.gpumon.e2e.harness.Programs.concat;
 import static dev.gpumon.e2e.harness.Programs.tool;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.gpumon.agent.gpu.Sysfs;
-import dev.gpumon.controller.observe.Kind;
+import dev.gpumon.base.Resources;
+import dev.gpumon.base.kube.Kube;
 import dev.gpumon.e2e.standin.PodNetwork;
-import dev.gpumon.support.Kube;
-import dev.gpumon.support.Resources;
+import dev.gpumon.node.gpu.Sysfs;
+import dev.gpumon.reconcile.install.ForeignKind;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.KubernetesClient;
@@ -249,8 +249,8 @@ public final class ControlPlane implements AutoCloseable {
   }
 
   /** Installs the real CRD from the reference data if there is any, else our reduced one. */
-  public void installCrd(Kind... kinds) {
-    for (Kind kind : kinds) {
+  public void installCrd(ForeignKind... kinds) {
+    for (ForeignKind kind : kinds) {
       ResourceDefinitionContext names = kind.context();
       apply(
           "installer",

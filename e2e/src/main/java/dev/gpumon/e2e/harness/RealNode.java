@@ -3,10 +3,10 @@ package dev.gpumon.e2e.harness;
 import static dev.gpumon.e2e.harness.Programs.concat;
 import static dev.gpumon.e2e.harness.Programs.tool;
 
-import dev.gpumon.agent.gpu.Sysfs;
 import dev.gpumon.e2e.standin.FakeDriver;
 import dev.gpumon.e2e.standin.GpuOperatorStandIn;
 import dev.gpumon.e2e.standin.Hardware;
+import dev.gpumon.node.gpu.Sysfs;
 import io.fabric8.kubernetes.api.model.Pod;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -3,7 +3,7 @@ package dev.gpumon.e2e.harness;
 import com.sun.net.httpserver.HttpHandler;
 import com.sun.net.httpserver.HttpsConfigurator;
 import com.sun.net.httpserver.HttpsServer;
-import dev.gpumon.support.Threads;
+import dev.gpumon.base.Threads;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;

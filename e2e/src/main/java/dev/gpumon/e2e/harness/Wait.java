@@ -1,6 +1,6 @@
 package dev.gpumon.e2e.harness;
 
-import dev.gpumon.support.Threads;
+import dev.gpumon.base.Threads;
 import java.time.Duration;
 import java.util.function.BooleanSupplier;
 

@@ -2,7 +2,7 @@ package dev.gpumon.e2e.harness;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.gpumon.support.Documents;
+import dev.gpumon.base.input.Documents;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;

@@ -2,8 +2,8 @@ package dev.gpumon.e2e.standin;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.gpumon.base.Threads;
 import dev.gpumon.e2e.harness.Disk;
-import dev.gpumon.support.Threads;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;

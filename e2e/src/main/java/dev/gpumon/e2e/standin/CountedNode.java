@@ -2,22 +2,22 @@ package dev.gpumon.e2e.standin;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.gpumon.agent.gpu.Gpu;
-import dev.gpumon.agent.gpu.GpuProcess;
-import dev.gpumon.agent.gpu.GpuState;
-import dev.gpumon.agent.gpu.Utilization;
-import dev.gpumon.agent.gpu.Vitals;
-import dev.gpumon.agent.holders.Holders;
-import dev.gpumon.agent.usage.AccountWriter;
-import dev.gpumon.agent.usage.Meter;
-import dev.gpumon.agent.view.Allocation;
-import dev.gpumon.agent.view.NodeView;
-import dev.gpumon.agent.view.Sighting;
-import dev.gpumon.api.AgentConfig;
-import dev.gpumon.api.GpuMonitoring;
-import dev.gpumon.api.NodeAccount;
+import dev.gpumon.api.monitoring.GpuMonitoring;
+import dev.gpumon.api.nodeusage.NodeAccount;
+import dev.gpumon.api.settings.AgentConfig;
+import dev.gpumon.holders.agent.Holders;
 import dev.gpumon.ledger.DaySum;
 import dev.gpumon.ledger.GpuNode;
+import dev.gpumon.ledger.agent.AccountWriter;
+import dev.gpumon.ledger.agent.Meter;
+import dev.gpumon.node.Allocation;
+import dev.gpumon.node.JudgedProcess;
+import dev.gpumon.node.NodeView;
+import dev.gpumon.node.gpu.Gpu;
+import dev.gpumon.node.gpu.GpuProcess;
+import dev.gpumon.node.gpu.GpuState;
+import dev.gpumon.node.gpu.Utilization;
+import dev.gpumon.node.gpu.Vitals;
 import dev.gpumon.verdict.Device;
 import dev.gpumon.verdict.Grant;
 import dev.gpumon.verdict.Judgement;
@@ -42,14 +42,14 @@ public final class CountedNode {
 
   private static final AgentConfig CONFIG = AgentConfig.of(GpuMonitoring.of(null));
 
-  private record Job(Allocation allocation, Sighting process) {}
+  private record Job(Allocation allocation, JudgedProcess process) {}
 
   public final String uid;
   private final BiConsumer<String, NodeAccount> store;
   private final List<GpuState> cards = new ArrayList<>();
   private final Map<Integer, Job> jobs = new TreeMap<>();
   private List<Allocation> allocations = List.of();
-  private List<Sighting> processes = List.of();
+  private List<JudgedProcess> processes = List.of();
   private Holders holders = new Holders(false);
   private @Nullable Meter meter;
   private @Nullable AccountWriter writer;
@@ -99,7 +99,7 @@ public final class CountedNode {
                 "main",
                 new Grant.Share(device, Mode.EXCLUSIVE, 1, card.memoryBytes(), null),
                 null),
-            new Sighting(
+            new JudgedProcess(
                 card,
                 new GpuProcess(gpu, device, "C", 1L, new Utilization(utilization, 0, 0, 0), null),
                 0,

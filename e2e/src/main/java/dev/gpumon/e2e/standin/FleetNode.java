@@ -1,26 +1,26 @@
 package dev.gpumon.e2e.standin;
 
-import dev.gpumon.agent.cluster.SourceState;
-import dev.gpumon.agent.gpu.Gpu;
-import dev.gpumon.agent.gpu.GpuProcess;
-import dev.gpumon.agent.gpu.GpuState;
-import dev.gpumon.agent.gpu.Utilization;
-import dev.gpumon.agent.gpu.Vitals;
-import dev.gpumon.agent.health.Health;
-import dev.gpumon.agent.health.Outcome;
-import dev.gpumon.agent.holders.Holders;
-import dev.gpumon.agent.holders.Holding;
-import dev.gpumon.agent.metrics.AgentMetrics;
-import dev.gpumon.agent.view.Allocation;
-import dev.gpumon.agent.view.NodeView;
-import dev.gpumon.agent.view.Sighting;
-import dev.gpumon.api.AgentConfig;
-import dev.gpumon.api.GpuMonitoring;
-import dev.gpumon.api.HealthSpec;
-import dev.gpumon.api.XidRecord;
+import dev.gpumon.api.monitoring.GpuMonitoring;
+import dev.gpumon.api.monitoring.HealthSpec;
+import dev.gpumon.api.nodereport.XidRecord;
+import dev.gpumon.api.settings.AgentConfig;
+import dev.gpumon.app.agent.AgentMetrics;
+import dev.gpumon.base.kube.Kube;
 import dev.gpumon.e2e.harness.Prometheus;
-import dev.gpumon.observability.Xid;
-import dev.gpumon.support.Kube;
+import dev.gpumon.health.Xid;
+import dev.gpumon.health.agent.Health;
+import dev.gpumon.health.agent.checks.CheckOutcome;
+import dev.gpumon.holders.agent.Holders;
+import dev.gpumon.holders.agent.ShareUsage;
+import dev.gpumon.node.Allocation;
+import dev.gpumon.node.JudgedProcess;
+import dev.gpumon.node.NodeView;
+import dev.gpumon.node.gpu.Gpu;
+import dev.gpumon.node.gpu.GpuProcess;
+import dev.gpumon.node.gpu.GpuState;
+import dev.gpumon.node.gpu.Utilization;
+import dev.gpumon.node.gpu.Vitals;
+import dev.gpumon.node.workloads.SourceState;
 import dev.gpumon.verdict.Device;
 import dev.gpumon.verdict.Grant;
 import dev.gpumon.verdict.Judge;
@@ -53,10 +53,11 @@ public final class FleetNode {
   private final String name;
   private final String pool;
   private final List<GpuState> gpus = new ArrayList<>();
-  private final List<Sighting> processes = new ArrayList<>();
+  private final List<JudgedProcess> processes = new ArrayList<>();
   private final List<Allocation> allocations = new ArrayList<>();
 
-  private final Map<HealthSpec.Check, List<Outcome>> checks = new EnumMap<>(HealthSpec.Check.class);
+  private final Map<HealthSpec.Check, List<CheckOutcome>> checks =
+      new EnumMap<>(HealthSpec.Check.class);
   private final List<XidRecord> xids = new ArrayList<>();
   private Predicate<String> wanted = metric -> true;
 
@@ -136,7 +137,7 @@ public final class FleetNode {
         new GpuProcess(
             100 + processes.size(), device, "C", usedGib * GIB, engines(utilization), null);
     processes.add(
-        new Sighting(
+        new JudgedProcess(
             gpu,
             process,
             0,
@@ -148,7 +149,7 @@ public final class FleetNode {
     return this;
   }
 
-  public FleetNode check(HealthSpec.Check check, Outcome... outcomes) {
+  public FleetNode check(HealthSpec.Check check, CheckOutcome... outcomes) {
     checks.put(check, List.of(outcomes));
     return this;
   }
@@ -216,7 +217,7 @@ public final class FleetNode {
     var view =
         new NodeView(
             time, gpus, processes, allocations, List.of(new SourceState("nvml", null)), false);
-    List<Holding> holdings = new Holders(false).advance(view, List.of(), Map.of());
+    List<ShareUsage> holdings = new Holders(false).advance(view, List.of(), Map.of());
     metrics.pages.show(view, holdings);
     metrics.show(view, new Health.State(checks, xids, false), pool);
     for (int poll = 0; poll < 2; poll++) {

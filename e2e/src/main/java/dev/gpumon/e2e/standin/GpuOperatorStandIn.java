@@ -1,12 +1,12 @@
 package dev.gpumon.e2e.standin;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.gpumon.controller.observe.Kind;
+import dev.gpumon.base.Resources;
+import dev.gpumon.base.Text;
+import dev.gpumon.base.Threads;
+import dev.gpumon.base.kube.Kube;
 import dev.gpumon.e2e.harness.ControlPlane;
-import dev.gpumon.support.Kube;
-import dev.gpumon.support.Resources;
-import dev.gpumon.support.Text;
-import dev.gpumon.support.Threads;
+import dev.gpumon.reconcile.install.ForeignKind;
 import io.fabric8.kubernetes.api.model.ContainerBuilder;
 import io.fabric8.kubernetes.api.model.EnvVar;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
@@ -46,7 +46,7 @@ public final class GpuOperatorStandIn implements AutoCloseable {
   /** Installs the CRD and a ClusterPolicy, as NVIDIA's chart does. */
   public GpuOperatorStandIn(ControlPlane cluster) {
     client = cluster.client;
-    cluster.installCrd(Kind.CLUSTER_POLICY, Kind.GPU_CLUSTER);
+    cluster.installCrd(ForeignKind.CLUSTER_POLICY, ForeignKind.GPU_CLUSTER);
     cluster.kubectl("create", "namespace", NAMESPACE);
     cluster.apply("helm", policyYaml());
     loop = Threads.repeat("gpu-operator", Duration.ofMillis(600), this::reconcile);
@@ -61,7 +61,7 @@ public final class GpuOperatorStandIn implements AutoCloseable {
   }
 
   private Optional<GenericKubernetesResource> find() {
-    return Stream.of(Kind.CLUSTER_POLICY, Kind.GPU_CLUSTER)
+    return Stream.of(ForeignKind.CLUSTER_POLICY, ForeignKind.GPU_CLUSTER)
         .flatMap(
             kind -> client.genericKubernetesResources(kind.context()).list().getItems().stream())
         .findFirst();
@@ -83,7 +83,7 @@ public final class GpuOperatorStandIn implements AutoCloseable {
     }
     if (!json(policy).has("status")) {
       client
-          .genericKubernetesResources(Kind.of(policy).context())
+          .genericKubernetesResources(ForeignKind.of(policy).context())
           .resource(policy)
           .subresource("status")
           .patch(
@@ -92,7 +92,8 @@ public final class GpuOperatorStandIn implements AutoCloseable {
     }
     DaemonSet wanted =
         daemonSet(
-            Kind.of(policy) == Kind.GPU_CLUSTER ? NAME + "-dra" : NAME, json(policy).path("spec"));
+            ForeignKind.of(policy) == ForeignKind.GPU_CLUSTER ? NAME + "-dra" : NAME,
+            json(policy).path("spec"));
     wanted.getMetadata().setOwnerReferences(List.of(Kube.ownerReference(policy)));
     String hash = Text.hash(Kube.SERIALIZATION.asJson(wanted));
     wanted.getMetadata().getAnnotations().put(HASH, hash);

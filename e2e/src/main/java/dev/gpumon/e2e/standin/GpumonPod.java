@@ -4,13 +4,13 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.gpumon.base.http.MetricsToken;
 import dev.gpumon.e2e.harness.ControlPlane;
 import dev.gpumon.e2e.harness.Disk;
 import dev.gpumon.e2e.harness.Http;
 import dev.gpumon.e2e.harness.Programs;
 import dev.gpumon.e2e.harness.Release;
 import dev.gpumon.e2e.harness.Scrape;
-import dev.gpumon.support.MetricsToken;
 import io.fabric8.kubernetes.api.model.Container;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.Volume;

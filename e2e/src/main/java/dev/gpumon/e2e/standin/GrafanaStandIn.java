@@ -3,11 +3,11 @@ package dev.gpumon.e2e.standin;
 import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.gpumon.base.input.Documents;
+import dev.gpumon.base.kube.Kube;
 import dev.gpumon.e2e.harness.Programs;
 import dev.gpumon.e2e.harness.Prometheus;
 import dev.gpumon.e2e.harness.Prometheus.Sample;
-import dev.gpumon.support.Documents;
-import dev.gpumon.support.Kube;
 import java.math.BigDecimal;
 import java.math.MathContext;
 import java.nio.file.Path;

@@ -1,24 +1,24 @@
 package dev.gpumon.e2e.standin;
 
-import dev.gpumon.api.CheckResult;
-import dev.gpumon.api.ExporterScrape;
-import dev.gpumon.api.GpuFault;
-import dev.gpumon.api.GpuHolder;
-import dev.gpumon.api.GpuNodeReport;
-import dev.gpumon.api.HealthSpec;
-import dev.gpumon.api.IllegalProcess;
 import dev.gpumon.api.Names;
-import dev.gpumon.api.NodePast;
-import dev.gpumon.api.NodeStatus;
-import dev.gpumon.api.Openness;
+import dev.gpumon.api.monitoring.HealthSpec;
+import dev.gpumon.api.nodereport.CheckResult;
+import dev.gpumon.api.nodereport.ExporterScrape;
+import dev.gpumon.api.nodereport.GpuFault;
+import dev.gpumon.api.nodereport.GpuHolder;
+import dev.gpumon.api.nodereport.GpuNodeReport;
+import dev.gpumon.api.nodereport.HardwareHistory;
+import dev.gpumon.api.nodereport.IllegalProcess;
+import dev.gpumon.api.nodereport.NodeStatus;
+import dev.gpumon.api.nodereport.VisibleDevicesExposure;
+import dev.gpumon.base.Build;
+import dev.gpumon.base.http.WebServer;
+import dev.gpumon.base.input.Documents;
+import dev.gpumon.base.kube.Kube;
 import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.ControlPlane;
 import dev.gpumon.fleet.ExporterPod;
 import dev.gpumon.fleet.LiveFigures;
-import dev.gpumon.support.Build;
-import dev.gpumon.support.Documents;
-import dev.gpumon.support.Kube;
-import dev.gpumon.support.WebServer;
 import dev.gpumon.verdict.Reason;
 import io.fabric8.kubernetes.api.model.NamespaceBuilder;
 import io.fabric8.kubernetes.api.model.NodeBuilder;
@@ -257,12 +257,12 @@ public final class MadeUpFleet {
                 "the exporter serves this node's GPUs",
                 new ExporterScrape.Served(configMap, "2026-01-01T00:00:00Z")),
             faults,
-            NodePast.NONE,
+            HardwareHistory.NONE,
             holders(number),
             Map.of(),
             faults.isEmpty() ? "pass" : "fail",
-            new Openness(
-                Openness.Level.Never,
+            new VisibleDevicesExposure(
+                VisibleDevicesExposure.Level.Never,
                 "/etc/containerd/config.toml",
                 "containerd has no runtime or hook of NVIDIA's."),
             Build.VERSION));

@@ -2,7 +2,7 @@ package dev.gpumon.e2e.standin;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.gpumon.agent.kubelet.KubeletClient;
+import dev.gpumon.node.kubelet.KubeletClient;
 import dev.gpumon.proto.PodResourcesApi.AllocatableReply;
 import dev.gpumon.proto.PodResourcesApi.ContainerEntry;
 import dev.gpumon.proto.PodResourcesApi.Devices;

@@ -1,6 +1,6 @@
 package dev.gpumon.e2e.standin;
 
-import dev.gpumon.support.Text;
+import dev.gpumon.base.Text;
 import io.fabric8.kubernetes.api.model.Pod;
 
 /** A pod on the simulated node. */

@@ -3,9 +3,9 @@ package dev.gpumon.e2e.standin;
 import static java.util.Objects.requireNonNull;
 
 import com.google.protobuf.MessageLite;
+import dev.gpumon.base.Threads;
 import dev.gpumon.e2e.harness.Disk;
 import dev.gpumon.e2e.harness.Wait;
-import dev.gpumon.support.Threads;
 import io.grpc.MethodDescriptor;
 import io.grpc.MethodDescriptor.MethodType;
 import io.grpc.Server;

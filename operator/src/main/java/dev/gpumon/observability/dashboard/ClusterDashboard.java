@@ -1,13 +1,13 @@
 package dev.gpumon.observability.dashboard;
 
-import static dev.gpumon.observability.query.Reading.COPY;
-import static dev.gpumon.observability.query.Reading.MEMORY_ALLOCATED;
-import static dev.gpumon.observability.query.Reading.MEMORY_TEMPERATURE;
-import static dev.gpumon.observability.query.Reading.MEMORY_TOTAL;
-import static dev.gpumon.observability.query.Reading.MEMORY_USED;
-import static dev.gpumon.observability.query.Reading.POWER;
-import static dev.gpumon.observability.query.Reading.TEMPERATURE;
-import static dev.gpumon.observability.query.Reading.UTILIZATION;
+import static dev.gpumon.observability.query.GpuReading.COPY;
+import static dev.gpumon.observability.query.GpuReading.MEMORY_ALLOCATED;
+import static dev.gpumon.observability.query.GpuReading.MEMORY_TEMPERATURE;
+import static dev.gpumon.observability.query.GpuReading.MEMORY_TOTAL;
+import static dev.gpumon.observability.query.GpuReading.MEMORY_USED;
+import static dev.gpumon.observability.query.GpuReading.POWER;
+import static dev.gpumon.observability.query.GpuReading.TEMPERATURE;
+import static dev.gpumon.observability.query.GpuReading.UTILIZATION;
 
 import dev.gpumon.observability.dashboard.Dashboard.Section;
 import dev.gpumon.observability.dashboard.Panel.Column;

@@ -4,12 +4,12 @@ import dev.gpumon.observability.dashboard.Dashboard.Section;
 import dev.gpumon.observability.dashboard.Panel.Column;
 import dev.gpumon.observability.dashboard.Panel.State;
 import dev.gpumon.observability.query.Diagnosis;
+import dev.gpumon.observability.query.GpuReading;
 import dev.gpumon.observability.query.GpuSignals;
 import dev.gpumon.observability.query.Query;
-import dev.gpumon.observability.query.Reading;
 import dev.gpumon.observability.query.Scope;
 import dev.gpumon.observability.query.Signal;
-import dev.gpumon.observability.query.Usage;
+import dev.gpumon.observability.query.UsageSeries;
 import java.util.List;
 
 /** Nodes side by side, and where GPUs are wasted. */
@@ -40,22 +40,22 @@ final class EfficiencyDashboard {
                 Panel.lines(
                         "GPU Utilization",
                         "Averaged over each node's GPUs.",
-                        SIGNALS.overlay(Reading.UTILIZATION, "avg"))
+                        SIGNALS.overlay(GpuReading.UTILIZATION, "avg"))
                     .coarse(),
                 Panel.lines(
                         "GPU Memory Used",
                         "Summed over each node's GPUs.",
-                        SIGNALS.overlay(Reading.MEMORY_USED, "sum"))
+                        SIGNALS.overlay(GpuReading.MEMORY_USED, "sum"))
                     .coarse(),
                 Panel.lines(
                         "GPU Temperature",
                         "Averaged over each node's GPUs.",
-                        SIGNALS.overlay(Reading.TEMPERATURE, "avg"))
+                        SIGNALS.overlay(GpuReading.TEMPERATURE, "avg"))
                     .coarse(),
                 Panel.lines(
                         "Power Draw",
                         "Averaged over each node's GPUs.",
-                        SIGNALS.overlay(Reading.POWER, "avg"))
+                        SIGNALS.overlay(GpuReading.POWER, "avg"))
                     .coarse()),
             diagnoses()));
   }
@@ -63,7 +63,7 @@ final class EfficiencyDashboard {
   private static Section diagnoses() {
     Query diagnosed = Diagnosis.RECORDED.now().max(Diagnosis.WORKLOAD + ",pattern,advice");
     Query idle =
-        Usage.IDLE_SHARES
+        UsageSeries.IDLE_SHARES
             .series()
             .where(SCOPE.gpu())
             .now()

@@ -1,40 +1,40 @@
 package dev.gpumon.observability.dashboard;
 
-import static dev.gpumon.observability.query.Reading.APP_MEMORY_CLOCK;
-import static dev.gpumon.observability.query.Reading.APP_SM_CLOCK;
-import static dev.gpumon.observability.query.Reading.COPY;
-import static dev.gpumon.observability.query.Reading.DECODER;
-import static dev.gpumon.observability.query.Reading.DRAM_ACTIVE;
-import static dev.gpumon.observability.query.Reading.ENCODER;
-import static dev.gpumon.observability.query.Reading.ENERGY;
-import static dev.gpumon.observability.query.Reading.ENGINE_ACTIVE;
-import static dev.gpumon.observability.query.Reading.FP16_ACTIVE;
-import static dev.gpumon.observability.query.Reading.FP32_ACTIVE;
-import static dev.gpumon.observability.query.Reading.FP64_ACTIVE;
-import static dev.gpumon.observability.query.Reading.MEMORY_ALLOCATED;
-import static dev.gpumon.observability.query.Reading.MEMORY_CLOCK;
-import static dev.gpumon.observability.query.Reading.MEMORY_TEMPERATURE;
-import static dev.gpumon.observability.query.Reading.MEMORY_USED;
-import static dev.gpumon.observability.query.Reading.NVLINK_RX;
-import static dev.gpumon.observability.query.Reading.NVLINK_TX;
-import static dev.gpumon.observability.query.Reading.PCIE_RX;
-import static dev.gpumon.observability.query.Reading.PCIE_TX;
-import static dev.gpumon.observability.query.Reading.POWER;
-import static dev.gpumon.observability.query.Reading.SM_ACTIVE;
-import static dev.gpumon.observability.query.Reading.SM_CLOCK;
-import static dev.gpumon.observability.query.Reading.SM_OCCUPANCY;
-import static dev.gpumon.observability.query.Reading.TEMPERATURE;
-import static dev.gpumon.observability.query.Reading.TENSOR_ACTIVE;
-import static dev.gpumon.observability.query.Reading.THROTTLE_MASK;
-import static dev.gpumon.observability.query.Reading.UTILIZATION;
-import static dev.gpumon.observability.query.Reading.VIDEO_CLOCK;
+import static dev.gpumon.observability.query.GpuReading.APP_MEMORY_CLOCK;
+import static dev.gpumon.observability.query.GpuReading.APP_SM_CLOCK;
+import static dev.gpumon.observability.query.GpuReading.COPY;
+import static dev.gpumon.observability.query.GpuReading.DECODER;
+import static dev.gpumon.observability.query.GpuReading.DRAM_ACTIVE;
+import static dev.gpumon.observability.query.GpuReading.ENCODER;
+import static dev.gpumon.observability.query.GpuReading.ENERGY;
+import static dev.gpumon.observability.query.GpuReading.ENGINE_ACTIVE;
+import static dev.gpumon.observability.query.GpuReading.FP16_ACTIVE;
+import static dev.gpumon.observability.query.GpuReading.FP32_ACTIVE;
+import static dev.gpumon.observability.query.GpuReading.FP64_ACTIVE;
+import static dev.gpumon.observability.query.GpuReading.MEMORY_ALLOCATED;
+import static dev.gpumon.observability.query.GpuReading.MEMORY_CLOCK;
+import static dev.gpumon.observability.query.GpuReading.MEMORY_TEMPERATURE;
+import static dev.gpumon.observability.query.GpuReading.MEMORY_USED;
+import static dev.gpumon.observability.query.GpuReading.NVLINK_RX;
+import static dev.gpumon.observability.query.GpuReading.NVLINK_TX;
+import static dev.gpumon.observability.query.GpuReading.PCIE_RX;
+import static dev.gpumon.observability.query.GpuReading.PCIE_TX;
+import static dev.gpumon.observability.query.GpuReading.POWER;
+import static dev.gpumon.observability.query.GpuReading.SM_ACTIVE;
+import static dev.gpumon.observability.query.GpuReading.SM_CLOCK;
+import static dev.gpumon.observability.query.GpuReading.SM_OCCUPANCY;
+import static dev.gpumon.observability.query.GpuReading.TEMPERATURE;
+import static dev.gpumon.observability.query.GpuReading.TENSOR_ACTIVE;
+import static dev.gpumon.observability.query.GpuReading.THROTTLE_MASK;
+import static dev.gpumon.observability.query.GpuReading.UTILIZATION;
+import static dev.gpumon.observability.query.GpuReading.VIDEO_CLOCK;
 import static java.util.stream.Collectors.joining;
 
-import dev.gpumon.observability.Metric;
+import dev.gpumon.base.metrics.Metric;
 import dev.gpumon.observability.dashboard.Panel.Column;
 import dev.gpumon.observability.dashboard.Panel.State;
+import dev.gpumon.observability.query.GpuReading;
 import dev.gpumon.observability.query.GpuSignals;
-import dev.gpumon.observability.query.Reading;
 import dev.gpumon.observability.query.Signal;
 import java.util.List;
 import java.util.Map;
@@ -45,8 +45,8 @@ import java.util.stream.Stream;
 
 /** Panels that more than one dashboard has. */
 record GpuPanels(GpuSignals signals) {
-  static final List<Reading> ENGINES = List.of(UTILIZATION, COPY, ENCODER, DECODER);
-  static final List<Reading> PROFILING =
+  static final List<GpuReading> ENGINES = List.of(UTILIZATION, COPY, ENCODER, DECODER);
+  static final List<GpuReading> PROFILING =
       List.of(
           ENGINE_ACTIVE,
           DRAM_ACTIVE,
@@ -60,8 +60,8 @@ record GpuPanels(GpuSignals signals) {
           PCIE_RX,
           NVLINK_TX,
           NVLINK_RX);
-  static final List<Reading> HEAT = List.of(POWER, ENERGY, MEMORY_TEMPERATURE, TEMPERATURE);
-  static final List<Reading> CLOCKS =
+  static final List<GpuReading> HEAT = List.of(POWER, ENERGY, MEMORY_TEMPERATURE, TEMPERATURE);
+  static final List<GpuReading> CLOCKS =
       List.of(SM_CLOCK, MEMORY_CLOCK, APP_SM_CLOCK, APP_MEMORY_CLOCK, VIDEO_CLOCK);
 
   private static final List<String> THROTTLE_BITS =
@@ -99,7 +99,7 @@ record GpuPanels(GpuSignals signals) {
         signals.shareOfMemory(MEMORY_USED.title(), Metric.GPU_MEMORY_USED));
   }
 
-  Panel average(String title, Reading reading) {
+  Panel average(String title, GpuReading reading) {
     return Panel.stat(
         title, reading.description() + " Averaged over GPUs.", signals.average(reading));
   }
@@ -120,7 +120,7 @@ record GpuPanels(GpuSignals signals) {
 
   /** A chart for each reading, under its own title. */
   static List<Panel> charts(
-      Function<Reading, Signal> lines, List<Reading> readings, Reading... more) {
+      Function<GpuReading, Signal> lines, List<GpuReading> readings, GpuReading... more) {
     return Stream.concat(readings.stream(), Stream.of(more))
         .map(
             reading ->
@@ -156,7 +156,7 @@ record GpuPanels(GpuSignals signals) {
         .orSays("None, or no exporter");
   }
 
-  static Panel chart(Function<Reading, Signal> lines, Reading reading) {
+  static Panel chart(Function<GpuReading, Signal> lines, GpuReading reading) {
     return Panel.lines(reading.title(), reading.description(), lines.apply(reading))
         .orSays(Panel.UNSUPPORTED);
   }

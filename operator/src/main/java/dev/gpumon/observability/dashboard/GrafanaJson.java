@@ -2,8 +2,8 @@ package dev.gpumon.observability.dashboard;
 
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.gpumon.base.input.Documents;
 import dev.gpumon.observability.query.Signal;
-import dev.gpumon.support.Documents;
 
 /** Writes a dashboard in Grafana's format, one panel to a line. */
 final class GrafanaJson {

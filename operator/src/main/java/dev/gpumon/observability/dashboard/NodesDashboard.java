@@ -1,39 +1,39 @@
 package dev.gpumon.observability.dashboard;
 
-import static dev.gpumon.observability.query.Reading.BAR1_TOTAL;
-import static dev.gpumon.observability.query.Reading.BAR1_USED;
-import static dev.gpumon.observability.query.Reading.BOARD_VIOLATION;
-import static dev.gpumon.observability.query.Reading.FAN;
-import static dev.gpumon.observability.query.Reading.LOW_USE_VIOLATION;
-import static dev.gpumon.observability.query.Reading.MEMORY_ALLOCATED;
-import static dev.gpumon.observability.query.Reading.MEMORY_FREE;
-import static dev.gpumon.observability.query.Reading.MEMORY_RESERVED;
-import static dev.gpumon.observability.query.Reading.MEMORY_TOTAL;
-import static dev.gpumon.observability.query.Reading.MEMORY_USED;
-import static dev.gpumon.observability.query.Reading.PCIE_REPLAYS;
-import static dev.gpumon.observability.query.Reading.PERFORMANCE_STATE;
-import static dev.gpumon.observability.query.Reading.POWER_LIMIT;
-import static dev.gpumon.observability.query.Reading.POWER_VIOLATION;
-import static dev.gpumon.observability.query.Reading.RELIABILITY_VIOLATION;
-import static dev.gpumon.observability.query.Reading.REMAPPED_CORRECTABLE;
-import static dev.gpumon.observability.query.Reading.REMAPPED_UNCORRECTABLE;
-import static dev.gpumon.observability.query.Reading.REMAP_FAILURE;
-import static dev.gpumon.observability.query.Reading.RETIRED_DOUBLE;
-import static dev.gpumon.observability.query.Reading.RETIRED_SINGLE;
-import static dev.gpumon.observability.query.Reading.SLOWDOWN_TEMPERATURE;
-import static dev.gpumon.observability.query.Reading.SYNC_BOOST_VIOLATION;
-import static dev.gpumon.observability.query.Reading.THERMAL_VIOLATION;
-import static dev.gpumon.observability.query.Reading.THROTTLE_MASK;
-import static dev.gpumon.observability.query.Reading.UTILIZATION;
-import static dev.gpumon.observability.query.Reading.VGPU_LICENSE;
+import static dev.gpumon.observability.query.GpuReading.BAR1_TOTAL;
+import static dev.gpumon.observability.query.GpuReading.BAR1_USED;
+import static dev.gpumon.observability.query.GpuReading.BOARD_VIOLATION;
+import static dev.gpumon.observability.query.GpuReading.FAN;
+import static dev.gpumon.observability.query.GpuReading.LOW_USE_VIOLATION;
+import static dev.gpumon.observability.query.GpuReading.MEMORY_ALLOCATED;
+import static dev.gpumon.observability.query.GpuReading.MEMORY_FREE;
+import static dev.gpumon.observability.query.GpuReading.MEMORY_RESERVED;
+import static dev.gpumon.observability.query.GpuReading.MEMORY_TOTAL;
+import static dev.gpumon.observability.query.GpuReading.MEMORY_USED;
+import static dev.gpumon.observability.query.GpuReading.PCIE_REPLAYS;
+import static dev.gpumon.observability.query.GpuReading.PERFORMANCE_STATE;
+import static dev.gpumon.observability.query.GpuReading.POWER_LIMIT;
+import static dev.gpumon.observability.query.GpuReading.POWER_VIOLATION;
+import static dev.gpumon.observability.query.GpuReading.RELIABILITY_VIOLATION;
+import static dev.gpumon.observability.query.GpuReading.REMAPPED_CORRECTABLE;
+import static dev.gpumon.observability.query.GpuReading.REMAPPED_UNCORRECTABLE;
+import static dev.gpumon.observability.query.GpuReading.REMAP_FAILURE;
+import static dev.gpumon.observability.query.GpuReading.RETIRED_DOUBLE;
+import static dev.gpumon.observability.query.GpuReading.RETIRED_SINGLE;
+import static dev.gpumon.observability.query.GpuReading.SLOWDOWN_TEMPERATURE;
+import static dev.gpumon.observability.query.GpuReading.SYNC_BOOST_VIOLATION;
+import static dev.gpumon.observability.query.GpuReading.THERMAL_VIOLATION;
+import static dev.gpumon.observability.query.GpuReading.THROTTLE_MASK;
+import static dev.gpumon.observability.query.GpuReading.UTILIZATION;
+import static dev.gpumon.observability.query.GpuReading.VGPU_LICENSE;
 import static java.util.stream.Collectors.joining;
 
-import dev.gpumon.observability.Metric;
+import dev.gpumon.base.metrics.Metric;
 import dev.gpumon.observability.dashboard.Dashboard.Section;
 import dev.gpumon.observability.dashboard.Panel.Column;
+import dev.gpumon.observability.query.GpuReading;
 import dev.gpumon.observability.query.GpuSignals;
 import dev.gpumon.observability.query.Query;
-import dev.gpumon.observability.query.Reading;
 import dev.gpumon.observability.query.Scope;
 import dev.gpumon.observability.query.Signal;
 import java.util.List;
@@ -157,15 +157,15 @@ final class NodesDashboard {
         shared.lastXid());
   }
 
-  private static Signal lines(Reading reading) {
+  private static Signal lines(GpuReading reading) {
     return reading.lines(SCOPE);
   }
 
-  private static Panel chart(Reading reading) {
+  private static Panel chart(GpuReading reading) {
     return GpuPanels.chart(NodesDashboard::lines, reading);
   }
 
-  private static Panel breakdown(String title, String description, Reading... parts) {
+  private static Panel breakdown(String title, String description, GpuReading... parts) {
     return Panel.lines(
             title,
             description,

@@ -1,12 +1,12 @@
 package dev.gpumon.observability.dashboard;
 
-import static dev.gpumon.observability.query.Reading.BAR1_TOTAL;
-import static dev.gpumon.observability.query.Reading.BAR1_USED;
-import static dev.gpumon.observability.query.Reading.MEMORY_TOTAL;
-import static dev.gpumon.observability.query.Reading.MEMORY_USED;
-import static dev.gpumon.observability.query.Reading.THROTTLE_MASK;
+import static dev.gpumon.observability.query.GpuReading.BAR1_TOTAL;
+import static dev.gpumon.observability.query.GpuReading.BAR1_USED;
+import static dev.gpumon.observability.query.GpuReading.MEMORY_TOTAL;
+import static dev.gpumon.observability.query.GpuReading.MEMORY_USED;
+import static dev.gpumon.observability.query.GpuReading.THROTTLE_MASK;
 
-import dev.gpumon.observability.Metric;
+import dev.gpumon.base.metrics.Metric;
 import dev.gpumon.observability.dashboard.Dashboard.Section;
 import dev.gpumon.observability.dashboard.Panel.Column;
 import dev.gpumon.observability.query.CadvisorSignals;

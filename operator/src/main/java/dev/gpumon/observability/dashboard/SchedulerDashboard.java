@@ -1,6 +1,6 @@
 package dev.gpumon.observability.dashboard;
 
-import dev.gpumon.observability.Metric;
+import dev.gpumon.base.metrics.Metric;
 import dev.gpumon.observability.dashboard.Dashboard.Section;
 import dev.gpumon.observability.dashboard.Panel.Column;
 import dev.gpumon.observability.query.Signal;

@@ -63,27 +63,27 @@ public enum Diagnosis {
                   .op("<", "0.15")
                   .and(quantile("0.75").op(">", "0.6"))
                   .and(
-                      Usage.OWN_USE
+                      UsageSeries.OWN_USE
                           .now()
                           .op("> bool", "0.4")
                           .sampled("30m", "30s")
                           .call("changes")
                           .op(">=", "4")));
-      case NOT_ON_GPU -> Usage.IDLE_SHARES.now().sum(WORKLOAD);
+      case NOT_ON_GPU -> UsageSeries.IDLE_SHARES.now().sum(WORKLOAD);
       case IDLE ->
           onNode(
-              most(Usage.UTILIZATION)
+              most(UsageSeries.UTILIZATION)
                   .op("<", "0.01")
-                  .and(most(Usage.HELD).op("==", "0"))
-                  .and(Usage.HELD.knownFor("30m")));
+                  .and(most(UsageSeries.HELD).op("==", "0"))
+                  .and(UsageSeries.HELD.knownFor("30m")));
       case STRAGGLER -> straggler();
       case COOLING ->
           onNode(
-              change(Usage.TEMPERATURE, "40m")
+              change(UsageSeries.TEMPERATURE, "40m")
                   .op(">", "8")
-                  .and(change(Usage.UTILIZATION, "40m").call("abs").op("<", "0.1"))
-                  .and(change(Usage.UTILIZATION, "55m").call("abs").op("<", "0.1"))
-                  .unless(change(Usage.POWER, "40m").op(">", "0.1")));
+                  .and(change(UsageSeries.UTILIZATION, "40m").call("abs").op("<", "0.1"))
+                  .and(change(UsageSeries.UTILIZATION, "55m").call("abs").op("<", "0.1"))
+                  .unless(change(UsageSeries.POWER, "40m").op(">", "0.1")));
       case NOT_REAL_LOAD -> held(notRealLoad());
     };
   }
@@ -91,12 +91,12 @@ public enum Diagnosis {
   /** Not one of the patterns, but the costliest state: an hour at under 30%. */
   public static Query lowUtilization() {
     return held(
-        Usage.OWN_USE
+        UsageSeries.OWN_USE
             .series()
             .last("1h")
             .over("avg")
             .op("<", "0.3")
-            .and(Usage.OWN_USE.knownFor("1h")));
+            .and(UsageSeries.OWN_USE.knownFor("1h")));
   }
 
   /** Adds a row that says in this column, where it is so, that no rules are loaded. */
@@ -105,50 +105,53 @@ public enum Diagnosis {
         Query.of("vector(NaN)")
             .labelled(label, "The rules are not loaded, or no agent is scraped")
             .on("")
-            .unless(Usage.GPUS.now()));
+            .unless(UsageSeries.GPUS.now()));
   }
 
   private static Query straggler() {
     String job = "pod_namespace,workload";
     Query nodes =
-        Usage.OWN_USE
+        UsageSeries.OWN_USE
             .series()
             .like("workload", JOBS)
             .last("30m")
             .over("avg")
-            .and(Usage.OWN_USE.knownFor("30m"))
+            .and(UsageSeries.OWN_USE.knownFor("30m"))
             .by("avg", WORKLOAD);
     Query pace = nodes.ranked("quantile by(" + job + ")", "0.75").op(">", "0.6");
-    return Usage.SHARES.now().sum(WORKLOAD).and(nodes.on(job).many("<", pace.op("/", "2"), ""));
+    return UsageSeries.SHARES
+        .now()
+        .sum(WORKLOAD)
+        .and(nodes.on(job).many("<", pace.op("/", "2"), ""));
   }
 
   /** Power is the whole card's, so it says nothing of one who has only a part. */
   private static Query notRealLoad() {
     return quantile("0.25")
         .op(">", "0.8")
-        .and(Usage.SHARES.now().op("==", "1"))
+        .and(UsageSeries.SHARES.now().op("==", "1"))
         .on("UUID")
-        .and(most(Usage.POWER).op("<", "0.35"));
+        .and(most(UsageSeries.POWER).op("<", "0.35"));
   }
 
   private static Query held(Query holders) {
-    return Usage.SHARES.now().and(holders).sum(WORKLOAD);
+    return UsageSeries.SHARES.now().and(holders).sum(WORKLOAD);
   }
 
   private static Query onNode(Query gpus) {
-    return Usage.GPUS.now().on("UUID").and(gpus).by("count", "node");
+    return UsageSeries.GPUS.now().on("UUID").and(gpus).by("count", "node");
   }
 
-  private static Query change(Usage figure, String ago) {
+  private static Query change(UsageSeries figure, String ago) {
     Window lately = figure.series().last("10m");
     return lately.over("avg").op("-", lately.before(ago).over("avg"));
   }
 
-  private static Query most(Usage figure) {
+  private static Query most(UsageSeries figure) {
     return figure.series().last("30m").over("max");
   }
 
   private static Query quantile(String rank) {
-    return Usage.OWN_USE.series().last("30m").quantile(rank);
+    return UsageSeries.OWN_USE.series().last("30m").quantile(rank);
   }
 }

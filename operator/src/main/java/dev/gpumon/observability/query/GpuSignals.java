@@ -3,9 +3,9 @@ package dev.gpumon.observability.query;
 import static dev.gpumon.observability.query.Signal.COUNT;
 import static dev.gpumon.observability.query.Signal.RATIO;
 
-import dev.gpumon.observability.Metric;
+import dev.gpumon.base.metrics.Metric;
 
-/** Signals about GPUs and nodes that are more than one {@link Reading}. */
+/** Signals about GPUs and nodes that are more than one {@link GpuReading}. */
 public record GpuSignals(Scope scope) {
   private static final Query NOW = Query.of("time()");
 
@@ -38,7 +38,7 @@ public record GpuSignals(Scope scope) {
         "driver_version");
   }
 
-  public Signal average(Reading reading) {
+  public Signal average(GpuReading reading) {
     return reading.byCard(scope).with(cards -> cards.call("avg"));
   }
 
@@ -123,7 +123,7 @@ public record GpuSignals(Scope scope) {
   }
 
   /** A line for each node. */
-  public Signal overlay(Reading reading, String aggregation) {
+  public Signal overlay(GpuReading reading, String aggregation) {
     return reading.byNode(scope, aggregation).named("{{node}}");
   }
 

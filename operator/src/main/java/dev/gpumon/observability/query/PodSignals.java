@@ -6,7 +6,7 @@ import static dev.gpumon.observability.query.Signal.BYTES;
 import static dev.gpumon.observability.query.Signal.COUNT;
 import static dev.gpumon.observability.query.Signal.RATIO;
 
-import dev.gpumon.observability.Metric;
+import dev.gpumon.base.metrics.Metric;
 
 /** A pod's GPU figures. They come from its own processes, so pods that share a card differ. */
 public record PodSignals(Scope scope) {
@@ -49,7 +49,7 @@ public record PodSignals(Scope scope) {
 
   /** For {@link #gpuRows}: how much of the GPU's memory the pod was granted. */
   public Signal allocatedShare() {
-    Query whole = Reading.MEMORY_TOTAL.byDevice(scope).query();
+    Query whole = GpuReading.MEMORY_TOTAL.byDevice(scope).query();
     return new Signal(
         "Allocated share",
         RATIO,
@@ -65,16 +65,16 @@ public record PodSignals(Scope scope) {
    * A line for each GPU or MIG instance that a pod has. It is the device's figure, whoever else
    * uses it.
    */
-  public Signal ofDevice(Reading reading) {
+  public Signal ofDevice(GpuReading reading) {
     return lines(reading.byDevice(scope), reading.perInstance());
   }
 
   /** Against the instance's own memory under MIG. */
   public Signal deviceMemoryShare() {
-    Query used = Reading.MEMORY_USED.ofInstances(scope);
+    Query used = GpuReading.MEMORY_USED.ofInstances(scope);
     Query ofCards =
         scope.now(Metric.GPU_MEMORY_USED).op("/", scope.anyNode().now(Metric.GPU_MEMORY_TOTAL));
-    Query ofInstances = used.op("/", used.op("+", Reading.MEMORY_FREE.ofInstances(scope)));
+    Query ofInstances = used.op("/", used.op("+", GpuReading.MEMORY_FREE.ofInstances(scope)));
     return lines(new Signal("", RATIO, ofInstances.or(ofCards.max("UUID"))), true);
   }
 

@@ -2,7 +2,7 @@ package dev.gpumon.observability.query;
 
 import static java.util.stream.Collectors.joining;
 
-import dev.gpumon.observability.Metric;
+import dev.gpumon.base.metrics.Metric;
 import java.util.stream.Stream;
 
 /** A PromQL expression, which knows where it needs brackets. */
@@ -37,8 +37,8 @@ public record Query(String text, Binding binding) {
    * the agent's too.
    */
   public boolean needsExporter() {
-    return text.contains(Field.PREFIX)
-        && !text.contains(Field.ONLY_INSTANCES)
+    return text.contains(DcgmField.PREFIX)
+        && !text.contains(DcgmField.ONLY_INSTANCES)
         && !text.contains(Metric.EXPORTER_STATE.id());
   }
 

@@ -1,6 +1,6 @@
 package dev.gpumon.observability.query;
 
-import dev.gpumon.observability.Metric;
+import dev.gpumon.base.metrics.Metric;
 import java.util.List;
 
 /**

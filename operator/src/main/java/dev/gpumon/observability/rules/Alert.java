@@ -1,6 +1,6 @@
 package dev.gpumon.observability.rules;
 
-import dev.gpumon.api.AlertsSpec;
+import dev.gpumon.api.monitoring.AlertsSpec;
 import dev.gpumon.observability.query.Query;
 import java.time.Duration;
 import java.util.Map;

@@ -4,13 +4,13 @@ import static dev.gpumon.observability.rules.Alert.GPU;
 import static dev.gpumon.observability.rules.Alert.builtIn;
 import static dev.gpumon.observability.rules.Alert.ifKnown;
 
-import dev.gpumon.api.AlertsSpec.BuiltIn;
-import dev.gpumon.observability.Metric;
-import dev.gpumon.observability.Xid;
+import dev.gpumon.api.monitoring.AlertsSpec.BuiltIn;
+import dev.gpumon.base.metrics.Metric;
+import dev.gpumon.health.Xid;
 import dev.gpumon.observability.query.Diagnosis;
+import dev.gpumon.observability.query.GpuReading;
 import dev.gpumon.observability.query.GpuSignals;
 import dev.gpumon.observability.query.Query;
-import dev.gpumon.observability.query.Reading;
 import dev.gpumon.observability.query.Scope;
 import dev.gpumon.observability.query.Selector;
 import java.util.List;
@@ -38,14 +38,14 @@ public final class BuiltInAlerts {
   }
 
   private static List<Alert> hardware() {
-    Query mask = Reading.THROTTLE_MASK.byDevice(ALL).query();
-    Query temperature = Reading.TEMPERATURE.byCard(ALL).query();
-    Query slowdown = Reading.SLOWDOWN_TEMPERATURE.byCard(ALL).query();
+    Query mask = GpuReading.THROTTLE_MASK.byDevice(ALL).query();
+    Query temperature = GpuReading.TEMPERATURE.byCard(ALL).query();
+    Query slowdown = GpuReading.SLOWDOWN_TEMPERATURE.byCard(ALL).query();
     Query retired =
-        Reading.RETIRED_SINGLE
+        GpuReading.RETIRED_SINGLE
             .byDevice(ALL)
             .query()
-            .op("+", Reading.RETIRED_DOUBLE.byDevice(ALL).query());
+            .op("+", GpuReading.RETIRED_DOUBLE.byDevice(ALL).query());
     return List.of(
         builtIn(
             BuiltIn.GpuHighTemperature,
@@ -71,8 +71,8 @@ public final class BuiltInAlerts {
             WARNING,
             0,
             ALL.located(
-                grew(Reading.RETIRED_DOUBLE)
-                    .or(grew(Reading.REMAPPED_UNCORRECTABLE))
+                grew(GpuReading.RETIRED_DOUBLE)
+                    .or(grew(GpuReading.REMAPPED_UNCORRECTABLE))
                     .or(retired.op(">=", "60"))),
             GPU + " has given up bad memory.",
             "A GPU gave up memory after an uncorrectable error within the last hour, or has retired"
@@ -83,7 +83,7 @@ public final class BuiltInAlerts {
             BuiltIn.GpuRowRemapFailure,
             CRITICAL,
             0,
-            Reading.REMAP_FAILURE.byCard(ALL).query().op(">", "0"),
+            GpuReading.REMAP_FAILURE.byCard(ALL).query().op(">", "0"),
             GPU + " could not remap a bad memory row. Replace it.",
             "A GPU could not remap a bad memory row.",
             "Drain the node and ask for a replacement GPU."),
@@ -384,7 +384,7 @@ public final class BuiltInAlerts {
         advice);
   }
 
-  private static Query grew(Reading reading) {
+  private static Query grew(GpuReading reading) {
     Query count = reading.byDevice(ALL).query();
     return count.op(">", count.sampled("1h", "5m").over("min"));
   }

@@ -2,8 +2,8 @@ package dev.gpumon.observability.rules;
 
 import static dev.gpumon.observability.rules.Alert.builtIn;
 
-import dev.gpumon.api.AlertsSpec.BuiltIn;
-import dev.gpumon.observability.Metric;
+import dev.gpumon.api.monitoring.AlertsSpec.BuiltIn;
+import dev.gpumon.base.metrics.Metric;
 import dev.gpumon.observability.query.Query;
 import dev.gpumon.observability.query.Scope;
 import dev.gpumon.observability.query.Selector;

@@ -2,16 +2,16 @@ package dev.gpumon.observability.rules;
 
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.gpumon.api.AlertSettings;
-import dev.gpumon.api.AlertsSpec;
-import dev.gpumon.api.Settings;
-import dev.gpumon.observability.Metric;
+import dev.gpumon.api.monitoring.AlertsSpec;
+import dev.gpumon.api.settings.AlertSettings;
+import dev.gpumon.api.settings.Settings;
+import dev.gpumon.base.input.Documents;
+import dev.gpumon.base.metrics.Metric;
 import dev.gpumon.observability.query.Diagnosis;
 import dev.gpumon.observability.query.HostFigure;
 import dev.gpumon.observability.query.Query;
 import dev.gpumon.observability.query.Scope;
-import dev.gpumon.observability.query.Usage;
-import dev.gpumon.support.Documents;
+import dev.gpumon.observability.query.UsageSeries;
 import java.util.List;
 import java.util.Locale;
 import java.util.stream.Stream;
@@ -33,7 +33,7 @@ public final class Rules {
   public static ObjectNode of(Settings settings) {
     ObjectNode file = Documents.JSON.createObjectNode();
     ArrayNode usage = group(file, "gpumon.usage");
-    for (Usage each : Usage.values()) {
+    for (UsageSeries each : UsageSeries.values()) {
       record(usage.addObject(), each.series().name(), each.definition());
     }
     for (Diagnosis each : Diagnosis.values()) {

@@ -1,13 +1,13 @@
 package dev.gpumon.observability.rules;
 
-import dev.gpumon.api.AlertSettings;
-import dev.gpumon.api.AlertsSpec;
-import dev.gpumon.api.GpuMonitoringSpec.IllegalProcesses;
-import dev.gpumon.observability.Metric;
+import dev.gpumon.api.monitoring.AlertsSpec;
+import dev.gpumon.api.monitoring.GpuMonitoringSpec.IllegalProcesses;
+import dev.gpumon.api.settings.AlertSettings;
+import dev.gpumon.base.metrics.Metric;
+import dev.gpumon.observability.query.GpuReading;
 import dev.gpumon.observability.query.HostFigure;
 import dev.gpumon.observability.query.PodSignals;
 import dev.gpumon.observability.query.Query;
-import dev.gpumon.observability.query.Reading;
 import dev.gpumon.observability.query.Scope;
 import dev.gpumon.observability.query.Selector;
 import dev.gpumon.observability.query.Signal;
@@ -65,16 +65,18 @@ final class UserAlerts {
     var pods = new PodSignals(scope);
     Signal signal =
         switch (metric) {
-          case GpuUtilization -> ofGpus(Reading.UTILIZATION.byCard(scope), scope);
-          case GpuMemoryCopyUtilization -> ofGpus(Reading.COPY.byCard(scope), scope);
+          case GpuUtilization -> ofGpus(GpuReading.UTILIZATION.byCard(scope), scope);
+          case GpuMemoryCopyUtilization -> ofGpus(GpuReading.COPY.byCard(scope), scope);
           case GpuMemoryUsedPercent ->
               ofGpus(
                   Signal.share(
-                      "", Reading.MEMORY_USED.byCard(scope), Reading.MEMORY_TOTAL.byCard(scope)),
+                      "",
+                      GpuReading.MEMORY_USED.byCard(scope),
+                      GpuReading.MEMORY_TOTAL.byCard(scope)),
                   scope);
-          case GpuTemperature -> ofGpus(Reading.TEMPERATURE.byCard(scope), scope);
-          case GpuMemoryTemperature -> ofGpus(Reading.MEMORY_TEMPERATURE.byCard(scope), scope);
-          case GpuPower -> ofGpus(Reading.POWER.byCard(scope), scope);
+          case GpuTemperature -> ofGpus(GpuReading.TEMPERATURE.byCard(scope), scope);
+          case GpuMemoryTemperature -> ofGpus(GpuReading.MEMORY_TEMPERATURE.byCard(scope), scope);
+          case GpuPower -> ofGpus(GpuReading.POWER.byCard(scope), scope);
           case PodGpuUtilization -> pods.utilization("", Metric.CONTAINER_SM);
           case PodGpuMemoryUsedPercent ->
               Signal.share("", pods.memoryUsed(), pods.memoryAllocated());

@@ -1,0 +1,90 @@
+package dev.gpumon.api.monitoring;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.gpumon.api.Names;
+import dev.gpumon.api.settings.AgentConfig;
+import dev.gpumon.api.settings.Settings;
+import dev.gpumon.base.input.BadInputException;
+import dev.gpumon.base.input.Documents;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+
+/** Reads a GpuMonitoring from a file, as strictly as the API server would. */
+public final class GpuMonitoringFile {
+  private static final Set<String> FIELDS =
+      Set.of("apiVersion", "kind", "metadata", "spec", "status");
+
+  /** As much as a ConfigMap holds. An agent reads it with a small heap, and no file may end it. */
+  private static final Documents.Limit LIMIT = new Documents.Limit(1 << 20, 100_000, false);
+
+  private GpuMonitoringFile() {}
+
+  /** The file may hold other objects too; they are passed over. */
+  public static GpuMonitoring read(Path file) {
+    List<JsonNode> objects = new ArrayList<>();
+    Documents.eachObject(file, LIMIT, objects::add);
+    return among(file, objects);
+  }
+
+  /** The one among the objects of this file. */
+  public static GpuMonitoring among(Path file, List<JsonNode> objects) {
+    List<JsonNode> found =
+        objects.stream()
+            .filter(object -> object.path("kind").asText().equals("GpuMonitoring"))
+            .toList();
+    if (found.size() != 1) {
+      throw new BadInputException(
+          file + ": expected one object of kind GpuMonitoring, found " + found.size());
+    }
+    try {
+      return parse(found.get(0));
+    } catch (BadInputException e) {
+      throw new BadInputException(file + ": " + e.getMessage(), e);
+    }
+  }
+
+  /** The API server takes a price only as text. */
+  public static void requireQuotedPrices(JsonNode spec) {
+    for (JsonNode price : spec.at("/usage/prices")) {
+      if (Documents.isNumber(price.path("perHour"))) {
+        throw new BadInputException(
+            "spec.usage.prices: put the price in quotes, as in perHour: \""
+                + price.path("perHour").asText()
+                + "\"");
+      }
+    }
+  }
+
+  private static GpuMonitoring parse(JsonNode document) {
+    document
+        .fieldNames()
+        .forEachRemaining(
+            field -> {
+              if (!FIELDS.contains(field)) {
+                throw new BadInputException(field + ": unknown field; settings go under spec");
+              }
+            });
+    String apiVersion = HasMetadata.getApiVersion(GpuMonitoring.class);
+    if (!document.path("apiVersion").asText(apiVersion).equals(apiVersion)) {
+      throw new BadInputException("apiVersion: must be " + apiVersion);
+    }
+    if (!document.at("/metadata/name").asText(Names.RESOURCE).equals(Names.RESOURCE)) {
+      throw new BadInputException(
+          "metadata.name: a cluster has one GpuMonitoring, and its name must be 'cluster'");
+    }
+    requireQuotedPrices(document.path("spec"));
+    GpuMonitoringSpec spec =
+        document.hasNonNull("spec")
+            ? Documents.bind(
+                "spec", Documents.withoutNulls(document.get("spec")), GpuMonitoringSpec.class)
+            : null;
+    GpuMonitoring resource = GpuMonitoring.of(Settings.of(spec).written());
+    resource.setStatus(
+        AgentConfig.document(spec, document.at("/status/exporter/namespace").textValue())
+            .getStatus());
+    return resource;
+  }
+}

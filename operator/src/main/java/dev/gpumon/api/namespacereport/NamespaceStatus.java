@@ -1,0 +1,79 @@
+package dev.gpumon.api.namespacereport;
+
+import com.fasterxml.jackson.annotation.JsonPropertyDescription;
+import dev.gpumon.api.nodereport.GpuHolder;
+import dev.gpumon.api.nodereport.IllegalProcess;
+import dev.gpumon.api.nodereport.NodeStatus.Coverage;
+import io.fabric8.generator.annotation.Required;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** What a namespace holds and misuses. Its counts are of the nodes that are seen. */
+public record NamespaceStatus(
+    @JsonPropertyDescription(
+            "Full, Partial or None: how much is seen of the nodes that are listed here.")
+        @Required
+        Coverage coverage,
+    @JsonPropertyDescription("GPUs held. A share counts as its part of a card.")
+        @Nullable Double heldGpus,
+    @JsonPropertyDescription("Those of them that have been idle for five minutes or more.")
+        @Nullable Double idleGpus,
+    @JsonPropertyDescription("Illegal processes of this namespace's pods.")
+        @Nullable Integer illegalProcessCount,
+    @JsonPropertyDescription("Illegal processes, of anyone, on what this namespace holds.")
+        @Nullable Integer intruders,
+    @JsonPropertyDescription(
+            "How many more nodes there are than fit here. Those with findings or idle GPUs come"
+                + " first.")
+        @Required
+        int omittedNodes,
+    @JsonPropertyDescription("The nodes where it holds or misuses a GPU.") @Required
+        List<OnNode> nodes,
+    @JsonPropertyDescription("Its GPU hours of this month, and then of the last.")
+        @Nullable List<Month> usage) {
+
+  public record Month(
+      @JsonPropertyDescription("In UTC, such as 2026-11.") @Required String month,
+      @JsonPropertyDescription("GPU hours that the scheduler granted.") @Required
+          double allocatedHours,
+      @JsonPropertyDescription("Of the costs.") @Required String currency,
+      @JsonPropertyDescription("Why the figures may not be whole or final.") @Required
+          List<String> notes,
+      @JsonPropertyDescription("By team and model.") @Required List<Hours> rows) {}
+
+  public record Hours(
+      @JsonPropertyDescription("The value of the team label, else the namespace.") @Required
+          String team,
+      @JsonPropertyDescription("The card's model.") @Required String model,
+      @JsonPropertyDescription("Allocated hours in which the holders' own processes worked.")
+          @Required
+          double usedHours,
+      @JsonPropertyDescription("Allocated hours in which they did not.") @Required double idleHours,
+      @JsonPropertyDescription("Allocated hours whose use could not be measured.") @Required
+          double unmeasuredHours,
+      @JsonPropertyDescription("Hours of illegal processes, once for each GPU.") @Required
+          double illegalHours,
+      @JsonPropertyDescription("The cards' energy, by the shares held.") @Required
+          double kilowattHours,
+      @JsonPropertyDescription("Allocated hours that had no price, and that the cost leaves out.")
+          @Required
+          double unpricedHours,
+      @JsonPropertyDescription("A decimal number. Absent where no hour had a price.")
+          @Nullable String cost,
+      @JsonPropertyDescription("The part of the cost that the idle hours make up.")
+          @Nullable String idleCost) {}
+
+  /** Of nodes, holders and findings together. */
+  public static final int MAX_ENTRIES = 1000;
+
+  public record OnNode(
+      @JsonPropertyDescription("The node's name.") @Required String node,
+      @JsonPropertyDescription(
+              "Under None, what this namespace held or ran there is no longer known.")
+          @Required
+          Coverage coverage,
+      @JsonPropertyDescription("What this namespace holds there.") @Required
+          List<GpuHolder> holders,
+      @JsonPropertyDescription("This namespace's illegal processes there.") @Required
+          List<IllegalProcess> illegalProcesses) {}
+}

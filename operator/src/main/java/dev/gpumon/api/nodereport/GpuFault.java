@@ -1,0 +1,37 @@
+package dev.gpumon.api.nodereport;
+
+import com.fasterxml.jackson.annotation.JsonPropertyDescription;
+import io.fabric8.generator.annotation.Required;
+import io.fabric8.generator.annotation.Size;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Something that needs a reset, a reboot or a new card. It stands until there is evidence of a
+ * repair.
+ */
+public record GpuFault(
+    @JsonPropertyDescription("The same for as long as the fault stands.") @Required String id,
+    @JsonPropertyDescription(
+            "Xid, SXid, DriverRequest, GpuLost, GpuMissing, RowRemapping or RetiredPages.")
+        @Required
+        String cause,
+    @JsonPropertyDescription("Of the XID or SXid.") @Nullable Integer code,
+    @JsonPropertyDescription("Reset, Reboot or Replace.") @Required String action,
+    @JsonPropertyDescription("Absent for an NVSwitch, and for a card that could not be identified.")
+        @Nullable String gpuUuid,
+    @JsonPropertyDescription("The card's number on its node, as nvidia-smi shows it.")
+        @Nullable Integer gpuIndex,
+    @JsonPropertyDescription("Where the device is on the PCI bus.") @Required String pciAddress,
+    @JsonPropertyDescription("What happened, and what to do.") @Required String message,
+    @JsonPropertyDescription("When it was found.") @Required String firstSeen,
+    @JsonPropertyDescription("The boot of the node in which it was found.") @Required String bootId,
+    @JsonPropertyDescription("The pods that were on the GPU.") @Required @Size(max = MAX_PODS)
+        List<HitPod> hitPods) {
+  public static final int MAX_PODS = 16;
+
+  public record HitPod(
+      @JsonPropertyDescription("The pod's namespace.") @Required String namespace,
+      @JsonPropertyDescription("The pod's name.") @Required String name,
+      @JsonPropertyDescription("The pod's UID.") @Required String uid) {}
+}

@@ -1,0 +1,88 @@
+package dev.gpumon.api.nodereport;
+
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.toMap;
+
+import com.fasterxml.jackson.annotation.JsonPropertyDescription;
+import dev.gpumon.verdict.Device;
+import io.fabric8.generator.annotation.Required;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** A pod or a Slurm job, and the GPU or MIG instance that it holds. It has no moving figure. */
+public record GpuHolder(
+    @JsonPropertyDescription("The card's UUID.") @Required String gpuUuid,
+    @JsonPropertyDescription("The card's number on its node, as nvidia-smi shows it.") @Required
+        int gpuIndex,
+    @JsonPropertyDescription("The id of the MIG instance. Absent for a whole card.")
+        @Nullable Integer gpuInstance,
+    @JsonPropertyDescription("The card's model.") @Required String model,
+    @JsonPropertyDescription("Absent for a Slurm job, as are pod and podUid.")
+        @Nullable String namespace,
+    @JsonPropertyDescription("The pod's name.") @Nullable String pod,
+    @JsonPropertyDescription("The pod's UID.") @Nullable String podUid,
+    @JsonPropertyDescription("Its kind and name, such as Job/train.") @Required String workload,
+    @JsonPropertyDescription("How much of the whole card it holds, from 0 to 1.") @Required
+        double share,
+    @JsonPropertyDescription("The memory that it asked for, else its share of the card's.")
+        @Required
+        long memoryBytes,
+    @JsonPropertyDescription("When it got the GPU, as far as the agent knows.") @Required
+        String since,
+    @JsonPropertyDescription("Set once its own processes have done no work for five minutes.")
+        @Nullable String idleSince,
+    @JsonPropertyDescription(
+            "False where its work cannot be measured. It is then never called idle.")
+        @Required
+        boolean measured,
+    @JsonPropertyDescription("Illegal processes on what it holds.") @Required int intruders) {
+
+  /** Tells it from the node's other holders. */
+  public String key() {
+    return key(requireNonNullElse(podUid, workload), gpuUuid, gpuInstance);
+  }
+
+  public static String key(String who, String gpuUuid, @Nullable Integer gpuInstance) {
+    return who + "/" + gpuUuid + (gpuInstance == null ? "" : "/" + gpuInstance);
+  }
+
+  /** Whether the process is on what this one holds. */
+  public boolean hosts(IllegalProcess process) {
+    return new Device(gpuUuid, gpuInstance, null)
+        .overlaps(new Device(process.gpuUuid(), process.gpuInstance(), null));
+  }
+
+  /** On all that these hold. Holders that share a device share its intruders too. */
+  public static int intruders(List<GpuHolder> holders) {
+    return holders.stream()
+        .filter(holder -> holder.intruders() > 0)
+        .collect(
+            toMap(
+                holder -> key("", holder.gpuUuid(), holder.gpuInstance()),
+                GpuHolder::intruders,
+                Math::max))
+        .values()
+        .stream()
+        .mapToInt(count -> count)
+        .sum();
+  }
+
+  /** For a cache: a fleet's holders share many of their texts. */
+  public GpuHolder shared() {
+    return new GpuHolder(
+        gpuUuid,
+        gpuIndex,
+        gpuInstance,
+        model.intern(),
+        IllegalProcess.shared(namespace),
+        IllegalProcess.shared(pod),
+        IllegalProcess.shared(podUid),
+        workload.intern(),
+        share,
+        memoryBytes,
+        since.intern(),
+        idleSince,
+        measured,
+        intruders);
+  }
+}

@@ -1,0 +1,51 @@
+package dev.gpumon.api.nodereport;
+
+import com.fasterxml.jackson.annotation.JsonPropertyDescription;
+import io.fabric8.generator.annotation.Required;
+import io.fabric8.generator.annotation.Size;
+import java.util.List;
+
+/** What an agent must know of its node's past, and would lose in a restart. */
+public record HardwareHistory(
+    @JsonPropertyDescription("Each GPU's links at their best.") @Required @Size(max = MAX_DEVICES)
+        List<Card> cards,
+    @JsonPropertyDescription("The InfiniBand and RoCE ports that have been up.")
+        @Required
+        @Size(max = MAX_DEVICES)
+        List<Port> ports,
+    @JsonPropertyDescription("The latest uses of gpumon clear, newest first.")
+        @Required
+        @Size(max = MAX_REPAIRS)
+        List<Repair> repairs) {
+  public static final int MAX_DEVICES = 64;
+  public static final int MAX_REPAIRS = 5;
+  public static final HardwareHistory NONE = new HardwareHistory(List.of(), List.of(), List.of());
+
+  public record Card(
+      @JsonPropertyDescription("The card's UUID.") @Required String uuid,
+      @JsonPropertyDescription("Where the device is on the PCI bus.") @Required String pciAddress,
+      @JsonPropertyDescription("The card's number on its node, as nvidia-smi shows it.") @Required
+          int index,
+      @JsonPropertyDescription("The last boot in which it was seen.") @Required String bootId,
+      @JsonPropertyDescription("The most PCIe lanes that it has had.") @Required int pcieWidth,
+      @JsonPropertyDescription("The most NVLinks that it has had up.") @Required int nvLinks,
+      @JsonPropertyDescription(
+              "Whether its PCIe link was found too narrow, which an idle spell does not undo.")
+          @Required
+          boolean narrowed) {}
+
+  public record Port(
+      @JsonPropertyDescription("Where the device is on the PCI bus.") @Required String pciAddress,
+      @JsonPropertyDescription("The port's number on its adapter.") @Required String port,
+      @JsonPropertyDescription("The adapter's name, such as mlx5_0.") @Required String name,
+      @JsonPropertyDescription("Its best rate.") @Required int gigabits) {}
+
+  public record Repair(
+      @JsonPropertyDescription("Tells one repair from another.") @Required String id,
+      @JsonPropertyDescription("When the agent took it in.") @Required String time,
+      @JsonPropertyDescription("What the person wrote.") @Required String note,
+      @JsonPropertyDescription("The ids of the faults that it ended.")
+          @Required
+          @Size(max = NodeStatus.MAX_FAULTS)
+          List<String> cleared) {}
+}

@@ -1,0 +1,126 @@
+package dev.gpumon.api.nodereport;
+
+import com.fasterxml.jackson.annotation.JsonPropertyDescription;
+import io.fabric8.generator.annotation.Required;
+import org.jspecify.annotations.Nullable;
+
+/** One finding: a process on a GPU that it has no right to. */
+public record IllegalProcess(
+    @JsonPropertyDescription(
+            "The PID, its start time and the device: this stays unique when PIDs are reused.")
+        @Required
+        String id,
+    @JsonPropertyDescription("Its process id on the node.") @Required int pid,
+    @JsonPropertyDescription("The name that the process gives itself.") @Required String name,
+    @JsonPropertyDescription("The card's UUID.") @Required String gpuUuid,
+    @JsonPropertyDescription("The card's number on its node, as nvidia-smi shows it.") @Required
+        int gpuIndex,
+    @JsonPropertyDescription("The id of the MIG instance. Absent for a whole card.")
+        @Nullable Integer gpuInstance,
+    @JsonPropertyDescription("The workload, or the host user and systemd unit.") @Required
+        String owner,
+    @JsonPropertyDescription("Absent outside a pod, as are pod, podUid and container.")
+        @Nullable String namespace,
+    @JsonPropertyDescription("The pod's name.") @Nullable String pod,
+    @JsonPropertyDescription("The pod's UID.") @Nullable String podUid,
+    @JsonPropertyDescription("The container's name.") @Nullable String container,
+    @JsonPropertyDescription("How it got the GPU, such as Privileged.") @Required String reason,
+    @JsonPropertyDescription("The same in words.") @Required String message,
+    @JsonPropertyDescription("What to do about it, and how to prevent it.") @Required String fix,
+    @JsonPropertyDescription("The pod whose GPU it is using, as namespace/name.")
+        @Nullable String gpuHolder,
+    @JsonPropertyDescription("When it was first seen.") @Required String firstSeen,
+    @JsonPropertyDescription("When it ended, stopped being illegal or went out of sight.")
+        @Nullable String lastSeen) {
+
+  /** What happened and what to do, for an Event or a log. */
+  public String sentence() {
+    return sentence(gpuHolder);
+  }
+
+  /** The same for its own namespace, which is not told who else holds the GPU. */
+  public String sentenceForItsOwner() {
+    return sentence(gpuHolder == null ? null : "another pod");
+  }
+
+  private String sentence(@Nullable String holder) {
+    return "Process %s (PID %d) of %s%s on GPU %d%s %s. %s"
+        .formatted(
+            name,
+            pid,
+            owner,
+            container == null ? "" : ", container " + container + ",",
+            gpuIndex,
+            holder == null ? "" : " (granted to " + holder + ")",
+            message,
+            fix);
+  }
+
+  public IllegalProcess withHolder(@Nullable String holder) {
+    return new IllegalProcess(
+        id,
+        pid,
+        name,
+        gpuUuid,
+        gpuIndex,
+        gpuInstance,
+        owner,
+        namespace,
+        pod,
+        podUid,
+        container,
+        reason,
+        message,
+        fix,
+        holder,
+        firstSeen,
+        lastSeen);
+  }
+
+  public IllegalProcess endedAt(String time) {
+    return new IllegalProcess(
+        id,
+        pid,
+        name,
+        gpuUuid,
+        gpuIndex,
+        gpuInstance,
+        owner,
+        namespace,
+        pod,
+        podUid,
+        container,
+        reason,
+        message,
+        fix,
+        gpuHolder,
+        firstSeen,
+        time);
+  }
+
+  /** For a cache: a fleet's findings say mostly the same, so they share their texts. */
+  public IllegalProcess shared() {
+    return new IllegalProcess(
+        id,
+        pid,
+        name.intern(),
+        gpuUuid.intern(),
+        gpuIndex,
+        gpuInstance,
+        owner.intern(),
+        shared(namespace),
+        shared(pod),
+        shared(podUid),
+        shared(container),
+        reason.intern(),
+        message.intern(),
+        fix.intern(),
+        shared(gpuHolder),
+        firstSeen.intern(),
+        lastSeen);
+  }
+
+  static @Nullable String shared(@Nullable String text) {
+    return text == null ? null : text.intern();
+  }
+}

@@ -1,0 +1,137 @@
+package dev.gpumon.api.nodereport;
+
+import static java.util.Objects.requireNonNullElse;
+
+import com.fasterxml.jackson.annotation.JsonProperty;
+import com.fasterxml.jackson.annotation.JsonPropertyDescription;
+import dev.gpumon.api.monitoring.HealthSpec;
+import io.fabric8.generator.annotation.Required;
+import io.fabric8.generator.annotation.Size;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** A node's report. It holds no moving figure, so it is written only when something happened. */
+public record NodeStatus(
+    @JsonPropertyDescription(
+            "The pod that wrote this. The report counts only while that pod is Ready; soon after,"
+                + " the operator sets coverage to None.")
+        @Required
+        String agentPod,
+    @JsonPropertyDescription(
+            "How much of the node is seen: Full has no blind spot, and None sees no process.")
+        @Required
+        Coverage coverage,
+    @JsonPropertyDescription("What the agent cannot see, and why.") @Required @Size(max = 16)
+        List<BlindSpot> blindSpots,
+    @JsonPropertyDescription("How many cards the driver lists.") @Required int gpuCount,
+    @JsonPropertyDescription("Exclusive, Share or None. Absent while allocations are not known.")
+        @Nullable String mode,
+    @JsonPropertyDescription("The cards.") @Required @Size(max = MAX_GPUS) List<GpuSummary> gpus,
+    @JsonPropertyDescription(
+            "The exact count; a process counts once for each GPU. Absent while the agent is blind.")
+        @Nullable Integer illegalProcessCount,
+    @JsonPropertyDescription("The oldest illegal processes.") @Required @Size(max = MAX_PROCESSES)
+        List<IllegalProcess> illegalProcesses,
+    @JsonPropertyDescription("The latest findings that are over, newest first.")
+        @Required
+        @Size(max = MAX_PROCESSES)
+        List<IllegalProcess> endedProcesses,
+    @JsonPropertyDescription("The worst outcome of each check.") @Size(max = 32)
+        @Nullable List<CheckResult> health,
+    @JsonPropertyDescription("XIDs from the kernel log, worst and newest first.")
+        @Size(max = MAX_XIDS)
+        @Nullable List<XidRecord> xids,
+    @JsonPropertyDescription(
+            "What the agent gets from this node's dcgm-exporter. Absent where none is meant to"
+                + " run.")
+        @Nullable ExporterScrape exporter,
+    @JsonPropertyDescription("What needs a reset, a reboot or a new card, worst first.")
+        @Size(max = MAX_FAULTS)
+        @Nullable List<GpuFault> faults,
+    @JsonPropertyDescription("What the agent must remember across a restart.")
+        @Nullable HardwareHistory past,
+    @JsonPropertyDescription(
+            "Who holds each GPU or MIG instance. While mode is absent, these are the last that were"
+                + " known.")
+        @Size(max = MAX_HOLDERS)
+        @Nullable List<GpuHolder> holders,
+    @JsonPropertyDescription("How many processes each exemption rule matches, by the rule's name.")
+        @Nullable Map<String, Integer> exemptProcesses,
+    @JsonPropertyDescription("pass, fail or unknown, for the node as a whole.")
+        @Nullable String overallHealth,
+    @JsonPropertyDescription("To whom NVIDIA_VISIBLE_DEVICES alone grants a GPU on this node.")
+        @Nullable VisibleDevicesExposure visibleDevices,
+    @JsonPropertyDescription("The agent's release. Absent before 0.2.0.")
+        @Nullable String agentVersion) {
+
+  public static final int MAX_HOLDERS = 512;
+
+  public static final int MAX_FAULTS = 32;
+  public static final int MAX_XIDS = 32;
+
+  public static final int MAX_GPUS = 64;
+  public static final int MAX_PROCESSES = 20;
+
+  /**
+   * A check that cannot be made, as for lack of smartctl, does not hold up a pass. Blindness does.
+   */
+  public static CheckResult.Result judge(
+      Coverage coverage, @Nullable List<CheckResult> checks, @Nullable List<GpuFault> faults) {
+    boolean failed = faults != null && !faults.isEmpty();
+    boolean passed = false;
+    for (CheckResult check : requireNonNullElse(checks, List.<CheckResult>of())) {
+      failed |= check.result() == CheckResult.Result.FAIL;
+      passed |= check.result() == CheckResult.Result.PASS;
+    }
+    return failed
+        ? CheckResult.Result.FAIL
+        : passed && coverage != Coverage.NONE
+            ? CheckResult.Result.PASS
+            : CheckResult.Result.UNKNOWN;
+  }
+
+  /** Except those that only repeat its faults. */
+  public List<CheckResult> failedChecks() {
+    Set<String> repeats =
+        faults == null || faults.isEmpty()
+            ? Set.of()
+            : Set.of(HealthSpec.Check.Xid.name(), HealthSpec.Check.Recovery.name());
+    return Stream.ofNullable(health)
+        .flatMap(List::stream)
+        .filter(
+            check -> check.result() == CheckResult.Result.FAIL && !repeats.contains(check.check()))
+        .toList();
+  }
+
+  /** Null unless the agent knows them now, and is new enough to say. */
+  public @Nullable List<GpuHolder> currentHolders() {
+    return mode == null ? null : holders;
+  }
+
+  public enum Coverage {
+    @JsonProperty("Full")
+    FULL,
+    @JsonProperty("Partial")
+    PARTIAL,
+    @JsonProperty("None")
+    NONE
+  }
+
+  public record BlindSpot(
+      @JsonPropertyDescription("The input that fails, such as the driver or the kubelet.") @Required
+          String source,
+      @JsonPropertyDescription("What is wrong with it.") @Required String message) {}
+
+  public record GpuSummary(
+      @JsonPropertyDescription("The card's number on its node, as nvidia-smi shows it.") @Required
+          int index,
+      @JsonPropertyDescription("The card's UUID.") @Required String uuid,
+      @JsonPropertyDescription("The card's model.") String model,
+      @JsonPropertyDescription("The version of its driver.") String driverVersion,
+      @JsonPropertyDescription("The memory that it has.") long memoryBytes,
+      @JsonPropertyDescription("How it is handed out: Exclusive, Share or None.")
+          @Nullable String mode) {}
+}

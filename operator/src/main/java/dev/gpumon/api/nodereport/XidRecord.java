@@ -1,0 +1,31 @@
+package dev.gpumon.api.nodereport;
+
+import com.fasterxml.jackson.annotation.JsonPropertyDescription;
+import io.fabric8.generator.annotation.Required;
+import io.fabric8.generator.annotation.Size;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** One XID or SXid code on one device, from the kernel log. */
+public record XidRecord(
+    @JsonPropertyDescription("Xid for a GPU, SXid for an NVSwitch.") @Required String kind,
+    @JsonPropertyDescription("Its number.") @Required int code,
+    @JsonPropertyDescription("Where the device is on the PCI bus.") @Required String pciAddress,
+    @JsonPropertyDescription("Absent for an NVSwitch, and for a card that could not be identified.")
+        @Nullable String gpuUuid,
+    @JsonPropertyDescription("None, RestartJob, Reset, Reboot, Replace or Unknown.") @Required
+        String action,
+    @JsonPropertyDescription("How often it has happened.") @Required long count,
+    @JsonPropertyDescription("When it last happened.") @Required String lastSeen,
+    @JsonPropertyDescription("The pods on the GPU when it last happened, as namespace/name.")
+        @Required
+        @Size(max = MAX_PODS)
+        List<String> pods,
+    @JsonPropertyDescription("In how many boots of the node it has happened.") @Required int boots,
+    @JsonPropertyDescription("With sequence, the last kernel log record that was counted.")
+        @Required
+        String bootId,
+    @JsonPropertyDescription("The number of that record in the kernel log.") @Required
+        long sequence) {
+  public static final int MAX_PODS = 8;
+}

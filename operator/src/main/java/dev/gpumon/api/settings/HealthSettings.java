@@ -1,0 +1,46 @@
+package dev.gpumon.api.settings;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.gpumon.api.monitoring.HealthSpec;
+import dev.gpumon.base.input.BadInputException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** spec.health, checked and with its defaults. */
+public record HealthSettings(
+    Set<HealthSpec.Check> disabled,
+    Duration kernelErrorWindow,
+    List<String> ignoredKernelErrors,
+    int maxLoggedInUsers,
+    Duration uncordonAfter) {
+  public static HealthSettings of(@Nullable HealthSpec written) {
+    HealthSpec spec = SpecChecks.orEmpty(written, HealthSpec.class);
+    var unused = CordonCap.of(spec);
+    String ignored = "spec.health.ignoredKernelErrors";
+    int most = requireNonNullElse(spec.maxLoggedInUsers(), Integer.MAX_VALUE);
+    if (most < 0) {
+      throw new BadInputException("spec.health.maxLoggedInUsers: must be at least 0");
+    }
+    return new HealthSettings(
+        Set.copyOf(SpecChecks.list("spec.health.disabledChecks", spec.disabledChecks(), 32)),
+        SpecChecks.duration(
+            "spec.health.kernelErrorWindow",
+            requireNonNullElse(spec.kernelErrorWindow(), "15m"),
+            "1m",
+            "24h"),
+        SpecChecks.list(ignored, spec.ignoredKernelErrors(), 64).stream()
+            .map(
+                text ->
+                    SpecChecks.matching(ignored, text, ".{1,200}", "a line of 1 to 200 characters"))
+            .toList(),
+        most,
+        SpecChecks.duration(
+            "spec.health.uncordonAfter",
+            requireNonNullElse(spec.uncordonAfter(), "10m"),
+            "0s",
+            "24h"));
+  }
+}

@@ -1,0 +1,49 @@
+package dev.gpumon.api.settings;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.gpumon.api.monitoring.GpuMonitoringSpec;
+import dev.gpumon.api.monitoring.UsageSpec;
+import dev.gpumon.base.input.BadInputException;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** spec.usage, checked and with its defaults. */
+public record UsageSettings(
+    boolean enabled,
+    String teamLabel,
+    String currency,
+    Prices prices,
+    int retentionDays,
+    List<String> sharedNamespaces) {
+
+  public static UsageSettings of(@Nullable UsageSpec written) {
+    UsageSpec spec = SpecChecks.orEmpty(written, UsageSpec.class);
+    int days = requireNonNullElse(spec.retentionDays(), 400);
+    if (days < 1 || days > 3660) {
+      throw new BadInputException("spec.usage.retentionDays: must be between 1 and 3660");
+    }
+    String shared = "spec.usage.sharedNamespaces";
+    return new UsageSettings(
+        requireNonNullElse(spec.enabled(), true),
+        SpecChecks.matching(
+            "spec.usage.teamLabel",
+            requireNonNullElse(spec.teamLabel(), "team"),
+            GpuMonitoringSpec.LABEL_KEY,
+            "a valid label key"),
+        SpecChecks.matching(
+            "spec.usage.currency",
+            requireNonNullElse(spec.currency(), "USD"),
+            UsageSpec.CURRENCY,
+            "a currency like USD"),
+        Prices.of("spec.usage.prices", SpecChecks.list("spec.usage.prices", spec.prices(), 64)),
+        days,
+        SpecChecks.list(shared, spec.sharedNamespaces(), 256).stream()
+            .map(
+                name ->
+                    SpecChecks.matching(shared, name, GpuMonitoringSpec.NAME, "a namespace's name"))
+            .distinct()
+            .sorted()
+            .toList());
+  }
+}

@@ -1,0 +1,237 @@
+package dev.gpumon.app.cli.daemon;
+
+import dev.gpumon.api.monitoring.GpuMonitoring;
+import dev.gpumon.api.settings.AgentConfig;
+import dev.gpumon.app.agent.Agent;
+import dev.gpumon.app.agent.AgentMetrics;
+import dev.gpumon.app.agent.ConfigFile;
+import dev.gpumon.app.agent.Configuration;
+import dev.gpumon.app.agent.ReportWriter;
+import dev.gpumon.app.cli.HostOptions;
+import dev.gpumon.app.cli.Main;
+import dev.gpumon.base.Threads;
+import dev.gpumon.base.http.Endpoints;
+import dev.gpumon.base.http.TokenOption;
+import dev.gpumon.base.input.Durations;
+import dev.gpumon.base.kube.connection.ApiClients;
+import dev.gpumon.base.metrics.BuildInfo;
+import dev.gpumon.base.terminal.Arguments;
+import dev.gpumon.exporter.agent.ExporterWatch;
+import dev.gpumon.health.agent.Health;
+import dev.gpumon.ledger.DaySum;
+import dev.gpumon.ledger.StoredLedger;
+import dev.gpumon.ledger.agent.AccountWriter;
+import dev.gpumon.node.DriverMaintenance;
+import dev.gpumon.node.Inspector;
+import dev.gpumon.node.gpu.Passthrough;
+import dev.gpumon.node.workloads.LiveWorkloads;
+import dev.gpumon.node.workloads.OwnNode;
+import dev.gpumon.node.workloads.SavedWorkloads;
+import dev.gpumon.node.workloads.Workloads;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.prometheus.client.CollectorRegistry;
+import java.net.InetSocketAddress;
+import java.nio.file.Path;
+import java.time.Clock;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
+
+@Command(name = "agent", description = "Watches this node's GPU processes.")
+public final class AgentCommand implements Callable<Integer> {
+  private static final Duration DRIVER_PATIENCE = Duration.ofSeconds(5);
+
+  /**
+   * How long the first poll waits for the API server, so that a restart does not begin with a blind
+   * spot.
+   */
+  private static final Duration FIRST_LISTS = Duration.ofSeconds(15);
+
+  @Mixin HostOptions host = new HostOptions();
+  @Mixin TokenOption access = new TokenOption();
+
+  @Option(
+      names = "--standalone",
+      description =
+          "For a host without Kubernetes: no pods and no report, only /metrics and the log.")
+  boolean standalone;
+
+  @Option(
+      names = "--listen",
+      paramLabel = "HOST:PORT",
+      description = "For /metrics, /healthz and /readyz (default: :9402).")
+  String listen = ":9402";
+
+  @Option(
+      names = "--interval",
+      paramLabel = "D",
+      description = "Time between polls, over the configuration's (default: 5s).")
+  @Nullable String interval;
+
+  @Option(
+      names = "--config",
+      paramLabel = "FILE",
+      description = "A GpuMonitoring, read again when it changes.")
+  @Nullable Path configFile;
+
+  @Option(
+      names = "--kubelet-socket",
+      paramLabel = "FILE",
+      description = "The kubelet's PodResources socket.")
+  Path kubeletSocket = Path.of("/var/lib/kubelet/pod-resources/kubelet.sock");
+
+  @Option(
+      names = "--smartctl",
+      paramLabel = "FILE",
+      description = "smartctl (default: the node's own, if it has one).")
+  @Nullable Path smartctl;
+
+  @Option(
+      names = "--unprivileged",
+      description =
+          "Says that the node's files and devices are out of reach, so that what needs them is"
+              + " reported as not seen.")
+  boolean unprivileged;
+
+  @Option(
+      names = "--no-gpus",
+      description = "For a login node: the lack of a GPU driver is no blind spot.")
+  boolean noGpus;
+
+  private final Clock clock = Clock.systemUTC();
+
+  @SuppressWarnings("NullAway.Init") // picocli sets it.
+  @Spec
+  CommandSpec spec;
+
+  @Override
+  public Integer call() throws InterruptedException {
+    InetSocketAddress address = Arguments.listenAddress(listen);
+    Configuration config = config();
+    var metrics = new AgentMetrics(host.nodeName());
+    if (standalone) {
+      serve(
+          address,
+          metrics,
+          new Agent(
+              inspector(SavedWorkloads.NONE),
+              health(),
+              new DriverMaintenance(host.root()),
+              host.openness(!unprivileged),
+              config,
+              Map::of,
+              metrics,
+              null,
+              null,
+              clock));
+    } else {
+      runInCluster(address, config, metrics);
+    }
+    return Main.complain(
+        spec.commandLine().getErr(),
+        "the driver was replaced, and only a new process can load its library",
+        Main.FAILED);
+  }
+
+  private void runInCluster(InetSocketAddress address, Configuration config, AgentMetrics metrics)
+      throws InterruptedException {
+    String advice = "outside the pods of its DaemonSet, run the agent with --standalone";
+    String nodeName = Arguments.environment("NODE_NAME", advice);
+    String podName = Arguments.environment("POD_NAME", advice);
+    try (KubernetesClient client = ApiClients.connect();
+        var node = new OwnNode(client, nodeName);
+        var workloads = new LiveWorkloads(client, nodeName, kubeletSocket, clock);
+        var exporter = new ExporterWatch(workloads.pods(), clock);
+        var reporter = new ReportWriter(client, node, nodeName, podName, clock)) {
+      var unused =
+          Threads.await(
+              FIRST_LISTS,
+              () -> workloads.hasSynced() && reporter.hasSynced() && node.uid().isPresent());
+      var agent =
+          new Agent(
+              inspector(workloads),
+              health(),
+              new DriverMaintenance(host.root()),
+              host.openness(!unprivileged),
+              config,
+              node::labels,
+              metrics,
+              reporter,
+              exporter,
+              clock);
+      exporter.onChange(agent::wake);
+      reporter.onRepair(agent::wake);
+      workloads.pods().onClaimant(agent::wake);
+      node.onChange(agent::nodeChanged);
+      var accounts =
+          new AccountWriter(
+              metrics.meter,
+              node::uid,
+              new StoredLedger(client)::write,
+              clock,
+              System::nanoTime,
+              DaySum.PERIOD.minusSeconds(ThreadLocalRandom.current().nextInt(600)));
+      ScheduledExecutorService timer =
+          Threads.repeat("accounts", Duration.ofSeconds(2), accounts::tick);
+      var lastAccount = new Thread(accounts::close);
+      Runtime.getRuntime().addShutdownHook(lastAccount);
+      try (accounts) {
+        serve(address, metrics, agent);
+      } finally {
+        timer.shutdown();
+        Runtime.getRuntime().removeShutdownHook(lastAccount);
+      }
+    }
+  }
+
+  private Inspector inspector(Workloads workloads) {
+    return new Inspector(
+            noGpus ? List.of() : host.drivers(DRIVER_PATIENCE),
+            host.processes(),
+            workloads,
+            true,
+            process -> true)
+        .yieldingTo(new Passthrough(host.root().resolve("sys")));
+  }
+
+  private Health health() {
+    return host.health(smartctl, !unprivileged);
+  }
+
+  private Configuration config() {
+    Duration pause =
+        interval == null ? null : Durations.parse("--interval", interval, "10ms", "5m");
+    UnaryOperator<AgentConfig> override =
+        written -> pause == null ? written : written.withInterval(pause);
+    AgentConfig defaults = override.apply(AgentConfig.of(GpuMonitoring.of(null)));
+    return configFile == null ? () -> defaults : new ConfigFile(configFile, override);
+  }
+
+  private void serve(InetSocketAddress address, AgentMetrics metrics, Agent agent)
+      throws InterruptedException {
+    var registry = new CollectorRegistry();
+    registry.register(metrics);
+    BuildInfo.announce("agent", registry);
+
+    try (var unused =
+        new Endpoints(
+            address,
+            registry,
+            agent::healthy,
+            agent::ready,
+            metrics.pages.byPath(),
+            access.token())) {
+      agent.run();
+    }
+  }
+}

@@ -1,0 +1,44 @@
+package dev.gpumon.base;
+
+import java.time.Duration;
+
+/**
+ * The waits that set the pace of the operator and the agent. Each program reads them once and hands
+ * them to its parts. End-to-end tests shorten them; they are no setting for users.
+ *
+ * @param resync the longest time between two reconciles
+ * @param retry how long the operator waits after a pass that failed
+ * @param lease how long the operator's leadership lasts without a renewal
+ * @param watchPeriod how long the API server keeps one of the operator's watches open
+ * @param exporterSoak how long a new exporter pod must stay Ready before it counts as healthy
+ * @param exporterScrapeInterval how often an agent scrapes an exporter that serves
+ * @param unmountWait how long a deletion waits for the exporter to stop mounting our ConfigMap
+ * @param reportInterval the shortest time between two writes of a node's report
+ */
+public record Timings(
+    Duration resync,
+    Duration retry,
+    Duration lease,
+    Duration watchPeriod,
+    Duration exporterSoak,
+    Duration exporterScrapeInterval,
+    Duration unmountWait,
+    Duration reportInterval) {
+
+  /** The real values, but for those that a property such as gpumon.timings.retry=PT1S replaces. */
+  public static Timings fromSystemProperties() {
+    return new Timings(
+        property("resync", "PT15S"),
+        property("retry", "PT5S"),
+        property("lease", "PT15S"),
+        property("watchPeriod", "PT20S"),
+        property("exporterSoak", "PT30S"),
+        property("exporterScrapeInterval", "PT1M"),
+        property("unmountWait", "PT30S"),
+        property("reportInterval", "PT10S"));
+  }
+
+  private static Duration property(String name, String realValue) {
+    return Duration.parse(System.getProperty("gpumon.timings." + name, realValue));
+  }
+}

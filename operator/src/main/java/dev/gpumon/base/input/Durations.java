@@ -1,0 +1,57 @@
+package dev.gpumon.base.input;
+
+import java.time.Duration;
+import java.time.temporal.ChronoUnit;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** Durations as Kubernetes spells them: 5s, 1m30s, 12h. Days are accepted too. */
+public final class Durations {
+  private static final Pattern PART = Pattern.compile("([0-9]{1,6})(ms|s|m|h|d)");
+  private static final Pattern WHOLE = Pattern.compile("(?:" + PART.pattern() + "){1,5}");
+
+  private Durations() {}
+
+  /** Parses {@code text}, or refuses it in a message that starts with {@code what}. */
+  public static Duration parse(String what, String text) {
+    if (!WHOLE.matcher(text).matches()) {
+      throw new BadInputException(
+          what + ": '" + text + "' is not a duration; write it like 5s, 1m30s or 12h");
+    }
+    Duration total = Duration.ZERO;
+    for (Matcher part = PART.matcher(text); part.find(); ) {
+      ChronoUnit unit =
+          switch (part.group(2)) {
+            case "ms" -> ChronoUnit.MILLIS;
+            case "s" -> ChronoUnit.SECONDS;
+            case "m" -> ChronoUnit.MINUTES;
+            case "h" -> ChronoUnit.HOURS;
+            default -> ChronoUnit.DAYS;
+          };
+      total = total.plus(Long.parseLong(part.group(1)), unit);
+    }
+    return total;
+  }
+
+  /** As {@link #parse(String, String)}, and refuses a value outside the bounds. */
+  public static Duration parse(String what, String text, String least, String most) {
+    Duration value = parse(what, text);
+    if (value.compareTo(parse(what, least)) < 0 || value.compareTo(parse(what, most)) > 0) {
+      throw new BadInputException(what + ": " + text + " is not between " + least + " and " + most);
+    }
+    return value;
+  }
+
+  /** In its largest unit that gives at least 2, as kubectl shows an age. */
+  public static String rounded(Duration duration) {
+    if (duration.toDays() >= 2) {
+      return duration.toDays() + "d";
+    }
+    if (duration.toHours() >= 2) {
+      return duration.toHours() + "h";
+    }
+    return duration.toMinutes() >= 2
+        ? duration.toMinutes() + "m"
+        : Math.max(0, duration.toSeconds()) + "s";
+  }
+}

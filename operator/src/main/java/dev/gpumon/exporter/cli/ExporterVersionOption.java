@@ -1,0 +1,28 @@
+package dev.gpumon.exporter.cli;
+
+import dev.gpumon.base.input.BadInputException;
+import dev.gpumon.exporter.csv.ExporterVersion;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** The value of --exporter-version. */
+public final class ExporterVersionOption {
+  public static final String HELP =
+      "The exporter's image or its tag, such as 4.5.3-4.8.2. A digest or 'latest' gets the fields"
+          + " that every version takes.";
+
+  private ExporterVersionOption() {}
+
+  /** Null where it rightly names no version. Anything else is more likely a slip. */
+  public static @Nullable ExporterVersion parse(String text) {
+    Optional<ExporterVersion> version =
+        ExporterVersion.ofTag(text)
+            .or(() -> ExporterVersion.ofImage(text))
+            .or(() -> ExporterVersion.ofImage("image:" + text));
+    if (version.isEmpty() && !text.matches("latest|\\S*sha256:\\p{XDigit}+|\\S+/\\S+")) {
+      throw new BadInputException(
+          "--exporter-version: '" + text + "' is not an image tag like 4.5.3-4.8.2");
+    }
+    return version.orElse(null);
+  }
+}

@@ -1,0 +1,152 @@
+package dev.gpumon.fleet;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.gpumon.api.Names;
+import dev.gpumon.api.monitoring.GpuMonitoringSpec;
+import dev.gpumon.api.monitoring.GpuMonitoringStatus;
+import dev.gpumon.api.monitoring.HealthSpec;
+import dev.gpumon.api.settings.CordonCap;
+import dev.gpumon.api.settings.ExporterSettings;
+import dev.gpumon.api.settings.GpuNodes;
+import dev.gpumon.api.settings.HealthSettings;
+import dev.gpumon.api.settings.Settings;
+import dev.gpumon.api.settings.UsageSettings;
+import dev.gpumon.base.input.BadInputException;
+import dev.gpumon.base.input.Documents;
+import dev.gpumon.base.kube.Kube;
+import io.fabric8.kubernetes.api.model.OwnerReference;
+import io.fabric8.kubernetes.api.model.OwnerReferenceBuilder;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The GpuMonitoring as it is stored. Its parts are bound one by one, so a value that cannot be read
+ * stops only those who need it.
+ */
+public record StoredGpuMonitoring(JsonNode object) {
+  public static final String PATH =
+      "/apis/" + Names.GROUP + "/" + Names.VERSION + "/gpumonitorings/" + Names.RESOURCE;
+
+  public static Optional<StoredGpuMonitoring> read(KubernetesClient client) {
+    return Optional.ofNullable(client.raw(PATH)).map(StoredGpuMonitoring::parse);
+  }
+
+  public static StoredGpuMonitoring parse(String text) {
+    return new StoredGpuMonitoring(Kube.SERIALIZATION.unmarshal(text, JsonNode.class));
+  }
+
+  /** Where gpumon is installed; null until the operator has said. */
+  public @Nullable String namespace() {
+    String name = object.at("/status/namespace").asText();
+    return name.matches("[-a-z0-9]+") ? name : null;
+  }
+
+  public long generation() {
+    return object.at("/metadata/generation").asLong();
+  }
+
+  public String uid() {
+    return object.at("/metadata/uid").asText();
+  }
+
+  public OwnerReference asOwner() {
+    return new OwnerReferenceBuilder()
+        .withApiVersion(Names.GROUP + "/" + Names.VERSION)
+        .withKind("GpuMonitoring")
+        .withName(Names.RESOURCE)
+        .withUid(uid())
+        .build();
+  }
+
+  public boolean suspended() {
+    return object.at("/spec/suspend").asBoolean();
+  }
+
+  /** The value of the annotation that allows another try. */
+  public String retry() {
+    return object.at("/metadata/annotations").path(Names.RETRY).asText();
+  }
+
+  /** Throws {@link BadInputException}, as do the others that read the spec. */
+  public Settings settings() {
+    return Settings.of(
+        object.has("spec")
+            ? Documents.bindKnown("spec", object.get("spec"), GpuMonitoringSpec.class)
+            : null);
+  }
+
+  public ExporterSettings exporter() {
+    return ExporterSettings.of(only("/exporter").exporter());
+  }
+
+  /** The whole spec's types would take a command a tenth of a second to get ready. */
+  private record Placement(
+      @Nullable Map<String, String> nodeSelector,
+      @Nullable List<GpuMonitoringSpec.Selector> nodeSelectorTerms) {}
+
+  private record Resources(@Nullable List<String> extraGpuResources) {}
+
+  public GpuNodes nodes() {
+    Optional<Placement> placement = part("agent", Placement.class);
+    return GpuNodes.of(
+        placement.map(Placement::nodeSelector).orElse(null),
+        placement.map(Placement::nodeSelectorTerms).orElse(null),
+        part("illegalProcesses", Resources.class).map(Resources::extraGpuResources).orElse(null));
+  }
+
+  private <T> Optional<T> part(String name, Class<T> type) {
+    return object.path("spec").path(name) instanceof ObjectNode part
+        ? Optional.of(Documents.bindKnown("spec." + name, part, type))
+        : Optional.empty();
+  }
+
+  public Set<HealthSpec.Check> disabledChecks() {
+    return HealthSettings.of(only("/health/disabledChecks").health()).disabled();
+  }
+
+  public List<GpuMonitoringSpec.ExemptionRule> exemptions() {
+    return Optional.ofNullable(only("/illegalProcesses/exemptions").illegalProcesses())
+        .map(GpuMonitoringSpec.IllegalProcesses::exemptions)
+        .orElse(List.of());
+  }
+
+  public UsageSettings usage() {
+    return UsageSettings.of(only("/usage").usage());
+  }
+
+  public Duration uncordonAfter() {
+    return HealthSettings.of(only("/health/uncordonAfter").health()).uncordonAfter();
+  }
+
+  public CordonCap cordonCap() {
+    return CordonCap.of(only("/health/maxCordoned").health());
+  }
+
+  /** Null if it has none, or one that cannot be read: the operator then writes it anew. */
+  public @Nullable GpuMonitoringStatus status() {
+    try {
+      return object.has("status")
+          ? Documents.bindKnown("status", object.get("status"), GpuMonitoringStatus.class)
+          : null;
+    } catch (BadInputException e) {
+      return null;
+    }
+  }
+
+  private GpuMonitoringSpec only(String pointer) {
+    ObjectNode spec = Documents.JSON.createObjectNode();
+    int slash = pointer.lastIndexOf('/');
+    JsonNode value = object.path("spec").at(pointer);
+    if (!value.isMissingNode()) {
+      (slash == 0 ? spec : spec.withObject(pointer.substring(0, slash)))
+          .set(pointer.substring(slash + 1), value);
+    }
+    return Documents.bindKnown("spec", spec, GpuMonitoringSpec.class);
+  }
+}

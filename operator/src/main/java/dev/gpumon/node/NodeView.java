@@ -1,0 +1,70 @@
+package dev.gpumon.node;
+
+import dev.gpumon.api.nodereport.NodeStatus.Coverage;
+import dev.gpumon.node.gpu.Gpu;
+import dev.gpumon.node.gpu.GpuState;
+import dev.gpumon.node.workloads.SourceState;
+import dev.gpumon.verdict.Mode;
+import java.time.Instant;
+import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * All that one poll saw.
+ *
+ * @param allocations null where the kubelet did not say
+ * @param blind whether no GPU's processes could be seen
+ */
+public record NodeView(
+    Instant time,
+    List<GpuState> gpus,
+    List<JudgedProcess> processes,
+    @Nullable List<Allocation> allocations,
+    List<SourceState> sources,
+    boolean blind) {
+
+  public Coverage coverage() {
+    return blind
+        ? Coverage.NONE
+        : sources.stream().allMatch(SourceState::up) ? Coverage.FULL : Coverage.PARTIAL;
+  }
+
+  public List<Allocation> allocationsOn(Gpu gpu) {
+    return allocations == null
+        ? List.of()
+        : allocations.stream()
+            .filter(allocation -> allocation.share().device().uuid().equals(gpu.uuid()))
+            .toList();
+  }
+
+  /**
+   * Null where allocations are not known. A GPU that two pods hold whole is shared all the same.
+   */
+  public @Nullable Mode mode(Gpu gpu) {
+    if (allocations == null) {
+      return null;
+    }
+    List<Allocation> held = allocationsOn(gpu);
+    return held.stream().map(allocation -> allocation.pod().uid()).distinct().count() > 1
+        ? Mode.SHARE
+        : Mode.of(held.stream().map(allocation -> allocation.share().mode()));
+  }
+
+  /** Whether this GPU may have processes that were not listed. */
+  public boolean hides(String uuid) {
+    return gpus.stream()
+        .filter(state -> state.gpu().uuid().equals(uuid))
+        .findFirst()
+        .map(state -> !state.listed())
+        .orElse(blind || sources.stream().anyMatch(SourceState::driversFault));
+  }
+
+  public NodeView and(SourceState source) {
+    return with(processes, Stream.concat(sources.stream(), Stream.of(source)).toList());
+  }
+
+  public NodeView with(List<JudgedProcess> judged, List<SourceState> states) {
+    return new NodeView(time, gpus, judged, allocations, states, blind);
+  }
+}

@@ -1,0 +1,119 @@
+package dev.gpumon.node.gpu;
+
+import java.util.List;
+
+/**
+ * A GPU at one moment. A figure that the driver does not give is NaN.
+ *
+ * @param joules its energy since the driver was loaded
+ * @param listed whether {@code processes} is all of them
+ * @param perProcessUtilization whether the driver says how busy each process keeps it
+ */
+public record GpuState(
+    Gpu gpu,
+    double usedMemoryBytes,
+    Utilization utilization,
+    double celsius,
+    double watts,
+    List<GpuProcess> processes,
+    boolean listed,
+    boolean perProcessUtilization,
+    Vitals vitals,
+    Recovery recovery,
+    double joules) {
+
+  public GpuState(
+      Gpu gpu,
+      double usedMemoryBytes,
+      Utilization utilization,
+      double celsius,
+      double watts,
+      List<GpuProcess> processes,
+      boolean listed,
+      boolean perProcessUtilization,
+      Vitals vitals,
+      Recovery recovery) {
+    this(
+        gpu,
+        usedMemoryBytes,
+        utilization,
+        celsius,
+        watts,
+        processes,
+        listed,
+        perProcessUtilization,
+        vitals,
+        recovery,
+        Double.NaN);
+  }
+
+  public GpuState(
+      Gpu gpu,
+      double usedMemoryBytes,
+      Utilization utilization,
+      double celsius,
+      double watts,
+      List<GpuProcess> processes,
+      boolean listed,
+      boolean perProcessUtilization,
+      Vitals vitals) {
+    this(
+        gpu,
+        usedMemoryBytes,
+        utilization,
+        celsius,
+        watts,
+        processes,
+        listed,
+        perProcessUtilization,
+        vitals,
+        Recovery.NOT_SAID);
+  }
+
+  /** A GPU that we know of but cannot look at now. */
+  public static GpuState unseen(Gpu gpu) {
+    return unseen(gpu, Recovery.UNKNOWN);
+  }
+
+  public static GpuState unseen(Gpu gpu, Recovery recovery) {
+    return new GpuState(
+        gpu,
+        Double.NaN,
+        Utilization.UNKNOWN,
+        Double.NaN,
+        Double.NaN,
+        List.of(),
+        false,
+        false,
+        Vitals.UNKNOWN,
+        recovery);
+  }
+
+  public GpuState withoutProcesses() {
+    return new GpuState(
+        gpu,
+        usedMemoryBytes,
+        utilization,
+        celsius,
+        watts,
+        List.of(),
+        false,
+        false,
+        vitals,
+        recovery,
+        joules);
+  }
+
+  public boolean answered() {
+    return listed || !Double.isNaN(usedMemoryBytes);
+  }
+
+  /** Memory in use that no listed process accounts for. */
+  public double unexplainedBytes() {
+    double left = listed ? usedMemoryBytes : Double.NaN;
+    for (GpuProcess process : processes) {
+      left -= process.usedMemoryBytes() == null ? Double.NaN : process.usedMemoryBytes();
+    }
+    return Math.max(0, left);
+  }
+}

@@ -1,0 +1,11 @@
+package dev.gpumon.node.grants;
+
+import dev.gpumon.node.kubelet.Assignments;
+import dev.gpumon.node.pods.NodePod;
+import java.util.List;
+
+/** Everything that Kubernetes says about who may use which GPU. */
+public record GrantInputs(List<NodePod> pods, Assignments kubelet, Claims claims) {
+  public static final GrantInputs NONE =
+      new GrantInputs(List.of(), Assignments.UNKNOWN, Claims.UNKNOWN);
+}

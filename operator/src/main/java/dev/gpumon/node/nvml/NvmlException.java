@@ -1,0 +1,64 @@
+package dev.gpumon.node.nvml;
+
+import dev.gpumon.node.gpu.Recovery;
+
+/** A call that NVML refused. */
+final class NvmlException extends Exception {
+  static final int INVALID_ARGUMENT = 2;
+  static final int NOT_SUPPORTED = 3;
+  static final int NO_PERMISSION = 4;
+  static final int NOT_FOUND = 6;
+  static final int INSUFFICIENT_SIZE = 7;
+  static final int FUNCTION_NOT_FOUND = 13;
+  static final int LOST = 15;
+  static final int RESET_REQUIRED = 16;
+  static final int VERSION_MISMATCH = 18;
+
+  private static final long serialVersionUID = 1L;
+
+  private final int code;
+
+  NvmlException(int code) {
+    super(describe(code) + " (NVML error " + code + ")");
+    this.code = code;
+  }
+
+  int code() {
+    return code;
+  }
+
+  /** Whether it tells of the GPU or its driver, and not of our rights or our library. */
+  boolean driversFault() {
+    return code != NO_PERMISSION && code != FUNCTION_NOT_FOUND;
+  }
+
+  /** What a return code says that the GPU needs. Any call may give one. */
+  static Recovery demand(int code) {
+    return code == LOST
+        ? Recovery.LOST
+        : code == RESET_REQUIRED ? Recovery.RESET : Recovery.UNKNOWN;
+  }
+
+  static void check(int code) throws NvmlException {
+    if (code != 0) {
+      throw new NvmlException(code);
+    }
+  }
+
+  private static String describe(int code) {
+    return switch (code) {
+      case NOT_SUPPORTED -> "this GPU does not support the call";
+      case NO_PERMISSION ->
+          "permission denied; with MIG, the agent needs the mig-monitor capability";
+      case INSUFFICIENT_SIZE ->
+          "it has more processes than the limit of " + ProcessLists.MAX_PROCESSES;
+      case 9 -> "the NVIDIA driver is not loaded";
+      case 10 -> "the driver timed out";
+      case FUNCTION_NOT_FOUND -> "the driver is too old";
+      case LOST -> "the GPU is lost";
+      case RESET_REQUIRED -> "the GPU needs a reset";
+      case VERSION_MISMATCH -> "the library does not match the loaded driver";
+      default -> "the driver failed";
+    };
+  }
+}

@@ -1,0 +1,190 @@
+package dev.gpumon.node.nvml;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.gpumon.base.Text;
+import dev.gpumon.node.gpu.Gpu;
+import dev.gpumon.node.gpu.GpuSample;
+import dev.gpumon.node.gpu.GpuSource;
+import dev.gpumon.node.gpu.GpuState;
+import dev.gpumon.node.gpu.Passthrough;
+import dev.gpumon.node.gpu.Recovery;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** NVIDIA GPUs. It opens the library when it can, and again after a fault or a release. */
+public final class NvmlSource implements GpuSource {
+  private final Supplier<List<String>> candidates;
+  private final Passthrough passthrough;
+  private final boolean named;
+  private Set<String> givenAway = Set.of();
+  private final Map<Integer, Gpu> lastKnown = new HashMap<>();
+  private @Nullable NvmlSession session;
+  private boolean everOpened;
+  private volatile boolean needsRestart;
+
+  private NvmlSource(Supplier<List<String>> candidates, Path hostRoot, boolean named) {
+    this.candidates = candidates;
+    this.passthrough = new Passthrough(hostRoot.resolve("sys"));
+    this.named = named;
+  }
+
+  /** Uses this library and no other. */
+  public static NvmlSource of(Path library, Path hostRoot) {
+    return new NvmlSource(() -> List.of(library.toAbsolutePath().toString()), hostRoot, true);
+  }
+
+  /** Looks for the library in this container, then under the host's root. */
+  public static NvmlSource searching(Path hostRoot, List<String> driverRoots) {
+    return new NvmlSource(() -> LibraryLocator.candidates(hostRoot, driverRoots), hostRoot, false);
+  }
+
+  @Override
+  public String name() {
+    return "nvml";
+  }
+
+  @Override
+  public boolean hardwarePresent() {
+    return named || passthrough.anyGpu();
+  }
+
+  @Override
+  public boolean needsRestart() {
+    return needsRestart;
+  }
+
+  @Override
+  public GpuSample sample() {
+    Set<String> bound = passthrough.bound();
+    if (!bound.equals(givenAway)) {
+      // An open library would not notice a GPU that has come back.
+      givenAway = bound;
+      release();
+    }
+    if (passthrough.isEveryGpu(bound)) {
+      return new GpuSample(List.of(), null);
+    }
+    GpuSample failure = session == null ? open() : null;
+    NvmlSession open = session;
+    if (open == null) {
+      return requireNonNull(failure);
+    }
+    try {
+      return read(open, open.count());
+    } catch (NvmlException e) {
+      release();
+      return new GpuSample(
+          List.of(), e.getMessage(), e.driversFault(), NvmlException.demand(e.code()));
+    }
+  }
+
+  private GpuSample read(NvmlSession open, int count) {
+    List<GpuState> gpus = new ArrayList<>();
+    List<String> problems = new ArrayList<>();
+    boolean reopen = count == 0;
+    Recovery ofNoCard = Recovery.UNKNOWN;
+    boolean driversFault = count == 0 || count < lastKnown.size();
+    for (int index = 0; index < count; index++) {
+      try {
+        Gpu gpu = open.identify(index);
+        lastKnown.put(index, gpu);
+        gpus.add(open.read(gpu));
+      } catch (NvmlException e) {
+        problems.add("GPU " + index + ": " + e.getMessage());
+        Recovery demand = NvmlException.demand(e.code());
+        Optional.ofNullable(lastKnown.get(index))
+            .map(gpu -> GpuState.unseen(gpu, demand))
+            .ifPresent(gpus::add);
+        ofNoCard = lastKnown.containsKey(index) ? ofNoCard : ofNoCard.worse(demand);
+        driversFault |= e.driversFault();
+        reopen |=
+            e.code() != NvmlException.NO_PERMISSION && e.code() != NvmlException.NOT_SUPPORTED;
+      }
+    }
+    // A GPU that fell off the bus may be left out of the count once NVML is opened again.
+    if (count > 0 && count < lastKnown.size()) {
+      problems.add(
+          "the driver lists " + count + " of the " + lastKnown.size() + " GPUs that it had");
+    }
+    if (count == 0) {
+      problems.add("the NVIDIA driver shows no GPU");
+    }
+    if (reopen) {
+      close();
+    }
+    // After such a loss the indexes shift, and a remembered GPU may also have been read.
+    Set<String> listed = new HashSet<>();
+    gpus.stream().filter(GpuState::listed).forEach(state -> listed.add(state.gpu().uuid()));
+    gpus.removeIf(state -> !state.listed() && !listed.add(state.gpu().uuid()));
+    return new GpuSample(
+        gpus, problems.isEmpty() ? null : String.join("; ", problems), driversFault, ofNoCard);
+  }
+
+  /** Returns why no library could be opened, or null. */
+  private @Nullable GpuSample open() {
+    boolean driversFault = false;
+    String problem = null;
+    boolean mismatch = false;
+    Recovery demand = Recovery.UNKNOWN;
+    for (String candidate : candidates.get()) {
+      try {
+        session = new NvmlSession(new Nvml(candidate));
+        needsRestart = false;
+        return null;
+      } catch (NvmlException e) {
+        driversFault |= e.driversFault();
+        demand = demand.worse(NvmlException.demand(e.code()));
+        mismatch |= e.code() == NvmlException.VERSION_MISMATCH;
+        problem = requireNonNullElse(problem, e.getMessage());
+      } catch (UnsatisfiedLinkError e) {
+        if (!candidate.equals(LibraryLocator.NAME)) {
+          problem =
+              requireNonNullElse(problem, "cannot load " + candidate + ": " + loaderMessage(e));
+        }
+      }
+    }
+    // A library that was injected, or that will not unload, stays the old one in this process.
+    needsRestart = mismatch && everOpened;
+    return new GpuSample(
+        List.of(),
+        requireNonNullElse(
+            problem,
+            "no NVIDIA driver was found: "
+                + LibraryLocator.NAME
+                + " is in none of the usual places"),
+        driversFault,
+        demand);
+  }
+
+  /** JNA puts the loader's own words on its second line. */
+  private static String loaderMessage(UnsatisfiedLinkError error) {
+    return Text.printable(
+        String.valueOf(error.getMessage()).lines().limit(2).reduce("", (first, second) -> second),
+        300);
+  }
+
+  /** After maintenance the node may rightly have other GPUs, so they are forgotten too. */
+  @Override
+  public void release() {
+    close();
+    lastKnown.clear();
+  }
+
+  private void close() {
+    if (session != null) {
+      session.close();
+      session = null;
+      everOpened = true;
+    }
+  }
+}

@@ -1,0 +1,73 @@
+package dev.gpumon.observability.operator;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.gpumon.api.settings.Settings;
+import dev.gpumon.base.Text;
+import dev.gpumon.base.input.Documents;
+import dev.gpumon.observability.dashboard.Dashboards;
+import dev.gpumon.reconcile.ChartSettings;
+import dev.gpumon.reconcile.ConditionUpdate;
+import dev.gpumon.reconcile.install.DesiredObjects;
+import dev.gpumon.reconcile.install.ForeignKind;
+import dev.gpumon.reconcile.install.InstallState;
+import dev.gpumon.reconcile.install.ObjectMetadata;
+import io.fabric8.kubernetes.api.model.ConfigMapBuilder;
+import io.fabric8.kubernetes.api.model.HasMetadata;
+import io.fabric8.kubernetes.api.model.ObjectMeta;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * One object for each dashboard: a ConfigMap for Grafana's sidecar, or a resource for its operator.
+ */
+public final class DashboardPlanner {
+  public static final String COMPONENT = "dashboard";
+  public static final String CONDITION = "DashboardsDelivered";
+
+  private DashboardPlanner() {}
+
+  public static DesiredObjects plan(
+      Settings settings, ChartSettings install, InstallState cluster) {
+    if (!settings.dashboards()) {
+      return DesiredObjects.of(List.of());
+    }
+    JsonNode selector = settings.grafanaSelector();
+    if (selector != null && !cluster.serves(ForeignKind.GRAFANA_DASHBOARD)) {
+      return new DesiredObjects(
+          List.of(),
+          List.of(
+              new ConditionUpdate(
+                  CONDITION,
+                  false,
+                  "CrdMissing",
+                  "spec.dashboards.instanceSelector is set, and there is no GrafanaDashboard CRD."
+                      + " It will be picked up when it appears.")));
+    }
+    List<HasMetadata> objects = new ArrayList<>();
+    for (Dashboards.Rendered dashboard : Dashboards.ALL) {
+      // A GrafanaDashboard's selector cannot be changed, so a new one makes a new object.
+      String name =
+          dashboard.uid().replaceFirst("-", "-dashboard-")
+              + (selector == null ? "" : "-" + Text.hash(selector.toString()));
+      ObjectMeta metadata =
+          ObjectMetadata.of(install.namespace(), name, COMPONENT, settings.dashboardLabels())
+              .withAnnotations(settings.dashboardAnnotations())
+              .build();
+      // The sidecar puts every key in one folder, so ours carry the uid.
+      objects.add(
+          selector == null
+              ? new ConfigMapBuilder()
+                  .withMetadata(metadata)
+                  .addToData(dashboard.uid() + ".json", dashboard.json())
+                  .build()
+              : ForeignKind.GRAFANA_DASHBOARD.object(
+                  metadata,
+                  Documents.JSON
+                      .createObjectNode()
+                      .put("allowCrossNamespaceImport", true)
+                      .put("json", dashboard.json())
+                      .set("instanceSelector", selector)));
+    }
+    return DesiredObjects.of(objects);
+  }
+}

@@ -1,0 +1,120 @@
+package dev.gpumon.observability.query;
+
+import dev.gpumon.base.metrics.Metric;
+
+/**
+ * The recorded series that the diagnoses go by, in the order in which they are worked out. A holder
+ * is a pod or a Slurm job on one GPU or MIG instance.
+ */
+public enum UsageSeries {
+  GPUS("gpu:gpumon_node"),
+  UTILIZATION("gpu:gpumon_utilization_ratio"),
+  TEMPERATURE("gpu:gpumon_temperature_celsius"),
+  POWER("gpu:gpumon_power_ratio"),
+  HELD("gpu:gpumon_held_ratio"),
+  OWNERS("gpu:gpumon_owner"),
+  NODE_UTILIZATION("node:gpumon_gpu_utilization_ratio"),
+  NODE_TEMPERATURE("node:gpumon_gpu_temperature_celsius"),
+  UNTOUCHED("job:gpumon_untouched_gpus"),
+  SHARES("holder:gpumon_share_ratio"),
+  OWN_USE("holder:gpumon_utilization_ratio"),
+  IDLE_SHARES("holder:gpumon_idle_share_ratio");
+
+  private static final Scope ALL = Scope.EVERYTHING;
+  private static final String HOLDER = "node,UUID,gpu,GPU_I_ID,pod_namespace,pod_name,workload";
+
+  private final String id;
+
+  UsageSeries(String id) {
+    this.id = id;
+  }
+
+  public Selector series() {
+    return Selector.of(id);
+  }
+
+  public Query now() {
+    return series().now();
+  }
+
+  public Query definition() {
+    Query holders = ALL.now(Metric.HOLDER_ALLOCATED).max(HOLDER);
+    return switch (this) {
+      case GPUS -> ALL.now(Metric.GPU_INFO).largest("UUID").group("UUID,node");
+      case UTILIZATION -> GpuReading.UTILIZATION.byCard(ALL).query().max("UUID");
+      case TEMPERATURE -> GpuReading.TEMPERATURE.byDevice(ALL).query();
+      case POWER ->
+          Signal.share("", GpuReading.POWER.byDevice(ALL), GpuReading.POWER_LIMIT.byDevice(ALL))
+              .query();
+      case HELD -> holders.sum("UUID").call("clamp_max", "1").or(withoutHolder());
+      case OWNERS -> holders.group("UUID,node,pod_namespace,workload");
+      case NODE_UTILIZATION -> GPUS.now().on("UUID").times(UTILIZATION.now()).by("avg", "node");
+      case NODE_TEMPERATURE -> GPUS.now().on("UUID").times(TEMPERATURE.now()).by("avg", "node");
+      case UNTOUCHED -> untouched();
+      case SHARES -> holders.or(UNTOUCHED.now());
+      case OWN_USE ->
+          ALL.now(Metric.HOLDER_UTILIZATION)
+              .max(HOLDER)
+              .or(
+                  holders
+                      .group(HOLDER)
+                      .on(Scope.DEVICE)
+                      .times(GpuReading.UTILIZATION.ofInstances(ALL)))
+              .or(UNTOUCHED.now().zero());
+      case IDLE_SHARES ->
+          SHARES
+              .now()
+              .and(OWN_USE.series().last("30m").quantile("0.9").op("<", "0.05"))
+              .and(OWN_USE.knownFor("30m"));
+    };
+  }
+
+  /** The series that are there now, and were there that long ago. */
+  Query knownFor(String time) {
+    return now().and(series().last("5m").before(time).over("count"));
+  }
+
+  /** Where Slurm has given out more GPUs than we see its jobs on, we cannot say which are free. */
+  private static Query withoutHolder() {
+    Query given = ALL.now(Metric.SLURM_NODE_GPUS).max("node");
+    Query unplaced =
+        given.op(
+            ">", slurmJobs().group("node," + Scope.DEVICE).by("count", "node").or(given.zero()));
+    return ALL.now(Metric.GPU_ALLOCATED)
+        .max("UUID,node")
+        .or(GPUS.now().on("node").and(given).zero())
+        .on("node")
+        .unless(unplaced)
+        .max("UUID");
+  }
+
+  /**
+   * How many GPUs a Slurm job has on a node, and runs nothing on. Slurm does not number GPUs as the
+   * driver does, so they are only counted. A card that may be busy with work that we cannot place
+   * might be the job's.
+   */
+  private static Query untouched() {
+    Query given =
+        ALL.now(Metric.SLURM_JOB_NODE)
+            .relabel("workload", "Slurm job $1", "slurm_job", "(.+)")
+            .max("node,workload");
+    Query inUse = slurmJobs().group("node,workload," + Scope.DEVICE).by("count", "node,workload");
+    Query doubtful =
+        GPUS.now()
+            .on("UUID")
+            .unless(slurmJobs())
+            .on("UUID")
+            .unless(UTILIZATION.now().op("<", "0.05"));
+    return given
+        .op("-", inUse.or(given.zero()))
+        .op(">", "0")
+        .on("node")
+        .and(GPUS.now())
+        .on("node")
+        .unless(doubtful);
+  }
+
+  private static Query slurmJobs() {
+    return ALL.select(Metric.HOLDER_ALLOCATED).like("workload", "Slurm job [0-9].*").now();
+  }
+}

@@ -1,8 +1,0 @@
-package dev.gpumon.support;
-
-/** Which release this is. */
-public final class Build {
-  public static final String VERSION = Resources.text(Build.class, "version.txt").strip();
-
-  private Build() {}
-}

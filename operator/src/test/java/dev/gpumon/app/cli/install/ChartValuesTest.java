@@ -1,0 +1,89 @@
+package dev.gpumon.app.cli.install;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.gpumon.api.monitoring.GpuMonitoringSpec;
+import dev.gpumon.api.settings.NodeActions;
+import dev.gpumon.api.settings.Settings;
+import dev.gpumon.base.input.BadInputException;
+import dev.gpumon.base.input.Documents;
+import dev.gpumon.base.kube.Kube;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class ChartValuesTest {
+  @TempDir Path dir;
+
+  @Test
+  void itKnowsEveryValueOfTheChartAndItsDefaults() throws IOException {
+    assertThat(
+            Documents.JSON
+                .readTree(Path.of("helm/gpu-monitoring/values.schema.json").toFile())
+                .path("properties")
+                .fieldNames())
+        .toIterable()
+        .containsExactlyInAnyOrderElementsOf(ChartValues.KEYS);
+    assertThat(read(Path.of("helm/gpu-monitoring/values.yaml")))
+        .usingRecursiveComparison()
+        .isEqualTo(ChartValues.DEFAULTS);
+  }
+
+  @Test
+  void whatAFileCannotSpeakOfStaysAsItIsInstalled() throws IOException {
+    ChartValues resource = read(Path.of("config/samples/slurm.yaml"));
+    assertThat(resource.nodeActions()).isEqualTo(NodeActions.Cordon);
+    assertThat(resource.privileged()).isFalse();
+    assertThat(resource.settings().slurm()).isNotNull();
+    assertThat(
+            read(Files.writeString(dir.resolve("a"), "gpuMonitoring: {create: false}"))
+                .settings()
+                .suspend())
+        .isTrue();
+    assertThat(read(Files.writeString(dir.resolve("b"), "mode: Manage")).settings().suspend())
+        .isFalse();
+  }
+
+  private static ChartValues read(Path file) {
+    return ChartValues.read(
+        file,
+        ChartValues.of(
+            List.of(
+                "operator",
+                "--namespace=$(POD_NAMESPACE)",
+                "--node-actions=Cordon",
+                "--agent-unprivileged",
+                "--of-a-newer-release"),
+            ChartValues.Admission.Disabled,
+            false),
+        () -> Settings.of(Kube.SERIALIZATION.unmarshal("suspend: true", GpuMonitoringSpec.class)));
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          mdoe: Observe | mdoe: the chart has no such value
+          spec: {} | a GpuMonitoring would have a kind
+          gpuMonitoring: {spec: {usage: {prices: [{model: a, perHour: 2.90}]}}} | put the price in quotes
+          gpuMonitoring: {spec: {usage: {retentionDays: 4.5}}} | usage.retentionDays: the value is missing or has the wrong type
+          mode: observe | mode: must be one of
+          mode: Observe;prevention: {mode: Deny} | cannot go with
+          gpuMonitoring: {spec: {agent: {selector: {}}}} | gpuMonitoring.spec.agent.selector: unknown field
+          gpuMonitoring: {spec: {agent: {nodeSelectorTerms: [{}]}}} | a term is empty
+          kind: Pod | expected one object of kind GpuMonitoring
+          """)
+  void aMistakeIsNamed(String text, String message) throws IOException {
+    Path file = Files.writeString(dir.resolve("values.yaml"), text.replace(';', '\n'));
+    assertThatThrownBy(() -> read(file))
+        .isInstanceOf(BadInputException.class)
+        .hasMessageContainingAll("values.yaml", message);
+  }
+}

@@ -1,0 +1,156 @@
+package dev.gpumon.health.agent.checks;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.gpumon.api.monitoring.HealthSpec.Check;
+import dev.gpumon.api.nodereport.NodeStatus;
+import dev.gpumon.api.nodereport.RepairRequest;
+import dev.gpumon.health.agent.HealthFixture;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import org.awaitility.Awaitility;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** A made-up sysfs, laid out as the kernel's documentation has it. */
+class InfiniBandCheckTest {
+  private HealthFixture node;
+
+  @BeforeEach
+  void boot(@TempDir Path dir) throws IOException {
+    node = new HealthFixture(dir);
+    for (int card = 0; card < 3; card++) {
+      card(card, "compute", 400);
+    }
+  }
+
+  @Test
+  void noCableNoManagementCardNoVirtualFunctionAndNoOtherModelAlarms() throws IOException {
+    card(3, "compute", 10);
+    set(3, "state", "1: DOWN");
+    card(4, "compute", 100);
+    Files.createDirectories(device(4).resolve("net/eth0"));
+    node.host.write(
+        "proc/1/net/route",
+        "Iface\tDestination\neth0\t00000000\t0100000A\t0003\t0\t0\t0\t00000000\t0\t0\t0\n");
+    card(5, "compute", 100);
+    Files.createSymbolicLink(device(5).resolve("physfn"), device(0));
+    card(6, "storage", 200);
+    node.await(Check.InfiniBand, "pass");
+    assertThat(node.poll().outcomes().get(Check.InfiniBand))
+        .extracting(CheckOutcome::target)
+        .containsExactly("mlx5_0/1", "mlx5_1/1", "mlx5_2/1", "mlx5_6/1");
+  }
+
+  @Test
+  void aPortThatUsedToBeUpFailsOnceASwitchWouldHaveRestarted() {
+    node.await(Check.InfiniBand, "pass");
+    NodeStatus report = node.report();
+    set(1, "state", "1: DOWN");
+    node.restart(report);
+    node.await(Check.InfiniBand, "unknown mlx5_1/1: it is down");
+    node.later = Duration.ofMinutes(5);
+    node.await(Check.InfiniBand, "fail mlx5_1/1: it is down, and used to be up");
+    node.health.repair(
+        new RepairRequest("id", null, List.of(), "the cable was taken out"), Instant.now());
+    node.await(Check.InfiniBand, "pass");
+  }
+
+  @Test
+  void aPortIsHeldToItsOwnRateAndToThatOfItsLike() throws IOException {
+    card(3, "compute", 200);
+    node.await(
+        Check.InfiniBand,
+        "fail mlx5_3/1: it runs at 200 Gb/s, and the others of its model have 400");
+    IntStream.range(0, 3).forEach(card -> set(card, "rate", "200 Gb/sec (2X NDR)"));
+    node.await(Check.InfiniBand, "fail mlx5_0/1: it runs at 200 Gb/s, and it had 400");
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "link_downed, 1, pass",
+    "link_downed, 3, fail",
+    "symbol_error, 120, pass",
+    "symbol_error, 121, fail"
+  })
+  void onlyWhatACounterGainsWithinAnHourCounts(String counter, int rise, String expected) {
+    node.await(Check.InfiniBand, "pass");
+    set(0, "counters/" + counter, String.valueOf(1000 + rise));
+    set(2, "state", "1: DOWN");
+    Awaitility.await()
+        .pollInterval(Duration.ofMillis(5))
+        .until(() -> node.poll().outcomes().get(Check.InfiniBand).get(2).reason().contains("down"));
+    set(2, "state", "4: ACTIVE");
+    node.await(Check.InfiniBand, expected);
+    node.later = Duration.ofMinutes(61);
+    node.await(Check.InfiniBand, "pass");
+  }
+
+  @Test
+  void efaIsJudgedByItsInterface() throws IOException {
+    Files.createSymbolicLink(device(0).resolve("driver"), Path.of("../efa"));
+    Path state = Files.createDirectories(device(0).resolve("net/ens6")).resolve("operstate");
+    Files.writeString(state, "up");
+    node.await(Check.InfiniBand, "pass");
+    Files.writeString(state, "down");
+    node.await(Check.InfiniBand, "unknown mlx5_0/1: it is down");
+  }
+
+  @Test
+  void countersThatTheFirmwareRefusesAreReadOnceAndTheirErrorIsNoKernelError() throws IOException {
+    var ports = new RdmaPorts(node.host.dir.resolve("sys"), node.host.dir.resolve("proc"));
+    set(0, "counters/link_downed", "");
+    assertThat(ports.read().get(0).timesDown()).isNaN();
+    set(0, "counters/link_downed", "7");
+    assertThat(ports.read())
+        .extracting(RdmaPorts.Port::timesDown)
+        .containsExactly(Double.NaN, 1000.0, 1000.0);
+
+    node.log(
+        3,
+        7200,
+        "mlx5_core 0000:10:00.0: mlx5_cmd_out_err:838:(pid 7): ACCESS_REG(0x805) op_mod(0x1)"
+            + " failed");
+    node.log(4, 7200, HealthFixture.XID + "43, marks the end");
+    node.awaitXids("43 x1 GPU-a [ml/train]");
+    assertThat(node.results(Check.KernelErrors)).isEqualTo("pass");
+  }
+
+  private void card(int number, String board, int gigabits) throws IOException {
+    Path card =
+        node.host.write("sys/class/infiniband/mlx5_" + number + "/board_id", board).getParent();
+    Files.createSymbolicLink(card.resolve("device"), Files.createDirectories(device(number)));
+    Map.of(
+            "state",
+            "4: ACTIVE",
+            "rate",
+            gigabits + " Gb/sec (4X NDR)",
+            "link_layer",
+            "InfiniBand",
+            "counters/link_downed",
+            "1000",
+            "counters/symbol_error",
+            "1000")
+        .forEach((file, text) -> set(number, file, text));
+  }
+
+  /** At once, as the kernel's files change. */
+  private void set(int card, String file, String text) {
+    Path target = node.host.dir.resolve("sys/class/infiniband/mlx5_" + card + "/ports/1/" + file);
+    target.getParent().toFile().mkdirs();
+    assertThat(node.host.write("next", text + "\n").toFile().renameTo(target.toFile())).isTrue();
+  }
+
+  private Path device(int card) {
+    return node.host.dir.resolve("sys/bus/pci/devices/0000:1" + card + ":00.0");
+  }
+}

@@ -1,0 +1,91 @@
+package dev.gpumon.ledger.cli;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.gpumon.api.monitoring.UsageSpec;
+import dev.gpumon.api.settings.Prices;
+import dev.gpumon.api.usage.UsageDay;
+import dev.gpumon.api.usage.UsageRow;
+import dev.gpumon.ledger.Period;
+import dev.gpumon.ledger.Statement;
+import dev.gpumon.testing.CommandRun;
+import java.io.PrintWriter;
+import java.io.StringWriter;
+import java.time.YearMonth;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class UsageTest {
+
+  private static final UsageDay DAY =
+      new UsageDay(
+          1,
+          "2026-11-02",
+          "2026-11-02T00:00:00Z",
+          "2026-11-03T00:00:00Z",
+          true,
+          "USD",
+          List.of(new UsageSpec.Price("H100", "2.90")),
+          List.of(
+              new UsageRow("=1+1", "ml", "<img src=x>/${title}", "H100", 3600, 7200, 0, 0, 0, 0, 0),
+              new UsageRow(UsageRow.UNSEEN, "", "", "T4", 0, 0, 0, 0, 1800, 0, 0)),
+          null,
+          null,
+          null,
+          null);
+
+  @Test
+  void theCsvKeepsTextAsTextAndLeavesAnUnknownCostEmpty() {
+    var out = new StringWriter();
+    new UsageListing(statement(Statement.By.DAY, Statement.By.TEAM)).printCsv(new PrintWriter(out));
+    assertThat(out.toString().lines().skip(1))
+        .containsExactly(
+            "2026-11-02,'=1+1,allocated,3.0000,3.0000,1.0000,2.0000,0.0000,0.0000,0.0000,0.0000,,8.70,5.80,0.0000,USD",
+            "2026-11-02,(unseen),unseen,0.5000,0.0000,0.0000,0.0000,0.0000,0.0000,0.5000,0.0000,,,,0.5000,");
+  }
+
+  @Test
+  void byModelALineSaysWhoseItIsNotAndAPartialCostIsMarked() {
+    var out = new StringWriter();
+    new UsageListing(statement(Statement.By.MODEL)).table().print(new PrintWriter(out));
+    assertThat(out.toString())
+        .containsPattern("T4 \\(unseen\\) +0.50 ")
+        .containsPattern("Total +3.50 .* 8.70\\+");
+  }
+
+  @Test
+  void thePageKeepsTextAsTextAndLoadsNothing() {
+    var page = new UsagePage(null, Prices.NONE);
+    page.add(DAY);
+    assertThat(page.html("Hours", Period.of(YearMonth.of(2026, 11)), List.of("<b>note")))
+        .contains("ml/&lt;img src=x&gt;/${title}", "&lt;b&gt;note", "2026-11-02: 2.00 hours idle")
+        .doesNotContain("<img", "<script", "href", "http:", "https:");
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          --month=2026-13                     | not a month
+          --from=2026-02-30                   | not a day
+          --from=2026-02-02 --to=2026-02-01   | after the last day
+          --from=1900-01-01                   | longer than the limit
+          --month=2026-01 --from=2026-01-01   | not both
+          --price=H100                        | like H100=2.90
+          --price=H100=2,90                   | decimal number
+          --price=H100=1 --price=h100=2       | two prices
+          --by=colour                         | --by
+          """)
+  void badInputIsRefusedByName(String options, String complaint) {
+    CommandRun.gpumon((Object[]) ("usage " + options).split(" ", -1)).assertRefused(complaint);
+  }
+
+  private static Statement statement(Statement.By... groups) {
+    var statement = new Statement(List.of(groups), null, Prices.NONE);
+    statement.add(DAY);
+    return statement;
+  }
+}

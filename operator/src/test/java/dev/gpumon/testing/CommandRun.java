@@ -1,0 +1,51 @@
+package dev.gpumon.testing;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.gpumon.app.cli.Main;
+import dev.gpumon.base.kube.Kube;
+import java.io.PrintWriter;
+import java.io.StringWriter;
+import java.util.Arrays;
+import java.util.List;
+
+/** The result of the command line, run in this JVM. */
+public record CommandRun(int code, String out, String err) {
+  public static CommandRun gpumon(Object... arguments) {
+    var out = new StringWriter();
+    var err = new StringWriter();
+    int code =
+        Main.run(
+            new PrintWriter(out),
+            new PrintWriter(err),
+            Arrays.stream(arguments).map(Object::toString).toArray(String[]::new));
+    return new CommandRun(code, out.toString(), err.toString());
+  }
+
+  public void assertRefused(String... complaints) {
+    assertThat(code).as(out + err).isEqualTo(2);
+    assertThat(out).isEmpty();
+    assertThat(err).hasLineCount(1).contains(complaints).doesNotContain("Exception");
+  }
+
+  public List<JsonNode> processes() {
+    return Kube.SERIALIZATION
+        .unmarshal(out, JsonNode.class)
+        .path("processes")
+        .valueStream()
+        .toList();
+  }
+
+  /** Each process as "verdict reason". */
+  public List<String> verdicts() {
+    return processes().stream()
+        .map(process -> process.path("verdict").asText() + " " + process.path("reason").asText())
+        .toList();
+  }
+
+  /** One field of each process. */
+  public List<String> field(String name) {
+    return processes().stream().map(process -> process.path(name).asText()).toList();
+  }
+}
