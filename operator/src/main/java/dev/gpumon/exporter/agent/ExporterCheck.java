@@ -1,11 +1,10 @@
 package dev.gpumon.exporter.agent;
 
-import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
-
 import dev.gpumon.api.nodereport.ExporterScrape;
 import dev.gpumon.api.nodereport.ExporterScrape.Result;
+import dev.gpumon.base.Timings;
 import dev.gpumon.base.kube.Kube;
+import dev.gpumon.exporter.PodHealth;
 import dev.gpumon.fleet.ExporterPod;
 import dev.gpumon.verdict.Device;
 import java.time.Duration;
@@ -16,54 +15,75 @@ import java.util.function.BiFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Whether this node's dcgm-exporter serves. Its pod stays Ready while every scrape fails, so only a
- * scrape can tell.
+ * Decides whether this node's dcgm-exporter serves metrics. Its pod stays Ready while every scrape
+ * fails, so only a scrape can tell. The result goes into the node's report, and the operator rolls
+ * new metrics back because of it. So a single answer changes nothing: an answer must last.
+ *
+ * <p>One thread calls {@link #advance}. Any thread may call the other methods.
  */
-public final class ExporterCheck {
-  private static final Duration PAUSE = Duration.ofMinutes(1);
-  private static final Duration DOUBT_PAUSE = Duration.ofSeconds(4);
+final class ExporterCheck {
+  /** The time between two scrapes while an answer is not confirmed. */
+  private static final Duration RETRY_INTERVAL = Duration.ofSeconds(4);
+
+  /** How long an error must last. */
+  private static final Duration CONFIRM_ERROR = Duration.ofSeconds(10);
+
+  /** How long an empty answer must last. An exporter may be empty until it has collected twice. */
+  private static final Duration CONFIRM_EMPTY = Duration.ofSeconds(75);
+
+  /** How long bad answers of changing kinds may leave the last result in place. */
+  private static final Duration MAX_UNCONFIRMED = Duration.ofSeconds(90);
+
+  /** What the scrapes of the current pod have shown so far. */
+  private sealed interface State {
+    Instant nextScrape();
+  }
+
+  /** The pod has not been scraped yet. */
+  private record NotScraped() implements State {
+    @Override
+    public Instant nextScrape() {
+      return Instant.MIN;
+    }
+  }
+
+  /** The last answer was good. */
+  private record Good(Instant nextScrape) implements State {}
 
   /**
-   * How long a bad answer must last. An exporter may have nothing to say until it has collected
-   * twice.
+   * The last answer was bad.
+   *
+   * @param kindSince since when all answers have been of this kind
+   * @param badSince since when no answer has been good
    */
-  private static final Map<Scraper.Kind, Duration> PATIENCE =
-      Map.of(
-          Scraper.Kind.BROKEN,
-          Duration.ofSeconds(10),
-          Scraper.Kind.UNREACHED,
-          Duration.ofSeconds(10),
-          Scraper.Kind.EMPTY,
-          Duration.ofSeconds(75));
-
-  /** How long bad answers of changing kinds may leave the last verdict standing. */
-  private static final Duration LONGEST_DOUBT = Duration.ofSeconds(90);
+  private record Bad(Scraper.Kind kind, Instant kindSince, Instant badSince, Instant nextScrape)
+      implements State {}
 
   private final BiFunction<String, Set<String>, Scraper.Answer> scraper;
+  private final Timings timings;
+  private State state = new NotScraped();
   private volatile @Nullable ExporterScrape result;
   private volatile ExporterScrape.@Nullable Served lastServed;
   private volatile Map<Device, Double> activity = Map.of();
-  private Instant next = Instant.MIN;
-  private Scraper.Kind last = Scraper.Kind.GOOD;
-  private Instant lastSince = Instant.MIN;
-  private @Nullable Instant badSince;
 
-  public ExporterCheck(BiFunction<String, Set<String>, Scraper.Answer> scraper) {
+  /** {@code scraper} is given the exporter's address and the UUIDs of the node's GPUs. */
+  ExporterCheck(BiFunction<String, Set<String>, Scraper.Answer> scraper, Timings timings) {
     this.scraper = scraper;
+    this.timings = timings;
   }
 
-  /** Null where no exporter is meant to run. */
-  public @Nullable ExporterScrape result() {
+  /** The latest result, or null on a node where no exporter is meant to run. */
+  @Nullable ExporterScrape result() {
     return result;
   }
 
-  /** Of each MIG instance, at the last scrape. */
-  public Map<Device, Double> activity() {
+  /** The activity of each MIG instance at the last scrape. */
+  Map<Device, Double> activity() {
     return activity;
   }
 
-  /** Takes over from the node's last report, so that a restart forgets nothing. */
-  public void restore(@Nullable ExporterScrape previous) {
+  /** Continues from the node's last report, so that a restart of the agent forgets nothing. */
+  void restore(@Nullable ExporterScrape previous) {
     if (previous != null) {
       lastServed = lastServed != null ? lastServed : previous.lastServed();
       result = result != null ? result : previous;
@@ -71,63 +91,84 @@ public final class ExporterCheck {
   }
 
   /**
-   * Scrapes if it is time to. For one thread.
+   * Scrapes the pod if a scrape is due, and updates the result.
    *
    * @param expected whether the node should have an exporter
    */
-  public void advance(@Nullable ExporterPod pod, boolean expected, Set<String> gpus, Instant now) {
-    ExporterScrape before = result;
+  void advance(@Nullable ExporterPod pod, boolean expected, Set<String> gpus, Instant now) {
     if (pod == null || !pod.ready() || pod.address().isEmpty()) {
-      activity = Map.of();
-      result =
-          pod == null && !expected
-              ? null
-              : new ExporterScrape(
-                  pod == null ? null : pod.name(),
-                  Result.DOWN,
-                  "the exporter has no Ready pod",
-                  lastServed);
+      onNoReadyPod(pod, expected);
       return;
     }
-    if (before == null || !pod.name().equals(before.pod()) || before.result() == Result.DOWN) {
-      before =
-          new ExporterScrape(pod.name(), Result.STARTING, "the exporter is starting", lastServed);
-      result = before;
-      next = now;
-      last = Scraper.Kind.GOOD;
-      badSince = null;
+    if (hasJustStarted(pod)) {
+      state = new NotScraped();
+      publish(pod, Result.STARTING, "the exporter is starting");
     }
-    if (now.isBefore(next)) {
+    if (now.isBefore(state.nextScrape())) {
       return;
     }
     Scraper.Answer answer = scraper.apply(pod.address(), gpus);
     activity = answer.activity();
-    lastSince = answer.kind() == last ? lastSince : now;
-    last = answer.kind();
-    badSince = last == Scraper.Kind.GOOD ? null : requireNonNullElse(badSince, now);
-    // A first good answer may come before the field that spoils it has been collected.
-    boolean certain =
-        last == Scraper.Kind.GOOD
-            ? pod.settled(now)
-            : !now.isBefore(lastSince.plus(requireNonNull(PATIENCE.get(last))));
-    next = now.plus(certain ? PAUSE : DOUBT_PAUSE);
-    if (certain) {
-      Result verdict =
-          switch (last) {
-            case GOOD -> Result.SERVING;
-            case BROKEN, EMPTY -> Result.FAILING;
-            case UNREACHED -> Result.NOT_VERIFIED;
-          };
-      lastServed =
-          verdict == Result.SERVING
-              ? new ExporterScrape.Served(pod.configMap(), Kube.timestamp(pod.created()))
-              : lastServed;
-      result = new ExporterScrape(pod.name(), verdict, answer.message(), lastServed);
-    } else if (badSince != null
-        && now.isAfter(badSince.plus(LONGEST_DOUBT))
-        && before.result() != Result.FAILING
-        && before.result() != Result.NOT_VERIFIED) {
-      result = new ExporterScrape(pod.name(), Result.NOT_VERIFIED, answer.message(), lastServed);
+    state =
+        answer.kind() == Scraper.Kind.GOOD
+            ? onGoodAnswer(pod, answer, now)
+            : onBadAnswer(pod, answer, now);
+  }
+
+  private void onNoReadyPod(@Nullable ExporterPod pod, boolean expected) {
+    activity = Map.of();
+    if (pod == null && !expected) {
+      result = null;
+    } else {
+      publish(pod, Result.DOWN, "the exporter has no Ready pod");
     }
+  }
+
+  private boolean hasJustStarted(ExporterPod pod) {
+    ExporterScrape last = result;
+    return last == null || !pod.name().equals(last.pod()) || last.result() == Result.DOWN;
+  }
+
+  private Good onGoodAnswer(ExporterPod pod, Scraper.Answer answer, Instant now) {
+    // A first good answer may come before the exporter has collected the field that breaks it.
+    boolean confirmed = new PodHealth(timings.exporterSoak(), now).isStable(pod);
+    if (confirmed) {
+      lastServed = new ExporterScrape.Served(pod.configMap(), Kube.timestamp(pod.created()));
+      publish(pod, Result.SERVING, answer.message());
+    }
+    return new Good(nextScrape(confirmed, now));
+  }
+
+  private Bad onBadAnswer(ExporterPod pod, Scraper.Answer answer, Instant now) {
+    Scraper.Kind kind = answer.kind();
+    Instant badSince = state instanceof Bad bad ? bad.badSince() : now;
+    Instant kindSince = state instanceof Bad bad && bad.kind() == kind ? bad.kindSince() : now;
+    Duration mustLast = kind == Scraper.Kind.EMPTY ? CONFIRM_EMPTY : CONFIRM_ERROR;
+    boolean confirmed = !now.isBefore(kindSince.plus(mustLast));
+    if (confirmed) {
+      publish(
+          pod,
+          kind == Scraper.Kind.UNREACHED ? Result.NOT_VERIFIED : Result.FAILING,
+          answer.message());
+    } else if (now.isAfter(badSince.plus(MAX_UNCONFIRMED)) && !resultIsBad()) {
+      publish(pod, Result.NOT_VERIFIED, answer.message());
+    }
+    return new Bad(kind, kindSince, badSince, nextScrape(confirmed, now));
+  }
+
+  private boolean resultIsBad() {
+    ExporterScrape last = result;
+    return last != null
+        && (last.result() == Result.FAILING || last.result() == Result.NOT_VERIFIED);
+  }
+
+  private Instant nextScrape(boolean confirmed, Instant now) {
+    Duration interval = timings.exporterScrapeInterval();
+    boolean retrySooner = !confirmed && RETRY_INTERVAL.compareTo(interval) < 0;
+    return now.plus(retrySooner ? RETRY_INTERVAL : interval);
+  }
+
+  private void publish(@Nullable ExporterPod pod, Result next, String message) {
+    result = new ExporterScrape(pod == null ? null : pod.name(), next, message, lastServed);
   }
 }

@@ -6,6 +6,7 @@ import dev.gpumon.api.nodereport.ExporterScrape;
 import dev.gpumon.api.nodereport.NodeStatus;
 import dev.gpumon.api.settings.AgentConfig;
 import dev.gpumon.base.Threads;
+import dev.gpumon.base.Timings;
 import dev.gpumon.fleet.ExporterPod;
 import dev.gpumon.node.NodeView;
 import dev.gpumon.node.gpu.Gpu;
@@ -29,7 +30,7 @@ public final class ExporterWatch implements AutoCloseable {
    */
   private record Aim(@Nullable String namespace, boolean expected, Set<String> gpus) {}
 
-  private final ExporterCheck check = new ExporterCheck(Scraper::scrape);
+  private final ExporterCheck check;
   private final PodWatch pods;
   private final Clock clock;
   private final ScheduledExecutorService thread;
@@ -37,6 +38,11 @@ public final class ExporterWatch implements AutoCloseable {
   private volatile Runnable listener = () -> {};
 
   public ExporterWatch(PodWatch pods, Clock clock) {
+    this(pods, clock, Timings.fromSystemProperties());
+  }
+
+  public ExporterWatch(PodWatch pods, Clock clock, Timings timings) {
+    this.check = new ExporterCheck(Scraper::scrape, timings);
     this.pods = pods;
     this.clock = clock;
     thread = Threads.repeat("exporter", Duration.ofSeconds(1), this::advance);

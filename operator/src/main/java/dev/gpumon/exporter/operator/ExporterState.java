@@ -1,10 +1,12 @@
 package dev.gpumon.exporter.operator;
 
 import dev.gpumon.api.Names;
+import dev.gpumon.exporter.PodHealth;
 import dev.gpumon.reconcile.ClusterPolicy;
 import dev.gpumon.reconcile.install.InstallState;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.HasMetadata;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
@@ -20,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  * @param retry the resource's retry annotation, whose change allows another try
  */
 public record ExporterState(
-    Instant now,
+    PodHealth podHealth,
     @Nullable ClusterPolicy policy,
     ExporterPods exporter,
     String image,
@@ -41,7 +43,7 @@ public record ExporterState(
   /** That of {@link InstallState#fresh}. */
   public static ExporterState fresh(InstallState cluster) {
     return new ExporterState(
-        Instant.EPOCH,
+        new PodHealth(Duration.ZERO, Instant.EPOCH),
         cluster.policy(),
         ExporterPods.NONE,
         "",
@@ -50,6 +52,10 @@ public record ExporterState(
         cluster.named(),
         AgentScrapes.NONE,
         "");
+  }
+
+  public Instant now() {
+    return podHealth.now();
   }
 
   public Optional<ConfigMap> named(String namespace, String name) {

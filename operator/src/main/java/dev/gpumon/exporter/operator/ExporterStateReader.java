@@ -4,11 +4,13 @@ import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.api.Names;
 import dev.gpumon.api.monitoring.KeyRef;
 import dev.gpumon.base.Text;
+import dev.gpumon.base.Timings;
 import dev.gpumon.base.kube.Fields;
 import dev.gpumon.base.kube.Kube;
 import dev.gpumon.base.kube.NotKnownException;
 import dev.gpumon.base.kube.ResourceQuery;
 import dev.gpumon.base.kube.Watches;
+import dev.gpumon.exporter.PodHealth;
 import dev.gpumon.fleet.ExporterPod;
 import dev.gpumon.reconcile.ClusterPolicy;
 import io.fabric8.kubernetes.api.model.ConfigMap;
@@ -53,11 +55,18 @@ public final class ExporterStateReader implements AutoCloseable {
   private final KubernetesClient client;
   private final Watches watches;
   private final String ourNamespace;
+  private final Timings timings;
   private @Nullable ConfigMap lastInUse;
   private @Nullable String lastHome;
   private String lastImage = "";
 
   public ExporterStateReader(KubernetesClient client, String ourNamespace, Runnable onChange) {
+    this(client, ourNamespace, Timings.fromSystemProperties(), onChange);
+  }
+
+  public ExporterStateReader(
+      KubernetesClient client, String ourNamespace, Timings timings, Runnable onChange) {
+    this.timings = timings;
     this.client = client;
     this.watches = new Watches(client, onChange);
     this.ourNamespace = ourNamespace;
@@ -94,7 +103,16 @@ public final class ExporterStateReader implements AutoCloseable {
     ExporterPods exporter = home == null ? ExporterPods.NONE : exporter(policy, home);
     lastImage = exporter.container().map(Container::getImage).orElse(lastImage);
     var stack =
-        new ExporterState(now, policy, exporter, lastImage, live, maps, named, witnesses, retry);
+        new ExporterState(
+            new PodHealth(timings.exporterSoak(), now),
+            policy,
+            exporter,
+            lastImage,
+            live,
+            maps,
+            named,
+            witnesses,
+            retry);
     watches.sweep();
     return stack;
   }
@@ -105,7 +123,7 @@ public final class ExporterStateReader implements AutoCloseable {
     String home = policy == null ? null : policy.namespace();
     var stack =
         new ExporterState(
-            now,
+            new PodHealth(timings.exporterSoak(), now),
             policy,
             home == null ? ExporterPods.NONE : exporter(policy, home),
             "",

@@ -3,6 +3,7 @@ package dev.gpumon.exporter.operator;
 import static java.util.Objects.requireNonNull;
 
 import dev.gpumon.api.nodereport.ExporterScrape;
+import dev.gpumon.exporter.PodHealth;
 import dev.gpumon.fleet.ExporterPod;
 import java.time.Duration;
 import java.time.Instant;
@@ -44,20 +45,21 @@ record NodeRolloutState(Kind kind, String why, boolean served, Instant joined) {
   }
 
   /** Whatever content the pod has. */
-  static NodeRolloutState of(ExporterPod pod, AgentScrapes witnesses, boolean served, Instant now) {
+  static NodeRolloutState of(
+      ExporterPod pod, AgentScrapes witnesses, boolean served, PodHealth health) {
     AgentScrapes.Witness witness = witnesses.on(pod.node());
     ExporterScrape scrape =
         witness.scrape() != null && pod.name().equals(witness.scrape().pod())
             ? witness.scrape()
             : null;
     Kind kind =
-        witnesses.loading() || (!witnesses.known() && !pod.sick(now))
+        witnesses.loading() || (!witnesses.known() && !health.isUnhealthy(pod))
             ? Kind.STARTING
             : kind(
                 pod,
                 witness.expected(),
                 scrape == null ? ExporterScrape.Result.STARTING : scrape.result(),
-                now);
+                health);
     String why =
         switch (kind) {
           case CRASHING ->
@@ -70,14 +72,14 @@ record NodeRolloutState(Kind kind, String why, boolean served, Instant joined) {
   }
 
   private static Kind kind(
-      ExporterPod pod, boolean agentExpected, ExporterScrape.Result scrape, Instant now) {
-    if (pod.sick(now)) {
-      return pod.keepsCrashing(now) && pod.crashedFromStart() ? Kind.CRASHING : Kind.UNWELL;
+      ExporterPod pod, boolean agentExpected, ExporterScrape.Result scrape, PodHealth health) {
+    if (health.isUnhealthy(pod)) {
+      return health.keepsCrashing(pod) && pod.crashedFromStart() ? Kind.CRASHING : Kind.UNWELL;
     }
     if (pod.ready() && scrape == ExporterScrape.Result.FAILING) {
       return Kind.FAILING;
     }
-    if (!pod.settled(now)) {
+    if (!health.isStable(pod)) {
       return Kind.STARTING;
     }
     if (scrape == ExporterScrape.Result.SERVING) {
@@ -86,7 +88,7 @@ record NodeRolloutState(Kind kind, String why, boolean served, Instant joined) {
     if (!agentExpected || scrape == ExporterScrape.Result.NOT_VERIFIED) {
       return Kind.UNVERIFIED;
     }
-    return now.isBefore(pod.since().plus(PATIENCE)) ? Kind.STARTING : Kind.UNHEARD;
+    return health.now().isBefore(pod.since().plus(PATIENCE)) ? Kind.STARTING : Kind.UNHEARD;
   }
 
   NodeRolloutState outdated() {

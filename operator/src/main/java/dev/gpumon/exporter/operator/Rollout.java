@@ -4,11 +4,11 @@ import static java.util.stream.Collectors.toSet;
 
 import dev.gpumon.api.nodereport.ExporterScrape;
 import dev.gpumon.base.Text;
+import dev.gpumon.exporter.PodHealth;
 import dev.gpumon.fleet.ExporterPod;
 import dev.gpumon.reconcile.ConditionUpdate;
 import dev.gpumon.reconcile.Step;
 import io.fabric8.kubernetes.api.model.PodBuilder;
-import java.time.Instant;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
@@ -31,7 +31,7 @@ record Rollout(
     String configMap,
     Map<String, NodeRolloutState> nodes,
     Set<String> sickNodes,
-    Instant now) {
+    PodHealth health) {
   static final String CONDITION = "ExporterRolledOut";
   private static final int MOST_AT_ONCE = 5;
 
@@ -54,7 +54,7 @@ record Rollout(
                                   configMap))
                       .isPresent();
               NodeRolloutState standing =
-                  NodeRolloutState.of(pod, stack.witnesses(), served, stack.now());
+                  NodeRolloutState.of(pod, stack.witnesses(), served, stack.podHealth());
               boolean current = history.runs(pod, configMap);
               nodes.put(node, current ? standing : standing.outdated());
               boolean ourDoing =
@@ -89,7 +89,7 @@ record Rollout(
         configMap,
         nodes,
         sick.stream().limit(PhaseAnnotations.MOST_EXCUSED).collect(toSet()),
-        stack.now());
+        stack.podHealth());
   }
 
   boolean complete() {
@@ -109,7 +109,7 @@ record Rollout(
     // Creation times are in whole seconds, so a pod made in the second of a change counts as old.
     if (!exporter.nextConfigMap().equals(configMap)
         || !exporter.caughtUp()
-        || !now.isAfter(history.fixedChangedAt().plusSeconds(1))) {
+        || !health.now().isAfter(history.fixedChangedAt().plusSeconds(1))) {
       return List.of();
     }
     Optional<Phase> phase = history.behind(configMap).map(Revision::phase);
@@ -126,7 +126,7 @@ record Rollout(
                 .filter(
                     pod ->
                         pod.deleted() != null
-                            ? !pod.sick(now)
+                            ? !health.isUnhealthy(pod)
                             : history.runs(pod, configMap)
                                 && !isDone(pod, onTrial)
                                 && !excused.contains(pod.node()))
@@ -151,7 +151,7 @@ record Rollout(
   private boolean isDone(ExporterPod pod, boolean onTrial) {
     NodeRolloutState standing = nodes.get(pod.node());
     return standing != null
-        && (onTrial ? standing.served() || standing.kind().works() : pod.settled(now));
+        && (onTrial ? standing.served() || standing.kind().works() : health.isStable(pod));
   }
 
   /** Whether the passing of time alone may call for a restart. */
@@ -187,7 +187,7 @@ record Rollout(
     int ready = ready();
     List<String> sick =
         exporter.pods().stream()
-            .filter(pod -> pod.sick(now))
+            .filter(pod -> health.isUnhealthy(pod))
             .map(ExporterPod::node)
             .sorted()
             .toList();

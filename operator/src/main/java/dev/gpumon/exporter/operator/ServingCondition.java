@@ -24,7 +24,8 @@ final class ServingCondition {
         .byNode()
         .forEach(
             (node, pod) ->
-                nodes.put(node, NodeRolloutState.of(pod, stack.witnesses(), false, stack.now())));
+                nodes.put(
+                    node, NodeRolloutState.of(pod, stack.witnesses(), false, stack.podHealth())));
     List<String> faults =
         nodes.values().stream()
             .filter(node -> node.kind().troubled())

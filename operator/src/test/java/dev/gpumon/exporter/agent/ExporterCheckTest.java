@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.gpumon.api.nodereport.ExporterScrape;
+import dev.gpumon.base.Timings;
 import dev.gpumon.fleet.ExporterPod;
 import dev.gpumon.node.gpu.Sysfs;
 import dev.gpumon.testing.Reference;
@@ -23,6 +24,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 class ExporterCheckTest {
   private static final Instant START = Instant.parse("2027-01-01T00:00:00Z");
+  private static final Timings TIMINGS = Timings.fromSystemProperties();
   private static final ExporterPod POD =
       new ExporterPod(
           "stack", "pod", "n", "map", "127.0.0.1:1", START, null, true, START, 0, false, "");
@@ -50,7 +52,8 @@ class ExporterCheckTest {
     var second = new AtomicInteger();
     var check =
         new ExporterCheck(
-            (address, gpus) -> new Scraper.Answer(second.get() < until ? first : then, ""));
+            (address, gpus) -> new Scraper.Answer(second.get() < until ? first : then, ""),
+            TIMINGS);
 
     for (; second.get() <= seconds; second.incrementAndGet()) {
       check.advance(POD, true, Set.of(), START.plusSeconds(second.get()));
@@ -70,7 +73,8 @@ class ExporterCheckTest {
                     second.get() < 60
                         ? Scraper.Kind.GOOD
                         : second.get() % 8 < 4 ? Scraper.Kind.BROKEN : Scraper.Kind.UNREACHED,
-                    ""));
+                    ""),
+            TIMINGS);
     for (; second.get() <= 200; second.incrementAndGet()) {
       check.advance(POD, true, Set.of(), START.plusSeconds(second.get()));
     }
@@ -80,7 +84,8 @@ class ExporterCheckTest {
   @Test
   void whatServedOutlivesThePodAndTheAgent() {
     var served = new ExporterScrape.Served("map", START.toString());
-    var check = new ExporterCheck((address, gpus) -> new Scraper.Answer(Scraper.Kind.GOOD, ""));
+    var check =
+        new ExporterCheck((address, gpus) -> new Scraper.Answer(Scraper.Kind.GOOD, ""), TIMINGS);
     check.restore(new ExporterScrape("old", ExporterScrape.Result.SERVING, "", served));
 
     check.advance(null, true, Set.of(), START);

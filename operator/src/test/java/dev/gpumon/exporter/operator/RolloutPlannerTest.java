@@ -6,6 +6,7 @@ import dev.gpumon.api.nodereport.ExporterScrape;
 import dev.gpumon.api.settings.ExporterSettings;
 import dev.gpumon.base.Text;
 import dev.gpumon.base.kube.Kube;
+import dev.gpumon.exporter.PodHealth;
 import dev.gpumon.exporter.csv.MetricsCsv;
 import dev.gpumon.fleet.ExporterPod;
 import dev.gpumon.reconcile.ClusterPolicy;
@@ -17,6 +18,7 @@ import dev.gpumon.testing.Scene;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.ConfigMapBuilder;
 import io.fabric8.kubernetes.api.model.apps.DaemonSet;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.HashMap;
 import java.util.List;
@@ -174,7 +176,7 @@ class RolloutPlannerTest {
             "",
             new ClusterPolicy.Layout("", "", false));
     return new ExporterState(
-        NOW,
+        new PodHealth(Duration.ofSeconds(30), NOW),
         policy,
         image.isEmpty() ? ExporterPods.NONE : new ExporterPods(set, List.of(pod)),
         image,
