@@ -5,10 +5,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.app.cli.Main;
 import dev.gpumon.base.kube.Kube;
+import dev.gpumon.base.terminal.Format;
+import dev.gpumon.base.terminal.Output;
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.util.Arrays;
 import java.util.List;
+import java.util.function.Consumer;
+import picocli.CommandLine;
 
 /** The result of the command line, run in this JVM. */
 public record CommandRun(int code, String out, String err) {
@@ -21,6 +25,16 @@ public record CommandRun(int code, String out, String err) {
             new PrintWriter(err),
             Arrays.stream(arguments).map(Object::toString).toArray(String[]::new));
     return new CommandRun(code, out.toString(), err.toString());
+  }
+
+  /** Returns what a listing prints in this format, with no command around it. */
+  public static CommandRun printed(Format format, Consumer<Output> listing) {
+    var out = new StringWriter();
+    var err = new StringWriter();
+    var output = new Output(format);
+    new CommandLine(output).setOut(new PrintWriter(out)).setErr(new PrintWriter(err)).parseArgs();
+    listing.accept(output);
+    return new CommandRun(0, out.toString(), err.toString());
   }
 
   public void assertRefused(String... complaints) {

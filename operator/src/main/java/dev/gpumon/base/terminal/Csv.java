@@ -9,7 +9,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Rows for a spreadsheet, in which text stays text. */
@@ -18,24 +17,29 @@ public final class Csv {
   /** What a spreadsheet would run as a formula, or respell as a number or a date. */
   private static final Pattern MISREAD = Pattern.compile("\\s*[-=+@].*|[0-9.][-0-9.,:/eE%]*");
 
-  private Csv() {}
+  private final StringBuilder lines = new StringBuilder();
 
-  /** Figures and times must not come as Strings. Null is an empty cell. */
+  Csv(List<String> headers) {
+    lines.append(String.join(",", headers)).append("\r\n");
+  }
+
   public static <T> void print(
       Map<String, Function<T, @Nullable Object>> columns, List<T> items, PrintWriter out) {
-    String text =
-        Stream.concat(
-                Stream.of(String.join(",", columns.keySet())),
-                items.stream()
-                    .map(
-                        item ->
-                            columns.values().stream()
-                                .map(column -> cell(column.apply(item)))
-                                .collect(joining(","))))
-            .collect(joining("\r\n", "", "\r\n"));
-    // Without the mark, Excel takes the file for a Windows code page.
-    out.print(text.chars().allMatch(letter -> letter < 128) ? text : "\uFEFF" + text);
+    var csv = new Csv(List.copyOf(columns.keySet()));
+    items.forEach(
+        item -> csv.add(columns.values().stream().map(column -> column.apply(item)).toList()));
+    out.print(csv.text());
     out.flush();
+  }
+
+  void add(List<? extends @Nullable Object> values) {
+    lines.append(values.stream().map(Csv::cell).collect(joining(","))).append("\r\n");
+  }
+
+  String text() {
+    boolean ascii = lines.chars().allMatch(letter -> letter < 128);
+    // Without a byte order mark, Excel reads the file in a Windows code page.
+    return (ascii ? "" : "\uFEFF") + lines;
   }
 
   private static String cell(@Nullable Object value) {

@@ -53,6 +53,13 @@ public final class Table {
         cells.stream()
             .map(
                 cell ->
+                    cell instanceof Colored colored
+                        ? new Tinted(
+                            colored.text(),
+                            colored.style() == picocli.CommandLine.Help.Ansi.Style.fg_red ? 31 : 33)
+                        : cell)
+            .map(
+                cell ->
                     cell instanceof Tinted tinted
                         ? new Tinted(Text.printable(tinted.text()), tinted.code())
                         : new Tinted(

@@ -1,0 +1,12 @@
+package dev.gpumon.base.terminal;
+
+/** The values of {@code --output}. Each command tells its {@link Output} which ones it offers. */
+public enum Format {
+  /** A table that fits the terminal. */
+  TABLE,
+  /** A table with more columns, in which no cell is shortened or wrapped. */
+  WIDE,
+  JSON,
+  CSV,
+  HTML
+}
