@@ -50,7 +50,6 @@ public final class ReportWriter implements Agent.Reporter, AutoCloseable {
   /** A few writes may follow each other closely; after that, one in each pause. */
   private static final int BURST = 6;
 
-  private static final Duration PAUSE = Duration.ofSeconds(10);
   private static final int JITTER_MILLIS = 250;
   private static final long FIRST_RETRY_MILLIS = 1000;
   private static final Duration STALE = Duration.ofMinutes(1);
@@ -88,6 +87,7 @@ public final class ReportWriter implements Agent.Reporter, AutoCloseable {
 
   private final OwnNode node;
   private final String podName;
+  private final Duration interval;
   private final Clock clock;
   private final ScheduledExecutorService thread =
       Executors.newSingleThreadScheduledExecutor(Threads.named("report"));
@@ -104,8 +104,8 @@ public final class ReportWriter implements Agent.Reporter, AutoCloseable {
   private volatile @Nullable Instant behindSince;
 
   public ReportWriter(
-      KubernetesClient client, OwnNode node, String nodeName, String podName, Clock clock) {
-
+      KubernetesClient client, OwnNode node, String nodeName, String podName, Duration interval, Clock clock) {
+    this.interval = interval;
     this.node = node;
     this.podName = podName;
     this.clock = clock;
@@ -167,7 +167,7 @@ public final class ReportWriter implements Agent.Reporter, AutoCloseable {
       long wait =
           Math.max(
               0,
-              Duration.between(clock.instant(), budgetFullAt.minus(PAUSE.multipliedBy(BURST - 1)))
+              Duration.between(clock.instant(), budgetFullAt.minus(interval.multipliedBy(BURST - 1)))
                   .toMillis());
       var unused =
           thread.schedule(
@@ -240,7 +240,7 @@ public final class ReportWriter implements Agent.Reporter, AutoCloseable {
       } else if (owner.isPresent()) {
         stored.write(status, owner.get());
         Instant now = clock.instant();
-        budgetFullAt = (budgetFullAt.isAfter(now) ? budgetFullAt : now).plus(PAUSE);
+        budgetFullAt = (budgetFullAt.isAfter(now) ? budgetFullAt : now).plus(interval);
         behindSince = null;
       }
       retryMillis = FIRST_RETRY_MILLIS;
@@ -252,7 +252,7 @@ public final class ReportWriter implements Agent.Reporter, AutoCloseable {
               this::flush,
               retryMillis + ThreadLocalRandom.current().nextInt(JITTER_MILLIS),
               TimeUnit.MILLISECONDS);
-      retryMillis = Math.min(PAUSE.toMillis(), 2 * retryMillis);
+      retryMillis = Math.min(interval.toMillis(), 2 * retryMillis);
     }
   }
 

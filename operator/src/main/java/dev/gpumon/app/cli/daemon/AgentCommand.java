@@ -10,6 +10,7 @@ import dev.gpumon.app.agent.ReportWriter;
 import dev.gpumon.app.cli.HostOptions;
 import dev.gpumon.app.cli.Main;
 import dev.gpumon.base.Threads;
+import dev.gpumon.base.Timings;
 import dev.gpumon.base.http.Endpoints;
 import dev.gpumon.base.http.TokenOption;
 import dev.gpumon.base.input.Durations;
@@ -148,11 +149,12 @@ public final class AgentCommand implements Callable<Integer> {
     String advice = "outside the pods of its DaemonSet, run the agent with --standalone";
     String nodeName = Arguments.environment("NODE_NAME", advice);
     String podName = Arguments.environment("POD_NAME", advice);
+    Timings timings = Timings.fromSystemProperties();
     try (KubernetesClient client = ApiClients.connect();
         var node = new OwnNode(client, nodeName);
         var workloads = new LiveWorkloads(client, nodeName, kubeletSocket, clock);
         var exporter = new ExporterWatch(workloads.pods(), clock);
-        var reporter = new ReportWriter(client, node, nodeName, podName, clock)) {
+        var reporter = new ReportWriter(client, node, nodeName, podName, timings.reportInterval(), clock)) {
       var unused =
           Threads.await(
               FIRST_LISTS,
