@@ -104,7 +104,17 @@ public final class ReportWriter implements Agent.Reporter, AutoCloseable {
   private volatile @Nullable Instant behindSince;
 
   public ReportWriter(
-      KubernetesClient client, OwnNode node, String nodeName, String podName, Duration interval, Clock clock) {
+      KubernetesClient client, OwnNode node, String nodeName, String podName, Clock clock) {
+    this(client, node, nodeName, podName, Duration.ofSeconds(10), clock);
+  }
+
+  public ReportWriter(
+      KubernetesClient client,
+      OwnNode node,
+      String nodeName,
+      String podName,
+      Duration interval,
+      Clock clock) {
     this.interval = interval;
     this.node = node;
     this.podName = podName;
@@ -167,7 +177,8 @@ public final class ReportWriter implements Agent.Reporter, AutoCloseable {
       long wait =
           Math.max(
               0,
-              Duration.between(clock.instant(), budgetFullAt.minus(interval.multipliedBy(BURST - 1)))
+              Duration.between(
+                      clock.instant(), budgetFullAt.minus(interval.multipliedBy(BURST - 1)))
                   .toMillis());
       var unused =
           thread.schedule(

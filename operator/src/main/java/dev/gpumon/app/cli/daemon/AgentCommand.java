@@ -153,8 +153,9 @@ public final class AgentCommand implements Callable<Integer> {
     try (KubernetesClient client = ApiClients.connect();
         var node = new OwnNode(client, nodeName);
         var workloads = new LiveWorkloads(client, nodeName, kubeletSocket, clock);
-        var exporter = new ExporterWatch(workloads.pods(), clock);
-        var reporter = new ReportWriter(client, node, nodeName, podName, timings.reportInterval(), clock)) {
+        var exporter = new ExporterWatch(workloads.pods(), clock, timings);
+        var reporter =
+            new ReportWriter(client, node, nodeName, podName, timings.reportInterval(), clock)) {
       var unused =
           Threads.await(
               FIRST_LISTS,
