@@ -14,6 +14,13 @@ import java.time.Duration;
  * @param exporterScrapeInterval how often an agent scrapes an exporter that serves
  * @param unmountWait how long a deletion waits for the exporter to stop mounting our ConfigMap
  * @param reportInterval the shortest time between two writes of a node's report
+ * @param staleReportDelay how long an agent may be gone before its report is marked as stale
+ * @param namespaceReportInterval the shortest time between two writes of a namespace's report
+ * @param ledgerPausePerNode what each GPU node adds to the time between two checks for new accounts
+ * @param cordonInterval the shortest time between two cordons of one node
+ * @param clusterCheckInterval the shortest time between two runs of a cluster check
+ * @param exporterFailureTimeout how long scrapes of an exporter must fail before it counts as
+ *     broken
  */
 public record Timings(
     Duration resync,
@@ -23,7 +30,13 @@ public record Timings(
     Duration exporterSoak,
     Duration exporterScrapeInterval,
     Duration unmountWait,
-    Duration reportInterval) {
+    Duration reportInterval,
+    Duration staleReportDelay,
+    Duration namespaceReportInterval,
+    Duration ledgerPausePerNode,
+    Duration cordonInterval,
+    Duration clusterCheckInterval,
+    Duration exporterFailureTimeout) {
 
   /** The real values, but for those that a property such as gpumon.timings.retry=PT1S replaces. */
   public static Timings fromSystemProperties() {
@@ -35,7 +48,18 @@ public record Timings(
         property("exporterSoak", "PT30S"),
         property("exporterScrapeInterval", "PT1M"),
         property("unmountWait", "PT30S"),
-        property("reportInterval", "PT10S"));
+        property("reportInterval", "PT10S"),
+        property("staleReportDelay", "PT30S"),
+        property("namespaceReportInterval", "PT5S"),
+        property("ledgerPausePerNode", "PT5S"),
+        property("cordonInterval", "PT1M"),
+        property("clusterCheckInterval", "PT15S"),
+        property("exporterFailureTimeout", "PT10S"));
+  }
+
+  /** How long the operator waits after a failure that is unlikely to pass at once. */
+  public Duration slowRetry() {
+    return retry.multipliedBy(6);
   }
 
   private static Duration property(String name, String realValue) {

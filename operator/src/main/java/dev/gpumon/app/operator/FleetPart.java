@@ -4,6 +4,7 @@ import dev.gpumon.api.monitoring.HealthSpec;
 import dev.gpumon.api.node.NodeFacts;
 import dev.gpumon.api.nodereport.CheckResult;
 import dev.gpumon.api.settings.GpuNodes;
+import dev.gpumon.base.Timings;
 import dev.gpumon.exporter.operator.AgentScrapes;
 import dev.gpumon.fleet.Fleet;
 import dev.gpumon.fleet.FleetSnapshot;
@@ -50,13 +51,14 @@ final class FleetPart {
       NodeEvents nodePart,
       NodeActionsPart actions,
       Clock clock,
+      Timings timings,
       Runnable onChange) {
     this.actions = actions;
     this.client = client;
     this.namespace = namespace;
     this.nodePart = nodePart;
     this.onChange = onChange;
-    this.probe = new ClusterProbe(client, clock, onChange);
+    this.probe = new ClusterProbe(client, clock, timings.clusterCheckInterval(), onChange);
   }
 
   /** The watches start with the first call, so a standby holds nothing. */

@@ -11,6 +11,7 @@ import dev.gpumon.app.operator.status.Results;
 import dev.gpumon.app.operator.status.StatusWriter;
 import dev.gpumon.app.operator.status.Statuses;
 import dev.gpumon.base.Text;
+import dev.gpumon.base.Timings;
 import dev.gpumon.exporter.operator.ExporterPart;
 import dev.gpumon.exporter.operator.ExporterState;
 import dev.gpumon.exporter.operator.ExporterStateReader;
@@ -42,7 +43,6 @@ import io.javaoperatorsdk.operator.api.reconciler.ControllerConfiguration;
 import io.javaoperatorsdk.operator.api.reconciler.DeleteControl;
 import io.javaoperatorsdk.operator.api.reconciler.ErrorStatusUpdateControl;
 import io.javaoperatorsdk.operator.api.reconciler.EventSourceContext;
-import io.javaoperatorsdk.operator.api.reconciler.MaxReconciliationInterval;
 import io.javaoperatorsdk.operator.api.reconciler.Reconciler;
 import io.javaoperatorsdk.operator.api.reconciler.UpdateControl;
 import io.javaoperatorsdk.operator.processing.event.rate.RateLimited;
@@ -61,23 +61,13 @@ import org.slf4j.LoggerFactory;
 @ControllerConfiguration(
     name = Names.OPERATOR,
     finalizerName = Names.GROUP + "/restore-exporter",
-    generationAwareEventProcessing = false,
-    // A watch that has died asks for no reconcile.
-    maxReconciliationInterval =
-        @MaxReconciliationInterval(interval = 15, timeUnit = TimeUnit.SECONDS))
+    generationAwareEventProcessing = false)
 @GradualRetry(maxAttempts = Integer.MAX_VALUE, initialInterval = 1000, maxInterval = 15_000)
 @RateLimited(maxReconciliations = 10, within = 1, unit = TimeUnit.SECONDS)
 public final class GpuMonitoringReconciler
     implements Reconciler<GpuMonitoringReconciler.Key>, Cleaner<GpuMonitoringReconciler.Key> {
   private static final Logger LOG = LoggerFactory.getLogger(GpuMonitoringReconciler.class);
-  private static final Duration RETRY = Duration.ofSeconds(5);
   private static final int MOST_BUSY_PASSES = 30;
-
-  /**
-   * How long a deletion waits for the exporter to stop mounting our ConfigMap. A rollout can take
-   * hours.
-   */
-  private static final Duration UNMOUNT_WAIT = Duration.ofSeconds(30);
 
   /**
    * The resource's metadata. The SDK binds nothing more of it, so no value can stop its watch;
@@ -98,6 +88,7 @@ public final class GpuMonitoringReconciler
   private final KubernetesClient client;
   private final ChartSettings chart;
   private final Clock clock;
+  private final Timings timings;
   private final OperatorMetrics metrics;
   private final Events events;
   private final StatusWriter statusWriter;
@@ -115,7 +106,9 @@ public final class GpuMonitoringReconciler
       ChartSettings chart,
       NodeActions nodeActions,
       CollectorRegistry registry,
-      Clock clock) {
+      Clock clock,
+      Timings timings) {
+    this.timings = timings;
     this.client = client;
     this.chart = chart;
     String namespace = chart.namespace();
@@ -134,7 +127,7 @@ public final class GpuMonitoringReconciler
     Runnable fleetChanged = trigger.batched(Names.RESOURCE, Duration.ofSeconds(1));
     exporter =
         new ExporterPart(
-            new ExporterStateReader(client, namespace, changed),
+            new ExporterStateReader(client, namespace, timings, changed),
             new PlanWriter(new Applier(client), events, metrics),
             chart,
             clock);
@@ -146,16 +139,17 @@ public final class GpuMonitoringReconciler
             events,
             metrics,
             clock,
+            timings,
             fleetChanged);
-    fleet = new FleetPart(client, namespace, nodes, actions, clock, fleetChanged);
-    var ledger = new LedgerPart(client, clock, metrics::wrote);
+    fleet = new FleetPart(client, namespace, nodes, actions, clock, timings, fleetChanged);
+    var ledger = new LedgerPart(client, clock, timings, metrics::wrote);
     followers =
         List.of(
             new Follower("ledger", List.of(LedgerPart.CONDITION), ledger::run, fleetChanged),
             new Follower(
                 "tenants",
                 List.of(TenantsPart.CONDITION),
-                new TenantsPart(client, clock, ledger::months, metrics::wrote)::run,
+                new TenantsPart(client, clock, timings, ledger::months, metrics::wrote)::run,
                 fleetChanged),
             new Follower(
                 "crds",
@@ -165,7 +159,7 @@ public final class GpuMonitoringReconciler
             new Follower(
                 "silence",
                 List.of(),
-                new StaleReportMarker(client, clock, metrics::wrote)::run,
+                new StaleReportMarker(client, clock, timings, metrics::wrote)::run,
                 fleetChanged));
   }
 
@@ -213,7 +207,8 @@ public final class GpuMonitoringReconciler
     metrics.reconciled(succeeded, Duration.between(start, clock.instant()));
     return written && succeeded && results.applied().noneMatch(applied -> applied.plan().waiting())
         ? UpdateControl.noUpdate()
-        : UpdateControl.<Key>noUpdate().rescheduleAfter(written ? RETRY : StatusWriter.PAUSE);
+        : UpdateControl.<Key>noUpdate()
+            .rescheduleAfter(written ? timings.retry() : StatusWriter.PAUSE);
   }
 
   /** For a failure outside the parts. The SDK tries again. */
@@ -280,7 +275,9 @@ public final class GpuMonitoringReconciler
     boolean patient =
         clock
             .instant()
-            .isBefore(Instant.parse(key.getMetadata().getDeletionTimestamp()).plus(UNMOUNT_WAIT));
+            .isBefore(
+                Instant.parse(key.getMetadata().getDeletionTimestamp())
+                    .plus(timings.unmountWait()));
     // Someone who keeps making ConfigMaps that look like ours must not hold the deletion for ever.
     boolean busy =
         !released.outcome().changes().isEmpty()

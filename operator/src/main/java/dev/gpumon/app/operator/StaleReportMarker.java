@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.toSet;
 
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import dev.gpumon.api.nodereport.NodeStatus;
+import dev.gpumon.base.Timings;
 import dev.gpumon.base.input.Documents;
 import dev.gpumon.fleet.AgentPod;
 import dev.gpumon.fleet.Fleet;
@@ -35,9 +36,6 @@ final class StaleReportMarker {
   private static final String SOURCE = AgentPod.GONE;
   private static final int BATCH = 50;
 
-  /** An agent's restart takes less. */
-  private static final Duration FIRST_WAIT = Duration.ofSeconds(30);
-
   private static final Duration LONGEST_WAIT = Duration.ofMinutes(30);
 
   /** An agent that runs and is not Ready writes its report back, so each wait is twice the last. */
@@ -45,10 +43,12 @@ final class StaleReportMarker {
 
   private final KubernetesClient client;
   private final Clock clock;
+  private final Duration firstWait;
   private final Runnable onWrite;
   private Map<String, Doubt> doubts = Map.of();
 
-  StaleReportMarker(KubernetesClient client, Clock clock, Runnable onWrite) {
+  StaleReportMarker(KubernetesClient client, Clock clock, Timings timings, Runnable onWrite) {
+    this.firstWait = timings.staleReportDelay();
     this.client = client;
     this.clock = clock;
     this.onWrite = onWrite;
@@ -72,7 +72,7 @@ final class StaleReportMarker {
                 Optional.ofNullable(before.get(node))
                     .filter(doubt -> doubt.agentPod().equals(report.agentPod()))
                     .orElseGet(
-                        () -> new Doubt(report.agentPod(), now.plus(FIRST_WAIT), FIRST_WAIT))));
+                        () -> new Doubt(report.agentPod(), now.plus(firstWait), firstWait))));
     silent
         .entrySet()
         .removeIf(

@@ -30,7 +30,6 @@ import java.util.concurrent.atomic.AtomicInteger;
  */
 public final class ClusterProbe implements AutoCloseable {
   private static final Duration STARTING = Duration.ofMinutes(5);
-  private static final Duration SHORTEST_PAUSE = Duration.ofSeconds(15);
   private static final long LONGEST_PAUSE_SECONDS = 900;
   private static final long BYTES_A_SECOND = 1 << 20;
   private static final int MOST_NAMED = 5;
@@ -53,13 +52,16 @@ public final class ClusterProbe implements AutoCloseable {
 
   private final KubernetesClient client;
   private final Clock clock;
+  private final Duration shortestPause;
   private final Runnable onChange;
   private final Map<Check, CheckResult> results = new ConcurrentHashMap<>();
   private final Map<Check, Instant> due = new ConcurrentHashMap<>();
   private final Map<Check, ScheduledExecutorService> running = new ConcurrentHashMap<>();
   private volatile Set<String> extraResources = Set.of();
 
-  public ClusterProbe(KubernetesClient client, Clock clock, Runnable onChange) {
+  public ClusterProbe(
+      KubernetesClient client, Clock clock, Duration shortestPause, Runnable onChange) {
+    this.shortestPause = shortestPause;
     this.client = client;
     this.clock = clock;
     this.onChange = onChange;
@@ -87,7 +89,7 @@ public final class ClusterProbe implements AutoCloseable {
     if (clock.instant().isAfter(due.getOrDefault(check, Instant.MIN))) {
       Probed probed =
           check == Check.ControlPlane
-              ? new Probed(controlPlane(), SHORTEST_PAUSE)
+              ? new Probed(controlPlane(), shortestPause)
               : pods(clock.instant());
       due.put(check, clock.instant().plus(probed.pause()));
       if (!probed.result().equals(results.put(check, probed.result()))) {
@@ -134,7 +136,7 @@ public final class ClusterProbe implements AutoCloseable {
     } catch (KubernetesClientException e) {
       return new Probed(
           new CheckResult(name, Result.UNKNOWN, "cannot list the pods: " + Text.cause(e)),
-          SHORTEST_PAUSE);
+          shortestPause);
     }
     int more = down.get() - named.size();
     return new Probed(
@@ -150,7 +152,7 @@ public final class ClusterProbe implements AutoCloseable {
         Duration.ofSeconds(
             Math.min(
                 LONGEST_PAUSE_SECONDS,
-                Math.max(SHORTEST_PAUSE.toSeconds(), size / BYTES_A_SECOND))));
+                Math.max(shortestPause.toSeconds(), size / BYTES_A_SECOND))));
   }
 
   private boolean isDown(JsonNode pod, Instant now) {

@@ -16,10 +16,14 @@ import java.util.stream.Collectors;
  */
 public final class CordonTimers {
   /** Another program may uncordon a node as fast as we cordon it. */
-  private static final Duration BETWEEN_CORDONS = Duration.ofMinutes(1);
+  private final Duration cordonInterval;
 
   private final Map<String, Instant> cordonedAt = new HashMap<>();
   private final Map<String, Instant> healthySince = new HashMap<>();
+
+  public CordonTimers(Duration cordonInterval) {
+    this.cordonInterval = cordonInterval;
+  }
 
   public synchronized void cordoned(String node, Instant now) {
     cordonedAt.put(node, now);
@@ -44,7 +48,7 @@ public final class CordonTimers {
         word.faults(),
         word.health(),
         healthy
-            || (last != null && Duration.between(last, now).abs().compareTo(BETWEEN_CORDONS) < 0));
+            || (last != null && Duration.between(last, now).abs().compareTo(cordonInterval) < 0));
   }
 
   public synchronized void forgetAllBut(List<NodeFacts> nodes) {

@@ -8,6 +8,7 @@ import dev.gpumon.api.nodereport.NodeStatus;
 import dev.gpumon.api.settings.NodeActions;
 import dev.gpumon.base.Text;
 import dev.gpumon.base.Threads;
+import dev.gpumon.base.Timings;
 import dev.gpumon.fleet.Fleet;
 import dev.gpumon.fleet.FleetSnapshot;
 import dev.gpumon.fleet.StoredGpuMonitoring;
@@ -41,7 +42,7 @@ public final class NodeActionsPart {
   private final ExecutorService thread =
       Executors.newSingleThreadExecutor(Threads.named("actions"));
   private final AtomicReference<@Nullable NodePlan> latest = new AtomicReference<>();
-  private final CordonTimers timers = new CordonTimers();
+  private final CordonTimers timers;
   private Map<String, Instant> doubtedSince = Map.of();
   private @Nullable CompletableFuture<Boolean> releasing;
   private volatile @Nullable String failure;
@@ -52,8 +53,10 @@ public final class NodeActionsPart {
       Events events,
       OperatorMetrics metrics,
       Clock clock,
+      Timings timings,
       Runnable onChange) {
     this.mode = mode;
+    this.timers = new CordonTimers(timings.cordonInterval());
     this.clock = clock;
     this.onChange = onChange;
     this.writer =

@@ -9,6 +9,7 @@ import dev.gpumon.api.namespacereport.GpuNamespaceReport;
 import dev.gpumon.api.namespacereport.NamespaceStatus;
 import dev.gpumon.api.nodereport.NodeStatus;
 import dev.gpumon.base.Text;
+import dev.gpumon.base.Timings;
 import dev.gpumon.base.kube.Fields;
 import dev.gpumon.base.kube.Kube;
 import dev.gpumon.base.kube.NotKnownException;
@@ -46,17 +47,13 @@ public final class TenantsPart {
   private static final String HASH = Names.GROUP + "/desired-hash";
   private static final int BATCH = 50;
 
-  /** A busy namespace's changes go out together. */
-  private static final Duration PAUSE = Duration.ofSeconds(5);
-
-  private static final Duration PAUSE_AFTER_FAILURE = Duration.ofSeconds(30);
-
   private record Heard(NodeStatus report, boolean believed, Set<String> namespaces) {}
 
   private record Stored(String namespace, String hash) {}
 
   private final KubernetesClient client;
   private final Clock clock;
+  private final Timings timings;
   private final Runnable onWrite;
   private final Supplier<@Nullable Map<String, List<NamespaceStatus.Month>>> ledger;
   private final Map<String, Heard> nodes = new HashMap<>();
@@ -76,11 +73,13 @@ public final class TenantsPart {
   public TenantsPart(
       KubernetesClient client,
       Clock clock,
+      Timings timings,
       Supplier<@Nullable Map<String, List<NamespaceStatus.Month>>> ledger,
       Runnable onWrite) {
     this.ledger = ledger;
     this.client = client;
     this.clock = clock;
+    this.timings = timings;
     this.onWrite = onWrite;
   }
 
@@ -156,7 +155,7 @@ public final class TenantsPart {
           new WatchCache<>(
               client,
               source.where("metadata.name=" + GpuNamespaceReport.NAME),
-              Duration.ofSeconds(20),
+              timings.watchPeriod(),
               key -> {
                 if (key.contains("/")) {
                   due.add(key.substring(0, key.indexOf('/')));
@@ -226,13 +225,13 @@ public final class TenantsPart {
         report.patch(Kube.apply(Names.OPERATOR, true), wanted.toString());
       }
       onWrite.run();
-      notBefore.put(namespace, clock.instant().plus(PAUSE));
+      notBefore.put(namespace, clock.instant().plus(timings.namespaceReportInterval()));
     } catch (KubernetesClientException e) {
       if (Kube.namespaceIsGone(e)) {
         deleted.add(namespace);
       } else {
         failures.put(namespace, Text.cause(e));
-        notBefore.put(namespace, clock.instant().plus(PAUSE_AFTER_FAILURE));
+        notBefore.put(namespace, clock.instant().plus(timings.slowRetry()));
         due.add(namespace);
       }
     }

@@ -9,6 +9,7 @@ import dev.gpumon.api.node.NodeFacts;
 import dev.gpumon.api.nodereport.NodeStatus;
 import dev.gpumon.api.settings.UsageSettings;
 import dev.gpumon.base.Text;
+import dev.gpumon.base.Timings;
 import dev.gpumon.base.kube.ApiStream;
 import dev.gpumon.base.kube.Fields;
 import dev.gpumon.base.kube.Kube;
@@ -44,11 +45,6 @@ public final class LedgerPart {
 
   public static final String CONDITION = "UsageRecorded";
 
-  /** A small fleet's accounts show in the ledger within moments, and a large one's together. */
-  private static final Duration PAUSE_FOR_EACH_NODE = Duration.ofSeconds(5);
-
-  private static final Duration RETRY = Duration.ofSeconds(30);
-
   /** Until a node's last day has closed, its life limits what its accounts may claim. */
   private static final Duration REMEMBERED = Duration.ofDays(2);
 
@@ -57,6 +53,7 @@ public final class LedgerPart {
 
   private final KubernetesClient client;
   private final Clock clock;
+  private final Timings timings;
   private final StoredLedger store;
   private final Bookkeeper bookkeeper;
   private final Map<String, GpuNode> roster = new HashMap<>();
@@ -69,9 +66,10 @@ public final class LedgerPart {
   private Result<ConditionUpdate> outcome = new Result.Starting<>();
   private volatile @Nullable Map<String, List<NamespaceStatus.Month>> months;
 
-  public LedgerPart(KubernetesClient client, Clock clock, Runnable onWrite) {
+  public LedgerPart(KubernetesClient client, Clock clock, Timings timings, Runnable onWrite) {
     this.client = client;
     this.clock = clock;
+    this.timings = timings;
     store = new StoredLedger(client);
     bookkeeper = new Bookkeeper(store, () -> Kube.serverTime(client), onWrite);
   }
@@ -115,12 +113,12 @@ public final class LedgerPart {
             ? Collections.min(
                 List.of(
                     DaySum.PERIOD,
-                    PAUSE_FOR_EACH_NODE.multipliedBy(1L + input.fleet().nodes().size())))
-            : RETRY;
+                    timings.ledgerPausePerNode().multipliedBy(1L + input.fleet().nodes().size())))
+            : timings.slowRetry();
     boolean look =
         isPast(lastLook, pause, now)
             || (sound && (!settings.equals(passedWith) || isPast(lastPass, DaySum.PERIOD, now)));
-    if (look || isPast(lastRoll, RETRY, now)) {
+    if (look || isPast(lastRoll, timings.slowRetry(), now)) {
       callTheRoll(input, now);
       // The next roll, or the next pass, tries again.
       var unused = Result.of(() -> teams.learn(holdingNamespaces(input), settings.teamLabel()));

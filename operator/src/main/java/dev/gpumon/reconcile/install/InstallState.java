@@ -3,6 +3,7 @@ package dev.gpumon.reconcile.install;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toMap;
 
+import dev.gpumon.base.kube.Kube;
 import dev.gpumon.base.kube.NotKnownException;
 import dev.gpumon.reconcile.ClusterPolicy;
 import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
@@ -34,6 +35,66 @@ public record InstallState(
     Map<ForeignKind, List<GenericKubernetesResource>> optional,
     Map<ForeignKind, String> unknown,
     Map<String, Map<String, String>> namespaceLabels) {
+
+  /** A Prometheus, which may or may not read our monitors and rules. */
+  public record Prometheus(String namespace, String name, PrometheusSpec spec) {}
+
+  /**
+   * Someone else's ServiceMonitor or PodMonitor that looks at the exporter's namespace and port.
+   */
+  public record Monitor(
+      String namespace,
+      String name,
+      Map<String, String> labels,
+      @Nullable LabelSelector selector) {}
+
+  /** Throws {@link NotKnownException}. */
+  public List<Prometheus> prometheuses() {
+    return all(ForeignKind.PROMETHEUS).stream()
+        .map(
+            each ->
+                new Prometheus(
+                    each.getMetadata().getNamespace(),
+                    each.getMetadata().getName(),
+                    Kube.SERIALIZATION.convertValue(
+                        each.getAdditionalProperties().getOrDefault("spec", Map.of()),
+                        PrometheusSpec.class)))
+        .toList();
+  }
+
+  /** Throws {@link NotKnownException}. */
+  public List<Monitor> monitors(ForeignKind kind) {
+    return all(kind).stream()
+        .map(
+            each ->
+                new Monitor(
+                    each.getMetadata().getNamespace(),
+                    each.getMetadata().getName(),
+                    each.getMetadata().getLabels(),
+                    Kube.SERIALIZATION.convertValue(
+                        each.get("spec", "selector"), LabelSelector.class)))
+        .toList();
+  }
+
+  /** Returns this state with these Prometheuses in the cluster. */
+  public InstallState withPrometheuses(List<Prometheus> prometheuses) {
+    Map<ForeignKind, List<GenericKubernetesResource>> objects = new java.util.EnumMap<>(optional);
+    objects.put(
+        ForeignKind.PROMETHEUS,
+        prometheuses.stream()
+            .map(
+                each ->
+                    ForeignKind.PROMETHEUS.object(
+                        new io.fabric8.kubernetes.api.model.ObjectMetaBuilder()
+                            .withNamespace(each.namespace())
+                            .withName(each.name())
+                            .build(),
+                        Kube.SERIALIZATION.convertValue(
+                            each.spec(), com.fasterxml.jackson.databind.JsonNode.class)))
+            .toList());
+    return new InstallState(
+        id, policy, exporterLabels, ours, named, objects, unknown, namespaceLabels);
+  }
 
   /** A cluster with a stock GPU Operator and Prometheus Operator, and nothing of ours. */
   public static InstallState fresh(

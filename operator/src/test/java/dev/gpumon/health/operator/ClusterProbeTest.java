@@ -48,7 +48,7 @@ class ClusterProbeTest extends OnMockServer {
             page(
                 "", pod("stuck", "", "Pending"), pod("leaving", "deletionTimestamp: x", "Pending")))
         .always();
-    var probe = new ClusterProbe(client, Clock.systemUTC(), () -> {});
+    var probe = new ClusterProbe(client, Clock.systemUTC(), Duration.ofSeconds(15), () -> {});
     assertThat(probe.pods(LATER).result().reason()).isEqualTo("not running: ml/crashing, ml/stuck");
     assertThat(probe.pods(Instant.parse("2027-01-01T00:04:00Z")).result().result())
         .isEqualTo(CheckResult.Result.PASS);
@@ -58,7 +58,10 @@ class ClusterProbeTest extends OnMockServer {
   @CsvSource({"200, PASS", "500, FAIL", "403, UNKNOWN"})
   void theControlPlaneIsJudgedByLivez(int code, CheckResult.Result expected) {
     server.expect().withPath("/livez").andReturn(code, "text").always();
-    assertThat(new ClusterProbe(client, Clock.systemUTC(), () -> {}).controlPlane().result())
+    assertThat(
+            new ClusterProbe(client, Clock.systemUTC(), Duration.ofSeconds(15), () -> {})
+                .controlPlane()
+                .result())
         .isEqualTo(expected);
   }
 
@@ -82,7 +85,11 @@ class ClusterProbeTest extends OnMockServer {
             .replaceFirst("\\{", "{spec: {" + spec + "}, ");
     server.expect().withPath(PODS).andReturn(200, page("", pod)).always();
 
-    assertThat(new ClusterProbe(client, Clock.systemUTC(), () -> {}).pods(LATER).result().result())
+    assertThat(
+            new ClusterProbe(client, Clock.systemUTC(), Duration.ofSeconds(15), () -> {})
+                .pods(LATER)
+                .result()
+                .result())
         .isEqualTo(expected);
   }
 
@@ -90,7 +97,8 @@ class ClusterProbeTest extends OnMockServer {
   void aListThatFailedIsSoonMadeAgain() {
     server.expect().withPath(PODS).andReturn(504, "timeout").always();
 
-    ClusterProbe.Probed probed = new ClusterProbe(client, Clock.systemUTC(), () -> {}).pods(LATER);
+    ClusterProbe.Probed probed =
+        new ClusterProbe(client, Clock.systemUTC(), Duration.ofSeconds(15), () -> {}).pods(LATER);
 
     assertThat(probed.result().result()).isEqualTo(CheckResult.Result.UNKNOWN);
     assertThat(probed.pause()).isEqualTo(Duration.ofSeconds(15));

@@ -106,7 +106,7 @@ class NodePlanTest {
 
   @Test
   void aCordonIsLiftedOnlyAfterUnbrokenHealthAndSetAtMostOnceAMinute() {
-    var timers = new CordonTimers();
+    var timers = new CordonTimers(java.time.Duration.ofMinutes(1));
     timers.cordoned("n", Instant.EPOCH);
     assertThat(cordonAt(timers, 59, "false NONE a", "a")).isEqualTo(NodeMarks.Cordon.NONE);
     assertThat(cordonAt(timers, 60, "false NONE a", "a")).isEqualTo(NodeMarks.Cordon.OURS);

@@ -6,6 +6,7 @@ import dev.gpumon.api.Names;
 import dev.gpumon.api.settings.NodeActions;
 import dev.gpumon.app.cli.InstallOptions;
 import dev.gpumon.app.operator.GpuMonitoringReconciler;
+import dev.gpumon.base.Timings;
 import dev.gpumon.base.http.Endpoints;
 import dev.gpumon.base.input.BadInputException;
 import dev.gpumon.base.kube.connection.ApiClients;
@@ -49,6 +50,7 @@ public final class OperatorCommand implements Callable<Integer> {
     InetSocketAddress address = Arguments.listenAddress(listen);
     KubernetesClient client = ApiClients.connect();
     ChartSettings install = options.resolve(() -> ownImage(client));
+    Timings timings = Timings.fromSystemProperties();
     var registry = new CollectorRegistry();
     BuildInfo.announce("operator", registry);
 
@@ -62,6 +64,9 @@ public final class OperatorCommand implements Callable<Integer> {
                         LeaderElectionConfigurationBuilder.aLeaderElectionConfiguration(
                                 Names.OPERATOR)
                             .withLeaseNamespace(install.namespace())
+                            .withLeaseDuration(timings.lease())
+                            .withRenewDeadline(timings.lease().multipliedBy(2).dividedBy(3))
+                            .withRetryPeriod(timings.lease().multipliedBy(2).dividedBy(15))
                             // The pod's name lets a restarted container take its lease back at
                             // once.
                             .withIdentity(
@@ -69,8 +74,10 @@ public final class OperatorCommand implements Callable<Integer> {
                                     System.getenv("POD_NAME"), UUID.randomUUID().toString()))
                             .build()));
     var reconciler =
-        new GpuMonitoringReconciler(client, install, nodeActions, registry, Clock.systemUTC());
-    operator.register(reconciler);
+        new GpuMonitoringReconciler(
+            client, install, nodeActions, registry, Clock.systemUTC(), timings);
+    // A watch that has died asks for no reconcile.
+    operator.register(reconciler, config -> config.withReconciliationMaxInterval(timings.resync()));
     var info = operator.getRuntimeInfo();
     try (var unused =
         new Endpoints(
