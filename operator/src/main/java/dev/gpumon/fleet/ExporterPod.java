@@ -3,6 +3,7 @@ package dev.gpumon.fleet;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.MissingNode;
 import dev.gpumon.base.Text;
+import dev.gpumon.base.Timings;
 import dev.gpumon.base.kube.Fields;
 import dev.gpumon.base.kube.Kube;
 import dev.gpumon.base.kube.ResourceQuery;
@@ -56,7 +57,7 @@ public record ExporterPod(
           "status/containerStatuses/lastState/terminated/exitCode,reason,startedAt,finishedAt");
 
   /** Older GPU Operators set no probe, so a pod that is about to exit looks Ready for a while. */
-  private static final Duration SOAK = Duration.ofSeconds(30);
+  private static final Duration SOAK = Timings.fromSystemProperties().exporterSoak();
 
   private static final Duration STUCK = Duration.ofMinutes(3);
   private static final long SHORT_RUN_SECONDS = 60;

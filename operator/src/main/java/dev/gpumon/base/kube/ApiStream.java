@@ -1,172 +1,246 @@
 package dev.gpumon.base.kube;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.core.JsonFactory;
+import com.fasterxml.jackson.core.JsonLocation;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.core.StreamReadConstraints;
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.MissingNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.gpumon.base.Text;
+import dev.gpumon.base.kube.StreamedObject.Binder;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.io.IOException;
 import java.net.URLEncoder;
 import java.time.Duration;
+import java.util.Optional;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 
-/** Lists and watches objects one at a time, so that no page of them is ever in memory. */
+/**
+ * Sends the read requests behind {@link ResourceQuery} and {@link WatchCache}. It parses an answer
+ * as it arrives, one object at a time, so that no page of a list is ever in memory.
+ */
 public final class ApiStream {
-  private static final String WHOLE = "application/json";
   public static final int PAGE = 500;
-  private static final Duration PATIENCE = Duration.ofSeconds(20);
+
+  private static final String JSON = "application/json";
+  private static final String METADATA_LIST =
+      JSON + ";as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
+  private static final Duration READ_TIMEOUT = Duration.ofSeconds(20);
+
+  /** Takes whatever the API server stores. With the usual limits, one odd object ends a list. */
+  private static final ObjectMapper PARSERS =
+      new ObjectMapper(
+          JsonFactory.builder()
+              .streamReadConstraints(
+                  StreamReadConstraints.builder()
+                      .maxNestingDepth(20_000)
+                      .maxNameLength(4 << 20)
+                      .build())
+              .disable(JsonFactory.Feature.CANONICALIZE_FIELD_NAMES)
+              .build());
 
   /**
-   * Takes whatever the API server stores: with the usual limits, one odd object would end a list.
+   * The outcome of a list.
+   *
+   * @param version the resource version to watch from
+   * @param size of the server's answers, uncompressed
    */
-  private static final JsonFactory PARSERS =
-      JsonFactory.builder()
-          .streamReadConstraints(
-              StreamReadConstraints.builder()
-                  .maxNestingDepth(20_000)
-                  .maxNameLength(4 << 20)
-                  .build())
-          .disable(JsonFactory.Feature.CANONICALIZE_FIELD_NAMES)
-          .build();
-
-  private static final Fields IDENTITY = Fields.of("metadata/name,namespace,resourceVersion");
-  private static final Fields STATUS = Fields.of("code,message");
-
-  /** How a list ended: the version to watch from, and how much was sent. */
   public record Listed(String version, long size) {}
+
+  /** How a list is requested. */
+  record Paging(int size, boolean metadataOnly) {
+    static final Paging DEFAULT = new Paging(PAGE, false);
+
+    String firstPage(String path) {
+      return with(path, "limit", String.valueOf(size));
+    }
+
+    String mediaType() {
+      return metadataOnly ? METADATA_LIST : JSON;
+    }
+  }
+
+  private record ListMetadata(String resourceVersion, @JsonProperty("continue") String nextPage) {}
 
   private ApiStream() {}
 
-  /** A path with one more parameter. */
+  /** Adds a query parameter to a path. */
   public static String with(String path, String name, String value) {
     return path + (path.contains("?") ? "&" : "?") + name + "=" + URLEncoder.encode(value, UTF_8);
   }
 
-  /** From the server's cache, which costs etcd nothing and may be a moment behind. */
+  /**
+   * Reads the one object at this path, and returns empty if there is none.
+   *
+   * @throws IllegalArgumentException if the object does not bind
+   */
+  public static <T> Optional<T> get(KubernetesClient client, String path, Class<T> type) {
+    try (JsonParser parser = open(client, path, JSON, READ_TIMEOUT)) {
+      requireObject(parser.nextToken(), "an object");
+      StreamedObject<T> object = StreamedObject.read(parser, json -> ApiJson.read(json, type));
+      readToEnd(parser);
+      if (object.value() == null) {
+        throw new IllegalArgumentException(object.error());
+      }
+      return Optional.of(object.value());
+    } catch (IOException e) {
+      throw new KubernetesClientException(Text.cause(e), e);
+    } catch (KubernetesClientException e) {
+      if (e.getCode() != 404) {
+        throw e;
+      }
+      return Optional.empty();
+    }
+  }
+
   public static Listed listCached(
       KubernetesClient client, String path, Fields fields, Consumer<JsonNode> each) {
-    return pages(client, with(path, "resourceVersion", "0"), WHOLE, fields, each);
+    return new ResourceQuery<JsonNode>(path, path, fields, o -> o).forEachCached(client, each);
   }
 
-  /** With everything that was written before the call. */
   public static Listed list(
       KubernetesClient client, String path, Fields fields, Consumer<JsonNode> each) {
-    return pages(client, with(path, "limit", String.valueOf(PAGE)), WHOLE, fields, each);
+    return new ResourceQuery<JsonNode>(path, path, fields, o -> o).forEach(client, each);
   }
 
-  /** The same, but the server sends nothing of an object except its metadata. */
   public static void listMetadata(
       KubernetesClient client, String path, Fields fields, Consumer<JsonNode> each) {
     listMetadata(client, path, PAGE, fields, each);
   }
 
-  /** For large objects: the server reads a page of them whole before it answers. */
   public static void listMetadata(
       KubernetesClient client, String path, int page, Fields fields, Consumer<JsonNode> each) {
-    var unused =
-        pages(
-            client,
-            with(path, "limit", String.valueOf(page)),
-            WHOLE + ";as=PartialObjectMetadataList;g=meta.k8s.io;v=v1",
-            fields,
-            each);
+    new ResourceQuery<JsonNode>(path, path, fields, o -> o)
+        .metadataOnly()
+        .inPagesOf(page)
+        .forEach(client, each);
   }
 
-  private static Listed pages(
-      KubernetesClient client, String path, String type, Fields fields, Consumer<JsonNode> each) {
-    Fields wanted = fields.and(IDENTITY);
-    JsonNode metadata = MissingNode.getInstance();
+  /** Makes a list come from the server's cache, which costs etcd nothing. */
+  static String cached(String path) {
+    return with(path, "resourceVersion", "0");
+  }
+
+  /** Reads a list from its first page to its last. */
+  static <R> Listed pages(
+      KubernetesClient client,
+      String firstPage,
+      Paging paging,
+      Binder<R> binder,
+      Consumer<StreamedObject<R>> each) {
     long size = 0;
-    do {
-      String token = metadata.path("continue").asText();
-      try (JsonParser parser =
-          open(client, token.isEmpty() ? path : with(path, "continue", token), type, PATIENCE)) {
-        metadata = readPage(parser, wanted, each);
-        size +=
-            Math.max(
-                parser.currentLocation().getByteOffset(), parser.currentLocation().getCharOffset());
+    for (String page = firstPage; ; ) {
+      try (JsonParser parser = open(client, page, paging.mediaType(), READ_TIMEOUT)) {
+        ListMetadata metadata = readPage(parser, binder, each);
+        JsonLocation end = parser.currentLocation();
+        size += Math.max(end.getByteOffset(), end.getCharOffset());
+        if (metadata.nextPage().isEmpty()) {
+          return new Listed(metadata.resourceVersion(), size);
+        }
+        page = with(firstPage, "continue", metadata.nextPage());
       } catch (IOException e) {
         throw new KubernetesClientException(Text.cause(e), e);
       }
-    } while (!metadata.path("continue").asText().isEmpty());
-    return new Listed(metadata.path("resourceVersion").asText(), size);
+    }
   }
 
-  /** Returns the list's metadata. */
-  private static JsonNode readPage(JsonParser parser, Fields wanted, Consumer<JsonNode> each)
-      throws IOException {
-    if (parser.nextToken() != JsonToken.START_OBJECT) {
-      throw new IOException("the API server's answer is not a list");
-    }
-    JsonNode metadata = MissingNode.getInstance();
+  private static <R> ListMetadata readPage(
+      JsonParser parser, Binder<R> binder, Consumer<StreamedObject<R>> each) throws IOException {
+    requireObject(parser.nextToken(), "a list");
+    var metadata = new ListMetadata("", "");
     while (parser.nextToken() == JsonToken.FIELD_NAME) {
-      String name = parser.currentName();
-      if (parser.nextToken() == JsonToken.START_ARRAY && name.equals("items")) {
+      String field = parser.currentName();
+      JsonToken start = parser.nextToken();
+      if (field.equals("items") && start == JsonToken.START_ARRAY) {
         while (parser.nextToken() == JsonToken.START_OBJECT) {
-          each.accept(wanted.read(parser));
+          each.accept(StreamedObject.read(parser, binder));
         }
-      } else if (name.equals("metadata")) {
-        metadata = Fields.ALL.read(parser);
+      } else if (field.equals("metadata") && start == JsonToken.START_OBJECT) {
+        metadata = ApiJson.read(parser, ListMetadata.class);
       } else {
         parser.skipChildren();
       }
     }
-    parser.nextToken();
+    readToEnd(parser);
     return metadata;
   }
 
-  /** Throws with the code 504 unless the server has reached this version. */
+  private static void requireObject(JsonToken first, String expected) throws IOException {
+    if (first != JsonToken.START_OBJECT) {
+      throw new IOException("the API server's answer is not " + expected);
+    }
+  }
+
+  /** The connection can serve the next request only if this answer was read to its end. */
+  private static void readToEnd(JsonParser parser) throws IOException {
+    parser.nextToken();
+  }
+
+  /** Throws with the code 504 unless the server has reached this resource version. */
   static void requireVersion(KubernetesClient client, String path, String version) {
+    String probe =
+        with(path, "resourceVersion", version) + "&resourceVersionMatch=NotOlderThan&limit=1";
     try {
-      request(
-              client,
-              with(path, "resourceVersion", version) + "&resourceVersionMatch=NotOlderThan&limit=1",
-              WHOLE,
-              PATIENCE)
-          .close();
+      request(client, probe, JSON, READ_TIMEOUT).close();
     } catch (IOException e) {
       throw new KubernetesClientException(Text.cause(e), e);
     }
   }
 
-  /** Gives each event's type and object, until the server ends the watch after {@code period}. */
-  static void watch(
+  /** Hands over each event's type and object, until the server ends the watch after its period. */
+  static <R> void watch(
       KubernetesClient client,
       String path,
-      Fields fields,
+      Binder<R> binder,
       String version,
       Duration period,
-      BiConsumer<String, JsonNode> each) {
-    Fields wanted = fields.and(IDENTITY).and(STATUS).under("object").and(Fields.of("type"));
+      BiConsumer<String, StreamedObject<R>> each) {
     String watch =
         with(path, "resourceVersion", version)
             + "&watch=true&allowWatchBookmarks=true&timeoutSeconds="
             + period.toSeconds();
-    try (JsonParser parser = open(client, watch, WHOLE, period.plusSeconds(10))) {
+    try (JsonParser parser = open(client, watch, JSON, period.plusSeconds(10))) {
       while (parser.nextToken() != null) {
-        JsonNode event = wanted.read(parser);
-        JsonNode object = event.path("object");
-        if (event.path("type").asText().equals("ERROR")) {
-          throw new KubernetesClientException(
-              object.path("message").asText(), object.path("code").asInt(), null);
-        }
-        each.accept(event.path("type").asText(), object);
+        readEvent(parser, binder, each);
       }
     } catch (IOException e) {
       throw new KubernetesClientException(Text.cause(e), e);
     }
   }
 
+  private static <R> void readEvent(
+      JsonParser parser, Binder<R> binder, BiConsumer<String, StreamedObject<R>> each)
+      throws IOException {
+    String type = "";
+    StreamedObject<R> object = null;
+    while (parser.nextToken() == JsonToken.FIELD_NAME) {
+      String field = parser.currentName();
+      JsonToken start = parser.nextToken();
+      if (field.equals("object") && start == JsonToken.START_OBJECT) {
+        object = StreamedObject.read(parser, binder);
+      } else if (field.equals("type")) {
+        type = parser.getText();
+      } else {
+        parser.skipChildren();
+      }
+    }
+    requireNonNull(object, "the API server sent an event without an object");
+    if (type.equals("ERROR")) {
+      throw new KubernetesClientException(object.message(), object.code(), null);
+    }
+    each.accept(type, object);
+  }
+
   private static JsonParser open(
-      KubernetesClient client, String path, String type, Duration patience) throws IOException {
-    ApiBody body = request(client, path, type, patience);
+      KubernetesClient client, String path, String mediaType, Duration timeout) throws IOException {
+    ApiBody body = request(client, path, mediaType, timeout);
     try {
       return PARSERS.createParser(body.plain());
     } catch (IOException | RuntimeException e) {
@@ -176,8 +250,8 @@ public final class ApiStream {
   }
 
   private static ApiBody request(
-      KubernetesClient client, String path, String type, Duration patience) throws IOException {
-    var body = new ApiBody(client, path, type, patience);
+      KubernetesClient client, String path, String mediaType, Duration timeout) throws IOException {
+    var body = new ApiBody(client, path, mediaType, timeout);
     if (body.code() == 200) {
       return body;
     }

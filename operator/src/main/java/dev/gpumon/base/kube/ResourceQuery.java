@@ -1,6 +1,7 @@
 package dev.gpumon.base.kube;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.gpumon.base.Text;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.util.ArrayList;
@@ -9,37 +10,185 @@ import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
 
 /**
- * Objects of the API server, and what is kept of each.
+ * Says which objects of the API server to read, and what to keep of each. List it once, or follow
+ * it with a {@link WatchCache}.
  *
- * @param what names them in a message
- * @param keep gives null for an object that is of no interest
- * @param most how many may be kept, for objects that anyone can create
+ * <p>Each object is bound to a record as it streams in (see {@link ApiJson}), so that only one is
+ * in memory at a time. An object that does not bind costs only itself: see {@link #ifUnreadable}.
+ * Immutable.
  */
-public record ResourceQuery<T>(
-    String what, String path, Fields fields, Function<JsonNode, @Nullable T> keep, int most) {
+public final class ResourceQuery<T> {
+  /** Turns a streamed object into what is kept of it. */
+  record Mapping<R, T>(
+      StreamedObject.Binder<R> binder,
+      Function<R, @Nullable T> keep,
+      Function<Unreadable, @Nullable T> ifUnreadable) {
+
+    @Nullable T apply(StreamedObject<R> object) {
+      R value = object.value();
+      String error = object.error();
+      if (value != null) {
+        try {
+          return keep.apply(value);
+        } catch (IllegalArgumentException e) {
+          error = Text.cause(e);
+        }
+      }
+      return ifUnreadable.apply(new Unreadable(object.namespace(), object.name(), error));
+    }
+
+    Mapping<R, T> withFallback(Function<Unreadable, @Nullable T> fallback) {
+      return new Mapping<>(binder, keep, fallback);
+    }
+  }
+
+  private final String what;
+  private final String path;
+  private final Mapping<?, T> mapping;
+  private final int maxItems;
+  private final ApiStream.Paging paging;
+
+  private ResourceQuery(
+      String what, String path, Mapping<?, T> mapping, int maxItems, ApiStream.Paging paging) {
+    this.what = what;
+    this.path = path;
+    this.mapping = mapping;
+    this.maxItems = maxItems;
+    this.paging = paging;
+  }
+
   public ResourceQuery(
       String what, String path, Fields fields, Function<JsonNode, @Nullable T> keep) {
     this(what, path, fields, keep, Integer.MAX_VALUE);
   }
 
+  public ResourceQuery(
+      String what, String path, Fields fields, Function<JsonNode, @Nullable T> keep, int most) {
+    this(
+        what,
+        path,
+        new Mapping<JsonNode, T>(
+            fields.and(Fields.of("metadata/name,namespace,resourceVersion"))::read,
+            keep,
+            object -> {
+              throw new IllegalArgumentException(object.error());
+            }),
+        most,
+        ApiStream.Paging.DEFAULT);
+    this.fields = fields;
+  }
+
+  private Fields fields = Fields.ALL;
+
+  public Fields fields() {
+    return fields;
+  }
+
+  /**
+   * Binds each object to {@code type}, and keeps what {@code keep} makes of it.
+   *
+   * @param what names the objects in a message, such as "the agent pods"
+   * @param keep returns null for an object that is of no interest. If it throws {@link
+   *     IllegalArgumentException}, the object counts as unreadable.
+   */
+  public static <R, T> ResourceQuery<T> of(
+      String what, String path, Class<R> type, Function<R, @Nullable T> keep) {
+    var mapping =
+        new Mapping<R, T>(
+            parser -> ApiJson.read(parser, type),
+            keep,
+            object -> {
+              LoggerFactory.getLogger(ResourceQuery.class)
+                  .warn("cannot read {} of {}: {}", object.name(), what, object.error());
+              return null;
+            });
+    return new ResourceQuery<>(what, path, mapping, Integer.MAX_VALUE, ApiStream.Paging.DEFAULT);
+  }
+
+  /** Keeps each record as it was bound. */
+  public static <T> ResourceQuery<T> of(String what, String path, Class<T> type) {
+    return of(what, path, type, object -> object);
+  }
+
+  /**
+   * Keeps a substitute for an object that does not bind, so that it does not count as absent.
+   * Without this, such an object is logged and left out.
+   */
+  public ResourceQuery<T> ifUnreadable(Function<Unreadable, @Nullable T> substitute) {
+    return new ResourceQuery<>(what, path, mapping.withFallback(substitute), maxItems, paging);
+  }
+
+  /** Makes a {@link WatchCache} fail above this size. For objects that anyone can create. */
+  public ResourceQuery<T> atMost(int items) {
+    return new ResourceQuery<>(what, path, mapping, items, paging);
+  }
+
   public ResourceQuery<T> labelled(String selector) {
-    return new ResourceQuery<>(
-        what, ApiStream.with(path, "labelSelector", selector), fields, keep, most);
+    return withParameter("labelSelector", selector);
   }
 
   public ResourceQuery<T> where(String fieldSelector) {
-    return new ResourceQuery<>(
-        what, ApiStream.with(path, "fieldSelector", fieldSelector), fields, keep, most);
+    return withParameter("fieldSelector", fieldSelector);
   }
 
-  /** Empty for someone who may not list them. */
+  private ResourceQuery<T> withParameter(String name, String value) {
+    return new ResourceQuery<>(what, ApiStream.with(path, name, value), mapping, maxItems, paging);
+  }
+
+  /** Asks the server to send only the metadata in a list. A watch still gets whole objects. */
+  public ResourceQuery<T> metadataOnly() {
+    return new ResourceQuery<>(
+        what, path, mapping, maxItems, new ApiStream.Paging(paging.size(), true));
+  }
+
+  /** Sets smaller pages for large objects. The server reads a whole page before it answers. */
+  public ResourceQuery<T> inPagesOf(int size) {
+    return new ResourceQuery<>(
+        what, path, mapping, maxItems, new ApiStream.Paging(size, paging.metadataOnly()));
+  }
+
+  public String what() {
+    return what;
+  }
+
+  public String path() {
+    return path;
+  }
+
+  Mapping<?, T> mapping() {
+    return mapping;
+  }
+
+  int maxItems() {
+    return maxItems;
+  }
+
+  /** Lists the objects, with everything that was written before the call. */
+  public List<T> list(KubernetesClient client) {
+    List<T> kept = new ArrayList<>();
+    forEach(client, kept::add);
+    return kept;
+  }
+
+  /**
+   * Lists from the server's cache, which may be a moment behind. A long list of custom resources
+   * comes five times as fast.
+   */
+  public List<T> listCached(KubernetesClient client) {
+    List<T> kept = new ArrayList<>();
+    forEachCached(client, kept::add);
+    return kept;
+  }
+
+  /** Returns an empty list to a user who may not list the objects. */
   public List<T> listIfAllowed(KubernetesClient client) {
     return listUnless(403, client);
   }
 
-  /** Empty where the cluster has no such kind. */
+  /** Returns an empty list if the cluster has no such kind. */
   public List<T> listIfServed(KubernetesClient client) {
     return listUnless(404, client);
   }
@@ -55,22 +204,23 @@ public record ResourceQuery<T>(
     }
   }
 
-  /**
-   * From the server's cache, which may be a moment behind. Many custom resources come five times as
-   * fast.
-   */
-  public List<T> listCached(KubernetesClient client) {
-    return collect(each -> ApiStream.listCached(client, path, fields, each));
+  /** Like {@link #list}, but hands over one item at a time. */
+  public ApiStream.Listed forEach(KubernetesClient client, Consumer<T> each) {
+    return stream(client, paging.firstPage(path), mapping, each);
   }
 
-  /** As they are now. */
-  public List<T> list(KubernetesClient client) {
-    return collect(each -> ApiStream.list(client, path, fields, each));
+  /** Like {@link #listCached}, but hands over one item at a time. */
+  public ApiStream.Listed forEachCached(KubernetesClient client, Consumer<T> each) {
+    return stream(client, ApiStream.cached(path), mapping, each);
   }
 
-  private List<T> collect(Consumer<Consumer<JsonNode>> listing) {
-    List<T> kept = new ArrayList<>();
-    listing.accept(object -> Optional.ofNullable(keep.apply(object)).ifPresent(kept::add));
-    return kept;
+  private <R> ApiStream.Listed stream(
+      KubernetesClient client, String firstPage, Mapping<R, T> typed, Consumer<T> each) {
+    return ApiStream.pages(
+        client,
+        firstPage,
+        paging,
+        typed.binder(),
+        object -> Optional.ofNullable(typed.apply(object)).ifPresent(each));
   }
 }

@@ -1,6 +1,5 @@
 package dev.gpumon.base.kube;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.base.Text;
 import dev.gpumon.base.Threads;
 import io.fabric8.kubernetes.client.KubernetesClient;
@@ -145,19 +144,13 @@ public final class WatchCache<T> implements AutoCloseable {
     try {
       String from = version;
       if (from == null) {
-        list();
+        list(source.mapping());
       } else {
         if (failure != null) {
           // A server that was restored to before our version would take the watch, and stay silent.
           ApiStream.requireVersion(client, source.path(), from);
         }
-        ApiStream.watch(
-            client,
-            source.path(),
-            source.fields(),
-            from,
-            failure == null ? period : FIRST_PERIOD,
-            this::event);
+        watch(source.mapping(), from);
         confirm();
       }
     } catch (RuntimeException | Error e) {
@@ -176,16 +169,27 @@ public final class WatchCache<T> implements AutoCloseable {
     answered.countDown();
   }
 
-  private void list() {
+  private <R> void watch(ResourceQuery.Mapping<R, T> mapping, String from) {
+    ApiStream.watch(
+        client,
+        source.path(),
+        mapping.binder(),
+        from,
+        failure == null ? period : FIRST_PERIOD,
+        (type, object) -> event(type, object, mapping));
+  }
+
+  private <R> void list(ResourceQuery.Mapping<R, T> mapping) {
     Set<String> keys = new HashSet<>();
     version =
-        ApiStream.listCached(
+        ApiStream.pages(
                 client,
-                source.path(),
-                source.fields(),
+                ApiStream.cached(source.path()),
+                ApiStream.Paging.DEFAULT,
+                mapping.binder(),
                 object -> {
-                  if (put(object)) {
-                    keys.add(key(object));
+                  if (put(object.key(), mapping.apply(object))) {
+                    keys.add(object.key());
                   }
                 })
             .version();
@@ -203,29 +207,28 @@ public final class WatchCache<T> implements AutoCloseable {
     }
   }
 
-  private void event(String type, JsonNode object) {
+  private <R> void event(
+      String type, StreamedObject<R> object, ResourceQuery.Mapping<R, T> mapping) {
     if (type.equals("DELETED")) {
-      remove(key(object));
+      remove(object.key());
     } else if (!type.equals("BOOKMARK")) {
-      var unused = put(object);
+      var unused = put(object.key(), mapping.apply(object));
     }
-    version = object.at("/metadata/resourceVersion").asText();
+    version = object.version();
     confirm();
   }
 
   /** Returns whether the object is kept. */
-  private boolean put(JsonNode object) {
-    String key = key(object);
-    T item = source.keep().apply(object);
+  private boolean put(String key, @Nullable T item) {
     if (item == null) {
       remove(key);
       return false;
     }
-    if (items.size() >= source.most() && !items.containsKey(key)) {
+    if (items.size() >= source.maxItems() && !items.containsKey(key)) {
       listed = false;
       version = null;
       items.clear();
-      throw new IllegalStateException("there are more than " + source.most());
+      throw new IllegalStateException("there are more than " + source.maxItems());
     }
     if (!item.equals(items.put(key, item)) && listed) {
       onChange.accept(key);
@@ -255,11 +258,6 @@ public final class WatchCache<T> implements AutoCloseable {
       LOG.warn("cannot watch {}: {}", source.what(), cause);
       onChange.accept("");
     }
-  }
-
-  private static String key(JsonNode object) {
-    String namespace = object.at("/metadata/namespace").asText();
-    return (namespace.isEmpty() ? "" : namespace + "/") + object.at("/metadata/name").asText();
   }
 
   @Override

@@ -3,6 +3,7 @@ package dev.gpumon.base.kube;
 import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.gpumon.base.Timings;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.time.Duration;
@@ -18,10 +19,8 @@ import java.util.concurrent.ConcurrentHashMap;
  * For one thread.
  */
 public final class Watches implements AutoCloseable {
-  /**
-   * With the time between two reconciles, this has status speak of a dead watch within a minute.
-   */
-  public static final Duration PERIOD = Duration.ofSeconds(20);
+  /** How long the API server keeps one of the operator's watches open. */
+  public static final Duration PERIOD = Timings.fromSystemProperties().watchPeriod();
 
   private final KubernetesClient client;
   private final Runnable onChange;
