@@ -14,7 +14,7 @@ import java.util.List;
 import java.util.function.Consumer;
 import picocli.CommandLine;
 
-/** The result of the command line, run in this JVM. */
+/** Runs a gpumon command in the test's own process, and holds its exit code and output. */
 public record CommandRun(int code, String out, String err) {
   public static CommandRun gpumon(Object... arguments) {
     var out = new StringWriter();
@@ -23,7 +23,8 @@ public record CommandRun(int code, String out, String err) {
         Main.run(
             new PrintWriter(out),
             new PrintWriter(err),
-            Arrays.stream(arguments).map(Object::toString).toArray(String[]::new));
+            null,
+            Arrays.stream(arguments).map(Object::toString).toList());
     return new CommandRun(code, out.toString(), err.toString());
   }
 
@@ -37,10 +38,11 @@ public record CommandRun(int code, String out, String err) {
     return new CommandRun(0, out.toString(), err.toString());
   }
 
-  public void assertRefused(String... complaints) {
+  /** Asserts the exit code for bad input, and a one-line error that contains these texts. */
+  public void assertRefused(String... errors) {
     assertThat(code).as(out + err).isEqualTo(2);
     assertThat(out).isEmpty();
-    assertThat(err).hasLineCount(1).contains(complaints).doesNotContain("Exception");
+    assertThat(err).hasLineCount(1).contains(errors).doesNotContain("Exception");
   }
 
   public List<JsonNode> processes() {
@@ -51,14 +53,14 @@ public record CommandRun(int code, String out, String err) {
         .toList();
   }
 
-  /** Each process as "verdict reason". */
+  /** Returns each process of the JSON output as "verdict reason". */
   public List<String> verdicts() {
     return processes().stream()
         .map(process -> process.path("verdict").asText() + " " + process.path("reason").asText())
         .toList();
   }
 
-  /** One field of each process. */
+  /** Returns one field of each process of the JSON output. */
   public List<String> field(String name) {
     return processes().stream().map(process -> process.path(name).asText()).toList();
   }

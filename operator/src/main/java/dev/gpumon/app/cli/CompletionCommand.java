@@ -1,18 +1,21 @@
 package dev.gpumon.app.cli;
 
-import java.io.PrintWriter;
+import dev.gpumon.base.terminal.Output;
 import java.util.List;
 import java.util.Locale;
 import java.util.stream.Stream;
+import java.util.stream.StreamSupport;
 import org.jspecify.annotations.Nullable;
 import picocli.AutoComplete;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Model.OptionSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
-import picocli.CommandLine.Spec;
 
+/** gpumon completion: completes commands and options, for a shell and for kubectl. */
 @Command(
     name = "completion",
     description = "Prints a completion script for bash or zsh.",
@@ -29,9 +32,7 @@ final class CompletionCommand implements Runnable {
     ZSH
   }
 
-  @SuppressWarnings("NullAway.Init") // picocli sets it.
-  @Spec
-  CommandSpec spec;
+  @Mixin Output output = new Output();
 
   @Parameters(
       arity = "0..1",
@@ -47,33 +48,35 @@ final class CompletionCommand implements Runnable {
 
   @Override
   public void run() {
-    var whole = new CommandLine(new Main());
-    PrintWriter out = spec.commandLine().getOut();
+    var gpumon = new CommandLine(new Main());
     if (typed == null) {
-      out.println(AutoComplete.bash("gpumon", whole));
+      output.println(AutoComplete.bash("gpumon", gpumon));
       return;
     }
     List<String> words = List.of(typed.split("\n", -1));
-    String last = words.get(words.size() - 1);
-    CommandLine command = words.size() == 1 ? null : whole.getSubcommands().get(words.get(0));
-    Stream<String> choices =
+    String unfinished = words.get(words.size() - 1);
+    CommandLine command = words.size() == 1 ? null : gpumon.getSubcommands().get(words.get(0));
+    Stream<String> candidates =
         command == null
-            ? whole.getSubcommands().values().stream()
-                .filter(each -> !each.getCommandSpec().usageMessage().hidden())
-                .map(CommandLine::getCommandName)
-            : after(command.getCommandSpec(), words.get(words.size() - 2));
-    choices.filter(choice -> choice.startsWith(last)).forEach(out::println);
+            ? commandNames(gpumon)
+            : candidatesAfter(words.get(words.size() - 2), command.getCommandSpec());
+    candidates.filter(candidate -> candidate.startsWith(unfinished)).forEach(output::println);
   }
 
-  private static Stream<String> after(CommandSpec command, String word) {
-    CommandLine.Model.OptionSpec option = command.optionsMap().get(word);
+  private static Stream<String> commandNames(CommandLine gpumon) {
+    return gpumon.getSubcommands().values().stream()
+        .filter(command -> !command.getCommandSpec().usageMessage().hidden())
+        .map(CommandLine::getCommandName);
+  }
+
+  /** Returns the option's values if the previous word is one that takes any, else the options. */
+  private static Stream<String> candidatesAfter(String previousWord, CommandSpec command) {
+    OptionSpec option = command.optionsMap().get(previousWord);
     if (option == null || option.arity().max() == 0) {
-      return command.options().stream()
-          .filter(each -> !each.hidden())
-          .map(CommandLine.Model.OptionSpec::longestName);
+      return command.options().stream().filter(each -> !each.hidden()).map(OptionSpec::longestName);
     }
-    return Stream.ofNullable(option.auxiliaryTypes()[0].getEnumConstants())
-        .flatMap(Stream::of)
-        .map(value -> value.toString().toLowerCase(Locale.ROOT));
+    return Stream.ofNullable(option.completionCandidates())
+        .flatMap(values -> StreamSupport.stream(values.spliterator(), false))
+        .map(value -> value.toLowerCase(Locale.ROOT));
   }
 }

@@ -1,85 +1,48 @@
 package dev.gpumon.app.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static picocli.CommandLine.Model.UsageMessageSpec.SECTION_KEY_COMMAND_LIST;
+import static picocli.CommandLine.Model.UsageMessageSpec.SECTION_KEY_COMMAND_LIST_HEADING;
 
-import dev.gpumon.app.cli.daemon.AgentCommand;
-import dev.gpumon.app.cli.daemon.OperatorCommand;
-import dev.gpumon.app.cli.inspect.BundleCommand;
-import dev.gpumon.app.cli.inspect.ScanCommand;
-import dev.gpumon.app.cli.inspect.StatusCommand;
-import dev.gpumon.app.cli.inspect.VersionCommand;
-import dev.gpumon.app.cli.install.PlanCommand;
-import dev.gpumon.app.cli.install.RenderCommand;
-import dev.gpumon.app.cli.install.UninstallCommand;
 import dev.gpumon.base.Build;
 import dev.gpumon.base.Text;
 import dev.gpumon.base.input.BadInputException;
-import dev.gpumon.exporter.cli.MetricsCommand;
-import dev.gpumon.exporter.cli.ReleaseExporterCommand;
-import dev.gpumon.forwarding.cli.ForwarderCommand;
-import dev.gpumon.health.cli.ClearCommand;
-import dev.gpumon.health.cli.HoldCommand;
-import dev.gpumon.health.cli.NodesCommand;
-import dev.gpumon.health.cli.ReleaseNodesCommand;
-import dev.gpumon.holders.cli.TopCommand;
-import dev.gpumon.illegal.cli.ExemptionsCommand;
-import dev.gpumon.illegal.cli.PsCommand;
-import dev.gpumon.ledger.cli.LedgerCommand;
-import dev.gpumon.ledger.cli.UsageCommand;
-import dev.gpumon.prevention.cli.AuditCommand;
-import dev.gpumon.slurm.cli.SlurmCommand;
+import dev.gpumon.base.terminal.ExitCodes;
+import dev.gpumon.base.terminal.Output;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.io.PrintWriter;
+import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Help;
+import picocli.CommandLine.Model.ArgSpec;
 import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Model.OptionSpec;
+import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.ScopeType;
+import picocli.CommandLine.Spec;
 
-/** The gpumon command. */
+/**
+ * The entry point of every gpumon program. It runs one of the commands in {@link CommandGroups},
+ * and turns any failure into one line of text and an exit code.
+ */
 @Command(
     name = "gpumon",
     scope = ScopeType.INHERIT,
     mixinStandardHelpOptions = true,
     versionProvider = Main.Version.class,
     description =
-        "Sets up GPU monitoring on Kubernetes and finds GPU use that bypasses the scheduler.",
-    subcommands = {
-      TopCommand.class,
-      PsCommand.class,
-      NodesCommand.class,
-      StatusCommand.class,
-      UsageCommand.class,
-      ExemptionsCommand.class,
-      AuditCommand.class,
-      ClearCommand.class,
-      HoldCommand.class,
-      LedgerCommand.class,
-      PlanCommand.class,
-      VersionCommand.class,
-      BundleCommand.class,
-      ScanCommand.class,
-      RenderCommand.class,
-      MetricsCommand.class,
-      ReleaseNodesCommand.class,
-      ReleaseExporterCommand.class,
-      UninstallCommand.class,
-      CompletionCommand.class,
-      SlurmCommand.class,
-      OperatorCommand.class,
-      AgentCommand.class,
-      ForwarderCommand.class
-    })
+        "Sets up GPU monitoring on Kubernetes and finds GPU use that bypasses the scheduler.")
 public final class Main {
-  static final int BAD_INPUT = 2;
+  public static final int FAILED = ExitCodes.FAILED;
 
-  /** Not 1, which a scan gives for an illegal process. */
-  public static final int FAILED = 4;
-
+  /** As with kubectl, these options may come before the command. Each takes a value. */
   private static final Set<String> GLOBAL_OPTIONS =
       Set.of("--context", "--kubeconfig", "--as", "--as-group", "-n", "--namespace");
 
@@ -94,103 +57,120 @@ public final class Main {
     "Each command has --help."
   };
 
-  /**
-   * The same with no command. Reading every command's options takes longer than most of them run.
-   */
-  @Command(
-      name = "gpumon",
-      scope = ScopeType.INHERIT,
-      mixinStandardHelpOptions = true,
-      versionProvider = Main.Version.class)
-  private static final class Bare {}
-
   Main() {}
 
+  @Spec
+  void addCommands(CommandSpec spec) {
+    CommandGroups.addTo(spec);
+  }
+
   public static void main(String[] arguments) {
-    System.exit(
-        run(
-            new PrintWriter(System.out, true, UTF_8),
-            new PrintWriter(System.err, true, UTF_8),
-            arguments));
+    // Java 22 to 24 would otherwise give a script a console too, and we would ask it questions.
+    System.setProperty("jdk.console", "java.base");
+    var out = new PrintWriter(System.out, true, UTF_8);
+    var err = new PrintWriter(System.err, true, UTF_8);
+    System.exit(execute(out, err, List.of(arguments), unchanged -> {}));
   }
 
-  public static int run(PrintWriter out, PrintWriter err, String... arguments) {
+  /**
+   * Runs a command inside the caller's process, without colour, and returns its exit code. Several
+   * threads may call this at once.
+   *
+   * @param kubeconfig takes the place of the variable KUBECONFIG; {@code --kubeconfig} overrides it
+   */
+  public static int run(
+      PrintWriter out, PrintWriter err, @Nullable Path kubeconfig, List<String> arguments) {
+    return execute(
+        out,
+        err,
+        arguments,
+        gpumon ->
+            gpumon
+                .setColorScheme(Help.defaultColorScheme(Help.Ansi.OFF))
+                .setDefaultValueProvider(
+                    option ->
+                        kubeconfig != null && isKubeconfig(option) ? kubeconfig.toString() : null));
+  }
+
+  private static boolean isKubeconfig(ArgSpec argument) {
+    return argument instanceof OptionSpec option && option.longestName().equals("--kubeconfig");
+  }
+
+  private static int execute(
+      PrintWriter out, PrintWriter err, List<String> arguments, Consumer<CommandLine> configure) {
     try {
-      return execute(out, err, arguments);
+      CommandLine gpumon = commandLine().setOut(out).setErr(err);
+      configure.accept(gpumon);
+      List<String> words = arguments.isEmpty() ? List.of("--help") : withCommandFirst(arguments);
+      return gpumon.execute(words.toArray(String[]::new));
     } catch (OutOfMemoryError e) {
-      return complain(
-          err, "out of memory; give Java more, as with JAVA_TOOL_OPTIONS=-Xmx1g", FAILED);
+      Output.warn(err, "out of memory; give Java more, as with JAVA_TOOL_OPTIONS=-Xmx1g");
+      return ExitCodes.FAILED;
     } catch (StackOverflowError | LinkageError e) {
-      // Uncaught, it would exit with 1, which from a scan means an illegal process.
-      return complain(err, Text.cause(e), FAILED);
+      // If nothing caught it, Java would exit with 1, which from a scan means an illegal process.
+      Output.warn(err, Text.cause(e));
+      return ExitCodes.FAILED;
+    } finally {
+      out.flush();
     }
   }
 
-  private static int execute(PrintWriter out, PrintWriter err, String... arguments) {
-    List<String> words =
-        commandFirst(arguments.length == 0 ? List.of("--help") : List.of(arguments));
-    int code =
-        commandLine(words.get(0))
-            .setOut(out)
-            .setErr(err)
-            .setExpandAtFiles(false)
-            .setCaseInsensitiveEnumValuesAllowed(true)
-            .setParameterExceptionHandler(
-                (failure, unused) ->
-                    complain(
-                        err,
-                        failure.getMessage()
-                            + " (see '"
-                            + failure.getCommandLine().getCommandSpec().qualifiedName()
-                            + " --help')",
-                        BAD_INPUT))
-            .setExecutionExceptionHandler(
-                (failure, command, parsed) -> {
-                  if (failure instanceof BadInputException) {
-                    return complain(err, String.valueOf(failure.getMessage()), BAD_INPUT);
-                  }
-                  LoggerFactory.getLogger(Main.class).debug("failed", failure);
-                  return complain(
-                      err,
-                      (failure instanceof KubernetesClientException ? "the Kubernetes API: " : "")
-                          + Text.cause(failure),
-                      FAILED);
-                })
-            .execute(words.toArray(String[]::new));
-    out.flush();
-    return code;
+  private static CommandLine commandLine() {
+    var gpumon = new CommandLine(new Main());
+    // In the annotation, every command would inherit the examples.
+    gpumon.getCommandSpec().usageMessage().footer(EXAMPLES);
+    gpumon.getHelpSectionMap().remove(SECTION_KEY_COMMAND_LIST_HEADING);
+    gpumon.getHelpSectionMap().put(SECTION_KEY_COMMAND_LIST, CommandGroups::describe);
+    return gpumon
+        .setExpandAtFiles(false)
+        .setCaseInsensitiveEnumValuesAllowed(true)
+        .setParameterExceptionHandler((error, arguments) -> reportUsageError(error))
+        .setExecutionExceptionHandler(
+            (failure, command, parsed) -> reportFailure(failure, command.getErr()));
   }
 
-  /** As with kubectl, the options that pick a cluster may come before the command. */
-  private static List<String> commandFirst(List<String> arguments) {
-    int at = 0;
-    while (at < arguments.size() && GLOBAL_OPTIONS.contains(arguments.get(at).split("=", 2)[0])) {
-      at += arguments.get(at).contains("=") ? 1 : 2;
+  private static int reportUsageError(ParameterException error) {
+    CommandLine command = error.getCommandLine();
+    String name = command.getCommandSpec().qualifiedName();
+    Output.warn(command.getErr(), error.getMessage() + " (see '" + name + " --help')");
+    return ExitCodes.BAD_INPUT;
+  }
+
+  private static int reportFailure(Exception failure, PrintWriter err) {
+    if (failure instanceof BadInputException) {
+      Output.warn(err, String.valueOf(failure.getMessage()));
+      return ExitCodes.BAD_INPUT;
     }
-    List<String> words = new ArrayList<>(arguments);
-    int end = at;
-    // A command may have two words, as ledger prune does.
-    while (end < words.size() && (end == at || !words.get(end).startsWith("-"))) {
+    LoggerFactory.getLogger(Main.class).debug("failed", failure);
+    String source = failure instanceof KubernetesClientException ? "the Kubernetes API: " : "";
+    Output.warn(err, source + Text.cause(failure));
+    return ExitCodes.FAILED;
+  }
+
+  /** Moves any leading {@link #GLOBAL_OPTIONS} behind the command, where picocli expects them. */
+  private static List<String> withCommandFirst(List<String> arguments) {
+    int start = 0;
+    while (start < arguments.size() && isGlobalOption(arguments.get(start))) {
+      start += arguments.get(start).contains("=") ? 1 : 2;
+    }
+    if (start >= arguments.size()) {
+      return arguments;
+    }
+    // A command may have two words, as "ledger prune" does.
+    int end = start + 1;
+    while (end < arguments.size() && !arguments.get(end).startsWith("-")) {
       end++;
     }
-    if (at < words.size()) {
-      Collections.rotate(words.subList(0, end), -at);
-    }
-    return words;
+    List<String> reordered = new ArrayList<>(arguments.subList(start, end));
+    reordered.addAll(arguments.subList(0, start));
+    reordered.addAll(arguments.subList(end, arguments.size()));
+    return reordered;
   }
 
-  private static CommandLine commandLine(String first) {
-    for (Class<?> command : Main.class.getAnnotation(Command.class).subcommands()) {
-      if (command.getAnnotation(Command.class).name().equals(first)) {
-        return new CommandLine(new Bare()).addSubcommand(command);
-      }
-    }
-    var whole = new CommandLine(new Main());
-    whole.getCommandSpec().usageMessage().footer(EXAMPLES);
-    return whole;
+  private static boolean isGlobalOption(String argument) {
+    return GLOBAL_OPTIONS.contains(argument.split("=", 2)[0]);
   }
 
-  /** Whether the output is a terminal that wants colour. */
   public static boolean colour(CommandSpec spec) {
     return spec.commandLine().getColorScheme().ansi().enabled();
   }
@@ -201,10 +181,10 @@ public final class Main {
   }
 
   public static void warn(PrintWriter err, String message) {
-    err.println("gpumon: " + Text.printable(message, 1000));
-    err.flush();
+    Output.warn(err, message);
   }
 
+  /** Answers {@code --version}. */
   static final class Version implements CommandLine.IVersionProvider {
     @Override
     public String[] getVersion() {

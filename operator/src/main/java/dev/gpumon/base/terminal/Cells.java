@@ -33,6 +33,11 @@ public final class Cells {
     return time == null ? null : Durations.rounded(Duration.between(Instant.parse(time), now));
   }
 
+  /** Returns the time since then, such as 3d. */
+  public static @Nullable String age(@Nullable Instant time, Instant now) {
+    return time == null ? null : Durations.rounded(Duration.between(time, now));
+  }
+
   public static @Nullable String percent(@Nullable Double ratio) {
     return ratio == null ? null : Math.round(ratio * 100) + "%";
   }

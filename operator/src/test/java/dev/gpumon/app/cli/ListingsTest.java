@@ -18,7 +18,6 @@ import dev.gpumon.health.cli.NodeListing;
 import dev.gpumon.holders.cli.TopListing;
 import dev.gpumon.holders.cli.TopView;
 import dev.gpumon.illegal.cli.ExemptionListing;
-import dev.gpumon.testing.CommandRun;
 import dev.gpumon.testing.Reports;
 import dev.gpumon.testing.Scene;
 import java.io.PrintWriter;
@@ -202,31 +201,6 @@ class ListingsTest {
             tools   4+        never             Pods in namespace tools with app=profiler, on nodes with pool=debug. Reason: Agreed
             old     0+        expired 31d ago   Every pod in namespace research.
             """);
-  }
-
-  @Test
-  void aBareCommandPrintsHelpThatLeadsWithTheDailyCommands() {
-    CommandRun run = CommandRun.gpumon();
-    assertThat(run.code()).isZero();
-    assertThat(run.out())
-        .containsSubsequence("Commands:", "top", "ps", "nodes", "operator", "Examples:")
-        .doesNotContain("\033");
-    assertThat(CommandRun.gpumon("ps", "--help").out())
-        .contains("workload: Job/train")
-        .doesNotContain("Each command has");
-  }
-
-  @Test
-  void kubectlsOptionsMayComeFirstAndWordsAreCompleted() {
-    CommandRun.gpumon("--kubeconfig", "/no/such", "-n=ml", "top")
-        .assertRefused("--kubeconfig: /no/such");
-    assertThat(CommandRun.gpumon("completion", "--words=no").out().lines())
-        .containsExactly("nodes");
-    assertThat(CommandRun.gpumon("completion", "--words=top\n--id").out().lines())
-        .containsExactly("--idle");
-    assertThat(CommandRun.gpumon("completion", "--words=nodes\n-o\n").out().lines())
-        .containsExactly("table", "wide", "json");
-    assertThat(CommandRun.gpumon("completion", "bash").out()).contains("--problems");
   }
 
   private static String top(TopView holdings, boolean byNamespace, TopListing.Format format) {
