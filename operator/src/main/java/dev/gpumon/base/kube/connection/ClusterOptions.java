@@ -19,10 +19,8 @@ import org.apache.commons.lang3.StringUtils;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
-/** Which cluster a command talks to. */
+/** The options by which a command chooses its cluster and its user, as kubectl's do. */
 public final class ClusterOptions {
-  private static final String TRUST_STORE = "javax.net.ssl.trustStore";
-
   @Option(names = "--kubeconfig", paramLabel = "FILE", description = "As for kubectl.")
   @Nullable Path kubeconfig;
 
@@ -36,41 +34,30 @@ public final class ClusterOptions {
   List<String> groups = new ArrayList<>();
 
   public KubernetesClient connect() {
-
-    if (kubeconfig != null) {
-      if (!Files.isRegularFile(kubeconfig)) {
-        throw new BadInputException("--kubeconfig: " + kubeconfig + ": no such file");
-      }
-      System.setProperty("kubeconfig", kubeconfig.toString());
+    Optional<Kubeconfig> chosen = Kubeconfig.read(kubeconfigFiles(), context);
+    if (chosen.isEmpty() && kubeconfig != null) {
+      // The library would fall back on the default file, and so on another cluster.
+      throw new BadInputException(ApiClients.NO_CLUSTER);
     }
-    Optional<Kubeconfig> file =
-        Kubeconfig.read(
-            kubeconfig != null
-                ? List.of(kubeconfig)
-                : Config.getKubeconfigFilenames().stream().map(Path::of).toList(),
-            context);
-
-    Config config = file.map(Kubeconfig::toConfig).orElseGet(ApiClients::autoConfigure);
-    // One connection then serves all that a command asks at once.
+    Config config =
+        chosen.map(each -> each.toConfig(kubeconfig)).orElseGet(ApiClients::autoConfigure);
+    // With HTTP/2, one connection serves all the requests that a command makes at once.
     config.setHttp2Disable(false);
     if (!StringUtils.isAllEmpty(config.getClientCertData(), config.getClientCertFile())) {
       config.setClientKeyAlgo(keyAlgorithm(config));
     }
     impersonate(config);
-    boolean ownTrust = System.getProperty(TRUST_STORE) != null;
-    try {
-      // As in kubectl, an authority that the kubeconfig names is the only one. Java's are slow to
-      // read.
-      if (!ownTrust && !StringUtils.isAllEmpty(config.getCaCertData(), config.getCaCertFile())) {
-        System.setProperty(TRUST_STORE, "NONE");
-      }
-      return ApiClients.connect(
-          config, new CommandHttp(file.map(Kubeconfig::tlsServerName).orElse(null)));
-    } finally {
-      if (!ownTrust) {
-        System.clearProperty(TRUST_STORE);
-      }
+    return ApiClients.connectTo(config, chosen.map(Kubeconfig::tlsServerName).orElse(null));
+  }
+
+  private List<Path> kubeconfigFiles() {
+    if (kubeconfig == null) {
+      return Config.getKubeconfigFilenames().stream().map(Path::of).toList();
     }
+    if (!Files.isRegularFile(kubeconfig)) {
+      throw new BadInputException("--kubeconfig: " + kubeconfig + ": no such file");
+    }
+    return List.of(kubeconfig);
   }
 
   /** The options replace the kubeconfig's fields, one by one. */
@@ -93,7 +80,8 @@ public final class ClusterOptions {
   }
 
   /**
-   * A key as OpenSSL now writes it does not name its kind in its header, and would pass for RSA.
+   * Reads the key's algorithm from its certificate. OpenSSL's present key format does not name the
+   * algorithm in its header, so the library would assume RSA.
    */
   private static String keyAlgorithm(Config config) {
     try {

@@ -35,7 +35,7 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
-class CommandHttpTest {
+class ApiHttpTest {
   private final CompletableFuture<Void> goOn = new CompletableFuture<>();
   private HttpServer server;
   private KubernetesClient client;
@@ -129,13 +129,14 @@ class CommandHttpTest {
   }
 
   private static KubernetesClient connect(int port) {
+    Config config =
+        new ConfigBuilder(Config.empty())
+            .withMasterUrl("http://127.0.0.1:" + port)
+            .withRequestRetryBackoffLimit(0)
+            .build();
     return new KubernetesClientBuilder()
-        .withHttpClientFactory(new CommandHttp(null))
-        .withConfig(
-            new ConfigBuilder(Config.empty())
-                .withMasterUrl("http://127.0.0.1:" + port)
-                .withRequestRetryBackoffLimit(0)
-                .build())
+        .withHttpClientFactory(new ApiHttp(config, null))
+        .withConfig(config)
         .build();
   }
 
