@@ -33,6 +33,26 @@
     <dependencies>
       <dependency>
         <groupId>io.fabric8</groupId>
+        <artifactId>kubernetes-client-api</artifactId>
+        <version>${fabric8.version}</version>
+        <!-- The largest models of kinds that we never bind. -->
+        <exclusions>
+          <exclusion>
+            <groupId>io.fabric8</groupId>
+            <artifactId>kubernetes-model-flowcontrol</artifactId>
+          </exclusion>
+          <exclusion>
+            <groupId>io.fabric8</groupId>
+            <artifactId>kubernetes-model-gatewayapi</artifactId>
+          </exclusion>
+          <exclusion>
+            <groupId>io.fabric8</groupId>
+            <artifactId>kubernetes-model-resource</artifactId>
+          </exclusion>
+        </exclusions>
+      </dependency>
+      <dependency>
+        <groupId>io.fabric8</groupId>
         <artifactId>kubernetes-client-bom</artifactId>
         <version>${fabric8.version}</version>
         <type>pom</type>
@@ -88,6 +108,10 @@
           <version>3.3.1</version>
         </plugin>
         <plugin>
+          <artifactId>maven-compiler-plugin</artifactId>
+          <version>3.14.1</version>
+        </plugin>
+        <plugin>
           <artifactId>maven-jar-plugin</artifactId>
           <version>3.5.1</version>
         </plugin>
@@ -122,18 +146,6 @@
         </plugin>
       </plugins>
     </pluginManagement>
-    <plugins>
-      <plugin>
-        <artifactId>maven-compiler-plugin</artifactId>
-        <version>3.14.1</version>
-        <configuration>
-          <compilerArgs>
-            <!-- Otherwise each + of texts makes a class when it first runs, which slows every start. -->
-            <arg>-XDstringConcat=inline</arg>
-          </compilerArgs>
-        </configuration>
-      </plugin>
-    </plugins>
   </build>
 
   <profiles>
@@ -164,7 +176,7 @@
                   <version>0.13.2</version>
                 </path>
               </annotationProcessorPaths>
-              <compilerArgs combine.children="append">
+              <compilerArgs>
                 <arg>-XDcompilePolicy=simple</arg>
                 <arg>--should-stop=ifError=FLOW</arg>
                 <arg>${errorprone} -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=dev.gpumon -XepOpt:NullAway:UnannotatedSubPackages=dev.gpumon.proto</arg>

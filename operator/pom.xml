@@ -205,6 +205,46 @@
           </execution>
         </executions>
       </plugin>
+      <!-- target/image is what the image holds. It exists only after the package phase, so Jib cannot pack an older jar. -->
+      <plugin>
+        <artifactId>maven-clean-plugin</artifactId>
+        <version>3.4.0</version>
+        <executions>
+          <execution>
+            <id>empty-image-folder</id>
+            <phase>initialize</phase>
+            <goals>
+              <goal>clean</goal>
+            </goals>
+            <configuration>
+              <excludeDefaultDirectories>true</excludeDefaultDirectories>
+              <filesets>
+                <fileset>
+                  <directory>${project.build.directory}/image</directory>
+                </fileset>
+              </filesets>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-antrun-plugin</artifactId>
+        <version>3.1.0</version>
+        <executions>
+          <execution>
+            <id>fill-image-folder</id>
+            <phase>package</phase>
+            <goals>
+              <goal>run</goal>
+            </goals>
+            <configuration>
+              <target>
+                <copy file="${project.build.directory}/gpumon.jar" todir="${project.build.directory}/image/app"/>
+              </target>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
       <plugin>
         <groupId>org.cyclonedx</groupId>
         <artifactId>cyclonedx-maven-plugin</artifactId>
@@ -218,6 +258,13 @@
         <groupId>com.google.cloud.tools</groupId>
         <artifactId>jib-maven-plugin</artifactId>
         <version>3.5.2</version>
+        <dependencies>
+          <dependency>
+            <groupId>com.google.cloud.tools</groupId>
+            <artifactId>jib-layer-filter-extension-maven</artifactId>
+            <version>0.3.0</version>
+          </dependency>
+        </dependencies>
         <configuration>
           <from>
             <image>${image.base}</image>
@@ -236,12 +283,25 @@
             <image>${image}</image>
           </to>
           <container>
-            <mainClass>dev.gpumon.app.cli.Main</mainClass>
+            <entrypoint>java,-jar,/app/gpumon.jar</entrypoint>
             <user>65532:65532</user>
-            <jvmFlags>
-              <jvmFlag>--enable-native-access=ALL-UNNAMED</jvmFlag>
-            </jvmFlags>
           </container>
+          <extraDirectories>
+            <paths>${project.build.directory}/image</paths>
+          </extraDirectories>
+          <!-- Jib would add the classes and each library once more, beside the jar. -->
+          <pluginExtensions>
+            <pluginExtension>
+              <implementation>com.google.cloud.tools.jib.maven.extension.layerfilter.JibLayerFilterExtension</implementation>
+              <configuration implementation="com.google.cloud.tools.jib.maven.extension.layerfilter.Configuration">
+                <filters>
+                  <filter>
+                    <glob>/app/{classes,libs,resources,jib-}**</glob>
+                  </filter>
+                </filters>
+              </configuration>
+            </pluginExtension>
+          </pluginExtensions>
         </configuration>
       </plugin>
     </plugins>
