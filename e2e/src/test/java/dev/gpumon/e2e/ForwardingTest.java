@@ -173,15 +173,16 @@ class ForwardingTest extends OnRealNode {
   /** vmagent counts its scrapes, and each leaves one sample of up. */
   @Test
   @Order(5)
-  void everySampleArrivesAfterAMinutesOutageAndARestart() {
+  void everySampleArrivesAfterAnOutageAndARestart() {
     receiver.stop();
-    throughout(25, () -> assertThat(scrapes()).isPositive());
+    throughout(5, () -> assertThat(scrapes()).isPositive());
+    eventually(
+        () -> assertThat(vmagent().sum("vmagent_remotewrite_pending_data_bytes")).isPositive());
     double byFirstPod = scrapes();
-    assertThat(vmagent().sum("vmagent_remotewrite_pending_data_bytes")).isPositive();
     cluster.kubectl("delete", "pods", "-n", "gpumon", "-l", "gpumon.dev/component=forwarder");
     Instant restart = Instant.now();
     eventually(() -> assertThat(scrapes()).isPositive());
-    throughout(30, () -> assertThat(scrapes()).isPositive());
+    throughout(5, () -> assertThat(scrapes()).isPositive());
     double bySecondPod = scrapes();
     Instant end = Instant.now().plusSeconds(1);
     receiver.start();

@@ -34,7 +34,7 @@ public final class AgentBench {
   private static final int GPUS = 8;
   private static final int GPU_PODS = 80;
   private static final int PODS = 250;
-  private static final int MOST = 640;
+  private static final int MAX_PROCESSES = 640;
   private static final Path CGROUPS = Path.of("/sys/fs/cgroup/systemd");
 
   private final Results results;
@@ -64,7 +64,7 @@ public final class AgentBench {
     var pods = cluster.client.pods().inNamespace(Workload.NAMESPACE);
     Wait.until("the pods", () -> pods.list().getItems().stream().allMatch(Kube::isReady));
     gpuPods = pods.withLabel("gpu", "true").list().getItems();
-    IntStream.range(0, MOST)
+    IntStream.range(0, MAX_PROCESSES)
         .forEach(i -> processes.add(cluster.programs.start("sleepers", List.of("sleep", "3600"))));
     new Chart(cluster, 4).install();
     String real = Programs.tool("libnvidia-ml");
@@ -91,6 +91,7 @@ public final class AgentBench {
       var bench = new AgentBench(cluster, results);
       bench.timeToFinding();
       bench.timeToCondition();
+      bench.cpuAtDefaults();
       bench.memory();
       bench.cpu();
     }
@@ -128,7 +129,7 @@ public final class AgentBench {
         20, "from a process's start to the resource's status, slowest of 3", slowest, "s");
   }
 
-  /** The driver's word is read at a poll, so it is slower to show than an XID. */
+  /** These faults are read from the driver at a poll, so they show later than an XID. */
   private void timeToCondition() {
     double slowest = 0;
     for (String line : List.of("recovery 1 1", "vitals 1 12 16 1 400 89 0 0 1 0")) {
@@ -146,10 +147,31 @@ public final class AgentBench {
         "wait", "node/" + Hardware.NODE, "--for=condition=GpuHealthy=" + healthy, "--timeout=2m");
   }
 
+  /** The share of a core that the agent takes as users run it, with a scrape every 15 s. */
+  private void cpuAtDefaults() {
+    GpumonPod agent = node.agent();
+    play(64, true);
+    Wait.until(
+        "every verdict",
+        () -> agent.scrape().values("gpumon_process_info", "reason=Granted").size() == 64);
+    long before = cpuNanos(agent.process());
+    double seconds =
+        Results.seconds(
+            () -> {
+              for (int scrape = 0; scrape < 4; scrape++) {
+                var unused = agent.scrape();
+                Results.pause(15);
+              }
+            });
+    double cpuSeconds = (cpuNanos(agent.process()) - before) / 1e9;
+    results.atMost(
+        1, "CPU at the defaults, with 64 processes", 100 * cpuSeconds / seconds, "% of a core");
+  }
+
   private void memory() {
     GpumonPod agent = node.agent();
     for (boolean inPods : List.of(true, false)) {
-      play(MOST, inPods);
+      play(MAX_PROCESSES, inPods);
       for (int second = 0; second < 30; second++) {
         cluster.kubectl(
             "label",
@@ -193,7 +215,7 @@ public final class AgentBench {
         "rollout", "status", "daemonset/" + Names.AGENT, "-n", Chart.NAMESPACE, "--timeout=1m");
     GpumonPod agent = node.agent();
     for (boolean inPods : List.of(true, false)) {
-      for (int count : List.of(MOST, 64, 8)) {
+      for (int count : List.of(MAX_PROCESSES, 64, 8)) {
         play(count, inPods);
         Wait.until(
             "every verdict",
@@ -236,14 +258,10 @@ public final class AgentBench {
     String line =
         "CPU per poll, %s: %.0f us against %.0f us"
             .formatted(what, Results.median(ours), Results.median(floors));
-    results.atMost(
-        count < 64 ? Double.POSITIVE_INFINITY : 2,
-        line,
-        Results.median(ours) / Results.median(floors),
-        "times the floor");
+    results.say(line, Results.median(ours) / Results.median(floors), "times the C loop");
   }
 
-  /** Of all threads: the collector's and the compiler's count too. */
+  /** The CPU time of all threads, including the garbage collector's and the compiler's. */
   private static long cpuNanos(Process process) {
     return Sysfs.children(Path.of("/proc/" + process.pid() + "/task")).stream()
         .map(task -> Sysfs.text(task.resolve("schedstat")))

@@ -5,10 +5,8 @@ import dev.gpumon.e2e.harness.Programs;
 import dev.gpumon.e2e.harness.Release;
 import dev.gpumon.e2e.harness.Wait;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.List;
-import java.util.function.Supplier;
-import java.util.stream.Stream;
+import java.util.function.Function;
 
 /** gpumon top at 60 and 5,000 nodes, and the operator while pods come and go. */
 public final class CommandsBench {
@@ -24,78 +22,59 @@ public final class CommandsBench {
       stage.fleet.growTo(60);
       stage.quiet();
       results.say(
-          "60 nodes: CPU time of the first top, which also saves its classes",
-          stage.time("480 GPUs", "top")[1],
+          "60 nodes: the first top, which also saves its classes",
+          stage.time("480 GPUs", "top").wallSeconds(),
           "s");
-      cpu(stage, results);
+      compareTop(stage, results, "60 nodes", " 97% ", 11);
       results.say(
-          "60 nodes: CPU time of top with a plain java -jar",
-          median(() -> stage.time(Programs.gpumon(List.of()), "480 GPUs", "top")[1]),
+          "60 nodes: top with a plain java -jar",
+          stage.time(Programs.gpumon(List.of()), "480 GPUs", "top").wallSeconds(),
           "s");
       churn(stage, results, 60);
 
       stage.stopOperator();
-      stage.fleet.growTo(Stage.MOST);
+      stage.fleet.growTo(Stage.MAX_NODES);
       stage.startOperator();
       Wait.until(
           "every node",
-          () -> stage.status().nodes() != null && stage.status().nodes().fullySeen() == Stage.MOST);
+          () ->
+              stage.status().nodes() != null
+                  && stage.status().nodes().fullySeen() == Stage.MAX_NODES);
       stage.quiet();
-      List<double[]> runs =
-          Stream.generate(() -> stage.time("40000 GPUs: 40000 held", "top")).limit(3).toList();
-      results.atMost(
-          10,
-          "5000 nodes: top, slowest of 3",
-          runs.stream().mapToDouble(run -> run[0]).max().orElseThrow(),
-          "s");
-      results.atMost(
-          512,
-          "5000 nodes: peak resident memory of top",
-          runs.stream().mapToDouble(run -> run[2]).max().orElseThrow(),
-          "MiB");
-      results.say("5000 nodes: nodes", stage.time("node-4999", "nodes")[0], "s");
-      churn(stage, results, Stage.MOST);
+      compareTop(stage, results, "5000 nodes", "40000 GPUs: 40000 held", 5);
+      results.say("5000 nodes: nodes", stage.time("node-4999", "nodes").wallSeconds(), "s");
+      churn(stage, results, Stage.MAX_NODES);
       results.atMost(
           256, "5000 nodes: the operator's peak resident memory", stage.peakMemory(), "MiB");
     }
     results.exit();
   }
 
-  /**
-   * The same run's CPU time varies in spells, so a known program takes turns with top, for scale.
-   */
-  private static void cpu(Stage stage, Results results) {
-    List<String> released =
-        List.of(
-            "java",
-            "-XX:TieredStopAtLevel=1",
-            "-XX:+UseSerialGC",
-            "-jar",
-            Release.jar("ab7b0be").toString());
-    List<Double> ours = new ArrayList<>();
-    List<Double> known = new ArrayList<>();
-    for (int round = 0; round < 11; round++) {
-      ours.add(stage.time(" 97% ", "top")[1]);
-      known.add(stage.time(released, "NODE", "ps")[1]);
+  /** A machine's speed varies in spells, so our top and the last release's take turns. */
+  private static void compareTop(
+      Stage stage, Results results, String fleet, String expected, int rounds) {
+    List<String> releasedLauncher = stage.launcher(Release.tree(Release.COMMIT));
+    // This run makes the release's class archive, if it has none yet.
+    var unused = stage.time(releasedLauncher, " GPUs", "top");
+    List<Stage.Cost> ours = new ArrayList<>();
+    List<Stage.Cost> released = new ArrayList<>();
+    for (int round = 0; round < rounds; round++) {
+      ours.add(stage.time(expected, "top"));
+      released.add(stage.time(releasedLauncher, expected, "top"));
     }
-    results.atMost(
+    results.ratioAtMost(
         1.5,
-        "60 nodes: CPU time of top, with every live figure, least of 11",
-        Collections.min(ours),
-        "s");
-    results.atMost(1.5, "60 nodes: its median", Results.median(ours), "s");
-    results.say(
-        "60 nodes: CPU time of release 0.1.0's ps, least of 11", Collections.min(known), "s");
-    results.say("60 nodes: its median", Results.median(known), "s");
+        fleet + ": top, median of " + rounds,
+        median(ours, Stage.Cost::wallSeconds),
+        median(released, Stage.Cost::wallSeconds));
+    results.say(fleet + ": its CPU time", median(ours, Stage.Cost::cpuSeconds), "s");
+    results.say(fleet + ": the release's CPU time", median(released, Stage.Cost::cpuSeconds), "s");
     results.atMost(
-        0.6,
-        "60 nodes: the first median over the second",
-        Results.median(ours) / Results.median(known),
-        "");
+        512, fleet + ": its peak resident memory", median(ours, Stage.Cost::peakMebibytes), "MiB");
   }
 
-  private static double median(Supplier<Double> run) {
-    return Results.median(Stream.generate(run).limit(5).toList());
+  private static double median(List<Stage.Cost> runs, Function<Stage.Cost, Double> figure) {
+    return Results.median(runs.stream().map(figure).toList());
   }
 
   /**

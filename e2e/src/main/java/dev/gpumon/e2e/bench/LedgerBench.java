@@ -202,12 +202,12 @@ public final class LedgerBench {
 
   private void scale(Stage stage) {
     clear();
-    stage.fleet.growTo(Stage.MOST);
+    stage.fleet.growTo(Stage.MAX_NODES);
     LocalDate today = LocalDate.now(ZoneOffset.UTC);
     Instant now = Instant.now();
     for (LocalDate day : today.minusDays(SETTINGS.retentionDays()).datesUntil(today).toList()) {
       var sum = new DaySum(day, now, Map.of());
-      IntStream.range(0, Stage.MOST)
+      IntStream.range(0, Stage.MAX_NODES)
           .forEach(node -> sum.add("uid-" + node, 8, part(node, day, 86_400)));
       store.write(sum.finish(null, true, SETTINGS, Map.of(), true), null);
     }
@@ -269,7 +269,7 @@ public final class LedgerBench {
     results.atMost(
         10,
         "gpumon usage for a month, slowest of 3",
-        Stream.generate(() -> stage.time("team-199", "usage", "--month=" + month)[0])
+        Stream.generate(() -> stage.time("team-199", "usage", "--month=" + month).wallSeconds())
             .limit(3)
             .max(Comparator.naturalOrder())
             .orElseThrow(),

@@ -23,7 +23,6 @@ import java.util.stream.IntStream;
 
 /** The operator as the chart runs it, on a real API server with 50, 500 and 5,000 nodes. */
 public final class OperatorBench {
-  private static final int MOST = Stage.MOST;
 
   private final ControlPlane cluster;
   private final Results results;
@@ -44,7 +43,7 @@ public final class OperatorBench {
 
       var bench = new OperatorBench(cluster, results);
       double[] small = bench.measure(50);
-      for (int nodes : List.of(500, MOST)) {
+      for (int nodes : List.of(500, Stage.MAX_NODES)) {
         double[] large = bench.measure(nodes);
         results.atMost(
             10,
@@ -53,6 +52,7 @@ public final class OperatorBench {
             "times");
         small = large;
       }
+      bench.compareStart();
       bench.settled(arguments.length > 0 ? Double.parseDouble(arguments[0]) : 5);
       bench.storm();
     }
@@ -64,19 +64,13 @@ public final class OperatorBench {
     stage.stopOperator();
     fleet.growTo(nodes);
     stage.startOperator();
-    double ready =
-        until(
-            () ->
-                Statuses.find(stage.status(), "Ready")
-                    .filter(condition -> condition.getStatus().equals("True"))
-                    .isPresent());
+    double ready = secondsToReady();
     double start =
         ready
             + until(
                 () ->
                     stage.status().nodes() != null && stage.status().nodes().fullySeen() == nodes);
-    results.atMost(
-        nodes == MOST ? 15 : 10, nodes + " nodes: from the process's start to Ready", ready, "s");
+    results.say(nodes + " nodes: from the process's start to Ready", ready, "s");
     results.say(nodes + " nodes: to every node in status", start, "s");
     results.say(
         nodes + " nodes: to a condition on every new Node",
@@ -130,6 +124,33 @@ public final class OperatorBench {
     return new double[] {start, memory(nodes + " nodes")};
   }
 
+  private double secondsToReady() {
+    return until(
+        () ->
+            Statuses.find(stage.status(), "Ready")
+                .filter(condition -> condition.getStatus().equals("True"))
+                .isPresent());
+  }
+
+  /** The last release's operator and ours start in turns, on the same settled fleet. */
+  private void compareStart() {
+    List<Double> released = new ArrayList<>();
+    List<Double> ours = new ArrayList<>();
+    for (int round = 0; round < 3; round++) {
+      stage.stopOperator();
+      stage.startReleasedOperator();
+      released.add(secondsToReady());
+      stage.stopOperator();
+      stage.startOperator();
+      ours.add(secondsToReady());
+    }
+    results.ratioAtMost(
+        1.5,
+        Stage.MAX_NODES + " nodes: a restart to Ready, median of 3",
+        Results.median(ours),
+        Results.median(released));
+  }
+
   /** Nothing is settled while findings from before the start wait for their Events. */
   private void settled(double minutes) {
     var events =
@@ -141,7 +162,7 @@ public final class OperatorBench {
           return events.list().getItems().stream()
                   .filter(event -> !event.getInvolvedObject().getName().startsWith("train-1-"))
                   .count()
-              == MOST / 20;
+              == Stage.MAX_NODES / 20;
         })) {
       throw new IllegalStateException("some findings got no Event");
     }
@@ -166,7 +187,8 @@ public final class OperatorBench {
                   "every finding",
                   () ->
                       Objects.equals(
-                          stage.status().illegalProcesses(), MOST * NodeStatus.MAX_PROCESSES));
+                          stage.status().illegalProcesses(),
+                          Stage.MAX_NODES * NodeStatus.MAX_PROCESSES));
               stage.quiet();
             });
     results.say("storm: every node reports 20 findings, until all is quiet", seconds, "s");

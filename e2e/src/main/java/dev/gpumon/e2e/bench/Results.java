@@ -2,6 +2,7 @@ package dev.gpumon.e2e.bench;
 
 import dev.gpumon.base.Threads;
 import dev.gpumon.e2e.harness.Disk;
+import dev.gpumon.e2e.harness.Release;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -18,12 +19,14 @@ final class Results {
   void atMost(double target, String what, double value, String unit) {
     boolean met = value <= target;
     missed |= !met;
-    say(
-        what,
-        value,
-        Double.isInfinite(target)
-            ? unit
-            : unit + "  (at most " + target + (met ? ")" : ": MISSED)"));
+    say(what, value, unit + "  (at most " + target + (met ? ")" : ": MISSED)"));
+  }
+
+  /** Holds a time of ours to a multiple of the last release's, measured in the same run. */
+  void ratioAtMost(double target, String what, double ourSeconds, double releasedSeconds) {
+    say(what, ourSeconds, "s");
+    say(what + ", for release " + Release.COMMIT, releasedSeconds, "s");
+    atMost(target, what + ", ours over the release's", ourSeconds / releasedSeconds, "times");
   }
 
   void exit() {

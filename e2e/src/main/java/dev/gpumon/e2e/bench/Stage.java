@@ -9,6 +9,7 @@ import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.ControlPlane;
 import dev.gpumon.e2e.harness.Disk;
 import dev.gpumon.e2e.harness.Programs;
+import dev.gpumon.e2e.harness.Release;
 import dev.gpumon.e2e.standin.FakeHost;
 import dev.gpumon.e2e.standin.GpuOperatorStandIn;
 import dev.gpumon.e2e.standin.GpumonPod;
@@ -16,6 +17,7 @@ import dev.gpumon.e2e.standin.Hardware;
 import dev.gpumon.e2e.standin.MadeUpFleet;
 import dev.gpumon.e2e.standin.SimulatedNode;
 import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.api.model.PodBuilder;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -27,7 +29,10 @@ import java.util.stream.Stream;
  */
 final class Stage {
 
-  static final int MOST = 5000;
+  static final int MAX_NODES = 5000;
+
+  /** What one run of a command cost. */
+  record Cost(double wallSeconds, double cpuSeconds, double peakMebibytes) {}
 
   final ControlPlane cluster;
   final MadeUpFleet fleet;
@@ -56,8 +61,24 @@ final class Stage {
     operator.stop();
   }
 
-  /** With no status of an earlier one to go by. */
   void startOperator() {
+    startOperator(pod);
+  }
+
+  /** Starts the operator of the last release in place of ours. */
+  void startReleasedOperator() {
+    startOperator(
+        new PodBuilder(pod)
+            .editSpec()
+            .editFirstContainer()
+            .withImage(Chart.REPOSITORY + ":" + Release.COMMIT)
+            .endContainer()
+            .endSpec()
+            .build());
+  }
+
+  /** Empties the status first, so that the new operator must work all of it out. */
+  private void startOperator(Pod operatorPod) {
     cluster.kubectl(
         "patch",
         "gpumonitoring",
@@ -65,7 +86,7 @@ final class Stage {
         "--subresource=status",
         "--type=json",
         "--patch=[{op: add, path: /status, value: {}}]");
-    operator = new GpumonPod(cluster, pod, host);
+    operator = new GpumonPod(cluster, operatorPod, host);
   }
 
   double peakMemory() {
@@ -102,15 +123,20 @@ final class Stage {
     return cluster.writes().stream().filter(write -> write.contains(uriPart)).count();
   }
 
-  /**
-   * Runs kubectl gpumon, and returns its wall time and CPU time in seconds, and its peak memory in
-   * MiB. Its output must hold {@code expected}.
-   */
-  double[] time(String expected, String... arguments) {
-    return time(List.of("operator/bin/kubectl-gpumon"), expected, arguments);
+  /** The command line of the kubectl plugin of a source tree, with a class archive of its own. */
+  List<String> launcher(Path tree) {
+    return List.of(
+        "env",
+        "XDG_CACHE_HOME=" + cluster.dir.resolve("cache-" + Text.hash(tree.toString())),
+        tree.resolve("operator/bin/kubectl-gpumon").toString());
   }
 
-  double[] time(List<String> program, String expected, String... arguments) {
+  /** Runs our kubectl gpumon, whose output must hold {@code expected}. */
+  Cost time(String expected, String... arguments) {
+    return time(launcher(Path.of(".")), expected, arguments);
+  }
+
+  Cost time(List<String> program, String expected, String... arguments) {
     Path figures = cluster.dir.resolve("time");
     String output =
         cluster.programs.run(
@@ -133,6 +159,6 @@ final class Stage {
         Stream.of(Disk.read(figures).strip().split(" ", -1))
             .mapToDouble(Double::parseDouble)
             .toArray();
-    return new double[] {read[0], read[1] + read[2], read[3] / 1024};
+    return new Cost(read[0], read[1] + read[2], read[3] / 1024);
   }
 }
