@@ -16,4 +16,10 @@ public record PlanWriter(Applier applier, Events events, OperatorMetrics metrics
     }
     return new Results.Applied(plan, outcome);
   }
+
+  /** {@code live} are the objects of ours that exist. */
+  public AppliedPlan write(
+      StoredGpuMonitoring resource, Plan plan, List<? extends HasMetadata> live) {
+    return new AppliedPlan(plan, apply(resource, plan, live).outcome());
+  }
 }

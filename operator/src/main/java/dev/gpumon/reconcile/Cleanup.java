@@ -1,0 +1,27 @@
+package dev.gpumon.reconcile;
+
+import java.util.List;
+
+/**
+ * How far one {@link Part} has come with its share of a deletion.
+ *
+ * @param warnings the Events to raise if the deletion ends now, about what is then left behind
+ */
+public record Cleanup(State state, List<Warning> warnings) {
+  public static final Cleanup DONE = new Cleanup(State.DONE, List.of());
+  public static final Cleanup WAITING = new Cleanup(State.WAITING, List.of());
+  public static final Cleanup BUSY = new Cleanup(State.BUSY, List.of());
+
+  public enum State {
+    DONE,
+
+    /** It would like more time. It gets that only until the deletion is Timings.unmountWait old. */
+    WAITING,
+
+    /** It needs another pass, however long the deletion has taken. */
+    BUSY
+  }
+
+  /** An Event on the GpuMonitoring. */
+  public record Warning(EventReason reason, String message) {}
+}
