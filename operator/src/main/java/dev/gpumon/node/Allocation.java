@@ -6,9 +6,9 @@ import java.time.Instant;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A part of a GPU that a running container holds.
+ * A GPU, or a part of one, that is granted to a container of a pod that has not finished.
  *
- * @param since when the kubelet took its pod on, which is when it hands out devices
+ * @param since when the kubelet accepted the pod, which is when it hands out devices
  */
 public record Allocation(
     PodFacts pod, String container, Grant.Share share, @Nullable Instant since) {}

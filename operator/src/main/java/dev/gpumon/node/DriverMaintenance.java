@@ -10,9 +10,12 @@ import java.time.Instant;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** Whether the node's driver is rightly out of service. For one thread, but for {@link #pause}. */
+/**
+ * Tells whether the node's driver is out of service on purpose, so that the agent reports no fault
+ * for it. Only {@link #pause} is thread-safe.
+ */
 public final class DriverMaintenance {
-  private static final Duration LONGEST_BUILD = Duration.ofMinutes(30);
+  private static final Duration MAX_BUILD_TIME = Duration.ofMinutes(30);
 
   private final Path driverReady;
   private @Nullable Instant buildingSince;
@@ -22,7 +25,8 @@ public final class DriverMaintenance {
   }
 
   /**
-   * NVIDIA's managers set labels and wait for every client to leave: an open NVML would block them.
+   * Says why the agent must close the driver, or null. NVIDIA's driver and MIG managers set labels
+   * and then wait for every client to leave, so an open NVML would block them.
    */
   public static @Nullable String pause(Map<String, String> labels) {
     return NodeFacts.pause(labels)
@@ -41,6 +45,6 @@ public final class DriverMaintenance {
             && "true".equals(labels.get("nvidia.com/gpu.deploy.driver"))
             && !Files.exists(driverReady);
     buildingSince = building ? requireNonNullElse(buildingSince, view.time()) : null;
-    return buildingSince != null && view.time().isBefore(buildingSince.plus(LONGEST_BUILD));
+    return buildingSince != null && view.time().isBefore(buildingSince.plus(MAX_BUILD_TIME));
   }
 }

@@ -19,15 +19,14 @@ import dev.gpumon.verdict.Policy;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashSet;
-import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Takes one look at the node: GPU processes, their owners, their grants, a verdict for each. For
- * one thread.
+ * Reads the node once in each poll: the GPU processes, their owners and their grants. It gives each
+ * process a verdict. The agent and {@code gpumon scan} both use it. Not thread-safe.
  */
 public final class Inspector implements AutoCloseable {
   /** The source that is down while the driver may be hiding processes. */
@@ -39,6 +38,7 @@ public final class Inspector implements AutoCloseable {
   /** An idle GPU has a few MiB in use; a CUDA context takes more than this. */
   private static final long HIDDEN_PROCESS_BYTES = 256L << 20;
 
+  /** The inputs of a {@link PodIndex}. The index is built again when they change. */
   private record IndexKey(GrantInputs inputs, List<Gpu> gpus, AgentConfig config) {}
 
   private final List<GuardedSource> gpuSources;
@@ -50,14 +50,6 @@ public final class Inspector implements AutoCloseable {
   private @Nullable IndexKey indexKey;
   private PodIndex index = new PodIndex(GrantInputs.NONE, List.of(), Set.of(), Set.of());
   private @Nullable Passthrough passthrough;
-
-  /**
-   * The last poll's verdicts. One stands for as long as its process, the pods and the rules in
-   * force are the same.
-   */
-  private IdentityHashMap<HostProcess, JudgedProcess> judged = new IdentityHashMap<>();
-
-  private long rulesExpired;
 
   /**
    * Sets up the inputs.
@@ -79,7 +71,7 @@ public final class Inspector implements AutoCloseable {
     this.nested = live && table.proc().isNested();
   }
 
-  /** Has it let go of the driver while a claim waits for a GPU to be bound to vfio. */
+  /** Makes it close the driver while a claim waits for a GPU to be bound to vfio. */
   public Inspector yieldingTo(Passthrough claims) {
     passthrough = claims;
     return this;
@@ -90,47 +82,49 @@ public final class Inspector implements AutoCloseable {
     return table.find(pid) != null;
   }
 
-  /** With a {@code pause}, the driver is let go and not asked; the text says why. */
+  /** With a {@code pause}, the driver is closed and not read. The text says why. */
   public NodeView look(AgentConfig config, Instant now, @Nullable String pause) {
     List<SourceState> sources = new ArrayList<>();
-    String release =
-        pause != null || passthrough == null
-            ? pause
-            : passthrough.release(workloads.current().claims().passthrough(), now).orElse(null);
-    List<GpuState> gpus = sample(release, sources);
-    boolean everySourceAnswers = sources.stream().allMatch(SourceState::up);
+    List<GpuState> gpus = sample(pause != null ? pause : passthroughPause(now), sources);
+    // A node with no GPU and no problem has nothing to see, as when all its GPUs are bound to vfio.
+    boolean nothingToSee = gpus.isEmpty() && sources.stream().allMatch(SourceState::up);
     sources.add(new SourceState(PROC, procProblem(gpus)));
     if (lacksHostPid) {
-      // An older driver gives host PIDs and a newer one ours: we cannot know whom they mean.
+      // An older driver gives the host's PIDs and a newer one ours, so we cannot use them.
       gpus = gpus.stream().map(GpuState::withoutProcesses).toList();
     }
     GrantInputs inputs = workloads.current();
+    updateIndex(inputs, gpus, config);
+    List<JudgedProcess> processes = judgeAll(gpus, config.policy(), now);
+    sources.addAll(workloads.sources());
+    boolean blind =
+        !nothingToSee
+            && gpus.stream().noneMatch(state -> state.listed() || !state.processes().isEmpty());
+    return new NodeView(
+        now, gpus, processes, areGrantsKnown(inputs) ? index.allocations() : null, sources, blind);
+  }
+
+  private @Nullable String passthroughPause(Instant now) {
+    return passthrough == null
+        ? null
+        : passthrough.release(workloads.current().claims().passthrough(), now).orElse(null);
+  }
+
+  private void updateIndex(GrantInputs inputs, List<GpuState> gpus, AgentConfig config) {
     var key = new IndexKey(inputs, gpus.stream().map(GpuState::gpu).toList(), config);
-    long expired =
-        config.policy().exemptions().stream()
-            .filter(rule -> rule.expires() != null && !now.isBefore(rule.expires()))
-            .count();
     if (!key.equals(indexKey)) {
-      indexKey = key;
       index =
           new PodIndex(
               inputs, key.gpus(), config.extraGpuResources(), config.reservationNamespaces());
-      judged.clear();
-    } else if (expired != rulesExpired) {
-      judged.clear();
     }
-    rulesExpired = expired;
-    List<JudgedProcess> sightings = judge(gpus, config.policy(), now);
-    sources.addAll(workloads.sources());
-    // With no list of pods, every GPU would look free.
-    boolean granted =
-        inputs.kubelet().known()
-            && (!inputs.pods().isEmpty() || workloads.sources().stream().allMatch(SourceState::up));
-    // With no GPU and no problem there is nothing to see, as on a node whose GPUs are all vfio's.
-    boolean blind =
-        !(gpus.isEmpty() && everySourceAnswers)
-            && gpus.stream().noneMatch(state -> state.listed() || !state.processes().isEmpty());
-    return new NodeView(now, gpus, sightings, granted ? index.allocations() : null, sources, blind);
+    indexKey = key;
+  }
+
+  private boolean areGrantsKnown(GrantInputs inputs) {
+    // Without the list of pods, every GPU would look free.
+    boolean podsKnown =
+        !inputs.pods().isEmpty() || workloads.sources().stream().allMatch(SourceState::up);
+    return inputs.kubelet().known() && podsKnown;
   }
 
   @Override
@@ -143,8 +137,8 @@ public final class Inspector implements AutoCloseable {
   }
 
   /**
-   * A vendor whose hardware is absent is left out, unless no GPU was found at all: then the first
-   * speaks.
+   * Adds the state of each source to {@code states}. A vendor whose hardware is absent is left out.
+   * If that leaves none, the first is added, so that the report says why no GPU was found.
    */
   private List<GpuState> sample(@Nullable String pause, List<SourceState> states) {
     List<GpuState> gpus = new ArrayList<>();
@@ -158,8 +152,8 @@ public final class Inspector implements AutoCloseable {
               new SourceState(
                   guarded.source().name(),
                   sample.problem(),
-                  sample.driversFault(),
-                  sample.demand()));
+                  sample.driverAtFault(),
+                  sample.recovery()));
     }
     if (states.isEmpty()) {
       absent.stream().findFirst().ifPresent(states::add);
@@ -184,49 +178,30 @@ public final class Inspector implements AutoCloseable {
         : null;
   }
 
-  private List<JudgedProcess> judge(List<GpuState> gpus, Policy policy, Instant now) {
+  private List<JudgedProcess> judgeAll(List<GpuState> gpus, Policy policy, Instant now) {
     table.startPoll();
-    IdentityHashMap<HostProcess, JudgedProcess> before = judged;
-    judged = new IdentityHashMap<>(before.size());
-    List<JudgedProcess> sightings = new ArrayList<>();
-    Set<String> unlisted = new HashSet<>();
+    List<JudgedProcess> processes = new ArrayList<>();
+    Set<String> unlistedPods = new HashSet<>();
     for (GpuState state : gpus) {
       for (GpuProcess process : state.processes()) {
-        HostProcess host = trusted.test(process) ? table.find(process.pid()) : null;
-        JudgedProcess last = host == null ? null : before.get(host);
-        JudgedProcess sighting =
-            last != null && last.process().device().equals(process.device())
-                ? new JudgedProcess(
-                    state.gpu(),
-                    process,
-                    last.startTime(),
-                    last.name(),
-                    last.owner(),
-                    last.slurmJob(),
-                    last.judgement(),
-                    last.gpuHolder())
-                : sighting(state.gpu(), process, Set.of(), policy, now);
-        if (host != null) {
-          judged.put(host, sighting);
-        }
-        sightings.add(sighting);
-        if (sighting.owner() instanceof Owner.UnlistedPod pod) {
-          unlisted.add(pod.uid());
+        JudgedProcess judged = judge(state.gpu(), process, Set.of(), policy, now);
+        processes.add(judged);
+        if (judged.owner() instanceof Owner.UnlistedPod pod) {
+          unlistedPods.add(pod.uid());
         }
       }
     }
-    Set<String> gone = workloads.confirmGone(unlisted);
-    if (!gone.isEmpty()) {
-      sightings.replaceAll(
-          each ->
-              each.owner() instanceof Owner.UnlistedPod
-                  ? sighting(each.gpu(), each.process(), gone, policy, now)
-                  : each);
-    }
-    return sightings;
+    // The list of pods may be stale. A process is an orphan only once its pod is confirmed gone.
+    Set<String> gonePods = workloads.confirmGone(unlistedPods);
+    processes.replaceAll(
+        each ->
+            each.owner() instanceof Owner.UnlistedPod
+                ? judge(each.gpu(), each.process(), gonePods, policy, now)
+                : each);
+    return processes;
   }
 
-  private JudgedProcess sighting(
+  private JudgedProcess judge(
       Gpu gpu, GpuProcess process, Set<String> gonePods, Policy policy, Instant now) {
     HostProcess host = trusted.test(process) ? table.find(process.pid()) : null;
     Owner owner = host == null ? GONE : index.ownerOf(host, gonePods);

@@ -5,11 +5,11 @@ import dev.gpumon.node.gpu.GpuProcess;
 import dev.gpumon.verdict.Judgement;
 import dev.gpumon.verdict.Owner;
 import dev.gpumon.verdict.PodFacts;
-import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One process on one device, judged.
+ * One process on one device, with its owner and its verdict. Findings, holders and metrics are made
+ * from these.
  *
  * @param slurmJob the job that it runs in, inside a pod or not
  * @param gpuHolder for an illegal process, the pod that this device was given to
@@ -24,7 +24,10 @@ public record JudgedProcess(
     Judgement judgement,
     @Nullable String gpuHolder) {
 
-  /** The same for as long as this process is on this device, also across restarts of the agent. */
+  /**
+   * Stays the same for as long as this process is on this device, also across restarts of the
+   * agent.
+   */
   public String id() {
     Integer instance = process.device().gpuInstance();
     Integer compute = process.device().computeInstance();
@@ -43,16 +46,6 @@ public record JudgedProcess(
 
   public PodFacts.@Nullable Container container() {
     return owner instanceof Owner.InPod in ? in.container() : null;
-  }
-
-  /** Whether a finding would read the same of both. */
-  public boolean saysTheSameAs(JudgedProcess other) {
-    return process.pid() == other.process.pid()
-        && gpu.index() == other.gpu.index()
-        && judgement.equals(other.judgement)
-        && owner.equals(other.owner)
-        && Objects.equals(name, other.name)
-        && Objects.equals(gpuHolder, other.gpuHolder);
   }
 
   public JudgedProcess judged(Judgement other) {

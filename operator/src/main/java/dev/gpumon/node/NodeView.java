@@ -11,9 +11,10 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * All that one poll saw.
+ * Everything that one poll saw. {@link Inspector} makes it, and every feature of the agent reads
+ * it.
  *
- * @param allocations null where the kubelet did not say
+ * @param allocations null where the kubelet did not answer
  * @param blind whether no GPU's processes could be seen
  */
 public record NodeView(
@@ -25,9 +26,10 @@ public record NodeView(
     boolean blind) {
 
   public Coverage coverage() {
-    return blind
-        ? Coverage.NONE
-        : sources.stream().allMatch(SourceState::up) ? Coverage.FULL : Coverage.PARTIAL;
+    if (blind) {
+      return Coverage.NONE;
+    }
+    return sources.stream().allMatch(SourceState::up) ? Coverage.FULL : Coverage.PARTIAL;
   }
 
   public List<Allocation> allocationsOn(Gpu gpu) {
@@ -38,9 +40,7 @@ public record NodeView(
             .toList();
   }
 
-  /**
-   * Null where allocations are not known. A GPU that two pods hold whole is shared all the same.
-   */
+  /** Null where allocations are not known. A GPU that two pods each hold whole counts as shared. */
   public @Nullable Mode mode(Gpu gpu) {
     if (allocations == null) {
       return null;
@@ -61,10 +61,16 @@ public record NodeView(
   }
 
   public NodeView and(SourceState source) {
-    return with(processes, Stream.concat(sources.stream(), Stream.of(source)).toList());
+    return new NodeView(
+        time,
+        gpus,
+        processes,
+        allocations,
+        Stream.concat(sources.stream(), Stream.of(source)).toList(),
+        blind);
   }
 
-  public NodeView with(List<JudgedProcess> judged, List<SourceState> states) {
-    return new NodeView(time, gpus, judged, allocations, states, blind);
+  public NodeView withProcesses(List<JudgedProcess> judged) {
+    return new NodeView(time, gpus, judged, allocations, sources, blind);
   }
 }

@@ -16,19 +16,19 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** This node's pods with their grants, by what a cgroup path says. */
+/**
+ * This node's pods with their grants, by the pod UIDs and container ids that appear in cgroup
+ * paths. {@link Inspector} finds the owner of a process here.
+ */
 final class PodIndex {
-  private record Member(PodFacts pod, PodFacts.Container container) {}
+  private record PodContainer(PodFacts pod, PodFacts.Container container) {}
 
   private final Map<String, PodFacts> byUid = new HashMap<>();
-  private final Map<String, Member> byContainerId = new HashMap<>();
+  private final Map<String, PodContainer> byContainerId = new HashMap<>();
   private final List<Allocation> allocations = new ArrayList<>();
-
-  private final Map<Device, Optional<String>> holdersByDevice = new HashMap<>();
 
   PodIndex(
       GrantInputs inputs,
@@ -42,8 +42,8 @@ final class PodIndex {
       // Any user can write the mirror annotation, so it never displaces a pod's real UID.
       byUid.putIfAbsent(pod.cgroupUid(), facts);
       for (int i = 0; i < pod.containers().size(); i++) {
-        var member = new Member(facts, facts.containers().get(i));
-        pod.containers().get(i).ids().forEach(id -> byContainerId.put(id, member));
+        var known = new PodContainer(facts, facts.containers().get(i));
+        pod.containers().get(i).ids().forEach(id -> byContainerId.put(id, known));
       }
       if (!pod.finished()) {
         allocate(pod, facts);
@@ -52,20 +52,19 @@ final class PodIndex {
   }
 
   /**
-   * An init container's share is the one that the pod's later containers use, and so does not count
-   * again.
+   * An init container's device is reused by the pod's later containers, so it does not count again.
    */
   private void allocate(NodePod pod, PodFacts facts) {
     List<Device> held = new ArrayList<>();
-    for (boolean first : List.of(false, true)) {
+    for (boolean initOnly : List.of(false, true)) {
       for (int i = 0; i < pod.containers().size(); i++) {
         PodFacts.Container container = facts.containers().get(i);
-        if (pod.containers().get(i).runsFirst() == first) {
+        if (pod.containers().get(i).runsFirst() == initOnly) {
           List<Grant.Share> shares =
               container.grant().shares().stream()
                   .filter(
                       share ->
-                          share.mode() != Mode.NONE && !(first && held.contains(share.device())))
+                          share.mode() != Mode.NONE && !(initOnly && held.contains(share.device())))
                   .toList();
           for (Grant.Share share : shares) {
             held.add(share.device());
@@ -80,12 +79,8 @@ final class PodIndex {
     return allocations;
   }
 
-  /** The pods that this device was given to. */
+  /** Names the pods that this device was given to. Null if there is none. */
   @Nullable String holderOf(Device device) {
-    return holdersByDevice.computeIfAbsent(device, this::findHolders).orElse(null);
-  }
-
-  private Optional<String> findHolders(Device device) {
     List<String> holders =
         allocations.stream()
             .filter(allocation -> allocation.share().device().overlaps(device))
@@ -93,34 +88,42 @@ final class PodIndex {
             .distinct()
             .sorted()
             .toList();
-    return holders.isEmpty() ? Optional.empty() : Optional.of(Text.some(holders));
+    return holders.isEmpty() ? null : Text.some(holders);
   }
 
-  /** {@code gonePods} are those that are certain not to exist. */
+  /** {@code gonePods} has the UIDs of the pods that are certain not to exist. */
   Owner ownerOf(HostProcess process, Set<String> gonePods) {
+    return process.placement().pods().isEmpty()
+        ? ownerOutsidePodCgroup(process)
+        : ownerInPodCgroup(process, gonePods);
+  }
+
+  private Owner ownerInPodCgroup(HostProcess process, Set<String> gonePods) {
     CgroupPlacement placement = process.placement();
     for (CgroupPlacement.PodGroup group : placement.pods()) {
       PodFacts pod = byUid.get(group.uid());
       if (pod != null) {
-        Member member = byContainerId.get(group.containerId());
+        PodContainer known = byContainerId.get(group.containerId());
         return new Owner.InPod(
             pod,
-            member != null && member.pod().uid().equals(pod.uid()) ? member.container() : null,
+            known != null && known.pod().uid().equals(pod.uid()) ? known.container() : null,
             process.environmentNamesDevices());
       }
     }
-    if (!placement.pods().isEmpty()) {
-      String uid = placement.pods().get(0).uid();
-      boolean gone = gonePods.contains(uid);
-      // A static pod's id has no dashes. It runs on even if admission refuses its mirror.
-      return gone && !uid.contains("-")
-          ? new Owner.Unreadable("runs in a static pod of which the API server has no mirror")
-          : new Owner.UnlistedPod(uid, gone);
-    }
+    String uid = placement.pods().get(0).uid();
+    boolean gone = gonePods.contains(uid);
+    // A static pod's id has no dashes. It keeps running even if admission refuses its mirror pod.
+    return gone && !uid.contains("-")
+        ? new Owner.Unreadable("runs in a static pod of which the API server has no mirror")
+        : new Owner.UnlistedPod(uid, gone);
+  }
+
+  private Owner ownerOutsidePodCgroup(HostProcess process) {
+    CgroupPlacement placement = process.placement();
     CgroupPlacement.ContainerGroup container = placement.container();
-    Member member = container == null ? null : byContainerId.get(container.id());
-    if (member != null) {
-      return new Owner.InPod(member.pod(), member.container(), process.environmentNamesDevices());
+    PodContainer known = container == null ? null : byContainerId.get(container.id());
+    if (known != null) {
+      return new Owner.InPod(known.pod(), known.container(), process.environmentNamesDevices());
     }
     if (placement.slurmJob() != null) {
       return new Owner.SlurmJob(placement.slurmJob(), process.host());

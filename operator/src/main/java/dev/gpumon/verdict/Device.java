@@ -3,10 +3,10 @@ package dev.gpumon.verdict;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A GPU, or a MIG instance on it.
+ * A whole GPU, or a MIG instance on it. Grants and processes both name their device with this.
  *
  * @param gpuInstance null for the whole GPU, or where the instance is not known
- * @param computeInstance null likewise
+ * @param computeInstance null for the whole GPU instance, or where it is not known
  */
 public record Device(
     String uuid, @Nullable Integer gpuInstance, @Nullable Integer computeInstance) {
@@ -14,14 +14,14 @@ public record Device(
     return new Device(uuid, null, null);
   }
 
-  /** False only when the two are known to be apart. */
+  /** Whether the two may be the same hardware. An instance that is not known matches any. */
   public boolean overlaps(Device other) {
     return uuid.equals(other.uuid)
-        && agree(gpuInstance, other.gpuInstance)
-        && agree(computeInstance, other.computeInstance);
+        && mayBeEqual(gpuInstance, other.gpuInstance)
+        && mayBeEqual(computeInstance, other.computeInstance);
   }
 
-  private static boolean agree(@Nullable Integer one, @Nullable Integer other) {
+  private static boolean mayBeEqual(@Nullable Integer one, @Nullable Integer other) {
     return one == null || other == null || one.equals(other);
   }
 }

@@ -7,9 +7,10 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A user's rule that some GPU use needs no grant.
+ * A user's rule that some GPU use needs no grant. {@link Judge} tries these rules first.
  *
- * @param nodeSelector the labels that a node has yet to be found to have; see {@link Policy#on}
+ * @param nodeSelector the labels that the node must have. The rule does not apply until {@link
+ *     Policy#on} has checked them and removed them.
  */
 public record Exemption(
     String name, Target target, @Nullable Instant expires, Map<String, String> nodeSelector) {
@@ -20,7 +21,7 @@ public record Exemption(
         && target.matches(owner);
   }
 
-  /** Who is exempt. Never a process name, which its user chooses. */
+  /** Who is exempt. A process name is never a target, because any user can choose it. */
   public sealed interface Target {
     boolean matches(Owner owner);
   }
@@ -28,7 +29,7 @@ public record Exemption(
   /**
    * The pods of a namespace that meet every requirement.
    *
-   * @param workload its name, or its kind, a slash and its name
+   * @param workload a workload's name, alone or as Kind/name
    */
   public record Pods(
       String namespace,
@@ -40,12 +41,19 @@ public record Exemption(
     @Override
     public boolean matches(Owner owner) {
       return owner instanceof Owner.InPod in
-          && in.pod().namespace().equals(namespace)
-          && (name == null || name.equals(in.pod().name()))
-          && (workload == null
-              || workload.equals(in.pod().workloadName())
-              || workload.equalsIgnoreCase(in.pod().workloadKind() + "/" + in.pod().workloadName()))
+          && matchesName(in.pod())
+          && matchesWorkload(in.pod())
           && requirements.stream().allMatch(requirement -> requirement.metBy(in.pod().labels()));
+    }
+
+    private boolean matchesName(PodFacts pod) {
+      return pod.namespace().equals(namespace) && (name == null || name.equals(pod.name()));
+    }
+
+    private boolean matchesWorkload(PodFacts pod) {
+      return workload == null
+          || workload.equals(pod.workloadName())
+          || workload.equalsIgnoreCase(pod.workloadKind() + "/" + pod.workloadName());
     }
   }
 
@@ -53,13 +61,13 @@ public record Exemption(
   public record Unit(String name) implements Target {
     @Override
     public boolean matches(Owner owner) {
-      Owner.Host host =
-          owner instanceof Owner.Host direct
-              ? direct
-              : owner instanceof Owner.UnmanagedContainer container
-                  ? container.host()
-                  : owner instanceof Owner.SlurmJob job ? job.host() : null;
-      return host != null && name.equals(host.unit());
+      if (owner instanceof Owner.UnmanagedContainer container) {
+        return matches(container.host());
+      }
+      if (owner instanceof Owner.SlurmJob job) {
+        return matches(job.host());
+      }
+      return owner instanceof Owner.Host host && name.equals(host.unit());
     }
   }
 

@@ -7,7 +7,7 @@ import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** What the scheduler gave one container. */
+/** The GPUs that the scheduler gave to one container. {@link Judge} compares a process with it. */
 public sealed interface Grant {
 
   /** The devices that we could tie to this grant. */
@@ -24,7 +24,7 @@ public sealed interface Grant {
     return false;
   }
 
-  /** Both grants together, as when a container has a limit and a claim. */
+  /** Combines two grants, as for a container that has both a limit and a claim. */
   default Grant plus(Grant other) {
     if (other instanceof None) {
       return this;
@@ -45,19 +45,22 @@ public sealed interface Grant {
     return this;
   }
 
-  /** It asked for no GPU. */
+  /** The container asked for no GPU. */
   record None() implements Grant {}
 
-  /** It asked for something that may be a GPU, and we cannot find out. */
+  /** The container asked for something that may be a GPU, and we cannot find out whether it is. */
   record Unavailable(String why) implements Grant {}
 
   /**
-   * It has a GPU grant.
+   * The container has a GPU grant.
    *
-   * @param complete whether any device outside {@code shares} is known to be outside the grant
-   * @param someInstanceOf the GPUs, by UUID, of which it has a MIG instance that we cannot name
+   * @param complete whether {@code shares} lists all of the grant, so that any other device is
+   *     outside it
+   * @param someInstanceOf the UUIDs of the GPUs on which it has a MIG instance that we cannot
+   *     identify
    */
   record Held(List<Share> shares, boolean complete, Set<String> someInstanceOf) implements Grant {
+    /** A grant of which no device could be identified. */
     public static final Held UNVERIFIED = new Held(List.of(), false);
 
     public Held(List<Share> shares, boolean complete) {
@@ -68,11 +71,11 @@ public sealed interface Grant {
   /**
    * A device, or the part of one, that a grant holds.
    *
-   * @param fraction how much of the physical GPU it is
-   * @param memoryBytes the memory asked for, else that fraction of the GPU's
-   * @param compute the share of compute promised, if one was asked for
-   * @param claim names the part of a ResourceClaim that it comes from, which other containers may
-   *     have too
+   * @param fraction its size as a part of the physical GPU
+   * @param memoryBytes the memory that was asked for, or else that fraction of the GPU's memory
+   * @param compute the share of compute that was promised, if one was asked for
+   * @param claim identifies the part of a ResourceClaim that it comes from. Other containers may
+   *     use the same part.
    */
   record Share(
       Device device,
@@ -85,6 +88,10 @@ public sealed interface Grant {
     public Share(
         Device device, Mode mode, double fraction, long memoryBytes, @Nullable Double compute) {
       this(device, mode, fraction, memoryBytes, compute, null);
+    }
+
+    public Share withClaim(String source) {
+      return new Share(device, mode, fraction, memoryBytes, compute, source);
     }
   }
 }

@@ -10,7 +10,10 @@ import dev.gpumon.verdict.PodFacts.VisibleDevices;
 import java.time.Instant;
 import java.util.List;
 
-/** The table in docs/verdicts.md: the first row that fits decides. */
+/**
+ * Decides whether a process may use a GPU. It follows the table in docs/verdicts.md, in which the
+ * first row that matches decides. It does no I/O.
+ */
 public final class Judge {
   private Judge() {}
 

@@ -3,7 +3,7 @@ package dev.gpumon.verdict;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A verdict, its reason, and a sentence for a person.
+ * What {@link Judge} decided: a verdict, its reason, and a sentence for a person.
  *
  * @param rule the name of the exemption that decided it, if one did
  */

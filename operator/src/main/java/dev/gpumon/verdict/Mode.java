@@ -3,7 +3,7 @@ package dev.gpumon.verdict;
 import java.util.Comparator;
 import java.util.stream.Stream;
 
-/** How a GPU is handed out. */
+/** Whether a GPU is given to nobody, to one pod, or to several. Reports and metrics show it. */
 public enum Mode {
   NONE("None"),
   EXCLUSIVE("Exclusive"),
@@ -15,12 +15,12 @@ public enum Mode {
     this.id = id;
   }
 
-  /** The public spelling. */
+  /** The name that users see. */
   public String id() {
     return id;
   }
 
-  /** The mode of a group: one shared member makes it shared. */
+  /** The mode of a group. The group is shared if any member is. */
   public static Mode of(Stream<Mode> members) {
     return members.max(Comparator.naturalOrder()).orElse(NONE);
   }

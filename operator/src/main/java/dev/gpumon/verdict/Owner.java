@@ -3,12 +3,14 @@ package dev.gpumon.verdict;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Who runs a process. */
+/**
+ * Who runs a process, as far as its cgroup and the list of pods tell. A verdict starts from this.
+ */
 public sealed interface Owner {
   /** A short name for people. It stays the same when the workload's pods are replaced. */
   String describe();
 
-  /** We could not tell. */
+  /** The owner could not be determined. */
   record Unreadable(String why) implements Owner {
     @Override
     public String describe() {
@@ -17,10 +19,10 @@ public sealed interface Owner {
   }
 
   /**
-   * It runs directly on the node.
+   * The process runs directly on the node.
    *
-   * @param unit the system manager's unit, whose name only root can choose
-   * @param loginUser whose login session it is in, which sudo does not change
+   * @param unit the unit of the system's systemd. Only root can choose its name.
+   * @param loginUser the user whose login session the process is in, which sudo does not change
    */
   record Host(@Nullable String user, @Nullable String unit, @Nullable String loginUser)
       implements Owner {
@@ -34,7 +36,7 @@ public sealed interface Owner {
     }
   }
 
-  /** It runs in a container that Kubernetes did not start. */
+  /** The process runs in a container that Kubernetes did not start. */
   record UnmanagedContainer(String runtime, String id, Host host) implements Owner {
     @Override
     public String describe() {
@@ -42,7 +44,9 @@ public sealed interface Owner {
     }
   }
 
-  /** It runs in a Slurm job outside any pod. Its id is null where Slurm makes no cgroups. */
+  /**
+   * The process runs in a Slurm job outside any pod. The id is null where Slurm makes no cgroups.
+   */
   record SlurmJob(@Nullable String id, Host host) implements Owner {
     @Override
     public String describe() {
@@ -53,9 +57,10 @@ public sealed interface Owner {
   }
 
   /**
-   * It runs in a pod that we have no record of.
+   * The process runs in a pod that is not in our list.
    *
-   * @param listComplete whether we hold every pod of this node, so that this one is gone
+   * @param listComplete whether the list is known to have every pod of this node, so that this pod
+   *     is gone
    */
   record UnlistedPod(String uid, boolean listComplete) implements Owner {
     @Override
@@ -65,11 +70,11 @@ public sealed interface Owner {
   }
 
   /**
-   * It runs in a known pod.
+   * The process runs in a known pod.
    *
    * @param container null for a sandbox, or a container not yet in the pod's status
    * @param environmentNamesDevices whether the process started with NVIDIA_VISIBLE_DEVICES set, or
-   *     with the void that CDI puts in its place
+   *     with the value "void", which CDI puts in its place
    */
   record InPod(
       PodFacts pod, PodFacts.@Nullable Container container, boolean environmentNamesDevices)

@@ -5,10 +5,10 @@ import java.util.Map;
 import java.util.Set;
 
 /**
- * What a verdict needs to know about a pod.
+ * What {@link Judge} needs to know about a pod, with the grant of each container.
  *
  * @param workloadKind the kind of its topmost known owner, or {@code Pod} where it has none
- * @param finished whether it has succeeded or failed, so that its GPUs may be another's
+ * @param finished whether it has succeeded or failed, so that another pod may have its GPUs
  */
 public record PodFacts(
     String uid,
@@ -28,7 +28,7 @@ public record PodFacts(
   public record Container(
       String name, boolean privileged, VisibleDevices visibleDevices, Grant grant) {}
 
-  /** The state of NVIDIA_VISIBLE_DEVICES in one place. */
+  /** What a container or a process sets NVIDIA_VISIBLE_DEVICES to. */
   public enum VisibleDevices {
     UNSET,
     NO_DEVICES,

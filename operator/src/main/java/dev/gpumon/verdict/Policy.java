@@ -5,13 +5,16 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The user's part in a verdict.
+ * The settings with which a user changes verdicts.
  *
  * @param stackNamespace where NVIDIA's GPU Operator runs its components, if known
  */
 public record Policy(
     List<Exemption> exemptions, boolean flagSlurmJobs, @Nullable String stackNamespace) {
-  /** For a node with these labels. Until then, no rule with a node selector applies. */
+  /**
+   * The policy for a node with these labels. A rule with a node selector applies only after this
+   * call.
+   */
   public Policy on(Map<String, String> nodeLabels) {
     return new Policy(
         exemptions.stream()

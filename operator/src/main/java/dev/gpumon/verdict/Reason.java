@@ -1,6 +1,8 @@
 package dev.gpumon.verdict;
 
-/** Why a verdict was given. A reason that can accuse carries the fix. */
+/**
+ * Why a verdict was given. Each reason that can make a process illegal also says how to fix that.
+ */
 public enum Reason {
   EXEMPT_BY_RULE("ExemptByRule", ""),
   SYSTEM_COMPONENT("SystemComponent", ""),
@@ -52,12 +54,12 @@ public enum Reason {
     this.fix = fix;
   }
 
-  /** The public spelling. */
+  /** The name that users see. */
   public String id() {
     return id;
   }
 
-  /** What to do about an illegal process; empty for a reason that never accuses. */
+  /** What to do about an illegal process. Empty for a reason that is never illegal. */
   public String fix() {
     return fix;
   }

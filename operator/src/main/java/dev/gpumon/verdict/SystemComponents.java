@@ -7,7 +7,10 @@ import java.util.List;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** Recognises the GPU stack's own processes, by names that only an administrator can choose. */
+/**
+ * Recognises the processes of NVIDIA's and other system components, which need no grant. It goes by
+ * names that only an administrator can choose; system-components.tsv lists them.
+ */
 final class SystemComponents {
   private static final List<List<String>> TABLE =
       Resources.table(SystemComponents.class, "system-components.tsv");
@@ -19,12 +22,13 @@ final class SystemComponents {
 
   private SystemComponents() {}
 
-  static boolean include(Owner owner, @Nullable String stackNamespace) {
+  static boolean include(Owner owner, @Nullable String gpuOperatorNamespace) {
     if (owner instanceof Owner.InPod in) {
       PodFacts pod = in.pod();
       String workload = pod.workloadKind() + "/" + pod.workloadName();
-      return ((pod.namespace().equals(stackNamespace) || matches(NAMESPACES, pod.namespace()))
-              && matches(WORKLOADS, workload))
+      boolean inSystemNamespace =
+          pod.namespace().equals(gpuOperatorNamespace) || matches(NAMESPACES, pod.namespace());
+      return (inSystemNamespace && matches(WORKLOADS, workload))
           || matches(PODS, pod.namespace() + "/" + workload);
     }
     return owner instanceof Owner.Host host

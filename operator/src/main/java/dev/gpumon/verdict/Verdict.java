@@ -2,14 +2,14 @@ package dev.gpumon.verdict;
 
 import java.util.Locale;
 
-/** What we say about one process on one GPU. */
+/** Whether one process may use one GPU. {@link Reason} says why. */
 public enum Verdict {
   EXEMPT,
   UNKNOWN,
   ALLOWED,
   ILLEGAL;
 
-  /** The public spelling. */
+  /** The name that users see. */
   public String id() {
     return name().toLowerCase(Locale.ROOT);
   }

@@ -97,7 +97,7 @@ public final class AgentMetrics extends Collector {
                       1));
       view.gpus().forEach(gpu -> ofGpu(view, gpu, last.nodePool(), out));
       ofProcesses(view, out);
-      HolderMetrics.write(node, pages.holdings(), view.processes(), out);
+      HolderMetrics.write(node, pages.usages(), view.processes(), out);
       meter.write(out);
       HealthMetrics.write(node, last.health(), view.gpus(), out);
     }

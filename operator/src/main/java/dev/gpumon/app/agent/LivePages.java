@@ -3,7 +3,6 @@ package dev.gpumon.app.agent;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.gpumon.fleet.LiveFigures;
-import dev.gpumon.holders.agent.Holders;
 import dev.gpumon.holders.agent.ShareUsage;
 import dev.gpumon.node.JudgedProcess;
 import dev.gpumon.node.NodeView;
@@ -16,59 +15,62 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The last poll as {@link LiveFigures}. */
+/**
+ * Serves the last poll's figures as {@link LiveFigures}. {@code gpumon top} and {@code gpumon ps}
+ * fetch them from the agent, because a report holds no figure that changes with each poll.
+ */
 public final class LivePages {
 
   private volatile List<JudgedProcess> processes = List.of();
-  private volatile List<ShareUsage> holdings = List.of();
+  private volatile List<ShareUsage> usages = List.of();
 
   public void show(NodeView view, @Nullable List<ShareUsage> held) {
     processes = view.processes();
-    holdings = requireNonNullElse(held, List.of());
+    usages = requireNonNullElse(held, List.of());
   }
 
-  List<ShareUsage> holdings() {
-    return holdings;
+  List<ShareUsage> usages() {
+    return usages;
   }
 
   public Map<String, Supplier<Stream<?>>> byPath() {
     return Map.of(
         LiveFigures.HOLDERS,
-        () -> holdings.stream().map(LivePages::of),
+        () -> usages.stream().map(LivePages::of),
         LiveFigures.PROCESSES,
         () -> processes.stream().map(LivePages::of));
   }
 
-  private static LiveFigures.HolderUse of(ShareUsage holding) {
+  private static LiveFigures.HolderUse of(ShareUsage usage) {
     return new LiveFigures.HolderUse(
-        holding.stake().key(),
-        known(holding.utilization()),
-        Double.isNaN(holding.usedMemoryBytes()) ? null : (long) holding.usedMemoryBytes());
+        usage.stake().key(),
+        roundedOrNull(usage.utilization()),
+        Double.isNaN(usage.usedMemoryBytes()) ? null : (long) usage.usedMemoryBytes());
   }
 
-  private static LiveFigures.ProcessUse of(JudgedProcess sighting) {
-    GpuProcess process = sighting.process();
-    PodFacts pod = sighting.pod();
-    PodFacts.Container container = sighting.container();
-    Judgement judgement = sighting.judgement();
+  private static LiveFigures.ProcessUse of(JudgedProcess judged) {
+    GpuProcess process = judged.process();
+    PodFacts pod = judged.pod();
+    PodFacts.Container container = judged.container();
+    Judgement judgement = judged.judgement();
     return new LiveFigures.ProcessUse(
         process.pid(),
-        requireNonNullElse(sighting.name(), ""),
-        sighting.gpu().uuid(),
-        sighting.gpu().index(),
+        requireNonNullElse(judged.name(), ""),
+        judged.gpu().uuid(),
+        judged.gpu().index(),
         process.device().gpuInstance(),
-        sighting.owner().describe(),
+        judged.owner().describe(),
         pod == null ? null : pod.namespace(),
         pod == null ? null : pod.name(),
         container == null ? null : container.name(),
         judgement.verdict().id(),
         judgement.reason().id(),
         judgement.message(),
-        known(Holders.work(process.utilization())),
+        roundedOrNull(process.utilization().work()),
         process.usedMemoryBytes());
   }
 
-  private static @Nullable Double known(double figure) {
+  private static @Nullable Double roundedOrNull(double figure) {
     return Double.isNaN(figure) ? null : Math.round(figure * 1e4) / 1e4;
   }
 }

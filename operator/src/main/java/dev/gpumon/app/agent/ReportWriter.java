@@ -228,7 +228,7 @@ public final class ReportWriter implements Agent.Reporter, AutoCloseable {
         cards.mode(),
         cards.summaries(),
         view.blind() ? null : findings.current().size(),
-        findings.listed(),
+        findings.forReport(),
         findings.ended(),
         checks,
         health.xids(),

@@ -23,10 +23,12 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What one pod or Slurm job holds of one GPU or MIG instance.
+ * What one pod or Slurm job holds of one GPU or MIG instance. The report's holders and the ledger
+ * are made from these.
  *
- * @param share of the whole card. Those of one card never add up to more than 1.
- * @param since null where only the agent's own first sight of it can tell
+ * @param share a part of the whole card. The shares of one card never add up to more than 1.
+ * @param since null where the holder has no start time. Then the time when the agent first saw it
+ *     is used.
  */
 public record GpuShare(
     Owner owner, Gpu gpu, Device device, double share, long memoryBytes, @Nullable Instant since) {
@@ -42,26 +44,26 @@ public record GpuShare(
   }
 
   public String key() {
-    return GpuHolder.key(who(owner), device.uuid(), device.gpuInstance());
+    return GpuHolder.key(holderId(owner), device.uuid(), device.gpuInstance());
   }
 
-  /** The same for all processes of one holder. */
-  static String who(Owner owner) {
+  /** Identifies a holder. All of its processes have the same id. */
+  static String holderId(Owner owner) {
     return owner instanceof Owner.InPod in ? in.pod().uid() : owner.describe();
   }
 
   /**
-   * One for each holder and device.
+   * Returns one share for each holder and device.
    *
    * @param ungranted allowed processes whose grant names no device. Each holds the device that it
-   *     is seen on.
+   *     runs on.
    */
   static List<GpuShare> of(
       List<Gpu> gpus, List<Allocation> allocations, Collection<JudgedProcess> ungranted) {
     List<GpuShare> all = new ArrayList<>();
     for (Gpu gpu : gpus) {
       List<GpuShare> granted =
-          fitted(
+          mergeAndFit(
               gpu,
               List.of(),
               granted(
@@ -69,15 +71,15 @@ public record GpuShare(
                   allocations.stream()
                       .filter(each -> each.share().device().uuid().equals(gpu.uuid()))
                       .toList()));
-      // Whoever holds only what it is seen on gets what the grants leave, and never shrinks
-      // another's bill.
+      // A holder without a known grant gets only what the grants leave, so it never changes
+      // another holder's bill.
       List<GpuShare> seen =
-          fitted(
+          mergeAndFit(
               gpu,
               granted,
               ungranted.stream()
                   .filter(each -> each.gpu().uuid().equals(gpu.uuid()))
-                  .map(each -> seen(gpu, each))
+                  .map(each -> ofProcess(gpu, each))
                   .filter(
                       each -> granted.stream().noneMatch(other -> other.key().equals(each.key())))
                   .toList());
@@ -87,30 +89,26 @@ public record GpuShare(
     return all;
   }
 
-  /** One for each holder and device, within the room that is not yet {@code taken}. */
-  private static List<GpuShare> fitted(Gpu gpu, List<GpuShare> taken, List<GpuShare> parts) {
+  /**
+   * Merges the parts of each holder and device, and fits them into what is not yet {@code taken}.
+   */
+  private static List<GpuShare> mergeAndFit(Gpu gpu, List<GpuShare> taken, List<GpuShare> parts) {
     Map<String, GpuShare> merged = new TreeMap<>();
     parts.forEach(part -> merged.merge(part.key(), part, GpuShare::plus));
-    return within(
-        1 - sum(taken.stream()),
+    Map<Device, List<GpuShare>> byDevice =
         merged.values().stream()
-            .collect(groupingBy(GpuShare::device, LinkedHashMap::new, toList()))
-            .entrySet()
-            .stream()
-            .flatMap(
-                onDevice ->
-                    within(
-                        gpu.fractionOf(onDevice.getKey())
-                            - sum(
-                                taken.stream()
-                                    .filter(each -> each.device.equals(onDevice.getKey()))),
-                        onDevice.getValue())
-                        .stream())
-            .toList());
+            .collect(groupingBy(GpuShare::device, LinkedHashMap::new, toList()));
+    List<GpuShare> fitted = new ArrayList<>();
+    byDevice.forEach(
+        (device, shares) -> {
+          double takenOfDevice = sum(taken.stream().filter(each -> each.device.equals(device)));
+          fitted.addAll(shrinkToFit(gpu.fractionOf(device) - takenOfDevice, shares));
+        });
+    return shrinkToFit(1 - sum(taken.stream()), fitted);
   }
 
-  private static double sum(Stream<GpuShare> stakes) {
-    return stakes.mapToDouble(GpuShare::share).sum();
+  private static double sum(Stream<GpuShare> shares) {
+    return shares.mapToDouble(GpuShare::share).sum();
   }
 
   /** A claim counts once, in equal parts for the pods that have it. */
@@ -139,12 +137,12 @@ public record GpuShare(
     return parts;
   }
 
-  private static GpuShare seen(Gpu gpu, JudgedProcess sighting) {
-    Device device = instanceOf(sighting.process().device());
+  private static GpuShare ofProcess(Gpu gpu, JudgedProcess judged) {
+    Device device = instanceOf(judged.process().device());
     double fraction = gpu.fractionOf(device);
     double share = Double.isFinite(fraction) ? fraction : 0;
     return new GpuShare(
-        sighting.owner(), gpu, device, share, (long) (share * (double) gpu.memoryBytes()), null);
+        judged.owner(), gpu, device, share, (long) (share * (double) gpu.memoryBytes()), null);
   }
 
   static Device instanceOf(Device device) {
@@ -161,11 +159,13 @@ public record GpuShare(
         since);
   }
 
-  /** Oversold shares shrink alike. A room of NaN is not known, and bounds nothing. */
-  private static List<GpuShare> within(double room, List<GpuShare> stakes) {
-    double sum = sum(stakes.stream());
+  /**
+   * Shrinks oversold shares in proportion. A {@code room} of NaN is not known, and sets no limit.
+   */
+  private static List<GpuShare> shrinkToFit(double room, List<GpuShare> shares) {
+    double sum = sum(shares.stream());
     return sum > Math.max(0, room)
-        ? stakes.stream()
+        ? shares.stream()
             .map(
                 each ->
                     new GpuShare(
@@ -176,6 +176,6 @@ public record GpuShare(
                         each.memoryBytes,
                         each.since))
             .toList()
-        : stakes;
+        : shares;
   }
 }

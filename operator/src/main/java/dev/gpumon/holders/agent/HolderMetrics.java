@@ -8,50 +8,52 @@ import dev.gpumon.verdict.PodFacts;
 import java.util.List;
 import java.util.Objects;
 
-/** Who holds each GPU, and what they do with it, as series. */
+/** Writes the agent's metrics about who holds each GPU and how much of it they use. */
 public final class HolderMetrics {
   private HolderMetrics() {}
 
   public static void write(
-      String node, List<ShareUsage> holdings, List<JudgedProcess> processes, Series out) {
-    List<JudgedProcess> ofJobs =
+      String node, List<ShareUsage> usages, List<JudgedProcess> processes, Series out) {
+    List<JudgedProcess> slurmProcesses =
         processes.stream().filter(each -> each.slurmJob() != null).toList();
-    for (ShareUsage holding : holdings) {
-      GpuShare stake = holding.stake();
-      PodFacts pod = stake.pod();
+    for (ShareUsage usage : usages) {
+      GpuShare held = usage.stake();
+      PodFacts pod = held.pod();
       List<String> labels =
           List.of(
               node,
-              stake.device().uuid(),
-              String.valueOf(stake.gpu().index()),
-              Objects.toString(stake.device().gpuInstance(), ""),
+              held.device().uuid(),
+              String.valueOf(held.gpu().index()),
+              Objects.toString(held.device().gpuInstance(), ""),
               pod == null ? "" : pod.namespace(),
               pod == null ? "" : pod.name(),
-              workload(stake, ofJobs));
-      out.set(Metric.HOLDER_ALLOCATED, labels, stake.share());
+              workload(held, slurmProcesses));
+      out.set(Metric.HOLDER_ALLOCATED, labels, held.share());
       out.set(
           Metric.HOLDER_UTILIZATION,
           labels,
-          stake.share() > 0 ? holding.used() / stake.share() : holding.utilization());
+          held.share() > 0 ? usage.used() / held.share() : usage.utilization());
     }
   }
 
-  /** Where Slurm runs in pods, a pod holds a GPU for the one job that is on it. */
-  private static String workload(GpuShare stake, List<JudgedProcess> ofJobs) {
-    if (stake.owner() instanceof Owner.SlurmJob job && job.id() != null) {
+  /**
+   * Where Slurm runs in pods, a pod that runs exactly one job on the GPU is named after that job.
+   */
+  private static String workload(GpuShare held, List<JudgedProcess> slurmProcesses) {
+    if (held.owner() instanceof Owner.SlurmJob job && job.id() != null) {
       return "Slurm job " + job.id();
     }
-    PodFacts pod = stake.pod();
+    PodFacts pod = held.pod();
     if (pod == null) {
-      return stake.owner().describe();
+      return held.owner().describe();
     }
     List<String> jobs =
-        ofJobs.stream()
+        slurmProcesses.stream()
             .filter(
                 each ->
                     each.owner() instanceof Owner.InPod in
                         && in.pod().uid().equals(pod.uid())
-                        && stake.device().overlaps(each.process().device()))
+                        && held.device().overlaps(each.process().device()))
             .map(each -> "Slurm job " + each.slurmJob())
             .distinct()
             .toList();

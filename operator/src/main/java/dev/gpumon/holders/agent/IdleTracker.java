@@ -6,38 +6,38 @@ import static java.util.Objects.requireNonNullElse;
 import dev.gpumon.api.nodereport.GpuHolder;
 import dev.gpumon.api.nodereport.IllegalProcess;
 import dev.gpumon.base.kube.Kube;
-import dev.gpumon.node.gpu.GpuProcess;
 import dev.gpumon.verdict.Device;
 import dev.gpumon.verdict.PodFacts;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One stake through time: its holder's processes in this poll, and since when they have been idle.
+ * Follows one {@link GpuShare} from poll to poll, to tell since when it has been held and since
+ * when it has been idle. {@link Holders} has one for each share.
  */
 final class IdleTracker {
 
-  private static final double LEAST_WORK = 0.01;
+  private static final double MIN_WORK = 0.01;
 
-  /** A job that pauses to load data or save its state is not idle, and is no reason to write. */
+  /**
+   * A job that pauses to load data or save its state is not idle, and must not cause a write of the
+   * report.
+   */
   private static final Duration IDLE_AFTER = Duration.ofMinutes(5);
 
-  /** What was known stands through a gap this long. A MIG instance is measured once a minute. */
-  private static final Duration LONGEST_GAP = Duration.ofMinutes(2);
+  /** The last measurement counts for this long. A MIG instance is measured only once a minute. */
+  private static final Duration MAX_GAP = Duration.ofMinutes(2);
 
-  GpuShare stake;
-  final List<GpuProcess> processes = new ArrayList<>();
   private final Instant firstSeen;
   private @Nullable Instant quietSince;
   private @Nullable Instant measuredAt;
   private boolean idle;
 
-  /** {@code before} is what the last report said of it. */
-  IdleTracker(GpuShare stake, @Nullable GpuHolder before, Instant now) {
-    this.stake = stake;
+  /** {@code before} is the share's entry in the node's last report, if it had one. */
+  IdleTracker(@Nullable GpuHolder before, Instant now) {
+
     firstSeen = before == null ? now : Instant.parse(before.since());
     quietSince =
         before == null || before.idleSince() == null ? null : Instant.parse(before.idleSince());
@@ -45,37 +45,34 @@ final class IdleTracker {
     idle = quietSince != null;
   }
 
-  /** Returns whether the report should now say something else. */
-  boolean note(double utilization, Instant now) {
-    boolean wasMeasured = measuredAt != null;
-    boolean wasIdle = idle;
+  /** Takes the utilization of one poll, which is NaN if it could not be measured. */
+  void record(double utilization, Instant now) {
     if (!Double.isNaN(utilization)) {
       measuredAt = now;
-      quietSince = utilization >= LEAST_WORK ? null : requireNonNullElse(quietSince, now);
+      quietSince = utilization >= MIN_WORK ? null : requireNonNullElse(quietSince, now);
       idle = quietSince != null && (idle || !now.isBefore(quietSince.plus(IDLE_AFTER)));
-    } else if (measuredAt != null && now.isAfter(measuredAt.plus(LONGEST_GAP))) {
+    } else if (measuredAt != null && now.isAfter(measuredAt.plus(MAX_GAP))) {
       measuredAt = null;
       quietSince = null;
       idle = false;
     }
-    return idle != wasIdle || wasMeasured != (measuredAt != null);
   }
 
-  GpuHolder describe(List<IllegalProcess> findings) {
-    PodFacts pod = stake.pod();
-    Device device = stake.device();
+  GpuHolder reportEntry(GpuShare held, List<IllegalProcess> findings) {
+    PodFacts pod = held.pod();
+    Device device = held.device();
     return new GpuHolder(
         device.uuid(),
-        stake.gpu().index(),
+        held.gpu().index(),
         device.gpuInstance(),
-        stake.gpu().model(),
+        held.gpu().model(),
         pod == null ? null : pod.namespace(),
         pod == null ? null : pod.name(),
         pod == null ? null : pod.uid(),
-        stake.workload(),
-        Math.round(stake.share() * 1e4) / 1e4,
-        stake.memoryBytes(),
-        Kube.timestamp(requireNonNullElse(stake.since(), firstSeen)),
+        held.workload(),
+        Math.round(held.share() * 1e4) / 1e4,
+        held.memoryBytes(),
+        Kube.timestamp(requireNonNullElse(held.since(), firstSeen)),
         idle ? Kube.timestamp(requireNonNull(quietSince)) : null,
         measuredAt != null,
         (int)

@@ -1,29 +1,24 @@
 package dev.gpumon.illegal.agent;
 
+import static java.util.Objects.requireNonNullElseGet;
 import static java.util.stream.Collectors.toCollection;
 import static java.util.stream.Collectors.toSet;
 
 import dev.gpumon.api.nodereport.IllegalProcess;
 import dev.gpumon.api.nodereport.NodeStatus;
 import dev.gpumon.base.Text;
-import dev.gpumon.base.kube.Kube;
 import dev.gpumon.node.JudgedProcess;
 import dev.gpumon.node.NodeView;
 import dev.gpumon.node.workloads.SourceState;
-import dev.gpumon.verdict.Device;
 import dev.gpumon.verdict.Judgement;
 import dev.gpumon.verdict.Reason;
 import dev.gpumon.verdict.Verdict;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Collections;
 import java.util.Comparator;
-import java.util.HashMap;
 import java.util.HashSet;
-import java.util.IdentityHashMap;
-import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -31,232 +26,212 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.IntPredicate;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** What changes only with time: the grace period, when a finding began, and those that are over. */
+/**
+ * Turns the illegal verdicts of each poll into the findings of the node's report. It applies the
+ * grace period, remembers when each finding began, and keeps the latest ones that have ended. Not
+ * thread-safe.
+ */
 public final class Findings {
-  /** One process on one device. */
-  private record Use(int pid, long startTime, Device device) {
-    static Use of(JudgedProcess sighting) {
-      return new Use(sighting.process().pid(), sighting.startTime(), sighting.process().device());
-    }
-  }
+  private final IntPredicate processExists;
 
-  private final IntPredicate exists;
+  /** The uses whose process was in the last poll, in the order of that poll. */
+  private Map<ProcessKey, IllegalUse> active = new LinkedHashMap<>();
+
+  /** The uses whose process was not in the last poll, and that may still go on. */
+  private final List<IllegalUse> missing = new ArrayList<>();
+
+  /** By id, oldest first. */
   private final Map<String, IllegalProcess> ended = new LinkedHashMap<>();
-  private final Map<Use, IllegalUse> byProcess = new HashMap<>();
 
-  /** Runs whose process was not in the last poll. */
-  private final List<IllegalUse> loose = new ArrayList<>();
-
-  private List<IllegalProcess> inherited = List.of();
+  private List<IllegalProcess> restored = List.of();
   private List<IllegalProcess> current = List.of();
-  private List<IllegalProcess> listed = List.of();
-  private Set<Use> unjudged = Set.of();
+  private Set<ProcessKey> unknownInLastPoll = Set.of();
   private Instant lastPoll = Instant.MIN;
-  private boolean changed;
 
-  /** For where a process can be seen only through the driver. */
+  /** For a node whose processes can be seen only through the driver. */
   public Findings() {
     this(pid -> true);
   }
 
-  /** {@code exists} says whether the node has a process of this PID. */
-  public Findings(IntPredicate exists) {
-    this.exists = exists;
+  /** {@code processExists} says whether the node has a process of this PID. */
+  public Findings(IntPredicate processExists) {
+    this.processExists = processExists;
   }
 
   /**
-   * Takes over from the node's last report, so that a restart neither clears nor re-dates a
-   * finding.
+   * Continues from the node's last report, so that a restart neither clears a finding nor changes
+   * its start.
    */
   public void restore(NodeStatus report) {
     for (int i = report.endedProcesses().size() - 1; i >= 0; i--) {
       ended.putIfAbsent(report.endedProcesses().get(i).id(), report.endedProcesses().get(i));
     }
-    inherited = report.illegalProcesses();
+    restored = report.illegalProcesses();
   }
 
   /**
-   * Returns the view with young illegal verdicts held back, and lasting unknown ones as a blind
-   * spot.
+   * Takes the next poll. In the view that it returns, an illegal process is unknown during its
+   * grace period, and a process that stays unknown for another reason is a blind spot.
    */
   public NodeView advance(NodeView view, Duration grace) {
     Instant now = view.time();
-    inherited.forEach(finding -> loose.add(IllegalUse.restored(finding, now)));
-    changed = !inherited.isEmpty();
-    inherited = List.of();
+    restored.forEach(finding -> missing.add(IllegalUse.restored(finding, now)));
+    restored = List.of();
 
-    Set<Use> unknown = new HashSet<>();
-    Set<String> lastingCauses = new TreeSet<>();
-    List<JudgedProcess> judged = new ArrayList<>(view.processes());
-    IllegalUse[] runs = new IllegalUse[judged.size()];
-    int followed = 0;
-    for (int i = 0; i < runs.length; i++) {
-      JudgedProcess sighting = judged.get(i);
-      Verdict verdict = sighting.judgement().verdict();
-      if (verdict == Verdict.UNKNOWN) {
-        // Once is normal: a process ends between two reads, or its pod is new.
-        unknown.add(Use.of(sighting));
-        if (unjudged.contains(Use.of(sighting))) {
-          lastingCauses.add(sighting.judgement().message());
-        }
-      } else if (verdict == Verdict.ILLEGAL) {
-        runs[i] = byProcess.computeIfAbsent(Use.of(sighting), unused -> resume(sighting, now));
-        see(runs[i], sighting, now);
-        followed++;
+    trackIllegalProcesses(view);
+    resolveMissingUses(view, grace);
+    for (IllegalUse use : active.values()) {
+      if (!use.inGracePeriod() || !now.isBefore(use.since().plus(grace))) {
+        use.updateFinding();
       }
     }
-    if (followed < byProcess.size() || !loose.isEmpty()) {
-      settle(view, runs, unknown, grace);
-    }
-    for (int i = 0; i < runs.length; i++) {
-      if (runs[i] != null && runs[i].finding == null) {
-        if (now.isBefore(runs[i].since.plus(grace))) {
-          judged.set(
-              i,
-              judged
-                  .get(i)
-                  .judged(
-                      new Judgement(
-                          Verdict.UNKNOWN,
-                          Reason.GRACE_PERIOD,
-                          judged.get(i).judgement().message())));
-        } else {
-          changed |= runs[i].describe();
-        }
-      }
-    }
-    if (changed) {
-      list();
-    }
-    unjudged = unknown;
+    updateLists();
     lastPoll = now;
-    return view.with(judged, view.sources())
-        .and(
-            new SourceState(
-                "verdicts",
-                lastingCauses.isEmpty()
-                    ? null
-                    : "a process has no verdict: " + Text.some(lastingCauses)));
+    return view.withProcesses(view.processes().stream().map(this::withGracePeriod).toList())
+        .and(trackUnknownVerdicts(view));
+  }
+
+  private void trackIllegalProcesses(NodeView view) {
+    Map<ProcessKey, IllegalUse> before = active;
+    active = new LinkedHashMap<>();
+    for (JudgedProcess process : view.processes()) {
+      if (process.judgement().illegal()) {
+        active
+            .computeIfAbsent(
+                ProcessKey.of(process),
+                key ->
+                    requireNonNullElseGet(
+                        before.remove(key), () -> resumeOrStart(process, view.time())))
+            .observe(process, view.time());
+      }
+    }
+    missing.addAll(before.values());
+  }
+
+  /** A process may have been a finding already, before the agent lost sight of it or restarted. */
+  private IllegalUse resumeOrStart(JudgedProcess process, Instant now) {
+    Optional<IllegalUse> known = missing.stream().filter(use -> use.isOf(process)).findFirst();
+    if (known.isPresent()) {
+      missing.remove(known.get());
+      return known.get();
+    }
+    IllegalProcess endedFinding = ended.get(process.id());
+    return endedFinding != null
+        ? IllegalUse.restored(endedFinding, now)
+        : IllegalUse.startingAt(now);
   }
 
   /**
-   * The run of a process that was a finding before we lost sight of it or restarted; else a new
-   * one.
+   * A use without a process is kept while it may be hidden, goes on in its owner's next process, or
+   * ends.
    */
-  private IllegalUse resume(JudgedProcess sighting, Instant now) {
-    Optional<IllegalUse> known =
-        loose.stream()
-            .filter(
-                run ->
-                    run.last != null
-                        ? Use.of(run.last).equals(Use.of(sighting))
-                        : run.pid() == sighting.process().pid()
-                            && run.gpu().equals(sighting.gpu().uuid()))
-            .findFirst();
-    known.ifPresent(loose::remove);
-    return known
-        .or(
-            () ->
-                Optional.ofNullable(ended.get(sighting.id()))
-                    .map(finding -> IllegalUse.restored(finding, now)))
-        .orElseGet(() -> new IllegalUse(now, now));
-  }
-
-  private void see(IllegalUse run, JudgedProcess sighting, Instant now) {
-    boolean same = run.last != null && !run.ended && run.last.saysTheSameAs(sighting);
-    run.last = sighting;
-    run.lastSeen = now;
-    run.ended = false;
-    if (!same && run.finding != null) {
-      var unused = run.describe();
-      changed = true;
+  private void resolveMissingUses(NodeView view, Duration grace) {
+    Instant now = view.time();
+    Set<Integer> unknownPids = unknown(view).map(each -> each.process().pid()).collect(toSet());
+    missing.sort(Comparator.comparing(IllegalUse::since));
+    for (IllegalUse use : List.copyOf(missing)) {
+      if (mayBeHidden(use, view, unknownPids)) {
+        continue;
+      }
+      boolean recent =
+          !use.lastSeen().isBefore(lastPoll) || !now.isAfter(use.lastSeen().plus(grace));
+      if (!recent) {
+        end(use);
+        missing.remove(use);
+      } else if (continueInNextProcess(use, now)) {
+        missing.remove(use);
+      } else if (!use.hasChangedProcess()) {
+        end(use);
+      }
     }
   }
 
-  /**
-   * Hands each run that has lost its process on to the owner's next one, or holds it, or ends it.
-   */
-  private void settle(NodeView view, IllegalUse[] runs, Set<Use> unknown, Duration grace) {
-    Instant now = view.time();
-    Set<IllegalUse> seen = new HashSet<>(Arrays.asList(runs));
-    byProcess.values().removeIf(run -> !seen.contains(run) && loose.add(run));
-    loose.sort(Comparator.comparing(run -> run.since));
-    List<Integer> young =
-        IntStream.range(0, runs.length)
-            .filter(i -> runs[i] != null && runs[i].finding == null)
-            .boxed()
-            .collect(toCollection(ArrayList::new));
-    Set<Integer> unknownPids = unknown.stream().map(Use::pid).collect(toSet());
-    loose.removeIf(
-        run -> {
-          boolean recent =
-              !run.lastSeen.isBefore(lastPoll) || !now.isAfter(run.lastSeen.plus(grace));
-          // What we cannot see has not ended.
-          if (!run.ended
-              && (unknownPids.contains(run.pid()) || view.hides(run.gpu()))
-              && (run.handedOn || exists.test(run.pid()))) {
-            return false;
-          }
-          Optional<Integer> next =
-              young.stream()
-                  .filter(
-                      i ->
-                          recent
-                              && runs[i].since.isAfter(run.since)
-                              && run.fits(view.processes().get(i)))
-                  .findFirst();
-          if (next.isPresent()) {
-            JudgedProcess sighting = view.processes().get(next.get());
-            young.remove(next.get());
-            runs[next.get()] = run;
-            byProcess.put(Use.of(sighting), run);
-            run.handedOn = true;
-            see(run, sighting, now);
-            return true;
-          }
-          if (run.finding != null && !run.ended && !(run.handedOn && recent)) {
-            run.ended = true;
-            ended.put(run.finding.id(), run.finding.endedAt(Kube.timestamp(run.lastSeen)));
-            changed = true;
-          }
-          return !recent;
-        });
+  /** A use that the agent cannot see has not ended. */
+  private boolean mayBeHidden(IllegalUse use, NodeView view, Set<Integer> unknownPids) {
+    boolean outOfSight = unknownPids.contains(use.pid()) || view.hides(use.gpuUuid());
+    return !use.hasEnded()
+        && outOfSight
+        && (use.hasChangedProcess() || processExists.test(use.pid()));
   }
 
-  private void list() {
+  /** Returns whether the owner has a new process on the GPU, which the use has now taken over. */
+  private boolean continueInNextProcess(IllegalUse use, Instant now) {
+    for (Map.Entry<ProcessKey, IllegalUse> entry : active.entrySet()) {
+      IllegalUse next = entry.getValue();
+      // Older uses choose first, so a later one cannot take this process again.
+      if (next.inGracePeriod() && use.canContinueAs(next)) {
+        use.continueAs(next, now);
+        entry.setValue(use);
+        return true;
+      }
+    }
+    return false;
+  }
+
+  private void end(IllegalUse use) {
+    if (use.currentFinding().isPresent()) {
+      IllegalProcess finding = use.end();
+      ended.put(finding.id(), finding);
+    }
+  }
+
+  private void updateLists() {
     current =
-        Stream.concat(byProcess.values().stream(), loose.stream())
-            .filter(run -> !run.ended)
-            .flatMap(run -> Stream.ofNullable(run.finding))
+        Stream.concat(active.values().stream(), missing.stream())
+            .flatMap(use -> use.currentFinding().stream())
             .sorted(
                 Comparator.comparing(IllegalProcess::firstSeen).thenComparing(IllegalProcess::id))
             .toList();
-    listed = forReport(current);
     current.forEach(finding -> ended.remove(finding.id()));
-    for (Iterator<String> oldest = ended.keySet().iterator();
-        ended.size() > NodeStatus.MAX_PROCESSES;
-        oldest.remove()) {
-      oldest.next();
+    while (ended.size() > NodeStatus.MAX_PROCESSES) {
+      ended.remove(ended.keySet().iterator().next());
     }
   }
 
-  /** When the next grace period runs out, if one is running. */
+  private JudgedProcess withGracePeriod(JudgedProcess process) {
+    IllegalUse use = active.get(ProcessKey.of(process));
+    if (use == null || !use.inGracePeriod()) {
+      return process;
+    }
+    return process.judged(
+        new Judgement(Verdict.UNKNOWN, Reason.GRACE_PERIOD, process.judgement().message()));
+  }
+
+  /**
+   * One poll without a verdict is normal, because a process can end between two reads or its pod
+   * can be new. Two polls in a row are a blind spot.
+   */
+  private SourceState trackUnknownVerdicts(NodeView view) {
+    Set<String> causes =
+        unknown(view)
+            .filter(process -> unknownInLastPoll.contains(ProcessKey.of(process)))
+            .map(process -> process.judgement().message())
+            .collect(toCollection(TreeSet::new));
+    unknownInLastPoll = unknown(view).map(ProcessKey::of).collect(toSet());
+    return new SourceState(
+        "verdicts", causes.isEmpty() ? null : "a process has no verdict: " + Text.some(causes));
+  }
+
+  private static Stream<JudgedProcess> unknown(NodeView view) {
+    return view.processes().stream().filter(each -> each.judgement().verdict() == Verdict.UNKNOWN);
+  }
+
+  /** When the next grace period ends, if one is running. */
   public Optional<Instant> nextDecision(Duration grace) {
-    return byProcess.values().stream()
-        .filter(run -> run.finding == null)
-        .map(run -> run.since.plus(grace))
+    return active.values().stream()
+        .filter(IllegalUse::inGracePeriod)
+        .map(use -> use.since().plus(grace))
         .min(Comparator.naturalOrder());
   }
 
-  /** Oldest first, and the same list for as long as nothing has changed. */
+  /** All findings that have not ended, oldest first. */
   public List<IllegalProcess> current() {
     return current;
   }
 
-  /** Newest first. */
+  /** The latest findings that have ended, newest first. */
   public List<IllegalProcess> ended() {
     List<IllegalProcess> list = new ArrayList<>(ended.values());
     Collections.reverse(list);
@@ -264,27 +239,19 @@ public final class Findings {
   }
 
   /**
-   * Those that a report has room for, oldest first. One offender's many must not hide another
-   * namespace's, or another GPU's.
+   * The current findings that a report has room for, oldest first. The first finding of each
+   * namespace on each GPU is chosen before any other, so that one owner's many findings cannot hide
+   * the rest.
    */
-  public List<IllegalProcess> listed() {
-    return listed;
-  }
-
-  private static List<IllegalProcess> forReport(List<IllegalProcess> all) {
-    if (all.size() <= NodeStatus.MAX_PROCESSES) {
-      return all;
-    }
+  public List<IllegalProcess> forReport() {
     Set<String> places = new HashSet<>();
-    Set<IllegalProcess> chosen = Collections.newSetFromMap(new IdentityHashMap<>());
-    Stream.concat(
-            all.stream()
-                .filter(each -> places.add(each.namespace() + each.gpuUuid()))
-                .toList()
-                .stream(),
-            all.stream())
-        .takeWhile(each -> chosen.size() < NodeStatus.MAX_PROCESSES)
-        .forEachOrdered(chosen::add);
-    return all.stream().filter(chosen::contains).toList();
+    List<IllegalProcess> firstOfEachPlace =
+        current.stream().filter(each -> places.add(each.namespace() + each.gpuUuid())).toList();
+    Set<IllegalProcess> chosen =
+        Stream.concat(firstOfEachPlace.stream(), current.stream())
+            .distinct()
+            .limit(NodeStatus.MAX_PROCESSES)
+            .collect(toSet());
+    return current.stream().filter(chosen::contains).limit(NodeStatus.MAX_PROCESSES).toList();
   }
 }

@@ -10,101 +10,134 @@ import dev.gpumon.verdict.Judgement;
 import dev.gpumon.verdict.Owner;
 import dev.gpumon.verdict.PodFacts;
 import java.time.Instant;
-import java.util.List;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Illegal use of one GPU by one owner, through one process or several that follow each other. It is
- * one finding, however often its PID changes.
+ * one finding, however often its PID changes. {@link Findings} keeps these between polls.
  */
 final class IllegalUse {
-  final Instant since;
+  private final Instant since;
+  private Instant lastSeen;
 
-  /** Null for one that is known only from the last report. */
-  @Nullable JudgedProcess last;
+  /** Null for a use that is known only from the last report. */
+  private @Nullable JudgedProcess lastProcess;
 
-  /** Null during its grace period. */
-  @Nullable IllegalProcess finding;
+  /** Null during the grace period. */
+  private @Nullable IllegalProcess finding;
 
-  Instant lastSeen;
+  private boolean hasChangedProcess;
+  private boolean ended;
 
-  /** Whether it has gone on in a second process, so that a short break is no end. */
-  boolean handedOn;
-
-  /**
-   * Whether its finding is among the ended ones. It is kept a little longer, in case it goes on.
-   */
-  boolean ended;
-
-  IllegalUse(Instant since, Instant lastSeen) {
+  private IllegalUse(Instant since, Instant lastSeen) {
     this.since = since;
     this.lastSeen = lastSeen;
   }
 
+  static IllegalUse startingAt(Instant now) {
+    return new IllegalUse(now, now);
+  }
+
   static IllegalUse restored(IllegalProcess finding, Instant now) {
-    var run = new IllegalUse(Instant.parse(finding.firstSeen()), now);
-    run.finding = finding;
-    return run;
+    var use = new IllegalUse(Instant.parse(finding.firstSeen()), now);
+    use.finding = finding;
+    return use;
   }
 
-  String gpu() {
-    return last != null ? last.gpu().uuid() : requireNonNull(finding).gpuUuid();
+  Instant since() {
+    return since;
   }
 
-  int pid() {
-    return last != null ? last.process().pid() : requireNonNull(finding).pid();
+  Instant lastSeen() {
+    return lastSeen;
   }
 
-  /** Whether this process could be its next. */
-  boolean fits(JudgedProcess next) {
-    return gpu().equals(next.gpu().uuid())
-        && (last != null
-            ? person(last.owner()).equals(person(next.owner()))
-            : requireNonNull(finding).owner().equals(next.owner().describe()));
+  boolean inGracePeriod() {
+    return finding == null;
+  }
+
+  /** Whether the use has gone on in a second process. Then a short break does not end it. */
+  boolean hasChangedProcess() {
+    return hasChangedProcess;
   }
 
   /**
-   * The owner, less what is new with each start: a session's number, a container's id, a bare pod's
-   * name.
+   * Whether its finding is listed as ended. The use is kept a little longer, in case it goes on.
    */
-  private static List<Object> person(Owner owner) {
-    if (owner instanceof Owner.InPod in) {
-      return List.of(
-          in.pod().namespace(),
-          in.pod().workloadKind(),
-          in.pod().workloadKind().equals("Pod") ? "" : in.pod().workloadName());
-    }
-    if (owner instanceof Owner.UnmanagedContainer container) {
-      return List.of(container.runtime());
-    }
-    if (owner instanceof Owner.SlurmJob job) {
-      return List.of(Owner.SlurmJob.class, String.valueOf(job.host().user()));
-    }
-    return owner instanceof Owner.Host host
-        ? List.of(
-            new Owner.Host(
-                host.user(),
-                host.unit() == null || host.unit().endsWith(".scope") ? null : host.unit(),
-                host.loginUser()))
-        : List.of(owner);
+  boolean hasEnded() {
+    return ended;
   }
 
-  /** Brings its finding up to date with the last sighting. Returns whether that changed it. */
-  boolean describe() {
-    JudgedProcess sighting = requireNonNull(last);
-    PodFacts pod = sighting.pod();
-    PodFacts.Container container = sighting.container();
-    Judgement judgement = sighting.judgement();
-    IllegalProcess before = finding;
+  /** Empty during the grace period and after the end. */
+  Optional<IllegalProcess> currentFinding() {
+    return ended ? Optional.empty() : Optional.ofNullable(finding);
+  }
+
+  String gpuUuid() {
+    return lastProcess != null ? lastProcess.gpu().uuid() : requireNonNull(finding).gpuUuid();
+  }
+
+  int pid() {
+    return lastProcess != null ? lastProcess.process().pid() : requireNonNull(finding).pid();
+  }
+
+  /** Whether this is the process in which the use was last seen. */
+  boolean isOf(JudgedProcess process) {
+    return lastProcess != null
+        ? ProcessKey.of(lastProcess).equals(ProcessKey.of(process))
+        : pid() == process.process().pid() && gpuUuid().equals(process.gpu().uuid());
+  }
+
+  /** Whether a use that began later is really this one, going on in another process. */
+  boolean canContinueAs(IllegalUse later) {
+    return later.since.isAfter(since)
+        && gpuUuid().equals(later.gpuUuid())
+        && hasOwner(requireNonNull(later.lastProcess).owner());
+  }
+
+  private boolean hasOwner(Owner owner) {
+    if (lastProcess != null) {
+      return OwnerKey.of(lastProcess.owner()).equals(OwnerKey.of(owner));
+    }
+    // A report identifies a user or a workload by this name alone. If another release spells it
+    // differently, the old finding ends and a new one begins.
+    return requireNonNull(finding).owner().equals(owner.describe());
+  }
+
+  void continueAs(IllegalUse later, Instant now) {
+    hasChangedProcess = true;
+    observe(requireNonNull(later.lastProcess), now);
+  }
+
+  /** Records that this poll saw the use in this process. */
+  void observe(JudgedProcess process, Instant now) {
+    lastProcess = process;
+    lastSeen = now;
+    ended = false;
+  }
+
+  /** Ends the use, and returns its finding as a report lists an ended one. */
+  IllegalProcess end() {
+    ended = true;
+    return requireNonNull(finding).endedAt(Kube.timestamp(lastSeen));
+  }
+
+  /** Creates or updates the finding from the last process. The first call ends the grace period. */
+  void updateFinding() {
+    JudgedProcess judged = requireNonNull(lastProcess);
+    PodFacts pod = judged.pod();
+    PodFacts.Container container = judged.container();
+    Judgement judgement = judged.judgement();
     finding =
         new IllegalProcess(
-            before != null ? before.id() : sighting.id(),
-            sighting.process().pid(),
-            requireNonNullElse(sighting.name(), ""),
-            sighting.gpu().uuid(),
-            sighting.gpu().index(),
-            sighting.process().device().gpuInstance(),
-            sighting.owner().describe(),
+            finding != null ? finding.id() : judged.id(),
+            judged.process().pid(),
+            requireNonNullElse(judged.name(), ""),
+            judged.gpu().uuid(),
+            judged.gpu().index(),
+            judged.process().device().gpuInstance(),
+            judged.owner().describe(),
             pod == null ? null : pod.namespace(),
             pod == null ? null : pod.name(),
             pod == null ? null : pod.uid(),
@@ -112,9 +145,8 @@ final class IllegalUse {
             judgement.reason().id(),
             judgement.message(),
             judgement.reason().fix(),
-            sighting.gpuHolder(),
-            before != null ? before.firstSeen() : Kube.timestamp(since),
-            null);
-    return !finding.equals(before);
+            judged.gpuHolder(),
+            finding != null ? finding.firstSeen() : Kube.timestamp(since),
+            /* lastSeen= */ null);
   }
 }

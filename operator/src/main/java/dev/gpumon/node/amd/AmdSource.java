@@ -1,7 +1,5 @@
 package dev.gpumon.node.amd;
 
-import static java.util.Objects.requireNonNullElse;
-
 import dev.gpumon.base.Text;
 import dev.gpumon.node.amd.Topology.Card;
 import dev.gpumon.node.gpu.Gpu;
@@ -10,6 +8,7 @@ import dev.gpumon.node.gpu.GpuProcess;
 import dev.gpumon.node.gpu.GpuSample;
 import dev.gpumon.node.gpu.GpuSource;
 import dev.gpumon.node.gpu.GpuState;
+import dev.gpumon.node.gpu.Recovery;
 import dev.gpumon.node.gpu.Sysfs;
 import dev.gpumon.node.gpu.Utilization;
 import dev.gpumon.node.gpu.Vitals;
@@ -23,15 +22,20 @@ import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** AMD GPUs and their compute processes, from sysfs. A partition is treated like a MIG instance. */
+/**
+ * Reads AMD GPUs and their compute processes from sysfs. A partition is treated like a MIG
+ * instance.
+ */
 public final class AmdSource implements GpuSource {
   private final Path sys;
   private final String nodeName;
   private final boolean hostPids;
   private final boolean hardwarePresent;
-  private int mostCards;
+  private int maxCardsSeen;
 
-  /** {@code hostPids} says whether our /proc is the real host's, whose PIDs this driver gives. */
+  /**
+   * {@code hostPids} says whether our /proc is the real host's. The driver gives the host's PIDs.
+   */
   public AmdSource(Path sys, String nodeName, boolean hostPids) {
     this.sys = sys;
     this.nodeName = nodeName;
@@ -55,17 +59,17 @@ public final class AmdSource implements GpuSource {
     Topology.Found found =
         folder.toFile().isDirectory() ? Topology.read(sys) : new Topology.Found(List.of(), 0);
     List<Card> cards = found.cards();
-    String refusal =
+    String permissionError =
         found.refused() == 0
             ? null
             : "AMD's driver refuses to show "
                 + found.refused()
                 + " of its GPUs; run as root, or set the chart's agent.privileged";
     if (cards.isEmpty()) {
-      return new GpuSample(
-          List.of(),
-          requireNonNullElse(refusal, "AMD's compute driver is not loaded, or shows no GPU"),
-          refusal == null);
+      return permissionError != null
+          ? GpuSample.of(List.of(), permissionError)
+          : GpuSample.driverFailed(
+              List.of(), "AMD's compute driver is not loaded, or shows no GPU");
     }
     List<Path> processes =
         Sysfs.children(folder).stream()
@@ -77,23 +81,26 @@ public final class AmdSource implements GpuSource {
       GpuState state = read(card, gpus.size(), processes);
       gpus.add(hidden == null ? state : state.withoutProcesses());
     }
-    mostCards = Math.max(mostCards, cards.size());
-    return refusal == null && cards.size() < mostCards
-        ? new GpuSample(
-            gpus,
-            "the driver lists " + cards.size() + " of the " + mostCards + " GPUs that it had",
-            true)
-        : new GpuSample(gpus, refusal != null ? refusal : hidden);
+    maxCardsSeen = Math.max(maxCardsSeen, cards.size());
+    if (permissionError != null) {
+      return GpuSample.of(gpus, permissionError);
+    }
+    if (cards.size() < maxCardsSeen) {
+      return GpuSample.driverFailed(
+          gpus,
+          "the driver lists " + cards.size() + " of the " + maxCardsSeen + " GPUs that it had");
+    }
+    return GpuSample.of(gpus, hidden);
   }
 
   private @Nullable String whyHidden(List<Path> processes) {
     if (!hostPids) {
       return "AMD's driver gives PIDs of the real host, and this /proc is a container's";
     }
-    List<List<Path>> living =
+    List<List<Path>> filesOfLiveProcesses =
         processes.stream().map(Sysfs::children).filter(files -> !files.isEmpty()).toList();
-    return !living.isEmpty()
-            && living.stream()
+    return !filesOfLiveProcesses.isEmpty()
+            && filesOfLiveProcesses.stream()
                 .flatMap(List::stream)
                 .noneMatch(file -> String.valueOf(file.getFileName()).startsWith("vram_"))
         ? "this AMD driver is too old to say which GPU a process uses"
@@ -124,9 +131,11 @@ public final class AmdSource implements GpuSource {
         Sysfs.firstNumber(sensors, "temp1_input", "temp2_input") / 1e3,
         Sysfs.firstNumber(sensors, "power1_average", "power1_input") / 1e6,
         users,
-        true,
-        false,
-        vitals(device, sensors));
+        /* listed= */ true,
+        /* perProcessUtilization= */ false,
+        vitals(device, sensors),
+        Recovery.NOT_SAID,
+        /* joules= */ Double.NaN);
   }
 
   private static Vitals vitals(Path device, Path sensors) {
@@ -138,19 +147,20 @@ public final class AmdSource implements GpuSource {
         Sysfs.text(device.resolve("ras/gpu_vram_bad_pages"))
             .lines()
             .anyMatch(line -> line.endsWith("P") || line.endsWith("F"));
+    double retirementPending = pending ? 1 : 0;
     return new Vitals(
-        Double.NaN,
+        /* linksUp= */ Double.NaN,
         Sysfs.number(device.resolve("current_link_width")),
         Sysfs.number(device.resolve("max_link_width")),
         limit > 0 ? 1 : Double.NaN,
         limit > 0 ? limit : Double.NaN,
         Sysfs.firstNumber(sensors, "temp1_crit", "temp2_crit") / 1e3,
         uncorrected.find() ? Double.parseDouble(uncorrected.group(1)) : Double.NaN,
-        errors.isEmpty() ? Double.NaN : pending ? 1 : 0,
-        Double.NaN,
-        Double.NaN,
+        errors.isEmpty() ? Double.NaN : retirementPending,
+        /* remapPending= */ Double.NaN,
+        /* remapFailed= */ Double.NaN,
         Sysfs.number(device.resolve("gpu_busy_percent")) >= 10,
-        false,
+        /* linksToSwitch= */ false,
         Vitals.Fabric.NOT_SUPPORTED);
   }
 
@@ -169,7 +179,10 @@ public final class AmdSource implements GpuSource {
         Text.printable(Sysfs.text(sys.resolve("module/amdgpu/version")), 96),
         memory,
         IntStream.range(0, parts == 1 ? 0 : parts)
-            .mapToObj(i -> new MigInstance(card.units().get(i).pluginId(), i, 0, memory / parts))
+            .mapToObj(
+                i ->
+                    new MigInstance(
+                        card.units().get(i).pluginId(), i, 0, memory / parts, Double.NaN))
             .toList());
   }
 
@@ -180,21 +193,22 @@ public final class AmdSource implements GpuSource {
         bytes > 0
             || Sysfs.children(process.resolve("queues")).stream()
                 .anyMatch(queue -> Sysfs.text(queue.resolve("gpuid")).equals(gpuId));
-    return uses
-        ? Optional.of(
-            new GpuProcess(
-                Integer.parseInt(String.valueOf(process.getFileName())),
-                device,
-                "C",
-                Double.isNaN(bytes) ? null : (long) bytes,
-                Utilization.UNKNOWN,
-                null))
-        : Optional.empty();
+    if (!uses) {
+      return Optional.empty();
+    }
+    return Optional.of(
+        new GpuProcess(
+            Integer.parseInt(String.valueOf(process.getFileName())),
+            device,
+            "C",
+            Double.isNaN(bytes) ? null : (long) bytes,
+            Utilization.UNKNOWN,
+            null));
   }
 
-  /** A card may be taken out during maintenance. */
+  /** A card may be removed during maintenance, so the number of cards is forgotten. */
   @Override
   public void release() {
-    mostCards = 0;
+    maxCardsSeen = 0;
   }
 }

@@ -14,7 +14,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 
-/** AMD's GPUs as the compute driver (KFD) lists them in sysfs. */
+/** Lists AMD's GPUs for {@link AmdSource}, from the sysfs files of the compute driver (KFD). */
 final class Topology {
   /**
    * A GPU, or one partition of it.
@@ -27,16 +27,17 @@ final class Topology {
   /** A physical GPU. {@code serial} is empty where it has none. */
   record Card(String pciAddress, String serial, List<Unit> units) {}
 
-  /** {@code refused} is how many of the driver's nodes we may not read. */
+  /** {@code refused} is the number of the driver's topology nodes that we may not read. */
   record Found(List<Card> cards, int refused) {}
 
   private Topology() {}
 
-  /** In the order of their PCI addresses. */
+  /** The cards come in the order of their PCI addresses. */
   static Found read(Path sys) {
     int refused = 0;
     Map<String, Card> cards = new TreeMap<>();
     List<Path> nodes = new ArrayList<>(Sysfs.children(sys.resolve("class/kfd/kfd/topology/nodes")));
+    // The names are numbers, so 10 must come after 9.
     nodes.sort(Comparator.comparingInt(node -> node.toString().length()));
     for (Path node : nodes) {
       String gpuId;

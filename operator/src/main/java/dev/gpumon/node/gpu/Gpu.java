@@ -5,10 +5,11 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A physical GPU, without its moving figures.
+ * The identity of a physical GPU. The figures that change from poll to poll are in {@link
+ * GpuState}.
  *
  * @param minor the N of /dev/nvidiaN, which need not be the index
- * @param pciAddress as sysfs spells it; empty where not known
+ * @param pciAddress in the format of sysfs; empty where not known
  */
 public record Gpu(
     int index,
@@ -40,8 +41,8 @@ public record Gpu(
   }
 
   /**
-   * How much of this card a device on it is: by compute slices, else by memory. NaN for an instance
-   * that it lacks.
+   * The size of a device as a part of this card: by compute slices if they are known, else by
+   * memory. NaN for an instance that the card does not have.
    */
   public double fractionOf(Device device) {
     if (device.gpuInstance() == null) {
@@ -53,9 +54,15 @@ public record Gpu(
                 each ->
                     device.overlaps(new Device(uuid, each.gpuInstance(), each.computeInstance())))
             .toList();
+    if (parts.isEmpty()) {
+      return Double.NaN;
+    }
     double slices = parts.stream().mapToDouble(MigInstance::fraction).sum();
-    return parts.isEmpty()
-        ? Double.NaN
-        : Double.isNaN(slices) ? (double) parts.get(0).memoryBytes() / memoryBytes : slices;
+    return Double.isNaN(slices) ? (double) parts.get(0).memoryBytes() / memoryBytes : slices;
+  }
+
+  public Gpu withInstances(List<MigInstance> current) {
+    return new Gpu(
+        index, uuid, minor, pciAddress, vendor, model, driverVersion, memoryBytes, current);
   }
 }

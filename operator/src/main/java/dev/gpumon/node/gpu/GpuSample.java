@@ -4,25 +4,28 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One look at a vendor's GPUs.
+ * What one {@link GpuSource} read in one poll.
  *
- * @param problem what could not be seen, if anything
- * @param driversFault whether that lies with a GPU or its driver, and not with our way of looking
- * @param demand what the driver asks for, of a GPU that it will not even name
+ * @param problem what could not be read, if anything
+ * @param driverAtFault whether the problem lies with a GPU or its driver, and not with the agent's
+ *     setup or permissions
+ * @param recovery the repair that the driver asks for, for a GPU that it cannot even identify
  */
 public record GpuSample(
-    List<GpuState> gpus, @Nullable String problem, boolean driversFault, Recovery demand) {
-  public GpuSample(List<GpuState> gpus, @Nullable String problem, boolean driversFault) {
-    this(gpus, problem, driversFault, Recovery.UNKNOWN);
+    List<GpuState> gpus, @Nullable String problem, boolean driverAtFault, Recovery recovery) {
+  static final GpuSample EMPTY = of(List.of(), null);
+
+  /** A sample whose problem, if it has one, is not the driver's fault. */
+  public static GpuSample of(List<GpuState> gpus, @Nullable String problem) {
+    return new GpuSample(gpus, problem, false, Recovery.UNKNOWN);
   }
 
-  public GpuSample(List<GpuState> gpus, @Nullable String problem) {
-    this(gpus, problem, false);
+  public static GpuSample driverFailed(List<GpuState> gpus, String problem) {
+    return new GpuSample(gpus, problem, true, Recovery.UNKNOWN);
   }
 
-  /** The same GPUs, now out of sight. */
-  public GpuSample blinded(String why, boolean byDriver) {
-    return new GpuSample(
-        gpus.stream().map(state -> GpuState.unseen(state.gpu())).toList(), why, byDriver);
+  /** The GPUs of this sample without their figures, for a poll that cannot read them. */
+  List<GpuState> unreadableGpus() {
+    return gpus.stream().map(state -> GpuState.unseen(state.gpu())).toList();
   }
 }

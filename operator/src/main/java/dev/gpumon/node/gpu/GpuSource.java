@@ -1,14 +1,17 @@
 package dev.gpumon.node.gpu;
 
-/** Where GPUs and their processes come from. */
+/**
+ * Reads GPUs and their processes. There is one for each vendor, and one for a saved nvidia-smi
+ * file.
+ */
 public interface GpuSource {
   /** Its name in reports and in gpumon_source_up. */
   String name();
 
-  /** Never throws for a fault of the driver: that is the sample's problem. */
+  /** Never throws for a fault of the driver. The sample's {@code problem} reports that. */
   GpuSample sample();
 
-  /** Lets go of the driver until the next sample. */
+  /** Closes the driver until the next sample. */
   default void release() {}
 
   /** Whether the node has this vendor's hardware, whatever the state of its driver. */
@@ -16,7 +19,7 @@ public interface GpuSource {
     return true;
   }
 
-  /** Whether only a new process can see the GPUs again. */
+  /** Whether the agent must restart before it can read the GPUs again. */
   default boolean needsRestart() {
     return false;
   }

@@ -3,11 +3,12 @@ package dev.gpumon.node.gpu;
 import java.util.List;
 
 /**
- * A GPU at one moment. A figure that the driver does not give is NaN.
+ * A GPU with the figures and processes that one poll read. A figure that the driver does not give
+ * is NaN.
  *
- * @param joules its energy since the driver was loaded
- * @param listed whether {@code processes} is all of them
- * @param perProcessUtilization whether the driver says how busy each process keeps it
+ * @param listed whether {@code processes} has all of the GPU's processes
+ * @param perProcessUtilization whether the driver says how busy each process keeps the GPU
+ * @param joules the GPU's energy since the driver was loaded
  */
 public record GpuState(
     Gpu gpu,
@@ -70,7 +71,7 @@ public record GpuState(
         Recovery.NOT_SAID);
   }
 
-  /** A GPU that we know of but cannot look at now. */
+  /** A GPU that is known from an earlier poll, and cannot be read now. */
   public static GpuState unseen(Gpu gpu) {
     return unseen(gpu, Recovery.UNKNOWN);
   }
@@ -86,7 +87,8 @@ public record GpuState(
         false,
         false,
         Vitals.UNKNOWN,
-        recovery);
+        recovery,
+        Double.NaN);
   }
 
   public GpuState withoutProcesses() {
@@ -104,6 +106,7 @@ public record GpuState(
         joules);
   }
 
+  /** Whether the driver gave anything about this GPU in this poll. */
   public boolean answered() {
     return listed || !Double.isNaN(usedMemoryBytes);
   }

@@ -14,28 +14,26 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 
 /**
- * Calls a source on a thread of its own. A call into a sick driver can block for ever and cannot be
- * cancelled; the poll loop must go on and say so. It also remembers the GPUs while they are out of
- * sight.
+ * Calls a {@link GpuSource} on its own thread, with a timeout. A call into a broken driver can
+ * block for ever and cannot be cancelled, and the poll loop must go on and report that. While the
+ * source fails, samples still list the GPUs that it last had.
  */
 public final class GuardedSource {
-  /**
-   * Slow is not hung: a driver that answered late is waited for longer the next time, up to this.
-   */
-  private static final Duration MOST_PATIENCE = Duration.ofMinutes(2);
+  /** A slow driver is not a hung one. After a late answer the timeout grows, up to this limit. */
+  private static final Duration MAX_TIMEOUT = Duration.ofMinutes(2);
 
   private final GpuSource source;
-  private final Duration leastPatience;
-  private Duration patience;
-  private volatile Duration lastTook = Duration.ZERO;
+  private final Duration minTimeout;
   private final ExecutorService thread;
+  private Duration timeout;
+  private volatile Duration lastCallTime = Duration.ZERO;
   private Future<?> pending = CompletableFuture.completedFuture(true);
-  private GpuSample last = new GpuSample(List.of(), null);
+  private GpuSample last = GpuSample.EMPTY;
 
-  public GuardedSource(GpuSource source, Duration patience) {
+  public GuardedSource(GpuSource source, Duration timeout) {
     this.source = source;
-    this.patience = patience;
-    this.leastPatience = patience;
+    this.timeout = timeout;
+    this.minTimeout = timeout;
     this.thread = Executors.newSingleThreadExecutor(Threads.named(source.name()));
   }
 
@@ -45,69 +43,69 @@ public final class GuardedSource {
 
   public GpuSample sample() {
     if (!pending.isDone()) {
-      return hung();
+      return timedOut();
     }
-    Duration needed =
-        lastTook.compareTo(MOST_PATIENCE) > 0
-            ? Duration.ZERO
-            : Collections.min(List.of(MOST_PATIENCE, lastTook.multipliedBy(2)));
-    patience =
-        Collections.max(List.of(leastPatience, needed, patience.minus(patience.dividedBy(10))));
-    Future<GpuSample> call =
-        thread.submit(
-            () -> {
-              long start = System.nanoTime();
-              GpuSample sample = source.sample();
-              lastTook = Duration.ofNanos(System.nanoTime() - start);
-              return sample;
-            });
+    timeout = nextTimeout();
+    Future<GpuSample> call = thread.submit(this::timedSample);
     pending = call;
     try {
-      GpuSample sample = call.get(patience.toMillis(), TimeUnit.MILLISECONDS);
-      last =
-          sample.gpus().isEmpty() && sample.problem() != null
-              ? new GpuSample(
-                  last.blinded(sample.problem(), sample.driversFault()).gpus(),
-                  sample.problem(),
-                  sample.driversFault(),
-                  sample.demand())
-              : sample;
+      last = withKnownGpus(call.get(timeout.toMillis(), TimeUnit.MILLISECONDS));
       return last;
     } catch (TimeoutException e) {
-      return hung();
+      return timedOut();
     } catch (ExecutionException e) {
-      return last.blinded("cannot read the GPUs: " + Text.cause(e), false);
+      return GpuSample.of(last.unreadableGpus(), "cannot read the GPUs: " + Text.cause(e));
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
-      return last.blinded("the agent is stopping", false);
+      return GpuSample.of(last.unreadableGpus(), "the agent is stopping");
     }
   }
 
-  private GpuSample hung() {
-    return last.blinded(
-        "the GPU driver has not answered for over " + patience.toSeconds() + " s", true);
+  /** Twice the time of the last call. It shrinks by at most a tenth in each poll. */
+  private Duration nextTimeout() {
+    boolean lastCallHung = lastCallTime.compareTo(MAX_TIMEOUT) > 0;
+    Duration needed =
+        lastCallHung
+            ? Duration.ZERO
+            : Collections.min(List.of(MAX_TIMEOUT, lastCallTime.multipliedBy(2)));
+    return Collections.max(List.of(minTimeout, needed, timeout.minus(timeout.dividedBy(10))));
   }
 
-  /** Lets go of the driver, and returns the GPUs as last seen. */
+  private GpuSample timedSample() {
+    long start = System.nanoTime();
+    GpuSample sample = source.sample();
+    lastCallTime = Duration.ofNanos(System.nanoTime() - start);
+    return sample;
+  }
+
+  private GpuSample withKnownGpus(GpuSample sample) {
+    boolean failedWholly = sample.gpus().isEmpty() && sample.problem() != null;
+    return failedWholly
+        ? new GpuSample(
+            last.unreadableGpus(), sample.problem(), sample.driverAtFault(), sample.recovery())
+        : sample;
+  }
+
+  private GpuSample timedOut() {
+    return GpuSample.driverFailed(
+        last.unreadableGpus(),
+        "the GPU driver has not answered for over " + timeout.toSeconds() + " s");
+  }
+
+  /** Closes the driver until the next sample, and returns the GPUs that it last had. */
   public GpuSample release(String why) {
     if (pending.isDone()) {
       pending = thread.submit(source::release);
     }
-    return last.blinded(why, false);
+    return GpuSample.of(last.unreadableGpus(), why);
   }
 
-  /** Lets go of the driver for good, and waits for that unless the driver hangs. */
+  /** Closes the driver for good, and waits for that unless the driver hangs. */
   public void close() {
     if (pending.isDone()) {
-      var unused =
-          CompletableFuture.supplyAsync(
-                  () -> {
-                    source.release();
-                    return true;
-                  },
-                  thread)
-              .completeOnTimeout(false, leastPatience.toMillis(), TimeUnit.MILLISECONDS)
-              .join();
+      CompletableFuture.runAsync(source::release, thread)
+          .completeOnTimeout(null, minTimeout.toMillis(), TimeUnit.MILLISECONDS)
+          .join();
     }
     thread.shutdown();
   }

@@ -7,34 +7,39 @@ import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.Optional;
 
-/** Paths below a folder that stands for another file system's root. */
+/**
+ * Resolves paths in the node's file system, which the agent's container has mounted under a folder.
+ */
 public final class HostRoot {
+  /** Ends a loop of links. */
+  private static final int MAX_STEPS = 200;
+
   private HostRoot() {}
 
   /**
-   * Follows links as if {@code root} were /, which Debian's alternatives need. Empty if nothing is
-   * there.
+   * Follows symbolic links as if {@code root} were /. Debian's alternatives need this, because
+   * their links are absolute. Empty if the file does not exist.
    */
   public static Optional<Path> resolve(Path root, Path relative) {
     Deque<Path> remaining = new ArrayDeque<>();
     relative.forEach(remaining::add);
-    Path at = root;
+    Path current = root;
     try {
-      for (int steps = 0; !remaining.isEmpty() && steps < 200; steps++) {
-        Path next = at.resolve(remaining.removeFirst()).normalize();
+      for (int steps = 0; !remaining.isEmpty() && steps < MAX_STEPS; steps++) {
+        Path next = current.resolve(remaining.removeFirst()).normalize();
         if (!Files.isSymbolicLink(next)) {
-          at = next.startsWith(root) ? next : root;
+          current = next.startsWith(root) ? next : root;
           continue;
         }
         Path target = Files.readSymbolicLink(next);
         for (int i = target.getNameCount() - 1; i >= 0; i--) {
           remaining.addFirst(target.getName(i));
         }
-        at = target.isAbsolute() ? root : at;
+        current = target.isAbsolute() ? root : current;
       }
     } catch (IOException e) {
       return Optional.empty();
     }
-    return Optional.of(at).filter(file -> remaining.isEmpty() && Files.exists(file));
+    return Optional.of(current).filter(file -> remaining.isEmpty() && Files.exists(file));
   }
 }

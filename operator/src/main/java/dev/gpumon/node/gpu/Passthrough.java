@@ -14,12 +14,13 @@ import java.util.Optional;
 import java.util.Set;
 
 /**
- * GPUs that are handed to virtual machines. One can be bound to vfio only while nobody has it open,
- * and NVIDIA's DRA driver sets no label to ask for that.
+ * Tracks the NVIDIA GPUs that are passed through to virtual machines. A GPU can be bound to vfio
+ * only while nobody has it open, and NVIDIA's DRA driver sets no label to ask for that. So the
+ * agent must notice the claim and close the driver by itself.
  */
 public final class Passthrough {
   /** The DRA driver waits a minute in each try. */
-  private static final Duration PATIENCE = Duration.ofMinutes(3);
+  private static final Duration BIND_TIMEOUT = Duration.ofMinutes(3);
 
   private final List<Path> gpus;
   private final Map<String, Instant> claimedSince = new HashMap<>();
@@ -32,7 +33,7 @@ public final class Passthrough {
     return !gpus.isEmpty();
   }
 
-  /** The PCI addresses of those that are vfio's now. */
+  /** The PCI addresses of the GPUs that are bound to vfio now. */
   public Set<String> bound() {
     return gpus.stream()
         .filter(Sysfs::isVfios)
@@ -45,9 +46,9 @@ public final class Passthrough {
   }
 
   /**
-   * Why the driver must be let go now, if it must. For one thread.
+   * Says why the agent must close the driver now, if it must. Not thread-safe.
    *
-   * @param claimed as {@code Claims.passthrough} gives them
+   * @param claimed the PCI address of each claimed GPU, as {@code Claims.passthrough} gives them
    */
   public Optional<String> release(Map<String, String> claimed, Instant now) {
     claimedSince.keySet().retainAll(claimed.keySet());
@@ -56,6 +57,7 @@ public final class Passthrough {
     }
     claimed.keySet().forEach(claim -> claimedSince.putIfAbsent(claim, now));
     Set<String> bound = bound();
+    // Where the address of a claimed GPU is not known, only the numbers can be compared.
     return claimed.entrySet().stream()
         .filter(
             claim ->
@@ -63,7 +65,7 @@ public final class Passthrough {
                     ? bound.size() < claimed.size()
                     : !bound.contains(claim.getValue()))
         .map(Map.Entry::getKey)
-        .filter(claim -> now.isBefore(requireNonNull(claimedSince.get(claim)).plus(PATIENCE)))
+        .filter(claim -> now.isBefore(requireNonNull(claimedSince.get(claim)).plus(BIND_TIMEOUT)))
         .min(Comparator.naturalOrder())
         .map(claim -> "the driver is released while a GPU is bound to vfio for claim " + claim);
   }

@@ -1,16 +1,16 @@
 package dev.gpumon.node.gpu;
 
-/** What the driver says that a GPU needs, from the least to the most. */
+/** The repair that the driver asks for on a GPU, from the mildest to the most severe. */
 public enum Recovery {
   /** The GPU could not be asked. */
   UNKNOWN,
-  /** It answers, and its driver is too old to say more. */
+  /** The GPU answers, but its driver is too old to report a recovery action. */
   NOT_SAID,
   NONE,
   /** The driver ends this state by itself. */
   DRAIN_P2P,
   RECOVER_IMEX,
-  /** Something that a newer driver knows of. */
+  /** An action that only a newer driver knows. */
   OTHER,
   RESET,
   REBOOT,

@@ -9,7 +9,10 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** Reads the kernel's small text files, any of which may be missing. */
+/**
+ * Reads the kernel's small text files for the GPU sources and the health checks. Any file may be
+ * missing, so no method throws.
+ */
 public final class Sysfs {
   private Sysfs() {}
 
@@ -58,7 +61,7 @@ public final class Sysfs {
     }
   }
 
-  /** Whether a PCI device is handed to a virtual machine. */
+  /** Whether a PCI device is bound to vfio, and so passed through to a virtual machine. */
   public static boolean isVfios(Path device) {
     return linkName(device.resolve("driver")).contains("vfio");
   }
@@ -67,7 +70,7 @@ public final class Sysfs {
     return pciDevices(sys, "0x10de", "0x03.*");
   }
 
-  /** Not the VGA class: many servers have an old AMD chip for their console. */
+  /** Leaves out the VGA class, because many servers have an old AMD chip for their console. */
   public static List<Path> amdGpus(Path sys) {
     return pciDevices(sys, "0x1002", "0x(0380|12).*");
   }

@@ -1,8 +1,8 @@
 package dev.gpumon.node.gpu;
 
 /**
- * What the health checks need of a GPU. A figure that the driver does not give is NaN, and a yes or
- * no is 1 or 0.
+ * The readings of a GPU that the health checks use. A figure that the driver does not give is NaN,
+ * and a yes or no is 1 or 0.
  *
  * @param uncorrectedErrors ECC errors since the driver was loaded
  * @param busy whether it had work when these were read: an idle GPU may narrow its PCIe link

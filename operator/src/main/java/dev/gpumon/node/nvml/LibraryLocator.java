@@ -9,12 +9,13 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/** Finds libnvidia-ml where drivers are usually installed. */
+/** Finds libnvidia-ml for {@link NvmlSource}, in the places where drivers are usually installed. */
 public final class LibraryLocator {
   static final String NAME = "libnvidia-ml.so.1";
 
   /**
-   * The GPU Operator's driver container, GKE, Container-Optimized OS, Talos, Flatcar and the host.
+   * The driver roots of the GPU Operator's driver container, GKE, Container-Optimized OS, Talos,
+   * Flatcar and the host.
    */
   private static final List<String> ROOTS =
       List.of(
@@ -38,8 +39,8 @@ public final class LibraryLocator {
   private LibraryLocator() {}
 
   /**
-   * What to try, in order. The bare name comes first: it finds a library that the runtime injected.
-   * {@code driverRoots} are absolute paths of the node, and come before the usual ones.
+   * The files to try, in order. The bare name comes first: it finds a library that the runtime
+   * injected. {@code driverRoots} are absolute paths of the node, and come before the usual ones.
    */
   public static List<String> candidates(Path hostRoot, List<String> driverRoots) {
     Set<String> found = new LinkedHashSet<>(List.of(NAME));
@@ -48,7 +49,7 @@ public final class LibraryLocator {
                 driverRoots.stream().map(root -> root.replaceFirst("^/+", "")), ROOTS.stream())
             .toList()) {
       for (String folder : FOLDERS) {
-        // A driver container's links mean its own root; the others' mean the host's.
+        // Links in a driver container are relative to its own root, and others to the host's root.
         Stream.of(
                 HostRoot.resolve(hostRoot.resolve(root), Path.of(folder, NAME)),
                 HostRoot.resolve(hostRoot, Path.of(root, folder, NAME)))

@@ -13,7 +13,10 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 
-/** An open, initialised libnvidia-ml. Any symbol may be missing. For one thread. */
+/**
+ * Calls the functions of an open and initialised libnvidia-ml through JNA. Any function may be
+ * missing. Not thread-safe.
+ */
 final class Nvml implements AutoCloseable {
   private static final int RTLD_LAZY = 1;
   private static final int TEXT_SIZE = 96;
@@ -21,7 +24,7 @@ final class Nvml implements AutoCloseable {
   private final NativeLibrary library;
   private final Map<String, Optional<Function>> functions = new HashMap<>();
 
-  private Recovery demand = Recovery.UNKNOWN;
+  private Recovery recovery = Recovery.UNKNOWN;
 
   /** Where calls put their results; the next call overwrites it. */
   final Memory out = new Memory(128);
@@ -50,17 +53,17 @@ final class Nvml implements AutoCloseable {
         function.isPresent()
             ? function.get().invokeInt(arguments)
             : NvmlException.FUNCTION_NOT_FOUND;
-    demand = demand.worse(NvmlException.demand(code));
+    recovery = recovery.worse(NvmlException.recoveryFor(code));
     return code;
   }
 
-  /** The most that any call has asked for since {@link #forgetDemand}. */
-  Recovery demand() {
-    return demand;
+  /** The most severe repair that any call has asked for since {@link #resetRecovery}. */
+  Recovery recovery() {
+    return recovery;
   }
 
-  void forgetDemand() {
-    demand = Recovery.UNKNOWN;
+  void resetRecovery() {
+    recovery = Recovery.UNKNOWN;
   }
 
   void require(String name, Object... arguments) throws NvmlException {
@@ -77,7 +80,7 @@ final class Nvml implements AutoCloseable {
     return call(name, arguments) == 0 ? Integer.toUnsignedLong(out.getInt(0)) : Double.NaN;
   }
 
-  /** For a call whose last two arguments are a buffer and its size. */
+  /** Calls a function whose last two arguments are a text buffer and its size. */
   String text(String name, Pointer... device) throws NvmlException {
     out.clear();
     require(name, Stream.concat(Arrays.stream(device), Stream.of(out, TEXT_SIZE)).toArray());
@@ -103,5 +106,10 @@ final class Nvml implements AutoCloseable {
   public void close() {
     call("nvmlShutdown");
     library.close();
+  }
+
+  /** Like {@link #figure}, for a 64-bit counter. */
+  double counter(String name, Object... arguments) {
+    return call(name, arguments) == 0 ? (double) out.getLong(0) : Double.NaN;
   }
 }

@@ -2,13 +2,15 @@ package dev.gpumon.node.nvml;
 
 import dev.gpumon.node.gpu.Recovery;
 
-/** A call that NVML refused. */
+/** An NVML call that failed, with NVML's return code and a message for the node's report. */
 final class NvmlException extends Exception {
   static final int INVALID_ARGUMENT = 2;
   static final int NOT_SUPPORTED = 3;
   static final int NO_PERMISSION = 4;
   static final int NOT_FOUND = 6;
   static final int INSUFFICIENT_SIZE = 7;
+  static final int DRIVER_NOT_LOADED = 9;
+  static final int TIMEOUT = 10;
   static final int FUNCTION_NOT_FOUND = 13;
   static final int LOST = 15;
   static final int RESET_REQUIRED = 16;
@@ -27,16 +29,18 @@ final class NvmlException extends Exception {
     return code;
   }
 
-  /** Whether it tells of the GPU or its driver, and not of our rights or our library. */
-  boolean driversFault() {
+  /** Whether the error is about the GPU or its driver, and not about our permissions or library. */
+  boolean driverAtFault() {
     return code != NO_PERMISSION && code != FUNCTION_NOT_FOUND;
   }
 
-  /** What a return code says that the GPU needs. Any call may give one. */
-  static Recovery demand(int code) {
-    return code == LOST
-        ? Recovery.LOST
-        : code == RESET_REQUIRED ? Recovery.RESET : Recovery.UNKNOWN;
+  /** The repair that a return code asks for. Any call may return such a code. */
+  static Recovery recoveryFor(int code) {
+    return switch (code) {
+      case LOST -> Recovery.LOST;
+      case RESET_REQUIRED -> Recovery.RESET;
+      default -> Recovery.UNKNOWN;
+    };
   }
 
   static void check(int code) throws NvmlException {
@@ -52,8 +56,8 @@ final class NvmlException extends Exception {
           "permission denied; with MIG, the agent needs the mig-monitor capability";
       case INSUFFICIENT_SIZE ->
           "it has more processes than the limit of " + ProcessLists.MAX_PROCESSES;
-      case 9 -> "the NVIDIA driver is not loaded";
-      case 10 -> "the driver timed out";
+      case DRIVER_NOT_LOADED -> "the NVIDIA driver is not loaded";
+      case TIMEOUT -> "the driver timed out";
       case FUNCTION_NOT_FOUND -> "the driver is too old";
       case LOST -> "the GPU is lost";
       case RESET_REQUIRED -> "the GPU needs a reset";

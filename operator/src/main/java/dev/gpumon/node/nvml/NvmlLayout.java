@@ -1,8 +1,8 @@
 package dev.gpumon.node.nvml;
 
 /**
- * NVML's constants, and its structs' sizes and offsets on 64-bit Linux. A test holds them against
- * nvml.h.
+ * NVML's constants, and the sizes and offsets of its structs on 64-bit Linux. A test compares them
+ * with nvml.h.
  */
 public final class NvmlLayout {
   public static final int PROCESS_V1_SIZE = 16;

@@ -11,17 +11,20 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
-/** Reads GPUs through one open NVML. */
+/**
+ * Reads GPUs through one open {@link Nvml}, for {@link NvmlSource}. It keeps each GPU's handle,
+ * which is valid until the library is closed.
+ */
 final class NvmlSession implements AutoCloseable {
-  private static final double BUSY = 0.1;
+  private static final double BUSY_UTILIZATION = 0.1;
 
-  private record Known(Pointer handle, VitalsReader vitals, Gpu gpu) {}
+  private record OpenDevice(Pointer handle, VitalsReader vitals, Gpu gpu) {}
 
   private record MemoryUse(long total, double used) {}
 
   private final Nvml nvml;
   private final ProcessLists lists;
-  private final Map<Integer, Known> known = new HashMap<>();
+  private final Map<Integer, OpenDevice> devices = new HashMap<>();
 
   NvmlSession(Nvml nvml) {
     this.nvml = nvml;
@@ -33,26 +36,15 @@ final class NvmlSession implements AutoCloseable {
     return nvml.out.getInt(0);
   }
 
-  /**
-   * What does not move. MIG instances can be made while we are here, so they are read each time.
-   */
+  /** A GPU's identity. MIG instances can be created at any time, so they are read in each call. */
   Gpu identify(int index) throws NvmlException {
-    nvml.forgetDemand();
-    Known device = device(index);
+    nvml.resetRecovery();
+    OpenDevice device = device(index);
     Gpu gpu = device.gpu();
     if (nvml.figure("nvmlDeviceGetMigMode", device.handle(), nvml.out, nvml.out2) != 1) {
       return gpu;
     }
-    return new Gpu(
-        index,
-        gpu.uuid(),
-        gpu.minor(),
-        gpu.pciAddress(),
-        gpu.vendor(),
-        gpu.model(),
-        gpu.driverVersion(),
-        gpu.memoryBytes(),
-        instances(device.handle()));
+    return gpu.withInstances(instances(device.handle()));
   }
 
   GpuState read(Gpu gpu) throws NvmlException {
@@ -65,6 +57,7 @@ final class NvmlSession implements AutoCloseable {
             rates ? nvml.out.getInt(NvmlLayout.RATES_MEMORY) / 100.0 : Double.NaN,
             nvml.figure("nvmlDeviceGetEncoderUtilization", handle, nvml.out, nvml.out2) / 100,
             nvml.figure("nvmlDeviceGetDecoderUtilization", handle, nvml.out, nvml.out2) / 100);
+    boolean busy = rates ? utilization.sm() >= BUSY_UTILIZATION : !listed.processes().isEmpty();
     return new GpuState(
         gpu,
         memory(handle).used(),
@@ -72,15 +65,11 @@ final class NvmlSession implements AutoCloseable {
         nvml.figure("nvmlDeviceGetTemperature", handle, 0, nvml.out),
         nvml.figure("nvmlDeviceGetPowerUsage", handle, nvml.out) / 1000,
         listed.processes(),
-        true,
+        /* listed= */ true,
         listed.withUtilization(),
-        device(gpu.index())
-            .vitals()
-            .get(rates ? utilization.sm() >= BUSY : !listed.processes().isEmpty()),
-        recovery(handle).worse(nvml.demand()),
-        nvml.call("nvmlDeviceGetTotalEnergyConsumption", handle, nvml.out) == 0
-            ? (double) nvml.out.getLong(0) / 1000
-            : Double.NaN);
+        device(gpu.index()).vitals().get(busy),
+        recovery(handle).worse(nvml.recovery()),
+        nvml.counter("nvmlDeviceGetTotalEnergyConsumption", handle, nvml.out) / 1000);
   }
 
   private Recovery recovery(Pointer handle) {
@@ -93,26 +82,27 @@ final class NvmlSession implements AutoCloseable {
         || code == NvmlException.FUNCTION_NOT_FOUND) {
       return Recovery.NOT_SAID;
     }
-    return code != 0
-        ? NvmlException.demand(code)
-        : switch (nvml.out.getInt(NvmlLayout.FIELD_VALUE)) {
-          case 0 -> Recovery.NONE;
-          case 1, 4 -> Recovery.RESET;
-          case 2 -> Recovery.REBOOT;
-          case 3 -> Recovery.DRAIN_P2P;
-          case 5 -> Recovery.RECOVER_IMEX;
-          default -> Recovery.OTHER;
-        };
+    if (code != 0) {
+      return NvmlException.recoveryFor(code);
+    }
+    return switch (nvml.out.getInt(NvmlLayout.FIELD_VALUE)) {
+      case 0 -> Recovery.NONE;
+      case 1, 4 -> Recovery.RESET;
+      case 2 -> Recovery.REBOOT;
+      case 3 -> Recovery.DRAIN_P2P;
+      case 5 -> Recovery.RECOVER_IMEX;
+      default -> Recovery.OTHER;
+    };
   }
 
-  private Known device(int index) throws NvmlException {
-    Known device = known.get(index);
+  private OpenDevice device(int index) throws NvmlException {
+    OpenDevice device = devices.get(index);
     if (device == null) {
       nvml.require("nvmlDeviceGetHandleByIndex_v2", index, nvml.out);
       Pointer handle = nvml.out.getPointer(0);
       double minor = nvml.figure("nvmlDeviceGetMinorNumber", handle, nvml.out);
       device =
-          new Known(
+          new OpenDevice(
               handle,
               new VitalsReader(nvml, handle),
               new Gpu(
@@ -125,7 +115,7 @@ final class NvmlSession implements AutoCloseable {
                   optionalText("nvmlSystemGetDriverVersion"),
                   memory(handle).total(),
                   List.of()));
-      known.put(index, device);
+      devices.put(index, device);
     }
     return device;
   }
@@ -169,7 +159,10 @@ final class NvmlSession implements AutoCloseable {
     return instances;
   }
 
-  /** The second version leaves the driver's reserved memory out of what is used. */
+  /**
+   * Prefers the second version of the call, which does not count the driver's reserved memory as
+   * used.
+   */
   private MemoryUse memory(Pointer handle) {
     nvml.out.setInt(0, NvmlLayout.MEMORY_VERSION);
     if (nvml.call("nvmlDeviceGetMemoryInfo_v2", handle, nvml.out) == 0) {

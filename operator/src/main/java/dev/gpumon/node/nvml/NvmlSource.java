@@ -16,26 +16,28 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** NVIDIA GPUs. It opens the library when it can, and again after a fault or a release. */
+/**
+ * Reads NVIDIA GPUs through NVML. It opens the library when it can, and opens it again after a
+ * fault or a release.
+ */
 public final class NvmlSource implements GpuSource {
   private final Supplier<List<String>> candidates;
   private final Passthrough passthrough;
-  private final boolean named;
-  private Set<String> givenAway = Set.of();
+  private final boolean libraryGiven;
+  private Set<String> boundToVfio = Set.of();
   private final Map<Integer, Gpu> lastKnown = new HashMap<>();
   private @Nullable NvmlSession session;
   private boolean everOpened;
   private volatile boolean needsRestart;
 
-  private NvmlSource(Supplier<List<String>> candidates, Path hostRoot, boolean named) {
+  private NvmlSource(Supplier<List<String>> candidates, Path hostRoot, boolean libraryGiven) {
     this.candidates = candidates;
     this.passthrough = new Passthrough(hostRoot.resolve("sys"));
-    this.named = named;
+    this.libraryGiven = libraryGiven;
   }
 
   /** Uses this library and no other. */
@@ -55,7 +57,7 @@ public final class NvmlSource implements GpuSource {
 
   @Override
   public boolean hardwarePresent() {
-    return named || passthrough.anyGpu();
+    return libraryGiven || passthrough.anyGpu();
   }
 
   @Override
@@ -66,13 +68,13 @@ public final class NvmlSource implements GpuSource {
   @Override
   public GpuSample sample() {
     Set<String> bound = passthrough.bound();
-    if (!bound.equals(givenAway)) {
+    if (!bound.equals(boundToVfio)) {
       // An open library would not notice a GPU that has come back.
-      givenAway = bound;
+      boundToVfio = bound;
       release();
     }
     if (passthrough.isEveryGpu(bound)) {
-      return new GpuSample(List.of(), null);
+      return GpuSample.of(List.of(), null);
     }
     GpuSample failure = session == null ? open() : null;
     NvmlSession open = session;
@@ -84,7 +86,7 @@ public final class NvmlSource implements GpuSource {
     } catch (NvmlException e) {
       release();
       return new GpuSample(
-          List.of(), e.getMessage(), e.driversFault(), NvmlException.demand(e.code()));
+          List.of(), e.getMessage(), e.driverAtFault(), NvmlException.recoveryFor(e.code()));
     }
   }
 
@@ -92,8 +94,8 @@ public final class NvmlSource implements GpuSource {
     List<GpuState> gpus = new ArrayList<>();
     List<String> problems = new ArrayList<>();
     boolean reopen = count == 0;
-    Recovery ofNoCard = Recovery.UNKNOWN;
-    boolean driversFault = count == 0 || count < lastKnown.size();
+    Recovery recoveryOfUnknownGpus = Recovery.UNKNOWN;
+    boolean driverAtFault = count == 0 || count < lastKnown.size();
     for (int index = 0; index < count; index++) {
       try {
         Gpu gpu = open.identify(index);
@@ -101,12 +103,14 @@ public final class NvmlSource implements GpuSource {
         gpus.add(open.read(gpu));
       } catch (NvmlException e) {
         problems.add("GPU " + index + ": " + e.getMessage());
-        Recovery demand = NvmlException.demand(e.code());
-        Optional.ofNullable(lastKnown.get(index))
-            .map(gpu -> GpuState.unseen(gpu, demand))
-            .ifPresent(gpus::add);
-        ofNoCard = lastKnown.containsKey(index) ? ofNoCard : ofNoCard.worse(demand);
-        driversFault |= e.driversFault();
+        Recovery recovery = NvmlException.recoveryFor(e.code());
+        Gpu known = lastKnown.get(index);
+        if (known != null) {
+          gpus.add(GpuState.unseen(known, recovery));
+        } else {
+          recoveryOfUnknownGpus = recoveryOfUnknownGpus.worse(recovery);
+        }
+        driverAtFault |= e.driverAtFault();
         reopen |=
             e.code() != NvmlException.NO_PERMISSION && e.code() != NvmlException.NOT_SUPPORTED;
       }
@@ -122,28 +126,35 @@ public final class NvmlSource implements GpuSource {
     if (reopen) {
       close();
     }
-    // After such a loss the indexes shift, and a remembered GPU may also have been read.
-    Set<String> listed = new HashSet<>();
-    gpus.stream().filter(GpuState::listed).forEach(state -> listed.add(state.gpu().uuid()));
-    gpus.removeIf(state -> !state.listed() && !listed.add(state.gpu().uuid()));
+    removeDuplicates(gpus);
     return new GpuSample(
-        gpus, problems.isEmpty() ? null : String.join("; ", problems), driversFault, ofNoCard);
+        gpus,
+        problems.isEmpty() ? null : String.join("; ", problems),
+        driverAtFault,
+        recoveryOfUnknownGpus);
   }
 
-  /** Returns why no library could be opened, or null. */
+  /** After a GPU is lost the indexes shift, so a remembered GPU may also have been read. */
+  private static void removeDuplicates(List<GpuState> gpus) {
+    Set<String> uuids = new HashSet<>();
+    gpus.stream().filter(GpuState::listed).forEach(state -> uuids.add(state.gpu().uuid()));
+    gpus.removeIf(state -> !state.listed() && !uuids.add(state.gpu().uuid()));
+  }
+
+  /** Returns null on success, and otherwise a sample that says why no library could be opened. */
   private @Nullable GpuSample open() {
-    boolean driversFault = false;
+    boolean driverAtFault = false;
     String problem = null;
     boolean mismatch = false;
-    Recovery demand = Recovery.UNKNOWN;
+    Recovery recovery = Recovery.UNKNOWN;
     for (String candidate : candidates.get()) {
       try {
         session = new NvmlSession(new Nvml(candidate));
         needsRestart = false;
         return null;
       } catch (NvmlException e) {
-        driversFault |= e.driversFault();
-        demand = demand.worse(NvmlException.demand(e.code()));
+        driverAtFault |= e.driverAtFault();
+        recovery = recovery.worse(NvmlException.recoveryFor(e.code()));
         mismatch |= e.code() == NvmlException.VERSION_MISMATCH;
         problem = requireNonNullElse(problem, e.getMessage());
       } catch (UnsatisfiedLinkError e) {
@@ -162,18 +173,18 @@ public final class NvmlSource implements GpuSource {
             "no NVIDIA driver was found: "
                 + LibraryLocator.NAME
                 + " is in none of the usual places"),
-        driversFault,
-        demand);
+        driverAtFault,
+        recovery);
   }
 
-  /** JNA puts the loader's own words on its second line. */
+  /** JNA puts the loader's own message on its second line. */
   private static String loaderMessage(UnsatisfiedLinkError error) {
     return Text.printable(
         String.valueOf(error.getMessage()).lines().limit(2).reduce("", (first, second) -> second),
         300);
   }
 
-  /** After maintenance the node may rightly have other GPUs, so they are forgotten too. */
+  /** After maintenance the node may have other GPUs, so the known ones are forgotten too. */
   @Override
   public void release() {
     close();

@@ -12,7 +12,10 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 
-/** Reads a GPU's three process lists and its per-process utilization, and merges them. */
+/**
+ * Reads a GPU's three process lists (MPS, compute and graphics) and its utilization by process, and
+ * merges them for {@link NvmlSession}.
+ */
 final class ProcessLists {
   static final int MAX_PROCESSES = 16_384;
 
@@ -58,7 +61,7 @@ final class ProcessLists {
   Result read(Pointer handle, String uuid) throws NvmlException {
     Map<Integer, Utilization> busy = new HashMap<>();
     boolean sampled = readUtilization(handle, uuid, busy);
-    Utilization otherwise = sampled ? Utilization.IDLE : Utilization.UNKNOWN;
+    Utilization withoutSample = sampled ? Utilization.IDLE : Utilization.UNKNOWN;
     Device whole = Device.whole(uuid);
     Map<Key, GpuProcess> merged = new LinkedHashMap<>();
     for (Listing listing : listings) {
@@ -75,7 +78,7 @@ final class ProcessLists {
                 device,
                 listing.type(),
                 memory < 0 ? null : memory,
-                busy.getOrDefault(pid, otherwise),
+                busy.getOrDefault(pid, withoutSample),
                 null),
             ProcessLists::combine);
       }
@@ -86,9 +89,10 @@ final class ProcessLists {
   private Device deviceAt(int at, Device whole) {
     int gpuInstance = entries.getInt(at + NvmlLayout.PROCESS_GPU_INSTANCE);
     int computeInstance = entries.getInt(at + NvmlLayout.PROCESS_COMPUTE_INSTANCE);
-    return gpuInstance < 0
-        ? whole
-        : new Device(whole.uuid(), gpuInstance, computeInstance < 0 ? null : computeInstance);
+    if (gpuInstance < 0) {
+      return whole;
+    }
+    return new Device(whole.uuid(), gpuInstance, computeInstance < 0 ? null : computeInstance);
   }
 
   /** Each list gives the process's whole memory, so it is not added up. */
@@ -141,12 +145,12 @@ final class ProcessLists {
               percent(at + NvmlLayout.SAMPLE_MEMORY),
               percent(at + NvmlLayout.SAMPLE_ENCODER),
               percent(at + NvmlLayout.SAMPLE_DECODER));
-      // Drivers return nonsense entries now and then; their times must not move our clock.
-      boolean sane =
+      // Drivers return nonsense entries now and then; their times must not count as the newest.
+      boolean valid =
           pid > 0
               && !Double.isNaN(
                   sample.sm() + sample.memoryCopy() + sample.encoder() + sample.decoder());
-      if (sane && newest.merge(pid, time, Math::max) == time) {
+      if (valid && newest.merge(pid, time, Math::max) == time) {
         byPid.put(pid, sample);
         since = Math.max(since, time);
       }
@@ -161,7 +165,7 @@ final class ProcessLists {
   }
 
   /**
-   * Doubles, since a list can grow between two calls and the size that NVML asks for is not
+   * Doubles the buffer. A list can grow between two calls, and the size that NVML asks for is not
    * reliable.
    */
   private boolean grow() {
@@ -175,7 +179,10 @@ final class ProcessLists {
     return true;
   }
 
-  /** Always at the widest entry, so that a driver we misjudge cannot write past the end. */
+  /**
+   * Always uses the widest entry, so that a driver whose layout we guess wrong cannot write past
+   * the end.
+   */
   private static Memory allocate(int capacity) {
     return new Memory((long) capacity * NvmlLayout.PROCESS_DETAIL_SIZE);
   }

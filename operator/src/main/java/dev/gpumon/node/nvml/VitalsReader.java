@@ -5,7 +5,10 @@ import dev.gpumon.node.gpu.Vitals;
 import dev.gpumon.node.gpu.Vitals.Fabric;
 import java.util.stream.IntStream;
 
-/** Reads what changes slowly, so only on one poll in several. */
+/**
+ * Reads the {@link Vitals} of one GPU for {@link NvmlSession}. They change slowly, so only one poll
+ * in several reads them.
+ */
 final class VitalsReader {
   private static final int POLLS_BETWEEN = 4;
 
@@ -21,48 +24,48 @@ final class VitalsReader {
 
   Vitals get(boolean busy) {
     if (polls++ % POLLS_BETWEEN == 0) {
-      boolean rows =
-          nvml.call(
-                  "nvmlDeviceGetRemappedRows",
-                  device,
-                  nvml.out,
-                  nvml.out.share(4),
-                  nvml.out.share(8),
-                  nvml.out.share(12))
-              == 0;
-      double remapPending = rows ? nvml.out.getInt(8) : Double.NaN;
-      double remapFailed = rows ? nvml.out.getInt(12) : Double.NaN;
-      last =
-          new Vitals(
-              linksUp(),
-              figure("CurrPcieLinkWidth"),
-              figure("MaxPcieLinkWidth"),
-              figure("PowerManagementMode"),
-              figure("EnforcedPowerLimit") / 1000,
-              nvml.figure(
-                  "nvmlDeviceGetTemperatureThreshold",
-                  device,
-                  NvmlLayout.SLOWDOWN_THRESHOLD,
-                  nvml.out),
-              nvml.call(
-                          "nvmlDeviceGetTotalEccErrors",
-                          device,
-                          NvmlLayout.UNCORRECTED_ERRORS,
-                          NvmlLayout.VOLATILE_COUNTER,
-                          nvml.out)
-                      == 0
-                  ? (double) nvml.out.getLong(0)
-                  : Double.NaN,
-              figure("RetiredPagesPendingStatus"),
-              remapPending,
-              remapFailed,
-              busy,
-              linksToSwitch(),
-              fabric());
-      // If only these calls ask for a repair, the next poll must hear it too.
-      polls = nvml.demand().needsRepair() ? 0 : polls;
+      last = read(busy);
+      // If only these calls ask for a repair, the next poll must make them too, or the fault would
+      // seem gone.
+      if (nvml.recovery().needsRepair()) {
+        polls = 0;
+      }
     }
     return last;
+  }
+
+  private Vitals read(boolean busy) {
+    boolean rows =
+        nvml.call(
+                "nvmlDeviceGetRemappedRows",
+                device,
+                nvml.out,
+                nvml.out.share(4),
+                nvml.out.share(8),
+                nvml.out.share(12))
+            == 0;
+    double remapPending = rows ? nvml.out.getInt(8) : Double.NaN;
+    double remapFailed = rows ? nvml.out.getInt(12) : Double.NaN;
+    return new Vitals(
+        linksUp(),
+        figure("CurrPcieLinkWidth"),
+        figure("MaxPcieLinkWidth"),
+        figure("PowerManagementMode"),
+        figure("EnforcedPowerLimit") / 1000,
+        nvml.figure(
+            "nvmlDeviceGetTemperatureThreshold", device, NvmlLayout.SLOWDOWN_THRESHOLD, nvml.out),
+        nvml.counter(
+            "nvmlDeviceGetTotalEccErrors",
+            device,
+            NvmlLayout.UNCORRECTED_ERRORS,
+            NvmlLayout.VOLATILE_COUNTER,
+            nvml.out),
+        figure("RetiredPagesPendingStatus"),
+        remapPending,
+        remapFailed,
+        busy,
+        linksToSwitch(),
+        fabric());
   }
 
   private double linksUp() {
@@ -90,22 +93,29 @@ final class VitalsReader {
       nvml.out.clear();
       nvml.out.setInt(0, version);
       if (nvml.call("nvmlDeviceGetGpuFabricInfoV", device, nvml.out) == 0) {
-        int status = nvml.out.getInt(NvmlLayout.FABRIC_STATUS);
+
         return switch (nvml.out.getByte(NvmlLayout.FABRIC_STATE)) {
           case 1 -> Fabric.NOT_STARTED;
           case 2 -> Fabric.IN_PROGRESS;
-          case 3 ->
-              status == NvmlException.NOT_SUPPORTED
-                  ? Fabric.NOT_SUPPORTED
-                  : status != 0
-                      ? Fabric.FAILED
-                      : nvml.out.getByte(NvmlLayout.FABRIC_SUMMARY) == NvmlLayout.FABRIC_UNHEALTHY
-                          ? Fabric.UNHEALTHY
-                          : Fabric.JOINED;
+          case 3 -> completedFabric();
           default -> Fabric.NOT_SUPPORTED;
         };
       }
     }
     return Fabric.NOT_SUPPORTED;
+  }
+
+  /** The result of an attempt to join that has ended, from the struct that was just read. */
+  private Fabric completedFabric() {
+    int status = nvml.out.getInt(NvmlLayout.FABRIC_STATUS);
+    if (status == NvmlException.NOT_SUPPORTED) {
+      return Fabric.NOT_SUPPORTED;
+    }
+    if (status != 0) {
+      return Fabric.FAILED;
+    }
+    return nvml.out.getByte(NvmlLayout.FABRIC_SUMMARY) == NvmlLayout.FABRIC_UNHEALTHY
+        ? Fabric.UNHEALTHY
+        : Fabric.JOINED;
   }
 }

@@ -17,8 +17,8 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads /proc/PID/cgroup. It goes by single path segments and never by a prefix: a private cgroup
- * namespace cuts the front off, and nesting puts more in front.
+ * Parses /proc/PID/cgroup into a {@link CgroupPlacement}. It matches single path segments and never
+ * a prefix, because a private cgroup namespace cuts the front off, and nesting adds to the front.
  */
 public final class Cgroups {
   /** A UUID with dashes or underscores, or the 32 digits of a static pod. */
@@ -54,14 +54,8 @@ public final class Cgroups {
       underKubelet |= path.stream().anyMatch(segment -> segment.contains("kubepods"));
     }
     if (pods.isEmpty() && underKubelet) {
-      // A shape of pod that we do not know must not pass for a host process or a stray container.
-      return new CgroupPlacement(
-          List.of(),
-          null,
-          container == null ? null : new ContainerGroup(null, container.id()),
-          null,
-          null,
-          false);
+      // A pod in an unknown layout must not be taken for a host process or an unmanaged container.
+      return CgroupPlacement.unknownPod(container);
     }
     return new CgroupPlacement(List.copyOf(pods.values()), job, container, unit, login, named);
   }
@@ -114,7 +108,7 @@ public final class Cgroups {
     boolean underSlurm = false;
     for (String segment : path) {
       if (segment.startsWith("user@")) {
-        // Below its own manager a user names groups freely, and Slurm never runs there.
+        // Below its own systemd instance a user can choose any name, and Slurm never runs there.
         return null;
       }
       Matcher job = JOB.matcher(segment);
@@ -151,7 +145,9 @@ public final class Cgroups {
         : null;
   }
 
-  /** The outermost: units inside user@1000.service are named by that user. */
+  /**
+   * Takes the outermost unit, because a user chooses the names of those inside user@1000.service.
+   */
   private static @Nullable String unit(List<String> path) {
     return path.stream()
         .filter(segment -> segment.endsWith(".service") || segment.endsWith(".scope"))

@@ -17,12 +17,13 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 
 /**
- * Reads environments on a thread of its own. Such a read takes the process's memory lock, which one
- * that is stuck in the driver may hold for ever. For one thread.
+ * Finds out whether a process's environment sets NVIDIA_VISIBLE_DEVICES. It reads on a separate
+ * thread, because the read takes the process's memory lock, and a process that is stuck in the
+ * driver may hold that lock for ever. Not thread-safe.
  */
 final class Environments {
   private static final int MAX_BYTES = 4 << 20;
-  private static final int PATIENCE_SECONDS = 1;
+  private static final int TIMEOUT_SECONDS = 1;
   private static final int MAX_STUCK = 8;
   private static final String KEY = VisibleDevices.VARIABLE + "=";
 
@@ -30,8 +31,8 @@ final class Environments {
   private ExecutorService thread = newThread();
 
   /**
-   * Only this answer leaves here: an environment holds secrets. It is false where the file cannot
-   * be read, which changes a finding's reason and never a verdict.
+   * Only this boolean leaves the class, because an environment holds secrets. It is false where the
+   * file cannot be read, which can change a finding's reason but never a verdict.
    */
   boolean nameDevices(String file) {
     stuck.removeIf(Future::isDone);
@@ -40,7 +41,7 @@ final class Environments {
     }
     Future<Boolean> answer = thread.submit(() -> read(file));
     try {
-      return answer.get(PATIENCE_SECONDS, TimeUnit.SECONDS);
+      return answer.get(TIMEOUT_SECONDS, TimeUnit.SECONDS);
     } catch (TimeoutException e) {
       stuck.add(answer);
       thread.shutdown();

@@ -6,12 +6,13 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * A program that root runs on the node itself, and not in a container.
+ * A program that root runs on the node itself, such as containerd. The agent finds the container
+ * runtime's configuration through it.
  *
  * @param arguments never to be shown: a command line may hold secrets
  */
 public record HostDaemon(String name, String executable, List<String> arguments, Instant started) {
-  /** The last of {@link #options}. */
+  /** The last value of any of these flags. */
   public Optional<String> option(String... flags) {
     return options(flags).stream().reduce((first, second) -> second);
   }

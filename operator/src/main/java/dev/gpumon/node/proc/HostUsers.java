@@ -12,7 +12,8 @@ import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Names the host's users. One from a directory service is not in the file, and keeps its number.
+ * Looks up user names in the node's /etc/passwd. A user from a directory service is not in that
+ * file, and is shown by number.
  */
 public record HostUsers(Path passwd) {
 

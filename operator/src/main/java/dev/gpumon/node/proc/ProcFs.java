@@ -12,22 +12,21 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
-import org.apache.commons.lang3.ArrayUtils;
 import org.apache.commons.lang3.math.NumberUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads one /proc. A process can end at any moment, so every read may come back empty. For one
- * thread.
+ * Reads files of the node's /proc. A process can end at any moment, so every read may come back
+ * empty. Not thread-safe.
  */
 public final class ProcFs {
-  private static final int MAX_FILE = 4 << 20;
+  private static final int MAX_FILE_BYTES = 4 << 20;
   private static final int TICKS_PER_SECOND = 100;
   private static final String INITIAL_PID_NAMESPACE = "pid:[4026531836]";
 
   private final Path root;
   private final String prefix;
-  private final byte[] buffer = new byte[1024];
+
   private final Environments environments = new Environments();
 
   public ProcFs(Path root) {
@@ -35,22 +34,14 @@ public final class ProcFs {
     this.prefix = root + "/";
   }
 
-  /** Read for every process on every poll, so it takes one read and makes little garbage. */
   @Nullable Stat stat(int pid) {
-    try (var in = new FileInputStream(prefix + pid + "/stat")) {
-      return Stat.parse(buffer, in.read(buffer));
-    } catch (IOException e) {
-      return null;
-    }
+    return Stat.parse(text(pid, "stat"));
   }
 
   /** Empty if unreadable. */
   String text(Object pid, String file) {
     try (var in = new FileInputStream(prefix + pid + "/" + file)) {
-      int length = in.readNBytes(buffer, 0, buffer.length);
-      return length < buffer.length
-          ? new String(buffer, 0, length, UTF_8)
-          : new String(ArrayUtils.addAll(buffer, in.readNBytes(MAX_FILE)), UTF_8);
+      return new String(in.readNBytes(MAX_FILE_BYTES), UTF_8);
     } catch (IOException e) {
       return "";
     }
@@ -76,7 +67,7 @@ public final class ProcFs {
         || link(pid, "exe").endsWith("/" + program);
   }
 
-  /** Those that have one of these names. */
+  /** The processes of these names that root runs outside any container. */
   public List<HostDaemon> daemons(Set<String> names) {
     long boot =
         text(".", "stat")
@@ -120,7 +111,10 @@ public final class ProcFs {
     return statusField("self", "NSpid:").size() > 1;
   }
 
-  /** Whether this /proc belongs to a container. That alone is no fault: a kind node is one. */
+  /**
+   * Whether this /proc belongs to a container. That alone is no fault: a node of a kind cluster is
+   * a container.
+   */
   public boolean isNested() {
     String namespace = link("self", "ns/pid");
     return !namespace.isEmpty() && !namespace.equals(INITIAL_PID_NAMESPACE);

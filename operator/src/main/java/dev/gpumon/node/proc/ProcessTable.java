@@ -1,20 +1,24 @@
 package dev.gpumon.node.proc;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.gpumon.base.Text;
 import dev.gpumon.verdict.Owner;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** The GPU processes of the last poll, kept so that the next one reads less. For one thread. */
+/**
+ * Looks up GPU processes in /proc. It remembers them between polls, so that a process's environment
+ * is read only once, and a process that is exiting keeps its owner. Not thread-safe.
+ */
 public final class ProcessTable {
   private static final int MAX_ANCESTORS = 32;
 
   /**
-   * A process is moved soon after its start if at all, so later its cgroups are read on one poll in
-   * this many.
+   * A process changes its cgroup soon after its start, if at all. After that, only one poll in this
+   * many reads its cgroups.
    */
   private static final int RECHECK_POLLS = 12;
 
@@ -54,9 +58,7 @@ public final class ProcessTable {
     poll++;
   }
 
-  /**
-   * Null if the process has ended or is hidden. An unchanged process is the same object each time.
-   */
+  /** Null if the process has ended or is hidden. */
   public @Nullable HostProcess find(int pid) {
     Entry entry = entries.get(pid);
     if (entry == null || entry.poll != poll) {
@@ -73,22 +75,22 @@ public final class ProcessTable {
 
   private @Nullable Entry refresh(int pid, @Nullable Entry known) {
     Stat stat = proc.stat(pid);
-    boolean same = known != null && stat != null && known.stat.startTime() == stat.startTime();
-    if (known != null && stat != null && same) {
-      // Under cgroup v1 an exiting process shows the root group, which would read as the host.
-      if (stat.exiting()) {
-        return known;
-      }
-      boolean settled =
-          (known.age > RECHECK_POLLS || !known.process.placement().pods().isEmpty())
-              && (poll + pid) % RECHECK_POLLS != 0;
-      if (stat.name().equals(known.stat.name())
-          && (settled || proc.text(pid, "cgroup").equals(known.cgroups))) {
-        return known;
-      }
+    if (known == null || stat == null || known.stat.startTime() != stat.startTime()) {
+      return read(pid, stat);
     }
-    Entry fresh = read(pid, stat);
-    return fresh == null && same ? known : fresh;
+    // Under cgroup v1 an exiting process shows the root group, and would be taken for a host
+    // process.
+    if (stat.exiting() || isUnchanged(pid, known, stat)) {
+      return known;
+    }
+    return requireNonNullElse(read(pid, stat), known);
+  }
+
+  private boolean isUnchanged(int pid, Entry known, Stat stat) {
+    boolean settled = known.age > RECHECK_POLLS || !known.process.placement().pods().isEmpty();
+    boolean recheck = !settled || (poll + pid) % RECHECK_POLLS == 0;
+    return stat.name().equals(known.stat.name())
+        && (!recheck || proc.text(pid, "cgroup").equals(known.cgroups));
   }
 
   private @Nullable Entry read(int pid, @Nullable Stat before) {
@@ -97,8 +99,7 @@ public final class ProcessTable {
       return null;
     }
     // A copy of /proc that was saved for a scan may lack stat.
-    Stat stat =
-        before != null ? before : new Stat(proc.text(pid, "comm").stripTrailing(), false, 0, 0);
+    Stat stat = before != null ? before : Stat.ofName(proc.text(pid, "comm").stripTrailing());
     CgroupPlacement placement = place(pid, stat, Cgroups.parse(cgroups));
     boolean inPod = !placement.pods().isEmpty();
     var process =
@@ -113,12 +114,18 @@ public final class ProcessTable {
                     users.name(proc.uid(pid)), placement.unit(), users.name(placement.loginUid())),
             (inPod || placement.container() != null) && proc.environmentNamesDevices(pid));
     Stat after = proc.stat(pid);
-    // It ended, or its PID passed to another process, while we were reading.
-    boolean changed =
-        before == null ? after != null : after == null || after.startTime() != before.startTime();
-    return changed || (!inPod && after != null && after.exiting())
-        ? null
-        : new Entry(stat, cgroups, process);
+    boolean exitingOutsidePod = !inPod && after != null && after.exiting();
+    return isSameProcess(before, after) && !exitingOutsidePod
+        ? new Entry(stat, cgroups, process)
+        : null;
+  }
+
+  /** False if the process ended, or its PID passed to another, between the two reads. */
+  private static boolean isSameProcess(@Nullable Stat before, @Nullable Stat after) {
+    if (before == null) {
+      return after == null;
+    }
+    return after != null && after.startTime() == before.startTime();
   }
 
   private CgroupPlacement place(int pid, Stat stat, CgroupPlacement own) {
@@ -129,9 +136,7 @@ public final class ProcessTable {
       return podOfAncestor(stat).orElse(own);
     }
     // The root group is either the host's or, in a cgroup namespace, our own container's.
-    return own.named() || !proc.sharesMountsWithInit(pid)
-        ? own
-        : new CgroupPlacement(List.of(), null, null, null, null, true);
+    return own.named() || !proc.sharesMountsWithInit(pid) ? own : CgroupPlacement.HOST_ROOT;
   }
 
   /** Privileged docker in a pod can put its containers outside the pod's cgroup. */

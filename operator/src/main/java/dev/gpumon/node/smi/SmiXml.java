@@ -11,6 +11,7 @@ import dev.gpumon.node.gpu.GpuProcess;
 import dev.gpumon.node.gpu.GpuSample;
 import dev.gpumon.node.gpu.GpuSource;
 import dev.gpumon.node.gpu.GpuState;
+import dev.gpumon.node.gpu.Recovery;
 import dev.gpumon.node.gpu.Utilization;
 import dev.gpumon.node.gpu.Vitals;
 import dev.gpumon.verdict.Device;
@@ -34,7 +35,10 @@ import org.xml.sax.SAXException;
 import org.xml.sax.SAXParseException;
 import org.xml.sax.helpers.DefaultHandler;
 
-/** GPUs from a saved {@code nvidia-smi -q -x}. */
+/**
+ * Reads GPUs and processes from the saved output of {@code nvidia-smi -q -x}, for {@code gpumon
+ * scan}.
+ */
 public record SmiXml(GpuSample sample) implements GpuSource {
   private static final Pattern NUMBER =
       Pattern.compile("([0-9]{1,10}(?:\\.[0-9]+)?)(?: ?[A-Za-z%]+)?");
@@ -52,24 +56,24 @@ public record SmiXml(GpuSample sample) implements GpuSource {
     }
     List<GpuState> gpus = new ArrayList<>();
     for (Element gpu : children(root, "gpu")) {
-      gpus.add(gpu(gpu, gpus.size(), text(root, "driver_version")));
+      gpus.add(state(gpu, identify(gpu, gpus.size(), text(root, "driver_version"))));
+    }
+    return new SmiXml(GpuSample.of(gpus, problem(gpus)));
+  }
+
+  private static @Nullable String problem(List<GpuState> gpus) {
+    if (gpus.isEmpty()) {
+      return "the file lists no GPU";
     }
     String unlisted =
         gpus.stream()
             .filter(state -> !state.listed())
             .map(state -> "GPU " + state.gpu().index())
             .collect(joining(", "));
-    return new SmiXml(
-        new GpuSample(
-            gpus,
-            gpus.isEmpty()
-                ? "the file lists no GPU"
-                : unlisted.isEmpty()
-                    ? null
-                    : "the file has no whole process list for " + unlisted));
+    return unlisted.isEmpty() ? null : "the file has no whole process list for " + unlisted;
   }
 
-  private static GpuState gpu(Element element, int index, String driver) {
+  private static Gpu identify(Element element, int index, String driver) {
     String uuid = text(element, "uuid");
     List<MigInstance> instances = new ArrayList<>();
     for (Element mig : children(element, "mig_devices/mig_device")) {
@@ -80,20 +84,23 @@ public record SmiXml(GpuSample sample) implements GpuSource {
                 null,
                 id.gpuInstance(),
                 id.computeInstance(),
-                (long) bytes(mig, "fb_memory_usage/total")));
+                (long) bytes(mig, "fb_memory_usage/total"),
+                Double.NaN));
       }
     }
-    var gpu =
-        new Gpu(
-            index,
-            uuid,
-            integer(element, "minor_number"),
-            "",
-            "nvidia",
-            text(element, "product_name"),
-            driver,
-            (long) bytes(element, "fb_memory_usage/total"),
-            instances);
+    return new Gpu(
+        index,
+        uuid,
+        integer(element, "minor_number"),
+        "",
+        "nvidia",
+        text(element, "product_name"),
+        driver,
+        (long) bytes(element, "fb_memory_usage/total"),
+        instances);
+  }
+
+  private static GpuState state(Element element, Gpu gpu) {
     // In place of a list, nvidia-smi may write "N/A" or "Insufficient Permissions".
     List<Element> entries = children(element, "processes/process_info");
     boolean listed =
@@ -109,7 +116,7 @@ public record SmiXml(GpuSample sample) implements GpuSource {
         processes.add(
             new GpuProcess(
                 pid,
-                device(uuid, entry),
+                device(gpu.uuid(), entry),
                 text(entry, "type"),
                 Double.isNaN(memory) ? null : (long) memory,
                 Utilization.UNKNOWN,
@@ -120,12 +127,14 @@ public record SmiXml(GpuSample sample) implements GpuSource {
         gpu,
         bytes(element, "fb_memory_usage/used"),
         Utilization.UNKNOWN,
-        Double.NaN,
-        Double.NaN,
+        /* celsius= */ Double.NaN,
+        /* watts= */ Double.NaN,
         processes,
         listed,
-        false,
-        Vitals.UNKNOWN);
+        /* perProcessUtilization= */ false,
+        Vitals.UNKNOWN,
+        Recovery.NOT_SAID,
+        /* joules= */ Double.NaN);
   }
 
   /** The name can hold a whole command line, secrets included: only the program is kept. */

@@ -6,6 +6,7 @@ import dev.gpumon.node.NodeView;
 import dev.gpumon.node.gpu.Gpu;
 import dev.gpumon.node.gpu.GpuProcess;
 import dev.gpumon.node.gpu.GpuState;
+import dev.gpumon.node.gpu.Recovery;
 import dev.gpumon.node.gpu.Utilization;
 import dev.gpumon.node.gpu.Vitals;
 import dev.gpumon.verdict.Device;
@@ -22,7 +23,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 
-/** A node of one card, poll by poll. */
+/** Builds the polls of a node with one card, for the tests of holders and of the meter. */
 public final class HoldersFixture {
 
   public static final Instant START = Instant.parse("2026-03-01T00:00:00Z");
@@ -101,7 +102,9 @@ public final class HoldersFixture {
                     processes.stream().map(JudgedProcess::process).toList(),
                     true,
                     true,
-                    Vitals.UNKNOWN)
+                    Vitals.UNKNOWN,
+                    Recovery.NOT_SAID,
+                    Double.NaN)
                 : GpuState.unseen(gpu)),
         List.copyOf(processes),
         allocations,

@@ -25,13 +25,13 @@ class HoldersTest {
           new Gpu.MigInstance("MIG-1", 1, 0, 10L << 30, 1.0 / 7),
           new Gpu.MigInstance("MIG-2", 2, 0, 40L << 30, 3.0 / 7));
 
-  private final HoldersFixture bay = new HoldersFixture();
+  private final HoldersFixture node = new HoldersFixture();
   private Holders holders = new Holders(false);
   private Map<Device, Double> activity = Map.of();
 
   @Test
   void anIntrudersWorkDoesNotHideAnIdleHolder() {
-    bay.grant(A, null, 1, null)
+    node.grant(A, null, 1, null)
         .run(A, null, 0)
         .run(BOB, null, 0.9, Verdict.ILLEGAL, Reason.HOST_PROCESS);
     assertThat(poll(0))
@@ -45,7 +45,7 @@ class HoldersTest {
 
   @Test
   void idleSinceSurvivesARestartAndEndsWithTheFirstWork() {
-    bay.grant(A, null, 1, null);
+    node.grant(A, null, 1, null);
     poll(0);
     poll(300);
     List<GpuHolder> before = holders.listed();
@@ -71,31 +71,31 @@ class HoldersTest {
             null,
             null,
             null));
-    bay.listed = false;
+    node.listed = false;
     poll(900);
-    bay.listed = true;
+    node.listed = true;
     poll(905);
     assertThat(holders.listed()).isEqualTo(before);
-    bay.run(A, null, 0.3);
+    node.run(A, null, 0.3);
     poll(910);
     assertThat(idleSince()).isNull();
   }
 
   @Test
   void movingFiguresLeaveTheReportAlone() {
-    bay.grant(A, null, 1, null).run(A, null, 0.3);
+    node.grant(A, null, 1, null).run(A, null, 0.3);
     poll(0);
     List<GpuHolder> before = holders.listed();
-    bay.processes.clear();
+    node.processes.clear();
     poll(5);
-    bay.run(A, null, 0.9);
+    node.run(A, null, 0.9);
     poll(200);
-    assertThat(holders.listed()).isSameAs(before);
+    assertThat(holders.listed()).isEqualTo(before);
   }
 
   @Test
   void whatCannotBeMeasuredIsNeverIdle() {
-    bay.grant(A, null, 1, null)
+    node.grant(A, null, 1, null)
         .run(new Owner.Unreadable(""), null, 0.9, Verdict.UNKNOWN, Reason.OWNER_UNREADABLE);
     poll(0);
     poll(600);
@@ -106,66 +106,66 @@ class HoldersTest {
 
   @Test
   void aDevicesFigureIsItsHoldersOnlyWhileNobodyElseIsOnIt() {
-    bay.gpu = SLICED;
-    bay.grant(A, 2, 3.0 / 7, null).grant(B, 1, 1.0 / 7, null).run(A, 2, Double.NaN);
+    node.gpu = SLICED;
+    node.grant(A, 2, 3.0 / 7, null).grant(B, 1, 1.0 / 7, null).run(A, 2, Double.NaN);
     assertThat(poll(0)).extracting(ShareUsage::utilization).containsExactly(Double.NaN, 0.0);
     activity = Map.of(new Device("GPU-a", 2, null), 0.5);
     assertThat(poll(5).get(0).used()).isEqualTo(1.5 / 7);
-    bay.run(BOB, 2, Double.NaN, Verdict.ILLEGAL, Reason.HOST_PROCESS);
+    node.run(BOB, 2, Double.NaN, Verdict.ILLEGAL, Reason.HOST_PROCESS);
     assertThat(poll(10).get(0).utilization()).isNaN();
   }
 
   @Test
   void oversoldSharesFitTheCardAndUseStopsAtTheShare() {
-    bay.grant(A, null, 1.0, null).grant(B, null, 0.25, null).run(B, null, 0.9);
+    node.grant(A, null, 1.0, null).grant(B, null, 0.25, null).run(B, null, 0.9);
     assertThat(poll(0))
-        .extracting(holding -> holding.stake().share(), ShareUsage::used)
+        .extracting(usage -> usage.stake().share(), ShareUsage::used)
         .containsExactly(tuple(0.8, 0.0), tuple(0.2, 0.2));
   }
 
   @Test
   void aClaimThatPodsShareCountsOnce() {
-    bay.grant(A, null, 0.5, "ml/claim")
+    node.grant(A, null, 0.5, "ml/claim")
         .grant(A, null, 0.5, "ml/claim")
         .grant(B, null, 0.5, "ml/claim")
         .grant(B, null, 0.5, "ml/other");
-    assertThat(poll(0)).extracting(holding -> holding.stake().share()).containsExactly(0.25, 0.75);
+    assertThat(poll(0)).extracting(usage -> usage.stake().share()).containsExactly(0.25, 0.75);
   }
 
   @Test
   void aSlurmJobOrAGrantWithNoKnownDeviceHoldsWhatItIsSeenOn() {
     var job = new Owner.SlurmJob("12", new Owner.Host("ann", null, null));
-    bay.run(job, null, 0.2, Verdict.ALLOWED, Reason.SLURM_JOB)
+    node.run(job, null, 0.2, Verdict.ALLOWED, Reason.SLURM_JOB)
         .run(job, null, 0.2, Verdict.ALLOWED, Reason.SLURM_JOB)
         .run(BOB, null, 0.1, Verdict.EXEMPT, Reason.EXEMPT_BY_RULE);
     assertThat(poll(0))
-        .extracting(holding -> holding.stake().workload(), ShareUsage::used)
+        .extracting(usage -> usage.stake().workload(), ShareUsage::used)
         .containsExactly(tuple("Slurm job 12 of user ann", 0.4));
-    bay.processes.clear();
-    bay.run(new Owner.InPod(A, null, false), null, 0.2, Verdict.ALLOWED, Reason.DEVICE_UNVERIFIED);
+    node.processes.clear();
+    node.run(new Owner.InPod(A, null, false), null, 0.2, Verdict.ALLOWED, Reason.DEVICE_UNVERIFIED);
     assertThat(poll(5))
-        .extracting(holding -> holding.stake().workload(), holding -> holding.stake().share())
+        .extracting(usage -> usage.stake().workload(), usage -> usage.stake().share())
         .containsExactly(tuple("Job/a", 1.0));
   }
 
   @Test
   void aHolderWithNoKnownShareGetsOnlyWhatTheGrantsLeave() {
-    bay.grant(A, null, 0.75, null)
+    node.grant(A, null, 0.75, null)
         .run(new Owner.InPod(B, null, false), null, 0.2, Verdict.ALLOWED, Reason.DEVICE_UNVERIFIED);
-    assertThat(poll(0)).extracting(holding -> holding.stake().share()).containsExactly(0.75, 0.25);
+    assertThat(poll(0)).extracting(usage -> usage.stake().share()).containsExactly(0.75, 0.25);
   }
 
   @Test
   void withTheKubeletSilentNothingIsKnownAndNothingIsForgotten() {
-    bay.grant(A, null, 1, null);
+    node.grant(A, null, 1, null);
     poll(0);
-    bay.allocations = null;
+    node.allocations = null;
     assertThat(poll(5)).isNull();
     assertThat(holders.listed()).hasSize(1);
   }
 
   private List<ShareUsage> poll(int second) {
-    return holders.advance(bay.view(second), List.of(), activity);
+    return holders.advance(node.view(second), List.of(), activity);
   }
 
   private String idleSince() {

@@ -82,7 +82,7 @@ class FindingsTest {
   @Test
   void shortProcessesOfDifferentOwnersAreEachLeftAlone() {
     for (int second = 0; second < 60; second += 5) {
-      reasons(second, sighting(second / 10 + 1, 7, "user-" + second / 10));
+      reasons(second, illegalOf(second / 10 + 1, 7, "user-" + second / 10));
       assertThat(findings.current()).isEmpty();
     }
     assertThat(findings.ended()).isEmpty();
@@ -114,11 +114,11 @@ class FindingsTest {
 
   @Test
   void aProcessThatHasLeftTheNodeHasEndedThoughTheDriverIsSilent() {
-    var sure = new Findings(pid -> false);
-    sure.advance(view(0, illegal(1, 7)), Duration.ZERO);
-    sure.advance(blind(5), Duration.ZERO);
-    assertThat(sure.current()).isEmpty();
-    assertThat(sure.ended()).hasSize(1);
+    var withoutTheProcess = new Findings(pid -> false);
+    withoutTheProcess.advance(view(0, illegal(1, 7)), Duration.ZERO);
+    withoutTheProcess.advance(blind(5), Duration.ZERO);
+    assertThat(withoutTheProcess.current()).isEmpty();
+    assertThat(withoutTheProcess.ended()).hasSize(1);
   }
 
   private static NodeView blind(int second) {
@@ -128,7 +128,7 @@ class FindingsTest {
   @Test
   void historyKeepsTheLatestFindingsNewestFirst() {
     for (int pid = 1; pid <= 30; pid++) {
-      findings.advance(view(pid, sighting(pid, 7, "user-" + pid)), Duration.ZERO);
+      findings.advance(view(pid, illegalOf(pid, 7, "user-" + pid)), Duration.ZERO);
     }
 
     assertThat(findings.ended())
@@ -175,7 +175,7 @@ class FindingsTest {
     for (int second : List.of(5, 10, 15)) {
       reasons(second, all.toArray(JudgedProcess[]::new));
     }
-    assertThat(findings.listed())
+    assertThat(findings.forReport())
         .hasSize(NodeStatus.MAX_PROCESSES)
         .last()
         .extracting(IllegalProcess::pid)
@@ -190,15 +190,15 @@ class FindingsTest {
         .isEqualTo(NodeStatus.Coverage.PARTIAL);
   }
 
-  private List<Reason> reasons(int second, JudgedProcess... sightings) {
-    return findings.advance(view(second, sightings), GRACE).processes().stream()
+  private List<Reason> reasons(int second, JudgedProcess... processes) {
+    return findings.advance(view(second, processes), GRACE).processes().stream()
         .map(each -> each.judgement().reason())
         .toList();
   }
 
-  private static NodeView view(int second, JudgedProcess... sightings) {
+  private static NodeView view(int second, JudgedProcess... processes) {
     return new NodeView(
-        START.plusSeconds(second), List.of(), List.of(sightings), null, List.of(), false);
+        START.plusSeconds(second), List.of(), List.of(processes), null, List.of(), false);
   }
 
   private static JudgedProcess unknown(int pid) {
@@ -206,10 +206,10 @@ class FindingsTest {
   }
 
   private static JudgedProcess illegal(int pid, long start) {
-    return sighting(pid, start, "root");
+    return illegalOf(pid, start, "root");
   }
 
-  private static JudgedProcess sighting(int pid, long start, String user) {
+  private static JudgedProcess illegalOf(int pid, long start, String user) {
     return new JudgedProcess(
         GPU,
         new GpuProcess(pid, Device.whole("GPU-a"), "C", null, Utilization.UNKNOWN, null),

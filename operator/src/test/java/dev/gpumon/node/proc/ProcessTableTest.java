@@ -82,7 +82,7 @@ class ProcessTableTest {
   @Property(seed = "3")
   void anyNameLeavesTheStartTimeAndParentIntact(@ForAll("names") String name) {
     byte[] bytes = Scene.stat(7, name, 42, 123_456).getBytes(ISO_8859_1);
-    Stat stat = Stat.parse(bytes, bytes.length);
+    Stat stat = Stat.parse(new String(bytes, UTF_8));
     assertThat(stat)
         .extracting(Stat::parent, Stat::startTime, Stat::exiting)
         .containsExactly(42, 123_456L, false);
@@ -91,8 +91,8 @@ class ProcessTableTest {
   @Property(seed = "4")
   void aStatCutShortIsUnreadableAndNeverAnotherProcess(@ForAll @IntRange(max = 80) int length) {
     byte[] bytes = Scene.stat(7, "a) R 1 (b", 42, 123_456).getBytes(UTF_8);
-    assertThat(Stat.parse(bytes, Math.min(length, bytes.length)))
-        .isIn(null, Stat.parse(bytes, bytes.length));
+    assertThat(Stat.parse(new String(bytes, 0, Math.min(length, bytes.length), UTF_8)))
+        .isIn(null, Stat.parse(new String(bytes, UTF_8)));
   }
 
   @Provide
