@@ -18,6 +18,9 @@ public final class Names {
   public static final String COMPONENT_LABEL = "gpumon.dev/component";
 
   public static final String AGENT_COMPONENT = "agent";
+  public static final String OPERATOR_COMPONENT = "operator";
+  public static final String FORWARDER_COMPONENT = "forwarder";
+  public static final String SLURM_COMPONENT = "slurm";
 
   /**
    * An annotation on the resource. A new value allows another try at what failed or was reverted.

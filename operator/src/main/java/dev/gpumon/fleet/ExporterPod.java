@@ -1,23 +1,30 @@
 package dev.gpumon.fleet;
 
+import static java.util.Objects.requireNonNullElse;
+
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.MissingNode;
 import dev.gpumon.base.Text;
-import dev.gpumon.base.Timings;
+import dev.gpumon.base.kube.ApiJson;
+import dev.gpumon.base.kube.ApiPaths;
 import dev.gpumon.base.kube.Fields;
-import dev.gpumon.base.kube.Kube;
+import dev.gpumon.base.kube.Metadata;
+import dev.gpumon.base.kube.PodStatus;
 import dev.gpumon.base.kube.ResourceQuery;
+import dev.gpumon.base.kube.StatusCondition;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One pod of dcgm-exporter.
+ * What we keep of one pod of dcgm-exporter. The operator follows a rollout by these, and each agent
+ * finds its own node's exporter by one.
  *
  * @param configMap the metrics ConfigMap that it mounts; empty for none
  * @param address of its metrics port; empty until it has one
- * @param since when it last became Ready, or stopped being so
+ * @param since when it last became Ready, or stopped being Ready
  * @param crashedFromStart whether every run of it, as far as its status tells, has ended at once
  * @param lastExit how its container last ended, in words
  */
@@ -35,13 +42,13 @@ public record ExporterPod(
     boolean crashedFromStart,
     String lastExit) {
 
-  /** The DaemonSet, its container, its Service and its app label. */
+  /** The name of the DaemonSet, its container and its Service, and the value of its app label. */
   public static final String NAME = "nvidia-dcgm-exporter";
 
-  /** The same under a GPUCluster. */
+  /** The name that they have when a GPUCluster runs the exporter. */
   public static final String DRA_NAME = NAME + "-dra";
 
-  /** The GPU Operator sets it to true on each node that should run one. */
+  /** The GPU Operator sets this label to true on each node that should run an exporter. */
   public static final String NODE_LABEL = "nvidia.com/gpu.deploy.dcgm-exporter";
 
   public static final Fields FIELDS =
@@ -56,114 +63,127 @@ public record ExporterPod(
           "status/containerStatuses/name,restartCount",
           "status/containerStatuses/lastState/terminated/exitCode,reason,startedAt,finishedAt");
 
-  /** Older GPU Operators set no probe, so a pod that is about to exit looks Ready for a while. */
-  private static final Duration SOAK = Timings.fromSystemProperties().exporterSoak();
-
-  private static final Duration STUCK = Duration.ofMinutes(3);
+  private static final int MAX_PODS = 20_000;
+  private static final int DEFAULT_PORT = 9400;
   private static final long SHORT_RUN_SECONDS = 60;
 
+  /** The fields of the pod that we read. */
+  public record Json(Metadata.Basic metadata, Spec spec, PodStatus status) {}
+
+  /** The fields that we read of a pod's spec, or of a DaemonSet's template for one. */
+  public record Spec(String nodeName, List<Volume> volumes, List<Container> containers) {
+    /** The metrics ConfigMap that a pod of this spec mounts; empty for none. */
+    public String metricsConfigMap() {
+      return volumes.stream()
+          .filter(volume -> volume.name().equals("metrics-config"))
+          .map(volume -> Text.printable(volume.configMap().name(), 253))
+          .findFirst()
+          .orElse("");
+    }
+
+    private int metricsPort() {
+      return containers.stream()
+          .flatMap(container -> container.ports().stream())
+          .filter(port -> port.name().equals("metrics"))
+          .mapToInt(Port::containerPort)
+          .findFirst()
+          .orElse(DEFAULT_PORT);
+    }
+  }
+
+  public record Volume(String name, ConfigMapRef configMap) {}
+
+  public record ConfigMapRef(String name) {}
+
+  public record Container(List<Port> ports) {}
+
+  public record Port(String name, int containerPort) {}
+
   public static ResourceQuery<ExporterPod> in(String namespace) {
-    return new ResourceQuery<>(
-            "the exporter's pods", Kube.path(namespace, "pods"), FIELDS, ExporterPod::of, 20_000)
+    return ResourceQuery.of(
+            "the exporter's pods",
+            ApiPaths.core(namespace, "pods"),
+            Json.class,
+            (Json pod) -> of(pod))
+        .atMost(MAX_PODS)
         .labelled("app in (" + NAME + "," + DRA_NAME + ")");
   }
 
   public static ExporterPod of(JsonNode pod) {
-    Instant created = Kube.time(pod.at("/metadata/creationTimestamp")).orElse(Instant.EPOCH);
-    Instant since =
-        Kube.time(Kube.condition(pod, "Ready").path("lastTransitionTime")).orElse(created);
-    JsonNode status =
-        pod.at("/status/containerStatuses")
-            .valueStream()
-            .filter(each -> each.path("name").asText().startsWith(NAME))
-            .findFirst()
-            .orElse(MissingNode.getInstance());
-    JsonNode end = status.at("/lastState/terminated");
-    int restarts = status.path("restartCount").asInt();
-    Instant started = Kube.time(pod.at("/status/startTime")).orElse(created);
-    boolean neverReady = !Kube.isReady(pod) && !since.isAfter(started.plusSeconds(2));
-    Instant initialized =
-        Kube.time(Kube.condition(pod, "Initialized").path("lastTransitionTime")).orElse(started);
+    return of(ApiJson.bind(pod, Json.class));
+  }
+
+  public static String configMapOf(JsonNode spec) {
+    return ApiJson.bind(spec, Spec.class).metricsConfigMap();
+  }
+
+  public static ExporterPod of(Json pod) {
+    PodStatus status = pod.status();
+    Instant created = requireNonNullElse(pod.metadata().creationTimestamp(), Instant.EPOCH);
+    Instant started = requireNonNullElse(status.startTime(), created);
+    Instant since = transitionTime(status, "Ready").orElse(created);
+    Instant initialized = transitionTime(status, "Initialized").orElse(started);
+    boolean ready = pod.metadata().deletionTimestamp() == null && status.hasReadyCondition();
+    boolean neverReady = !ready && !since.isAfter(started.plusSeconds(2));
+
+    Optional<PodStatus.Container> container =
+        status.containerStatuses().stream()
+            .filter(each -> each.name().startsWith(NAME))
+            .findFirst();
+    int restarts = container.map(PodStatus.Container::restartCount).orElse(0);
+    Optional<PodStatus.Terminated> lastRun = container.map(each -> each.lastState().terminated());
     return new ExporterPod(
-        pod.at("/metadata/namespace").asText().intern(),
-        pod.at("/metadata/name").asText(),
-        pod.at("/spec/nodeName").asText(),
-        configMapOf(pod.path("spec")).intern(),
-        address(pod),
+        pod.metadata().namespace().intern(),
+        pod.metadata().name(),
+        pod.spec().nodeName(),
+        pod.spec().metricsConfigMap().intern(),
+        address(status.podIP(), pod.spec().metricsPort()),
         created,
-        Kube.time(pod.at("/metadata/deletionTimestamp")).orElse(null),
-        Kube.isReady(pod),
+        pod.metadata().deletionTimestamp(),
+        ready,
         since,
         restarts,
-        restarts > 0 && (neverReady || hadNoLongRun(initialized, restarts, end)),
-        end.isObject()
-            ? "exit code "
-                + end.path("exitCode").asInt()
-                + ", "
-                + Text.printable(end.path("reason").asText(), 60)
-            : "cause not known");
+        restarts > 0 && (neverReady || hadNoLongRun(initialized, restarts, lastRun)),
+        lastRun
+            .map(run -> "exit code " + run.exitCode() + ", " + Text.printable(run.reason(), 60))
+            .orElse("cause not known"));
   }
 
-  /** The metrics ConfigMap that a pod of this spec mounts; empty for none. */
-  public static String configMapOf(JsonNode spec) {
-    return spec.path("volumes")
-        .valueStream()
-        .filter(volume -> volume.path("name").asText().equals("metrics-config"))
-        .map(volume -> Text.printable(volume.at("/configMap/name").asText(), 253))
-        .findFirst()
-        .orElse("");
+  private static Optional<Instant> transitionTime(PodStatus status, String condition) {
+    return status.condition(condition).map(StatusCondition::lastTransitionTime);
   }
 
-  private static String address(JsonNode pod) {
-    String ip = pod.at("/status/podIP").asText();
-    int port =
-        pod.at("/spec/containers")
-            .valueStream()
-            .flatMap(container -> container.path("ports").valueStream())
-            .filter(each -> each.path("name").asText().equals("metrics"))
-            .mapToInt(each -> each.path("containerPort").asInt())
-            .findFirst()
-            .orElse(9400);
-    return ip.isEmpty() ? "" : (ip.contains(":") ? "[" + ip + "]" : ip) + ":" + port;
+  private static String address(String ip, int port) {
+    if (ip.isEmpty()) {
+      return "";
+    }
+    return (ip.contains(":") ? "[" + ip + "]" : ip) + ":" + port;
   }
 
   /**
-   * A status holds only the last run. The others were short too if the pod's life has no room for a
-   * long one, beside the kubelet's pauses: 10 s, doubling up to 5 minutes.
+   * A status holds only the last run. The earlier runs were short too if the pod's life has no room
+   * for a long one beside the kubelet's pauses.
    */
-  private static boolean hadNoLongRun(Instant initialized, int restarts, JsonNode end) {
-    Instant finished = Kube.time(end.path("finishedAt")).orElse(initialized);
-    long run =
-        Duration.between(Kube.time(end.path("startedAt")).orElse(finished), finished).toSeconds();
-    long pauses = (10L << Math.min(restarts, 5)) - 10 + 300L * Math.max(0, restarts - 5);
-    return run <= SHORT_RUN_SECONDS
-        && Duration.between(initialized, finished).toSeconds()
-            <= pauses + (restarts + 1L) * (run + 10) + SHORT_RUN_SECONDS;
+  private static boolean hadNoLongRun(
+      Instant initialized, int restarts, Optional<PodStatus.Terminated> lastRun) {
+    Instant finished = lastRun.map(PodStatus.Terminated::finishedAt).orElse(initialized);
+    Instant started = lastRun.map(PodStatus.Terminated::startedAt).orElse(finished);
+    long runSeconds = Duration.between(started, finished).toSeconds();
+    long lifeSeconds = Duration.between(initialized, finished).toSeconds();
+    long allShortRuns = backOffSeconds(restarts) + (restarts + 1L) * (runSeconds + 10);
+    return runSeconds <= SHORT_RUN_SECONDS && lifeSeconds <= allShortRuns + SHORT_RUN_SECONDS;
   }
 
-  public boolean settled(Instant now) {
-    return ready && !now.isBefore(since.plus(SOAK));
+  /** The sum of the kubelet's pauses between runs: 10 s at first, doubling up to 5 minutes. */
+  private static long backOffSeconds(int restarts) {
+    return (10L << Math.min(restarts, 5)) - 10 + 300L * Math.max(0, restarts - 5);
   }
 
-  /** One restart can be chance. */
-  public boolean keepsCrashing(Instant now) {
-    return !settled(now) && deleted == null && restarts >= 2;
-  }
-
-  /** It is not merely starting or stopping. */
-  public boolean sick(Instant now) {
-    return deleted != null
-        ? now.isAfter(deleted.plus(STUCK))
-        : keepsCrashing(now) || (!ready && now.isAfter(since.plus(STUCK)));
-  }
-
-  /** Of the pods of one node, the one that counts. */
+  /** Picks which of a node's two pods counts: one that is not being deleted, else the newer. */
   public static ExporterPod later(ExporterPod one, ExporterPod other) {
-    return Comparator.comparing((ExporterPod pod) -> pod.deleted() == null)
-                .thenComparing(ExporterPod::created)
-                .compare(one, other)
-            >= 0
-        ? one
-        : other;
+    Comparator<ExporterPod> order =
+        Comparator.comparing((ExporterPod pod) -> pod.deleted() == null)
+            .thenComparing(ExporterPod::created);
+    return order.compare(one, other) >= 0 ? one : other;
   }
 }

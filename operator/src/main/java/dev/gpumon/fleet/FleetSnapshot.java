@@ -1,10 +1,9 @@
 package dev.gpumon.fleet;
 
 import dev.gpumon.api.node.NodeFacts;
-import dev.gpumon.api.node.NodeMarks;
+import dev.gpumon.api.node.NodeJson;
 import dev.gpumon.api.nodereport.NodeStatus;
 import dev.gpumon.api.settings.GpuNodes;
-import dev.gpumon.base.kube.Fields;
 import dev.gpumon.base.kube.ResourceQuery;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -25,15 +24,8 @@ public record FleetSnapshot(
     List<StoredNodeReport> reports,
     @Nullable String refusal) {
   public static final ResourceQuery<NodeFacts> NODES =
-      new ResourceQuery<>(
-          "the nodes",
-          "/api/v1/nodes",
-          Fields.of(
-                  "metadata/uid,labels,creationTimestamp",
-                  "status/capacity",
-                  "status/conditions/type,status")
-              .and(NodeMarks.FIELDS),
-          NodeFacts::of);
+      ResourceQuery.of(
+          "the nodes", "/api/v1/nodes", NodeJson.class, (NodeJson node) -> NodeFacts.of(node));
 
   /** By node, the last report that can be read, whether or not its agent is Ready. */
   public Map<String, NodeStatus> statuses() {

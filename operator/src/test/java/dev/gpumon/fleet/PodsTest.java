@@ -3,6 +3,7 @@ package dev.gpumon.fleet;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.gpumon.base.kube.ApiJson;
 import dev.gpumon.testing.Scene;
 import java.time.Instant;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -36,7 +37,8 @@ class PodsTest {
                     start.plusSeconds(lastStart),
                     start.plusSeconds(lastEnd)));
 
-    assertThat(ExporterPod.of(pod).crashedFromStart()).isEqualTo(atStart);
+    assertThat(ExporterPod.of(ApiJson.bind(pod, ExporterPod.Json.class)).crashedFromStart())
+        .isEqualTo(atStart);
   }
 
   @ParameterizedTest
@@ -52,7 +54,9 @@ class PodsTest {
           phase: Failed, message: low on disk | it failed: low on disk
           conditions: [{type: Ready, status: 'True'}] |
           """)
-  void anAgentPodSaysWhyItIsNotReady(String status, String trouble) {
-    assertThat(AgentPod.of(Scene.yaml("{status: {" + status + "}}")).trouble()).isEqualTo(trouble);
+  void anAgentPodSaysWhyItIsNotReady(String status, String error) {
+    JsonNode pod = Scene.yaml("{status: {" + status + "}}");
+
+    assertThat(AgentPod.of(ApiJson.bind(pod, AgentPod.Json.class)).trouble()).isEqualTo(error);
   }
 }

@@ -1,21 +1,24 @@
 package dev.gpumon.api.node;
 
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.toUnmodifiableMap;
 import static java.util.stream.Collectors.toUnmodifiableSet;
+import static org.apache.commons.lang3.math.NumberUtils.toInt;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.api.GpuResources;
 import dev.gpumon.api.nodereport.NodeStatus;
-import dev.gpumon.base.kube.Kube;
+import dev.gpumon.base.kube.ApiJson;
 import io.fabric8.kubernetes.api.model.Node;
 import java.time.Instant;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.stream.Collectors;
 
 /**
- * What we keep of a Node. A cordoned one can be ready.
+ * What the operator and the commands keep in memory of a Node.
  *
+ * @param ready whether its condition Ready is True, which it can be while it is cordoned
  * @param offersGpus whether a device plugin gives it GPUs to schedule, whatever its labels say
  * @param resources the extended resources that it has some of
  * @param gpus how many cards its labels or capacity claim; 0 where they do not say
@@ -31,64 +34,64 @@ public record NodeFacts(
     String uid,
     int gpus) {
 
-  /** The model, with dashes for its spaces. */
+  /** The label that names the GPU's model, with dashes for its spaces. */
   public static final String PRODUCT = "nvidia.com/gpu.product";
 
+  private static final int MAX_MIG_INSTANCES = 7;
+
   public static NodeFacts of(Node node) {
-    return of(Kube.SERIALIZATION.convertValue(node, JsonNode.class));
+    return of(ApiJson.convert(node, NodeJson.class));
   }
 
-  /**
-   * A GPU node has a hundred labels, most of them the same as its neighbours', so their texts are
-   * shared.
-   */
   public static NodeFacts of(JsonNode node) {
-    Set<String> resources =
-        node.at("/status/capacity")
-            .propertyStream()
-            .filter(
-                resource ->
-                    resource.getKey().contains("/") && !resource.getValue().asText().equals("0"))
-            .map(resource -> resource.getKey().intern())
-            .collect(toUnmodifiableSet());
+    return of(ApiJson.bind(node, NodeJson.class));
+  }
+
+  public static NodeFacts of(NodeJson node) {
+    Set<String> resources = extendedResources(node.status().capacity());
     return new NodeFacts(
-        node.at("/metadata/name").asText(),
-        node.at("/metadata/labels")
-            .propertyStream()
-            .collect(
-                Collectors.toUnmodifiableMap(
-                    label -> label.getKey().intern(), label -> label.getValue().asText().intern())),
-        Kube.condition(node, "Ready").path("status").asText().equals("True"),
+        node.metadata().name(),
+        interned(node.metadata().labels()),
+        node.condition("Ready").filter(ready -> ready.status().equals("True")).isPresent(),
         resources.stream().anyMatch(resource -> GpuResources.grants(resource, Set.of())),
         resources,
-        Kube.time(node.at("/metadata/creationTimestamp")).orElse(Instant.EPOCH),
+        requireNonNullElse(node.metadata().creationTimestamp(), Instant.EPOCH),
         NodeMarks.of(node),
-        node.at("/metadata/uid").asText(),
-        cards(node));
+        node.metadata().uid(),
+        cardCount(node.metadata().labels(), node.status().capacity()));
+  }
+
+  private static Set<String> extendedResources(Map<String, String> capacity) {
+    return capacity.entrySet().stream()
+        .filter(resource -> resource.getKey().contains("/") && !resource.getValue().equals("0"))
+        .map(resource -> resource.getKey().intern())
+        .collect(toUnmodifiableSet());
+  }
+
+  /** A GPU node has a hundred labels, and most are the same on every node. They share memory. */
+  private static Map<String, String> interned(Map<String, String> labels) {
+    return labels.entrySet().stream()
+        .collect(
+            toUnmodifiableMap(
+                label -> label.getKey().intern(), label -> label.getValue().intern()));
   }
 
   /**
-   * Capacity counts replicas too, so NVIDIA's label comes first. Under MIG both count instances, of
-   * which a card has up to seven.
+   * The capacity also counts replicas, so NVIDIA's label comes first. Under MIG, both count
+   * instances and not cards.
    */
-  private static int cards(JsonNode node) {
-    JsonNode labels = node.at("/metadata/labels");
-    JsonNode capacity = node.at("/status/capacity");
-    int count =
-        labels
-            .path("nvidia.com/gpu.count")
-            .asInt(
-                capacity.path(GpuResources.NVIDIA).asInt()
-                    + capacity.path(GpuResources.AMD).asInt());
-    return Math.max(
-        0,
-        Math.min(
-            NodeStatus.MAX_GPUS,
-            labels.path(PRODUCT).asText().contains("-MIG-") ? (count + 6) / 7 : count));
+  private static int cardCount(Map<String, String> labels, Map<String, String> capacity) {
+    int offered = toInt(capacity.get(GpuResources.NVIDIA)) + toInt(capacity.get(GpuResources.AMD));
+    int count = toInt(labels.get("nvidia.com/gpu.count"), offered);
+    if (labels.getOrDefault(PRODUCT, "").contains("-MIG-")) {
+      count = (count + MAX_MIG_INSTANCES - 1) / MAX_MIG_INSTANCES;
+    }
+    return Math.max(0, Math.min(NodeStatus.MAX_GPUS, count));
   }
 
   /**
-   * The label by which NVIDIA's managers ask every client of the driver to leave, if one is set.
+   * Returns the label by which NVIDIA's managers ask every client of the driver to leave, if one is
+   * set.
    */
   public static Optional<String> pause(Map<String, String> labels) {
     // The MIG manager leaves some of its labels behind when it fails.

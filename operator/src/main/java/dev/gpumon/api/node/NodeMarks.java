@@ -1,18 +1,17 @@
 package dev.gpumon.api.node;
 
-import com.fasterxml.jackson.databind.JsonNode;
+import static java.util.stream.Collectors.toUnmodifiableSet;
+
 import dev.gpumon.api.Names;
-import dev.gpumon.base.kube.Fields;
-import dev.gpumon.base.kube.Kube;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a Node has of ours.
+ * What the operator writes on a Node: a condition, a cordon and an annotation. Node actions compare
+ * the marks that a Node has with those that it should have.
  *
  * @param health its condition GpuHealthy, if it has one
  * @param cordonedFor the ids of the faults for which it is, or was last, cordoned
@@ -26,54 +25,51 @@ public record NodeMarks(@Nullable Health health, Cordon cordon, Set<String> cord
 
   public static final NodeMarks NONE = new NodeMarks(null, Cordon.NONE, Set.of());
 
-  /** All that {@link #of} reads. */
-  public static final Fields FIELDS =
-      Fields.of(
-          "metadata/annotations",
-          "metadata/managedFields/manager",
-          "metadata/managedFields/fieldsV1/f:spec",
-          "spec/unschedulable",
-          "status/conditions/type,status,reason,message");
-
-  /** A null {@code holds} is Unknown. */
+  /** The condition GpuHealthy. Its status is True, False, or null for Unknown. */
   public record Health(@Nullable Boolean holds, String reason, String message) {
     public boolean is(boolean value) {
       return Objects.equals(holds, value);
     }
+
+    private static Health of(NodeJson.Condition condition) {
+      String status = condition.status();
+      return new Health(
+          status.equals("Unknown") ? null : status.equals("True"),
+          condition.reason().intern(),
+          condition.message().intern());
+    }
   }
 
+  /** Who has made the Node unschedulable. */
   public enum Cordon {
     NONE,
     OURS,
     THEIRS
   }
 
+  static NodeMarks of(NodeJson node) {
+    return new NodeMarks(
+        node.condition(CONDITION).map(Health::of).orElse(null),
+        cordonOf(node),
+        Stream.of(node.metadata().annotations().cordonedFor().split(",", -1))
+            .filter(id -> !id.isEmpty())
+            .collect(toUnmodifiableSet()));
+  }
+
   /**
    * The API server records who set the field. So a cordon that someone has lifted and set again is
-   * theirs, though we never saw it.
+   * theirs, even if we never saw it lifted.
    */
-  public static NodeMarks of(JsonNode node) {
-    JsonNode condition = Kube.condition(node, CONDITION);
-    String status = condition.path("status").asText();
+  private static Cordon cordonOf(NodeJson node) {
+    if (!node.spec().unschedulable()) {
+      return Cordon.NONE;
+    }
     List<String> owners =
-        node.at("/metadata/managedFields")
-            .valueStream()
-            .filter(entry -> !entry.at("/fieldsV1/f:spec/f:unschedulable").isMissingNode())
-            .map(entry -> entry.path("manager").asText())
+        node.metadata().managedFields().stream()
+            .filter(NodeJson.ManagedFields::ownsCordon)
+            .map(NodeJson.ManagedFields::manager)
             .toList();
-    return new NodeMarks(
-        condition.isMissingNode()
-            ? null
-            : new Health(
-                status.equals("Unknown") ? null : status.equals("True"),
-                condition.path("reason").asText().intern(),
-                condition.path("message").asText().intern()),
-        !node.at("/spec/unschedulable").asBoolean()
-            ? Cordon.NONE
-            : owners.equals(List.of(Names.OPERATOR)) ? Cordon.OURS : Cordon.THEIRS,
-        Stream.of(node.at("/metadata/annotations").path(ANNOTATION).asText().split(",", -1))
-            .filter(id -> !id.isEmpty())
-            .collect(Collectors.toUnmodifiableSet()));
+    return owners.equals(List.of(Names.OPERATOR)) ? Cordon.OURS : Cordon.THEIRS;
   }
 
   public boolean sameCordon(NodeMarks other) {

@@ -66,23 +66,4 @@ public record GpuHolder(
         .mapToInt(count -> count)
         .sum();
   }
-
-  /** For a cache: a fleet's holders share many of their texts. */
-  public GpuHolder shared() {
-    return new GpuHolder(
-        gpuUuid,
-        gpuIndex,
-        gpuInstance,
-        model.intern(),
-        IllegalProcess.shared(namespace),
-        IllegalProcess.shared(pod),
-        IllegalProcess.shared(podUid),
-        workload.intern(),
-        share,
-        memoryBytes,
-        since.intern(),
-        idleSince,
-        measured,
-        intruders);
-  }
 }

@@ -1,5 +1,6 @@
 package dev.gpumon.api.nodereport;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.annotation.JsonPropertyDescription;
 import io.fabric8.generator.annotation.Required;
 import org.jspecify.annotations.Nullable;
@@ -10,10 +11,13 @@ public record IllegalProcess(
             "The PID, its start time and the device: this stays unique when PIDs are reused.")
         @Required
         String id,
-    @JsonPropertyDescription("Its process id on the node.") @Required int pid,
+    @JsonPropertyDescription("Its process id on the node.") @Required @JsonProperty(required = true)
+        int pid,
     @JsonPropertyDescription("The name that the process gives itself.") @Required String name,
     @JsonPropertyDescription("The card's UUID.") @Required String gpuUuid,
-    @JsonPropertyDescription("The card's number on its node, as nvidia-smi shows it.") @Required
+    @JsonPropertyDescription("The card's number on its node, as nvidia-smi shows it.")
+        @Required
+        @JsonProperty(required = true)
         int gpuIndex,
     @JsonPropertyDescription("The id of the MIG instance. Absent for a whole card.")
         @Nullable Integer gpuInstance,
@@ -96,31 +100,5 @@ public record IllegalProcess(
         gpuHolder,
         firstSeen,
         time);
-  }
-
-  /** For a cache: a fleet's findings say mostly the same, so they share their texts. */
-  public IllegalProcess shared() {
-    return new IllegalProcess(
-        id,
-        pid,
-        name.intern(),
-        gpuUuid.intern(),
-        gpuIndex,
-        gpuInstance,
-        owner.intern(),
-        shared(namespace),
-        shared(pod),
-        shared(podUid),
-        shared(container),
-        reason.intern(),
-        message.intern(),
-        fix.intern(),
-        shared(gpuHolder),
-        firstSeen.intern(),
-        lastSeen);
-  }
-
-  static @Nullable String shared(@Nullable String text) {
-    return text == null ? null : text.intern();
   }
 }

@@ -26,7 +26,10 @@ public record NodeStatus(
         Coverage coverage,
     @JsonPropertyDescription("What the agent cannot see, and why.") @Required @Size(max = 16)
         List<BlindSpot> blindSpots,
-    @JsonPropertyDescription("How many cards the driver lists.") @Required int gpuCount,
+    @JsonPropertyDescription("How many cards the driver lists.")
+        @Required
+        @JsonProperty(required = true)
+        int gpuCount,
     @JsonPropertyDescription("Exclusive, Share or None. Absent while allocations are not known.")
         @Nullable String mode,
     @JsonPropertyDescription("The cards.") @Required @Size(max = MAX_GPUS) List<GpuSummary> gpus,

@@ -1,5 +1,6 @@
 package dev.gpumon.api.nodereport;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.annotation.JsonPropertyDescription;
 import io.fabric8.generator.annotation.Required;
 import io.fabric8.generator.annotation.Size;
@@ -9,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 /** One XID or SXid code on one device, from the kernel log. */
 public record XidRecord(
     @JsonPropertyDescription("Xid for a GPU, SXid for an NVSwitch.") @Required String kind,
-    @JsonPropertyDescription("Its number.") @Required int code,
+    @JsonPropertyDescription("Its number.") @Required @JsonProperty(required = true) int code,
     @JsonPropertyDescription("Where the device is on the PCI bus.") @Required String pciAddress,
     @JsonPropertyDescription("Absent for an NVSwitch, and for a card that could not be identified.")
         @Nullable String gpuUuid,

@@ -212,8 +212,15 @@ public final class Documents {
    * The same for a stored object, which a newer version may have given fields that we do not know.
    */
   public static <T> T bindKnown(String where, JsonNode document, Class<T> type) {
+    return bindKnown(JSON, where, document, type);
+  }
+
+  /** Binds a stored object with a mapper that has deserializers of its own. */
+  public static <T> T bindKnown(
+      ObjectMapper mapper, String where, JsonNode document, Class<T> type) {
     return bind(
-        JSON.reader()
+        mapper
+            .reader()
             .without(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES)
             .with(DeserializationFeature.READ_UNKNOWN_ENUM_VALUES_USING_DEFAULT_VALUE),
         where,

@@ -41,7 +41,7 @@ final class ApiBody extends InputStream {
       response =
           http.consumeBytes(
                   http.newHttpRequestBuilder()
-                      .uri(Kube.url(client, path))
+                      .uri(ApiPaths.url(client, path))
                       .header("Accept", type)
                       // The server compresses only a large list, which then comes in a fraction of
                       // the time.

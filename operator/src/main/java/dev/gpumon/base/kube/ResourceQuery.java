@@ -78,13 +78,10 @@ public final class ResourceQuery<T> {
             }),
         most,
         ApiStream.Paging.DEFAULT);
-    this.fields = fields;
   }
 
-  private Fields fields = Fields.ALL;
-
   public Fields fields() {
-    return fields;
+    return Fields.ALL;
   }
 
   /**
@@ -135,7 +132,8 @@ public final class ResourceQuery<T> {
   }
 
   private ResourceQuery<T> withParameter(String name, String value) {
-    return new ResourceQuery<>(what, ApiStream.with(path, name, value), mapping, maxItems, paging);
+    return new ResourceQuery<>(
+        what, ApiPaths.withParameter(path, name, value), mapping, maxItems, paging);
   }
 
   /** Asks the server to send only the metadata in a list. A watch still gets whole objects. */

@@ -1,0 +1,30 @@
+package dev.gpumon.base.kube;
+
+import io.fabric8.kubernetes.api.model.Quantity;
+
+/** Reads Kubernetes quantities, such as 100m or 2Gi, as numbers. */
+public final class Quantities {
+  private Quantities() {}
+
+  /** Throws {@link IllegalArgumentException} unless the text is a quantity. */
+  public static double amount(String quantity) {
+    try {
+      // Quantity would work out a long exponent digit by digit.
+      return quantity.matches("[-+]?[0-9.]+[eE][-+]?[0-9]+")
+          ? Double.parseDouble(quantity)
+          : new Quantity(quantity).getNumericalAmount().doubleValue();
+    } catch (ArithmeticException e) {
+      throw new IllegalArgumentException("not a quantity", e);
+    }
+  }
+
+  /** Reads a text that anyone may have written. The result is finite and never negative. */
+  public static double amountOrZero(String quantity) {
+    try {
+      double amount = amount(quantity);
+      return Double.isFinite(amount) ? Math.max(0, amount) : 0;
+    } catch (IllegalArgumentException e) {
+      return 0;
+    }
+  }
+}

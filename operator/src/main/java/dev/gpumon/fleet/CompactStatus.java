@@ -1,0 +1,102 @@
+package dev.gpumon.fleet;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.gpumon.api.monitoring.HealthSpec;
+import dev.gpumon.api.nodereport.CheckResult;
+import dev.gpumon.api.nodereport.GpuHolder;
+import dev.gpumon.api.nodereport.IllegalProcess;
+import dev.gpumon.api.nodereport.NodeStatus;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Shrinks a report for the operator's cache, which must hold 5,000 of them in a small heap. It
+ * drops the fields that only commands read, and interns the texts that most reports have in common.
+ */
+final class CompactStatus {
+  private CompactStatus() {}
+
+  static NodeStatus of(NodeStatus status) {
+    List<GpuHolder> holders = status.holders();
+    return new NodeStatus(
+        status.agentPod(),
+        status.coverage(),
+        List.copyOf(status.blindSpots()),
+        status.gpuCount(),
+        intern(status.mode()),
+        /* gpus= */ List.of(),
+        status.illegalProcessCount(),
+        status.illegalProcesses().stream().map(CompactStatus::interned).toList(),
+        /* endedProcesses= */ List.of(),
+        summarize(requireNonNullElse(status.health(), List.of())),
+        /* xids= */ null,
+        status.exporter(),
+        status.faults() == null ? null : List.copyOf(status.faults()),
+        /* past= */ null,
+        holders == null ? null : holders.stream().map(CompactStatus::interned).toList(),
+        /* exemptProcesses= */ null,
+        /* overallHealth= */ null,
+        /* visibleDevices= */ null,
+        /* agentVersion= */ null);
+  }
+
+  /** Keeps the checks that the operator names in a message. Of the others it keeps the results. */
+  private static List<CheckResult> summarize(List<CheckResult> checks) {
+    return checks.stream()
+        .map(check -> isNamed(check) ? check : new CheckResult("", check.result(), ""))
+        .distinct()
+        .toList();
+  }
+
+  private static boolean isNamed(CheckResult check) {
+    return switch (check.result()) {
+      case FAIL -> true;
+      case UNKNOWN -> check.check().equals(HealthSpec.Check.Xid.name());
+      case PASS -> false;
+    };
+  }
+
+  private static IllegalProcess interned(IllegalProcess process) {
+    return new IllegalProcess(
+        process.id(),
+        process.pid(),
+        process.name().intern(),
+        process.gpuUuid().intern(),
+        process.gpuIndex(),
+        process.gpuInstance(),
+        process.owner().intern(),
+        intern(process.namespace()),
+        intern(process.pod()),
+        intern(process.podUid()),
+        intern(process.container()),
+        process.reason().intern(),
+        process.message().intern(),
+        process.fix().intern(),
+        intern(process.gpuHolder()),
+        process.firstSeen().intern(),
+        process.lastSeen());
+  }
+
+  private static GpuHolder interned(GpuHolder holder) {
+    return new GpuHolder(
+        holder.gpuUuid(),
+        holder.gpuIndex(),
+        holder.gpuInstance(),
+        holder.model().intern(),
+        intern(holder.namespace()),
+        intern(holder.pod()),
+        intern(holder.podUid()),
+        holder.workload().intern(),
+        holder.share(),
+        holder.memoryBytes(),
+        holder.since().intern(),
+        holder.idleSince(),
+        holder.measured(),
+        holder.intruders());
+  }
+
+  private static @Nullable String intern(@Nullable String text) {
+    return text == null ? null : text.intern();
+  }
+}
