@@ -8,8 +8,12 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.IntStream;
 
-/** What an XID code means, and what to do about it. */
+/**
+ * What an XID code means, and what to do about it. An XID is an error that NVIDIA's driver writes
+ * to the kernel log. The table is the resource xids.tsv, from which docs/xids.md is generated.
+ */
 public record Xid(Action action, String meaning) {
+  /** What to do, from the least to the most. Faults are sorted in this order. */
   public enum Action {
     NONE("None"),
     UNKNOWN("Unknown"),
@@ -24,12 +28,12 @@ public record Xid(Action action, String meaning) {
       this.id = id;
     }
 
-    /** The public spelling. */
+    /** Returns the spelling that reports and metrics use. */
     public String id() {
       return id;
     }
 
-    /** Whether the node is unfit until someone acts. */
+    /** Returns whether the node is unfit for work until someone acts. */
     public boolean needsRepair() {
       return compareTo(RESET) >= 0;
     }
@@ -42,20 +46,27 @@ public record Xid(Action action, String meaning) {
     }
   }
 
-  public static final Map<Integer, Xid> KNOWN = read();
+  /** The kind of an error of a GPU, as reports and metrics spell it. */
+  public static final String GPU_KIND = "Xid";
+
+  /** The kind of an error of an NVSwitch. The table does not have these codes. */
+  public static final String SWITCH_KIND = "SXid";
+
+  public static final Map<Integer, Xid> KNOWN = readTable();
 
   public static Xid of(int code) {
     return KNOWN.getOrDefault(code, new Xid(Action.UNKNOWN, "Not in our table"));
   }
 
-  private static Map<Integer, Xid> read() {
+  /** The first column of a row lists codes and ranges of codes, such as "13 144-150". */
+  private static Map<Integer, Xid> readTable() {
     Map<Integer, Xid> known = new TreeMap<>();
     for (List<String> row : Resources.table(Xid.class, "xids.tsv")) {
+      var xid = new Xid(Action.of(row.get(1)), row.get(2));
       for (String range : row.get(0).split(" ", -1)) {
-        IntStream.rangeClosed(
-                Integer.parseInt(range.replaceFirst("-.*", "")),
-                Integer.parseInt(range.replaceFirst(".*-", "")))
-            .forEach(code -> known.put(code, new Xid(Action.of(row.get(1)), row.get(2))));
+        int first = Integer.parseInt(range.replaceFirst("-.*", ""));
+        int last = Integer.parseInt(range.replaceFirst(".*-", ""));
+        IntStream.rangeClosed(first, last).forEach(code -> known.put(code, xid));
       }
     }
     return Collections.unmodifiableMap(known);

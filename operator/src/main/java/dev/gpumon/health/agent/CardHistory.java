@@ -1,7 +1,7 @@
 package dev.gpumon.health.agent;
 
-import dev.gpumon.api.nodereport.HardwareHistory;
 import dev.gpumon.api.nodereport.HardwareHistory.Card;
+import dev.gpumon.api.nodereport.HardwareHistory;
 import dev.gpumon.node.gpu.Gpu;
 import dev.gpumon.node.gpu.GpuState;
 import java.util.Comparator;
@@ -12,85 +12,93 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The node's GPUs as they have been: where each sits, and its links at their best. For one thread.
+ * Remembers the GPUs that the node has had: the PCI slot of each, and the most PCIe lanes and
+ * NVLinks that it has had. The checks compare the present with it, and the node's report stores it.
+ * Not thread-safe, except for {@link #notSeenInThisBoot}.
  */
 public final class CardHistory {
   private final String bootId;
   private final Map<String, Card> byUuid = new HashMap<>();
-  private volatile List<Card> listed = List.of();
+
+  /** The cards in the report's order and within its limit. A check's thread reads this too. */
+  private volatile List<Card> cards = List.of();
 
   CardHistory(String bootId) {
     this.bootId = bootId;
   }
 
-  List<Card> listed() {
-    return listed;
+  List<Card> cards() {
+    return cards;
   }
 
-  void restore(List<Card> stored) {
-    for (Card card : stored) {
-      Card ours = byUuid.get(card.uuid());
-      if (ours == null && inSlot(card.pciAddress()).isEmpty()) {
-        put(card);
-      } else if (ours != null && ours.pciAddress().equals(card.pciAddress())) {
+  /** Adds what an earlier agent stored. Where the two disagree, what this agent saw wins. */
+  void restore(List<Card> storedCards) {
+    for (Card stored : storedCards) {
+      Card seen = byUuid.get(stored.uuid());
+      if (seen == null && inSlot(stored.pciAddress()).isEmpty()) {
+        put(stored);
+      } else if (seen != null && seen.pciAddress().equals(stored.pciAddress())) {
         put(
             new Card(
-                ours.uuid(),
-                ours.pciAddress(),
-                ours.index(),
+                seen.uuid(),
+                seen.pciAddress(),
+                seen.index(),
                 bootId,
-                Math.max(ours.pcieWidth(), card.pcieWidth()),
-                Math.max(ours.nvLinks(), card.nvLinks()),
-                card.narrowed()));
+                Math.max(seen.pcieWidth(), stored.pcieWidth()),
+                Math.max(seen.nvLinks(), stored.nvLinks()),
+                stored.narrowed()));
       }
     }
   }
 
-  void see(List<GpuState> gpus) {
-    for (GpuState state : gpus) {
-      Gpu gpu = state.gpu();
-      Card known = byUuid.get(gpu.uuid());
-      if (known == null
-          && listed.stream().noneMatch(card -> card.pciAddress().equals(gpu.pciAddress()))) {
-        // A virtual machine may get its GPUs at other addresses in each boot.
-        absent().stream().findFirst().ifPresent(card -> byUuid.remove(card.uuid()));
-      }
-      // In another slot, a card is wired anew.
-      Card was =
-          known != null && known.pciAddress().equals(gpu.pciAddress())
-              ? known
-              : new Card("", "", 0, "", 0, 0, false);
-      put(
-          new Card(
-              gpu.uuid(),
-              gpu.pciAddress(),
-              gpu.index(),
-              bootId,
-              Math.max(was.pcieWidth(), (int) state.vitals().pcieWidth()),
-              gpu.instances().isEmpty()
-                  ? Math.max(was.nvLinks(), (int) state.vitals().linksUp())
-                  : 0,
-              was.narrowed()));
+  /** Records the GPUs that a poll found. */
+  void update(List<GpuState> gpus) {
+    gpus.forEach(this::update);
+  }
+
+  private void update(GpuState state) {
+    Gpu gpu = state.gpu();
+    Card known = byUuid.get(gpu.uuid());
+    boolean newSlot = cards.stream().noneMatch(card -> card.pciAddress().equals(gpu.pciAddress()));
+    if (known == null && newSlot) {
+      // A virtual machine may get other GPUs at other addresses in each boot. So a new card takes
+      // the place of one that has not come back.
+      notSeenInThisBoot().stream().findFirst().ifPresent(card -> byUuid.remove(card.uuid()));
     }
+    // Another slot may be wired differently, so a card that has moved starts a new history.
+    Card before =
+        known != null && known.pciAddress().equals(gpu.pciAddress()) ? known : newCard(gpu);
+    // A GPU under MIG does not use its NVLinks.
+    int nvLinks =
+        gpu.instances().isEmpty() ? Math.max(before.nvLinks(), (int) state.vitals().linksUp()) : 0;
+    put(
+        new Card(
+            gpu.uuid(),
+            gpu.pciAddress(),
+            gpu.index(),
+            bootId,
+            Math.max(before.pcieWidth(), (int) state.vitals().pcieWidth()),
+            nvLinks,
+            before.narrowed()));
   }
 
   public Card of(Gpu gpu) {
-    return byUuid.getOrDefault(
-        gpu.uuid(), new Card(gpu.uuid(), gpu.pciAddress(), gpu.index(), bootId, 0, 0, false));
+    return byUuid.getOrDefault(gpu.uuid(), newCard(gpu));
   }
 
-  /** The card that this boot has shown there. */
+  /** Returns the card that was seen at this address since the node's last boot. */
   public Optional<Card> inSlot(String pciAddress) {
-    return listed.stream()
-        .filter(card -> card.pciAddress().equals(pciAddress) && card.bootId().equals(bootId))
+    return cards.stream()
+        .filter(card -> card.pciAddress().equals(pciAddress) && isOfThisBoot(card))
         .findFirst();
   }
 
-  /** Those of earlier boots that this one has not shown. */
-  List<Card> absent() {
-    return listed.stream().filter(card -> !card.bootId().equals(bootId)).toList();
+  /** Returns the cards that the node had only in earlier boots. */
+  public List<Card> notSeenInThisBoot() {
+    return cards.stream().filter(card -> !isOfThisBoot(card)).toList();
   }
 
+  /** Records whether the GPU's PCIe link has failed its check. */
   public void setNarrowed(Gpu gpu, boolean narrowed) {
     Card card = of(gpu);
     put(
@@ -105,38 +113,55 @@ public final class CardHistory {
   }
 
   /**
-   * What the links are now becomes their best, and a card that is gone is not missed: of one card,
-   * or with null of all.
+   * Accepts the present state as normal, after a repair. A card's links start a new history, and a
+   * card that is gone is no longer expected.
+   *
+   * @param uuid the card, or null for all cards
    */
-  void forget(@Nullable String uuid) {
-    byUuid.replaceAll(
-        (key, card) ->
-            uuid == null || key.equals(uuid)
-                ? new Card(key, card.pciAddress(), card.index(), card.bootId(), 0, 0, false)
-                : card);
-    byUuid
-        .values()
-        .removeIf(
-            card -> (uuid == null || card.uuid().equals(uuid)) && !card.bootId().equals(bootId));
-    list();
+  void reset(@Nullable String uuid) {
+    for (Card card : List.copyOf(byUuid.values())) {
+      if (uuid != null && !uuid.equals(card.uuid())) {
+        continue;
+      }
+      if (isOfThisBoot(card)) {
+        byUuid.put(card.uuid(), newCard(card.uuid(), card.pciAddress(), card.index()));
+      } else {
+        byUuid.remove(card.uuid());
+      }
+    }
+    updateList();
+  }
+
+  private boolean isOfThisBoot(Card card) {
+    return card.bootId().equals(bootId);
+  }
+
+  private Card newCard(Gpu gpu) {
+    return newCard(gpu.uuid(), gpu.pciAddress(), gpu.index());
+  }
+
+  private Card newCard(String uuid, String pciAddress, int index) {
+    return new Card(
+        uuid, pciAddress, index, bootId, /* pcieWidth= */ 0, /* nvLinks= */ 0, /* narrowed= */ false);
   }
 
   private void put(Card card) {
-    if (!card.equals(byUuid.put(card.uuid(), card))) {
-      // The card that was in this slot before has been taken out.
+    if (card.equals(byUuid.put(card.uuid(), card))) {
+      return;
+    }
+    if (!card.pciAddress().isEmpty()) {
+      // Any other card that was in this slot has been taken out.
       byUuid
           .values()
           .removeIf(
               other ->
-                  !card.pciAddress().isEmpty()
-                      && !other.uuid().equals(card.uuid())
-                      && other.pciAddress().equals(card.pciAddress()));
-      list();
+                  other.pciAddress().equals(card.pciAddress()) && !other.uuid().equals(card.uuid()));
     }
+    updateList();
   }
 
-  private void list() {
-    listed =
+  private void updateList() {
+    cards =
         byUuid.values().stream()
             .sorted(Comparator.comparing(Card::index).thenComparing(Card::uuid))
             .limit(HardwareHistory.MAX_DEVICES)

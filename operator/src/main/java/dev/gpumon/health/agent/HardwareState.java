@@ -1,16 +1,13 @@
 package dev.gpumon.health.agent;
 
 import static java.util.Objects.requireNonNullElse;
-
 import dev.gpumon.api.nodereport.GpuFault;
 import dev.gpumon.api.nodereport.HardwareHistory;
 import dev.gpumon.api.nodereport.NodeStatus;
 import dev.gpumon.api.nodereport.RepairRequest;
-import dev.gpumon.api.nodereport.XidRecord;
 import dev.gpumon.api.settings.HealthSettings;
 import dev.gpumon.base.kube.Kube;
 import dev.gpumon.health.agent.checks.InfiniBandCheck;
-import dev.gpumon.health.agent.checks.RdmaPorts;
 import dev.gpumon.health.agent.faults.Faults;
 import dev.gpumon.health.agent.kernel.KernelEvents;
 import dev.gpumon.health.agent.kernel.KernelLog;
@@ -26,69 +23,89 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * What is known of the node's hardware from one poll to the next, and from one agent to the next.
- * For one thread.
+ * All that the agent remembers about the node's hardware between polls: cards, ports, XIDs, faults
+ * and repairs. The node's report stores it, so that a new agent can restore it. {@link Health}
+ * updates it in each poll, and the checks read it. Not thread-safe.
  */
-final class HardwareState {
+public final class HardwareState {
   private static final Logger LOG = LoggerFactory.getLogger(HardwareState.class);
 
   /** Links stay down for a while after a boot or a reset. */
-  private static final Duration SETTLING = Duration.ofMinutes(10);
+  private static final Duration SETTLING_TIME = Duration.ofMinutes(10);
 
-  final CardHistory cards;
-  final Faults faults;
-  final KernelEvents kernel;
-  final InfiniBandCheck infiniBand;
+  private final CardHistory cards;
+  private final Faults faults;
+  private final KernelEvents kernel;
+  private final InfiniBandCheck infiniBand;
+
+  /** Newest first. */
   private final Deque<HardwareHistory.Repair> repairs = new ArrayDeque<>();
+
   private Instant settledAt;
-  private List<GpuFault> logged = List.of();
+  private List<GpuFault> loggedFaults = List.of();
 
   HardwareState(Path root, Path proc) {
     Boot boot = Boot.read(proc);
+    Path sys = root.resolve("sys");
     cards = new CardHistory(boot.id());
-    faults = new Faults(boot.id(), root.resolve("sys"));
+    faults = new Faults(boot.id(), sys);
     kernel =
         new KernelEvents(
             new KernelLog(root.resolve("dev/kmsg"), boot.time()), boot.id(), cards, faults);
-    infiniBand = new InfiniBandCheck(new RdmaPorts(root.resolve("sys"), proc));
-    settledAt = boot.time().plus(SETTLING);
+    infiniBand = new InfiniBandCheck(sys, proc);
+    settledAt = boot.time().plus(SETTLING_TIME);
+  }
+
+  public CardHistory cards() {
+    return cards;
+  }
+
+  public Faults faults() {
+    return faults;
+  }
+
+  public KernelEvents kernel() {
+    return kernel;
+  }
+
+  /** This check lives here because it keeps the history of the ports. */
+  public InfiniBandCheck infiniBand() {
+    return infiniBand;
   }
 
   void restore(NodeStatus report) {
-    HardwareHistory past = requireNonNullElse(report.past(), HardwareHistory.NONE);
-    cards.restore(past.cards());
-    infiniBand.restore(past.ports());
-    repairs.addAll(past.repairs());
-    faults.restore(report, kernel.restore(requireNonNullElse(report.xids(), List.of())));
+    HardwareHistory history = requireNonNullElse(report.past(), HardwareHistory.NONE);
+    cards.restore(history.cards());
+    infiniBand.restore(history.ports());
+    repairs.addAll(history.repairs());
+    long lastCounted = kernel.restore(requireNonNullElse(report.xids(), List.of()));
+    faults.restore(report, lastCounted);
   }
 
-  /** Returns the XIDs so far. */
-  List<XidRecord> advance(NodeView view, boolean maintenance, HealthSettings settings) {
-    settledAt = maintenance ? view.time().plus(SETTLING) : settledAt;
-    cards.see(view.gpus());
-    List<XidRecord> xids = kernel.advance(view, settings);
-    faults.advance(view, maintenance, settling(view.time()), settings.disabled());
-    if (!faults.listed().equals(logged)) {
-      except(faults.listed(), logged).forEach(fault -> LOG.warn("{}", fault.message()));
-      except(logged, faults.listed())
-          .forEach(fault -> LOG.info("this fault is over: {}", fault.message()));
-      logged = faults.listed();
+  /** Takes in what a poll saw, and what the kernel has logged since the last poll. */
+  void update(NodeView view, boolean maintenance, HealthSettings settings) {
+    if (maintenance) {
+      settledAt = view.time().plus(SETTLING_TIME);
     }
-    return xids;
+    cards.update(view.gpus());
+    kernel.update(view, settings);
+    faults.update(view, maintenance, isSettling(view.time()), settings.disabled());
+    logChangedFaults();
   }
 
-  boolean settling(Instant now) {
+  /** Returns whether a boot or maintenance is so recent that links may still be coming up. */
+  boolean isSettling(Instant now) {
     return now.isBefore(settledAt);
   }
 
-  /** Returns false if it was done before. */
+  /** Carries out a person's {@code gpumon clear}. Returns false if that was done before. */
   boolean repair(RepairRequest request, Instant now) {
     if (repairs.stream().anyMatch(done -> done.id().equals(request.id()))) {
       return false;
     }
     LOG.info("a repair is recorded: {}", request.note());
     List<GpuFault> cleared = faults.clear(request.faults());
-    cleared.forEach(kernel::repaired);
+    cleared.forEach(kernel::onRepaired);
     repairs.addFirst(
         new HardwareHistory.Repair(
             request.id(),
@@ -98,15 +115,24 @@ final class HardwareState {
     while (repairs.size() > HardwareHistory.MAX_REPAIRS) {
       repairs.removeLast();
     }
-    cards.forget(request.gpuUuid());
-    if (request.gpuUuid() == null) {
-      infiniBand.forget();
+    cards.reset(request.gpuUuid());
+    boolean wholeNode = request.gpuUuid() == null;
+    if (wholeNode) {
+      infiniBand.reset();
     }
     return true;
   }
 
-  HardwareHistory past() {
-    return new HardwareHistory(cards.listed(), infiniBand.listed(), List.copyOf(repairs));
+  HardwareHistory history() {
+    return new HardwareHistory(cards.cards(), infiniBand.history(), List.copyOf(repairs));
+  }
+
+  private void logChangedFaults() {
+    List<GpuFault> active = faults.active();
+    except(active, loggedFaults).forEach(fault -> LOG.warn("{}", fault.message()));
+    except(loggedFaults, active)
+        .forEach(fault -> LOG.info("this fault is over: {}", fault.message()));
+    loggedFaults = active;
   }
 
   private static Stream<GpuFault> except(List<GpuFault> all, List<GpuFault> others) {

@@ -37,8 +37,7 @@ import java.util.stream.IntStream;
 import org.awaitility.Awaitility;
 
 /**
- * An agent's checks on a made-up node, which has been up for two hours. Pod ml/train holds its
- * first GPU.
+ * Runs an agent's checks on a made-up node, for the tests of health. The node has been up for two hours, and the pod ml/train holds its first GPU.
  */
 public final class HealthFixture {
   public static final String XID = "NVRM: Xid (PCI:0000:3b:00): ";
@@ -103,7 +102,7 @@ public final class HealthFixture {
         .build();
   }
 
-  /** A new agent, which has the report as the API server would give it back. */
+  /** Starts a new agent, and gives it the report as the API server would return it. */
   public void restart(NodeStatus report) {
     health = Health.of(host.dir, host.dir.resolve("proc"), null, true);
     health.restore(
@@ -174,7 +173,7 @@ public final class HealthFixture {
                     .startsWith(start));
   }
 
-  /** Each target's result, once the check has run several times. */
+  /** Returns each target's result, after the check has run several times. */
   public String results(Check check) {
     IntStream.range(0, 20).forEach(i -> poll());
     return poll().outcomes().get(check).stream()

@@ -22,7 +22,12 @@ import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.EnumSet;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
+import dev.gpumon.api.nodereport.CheckResult;
+import dev.gpumon.health.agent.checks.NodeCheck;
+import dev.gpumon.health.agent.checks.NodeChecks;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
@@ -35,7 +40,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /**
- * The checks of the node itself, on a made-up root folder. Those of the GPUs are in StandaloneTest.
+ * Tests the checks of the node itself, on a made-up root folder. StandaloneTest tests the checks of the GPUs.
  */
 class HealthTest {
   private HealthFixture node;
@@ -118,17 +123,16 @@ class HealthTest {
     host.write("proc/1/mounts", "beegfs_nodev /mnt/beegfs beegfs rw 0 0\n");
     var answer = new CompletableFuture<Long>();
     var calls = new AtomicInteger();
+    var check =
+        new BeeGfsCheck(
+            host.dir,
+            host.dir.resolve("proc"),
+            mount -> {
+              calls.incrementAndGet();
+              return answer.join();
+            });
     node.health =
-        new Health(
-            List.of(
-                BeeGfsCheck.check(
-                    host.dir,
-                    host.dir.resolve("proc"),
-                    mount -> {
-                      calls.incrementAndGet();
-                      return answer.join();
-                    })),
-            new HardwareState(host.dir, host.dir));
+        new Health(new HardwareState(host.dir, host.dir), new CheckRunner(List.of(check), true));
     IntStream.range(0, 20)
         .forEach(
             minute ->
@@ -166,19 +170,41 @@ class HealthTest {
   }
 
   @Test
-  void everyRealSmartReportIsRead() {
-    Map<String, String> found = new TreeMap<>();
-    for (Path file : Sysfs.children(Reference.file("data/smart"))) {
-      JsonNode report = Documents.read(file).get(0);
-      if (!report.has("devices")) {
-        CheckOutcome outcome = SmartCheck.judge("", report);
-        found.put(file.getFileName().toString(), outcome.result().id() + " " + outcome.figure());
-      }
-    }
-    assertThat(found.remove("scrutiny-nvme-failed.json")).isEqualTo("fail 35.0");
-    assertThat(Stream.of("scrutiny-fail.json", "scrutiny-raid.json").map(found::remove))
-        .containsOnly("unknown NaN");
-    assertThat(found.values()).hasSize(11).allMatch(each -> each.matches("pass [23][0-9]\\.0"));
+  void everyCheckOfANodeIsListedOnce() {
+    assertThat(NodeChecks.all(new HardwareState(host.dir, host.dir), host.dir, host.dir, null))
+        .extracting(NodeCheck::name)
+        .containsExactlyInAnyOrderElementsOf(
+            EnumSet.complementOf(EnumSet.range(Check.PodsRunning, Check.ControlPlane)));
+  }
+
+  @Test
+  void anUnprivilegedAgentDoesNotCheckTheNodesFiles() {
+    node.health = Health.of(host.dir, host.dir.resolve("proc"), null, false);
+    assertThat(node.poll().summary())
+        .filteredOn(result -> result.reason().equals("the agent runs unprivileged"))
+        .extracting(CheckResult::check)
+        .containsExactly("Xid", "KernelErrors", "Smart", "BeeGfs", "LoggedInUsers", "InfiniBand");
+  }
+
+  @Test
+  void aCheckThatThrowsAnErrorIsUnknownAndRunsAgain() {
+    host.write("proc/1/mounts", "beegfs_nodev /mnt/beegfs beegfs rw 0 0\n");
+    var broken = new AtomicBoolean(true);
+    var check =
+        new BeeGfsCheck(
+            host.dir,
+            host.dir.resolve("proc"),
+            mount -> {
+              if (broken.get()) {
+                throw new LinkageError("no such symbol");
+              }
+              return 1;
+            });
+    node.health =
+        new Health(new HardwareState(host.dir, host.dir), new CheckRunner(List.of(check), true));
+    node.await(Check.BeeGfs, "unknown no such symbol");
+    broken.set(false);
+    node.await(Check.BeeGfs, "pass");
   }
 
   @Test

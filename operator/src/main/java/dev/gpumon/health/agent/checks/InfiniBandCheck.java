@@ -1,168 +1,204 @@
 package dev.gpumon.health.agent.checks;
 
-import dev.gpumon.api.monitoring.HealthSpec;
+import dev.gpumon.api.monitoring.HealthSpec.Check;
 import dev.gpumon.api.nodereport.HardwareHistory;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
+import java.util.Optional;
 import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Holds each InfiniBand or RoCE port to its own past and to its like. One that has never been up is
- * taken to have no cable.
+ * Fails an InfiniBand or RoCE port that is down, unstable, or slower than it was before or than the
+ * other ports of its model. A port that has never been up is taken to have no cable.
+ *
+ * <p>The check runs on its own thread, while the poll loop restores, reads and resets its history.
  */
-public final class InfiniBandCheck {
-  /** A switch restarts within this time. */
-  private static final Duration LONGEST_DOWN = Duration.ofMinutes(4);
+public final class InfiniBandCheck implements NodeCheck {
+  /** A switch restarts within this time, so a port may be down for so long. */
+  private static final Duration MAX_DOWN_TIME = Duration.ofMinutes(4);
 
   private static final Duration WINDOW = Duration.ofHours(1);
-  private static final int FLAPS = 3;
-  private static final int SYMBOL_ERRORS = 120;
+  private static final int TIMES_DOWN_TO_FAIL = 3;
+  private static final int MAX_SYMBOL_ERRORS = 120;
 
-  /** How much a counter has risen within the window. It may be reset at any time. */
-  private static final class Rises {
-    private final NavigableMap<Instant, Double> steps = new TreeMap<>();
+  /** Adds up the increases of a counter within the window. The counter may be reset at any time. */
+  private static final class RecentIncrease {
+    private final NavigableMap<Instant, Double> increases = new TreeMap<>();
     private double last = Double.NaN;
 
-    double add(double value, Instant now) {
+    /** Takes the counter's value, NaN if it is not known, and returns the recent increase. */
+    double update(double value, Instant now) {
       if (value > last) {
-        steps.merge(now, value - last, Double::sum);
+        increases.merge(now, value - last, Double::sum);
       }
-      last = Double.isNaN(value) ? last : value;
-      steps.headMap(now.minus(WINDOW)).clear();
-      return steps.values().stream().mapToDouble(Double::doubleValue).sum();
+      if (!Double.isNaN(value)) {
+        last = value;
+      }
+      increases.headMap(now.minus(WINDOW)).clear();
+      return increases.values().stream().mapToDouble(Double::doubleValue).sum();
     }
   }
 
   private final RdmaPorts ports;
-  private final Map<String, HardwareHistory.Port> past = new TreeMap<>();
+
+  /** Each port that has been up, with its best rate. All these maps go by {@link #key}. */
+  private final Map<String, HardwareHistory.Port> best = new TreeMap<>();
+
   private final Map<String, Instant> downSince = new HashMap<>();
-  private final Map<String, Rises> rises = new HashMap<>();
-  private volatile List<HardwareHistory.Port> listed = List.of();
+  private final Map<String, RecentIncrease> timesDown = new HashMap<>();
+  private final Map<String, RecentIncrease> symbolErrors = new HashMap<>();
+  private volatile List<HardwareHistory.Port> history = List.of();
 
-  public InfiniBandCheck(RdmaPorts ports) {
-    this.ports = ports;
+  public InfiniBandCheck(Path sys, Path proc) {
+    this.ports = new RdmaPorts(sys, proc);
   }
 
-  public NodeCheck check() {
-    return NodeCheck.quick(HealthSpec.Check.InfiniBand, input -> judge(ports.read(), input));
+  @Override
+  public Check name() {
+    return Check.InfiniBand;
   }
 
-  public List<HardwareHistory.Port> listed() {
-    return listed;
+  @Override
+  public boolean needsPrivileges() {
+    return true;
+  }
+
+  @Override
+  public Optional<Background> background() {
+    return Optional.of(Background.QUICK);
+  }
+
+  @Override
+  public List<CheckOutcome> run(Input input) {
+    // Reading may block, so it is done outside the lock that the poll loop takes too.
+    return checkPorts(ports.read(), input);
+  }
+
+  /** Returns the ports that have been up, for the node's report. */
+  public List<HardwareHistory.Port> history() {
+    return history;
   }
 
   public synchronized void restore(List<HardwareHistory.Port> stored) {
     stored.forEach(this::remember);
   }
 
-  /** What the ports are now becomes their best. */
-  public synchronized void forget() {
-    past.clear();
+  /** Forgets the history, so that the ports' present state counts as normal. */
+  public synchronized void reset() {
+    best.clear();
     downSince.clear();
-    rises.clear();
-    listed = List.of();
+    timesDown.clear();
+    symbolErrors.clear();
+    history = List.of();
   }
 
-  private synchronized List<CheckOutcome> judge(List<RdmaPorts.Port> seen, NodeCheck.Input input) {
-    Map<String, RdmaPorts.Port> now = new HashMap<>();
+  private synchronized List<CheckOutcome> checkPorts(List<RdmaPorts.Port> seen, Input input) {
+    Map<String, RdmaPorts.Port> seenByKey = new HashMap<>();
     for (RdmaPorts.Port port : seen) {
-      now.put(key(port.pciAddress(), port.number()), port);
+      seenByKey.put(key(port.pciAddress(), port.number()), port);
       if (port.up()) {
         remember(
             new HardwareHistory.Port(
                 port.pciAddress(), port.number(), port.name(), port.gigabits()));
       }
     }
-    List<CheckOutcome> outcomes = new ArrayList<>();
-    past.forEach(
-        (key, was) -> {
-          RdmaPorts.Port port = now.get(key);
-          outcomes.add(
-              port != null && port.up()
-                  ? up(key, was, port, seen, input.view().time())
-                  : port == null && ports.isOnTheBus(was.pciAddress())
-                      ? CheckOutcome.unknown(
-                          was.name(),
-                          "it is out of sight, as when a pod or a virtual machine has it")
-                      : down(
-                          key,
-                          was.name(),
-                          port == null
-                              ? "its card has left the PCI bus"
-                              : "it is down, and used to be up",
-                          input));
-        });
-    return outcomes.isEmpty()
-        ? List.of(CheckOutcome.unknown("", "no InfiniBand or RoCE port has been up"))
-        : outcomes;
+    if (best.isEmpty()) {
+      return List.of(CheckOutcome.unknown("no InfiniBand or RoCE port has been up"));
+    }
+    return best.values().stream()
+        .map(known -> checkPort(known, seenByKey.get(key(known)), seen, input))
+        .toList();
   }
 
-  private CheckOutcome down(String key, String name, String what, NodeCheck.Input input) {
-    Instant now = input.view().time();
-    return input.settling()
-            || now.isBefore(downSince.computeIfAbsent(key, unused -> now).plus(LONGEST_DOWN))
-        ? CheckOutcome.unknown(name, "it is down, as it may be while a switch or the node starts")
-        : CheckOutcome.fail(name, what);
-  }
-
-  private CheckOutcome up(
-      String key,
-      HardwareHistory.Port was,
-      RdmaPorts.Port port,
+  private CheckOutcome checkPort(
+      HardwareHistory.Port known,
+      RdmaPorts.@Nullable Port port,
       List<RdmaPorts.Port> all,
-      Instant now) {
+      Input input) {
+    if (port == null) {
+      return ports.isOnTheBus(known.pciAddress())
+          ? CheckOutcome.unknown(
+              known.name(), "it is out of sight, as when a pod or a virtual machine has it")
+          : checkDown(known, "its card has left the PCI bus", input);
+    }
+    return port.up()
+        ? checkUp(known, port, all, input.view().time())
+        : checkDown(known, "it is down, and used to be up", input);
+  }
+
+  private CheckOutcome checkDown(HardwareHistory.Port known, String reason, Input input) {
+    Instant now = input.view().time();
+    // The time down starts to count only when the node has settled.
+    if (input.settling()
+        || now.isBefore(downSince.computeIfAbsent(key(known), unused -> now).plus(MAX_DOWN_TIME))) {
+      return CheckOutcome.unknown(
+          known.name(), "it is down, as it may be while a switch or the node starts");
+    }
+    return CheckOutcome.fail(known.name(), reason);
+  }
+
+  private CheckOutcome checkUp(
+      HardwareHistory.Port known, RdmaPorts.Port port, List<RdmaPorts.Port> all, Instant now) {
+    String key = key(known);
     downSince.remove(key);
-    int others =
-        Majority.of(
-            all.stream()
-                .filter(other -> other.up() && other.kind().equals(port.kind()))
-                .map(RdmaPorts.Port::gigabits)
-                .toList());
-    double flaps =
-        rises.computeIfAbsent(key + " down", unused -> new Rises()).add(port.timesDown(), now);
-    double errors =
-        rises.computeIfAbsent(key + " errors", unused -> new Rises()).add(port.symbolErrors(), now);
-    if (port.gigabits() > 0 && port.gigabits() < Math.max(was.gigabits(), others)) {
+    double recentTimesDown =
+        timesDown.computeIfAbsent(key, unused -> new RecentIncrease()).update(port.timesDown(), now);
+    double recentErrors =
+        symbolErrors
+            .computeIfAbsent(key, unused -> new RecentIncrease())
+            .update(port.symbolErrors(), now);
+    List<RdmaPorts.Port> peers =
+        all.stream().filter(peer -> peer.up() && peer.model().equals(port.model())).toList();
+    int others = Majority.of(peers, RdmaPorts.Port::gigabits);
+    if (port.gigabits() > 0 && port.gigabits() < Math.max(known.gigabits(), others)) {
+      String expected =
+          port.gigabits() < known.gigabits()
+              ? "it had " + known.gigabits()
+              : "the others of its model have " + others;
+      return CheckOutcome.fail(
+          port.name(), "it runs at " + port.gigabits() + " Gb/s, and " + expected);
+    }
+    if (recentTimesDown >= TIMES_DOWN_TO_FAIL) {
       return CheckOutcome.fail(
           port.name(),
-          "it runs at "
-              + port.gigabits()
-              + " Gb/s, and "
-              + (port.gigabits() < was.gigabits()
-                  ? "it had " + was.gigabits()
-                  : "the others of its model have " + others));
+          "it has gone down "
+              + TIMES_DOWN_TO_FAIL
+              + " times or more within an hour; check its cable");
     }
-    if (flaps >= FLAPS) {
+    if (recentErrors > MAX_SYMBOL_ERRORS) {
       return CheckOutcome.fail(
           port.name(),
-          "it has gone down " + FLAPS + " times or more within an hour; check its cable");
+          "it has had over "
+              + MAX_SYMBOL_ERRORS
+              + " symbol errors within an hour; check its cable");
     }
-    return errors > SYMBOL_ERRORS
-        ? CheckOutcome.fail(
-            port.name(),
-            "it has had over " + SYMBOL_ERRORS + " symbol errors within an hour; check its cable")
-        : CheckOutcome.pass(port.name(), "it is up at its usual rate");
+    return CheckOutcome.pass(port.name(), "it is up at its usual rate");
   }
 
   private void remember(HardwareHistory.Port port) {
-    past.merge(
-        key(port.pciAddress(), port.port()),
+    best.merge(
+        key(port),
         port,
-        (old, fresh) ->
+        (before, now) ->
             new HardwareHistory.Port(
-                fresh.pciAddress(),
-                fresh.port(),
-                fresh.name(),
-                Math.max(old.gigabits(), fresh.gigabits())));
-    listed = past.values().stream().limit(HardwareHistory.MAX_DEVICES).toList();
+                now.pciAddress(),
+                now.port(),
+                now.name(),
+                Math.max(before.gigabits(), now.gigabits())));
+    history = best.values().stream().limit(HardwareHistory.MAX_DEVICES).toList();
   }
 
-  /** A device's name may change with a boot. */
+  private static String key(HardwareHistory.Port port) {
+    return key(port.pciAddress(), port.port());
+  }
+
+  /** A port goes by its PCI address, because a device's name may change with a boot. */
   private static String key(String pciAddress, String number) {
     return pciAddress + "/" + number;
   }

@@ -2,7 +2,6 @@ package dev.gpumon.health.agent.checks;
 
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
-
 import dev.gpumon.base.Text;
 import dev.gpumon.node.gpu.Sysfs;
 import java.nio.file.Files;
@@ -13,30 +12,70 @@ import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/** Reads the InfiniBand and RoCE ports from sysfs. For one thread at a time. */
-public final class RdmaPorts {
+/** Reads the InfiniBand and RoCE ports from sysfs, for {@link InfiniBandCheck}. Not thread-safe. */
+final class RdmaPorts {
   /**
-   * One port. A counter that cannot be read is NaN.
+   * One port. A counter that cannot be read is NaN, and a rate that cannot be read is zero.
    *
-   * @param kind the same for ports that should be alike: of one board, in one fabric
+   * @param model is equal for ports that should have the same rate: those with the same board, in
+   *     the same fabric
    */
   record Port(
       String pciAddress,
       String number,
       String name,
-      String kind,
+      String model,
       boolean up,
       int gigabits,
       double timesDown,
       double symbolErrors) {}
 
+  /** A folder in /sys/class/infiniband. */
+  private record Adapter(Path folder, String pciAddress, List<Path> interfaces, boolean efa) {
+    static Adapter read(Path folder) {
+      return new Adapter(
+          folder,
+          Sysfs.linkName(folder.resolve("device")),
+          Sysfs.children(folder.resolve("device/net")),
+          Sysfs.linkName(folder.resolve("device/driver")).equals("efa"));
+    }
+
+    /** Virtual functions come and go with pods. */
+    boolean isPhysical() {
+      return !pciAddress.isEmpty() && !Files.isSymbolicLink(folder.resolve("device/physfn"));
+    }
+
+    boolean hasAnyInterfaceOf(Set<String> names) {
+      return interfaces.stream().anyMatch(each -> names.contains(String.valueOf(each.getFileName())));
+    }
+
+    /** An EFA port always says that it is active, so only its network interface can tell. */
+    boolean showsLinkState() {
+      return !efa || !interfaces.isEmpty();
+    }
+
+    boolean isUp(Path port) {
+      return efa
+          ? interfaces.stream().anyMatch(each -> Sysfs.text(each.resolve("operstate")).equals("up"))
+          : Sysfs.text(port.resolve("state")).endsWith(": ACTIVE");
+    }
+  }
+
+  // The columns of /proc/net/route.
+  private static final int INTERFACE = 0;
+  private static final int DESTINATION = 1;
+  private static final int MASK = 7;
+
   private final Path sys;
   private final Path routes;
 
-  /** Each read of a port that the firmware owns fails, and logs a kernel error. */
-  private final Set<Path> uncountable = new HashSet<>();
+  /**
+   * The ports whose counters are not read again. If the firmware owns a port, each read fails and
+   * logs a kernel error.
+   */
+  private final Set<Path> withoutCounters = new HashSet<>();
 
-  public RdmaPorts(Path sys, Path proc) {
+  RdmaPorts(Path sys, Path proc) {
     this.sys = sys;
     this.routes = proc.resolve("1/net/route");
   }
@@ -45,72 +84,63 @@ public final class RdmaPorts {
     return Files.exists(sys.resolve("bus/pci/devices").resolve(pciAddress));
   }
 
-  /**
-   * Without virtual functions, which come and go with pods, and the card that has the default
-   * route.
-   */
+  /** Leaves out virtual functions, and the management adapter, which has the default route. */
   List<Port> read() {
-    List<Path> devices = Sysfs.children(sys.resolve("class/infiniband"));
-    Set<String> management =
-        devices.isEmpty()
-            ? Set.of()
-            : Sysfs.text(routes)
-                .lines()
-                .map(line -> line.split("\\s+", -1))
-                .filter(
-                    route ->
-                        route.length > 7
-                            && route[1].equals("00000000")
-                            && route[7].equals("00000000"))
-                .map(route -> route[0])
-                .collect(toSet());
+    List<Path> folders = Sysfs.children(sys.resolve("class/infiniband"));
+    if (folders.isEmpty()) {
+      return List.of();
+    }
+    Set<String> management = interfacesWithDefaultRoute();
     List<Port> ports = new ArrayList<>();
-    for (Path device : devices) {
-      String address = Sysfs.linkName(device.resolve("device"));
-      List<Path> interfaces = Sysfs.children(device.resolve("device/net"));
-      boolean efa = Sysfs.linkName(device.resolve("device/driver")).equals("efa");
-      if (address.isEmpty()
-          || Files.isSymbolicLink(device.resolve("device/physfn"))
-          || (efa && interfaces.isEmpty())
-          || interfaces.stream()
-              .anyMatch(each -> management.contains(String.valueOf(each.getFileName())))) {
-        continue;
-      }
-      for (Path port : Sysfs.children(device.resolve("ports"))) {
-        // EFA always says that it is active.
-        boolean up =
-            efa
-                ? interfaces.stream()
-                    .anyMatch(each -> Sysfs.text(each.resolve("operstate")).equals("up"))
-                : Sysfs.text(port.resolve("state")).endsWith(": ACTIVE");
-        String rate = Sysfs.text(port.resolve("rate")).replaceFirst("[. ].*", "");
-        ports.add(
-            new Port(
-                address,
-                String.valueOf(port.getFileName()),
-                Text.printable(device.getFileName() + "/" + port.getFileName(), 80),
-                Stream.of(
-                        device.resolve("board_id"),
-                        port.resolve("link_layer"),
-                        port.resolve("sm_lid"))
-                    .map(Sysfs::text)
-                    .collect(joining(" ")),
-                up,
-                rate.matches("[0-9]{1,6}") ? Integer.parseInt(rate) : 0,
-                up ? counter(port, "link_downed") : Double.NaN,
-                up ? counter(port, "symbol_error") : Double.NaN));
+    for (Path folder : folders) {
+      Adapter adapter = Adapter.read(folder);
+      if (adapter.isPhysical()
+          && adapter.showsLinkState()
+          && !adapter.hasAnyInterfaceOf(management)) {
+        Sysfs.children(folder.resolve("ports")).forEach(port -> ports.add(readPort(adapter, port)));
       }
     }
     return ports;
   }
 
-  private double counter(Path port, String name) {
-    double value =
-        uncountable.contains(port)
-            ? Double.NaN
-            : Sysfs.number(port.resolve("counters").resolve(name));
+  private Set<String> interfacesWithDefaultRoute() {
+    String any = "00000000";
+    return Sysfs.text(routes)
+        .lines()
+        .map(line -> line.split("\\s+", -1))
+        .filter(row -> row.length > MASK && row[DESTINATION].equals(any) && row[MASK].equals(any))
+        .map(row -> row[INTERFACE])
+        .collect(toSet());
+  }
+
+  private Port readPort(Adapter adapter, Path port) {
+    boolean up = adapter.isUp(port);
+    String rate = Sysfs.text(port.resolve("rate")).replaceFirst("[. ].*", "");
+    String model =
+        Stream.of(
+                adapter.folder().resolve("board_id"),
+                port.resolve("link_layer"),
+                port.resolve("sm_lid"))
+            .map(Sysfs::text)
+            .collect(joining(" "));
+    return new Port(
+        adapter.pciAddress(),
+        String.valueOf(port.getFileName()),
+        Text.printable(adapter.folder().getFileName() + "/" + port.getFileName(), 80),
+        model,
+        up,
+        rate.matches("[0-9]{1,6}") ? Integer.parseInt(rate) : 0,
+        up ? readCounter(port, "link_downed") : Double.NaN,
+        up ? readCounter(port, "symbol_error") : Double.NaN);
+  }
+
+  private double readCounter(Path port, String name) {
+    if (withoutCounters.contains(port)) {
+      return Double.NaN;
+    }
+    double value = Sysfs.number(port.resolve("counters").resolve(name));
     if (Double.isNaN(value)) {
-      uncountable.add(port);
+      withoutCounters.add(port);
     }
     return value;
   }

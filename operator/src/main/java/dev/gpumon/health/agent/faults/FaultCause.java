@@ -5,7 +5,10 @@ import dev.gpumon.api.nodereport.GpuFault;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/** What can make a fault, and the check that speaks of it. Spelt as the report has them. */
+/**
+ * What can cause a fault, with the check that such a fault belongs to. Disabling that check removes
+ * the fault. The constants are spelt as the node's report stores them.
+ */
 public enum FaultCause {
   Xid(Check.Xid),
   SXid(Check.Xid),
@@ -21,12 +24,12 @@ public enum FaultCause {
     this.check = check;
   }
 
-  boolean of(GpuFault fault) {
+  boolean isCauseOf(GpuFault fault) {
     return name().equals(fault.cause());
   }
 
-  /** Whether one of these checks speaks of the fault. */
-  public static boolean isUnder(Set<Check> checks, GpuFault fault) {
-    return Stream.of(values()).anyMatch(cause -> cause.of(fault) && checks.contains(cause.check));
+  public static boolean belongsTo(GpuFault fault, Set<Check> checks) {
+    return Stream.of(values())
+        .anyMatch(cause -> cause.isCauseOf(fault) && checks.contains(cause.check));
   }
 }

@@ -1,22 +1,19 @@
 package dev.gpumon.health.agent.faults;
 
 import static java.util.Objects.requireNonNullElse;
-
 import dev.gpumon.api.monitoring.HealthSpec.Check;
 import dev.gpumon.api.nodereport.GpuFault;
 import dev.gpumon.api.nodereport.NodeStatus;
 import dev.gpumon.api.nodereport.XidRecord;
 import dev.gpumon.base.Text;
 import dev.gpumon.base.kube.Kube;
-import dev.gpumon.health.Xid;
 import dev.gpumon.health.Xid.Action;
+import dev.gpumon.health.Xid;
 import dev.gpumon.health.agent.kernel.XidHistory;
 import dev.gpumon.health.agent.kernel.XidLine;
 import dev.gpumon.node.NodeView;
 import dev.gpumon.node.gpu.Gpu;
 import dev.gpumon.node.gpu.GpuState;
-import dev.gpumon.node.gpu.Recovery;
-import dev.gpumon.node.gpu.Sysfs;
 import dev.gpumon.node.workloads.SourceState;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -28,339 +25,276 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.IntPredicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The faults that stand. Evidence ends one: a new boot, the driver's word, a new card, or a
- * person's. Neither a clock nor blindness does. For one thread.
+ * The node's active faults. A fault is a problem that needs a reset, a reboot or a new card, and
+ * the operator may cordon the node for it. A {@link Symptom} raises one. It ends when {@link
+ * RepairEvidence} finds it repaired, when the driver logs a recovery, or when a person clears it.
+ * Not thread-safe.
  */
 public final class Faults {
-  private static final class Standing {
-    GpuFault fault;
+  /** If an XID is this old when gpumon is first installed, the GPU may have been reset long ago. */
+  private static final Duration OLD_XID = Duration.ofDays(1);
 
-    /** Of its last line in the kernel log, if this agent read one. */
-    long sequence = Long.MAX_VALUE;
+  /** Of faults that need the same action, an XID comes first, and then the oldest. */
+  private static final Comparator<GpuFault> WORST_FIRST =
+      Comparator.comparing((GpuFault fault) -> Action.of(fault.action()))
+          .reversed()
+          .thenComparing(fault -> fault.code() == null)
+          .thenComparing(GpuFault::firstSeen)
+          .thenComparing(GpuFault::id);
 
-    /** Whether the GPU may have been reset since, while we did not look. */
-    boolean unwatched;
-
-    Standing(GpuFault fault) {
-      this.fault = fault;
+  /**
+   * One time that a symptom was seen.
+   *
+   * @param id goes into a new fault's id, so that a fault that comes back gets another
+   */
+  private record Occurrence(Instant time, String id, List<GpuFault.HitPod> pods) {
+    static Occurrence inPoll(NodeView view, List<GpuFault.HitPod> pods) {
+      return new Occurrence(view.time(), view.time().toString(), pods);
     }
   }
 
-  /** An XID that is this old when gpumon first comes may have had its reset long ago. */
-  private static final Duration BEFORE_OUR_TIME = Duration.ofDays(1);
-
   private final String bootId;
   private final Path sys;
-  private final Map<String, Standing> standing = new HashMap<>();
+  private final Map<String, ActiveFault> byKey = new HashMap<>();
 
-  /** The keys of those that the driver confirmed in the last poll. */
-  private final Set<String> confirmed = new HashSet<>();
+  /** The keys of the faults that the driver reported in the last poll. */
+  private final Set<String> reportedByDriver = new HashSet<>();
 
-  /** The last record of each kind of recovery, in case the report comes late. */
+  /** The last record of each recovery in the kernel log, for a report that is restored late. */
   private final Map<XidLine, Long> recoveries = new HashMap<>();
 
-  /** Whether an agent that knew of faults has been here before us. */
+  /** Whether an agent that tracks faults ran on this node before this one. */
   private boolean hadAgent;
 
-  private List<GpuFault> listed = List.of();
+  private List<GpuFault> sorted = List.of();
 
   public Faults(String bootId, Path sys) {
     this.bootId = bootId;
     this.sys = sys;
   }
 
-  /** Worst first. */
-  public List<GpuFault> listed() {
-    return listed;
+  /** Returns the faults as of the last {@link #update} or {@link #clear}, worst first. */
+  public List<GpuFault> active() {
+    return sorted;
   }
 
-  /** The report has the last word on the kernel log up to record {@code counted}. */
-  public void restore(NodeStatus report, long counted) {
-    standing.values().removeIf(each -> each.sequence <= counted);
-    if (report.faults() != null) {
+  /**
+   * Takes over the faults of an earlier agent. This agent may have read the kernel log already. Up
+   * to the record {@code lastCounted} the report is right, since it also knows what was repaired.
+   */
+  public void restore(NodeStatus report, long lastCounted) {
+    byKey.values().removeIf(active -> active.sequence <= lastCounted);
+    if (report.faults() == null) {
+      restoreFromXids(report);
+    } else {
       hadAgent = true;
-      Map<String, Standing> ours = Map.copyOf(standing);
-      report.faults().forEach(fault -> standing.put(key(fault), new Standing(fault)));
-      Map.copyOf(recoveries)
-          .forEach(
-              (line, sequence) -> {
-                if (sequence > counted) {
-                  recovered(null, line, sequence);
-                }
-              });
-      ours.forEach(
-          (key, newer) ->
-              standing.merge(
-                  key,
-                  newer,
-                  (stored, unused) -> stored.fault.bootId().equals(bootId) ? stored : newer));
-      return;
+      restoreFaults(report.faults(), lastCounted);
     }
-    // An earlier release kept only the XIDs. It counted boots by slot, and took any change of the
-    // recovery action for a reset.
+  }
+
+  private void restoreFaults(List<GpuFault> storedFaults, long lastCounted) {
+    Map<String, ActiveFault> foundSince = Map.copyOf(byKey);
+    storedFaults.forEach(fault -> byKey.put(key(fault), new ActiveFault(fault)));
+    recoveries.forEach(
+        (line, sequence) -> {
+          if (sequence > lastCounted) {
+            endXidsResolvedBy(line, null);
+          }
+        });
+    // A stored fault of this boot is the same fault, and keeps its id.
+    foundSince.forEach(
+        (key, found) ->
+            byKey.merge(
+                key, found, (stored, unused) -> isOfThisBoot(stored.fault) ? stored : found));
+  }
+
+  /**
+   * Reads the report of an earlier release, which stored only XIDs. That release counted boots by
+   * slot, and took any change of the recovery action for a reset. So each action is decided again.
+   */
+  private void restoreFromXids(NodeStatus report) {
     for (XidRecord xid : requireNonNullElse(report.xids(), List.<XidRecord>of())) {
-      Action action = xid.kind().equals("Xid") ? Xid.of(xid.code()).action() : Action.REBOOT;
-      if (Action.of(xid.action()).needsRepair()
-          && action.needsRepair()
-          && (xid.bootId().equals(bootId) || (action == Action.REPLACE && xid.gpuUuid() != null))) {
-        raise(
-            XidHistory.judgedAnew(xid, action),
+      Action action = xid.kind().equals(Xid.GPU_KIND) ? Xid.of(xid.code()).action() : Action.REBOOT;
+      boolean serious = Action.of(xid.action()).needsRepair() && action.needsRepair();
+      boolean outlastsReboot = action == Action.REPLACE && xid.gpuUuid() != null;
+      if (serious && (xid.bootId().equals(bootId) || outlastsReboot)) {
+        Integer index =
             report.gpus().stream()
                 .filter(gpu -> gpu.uuid().equals(xid.gpuUuid()))
                 .map(NodeStatus.GpuSummary::index)
                 .findFirst()
-                .orElse(null),
-            List.of(),
-            Instant.now());
+                .orElse(null);
+        raiseXid(XidHistory.withBootsReset(xid, action), index, List.of(), Instant.now());
       }
     }
   }
 
-  public void raise(
+  /** Raises the fault for an XID that needs a repair. */
+  public void raiseXid(
       XidRecord xid, @Nullable Integer index, List<GpuFault.HitPod> pods, Instant now) {
-    Standing raised =
+    Instant logged = Instant.parse(xid.lastSeen());
+    ActiveFault raised =
         raise(
-            Symptom.of(xid),
-            xid.gpuUuid(),
-            index,
-            xid.pciAddress(),
-            Instant.parse(xid.lastSeen()),
-            String.valueOf(xid.sequence()),
-            pods);
+            Symptom.ofXid(xid),
+            new FaultyDevice(xid.gpuUuid(), index, xid.pciAddress()),
+            new Occurrence(logged, String.valueOf(xid.sequence()), pods));
     raised.sequence = xid.sequence();
-    raised.unwatched =
-        !hadAgent && Instant.parse(xid.lastSeen()).plus(BEFORE_OUR_TIME).isBefore(now);
+    raised.mayHaveBeenReset = !hadAgent && logged.plus(OLD_XID).isBefore(now);
   }
 
-  /** The driver logs, in record {@code sequence}, that it asks for nothing any more. */
-  public void recovered(@Nullable String uuid, XidLine line, long sequence) {
-    IntPredicate codes = line.ends() == XidLine.Ends.ALL ? code -> true : XidLine::isOfALink;
+  /** Takes a record of the kernel log in which the driver says that a GPU has recovered. */
+  public void onRecovery(XidLine line, @Nullable String uuid, long sequence) {
     recoveries.put(line, sequence);
-    end(uuid, line.pciAddress(), codes);
+    endXidsResolvedBy(line, uuid);
   }
 
-  private void end(@Nullable String uuid, String pciAddress, IntPredicate codes) {
-    standing
+  private void endXidsResolvedBy(XidLine line, @Nullable String uuid) {
+    endXids(new FaultyDevice(uuid, null, line.pciAddress()), line.resolves());
+  }
+
+  /** An XID that needs a new card is not ended by any recovery. */
+  private void endXids(FaultyDevice device, XidLine.Resolves which) {
+    byKey
         .values()
         .removeIf(
-            each ->
-                FaultCause.Xid.of(each.fault)
-                    && codes.test(requireNonNullElse(each.fault.code(), 0))
-                    && !needs(each.fault, Action.REPLACE)
-                    && isOf(each.fault, uuid, pciAddress));
-  }
-
-  /** Ends those of these faults that the driver does not insist on, and returns them. */
-  public List<GpuFault> clear(List<String> ids) {
-    List<GpuFault> cleared =
-        standing.values().stream()
-            .map(each -> each.fault)
-            .filter(fault -> ids.contains(fault.id()) && !confirmed.contains(key(fault)))
-            .toList();
-    cleared.forEach(fault -> standing.remove(key(fault)));
-    list();
-    return cleared;
-  }
-
-  /** {@code released} says that the driver is out of our hands, for maintenance. */
-  public void advance(NodeView view, boolean released, boolean settling, Set<Check> disabled) {
-    confirmed.clear();
-    for (GpuState state : view.gpus()) {
-      Gpu gpu = state.gpu();
-      for (Symptom symptom : Symptom.of(state)) {
-        confirmed.add(
-            key(
-                raise(
-                        symptom,
-                        gpu.uuid(),
-                        gpu.index(),
-                        gpu.pciAddress(),
-                        view.time(),
-                        view.time().toString(),
-                        AffectedPods.on(gpu::equals, Stream.of(view)))
-                    .fault));
-      }
-    }
-    for (SourceState source : view.sources()) {
-      // An agent that starts after a loss cannot name the card, but the fault is already known.
-      if (source.demand().needsRepair()
-          && standing.values().stream()
-              .noneMatch(
-                  each ->
-                      each.fault.gpuUuid() != null
-                          && each.fault.bootId().equals(bootId)
-                          && Symptom.of(source.demand()).cause().of(each.fault))) {
-        confirmed.add(
-            key(
-                raise(
-                        Symptom.of(source.demand()),
-                        null,
-                        null,
-                        "",
-                        view.time(),
-                        view.time().toString(),
-                        List.of())
-                    .fault));
-      }
-    }
-    if (!standing.isEmpty() || !listed.isEmpty()) {
-      for (Standing each : List.copyOf(standing.values())) {
-        each.unwatched |= released;
-        if (!confirmed.contains(key(each.fault))) {
-          weigh(each, view, settling);
-        }
-      }
-      standing.values().removeIf(each -> FaultCause.isUnder(disabled, each.fault));
-      list();
-    }
-  }
-
-  private void weigh(Standing each, NodeView view, boolean settling) {
-    GpuFault fault = each.fault;
-    boolean rebooted = !fault.bootId().equals(bootId) && !needs(fault, Action.REPLACE);
-    List<GpuState> answering = view.gpus().stream().filter(GpuState::answered).toList();
-    GpuState card =
-        answering.stream()
-            .filter(state -> isOf(fault, state.gpu().uuid(), state.gpu().pciAddress()))
-            .findFirst()
-            .orElse(null);
-    boolean over;
-    if (card != null) {
-      over = rebooted || driverDenies(each, card);
-      if (over
-          && (FaultCause.DriverRequest.of(fault) || FaultCause.GpuLost.of(fault))
-          && !rebooted
-          && !card.recovery().needsRepair()) {
-        end(card.gpu().uuid(), card.gpu().pciAddress(), code -> true);
-      }
-    } else if (fault.gpuUuid() == null) {
-      over =
-          rebooted
-              || (fault.pciAddress().isEmpty()
-                  && !answering.isEmpty()
-                  && view.sources().stream().noneMatch(SourceState::driversFault));
-    } else {
-      boolean replaced =
-          !fault.pciAddress().isEmpty()
-              && answering.stream()
-                  .anyMatch(state -> state.gpu().pciAddress().equals(fault.pciAddress()));
-      boolean givenAway =
-          rebooted && Sysfs.isVfios(sys.resolve("bus/pci/devices").resolve(fault.pciAddress()));
-      // The driver is up again, and shows the others.
-      boolean missing =
-          rebooted
-              && !replaced
-              && !givenAway
-              && !settling
-              && !answering.isEmpty()
-              && view.gpus().stream()
-                  .noneMatch(state -> state.gpu().uuid().equals(fault.gpuUuid()));
-      if (missing) {
-        var unused =
-            raise(
-                Symptom.MISSING,
-                fault.gpuUuid(),
-                fault.gpuIndex(),
-                fault.pciAddress(),
-                view.time(),
-                "",
-                List.of());
-      }
-      over = replaced || givenAway || missing;
-    }
-    if (over) {
-      standing.remove(key(fault));
-    }
+            active ->
+                FaultCause.Xid.isCauseOf(active.fault)
+                    && which.includes(requireNonNullElse(active.fault.code(), 0))
+                    && !active.needs(Action.REPLACE)
+                    && device.has(active.fault));
   }
 
   /**
-   * Many XIDs leave the driver's recovery action at none, so that alone clears only one that may
-   * have had its reset.
+   * Ends the faults with these ids, at a person's request, and returns them. A fault that the
+   * driver still reports stays.
    */
-  private static boolean driverDenies(Standing each, GpuState card) {
-    if (each.fault.code() != null) {
-      return each.unwatched && card.recovery() == Recovery.NONE && needs(each.fault, Action.RESET);
-    }
-    return FaultCause.RowRemapping.of(each.fault)
-        ? card.vitals().remapFailed() + card.vitals().remapPending() == 0
-        : FaultCause.RetiredPages.of(each.fault)
-            ? card.vitals().retirementPending() == 0
-            : (card.recovery() != Recovery.UNKNOWN && card.recovery() != Recovery.OTHER);
+  public List<GpuFault> clear(List<String> ids) {
+    List<GpuFault> cleared =
+        byKey.values().stream()
+            .map(active -> active.fault)
+            .filter(fault -> ids.contains(fault.id()) && !reportedByDriver.contains(key(fault)))
+            .toList();
+    cleared.forEach(fault -> byKey.remove(key(fault)));
+    sortAndLimit();
+    return cleared;
   }
 
-  /** One that stands already keeps its id, so that nobody hears of it twice. */
-  private Standing raise(
-      Symptom symptom,
-      @Nullable String uuid,
-      @Nullable Integer index,
-      String pciAddress,
-      Instant time,
-      String occasion,
-      List<GpuFault.HitPod> pods) {
-    String key = key(symptom.cause().name(), symptom.code(), uuid, pciAddress);
-    GpuFault before =
-        Optional.ofNullable(standing.get(key))
-            .map(each -> each.fault)
-            .filter(fault -> fault.bootId().equals(bootId) || needs(fault, Action.REPLACE))
-            .orElse(null);
+  /**
+   * Raises the faults that the driver reports in this poll, and ends those that are repaired.
+   *
+   * @param maintenance whether the agent has closed the driver, so that a GPU can be reset unseen
+   * @param disabled the checks whose faults are dropped
+   */
+  public void update(NodeView view, boolean maintenance, boolean settling, Set<Check> disabled) {
+    reportedByDriver.clear();
+    view.gpus().forEach(state -> raiseForGpu(state, view));
+    view.sources().forEach(source -> raiseForUnidentifiedGpu(source, view));
+    var evidence = new RepairEvidence(bootId, sys, view, settling);
+    for (ActiveFault active : List.copyOf(byKey.values())) {
+      active.mayHaveBeenReset |= maintenance;
+      if (!reportedByDriver.contains(key(active.fault))) {
+        endIfResolved(active, evidence, view.time());
+      }
+    }
+    byKey.values().removeIf(active -> FaultCause.belongsTo(active.fault, disabled));
+    sortAndLimit();
+  }
+
+  private void raiseForGpu(GpuState state, NodeView view) {
+    Gpu gpu = state.gpu();
+    for (Symptom symptom : Symptom.ofGpu(state)) {
+      var occurrence = Occurrence.inPoll(view, AffectedPods.on(gpu::equals, Stream.of(view)));
+      reportedByDriver.add(key(raise(symptom, FaultyDevice.of(gpu), occurrence).fault));
+    }
+  }
+
+  private void raiseForUnidentifiedGpu(SourceState source, NodeView view) {
+    if (!source.demand().needsRepair()) {
+      return;
+    }
+    Symptom symptom = Symptom.ofRecovery(source.demand());
+    // An agent that starts after a GPU was lost cannot name it, but the agent before it could.
+    boolean alreadyKnown =
+        byKey.values().stream()
+            .map(active -> active.fault)
+            .filter(fault -> fault.gpuUuid() != null && isOfThisBoot(fault))
+            .anyMatch(symptom.cause()::isCauseOf);
+    if (!alreadyKnown) {
+      var occurrence = Occurrence.inPoll(view, List.of());
+      reportedByDriver.add(key(raise(symptom, FaultyDevice.UNIDENTIFIED, occurrence).fault));
+    }
+  }
+
+  private void endIfResolved(ActiveFault active, RepairEvidence evidence, Instant now) {
+    if (evidence.isResolved(active)) {
+      byKey.remove(key(active.fault));
+      evidence
+          .gpuThatWasReset(active)
+          .ifPresent(gpu -> endXids(FaultyDevice.of(gpu), XidLine.Resolves.ALL_XIDS));
+    } else if (evidence.isMissingAfterReboot(active)) {
+      // The reboot did not help, so a worse fault takes the place of this one.
+      raise(Symptom.MISSING, FaultyDevice.of(active.fault), new Occurrence(now, "", List.of()));
+      byKey.remove(key(active.fault));
+    }
+  }
+
+  /** A fault that is already active keeps its id and its time, so that it is announced once. */
+  private ActiveFault raise(Symptom symptom, FaultyDevice device, Occurrence occurrence) {
+    String key = key(symptom.cause().name(), symptom.code(), device);
+    Optional<GpuFault> before =
+        Optional.ofNullable(byKey.get(key))
+            .filter(active -> !active.isRepairedByReboot(bootId))
+            .map(active -> active.fault);
+    List<GpuFault.HitPod> pods =
+        Stream.concat(
+                before.stream().flatMap(fault -> fault.hitPods().stream()),
+                occurrence.pods().stream())
+            .distinct()
+            .limit(GpuFault.MAX_PODS)
+            .toList();
     var fault =
         new GpuFault(
-            before != null ? before.id() : Text.hash(key + bootId + occasion),
+            before.map(GpuFault::id).orElseGet(() -> Text.hash(key + bootId + occurrence.id())),
             symptom.cause().name(),
             symptom.code(),
             symptom.action().id(),
-            uuid,
-            index,
-            pciAddress,
-            symptom.message(index, pciAddress),
-            before != null ? before.firstSeen() : Kube.timestamp(time),
+            device.uuid(),
+            device.index(),
+            device.pciAddress(),
+            symptom.message(device),
+            before.map(GpuFault::firstSeen).orElseGet(() -> Kube.timestamp(occurrence.time())),
             bootId,
-            Stream.concat(
-                    before == null ? Stream.empty() : before.hitPods().stream(), pods.stream())
-                .distinct()
-                .limit(GpuFault.MAX_PODS)
-                .toList());
-    Standing entry = standing.computeIfAbsent(key, unused -> new Standing(fault));
-    entry.fault = fault;
-    return entry;
+            pods);
+    ActiveFault active = byKey.computeIfAbsent(key, unused -> new ActiveFault(fault));
+    active.fault = fault;
+    return active;
   }
 
-  private void list() {
-    listed =
-        standing.values().stream()
-            .map(each -> each.fault)
-            .sorted(
-                Comparator.comparing((GpuFault fault) -> Action.of(fault.action()))
-                    .reversed()
-                    .thenComparing(fault -> fault.code() == null)
-                    .thenComparing(GpuFault::firstSeen)
-                    .thenComparing(GpuFault::id))
+  /** Drops the mildest faults if there are more than the report can hold. */
+  private void sortAndLimit() {
+    sorted =
+        byKey.values().stream()
+            .map(active -> active.fault)
+            .sorted(WORST_FIRST)
             .limit(NodeStatus.MAX_FAULTS)
             .toList();
-    standing.values().removeIf(each -> !listed.contains(each.fault));
+    byKey.values().removeIf(active -> !sorted.contains(active.fault));
   }
 
-  private static boolean isOf(GpuFault fault, @Nullable String uuid, String pciAddress) {
-    return (fault.gpuUuid() != null && uuid != null)
-        ? uuid.equals(fault.gpuUuid())
-        : (!pciAddress.isEmpty() && pciAddress.equals(fault.pciAddress()));
-  }
-
-  private static boolean needs(GpuFault fault, Action action) {
-    return fault.action().equals(action.id());
+  private boolean isOfThisBoot(GpuFault fault) {
+    return fault.bootId().equals(bootId);
   }
 
   private static String key(GpuFault fault) {
-    return key(fault.cause(), fault.code(), fault.gpuUuid(), fault.pciAddress());
+    return key(fault.cause(), fault.code(), FaultyDevice.of(fault));
   }
 
-  private static String key(
-      String cause, @Nullable Integer code, @Nullable String uuid, String pciAddress) {
-    return cause + code + "@" + requireNonNullElse(uuid, pciAddress);
+  /** A device has at most one fault for each cause and code. */
+  private static String key(String cause, @Nullable Integer code, FaultyDevice device) {
+    return cause + code + "@" + requireNonNullElse(device.uuid(), device.pciAddress());
   }
 }

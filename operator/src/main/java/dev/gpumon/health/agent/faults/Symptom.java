@@ -1,97 +1,110 @@
 package dev.gpumon.health.agent.faults;
 
 import dev.gpumon.api.nodereport.XidRecord;
-import dev.gpumon.health.Xid;
 import dev.gpumon.health.Xid.Action;
+import dev.gpumon.health.Xid;
 import dev.gpumon.health.agent.kernel.XidLine;
 import dev.gpumon.node.gpu.GpuState;
 import dev.gpumon.node.gpu.Recovery;
-import dev.gpumon.node.gpu.Vitals;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A fault as one piece of evidence shows it.
+ * An observation that raises a fault in {@link Faults}: an XID, a request of the driver, or bad
+ * memory. A new kind of fault needs a {@link FaultCause}, a symptom here, and a rule for its end in
+ * {@link RepairEvidence}.
  *
- * @param what follows the device's name in a sentence
+ * @param code the number of the XID or SXid; null for any other cause
+ * @param description continues a sentence that starts with the name of the device
  */
-record Symptom(FaultCause cause, @Nullable Integer code, Action action, String what) {
+record Symptom(FaultCause cause, @Nullable Integer code, Action action, String description) {
   static final Symptom MISSING =
-      new Symptom(
-          FaultCause.GpuMissing, null, Action.REPLACE, "has not come back after the reboot");
+      of(FaultCause.GpuMissing, Action.REPLACE, "has not come back after the reboot");
 
-  static Symptom of(XidRecord xid) {
-    boolean gpu = xid.kind().equals("Xid");
-    String what =
-        !gpu
-            ? "reported the fatal SXid " + xid.code()
-            : xid.code() == XidLine.FALLEN_OFF
-                ? "fell off the bus (XID 79)"
-                : "reported XID " + xid.code() + " (" + Xid.of(xid.code()).meaning() + ")";
+  private static final Symptom LOST = of(FaultCause.GpuLost, Action.REBOOT, "is lost to the driver");
+  private static final Symptom RESET_REQUESTED =
+      of(FaultCause.DriverRequest, Action.RESET, "needs a reset, the driver says");
+  private static final Symptom REBOOT_REQUESTED =
+      of(FaultCause.DriverRequest, Action.REBOOT, "needs a reboot, the driver says");
+  private static final Symptom REMAP_FAILED =
+      of(FaultCause.RowRemapping, Action.REPLACE, "could not remap a bad memory row");
+  private static final Symptom REMAP_PENDING =
+      of(FaultCause.RowRemapping, Action.RESET, "has a bad memory row that is still in use");
+  private static final Symptom RETIREMENT_PENDING =
+      of(FaultCause.RetiredPages, Action.RESET, "has a bad memory page that is still in use");
+
+  private static Symptom of(FaultCause cause, Action action, String description) {
+    return new Symptom(cause, null, action, description);
+  }
+
+  static Symptom ofXid(XidRecord xid) {
+    FaultCause cause = xid.kind().equals(Xid.GPU_KIND) ? FaultCause.Xid : FaultCause.SXid;
     Action action = Action.of(xid.action());
-    return new Symptom(
-        gpu ? FaultCause.Xid : FaultCause.SXid,
-        xid.code(),
-        action,
-        what
-            + (action == Action.REPLACE && xid.boots() > 1 ? " in " + xid.boots() + " boots" : ""));
+    String boots = action == Action.REPLACE && xid.boots() > 1 ? " in " + xid.boots() + " boots" : "";
+    return new Symptom(cause, xid.code(), action, describe(cause, xid.code()) + boots);
   }
 
-  /** Only for one that {@link Recovery#needsRepair}. */
-  static Symptom of(Recovery recovery) {
-    return recovery == Recovery.LOST
-        ? new Symptom(FaultCause.GpuLost, null, Action.REBOOT, "is lost to the driver")
-        : recovery == Recovery.RESET
-            ? new Symptom(
-                FaultCause.DriverRequest, null, Action.RESET, "needs a reset, the driver says")
-            : new Symptom(
-                FaultCause.DriverRequest, null, Action.REBOOT, "needs a reboot, the driver says");
+  private static String describe(FaultCause cause, int code) {
+    if (cause == FaultCause.SXid) {
+      return "reported the fatal SXid " + code;
+    }
+    if (code == XidLine.FALLEN_OFF_BUS) {
+      return "fell off the bus (XID 79)";
+    }
+    return "reported XID " + code + " (" + Xid.of(code).meaning() + ")";
   }
 
-  /** What the driver says of this GPU now. */
-  static List<Symptom> of(GpuState state) {
-    List<Symptom> found = new ArrayList<>(0);
-    Vitals vitals = state.vitals();
+  /** Call this only if {@link Recovery#needsRepair} is true. */
+  static Symptom ofRecovery(Recovery recovery) {
+    return switch (recovery) {
+      case LOST -> LOST;
+      case RESET -> RESET_REQUESTED;
+      default -> REBOOT_REQUESTED;
+    };
+  }
+
+  /** Returns the symptoms that the driver reports for this GPU now. */
+  static List<Symptom> ofGpu(GpuState state) {
+    List<Symptom> symptoms = new ArrayList<>();
     if (state.recovery().needsRepair()) {
-      found.add(of(state.recovery()));
+      symptoms.add(ofRecovery(state.recovery()));
     }
-    if (vitals.remapFailed() > 0) {
-      found.add(
-          new Symptom(
-              FaultCause.RowRemapping, null, Action.REPLACE, "could not remap a bad memory row"));
-    } else if (vitals.remapPending() > 0) {
-      found.add(
-          new Symptom(
-              FaultCause.RowRemapping,
-              null,
-              Action.RESET,
-              "has a bad memory row that is still in use"));
+    if (state.vitals().remapFailed() > 0) {
+      symptoms.add(REMAP_FAILED);
+    } else if (state.vitals().remapPending() > 0) {
+      symptoms.add(REMAP_PENDING);
     }
-    if (vitals.retirementPending() > 0) {
-      found.add(
-          new Symptom(
-              FaultCause.RetiredPages,
-              null,
-              Action.RESET,
-              "has a bad memory page that is still in use"));
+    if (state.vitals().retirementPending() > 0) {
+      symptoms.add(RETIREMENT_PENDING);
     }
-    return found;
+    return symptoms;
   }
 
-  String message(@Nullable Integer index, String pciAddress) {
-    String kind = cause == FaultCause.SXid ? "NVSwitch" : "GPU";
-    String device =
-        index != null
-            ? "GPU " + index
-            : pciAddress.isEmpty() ? "A GPU" : "The " + kind + " at " + pciAddress;
-    return device
-        + " "
-        + what
-        + ". "
-        + (action == Action.REBOOT
-            ? "Reboot the node"
-            : (action == Action.RESET ? "Reset the " : "Replace the ") + kind)
-        + ".";
+  /** Returns the fault's message: what happened to which device, and what to do. */
+  String message(FaultyDevice device) {
+    return nameOf(device) + " " + description + ". " + advice() + ".";
+  }
+
+  private String nameOf(FaultyDevice device) {
+    if (device.index() != null) {
+      return "GPU " + device.index();
+    }
+    if (device.pciAddress().isEmpty()) {
+      return "A GPU";
+    }
+    return "The " + deviceKind() + " at " + device.pciAddress();
+  }
+
+  private String advice() {
+    return switch (action) {
+      case REBOOT -> "Reboot the node";
+      case RESET -> "Reset the " + deviceKind();
+      default -> "Replace the " + deviceKind();
+    };
+  }
+
+  private String deviceKind() {
+    return cause == FaultCause.SXid ? "NVSwitch" : "GPU";
   }
 }

@@ -1,18 +1,13 @@
 package dev.gpumon.health.agent.kernel;
 
-import dev.gpumon.api.monitoring.HealthSpec.Check;
 import dev.gpumon.api.nodereport.GpuFault;
 import dev.gpumon.api.nodereport.HardwareHistory;
 import dev.gpumon.api.nodereport.XidRecord;
 import dev.gpumon.api.settings.HealthSettings;
-import dev.gpumon.base.input.Durations;
 import dev.gpumon.health.agent.CardHistory;
-import dev.gpumon.health.agent.checks.CheckOutcome;
-import dev.gpumon.health.agent.checks.NodeCheck;
 import dev.gpumon.health.agent.faults.AffectedPods;
 import dev.gpumon.health.agent.faults.Faults;
 import dev.gpumon.node.NodeView;
-import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -21,7 +16,10 @@ import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Turns the kernel log into counts of XIDs, faults and recent errors. For one thread. */
+/**
+ * Processes, once in each poll, what {@link KernelLog} has read. It counts XIDs, raises and ends
+ * their faults, and keeps the kernel's recent errors for the check KernelErrors. Not thread-safe.
+ */
 public final class KernelEvents {
   private final KernelLog log;
   private final String bootId;
@@ -29,7 +27,7 @@ public final class KernelEvents {
   private final CardHistory cards;
   private final Faults faults;
   private final Deque<KernelLog.Line> errors = new ArrayDeque<>();
-  private @Nullable NodeView previous;
+  private @Nullable NodeView previousView;
   private Instant blindUntil = Instant.MIN;
 
   public KernelEvents(KernelLog log, String bootId, CardHistory cards, Faults faults) {
@@ -40,113 +38,105 @@ public final class KernelEvents {
     this.faults = faults;
   }
 
+  /** Sets an action that runs on the log's thread as soon as an XID needs a repair. */
   public void onFault(Runnable action) {
     log.onFault(action);
   }
 
-  /** Returns the last record of this boot's log that the report has counted. */
+  /**
+   * Takes over the XIDs that an earlier agent counted. Returns the number of the last record of
+   * this boot's log that it counted, or -1.
+   */
   public long restore(List<XidRecord> records) {
-    long counted =
+    long lastCounted =
         records.stream()
             .filter(record -> record.bootId().equals(bootId))
             .mapToLong(XidRecord::sequence)
             .max()
             .orElse(-1);
     history.restore(records);
-    log.skipTo(counted);
-    return counted;
+    log.skipXidsUpTo(lastCounted);
+    return lastCounted;
   }
 
-  /** Returns the XIDs, worst and newest first. */
-  public List<XidRecord> advance(NodeView view, HealthSettings settings) {
-    KernelLog.News news = log.drain(text -> ignored(text, settings));
-    news.xids().forEach(lines -> count(lines, view));
-    errors.addAll(news.errors());
-    while (errors.size() > KernelLog.MOST_ERRORS) {
+  public void update(NodeView view, HealthSettings settings) {
+    KernelLog.Batch batch = log.drain(text -> isIgnored(text, settings));
+    batch.xids().forEach(repeated -> process(repeated, view));
+    errors.addAll(batch.errors());
+    while (errors.size() > KernelLog.MAX_ERRORS) {
       errors.removeFirst();
     }
-    blindUntil = news.dropped() ? view.time().plus(settings.kernelErrorWindow()) : blindUntil;
-    previous = view;
-    return settings.disabled().contains(Check.Xid) ? List.of() : history.listed();
+    if (batch.dropped()) {
+      blindUntil = view.time().plus(settings.kernelErrorWindow());
+    }
+    previousView = view;
   }
 
-  public void repaired(GpuFault fault) {
-    history.repaired(fault);
+  /** Returns the XIDs so far, worst and newest first. */
+  public List<XidRecord> xids() {
+    return history.records();
   }
 
-  public @Nullable String blindSpot(Instant now) {
+  /** Takes note that a person has cleared this fault. */
+  public void onRepaired(GpuFault fault) {
+    history.onRepaired(fault);
+  }
+
+  public long countErrorsSince(Instant since, HealthSettings settings) {
+    return errors.stream()
+        .filter(line -> line.time().isAfter(since) && !isIgnored(line.text(), settings))
+        .count();
+  }
+
+  /** Returns a message for the report if records of the log were lost recently. */
+  public Optional<String> blindSpot(Instant now) {
     return now.isBefore(blindUntil)
-        ? "the kernel dropped records of its log before they were read, so an XID may have been"
-            + " missed"
-        : null;
+        ? Optional.of(
+            "the kernel dropped records of its log before they were read, so an XID may have been"
+                + " missed")
+        : Optional.empty();
   }
 
-  public List<NodeCheck> checks() {
-    return List.of(
-        NodeCheck.inMemory(Check.Xid, this::xidOutcomes),
-        NodeCheck.inMemory(Check.KernelErrors, this::errorOutcomes));
+  /** Returns why an XID or an error may have been missed. Then a check must not pass. */
+  public Optional<String> whyIncomplete(Instant now) {
+    return Optional.ofNullable(log.readError()).or(() -> blindSpot(now));
   }
 
-  private List<CheckOutcome> xidOutcomes(NodeCheck.Input input) {
-    List<CheckOutcome> failed =
-        faults.listed().stream()
-            .filter(fault -> fault.code() != null)
-            .map(fault -> CheckOutcome.fail(fault.pciAddress(), fault.message()))
-            .toList();
-    return failed.isEmpty()
-        ? List.of(
-            unseen(input).orElse(CheckOutcome.pass("", "none that calls for a reset or more")))
-        : failed;
-  }
-
-  private List<CheckOutcome> errorOutcomes(NodeCheck.Input input) {
-    Duration window = input.settings().kernelErrorWindow();
-    Instant since = input.view().time().minus(window);
-    long count =
-        errors.stream()
-            .filter(line -> line.time().isAfter(since) && !ignored(line.text(), input.settings()))
-            .count();
-    String within = " within the last " + Durations.rounded(window);
-    return List.of(
-        count == 0
-            ? unseen(input).orElse(CheckOutcome.pass("", "none" + within).with(0))
-            : CheckOutcome.fail("", "errors" + within + "; see dmesg --level=err,crit,alert,emerg")
-                .with((double) count));
-  }
-
-  private Optional<CheckOutcome> unseen(NodeCheck.Input input) {
-    return Optional.ofNullable(log.problem())
-        .or(() -> Optional.ofNullable(blindSpot(input.view().time())))
-        .map(problem -> CheckOutcome.unknown("", problem));
-  }
-
-  /**
-   * A port that the firmware owns logs an error at the one read of its counters that we try. A
-   * container that passes its own memory limit logs one too, and that says nothing of the node.
-   */
-  private static boolean ignored(String text, HealthSettings settings) {
-    return (text.startsWith("mlx5") && text.contains("ACCESS_REG"))
-        || text.startsWith("Memory cgroup out of memory:")
+  private static boolean isIgnored(String text, HealthSettings settings) {
+    // RdmaPorts causes this one, when it first reads the counters of a port that the firmware owns.
+    boolean refusedCounterRead = text.startsWith("mlx5") && text.contains("ACCESS_REG");
+    // A container that exceeds its own memory limit says nothing about the node's health.
+    boolean containerOutOfMemory = text.startsWith("Memory cgroup out of memory:");
+    return refusedCounterRead
+        || containerOutOfMemory
         || settings.ignoredKernelErrors().stream().anyMatch(text::contains);
   }
 
-  private void count(KernelLog.Repeated lines, NodeView view) {
-    XidLine xid = lines.xid();
-    HardwareHistory.Card card = cards.inSlot(xid.pciAddress()).orElse(null);
-    String uuid = card == null ? null : card.uuid();
-    boolean late = lines.last().time().isBefore(view.time().minus(XidHistory.RECENT));
-    // A switch serves every GPU of the node.
-    List<GpuFault.HitPod> pods =
-        late
-            ? List.of()
-            : AffectedPods.on(
-                gpu -> xid.kind().equals("SXid") || gpu.uuid().equals(uuid),
-                Stream.concat(Stream.ofNullable(previous), Stream.of(view)));
-    XidRecord record = history.count(lines, uuid, pods);
-    if (xid.ends() != XidLine.Ends.NONE) {
-      faults.recovered(record.gpuUuid(), xid, record.sequence());
+  private void process(KernelLog.RepeatedXid repeated, NodeView view) {
+    XidLine xid = repeated.xid();
+    Optional<HardwareHistory.Card> card = cards.inSlot(xid.pciAddress());
+    String uuid = card.map(HardwareHistory.Card::uuid).orElse(null);
+    List<GpuFault.HitPod> pods = affectedPods(repeated, uuid, view);
+    XidRecord record = history.count(repeated, uuid, pods);
+    if (xid.resolves() != XidLine.Resolves.NOTHING) {
+      faults.onRecovery(xid, record.gpuUuid(), record.sequence());
     } else if (xid.action().needsRepair()) {
-      faults.raise(record, card == null ? null : card.index(), pods, view.time());
+      Integer index = card.map(HardwareHistory.Card::index).orElse(null);
+      faults.raiseXid(record, index, pods, view.time());
     }
+  }
+
+  private List<GpuFault.HitPod> affectedPods(
+      KernelLog.RepeatedXid repeated, @Nullable String uuid, NodeView view) {
+    // The pods that run now say nothing about an old XID.
+    if (repeated.last().time().isBefore(view.time().minus(XidHistory.RECENT))) {
+      return List.of();
+    }
+    // An NVSwitch serves every GPU of the node.
+    boolean hitsAllGpus = repeated.xid().isOfSwitch();
+    // An XID often ends its job, so the pods of the previous poll count too.
+    return AffectedPods.on(
+        gpu -> hitsAllGpus || gpu.uuid().equals(uuid),
+        Stream.concat(Stream.ofNullable(previousView), Stream.of(view)));
   }
 }

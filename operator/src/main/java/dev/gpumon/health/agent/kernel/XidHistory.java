@@ -1,7 +1,6 @@
 package dev.gpumon.health.agent.kernel;
 
 import static java.util.Objects.requireNonNullElse;
-
 import dev.gpumon.api.nodereport.GpuFault;
 import dev.gpumon.api.nodereport.NodeStatus;
 import dev.gpumon.api.nodereport.XidRecord;
@@ -17,120 +16,143 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How often each card has had each XID. A new agent reads the log again from its start, and the
- * node's report tells it what was counted already. For one thread.
+ * Counts how often, and in how many boots, each device has had each XID. A new agent reads the
+ * kernel log again from its start, so the node's report stores what was counted. Not thread-safe.
  */
 public final class XidHistory {
-  /** An XID often ends its job, so the pods of a moment ago count too. */
+  /** Within this time, lines and polls count as part of the same incident as an XID. */
   static final Duration RECENT = Duration.ofMinutes(2);
 
-  /** One that comes back after two reboots is the hardware's fault. */
+  /** An XID that comes back after two reboots shows that the hardware is broken. */
   private static final int BOOTS_TO_REPLACE = 3;
 
+  private static final Comparator<XidRecord> WORST_AND_NEWEST_FIRST =
+      Comparator.comparing((XidRecord record) -> Xid.Action.of(record.action()).needsRepair())
+          .thenComparing(XidRecord::lastSeen)
+          .thenComparing(XidRecord::sequence)
+          .reversed();
+
   private final String bootId;
-  private final Map<String, XidRecord> xids = new HashMap<>();
-  private List<XidRecord> listed = List.of();
+  private final Map<String, XidRecord> byKey = new HashMap<>();
+  private List<XidRecord> sorted = List.of();
 
   XidHistory(String bootId) {
     this.bootId = bootId;
   }
 
-  /** Worst and newest first. */
-  List<XidRecord> listed() {
-    return listed;
+  /** Returns the records, worst and newest first. */
+  List<XidRecord> records() {
+    return sorted;
   }
 
-  /** If the report comes late, the log has been counted already, as far back as it reaches. */
+  /**
+   * Takes over an earlier agent's records. If they come late, this agent has already counted the
+   * log as far back as it reaches. The two counts then overlap, so one is kept and none is added.
+   */
   void restore(List<XidRecord> records) {
-    records.forEach(
-        record ->
-            xids.merge(
-                key(
-                    record.kind(),
-                    record.code(),
-                    record.gpuUuid(),
-                    record.pciAddress(),
-                    Xid.Action.of(record.action())),
-                record,
-                (ours, stored) ->
-                    stored.count() >= ours.count() && stored.bootId().equals(bootId)
-                        ? stored
-                        : ours));
-    list();
+    for (XidRecord record : records) {
+      byKey.merge(
+          key(
+              record.kind(),
+              record.code(),
+              record.gpuUuid(),
+              record.pciAddress(),
+              Xid.Action.of(record.action())),
+          record,
+          (own, stored) -> stored.count() >= own.count() && isOfThisBoot(stored) ? stored : own);
+    }
+    sortAndLimit();
   }
 
-  /** {@code seenUuid} is the card in that slot, if this boot has shown it. */
-  XidRecord count(KernelLog.Repeated lines, @Nullable String seenUuid, List<GpuFault.HitPod> pods) {
-    XidLine xid = lines.xid();
-    String uuid =
-        seenUuid != null
-            ? seenUuid
-            : listed.stream()
-                .filter(
-                    each ->
-                        each.bootId().equals(bootId) && each.pciAddress().equals(xid.pciAddress()))
-                .flatMap(each -> Stream.ofNullable(each.gpuUuid()))
-                .findFirst()
-                .orElse(null);
+  /**
+   * Counts new lines of one XID, and returns its updated record.
+   *
+   * @param uuidInSlot the card at the XID's address, if it was seen there in this boot
+   */
+  XidRecord count(
+      KernelLog.RepeatedXid repeated, @Nullable String uuidInSlot, List<GpuFault.HitPod> pods) {
+    XidLine xid = repeated.xid();
+    String uuid = uuidInSlot != null ? uuidInSlot : uuidFromEarlierXid(xid.pciAddress());
     String key = key(xid.kind(), xid.code(), uuid, xid.pciAddress(), xid.action());
-    XidRecord before = xids.get(key);
-    boolean sameBoot = before != null && before.bootId().equals(bootId);
-    long more = lines.count();
-    // A fall from the bus is logged in several lines.
-    if (xid.code() == XidLine.FALLEN_OFF) {
-      more =
-          before != null
-                  && sameBoot
-                  && lines.last().time().isBefore(Instant.parse(before.lastSeen()).plus(RECENT))
-              ? 0
-              : 1;
-    }
-    // A slot whose card was never identified may have had another in each boot.
-    boolean sameDevice = uuid != null || !xid.kind().equals("Xid");
-    int boots =
-        before == null || !sameDevice ? 1 : Math.max(1, before.boots() + (sameBoot ? 0 : 1));
+    XidRecord before = byKey.get(key);
+    long added = countIncidents(repeated, before);
+    int boots = countBoots(xid, uuid, before);
     var record =
         new XidRecord(
             xid.kind(),
             xid.code(),
             xid.pciAddress(),
             uuid,
-            (xid.action().needsRepair()
-                        && xid.code() != XidLine.RECOVERY_CHANGED
-                        && boots >= BOOTS_TO_REPLACE
-                    ? Xid.Action.REPLACE
-                    : xid.action())
-                .id(),
-            more + (before == null ? 0 : before.count()),
-            Kube.timestamp(lines.last().time()),
-            before != null && more == 0
-                ? before.pods()
-                : pods.stream()
-                    .map(pod -> pod.namespace() + "/" + pod.name())
-                    .limit(XidRecord.MAX_PODS)
-                    .toList(),
+            actionAfter(boots, xid).id(),
+            before == null ? added : before.count() + added,
+            Kube.timestamp(repeated.last().time()),
+            before != null && added == 0 ? before.pods() : podNames(pods),
             boots,
             bootId,
-            lines.last().sequence());
-    xids.put(key, record);
-    list();
+            repeated.last().sequence());
+    byKey.put(key, record);
+    sortAndLimit();
     return record;
   }
 
-  /**
-   * A person has mended what seemed to need a new card, so its boots are counted from the start.
-   */
-  void repaired(GpuFault fault) {
+  private @Nullable String uuidFromEarlierXid(String pciAddress) {
+    return sorted.stream()
+        .filter(record -> isOfThisBoot(record) && record.pciAddress().equals(pciAddress))
+        .flatMap(record -> Stream.ofNullable(record.gpuUuid()))
+        .findFirst()
+        .orElse(null);
+  }
+
+  /** Each line is one incident, except that the driver logs a fall off the bus in several lines. */
+  private long countIncidents(KernelLog.RepeatedXid repeated, @Nullable XidRecord before) {
+    if (repeated.xid().code() != XidLine.FALLEN_OFF_BUS) {
+      return repeated.count();
+    }
+    boolean sameFall =
+        before != null
+            && isOfThisBoot(before)
+            && repeated.last().time().isBefore(Instant.parse(before.lastSeen()).plus(RECENT));
+    return sameFall ? 0 : 1;
+  }
+
+  private int countBoots(XidLine xid, @Nullable String uuid, @Nullable XidRecord before) {
+    // A slot whose card was never identified may have had another card in each boot.
+    boolean unidentifiedGpu = uuid == null && !xid.isOfSwitch();
+    if (before == null || unidentifiedGpu) {
+      return 1;
+    }
+    // A repair sets the boots to zero.
+    return Math.max(1, isOfThisBoot(before) ? before.boots() : before.boots() + 1);
+  }
+
+  private static Xid.Action actionAfter(int boots, XidLine xid) {
+    // A change of the recovery action is only the result of other errors.
+    boolean keepsComingBack =
+        boots >= BOOTS_TO_REPLACE
+            && xid.action().needsRepair()
+            && xid.code() != XidLine.RECOVERY_CHANGED;
+    return keepsComingBack ? Xid.Action.REPLACE : xid.action();
+  }
+
+  private static List<String> podNames(List<GpuFault.HitPod> pods) {
+    return pods.stream()
+        .map(pod -> pod.namespace() + "/" + pod.name())
+        .limit(XidRecord.MAX_PODS)
+        .toList();
+  }
+
+  /** If a person has repaired what seemed to need a new card, its boots are counted from zero. */
+  void onRepaired(GpuFault fault) {
     if (fault.code() != null && Xid.Action.of(fault.action()) == Xid.Action.REPLACE) {
-      xids.computeIfPresent(
+      byKey.computeIfPresent(
           key(fault.cause(), fault.code(), fault.gpuUuid(), fault.pciAddress(), Xid.Action.REPLACE),
-          (key, record) -> judgedAnew(record, Xid.Action.REPLACE));
-      list();
+          (key, record) -> withBootsReset(record, Xid.Action.REPLACE));
+      sortAndLimit();
     }
   }
 
-  /** The same with no boot counted. */
-  public static XidRecord judgedAnew(XidRecord xid, Xid.Action action) {
+  /** Returns a copy of the record with this action, and with no boot counted. */
+  public static XidRecord withBootsReset(XidRecord xid, Xid.Action action) {
     return new XidRecord(
         xid.kind(),
         xid.code(),
@@ -140,29 +162,25 @@ public final class XidHistory {
         xid.count(),
         xid.lastSeen(),
         xid.pods(),
-        0,
+        /* boots= */ 0,
         xid.bootId(),
         xid.sequence());
   }
 
-  /** Past the limit, the oldest of those that need no repair go first. */
-  private void list() {
-    listed =
-        xids.values().stream()
-            .sorted(
-                Comparator.comparing(
-                        (XidRecord record) -> Xid.Action.of(record.action()).needsRepair())
-                    .thenComparing(XidRecord::lastSeen)
-                    .thenComparing(XidRecord::sequence)
-                    .reversed())
-            .limit(NodeStatus.MAX_XIDS)
-            .toList();
-    xids.values().retainAll(listed);
+  /** Above the report's limit, the oldest records that need no repair are dropped first. */
+  private void sortAndLimit() {
+    sorted =
+        byKey.values().stream().sorted(WORST_AND_NEWEST_FIRST).limit(NodeStatus.MAX_XIDS).toList();
+    byKey.values().retainAll(sorted);
   }
 
-  /** Some codes come both harmless and not, and the one must not hide the other. */
+  private boolean isOfThisBoot(XidRecord record) {
+    return record.bootId().equals(bootId);
+  }
+
+  /** Some codes have a harmless and a serious form. They get two records, so neither is hidden. */
   private static String key(
-      String kind, int code, @Nullable String uuid, String address, Xid.Action action) {
-    return kind + code + "@" + requireNonNullElse(uuid, address) + action.needsRepair();
+      String kind, int code, @Nullable String uuid, String pciAddress, Xid.Action action) {
+    return kind + code + "@" + requireNonNullElse(uuid, pciAddress) + action.needsRepair();
   }
 }

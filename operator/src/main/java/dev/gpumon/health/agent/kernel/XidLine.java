@@ -8,117 +8,147 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * An XID or SXid in the kernel log. Other lines quote what a tenant chose, such as a file name, so
- * each pattern starts at the start of the line. A line can also start with a process's name, and an
- * XID quotes one before its own text. That name has at most 15 bytes, too few to fit any pattern.
+ * A line of the kernel log that reports an XID of a GPU, or an SXid of an NVSwitch.
  *
- * @param ends which of the card's earlier XIDs the driver takes back in it
+ * <p>A tenant must not be able to forge one. Other lines quote text that a tenant chose, such as a
+ * file name, so each pattern must match from the start of the line. A line can also start with the
+ * name of a process, and an XID quotes such a name before its own text. That name has at most 15
+ * bytes, which is too few to match any pattern.
+ *
+ * @param kind {@link Xid#GPU_KIND} or {@link Xid#SWITCH_KIND}
+ * @param resolves which of the GPU's earlier XIDs are over, according to this line
  */
-public record XidLine(String kind, int code, String pciAddress, Xid.Action action, Ends ends) {
-  public enum Ends {
-    NONE,
-    OF_LINKS,
-    ALL
+public record XidLine(
+    String kind, int code, String pciAddress, Xid.Action action, Resolves resolves) {
+  /** The XIDs that a recovery of the GPU ends. */
+  public enum Resolves {
+    NOTHING,
+    LINK_XIDS,
+    ALL_XIDS;
+
+    public boolean includes(int code) {
+      return switch (this) {
+        case NOTHING -> false;
+        case LINK_XIDS -> code == RECOVERY_CHANGED || isNvLinkError(code);
+        case ALL_XIDS -> true;
+      };
+    }
   }
 
-  public static final int FALLEN_OFF = 79;
-  static final int RECOVERY_CHANGED = 154;
+  /** The text of XID 154: the action that the driver asked for before, and asks for now. */
+  private record RecoveryChange(String before, String now) {
+    private static final Pattern TEXT =
+        Pattern.compile("recovery action changed from \\w+ \\(([^)]*)\\) to \\w+ \\(([^)]*)\\)");
 
-  /**
-   * Bits 25 to 20 of its first word are a subcode, and NVIDIA's catalog says to ignore these two.
-   */
-  private static final Pattern LINK_EVENT =
-      Pattern.compile("NETIR_LINK_EVT +(?:Fatal|Nonfatal) .*?\\(0x(\\p{XDigit}{8})");
-
-  /** The last such word, since a process's name may be one too. */
-  private static final Pattern SEVERITY = Pattern.compile(".*\\b(Fatal|Nonfatal)\\b");
-
-  private static final Pattern RECOVERY =
-      Pattern.compile("recovery action changed from \\w+ \\(([^)]*)\\) to \\w+ \\(([^)]*)\\)");
-
-  private static final Set<Long> HARMLESS_LINK_EVENTS = Set.of(38L, 40L);
-
-  private static final String ADDRESS = "(\\p{XDigit}{4}:\\p{XDigit}{2}:\\p{XDigit}{2})";
-  private static final Pattern XID =
-      Pattern.compile("NVRM: Xid \\((?:PCI:)?" + ADDRESS + "[^)]*\\): ([0-9]{1,4}),(.*)");
-
-  /** Other lines with the same code only add detail. */
-  private static final Pattern SXID =
-      Pattern.compile(
-          "(?:nvidia-nvswitch[0-9]+: )?SXid \\(PCI:"
-              + ADDRESS
-              + "[^)]*\\): ([0-9]{1,6}), (Fatal|Non-fatal)");
-
-  private static final Pattern FALLEN =
-      Pattern.compile(
-          "NVRM: (?:GPU |GPU at |The NVIDIA GPU )(?:PCI:)?" + ADDRESS + ".*fallen off the bus");
-
-  public static Optional<XidLine> parse(String text) {
-    Matcher xid = XID.matcher(text);
-    if (xid.lookingAt()) {
-      int code = Integer.parseInt(xid.group(2));
-      return Optional.of(
-          new XidLine(
-              "Xid",
-              code,
-              address(xid),
-              action(code, xid.group(3)),
-              code == RECOVERY_CHANGED ? ends(xid.group(3)) : Ends.NONE));
+    static RecoveryChange parse(String detail) {
+      Matcher change = TEXT.matcher(detail);
+      return change.find()
+          ? new RecoveryChange(change.group(1), change.group(2))
+          : new RecoveryChange("", "");
     }
-    Matcher sxid = SXID.matcher(text);
-    if (sxid.lookingAt()) {
-      return Optional.of(
-          new XidLine(
-              "SXid",
-              Integer.parseInt(sxid.group(2)),
-              address(sxid),
-              sxid.group(3).equals("Fatal") ? Xid.Action.REBOOT : Xid.Action.NONE,
-              Ends.NONE));
-    }
-    Matcher fallen = FALLEN.matcher(text);
-    return fallen.lookingAt()
-        ? Optional.of(new XidLine("Xid", FALLEN_OFF, address(fallen), Xid.Action.REBOOT, Ends.NONE))
-        : Optional.empty();
-  }
 
-  private static Xid.Action action(int code, String detail) {
-    if (code == RECOVERY_CHANGED) {
-      return switch (asked(detail)) {
+    Xid.Action action() {
+      return switch (now) {
         case "GPU Reset Required", "Drain and Reset" -> Xid.Action.RESET;
         case "Node Reboot Required" -> Xid.Action.REBOOT;
         case "None", "Drain P2P", "Recover IMEX Domain" -> Xid.Action.NONE;
         default -> Xid.Action.UNKNOWN;
       };
     }
-    Matcher event = LINK_EVENT.matcher(detail);
-    Matcher severity = SEVERITY.matcher(detail);
-    boolean harmless =
-        (severity.lookingAt() && severity.group(1).equals("Nonfatal"))
-            || (code == 149
-                && event.find()
-                && HARMLESS_LINK_EVENTS.contains(Long.parseLong(event.group(1), 16) >> 20 & 0x3f));
-    return code >= 144 && code <= 150 && harmless ? Xid.Action.NONE : Xid.of(code).action();
-  }
 
-  /** A drain of peer-to-peer traffic mends only the links. */
-  private static Ends ends(String detail) {
-    Matcher change = RECOVERY.matcher(detail);
-    if (!change.find() || !change.group(2).equals("None")) {
-      return Ends.NONE;
+    /** A lesser action than a reset, such as draining peer-to-peer traffic, repairs only links. */
+    Resolves resolves() {
+      if (!now.equals("None")) {
+        return Resolves.NOTHING;
+      }
+      return before.contains("Reset") || before.contains("Reboot")
+          ? Resolves.ALL_XIDS
+          : Resolves.LINK_XIDS;
     }
-    String before = change.group(1);
-    return before.contains("Reset") || before.contains("Reboot") ? Ends.ALL : Ends.OF_LINKS;
   }
 
-  public static boolean isOfALink(int code) {
-    return code == RECOVERY_CHANGED || (code >= 144 && code <= 150);
+  public static final int FALLEN_OFF_BUS = 79;
+  static final int RECOVERY_CHANGED = 154;
+  private static final int LINK_EVENT = 149;
+
+  private static final String ADDRESS = "(\\p{XDigit}{4}:\\p{XDigit}{2}:\\p{XDigit}{2})";
+  private static final Pattern XID =
+      Pattern.compile("NVRM: Xid \\((?:PCI:)?" + ADDRESS + "[^)]*\\): ([0-9]{1,4}),(.*)");
+
+  /** Only the line with the severity counts. Other lines with the same code just add detail. */
+  private static final Pattern SXID =
+      Pattern.compile(
+          "(?:nvidia-nvswitch[0-9]+: )?SXid \\(PCI:"
+              + ADDRESS
+              + "[^)]*\\): ([0-9]{1,6}), (Fatal|Non-fatal)");
+
+  private static final Pattern FALLEN_OFF =
+      Pattern.compile(
+          "NVRM: (?:GPU |GPU at |The NVIDIA GPU )(?:PCI:)?" + ADDRESS + ".*fallen off the bus");
+
+  /** Finds the last such word, because the name of a process may be such a word too. */
+  private static final Pattern SEVERITY = Pattern.compile(".*\\b(Fatal|Nonfatal)\\b");
+
+  /** Captures the first data word of a link event. Its bits 25 to 20 are a subcode. */
+  private static final Pattern LINK_EVENT_DATA =
+      Pattern.compile("NETIR_LINK_EVT +(?:Fatal|Nonfatal) .*?\\(0x(\\p{XDigit}{8})");
+
+  /** NVIDIA's catalog of XIDs says to ignore the link events with these subcodes. */
+  private static final Set<Long> HARMLESS_SUBCODES = Set.of(38L, 40L);
+
+  /** Returns empty for any other line. */
+  public static Optional<XidLine> parse(String text) {
+    Matcher xid = XID.matcher(text);
+    if (xid.lookingAt()) {
+      return Optional.of(ofGpu(Integer.parseInt(xid.group(2)), address(xid), xid.group(3)));
+    }
+    Matcher sxid = SXID.matcher(text);
+    if (sxid.lookingAt()) {
+      int code = Integer.parseInt(sxid.group(2));
+      Xid.Action action = sxid.group(3).equals("Fatal") ? Xid.Action.REBOOT : Xid.Action.NONE;
+      return Optional.of(
+          new XidLine(Xid.SWITCH_KIND, code, address(sxid), action, Resolves.NOTHING));
+    }
+    Matcher fallen = FALLEN_OFF.matcher(text);
+    if (fallen.lookingAt()) {
+      return Optional.of(
+          new XidLine(
+              Xid.GPU_KIND, FALLEN_OFF_BUS, address(fallen), Xid.Action.REBOOT, Resolves.NOTHING));
+    }
+    return Optional.empty();
   }
 
-  private static String asked(String detail) {
-    Matcher change = RECOVERY.matcher(detail);
-    return change.find() ? change.group(2) : "";
+  boolean isOfSwitch() {
+    return kind.equals(Xid.SWITCH_KIND);
   }
 
+  private static XidLine ofGpu(int code, String pciAddress, String detail) {
+    if (code == RECOVERY_CHANGED) {
+      RecoveryChange change = RecoveryChange.parse(detail);
+      return new XidLine(Xid.GPU_KIND, code, pciAddress, change.action(), change.resolves());
+    }
+    boolean harmless =
+        (isNvLinkError(code) && isNonfatal(detail))
+            || (code == LINK_EVENT && hasHarmlessSubcode(detail));
+    Xid.Action action = harmless ? Xid.Action.NONE : Xid.of(code).action();
+    return new XidLine(Xid.GPU_KIND, code, pciAddress, action, Resolves.NOTHING);
+  }
+
+  private static boolean isNvLinkError(int code) {
+    return code >= 144 && code <= 150;
+  }
+
+  private static boolean isNonfatal(String detail) {
+    Matcher severity = SEVERITY.matcher(detail);
+    return severity.lookingAt() && severity.group(1).equals("Nonfatal");
+  }
+
+  private static boolean hasHarmlessSubcode(String detail) {
+    Matcher data = LINK_EVENT_DATA.matcher(detail);
+    return data.find() && HARMLESS_SUBCODES.contains((Long.parseLong(data.group(1), 16) >> 20) & 0x3f);
+  }
+
+  /** The log leaves out the PCI function, which is 0 for these devices. */
   private static String address(Matcher match) {
     return match.group(1).toLowerCase(Locale.ROOT) + ".0";
   }

@@ -21,7 +21,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** A made-up sysfs, laid out as the kernel's documentation has it. */
+/** Runs the check on a made-up sysfs, which follows the kernel's documentation. */
 class InfiniBandCheckTest {
   private HealthFixture node;
 
@@ -34,7 +34,7 @@ class InfiniBandCheckTest {
   }
 
   @Test
-  void noCableNoManagementCardNoVirtualFunctionAndNoOtherModelAlarms() throws IOException {
+  void uncabledManagementAndVirtualPortsAndOtherModelsDoNotFail() throws IOException {
     card(3, "compute", 10);
     set(3, "state", "1: DOWN");
     card(4, "compute", 100);
@@ -66,7 +66,7 @@ class InfiniBandCheckTest {
   }
 
   @Test
-  void aPortIsHeldToItsOwnRateAndToThatOfItsLike() throws IOException {
+  void aPortIsComparedWithItsOwnRateAndThatOfItsPeers() throws IOException {
     card(3, "compute", 200);
     node.await(
         Check.InfiniBand,
@@ -143,7 +143,7 @@ class InfiniBandCheckTest {
         .forEach((file, text) -> set(number, file, text));
   }
 
-  /** At once, as the kernel's files change. */
+  /** Replaces the file atomically, as the kernel does, because the check reads it concurrently. */
   private void set(int card, String file, String text) {
     Path target = node.host.dir.resolve("sys/class/infiniband/mlx5_" + card + "/ports/1/" + file);
     target.getParent().toFile().mkdirs();

@@ -20,8 +20,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /**
- * A GPU is written as its lanes or links. A star says that it is busy, or that its links end at a
- * switch.
+ * Tests the checks NvLink and PcieLink. Each GPU is written as its number of lanes or links. A star means that it is busy, or that its links end at a switch.
  */
 class LinkChecksTest {
   private HealthFixture node;
@@ -54,22 +53,22 @@ class LinkChecksTest {
           NvLink   | 12 12 0     | 12 12 0     | pass pass unknown
           NvLink   | 0 0         | 0 0         | unknown unknown
           """)
-  void aLinkIsHeldToItsPastAndItsLikeAcrossARestart(
+  void aLinkIsComparedWithItsPastAndItsPeersAcrossARestart(
       Check check, String before, String now, String expected) {
-    play(before);
+    setGpus(before);
     node.restart(node.report());
-    play(now);
+    setGpus(now);
     assertThat(node.results(check)).isEqualTo(expected);
   }
 
   @Test
   void aNarrowLinkFailsUntilItIsWideAgainOrAPersonAcceptsIt() {
-    play("16*");
+    setGpus("16*");
     node.poll();
-    play("8*");
+    setGpus("8*");
     node.await(Check.PcieLink, "fail GPU 0: runs at x8, and it had x16");
     node.restart(node.report());
-    play("8");
+    setGpus("8");
     assertThat(node.results(Check.PcieLink)).isEqualTo("fail");
     node.health.repair(new RepairRequest("id", "GPU-0", List.of(), ""), Instant.now());
     assertThat(node.results(Check.PcieLink)).isEqualTo("pass");
@@ -77,10 +76,10 @@ class LinkChecksTest {
 
   @Test
   void linksAreGivenTimeAfterABoot() throws IOException {
-    play("12");
+    setGpus("12");
     node.host.write("proc/uptime", "60.0 1.0");
     node.reboot();
-    play("0");
+    setGpus("0");
     assertThat(node.results(Check.NvLink)).isEqualTo("unknown");
     node.later = Duration.ofMinutes(10);
     assertThat(node.results(Check.NvLink)).isEqualTo("fail");
@@ -96,7 +95,7 @@ class LinkChecksTest {
     node.await(Check.Fabric, "fail GPU 0: it has not joined");
   }
 
-  private void play(String gpus) {
+  private void setGpus(String gpus) {
     List<String> each = List.of(gpus.split(" +", -1));
     node.gpus =
         IntStream.range(0, each.size())

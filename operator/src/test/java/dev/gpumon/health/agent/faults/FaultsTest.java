@@ -31,7 +31,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** What makes a fault, and what ends one. */
+/** Tests what raises a fault, and what ends one. */
 class FaultsTest {
   private static final String XID = HealthFixture.XID;
   private static final String FELL = "GPU 0 fell off the bus (XID 79). Reboot the node.";
@@ -70,7 +70,7 @@ class FaultsTest {
           nvidia-nvswitch0: SXid (PCI:0000:3b:00.0): 12028, Non-fatal, Link 3                       | SXid 12028 None
           nvidia-nvswitch0: SXid (PCI:0000:3b:00.0): 20034, Data {0x1}                              |
           """)
-  void eachLineIsClassedByWhatToDo(String line, String expected) {
+  void eachLineGetsItsAction(String line, String expected) {
     assertThat(
             XidLine.parse(line)
                 .filter(xid -> xid.pciAddress().equals("0000:3b:00.0"))
@@ -99,7 +99,7 @@ class FaultsTest {
   }
 
   @Test
-  void neitherTimeNorBlindnessNorARestartEndsAFault() throws IOException {
+  void neitherTimeNorAnUnseenGpuNorARestartEndsAFault() throws IOException {
     raise(48, ECC);
     List<GpuFault> faults = node.poll().faults();
     assertThat(faults.get(0).hitPods()).containsExactly(new GpuFault.HitPod("ml", "train", "uid"));
@@ -111,7 +111,7 @@ class FaultsTest {
   }
 
   @Test
-  void aRebootEndsItAndThreeBootsCallForANewCardWhichStartsAfresh() throws IOException {
+  void aRebootEndsAFaultUntilItsThirdBootAndANewCardStartsFromZero() throws IOException {
     for (int boot = 1; boot <= 3; boot++) {
       raise(79, boot < 3 ? FELL : "GPU 0 fell off the bus (XID 79) in 3 boots. Replace the GPU.");
       node.reboot();
@@ -140,8 +140,8 @@ class FaultsTest {
 
   @ParameterizedTest
   @CsvSource({"NONE, 0", "NOT_SAID, 1"})
-  void afterAPauseForAResetTheDriversWordEndsIt(Recovery word, int left) throws IOException {
-    node.gpus = List.of(HealthFixture.gpu(0, "GPU-a", word, Vitals.UNKNOWN));
+  void afterMaintenanceADriverThatAsksForNothingEndsAnXid(Recovery recovery, int left) throws IOException {
+    node.gpus = List.of(HealthFixture.gpu(0, "GPU-a", recovery, Vitals.UNKNOWN));
     raise(48, ECC);
     List<GpuState> seen = node.gpus;
     node.gpus = List.of(GpuState.unseen(seen.get(0).gpu()));
@@ -175,10 +175,10 @@ class FaultsTest {
 
   @ParameterizedTest
   @CsvSource({"UNKNOWN", "OTHER"})
-  void aDriverThatFailsToAnswerHasNotStoppedAsking(Recovery word) {
+  void aDriverThatFailsToAnswerHasNotStoppedAsking(Recovery recovery) {
     node.gpus = List.of(HealthFixture.gpu(0, "GPU-a", Recovery.RESET, Vitals.UNKNOWN));
     List<GpuFault> faults = node.poll().faults();
-    node.gpus = List.of(HealthFixture.gpu(0, "GPU-a", word, Vitals.UNKNOWN));
+    node.gpus = List.of(HealthFixture.gpu(0, "GPU-a", recovery, Vitals.UNKNOWN));
     assertThat(node.poll().faults()).hasSize(1).isEqualTo(faults);
   }
 
@@ -225,7 +225,7 @@ class FaultsTest {
   }
 
   @Test
-  void aPersonClearsWhatTheySawButNotWhatTheDriverInsistsOn() throws IOException {
+  void aPersonClearsWhatTheySawButNotWhatTheDriverStillReports() throws IOException {
     raise(48, ECC);
     node.gpus = List.of(HealthFixture.gpu(0, "GPU-a", Recovery.REBOOT, Vitals.UNKNOWN));
     List<GpuFault> faults = node.poll().faults();

@@ -1,0 +1,19 @@
+/**
+ * The health checks that the agent runs on its node. Each check is one class, named after its
+ * constant in {@code HealthSpec.Check}.
+ *
+ * <p>To add a check:
+ *
+ * <ol>
+ *   <li>Add its name to {@code HealthSpec.Check}, so that users can disable it.
+ *   <li>Write a class here. Extend {@link PerGpuCheck} for a result for each GPU; {@link EccCheck}
+ *       is the shortest example. Otherwise implement {@link NodeCheck}, as {@link
+ *       LoggedInUsersCheck} does.
+ *   <li>Add one line to {@link NodeChecks}, and a row to the table in docs/health.md.
+ * </ol>
+ *
+ * <p>The node's report, the metric gpumon_health_check, the alert and the dashboard then show the
+ * check by themselves. A failed check does not cordon the node. Only a fault does: see {@code
+ * Symptom} in the package faults.
+ */
+package dev.gpumon.health.agent.checks;
