@@ -1,7 +1,7 @@
 package dev.gpumon.health.agent;
 
-import dev.gpumon.api.nodereport.HardwareHistory.Card;
 import dev.gpumon.api.nodereport.HardwareHistory;
+import dev.gpumon.api.nodereport.HardwareHistory.Card;
 import dev.gpumon.node.gpu.Gpu;
 import dev.gpumon.node.gpu.GpuState;
 import java.util.Comparator;
@@ -142,7 +142,13 @@ public final class CardHistory {
 
   private Card newCard(String uuid, String pciAddress, int index) {
     return new Card(
-        uuid, pciAddress, index, bootId, /* pcieWidth= */ 0, /* nvLinks= */ 0, /* narrowed= */ false);
+        uuid,
+        pciAddress,
+        index,
+        bootId,
+        /* pcieWidth= */ 0,
+        /* nvLinks= */ 0,
+        /* narrowed= */ false);
   }
 
   private void put(Card card) {
@@ -155,7 +161,8 @@ public final class CardHistory {
           .values()
           .removeIf(
               other ->
-                  other.pciAddress().equals(card.pciAddress()) && !other.uuid().equals(card.uuid()));
+                  other.pciAddress().equals(card.pciAddress())
+                      && !other.uuid().equals(card.uuid()));
     }
     updateList();
   }

@@ -1,12 +1,13 @@
 package dev.gpumon.health.agent;
 
 import static java.util.Objects.requireNonNullElse;
+
 import dev.gpumon.api.nodereport.GpuFault;
 import dev.gpumon.api.nodereport.HardwareHistory;
 import dev.gpumon.api.nodereport.NodeStatus;
 import dev.gpumon.api.nodereport.RepairRequest;
 import dev.gpumon.api.settings.HealthSettings;
-import dev.gpumon.base.kube.Kube;
+import dev.gpumon.base.kube.Timestamps;
 import dev.gpumon.health.agent.checks.InfiniBandCheck;
 import dev.gpumon.health.agent.faults.Faults;
 import dev.gpumon.health.agent.kernel.KernelEvents;
@@ -109,7 +110,7 @@ public final class HardwareState {
     repairs.addFirst(
         new HardwareHistory.Repair(
             request.id(),
-            Kube.timestamp(now),
+            Timestamps.format(now),
             request.note(),
             cleared.stream().map(GpuFault::id).sorted().toList()));
     while (repairs.size() > HardwareHistory.MAX_REPAIRS) {

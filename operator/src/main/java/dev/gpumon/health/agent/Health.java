@@ -55,7 +55,8 @@ public final class Health {
 
     private static final int MAX_REASON_LENGTH = 500;
 
-    public State(Map<Check, List<CheckOutcome>> outcomes, List<XidRecord> xids, boolean maintenance) {
+    public State(
+        Map<Check, List<CheckOutcome>> outcomes, List<XidRecord> xids, boolean maintenance) {
       this(outcomes, xids, maintenance, List.of(), HardwareHistory.NONE, null);
     }
 
@@ -125,7 +126,8 @@ public final class Health {
     HealthSettings settings = config.health();
     hardware.update(view, maintenance, settings);
     List<GpuFault> faults = hardware.faults().active();
-    boolean changed = justRepaired || maintenance != state.maintenance() || !faults.equals(state.faults());
+    boolean changed =
+        justRepaired || maintenance != state.maintenance() || !faults.equals(state.faults());
     boolean due = changed || isTimeForRound(config.interval());
     var input = new NodeCheck.Input(view, maintenance, hardware.isSettling(view.time()), settings);
     Map<Check, List<CheckOutcome>> outcomes = checks.poll(input, due);

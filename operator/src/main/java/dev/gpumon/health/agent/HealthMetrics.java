@@ -1,6 +1,7 @@
 package dev.gpumon.health.agent;
 
 import static java.util.Objects.requireNonNullElse;
+
 import dev.gpumon.api.monitoring.HealthSpec.Check;
 import dev.gpumon.api.nodereport.GpuFault;
 import dev.gpumon.api.nodereport.XidRecord;

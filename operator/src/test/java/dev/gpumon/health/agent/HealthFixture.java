@@ -37,7 +37,8 @@ import java.util.stream.IntStream;
 import org.awaitility.Awaitility;
 
 /**
- * Runs an agent's checks on a made-up node, for the tests of health. The node has been up for two hours, and the pod ml/train holds its first GPU.
+ * Runs an agent's checks on a made-up node, for the tests of health. The node has been up for two
+ * hours, and the pod ml/train holds its first GPU.
  */
 public final class HealthFixture {
   public static final String XID = "NVRM: Xid (PCI:0000:3b:00): ";

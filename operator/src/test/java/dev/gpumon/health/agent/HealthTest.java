@@ -4,15 +4,12 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.api.monitoring.HealthSpec.Check;
+import dev.gpumon.api.nodereport.CheckResult;
 import dev.gpumon.base.Commands;
-import dev.gpumon.base.input.Documents;
 import dev.gpumon.health.agent.checks.BeeGfsCheck;
-import dev.gpumon.health.agent.checks.CheckOutcome;
-import dev.gpumon.health.agent.checks.SmartCheck;
-import dev.gpumon.node.gpu.Sysfs;
-import dev.gpumon.testing.Reference;
+import dev.gpumon.health.agent.checks.NodeCheck;
+import dev.gpumon.health.agent.checks.NodeChecks;
 import dev.gpumon.testing.Scene;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -24,23 +21,19 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.EnumSet;
 import java.util.List;
-import java.util.concurrent.atomic.AtomicBoolean;
-import dev.gpumon.api.nodereport.CheckResult;
-import dev.gpumon.health.agent.checks.NodeCheck;
-import dev.gpumon.health.agent.checks.NodeChecks;
 import java.util.Map;
-import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.awaitility.Awaitility;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /**
- * Tests the checks of the node itself, on a made-up root folder. StandaloneTest tests the checks of the GPUs.
+ * Tests the checks of the node itself, on a made-up root folder. StandaloneTest tests the checks of
+ * the GPUs.
  */
 class HealthTest {
   private HealthFixture node;

@@ -1,6 +1,7 @@
 package dev.gpumon.health.agent.checks;
 
 import static java.util.stream.Collectors.toSet;
+
 import dev.gpumon.api.monitoring.HealthSpec.Check;
 import dev.gpumon.base.Text;
 import dev.gpumon.node.gpu.Sysfs;

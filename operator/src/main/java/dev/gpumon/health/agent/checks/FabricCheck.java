@@ -1,6 +1,7 @@
 package dev.gpumon.health.agent.checks;
 
 import static java.util.Objects.requireNonNullElse;
+
 import dev.gpumon.api.monitoring.HealthSpec.Check;
 import dev.gpumon.node.gpu.GpuState;
 import java.time.Duration;

@@ -2,6 +2,7 @@ package dev.gpumon.health.agent.checks;
 
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
+
 import dev.gpumon.api.monitoring.HealthSpec.Check;
 import dev.gpumon.health.agent.CardHistory;
 import dev.gpumon.node.NodeView;

@@ -148,7 +148,9 @@ public final class InfiniBandCheck implements NodeCheck {
     String key = key(known);
     downSince.remove(key);
     double recentTimesDown =
-        timesDown.computeIfAbsent(key, unused -> new RecentIncrease()).update(port.timesDown(), now);
+        timesDown
+            .computeIfAbsent(key, unused -> new RecentIncrease())
+            .update(port.timesDown(), now);
     double recentErrors =
         symbolErrors
             .computeIfAbsent(key, unused -> new RecentIncrease())

@@ -2,6 +2,7 @@ package dev.gpumon.health.agent.checks;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.toSet;
+
 import dev.gpumon.api.monitoring.HealthSpec.Check;
 import dev.gpumon.node.gpu.Sysfs;
 import java.io.IOException;

@@ -2,6 +2,7 @@ package dev.gpumon.health.agent.checks;
 
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
+
 import dev.gpumon.base.Text;
 import dev.gpumon.node.gpu.Sysfs;
 import java.nio.file.Files;
@@ -46,7 +47,8 @@ final class RdmaPorts {
     }
 
     boolean hasAnyInterfaceOf(Set<String> names) {
-      return interfaces.stream().anyMatch(each -> names.contains(String.valueOf(each.getFileName())));
+      return interfaces.stream()
+          .anyMatch(each -> names.contains(String.valueOf(each.getFileName())));
     }
 
     /** An EFA port always says that it is active, so only its network interface can tell. */

@@ -1,6 +1,7 @@
 package dev.gpumon.health.agent.checks;
 
 import static java.util.stream.Collectors.toSet;
+
 import dev.gpumon.api.monitoring.HealthSpec.Check;
 import dev.gpumon.api.nodereport.GpuFault;
 import dev.gpumon.health.agent.faults.FaultCause;

@@ -1,6 +1,7 @@
 package dev.gpumon.health.agent.checks;
 
 import static java.util.Objects.requireNonNullElse;
+
 import com.fasterxml.jackson.annotation.JsonIgnoreProperties;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import dev.gpumon.api.monitoring.HealthSpec.Check;

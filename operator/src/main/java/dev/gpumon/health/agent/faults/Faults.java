@@ -1,14 +1,15 @@
 package dev.gpumon.health.agent.faults;
 
 import static java.util.Objects.requireNonNullElse;
+
 import dev.gpumon.api.monitoring.HealthSpec.Check;
 import dev.gpumon.api.nodereport.GpuFault;
 import dev.gpumon.api.nodereport.NodeStatus;
 import dev.gpumon.api.nodereport.XidRecord;
 import dev.gpumon.base.Text;
-import dev.gpumon.base.kube.Kube;
-import dev.gpumon.health.Xid.Action;
+import dev.gpumon.base.kube.Timestamps;
 import dev.gpumon.health.Xid;
+import dev.gpumon.health.Xid.Action;
 import dev.gpumon.health.agent.kernel.XidHistory;
 import dev.gpumon.health.agent.kernel.XidLine;
 import dev.gpumon.node.NodeView;
@@ -266,7 +267,7 @@ public final class Faults {
             device.index(),
             device.pciAddress(),
             symptom.message(device),
-            before.map(GpuFault::firstSeen).orElseGet(() -> Kube.timestamp(occurrence.time())),
+            before.map(GpuFault::firstSeen).orElseGet(() -> Timestamps.format(occurrence.time())),
             bootId,
             pods);
     ActiveFault active = byKey.computeIfAbsent(key, unused -> new ActiveFault(fault));

@@ -1,8 +1,8 @@
 package dev.gpumon.health.agent.faults;
 
 import dev.gpumon.api.nodereport.XidRecord;
-import dev.gpumon.health.Xid.Action;
 import dev.gpumon.health.Xid;
+import dev.gpumon.health.Xid.Action;
 import dev.gpumon.health.agent.kernel.XidLine;
 import dev.gpumon.node.gpu.GpuState;
 import dev.gpumon.node.gpu.Recovery;
@@ -22,7 +22,8 @@ record Symptom(FaultCause cause, @Nullable Integer code, Action action, String d
   static final Symptom MISSING =
       of(FaultCause.GpuMissing, Action.REPLACE, "has not come back after the reboot");
 
-  private static final Symptom LOST = of(FaultCause.GpuLost, Action.REBOOT, "is lost to the driver");
+  private static final Symptom LOST =
+      of(FaultCause.GpuLost, Action.REBOOT, "is lost to the driver");
   private static final Symptom RESET_REQUESTED =
       of(FaultCause.DriverRequest, Action.RESET, "needs a reset, the driver says");
   private static final Symptom REBOOT_REQUESTED =
@@ -41,7 +42,8 @@ record Symptom(FaultCause cause, @Nullable Integer code, Action action, String d
   static Symptom ofXid(XidRecord xid) {
     FaultCause cause = xid.kind().equals(Xid.GPU_KIND) ? FaultCause.Xid : FaultCause.SXid;
     Action action = Action.of(xid.action());
-    String boots = action == Action.REPLACE && xid.boots() > 1 ? " in " + xid.boots() + " boots" : "";
+    String boots =
+        action == Action.REPLACE && xid.boots() > 1 ? " in " + xid.boots() + " boots" : "";
     return new Symptom(cause, xid.code(), action, describe(cause, xid.code()) + boots);
   }
 

@@ -1,6 +1,7 @@
 package dev.gpumon.health.agent.kernel;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.gpumon.base.Text;
 import dev.gpumon.base.Threads;
 import java.io.FileInputStream;

@@ -1,10 +1,11 @@
 package dev.gpumon.health.agent.kernel;
 
 import static java.util.Objects.requireNonNullElse;
+
 import dev.gpumon.api.nodereport.GpuFault;
 import dev.gpumon.api.nodereport.NodeStatus;
 import dev.gpumon.api.nodereport.XidRecord;
-import dev.gpumon.base.kube.Kube;
+import dev.gpumon.base.kube.Timestamps;
 import dev.gpumon.health.Xid;
 import java.time.Duration;
 import java.time.Instant;
@@ -85,7 +86,7 @@ public final class XidHistory {
             uuid,
             actionAfter(boots, xid).id(),
             before == null ? added : before.count() + added,
-            Kube.timestamp(repeated.last().time()),
+            Timestamps.format(repeated.last().time()),
             before != null && added == 0 ? before.pods() : podNames(pods),
             boots,
             bootId,

@@ -145,7 +145,8 @@ public record XidLine(
 
   private static boolean hasHarmlessSubcode(String detail) {
     Matcher data = LINK_EVENT_DATA.matcher(detail);
-    return data.find() && HARMLESS_SUBCODES.contains((Long.parseLong(data.group(1), 16) >> 20) & 0x3f);
+    return data.find()
+        && HARMLESS_SUBCODES.contains((Long.parseLong(data.group(1), 16) >> 20) & 0x3f);
   }
 
   /** The log leaves out the PCI function, which is 0 for these devices. */

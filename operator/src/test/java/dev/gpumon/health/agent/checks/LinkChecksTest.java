@@ -20,7 +20,8 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /**
- * Tests the checks NvLink and PcieLink. Each GPU is written as its number of lanes or links. A star means that it is busy, or that its links end at a switch.
+ * Tests the checks NvLink and PcieLink. Each GPU is written as its number of lanes or links. A star
+ * means that it is busy, or that its links end at a switch.
  */
 class LinkChecksTest {
   private HealthFixture node;

@@ -20,7 +20,8 @@ class SmartReportTest {
     for (Path file : Sysfs.children(Reference.file("data/smart"))) {
       boolean isScan = Documents.JSON.readTree(file.toFile()).has("devices");
       if (!isScan) {
-        CheckOutcome outcome = Documents.JSON.readValue(file.toFile(), SmartReport.class).outcome("");
+        CheckOutcome outcome =
+            Documents.JSON.readValue(file.toFile(), SmartReport.class).outcome("");
         found.put(file.getFileName().toString(), outcome.result().id() + " " + outcome.figure());
       }
     }

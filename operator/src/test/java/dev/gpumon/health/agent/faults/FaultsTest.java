@@ -140,7 +140,8 @@ class FaultsTest {
 
   @ParameterizedTest
   @CsvSource({"NONE, 0", "NOT_SAID, 1"})
-  void afterMaintenanceADriverThatAsksForNothingEndsAnXid(Recovery recovery, int left) throws IOException {
+  void afterMaintenanceADriverThatAsksForNothingEndsAnXid(Recovery recovery, int left)
+      throws IOException {
     node.gpus = List.of(HealthFixture.gpu(0, "GPU-a", recovery, Vitals.UNKNOWN));
     raise(48, ECC);
     List<GpuState> seen = node.gpus;

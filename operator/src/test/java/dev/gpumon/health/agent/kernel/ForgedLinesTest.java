@@ -12,7 +12,10 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** A tenant names its programs and files, and the kernel quotes those names in its log. No such name may raise or end a fault. */
+/**
+ * A tenant names its programs and files, and the kernel quotes those names in its log. No such name
+ * may raise or end a fault.
+ */
 class ForgedLinesTest {
   private static final String CRASH = "[4242]: segfault at 0 ip 55d0 sp 7ffd error 6 in ";
 
