@@ -15,27 +15,28 @@ import java.util.UUID;
 import java.util.stream.Stream;
 
 /**
- * A Zabbix 6.0 template for a host's agent, and one for the Slurm collector. Each fetches one
- * /metrics and takes its items from that.
+ * Builds config/zabbix/gpumon.json, which has two templates for Zabbix 6.0: one for the agent on a
+ * host, and one for the Slurm collector. Each template fetches /metrics once, in its master item,
+ * and all its other items are extracted from that text.
  */
 public final class ZabbixTemplate {
   private static final String GROUP = "Templates/HPC";
 
   private final ObjectNode template;
   private final String name;
-  private final String master;
+  private final String masterKey;
 
   private ZabbixTemplate(ArrayNode templates, String name, String prefix, int port) {
     this.name = name;
-    master = prefix + ".metrics";
-    template = identified(templates, "template").put("template", name).put("name", name);
+    masterKey = prefix + ".metrics";
+    template = addWithUuid(templates, "template").put("template", name).put("name", name);
     template.putArray("groups").addObject().put("name", GROUP);
     String macro = "{$" + prefix.toUpperCase(Locale.ROOT) + ".PORT}";
     template.putArray("macros").addObject().put("macro", macro).put("value", String.valueOf(port));
-    identified(template.putArray("items"), master)
+    addWithUuid(template.putArray("items"), masterKey)
         .put("name", name + ": metrics")
         .put("type", "HTTP_AGENT")
-        .put("key", master)
+        .put("key", masterKey)
         .put("delay", "1m")
         .put("history", "0")
         .put("trends", "0")
@@ -55,25 +56,25 @@ public final class ZabbixTemplate {
 
   private void agent() {
     trigger(
-        item("Last poll", "gpumon.poll", Metric.LAST_POLL, "", "unixtime"),
+        item("Last poll", "gpumon.poll", Metric.LAST_POLL.id(), "unixtime"),
         "nodata(%s,10m)=1",
         "The gpumon agent does not answer",
         "AVERAGE");
     trigger(
-        item("Illegal GPU processes", "gpumon.illegal", Metric.ILLEGAL_PROCESSES, "", ""),
+        item("Illegal GPU processes", "gpumon.illegal", Metric.ILLEGAL_PROCESSES.id()),
         "last(%s)>0",
         "A process uses a GPU without a grant",
         "WARNING");
     trigger(
-        counted("Blind spots", "gpumon.blind", Metric.SOURCE_UP.id() + " == 0"),
+        countItem("Blind spots", "gpumon.blind", Metric.SOURCE_UP.id() + " == 0"),
         "min(%s,10m)>0",
         "The gpumon agent has a blind spot",
         "WARNING");
-    item("Logged-in users", "gpumon.users", Metric.LOGGED_IN_USERS, "", "");
+    item("Logged-in users", "gpumon.users", Metric.LOGGED_IN_USERS.id());
     for (HealthSpec.Check check :
         EnumSet.range(HealthSpec.Check.GpuDriver, HealthSpec.Check.LoggedInUsers)) {
       trigger(
-          counted(
+          countItem(
               "Failures of check " + check,
               "gpumon.check[" + check + "]",
               Metric.HEALTH_CHECK.id() + "{check=\"" + check + "\",result=\"fail\"}"),
@@ -81,16 +82,19 @@ public final class ZabbixTemplate {
           "Health check " + check + " fails",
           "HIGH");
     }
-    counted(
+    countItem(
         "Checks that cannot be made",
         "gpumon.unknown",
         Metric.HEALTH_CHECK.id() + "{result=\"unknown\"}");
+    gpus();
+  }
 
+  private void gpus() {
     ObjectNode gpus =
         discovery(
             "GPUs", "gpumon.gpus", Metric.GPU_INFO, Map.of("{#UUID}", "UUID", "{#GPU}", "gpu"));
     ArrayNode widgets =
-        identified(template.putArray("dashboards"), "dashboard")
+        addWithUuid(template.putArray("dashboards"), "dashboard")
             .put("name", "GPUs")
             .putArray("pages")
             .addObject()
@@ -99,7 +103,7 @@ public final class ZabbixTemplate {
     chart(gpus, widgets, "memory used", Metric.GPU_MEMORY_USED, "B");
     chart(gpus, widgets, "power", Metric.GPU_POWER, "W");
     ObjectNode temperature = chart(gpus, widgets, "temperature", Metric.GPU_TEMPERATURE, "°C");
-    perGpu(gpus, "memory total", Metric.GPU_MEMORY_TOTAL, "B");
+    gpuItem(gpus, "memory total", Metric.GPU_MEMORY_TOTAL, "B");
     template
         .withArray("/macros")
         .addObject()
@@ -110,7 +114,7 @@ public final class ZabbixTemplate {
 
   private void slurm() {
     ObjectNode up =
-        counted(
+        countItem(
             "Slurm sources failing", "gpumon.slurm.failing", Metric.SLURM_SOURCE_UP.id() + " == 0");
     trigger(up, "min(%s,10m)>0 or nodata(%s,10m)=1", "The Slurm collector is failing", "AVERAGE");
     Map<String, Metric> plain =
@@ -130,10 +134,10 @@ public final class ZabbixTemplate {
                 Metric.SLURM_GPUS,
                 "Nodes",
                 Metric.SLURM_NODES));
-    plain.forEach((title, metric) -> item(title, metric.id(), metric, "", ""));
-    item("Nodes up", "gpumon.slurm.up", Metric.SLURM_NODE_STATES, "{state=\"up\"}", "");
+    plain.forEach((title, metric) -> item(title, metric.id(), metric.id()));
+    item("Nodes up", "gpumon.slurm.up", Metric.SLURM_NODE_STATES.id() + "{state=\"up\"}");
     trigger(
-        item("Nodes down", "gpumon.slurm.down", Metric.SLURM_NODE_STATES, "{state=\"down\"}", ""),
+        item("Nodes down", "gpumon.slurm.down", Metric.SLURM_NODE_STATES.id() + "{state=\"down\"}"),
         "min(%s,30m)>0",
         "Slurm nodes are down",
         "WARNING");
@@ -143,9 +147,11 @@ public final class ZabbixTemplate {
                 item(
                     "Free " + kind.toUpperCase(Locale.ROOT) + " nodes",
                     "gpumon.slurm.free[" + kind + "]",
-                    Metric.SLURM_FREE_NODES,
-                    "{kind=\"" + kind + "\"}",
-                    ""));
+                    Metric.SLURM_FREE_NODES.id() + "{kind=\"" + kind + "\"}"));
+    quotas();
+  }
+
+  private void quotas() {
     ObjectNode quotas =
         discovery(
             "Quotas",
@@ -153,7 +159,7 @@ public final class ZabbixTemplate {
             Metric.QUOTA_RATIO,
             Map.of("{#GROUP}", "group", "{#POOL}", "pool"));
     trigger(
-        valued(
+        valueItem(
             quotas.putArray("item_prototypes"),
             "BeeGFS quota used by {#GROUP} [{#POOL}]",
             "gpumon.quota[\"{#GROUP}\",\"{#POOL}\"]",
@@ -166,9 +172,9 @@ public final class ZabbixTemplate {
 
   private ObjectNode chart(
       ObjectNode gpus, ArrayNode widgets, String figure, Metric metric, String unit) {
-    ObjectNode item = perGpu(gpus, figure, metric, unit);
+    ObjectNode item = gpuItem(gpus, figure, metric, unit);
     String title = item.path("name").asText();
-    identified(gpus.withArray("/graph_prototypes"), "graph " + title)
+    addWithUuid(gpus.withArray("/graph_prototypes"), "graph " + title)
         .put("name", title)
         .put("ymin_type_1", "FIXED")
         .putArray("graph_items")
@@ -199,8 +205,8 @@ public final class ZabbixTemplate {
     return item;
   }
 
-  private ObjectNode perGpu(ObjectNode gpus, String figure, Metric metric, String unit) {
-    return valued(
+  private ObjectNode gpuItem(ObjectNode gpus, String figure, Metric metric, String unit) {
+    return valueItem(
         gpus.withArray("/item_prototypes"),
         "GPU {#GPU}: " + figure,
         metric.id() + "[{#UUID}]",
@@ -208,14 +214,21 @@ public final class ZabbixTemplate {
         unit);
   }
 
-  private ObjectNode item(String title, String key, Metric metric, String labels, String unit) {
-    return valued(template.withArray("/items"), title, key, metric.id() + labels, unit);
+  private ObjectNode item(String title, String key, String selector) {
+    return item(title, key, selector, /* unit= */ "");
   }
 
-  /** A figure that is not known gives no value, and never a zero. */
-  private ObjectNode valued(
+  private ObjectNode item(String title, String key, String selector, String unit) {
+    return valueItem(template.withArray("/items"), title, key, selector, unit);
+  }
+
+  /**
+   * Adds an item with a series' value. If the series is missing, the item gets no value, never a
+   * zero.
+   */
+  private ObjectNode valueItem(
       ArrayNode list, String title, String key, String selector, String unit) {
-    ObjectNode item = dependent(list, title, key).put("value_type", "FLOAT").put("units", unit);
+    ObjectNode item = dependentItem(list, title, key).put("value_type", "FLOAT").put("units", unit);
     ArrayNode steps = item.putArray("preprocessing");
     step(
             steps,
@@ -230,15 +243,16 @@ public final class ZabbixTemplate {
     return item;
   }
 
-  private ObjectNode counted(String title, String key, String selector) {
-    ObjectNode item = dependent(template.withArray("/items"), title, key);
+  /** Adds an item that counts the series that match. */
+  private ObjectNode countItem(String title, String key, String selector) {
+    ObjectNode item = dependentItem(template.withArray("/items"), title, key);
     step(item.putArray("preprocessing"), "PROMETHEUS_PATTERN", selector, "function", "count");
     return item;
   }
 
   private ObjectNode discovery(
       String title, String key, Metric metric, Map<String, String> labelsByMacro) {
-    ObjectNode rule = dependent(template.withArray("/discovery_rules"), title, key);
+    ObjectNode rule = dependentItem(template.withArray("/discovery_rules"), title, key);
     new TreeMap<>(labelsByMacro)
         .forEach(
             (macro, label) ->
@@ -250,20 +264,21 @@ public final class ZabbixTemplate {
     return rule;
   }
 
-  private ObjectNode dependent(ArrayNode list, String title, String key) {
+  private ObjectNode dependentItem(ArrayNode list, String title, String key) {
     ObjectNode item =
-        identified(list, key)
+        addWithUuid(list, key)
             .put("name", title)
             .put("type", "DEPENDENT")
             .put("key", key)
             .put("delay", "0");
-    item.putObject("master_item").put("key", master);
+    item.putObject("master_item").put("key", masterKey);
     return item;
   }
 
+  /** In the expression, %s stands for the item. A key with a macro belongs to a discovered item. */
   private void trigger(ObjectNode item, String expression, String title, String priority) {
     String key = item.path("key").asText();
-    identified(item.withArray(key.contains("{#") ? "/trigger_prototypes" : "/triggers"), title)
+    addWithUuid(item.withArray(key.contains("{#") ? "/trigger_prototypes" : "/triggers"), title)
         .put("expression", expression.replace("%s", "/" + name + "/" + key))
         .put("name", title)
         .put("priority", priority);
@@ -275,12 +290,13 @@ public final class ZabbixTemplate {
     return step;
   }
 
-  private ObjectNode identified(ArrayNode list, String what) {
+  private ObjectNode addWithUuid(ArrayNode list, String what) {
     return list.addObject().put("uuid", uuid(name + "/" + what));
   }
 
   /**
-   * The same each time, so that an import updates; and shaped like version 4, as Zabbix demands.
+   * Returns the same UUID in every build, so that an import updates the existing objects. It is
+   * made to look like version 4, because Zabbix demands that.
    */
   private static String uuid(String of) {
     String digits = UUID.nameUUIDFromBytes(of.getBytes(UTF_8)).toString().replace("-", "");

@@ -1,125 +1,143 @@
 package dev.gpumon.prevention;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import dev.gpumon.base.kube.Fields;
-import dev.gpumon.base.kube.Kube;
+import dev.gpumon.base.kube.Metadata;
 import dev.gpumon.base.kube.ResourceQuery;
+import dev.gpumon.base.kube.StatusCondition;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
-import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Finds the workloads that exist, and that the policy would not admit today. */
+/**
+ * Finds the existing workloads that the admission policy would refuse. {@code gpumon audit} prints
+ * them, so that an administrator can check before turning the policy on.
+ */
 public final class Audit {
   /**
-   * One workload.
+   * One workload that would be refused. The names of these components are in the JSON output.
    *
-   * @param staysUp whether Kubernetes' own controllers make its pods. The policy lets them, so only
-   *     a change to its containers is refused.
+   * @param staysUp whether Kubernetes' own controllers create its pods. The policy allows them to,
+   *     so only a change to the workload's containers is refused.
    */
   public record Entry(
       String namespace, String workload, boolean staysUp, List<String> objections) {}
 
-  /** A built-in kind, and where its pod is. */
-  private record Holder(String kind, String api, String pod) {
-    String path(@Nullable String namespace) {
-      return api
-          + (namespace == null ? "/" : "/namespaces/" + namespace + "/")
-          + kind.toLowerCase(Locale.ROOT)
-          + "s";
+  /** An object of any kind in {@link #KINDS}. The fields that its kind lacks are empty. */
+  private record Workload(Metadata metadata, Spec spec, Status status, PodTemplate template) {
+    PodTemplate asPod() {
+      return new PodTemplate(
+          new PodTemplate.Meta(metadata.annotations()),
+          new PodTemplate.Spec(spec.containers(), spec.initContainers()));
     }
 
-    Fields fields() {
-      String at = pod.isEmpty() ? "" : pod.substring(1) + "/";
-      String parts = "/name,env,volumeMounts";
-      return Fields.of(
-          "metadata/ownerReferences",
-          "spec/replicas",
-          "status/phase,conditions",
-          at + "metadata/annotations",
-          at + "spec/containers" + parts,
-          at + "spec/initContainers" + parts);
+    PodTemplate specTemplate() {
+      return spec.template();
+    }
+
+    PodTemplate jobTemplate() {
+      return spec.jobTemplate().spec().template();
+    }
+
+    boolean isFinished() {
+      return Set.of("Succeeded", "Failed").contains(status.phase())
+          || StatusCondition.isTrue(status.conditions(), "Complete")
+          || StatusCondition.isTrue(status.conditions(), "Failed");
     }
   }
 
+  private record Spec(
+      int replicas,
+      PodTemplate template,
+      JobTemplate jobTemplate,
+      List<PodTemplate.Container> containers,
+      List<PodTemplate.Container> initContainers) {}
+
+  private record JobTemplate(JobSpec spec) {}
+
+  private record JobSpec(PodTemplate template) {}
+
+  private record Status(String phase, List<StatusCondition> conditions) {}
+
+  /** A built-in kind that contains a pod, and the way to that pod. */
+  private record Kind(String name, String api, Function<Workload, PodTemplate> pod) {
+    String path(@Nullable String namespace) {
+      String scope = namespace == null ? "/" : "/namespaces/" + namespace + "/";
+      return api + scope + name.toLowerCase(Locale.ROOT) + "s";
+    }
+  }
+
+  private static final String CORE = "/api/v1";
   private static final String APPS = "/apis/apps/v1";
-  private static final String TEMPLATE = "/spec/template";
-  private static final List<Holder> HOLDERS =
+  private static final String BATCH = "/apis/batch/v1";
+
+  private static final List<Kind> CONTROLLER_KINDS =
       List.of(
-          new Holder("Deployment", APPS, TEMPLATE),
-          new Holder("ReplicaSet", APPS, TEMPLATE),
-          new Holder("StatefulSet", APPS, TEMPLATE),
-          new Holder("DaemonSet", APPS, TEMPLATE),
-          new Holder("Job", "/apis/batch/v1", TEMPLATE),
-          new Holder("CronJob", "/apis/batch/v1", "/spec/jobTemplate" + TEMPLATE),
-          new Holder("ReplicationController", "/api/v1", TEMPLATE),
-          new Holder("PodTemplate", "/api/v1", "/template"),
-          new Holder("Pod", "/api/v1", ""));
+          new Kind("Deployment", APPS, Workload::specTemplate),
+          new Kind("ReplicaSet", APPS, Workload::specTemplate),
+          new Kind("StatefulSet", APPS, Workload::specTemplate),
+          new Kind("DaemonSet", APPS, Workload::specTemplate),
+          new Kind("Job", BATCH, Workload::specTemplate),
+          new Kind("CronJob", BATCH, Workload::jobTemplate),
+          new Kind("ReplicationController", CORE, Workload::specTemplate));
+
+  private static final List<Kind> KINDS =
+      Stream.concat(
+              CONTROLLER_KINDS.stream(),
+              Stream.of(
+                  new Kind("PodTemplate", CORE, Workload::template),
+                  new Kind("Pod", CORE, Workload::asPod)))
+          .toList();
 
   private Audit() {}
 
+  /** Lists the workloads of one namespace, or with null those of all. */
   public static List<Entry> of(
       KubernetesClient client, Prevention policy, @Nullable String namespace) {
-    return HOLDERS.stream()
-        .flatMap(
-            holder ->
-                new ResourceQuery<Entry>(
-                        "the " + holder.kind() + "s",
-                        holder.path(namespace),
-                        holder.fields(),
-                        object -> entry(policy, holder, object))
-                    .list(client).stream())
+    return KINDS.stream()
+        .flatMap(kind -> query(policy, kind, namespace).list(client).stream())
         .distinct()
         .sorted(Comparator.comparing(Entry::namespace).thenComparing(Entry::workload))
         .toList();
   }
 
-  private static @Nullable Entry entry(Prevention policy, Holder holder, JsonNode object) {
-    String namespace = object.at("/metadata/namespace").asText();
-    Optional<JsonNode> owner =
-        object
-            .at("/metadata/ownerReferences")
-            .valueStream()
-            .filter(each -> each.path("controller").asBoolean())
-            .findFirst();
-    List<String> objections = policy.objections(namespace, object.at(holder.pod()));
-    boolean idle =
-        owner.isPresent()
-            && holder.kind().equals("ReplicaSet")
-            && object.at("/spec/replicas").asInt() == 0;
-    if (objections.isEmpty()
-        || idle
-        || finished(object)
-        || owner.filter(Audit::builtIn).isPresent()) {
+  private static ResourceQuery<Entry> query(
+      Prevention policy, Kind kind, @Nullable String namespace) {
+    return ResourceQuery.of(
+        "the " + kind.name() + "s",
+        kind.path(namespace),
+        Workload.class,
+        workload -> entry(policy, kind, workload));
+  }
+
+  private static @Nullable Entry entry(Prevention policy, Kind kind, Workload workload) {
+    Metadata metadata = workload.metadata();
+    List<String> objections = policy.objections(metadata.namespace(), kind.pod().apply(workload));
+    if (objections.isEmpty() || workload.isFinished()) {
       return null;
     }
+    Metadata.Owner owner = metadata.controller().orElse(null);
+    if (owner == null) {
+      boolean staysUp = !kind.name().equals("Pod");
+      return new Entry(
+          metadata.namespace(), kind.name() + "/" + metadata.name(), staysUp, objections);
+    }
+    boolean oldRevision = kind.name().equals("ReplicaSet") && workload.spec().replicas() == 0;
+    if (oldRevision || isBuiltIn(owner)) {
+      return null;
+    }
+    // Another project's controller creates this object, and the policy does not exempt it.
     return new Entry(
-        namespace,
-        owner
-            .map(each -> each.path("kind").asText() + "/" + each.path("name").asText())
-            .orElse(holder.kind() + "/" + object.at("/metadata/name").asText()),
-        owner.isEmpty() && !holder.kind().equals("Pod"),
-        objections);
+        metadata.namespace(), owner.kind() + "/" + owner.name(), /* staysUp= */ false, objections);
   }
 
-  /** Such an owner is listed itself. A static pod's is its Node. */
-  private static boolean builtIn(JsonNode owner) {
-    return Set.of("v1", "apps/v1", "batch/v1").contains(owner.path("apiVersion").asText())
-        && (owner.path("kind").asText().equals("Node")
-            || HOLDERS.stream()
-                .anyMatch(
-                    holder ->
-                        !holder.kind().startsWith("Pod")
-                            && holder.kind().equals(owner.path("kind").asText())));
-  }
-
-  private static boolean finished(JsonNode object) {
-    return Set.of("Succeeded", "Failed").contains(object.at("/status/phase").asText())
-        || Stream.of("Complete", "Failed")
-            .anyMatch(type -> Kube.condition(object, type).path("status").asText().equals("True"));
+  /** A built-in controller has an entry of its own. A Node is the owner of a static pod. */
+  private static boolean isBuiltIn(Metadata.Owner owner) {
+    return Set.of("v1", "apps/v1", "batch/v1").contains(owner.apiVersion())
+        && (owner.kind().equals("Node")
+            || CONTROLLER_KINDS.stream().anyMatch(kind -> kind.name().equals(owner.kind())));
   }
 }

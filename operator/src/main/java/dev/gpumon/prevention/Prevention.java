@@ -5,12 +5,16 @@ import static java.util.stream.Collectors.toSet;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.api.Names;
 import dev.gpumon.base.Resources;
-import dev.gpumon.base.kube.Kube;
+import dev.gpumon.base.kube.ApiJson;
+import dev.gpumon.base.kube.ApiStream;
+import dev.gpumon.base.kube.Metadata;
 import dev.gpumon.verdict.Judge;
+import io.fabric8.kubernetes.client.KubernetesClient;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.regex.Matcher;
@@ -18,16 +22,18 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
- * What the chart's policy gpumon-prevention refuses, said again in Java. A test holds the two
- * together on a real API server.
+ * Decides whether the chart's admission policy gpumon-prevention would refuse a pod. The policy
+ * refuses the ways in which a pod can get a GPU without asking the scheduler. This class repeats
+ * its rules in Java for {@code gpumon audit}, and an end-to-end test checks that the two agree.
  *
- * @param kaiFractions whether KAI runs, whose webhook sets the variable in pods that ask for a
- *     fraction
+ * @param exemptNamespaces the namespaces that the policy does not apply to
+ * @param kaiFractions whether the KAI scheduler runs. Its webhook sets NVIDIA_VISIBLE_DEVICES in
+ *     pods that ask for a fraction of a GPU.
  */
-public record Prevention(Set<String> spared, boolean kaiFractions) {
+public record Prevention(Set<String> exemptNamespaces, boolean kaiFractions) {
   public static final String POLICY = "gpumon-prevention";
 
-  /** The GPU stack's namespaces. The chart has a generated copy. */
+  /** The namespaces of the GPU stack, which are always exempt. The chart has a generated copy. */
   public static final List<String> ALWAYS_SPARED =
       Resources.table(Judge.class, "system-components.tsv").stream()
           .filter(row -> Set.of("namespace", "spared").contains(row.get(0)))
@@ -35,89 +41,120 @@ public record Prevention(Set<String> spared, boolean kaiFractions) {
           .toList();
 
   private static final String VARIABLE = "NVIDIA_VISIBLE_DEVICES";
-  private static final Pattern OWN_FRACTION =
-      Pattern.compile("nvidia[.]com/container[.](.+)[.]gpu-memory[.](request|limit)");
-  private static final Pattern CDI = Pattern.compile("(nvidia[.])?cdi[.]k8s[.]io(/.*)?");
-  private static final Pattern KATAS = Pattern.compile("nvidia[.]com/pgpu=[0-9]+");
+  private static final Set<String> NO_DEVICES = Set.of("", "void", "none");
+  private static final String DEVICE_MOUNTS = "nvidia-container-devices";
 
-  /** As an installed policy has it. */
-  public static Prevention of(JsonNode policy) {
-    return new Prevention(
-        policy
-            .at("/spec/matchConstraints/namespaceSelector/matchExpressions/0/values")
-            .valueStream()
-            .map(JsonNode::asText)
-            .collect(toSet()),
-        policy.at("/metadata/annotations").path(Names.GROUP + "/kai-fractions").asBoolean());
+  /** Matches an annotation that asks for a fraction for one container, and captures its name. */
+  private static final Pattern CONTAINER_FRACTION =
+      Pattern.compile("nvidia[.]com/container[.](.+)[.]gpu-memory[.](request|limit)");
+
+  private static final Pattern CDI_ANNOTATION = Pattern.compile("(nvidia[.])?cdi[.]k8s[.]io(/.*)?");
+
+  /**
+   * This value of Kata Containers is allowed: it only says which of the pod's own GPUs goes where.
+   */
+  private static final Pattern KATA_DEVICE = Pattern.compile("nvidia[.]com/pgpu=[0-9]+");
+
+  /** The ValidatingAdmissionPolicy, as far as it holds the chart's settings. */
+  private record Policy(Metadata metadata, PolicySpec spec) {}
+
+  private record PolicySpec(Constraints matchConstraints) {}
+
+  private record Constraints(NamespaceSelector namespaceSelector) {}
+
+  private record NamespaceSelector(List<Expression> matchExpressions) {}
+
+  private record Expression(List<String> values) {}
+
+  /** Reads the settings of the installed policy. Returns empty if it is not installed. */
+  public static Optional<Prevention> readInstalled(KubernetesClient client) {
+    String path = "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies/" + POLICY;
+    return ApiStream.get(client, path, Policy.class).map(Prevention::of);
   }
 
+  public static Prevention of(JsonNode policy) {
+    return of(ApiJson.bind(policy, Policy.class));
+  }
+
+  private static Prevention of(Policy policy) {
+    // The chart lists the exempt namespaces in the first expression.
+    Set<String> exempt =
+        policy.spec().matchConstraints().namespaceSelector().matchExpressions().stream()
+            .limit(1)
+            .flatMap(expression -> expression.values().stream())
+            .collect(toSet());
+    String kaiFractions = policy.metadata().annotations().get(Names.GROUP + "/kai-fractions");
+    return new Prevention(exempt, "true".equals(kaiFractions));
+  }
+
+  /** Returns this policy with more exempt namespaces, and with KAI's fractions if {@code kai}. */
   public Prevention and(Collection<String> namespaces, boolean kai) {
     return new Prevention(
-        Stream.concat(spared.stream(), namespaces.stream()).collect(toSet()), kaiFractions || kai);
+        Stream.concat(exemptNamespaces.stream(), namespaces.stream()).collect(toSet()),
+        kaiFractions || kai);
   }
 
-  /** Why a pod, or a pod template, would be refused. Never with the variable's value. */
-  public List<String> objections(String namespace, JsonNode pod) {
-    if (spared.contains(namespace)) {
+  /** Returns the reasons why the policy would refuse the pod. None quotes the variable's value. */
+  List<String> objections(String namespace, PodTemplate pod) {
+    if (exemptNamespaces.contains(namespace)) {
       return List.of();
     }
-    Map<String, String> annotations = Kube.texts(pod.at("/metadata/annotations"));
-    String first = pod.at("/spec/containers/0/name").asText();
-    List<String> found = new ArrayList<>();
-    Stream.of("/spec/containers", "/spec/initContainers")
-        .flatMap(list -> pod.at(list).valueStream())
-        .forEach(
-            container -> {
-              boolean fraction =
-                  kaiFractions && hasFraction(container.path("name").asText(), first, annotations);
-              String who = "container " + container.path("name").asText();
-              if (container
-                  .path("env")
-                  .valueStream()
-                  .anyMatch(entry -> namesDevices(entry, fraction))) {
-                found.add(who + " sets " + VARIABLE);
-              }
-              if (container
-                  .path("volumeMounts")
-                  .valueStream()
-                  .anyMatch(
-                      mount ->
-                          mount.path("mountPath").asText().contains("nvidia-container-devices"))) {
-                found.add(who + " has a mount under nvidia-container-devices");
-              }
-            });
-    new TreeMap<>(annotations)
+    List<PodTemplate.Container> containers = new ArrayList<>(pod.spec().containers());
+    containers.addAll(pod.spec().initContainers());
+    List<String> objections = new ArrayList<>();
+    for (PodTemplate.Container container : containers) {
+      boolean setByKai = kaiFractions && asksForFraction(container.name(), pod);
+      if (container.env().stream().anyMatch(variable -> selectsDevices(variable, setByKai))) {
+        objections.add("container " + container.name() + " sets " + VARIABLE);
+      }
+      if (container.volumeMounts().stream()
+          .anyMatch(mount -> mount.mountPath().contains(DEVICE_MOUNTS))) {
+        objections.add("container " + container.name() + " has a mount under " + DEVICE_MOUNTS);
+      }
+    }
+    new TreeMap<>(pod.metadata().annotations())
         .forEach(
             (key, value) -> {
-              if (CDI.matcher(key).matches()
-                  && value.contains("nvidia.com/")
-                  && !KATAS.matcher(value).matches()) {
-                found.add("annotation " + key + " names a GPU");
+              if (requestsGpuThroughCdi(key, value)) {
+                objections.add("annotation " + key + " names a GPU");
               }
             });
-    return found;
+    return objections;
   }
 
   /** KAI sets the variable only in the container that an annotation names, or else in the first. */
-  private static boolean hasFraction(
-      String container, String first, Map<String, String> annotations) {
+  private static boolean asksForFraction(String container, PodTemplate pod) {
+    Map<String, String> annotations = pod.metadata().annotations();
     Set<String> named =
         annotations.keySet().stream()
-            .map(OWN_FRACTION::matcher)
+            .map(CONTAINER_FRACTION::matcher)
             .filter(Matcher::matches)
             .map(key -> key.group(1))
             .collect(toSet());
     if (!named.isEmpty()) {
       return named.equals(Set.of(container));
     }
+    String first =
+        pod.spec().containers().stream().findFirst().map(PodTemplate.Container::name).orElse("");
     return (annotations.containsKey("gpu-fraction") || annotations.containsKey("gpu-memory"))
         && container.equals(annotations.getOrDefault("gpu-fraction-container-name", first));
   }
 
-  private static boolean namesDevices(JsonNode entry, boolean fraction) {
-    return entry.path("name").asText().equals(VARIABLE)
-        && (entry.has("valueFrom")
-            ? !(fraction && entry.path("valueFrom").has("configMapKeyRef"))
-            : !Set.of("", "void", "none").contains(entry.path("value").asText()));
+  private static boolean selectsDevices(PodTemplate.EnvVar variable, boolean setByKai) {
+    if (!variable.name().equals(VARIABLE)) {
+      return false;
+    }
+    PodTemplate.EnvSource source = variable.valueFrom();
+    if (source == null) {
+      return !NO_DEVICES.contains(variable.value());
+    }
+    // A value from elsewhere could be anything. Only KAI's own form, from a ConfigMap, is allowed.
+    return !(setByKai && source.configMapKeyRef() != null);
+  }
+
+  private static boolean requestsGpuThroughCdi(String key, String value) {
+    return CDI_ANNOTATION.matcher(key).matches()
+        && value.contains("nvidia.com/")
+        && !KATA_DEVICE.matcher(value).matches();
   }
 }

@@ -22,6 +22,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
+/** Checks the dashboards' JSON against the list of required panels and Grafana's schemas. */
 class DashboardsTest {
   static Stream<Named<JsonNode>> dashboards() {
     return Dashboards.ALL.stream()

@@ -24,6 +24,7 @@ import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
+/** Checks that the committed dashboards, rules, Zabbix template and docs match the code. */
 class GeneratedObservabilityTest {
   @Test
   void exportedDashboardsMatchTheCode() throws IOException {

@@ -13,6 +13,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
+/** Tests how spec.alerts changes the rule file. */
 class RulesSettingsTest {
   @Test
   void withoutAlertsTheRecordingRulesStay() {

@@ -6,6 +6,7 @@ import dev.gpumon.testing.Committed;
 import java.io.IOException;
 import org.junit.jupiter.api.Test;
 
+/** Checks that the chart's list of exempt namespaces matches the code. */
 class GeneratedSparedTest {
   @Test
   void theChartSparesTheNamespacesThatAuditDoes() throws IOException {

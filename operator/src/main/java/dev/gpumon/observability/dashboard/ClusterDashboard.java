@@ -17,60 +17,62 @@ import dev.gpumon.observability.query.Signal;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** The whole cluster on one screen. */
+/** Defines the dashboard that shows the GPUs of the whole cluster on one screen. */
 final class ClusterDashboard {
-  private static final Scope SCOPE = Variable.FLEET;
+  private static final Scope SCOPE = Variable.NODE_SCOPE;
 
   private ClusterDashboard() {}
 
   static Dashboard build() {
-    var signals = new GpuSignals(SCOPE);
-    var shared = new GpuPanels(signals);
     return new Dashboard(
         "gpumon-cluster",
         "GPUs - Cluster Dimension",
         "12h",
         List.of(Variable.CLUSTER, Variable.POOL, Variable.NODE),
         List.of(),
-        List.of(
-            new Section(
-                "Overview",
-                Panel.stat(
-                    "Total GPU Nodes",
-                    "Nodes whose agent is scraped. Monitoring Coverage also counts those without"
-                        + " one.",
-                    signals.nodeCount()),
-                shared.allocatedGpus(),
-                shared.allocatedMemory(),
-                shared.usedMemory(),
-                shared.average("Average GPU Utilization", UTILIZATION),
-                shared.average(COPY.title(), COPY),
-                Panel.of(
-                        Panel.Type.ALARM,
-                        "Illegal GPU Processes",
-                        "Processes on a GPU that they have no grant for, on the nodes that are"
-                            + " seen. The nodes with most are links.",
-                        List.of(signals.illegalCount(), signals.illegalByNode()))
-                    .orSays("Not monitored")
-                    .wide(12),
-                Panel.stat(
-                        "Monitoring Coverage",
-                        "All GPU nodes by how much of them is seen. gpumon status says what is"
-                            + " missing.",
-                        signals.nodesSeen("Fully seen", "full"),
-                        signals.nodesSeen("Partly seen", "partial"),
-                        signals.nodesSeen("Not seen", "none"))
-                    .orSays("No operator data")
-                    .wide(12),
-                nodeDetails(),
-                shared.lastXid().wide(12),
-                Panel.of(
-                        Panel.Type.TIMELINE,
-                        "Illegal GPU Process History",
-                        "When each owner had illegal processes, by node and reason.",
-                        List.of(signals.illegalHistory()))
-                    .orSays("None on the nodes that were seen")
-                    .wide(12))));
+        List.of(overview()));
+  }
+
+  private static Section overview() {
+    var signals = new GpuSignals(SCOPE);
+    var shared = new GpuPanels(signals);
+    return new Section(
+        "Overview",
+        Panel.stat(
+            "Total GPU Nodes",
+            "Nodes whose agent is scraped. Monitoring Coverage also counts those without" + " one.",
+            signals.nodeCount()),
+        shared.allocatedGpus(),
+        shared.allocatedMemory(),
+        shared.usedMemory(),
+        shared.average("Average GPU Utilization", UTILIZATION),
+        shared.average(COPY.title(), COPY),
+        Panel.of(
+                Panel.Type.ALARM,
+                "Illegal GPU Processes",
+                "Processes on a GPU that they have no grant for, on the nodes that are"
+                    + " seen. The nodes with most are links.",
+                List.of(signals.illegalCount(), signals.illegalByNode()))
+            .ifEmpty("Not monitored")
+            .withWidth(12),
+        Panel.stat(
+                "Monitoring Coverage",
+                "All GPU nodes by how much of them is seen. gpumon status says what is"
+                    + " missing.",
+                signals.nodesSeen("Fully seen", "full"),
+                signals.nodesSeen("Partly seen", "partial"),
+                signals.nodesSeen("Not seen", "none"))
+            .ifEmpty("No operator data")
+            .withWidth(12),
+        nodeDetails(),
+        shared.lastXid().withWidth(12),
+        Panel.of(
+                Panel.Type.TIMELINE,
+                "Illegal GPU Process History",
+                "When each owner had illegal processes, by node and reason.",
+                List.of(signals.illegalHistory()))
+            .ifEmpty("None on the nodes that were seen")
+            .withWidth(12));
   }
 
   private static Panel nodeDetails() {

@@ -6,28 +6,34 @@ import dev.gpumon.observability.query.Signal;
 import java.util.List;
 
 /**
- * A dashboard. Its first row is open, and the others start collapsed.
+ * The description of one dashboard, which {@link GrafanaJson} writes in Grafana's format. Its first
+ * row is open, and the others start collapsed.
  *
- * @param uid links and bookmarks rely on it
- * @param range how far back it looks at first
- * @param annotations events to mark on its charts
+ * @param uid must never change, because links and bookmarks use it
+ * @param range the time range that it opens with, such as "1h"
  */
 record Dashboard(
     String uid,
     String title,
     String range,
     List<Variable> variables,
-    List<Signal> annotations,
+    List<Annotation> annotations,
     List<Section> rows) {
+  /** A kind of event that is marked on all charts of the dashboard. */
+  record Annotation(String name, String color, Signal events) {}
+
+  /** A row of the dashboard. */
   record Section(String title, List<Panel> panels) {
     Section(String title, Panel... panels) {
       this(title, List.of(panels));
     }
   }
 
-  /** The usual marks: XIDs and illegal processes. */
-  static List<Signal> marks(Scope scope) {
+  /** Returns the annotations that most dashboards have. */
+  static List<Annotation> gpuAnnotations(Scope scope) {
     var signals = new GpuSignals(scope);
-    return List.of(signals.newXids(), signals.illegalOwners());
+    return List.of(
+        new Annotation("XIDs", "red", signals.newXids()),
+        new Annotation("Illegal processes", "orange", signals.illegalOwners()));
   }
 }

@@ -2,9 +2,13 @@ package dev.gpumon.observability.dashboard;
 
 import java.util.List;
 
-/** The dashboards that we ship. */
+/**
+ * The list of the Grafana dashboards that gpumon ships. The operator installs them, and
+ * config/dashboards has generated copies. A new dashboard is one class in this package and one line
+ * here.
+ */
 public final class Dashboards {
-  /** A dashboard, ready for Grafana. */
+  /** A dashboard in Grafana's JSON format. */
   public record Rendered(String uid, String json) {}
 
   private static final List<Dashboard> BUILT =
@@ -23,7 +27,7 @@ public final class Dashboards {
 
   private Dashboards() {}
 
-  /** The titles of the panels that are empty without dcgm-exporter. */
+  /** Returns the titles of the panels that are empty without dcgm-exporter. */
   public static List<String> needingExporter() {
     return BUILT.stream()
         .flatMap(dashboard -> dashboard.rows().stream())

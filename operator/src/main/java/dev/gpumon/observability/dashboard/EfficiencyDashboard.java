@@ -12,9 +12,9 @@ import dev.gpumon.observability.query.Signal;
 import dev.gpumon.observability.query.UsageSeries;
 import java.util.List;
 
-/** Nodes side by side, and where GPUs are wasted. */
+/** Defines the dashboard that compares nodes with each other, and shows where GPUs are wasted. */
 final class EfficiencyDashboard {
-  private static final Scope SCOPE = Variable.NODES;
+  private static final Scope SCOPE = Variable.GPU_SCOPE;
   private static final GpuSignals SIGNALS = new GpuSignals(SCOPE);
 
   private EfficiencyDashboard() {}
@@ -25,39 +25,40 @@ final class EfficiencyDashboard {
         "GPUs - Efficiency",
         "1h",
         List.of(Variable.CLUSTER, Variable.POOL, Variable.NODE, Variable.GPU),
-        Dashboard.marks(SCOPE),
-        List.of(
-            new Section(
-                "Nodes Overlay",
-                Panel.stat(
-                        "Node Status",
-                        "Green is fully seen, and orange has a blind spot or a failed check. Red"
-                            + " was scraped within this range, and is not now.",
-                        SIGNALS.nodeStatus())
-                    .showing(
-                        new State("●", "red"), new State("●", "orange"), new State("●", "green"))
-                    .wide(24),
-                Panel.lines(
-                        "GPU Utilization",
-                        "Averaged over each node's GPUs.",
-                        SIGNALS.overlay(GpuReading.UTILIZATION, "avg"))
-                    .coarse(),
-                Panel.lines(
-                        "GPU Memory Used",
-                        "Summed over each node's GPUs.",
-                        SIGNALS.overlay(GpuReading.MEMORY_USED, "sum"))
-                    .coarse(),
-                Panel.lines(
-                        "GPU Temperature",
-                        "Averaged over each node's GPUs.",
-                        SIGNALS.overlay(GpuReading.TEMPERATURE, "avg"))
-                    .coarse(),
-                Panel.lines(
-                        "Power Draw",
-                        "Averaged over each node's GPUs.",
-                        SIGNALS.overlay(GpuReading.POWER, "avg"))
-                    .coarse()),
-            diagnoses()));
+        Dashboard.gpuAnnotations(SCOPE),
+        List.of(nodesOverlay(), diagnoses()));
+  }
+
+  private static Section nodesOverlay() {
+    return new Section(
+        "Nodes Overlay",
+        Panel.stat(
+                "Node Status",
+                "Green is fully seen, and orange has a blind spot or a failed check. Red"
+                    + " was scraped within this range, and is not now.",
+                SIGNALS.nodeStatus())
+            .withStates(new State("●", "red"), new State("●", "orange"), new State("●", "green"))
+            .withWidth(24),
+        Panel.lines(
+                "GPU Utilization",
+                "Averaged over each node's GPUs.",
+                SIGNALS.overlay(GpuReading.UTILIZATION, "avg"))
+            .withFewPoints(),
+        Panel.lines(
+                "GPU Memory Used",
+                "Summed over each node's GPUs.",
+                SIGNALS.overlay(GpuReading.MEMORY_USED, "sum"))
+            .withFewPoints(),
+        Panel.lines(
+                "GPU Temperature",
+                "Averaged over each node's GPUs.",
+                SIGNALS.overlay(GpuReading.TEMPERATURE, "avg"))
+            .withFewPoints(),
+        Panel.lines(
+                "Power Draw",
+                "Averaged over each node's GPUs.",
+                SIGNALS.overlay(GpuReading.POWER, "avg"))
+            .withFewPoints());
   }
 
   private static Section diagnoses() {
@@ -84,7 +85,7 @@ final class EfficiencyDashboard {
                     new Column("advice", "What to check next")),
                 new Signal(
                     "GPUs", Signal.COUNT, Diagnosis.orNoRules(SCOPE.onNodes(diagnosed), "pattern")))
-            .orSays("No clear pattern, or under half an hour of data"),
+            .ifEmpty("No clear pattern, or under half an hour of data"),
         Panel.table(
                 "Idle Allocated GPUs",
                 "GPUs that a pod or Slurm job holds, and on which its own processes have been near"
@@ -94,8 +95,8 @@ final class EfficiencyDashboard {
                     "Idle GPUs",
                     Signal.COUNT,
                     Diagnosis.orNoRules(SCOPE.onNodes(idle), "workload")))
-            .orSays("None")
-            .wide(12),
+            .ifEmpty("None")
+            .withWidth(12),
         Panel.table(
                 "Allocated and Used GPU Hours",
                 "Over the selected range and all of the nodes' GPUs, from the agents' counters."
@@ -105,7 +106,7 @@ final class EfficiencyDashboard {
                 SIGNALS.hours("Allocated", ""),
                 SIGNALS.hours("Used", "used"),
                 SIGNALS.hours("Unmeasured", "unmeasured"))
-            .orSays("No pod had a GPU")
-            .wide(12));
+            .ifEmpty("No pod had a GPU")
+            .withWidth(12));
   }
 }

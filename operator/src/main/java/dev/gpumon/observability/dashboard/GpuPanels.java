@@ -43,7 +43,7 @@ import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** Panels that more than one dashboard has. */
+/** Builds the panels that more than one dashboard has, so that they look the same everywhere. */
 record GpuPanels(GpuSignals signals) {
   static final List<GpuReading> ENGINES = List.of(UTILIZATION, COPY, ENCODER, DECODER);
   static final List<GpuReading> PROFILING =
@@ -64,6 +64,7 @@ record GpuPanels(GpuSignals signals) {
   static final List<GpuReading> CLOCKS =
       List.of(SM_CLOCK, MEMORY_CLOCK, APP_SM_CLOCK, APP_MEMORY_CLOCK, VIDEO_CLOCK);
 
+  /** The reasons in the driver's bit mask, from the lowest bit up. */
   private static final List<String> THROTTLE_BITS =
       List.of(
           "idle",
@@ -115,10 +116,12 @@ record GpuPanels(GpuSignals signals) {
                 Column.GPU,
                 new Column("pci_address", "PCI address")),
             signals.lastXid())
-        .orSays("None for these GPUs, or no agent data");
+        .ifEmpty("None for these GPUs, or no agent data");
   }
 
-  /** A chart for each reading, under its own title. */
+  /**
+   * Returns a chart for each reading. {@code lines} chooses the query, such as by node or by pod.
+   */
   static List<Panel> charts(
       Function<GpuReading, Signal> lines, List<GpuReading> readings, GpuReading... more) {
     return Stream.concat(readings.stream(), Stream.of(more))
@@ -128,21 +131,15 @@ record GpuPanels(GpuSignals signals) {
         .toList();
   }
 
-  /** PromQL has no bitwise operators, so the panel names the reasons in a mask. */
+  /** PromQL has no bitwise operators, so the panel maps each value of the mask to its reasons. */
   private static Panel throttling(Signal mask) {
     Map<Integer, State> names = new TreeMap<>();
-    IntStream.range(1, 1 << THROTTLE_BITS.size())
-        .filter(value -> Integer.bitCount(value) <= 4)
-        .forEach(
-            value ->
-                names.put(
-                    value,
-                    new State(
-                        IntStream.range(0, THROTTLE_BITS.size())
-                            .filter(bit -> (value >> bit) % 2 == 1)
-                            .mapToObj(THROTTLE_BITS::get)
-                            .collect(joining(", ")),
-                        value == 1 ? "text" : "orange")));
+    for (int value = 1; value < 1 << THROTTLE_BITS.size(); value++) {
+      if (Integer.bitCount(value) <= 4) {
+        boolean onlyIdle = value == 1;
+        names.put(value, new State(throttleReasons(value), onlyIdle ? "text" : "orange"));
+      }
+    }
     return Panel.of(
             Panel.Type.TIMELINE,
             THROTTLE_MASK.title(),
@@ -151,13 +148,20 @@ record GpuPanels(GpuSignals signals) {
             List.of(
                 mask.with(
                     bits -> bits.op("%", String.valueOf(1 << THROTTLE_BITS.size())).op(">", "0"))))
-        .showing(names)
-        .wide(12)
-        .orSays("None, or no exporter");
+        .withStates(names)
+        .withWidth(12)
+        .ifEmpty("None, or no exporter");
+  }
+
+  private static String throttleReasons(int mask) {
+    return IntStream.range(0, THROTTLE_BITS.size())
+        .filter(bit -> (mask & (1 << bit)) != 0)
+        .mapToObj(THROTTLE_BITS::get)
+        .collect(joining(", "));
   }
 
   static Panel chart(Function<GpuReading, Signal> lines, GpuReading reading) {
     return Panel.lines(reading.title(), reading.description(), lines.apply(reading))
-        .orSays(Panel.UNSUPPORTED);
+        .ifEmpty(Panel.UNSUPPORTED);
   }
 }

@@ -3,13 +3,23 @@ package dev.gpumon.observability.dashboard;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.gpumon.base.input.Documents;
-import dev.gpumon.observability.query.Signal;
+import java.util.regex.Pattern;
 
-/** Writes a dashboard in Grafana's format, one panel to a line. */
+/**
+ * Writes a {@link Dashboard} in Grafana's JSON format, and places its panels on the grid. Each
+ * panel gets one line of the file, so that a diff is readable.
+ */
 final class GrafanaJson {
   private static final int COLUMNS = 24;
+  private static final String TAG = "gpumon";
+
+  /** Matches the start of a variable, an annotation or a panel. */
+  private static final Pattern START_OF_LINE =
+      Pattern.compile("\\{\"(name|id)\":(\"\\w+\",\"(label|enable)\"|[0-9])");
 
   private int lastId;
+
+  // The next free place on the grid, and the bottom edge of all that has been placed.
   private int x;
   private int y;
   private int bottom;
@@ -27,48 +37,38 @@ final class GrafanaJson {
             .put("timezone", "browser")
             .put("refresh", "1m")
             .put("graphTooltip", 1);
-    root.putArray("tags").add("gpumon");
+    root.putArray("tags").add(TAG);
     root.putObject("time").put("from", "now-" + dashboard.range()).put("to", "now");
-    link(root.putArray("links"), "GPUs", "dashboards")
-        .put("asDropdown", true)
-        .put("includeVars", true)
-        .put("keepTime", true)
-        .withArray("/tags")
-        .add("gpumon");
-    ArrayNode marks = root.putObject("annotations").putArray("list");
-    dashboard.annotations().forEach(signal -> annotation(marks, signal));
+    menuOfOurDashboards(root.putArray("links").addObject());
+    ArrayNode annotations = root.putObject("annotations").putArray("list");
+    dashboard.annotations().forEach(each -> annotation(annotations.addObject(), each));
     ArrayNode variables = root.putObject("templating").putArray("list");
-    variables
-        .addObject()
-        .put("name", "datasource")
-        .put("label", "Data source")
-        .put("type", "datasource")
-        .put("query", "prometheus")
-        // Without it, Grafana takes the first by name.
-        .putObject("current")
-        .put("text", "default")
-        .put("value", "default");
+    datasourceVariable(variables.addObject());
     dashboard.variables().forEach(variable -> variable(variables.addObject(), variable));
     new GrafanaJson().rows(root.putArray("panels"), dashboard);
-    return root.toString()
-            .replaceAll("\\{\"(name|id)\":(\"\\w+\",\"(label|enable)\"|[0-9])", "\n$0")
-        + "\n";
+    return START_OF_LINE.matcher(root.toString()).replaceAll("\n$0") + "\n";
   }
 
-  static ObjectNode link(ArrayNode links, String title, String type) {
-    ObjectNode link =
-        links
-            .addObject()
-            .put("title", title)
-            .put("type", type)
-            .put("icon", "dashboard")
-            .put("tooltip", "")
-            .put("asDropdown", false)
-            .put("targetBlank", false)
-            .put("includeVars", false)
-            .put("keepTime", false);
-    link.putArray("tags");
-    return link;
+  private static void menuOfOurDashboards(ObjectNode link) {
+    link.put("title", "GPUs")
+        .put("type", "dashboards")
+        .put("icon", "dashboard")
+        .put("tooltip", "")
+        .put("asDropdown", true)
+        .put("targetBlank", false)
+        .put("includeVars", true)
+        .put("keepTime", true)
+        .putArray("tags")
+        .add(TAG);
+  }
+
+  private static void datasourceVariable(ObjectNode json) {
+    json.put("name", "datasource")
+        .put("label", "Data source")
+        .put("type", "datasource")
+        .put("query", "prometheus");
+    // Without a current value, Grafana takes the first data source by name, not the default one.
+    json.putObject("current").put("text", "default").put("value", "default");
   }
 
   static void datasource(ObjectNode parent) {
@@ -76,7 +76,6 @@ final class GrafanaJson {
   }
 
   private void rows(ArrayNode list, Dashboard dashboard) {
-
     for (Dashboard.Section section : dashboard.rows()) {
       boolean collapsed = !list.isEmpty();
       ObjectNode row =
@@ -104,17 +103,15 @@ final class GrafanaJson {
     return json;
   }
 
-  private static void annotation(ArrayNode list, Signal signal) {
-    boolean xid = signal.name().startsWith("XID");
-    datasource(
-        list.addObject()
-            .put("name", xid ? "XIDs" : "Illegal processes")
-            .put("enable", true)
-            .put("iconColor", xid ? "red" : "orange")
-            .put("expr", signal.query().text())
-            .put("titleFormat", signal.name())
-            .put("tagKeys", "node")
-            .put("step", "2m"));
+  private static void annotation(ObjectNode json, Dashboard.Annotation annotation) {
+    json.put("name", annotation.name())
+        .put("enable", true)
+        .put("iconColor", annotation.color())
+        .put("expr", annotation.events().query().text())
+        .put("titleFormat", annotation.events().name())
+        .put("tagKeys", "node")
+        .put("step", "2m");
+    datasource(json);
   }
 
   private static void variable(ObjectNode json, Variable variable) {

@@ -13,9 +13,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 
-/** The health checks, and the nodes' own figures. */
+/**
+ * Defines the dashboard of the health checks, the XIDs, and each node's CPU, memory and network.
+ */
 final class HostDashboard {
-  private static final Scope SCOPE = Variable.FLEET;
+  private static final Scope SCOPE = Variable.NODE_SCOPE;
   private static final String RATE = "$__rate_interval";
   private static final String NO_HOST = "No node_exporter data under this node's name";
   private static final Column CHECK = new Column("check", "Check");
@@ -31,135 +33,128 @@ final class HostDashboard {
   private HostDashboard() {}
 
   static Dashboard build() {
-    String xids = "node,UUID,kind,xid,meaning,action,pod_namespace,pod_name";
     return new Dashboard(
         "gpumon-hosts",
         "GPUs - Host Health",
         "1h",
         List.of(Variable.CLUSTER, Variable.POOL, Variable.NODE),
-        Dashboard.marks(SCOPE),
-        List.of(
-            new Section(
-                "Checks",
-                Panel.table(
-                        "Node Checks",
-                        "Each check of each node, worst first.",
-                        List.of(
-                            Column.NODE,
-                            CHECK,
-                            new Column("target", "Target"),
-                            new Column("reason", "Reason")),
-                        results(SCOPE, Metric.HEALTH_CHECK, "node,check,target,reason"))
-                    .showing(RESULTS)
-                    .wide(16),
-                Panel.table(
-                        "Cluster Checks",
-                        "gpumon status gives the reasons.",
-                        List.of(CHECK),
-                        results(Variable.WHOLE, Metric.CLUSTER_CHECK, "check"))
-                    .showing(RESULTS)
-                    .orSays("No operator data")
-                    .wide(8),
-                Panel.table(
-                        "XID Events",
-                        "XIDs and SXids in the kernel log, with the pods that were on the GPU at"
-                            + " the last one.",
-                        List.of(
-                            Column.NODE,
-                            Column.UUID,
-                            new Column("kind", "Kind"),
-                            new Column("xid", "Code"),
-                            Column.MEANING,
-                            new Column("action", "Action"),
-                            Column.NAMESPACE,
-                            Column.POD),
-                        new Signal(
-                            "Age",
-                            "s",
-                            Query.of("time()").op("-", SCOPE.now(Metric.LAST_XID).max(xids))),
-                        new Signal(
-                            "Count",
-                            Signal.COUNT,
-                            SCOPE.now(Metric.XIDS).max("node,UUID,kind,xid,action")))
-                    .orSays("None where the check Xid can be made")
-                    .wide(16),
-                Panel.lines(
-                        "Kernel Errors",
-                        "Errors in the kernel log within its window, on the nodes that have any.",
-                        new Signal(
-                            "{{node}}",
-                            Signal.COUNT,
-                            SCOPE.now(Metric.KERNEL_ERRORS).max("node").op(">", "0")))
-                    .orSays("None where the check KernelErrors can be made")
-                    .wide(8)),
-            new Section(
-                "Host",
-                host(
-                    "CPU Usage",
-                    "As a share of all cores.",
-                    HostFigure.CPU_BUSY_RATIO,
-                    HostFigure.CPU_SYSTEM_RATIO,
-                    HostFigure.CPU_IOWAIT_RATIO),
-                host(
-                    "Blocked Processes",
-                    "Processes that wait for I/O.",
-                    HostFigure.BLOCKED_PROCESSES),
-                Panel.lines(
-                        "Memory",
-                        "Used is what is neither free, buffers nor cache. The others are as"
-                            + " /proc/meminfo names them.",
-                        HostFigure.MEMORY_USED_BYTES.of(SCOPE, RATE),
-                        HostFigure.MEMORY_CACHED_BYTES.of(SCOPE, RATE),
-                        HostFigure.meminfo(
-                            SCOPE,
-                            "MemTotal",
-                            "MemFree",
-                            "MemAvailable",
-                            "Shmem",
-                            "Active",
-                            "Inactive"))
-                    .orSays(NO_HOST),
-                host(
-                    "Memory Percent",
-                    "The share that is not available to new work.",
-                    HostFigure.MEMORY_USED_RATIO),
-                host(
-                        "Hardware Corrupted Memory",
-                        "Host memory that the kernel has given up as faulty.",
-                        HostFigure.MEMORY_CORRUPTED_BYTES)
-                    .orSays("Not reported by this kernel, or no node_exporter"),
-                host(
-                    "Network Traffic",
-                    "Ethernet and InfiniBand.",
-                    HostFigure.NETWORK_RECEIVE_BYTES_RATE,
-                    HostFigure.NETWORK_TRANSMIT_BYTES_RATE),
-                host(
-                    "Network Errors",
-                    "Per second. For InfiniBand, those sent are discards.",
-                    HostFigure.NETWORK_RECEIVE_ERRORS_RATE,
-                    HostFigure.NETWORK_TRANSMIT_ERRORS_RATE),
-                Panel.lines(
-                        "Disk Temperature",
-                        "From SMART, every ten minutes.",
-                        new Signal(
-                            "{{node}} {{disk}}",
-                            "celsius",
-                            SCOPE.now(Metric.DISK_TEMPERATURE).max("node,disk")))
-                    .orSays("No smartctl on the node, or no disk with a sensor"),
-                Panel.lines(
-                        "Logged-in Users",
-                        "Distinct users with a session.",
-                        new Signal(
-                            "{{node}}",
-                            Signal.COUNT,
-                            SCOPE.now(Metric.LOGGED_IN_USERS).max("node")))
-                    .orSays("The node keeps no record of logins"))));
+        Dashboard.gpuAnnotations(SCOPE),
+        List.of(checks(), hostFigures()));
   }
 
-  /** Each result as its key in {@link #RESULTS}. Many pass, so nothing is computed on those. */
+  private static Section checks() {
+    String xids = "node,UUID,kind,xid,meaning,action,pod_namespace,pod_name";
+    return new Section(
+        "Checks",
+        Panel.table(
+                "Node Checks",
+                "Each check of each node, worst first.",
+                List.of(
+                    Column.NODE,
+                    CHECK,
+                    new Column("target", "Target"),
+                    new Column("reason", "Reason")),
+                results(SCOPE, Metric.HEALTH_CHECK, "node,check,target,reason"))
+            .withStates(RESULTS)
+            .withWidth(16),
+        Panel.table(
+                "Cluster Checks",
+                "gpumon status gives the reasons.",
+                List.of(CHECK),
+                results(Variable.CLUSTER_SCOPE, Metric.CLUSTER_CHECK, "check"))
+            .withStates(RESULTS)
+            .ifEmpty("No operator data")
+            .withWidth(8),
+        Panel.table(
+                "XID Events",
+                "XIDs and SXids in the kernel log, with the pods that were on the GPU at"
+                    + " the last one.",
+                List.of(
+                    Column.NODE,
+                    Column.UUID,
+                    new Column("kind", "Kind"),
+                    new Column("xid", "Code"),
+                    Column.MEANING,
+                    new Column("action", "Action"),
+                    Column.NAMESPACE,
+                    Column.POD),
+                new Signal(
+                    "Age", "s", Query.of("time()").op("-", SCOPE.now(Metric.LAST_XID).max(xids))),
+                new Signal(
+                    "Count", Signal.COUNT, SCOPE.now(Metric.XIDS).max("node,UUID,kind,xid,action")))
+            .ifEmpty("None where the check Xid can be made")
+            .withWidth(16),
+        Panel.lines(
+                "Kernel Errors",
+                "Errors in the kernel log within its window, on the nodes that have any.",
+                new Signal(
+                    "{{node}}",
+                    Signal.COUNT,
+                    SCOPE.now(Metric.KERNEL_ERRORS).max("node").op(">", "0")))
+            .ifEmpty("None where the check KernelErrors can be made")
+            .withWidth(8));
+  }
+
+  private static Section hostFigures() {
+    return new Section(
+        "Host",
+        host(
+            "CPU Usage",
+            "As a share of all cores.",
+            HostFigure.CPU_BUSY_RATIO,
+            HostFigure.CPU_SYSTEM_RATIO,
+            HostFigure.CPU_IOWAIT_RATIO),
+        host("Blocked Processes", "Processes that wait for I/O.", HostFigure.BLOCKED_PROCESSES),
+        Panel.lines(
+                "Memory",
+                "Used is what is neither free, buffers nor cache. The others are as"
+                    + " /proc/meminfo names them.",
+                HostFigure.MEMORY_USED_BYTES.of(SCOPE, RATE),
+                HostFigure.MEMORY_CACHED_BYTES.of(SCOPE, RATE),
+                HostFigure.meminfo(
+                    SCOPE, "MemTotal", "MemFree", "MemAvailable", "Shmem", "Active", "Inactive"))
+            .ifEmpty(NO_HOST),
+        host(
+            "Memory Percent",
+            "The share that is not available to new work.",
+            HostFigure.MEMORY_USED_RATIO),
+        host(
+                "Hardware Corrupted Memory",
+                "Host memory that the kernel has given up as faulty.",
+                HostFigure.MEMORY_CORRUPTED_BYTES)
+            .ifEmpty("Not reported by this kernel, or no node_exporter"),
+        host(
+            "Network Traffic",
+            "Ethernet and InfiniBand.",
+            HostFigure.NETWORK_RECEIVE_BYTES_RATE,
+            HostFigure.NETWORK_TRANSMIT_BYTES_RATE),
+        host(
+            "Network Errors",
+            "Per second. For InfiniBand, those sent are discards.",
+            HostFigure.NETWORK_RECEIVE_ERRORS_RATE,
+            HostFigure.NETWORK_TRANSMIT_ERRORS_RATE),
+        Panel.lines(
+                "Disk Temperature",
+                "From SMART, every ten minutes.",
+                new Signal(
+                    "{{node}} {{disk}}",
+                    "celsius",
+                    SCOPE.now(Metric.DISK_TEMPERATURE).max("node,disk")))
+            .ifEmpty("No smartctl on the node, or no disk with a sensor"),
+        Panel.lines(
+                "Logged-in Users",
+                "Distinct users with a session.",
+                new Signal("{{node}}", Signal.COUNT, SCOPE.now(Metric.LOGGED_IN_USERS).max("node")))
+            .ifEmpty("The node keeps no record of logins"));
+  }
+
+  /**
+   * Gives each result as its key in {@link #RESULTS}. Most checks pass, so the query does no
+   * arithmetic on those.
+   */
   private static Signal results(Scope scope, Metric checks, String labels) {
-    Selector all = scope.anyNode().select(checks);
-    // Only these keep their result, which spares the union from comparing every label.
+    Selector all = scope.onAllNodes().select(checks);
+    // Only the bad results keep the label result. Then the union can match on that one label.
     Query bad =
         all.is("result", "fail")
             .now()
@@ -178,6 +173,6 @@ final class HostDashboard {
             title,
             description,
             Stream.of(figures).map(figure -> figure.of(SCOPE, RATE)).toArray(Signal[]::new))
-        .orSays(NO_HOST);
+        .ifEmpty(NO_HOST);
   }
 }

@@ -40,9 +40,9 @@ import java.util.List;
 import java.util.function.Function;
 import java.util.stream.Stream;
 
-/** Everything about the GPUs of some nodes. */
+/** Defines the dashboard that shows every figure of the GPUs of the chosen nodes. */
 final class NodesDashboard {
-  private static final Scope SCOPE = Variable.NODES;
+  private static final Scope SCOPE = Variable.GPU_SCOPE;
   private static final GpuSignals SIGNALS = new GpuSignals(SCOPE);
   private static final String PROCESS = "UUID,pid";
 
@@ -54,39 +54,12 @@ final class NodesDashboard {
         "GPUs - Nodes",
         "1h",
         List.of(Variable.CLUSTER, Variable.POOL, Variable.NODE, Variable.GPU),
-        Dashboard.marks(SCOPE),
+        Dashboard.gpuAnnotations(SCOPE),
         List.of(
             overview(),
             new Section("Utilization", GpuPanels.charts(NodesDashboard::lines, GpuPanels.ENGINES)),
-            new Section(
-                "Memory & BAR1",
-                memoryDetails(),
-                chart(BAR1_USED),
-                Panel.lines(
-                    MEMORY_USED.title(),
-                    MEMORY_USED.description(),
-                    MEMORY_USED.byCard(SCOPE).named("{{node}} GPU {{gpu}}")),
-                chart(BAR1_TOTAL),
-                breakdown(
-                    "GPU Memory Breakdown",
-                    "Free, used and reserved memory make up the total.",
-                    MEMORY_FREE,
-                    MEMORY_USED,
-                    MEMORY_RESERVED,
-                    MEMORY_TOTAL)),
-            new Section(
-                "GPU Processes",
-                processes(
-                    "GPU Process Details",
-                    "Each process on each GPU, up to 256 for a node. C is compute, G graphics and M"
-                        + " an MPS client.",
-                    "",
-                    List.of()),
-                processes(
-                    "Illegal GPU Process Details",
-                    "Processes on a GPU that they have no grant for. gpumon ps gives the fix.",
-                    "verdict=\"illegal\"",
-                    List.of(new Column("reason", "Reason"), new Column("owner", "Owner")))),
+            memory(),
+            gpuProcesses(),
             new Section(
                 "Profiling",
                 GpuPanels.charts(NodesDashboard::lines, GpuPanels.PROFILING, PCIE_REPLAYS)),
@@ -98,27 +71,70 @@ final class NodesDashboard {
                 "Clock",
                 GpuPanels.charts(
                     NodesDashboard::lines, GpuPanels.CLOCKS, THROTTLE_MASK, PERFORMANCE_STATE)),
-            new Section(
-                "Retired Pages",
-                chart(RETIRED_SINGLE),
-                chart(RETIRED_DOUBLE),
-                breakdown(
-                    "Remapped Rows",
-                    "Memory rows replaced by spares, by the kind of error.",
-                    REMAPPED_CORRECTABLE,
-                    REMAPPED_UNCORRECTABLE),
-                chart(REMAP_FAILURE)),
-            new Section(
-                "Violation",
-                GpuPanels.charts(
-                    NodesDashboard::lines,
-                    List.of(
-                        POWER_VIOLATION,
-                        THERMAL_VIOLATION,
-                        SYNC_BOOST_VIOLATION,
-                        BOARD_VIOLATION,
-                        RELIABILITY_VIOLATION,
-                        LOW_USE_VIOLATION)))));
+            badMemory(),
+            violations()));
+  }
+
+  private static Section memory() {
+    return new Section(
+        "Memory & BAR1",
+        memoryDetails(),
+        chart(BAR1_USED),
+        Panel.lines(
+            MEMORY_USED.title(),
+            MEMORY_USED.description(),
+            MEMORY_USED.byCard(SCOPE).named("{{node}} GPU {{gpu}}")),
+        chart(BAR1_TOTAL),
+        breakdown(
+            "GPU Memory Breakdown",
+            "Free, used and reserved memory make up the total.",
+            MEMORY_FREE,
+            MEMORY_USED,
+            MEMORY_RESERVED,
+            MEMORY_TOTAL));
+  }
+
+  private static Section gpuProcesses() {
+    return new Section(
+        "GPU Processes",
+        processes(
+            "GPU Process Details",
+            "Each process on each GPU, up to 256 for a node. C is compute, G graphics and M"
+                + " an MPS client.",
+            "",
+            List.of()),
+        processes(
+            "Illegal GPU Process Details",
+            "Processes on a GPU that they have no grant for. gpumon ps gives the fix.",
+            "verdict=\"illegal\"",
+            List.of(new Column("reason", "Reason"), new Column("owner", "Owner"))));
+  }
+
+  private static Section badMemory() {
+    return new Section(
+        "Retired Pages",
+        chart(RETIRED_SINGLE),
+        chart(RETIRED_DOUBLE),
+        breakdown(
+            "Remapped Rows",
+            "Memory rows replaced by spares, by the kind of error.",
+            REMAPPED_CORRECTABLE,
+            REMAPPED_UNCORRECTABLE),
+        chart(REMAP_FAILURE));
+  }
+
+  private static Section violations() {
+    return new Section(
+        "Violation",
+        GpuPanels.charts(
+            NodesDashboard::lines,
+            List.of(
+                POWER_VIOLATION,
+                THERMAL_VIOLATION,
+                SYNC_BOOST_VIOLATION,
+                BOARD_VIOLATION,
+                RELIABILITY_VIOLATION,
+                LOW_USE_VIOLATION)));
   }
 
   private static Section overview() {
@@ -130,30 +146,30 @@ final class NodesDashboard {
                 "How many GPUs are held by one pod (Exclusive), divided (Share) or not granted"
                     + " (None).",
                 SIGNALS.gpusByMode())
-            .orSays("Allocations are not known")
-            .wide(6),
+            .ifEmpty("Allocations are not known")
+            .withWidth(6),
         Panel.stat(
                 "NVIDIA Driver Version", "How many GPUs run each version.", SIGNALS.gpusByDriver())
-            .orSays("No NVIDIA GPU is seen")
-            .wide(6),
-        shared.allocatedGpus().wide(6),
-        shared.average(UTILIZATION.title(), UTILIZATION).wide(6),
-        shared.allocatedMemory().wide(6),
-        shared.usedMemory().wide(6),
+            .ifEmpty("No NVIDIA GPU is seen")
+            .withWidth(6),
+        shared.allocatedGpus().withWidth(6),
+        shared.average(UTILIZATION.title(), UTILIZATION).withWidth(6),
+        shared.allocatedMemory().withWidth(6),
+        shared.usedMemory().withWidth(6),
         Panel.stat(
                 "Allocated Computing Power",
                 "The share of these GPUs' compute that containers asked a GPU-sharing scheduler"
                     + " for.",
                 SIGNALS.allocatedCompute())
-            .orSays("None requested")
-            .wide(6),
+            .ifEmpty("None requested")
+            .withWidth(6),
         Panel.stat(
                 VGPU_LICENSE.title(),
                 "The lowest status of these GPUs. One that is not a vGPU has no licence.",
                 VGPU_LICENSE.byCard(SCOPE).with(each -> each.call("min")))
-            .showing(new Panel.State("No licence", "text"), new Panel.State("Licensed", "green"))
-            .orSays(Panel.UNSUPPORTED)
-            .wide(6),
+            .withStates(new Panel.State("No licence", "text"), new Panel.State("Licensed", "green"))
+            .ifEmpty(Panel.UNSUPPORTED)
+            .withWidth(6),
         shared.lastXid());
   }
 
@@ -172,7 +188,7 @@ final class NodesDashboard {
             Stream.of(parts)
                 .map(part -> lines(part).named(part.title() + ": " + lines(part).name()))
                 .toArray(Signal[]::new))
-        .orSays(Panel.UNSUPPORTED);
+        .ifEmpty(Panel.UNSUPPORTED);
   }
 
   private static Panel memoryDetails() {
@@ -221,6 +237,6 @@ final class NodesDashboard {
             new Signal("Copy", Signal.RATIO, figure.apply(Metric.PROCESS_COPY)),
             new Signal("Decode", Signal.RATIO, figure.apply(Metric.PROCESS_DECODER)),
             new Signal("Encode", Signal.RATIO, figure.apply(Metric.PROCESS_ENCODER)))
-        .orSays("None on the nodes that are seen");
+        .ifEmpty("None on the nodes that are seen");
   }
 }

@@ -9,12 +9,15 @@ import java.util.TreeMap;
 import java.util.stream.IntStream;
 
 /**
- * One panel.
+ * The description of one panel, which {@link PanelJson} writes in Grafana's format. Create it with
+ * {@link #stat}, {@link #lines} or {@link #table}, and adjust it with the methods that return a
+ * copy.
  *
- * @param whenEmpty what it says when its queries return nothing
+ * @param whenEmpty the text that it shows when its queries return nothing
  * @param columns for a table, the labels to show before its signals
- * @param states words and colours for its values
- * @param points the most for a line; 0 for as many as Grafana likes
+ * @param states the words and colours that replace its values
+ * @param width in columns of the grid, which has 24
+ * @param points the most points for a line; 0 lets Grafana decide
  */
 record Panel(
     Type type,
@@ -30,22 +33,25 @@ record Panel(
   static final String UNSUPPORTED = "Not supported by this GPU, or no exporter";
 
   enum Type {
-    STAT("stat", 4),
-    /** A stat whose values are bad news above zero, and whose second query links to nodes. */
-    ALARM("stat", 4),
-    LINES("timeseries", 8),
-    TABLE("table", 8),
-    TIMELINE("state-timeline", 8);
+    STAT("stat", 4, 4),
+    /** A stat that turns red above zero. The values of its second query are links to nodes. */
+    ALARM("stat", 4, 4),
+    LINES("timeseries", 12, 8),
+    TABLE("table", 24, 8),
+    TIMELINE("state-timeline", 24, 8);
 
     final String id;
+    final int defaultWidth;
     final int height;
 
-    Type(String id, int height) {
+    Type(String id, int defaultWidth, int height) {
       this.id = id;
+      this.defaultWidth = defaultWidth;
       this.height = height;
     }
   }
 
+  /** A column of a table that shows the values of a label. */
   record Column(String label, String heading) {
     static final Column NODE = new Column("node", "Node");
     static final Column GPU = new Column("gpu", "GPU");
@@ -54,7 +60,6 @@ record Panel(
     static final Column NAMESPACE = new Column("pod_namespace", "Namespace");
     static final Column POD = new Column("pod_name", "Pod");
     static final Column MODE = new Column("mode", "Allocation mode");
-
     static final Column MEANING = new Column("meaning", "Meaning");
   }
 
@@ -69,12 +74,8 @@ record Panel(
         signals,
         List.of(),
         Map.of(),
-        switch (type) {
-          case STAT, ALARM -> 4;
-          case LINES -> 12;
-          case TABLE, TIMELINE -> 24;
-        },
-        0);
+        type.defaultWidth,
+        /* points= */ 0);
   }
 
   static Panel stat(String title, String description, Signal... signals) {
@@ -85,28 +86,34 @@ record Panel(
     return of(Type.LINES, title, description, List.of(signals));
   }
 
-  /** Rows are merged by the labels that all signals have. One with no name gives labels only. */
+  /**
+   * Grafana merges the rows by the labels that all signals have. A signal without a name gets no
+   * column, and only contributes its labels.
+   */
   static Panel table(String title, String description, List<Column> columns, Signal... signals) {
-    return new Panel(
-        Type.TABLE, title, description, NO_AGENT, List.of(signals), columns, Map.of(), 24, 0);
+    return of(Type.TABLE, title, description, List.of(signals)).withColumns(columns);
   }
 
-  Panel wide(int gridColumns) {
+  private Panel withColumns(List<Column> labels) {
+    return new Panel(type, title, description, whenEmpty, signals, labels, states, width, points);
+  }
+
+  Panel withWidth(int gridColumns) {
     return new Panel(
         type, title, description, whenEmpty, signals, columns, states, gridColumns, points);
   }
 
-  Panel orSays(String text) {
+  Panel ifEmpty(String text) {
     return new Panel(type, title, description, text, signals, columns, states, width, points);
   }
 
-  /** For the values 0, 1, 2 and so on. */
-  Panel showing(State... values) {
-    return showing(
+  /** Sets the states for the values 0, 1, 2 and so on. */
+  Panel withStates(State... values) {
+    return withStates(
         IntStream.range(0, values.length).boxed().collect(toMap(i -> i, i -> values[i])));
   }
 
-  Panel showing(Map<Integer, State> values) {
+  Panel withStates(Map<Integer, State> values) {
     return new Panel(
         type,
         title,
@@ -119,8 +126,8 @@ record Panel(
         points);
   }
 
-  /** For a chart that has a line for each node of a fleet. */
-  Panel coarse() {
+  /** Makes the query cheaper, for a chart that has a line for each node of a large fleet. */
+  Panel withFewPoints() {
     return new Panel(type, title, description, whenEmpty, signals, columns, states, width, 60);
   }
 }

@@ -6,13 +6,14 @@ import dev.gpumon.observability.dashboard.Panel.Column;
 import dev.gpumon.observability.query.Signal;
 import java.util.List;
 
-/** Writes one panel in Grafana's format. */
+/** Writes one {@link Panel} in Grafana's JSON format, for {@link GrafanaJson}. */
 final class PanelJson {
-  private static final String KEPT =
+  /** A link to another dashboard keeps the data source, the cluster and the time range. */
+  private static final String KEPT_IN_LINKS =
       "&${datasource:queryparam}&${cluster:queryparam}&${__url_time_range}";
 
-  /** Labels that tables merge rows by, and show only if asked to. */
-  private static final List<String> KEYS =
+  /** A table merges its rows by these labels. It hides them, unless they are among its columns. */
+  private static final List<String> MERGE_LABELS =
       List.of("Time", "UUID", "GPU_I_ID", "gpu", "node", "result");
 
   private final ObjectNode json;
@@ -72,7 +73,7 @@ final class PanelJson {
   }
 
   private void stat() {
-    // Never green: the base colour also paints the text of an empty panel.
+    // The base colour is not green, because it also colours the text of a panel with no data.
     ArrayNode steps = thresholds("text");
     if (panel.type() == Panel.Type.ALARM) {
       steps.addObject().put("color", "red").put("value", 1);
@@ -128,12 +129,12 @@ final class PanelJson {
     ObjectNode hidden = organize.putObject("excludeByName");
     ObjectNode order = organize.putObject("indexByName");
     ObjectNode names = organize.putObject("renameByName");
-    KEYS.forEach(key -> hidden.put(key, true));
+    MERGE_LABELS.forEach(key -> hidden.put(key, true));
     for (Column column : panel.columns()) {
       hidden.remove(column.label());
       order.put(column.label(), order.size());
       names.put(column.label(), column.heading());
-      decorate(column, cell(column.heading(), "string"));
+      addLink(column, cell(column.heading(), "string"));
     }
     for (int i = 0; i < panel.signals().size(); i++) {
       Signal signal = panel.signals().get(i);
@@ -164,7 +165,7 @@ final class PanelJson {
     defaults.putObject("custom").put("align", "auto").put("inspect", false).put("filterable", true);
   }
 
-  private void decorate(Column column, ArrayNode properties) {
+  private void addLink(Column column, ArrayNode properties) {
     if (column.equals(Column.NODE)) {
       nodeLink(properties.addObject(), "${__value.raw}");
     } else if (column.equals(Column.POD)) {
@@ -207,7 +208,7 @@ final class PanelJson {
     return steps;
   }
 
-  /** Returns the figures to show beside each name. */
+  /** Writes the legend and the tooltip. Returns the list of figures to show beside each name. */
   private ArrayNode legend(boolean shown) {
     json.withObject("/options/tooltip").put("mode", "single").put("sort", "none");
     return json.withObject("/options/legend")
@@ -227,7 +228,7 @@ final class PanelJson {
         .putArray("value")
         .addObject()
         .put("title", title)
-        .put("url", url + KEPT);
+        .put("url", url + KEPT_IN_LINKS);
   }
 
   private static String refId(int index) {

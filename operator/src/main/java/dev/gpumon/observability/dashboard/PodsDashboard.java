@@ -15,9 +15,12 @@ import dev.gpumon.observability.query.Scope;
 import dev.gpumon.observability.query.Signal;
 import java.util.List;
 
-/** Pods that have or use a GPU: their own figures, then those of their GPUs. */
+/**
+ * Defines the dashboard of the pods that have or use a GPU. It shows each pod's own figures first,
+ * and then those of its GPUs.
+ */
 final class PodsDashboard {
-  private static final Scope SCOPE = Variable.PODS;
+  private static final Scope SCOPE = Variable.POD_SCOPE;
   private static final PodSignals PODS = new PodSignals(SCOPE);
   private static final Signal SM = PODS.utilization("SM", Metric.CONTAINER_SM);
   private static final Signal COPYING = PODS.utilization("Copy", Metric.CONTAINER_COPY);
@@ -41,41 +44,10 @@ final class PodsDashboard {
             Variable.NAMESPACE,
             Variable.POD,
             Variable.GPU),
-        Dashboard.marks(SCOPE),
+        Dashboard.gpuAnnotations(SCOPE),
         List.of(
-            new Section(
-                "Overview",
-                Panel.table(
-                        "GPU Pod Details",
-                        "One row for each pod, from its own processes. A pod with no grant has the"
-                            + " mode None.",
-                        List.of(Column.NAMESPACE, Column.POD, Column.NODE, SOURCE, Column.MODE),
-                        PODS.rows(Scope.POD),
-                        PODS.memoryUsed(),
-                        PODS.memoryAllocated(),
-                        PODS.computeAllocated(),
-                        SM,
-                        COPYING,
-                        ENCODING,
-                        DECODING)
-                    .orSays(NO_POD)),
-            new Section(
-                "Pod Metrics (GPU Device)",
-                Panel.lines(
-                        "Pods Used GPU Memory",
-                        "What the pod's own processes use, on all of its GPUs.",
-                        PodSignals.asLines(PODS.memoryUsed()))
-                    .orSays(NO_POD),
-                Panel.lines(
-                        "Pods GPU Memory Used Percentage",
-                        "Of the pod's grant. A time-sliced pod can pass 100%.",
-                        PodSignals.asLines(
-                            Signal.share("", PODS.memoryUsed(), PODS.memoryAllocated())))
-                    .orSays("No pod has a grant"),
-                own("Pods GPU Memory Copy Utilization", COPYING),
-                own("Pods Average SM Utilization", SM),
-                own("Pods GPU Decode Utilization", DECODING),
-                own("Pods GPU Encode Utilization", ENCODING)),
+            overview(),
+            ownGpuUse(),
             hostResources(),
             new Section(
                 "GPU Utilization" + ASSOCIATED,
@@ -88,7 +60,7 @@ final class PodsDashboard {
                         "GPU Memory Used Percentage",
                         "Of the GPU or MIG instance, whoever uses it.",
                         PODS.deviceMemoryShare())
-                    .orSays(NO_POD),
+                    .ifEmpty(NO_POD),
                 GpuPanels.chart(PODS::ofDevice, BAR1_USED),
                 GpuPanels.chart(PODS::ofDevice, BAR1_TOTAL)),
             new Section(
@@ -102,12 +74,50 @@ final class PodsDashboard {
                 GpuPanels.charts(PODS::ofDevice, GpuPanels.CLOCKS, THROTTLE_MASK))));
   }
 
+  private static Section overview() {
+    return new Section(
+        "Overview",
+        Panel.table(
+                "GPU Pod Details",
+                "One row for each pod, from its own processes. A pod with no grant has the"
+                    + " mode None.",
+                List.of(Column.NAMESPACE, Column.POD, Column.NODE, SOURCE, Column.MODE),
+                PODS.rows(Scope.POD),
+                PODS.memoryUsed(),
+                PODS.memoryAllocated(),
+                PODS.computeAllocated(),
+                SM,
+                COPYING,
+                ENCODING,
+                DECODING)
+            .ifEmpty(NO_POD));
+  }
+
+  private static Section ownGpuUse() {
+    return new Section(
+        "Pod Metrics (GPU Device)",
+        Panel.lines(
+                "Pods Used GPU Memory",
+                "What the pod's own processes use, on all of its GPUs.",
+                PodSignals.asLines(PODS.memoryUsed()))
+            .ifEmpty(NO_POD),
+        Panel.lines(
+                "Pods GPU Memory Used Percentage",
+                "Of the pod's grant. A time-sliced pod can pass 100%.",
+                PodSignals.asLines(Signal.share("", PODS.memoryUsed(), PODS.memoryAllocated())))
+            .ifEmpty("No pod has a grant"),
+        own("Pods GPU Memory Copy Utilization", COPYING),
+        own("Pods Average SM Utilization", SM),
+        own("Pods GPU Decode Utilization", DECODING),
+        own("Pods GPU Encode Utilization", ENCODING));
+  }
+
   private static Panel own(String title, Signal signal) {
     return Panel.lines(
             title,
             "By the pod's own processes, averaged over its GPUs.",
             PodSignals.asLines(signal))
-        .orSays("No such pod, or not supported by this GPU (MIG, AMD)");
+        .ifEmpty("No such pod, or not supported by this GPU (MIG, AMD)");
   }
 
   private static Section hostResources() {
@@ -120,37 +130,37 @@ final class PodsDashboard {
                 "Memory Percent",
                 "The working set against the sum of the containers' memory limits.",
                 host.memoryShare())
-            .orSays("No memory limit, or cAdvisor is not scraped"),
+            .ifEmpty("No memory limit, or cAdvisor is not scraped"),
         Panel.lines(
                 "Memory Usage",
                 "The working set: memory that cannot be reclaimed at once.",
                 host.memory())
-            .orSays(none),
-        Panel.lines("CPU Usage By Cores", "CPU time per second.", host.cores()).orSays(none),
+            .ifEmpty(none),
+        Panel.lines("CPU Usage By Cores", "CPU time per second.", host.cores()).ifEmpty(none),
         Panel.lines(
                 "CPU Usage Percent",
                 "Against the sum of the containers' CPU limits.",
                 host.coresShare())
-            .orSays("No CPU limit, or cAdvisor is not scraped"),
+            .ifEmpty("No CPU limit, or cAdvisor is not scraped"),
         Panel.lines(
                 "Network Bandwidth Usage",
                 "Over the pod's interfaces. RDMA traffic is not counted.",
                 host.network("receive"),
                 host.network("transmit"))
-            .orSays(none),
-        Panel.lines("Network Socket", "Open sockets.", host.sockets()).orSays(none),
+            .ifEmpty(none),
+        Panel.lines("Network Socket", "Open sockets.", host.sockets()).ifEmpty(none),
         Panel.lines(
                 "File System", "Space used by the containers' writable layers.", host.fileSystem())
-            .orSays("cAdvisor does not report this under containerd"),
+            .ifEmpty("cAdvisor does not report this under containerd"),
         Panel.lines("Process Number", "Processes in the pod's containers.", host.processes())
-            .orSays(none));
+            .ifEmpty(none));
   }
 
   private static Panel memoryDetails() {
     Signal used =
         new Signal(
             MEMORY_USED.title(), Signal.BYTES, SCOPE.now(Metric.GPU_MEMORY_USED).max("UUID"));
-    Signal total = MEMORY_TOTAL.byDevice(SCOPE.anyNode());
+    Signal total = MEMORY_TOTAL.byDevice(SCOPE.onAllNodes());
     return Panel.table(
             "GPU Memory Details",
             "One row for each GPU of each pod. The allocated share is the pod's; the rest is of the"
@@ -168,6 +178,6 @@ final class PodsDashboard {
             PODS.ofWholeGpu(used),
             PODS.ofWholeGpu(Signal.share("Used share", used, total)),
             PODS.ofWholeGpu(total))
-        .orSays(NO_POD);
+        .ifEmpty(NO_POD);
   }
 }

@@ -18,7 +18,8 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * One object for each dashboard: a ConfigMap for Grafana's sidecar, or a resource for its operator.
+ * Plans one object for each dashboard: a ConfigMap for Grafana's sidecar, or a GrafanaDashboard for
+ * the Grafana Operator. The operator's install part applies them.
  */
 public final class DashboardPlanner {
   public static final String COMPONENT = "dashboard";
@@ -26,8 +27,7 @@ public final class DashboardPlanner {
 
   private DashboardPlanner() {}
 
-  public static DesiredObjects plan(
-      Settings settings, ChartSettings install, InstallState cluster) {
+  public static DesiredObjects plan(Settings settings, ChartSettings chart, InstallState cluster) {
     if (!settings.dashboards()) {
       return DesiredObjects.of(List.of());
     }
@@ -43,31 +43,39 @@ public final class DashboardPlanner {
                   "spec.dashboards.instanceSelector is set, and there is no GrafanaDashboard CRD."
                       + " It will be picked up when it appears.")));
     }
+    // The selector of a GrafanaDashboard cannot be changed, so a new selector needs a new name.
+    String suffix = selector == null ? "" : "-" + Text.hash(selector.toString());
     List<HasMetadata> objects = new ArrayList<>();
     for (Dashboards.Rendered dashboard : Dashboards.ALL) {
-      // A GrafanaDashboard's selector cannot be changed, so a new one makes a new object.
-      String name =
-          dashboard.uid().replaceFirst("-", "-dashboard-")
-              + (selector == null ? "" : "-" + Text.hash(selector.toString()));
+      String name = dashboard.uid().replaceFirst("-", "-dashboard-") + suffix;
       ObjectMeta metadata =
-          ObjectMetadata.of(install.namespace(), name, COMPONENT, settings.dashboardLabels())
+          ObjectMetadata.of(chart.namespace(), name, COMPONENT, settings.dashboardLabels())
               .withAnnotations(settings.dashboardAnnotations())
               .build();
-      // The sidecar puts every key in one folder, so ours carry the uid.
       objects.add(
           selector == null
-              ? new ConfigMapBuilder()
-                  .withMetadata(metadata)
-                  .addToData(dashboard.uid() + ".json", dashboard.json())
-                  .build()
-              : ForeignKind.GRAFANA_DASHBOARD.object(
-                  metadata,
-                  Documents.JSON
-                      .createObjectNode()
-                      .put("allowCrossNamespaceImport", true)
-                      .put("json", dashboard.json())
-                      .set("instanceSelector", selector)));
+              ? configMap(metadata, dashboard)
+              : grafanaDashboard(metadata, dashboard, selector));
     }
     return DesiredObjects.of(objects);
+  }
+
+  private static HasMetadata configMap(ObjectMeta metadata, Dashboards.Rendered dashboard) {
+    // The sidecar writes the keys of all ConfigMaps into one folder, so ours must be unique.
+    return new ConfigMapBuilder()
+        .withMetadata(metadata)
+        .addToData(dashboard.uid() + ".json", dashboard.json())
+        .build();
+  }
+
+  private static HasMetadata grafanaDashboard(
+      ObjectMeta metadata, Dashboards.Rendered dashboard, JsonNode selector) {
+    return ForeignKind.GRAFANA_DASHBOARD.object(
+        metadata,
+        Documents.JSON
+            .createObjectNode()
+            .put("allowCrossNamespaceImport", true)
+            .put("json", dashboard.json())
+            .set("instanceSelector", selector));
   }
 }

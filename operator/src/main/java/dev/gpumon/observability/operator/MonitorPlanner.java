@@ -7,8 +7,6 @@ import dev.gpumon.api.settings.Settings;
 import dev.gpumon.base.Text;
 import dev.gpumon.base.http.MetricsToken;
 import dev.gpumon.base.input.Documents;
-import dev.gpumon.base.kube.LabelSelectors;
-import dev.gpumon.forwarding.operator.ForwarderPlanner;
 import dev.gpumon.reconcile.ChartSettings;
 import dev.gpumon.reconcile.ClusterPolicy;
 import dev.gpumon.reconcile.ConditionUpdate;
@@ -17,17 +15,16 @@ import dev.gpumon.reconcile.install.ForeignKind;
 import dev.gpumon.reconcile.install.InstallState;
 import dev.gpumon.reconcile.install.ObjectMetadata;
 import dev.gpumon.reconcile.install.TokenSecret;
-import dev.gpumon.slurm.operator.SlurmPlanner;
 import io.fabric8.kubernetes.api.model.HasMetadata;
-import io.fabric8.kubernetes.api.model.ObjectMeta;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
-import java.util.Set;
 import java.util.stream.Stream;
 
-/** PodMonitors for our pods, and for the exporter where nothing else scrapes it. */
+/**
+ * Plans a PodMonitor for each of our components, and one for dcgm-exporter if nothing else scrapes
+ * it. The operator's install part applies them.
+ */
 public final class MonitorPlanner {
   public static final String COMPONENT = "monitor";
   public static final String SELECTED = "MonitorsSelected";
@@ -35,25 +32,27 @@ public final class MonitorPlanner {
 
   private static final String EXPORTER_MONITOR = "gpumon-dcgm-exporter";
 
-  private final ChartSettings install;
+  /** The label by which the GPU Operator marks the exporter's pods and its Service. */
+  private static final String EXPORTER_LABEL = "app";
+
+  private final ChartSettings chart;
   private final InstallState cluster;
   private final PrometheusSelection selection;
-  private final List<HasMetadata> objects = new ArrayList<>();
+  private final List<HasMetadata> monitors = new ArrayList<>();
 
-  private MonitorPlanner(Settings settings, ChartSettings install, InstallState cluster) {
-    this.install = install;
+  private MonitorPlanner(Settings settings, ChartSettings chart, InstallState cluster) {
+    this.chart = chart;
     this.cluster = cluster;
     selection =
         PrometheusSelection.of(
             SELECTED,
-            "podMonitor",
-            install.namespace(),
+            SelectableKind.POD_MONITOR,
+            chart.namespace(),
             ObjectMetadata.labels(COMPONENT, settings.prometheusLabels()),
             cluster);
   }
 
-  public static DesiredObjects plan(
-      Settings settings, ChartSettings install, InstallState cluster) {
+  public static DesiredObjects plan(Settings settings, ChartSettings chart, InstallState cluster) {
     if (!cluster.serves(ForeignKind.POD_MONITOR)) {
       return new DesiredObjects(
           List.of(),
@@ -65,44 +64,44 @@ public final class MonitorPlanner {
                   "There is no PodMonitor CRD. Without the Prometheus Operator, use"
                       + " config/prometheus/scrape.yaml.")));
     }
-    var planner = new MonitorPlanner(settings, install, cluster);
-    List<String> components = new ArrayList<>(List.of(Names.AGENT_COMPONENT, "operator"));
-    Optional.ofNullable(settings.forwarding())
-        .filter(each -> each.engine() instanceof ForwardingSettings.RemoteWrite)
-        .ifPresent(each -> components.add(ForwarderPlanner.COMPONENT));
-    Optional.ofNullable(settings.slurm()).ifPresent(each -> components.add(SlurmPlanner.COMPONENT));
-    for (String component : components) {
-      planner.monitor("gpumon-" + component, install.namespace(), Names.COMPONENT_LABEL, component);
-    }
-    List<ConditionUpdate> findings = new ArrayList<>(List.of(planner.selection.finding()));
+    var planner = new MonitorPlanner(settings, chart, cluster);
+    componentsWithMetrics(settings).forEach(planner::addComponentMonitor);
+    List<ConditionUpdate> conditions = new ArrayList<>(List.of(planner.selection.condition()));
     ClusterPolicy policy = cluster.policy();
     if (settings.scrapeExporter()
         && policy != null
         && policy.namespace() != null
         && policy.exporterEnabled()) {
-      findings.add(planner.exporter(policy.exporterName(), policy.namespace()));
+      conditions.add(planner.planExporter(policy.exporterName(), policy.namespace()));
     }
-    return new DesiredObjects(planner.objects, findings);
+    return new DesiredObjects(planner.monitors, conditions);
   }
 
-  private ConditionUpdate exporter(String app, String namespace) {
-    String problem = cluster.unknown().get(ForeignKind.SERVICE_MONITOR);
-    if (problem != null) {
+  private static List<String> componentsWithMetrics(Settings settings) {
+    List<String> components =
+        new ArrayList<>(List.of(Names.AGENT_COMPONENT, Names.OPERATOR_COMPONENT));
+    ForwardingSettings forwarding = settings.forwarding();
+    if (forwarding != null && forwarding.engine() instanceof ForwardingSettings.RemoteWrite) {
+      components.add(Names.FORWARDER_COMPONENT);
+    }
+    if (settings.slurm() != null) {
+      components.add(Names.SLURM_COMPONENT);
+    }
+    return components;
+  }
+
+  /** Adds our monitor for the exporter if it is needed, and returns who scrapes the exporter. */
+  private ConditionUpdate planExporter(String app, String namespace) {
+    String error = cluster.unknown().get(ForeignKind.SERVICE_MONITOR);
+    if (error != null) {
+      // While other people's monitors cannot be read, ours is neither added nor removed.
       if (cluster.ours().stream()
           .anyMatch(object -> object.getMetadata().getName().equals(EXPORTER_MONITOR))) {
-        monitor(EXPORTER_MONITOR, namespace, "app", app);
+        addExporterMonitor(app, namespace);
       }
-      return ConditionUpdate.unknown(SCRAPED, "NotKnown", problem);
+      return ConditionUpdate.unknown(SCRAPED, "NotKnown", error);
     }
-    Map<String, String> podLabels =
-        cluster.exporterLabels().isEmpty() ? Map.of("app", app) : cluster.exporterLabels();
-    List<String> others =
-        Stream.concat(
-                scrapers(
-                    ForeignKind.SERVICE_MONITOR, "serviceMonitor", namespace, Map.of("app", app)),
-                scrapers(ForeignKind.POD_MONITOR, "podMonitor", namespace, podLabels))
-            .sorted()
-            .toList();
+    List<String> others = otherMonitorsOfExporter(app, namespace);
     if (others.size() > 1) {
       return new ConditionUpdate(
           SCRAPED,
@@ -115,10 +114,21 @@ public final class MonitorPlanner {
     if (others.size() == 1) {
       return new ConditionUpdate(SCRAPED, true, "ByAnotherMonitor", "By " + others.get(0) + ".");
     }
-    monitor(EXPORTER_MONITOR, namespace, "app", app);
-    if (!selection.by().isEmpty()
-        && selection.by().stream()
-            .noneMatch(server -> reaches(server, install.namespace(), namespace))) {
+    addExporterMonitor(app, namespace);
+    return scrapedByOurMonitor(namespace);
+  }
+
+  private ConditionUpdate scrapedByOurMonitor(String exporterNamespace) {
+    String byOurs = "By PodMonitor " + EXPORTER_MONITOR;
+    if (!selection.isSelected()) {
+      return new ConditionUpdate(
+          SCRAPED,
+          selection.condition().holds(),
+          selection.condition().reason(),
+          byOurs + ", if that is selected: see " + SELECTED + ".");
+    }
+    if (selection.selectedBy().stream()
+        .noneMatch(server -> server.allowsScrape(chart.namespace(), exporterNamespace))) {
       return new ConditionUpdate(
           SCRAPED,
           false,
@@ -126,68 +136,96 @@ public final class MonitorPlanner {
           "Prometheus has ignoreNamespaceSelectors set. Enable dcgmExporter.serviceMonitor in the"
               + " ClusterPolicy, with labels that Prometheus selects.");
     }
-    return new ConditionUpdate(
-        SCRAPED,
-        selection.finding().holds(),
-        selection.by().isEmpty() ? selection.finding().reason() : "ByOurMonitor",
-        "By PodMonitor "
-            + EXPORTER_MONITOR
-            + (selection.by().isEmpty() ? ", if that is selected: see " + SELECTED + "." : "."));
+    return new ConditionUpdate(SCRAPED, true, "ByOurMonitor", byOurs + ".");
+  }
+
+  /** Returns the names of other people's monitors through which the exporter is scraped. */
+  private List<String> otherMonitorsOfExporter(String app, String namespace) {
+    Map<String, String> serviceLabels = Map.of(EXPORTER_LABEL, app);
+    Map<String, String> podLabels =
+        cluster.exporterLabels().isEmpty() ? serviceLabels : cluster.exporterLabels();
+    return Stream.concat(
+            otherMonitors(ForeignKind.SERVICE_MONITOR, namespace, serviceLabels),
+            otherMonitors(ForeignKind.POD_MONITOR, namespace, podLabels))
+        .sorted()
+        .toList();
+  }
+
+  private Stream<String> otherMonitors(
+      ForeignKind kind, String targetNamespace, Map<String, String> targetLabels) {
+    SelectableKind selectable =
+        kind == ForeignKind.POD_MONITOR
+            ? SelectableKind.POD_MONITOR
+            : SelectableKind.SERVICE_MONITOR;
+    return cluster.monitors(kind).stream()
+        .filter(monitor -> !monitor.name().equals(EXPORTER_MONITOR))
+        .filter(monitor -> monitor.selector() != null && monitor.selector().matches(targetLabels))
+        .filter(monitor -> isInUse(monitor, selectable, targetNamespace))
+        .map(monitor -> kind.id() + " " + monitor.namespace() + "/" + monitor.name());
   }
 
   /**
-   * Other people's monitors through which our Prometheus, or any scraper if we know of none, gets
-   * the exporter.
+   * A monitor counts if a Prometheus that reads our monitors reads it too. If the cluster has no
+   * Prometheus resource, some other scraper may read any monitor, so all of them count.
    */
-  private Stream<String> scrapers(
-      ForeignKind kind, String field, String namespace, Map<String, String> labels) {
-    return cluster.all(kind).stream()
-        .filter(
-            monitor -> {
-              ObjectMeta meta = monitor.getMetadata();
-              return !meta.getName().equals(EXPORTER_MONITOR)
-                  && LabelSelectors.match(
-                      PrometheusSelection.specOf(monitor).path("selector"), labels)
-                  && (cluster.all(ForeignKind.PROMETHEUS).isEmpty()
-                      || selection.by().stream()
-                          .anyMatch(
-                              server ->
-                                  server.selects(field, meta.getNamespace(), meta.getLabels())
-                                      && reaches(server, meta.getNamespace(), namespace)));
-            })
-        .map(InstallState::describe);
+  private boolean isInUse(
+      InstallState.Monitor monitor, SelectableKind kind, String targetNamespace) {
+    return cluster.prometheuses().isEmpty()
+        || selection.selectedBy().stream()
+            .anyMatch(
+                server ->
+                    server.selects(kind, monitor.namespace(), monitor.labels())
+                        && server.allowsScrape(monitor.namespace(), targetNamespace));
   }
 
-  private static boolean reaches(PrometheusSelection.Server server, String from, String to) {
-    return from.equals(to) || !server.spec().path("ignoreNamespaceSelectors").asBoolean();
-  }
-
-  private void monitor(String name, String namespace, String label, String value) {
-    ObjectNode spec = Documents.JSON.createObjectNode();
-    spec.putObject("namespaceSelector").putArray("matchNames").add(namespace);
-    spec.putObject("selector").putObject("matchLabels").put(label, value);
-    // The exporter's series keep the labels that NVIDIA's own ServiceMonitor gives them.
-    ObjectNode endpoint =
-        spec.putArray("podMetricsEndpoints")
-            .addObject()
-            .put("port", "metrics")
-            .put("honorLabels", !label.equals("app"));
-    if (install.metricsAuth()
-        && Set.of(Names.AGENT_COMPONENT, SlurmPlanner.COMPONENT).contains(value)) {
-      endpoint.putObject("authorization").set("credentials", tokenKey(MetricsToken.KEY));
-    } else if (install.metricsAuth() && value.equals(ForwarderPlanner.COMPONENT)) {
-      endpoint
-          .putObject("basicAuth")
-          .<ObjectNode>set("username", tokenKey(TokenSecret.USER_KEY))
-          .set("password", tokenKey(MetricsToken.KEY));
+  private void addComponentMonitor(String component) {
+    ObjectNode endpoint = endpoint().put("honorLabels", true);
+    if (chart.metricsAuth()) {
+      addCredentials(endpoint, component);
     }
-    objects.add(
+    addMonitor(
+        "gpumon-" + component, chart.namespace(), Names.COMPONENT_LABEL, component, endpoint);
+  }
+
+  private static void addCredentials(ObjectNode endpoint, String component) {
+    switch (component) {
+      case Names.AGENT_COMPONENT, Names.SLURM_COMPONENT ->
+          endpoint.putObject("authorization").set("credentials", secretKey(MetricsToken.KEY));
+      case Names.FORWARDER_COMPONENT -> {
+        ObjectNode basicAuth = endpoint.putObject("basicAuth");
+        basicAuth.set("username", secretKey(TokenSecret.USER_KEY));
+        basicAuth.set("password", secretKey(MetricsToken.KEY));
+      }
+      default -> {
+        // The operator's metrics need no token.
+      }
+    }
+  }
+
+  private void addExporterMonitor(String app, String namespace) {
+    // This way the exporter's series get the same labels as from NVIDIA's own ServiceMonitor.
+    ObjectNode endpoint = endpoint().put("honorLabels", false);
+    addMonitor(EXPORTER_MONITOR, namespace, EXPORTER_LABEL, app, endpoint);
+  }
+
+  /** Adds a monitor for the pods in {@code podNamespace} whose label has this value. */
+  private void addMonitor(
+      String name, String podNamespace, String label, String value, ObjectNode endpoint) {
+    ObjectNode spec = Documents.JSON.createObjectNode();
+    spec.putObject("namespaceSelector").putArray("matchNames").add(podNamespace);
+    spec.putObject("selector").putObject("matchLabels").put(label, value);
+    spec.putArray("podMetricsEndpoints").add(endpoint);
+    monitors.add(
         ForeignKind.POD_MONITOR.object(
-            ObjectMetadata.of(install.namespace(), name, COMPONENT, selection.labels()).build(),
+            ObjectMetadata.of(chart.namespace(), name, COMPONENT, selection.labels()).build(),
             spec));
   }
 
-  private static ObjectNode tokenKey(String key) {
+  private static ObjectNode endpoint() {
+    return Documents.JSON.createObjectNode().put("port", "metrics");
+  }
+
+  private static ObjectNode secretKey(String key) {
     return Documents.JSON.createObjectNode().put("name", MetricsToken.SECRET).put("key", key);
   }
 }

@@ -1,141 +1,91 @@
 package dev.gpumon.observability.operator;
 
-import static java.util.stream.Collectors.toSet;
-
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.base.Text;
-import dev.gpumon.base.input.Documents;
-import dev.gpumon.base.kube.LabelSelectors;
 import dev.gpumon.reconcile.ConditionUpdate;
-import dev.gpumon.reconcile.install.ForeignKind;
 import dev.gpumon.reconcile.install.InstallState;
-import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.TreeMap;
 
 /**
- * The labels that get one kind of our objects picked up by a Prometheus.
+ * Chooses the labels for our PodMonitors or our PrometheusRule, so that a Prometheus of the cluster
+ * selects them. {@link MonitorPlanner} and {@link RulesPlanner} use it.
  *
- * @param by the Prometheus resources that then pick them up
+ * @param selectedBy the Prometheus resources that select objects with these labels
+ * @param condition says whether any does, and if not, what to change
  */
-record PrometheusSelection(Map<String, String> labels, List<Server> by, ConditionUpdate finding) {
-  /** A Prometheus resource. */
-  record Server(String namespace, String name, JsonNode spec, InstallState cluster) {
-    /** {@code field} is how its selectors' names start, such as podMonitor. */
-    boolean selects(String field, String inNamespace, Map<String, String> labels) {
-      return looksIn(field, inNamespace)
-          && LabelSelectors.match(spec.path(field + "Selector"), labels);
-    }
+record PrometheusSelection(
+    Map<String, String> labels, List<PrometheusServer> selectedBy, ConditionUpdate condition) {
+  /** Argo CD would take an object with this label for its own, and prune it. We never add it. */
+  private static final String ARGO_CD_LABEL = "app.kubernetes.io/instance";
 
-    boolean looksIn(String field, String other) {
-      JsonNode selector = spec.path(field + "NamespaceSelector");
-      return selector.isObject()
-          ? LabelSelectors.match(selector, cluster.labelsOf(other))
-          : namespace.equals(other);
-    }
-
-    String obstacle(String field, String other, Map<String, String> labels) {
-      String who = "Prometheus " + namespace + "/" + name;
-      JsonNode namespaces = spec.path(field + "NamespaceSelector");
-      if (!spec.path(field + "Selector").isObject()) {
-        return who + " has no " + field + "Selector";
-      }
-      if (looksIn(field, other)) {
-        return who
-            + " needs "
-            + LabelSelectors.unmet(spec.path(field + "Selector"), labels)
-            + " in spec.prometheus.labels";
-      }
-      return who
-          + (namespaces.isObject()
-              ? " needs "
-                  + LabelSelectors.unmet(namespaces, cluster.labelsOf(other))
-                  + " on namespace "
-                  + other
-              : " has no " + field + "NamespaceSelector, so it looks only in its own namespace");
-    }
-  }
-
-  /** {@code own} are the labels that the objects have anyway, the user's among them. */
+  /** {@code ownLabels} are those that the objects have in any case, including the user's. */
   static PrometheusSelection of(
-      String condition,
-      String field,
+      String conditionType,
+      SelectableKind kind,
       String namespace,
-      Map<String, String> own,
+      Map<String, String> ownLabels,
       InstallState cluster) {
-    List<Server> servers =
-        cluster.all(ForeignKind.PROMETHEUS).stream()
-            .map(
-                object ->
-                    new Server(
-                        object.getMetadata().getNamespace(),
-                        object.getMetadata().getName(),
-                        specOf(object),
-                        cluster))
-            .sorted(Comparator.comparing(Server::namespace).thenComparing(Server::name))
-            .toList();
+    List<PrometheusServer> servers = PrometheusServer.all(cluster);
     if (servers.isEmpty()) {
+      return new PrometheusSelection(ownLabels, List.of(), noPrometheus(conditionType));
+    }
+    Map<String, String> labels = new TreeMap<>(ownLabels);
+    labels.putAll(labelsToAdd(servers, kind, namespace, ownLabels));
+    if (!ownLabels.containsKey(ARGO_CD_LABEL)) {
+      labels.remove(ARGO_CD_LABEL);
+    }
+    List<PrometheusServer> selectedBy =
+        servers.stream().filter(server -> server.selects(kind, namespace, labels)).toList();
+    if (selectedBy.isEmpty()) {
+      List<String> reasons =
+          servers.stream().map(server -> server.whyNotSelected(kind, namespace, labels)).toList();
       return new PrometheusSelection(
-          own,
-          servers,
-          new ConditionUpdate(
-              condition,
-              null,
-              "NoPrometheus",
-              "There is no Prometheus resource to check against. If another scraper reads these"
-                  + " objects, set spec.prometheus.labels to what it selects."));
+          labels,
+          selectedBy,
+          new ConditionUpdate(conditionType, false, "NotSelected", Text.some(reasons) + "."));
     }
-    Map<String, String> labels = new TreeMap<>(own);
-    if (servers.stream().noneMatch(server -> server.selects(field, namespace, own))) {
-      Set<Optional<Map<String, String>>> wishes =
-          servers.stream()
-              .filter(
-                  server ->
-                      server.looksIn(field, namespace)
-                          && server.spec().path(field + "Selector").isObject())
-              .map(server -> LabelSelectors.missing(server.spec().path(field + "Selector"), own))
-              .collect(toSet());
-      if (wishes.size() == 1) {
-        wishes.iterator().next().ifPresent(labels::putAll);
-      }
-    }
-    // Argo CD would take an object with this label for its own, and prune it.
-    if (!own.containsKey("app.kubernetes.io/instance")) {
-      labels.remove("app.kubernetes.io/instance");
-    }
-    List<Server> by =
-        servers.stream().filter(server -> server.selects(field, namespace, labels)).toList();
+    String message = "By Prometheus " + names(selectedBy) + ".";
     return new PrometheusSelection(
-        labels,
-        by,
-        by.isEmpty()
-            ? new ConditionUpdate(
-                condition,
-                false,
-                "NotSelected",
-                Text.some(
-                        servers.stream()
-                            .map(server -> server.obstacle(field, namespace, labels))
-                            .toList())
-                    + ".")
-            : new ConditionUpdate(
-                condition,
-                true,
-                "Selected",
-                "By Prometheus "
-                    + Text.some(
-                        by.stream()
-                            .map(server -> server.namespace() + "/" + server.name())
-                            .toList())
-                    + "."));
+        labels, selectedBy, new ConditionUpdate(conditionType, true, "Selected", message));
   }
 
-  static JsonNode specOf(GenericKubernetesResource object) {
-    return Documents.JSON.valueToTree(
-        object.getAdditionalProperties().getOrDefault("spec", Map.of()));
+  boolean isSelected() {
+    return !selectedBy.isEmpty();
+  }
+
+  static String names(List<PrometheusServer> servers) {
+    return Text.some(servers.stream().map(PrometheusServer::qualifiedName).toList());
+  }
+
+  /**
+   * Labels are added only if no Prometheus selects the objects yet, and if every Prometheus that
+   * looks in their namespace needs the same labels. Otherwise the user must choose.
+   */
+  private static Map<String, String> labelsToAdd(
+      List<PrometheusServer> servers,
+      SelectableKind kind,
+      String namespace,
+      Map<String, String> ownLabels) {
+    if (servers.stream().anyMatch(server -> server.selects(kind, namespace, ownLabels))) {
+      return Map.of();
+    }
+    List<Optional<Map<String, String>>> choices =
+        servers.stream()
+            .flatMap(server -> server.selectorIn(kind, namespace).stream())
+            .map(selector -> selector.missingLabels(ownLabels))
+            .distinct()
+            .toList();
+    return choices.size() == 1 ? choices.get(0).orElse(Map.of()) : Map.of();
+  }
+
+  private static ConditionUpdate noPrometheus(String conditionType) {
+    return new ConditionUpdate(
+        conditionType,
+        null,
+        "NoPrometheus",
+        "There is no Prometheus resource to check against. If another scraper reads these"
+            + " objects, set spec.prometheus.labels to what it selects.");
   }
 }

@@ -1,9 +1,6 @@
 package dev.gpumon.observability.operator;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.gpumon.api.settings.Settings;
-import dev.gpumon.base.Text;
 import dev.gpumon.base.kube.Kube;
 import dev.gpumon.observability.rules.Rules;
 import dev.gpumon.reconcile.ChartSettings;
@@ -12,12 +9,15 @@ import dev.gpumon.reconcile.install.DesiredObjects;
 import dev.gpumon.reconcile.install.ForeignKind;
 import dev.gpumon.reconcile.install.InstallState;
 import dev.gpumon.reconcile.install.ObjectMetadata;
+import dev.gpumon.reconcile.install.PrometheusSpec;
 import io.fabric8.kubernetes.api.model.ConfigMapBuilder;
+import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.util.List;
-import java.util.Optional;
-import java.util.Set;
 
-/** The alerting and recording rules: a PrometheusRule, or a ConfigMap where that CRD is missing. */
+/**
+ * Plans the object that holds our alerting and recording rules: a PrometheusRule, or a ConfigMap
+ * where that CRD is missing. The operator's install part applies it.
+ */
 public final class RulesPlanner {
   public static final String COMPONENT = "rules";
   public static final String SELECTED = "RulesSelected";
@@ -25,86 +25,86 @@ public final class RulesPlanner {
 
   private RulesPlanner() {}
 
-  public static DesiredObjects plan(
-      Settings settings, ChartSettings install, InstallState cluster) {
-    if (install.observes()) {
+  public static DesiredObjects plan(Settings settings, ChartSettings chart, InstallState cluster) {
+    if (chart.observes()) {
       return DesiredObjects.of(List.of());
     }
-    ObjectNode rules = Rules.of(settings);
-    if (!cluster.serves(ForeignKind.PROMETHEUS_RULE)) {
-      return new DesiredObjects(
-          List.of(
-              new ConfigMapBuilder()
-                  .withMetadata(
-                      ObjectMetadata.of(
-                              install.namespace(), NAME, COMPONENT, settings.prometheusLabels())
-                          .build())
-                  .addToData(NAME + ".yaml", Kube.SERIALIZATION.asYaml(rules))
-                  .build()),
-          List.of(
-              new ConditionUpdate(
-                  SELECTED,
-                  null,
-                  "CrdMissing",
-                  "There is no PrometheusRule CRD. The rules are in ConfigMap "
-                      + NAME
-                      + ": have Prometheus load it.")));
-    }
+    return cluster.serves(ForeignKind.PROMETHEUS_RULE)
+        ? asPrometheusRule(settings, chart.namespace(), cluster)
+        : asConfigMap(settings, chart.namespace());
+  }
+
+  private static DesiredObjects asConfigMap(Settings settings, String namespace) {
+    HasMetadata configMap =
+        new ConfigMapBuilder()
+            .withMetadata(
+                ObjectMetadata.of(namespace, NAME, COMPONENT, settings.prometheusLabels()).build())
+            .addToData(NAME + ".yaml", Kube.SERIALIZATION.asYaml(Rules.of(settings)))
+            .build();
+    var condition =
+        new ConditionUpdate(
+            SELECTED,
+            null,
+            "CrdMissing",
+            "There is no PrometheusRule CRD. The rules are in ConfigMap "
+                + NAME
+                + ": have Prometheus load it.");
+    return new DesiredObjects(List.of(configMap), List.of(condition));
+  }
+
+  private static DesiredObjects asPrometheusRule(
+      Settings settings, String namespace, InstallState cluster) {
     PrometheusSelection selection =
         PrometheusSelection.of(
             SELECTED,
-            "rule",
-            install.namespace(),
+            SelectableKind.RULE,
+            namespace,
             ObjectMetadata.labels(COMPONENT, settings.prometheusLabels()),
             cluster);
+    HasMetadata rule =
+        ForeignKind.PROMETHEUS_RULE.object(
+            ObjectMetadata.of(namespace, NAME, COMPONENT, selection.labels()).build(),
+            Rules.of(settings));
+    boolean enforced =
+        selection.isSelected()
+            && selection.selectedBy().stream()
+                .allMatch(server -> enforcesNamespace(server.spec(), namespace));
     return new DesiredObjects(
-        List.of(
-            ForeignKind.PROMETHEUS_RULE.object(
-                ObjectMetadata.of(install.namespace(), NAME, COMPONENT, selection.labels()).build(),
-                rules)),
-        List.of(confined(selection, install.namespace()).orElse(selection.finding())));
+        List.of(rule),
+        List.of(enforced ? namespaceEnforced(selection, namespace) : selection.condition()));
   }
 
-  /** Such a Prometheus shows a rule only the series of the rule's own namespace. */
-  private static Optional<ConditionUpdate> confined(
+  /** Returns whether this Prometheus lets our rules see only the series of their own namespace. */
+  private static boolean enforcesNamespace(PrometheusSpec spec, String namespace) {
+    boolean excluded =
+        spec.excludedFromEnforcement().stream()
+                .anyMatch(exclusion -> coversOurRules(exclusion, namespace))
+            || spec.prometheusRulesExcludedFromEnforce()
+                .contains(new PrometheusSpec.RuleExclusion(namespace, NAME));
+    return !spec.enforcedNamespaceLabel().isEmpty() && !excluded;
+  }
+
+  private static boolean coversOurRules(PrometheusSpec.Exclusion exclusion, String namespace) {
+    String name = exclusion.name();
+    return "prometheusrules".equals(exclusion.resource())
+        && namespace.equals(exclusion.namespace())
+        && (name == null || name.isEmpty() || name.equals(NAME));
+  }
+
+  private static ConditionUpdate namespaceEnforced(
       PrometheusSelection selection, String namespace) {
-    if (selection.by().isEmpty()
-        || !selection.by().stream().allMatch(server -> confines(server.spec(), namespace))) {
-      return Optional.empty();
-    }
-    return Optional.of(
-        new ConditionUpdate(
-            SELECTED,
-            false,
-            "NamespaceEnforced",
-            "Prometheus "
-                + Text.some(
-                    selection.by().stream()
-                        .map(server -> server.namespace() + "/" + server.name())
-                        .toList())
-                + " sets enforcedNamespaceLabel, so our rules cannot see dcgm-exporter's or"
-                + " node_exporter's series, and alerts about hardware would never fire. Add"
-                + " {resource: prometheusrules, namespace: "
-                + namespace
-                + ", name: "
-                + NAME
-                + "} to its excludedFromEnforcement."));
-  }
-
-  private static boolean confines(JsonNode spec, String namespace) {
-    return !spec.path("enforcedNamespaceLabel").asText().isEmpty()
-        && spec.path("excludedFromEnforcement")
-            .valueStream()
-            .noneMatch(
-                each ->
-                    each.path("resource").asText().equals("prometheusrules")
-                        && each.path("namespace").asText().equals(namespace)
-                        && Set.of("", NAME).contains(each.path("name").asText()))
-        && spec.path("prometheusRulesExcludedFromEnforce")
-            .valueStream()
-            .noneMatch(
-                each ->
-                    each.path("ruleNamespace").asText().equals(namespace)
-                        && each.path("ruleName").asText().equals(NAME));
+    return new ConditionUpdate(
+        SELECTED,
+        false,
+        "NamespaceEnforced",
+        "Prometheus "
+            + PrometheusSelection.names(selection.selectedBy())
+            + " sets enforcedNamespaceLabel, so our rules cannot see dcgm-exporter's or"
+            + " node_exporter's series, and alerts about hardware would never fire. Add"
+            + " {resource: prometheusrules, namespace: "
+            + namespace
+            + ", name: "
+            + NAME
+            + "} to its excludedFromEnforcement.");
   }
 }

@@ -5,16 +5,19 @@ import static dev.gpumon.observability.query.Signal.COUNT;
 import static dev.gpumon.observability.query.Signal.RATIO;
 
 /**
- * A GPU pod's use of its node, from the kubelet's cAdvisor.
+ * Queries for how much CPU, memory, network and disk the pods with GPUs use. They come from the
+ * kubelet's cAdvisor, and {@code PodsDashboard} shows them.
  *
- * @param matchers for cAdvisor's namespace and pod labels
+ * @param matchers for cAdvisor's labels namespace and pod
  */
 public record CadvisorSignals(PodSignals gpuPods, String matchers) {
   public Signal memory() {
     return line("", BYTES, total("memory_working_set_bytes"));
   }
 
-  /** kube-prometheus-stack drops cAdvisor's limits, and has those of kube-state-metrics. */
+  /**
+   * kube-prometheus-stack drops cAdvisor's limits, so those of kube-state-metrics are a fallback.
+   */
   public Signal memoryShare() {
     Query limit = total("spec_memory_limit_bytes").op(">", "0").or(limit("memory"));
     return line("", RATIO, total("memory_working_set_bytes").op("/", limit));
@@ -50,7 +53,7 @@ public record CadvisorSignals(PodSignals gpuPods, String matchers) {
     return new Signal(
         "{{namespace}}/{{pod}}" + suffix,
         unit,
-        query.on("namespace,pod").and(gpuPods.asCadvisorNamesThem()));
+        query.on("namespace,pod").and(gpuPods.withCadvisorLabels()));
   }
 
   private Query cpu() {
@@ -70,7 +73,7 @@ public record CadvisorSignals(PodSignals gpuPods, String matchers) {
             .now());
   }
 
-  /** Not the pod's own cgroup, nor its sandbox. */
+  /** Leaves out the series of the pod's own cgroup and of its sandbox. */
   private Selector containers(String metric) {
     return Selector.of("container_" + metric).where(matchers, "container!~\"|POD\"");
   }
@@ -79,7 +82,10 @@ public record CadvisorSignals(PodSignals gpuPods, String matchers) {
     return counter.last("$__rate_interval").call("rate");
   }
 
-  /** A restarted container has two series for a while. */
+  /**
+   * Adds up over each pod. It takes the maximum first, as a restarted container has two series for
+   * a while.
+   */
   private static Query perPod(String part, Query series) {
     return series.max("namespace,pod," + part).sum("namespace,pod");
   }

@@ -4,14 +4,14 @@ import java.util.List;
 import java.util.function.UnaryOperator;
 
 /**
- * A field of dcgm-exporter. Exporters give spikes and DCGM's blanks as if they were figures, so a
- * sample outside the possible range is dropped before anything else is done with it.
+ * A field of dcgm-exporter, and how to query it for a {@link GpuReading}. The exporter publishes
+ * spikes and DCGM's placeholder values as if they were measurements. So each query first drops the
+ * samples outside the possible range.
  *
- * @param names its spellings, without DCGM_FI_
- * @param limit the least value that is too large to be true
- * @param convert turns what is left into a figure in our unit
- * @param perInstance whether each MIG instance has a figure of its own, and not a copy of the
- *     card's
+ * @param names its names in different versions, without DCGM_FI_
+ * @param limit the smallest value that is too large to be true
+ * @param convert converts the remaining samples to our unit
+ * @param perInstance whether each MIG instance has its own value, and not a copy of the card's
  */
 record DcgmField(
     List<String> names, String limit, UnaryOperator<Query> convert, boolean perInstance) {
@@ -35,9 +35,12 @@ record DcgmField(
     return ofCard(name, "1e5").then("*", "1e6");
   }
 
-  /** A counter gets a new series whenever its GPU changes hands, and moves only twice a minute. */
+  /**
+   * The rate of a counter. It uses a subquery with a long window, because the counter gets a new
+   * series whenever its GPU goes to another pod, and it changes only twice a minute.
+   */
   static DcgmField rate(String name, String limit) {
-    return ofCard(name, limit).then(count -> count.sampled("4m", "30s").call("rate"));
+    return ofCard(name, limit).then(count -> count.subquery("4m", "30s").call("rate"));
   }
 
   DcgmField then(String operator, String number) {
@@ -52,7 +55,7 @@ record DcgmField(
     return then(value -> value.call("clamp_max", "1"));
   }
 
-  /** One series for each card, or for each MIG instance where those have their own. */
+  /** Gives one series for each card, or for each MIG instance where those have their own values. */
   Query all(Scope scope) {
     return read(scope, UnaryOperator.identity());
   }
@@ -61,7 +64,9 @@ record DcgmField(
     return read(scope, series -> series.not("GPU_I_ID", ""));
   }
 
-  /** Where a shared GPU also has a series for each pod, the largest is its total. */
+  /**
+   * A shared GPU may also have a series for each pod. The largest series is then the GPU's total.
+   */
   private Query read(Scope scope, UnaryOperator<Selector> narrow) {
     Query possible =
         names.stream()
@@ -71,6 +76,6 @@ record DcgmField(
             .op(">=", "0")
             .op("<", limit)
             .max(perInstance ? Scope.DEVICE : "UUID");
-    return convert.apply(scope.forRule() ? possible.sampled("2m", "30s").over("last") : possible);
+    return convert.apply(scope.forRule() ? possible.subquery("2m", "30s").over("last") : possible);
   }
 }

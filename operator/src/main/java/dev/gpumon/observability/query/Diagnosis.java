@@ -3,8 +3,9 @@ package dev.gpumon.observability.query;
 import java.util.Locale;
 
 /**
- * A pattern in the last half hour. Each is a recording rule, which its alert and the panel read. A
- * holder is judged by its own processes, against its own share.
+ * The patterns of GPU use that we recognize in the last half hour. Each is a recording rule, which
+ * an alert and the efficiency dashboard read. A holder of a GPU is judged by its own processes,
+ * relative to its own share.
  */
 public enum Diagnosis {
   HEALTHY("High and steady", "Nothing: this is healthy."),
@@ -53,44 +54,25 @@ public enum Diagnosis {
     return advice;
   }
 
-  /** How many GPUs show it, by node and, where it is about one, workload. */
+  /** Counts the GPUs that show the pattern, by node, and also by workload if it is about one. */
   public Query definition() {
     return switch (this) {
-      case HEALTHY -> held(quantile("0.25").op(">", "0.7").unless(notRealLoad()));
-      case STARVED ->
-          held(
-              quantile("0.25")
-                  .op("<", "0.15")
-                  .and(quantile("0.75").op(">", "0.6"))
-                  .and(
-                      UsageSeries.OWN_USE
-                          .now()
-                          .op("> bool", "0.4")
-                          .sampled("30m", "30s")
-                          .call("changes")
-                          .op(">=", "4")));
+      case HEALTHY -> gpusOfHolders(useQuantile("0.25").op(">", "0.7").unless(notRealLoad()));
+      case STARVED -> gpusOfHolders(starved());
       case NOT_ON_GPU -> UsageSeries.IDLE_SHARES.now().sum(WORKLOAD);
-      case IDLE ->
-          onNode(
-              most(UsageSeries.UTILIZATION)
-                  .op("<", "0.01")
-                  .and(most(UsageSeries.HELD).op("==", "0"))
-                  .and(UsageSeries.HELD.knownFor("30m")));
+      case IDLE -> gpusByNode(idle());
       case STRAGGLER -> straggler();
-      case COOLING ->
-          onNode(
-              change(UsageSeries.TEMPERATURE, "40m")
-                  .op(">", "8")
-                  .and(change(UsageSeries.UTILIZATION, "40m").call("abs").op("<", "0.1"))
-                  .and(change(UsageSeries.UTILIZATION, "55m").call("abs").op("<", "0.1"))
-                  .unless(change(UsageSeries.POWER, "40m").op(">", "0.1")));
-      case NOT_REAL_LOAD -> held(notRealLoad());
+      case COOLING -> gpusByNode(heatingUnderSameLoad());
+      case NOT_REAL_LOAD -> gpusOfHolders(notRealLoad());
     };
   }
 
-  /** Not one of the patterns, but the costliest state: an hour at under 30%. */
+  /**
+   * Counts the GPUs of workloads that used under 30% for an hour. This is the most costly state,
+   * but it has only an alert, and no recording rule.
+   */
   public static Query lowUtilization() {
-    return held(
+    return gpusOfHolders(
         UsageSeries.OWN_USE
             .series()
             .last("1h")
@@ -99,7 +81,9 @@ public enum Diagnosis {
             .and(UsageSeries.OWN_USE.knownFor("1h")));
   }
 
-  /** Adds a row that says in this column, where it is so, that no rules are loaded. */
+  /**
+   * If the rules are not loaded, adds a row to a table that says so in the column {@code label}.
+   */
   public static Query orNoRules(Query recorded, String label) {
     return recorded.or(
         Query.of("vector(NaN)")
@@ -108,6 +92,31 @@ public enum Diagnosis {
             .unless(UsageSeries.GPUS.now()));
   }
 
+  private static Query starved() {
+    Query swings =
+        UsageSeries.OWN_USE.now().op("> bool", "0.4").subquery("30m", "30s").call("changes");
+    return useQuantile("0.25")
+        .op("<", "0.15")
+        .and(useQuantile("0.75").op(">", "0.6"))
+        .and(swings.op(">=", "4"));
+  }
+
+  private static Query idle() {
+    return maxInHalfHour(UsageSeries.UTILIZATION)
+        .op("<", "0.01")
+        .and(maxInHalfHour(UsageSeries.HELD).op("==", "0"))
+        .and(UsageSeries.HELD.knownFor("30m"));
+  }
+
+  private static Query heatingUnderSameLoad() {
+    return change(UsageSeries.TEMPERATURE, "40m")
+        .op(">", "8")
+        .and(change(UsageSeries.UTILIZATION, "40m").call("abs").op("<", "0.1"))
+        .and(change(UsageSeries.UTILIZATION, "55m").call("abs").op("<", "0.1"))
+        .unless(change(UsageSeries.POWER, "40m").op(">", "0.1"));
+  }
+
+  /** Finds the nodes on which a busy job runs at under half the pace of its faster nodes. */
   private static Query straggler() {
     String job = "pod_namespace,workload";
     Query nodes =
@@ -118,40 +127,42 @@ public enum Diagnosis {
             .over("avg")
             .and(UsageSeries.OWN_USE.knownFor("30m"))
             .by("avg", WORKLOAD);
-    Query pace = nodes.ranked("quantile by(" + job + ")", "0.75").op(">", "0.6");
+    Query pace = nodes.callWithParameter("quantile by(" + job + ")", "0.75").op(">", "0.6");
     return UsageSeries.SHARES
         .now()
         .sum(WORKLOAD)
-        .and(nodes.on(job).many("<", pace.op("/", "2"), ""));
+        .and(nodes.on(job).groupLeft("<", pace.op("/", "2"), ""));
   }
 
-  /** Power is the whole card's, so it says nothing of one who has only a part. */
+  /** Power is measured for the whole card, so this applies only to a holder of a whole card. */
   private static Query notRealLoad() {
-    return quantile("0.25")
+    return useQuantile("0.25")
         .op(">", "0.8")
         .and(UsageSeries.SHARES.now().op("==", "1"))
         .on("UUID")
-        .and(most(UsageSeries.POWER).op("<", "0.35"));
+        .and(maxInHalfHour(UsageSeries.POWER).op("<", "0.35"));
   }
 
-  private static Query held(Query holders) {
+  private static Query gpusOfHolders(Query holders) {
     return UsageSeries.SHARES.now().and(holders).sum(WORKLOAD);
   }
 
-  private static Query onNode(Query gpus) {
+  private static Query gpusByNode(Query gpus) {
     return UsageSeries.GPUS.now().on("UUID").and(gpus).by("count", "node");
   }
 
+  /** Compares the average of the last ten minutes with the same average some time ago. */
   private static Query change(UsageSeries figure, String ago) {
     Window lately = figure.series().last("10m");
-    return lately.over("avg").op("-", lately.before(ago).over("avg"));
+    return lately.over("avg").op("-", lately.offset(ago).over("avg"));
   }
 
-  private static Query most(UsageSeries figure) {
+  private static Query maxInHalfHour(UsageSeries figure) {
     return figure.series().last("30m").over("max");
   }
 
-  private static Query quantile(String rank) {
+  /** Gives a quantile of each holder's own utilization in the last half hour. */
+  private static Query useQuantile(String rank) {
     return UsageSeries.OWN_USE.series().last("30m").quantile(rank);
   }
 }

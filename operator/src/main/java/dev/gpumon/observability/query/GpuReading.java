@@ -17,8 +17,9 @@ import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A figure of a GPU: its unit, what it means and where it comes from. That is the agent for all
- * that it exports, and dcgm-exporter for the rest and for MIG instances.
+ * The table of all figures of a GPU that dashboards and alerts use, each with its title, unit,
+ * meaning and source. The source is the agent's {@link Metric} where there is one. It is a {@link
+ * DcgmField} of dcgm-exporter for the other figures, and for MIG instances.
  */
 public enum GpuReading {
   UTILIZATION(
@@ -99,7 +100,7 @@ public enum GpuReading {
       RATIO,
       "Share of cycles with double-precision units at work.",
       activity("PROF_PIPE_FP64_ACTIVE")),
-  // These four are rates already.
+  // The exporter gives the next four as rates, not as counters.
   PCIE_TX(
       "PCIe TX Bytes (Device to Host)",
       "Bps",
@@ -230,7 +231,7 @@ public enum GpuReading {
   private final String description;
   private final @Nullable Metric metric;
 
-  /** Beside a metric, it is only for MIG instances. */
+  /** If there is a metric too, the field is used only for MIG instances. */
   @SuppressWarnings("Immutable") // Its list is unmodifiable, and its function is pure.
   private final @Nullable DcgmField field;
 
@@ -263,22 +264,25 @@ public enum GpuReading {
     return description;
   }
 
-  /** One series for each card, with its node and index. Not for what only instances have. */
+  /**
+   * Gives one series for each card, with its node and index. Do not use it for a figure that only
+   * MIG instances have.
+   */
   public Signal byCard(Scope scope) {
     if (metric == null) {
       Query devices = field().all(scope);
       // Where a card has one series, this join takes half the time of the general one.
       return signal(
           perInstance()
-              ? scope.located(devices)
-              : devices.on("UUID").onto(scope.now(Metric.GPU_INFO)).max(Scope.CARD));
+              ? scope.withGpuLabels(devices)
+              : devices.on("UUID").groupRight(scope.now(Metric.GPU_INFO)).max(Scope.CARD));
     }
     return signal(ofEveryCard(scope, metric).max(Scope.CARD));
   }
 
   /**
-   * One series for each node, of a figure of the agent. Adding up within each scrape first, and
-   * guarding afterwards, takes a third of the time.
+   * Gives one series for each node. It works only for a figure of the agent. It aggregates within
+   * each scrape first, and drops duplicate scrapes afterwards, which takes a third of the time.
    */
   public Signal byNode(Scope scope, String aggregation) {
     Metric own = requireNonNull(metric);
@@ -290,8 +294,8 @@ public enum GpuReading {
   }
 
   /**
-   * The agent's series. For a card that it has none for, its instances' mean, labelled as its info
-   * is.
+   * Gives the agent's series. A card under MIG has none for a ratio, so it gets the mean of its
+   * instances, with the labels of its info series.
    */
   private Query ofEveryCard(Scope scope, Metric own) {
     return unknownUnderMig()
@@ -303,7 +307,7 @@ public enum GpuReading {
                     .ofInstances(scope)
                     .by("avg", "UUID")
                     .on("UUID")
-                    .onto(scope.select(Metric.GPU_INFO).is("partitioned", "true").now()))
+                    .groupRight(scope.select(Metric.GPU_INFO).is("partitioned", "true").now()))
         : scope.now(own);
   }
 
@@ -312,19 +316,22 @@ public enum GpuReading {
     return field != null && unit.equals(RATIO);
   }
 
-  /** A line for each card, or for each MIG instance where those have their own. */
+  /** Gives a line for each card, or for each MIG instance where those have their own values. */
   public Signal lines(Scope scope) {
     Query query =
         metric == null || field == null
             ? byCard(scope).query()
             : scope
-                .located(field.ofInstances(scope))
+                .withGpuLabels(field.ofInstances(scope))
                 .on("UUID")
                 .or(scope.now(metric).max(Scope.CARD));
     return new Signal("{{node}} GPU {{gpu}}" + (perInstance() ? Signal.MIG : ""), unit, query);
   }
 
-  /** Labelled by UUID and GPU_I_ID alone, and not narrowed to the scope's GPUs. */
+  /**
+   * Gives series with only the labels UUID and GPU_I_ID. It does not narrow them to the scope's
+   * GPUs.
+   */
   public Signal byDevice(Scope scope) {
     if (metric == null) {
       return signal(field().all(scope));
@@ -349,7 +356,7 @@ public enum GpuReading {
     return new Signal(title, unit, query);
   }
 
-  /** These count nanoseconds. */
+  /** The fields for violations count nanoseconds. */
   private static DcgmField violation(String cause) {
     return rate("DEV_" + cause + "_VIOLATION", "1e18").then("/", "1e9");
   }

@@ -5,7 +5,10 @@ import static dev.gpumon.observability.query.Signal.RATIO;
 
 import dev.gpumon.base.metrics.Metric;
 
-/** Signals about GPUs and nodes that are more than one {@link GpuReading}. */
+/**
+ * The dashboards' queries about GPUs and nodes that combine or count series. For one plain figure
+ * of a GPU, see {@link GpuReading}.
+ */
 public record GpuSignals(Scope scope) {
   private static final Query NOW = Query.of("time()");
 
@@ -21,7 +24,7 @@ public record GpuSignals(Scope scope) {
     return new Signal("Allocated", COUNT, total(Metric.GPU_ALLOCATED));
   }
 
-  /** GPUs of which nothing was asked count as zero, once one has a request. */
+  /** This is empty until some GPU has a request for compute. Then the others count as zero. */
   public Signal allocatedCompute() {
     return new Signal(
         "Compute", RATIO, total(Metric.GPU_COMPUTE_ALLOCATED).op("/", gpuCount().query()));
@@ -42,9 +45,9 @@ public record GpuSignals(Scope scope) {
     return reading.byCard(scope).with(cards -> cards.call("avg"));
   }
 
-  /** Only GPUs that have the part count towards the whole. */
+  /** A GPU counts towards the total memory only if it has a series for {@code part}. */
   public Signal shareOfMemory(String name, Metric part) {
-    Query whole = scope.now(Metric.GPU_MEMORY_TOTAL).and(scope.anyNode().now(part));
+    Query whole = scope.now(Metric.GPU_MEMORY_TOTAL).and(scope.onAllNodes().now(part));
     return new Signal(name, RATIO, total(part).op("/", whole.max("UUID").sum("")));
   }
 
@@ -53,7 +56,8 @@ public record GpuSignals(Scope scope) {
   }
 
   public Signal illegalByNode() {
-    return new Signal("{{node}}", COUNT, illegal().sum("node").op(">", "0").ranked("topk", "6"));
+    return new Signal(
+        "{{node}}", COUNT, illegal().sum("node").op(">", "0").callWithParameter("topk", "6"));
   }
 
   public Signal illegalHistory() {
@@ -71,11 +75,11 @@ public record GpuSignals(Scope scope) {
   }
 
   /**
-   * 2 for fully seen, 1 for a blind spot or a failed check, 0 for an agent that was scraped within
-   * the range and no longer is.
+   * Gives 2 for a node that is fully seen, and 1 for a blind spot or a failed check. It gives 0 if
+   * the agent was scraped within the time range, and is not any more.
    */
   public Signal nodeStatus() {
-    Scope all = scope.anyNode();
+    Scope all = scope.onAllNodes();
     Query failed = all.select(Metric.HEALTH_CHECK).is("result", "fail").now().zero();
     Query earlier = scope.select(Metric.LAST_POLL).last("$__range").over("last").group("node");
     return new Signal(
@@ -86,7 +90,10 @@ public record GpuSignals(Scope scope) {
             .or(earlier.zero()));
   }
 
-  /** The age of each GPU's last XID. It says "none" only where a kernel log is read. */
+  /**
+   * Gives the age of each GPU's last XID. Without any XID, it gives a row that says whether every
+   * kernel log is read.
+   */
   public Signal lastXid() {
     Query last =
         scope
@@ -94,7 +101,7 @@ public record GpuSignals(Scope scope) {
             .is("kind", "Xid")
             .now()
             .max("node,gpu,pci_address,xid,meaning")
-            .largest("node,pci_address");
+            .topOne("node,pci_address");
     Query logs =
         scope
             .select(Metric.HEALTH_CHECK)
@@ -113,7 +120,10 @@ public record GpuSignals(Scope scope) {
                     .relabel("meaning", "Not known on some nodes", "result", "unknown")));
   }
 
-  /** Present in the step that an XID falls in. The minute allows for the poll and the scrape. */
+  /**
+   * Gives a series in the step in which an XID happened. The extra minute allows for the delay of
+   * the poll and the scrape.
+   */
   public Signal newXids() {
     Query age = NOW.op("-", scope.select(Metric.LAST_XID).last("$__interval").over("max"));
     return new Signal(
@@ -122,7 +132,7 @@ public record GpuSignals(Scope scope) {
         age.op("<", Query.of("$__interval_ms").op("/", "1000").op("+", "60")).group("node,xid"));
   }
 
-  /** A line for each node. */
+  /** Gives a line for each node. */
   public Signal overlay(GpuReading reading, String aggregation) {
     return reading.byNode(scope, aggregation).named("{{node}}");
   }
@@ -135,8 +145,8 @@ public record GpuSignals(Scope scope) {
   }
 
   /**
-   * By namespace, over the range; in any state if none is given. Two scrape jobs that read the same
-   * agents count once.
+   * Gives the GPU hours of each namespace in the time range. An empty state means all states. Two
+   * scrape jobs that read the same agents count once.
    */
   public Signal hours(String name, String state) {
     Query seconds =
@@ -150,7 +160,7 @@ public record GpuSignals(Scope scope) {
         name, COUNT, seconds.sum("pod_namespace,job").max("pod_namespace").op("/", "3600"));
   }
 
-  /** It looks back over each step, so that a short finding is not missed. */
+  /** Looks back over the whole step, so that a short-lived illegal process is not missed. */
   private Query illegalWithin(String step) {
     return scope.select(Metric.PROCESS_INFO).is("verdict", "illegal").last(step).over("max");
   }

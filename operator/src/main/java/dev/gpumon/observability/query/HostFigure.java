@@ -8,7 +8,10 @@ import java.util.Locale;
 import java.util.function.Function;
 import java.util.stream.Stream;
 
-/** A figure of a node, from node_exporter. */
+/**
+ * The table of a node's figures from node_exporter. Each becomes a recording rule, and the host
+ * dashboard and users' alerts query them.
+ */
 public enum HostFigure {
   BLOCKED_PROCESSES("blocked", COUNT, window -> Query.of("node_procs_blocked")),
   CPU_BUSY_RATIO(
@@ -59,17 +62,18 @@ public enum HostFigure {
     this.byWindow = byWindow;
   }
 
-  /** The name of its recording rule. */
+  /** Returns the name of its recording rule. */
   public String recorded() {
     return "node:gpumon_" + name().toLowerCase(Locale.ROOT);
   }
 
+  /** {@code window} is the period over which a rate is computed, such as "5m". */
   public Signal of(Scope scope, String window) {
     return new Signal(
         "{{node}} " + legend, unit, onNodes(scope, byWindow.apply(window)).max("node,device"));
   }
 
-  /** A line for each of these fields of /proc/meminfo. */
+  /** Gives a line for each of these fields of /proc/meminfo. */
   public static Signal meminfo(Scope scope, String... fields) {
     String name = memory("(" + String.join("|", fields) + ")").text();
     Query all =
@@ -78,8 +82,8 @@ public enum HostFigure {
   }
 
   /**
-   * For each node with an agent. node_exporter is matched by its node label, else by its host name,
-   * whole or short.
+   * Adds the label node, and keeps the nodes that have an agent. A node_exporter is matched by its
+   * own label node, or else by its host name, with or without the domain.
    */
   private static Query onNodes(Scope scope, Query byInstance) {
     Selector uname = Selector.of("node_uname_info");
@@ -91,7 +95,9 @@ public enum HostFigure {
             .or(unnamed.relabel("node", "$1", "nodename", "(.+)"))
             .or(unnamed.relabel("node", "$1", "nodename", "([^.]+).*"))
             .group("instance,node");
-    return byInstance.on("instance").many("*", scope.onNodes(hosts).largest("instance"), "node");
+    return byInstance
+        .on("instance")
+        .groupLeft("*", scope.onNodes(hosts).topOne("instance"), "node");
   }
 
   private static Query memory(String part) {
@@ -106,7 +112,7 @@ public enum HostFigure {
         .by("avg", "instance");
   }
 
-  /** Pods' own interfaces are left out. */
+  /** Leaves out the loopback interface and the interfaces of pods. */
   private static Function<String, Query> network(String ethernet, String infiniband) {
     Selector cards =
         Selector.of("node_network_" + ethernet + "_total")

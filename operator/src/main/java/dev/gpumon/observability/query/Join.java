@@ -1,6 +1,9 @@
 package dev.gpumon.observability.query;
 
-/** The left side of an operation, and the labels by which its series find their partners. */
+/**
+ * The first half of a PromQL operation with {@code on(labels)}. {@link Query#on} creates it, and
+ * each method completes it with the right side.
+ */
 public record Join(Query left, String labels) {
   public Query and(Query right) {
     return left.op("and", matching(), right);
@@ -14,18 +17,19 @@ public record Join(Query left, String labels) {
     return left.op("unless", matching(), right);
   }
 
-  /** Many series on the left may share one partner, and each takes its {@code copied} labels. */
-  public Query many(String operator, Query right, String copied) {
+  /** Matches many series on the left to one on the right, and copies these labels from that one. */
+  public Query groupLeft(String operator, Query right, String copied) {
     return left.op(operator, matching() + " group_left(" + copied + ")", right);
   }
 
-  /** Each series on the right is multiplied by its one partner, and keeps its own labels. */
-  public Query onto(Query right) {
+  /** Multiplies each series on the right by its one match on the left, and keeps its labels. */
+  public Query groupRight(Query right) {
     return left.op("*", matching() + " group_right()", right);
   }
 
+  /** Multiplies each series on the left by its one match on the right, and keeps its labels. */
   public Query times(Query right) {
-    return many("*", right, "");
+    return groupLeft("*", right, "");
   }
 
   private String matching() {

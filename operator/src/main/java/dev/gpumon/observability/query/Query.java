@@ -5,9 +5,14 @@ import static java.util.stream.Collectors.joining;
 import dev.gpumon.base.metrics.Metric;
 import java.util.stream.Stream;
 
-/** A PromQL expression, which knows where it needs brackets. */
+/**
+ * A PromQL expression. Dashboards and rules build all their queries with these methods, each of
+ * which returns a new expression and adds brackets only where they are needed.
+ *
+ * @param binding the precedence of its outermost operator
+ */
 public record Query(String text, Binding binding) {
-  /** How tightly its outermost operator binds, loosest first. */
+  /** The precedence of the operators of PromQL, from lowest to highest. */
   enum Binding {
     OR,
     AND,
@@ -27,14 +32,14 @@ public record Query(String text, Binding binding) {
     }
   }
 
-  /** A number, a recorded series or a call such as {@code time()}. */
+  /** Wraps text that never needs brackets: a number, a series or a call such as {@code time()}. */
   public static Query of(String atom) {
     return new Query(atom, Binding.ATOM);
   }
 
   /**
-   * Whether it has no result without dcgm-exporter. One that asks it only about MIG instances has
-   * the agent's too.
+   * Returns whether the query is empty without dcgm-exporter. A query that asks the exporter only
+   * about MIG instances is not, because it uses the series of the agent for whole cards.
    */
   public boolean needsExporter() {
     return text.contains(DcgmField.PREFIX)
@@ -42,6 +47,7 @@ public record Query(String text, Binding binding) {
         && !text.contains(Metric.EXPORTER_STATE.id());
   }
 
+  /** Applies a binary operator, such as "+" or ">". */
   public Query op(String operator, Query right) {
     return op(operator, "", right);
   }
@@ -74,17 +80,17 @@ public record Query(String text, Binding binding) {
     return op("unless", right);
   }
 
-  /** Starts an operation that pairs series by these labels alone. */
+  /** Starts an operation that matches series by these labels only. Labels are joined by commas. */
   public Join on(String labels) {
     return new Join(this, labels);
   }
 
-  /** An aggregation that keeps these labels, or none. */
+  /** Applies an aggregation that keeps these labels. With "" it keeps none. */
   public Query by(String aggregation, String labels) {
     return call(labels.isEmpty() ? aggregation : aggregation + " by(" + labels + ")");
   }
 
-  /** The guard against the second series of a pod that restarted or is scraped twice. */
+  /** Also serves to drop a duplicate series, as from a pod that restarted or is scraped twice. */
   public Query max(String labels) {
     return by("max", labels);
   }
@@ -93,18 +99,18 @@ public record Query(String text, Binding binding) {
     return by("sum", labels);
   }
 
-  /** The value 1 for each set of these labels. */
+  /** Gives the value 1 for each combination of these labels. */
   public Query group(String labels) {
     return by("group", labels);
   }
 
-  /** One series for each set of these labels, with all of its own. */
-  public Query largest(String labels) {
-    return ranked("topk by(" + labels + ")", "1");
+  /** Keeps the largest series for each combination of these labels, with all of its labels. */
+  public Query topOne(String labels) {
+    return callWithParameter("topk by(" + labels + ")", "1");
   }
 
-  /** A function or aggregation whose parameter comes first. */
-  public Query ranked(String function, String parameter) {
+  /** Calls a function or an aggregation whose parameter comes before the query, such as topk. */
+  public Query callWithParameter(String function, String parameter) {
     return of(function + "(" + parameter + "," + text + ")");
   }
 
@@ -114,6 +120,7 @@ public record Query(String text, Binding binding) {
             + Stream.concat(Stream.of(text), Stream.of(more)).collect(joining(", ", "(", ")")));
   }
 
+  /** Gives the same series with the value 0. */
   public Query zero() {
     return of("0").op("*", this);
   }
@@ -125,12 +132,13 @@ public record Query(String text, Binding binding) {
         Stream.of(label, value, source, regex).map(Selector::quoted).toArray(String[]::new));
   }
 
+  /** Sets a label on every series. */
   public Query labelled(String label, String value) {
     return relabel(label, value, "", "");
   }
 
-  /** Its values at each step of a window, as a subquery. */
-  public Window sampled(String length, String step) {
+  /** Evaluates the query at each step of a window. */
+  public Window subquery(String length, String step) {
     return new Window(bracketedIf(binding != Binding.ATOM) + "[" + length + ":" + step + "]");
   }
 

@@ -4,27 +4,47 @@ import dev.gpumon.base.metrics.Metric;
 import java.util.List;
 
 /**
- * Which part of the fleet a query is about. Nodes and workloads come only from our own series,
- * since the exporter's labels vary with its version and with how it is scraped.
+ * The part of the fleet that a query is about, as label matchers. A dashboard's scope refers to its
+ * variables. Nodes and workloads are matched only in our own series, because dcgm-exporter's labels
+ * vary with its version and with how it is scraped.
  *
- * @param nodes matchers for a node and its pool
- * @param forRule whether a gap of one sample would end an alert
+ * @param nodes the matchers for a node and its pool. Like the other matchers, it may be empty.
+ * @param forRule whether the query is for a rule. Then it bridges a gap of one sample, which would
+ *     otherwise end an alert.
  */
 public record Scope(String cluster, String nodes, String gpu, String pods, boolean forRule) {
   public static final Scope EVERYTHING = new Scope("", "", "", "", true);
 
+  // The labels that identify a card, a card or MIG instance, and a pod.
   public static final String CARD = "UUID,node,gpu";
   public static final String DEVICE = "UUID,GPU_I_ID";
   public static final String POD = "node,pod_namespace,pod_name";
 
+  public static Scope forDashboard(String clusterMatcher) {
+    return new Scope(clusterMatcher, "", "", "", /* forRule= */ false);
+  }
+
+  public Scope withNodes(String matchers) {
+    return new Scope(cluster, matchers, gpu, pods, forRule);
+  }
+
+  public Scope withGpu(String matchers) {
+    return new Scope(cluster, nodes, matchers, pods, forRule);
+  }
+
+  public Scope withPods(String matchers) {
+    return new Scope(cluster, nodes, gpu, matchers, forRule);
+  }
+
+  /** Selects one of our metrics, with those matchers for which it has the labels. */
   public Selector select(Metric metric) {
-    List<String> has = metric.labels();
+    List<String> labels = metric.labels();
     return Selector.of(metric.id())
         .where(
             cluster,
-            has.contains("node") ? nodes : "",
-            has.contains("gpu") ? gpu : "",
-            has.contains("pod_name") ? pods : "");
+            labels.contains("node") ? nodes : "",
+            labels.contains("gpu") ? gpu : "",
+            labels.contains("pod_name") ? pods : "");
   }
 
   public Query now(Metric metric) {
@@ -32,11 +52,12 @@ public record Scope(String cluster, String nodes, String gpu, String pods, boole
   }
 
   /**
-   * For an operand that another one narrows. A query names the chosen nodes twice at most, so that
-   * it stays within what stores and proxies take.
+   * Drops the matchers for nodes, for an operand that the other operand already narrows. The list
+   * of chosen nodes can be long. A query may hold it twice at most, or stores and proxies refuse
+   * it.
    */
-  public Scope anyNode() {
-    return new Scope(cluster, "", gpu, pods, forRule);
+  public Scope onAllNodes() {
+    return withNodes("");
   }
 
   /** Keeps the series of the nodes that are chosen and scraped. */
@@ -44,12 +65,12 @@ public record Scope(String cluster, String nodes, String gpu, String pods, boole
     return byNode.on("node").and(now(Metric.LAST_POLL));
   }
 
-  /** Keeps the chosen GPUs of a query by UUID, and gives them these labels. */
-  public Query located(Query byUuid, String labels) {
-    return byUuid.on("UUID").many("*", now(Metric.GPU_INFO).largest("UUID"), labels);
+  /** Keeps the scope's GPUs in a query that goes by UUID, and adds these labels of each GPU. */
+  public Query withGpuLabels(Query byUuid, String labels) {
+    return byUuid.on("UUID").groupLeft("*", now(Metric.GPU_INFO).topOne("UUID"), labels);
   }
 
-  public Query located(Query byUuid) {
-    return located(byUuid, "node,gpu");
+  public Query withGpuLabels(Query byUuid) {
+    return withGpuLabels(byUuid, "node,gpu");
   }
 }

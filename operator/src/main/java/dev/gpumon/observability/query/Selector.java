@@ -3,13 +3,16 @@ package dev.gpumon.observability.query;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** A metric's name, and matchers for its labels. */
+/**
+ * A PromQL series selector: a metric's name, and matchers for its labels. For gpumon's own metrics,
+ * get one from {@link Scope#select}.
+ */
 public record Selector(String name, List<String> matchers) {
   public static Selector of(String name) {
     return new Selector(name, List.of());
   }
 
-  /** Matchers as PromQL writes them. Empty ones are left out. */
+  /** Adds matchers that are already written in PromQL. Empty ones are left out. */
   public Selector where(String... more) {
     return new Selector(
         name,
@@ -28,10 +31,12 @@ public record Selector(String name, List<String> matchers) {
     return where(label + "=~" + quoted(regex));
   }
 
+  /** Selects the current value of each series. */
   public Query now() {
     return Query.of(matchers.isEmpty() ? name : name + "{" + String.join(",", matchers) + "}");
   }
 
+  /** Selects the samples of a recent period, such as "5m". */
   public Window last(String length) {
     return new Window(now().text() + "[" + length + "]");
   }

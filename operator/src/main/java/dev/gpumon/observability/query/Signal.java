@@ -3,17 +3,17 @@ package dev.gpumon.observability.query;
 import java.util.function.UnaryOperator;
 
 /**
- * Something worth showing: a query with its unit.
+ * A query with its name and unit, ready for a panel: a line of a chart, a figure or a column.
  *
  * @param name a column's heading, or a legend with {{labels}}
- * @param unit a Grafana unit id
+ * @param unit the id of a unit in Grafana
  */
 public record Signal(String name, String unit, Query query) {
   public static final String RATIO = "percentunit";
   public static final String BYTES = "bytes";
   public static final String COUNT = "none";
 
-  /** Ends a legend. The panel drops it from the name of a whole card. */
+  /** The end of a legend for a MIG instance. The panel removes it from the name of a whole card. */
   public static final String MIG = " MIG {{GPU_I_ID}}";
 
   public Signal named(String other) {
@@ -24,7 +24,7 @@ public record Signal(String name, String unit, Query query) {
     return new Signal(name, unit, change.apply(query));
   }
 
-  /** Only series that have the part count towards the whole. */
+  /** Divides a part by its whole. A series is left out if it lacks either, or its whole is zero. */
   public static Signal share(String name, Signal part, Signal whole) {
     return new Signal(name, RATIO, part.query().op("/", whole.query().op(">", "0")));
   }

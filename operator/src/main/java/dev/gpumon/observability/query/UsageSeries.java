@@ -3,8 +3,8 @@ package dev.gpumon.observability.query;
 import dev.gpumon.base.metrics.Metric;
 
 /**
- * The recorded series that the diagnoses go by, in the order in which they are worked out. A holder
- * is a pod or a Slurm job on one GPU or MIG instance.
+ * The recording rules on which {@link Diagnosis} is built. Prometheus evaluates them in this order,
+ * so each may use those before it. A holder is a pod or a Slurm job on one GPU or MIG instance.
  */
 public enum UsageSeries {
   GPUS("gpu:gpumon_node"),
@@ -40,7 +40,7 @@ public enum UsageSeries {
   public Query definition() {
     Query holders = ALL.now(Metric.HOLDER_ALLOCATED).max(HOLDER);
     return switch (this) {
-      case GPUS -> ALL.now(Metric.GPU_INFO).largest("UUID").group("UUID,node");
+      case GPUS -> ALL.now(Metric.GPU_INFO).topOne("UUID").group("UUID,node");
       case UTILIZATION -> GpuReading.UTILIZATION.byCard(ALL).query().max("UUID");
       case TEMPERATURE -> GpuReading.TEMPERATURE.byDevice(ALL).query();
       case POWER ->
@@ -69,49 +69,53 @@ public enum UsageSeries {
     };
   }
 
-  /** The series that are there now, and were there that long ago. */
+  /** Keeps the series that exist now, and that also existed this long ago. */
   Query knownFor(String time) {
-    return now().and(series().last("5m").before(time).over("count"));
+    return now().and(series().last("5m").offset(time).over("count"));
   }
 
-  /** Where Slurm has given out more GPUs than we see its jobs on, we cannot say which are free. */
+  /**
+   * Gives the allocated share of the GPUs that have no holder. It leaves out a node on which Slurm
+   * has allocated more GPUs than we see its jobs use, because there we cannot say which are free.
+   */
   private static Query withoutHolder() {
-    Query given = ALL.now(Metric.SLURM_NODE_GPUS).max("node");
+    Query allocated = ALL.now(Metric.SLURM_NODE_GPUS).max("node");
     Query unplaced =
-        given.op(
-            ">", slurmJobs().group("node," + Scope.DEVICE).by("count", "node").or(given.zero()));
+        allocated.op(
+            ">",
+            slurmJobs().group("node," + Scope.DEVICE).by("count", "node").or(allocated.zero()));
     return ALL.now(Metric.GPU_ALLOCATED)
         .max("UUID,node")
-        .or(GPUS.now().on("node").and(given).zero())
+        .or(GPUS.now().on("node").and(allocated).zero())
         .on("node")
         .unless(unplaced)
         .max("UUID");
   }
 
   /**
-   * How many GPUs a Slurm job has on a node, and runs nothing on. Slurm does not number GPUs as the
-   * driver does, so they are only counted. A card that may be busy with work that we cannot place
-   * might be the job's.
+   * Counts the GPUs that a Slurm job has on a node and runs nothing on. They can only be counted,
+   * because Slurm does not number GPUs as the driver does. A node is left out if one of its cards
+   * may be busy with work of an unknown owner, since that could be the job's.
    */
   private static Query untouched() {
-    Query given =
+    Query allocated =
         ALL.now(Metric.SLURM_JOB_NODE)
             .relabel("workload", "Slurm job $1", "slurm_job", "(.+)")
             .max("node,workload");
     Query inUse = slurmJobs().group("node,workload," + Scope.DEVICE).by("count", "node,workload");
-    Query doubtful =
+    Query maybeBusy =
         GPUS.now()
             .on("UUID")
             .unless(slurmJobs())
             .on("UUID")
             .unless(UTILIZATION.now().op("<", "0.05"));
-    return given
-        .op("-", inUse.or(given.zero()))
+    return allocated
+        .op("-", inUse.or(allocated.zero()))
         .op(">", "0")
         .on("node")
         .and(GPUS.now())
         .on("node")
-        .unless(doubtful);
+        .unless(maybeBusy);
   }
 
   private static Query slurmJobs() {

@@ -1,8 +1,10 @@
 package dev.gpumon.observability.query;
 
-/** A stretch of a series' past. */
+/**
+ * A PromQL range vector, such as {@code metric[5m]}. A function turns it back into a {@link Query}.
+ */
 public record Window(String text) {
-  public Window before(String offset) {
+  public Window offset(String offset) {
     return new Window(text + " offset " + offset);
   }
 
@@ -10,12 +12,12 @@ public record Window(String text) {
     return Query.of(function + "(" + text + ")");
   }
 
-  /** As in {@code max_over_time}. */
+  /** Calls a function such as {@code max_over_time}, given "max". */
   public Query over(String aggregation) {
     return call(aggregation + "_over_time");
   }
 
   public Query quantile(String rank) {
-    return Query.of(text).ranked("quantile_over_time", rank);
+    return Query.of(text).callWithParameter("quantile_over_time", rank);
   }
 }

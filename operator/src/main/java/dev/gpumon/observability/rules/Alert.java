@@ -6,11 +6,13 @@ import java.time.Duration;
 import java.util.Map;
 
 /**
- * An alerting rule.
+ * One alerting rule, built in or a user's. {@link Rules} writes it in Prometheus's format.
  *
- * @param summary what wakes someone. In it, {label} stands for a label and {value} for the value.
- * @param meaning when it fires, for the runbook
- * @param advice what to do about it
+ * @param duration how long the query must have a result before the alert fires
+ * @param summary the text of the notification. In it, {label} stands for a label, and {value} for
+ *     the value.
+ * @param meaning says in the runbook when it fires; empty for a user's alert
+ * @param advice says what to do about it; empty for a user's alert
  */
 public record Alert(
     String name,
@@ -42,12 +44,12 @@ public record Alert(
         Map.of());
   }
 
-  /** Words that appear only where the alert has this label, which follows them. */
+  /** Returns a part of a summary that shows these words and the label's value, if there is one. */
   static String ifKnown(String words, String label) {
     return "{{ with $labels." + label + " }}" + words + "{{ . }}{{ end }}";
   }
 
-  /** The summary as Prometheus takes it. */
+  /** Returns the summary in Prometheus's template language. */
   String template() {
     return summary
         .replace("{value}", "{{ $value | printf \"%.4g\" }}")

@@ -18,7 +18,11 @@ import java.util.Locale;
 import java.util.function.Function;
 import java.util.stream.Stream;
 
-/** The alerts that we ship. docs/alerts.md is generated from here. */
+/**
+ * The list of the alerts that gpumon ships, by subject. A new alert needs an entry here, and a name
+ * in {@link BuiltIn} so that users can disable it. The runbook in docs/alerts.md is generated from
+ * this list.
+ */
 public final class BuiltInAlerts {
   private static final Scope ALL = Scope.EVERYTHING;
   private static final String WARNING = "warning";
@@ -26,7 +30,10 @@ public final class BuiltInAlerts {
 
   private static final String WORKLOAD = "{workload}" + ifKnown(" in ", "pod_namespace");
 
-  /** A fault may be an NVSwitch's, or that of a GPU which the driver no longer lists. */
+  /**
+   * A fault may have no UUID: it may be of an NVSwitch, or of a GPU that the driver no longer
+   * lists.
+   */
   private static final String SUBJECT = "{{ or $labels.UUID \"A device\" }} on {node}";
 
   private BuiltInAlerts() {}
@@ -39,6 +46,9 @@ public final class BuiltInAlerts {
 
   private static List<Alert> hardware() {
     Query mask = GpuReading.THROTTLE_MASK.byDevice(ALL).query();
+    // PromQL has no bitwise operators. These test bit 3, and bits 6 and 7, of the mask.
+    Query hardwareSlowdown = mask.op("%", "16").op(">=", "8");
+    Query heatOrPowerBrake = mask.op("%", "256").op(">=", "64");
     Query temperature = GpuReading.TEMPERATURE.byCard(ALL).query();
     Query slowdown = GpuReading.SLOWDOWN_TEMPERATURE.byCard(ALL).query();
     Query retired =
@@ -61,7 +71,7 @@ public final class BuiltInAlerts {
             BuiltIn.GpuHardwareThrottling,
             CRITICAL,
             5,
-            ALL.located(mask.op("%", "16").op(">=", "8").or(mask.op("%", "256").op(">=", "64"))),
+            ALL.withGpuLabels(hardwareSlowdown.or(heatOrPowerBrake)),
             GPU + " is being slowed by its hardware, for heat or by a power brake.",
             "The hardware is slowing a GPU, for heat or by a power brake.",
             "See Clock Throttle Reasons on the node's dashboard. For heat, check the cooling; for a"
@@ -70,7 +80,7 @@ public final class BuiltInAlerts {
             BuiltIn.GpuRetiredPages,
             WARNING,
             0,
-            ALL.located(
+            ALL.withGpuLabels(
                 grew(GpuReading.RETIRED_DOUBLE)
                     .or(grew(GpuReading.REMAPPED_UNCORRECTABLE))
                     .or(retired.op(">=", "60"))),
@@ -244,7 +254,10 @@ public final class BuiltInAlerts {
             "gpumon status names them, under the condition ClusterHealthy."));
   }
 
-  /** Where the agent cannot reach the exporter, the lack of its series in Prometheus tells. */
+  /**
+   * If the agent cannot reach the exporter, the query looks for the exporter's series in
+   * Prometheus.
+   */
   private static Query exporterNotServing() {
     Function<String, Query> state =
         name -> ALL.select(Metric.EXPORTER_STATE).is("state", name).now().group("node");
@@ -260,6 +273,7 @@ public final class BuiltInAlerts {
         .and(gpus);
   }
 
+  /** Counts the working agents that Prometheus does not scrape. */
   private static Query unscraped() {
     Query ready = ALL.select(Metric.NODES).not("coverage", "none").now().max("coverage").sum("");
     return ready.op("-", new GpuSignals(ALL).nodeCount().query().or(Query.of("vector(0)")));
@@ -329,7 +343,10 @@ public final class BuiltInAlerts {
         diagnosis.advice());
   }
 
-  /** While its agent restarts, a fault still stands. After that time GpuNodesSilent speaks. */
+  /**
+   * Keeps a fault's alert firing for 20 minutes while its agent is away, as in a restart. By then
+   * GpuNodesSilent has fired.
+   */
   private static Query fault(String labels, Selector faults) {
     return faults
         .now()
@@ -338,8 +355,8 @@ public final class BuiltInAlerts {
   }
 
   /**
-   * One that needs no repair goes by the time of the last: a counter's first step is invisible to
-   * increase().
+   * An XID that needs a repair fires for as long as its fault lasts. Any other goes by the time of
+   * its last occurrence, because increase() does not see the first step of a new counter.
    */
   private static Alert xid(
       BuiltIn name, String severity, Xid.Action action, String meaning, String advice) {
@@ -384,8 +401,9 @@ public final class BuiltInAlerts {
         advice);
   }
 
+  /** Keeps the GPUs whose count has grown within the last hour. */
   private static Query grew(GpuReading reading) {
     Query count = reading.byDevice(ALL).query();
-    return count.op(">", count.sampled("1h", "5m").over("min"));
+    return count.op(">", count.subquery("1h", "5m").over("min"));
   }
 }

@@ -12,26 +12,27 @@ import dev.gpumon.observability.query.SlurmSignals;
 import java.util.List;
 
 /**
- * Alerts about forwarding and Slurm. They are silent where those do not run, and always delivered,
- * since a collector may run outside the cluster.
+ * The built-in alerts about forwarding and Slurm, which are optional components. They never fire
+ * where those do not run. They are installed in any case, because a collector may run outside the
+ * cluster.
  */
 final class OptionalAlerts {
   private static final SlurmSignals SLURM = new SlurmSignals(Scope.EVERYTHING);
-  private static final String OURS = "job=~\".*gpumon.*\"";
+  private static final String OUR_SCRAPE_JOBS = "job=~\".*gpumon.*\"";
 
   private OptionalAlerts() {}
 
   static List<Alert> all() {
     Query pending = SLURM.count("", Metric.SLURM_PENDING).query();
-    Query cpus = full(Metric.SLURM_CPUS, Metric.SLURM_CPUS_UP);
-    Query gpus = full(Metric.SLURM_GPUS, Metric.SLURM_GPUS_UP);
+    Query cpus = allocatedShare(Metric.SLURM_CPUS, Metric.SLURM_CPUS_UP);
+    Query gpus = allocatedShare(Metric.SLURM_GPUS, Metric.SLURM_GPUS_UP);
     return List.of(
         builtIn(
             BuiltIn.GpuForwardingBacklog,
             "warning",
             15,
             Selector.of("vmagent_remotewrite_pending_data_bytes")
-                .where(OURS)
+                .where(OUR_SCRAPE_JOBS)
                 .now()
                 .max("instance")
                 .op(">", "100000"),
@@ -44,7 +45,7 @@ final class OptionalAlerts {
             "warning",
             5,
             Selector.of("vmagent_remotewrite_requests_total")
-                .where(OURS)
+                .where(OUR_SCRAPE_JOBS)
                 .like("status_code", "4..")
                 .last("5m")
                 .call("rate")
@@ -108,7 +109,7 @@ final class OptionalAlerts {
                 + " limit."));
   }
 
-  private static Query full(Metric allocated, Metric capacity) {
+  private static Query allocatedShare(Metric allocated, Metric capacity) {
     return Signal.share("", SLURM.count("", allocated), SLURM.count("", capacity)).query();
   }
 }

@@ -14,18 +14,24 @@ import dev.gpumon.observability.query.Scope;
 import dev.gpumon.observability.query.UsageSeries;
 import java.util.List;
 import java.util.Locale;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** All of our rules, as a Prometheus rule file. */
+/**
+ * Builds the Prometheus rule file with all our recording rules and alerts. The operator installs
+ * it, and config/prometheus/rules.yaml is a generated copy with the default settings.
+ */
 public final class Rules {
   static final String RATE_WINDOW = "5m";
 
-  /** A driver takes some minutes to come back after its labels have. */
+  /**
+   * Selects the nodes with maintenance in the last ten minutes. A driver takes some minutes to come
+   * back after the labels say that maintenance is over.
+   */
   private static final Query MAINTENANCE =
       Scope.EVERYTHING.select(Metric.MAINTENANCE).last("10m").over("max").op(">", "0");
 
-  private static final String WHERE =
+  /** A template that lists all labels of an alert. */
+  private static final String ALL_LABELS =
       "{{ range $name, $text := $labels }} {{ $name }}={{ $text }}{{ end }}";
 
   private Rules() {}
@@ -49,17 +55,17 @@ public final class Rules {
       record(
           hosts.addObject(), figure.recorded(), figure.of(Scope.EVERYTHING, RATE_WINDOW).query());
     }
-    AlertSettings wanted = settings.alerts();
-    if (wanted.enabled()) {
+    AlertSettings alerting = settings.alerts();
+    if (alerting.enabled()) {
       alerts(
           file,
           "gpumon.alerts",
           BuiltInAlerts.all().stream()
               .filter(
-                  alert -> !wanted.disabled().contains(AlertsSpec.BuiltIn.valueOf(alert.name())))
+                  alert -> !alerting.disabled().contains(AlertsSpec.BuiltIn.valueOf(alert.name())))
               .toList(),
-          wanted);
-      alerts(file, "gpumon.user", wanted.rules().stream().map(UserAlerts::of).toList(), wanted);
+          alerting);
+      alerts(file, "gpumon.user", alerting.rules().stream().map(UserAlerts::of).toList(), alerting);
     }
     return file;
   }
@@ -73,19 +79,11 @@ public final class Rules {
   }
 
   private static void write(ObjectNode rule, Alert alert, @Nullable String runbook) {
-    String text = alert.query().text();
-    Query query =
-        text.contains("pod_namespace")
-            ? alert.query().relabel("namespace", "$1", "pod_namespace", "(.+)")
-            : alert.query();
-    // Maintenance holds back every alert but those about itself and about a standing fault.
-    boolean unmuted =
-        Stream.of(Metric.MAINTENANCE, Metric.GPU_FAULT).map(Metric::id).anyMatch(text::contains);
     rule.put("alert", alert.name())
-        .put("expr", (unmuted ? query : query.on("node").unless(MAINTENANCE)).text())
+        .put("expr", expression(alert.query()).text())
         .put("for", alert.duration().toSeconds() + "s");
     ObjectNode labels = rule.putObject("labels").put("severity", alert.severity());
-    // Prometheus takes a label's value for a template.
+    // Prometheus treats a label's value as a template, so braces in it must be escaped.
     alert.labels().forEach((key, value) -> labels.put(key, value.replace("{{", "{{\"{{\"}}")));
     ObjectNode annotations =
         rule.putObject("annotations")
@@ -93,7 +91,7 @@ public final class Rules {
             .put(
                 "description",
                 (alert.advice().isEmpty() ? "It is {{ $value | humanize }}." : alert.advice())
-                    + WHERE);
+                    + ALL_LABELS);
     if (!alert.advice().isEmpty()) {
       String anchor = "#" + alert.name().toLowerCase(Locale.ROOT);
       annotations.put("runbook", "docs/alerts.md" + anchor);
@@ -101,6 +99,19 @@ public final class Rules {
         annotations.put("runbook_url", runbook + anchor);
       }
     }
+  }
+
+  private static Query expression(Query query) {
+    String text = query.text();
+    // Alertmanager routes a tenant's alerts by the label namespace.
+    Query routed =
+        text.contains("pod_namespace")
+            ? query.relabel("namespace", "$1", "pod_namespace", "(.+)")
+            : query;
+    // Maintenance mutes every alert, except those about maintenance itself and about faults.
+    boolean firesInMaintenance =
+        text.contains(Metric.MAINTENANCE.id()) || text.contains(Metric.GPU_FAULT.id());
+    return firesInMaintenance ? routed : routed.on("node").unless(MAINTENANCE);
   }
 
   private static ArrayNode group(ObjectNode file, String name) {

@@ -1,7 +1,6 @@
 package dev.gpumon.observability.rules;
 
 import dev.gpumon.api.monitoring.AlertsSpec;
-import dev.gpumon.api.monitoring.GpuMonitoringSpec.IllegalProcesses;
 import dev.gpumon.api.settings.AlertSettings;
 import dev.gpumon.base.metrics.Metric;
 import dev.gpumon.observability.query.GpuReading;
@@ -12,20 +11,17 @@ import dev.gpumon.observability.query.Scope;
 import dev.gpumon.observability.query.Selector;
 import dev.gpumon.observability.query.Signal;
 import java.math.BigDecimal;
+import org.jspecify.annotations.Nullable;
 
-/** Turns a user's threshold into a rule. */
+/** Turns a threshold that a user wrote in spec.alerts.rules into an {@link Alert}. */
 final class UserAlerts {
   private UserAlerts() {}
 
   static Alert of(AlertSettings.UserAlert rule) {
-
-    var scope =
-        new Scope(
-            "",
-            rule.node() == null ? "" : "node=" + Selector.quoted(rule.node()),
-            "",
-            rule.namespace() == null ? "" : "pod_namespace=" + Selector.quoted(rule.namespace()),
-            true);
+    Scope scope =
+        Scope.EVERYTHING
+            .withNodes(matcher("node", rule.node()))
+            .withPods(matcher("pod_namespace", rule.namespace()));
     String threshold = BigDecimal.valueOf(rule.threshold()).stripTrailingZeros().toPlainString();
     String comparison =
         switch (rule.operator()) {
@@ -48,17 +44,23 @@ final class UserAlerts {
             + " "
             + threshold
             + ").",
-        "",
-        "",
+        /* meaning= */ "",
+        /* advice= */ "",
         rule.labels());
   }
 
+  private static String matcher(String label, @Nullable String value) {
+    return value == null ? "" : label + "=" + Selector.quoted(value);
+  }
+
   private static String subject(AlertsSpec.Measure metric) {
-    return metric.name().startsWith("Gpu")
-        ? Alert.GPU
-        : metric.name().startsWith("Pod")
-            ? "pod {pod_namespace}/{pod_name} on {node}"
-            : "node {node}" + Alert.ifKnown(", disk ", "disk");
+    if (metric.name().startsWith("Gpu")) {
+      return Alert.GPU;
+    }
+    if (metric.name().startsWith("Pod")) {
+      return "pod {pod_namespace}/{pod_name} on {node}";
+    }
+    return "node {node}" + Alert.ifKnown(", disk ", "disk");
   }
 
   private static Query measure(AlertsSpec.Measure metric, Scope scope) {
@@ -80,18 +82,7 @@ final class UserAlerts {
           case PodGpuUtilization -> pods.utilization("", Metric.CONTAINER_SM);
           case PodGpuMemoryUsedPercent ->
               Signal.share("", pods.memoryUsed(), pods.memoryAllocated());
-          case IllegalProcesses ->
-              new Signal(
-                  "",
-                  Signal.COUNT,
-                  scope.pods().isEmpty()
-                      ? scope.now(Metric.ILLEGAL_PROCESSES).max("node,reason").sum("node")
-                      : scope
-                          .select(Metric.PROCESS_INFO)
-                          .is("verdict", "illegal")
-                          .now()
-                          .group("node,pod_namespace,UUID,pid")
-                          .by("count", "node,pod_namespace"));
+          case IllegalProcesses -> new Signal("", Signal.COUNT, illegalProcesses(scope));
           case NodeCpuPercent -> HostFigure.CPU_BUSY_RATIO.of(scope, Rules.RATE_WINDOW);
           case NodeMemoryPercent -> HostFigure.MEMORY_USED_RATIO.of(scope, Rules.RATE_WINDOW);
           case NodeDiskTemperature ->
@@ -99,9 +90,27 @@ final class UserAlerts {
           case NodeLoggedInUsers ->
               new Signal("", Signal.COUNT, scope.now(Metric.LOGGED_IN_USERS).max("node"));
         };
+    // Users write the threshold for a ratio in percent.
     return signal.unit().equals(Signal.RATIO) ? signal.query().op("*", "100") : signal.query();
   }
 
+  /**
+   * The metric that counts illegal processes has no namespace, so a rule for one counts them
+   * itself.
+   */
+  private static Query illegalProcesses(Scope scope) {
+    if (scope.pods().isEmpty()) {
+      return scope.now(Metric.ILLEGAL_PROCESSES).max("node,reason").sum("node");
+    }
+    return scope
+        .select(Metric.PROCESS_INFO)
+        .is("verdict", "illegal")
+        .now()
+        .group("node,pod_namespace,UUID,pid")
+        .by("count", "node,pod_namespace");
+  }
+
+  /** For a rule with a namespace, keeps the GPUs that are granted to pods of that namespace. */
   private static Signal ofGpus(Signal byGpu, Scope scope) {
     return scope.pods().isEmpty()
         ? byGpu

@@ -1,120 +1,121 @@
 package dev.gpumon.prevention.agent;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.node.proc.HostDaemon;
+import dev.gpumon.prevention.agent.EngineSettings.Program;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
-/** Reads containerd's settings, in any of their three versions. */
+/** Reads containerd's configuration for {@link ExposureReader}, in any of its three versions. */
 final class Containerd {
-  private static final Pattern CRI =
+  private static final String DEFAULT_CONFIG = "/etc/containerd/config.toml";
+
+  /** The name of the plugin that serves the kubelet, in each version. */
+  private static final Pattern CRI_PLUGIN =
       Pattern.compile("cri|io[.]containerd[.](grpc[.]v1[.]cri|cri[.]v1[.]runtime)");
 
   /**
-   * k3s and RKE2 unpack their containerd below their data folder, and it hides its command line.
+   * k3s and RKE2 unpack containerd below their data folder, and their containerd hides its command
+   * line. So the path of its executable shows where the configuration is.
    */
-  private static final Pattern RANCHERS = Pattern.compile("(.+)/data/[^/]+/bin/[^/]+");
+  private static final Pattern RANCHER_EXECUTABLE = Pattern.compile("(.+)/data/[^/]+/bin/[^/]+");
 
   private static final int MAX_FILES = 64;
 
-  private Containerd() {}
+  private final NodeFiles nodeFiles;
+  private final List<String> readAtStart = new ArrayList<>();
 
-  /** Empty for one that serves no kubelet, such as Docker's. */
-  static Optional<EngineSettings> read(HostDaemon daemon, NodeFiles files) {
-    Matcher ranchers = RANCHERS.matcher(daemon.executable());
-    String main =
-        daemon
-            .option("--config", "-config", "-c")
-            .orElse(
-                ranchers.matches()
-                    ? ranchers.group(1) + "/agent/etc/containerd/config.toml"
-                    : "/etc/containerd/config.toml");
-    List<String> watched = new ArrayList<>();
-    List<NodeFiles.Settings> all = withImports(main, files, watched);
-    if (all.stream()
-        .flatMap(each -> each.tree().path("disabled_plugins").valueStream())
-        .anyMatch(plugin -> CRI.matcher(plugin.asText()).matches())) {
-      return Optional.empty();
-    }
-    List<NodeFiles.Settings> sections =
-        all.stream()
-            .flatMap(
-                each ->
-                    each.tree()
-                        .path("plugins")
-                        .propertyStream()
-                        .filter(plugin -> CRI.matcher(plugin.getKey()).matches())
-                        .map(
-                            plugin ->
-                                new NodeFiles.Settings(
-                                    each.file(), plugin.getValue().path("containerd"))))
-            .toList();
-    String usual =
-        EngineSettings.last(sections, tree -> tree.path("default_runtime_name"))
-            .map(each -> each.tree().asText())
-            .orElse("runc");
-    List<EngineSettings.Helper> helpers = new ArrayList<>();
-    for (String name :
-        sections.stream()
-            .flatMap(each -> each.tree().path("runtimes").propertyStream())
-            .map(Map.Entry::getKey)
-            .distinct()
-            .toList()) {
-      String handler = name.equals(usual) ? null : name;
-      EngineSettings.last(
-              sections, tree -> tree.path("runtimes").path(name).path("options").path("BinaryName"))
-          .ifPresent(
-              binary ->
-                  helpers.add(
-                      new EngineSettings.Helper(
-                          binary.tree().asText(), false, handler, binary.file())));
-      EngineSettings.last(
-              sections, tree -> tree.path("runtimes").path(name).path("base_runtime_spec"))
-          .flatMap(spec -> files.json(spec.tree().asText()))
-          .ifPresent(
-              spec -> {
-                watched.add(spec.file());
-                EngineSettings.hooks(spec, spec.tree().path("hooks"), handler)
-                    .forEach(helpers::add);
-              });
-    }
-    return Optional.of(new EngineSettings(all, watched, helpers));
+  private Containerd(NodeFiles nodeFiles) {
+    this.nodeFiles = nodeFiles;
   }
 
-  private static List<NodeFiles.Settings> withImports(
-      String main, NodeFiles files, List<String> watched) {
-    List<String> names = new ArrayList<>(List.of(main));
-    List<NodeFiles.Settings> all = new ArrayList<>();
-    for (int i = 0; i < names.size(); i++) {
-      String name = names.get(i);
-      if (i == MAX_FILES) {
-        throw new NodeFiles.Unreadable(main, "imports more than " + MAX_FILES + " files");
-      }
-      NodeFiles.Settings settings =
-          files.toml(name).orElseThrow(() -> new NodeFiles.Unreadable(name, "is missing"));
-      all.add(settings);
-      watched.add(name);
-      // From 2.2, containerd reads conf.d unless it is told what to import.
-      List<String> patterns =
-          i == 0 && !settings.tree().has("imports") && name.equals("/etc/containerd/config.toml")
-              ? List.of("conf.d/*.toml")
-              : settings.tree().path("imports").valueStream().map(JsonNode::asText).toList();
-      for (String written : patterns) {
-        String pattern = Path.of(name).resolveSibling(written).normalize().toString();
-        if (pattern.contains("*")) {
-          watched.add(NodeFiles.folderOf(pattern));
-        }
-        files.matching(pattern).stream()
-            .filter(each -> !names.contains(each))
-            .toList()
-            .forEach(names::add);
+  /** Returns empty for a containerd that serves no kubelet, such as Docker's. */
+  static Optional<EngineSettings> read(HostDaemon daemon, NodeFiles nodeFiles) {
+    return new Containerd(nodeFiles).read(mainConfig(daemon));
+  }
+
+  private Optional<EngineSettings> read(String mainConfig) {
+    List<ConfigFile> files = readWithImports(mainConfig);
+    boolean criDisabled =
+        files.stream()
+            .flatMap(file -> file.get("disabled_plugins").texts())
+            .anyMatch(CRI_PLUGIN.asMatchPredicate());
+    if (criDisabled) {
+      return Optional.empty();
+    }
+    List<Program> programs = programs(files.stream().flatMap(Containerd::criSections).toList());
+    return Optional.of(new EngineSettings(files, readAtStart, programs));
+  }
+
+  private static String mainConfig(HostDaemon daemon) {
+    Matcher rancher = RANCHER_EXECUTABLE.matcher(daemon.executable());
+    String byDefault =
+        rancher.matches() ? rancher.group(1) + "/agent" + DEFAULT_CONFIG : DEFAULT_CONFIG;
+    return daemon.option("--config", "-config", "-c").orElse(byDefault);
+  }
+
+  private static Stream<ConfigFile> criSections(ConfigFile file) {
+    return file.get("plugins")
+        .keys()
+        .filter(CRI_PLUGIN.asMatchPredicate())
+        .map(plugin -> file.get("plugins", plugin, "containerd"));
+  }
+
+  private List<Program> programs(List<ConfigFile> sections) {
+    String defaultRuntime =
+        ConfigFile.lastValue(sections, "default_runtime_name").map(ConfigFile::text).orElse("runc");
+    List<String> runtimes =
+        sections.stream().flatMap(section -> section.get("runtimes").keys()).distinct().toList();
+    List<Program> programs = new ArrayList<>();
+    for (String runtime : runtimes) {
+      String handler = runtime.equals(defaultRuntime) ? null : runtime;
+      ConfigFile.lastValue(sections, "runtimes", runtime, "options", "BinaryName")
+          .ifPresent(binary -> programs.add(Program.runtime(binary, handler)));
+      // A runtime can have an OCI spec that all its containers start from, with hooks in it.
+      Optional<ConfigFile> baseSpec =
+          ConfigFile.lastValue(sections, "runtimes", runtime, "base_runtime_spec")
+              .flatMap(path -> nodeFiles.json(path.text()));
+      if (baseSpec.isPresent()) {
+        readAtStart.add(baseSpec.get().path());
+        programs.addAll(Program.hooks(baseSpec.get().get("hooks"), handler));
       }
     }
-    return all;
+    return programs;
+  }
+
+  private List<ConfigFile> readWithImports(String mainConfig) {
+    // The list of paths grows while the loop runs, by the imports of each file.
+    List<String> paths = new ArrayList<>(List.of(mainConfig));
+    List<ConfigFile> files = new ArrayList<>();
+    for (int i = 0; i < paths.size(); i++) {
+      if (i == MAX_FILES) {
+        throw new NodeFiles.Unreadable(mainConfig, "imports more than " + MAX_FILES + " files");
+      }
+      String path = paths.get(i);
+      ConfigFile file =
+          nodeFiles.toml(path).orElseThrow(() -> new NodeFiles.Unreadable(path, "is missing"));
+      files.add(file);
+      readAtStart.add(path);
+      for (String pattern : importPatterns(file, path.equals(mainConfig))) {
+        if (pattern.contains("*")) {
+          readAtStart.add(NodeFiles.folderOf(pattern));
+        }
+        paths.addAll(
+            nodeFiles.matching(pattern).stream().filter(each -> !paths.contains(each)).toList());
+      }
+    }
+    return files;
+  }
+
+  private static List<String> importPatterns(ConfigFile file, boolean isMain) {
+    // From version 2.2, containerd reads conf.d unless it is told what to import.
+    boolean byDefault = isMain && file.path().equals(DEFAULT_CONFIG) && !file.tree().has("imports");
+    return (byDefault ? Stream.of("conf.d/*.toml") : file.get("imports").texts())
+        .map(pattern -> Path.of(file.path()).resolveSibling(pattern).normalize().toString())
+        .toList();
   }
 }

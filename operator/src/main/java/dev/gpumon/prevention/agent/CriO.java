@@ -1,15 +1,14 @@
 package dev.gpumon.prevention.agent;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.node.proc.HostDaemon;
+import dev.gpumon.prevention.agent.EngineSettings.Program;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.stream.Stream;
 
-/** Reads CRI-O's settings and hooks. */
+/** Reads CRI-O's configuration and hooks for {@link ExposureReader}. */
 final class CriO {
-  private static final List<String> HOOK_FOLDERS =
+  private static final List<String> DEFAULT_HOOK_FOLDERS =
       List.of(
           "/usr/share/containers/oci/hooks.d",
           "/etc/containers/oci/hooks.d",
@@ -17,54 +16,49 @@ final class CriO {
 
   private CriO() {}
 
-  static EngineSettings read(HostDaemon daemon, NodeFiles files) {
-    String main = daemon.option("--config", "-config", "-c").orElse("/etc/crio/crio.conf");
-    String folder = daemon.option("--config-dir", "-d").orElse("/etc/crio/crio.conf.d");
-    List<String> names =
-        Stream.concat(Stream.of(main), files.matching(folder + "/*").stream()).toList();
-    List<NodeFiles.Settings> all =
-        names.stream().flatMap(name -> files.toml(name).stream()).toList();
-    if (all.isEmpty()) {
-      throw new NodeFiles.Unreadable(main, "is missing");
+  static EngineSettings read(HostDaemon daemon, NodeFiles nodeFiles) {
+    String mainConfig = daemon.option("--config", "-config", "-c").orElse("/etc/crio/crio.conf");
+    String dropInFolder = daemon.option("--config-dir", "-d").orElse("/etc/crio/crio.conf.d");
+    List<String> paths = new ArrayList<>(List.of(mainConfig));
+    paths.addAll(nodeFiles.matching(dropInFolder + "/*"));
+    List<ConfigFile> files = paths.stream().flatMap(path -> nodeFiles.toml(path).stream()).toList();
+    if (files.isEmpty()) {
+      throw new NodeFiles.Unreadable(mainConfig, "is missing");
     }
-    String usual =
+    List<ConfigFile> sections = files.stream().map(file -> file.get("crio", "runtime")).toList();
+    return new EngineSettings(
+        files,
+        Stream.concat(paths.stream(), Stream.of(dropInFolder)).toList(),
+        Stream.concat(runtimes(daemon, sections), hooks(daemon, sections, nodeFiles)).toList());
+  }
+
+  private static Stream<Program> runtimes(HostDaemon daemon, List<ConfigFile> sections) {
+    String defaultRuntime =
         daemon
             .option("--default-runtime")
-            .or(
-                () ->
-                    EngineSettings.last(all, tree -> tree.at("/crio/runtime/default_runtime"))
-                        .map(each -> each.tree().asText()))
+            .or(() -> ConfigFile.lastValue(sections, "default_runtime").map(ConfigFile::text))
             .orElse("");
-    List<EngineSettings.Helper> helpers = new ArrayList<>();
-    all.stream()
-        .flatMap(each -> each.tree().at("/crio/runtime/runtimes").propertyStream())
-        .map(Map.Entry::getKey)
+    return sections.stream()
+        .flatMap(section -> section.get("runtimes").keys())
         .distinct()
-        .forEach(
+        .flatMap(
             name ->
-                EngineSettings.last(
-                        all,
-                        tree -> tree.at("/crio/runtime/runtimes").path(name).path("runtime_path"))
-                    .ifPresent(
+                ConfigFile.lastValue(sections, "runtimes", name, "runtime_path").stream()
+                    .map(
                         binary ->
-                            helpers.add(
-                                new EngineSettings.Helper(
-                                    binary.tree().asText(),
-                                    false,
-                                    name.equals(usual) ? null : name,
-                                    binary.file()))));
-    // A hook may have conditions, but none that a pod's author could not meet.
-    Stream.concat(
-            Stream.concat(HOOK_FOLDERS.stream(), daemon.options("--hooks-dir").stream()),
-            all.stream()
-                .flatMap(each -> each.tree().at("/crio/runtime/hooks_dir").valueStream())
-                .map(JsonNode::asText))
+                            Program.runtime(binary, name.equals(defaultRuntime) ? null : name)));
+  }
+
+  /** A hook counts for every pod. It may have conditions, but a pod's author can meet them all. */
+  private static Stream<Program> hooks(
+      HostDaemon daemon, List<ConfigFile> sections, NodeFiles nodeFiles) {
+    List<String> folders = new ArrayList<>(DEFAULT_HOOK_FOLDERS);
+    folders.addAll(daemon.options("--hooks-dir"));
+    sections.forEach(section -> section.get("hooks_dir").texts().forEach(folders::add));
+    return folders.stream()
         .distinct()
-        .flatMap(hooks -> files.matching(hooks + "/*.json").stream())
-        .flatMap(name -> files.json(name).stream())
-        .flatMap(hook -> EngineSettings.hooks(hook, hook.tree(), null))
-        .forEach(helpers::add);
-    return new EngineSettings(
-        all, Stream.concat(names.stream(), Stream.of(folder)).toList(), helpers);
+        .flatMap(folder -> nodeFiles.matching(folder + "/*.json").stream())
+        .flatMap(path -> nodeFiles.json(path).stream())
+        .flatMap(file -> Program.hooks(file, null).stream());
   }
 }

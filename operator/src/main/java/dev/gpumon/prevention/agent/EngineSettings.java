@@ -1,40 +1,32 @@
 package dev.gpumon.prevention.agent;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import java.util.List;
-import java.util.Optional;
-import java.util.function.Function;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How containerd or CRI-O is set up to start pods.
+ * How a container engine is set up to start pods. {@link Containerd} and {@link CriO} read it, and
+ * {@link ExposureReader} looks in it for NVIDIA's toolkit.
  *
- * @param settings in the order in which they are read
- * @param watched the files and folders that it reads only as it starts
+ * @param files its configuration, in the order in which the engine reads it
+ * @param readAtStart the files and folders that the engine reads only when it starts
  */
-record EngineSettings(
-    List<NodeFiles.Settings> settings, List<String> watched, List<Helper> helpers) {
+record EngineSettings(List<ConfigFile> files, List<String> readAtStart, List<Program> programs) {
   /**
-   * A program that has a hand in starting containers: a runtime or a hook.
+   * A program that takes part in starting containers: a runtime or a hook.
    *
-   * @param handler what a RuntimeClass would name; null where every pod gets it
-   * @param file where it is named
+   * @param handler the name by which a RuntimeClass selects it; null if every pod gets it
+   * @param file the file that names the program
    */
-  record Helper(String binary, boolean hook, @Nullable String handler, String file) {}
+  record Program(String binary, boolean hook, @Nullable String handler, String file) {
+    static Program runtime(ConfigFile binary, @Nullable String handler) {
+      return new Program(binary.text(), /* hook= */ false, handler, binary.path());
+    }
 
-  /** The hooks in a list of OCI's, or in one of CRI-O's files. */
-  static Stream<Helper> hooks(NodeFiles.Settings source, JsonNode hooks, @Nullable String handler) {
-    return hooks.findValuesAsText("path").stream()
-        .map(binary -> new Helper(binary, true, handler, source.file()));
-  }
-
-  /** The last of the files that gives this a value. */
-  static Optional<NodeFiles.Settings> last(
-      List<NodeFiles.Settings> files, Function<JsonNode, JsonNode> field) {
-    return files.stream()
-        .map(each -> new NodeFiles.Settings(each.file(), field.apply(each.tree())))
-        .filter(each -> !each.tree().asText().isEmpty())
-        .reduce((first, second) -> second);
+    /** Finds the hooks in the hooks section of an OCI spec, or in one of CRI-O's hook files. */
+    static List<Program> hooks(ConfigFile hooks, @Nullable String handler) {
+      return hooks.tree().findValuesAsText("path").stream()
+          .map(binary -> new Program(binary, /* hook= */ true, handler, hooks.path()))
+          .toList();
+    }
   }
 }

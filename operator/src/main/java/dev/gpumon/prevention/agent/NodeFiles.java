@@ -1,7 +1,6 @@
 package dev.gpumon.prevention.agent;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
-import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.dataformat.toml.TomlMapper;
 import dev.gpumon.base.input.Documents;
@@ -17,35 +16,36 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * Reads settings from a node, by the node's own paths. No error quotes one: they hold registry
- * passwords.
+ * Reads configuration files from the node, by their paths on the node. No error message quotes the
+ * contents of a file, because these files hold registry passwords.
+ *
+ * @param root where the root folder of the node is mounted
  */
 record NodeFiles(Path root) {
   private static final int MAX_BYTES = 1 << 20;
   private static final TomlMapper TOML = new TomlMapper();
 
-  /** A file that keeps us from knowing. */
+  /** Thrown for a file that cannot be read, so that the exposure of the node is not known. */
   static final class Unreadable extends RuntimeException {
     private static final long serialVersionUID = 1;
-    final String file;
+    final String path;
 
-    Unreadable(String file, String why) {
-      super(file + " " + why + ".");
-      this.file = file;
+    Unreadable(String path, String why) {
+      super(path + " " + why + ".");
+      this.path = path;
     }
   }
 
-  record Settings(String file, JsonNode tree) {}
-
-  Optional<Settings> toml(String file) {
+  /** Returns empty if there is no such file, as does {@link #json}. */
+  Optional<ConfigFile> toml(String file) {
     return read(file, TOML, "TOML");
   }
 
-  Optional<Settings> json(String file) {
+  Optional<ConfigFile> json(String file) {
     return read(file, Documents.JSON, "JSON");
   }
 
-  private Optional<Settings> read(String file, ObjectMapper format, String formatName) {
+  private Optional<ConfigFile> read(String file, ObjectMapper format, String formatName) {
     Optional<Path> found = find(file).filter(path -> !Files.isDirectory(path));
     if (found.isEmpty()) {
       return Optional.empty();
@@ -54,7 +54,7 @@ record NodeFiles(Path root) {
       throw new Unreadable(file, "is not a plain file of at most 1 MiB");
     }
     try {
-      return Optional.of(new Settings(file, format.readTree(Files.readAllBytes(found.get()))));
+      return Optional.of(new ConfigFile(file, format.readTree(Files.readAllBytes(found.get()))));
     } catch (JsonProcessingException e) {
       throw new Unreadable(
           file,
@@ -66,7 +66,7 @@ record NodeFiles(Path root) {
     }
   }
 
-  /** The files that a pattern names, in order. Only its last part may have wildcards. */
+  /** Returns the files that match a pattern, sorted. Only its last part may have wildcards. */
   List<String> matching(String pattern) {
     String folder = folderOf(pattern);
     if (folder.matches(".*[*?\\[].*")) {
@@ -82,13 +82,13 @@ record NodeFiles(Path root) {
         .toList();
   }
 
-  /** Of a folder, when a file last came or went. */
-  Instant changed(String file) {
+  /** For a folder, this is when a file was last added or removed. For a missing file it is 1970. */
+  Instant lastModified(String file) {
     return Instant.ofEpochMilli(find(file).map(path -> path.toFile().lastModified()).orElse(0L));
   }
 
-  /** The file that a link leads to, or else the same one. */
-  String real(String file) {
+  /** Returns the path with its links resolved, or the same path if there is no such file. */
+  String followLinks(String file) {
     return find(file).map(path -> "/" + root.relativize(path)).orElse(file);
   }
 

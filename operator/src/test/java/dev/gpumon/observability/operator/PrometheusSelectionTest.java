@@ -3,17 +3,18 @@ package dev.gpumon.observability.operator;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.gpumon.api.settings.Settings;
+import dev.gpumon.base.kube.ApiJson;
 import dev.gpumon.reconcile.ChartSettings;
 import dev.gpumon.reconcile.ConditionUpdate;
-import dev.gpumon.reconcile.install.ForeignKind;
 import dev.gpumon.reconcile.install.InstallState;
+import dev.gpumon.reconcile.install.PrometheusSpec;
 import dev.gpumon.testing.Scene;
-import io.fabric8.kubernetes.api.model.ObjectMetaBuilder;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
+/** Tests which labels our objects get, and what the condition says, for a given Prometheus. */
 class PrometheusSelectionTest {
   @ParameterizedTest
   @CsvSource(
@@ -32,19 +33,12 @@ class PrometheusSelectionTest {
           """)
   void labelsAreAddedOnlyWhereTheSelectorLeavesNoChoice(
       String spec, boolean selected, String expected) {
-    InstallState cluster = InstallState.fresh("stack", null, List.of());
-    cluster
-        .optional()
-        .put(
-            ForeignKind.PROMETHEUS,
-            List.of(
-                ForeignKind.PROMETHEUS.object(
-                    new ObjectMetaBuilder().withNamespace("monitoring").withName("main").build(),
-                    Scene.yaml("{" + spec + "}"))));
+    InstallState cluster = clusterWithPrometheus("monitoring", spec);
     PrometheusSelection selection =
-        PrometheusSelection.of("Selected", "podMonitor", "gpumon", Map.of("team", "a"), cluster);
-    assertThat(selection.finding().holds()).isEqualTo(selected);
-    assertThat(selected ? selection.labels().toString() : selection.finding().message())
+        PrometheusSelection.of(
+            "Selected", SelectableKind.POD_MONITOR, "gpumon", Map.of("team", "a"), cluster);
+    assertThat(selection.condition().holds()).isEqualTo(selected);
+    assertThat(selected ? selection.labels().toString() : selection.condition().message())
         .contains(expected);
   }
 
@@ -60,17 +54,9 @@ class PrometheusSelectionTest {
           prometheusRulesExcludedFromEnforce: [{ruleNamespace: gpumon, ruleName: gpumon-rules}]     | Selected
           """)
   void rulesThatAreConfinedToTheirNamespaceDoNotCountAsSelected(String more, String reason) {
-    InstallState cluster = InstallState.fresh("stack", null, List.of());
-    cluster.optional().put(ForeignKind.PROMETHEUS_RULE, List.of());
-    cluster
-        .optional()
-        .put(
-            ForeignKind.PROMETHEUS,
-            List.of(
-                ForeignKind.PROMETHEUS.object(
-                    new ObjectMetaBuilder().withNamespace("gpumon").withName("main").build(),
-                    Scene.yaml(
-                        "{ruleSelector: {}, enforcedNamespaceLabel: namespace, " + more + "}"))));
+    InstallState cluster =
+        clusterWithPrometheus(
+            "gpumon", "ruleSelector: {}, enforcedNamespaceLabel: namespace, " + more);
     assertThat(
             RulesPlanner.plan(
                     Settings.of(null),
@@ -79,5 +65,11 @@ class PrometheusSelectionTest {
                 .findings())
         .extracting(ConditionUpdate::reason)
         .containsExactly(reason);
+  }
+
+  private static InstallState clusterWithPrometheus(String namespace, String spec) {
+    PrometheusSpec parsed = ApiJson.bind(Scene.yaml("{" + spec + "}"), PrometheusSpec.class);
+    return InstallState.fresh("stack", null, List.of())
+        .withPrometheuses(List.of(new InstallState.Prometheus(namespace, "main", parsed)));
   }
 }

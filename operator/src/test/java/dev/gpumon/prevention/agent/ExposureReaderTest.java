@@ -18,7 +18,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** The files are shaped after each packaging's own templates. */
+/** Reads made-up nodes. Their files follow the templates of each distribution and cloud image. */
 class ExposureReaderTest {
   private static final Instant NOW = Instant.parse("2027-01-01T00:00:00Z");
   private static final String MAIN = "/etc/containerd/config.toml";
@@ -244,7 +244,7 @@ class ExposureReaderTest {
     return found;
   }
 
-  private static String cri(String section, String usual, String name, String binary) {
+  private static String cri(String section, String defaultRuntime, String name, String binary) {
     return """
     [plugins."%1$s".containerd]
       default_runtime_name = "%2$s"
@@ -254,14 +254,14 @@ class ExposureReaderTest {
           BinaryName = "%4$s"
           SystemdCgroup = true
     """
-        .formatted(section, usual, name, binary);
+        .formatted(section, defaultRuntime, name, binary);
   }
 
   private void containerd(String... arguments) throws IOException {
     daemon("containerd", 0, "", "/usr/bin/containerd\0" + String.join("\0", arguments));
   }
 
-  /** It started an hour before now. */
+  /** Adds a process that started an hour before {@link #NOW}. */
   private void daemon(String name, int uid, String innerPid, String command) throws IOException {
     pid++;
     write("/proc/stat", "cpu 1 2 3\nbtime " + NOW.minusSeconds(3700).getEpochSecond() + "\n");
@@ -273,7 +273,7 @@ class ExposureReaderTest {
     write("/proc/" + pid + "/cmdline", command + "\0");
   }
 
-  /** A day before now. */
+  /** Writes a file that was last changed a day before {@link #NOW}. */
   private void write(String file, String text) throws IOException {
     Path path = root.resolve(file.substring(1));
     Files.createDirectories(path.getParent());
