@@ -5,9 +5,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.gpumon.api.monitoring.GpuMonitoring;
 import dev.gpumon.api.nodereport.NodeStatus;
 import dev.gpumon.api.settings.AgentConfig;
+import dev.gpumon.base.kube.ApiJson;
 import dev.gpumon.node.gpu.GuardedSource;
 import dev.gpumon.node.gpu.Passthrough;
 import dev.gpumon.node.grants.Claims;
+import dev.gpumon.node.grants.ResourceClaimJson;
+import dev.gpumon.node.grants.ResourceSliceJson;
 import dev.gpumon.node.nvml.NvmlSource;
 import dev.gpumon.node.proc.HostUsers;
 import dev.gpumon.node.proc.ProcFs;
@@ -29,7 +32,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** When the driver is rightly out of reach. */
+/** The times when the driver is out of service on purpose. */
 class DriverMaintenanceTest {
   private static final Instant START = Instant.parse("2027-01-01T00:00:00Z");
   private static final String GPU = "0000:3b:00.0";
@@ -85,16 +88,21 @@ class DriverMaintenanceTest {
     Map<String, String> claimed =
         Claims.of(
                 List.of(
-                    Scene.yaml(
-                        "{metadata: {namespace: vm, name: c}, status: {allocation: {devices:"
-                            + " {results: [{driver: gpu.nvidia.com, pool: p, device:"
-                            + " gpu-vfio-0}]}}}}"),
-                    Scene.yaml(
-                        "{spec: {driver: gpu.nvidia.com, pool: {name: p}, devices: [{name:"
-                            + " gpu-vfio-0, attributes: {type: {string: vfio},"
-                            + " resource.kubernetes.io/pciBusID: {string: '"
-                            + GPU
-                            + "'}}}]}}")))
+                    ApiJson.bind(
+                        Scene.yaml(
+                            "{metadata: {namespace: vm, name: c}, status: {allocation: {devices:"
+                                + " {results: [{driver: gpu.nvidia.com, pool: p, device:"
+                                + " gpu-vfio-0}]}}}}"),
+                        ResourceClaimJson.class)),
+                List.of(
+                    ApiJson.bind(
+                        Scene.yaml(
+                            "{spec: {driver: gpu.nvidia.com, pool: {name: p}, devices: [{name:"
+                                + " gpu-vfio-0, attributes: {type: {string: vfio},"
+                                + " resource.kubernetes.io/pciBusID: {string: '"
+                                + GPU
+                                + "'}}}]}}"),
+                        ResourceSliceJson.class)))
             .passthrough();
     var passthrough = new Passthrough(scene.dir.resolve("sys"));
     assertThat(passthrough.release(claimed, START).orElseThrow()).contains("vm/c");

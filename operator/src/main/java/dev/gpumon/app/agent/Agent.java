@@ -1,12 +1,6 @@
 package dev.gpumon.app.agent;
 
-import static java.util.stream.Collectors.toSet;
-
 import dev.gpumon.api.nodereport.ExporterScrape;
-import dev.gpumon.api.nodereport.GpuHolder;
-import dev.gpumon.api.nodereport.IllegalProcess;
-import dev.gpumon.api.nodereport.NodeStatus;
-import dev.gpumon.api.nodereport.RepairRequest;
 import dev.gpumon.api.nodereport.VisibleDevicesExposure;
 import dev.gpumon.api.settings.AgentConfig;
 import dev.gpumon.exporter.agent.ExporterWatch;
@@ -17,8 +11,11 @@ import dev.gpumon.illegal.agent.Findings;
 import dev.gpumon.node.DriverMaintenance;
 import dev.gpumon.node.Inspector;
 import dev.gpumon.node.NodeView;
+import dev.gpumon.node.pods.PodWatch;
+import dev.gpumon.node.workloads.OwnNode;
 import dev.gpumon.node.workloads.SourceState;
 import dev.gpumon.prevention.agent.ExposureReader;
+import dev.gpumon.verdict.Device;
 import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
@@ -26,207 +23,188 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Optional;
-import java.util.Set;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The poll loop. Its outputs are served from the last poll, so nothing that it waits for can hang
- * them.
+ * The agent's poll loop. Each poll reads the node once, hands that view to each feature, and
+ * publishes the results. Metrics and probes are served from the last poll, so a hung input cannot
+ * block them.
  */
 public final class Agent {
   private static final Logger LOG = LoggerFactory.getLogger(Agent.class);
 
   /** Longer than the slowest poll, in which every input times out. */
-  private static final Duration STUCK = Duration.ofMinutes(3);
+  private static final Duration STUCK_AFTER = Duration.ofMinutes(3);
 
-  private static final Duration SHORTEST_PAUSE = Duration.ofMillis(500);
+  private static final Duration MIN_WAIT = Duration.ofMillis(500);
 
-  /** Where an agent's report goes. */
-  public interface Reporter {
-    /** What the node's last report said; given once, as soon as that is known. */
-    Optional<NodeStatus> takePrevious();
-
-    /** The last repair that a person has recorded. */
-    Optional<RepairRequest> repair();
-
-    void publish(
-        NodeView view,
-        Findings findings,
-        Health.State health,
-        @Nullable ExporterScrape exporter,
-        List<GpuHolder> holders,
-        VisibleDevicesExposure openness);
-
-    /** Whether the stored report has been out of date for so long that nobody should believe it. */
-    boolean isStale();
-  }
-
-  private final Inspector inspector;
-  private final Health health;
-  private final Configuration config;
-  private final Supplier<Map<String, String>> nodeLabels;
-  private final AgentMetrics metrics;
-  private final @Nullable Reporter reporter;
-  private final @Nullable ExporterWatch exporter;
-  private final Clock clock;
-  private final Findings findings;
-  private final Holders holders;
-  private final DriverMaintenance maintenance;
-  private final ExposureReader openness;
-  private final ChangeLog log = new ChangeLog();
-  private final Semaphore alarm = new Semaphore(0);
-  private Map<String, String> lastLabels = Map.of();
-  private volatile Instant due;
-  private volatile boolean polled;
-  private volatile @Nullable String pausedFor;
-
-  public Agent(
+  /** What every agent runs. */
+  public record Features(
       Inspector inspector,
-      Health health,
       DriverMaintenance maintenance,
-      ExposureReader openness,
+      Findings findings,
+      Holders holders,
+      Health health) {}
+
+  /** What only an agent in a Kubernetes cluster runs. */
+  public record ClusterFeatures(
+      OwnNode node,
+      PodWatch pods,
+      ExporterWatch exporter,
+      ExposureReader exposure,
+      ReportWriter report) {}
+
+  private final Features features;
+  private final @Nullable ClusterFeatures cluster;
+  private final Configuration config;
+  private final AgentMetrics metrics;
+  private final Clock clock;
+  private final ChangeLog changeLog = new ChangeLog();
+  private final Semaphore wakeUps = new Semaphore(0);
+  private volatile Instant nextPoll;
+  private volatile boolean polled;
+  private volatile @Nullable String driverPause;
+
+  /** {@code cluster} is null for a standalone agent. */
+  public Agent(
+      Features features,
+      @Nullable ClusterFeatures cluster,
       Configuration config,
-      Supplier<Map<String, String>> nodeLabels,
       AgentMetrics metrics,
-      @Nullable Reporter reporter,
-      @Nullable ExporterWatch exporter,
       Clock clock) {
-    this.exporter = exporter;
-    this.inspector = inspector;
-    this.health = health;
-    this.maintenance = maintenance;
-    this.openness = openness;
-    this.findings = new Findings(inspector::exists);
-    this.holders = new Holders(reporter == null);
+    this.features = features;
+    this.cluster = cluster;
     this.config = config;
-    this.nodeLabels = nodeLabels;
     this.metrics = metrics;
-    this.reporter = reporter;
     this.clock = clock;
-    this.due = clock.instant();
-    health.onFault(alarm::release);
+    this.nextPoll = clock.instant();
   }
 
-  /** Whether its report can be believed. A blind agent is ready: it has something to say. */
+  /**
+   * Whether the node's report is current. An agent that sees no GPU is ready, because its report
+   * says so.
+   */
   public boolean ready() {
-    return polled && healthy() && (reporter == null || !reporter.isStale());
+    return polled && healthy() && (cluster == null || !cluster.report().isStale());
   }
 
+  /** Whether the poll loop is still running. */
   public boolean healthy() {
-    return clock.instant().isBefore(due.plus(STUCK));
+    return clock.instant().isBefore(nextPoll.plus(STUCK_AFTER));
   }
 
-  /** Returns when only a new process can see the GPUs again. */
+  /** Polls until only a new process can read the GPUs again. */
   public void run() throws InterruptedException {
-    while (!inspector.needsRestart()) {
-      if (alarm.tryAcquire(poll().toMillis(), TimeUnit.MILLISECONDS)) {
-        alarm.drainPermits();
+    features.health().onFault(this::wake);
+    if (cluster != null) {
+      cluster.exporter().onChange(this::wake);
+      cluster.report().onRepair(this::wake);
+      cluster.pods().onPodWithClaim(this::wake);
+      cluster.node().onChange(this::wakeIfPauseChanged);
+    }
+    while (!features.inspector().needsRestart()) {
+      if (wakeUps.tryAcquire(poll().toMillis(), TimeUnit.MILLISECONDS)) {
+        wakeUps.drainPermits();
       }
     }
   }
 
-  /** NVIDIA's managers will not wait out a long interval, so a pause is acted on at once. */
-  public void nodeChanged() {
-    if (!Objects.equals(DriverMaintenance.pause(nodeLabels.get()), pausedFor)) {
-      alarm.release();
+  /** Starts the next poll at once. */
+  private void wake() {
+    wakeUps.release();
+  }
+
+  /**
+   * NVIDIA's managers do not wait for a long poll interval, so the driver must be closed at once.
+   */
+  private void wakeIfPauseChanged() {
+    if (!Objects.equals(DriverMaintenance.pause(nodeLabels()), driverPause)) {
+      wake();
     }
   }
 
-  /** Cuts the wait for the next poll short. */
-  public void wake() {
-    alarm.release();
+  private Map<String, String> nodeLabels() {
+    return cluster == null ? Map.of() : cluster.node().labels();
   }
 
-  /** Looks once, and returns how long to wait for the next look. */
-  public Duration poll() {
-    Map<String, String> labels = nodeLabels.get();
+  /** Polls once, and returns how long to wait for the next poll. */
+  private Duration poll() {
+    Map<String, String> labels = nodeLabels();
     AgentConfig settings = config.get().on(labels);
     Instant start = clock.instant();
-    if (reporter != null) {
-      reporter
-          .takePrevious()
-          .ifPresent(
-              report -> {
-                findings.restore(report);
-                holders.restore(report);
-                health.restore(report);
-                Optional.ofNullable(exporter).ifPresent(watch -> watch.restore(report));
-              });
+    driverPause = DriverMaintenance.pause(labels);
+    if (cluster != null) {
+      resumeFromReport(cluster, start);
     }
-    if (!labels.equals(lastLabels)) {
-      lastLabels = labels;
-      pausedFor = DriverMaintenance.pause(labels);
+
+    NodeView view = features.inspector().look(settings, start, driverPause);
+    view = features.findings().advance(view, settings.gracePeriod());
+    view = view.and(new SourceState("config", config.problem()));
+    ExporterScrape scrape =
+        cluster == null ? null : cluster.exporter().follow(view, settings, labels);
+    boolean inMaintenance = driverPause != null || features.maintenance().building(labels, view);
+    Health.State health = features.health().advance(view, inMaintenance, settings);
+    if (health.blindSpot() != null) {
+      view = view.and(new SourceState("kernel", health.blindSpot()));
     }
-    NodeView view =
-        findings
-            .advance(inspector.look(settings, start, pausedFor), settings.gracePeriod())
-            .and(new SourceState("config", config.problem()));
-    ExporterScrape scrape = exporter == null ? null : exporter.follow(view, settings, labels);
-    Optional.ofNullable(reporter)
-        .flatMap(Reporter::repair)
-        .ifPresent(request -> health.repair(request, start));
-    Health.State checked =
-        health.advance(view, pausedFor != null || maintenance.building(labels, view), settings);
-    view =
-        checked.blindSpot() == null
-            ? view
-            : view.and(new SourceState("kernel", checked.blindSpot()));
-    List<ShareUsage> holdings =
-        holders.advance(
-            view, findings.current(), exporter == null ? Map.of() : exporter.activity());
-    metrics.pages.show(view, holdings);
-    metrics.meter.count(clock.instant(), view, holdings, checked.faults(), settings);
+    Map<Device, Double> migActivity = cluster == null ? Map.of() : cluster.exporter().activity();
+    List<ShareUsage> usages =
+        features.holders().advance(view, features.findings().current(), migActivity);
+
+    metrics.pages.show(view, usages);
+    metrics.meter.count(clock.instant(), view, usages, health.faults(), settings);
     metrics.showExporter(scrape);
-    metrics.show(view, checked, labels.getOrDefault(settings.nodePoolLabel(), ""));
-    log.note(view, findings);
-    if (LOG.isDebugEnabled()) {
-      LOG.debug(
-          "polled {} GPUs and {} processes in {} ms",
-          view.gpus().size(),
-          view.processes().size(),
-          Duration.between(start, clock.instant()).toMillis());
-    }
-    if (reporter != null) {
-      VisibleDevicesExposure open = openness.at(start);
-      metrics.showOpenness(open);
-      reporter.publish(view, findings, checked, scrape, holders.listed(), open);
+    metrics.show(view, health, labels.getOrDefault(settings.nodePoolLabel(), ""));
+    changeLog.logChanges(view, features.findings().current());
+    LOG.debug(
+        "polled {} GPUs and {} processes in {} ms",
+        view.gpus().size(),
+        view.processes().size(),
+        Duration.between(start, clock.instant()).toMillis());
+    if (cluster != null) {
+      VisibleDevicesExposure exposure = cluster.exposure().at(start);
+      metrics.showExposure(exposure);
+      cluster
+          .report()
+          .publish(
+              view, features.findings(), health, scrape, features.holders().listed(), exposure);
     }
     polled = true;
-    Instant tick = start.plus(settings.interval());
-    due = findings.nextDecision(settings.gracePeriod()).filter(tick::isAfter).orElse(tick);
-    Duration pause = Duration.between(clock.instant(), due).plusMillis(1);
-    return Collections.min(
-        List.of(settings.interval(), Collections.max(List.of(pause, SHORTEST_PAUSE))));
+    return scheduleNextPoll(start, settings);
   }
 
-  /** Logs each finding and blind spot once, when it begins and when it ends. */
-  private static final class ChangeLog {
-    private List<IllegalProcess> findings = List.of();
-    private Set<SourceState> problems = Set.of();
+  /**
+   * Takes what the stored report holds for the features: their state before a restart, and a
+   * person's repair.
+   */
+  private void resumeFromReport(ClusterFeatures inCluster, Instant now) {
+    inCluster
+        .report()
+        .takePrevious()
+        .ifPresent(
+            report -> {
+              features.findings().restore(report);
+              features.holders().restore(report);
+              features.health().restore(report);
+              inCluster.exporter().restore(report);
+            });
+    inCluster.report().repair().ifPresent(request -> features.health().repair(request, now));
+  }
 
-    void note(NodeView view, Findings all) {
-      if (!all.current().equals(findings)) {
-        Set<String> known = findings.stream().map(IllegalProcess::id).collect(toSet());
-        findings = all.current();
-        findings.stream()
-            .filter(process -> !known.contains(process.id()))
-            .forEach(process -> LOG.warn("{}: {}", process.reason(), process.sentence()));
-      }
-      Set<SourceState> now =
-          view.sources().stream().filter(source -> !source.up()).collect(toSet());
-      now.stream()
-          .filter(source -> !problems.contains(source))
-          .forEach(source -> LOG.warn("blind spot in {}: {}", source.name(), source.problem()));
-      if (now.isEmpty() && !problems.isEmpty()) {
-        LOG.info("no blind spot is left");
-      }
-      problems = now;
-    }
+  /** The next poll comes after one interval, or sooner if a grace period ends before that. */
+  private Duration scheduleNextPoll(Instant start, AgentConfig settings) {
+    Instant regular = start.plus(settings.interval());
+    nextPoll =
+        features
+            .findings()
+            .nextDecision(settings.gracePeriod())
+            .filter(regular::isAfter)
+            .orElse(regular);
+    Duration wait = Duration.between(clock.instant(), nextPoll).plusMillis(1);
+    return Collections.min(List.of(settings.interval(), Collections.max(List.of(wait, MIN_WAIT))));
   }
 }

@@ -11,8 +11,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The agent's configuration, read again when its file changes. A bad edit leaves the last good one
- * in force.
+ * Reads the agent's settings from a file, and again when the file changes. After a bad edit, the
+ * last good settings stay in force.
  */
 public final class ConfigFile implements Configuration {
   private static final Logger LOG = LoggerFactory.getLogger(ConfigFile.class);
@@ -23,7 +23,10 @@ public final class ConfigFile implements Configuration {
   private AgentConfig config;
   private @Nullable String problem;
 
-  /** Throws {@link BadInputException}: at the start there is nothing to fall back on. */
+  /**
+   * Throws {@link BadInputException} for a bad file, because at the start there are no earlier
+   * settings.
+   */
   public ConfigFile(Path file, UnaryOperator<AgentConfig> override) {
     this.file = file;
     this.override = override;

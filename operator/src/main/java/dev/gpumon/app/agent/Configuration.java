@@ -3,11 +3,13 @@ package dev.gpumon.app.agent;
 import dev.gpumon.api.settings.AgentConfig;
 import org.jspecify.annotations.Nullable;
 
-/** Where an agent's settings come from. For one thread. */
+/** Where an agent's settings come from: a {@link ConfigFile}, or the defaults. Not thread-safe. */
 public interface Configuration {
   AgentConfig get();
 
-  /** Why the settings are not the ones that were last written, as of the last {@link #get}. */
+  /**
+   * Why the last {@link #get} did not return the newest settings. It is reported as a blind spot.
+   */
   default @Nullable String problem() {
     return null;
   }

@@ -1,134 +1,138 @@
 package dev.gpumon.app.agent;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.gpumon.api.Names;
 import dev.gpumon.api.nodereport.NodeStatus;
 import dev.gpumon.api.nodereport.RepairRequest;
-import dev.gpumon.base.input.Documents;
-import dev.gpumon.base.kube.Fields;
+import dev.gpumon.base.kube.ApiPaths;
 import dev.gpumon.base.kube.Kube;
 import dev.gpumon.base.kube.LastWrite;
 import dev.gpumon.base.kube.ResourceQuery;
 import dev.gpumon.base.kube.WatchCache;
 import dev.gpumon.fleet.StoredNodeReport;
+import io.fabric8.kubernetes.api.model.ObjectMeta;
+import io.fabric8.kubernetes.api.model.ObjectMetaBuilder;
+import io.fabric8.kubernetes.api.model.OwnerReference;
+import io.fabric8.kubernetes.api.model.OwnerReferenceBuilder;
+import io.fabric8.kubernetes.client.CustomResource;
 import io.fabric8.kubernetes.client.KubernetesClient;
-import io.fabric8.kubernetes.client.KubernetesClientException;
+import io.fabric8.kubernetes.model.annotation.Group;
+import io.fabric8.kubernetes.model.annotation.Kind;
+import io.fabric8.kubernetes.model.annotation.Plural;
+import io.fabric8.kubernetes.model.annotation.Version;
 import java.time.Clock;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** This node's GpuNodeReport in the API server. */
+/**
+ * Watches and writes this node's GpuNodeReport, for {@link ReportWriter}. Another version of gpumon
+ * may have written the stored status, so only {@link StoredNodeReport} interprets it.
+ */
 final class NodeReportClient implements AutoCloseable {
-  /** {@code status} is null if it has none, or one that cannot be believed. */
-  private record Kept(
-      JsonNode metadata, @Nullable NodeStatus status, Optional<RepairRequest> repair) {}
+  /** A GpuNodeReport whose status stays a tree, so that any answer of the server binds. */
+  @Group(Names.GROUP)
+  @Version(Names.VERSION)
+  @Kind("GpuNodeReport")
+  @Plural("gpunodereports")
+  static final class RawReport extends CustomResource<Void, JsonNode> {
+    private static final long serialVersionUID = 1L;
+  }
+
+  private record ReportJson(ObjectMeta metadata, JsonNode status) {}
+
+  /** {@code status} is null if the report has none, or one that is not valid. */
+  private record CachedReport(ObjectMeta metadata, @Nullable NodeStatus status) {
+    static CachedReport of(ReportJson json) {
+      return new CachedReport(
+          json.metadata(), StoredNodeReport.of(json.metadata().getName(), json.status()).status());
+    }
+  }
 
   private final KubernetesClient client;
   private final String node;
-  private final WatchCache<Kept> mirror;
-  private final LastWrite<NodeStatus> last;
-  private volatile List<NodeStatus> equalPair = List.of();
+  private final WatchCache<CachedReport> cache;
+  private final LastWrite<NodeStatus> lastWrite;
 
   NodeReportClient(KubernetesClient client, String node, Clock clock, Runnable onChange) {
     this.client = client;
-    this.last = new LastWrite<>(clock);
     this.node = node;
-    var source =
-        new ResourceQuery<Kept>(
-            "this node's report",
-            StoredNodeReport.PATH,
-            Fields.of("metadata/uid,annotations,labels,ownerReferences", "status"),
-            report ->
-                new Kept(
-                    report.path("metadata"),
-                    StoredNodeReport.read(report).status(),
-                    RepairRequest.parse(
-                        report
-                            .at("/metadata/annotations")
-                            .path(RepairRequest.ANNOTATION)
-                            .asText())));
-    mirror =
-        new WatchCache<>(
-            client,
-            source.where("metadata.name=" + node),
-            Duration.ofMinutes(5),
-            key -> onChange.run());
-  }
-
-  Optional<RepairRequest> repair() {
-    return mirror.get(node).flatMap(Kept::repair);
+    this.lastWrite = new LastWrite<>(clock);
+    ResourceQuery<CachedReport> query =
+        ResourceQuery.of(
+                "this node's report",
+                ApiPaths.of(RawReport.class, null),
+                ReportJson.class,
+                CachedReport::of)
+            .where("metadata.name=" + node);
+    this.cache = new WatchCache<>(client, query, Duration.ofMinutes(5), key -> onChange.run());
   }
 
   boolean hasSynced() {
-    return mirror.listed();
+    return cache.listed();
   }
 
   Optional<NodeStatus> status() {
-    return mirror.get(node).map(Kept::status);
+    return cache.get(node).map(CachedReport::status);
   }
 
-  boolean holds(NodeStatus wanted) {
-    NodeStatus stored = status().orElse(null);
-    if (stored == null) {
-      return false;
-    }
-    // Each poll asks. What it wants shares its parts with the last poll's, and compares at once.
-    List<NodeStatus> pair = List.of(wanted, stored);
-    if (pair.equals(equalPair) || wanted.equals(stored)) {
-      equalPair = pair;
-      return true;
-    }
-    return last.holds(wanted, stored);
+  /** The last repair that {@code gpumon clear} has recorded on the report. */
+  Optional<RepairRequest> repair() {
+    return cache
+        .get(node)
+        .map(report -> report.metadata().getAnnotations().get(RepairRequest.ANNOTATION))
+        .flatMap(RepairRequest::parse);
   }
 
+  /** Whether the stored status is as close to {@code wanted} as a write would bring it. */
+  boolean isUpToDate(NodeStatus wanted) {
+    return status().filter(stored -> lastWrite.holds(wanted, stored)).isPresent();
+  }
+
+  /**
+   * Creates the report if there is none. Throws if the server refuses, or if the cached report is
+   * stale.
+   */
   void write(NodeStatus status, String nodeUid) {
-    ObjectNode report =
-        Documents.JSON
-            .createObjectNode()
-            .put("apiVersion", Names.GROUP + "/" + Names.VERSION)
-            .put("kind", "GpuNodeReport");
-    report
-        .putObject("metadata")
-        .put("name", node)
-        .putArray("ownerReferences")
-        .addObject()
-        .put("apiVersion", "v1")
-        .put("kind", "Node")
-        .put("name", node)
-        .put("uid", nodeUid);
-    JsonNode owners = report.at("/metadata/ownerReferences");
-    JsonNode metadata =
-        mirror
-            .get(node)
-            .map(Kept::metadata)
-            .orElseGet(() -> send("POST", StoredNodeReport.PATH, report).path("metadata"));
-    if (metadata.path("ownerReferences").isEmpty()) {
-      // A restore drops owners, and the report would outlive its Node.
-      ObjectNode owned = metadata.deepCopy();
-      report.set("metadata", owned.set("ownerReferences", owners));
-      metadata = send("PUT", StoredNodeReport.PATH + "/" + node, report).path("metadata");
-    }
-    report.set("metadata", metadata);
-    report.set("status", Kube.SERIALIZATION.convertValue(status, JsonNode.class));
-    last.record(
-        status,
-        StoredNodeReport.read(send("PUT", StoredNodeReport.PATH + "/" + node + "/status", report))
-            .status());
+    RawReport report = report(ownedMetadata(nodeUid));
+    report.setStatus(Kube.SERIALIZATION.convertValue(status, JsonNode.class));
+    JsonNode stored = client.resource(report).updateStatus().getStatus();
+    lastWrite.record(status, stored == null ? null : StoredNodeReport.of(node, stored).status());
   }
 
-  private JsonNode send(String method, String path, JsonNode body) {
-    String answer = client.raw(path, method, body.toString());
-    if (answer == null) {
-      throw new KubernetesClientException("the report, or its CRD, is gone");
+  /** Makes sure that the report exists and has an owner, and returns its metadata. */
+  private ObjectMeta ownedMetadata(String nodeUid) {
+    OwnerReference owner =
+        new OwnerReferenceBuilder()
+            .withApiVersion("v1")
+            .withKind("Node")
+            .withName(node)
+            .withUid(nodeUid)
+            .build();
+    ObjectMeta cached = cache.get(node).map(CachedReport::metadata).orElse(null);
+    if (cached == null) {
+      ObjectMeta created =
+          new ObjectMetaBuilder().withName(node).withOwnerReferences(owner).build();
+      return client.resource(report(created)).create().getMetadata();
     }
-    return Kube.SERIALIZATION.unmarshal(answer, JsonNode.class);
+    if (cached.getOwnerReferences().isEmpty()) {
+      // A restore from a backup drops the owners, and the report would then outlive its Node.
+      ObjectMeta owned = cached.edit().withOwnerReferences(owner).build();
+      return client.resource(report(owned)).update().getMetadata();
+    }
+    return cached;
+  }
+
+  private static RawReport report(ObjectMeta metadata) {
+    var report = new RawReport();
+    // The server keeps the managed fields of a request that has none.
+    report.setMetadata(metadata.edit().withManagedFields(List.of()).build());
+    return report;
   }
 
   @Override
   public void close() {
-    mirror.close();
+    cache.close();
   }
 }

@@ -6,9 +6,7 @@ import dev.gpumon.api.nodereport.CheckResult;
 import dev.gpumon.api.nodereport.ExporterScrape;
 import dev.gpumon.api.nodereport.GpuHolder;
 import dev.gpumon.api.nodereport.NodeStatus;
-import dev.gpumon.api.nodereport.NodeStatus.BlindSpot;
 import dev.gpumon.api.nodereport.NodeStatus.Coverage;
-import dev.gpumon.api.nodereport.NodeStatus.GpuSummary;
 import dev.gpumon.api.nodereport.RepairRequest;
 import dev.gpumon.api.nodereport.VisibleDevicesExposure;
 import dev.gpumon.base.Build;
@@ -16,22 +14,13 @@ import dev.gpumon.base.Text;
 import dev.gpumon.base.Threads;
 import dev.gpumon.health.agent.Health;
 import dev.gpumon.illegal.agent.Findings;
-import dev.gpumon.node.Allocation;
-import dev.gpumon.node.JudgedProcess;
 import dev.gpumon.node.NodeView;
-import dev.gpumon.node.gpu.Gpu;
-import dev.gpumon.node.gpu.GpuState;
 import dev.gpumon.node.workloads.OwnNode;
-import dev.gpumon.verdict.Mode;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
@@ -43,47 +32,19 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Keeps this node's GpuNodeReport equal to what the agent sees, writing as little as it can. */
-public final class ReportWriter implements Agent.Reporter, AutoCloseable {
+/**
+ * Keeps this node's GpuNodeReport equal to what the agent sees. It writes on its own thread, only
+ * when something has changed, and at a limited rate.
+ */
+public final class ReportWriter implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(ReportWriter.class);
 
-  /** A few writes may follow each other closely; after that, one in each pause. */
+  /** This many writes may follow each other closely. After them, there is one in each interval. */
   private static final int BURST = 6;
 
   private static final int JITTER_MILLIS = 250;
   private static final long FIRST_RETRY_MILLIS = 1000;
-  private static final Duration STALE = Duration.ofMinutes(1);
-
-  /** What a report says of the GPUs. It changes only with them and their allocations. */
-  private record Cards(
-      List<Gpu> gpus,
-      @Nullable List<Allocation> allocations,
-      @Nullable String mode,
-      List<GpuSummary> summaries) {
-    static Cards of(List<Gpu> gpus, NodeView view) {
-      List<Mode> modes = new ArrayList<>();
-      List<GpuSummary> summaries = new ArrayList<>();
-      for (Gpu gpu : gpus) {
-        Mode mode = view.mode(gpu);
-        if (mode != null) {
-          modes.add(mode);
-        }
-        summaries.add(
-            new GpuSummary(
-                gpu.index(),
-                gpu.uuid(),
-                gpu.model(),
-                gpu.driverVersion(),
-                gpu.memoryBytes(),
-                mode == null ? null : mode.id()));
-      }
-      return new Cards(
-          gpus,
-          view.allocations(),
-          view.allocations() == null ? null : Mode.of(modes.stream()).id(),
-          summaries.stream().limit(NodeStatus.MAX_GPUS).toList());
-    }
-  }
+  private static final Duration STALE_AFTER = Duration.ofMinutes(1);
 
   private final OwnNode node;
   private final String podName;
@@ -95,12 +56,13 @@ public final class ReportWriter implements Agent.Reporter, AutoCloseable {
   private final NodeReportClient stored;
   private boolean restored;
   private long retryMillis = FIRST_RETRY_MILLIS;
-  private Health.@Nullable State summarized;
-  private @Nullable Cards cards;
-  private List<CheckResult> checks = List.of();
+
   private volatile @Nullable NodeStatus wanted;
   private volatile Runnable listener = () -> {};
+
+  /** The time from which a whole burst is allowed again. */
   private volatile Instant budgetFullAt = Instant.EPOCH;
+
   private volatile @Nullable Instant behindSince;
 
   public ReportWriter(
@@ -122,7 +84,7 @@ public final class ReportWriter implements Agent.Reporter, AutoCloseable {
     this.stored = new NodeReportClient(client, nodeName, clock, () -> listener.run());
   }
 
-  /** Runs this when a person records a repair. */
+  /** Runs the action when a person records a repair. */
   public void onRepair(Runnable action) {
     var known = new AtomicReference<>(stored.repair());
     listener =
@@ -133,8 +95,10 @@ public final class ReportWriter implements Agent.Reporter, AutoCloseable {
         };
   }
 
-  /** Not before the last report is taken, which says whether it was done already. */
-  @Override
+  /**
+   * The last repair that a person has recorded. Empty before {@link #takePrevious}, because the
+   * previous report says whether that repair was applied already.
+   */
   public Optional<RepairRequest> repair() {
     return restored ? stored.repair() : Optional.empty();
   }
@@ -143,7 +107,10 @@ public final class ReportWriter implements Agent.Reporter, AutoCloseable {
     return stored.hasSynced();
   }
 
-  @Override
+  /**
+   * Returns the report that the node had before this agent started. It is returned once, as soon as
+   * it is known. Nothing is written before that.
+   */
   public Optional<NodeStatus> takePrevious() {
     if (restored || !stored.hasSynced()) {
       return Optional.empty();
@@ -152,21 +119,18 @@ public final class ReportWriter implements Agent.Reporter, AutoCloseable {
     return stored.status();
   }
 
-  @Override
+  /** Takes the results of a poll, and schedules a write if the stored report differs. */
   public void publish(
       NodeView view,
       Findings findings,
       Health.State health,
       @Nullable ExporterScrape exporter,
       List<GpuHolder> holders,
-      VisibleDevicesExposure openness) {
-    if (!health.equals(summarized)) {
-      summarized = health;
-      checks = health.summary();
-    }
-    NodeStatus status = statusOf(view, findings, health, exporter, holders, openness);
+      VisibleDevicesExposure exposure) {
+
+    NodeStatus status = statusOf(view, findings, health, exporter, holders, exposure);
     wanted = status;
-    if (stored.holds(status)) {
+    if (stored.isUpToDate(status)) {
       behindSince = null;
       return;
     }
@@ -174,24 +138,24 @@ public final class ReportWriter implements Agent.Reporter, AutoCloseable {
       behindSince = clock.instant();
     }
     if (restored && scheduled.compareAndSet(false, true)) {
-      long wait =
-          Math.max(
-              0,
-              Duration.between(
-                      clock.instant(), budgetFullAt.minus(interval.multipliedBy(BURST - 1)))
-                  .toMillis());
-      var unused =
-          thread.schedule(
-              this::flush,
-              wait + ThreadLocalRandom.current().nextInt(JITTER_MILLIS),
-              TimeUnit.MILLISECONDS);
+      Instant allowedAt = budgetFullAt.minus(interval.multipliedBy(BURST - 1));
+      scheduleFlush(Math.max(0, Duration.between(clock.instant(), allowedAt).toMillis()));
     }
   }
 
-  @Override
+  /** The jitter spreads the writes of agents that all see one change at the same time. */
+  private void scheduleFlush(long delayMillis) {
+    var unused =
+        thread.schedule(
+            this::flush,
+            delayMillis + ThreadLocalRandom.current().nextInt(JITTER_MILLIS),
+            TimeUnit.MILLISECONDS);
+  }
+
+  /** Whether the stored report has been out of date for so long that it must not be relied on. */
   public boolean isStale() {
     Instant since = behindSince;
-    return since != null && clock.instant().isAfter(since.plus(STALE));
+    return since != null && clock.instant().isAfter(since.plus(STALE_AFTER));
   }
 
   private NodeStatus statusOf(
@@ -200,33 +164,17 @@ public final class ReportWriter implements Agent.Reporter, AutoCloseable {
       Health.State health,
       @Nullable ExporterScrape exporter,
       List<GpuHolder> holders,
-      VisibleDevicesExposure openness) {
-    List<Gpu> gpus = view.gpus().stream().map(GpuState::gpu).toList();
-    if (cards == null
-        || !gpus.equals(cards.gpus())
-        || !Objects.equals(view.allocations(), cards.allocations())) {
-      cards = Cards.of(gpus, view);
-    }
-    Map<String, Integer> exempt = new HashMap<>();
-    for (JudgedProcess each : view.processes()) {
-      if (each.judgement().rule() != null) {
-        exempt.merge(each.judgement().rule(), 1, Integer::sum);
-      }
-    }
+      VisibleDevicesExposure exposure) {
+    var summary = new ViewSummary(view);
     Coverage coverage = view.coverage();
+    List<CheckResult> checks = health.summary();
     return new NodeStatus(
         podName,
         coverage,
-        view.sources().stream()
-            .filter(source -> !source.up())
-            .map(
-                source ->
-                    new BlindSpot(
-                        source.name(), Text.printable(String.valueOf(source.problem()), 500)))
-            .toList(),
-        gpus.size(),
-        cards.mode(),
-        cards.summaries(),
+        summary.blindSpots(),
+        view.gpus().size(),
+        summary.mode(),
+        summary.gpus(),
         view.blind() ? null : findings.current().size(),
         findings.forReport(),
         findings.ended(),
@@ -236,9 +184,9 @@ public final class ReportWriter implements Agent.Reporter, AutoCloseable {
         health.faults(),
         health.past(),
         holders,
-        exempt,
+        summary.exemptProcesses(),
         NodeStatus.judge(coverage, checks, health.faults()).id(),
-        openness,
+        exposure,
         Build.VERSION);
   }
 
@@ -246,7 +194,7 @@ public final class ReportWriter implements Agent.Reporter, AutoCloseable {
     try {
       Optional<String> owner = node.uid();
       NodeStatus status = requireNonNull(wanted);
-      if (stored.holds(status)) {
+      if (stored.isUpToDate(status)) {
         behindSince = null;
       } else if (owner.isPresent()) {
         stored.write(status, owner.get());
@@ -258,11 +206,7 @@ public final class ReportWriter implements Agent.Reporter, AutoCloseable {
       scheduled.set(false);
     } catch (RuntimeException e) {
       LOG.warn("cannot write this node's report: {}", Text.cause(e));
-      var unused =
-          thread.schedule(
-              this::flush,
-              retryMillis + ThreadLocalRandom.current().nextInt(JITTER_MILLIS),
-              TimeUnit.MILLISECONDS);
+      scheduleFlush(retryMillis);
       retryMillis = Math.min(interval.toMillis(), 2 * retryMillis);
     }
   }

@@ -20,7 +20,10 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
-/** Where the agent and a scan find the node's driver and processes. */
+/**
+ * The options that say where the node's driver and processes are. {@code gpumon agent} and {@code
+ * gpumon scan} share them, and get their readers of the node from here.
+ */
 public final class HostOptions {
   @Option(
       names = "--nvml-library",
@@ -50,15 +53,15 @@ public final class HostOptions {
     return new ProcessTable(proc(), new HostUsers(root().resolve("etc/passwd")));
   }
 
-  public List<GuardedSource> drivers(Duration patience) {
+  public List<GuardedSource> drivers(Duration timeout) {
     return List.of(
         new GuardedSource(
             library != null
                 ? NvmlSource.of(library, root())
                 : NvmlSource.searching(root(), driverRoots),
-            patience),
+            timeout),
         new GuardedSource(
-            new AmdSource(root().resolve("sys"), nodeName(), !proc().isNested()), patience));
+            new AmdSource(root().resolve("sys"), nodeName(), !proc().isNested()), timeout));
   }
 
   public String nodeName() {
@@ -71,7 +74,7 @@ public final class HostOptions {
     return Health.of(root(), procFolder(), smartctl, privileged);
   }
 
-  public ExposureReader openness(boolean privileged) {
+  public ExposureReader exposure(boolean privileged) {
     return new ExposureReader(root(), proc(), privileged);
   }
 

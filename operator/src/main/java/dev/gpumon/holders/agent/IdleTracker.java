@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.gpumon.api.nodereport.GpuHolder;
 import dev.gpumon.api.nodereport.IllegalProcess;
-import dev.gpumon.base.kube.Kube;
+import dev.gpumon.base.kube.Timestamps;
 import dev.gpumon.verdict.Device;
 import dev.gpumon.verdict.PodFacts;
 import java.time.Duration;
@@ -72,8 +72,8 @@ final class IdleTracker {
         held.workload(),
         Math.round(held.share() * 1e4) / 1e4,
         held.memoryBytes(),
-        Kube.timestamp(requireNonNullElse(held.since(), firstSeen)),
-        idle ? Kube.timestamp(requireNonNull(quietSince)) : null,
+        Timestamps.format(requireNonNullElse(held.since(), firstSeen)),
+        idle ? Timestamps.format(requireNonNull(quietSince)) : null,
         measuredAt != null,
         (int)
             findings.stream()

@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.gpumon.api.nodereport.IllegalProcess;
-import dev.gpumon.base.kube.Kube;
+import dev.gpumon.base.kube.Timestamps;
 import dev.gpumon.node.JudgedProcess;
 import dev.gpumon.verdict.Judgement;
 import dev.gpumon.verdict.Owner;
@@ -120,7 +120,7 @@ final class IllegalUse {
   /** Ends the use, and returns its finding as a report lists an ended one. */
   IllegalProcess end() {
     ended = true;
-    return requireNonNull(finding).endedAt(Kube.timestamp(lastSeen));
+    return requireNonNull(finding).endedAt(Timestamps.format(lastSeen));
   }
 
   /** Creates or updates the finding from the last process. The first call ends the grace period. */
@@ -146,7 +146,7 @@ final class IllegalUse {
             judgement.message(),
             judgement.reason().fix(),
             judged.gpuHolder(),
-            finding != null ? finding.firstSeen() : Kube.timestamp(since),
+            finding != null ? finding.firstSeen() : Timestamps.format(since),
             /* lastSeen= */ null);
   }
 }

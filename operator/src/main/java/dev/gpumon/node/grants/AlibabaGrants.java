@@ -4,7 +4,7 @@ import com.fasterxml.jackson.core.JsonProcessingException;
 import dev.gpumon.api.GpuResources;
 import dev.gpumon.base.input.Documents;
 import dev.gpumon.node.pods.NodePod;
-import dev.gpumon.node.pods.NodePod.Member;
+import dev.gpumon.node.pods.NodePod.Container;
 import dev.gpumon.verdict.Device;
 import dev.gpumon.verdict.Grant;
 import dev.gpumon.verdict.Grant.Share;
@@ -14,11 +14,14 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 
-/** Alibaba's GPU sharing, whose scheduler writes the card's number in an annotation. */
+/**
+ * Works out the grants of Alibaba's GPU sharing, whose scheduler writes the card's number in an
+ * annotation.
+ */
 record AlibabaGrants(Inventory inventory) {
 
-  /** Empty where the container has none of its resources. */
-  Optional<Grant> of(NodePod pod, Member container) {
+  /** Empty where the container asks for none of Alibaba's resources. */
+  Optional<Grant> of(NodePod pod, Container container) {
     Map<String, Double> limits = container.limits();
     if (limits.keySet().stream().noneMatch(GpuResources.Scheme.ALIBABA::has)) {
       return Optional.empty();
@@ -46,16 +49,19 @@ record AlibabaGrants(Inventory inventory) {
             !shares.isEmpty() && shares.size() == cards.size() && inventory.numbersAgree()));
   }
 
-  /** The plugin can be set to count in MiB: an amount that cannot be GiB is taken so. */
+  /**
+   * The plugin can be set to count in MiB. An amount that is too large to be GiB is taken as MiB.
+   */
   private long bytes(double amount, Device device) {
     return (long)
         (amount * (amount * (1L << 30) > 2.0 * inventory.memoryOf(device) ? 1L << 20 : 1L << 30));
   }
 
-  private static Map<String, Double> gibibytesByCard(NodePod pod, Member container) {
+  private static Map<String, Double> gibibytesByCard(NodePod pod, Container container) {
     Map<String, Double> cards = new TreeMap<>();
     try {
-      // Keyed by the container's position, then by card.
+      // The keys are the container's position, then the card's number. Any user can write this
+      // text.
       Documents.JSON
           .readTree(pod.annotations().getOrDefault("scheduler.framework.gpushare.allocation", "{}"))
           .path(String.valueOf(pod.containers(NodePod.Role.ORDINARY).indexOf(container)))

@@ -1,37 +1,29 @@
 package dev.gpumon.node.grants;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import dev.gpumon.base.kube.Fields;
-import dev.gpumon.base.kube.Kube;
+import dev.gpumon.base.kube.Quantities;
 import dev.gpumon.node.kubelet.Assignments.DraDevice;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * DRA's allocations.
+ * What Dynamic Resource Allocation (DRA) has given to the claims of this node's pods. {@link
+ * DraGrants} turns it into grants.
  *
- * @param allocations by namespace/name; a claim that is missing could not be read
- * @param published what the drivers' ResourceSlices say each device is
+ * @param allocations by the claim's namespace/name; a claim that is missing could not be read
+ * @param published what the drivers' ResourceSlices say about each device
  */
 public record Claims(
     Map<String, List<Allocated>> allocations, Map<DraDevice, Published> published) {
   public static final Claims UNKNOWN = new Claims(Map.of(), Map.of());
 
-  /** All that {@link #of} reads. */
-  public static final Fields FIELDS =
-      Fields.of(
-          "metadata/name,namespace",
-          "status/allocation/devices/results",
-          "spec/driver,pool",
-          "spec/devices/name,attributes,capacity,basic");
-
   /**
    * One device of a claim. Admin access takes nothing from the device's other users.
    *
-   * @param consumed how much of each of its capacities, where several claims may share it; else
-   *     null
+   * @param consumed how much of each capacity the claim takes, where several claims may share the
+   *     device; else null
    */
   public record Allocated(
       String request,
@@ -50,46 +42,38 @@ public record Claims(
       String parentUuid,
       String pciAddress,
       Map<String, Double> capacity) {
-    static final Published NOTHING = new Published("", "", "", "", Map.of());
+    static final Published UNKNOWN = new Published("", "", "", "", Map.of());
   }
 
-  /** From ResourceClaims and ResourceSlices of any served version; other kinds are passed over. */
-  public static Claims of(List<JsonNode> objects) {
+  public static Claims of(Collection<ResourceClaimJson> claims, List<ResourceSliceJson> slices) {
     Map<String, List<Allocated>> allocations = new HashMap<>();
-    Map<DraDevice, Published> published = new HashMap<>();
-    for (JsonNode object : objects) {
-      if (object.at("/status/allocation").isObject()) {
+    for (ResourceClaimJson claim : claims) {
+      ResourceClaimJson.Allocation allocation = claim.status().allocation();
+      if (allocation != null) {
+        String namespace = claim.metadata().namespace();
         allocations.put(
-            object.at("/metadata/namespace").asText("default")
-                + "/"
-                + object.at("/metadata/name").asText(),
-            object
-                .at("/status/allocation/devices/results")
-                .valueStream()
-                .map(Claims::allocated)
-                .toList());
+            (namespace.isEmpty() ? "default" : namespace) + "/" + claim.metadata().name(),
+            allocation.devices().results().stream().map(Claims::allocated).toList());
       }
-      for (JsonNode listed : object.at("/spec/devices")) {
-        JsonNode device = listed.has("basic") ? listed.path("basic") : listed;
-        JsonNode attributes = device.path("attributes");
+    }
+    Map<DraDevice, Published> published = new HashMap<>();
+    for (ResourceSliceJson slice : slices) {
+      for (ResourceSliceJson.Device device : slice.spec().devices()) {
         published.put(
-            new DraDevice(
-                object.at("/spec/driver").asText(),
-                object.at("/spec/pool/name").asText(),
-                listed.path("name").asText()),
+            new DraDevice(slice.spec().driver(), slice.spec().pool().name(), device.name()),
             new Published(
-                attributes.at("/type/string").asText(),
-                attributes.at("/uuid/string").asText(),
-                attributes.at("/parentUUID/string").asText(),
-                attributes.path("resource.kubernetes.io/pciBusID").path("string").asText(),
-                amounts(device.path("capacity"))));
+                device.attribute("type"),
+                device.attribute("uuid"),
+                device.attribute("parentUUID"),
+                device.attribute("resource.kubernetes.io/pciBusID"),
+                amounts(device.quantities())));
       }
     }
     return new Claims(allocations, published);
   }
 
-  Published about(DraDevice device) {
-    return published.getOrDefault(device, Published.NOTHING);
+  Published describe(DraDevice device) {
+    return published.getOrDefault(device, Published.UNKNOWN);
   }
 
   /** How many claims have a share of this device. */
@@ -101,8 +85,8 @@ public record Claims(
   }
 
   /**
-   * The PCI addresses of the GPUs that are claimed for virtual machines, by claim and device. One
-   * that is not published is empty.
+   * The PCI addresses of the GPUs that are claimed for virtual machines, by claim and device. The
+   * address is empty if the slice does not give it.
    */
   public Map<String, String> passthrough() {
     Map<String, String> addresses = new HashMap<>();
@@ -113,31 +97,24 @@ public record Claims(
                 .filter(
                     device ->
                         device.driver().equals(DraGrants.NVIDIA)
-                            && about(device).type().equals("vfio"))
+                            && describe(device).type().equals("vfio"))
                 .forEach(
                     device ->
-                        addresses.put(claim + "/" + device.name(), about(device).pciAddress())));
+                        addresses.put(claim + "/" + device.name(), describe(device).pciAddress())));
     return addresses;
   }
 
-  private static Allocated allocated(JsonNode result) {
+  private static Allocated allocated(ResourceClaimJson.Result result) {
     return new Allocated(
-        result.path("request").asText(),
-        new DraDevice(
-            result.path("driver").asText(),
-            result.path("pool").asText(),
-            result.path("device").asText()),
-        result.path("adminAccess").asBoolean(),
-        result.has("shareID") ? amounts(result.path("consumedCapacity")) : null);
+        result.request(),
+        new DraDevice(result.driver(), result.pool(), result.device()),
+        result.adminAccess(),
+        result.shareID() == null ? null : amounts(result.consumedCapacity()));
   }
 
-  private static Map<String, Double> amounts(JsonNode quantities) {
+  private static Map<String, Double> amounts(Map<String, String> quantities) {
     Map<String, Double> amounts = new HashMap<>();
-    quantities.forEachEntry(
-        (name, amount) ->
-            amounts.put(
-                name,
-                Kube.amountOrZero((amount.isObject() ? amount.path("value") : amount).asText())));
+    quantities.forEach((name, quantity) -> amounts.put(name, Quantities.amountOrZero(quantity)));
     return amounts;
   }
 }

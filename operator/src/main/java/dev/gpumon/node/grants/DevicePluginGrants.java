@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.toSet;
 import dev.gpumon.api.GpuResources;
 import dev.gpumon.node.kubelet.Assignments;
 import dev.gpumon.node.pods.NodePod;
+import dev.gpumon.verdict.Device;
 import dev.gpumon.verdict.Grant;
 import dev.gpumon.verdict.Grant.Share;
 import dev.gpumon.verdict.Mode;
@@ -17,7 +18,10 @@ import java.util.TreeSet;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 
-/** Grants from resource limits, tied to devices by the ids that the kubelet handed out. */
+/**
+ * Works out the grants that come from resource limits. The ids that the kubelet handed out say
+ * which devices they are.
+ */
 final class DevicePluginGrants {
 
   /** Renamed GPU resources have these prefixes, and so do NVIDIA's network cards. */
@@ -39,7 +43,7 @@ final class DevicePluginGrants {
   }
 
   /** {@code claimedGpu} says whether the container is known to have a GPU through DRA. */
-  Grant of(NodePod pod, NodePod.Member container, boolean claimedGpu) {
+  Grant of(NodePod pod, NodePod.Container container, boolean claimedGpu) {
     Map<String, Set<String>> assigned =
         kubelet.to(pod.namespace(), pod.name(), container.name()).ids();
     Grant grant = new Grant.None();
@@ -66,7 +70,7 @@ final class DevicePluginGrants {
     return grant;
   }
 
-  private static boolean servedByDra(NodePod.Member container) {
+  private static boolean servedByDra(NodePod.Container container) {
     return container.claims().stream().anyMatch(NodePod.ClaimUse::forLimit);
   }
 
@@ -84,22 +88,19 @@ final class DevicePluginGrants {
         (id, count) ->
             inventory
                 .find(id)
-                .ifPresent(
-                    device -> {
-                      Share share =
-                          inventory.part(
-                              device,
-                              ids.contains(id)
-                                  ? 1
-                                  : (double) count / replicasOffered.getOrDefault(id, count));
-                      // A replica is a share even when we know of no other.
-                      shares.add(
-                          ids.contains(id)
-                              ? share
-                              : new Share(
-                                  device, Mode.SHARE, share.fraction(), share.memoryBytes(), null));
-                    }));
+                .map(
+                    device ->
+                        ids.contains(id)
+                            ? inventory.part(device, 1)
+                            : replicaShare(device, id, count))
+                .ifPresent(shares::add));
     return new Grant.Held(shares, !ids.isEmpty() && shares.size() == replicasHeld.size());
+  }
+
+  /** A replica is shared, even when we know of no other replica. */
+  private Share replicaShare(Device device, String id, long count) {
+    Share part = inventory.part(device, (double) count / replicasOffered.getOrDefault(id, count));
+    return new Share(device, Mode.SHARE, part.fraction(), part.memoryBytes(), /* compute= */ null);
   }
 
   private static Map<String, Long> countByDevice(Set<String> ids) {

@@ -13,12 +13,15 @@ import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Grants from ResourceClaims: as the API server has them, else as the kubelet does. */
+/**
+ * Works out the grants that come from ResourceClaims. It uses the API server's claims, and the
+ * kubelet's list where a claim could not be read.
+ */
 record DraGrants(Inventory inventory, Claims claims, Assignments kubelet) {
   static final String NVIDIA = "gpu.nvidia.com";
   private static final Pattern NUMBERED = Pattern.compile("gpu-([0-9]{1,4})(-mig-.+)?");
 
-  Grant of(NodePod pod, NodePod.Member container) {
+  Grant of(NodePod pod, NodePod.Container container) {
     Grant grant = new Grant.None();
     for (NodePod.ClaimUse use : container.claims()) {
       String claim = pod.namespace() + "/" + use.claim();
@@ -44,27 +47,22 @@ record DraGrants(Inventory inventory, Claims claims, Assignments kubelet) {
         : grant;
   }
 
-  private static Grant from(String claim, Grant grant) {
-    return grant instanceof Grant.Held held
-        ? new Grant.Held(
-            held.shares().stream()
-                .map(
-                    share ->
-                        new Grant.Share(
-                            share.device(),
-                            share.mode(),
-                            share.fraction(),
-                            share.memoryBytes(),
-                            share.compute(),
-                            claim))
-                .toList(),
-            held.complete(),
-            held.someInstanceOf())
-        : grant;
+  /** Marks each share with the part of a claim that it comes from. */
+  private static Grant withClaim(String claim, Grant grant) {
+    if (grant instanceof Grant.Held held) {
+      return new Grant.Held(
+          held.shares().stream().map(share -> share.withClaim(claim)).toList(),
+          held.complete(),
+          held.someInstanceOf());
+    }
+    return grant;
   }
 
-  /** The kubelet lists a whole claim and not the container's request, which can only allow more. */
-  private Grant fromKubelet(NodePod pod, NodePod.Member container) {
+  /**
+   * The kubelet lists a whole claim, and not only the container's request. That can only allow
+   * more, so nobody is accused wrongly.
+   */
+  private Grant fromKubelet(NodePod pod, NodePod.Container container) {
     List<DraDevice> claimed = kubelet.to(pod.namespace(), pod.name(), container.name()).claimed();
     return claimed.isEmpty()
         ? new Grant.Unavailable("has a resource claim that could not be read")
@@ -81,7 +79,7 @@ record DraGrants(Inventory inventory, Claims claims, Assignments kubelet) {
         // Instances that are made on demand differ in nothing but their names.
         grant =
             grant.plus(
-                from(
+                withClaim(
                     claim + "/" + allocated.request() + "/" + allocated.device().name(),
                     held(allocated)));
       }
@@ -90,7 +88,7 @@ record DraGrants(Inventory inventory, Claims claims, Assignments kubelet) {
   }
 
   private Grant held(Allocated allocated) {
-    Claims.Published published = claims.about(allocated.device());
+    Claims.Published published = claims.describe(allocated.device());
     Optional<Device> known = inventory.find(published.uuid());
     if (known.isPresent()) {
       return new Grant.Held(List.of(share(known.get(), allocated, published)), true);
@@ -127,16 +125,20 @@ record DraGrants(Inventory inventory, Claims claims, Assignments kubelet) {
 
   private Grant.Share share(Device device, Allocated allocated, Claims.Published published) {
     Map<String, Double> consumed = allocated.consumed();
-    if (allocated.adminAccess() || consumed == null) {
-      return allocated.adminAccess() ? Inventory.accessOnly(device) : inventory.part(device, 1);
+    if (allocated.adminAccess()) {
+      return Inventory.accessOnly(device);
+    }
+    if (consumed == null) {
+      return inventory.part(device, 1);
     }
     // The driver shares a device by memory, by a number of shares, or without limit.
     long memory = consumed.getOrDefault("memory", 0.0).longValue();
+    if (memory > 0) {
+      return inventory.memory(device, memory, null);
+    }
     double part =
         consumed.getOrDefault("shares", 0.0) / published.capacity().getOrDefault("shares", 0.0);
-    return memory > 0
-        ? inventory.memory(device, memory, null)
-        : inventory.shared(
-            device, part > 0 && part <= 1 ? part : 1.0 / claims.sharers(allocated.device()));
+    return inventory.shared(
+        device, part > 0 && part <= 1 ? part : 1.0 / claims.sharers(allocated.device()));
   }
 }

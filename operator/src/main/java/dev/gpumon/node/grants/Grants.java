@@ -2,13 +2,16 @@ package dev.gpumon.node.grants;
 
 import dev.gpumon.node.gpu.Gpu;
 import dev.gpumon.node.pods.NodePod;
-import dev.gpumon.node.pods.NodePod.Member;
+import dev.gpumon.node.pods.NodePod.Container;
 import dev.gpumon.verdict.Grant;
 import dev.gpumon.verdict.PodFacts;
 import java.util.List;
 import java.util.Set;
 
-/** Works out each container's grant from every scheme that we know. Pure. */
+/**
+ * Works out each container's grant from every way of handing out GPUs that we know. Each way has
+ * its own class in this package, and a new one is added here. It does no I/O.
+ */
 public final class Grants {
   private final DevicePluginGrants plugins;
   private final DraGrants dra;
@@ -49,10 +52,10 @@ public final class Grants {
             .toList());
   }
 
-  private Grant of(NodePod pod, Member container) {
+  private Grant of(NodePod pod, Container container) {
     Grant direct = direct(pod, container);
     if (kai.isReservation(pod) && direct instanceof Grant.Held held) {
-      // It only holds the GPU for others, whose fractions are the allocation.
+      // A reservation pod only holds the GPU for other pods. Their fractions are what is allocated.
       return new Grant.Held(
           held.shares().stream().map(share -> Inventory.accessOnly(share.device())).toList(),
           held.complete());
@@ -60,13 +63,16 @@ public final class Grants {
     return direct.plus(kai.of(pod, container));
   }
 
-  /** Where a scheduler picks the card, the kubelet's ids are not devices, so they come last. */
-  private Grant direct(NodePod pod, Member container) {
+  /**
+   * The grant from the container's own limits and claims. Where a scheduler picks the card, the
+   * kubelet's ids are not devices, so they are tried last.
+   */
+  private Grant direct(NodePod pod, Container container) {
     Grant claimed = dra.of(pod, container);
-    Grant plugged = plugins.of(pod, container, claimed instanceof Grant.Held);
-    return vgpu.of(pod, container, plugged instanceof Grant.Held held && held.complete())
+    Grant fromPlugin = plugins.of(pod, container, claimed instanceof Grant.Held);
+    return vgpu.of(pod, container, fromPlugin instanceof Grant.Held held && held.complete())
         .or(() -> alibaba.of(pod, container))
-        .orElse(plugged)
+        .orElse(fromPlugin)
         .plus(claimed);
   }
 }

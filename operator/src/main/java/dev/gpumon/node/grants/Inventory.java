@@ -13,7 +13,10 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** This node's GPUs, by every name that a scheduler uses for them. */
+/**
+ * Finds this node's GPUs by every name that a scheduler uses for them, and sizes the shares of a
+ * grant.
+ */
 final class Inventory {
   private static final Pattern GPU_UUID =
       Pattern.compile("GPU-[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}");
@@ -26,7 +29,7 @@ final class Inventory {
     this.gpus = gpus;
   }
 
-  /** The device of this id, which has no replica suffix. */
+  /** Finds the device of an id. The id must have no replica suffix. */
   Optional<Device> find(String id) {
     for (Gpu gpu : gpus) {
       if (gpu.uuid().equals(id)
@@ -74,15 +77,15 @@ final class Inventory {
     return gpus.stream().allMatch(gpu -> Objects.equals(gpu.minor(), gpu.index()));
   }
 
-  /** A part, from 0 to 1, of a GPU or MIG instance. */
+  /** A part, from 0 to 1, of a GPU or MIG instance. Only all of a whole GPU is exclusive. */
   Share part(Device device, double part) {
-    boolean whole = part >= 1 && device.gpuInstance() == null;
-    return share(
-        device,
-        whole ? Mode.EXCLUSIVE : Mode.SHARE,
-        (long) (part * memoryOf(device)),
-        whole ? 1 : device.gpuInstance() == null ? Double.NaN : part * fractionOf(device),
-        null);
+    long bytes = (long) (part * memoryOf(device));
+    if (device.gpuInstance() != null) {
+      return share(device, Mode.SHARE, bytes, part * fractionOf(device), null);
+    }
+    return part >= 1
+        ? share(device, Mode.EXCLUSIVE, bytes, 1, null)
+        : share(device, Mode.SHARE, bytes, Double.NaN, null);
   }
 
   /** A part, from 0 to 1, of a device that others may have parts of too. */
@@ -91,7 +94,7 @@ final class Inventory {
         device, Mode.SHARE, (long) (part * memoryOf(device)), part * fractionOf(device), null);
   }
 
-  /** So much memory of a GPU that a scheduler divides. */
+  /** A share of this much memory, from a scheduler that divides GPUs by memory. */
   Share memory(Device device, long bytes, @Nullable Double compute) {
     return share(
         device,
@@ -104,8 +107,8 @@ final class Inventory {
   }
 
   /**
-   * A MIG instance of this card that we cannot name. It counts as the one that is nearest in
-   * memory.
+   * A MIG instance of this card that we cannot identify. It gets the size of the instance that is
+   * nearest to it in memory.
    */
   Share instanceLike(Device card, long bytes) {
     double fraction =
@@ -133,7 +136,8 @@ final class Inventory {
 
   /** The right to use a device without taking any of it. */
   static Share accessOnly(Device device) {
-    return new Share(device, Mode.NONE, 0, 0, null);
+    return new Share(
+        device, Mode.NONE, /* fraction= */ 0, /* memoryBytes= */ 0, /* compute= */ null);
   }
 
   long memoryOf(Device device) {
@@ -152,13 +156,14 @@ final class Inventory {
         .orElse(0L);
   }
 
+  /** A {@code fraction} of NaN is worked out from the memory. */
   private Share share(
-      Device device, Mode mode, long bytes, double knownFraction, @Nullable Double compute) {
+      Device device, Mode mode, long bytes, double fraction, @Nullable Double compute) {
+    if (!Double.isNaN(fraction)) {
+      return new Share(device, mode, fraction, bytes, compute);
+    }
     long total = memoryOf(Device.whole(device.uuid()));
-    double fraction =
-        !Double.isNaN(knownFraction)
-            ? knownFraction
-            : total == 0 ? 0 : Math.min(1, (double) bytes / total);
-    return new Share(device, mode, fraction, bytes, compute);
+    return new Share(
+        device, mode, total == 0 ? 0 : Math.min(1, (double) bytes / total), bytes, compute);
   }
 }

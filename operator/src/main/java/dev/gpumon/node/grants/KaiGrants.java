@@ -1,8 +1,8 @@
 package dev.gpumon.node.grants;
 
-import dev.gpumon.base.kube.Kube;
+import dev.gpumon.base.kube.Quantities;
 import dev.gpumon.node.pods.NodePod;
-import dev.gpumon.node.pods.NodePod.Member;
+import dev.gpumon.node.pods.NodePod.Container;
 import dev.gpumon.verdict.Grant;
 import java.util.HashMap;
 import java.util.List;
@@ -12,8 +12,8 @@ import java.util.function.BiFunction;
 import java.util.stream.Stream;
 
 /**
- * KAI's and Run:ai's fractions. The pod has no limit, only annotations that any user can write, so
- * it counts only beside the reservation pod that holds the GPU for its group.
+ * Works out the fractions of KAI and Run:ai. Such a pod has no limit, only annotations that any
+ * user can write. So its fraction counts only if a reservation pod holds the GPU for its group.
  */
 final class KaiGrants {
   private static final Set<String> RESERVATION_NAMESPACES =
@@ -21,15 +21,15 @@ final class KaiGrants {
   private static final String GROUP = "runai-gpu-group";
 
   private final Inventory inventory;
-  private final Set<String> moreNamespaces;
+  private final Set<String> extraNamespaces;
   private final Map<String, Grant> reserved = new HashMap<>();
 
   KaiGrants(
       Inventory inventory,
       List<NodePod> pods,
-      Set<String> moreNamespaces,
-      BiFunction<NodePod, Member, Grant> direct) {
-    this.moreNamespaces = moreNamespaces;
+      Set<String> extraNamespaces,
+      BiFunction<NodePod, Container, Grant> direct) {
+    this.extraNamespaces = extraNamespaces;
     this.inventory = inventory;
     for (NodePod pod : pods) {
       if (isReservation(pod) && !pod.finished()) {
@@ -44,19 +44,19 @@ final class KaiGrants {
 
   boolean isReservation(NodePod pod) {
     return RESERVATION_NAMESPACES.contains(pod.namespace())
-        || moreNamespaces.contains(pod.namespace());
+        || extraNamespaces.contains(pod.namespace());
   }
 
-  Grant of(NodePod pod, Member container) {
+  Grant of(NodePod pod, Container container) {
     String first =
-        pod.containers(NodePod.Role.ORDINARY).stream().map(Member::name).findFirst().orElse("");
-    boolean podsChoice =
+        pod.containers(NodePod.Role.ORDINARY).stream().map(Container::name).findFirst().orElse("");
+    boolean getsPodsFraction =
         container
             .name()
             .equals(pod.annotations().getOrDefault("gpu-fraction-container-name", first));
     double own = ownMemory(pod, container);
-    double fraction = own == 0 && podsChoice ? number(pod, "gpu-fraction") : 0;
-    double bytes = own == 0 && podsChoice ? number(pod, "gpu-memory") * (1 << 20) : own;
+    double fraction = own == 0 && getsPodsFraction ? number(pod, "gpu-fraction") : 0;
+    double bytes = own == 0 && getsPodsFraction ? number(pod, "gpu-memory") * (1 << 20) : own;
     if (fraction <= 0 && bytes <= 0) {
       return new Grant.None();
     }
@@ -80,14 +80,14 @@ final class KaiGrants {
   }
 
   /** What the container's own annotations ask for, in bytes. A limit alone is the request too. */
-  private static double ownMemory(NodePod pod, Member container) {
+  private static double ownMemory(NodePod pod, Container container) {
     return Stream.of("request", "limit")
         .flatMap(
             kind ->
                 Stream.ofNullable(
                     pod.annotations()
                         .get("nvidia.com/container." + container.name() + ".gpu-memory." + kind)))
-        .mapToDouble(Kube::amountOrZero)
+        .mapToDouble(Quantities::amountOrZero)
         .findFirst()
         .orElse(0);
   }

@@ -4,7 +4,7 @@ import dev.gpumon.api.GpuResources;
 import dev.gpumon.api.GpuResources.Scheme;
 import dev.gpumon.node.kubelet.Assignments;
 import dev.gpumon.node.pods.NodePod;
-import dev.gpumon.node.pods.NodePod.Member;
+import dev.gpumon.node.pods.NodePod.Container;
 import dev.gpumon.node.pods.NodePod.Role;
 import dev.gpumon.verdict.Device;
 import dev.gpumon.verdict.Grant;
@@ -22,8 +22,9 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * HAMi and Volcano. Their scheduler picks the card and writes it in an annotation; the kubelet's
- * ids only count slots. An annotation without a limit grants nothing, since users can write one.
+ * Works out the grants of HAMi and Volcano. Their scheduler picks the card and writes it in an
+ * annotation, and the kubelet's ids only count slots. An annotation without a limit grants nothing,
+ * because any user can write one.
  */
 record VgpuGrants(Inventory inventory, Assignments kubelet) {
   private static final String HAMI = "hami.io/vgpu-devices-allocated";
@@ -31,17 +32,17 @@ record VgpuGrants(Inventory inventory, Assignments kubelet) {
   private static final String VOLCANO_INDEXES = "volcano.sh/gpu-index";
 
   /**
-   * UUID, type, memory and percent of compute. With MIG, the UUID has a template in brackets after
-   * it.
+   * One device in an annotation: UUID, type, memory and percent of compute. With MIG, a template in
+   * brackets follows the UUID.
    */
   private static final Pattern ENTRY =
       Pattern.compile("([^,\\[]+)(?:\\[.*)?,[^,]*,([0-9]{1,9}),([0-9]{1,3})(?:,.*)?");
 
   /**
-   * Empty where neither scheduler is at work. Their ids are never a device's own, so with {@code
-   * kubeletNamesDevices} the annotation was copied or forged.
+   * Empty where neither scheduler placed the container. Their ids never name a real device. So if
+   * the kubelet's ids do ({@code kubeletNamesDevices}), the annotation was copied or forged.
    */
-  Optional<Grant> of(NodePod pod, Member container, boolean kubeletNamesDevices) {
+  Optional<Grant> of(NodePod pod, Container container, boolean kubeletNamesDevices) {
     Map<String, Double> limits = container.limits();
     if (limits.containsKey(GpuResources.VOLCANO_OLD_MEMORY)
         || limits.containsKey(GpuResources.VOLCANO_OLD_NUMBER)) {
@@ -63,7 +64,7 @@ record VgpuGrants(Inventory inventory, Assignments kubelet) {
             || !limits.containsKey(GpuResources.NVIDIA))) {
       return Optional.empty();
     }
-    // Until the kubelet has spoken, nothing but the annotation says that HAMi is at work.
+    // Until the kubelet lists the container, only the annotation says that HAMi placed it.
     boolean certain =
         ownResource || !kubelet.to(pod.namespace(), pod.name(), container.name()).ids().isEmpty();
     return Optional.of(
@@ -76,7 +77,7 @@ record VgpuGrants(Inventory inventory, Assignments kubelet) {
             .orElse(Grant.Held.UNVERIFIED));
   }
 
-  private static boolean asks(Member container, Predicate<String> resources) {
+  private static boolean asks(Container container, Predicate<String> resources) {
     return container.limits().keySet().stream().anyMatch(resources);
   }
 
@@ -86,7 +87,7 @@ record VgpuGrants(Inventory inventory, Assignments kubelet) {
    * all.
    */
   private static Optional<List<String>> slot(
-      NodePod pod, Member container, String annotation, Predicate<String> resources) {
+      NodePod pod, Container container, String annotation, Predicate<String> resources) {
     List<List<String>> slots =
         Arrays.stream(pod.annotations().getOrDefault(annotation, "").split(";", -1))
             .map(
@@ -96,15 +97,15 @@ record VgpuGrants(Inventory inventory, Assignments kubelet) {
                         .toList())
             .filter(entries -> !entries.isEmpty())
             .toList();
-    List<Member> all =
+    List<Container> all =
         pod.containers().stream()
             .filter(each -> each.role() != Role.EPHEMERAL && asks(each, resources))
             .toList();
     return Stream.of(all.stream().filter(each -> each.role() == Role.ORDINARY).toList(), all)
-        .filter(askers -> askers.size() == slots.size())
+        .filter(requesters -> requesters.size() == slots.size())
         .findFirst()
-        .filter(askers -> askers.contains(container))
-        .map(askers -> slots.get(askers.indexOf(container)));
+        .filter(requesters -> requesters.contains(container))
+        .map(requesters -> slots.get(requesters.indexOf(container)));
   }
 
   private Grant held(

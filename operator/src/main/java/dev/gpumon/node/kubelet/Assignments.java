@@ -10,12 +10,14 @@ import java.util.Set;
 import java.util.TreeSet;
 
 /**
- * The devices that the kubelet gave to containers. It leaves out ordinary init containers and
- * ephemeral ones, and knows pods only by name.
+ * The devices that the kubelet gave to containers, from its PodResources API. The kubelet leaves
+ * out ephemeral containers and init containers that are not sidecars, and identifies pods only by
+ * name.
  *
  * @param known whether the kubelet answered at all
  * @param offered every device id that it can hand out, as far as we know
- * @param memoryUnits by card, into how many units Volcano's plugin divides its memory
+ * @param memoryUnits for each card, the number of units into which Volcano's plugin divides its
+ *     memory
  */
 public record Assignments(
     boolean known,

@@ -25,7 +25,10 @@ import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.util.concurrent.TimeUnit;
 
-/** Asks the kubelet's PodResources API over its socket. */
+/**
+ * Asks the kubelet which devices each container has. It calls the PodResources API over the
+ * kubelet's socket.
+ */
 public final class KubeletClient implements AutoCloseable {
   public static final MethodDescriptor<Request, ListReply> LIST =
       method("List", ListReply.getDefaultInstance());

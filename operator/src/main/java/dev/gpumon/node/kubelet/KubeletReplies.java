@@ -19,19 +19,19 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * Reads the kubelet's replies one entry at a time. A plugin that shares out memory offers an id for
- * each unit of it, tens of thousands on a node, and the kubelet sends an entry for each. Those are
- * counted, and not kept.
+ * Reads the kubelet's replies for {@link KubeletClient}, one entry at a time. A plugin that shares
+ * out memory offers an id for each unit of it, tens of thousands on a node, and the kubelet sends
+ * an entry for each. They would fill the agent's heap, so they are counted and not kept.
  */
 final class KubeletReplies {
-  /** Volcano's two kinds, and Alibaba's. */
+  /** Matches the ids of Volcano's memory and core units, and those of Alibaba's units. */
   private static final Pattern UNIT = Pattern.compile("(.+)-(memory|core|_)-[0-9]+");
 
   /** What the kubelet can hand out. */
   record Offered(Set<String> ids, Map<String, Integer> memoryUnits) {}
 
   private interface FieldReader {
-    /** Returns false to have the field passed over. */
+    /** Returns false to skip the field. */
     boolean read(int number) throws IOException;
   }
 

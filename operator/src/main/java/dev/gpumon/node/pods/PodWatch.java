@@ -1,10 +1,9 @@
 package dev.gpumon.node.pods;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.base.Text;
-import dev.gpumon.base.kube.ApiStream;
-import dev.gpumon.base.kube.Kube;
+import dev.gpumon.base.kube.ApiPaths;
 import dev.gpumon.base.kube.ResourceQuery;
+import dev.gpumon.base.kube.Unreadable;
 import dev.gpumon.base.kube.WatchCache;
 import dev.gpumon.fleet.ExporterPod;
 import io.fabric8.kubernetes.client.KubernetesClient;
@@ -15,135 +14,159 @@ import java.time.Instant;
 import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * This node's pods, from a watch. What it holds may be stale, so absence is checked with a fresh
- * list.
+ * Watches the pods of the agent's node. The watch may be behind, so {@link #confirmGone} asks the
+ * API server again before a process is called an orphan. A pod that cannot be read is a blind spot,
+ * and does not affect the others.
  */
 public final class PodWatch implements AutoCloseable {
-  private static final Duration LIST_PAUSE = Duration.ofSeconds(10);
+  private static final Logger LOG = LoggerFactory.getLogger(PodWatch.class);
+  private static final String WHAT = "this node's pods";
+  private static final Duration MIN_LIST_INTERVAL = Duration.ofSeconds(10);
 
   /** A watch that has gone silent is noticed after this time. */
-  private static final Duration PERIOD = Duration.ofMinutes(1);
+  private static final Duration WATCH_PERIOD = Duration.ofMinutes(1);
 
-  private record Kept(NodePod pod, @Nullable ExporterPod exporter) {}
+  /** {@code pod} is null for a pod that cannot be read. */
+  private record CachedPod(@Nullable NodePod pod, @Nullable ExporterPod exporter) {
+    static CachedPod of(PodJson json) {
+      return new CachedPod(NodePod.of(json), json.asExporter().orElse(null));
+    }
+
+    static CachedPod unreadable(Unreadable pod) {
+      LOG.warn("cannot read pod {}/{}: {}", pod.namespace(), pod.name(), pod.error());
+      return new CachedPod(/* pod= */ null, /* exporter= */ null);
+    }
+  }
+
+  /**
+   * Has only fields that always bind, so that a pod that cannot be read is still known to exist.
+   */
+  private record PodIdentity(Meta metadata) {
+    record Meta(String uid, Map<String, String> annotations) {}
+
+    String cgroupUid() {
+      return NodePod.cgroupUid(metadata.uid(), metadata.annotations());
+    }
+  }
 
   private final KubernetesClient client;
   private final Clock clock;
-  private final ResourceQuery<Kept> source;
-  private final AtomicBoolean changed = new AtomicBoolean(true);
-  private final WatchCache<Kept> mirror;
+  private final WatchCache<CachedPod> cache;
+  private final ResourceQuery<String> cgroupUidQuery;
   private final Set<String> gone = new HashSet<>();
-  private List<NodePod> pods = List.of();
   private volatile Consumer<String> listener = key -> {};
   private Instant nextList = Instant.MIN;
 
   public PodWatch(KubernetesClient client, String node, Clock clock) {
     this.client = client;
     this.clock = clock;
-    source =
-        new ResourceQuery<Kept>(
-                "this node's pods",
-                Kube.path(null, "pods"),
-                NodePod.FIELDS.and(ExporterPod.FIELDS),
-                PodWatch::keep)
-            .where("spec.nodeName=" + node);
-    mirror =
+    String path = ApiPaths.core(null, "pods");
+    String onThisNode = "spec.nodeName=" + node;
+    cgroupUidQuery =
+        ResourceQuery.of(WHAT, path, PodIdentity.class, PodIdentity::cgroupUid)
+            .ifUnreadable(
+                pod -> {
+                  throw new KubernetesClientException(pod.error());
+                })
+            .where(onThisNode);
+    cache =
         new WatchCache<>(
             client,
-            source,
-            PERIOD,
-            key -> {
-              changed.set(true);
-              listener.accept(key);
-            });
+            ResourceQuery.of(WHAT, path, PodJson.class, CachedPod::of)
+                .ifUnreadable(CachedPod::unreadable)
+                .where(onThisNode),
+            WATCH_PERIOD,
+            key -> listener.accept(key));
   }
 
   /**
-   * Runs this when a pod with a resource claim comes or changes: its claim may be waiting for us to
-   * let go of a GPU.
+   * Runs the action when a pod with a resource claim appears or changes. Its claim may be waiting
+   * for the agent to close a GPU.
    */
-  public void onClaimant(Runnable action) {
+  public void onPodWithClaim(Runnable action) {
     listener =
-        key ->
-            mirror
-                .get(key)
-                .filter(
-                    kept ->
-                        kept.pod().containers().stream()
-                            .anyMatch(container -> !container.claims().isEmpty()))
-                .ifPresent(kept -> action.run());
-  }
-
-  private static Kept keep(JsonNode pod) {
-    boolean exporter =
-        Set.of(ExporterPod.NAME, ExporterPod.DRA_NAME)
-            .contains(pod.at("/metadata/labels/app").asText());
-    return new Kept(NodePod.of(pod), exporter ? ExporterPod.of(pod) : null);
+        key -> {
+          if (cache
+              .get(key)
+              .map(CachedPod::pod)
+              .flatMap(pod -> pod.claims().findAny())
+              .isPresent()) {
+            action.run();
+          }
+        };
   }
 
   public boolean hasSynced() {
-    return mirror.listed();
+    return cache.listed();
   }
 
-  /** The same list for as long as nothing that we keep has changed. */
+  /** The pods that could be read, in a stable order. */
   public List<NodePod> pods() {
-    if (changed.getAndSet(false)) {
-      List<NodePod> now =
-          mirror.items().stream()
-              .map(Kept::pod)
-              .sorted(Comparator.comparing(NodePod::uid))
-              .toList();
-      pods = now.equals(pods) ? pods : now;
-    }
-    return pods;
+    return cache.items().stream()
+        .flatMap(cached -> Stream.ofNullable(cached.pod()))
+        .sorted(Comparator.comparing(NodePod::uid))
+        .toList();
   }
 
   /**
-   * Anyone can give a pod the exporter's label, so only one in the GPU Operator's namespace counts.
-   * For any thread.
+   * The node's dcgm-exporter. Anyone can give a pod the exporter's label, so only one in the GPU
+   * Operator's namespace counts. Thread-safe.
    */
   public Optional<ExporterPod> exporter(String namespace) {
-    return mirror.items().stream()
-        .flatMap(kept -> Stream.ofNullable(kept.exporter()))
+    return cache.items().stream()
+        .flatMap(cached -> Stream.ofNullable(cached.exporter()))
         .filter(pod -> pod.namespace().equals(namespace))
         .reduce(ExporterPod::later);
   }
 
-  public @Nullable String problem() {
-    return mirror.problem();
+  /** Whether the watch is in touch with the API server. */
+  public boolean isCurrent() {
+    return cache.problem() == null;
   }
 
-  /** Which of these pods, whose processes we have just seen, the API server is sure not to have. */
+  /** Why {@link #pods} may be wrong or incomplete. */
+  public @Nullable String problem() {
+    String watchProblem = cache.problem();
+    if (watchProblem != null) {
+      return watchProblem;
+    }
+    long unreadable = cache.items().stream().filter(cached -> cached.pod() == null).count();
+    return unreadable == 0
+        ? null
+        : "cannot read " + unreadable + " of " + WHAT + "; the agent's log says why";
+  }
+
+  /**
+   * Takes the UIDs of pods whose processes were just seen, and returns those that the API server
+   * certainly does not have. Not thread-safe.
+   */
   public Set<String> confirmGone(Set<String> cgroupUids) {
     gone.retainAll(cgroupUids);
-    if (!gone.containsAll(cgroupUids) && problem() == null && clock.instant().isAfter(nextList)) {
+    if (!gone.containsAll(cgroupUids) && isCurrent() && clock.instant().isAfter(nextList)) {
       try {
         Set<String> absent = new HashSet<>(cgroupUids);
-        ApiStream.list(
-            client,
-            source.path(),
-            NodePod.FIELDS,
-            pod -> absent.remove(NodePod.of(pod).cgroupUid()));
+        cgroupUidQuery.forEach(client, absent::remove);
         gone.addAll(absent);
       } catch (KubernetesClientException e) {
-        LoggerFactory.getLogger(PodWatch.class)
-            .warn("cannot list this node's pods: {}", Text.cause(e));
+        LOG.warn("cannot list this node's pods: {}", Text.cause(e));
       }
-      nextList = clock.instant().plus(LIST_PAUSE);
+      nextList = clock.instant().plus(MIN_LIST_INTERVAL);
     }
     return Set.copyOf(gone);
   }
 
   @Override
   public void close() {
-    mirror.close();
+    cache.close();
   }
 }

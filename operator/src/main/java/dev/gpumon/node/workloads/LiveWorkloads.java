@@ -15,7 +15,10 @@ import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** Workloads from the API server and the kubelet. For one thread. */
+/**
+ * Reads this node's pods and claims from the API server, and their devices from the kubelet. Not
+ * thread-safe.
+ */
 public final class LiveWorkloads implements Workloads, AutoCloseable {
   private static final Duration REFRESH = Duration.ofSeconds(30);
   private static final Duration RETRY = Duration.ofSeconds(4);
@@ -44,23 +47,25 @@ public final class LiveWorkloads implements Workloads, AutoCloseable {
   }
 
   /**
-   * A container that starts changes its pod, so the kubelet need hardly be asked at other times.
+   * A container that starts also changes its pod. So the kubelet is asked when a pod changes, and
+   * otherwise only seldom.
    */
   @Override
   public GrantInputs current() {
     List<NodePod> pods = watch.pods();
     if (!pods.equals(inputs.pods()) || clock.instant().isAfter(nextRefresh)) {
-      var fresh =
+      inputs =
           new GrantInputs(
-              pods, assignments(), watch.problem() == null ? claims.read(pods) : inputs.claims());
-      inputs = fresh.equals(inputs) ? inputs : fresh;
+              pods, assignments(), watch.isCurrent() ? claims.read(pods) : inputs.claims());
+
       nextRefresh = clock.instant().plus(kubeletProblem == null ? REFRESH : RETRY);
     }
     return inputs;
   }
 
   /**
-   * An old answer is not kept: a new pod of the same name would be judged by its predecessor's GPU.
+   * After a failure the old answer is dropped. Otherwise a new pod would be judged by the GPU of an
+   * earlier pod of the same name.
    */
   private Assignments assignments() {
     try {

@@ -1,7 +1,6 @@
 package dev.gpumon.node.workloads;
 
-import dev.gpumon.base.kube.Fields;
-import dev.gpumon.base.kube.Kube;
+import dev.gpumon.base.kube.ApiPaths;
 import dev.gpumon.base.kube.ResourceQuery;
 import dev.gpumon.base.kube.WatchCache;
 import io.fabric8.kubernetes.client.KubernetesClient;
@@ -9,30 +8,23 @@ import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
 
-/** The Node that the agent runs on. */
+/** Watches the Node that the agent runs on, for its UID and its labels. */
 public final class OwnNode implements AutoCloseable {
-  private record Kept(String uid, Map<String, String> labels) {}
+  private record NodeJson(Meta metadata) {}
+
+  private record Meta(String uid, Map<String, String> labels) {}
 
   private final String name;
-  private final WatchCache<Kept> mirror;
+  private final WatchCache<Meta> cache;
   private volatile Runnable listener = () -> {};
 
   public OwnNode(KubernetesClient client, String name) {
     this.name = name;
-    var source =
-        new ResourceQuery<Kept>(
-            "node " + name,
-            "/api/v1/nodes",
-            Fields.of("metadata/uid,labels"),
-            node ->
-                new Kept(
-                    node.at("/metadata/uid").asText(), Kube.texts(node.at("/metadata/labels"))));
-    mirror =
-        new WatchCache<>(
-            client,
-            source.where("metadata.name=" + name),
-            Duration.ofMinutes(5),
-            key -> listener.run());
+    ResourceQuery<Meta> query =
+        ResourceQuery.of(
+                "node " + name, ApiPaths.core(null, "nodes"), NodeJson.class, NodeJson::metadata)
+            .where("metadata.name=" + name);
+    cache = new WatchCache<>(client, query, Duration.ofMinutes(5), key -> listener.run());
   }
 
   public void onChange(Runnable action) {
@@ -40,15 +32,15 @@ public final class OwnNode implements AutoCloseable {
   }
 
   public Optional<String> uid() {
-    return mirror.get(name).map(Kept::uid);
+    return cache.get(name).map(Meta::uid);
   }
 
   public Map<String, String> labels() {
-    return mirror.get(name).map(Kept::labels).orElse(Map.of());
+    return cache.get(name).map(Meta::labels).orElse(Map.of());
   }
 
   @Override
   public void close() {
-    mirror.close();
+    cache.close();
   }
 }

@@ -3,28 +3,30 @@ package dev.gpumon.node.workloads;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.base.input.BadInputException;
 import dev.gpumon.base.input.Documents;
+import dev.gpumon.base.kube.ApiJson;
 import dev.gpumon.node.grants.Claims;
 import dev.gpumon.node.grants.GrantInputs;
+import dev.gpumon.node.grants.ResourceClaimJson;
+import dev.gpumon.node.grants.ResourceSliceJson;
 import dev.gpumon.node.kubelet.Assignments;
 import dev.gpumon.node.kubelet.PodResourcesFile;
 import dev.gpumon.node.pods.NodePod;
+import dev.gpumon.node.pods.PodJson;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Workloads from the files given to a scan.
+ * Reads pods, claims and devices from the files that a user gives to {@code gpumon scan}.
  *
- * @param complete whether a pod that is not here does not exist
+ * @param complete whether the list has every pod, so that a pod that is not in it does not exist
  */
 public record SavedWorkloads(GrantInputs current, boolean complete) implements Workloads {
   public static final SavedWorkloads NONE = new SavedWorkloads(GrantInputs.NONE, false);
 
   private static final Documents.Limit LIMIT = new Documents.Limit(1L << 30, 500_000, true);
-  private static final Set<String> KINDS = Set.of("Pod", "ResourceClaim", "ResourceSlice");
 
   /**
    * The pods file may also hold the ResourceClaims and ResourceSlices. Either file may be absent.
@@ -35,52 +37,78 @@ public record SavedWorkloads(GrantInputs current, boolean complete) implements W
     if (podsFile == null) {
       return new SavedWorkloads(new GrantInputs(List.of(), kubelet, Claims.UNKNOWN), false);
     }
-    List<JsonNode> objects = new ArrayList<>();
     List<NodePod> pods = new ArrayList<>();
+    List<ResourceClaimJson> claims = new ArrayList<>();
+    List<ResourceSliceJson> slices = new ArrayList<>();
     Documents.eachObject(
         podsFile,
         LIMIT,
         object -> {
-          String kind = object.path("kind").asText();
-          // Another kind means the wrong file, or one cut short.
-          // Taken as a list, it would orphan every pod.
-          if (!KINDS.contains(kind)
-              && !(kind.isEmpty() && object.at("/spec/containers").isArray())) {
-            throw new BadInputException(
-                podsFile
-                    + ": expected the output of kubectl get pods -o json, found "
-                    + (kind.isEmpty() ? "an object with no kind" : "a " + kind));
-          }
-          if (kind.startsWith("Resource")) {
-            objects.add(Claims.FIELDS.from(object));
-          } else {
-            pods.add(pod(podsFile, Documents.withoutNulls(object)));
+          switch (kindOf(object)) {
+            case "Pod" -> pods.add(pod(podsFile, bind(podsFile, object, PodJson.class)));
+            case "ResourceClaim" -> claims.add(bind(podsFile, object, ResourceClaimJson.class));
+            case "ResourceSlice" -> slices.add(bind(podsFile, object, ResourceSliceJson.class));
+            default -> throw wrongKind(podsFile, kindOf(object));
           }
         });
-    return new SavedWorkloads(new GrantInputs(pods, kubelet, Claims.of(objects)), true);
+    return new SavedWorkloads(new GrantInputs(pods, kubelet, Claims.of(claims, slices)), true);
   }
 
-  private static NodePod pod(Path file, JsonNode object) {
-    String where = file + ": pod " + object.at("/metadata/name").asText("without a name");
-    for (String field : List.of("/metadata/name", "/metadata/uid", "/spec/containers/0/name")) {
-      if (object.at(field).asText("").isEmpty()) {
-        throw new BadInputException(
-            where
-                + " has no "
-                + field.substring(1).replace('/', '.')
-                + "; save the pods with kubectl get pods -A -o json");
-      }
-    }
+  /** The items of a list may have no kind. */
+  private static String kindOf(JsonNode object) {
+    String kind = object.path("kind").asText();
+    return kind.isEmpty() && object.at("/spec/containers").isArray() ? "Pod" : kind;
+  }
 
-    if (Stream.of("initContainers", "containers", "ephemeralContainers")
-        .flatMap(list -> object.path("spec").path(list).valueStream())
-        .anyMatch(container -> !container.has("name"))) {
+  /**
+   * Another kind means the wrong file, or one that is cut short. Taken as the list of pods, it
+   * would make every process an orphan.
+   */
+  private static BadInputException wrongKind(Path file, String kind) {
+    return new BadInputException(
+        file
+            + ": expected the output of kubectl get pods -o json, found "
+            + (kind.isEmpty() ? "an object with no kind" : "a " + kind));
+  }
+
+  private static <T> T bind(Path file, JsonNode object, Class<T> type) {
+    try {
+      return ApiJson.bind(object, type);
+    } catch (IllegalArgumentException e) {
+      throw new BadInputException(
+          file
+              + ": "
+              + kindOf(object)
+              + " "
+              + object.at("/metadata/name").asText("without a name")
+              + ": "
+              + e.getMessage(),
+          e);
+    }
+  }
+
+  private static NodePod pod(Path file, PodJson pod) {
+    String name = pod.metadata().name();
+    String where = file + ": pod " + (name.isEmpty() ? "without a name" : name);
+    List<PodJson.Container> containers = pod.spec().containers();
+    requireField(where, "metadata.name", name);
+    requireField(where, "metadata.uid", pod.metadata().uid());
+    requireField(
+        where, "spec.containers.0.name", containers.isEmpty() ? "" : containers.get(0).name());
+    if (pod.spec().allContainers().anyMatch(container -> container.name().isEmpty())) {
       throw new BadInputException(where + " has a container with no name");
     }
     try {
-      return NodePod.of(object);
+      return NodePod.of(pod);
     } catch (IllegalArgumentException e) {
       throw new BadInputException(where + " has a limit that is not a quantity", e);
+    }
+  }
+
+  private static void requireField(String where, String field, String value) {
+    if (value.isEmpty()) {
+      throw new BadInputException(
+          where + " has no " + field + "; save the pods with kubectl get pods -A -o json");
     }
   }
 

@@ -4,20 +4,18 @@ import dev.gpumon.node.gpu.Recovery;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One of the agent's inputs, and what is wrong with it, if anything.
+ * The state of one of the agent's inputs. An input with a problem is a blind spot in the node's
+ * report.
  *
- * @param driversFault whether the problem lies with a GPU or its driver, and not with our way of
- *     looking
- * @param demand what the driver asks for, of a GPU that it will not even name
+ * @param driversFault whether the problem lies with a GPU or its driver, and not with the agent's
+ *     setup or permissions
+ * @param demand the repair that the driver asks for, for a GPU that it cannot even identify
  */
 public record SourceState(
     String name, @Nullable String problem, boolean driversFault, Recovery demand) {
-  public SourceState(String name, @Nullable String problem, boolean driversFault) {
-    this(name, problem, driversFault, Recovery.UNKNOWN);
-  }
 
   public SourceState(String name, @Nullable String problem) {
-    this(name, problem, false);
+    this(name, problem, false, Recovery.UNKNOWN);
   }
 
   public boolean up() {

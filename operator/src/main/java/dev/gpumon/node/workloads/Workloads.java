@@ -4,14 +4,17 @@ import dev.gpumon.node.grants.GrantInputs;
 import java.util.List;
 import java.util.Set;
 
-/** What Kubernetes says about this node: live, from files, or nothing at all. */
+/**
+ * What Kubernetes says about this node's pods and their devices. The agent reads it live, and
+ * {@code gpumon scan} reads it from files.
+ */
 public interface Workloads {
-  /** The same object for as long as nothing has changed. */
+  /** The pods, and what they were given. */
   GrantInputs current();
 
   /** The state of each source, as of the last call to {@link #current}. */
   List<SourceState> sources();
 
-  /** Which of these pods are certain not to exist. */
+  /** Returns those of these pods that are certain not to exist. */
   Set<String> confirmGone(Set<String> cgroupUids);
 }

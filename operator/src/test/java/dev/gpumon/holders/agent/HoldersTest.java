@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 
 import dev.gpumon.api.nodereport.GpuHolder;
-import dev.gpumon.api.nodereport.NodeStatus;
 import dev.gpumon.node.gpu.Gpu;
+import dev.gpumon.testing.ReportBuilder;
 import dev.gpumon.verdict.Device;
 import dev.gpumon.verdict.Owner;
 import dev.gpumon.verdict.PodFacts;
@@ -50,27 +50,7 @@ class HoldersTest {
     poll(300);
     List<GpuHolder> before = holders.listed();
     holders = new Holders(false);
-    holders.restore(
-        new NodeStatus(
-            "old",
-            NodeStatus.Coverage.FULL,
-            List.of(),
-            1,
-            "Exclusive",
-            List.of(),
-            0,
-            List.of(),
-            List.of(),
-            null,
-            null,
-            null,
-            null,
-            null,
-            before,
-            null,
-            null,
-            null,
-            null));
+    holders.restore(new ReportBuilder().set("mode", "Exclusive").set("holders", before).build());
     node.listed = false;
     poll(900);
     node.listed = true;

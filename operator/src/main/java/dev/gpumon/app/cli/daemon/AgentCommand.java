@@ -2,13 +2,13 @@ package dev.gpumon.app.cli.daemon;
 
 import dev.gpumon.api.monitoring.GpuMonitoring;
 import dev.gpumon.api.settings.AgentConfig;
+import dev.gpumon.app.agent.AccountSchedule;
 import dev.gpumon.app.agent.Agent;
 import dev.gpumon.app.agent.AgentMetrics;
 import dev.gpumon.app.agent.ConfigFile;
 import dev.gpumon.app.agent.Configuration;
 import dev.gpumon.app.agent.ReportWriter;
 import dev.gpumon.app.cli.HostOptions;
-import dev.gpumon.app.cli.Main;
 import dev.gpumon.base.Threads;
 import dev.gpumon.base.Timings;
 import dev.gpumon.base.http.Endpoints;
@@ -17,11 +17,11 @@ import dev.gpumon.base.input.Durations;
 import dev.gpumon.base.kube.connection.ApiClients;
 import dev.gpumon.base.metrics.BuildInfo;
 import dev.gpumon.base.terminal.Arguments;
+import dev.gpumon.base.terminal.ExitCodes;
+import dev.gpumon.base.terminal.Output;
 import dev.gpumon.exporter.agent.ExporterWatch;
-import dev.gpumon.health.agent.Health;
-import dev.gpumon.ledger.DaySum;
-import dev.gpumon.ledger.StoredLedger;
-import dev.gpumon.ledger.agent.AccountWriter;
+import dev.gpumon.holders.agent.Holders;
+import dev.gpumon.illegal.agent.Findings;
 import dev.gpumon.node.DriverMaintenance;
 import dev.gpumon.node.Inspector;
 import dev.gpumon.node.gpu.Passthrough;
@@ -36,30 +36,30 @@ import java.nio.file.Path;
 import java.time.Clock;
 import java.time.Duration;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.Callable;
-import java.util.concurrent.ScheduledExecutorService;
-import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.Spec;
 
+/**
+ * Runs {@code gpumon agent}. It creates each feature, hands them to the {@link Agent}, and serves
+ * its metrics and probes.
+ */
 @Command(name = "agent", description = "Watches this node's GPU processes.")
 public final class AgentCommand implements Callable<Integer> {
-  private static final Duration DRIVER_PATIENCE = Duration.ofSeconds(5);
+  private static final Duration DRIVER_TIMEOUT = Duration.ofSeconds(5);
 
   /**
    * How long the first poll waits for the API server, so that a restart does not begin with a blind
    * spot.
    */
-  private static final Duration FIRST_LISTS = Duration.ofSeconds(15);
+  private static final Duration SYNC_TIMEOUT = Duration.ofSeconds(15);
 
   @Mixin HostOptions host = new HostOptions();
   @Mixin TokenOption access = new TokenOption();
+  @Mixin Output output = new Output();
 
   @Option(
       names = "--standalone",
@@ -111,10 +111,6 @@ public final class AgentCommand implements Callable<Integer> {
 
   private final Clock clock = Clock.systemUTC();
 
-  @SuppressWarnings("NullAway.Init") // picocli sets it.
-  @Spec
-  CommandSpec spec;
-
   @Override
   public Integer call() throws InterruptedException {
     InetSocketAddress address = Arguments.listenAddress(listen);
@@ -124,24 +120,12 @@ public final class AgentCommand implements Callable<Integer> {
       serve(
           address,
           metrics,
-          new Agent(
-              inspector(SavedWorkloads.NONE),
-              health(),
-              new DriverMaintenance(host.root()),
-              host.openness(!unprivileged),
-              config,
-              Map::of,
-              metrics,
-              null,
-              null,
-              clock));
+          new Agent(features(SavedWorkloads.NONE), /* cluster= */ null, config, metrics, clock));
     } else {
       runInCluster(address, config, metrics);
     }
-    return Main.complain(
-        spec.commandLine().getErr(),
-        "the driver was replaced, and only a new process can load its library",
-        Main.FAILED);
+    return output.fail(
+        ExitCodes.FAILED, "the driver was replaced, and only a new process can load its library");
   }
 
   private void runInCluster(InetSocketAddress address, Configuration config, AgentMetrics metrics)
@@ -154,68 +138,47 @@ public final class AgentCommand implements Callable<Integer> {
         var node = new OwnNode(client, nodeName);
         var workloads = new LiveWorkloads(client, nodeName, kubeletSocket, clock);
         var exporter = new ExporterWatch(workloads.pods(), clock, timings);
-        var reporter =
+        var report =
             new ReportWriter(client, node, nodeName, podName, timings.reportInterval(), clock)) {
       var unused =
           Threads.await(
-              FIRST_LISTS,
-              () -> workloads.hasSynced() && reporter.hasSynced() && node.uid().isPresent());
-      var agent =
-          new Agent(
-              inspector(workloads),
-              health(),
-              new DriverMaintenance(host.root()),
-              host.openness(!unprivileged),
-              config,
-              node::labels,
-              metrics,
-              reporter,
-              exporter,
-              clock);
-      exporter.onChange(agent::wake);
-      reporter.onRepair(agent::wake);
-      workloads.pods().onClaimant(agent::wake);
-      node.onChange(agent::nodeChanged);
-      var accounts =
-          new AccountWriter(
-              metrics.meter,
-              node::uid,
-              new StoredLedger(client)::write,
-              clock,
-              System::nanoTime,
-              DaySum.PERIOD.minusSeconds(ThreadLocalRandom.current().nextInt(600)));
-      ScheduledExecutorService timer =
-          Threads.repeat("accounts", Duration.ofSeconds(2), accounts::tick);
-      var lastAccount = new Thread(accounts::close);
-      Runtime.getRuntime().addShutdownHook(lastAccount);
-      try (accounts) {
+              SYNC_TIMEOUT,
+              () -> workloads.hasSynced() && report.hasSynced() && node.uid().isPresent());
+      var cluster =
+          new Agent.ClusterFeatures(
+              node, workloads.pods(), exporter, host.exposure(!unprivileged), report);
+      var agent = new Agent(features(workloads), cluster, config, metrics, clock);
+      try (var unusedAccounts = new AccountSchedule(client, node, metrics.meter, clock)) {
         serve(address, metrics, agent);
-      } finally {
-        timer.shutdown();
-        Runtime.getRuntime().removeShutdownHook(lastAccount);
       }
     }
   }
 
+  private Agent.Features features(Workloads workloads) {
+    Inspector inspector = inspector(workloads);
+    return new Agent.Features(
+        inspector,
+        new DriverMaintenance(host.root()),
+        new Findings(inspector::exists),
+        new Holders(standalone),
+        host.health(smartctl, !unprivileged));
+  }
+
   private Inspector inspector(Workloads workloads) {
     return new Inspector(
-            noGpus ? List.of() : host.drivers(DRIVER_PATIENCE),
+            noGpus ? List.of() : host.drivers(DRIVER_TIMEOUT),
             host.processes(),
             workloads,
-            true,
+            /* live= */ true,
             process -> true)
         .yieldingTo(new Passthrough(host.root().resolve("sys")));
   }
 
-  private Health health() {
-    return host.health(smartctl, !unprivileged);
-  }
-
   private Configuration config() {
-    Duration pause =
+    Duration fixedInterval =
         interval == null ? null : Durations.parse("--interval", interval, "10ms", "5m");
     UnaryOperator<AgentConfig> override =
-        written -> pause == null ? written : written.withInterval(pause);
+        written -> fixedInterval == null ? written : written.withInterval(fixedInterval);
     AgentConfig defaults = override.apply(AgentConfig.of(GpuMonitoring.of(null)));
     return configFile == null ? () -> defaults : new ConfigFile(configFile, override);
   }
