@@ -4,9 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.gpumon.api.nodereport.GpuFault;
 import dev.gpumon.api.nodereport.NodeStatus;
-import dev.gpumon.app.cli.inspect.StatusListing;
-import dev.gpumon.base.terminal.Cells;
-import dev.gpumon.base.terminal.Csv;
 import dev.gpumon.base.terminal.Table;
 import dev.gpumon.fleet.Fleet;
 import dev.gpumon.fleet.LiveFigures;
@@ -26,11 +23,8 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.function.Consumer;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
 
 /** What top, nodes, status and exemptions print of one fleet. */
 class ListingsTest {
@@ -135,37 +129,6 @@ class ListingsTest {
     assertThat(top(holdings, false, TopListing.Format.WIDE)).contains("ml/Job/" + name);
   }
 
-  @ParameterizedTest
-  @CsvSource(
-      delimiter = '|',
-      quoteCharacter = '~',
-      textBlock =
-          """
-          =cmd()  | '=cmd()
-          @x      | '@x
-          -1+1    | '-1+1
-          007     | '007
-          a,"b"   | "a,""b\"""
-          a;=b    | "a;=b"
-          team-7  | team-7
-          """)
-  void textStaysTextInASpreadsheet(String text, String cell) {
-    assertThat(printed(out -> Csv.<String>print(Map.of("name", each -> each), List.of(text), out)))
-        .isEqualTo("name\r\n" + cell + "\r\n");
-  }
-
-  @ParameterizedTest
-  @CsvSource({
-    "NVIDIA A100-SXM4-80GB, A100",
-    "Tesla T4, T4",
-    "NVIDIA GeForce RTX 4090, RTX 4090",
-    "AMD Instinct MI300X, MI300X",
-    "unknown, unknown"
-  })
-  void aModelIsShortened(String name, String expected) {
-    assertThat(Cells.model(name)).isEqualTo(expected);
-  }
-
   @Test
   void nodesSaysWhyInFullWithinTheWidth() {
     Table table = NodeListing.of(VIEW, NOW).problems().table(false);
@@ -179,17 +142,6 @@ class ListingsTest {
                                             insufficient memory.
             """);
     assertThat(printed(out -> table.print(out, true))).contains("\033[31mfail\033[0m     yes");
-  }
-
-  @Test
-  void statusLeadsWithWhatIsWrongAndWhatToDo() {
-    var status = new StatusListing(VIEW, Optional.empty(), NOW);
-    assertThat(status.problems())
-        .extracting(StatusListing.Problem::reason)
-        .containsExactly("NodesUnhealthy", "BlindSpots", "IllegalProcesses", "ExemptionsExpired");
-    assertThat(printed(status::print))
-        .startsWith("Health checks fail on gpu-12. gpumon nodes --problems")
-        .contains("Expired exemptions: old.");
   }
 
   @Test

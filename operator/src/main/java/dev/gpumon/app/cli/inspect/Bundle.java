@@ -2,19 +2,19 @@ package dev.gpumon.app.cli.inspect;
 
 import static java.util.Objects.requireNonNullElse;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ArrayNode;
-import com.fasterxml.jackson.databind.node.MissingNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.gpumon.api.Names;
+import dev.gpumon.app.cli.inspect.BundleObjects.Event;
+import dev.gpumon.app.cli.inspect.BundleObjects.Pod;
 import dev.gpumon.base.Text;
 import dev.gpumon.base.input.BadInputException;
 import dev.gpumon.base.input.Documents;
-import dev.gpumon.base.kube.ApiStream;
-import dev.gpumon.base.kube.Fields;
 import dev.gpumon.base.kube.Kube;
+import dev.gpumon.base.kube.Metadata;
 import dev.gpumon.base.kube.ResourceQuery;
-import dev.gpumon.exporter.csv.MetricsCsv;
 import dev.gpumon.exporter.operator.ExporterState;
 import dev.gpumon.fleet.ExporterPod;
 import dev.gpumon.fleet.StoredGpuMonitoring;
@@ -22,243 +22,221 @@ import dev.gpumon.fleet.StoredNodeReport;
 import dev.gpumon.reconcile.ClusterPolicy;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
+import java.util.Optional;
 import java.util.TreeMap;
-import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Collects what a bug report needs. It names each field that it takes, and none is an environment
- * or a command line.
+ * Collects the files of gpumon bundle from a cluster. {@link BundleObjects} says which fields it
+ * takes. Something that cannot be read costs only its own file. Not thread-safe.
  */
 final class Bundle {
   private static final int LOG_LINES = 2000;
-  private static final int MOST_AGENT_LOGS = 10;
-  private static final String OURS = "app.kubernetes.io/name=gpumon";
-  private static final String NAMED =
-      "metadata/creationTimestamp,deletionTimestamp,generation,finalizers";
-  private static final String CONTAINER = "/containers/name,image,resources,securityContext";
-  private static final Fields POD =
-      Fields.of(
-          NAMED,
-          "metadata/labels",
-          "spec/nodeName,runtimeClassName",
-          "spec" + CONTAINER,
-          "status/phase,reason,conditions",
-          "status/containerStatuses/name,ready,restartCount",
-          "status/containerStatuses/state/waiting,running",
-          "status/containerStatuses/lastState/terminated/reason,exitCode,finishedAt");
-  private static final Fields WORKLOAD =
-      Fields.of(
-          NAMED,
-          "status",
-          "spec/updateStrategy",
-          "spec/template/spec/nodeSelector,tolerations",
-          "spec/template/spec" + CONTAINER);
+  private static final int MAX_AGENT_LOGS = 10;
+  private static final String OUR_OBJECTS = "app.kubernetes.io/name=gpumon";
+  private static final String EXPORTER_PODS =
+      "app in (" + ExporterPod.NAME + "," + ExporterPod.DRA_NAME + ")";
 
-  final Map<String, JsonNode> objects = new TreeMap<>();
-  final Map<String, String> logs = new TreeMap<>();
+  /** Leaves out a field that the object does not have, as the API server does. */
+  private static final ObjectMapper WITHOUT_NULLS =
+      new ObjectMapper().setDefaultPropertyInclusion(JsonInclude.Include.NON_NULL);
+
+  /** An entry of missing.json: a file that could not be read, and why. */
+  private record Missing(String name, String message) {}
+
+  /**
+   * What was collected.
+   *
+   * @param files the text of each file, by its name
+   * @param missing the names of the files that could not be read
+   */
+  record Contents(Map<String, String> files, List<String> missing) {}
 
   private final KubernetesClient client;
   private final String namespace;
   private final @Nullable String node;
-  private final ArrayNode gaps = Documents.JSON.createArrayNode();
+  private final boolean redact;
 
-  Bundle(KubernetesClient client, String namespace, @Nullable String node) {
+  private final Map<String, JsonNode> documents = new TreeMap<>();
+  private final List<Pod> ourPods = new ArrayList<>();
+  private final List<Missing> missing = new ArrayList<>();
+
+  private Bundle(KubernetesClient client, String namespace, @Nullable String node, boolean redact) {
     this.client = client;
     this.namespace = namespace;
     this.node = node;
+    this.redact = redact;
   }
 
-  /** What cannot be read costs only its own file. */
-  void collectObjects() {
-    take("kubernetes", () -> Documents.JSON.valueToTree(client.getKubernetesVersion()));
-    take("versions", () -> Documents.JSON.valueToTree(Versions.read(client)));
-    take("status", () -> Documents.JSON.valueToTree(StatusListing.read(client).json()));
-    take(
-        "gpumonitoring",
-        () ->
-            withoutQueries(
-                list(
-                    StoredGpuMonitoring.PATH.replaceFirst("/[^/]+$", ""),
-                    Fields.of(NAMED, "spec", "status"))));
-    take(
+  /**
+   * Reads the cluster.
+   *
+   * @param node leaves out the reports and logs of all other nodes, unless it is null
+   * @param redact replaces names with aliases. It also leaves out the logs and the messages of
+   *     Events: they name things that no longer exist, so nothing would tell us to hide those.
+   */
+  static Contents collect(
+      KubernetesClient client, String namespace, @Nullable String node, boolean redact) {
+    return new Bundle(client, namespace, node, redact).collect();
+  }
+
+  private Contents collect() {
+    collectSummaries();
+    collectOurObjects();
+    addDocument("clusterpolicy", () -> Stream.ofNullable(ClusterPolicy.read(client)).toList())
+        .ifPresent(policies -> policies.forEach(this::collectExporter));
+    Map<String, String> files = redact ? new TreeMap<>() : readLogs();
+    documents.put("missing", Documents.JSON.valueToTree(missing));
+    (redact ? Redactor.redact(documents, namespaceAndNodeNames()) : documents)
+        .forEach((name, json) -> files.put(name + ".json", json.toPrettyString() + "\n"));
+    return new Contents(files, missing.stream().map(Missing::name).toList());
+  }
+
+  private void collectSummaries() {
+    addDocument("kubernetes", client::getKubernetesVersion);
+    addDocument("versions", () -> Versions.read(client));
+    addDocument("status", () -> new StatusListing(Diagnosis.read(client)).document());
+  }
+
+  private void collectOurObjects() {
+    String monitorings = StoredGpuMonitoring.PATH.replaceFirst("/[^/]+$", "");
+    addList("gpumonitoring", query(monitorings, BundleObjects.Monitoring.class));
+    Optional.ofNullable(documents.get("gpumonitoring")).ifPresent(Bundle::removeUrlSecrets);
+    addList(
         "reports",
-        () -> list(ofNode(StoredNodeReport.PATH, "metadata.name"), Fields.of(NAMED, "status")));
-    take(
-        "nodes",
-        () ->
-            list(
-                ofNode("/api/v1/nodes", "metadata.name"),
-                Fields.of(
-                    NAMED,
-                    "metadata/labels",
-                    "spec/taints,unschedulable",
-                    "status/capacity,allocatable,conditions",
-                    "status/nodeInfo/architecture,containerRuntimeVersion,kernelVersion,kubeletVersion,osImage")));
-    take("pods", () -> list(labelled(Kube.path(namespace, "pods"), OURS), POD));
-    take(
-        "deployments",
-        () ->
-            list(
-                labelled("/apis/apps/v1/namespaces/" + namespace + "/deployments", OURS),
-                WORKLOAD));
-    take(
-        "daemonsets",
-        () ->
-            list(
-                labelled("/apis/apps/v1/namespaces/" + namespace + "/daemonsets", OURS), WORKLOAD));
-    Fields event =
-        Fields.of("type,reason,message,count,lastTimestamp", "involvedObject/kind,namespace,name");
-    take(
-        "events",
-        () ->
-            list(Kube.path(namespace, "events"), event)
-                .addAll(
-                    list(
-                        ApiStream.with(
-                            Kube.path(null, "events"), "fieldSelector", "source=" + Names.OPERATOR),
-                        event)));
-    take(
-        "clusterpolicy",
-        () -> Documents.JSON.valueToTree(Stream.ofNullable(ClusterPolicy.read(client)).toList()));
-    for (String stack :
-        objects
-            .getOrDefault("clusterpolicy", MissingNode.getInstance())
-            .findValuesAsText("namespace")) {
-      take(
-          "exporter-pods",
-          () ->
-              list(
-                  ofNode(
-                      labelled(
-                          Kube.path(stack, "pods"),
-                          "app in (" + ExporterPod.NAME + "," + ExporterPod.DRA_NAME + ")"),
-                      "spec.nodeName"),
-                  POD));
-      take(
-          "exporter-metrics",
-          () ->
-              list(
-                  labelled(
-                      Kube.path(stack, "configmaps"),
-                      Names.COMPONENT_LABEL + "=" + ExporterState.COMPONENT),
-                  Fields.of(NAMED, "data/" + MetricsCsv.KEY)));
+        onNode(query(StoredNodeReport.PATH, BundleObjects.Report.class), "metadata.name"));
+    addList("nodes", onNode(query("/api/v1/nodes", BundleObjects.Node.class), "metadata.name"));
+    ourPods.addAll(
+        addList("pods", query(Kube.path(namespace, "pods"), Pod.class).labelled(OUR_OBJECTS)));
+    for (String kind : List.of("deployments", "daemonsets")) {
+      String path = "/apis/apps/v1/namespaces/" + namespace + "/" + kind;
+      addList(kind, query(path, BundleObjects.Workload.class).labelled(OUR_OBJECTS));
     }
-    objects.put("missing", gaps);
+    addList("events", this::readEvents);
+  }
+
+  /** Returns the Events of our namespace, and those that the operator wrote anywhere. */
+  private List<Event> readEvents() {
+    List<Event> events =
+        new ArrayList<>(query(Kube.path(namespace, "events"), Event.class).list(client));
+    events.addAll(
+        query(Kube.path(null, "events"), Event.class)
+            .where("source=" + Names.OPERATOR)
+            .list(client));
+    return redact ? events.stream().map(Event::withoutMessage).toList() : events;
+  }
+
+  private void collectExporter(ClusterPolicy policy) {
+    String exporterNamespace = policy.namespace();
+    if (exporterNamespace == null) {
+      return;
+    }
+    ResourceQuery<Pod> pods = query(Kube.path(exporterNamespace, "pods"), Pod.class);
+    addList("exporter-pods", onNode(pods.labelled(EXPORTER_PODS), "spec.nodeName"));
+    addList(
+        "exporter-metrics",
+        query(Kube.path(exporterNamespace, "configmaps"), BundleObjects.MetricsConfigMap.class)
+            .labelled(Names.COMPONENT_LABEL + "=" + ExporterState.COMPONENT));
+  }
+
+  private Map<String, String> readLogs() {
+    Map<String, String> logs = new TreeMap<>();
+    for (Pod pod : podsWorthALog()) {
+      String name = pod.metadata().name();
+      addLog(logs, "logs/" + name + ".log", () -> readLog(name, false));
+      if (pod.hasRestarted()) {
+        addLog(logs, "logs/" + name + ".previous.log", () -> readLog(name, true));
+      }
+    }
+    return logs;
+  }
+
+  private void addLog(Map<String, String> logs, String file, Supplier<String> reader) {
+    attempt(file, reader).ifPresent(text -> logs.put(file, text));
   }
 
   /**
-   * Of the operator, the collector and some agents: those that have restarted or are not Ready
-   * first.
+   * Returns the operator, the Slurm collector and a few agents. Agents that have restarted or are
+   * not Ready come first.
    */
-  void collectLogs() {
-    List<JsonNode> pods =
-        objects.getOrDefault("pods", MissingNode.getInstance()).valueStream().toList();
-    Function<JsonNode, String> component =
-        pod -> pod.at("/metadata/labels").path(Names.COMPONENT_LABEL).asText();
-    Stream.concat(
-            pods.stream().filter(pod -> Set.of("operator", "slurm").contains(component.apply(pod))),
-            pods.stream()
-                .filter(
-                    pod ->
-                        component.apply(pod).equals(Names.AGENT_COMPONENT)
-                            && (node == null || node.equals(pod.at("/spec/nodeName").asText())))
-                .sorted(
-                    Comparator.comparing((JsonNode pod) -> Kube.isReady(pod) && !restarted(pod)))
-                .limit(MOST_AGENT_LOGS))
-        .forEach(
-            pod -> {
-              log(pod.at("/metadata/name").asText(), false);
-              if (restarted(pod)) {
-                log(pod.at("/metadata/name").asText(), true);
-              }
-            });
+  private List<Pod> podsWorthALog() {
+    Stream<Pod> central =
+        ourPods.stream().filter(pod -> pod.belongsTo("operator") || pod.belongsTo("slurm"));
+    Stream<Pod> agents =
+        ourPods.stream()
+            .filter(pod -> pod.belongsTo(Names.AGENT_COMPONENT))
+            .filter(pod -> node == null || node.equals(pod.spec().nodeName()))
+            .sorted(Comparator.comparing(Pod::runsWell))
+            .limit(MAX_AGENT_LOGS);
+    return Stream.concat(central, agents).toList();
   }
 
-  /**
-   * Like a log, they name things that no longer exist, and that nothing else would tell us to hide.
-   */
-  void dropEventTexts() {
-    objects
-        .getOrDefault("events", MissingNode.getInstance())
-        .forEach(event -> ((ObjectNode) event).remove("message"));
+  private String readLog(String pod, boolean previous) {
+    String path =
+        Kube.path(namespace, "pods")
+            + "/"
+            + pod
+            + "/log?tailLines="
+            + LOG_LINES
+            + "&previous="
+            + previous;
+    // The JVM starts by printing a variable of its environment.
+    return requireNonNullElse(client.raw(path), "").replaceAll("(?m)^(NOTE: )?Picked up .*\\n", "");
   }
 
-  List<String> gaps() {
-    return gaps.findValuesAsText("name");
+  private List<String> namespaceAndNodeNames() {
+    return Stream.of("namespaces", "nodes")
+        .map(kind -> query(Kube.path(null, kind), Metadata.OnlyBasic.class))
+        .flatMap(query -> query.listIfAllowed(client).stream())
+        .map(object -> object.metadata().name())
+        .toList();
   }
 
-  private static boolean restarted(JsonNode pod) {
-    return pod.at("/status/containerStatuses/0/restartCount").asInt() > 0;
+  private <T> Optional<T> addDocument(String name, Supplier<T> reader) {
+    Optional<T> document = attempt(name, reader);
+    document.ifPresent(value -> documents.put(name, Documents.JSON.valueToTree(value)));
+    return document;
   }
 
-  private void log(String pod, boolean previous) {
-    String name = "logs/" + pod + (previous ? ".previous" : "") + ".log";
-    attempt(
-        name,
-        () ->
-            logs.put(
-                name,
-                requireNonNullElse(
-                        client.raw(
-                            Kube.path(namespace, "pods")
-                                + "/"
-                                + pod
-                                + "/log?tailLines="
-                                + LOG_LINES
-                                + "&previous="
-                                + previous),
-                        "")
-                    // The JVM starts by printing a variable of its environment.
-                    .replaceAll("(?m)^(NOTE: )?Picked up .*\\n", "")));
+  private <T> List<T> addList(String name, ResourceQuery<T> query) {
+    return addList(name, () -> query.list(client));
   }
 
-  private void take(String name, Supplier<JsonNode> reading) {
-    attempt(name, () -> objects.put(name, reading.get()));
+  private <T> List<T> addList(String name, Supplier<List<T>> reader) {
+    Optional<List<T>> objects = attempt(name, reader);
+    objects.ifPresent(list -> documents.put(name, WITHOUT_NULLS.valueToTree(list)));
+    return objects.orElse(List.of());
   }
 
-  private void attempt(String name, Runnable step) {
+  /** Returns what the reader gives. If it fails, this notes the file as missing. */
+  private <T> Optional<T> attempt(String name, Supplier<T> reader) {
     try {
-      step.run();
+      return Optional.ofNullable(reader.get());
     } catch (KubernetesClientException | IllegalStateException | BadInputException e) {
-      gaps.addObject().put("name", name).put("message", Text.cause(e));
+      missing.add(new Missing(name, Text.cause(e)));
+      return Optional.empty();
     }
   }
 
-  private ArrayNode list(String path, Fields fields) {
-    return Documents.JSON
-        .createArrayNode()
-        .addAll(new ResourceQuery<JsonNode>(path, path, fields, object -> object).list(client));
+  private static <T> ResourceQuery<T> query(String path, Class<T> type) {
+    return ResourceQuery.of(path, path, type);
   }
 
-  private String ofNode(String path, String field) {
-    return node == null ? path : ApiStream.with(path, "fieldSelector", field + "=" + node);
-  }
-
-  private static String labelled(String path, String selector) {
-    return ApiStream.with(path, "labelSelector", selector);
+  private <T> ResourceQuery<T> onNode(ResourceQuery<T> query, String nodeField) {
+    return node == null ? query : query.where(nodeField + "=" + node);
   }
 
   /** People put tokens in a URL, before its host or after its path. */
-  private static JsonNode withoutQueries(JsonNode resource) {
-    resource
-        .findParents("url")
-        .forEach(
-            parent ->
-                ((ObjectNode) parent)
-                    .put(
-                        "url",
-                        parent
-                            .path("url")
-                            .asText()
-                            .replaceFirst("//.*@", "//")
-                            .replaceFirst("[?#].*", "")));
-    return resource;
+  private static void removeUrlSecrets(JsonNode document) {
+    for (JsonNode parent : document.findParents("url")) {
+      String url = parent.get("url").asText();
+      ((ObjectNode) parent).put("url", url.replaceFirst("//.*@", "//").replaceFirst("[?#].*", ""));
+    }
   }
 }

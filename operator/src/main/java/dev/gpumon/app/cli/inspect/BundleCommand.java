@@ -2,35 +2,27 @@ package dev.gpumon.app.cli.inspect;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.gpumon.api.monitoring.KeyRef;
-import dev.gpumon.app.cli.Main;
 import dev.gpumon.base.Text;
 import dev.gpumon.base.input.BadInputException;
-import dev.gpumon.base.kube.Fields;
-import dev.gpumon.base.kube.Kube;
-import dev.gpumon.base.kube.ResourceQuery;
 import dev.gpumon.base.kube.connection.ClusterOptions;
 import dev.gpumon.base.terminal.Arguments;
 import dev.gpumon.base.terminal.Cells;
+import dev.gpumon.base.terminal.Output;
 import dev.gpumon.fleet.StoredGpuMonitoring;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
-import java.util.List;
 import java.util.Map;
-import java.util.TreeMap;
-import java.util.stream.Stream;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipOutputStream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.Spec;
 
+/** gpumon bundle: writes what {@link Bundle} collects into a zip file. */
 @Command(
     name = "bundle",
     description = {
@@ -43,9 +35,7 @@ import picocli.CommandLine.Spec;
       "  gpumon bundle --node gpu-12 --redact -o gpumon.zip  one node, with names replaced"
     })
 public final class BundleCommand implements Runnable {
-  @SuppressWarnings("NullAway.Init") // picocli sets it.
-  @Spec
-  CommandSpec spec;
+  @Mixin Output output = new Output();
 
   @Mixin ClusterOptions cluster = new ClusterOptions();
 
@@ -76,69 +66,44 @@ public final class BundleCommand implements Runnable {
 
   @Override
   public void run() {
-    if (Files.exists(file) || !Files.isDirectory(file.toAbsolutePath().resolveSibling("."))) {
-      throw new BadInputException(
-          "--output: " + file + (Files.exists(file) ? " exists already" : ": no such folder"));
+    if (Files.exists(file)) {
+      throw new BadInputException("--output: " + file + " exists already");
     }
-    Map<String, String> texts = new TreeMap<>();
-    Bundle bundle;
+    if (!Files.isDirectory(file.toAbsolutePath().resolveSibling("."))) {
+      throw new BadInputException("--output: " + file + ": no such folder");
+    }
+    Bundle.Contents bundle;
     try (KubernetesClient client = cluster.connect()) {
-      if (node != null
-          && (!node.matches(KeyRef.OBJECT) || client.raw("/api/v1/nodes/" + node) == null)) {
+      if (node != null && !nodeExists(client, node)) {
         throw new BadInputException("--node: there is no node named " + node);
       }
-      bundle =
-          new Bundle(
-              client,
-              namespace != null
-                  ? Arguments.namespace("--namespace", namespace)
-                  : StoredGpuMonitoring.read(client)
-                      .map(StoredGpuMonitoring::namespace)
-                      .orElse("gpumon"),
-              node);
-      bundle.collectObjects();
-      if (redact) {
-        bundle.dropEventTexts();
-      } else {
-        bundle.collectLogs();
-      }
-      (redact ? Redactor.redact(bundle.objects, names(client)) : bundle.objects)
-          .forEach((name, json) -> texts.put(name + ".json", json.toPrettyString() + "\n"));
-      texts.putAll(bundle.logs);
+      bundle = Bundle.collect(client, installNamespace(client), node, redact);
     }
-    write(texts);
-    spec.commandLine()
-        .getOut()
-        .println(
-            "Wrote "
-                + Cells.count(texts.size(), "file")
-                + " into "
-                + Text.printable(file.toString())
-                + ". Look through it before you send it.");
-    if (!bundle.gaps().isEmpty()) {
-      Main.warn(
-          spec.commandLine().getErr(),
-          "could not read " + Text.some(bundle.gaps()) + "; missing.json says why");
+    write(bundle.files());
+    output.println(
+        "Wrote %s into %s. Look through it before you send it."
+            .formatted(
+                Cells.count(bundle.files().size(), "file"), Text.printable(file.toString())));
+    if (!bundle.missing().isEmpty()) {
+      output.warn("could not read " + Text.some(bundle.missing()) + "; missing.json says why");
     }
   }
 
-  private static List<String> names(KubernetesClient client) {
-    return Stream.of("namespaces", "nodes")
-        .flatMap(
-            kind ->
-                new ResourceQuery<String>(
-                        kind,
-                        Kube.path(null, kind),
-                        Fields.of("metadata/name"),
-                        object -> object.at("/metadata/name").asText())
-                    .listIfAllowed(client).stream())
-        .toList();
+  private static boolean nodeExists(KubernetesClient client, String name) {
+    return Arguments.isNodeName(name) && client.raw("/api/v1/nodes/" + name) != null;
   }
 
-  private void write(Map<String, String> texts) {
+  private String installNamespace(KubernetesClient client) {
+    if (namespace != null) {
+      return Arguments.namespace("--namespace", namespace);
+    }
+    return StoredGpuMonitoring.read(client).map(StoredGpuMonitoring::namespace).orElse("gpumon");
+  }
+
+  private void write(Map<String, String> files) {
     try (var zip =
         new ZipOutputStream(Files.newOutputStream(file, StandardOpenOption.CREATE_NEW))) {
-      for (Map.Entry<String, String> each : texts.entrySet()) {
+      for (Map.Entry<String, String> each : files.entrySet()) {
         zip.putNextEntry(new ZipEntry("gpumon-bundle/" + each.getKey()));
         zip.write(each.getValue().getBytes(UTF_8));
       }

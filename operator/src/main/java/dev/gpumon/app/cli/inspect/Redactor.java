@@ -16,11 +16,12 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * Replaces what a cluster's people have named. Only the fields that are listed here keep their
- * text, so a new field is hidden until someone decides otherwise. One name always gets the same
- * alias.
+ * Replaces the names in a bundle with aliases, for gpumon bundle --redact. Only the fields that are
+ * listed here keep their text, so a new field is hidden until someone adds it. One name always gets
+ * the same alias. It works on trees because it must cover every field of every file.
  */
 final class Redactor {
+  /** Fields whose text comes from gpumon, Kubernetes or a vendor, and names nothing. */
   private static final Set<String> TECHNICAL =
       Set.of(
           "type",
@@ -67,11 +68,16 @@ final class Redactor {
           "alerts",
           "panels");
 
-  /** Our sentences, which may hold names. */
+  /** Fields with sentences of ours, which may contain names. */
   private static final Set<String> PROSE = Set.of("message", "reason", "notes");
 
+  /**
+   * Fields that are hidden whole. Their words are ordinary ones, so we do not take them for names.
+   */
+  private static final Set<String> FREE_TEXT = Set.of("reason", "note", "help", "image");
+
   /** Maps whose keys people choose. */
-  private static final Set<String> NAMED_KEYS =
+  private static final Set<String> USER_MAPS =
       Set.of(
           "labels",
           "annotations",
@@ -82,117 +88,136 @@ final class Redactor {
           "capacity",
           "allocatable");
 
+  /** Values that are the same in every cluster, and times. */
   private static final Pattern HARMLESS =
       Pattern.compile(
           "|true|false|[0-9]{4}-[0-9-]{5}T[0-9:.]+Z|gpumon(-[-a-z0-9]+)?|nvidia-dcgm-exporter(-[-a-z0-9]+)?|DCGM_[A-Z0-9_]+|cluster|agent|operator");
 
   /**
-   * A number may be an account or a cost centre, so it stays only where it is known to be a
-   * measure.
+   * A number may be an account or a cost centre, so it stays only where it is known to be an
+   * amount.
    */
   private static final Pattern AMOUNT = Pattern.compile("[0-9]{1,15}[A-Za-z]{0,2}");
 
-  private static final Pattern MEASURE =
+  private static final Pattern AMOUNT_FIELD =
       Pattern.compile(
           "(?i)for|cpu|memory|resourceVersion|max[a-z]+|[a-z]*(interval|period|window|after|timeout)");
 
-  private static final Pattern VENDORS_KEY =
+  private static final Pattern VENDOR_KEY =
       Pattern.compile("cpu|memory|pods|(nvidia|amd)[.]com/.+|gpumon[.]dev/.+");
 
-  /** The values of the others may be a person's choice, or a UUID. */
-  private static final Pattern DESCRIBES =
+  /** The vendor's keys that keep their text. Any other may hold a person's choice, or a UUID. */
+  private static final Pattern DESCRIPTIVE_KEY =
       Pattern.compile(
           ".*[./](product|family|component|(sharing-)?strategy|state|full|deploy[.][-a-z]+)");
 
-  /** In a sentence: a word, or an address, or words joined by slashes. */
+  /** One unit of a sentence: a word, an address, or words joined by slashes. */
   private static final Pattern WORD = Pattern.compile("[\\w@\\\\]([-\\w.:/@\\\\]*[\\w])?");
 
   /**
-   * Whether or not it is still in the cluster: namespace/name, a host name, an address or a UUID.
+   * Matches namespace/name, a host name, an address or a UUID. These are hidden by their form,
+   * because the thing that they name may no longer be in the cluster.
    */
-  private static final Pattern LOOKS_NAMED =
+  private static final Pattern LOOKS_LIKE_NAME =
       Pattern.compile(
           "(?!(spec|status|prevention|illegalProcesses|dcgmExporter|agent)[.]|docs/|config/|(nvidia|amd)[.]com/|gpumon[.]dev/|(etc|usr|var|proc|dev|sys|run)/)"
               + "(.*[a-z].*/.*|.*[.][a-z]{2,}(:[0-9]+)?|([0-9]+[.]){3}[0-9]+.*|.*::.*|(\\p{XDigit}+:){4}.*|.*\\p{XDigit}{8}-\\p{XDigit}{4}.*|.*\\p{XDigit}{12}.*)");
 
+  /** The fixed words of an owner, like "user ubuntu in session-7.scope", or of "Job/train". */
+  private static final Pattern OWNER_KEYWORD =
+      Pattern.compile("[A-Z][A-Za-z]+|user|in|docker|container|job");
+
   private final Map<String, String> aliases = new HashMap<>();
   private final Set<String> names = new HashSet<>();
 
-  /** {@code more} are names that the sentences may hold, and the fields do not. */
-  static Map<String, JsonNode> redact(Map<String, JsonNode> files, Collection<String> more) {
+  private Redactor() {}
+
+  /** Returns redacted copies. {@code moreNames} may occur in sentences, but in no field. */
+  static Map<String, JsonNode> redact(Map<String, JsonNode> files, Collection<String> moreNames) {
     var redactor = new Redactor();
-    redactor.names.addAll(more);
+    redactor.names.addAll(moreNames);
     // The first pass learns the names that the second takes out of sentences.
-    files.values().forEach(file -> redactor.copy("", "", file));
+    files.values().forEach(file -> redactor.redactField("", "", file));
     Map<String, JsonNode> redacted = new TreeMap<>();
-    files.forEach((name, file) -> redacted.put(name, redactor.copy("", "", file)));
+    files.forEach((name, file) -> redacted.put(name, redactor.redactField("", "", file)));
     return redacted;
   }
 
-  private JsonNode copy(String parent, String key, JsonNode value) {
+  private JsonNode redactField(String parent, String field, JsonNode value) {
     if (value.isArray()) {
       return Documents.JSON
           .createArrayNode()
-          .addAll(value.valueStream().map(item -> copy(parent, key, item)).toList());
+          .addAll(value.valueStream().map(item -> redactField(parent, field, item)).toList());
     }
     if (value.isObject()) {
-      ObjectNode object = Documents.JSON.createObjectNode();
-      value.forEachEntry(
-          (name, field) -> {
-            if (!NAMED_KEYS.contains(key)) {
-              object.set(name, copy(key, name, field));
-            } else if (VENDORS_KEY.matcher(name).matches()) {
-              object.set(
-                  name,
-                  !field.isTextual()
-                          || AMOUNT.matcher(field.asText()).matches()
-                          || DESCRIBES.matcher(name).matches()
-                      ? field
-                      : TextNode.valueOf(hide(field.asText(), false)));
-            } else {
-              object.set(
-                  hide(name, false),
-                  field.isTextual() ? TextNode.valueOf(hide(field.asText(), false)) : field);
-            }
-          });
-      return object;
+      return USER_MAPS.contains(field) ? redactUserMap(value) : redactObject(field, value);
     }
-    if (!value.isTextual()
-        || TECHNICAL.contains(key)
-        || key.equals(MetricsCsv.KEY)
-        || (MEASURE.matcher(key).matches() && AMOUNT.matcher(value.asText()).matches())) {
-      return value;
-    }
-    return TextNode.valueOf(
-        PROSE.contains(key) && !parent.equals("exemptions")
-            ? sentence(value.asText())
-            : hide(value.asText(), !Set.of("reason", "note", "help", "image").contains(key)));
+    return value.isTextual() ? TextNode.valueOf(redactText(parent, field, value.asText())) : value;
   }
 
-  private String sentence(String text) {
-    return WORD.matcher(text)
-        .replaceAll(
-            word ->
-                Matcher.quoteReplacement(
-                    names.contains(word.group()) || LOOKS_NAMED.matcher(word.group()).matches()
-                        ? hide(word.group(), false)
-                        : word.group()));
+  private JsonNode redactObject(String field, JsonNode object) {
+    ObjectNode copy = Documents.JSON.createObjectNode();
+    object.forEachEntry((name, value) -> copy.set(name, redactField(field, name, value)));
+    return copy;
   }
 
-  private String hide(String text, boolean learn) {
-    if (HARMLESS.matcher(text).matches()) {
+  private JsonNode redactUserMap(JsonNode map) {
+    ObjectNode copy = Documents.JSON.createObjectNode();
+    map.forEachEntry(
+        (key, value) -> {
+          boolean vendorKey = VENDOR_KEY.matcher(key).matches();
+          boolean keepValue =
+              !value.isTextual() || (vendorKey && isVendorFact(key, value.asText()));
+          copy.set(
+              vendorKey ? key : alias(key),
+              keepValue ? value : TextNode.valueOf(alias(value.asText())));
+        });
+    return copy;
+  }
+
+  private static boolean isVendorFact(String key, String value) {
+    return AMOUNT.matcher(value).matches() || DESCRIPTIVE_KEY.matcher(key).matches();
+  }
+
+  private String redactText(String parent, String field, String text) {
+    boolean amount = AMOUNT_FIELD.matcher(field).matches() && AMOUNT.matcher(text).matches();
+    if (amount || TECHNICAL.contains(field) || field.equals(MetricsCsv.KEY)) {
       return text;
     }
-    // A short number in a sentence is a count, whatever else has that name.
-    if (learn && !text.matches("[0-9]{1,3}")) {
-      // An owner is like "user ubuntu in session-7.scope", and a workload like "Job/train".
-      WORD.matcher(text.replace('/', ' '))
-          .results()
-          .map(MatchResult::group)
-          .filter(
-              word ->
-                  word.equals(text) || !word.matches("[A-Z][A-Za-z]+|user|in|docker|container|job"))
-          .forEach(names::add);
+    // A person wrote the reason of an exemption, so it is no sentence of ours.
+    if (PROSE.contains(field) && !parent.equals("exemptions")) {
+      return redactSentence(text);
+    }
+    if (!FREE_TEXT.contains(field)) {
+      learnNames(text);
+    }
+    return alias(text);
+  }
+
+  private String redactSentence(String text) {
+    return WORD.matcher(text)
+        .replaceAll(word -> Matcher.quoteReplacement(redactWord(word.group())));
+  }
+
+  private String redactWord(String word) {
+    return names.contains(word) || LOOKS_LIKE_NAME.matcher(word).matches() ? alias(word) : word;
+  }
+
+  private void learnNames(String text) {
+    // A short number in a sentence is a count, even if something has that number as its name.
+    if (HARMLESS.matcher(text).matches() || text.matches("[0-9]{1,3}")) {
+      return;
+    }
+    WORD.matcher(text.replace('/', ' '))
+        .results()
+        .map(MatchResult::group)
+        .filter(word -> word.equals(text) || !OWNER_KEYWORD.matcher(word).matches())
+        .forEach(names::add);
+  }
+
+  private String alias(String text) {
+    if (HARMLESS.matcher(text).matches()) {
+      return text;
     }
     return aliases.computeIfAbsent(text, unused -> "name-" + (aliases.size() + 1));
   }

@@ -1,39 +1,36 @@
 package dev.gpumon.app.cli.inspect;
 
-import dev.gpumon.app.cli.Main;
 import dev.gpumon.base.input.Durations;
 import dev.gpumon.base.kube.connection.ClusterOptions;
+import dev.gpumon.base.terminal.ExitCodes;
+import dev.gpumon.base.terminal.Output;
 import io.fabric8.kubernetes.client.KubernetesClient;
+import java.time.Duration;
 import java.time.Instant;
+import java.util.Optional;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.Spec;
 
+/** gpumon status: prints the {@link Diagnosis}, and can wait for the install to work. */
 @Command(
     name = "status",
     description = "Says what is wrong and what to do, then the install's state.")
 public final class StatusCommand implements Callable<Integer> {
+  private static final Duration POLL_INTERVAL = Duration.ofSeconds(2);
 
   public enum Format {
     TABLE,
     JSON
   }
 
-  @SuppressWarnings("NullAway.Init") // picocli sets it.
-  @Spec
-  CommandSpec spec;
+  @Mixin
+  Output output =
+      new Output(dev.gpumon.base.terminal.Format.TABLE, dev.gpumon.base.terminal.Format.JSON);
 
   @Mixin ClusterOptions cluster = new ClusterOptions();
-
-  @Option(
-      names = {"-o", "--output"},
-      paramLabel = "FORMAT",
-      description = "table (default) or json.")
-  Format format = Format.TABLE;
 
   @Option(
       names = "--wait",
@@ -49,23 +46,19 @@ public final class StatusCommand implements Callable<Integer> {
         wait == null
             ? Instant.MIN
             : Instant.now().plus(Durations.parse("--wait", wait, "0s", "1h"));
-    StatusListing listing;
+    Diagnosis diagnosis;
     try (KubernetesClient client = cluster.connect()) {
-      listing = StatusListing.read(client);
-      while (listing.failure().isPresent() && Instant.now().isBefore(deadline)) {
-        Thread.sleep(2000);
-        listing = StatusListing.read(client);
+      diagnosis = Diagnosis.read(client);
+      while (diagnosis.failure().isPresent() && Instant.now().isBefore(deadline)) {
+        Thread.sleep(POLL_INTERVAL.toMillis());
+        diagnosis = Diagnosis.read(client);
       }
     }
-    if (format == Format.JSON) {
-      spec.commandLine().getOut().println(listing.json().toPrettyString());
-    } else {
-      listing.print(spec.commandLine().getOut());
+    new StatusListing(diagnosis).print(output);
+    Optional<String> failure = diagnosis.failure();
+    if (wait != null && failure.isPresent()) {
+      return output.fail(ExitCodes.NEGATIVE, failure.get());
     }
-    return listing
-        .failure()
-        .filter(why -> wait != null)
-        .map(why -> Main.complain(spec.commandLine().getErr(), why, 1))
-        .orElse(0);
+    return ExitCodes.OK;
   }
 }

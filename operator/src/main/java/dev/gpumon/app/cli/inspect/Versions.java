@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.counting;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
 
+import dev.gpumon.app.cli.ReportedStatus;
 import dev.gpumon.base.Build;
 import dev.gpumon.base.terminal.Cells;
 import dev.gpumon.fleet.InstalledCrds;
@@ -20,11 +21,11 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The releases that are in use.
+ * The releases that are in use, for gpumon version and the bundle. It is printed as JSON.
  *
- * @param operator null where it does not say
+ * @param operator null if the operator has not reported its release
  * @param agents how many Ready agents have each release
- * @param oldCrds null for someone who may not read CRDs
+ * @param oldCrds the CRDs that are older than the operator; null if the user may not read CRDs
  */
 record Versions(
     String client,
@@ -32,29 +33,30 @@ record Versions(
     @Nullable String operator,
     Map<String, Long> agents,
     @Nullable List<String> oldCrds) {
-  private static final String UNSAID = "not reported";
+  private static final String NOT_REPORTED = "not reported";
 
   static Versions read(KubernetesClient client) {
     if (StoredGpuMonitoring.read(client).isEmpty()) {
       return new Versions(Build.VERSION, false, null, Map.of(), List.of());
     }
     ClusterView view = ClusterView.read(client, StoredNodeReport.VERSIONS, null);
-    String operator = view.resource().object().at("/status/version").textValue();
+    String operator = ReportedStatus.of(view.resource()).version();
     return new Versions(
         Build.VERSION,
         true,
         operator,
-        view.fleet().nodes().stream()
-            .flatMap(node -> Stream.ofNullable(node.report()))
-            .collect(
-                groupingBy(
-                    report -> requireNonNullElse(report.agentVersion(), UNSAID),
-                    TreeMap::new,
-                    counting())),
-        oldCrds(client, requireNonNullElse(operator, Build.VERSION)));
+        countAgents(view),
+        readOldCrds(client, requireNonNullElse(operator, Build.VERSION)));
   }
 
-  private static @Nullable List<String> oldCrds(KubernetesClient client, String release) {
+  private static Map<String, Long> countAgents(ClusterView view) {
+    return view.fleet().nodes().stream()
+        .flatMap(node -> Stream.ofNullable(node.report()))
+        .map(report -> requireNonNullElse(report.agentVersion(), NOT_REPORTED))
+        .collect(groupingBy(release -> release, TreeMap::new, counting()));
+  }
+
+  private static @Nullable List<String> readOldCrds(KubernetesClient client, String release) {
     try {
       return InstalledCrds.olderThan(release, client);
     } catch (KubernetesClientException e) {
@@ -65,29 +67,36 @@ record Versions(
     }
   }
 
-  /** All but the client's, which is printed before the cluster is asked. */
-  List<String> lines() {
+  /** Returns a line each for the operator, the agents and the CRDs. */
+  List<String> clusterLines() {
     if (!installed) {
       return List.of("Operator: this cluster has no GpuMonitoring");
     }
     return List.of(
-        "Operator: " + requireNonNullElse(operator, UNSAID + "; it or its CRD is older than 0.2.0"),
-        "Agents:   "
-            + (agents.isEmpty()
-                ? "none is Ready"
-                : agents.entrySet().stream()
-                    .map(each -> each.getKey() + " on " + Cells.count(each.getValue(), "node"))
-                    .collect(joining(", "))),
-        "CRDs:     "
-            + (oldCrds == null
-                ? "you may not read them"
-                : oldCrds.isEmpty()
-                    ? "current"
-                    : "too old for "
-                        + requireNonNullElse(operator, client)
-                        + ": "
-                        + String.join(", ", oldCrds)
-                        + ". "
-                        + InstalledCrds.FIX));
+        "Operator: "
+            + requireNonNullElse(operator, NOT_REPORTED + "; it or its CRD is older than 0.2.0"),
+        "Agents:   " + describeAgents(),
+        "CRDs:     " + describeCrds());
+  }
+
+  private String describeAgents() {
+    if (agents.isEmpty()) {
+      return "none is Ready";
+    }
+    return agents.entrySet().stream()
+        .map(release -> release.getKey() + " on " + Cells.count(release.getValue(), "node"))
+        .collect(joining(", "));
+  }
+
+  private String describeCrds() {
+    if (oldCrds == null) {
+      return "you may not read them";
+    }
+    if (oldCrds.isEmpty()) {
+      return "current";
+    }
+    return "too old for %s: %s. %s"
+        .formatted(
+            requireNonNullElse(operator, client), String.join(", ", oldCrds), InstalledCrds.FIX);
   }
 }

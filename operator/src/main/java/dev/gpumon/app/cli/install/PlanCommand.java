@@ -3,6 +3,8 @@ package dev.gpumon.app.cli.install;
 import dev.gpumon.api.settings.Settings;
 import dev.gpumon.base.kube.connection.ClusterOptions;
 import dev.gpumon.base.terminal.Arguments;
+import dev.gpumon.base.terminal.ExitCodes;
+import dev.gpumon.base.terminal.Output;
 import dev.gpumon.fleet.StoredGpuMonitoring;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.nio.file.Path;
@@ -12,10 +14,9 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.Spec;
 
+/** gpumon plan: prints the {@link Preview} of an install, and the {@link UpgradeChanges}. */
 @Command(
     name = "plan",
     description = {
@@ -24,13 +25,11 @@ import picocli.CommandLine.Spec;
     },
     footerHeading = "%nExamples:%n",
     footer = {
-      "  gpumon plan                   with the chart's defaults, or with what is" + " installed",
+      "  gpumon plan                   with the chart's defaults, or with what is installed",
       "  gpumon plan -f values.yaml    with your Helm values"
     })
 public final class PlanCommand implements Callable<Integer> {
-  @SuppressWarnings("NullAway.Init") // picocli sets it.
-  @Spec
-  CommandSpec spec;
+  @Mixin Output output = new Output();
 
   @Mixin ClusterOptions cluster = new ClusterOptions();
 
@@ -49,25 +48,30 @@ public final class PlanCommand implements Callable<Integer> {
   @Override
   public Integer call() {
     try (KubernetesClient client = cluster.connect()) {
-      Optional<StoredGpuMonitoring> installed = StoredGpuMonitoring.read(client);
-      String where =
+      Optional<StoredGpuMonitoring> resource = StoredGpuMonitoring.read(client);
+      String target =
           namespace != null
               ? Arguments.namespace("--namespace", namespace)
-              : installed.map(StoredGpuMonitoring::namespace).orElse("gpumon");
-      Optional<ChartValues> before = ChartValues.installed(client, where);
-      ChartValues chart = before.orElse(ChartValues.DEFAULTS);
-      Supplier<Settings> running =
-          () -> installed.map(StoredGpuMonitoring::settings).orElse(chart.settings());
+              : resource.map(StoredGpuMonitoring::namespace).orElse("gpumon");
+      Optional<InstalledChart> installed = InstalledChart.read(client, target);
       ChartValues values =
-          file != null ? ChartValues.read(file, chart, running) : chart.with(running.get());
+          wantedValues(
+              installed.map(InstalledChart::values).orElse(ChartValues.DEFAULTS), resource);
+      String retry = resource.map(StoredGpuMonitoring::retry).orElse("");
       var listing =
           new PlanListing(
-              Preview.read(
-                  client, where, values, installed.map(StoredGpuMonitoring::retry).orElse("")),
-              UpgradeChanges.read(
-                  client, where, before.orElse(null), installed.orElse(null), values));
-      listing.print(spec.commandLine().getOut());
-      return listing.blocked() ? 1 : 0;
+              Preview.read(client, target, values, retry),
+              UpgradeChanges.read(client, installed.orElse(null), resource.orElse(null), values));
+      listing.print(output);
+      return listing.blocked() ? ExitCodes.NEGATIVE : ExitCodes.OK;
     }
+  }
+
+  private ChartValues wantedValues(ChartValues current, Optional<StoredGpuMonitoring> resource) {
+    Supplier<Settings> currentSpec =
+        () -> resource.map(StoredGpuMonitoring::settings).orElse(current.settings());
+    return file == null
+        ? current.withSettings(currentSpec.get())
+        : ValuesFile.read(file, current, currentSpec);
   }
 }

@@ -1,31 +1,27 @@
 package dev.gpumon.app.cli.install;
 
-import dev.gpumon.app.cli.Main;
 import dev.gpumon.app.operator.Uninstaller;
 import dev.gpumon.base.input.Durations;
 import dev.gpumon.base.kube.connection.ClusterOptions;
 import dev.gpumon.base.terminal.Arguments;
-import dev.gpumon.base.terminal.Cells;
 import dev.gpumon.base.terminal.Confirmation;
+import dev.gpumon.base.terminal.ExitCodes;
+import dev.gpumon.base.terminal.Output;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.io.Console;
-import java.io.PrintWriter;
 import java.time.Duration;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.Spec;
 
+/** gpumon uninstall: asks the user if it can, and then runs the {@link Uninstaller}. */
 @Command(
     name = "uninstall",
     description =
         "Deletes the GpuMonitoring and the reports. Run it before the operator is removed.")
 public final class UninstallCommand implements Callable<Integer> {
-  @SuppressWarnings("NullAway.Init") // picocli sets it.
-  @Spec
-  CommandSpec spec;
+  @Mixin Output output = new Output();
 
   @Mixin ClusterOptions cluster = new ClusterOptions();
 
@@ -54,30 +50,28 @@ public final class UninstallCommand implements Callable<Integer> {
     Duration wait = Durations.parse("--timeout", timeout);
     String installedIn = Arguments.namespace("--namespace", namespace);
     try (KubernetesClient client = cluster.connect()) {
-      PrintWriter out = spec.commandLine().getOut();
-      var uninstaller = new Uninstaller(client, installedIn, out::println);
+      var uninstaller = new Uninstaller(client, installedIn, output::println);
       Console terminal = yes ? null : Confirmation.terminal();
       if (dryRun || terminal != null) {
-        uninstaller.intentions().forEach(line -> out.println(Cells.paragraph(line)));
-        out.flush();
+        uninstaller.intentions().forEach(output::printParagraph);
+        output.out().flush();
       }
       if (dryRun) {
-        return 0;
+        return ExitCodes.OK;
       }
       if (terminal != null && !Confirmation.isGiven(terminal)) {
-        out.println("Nothing was deleted.");
-        return 1;
+        output.println("Nothing was deleted.");
+        return ExitCodes.NEGATIVE;
       }
       if (uninstaller.run(wait)) {
-        return 0;
+        return ExitCodes.OK;
       }
     }
-    return Main.complain(
-        spec.commandLine().getErr(),
+    return output.fail(
+        ExitCodes.FAILED,
         "GpuMonitoring cluster is still there after "
             + timeout
             + ", so the ClusterPolicy may not be restored. Get the operator running and try again,"
-            + " or see Uninstall in docs/install.md.",
-        Main.FAILED);
+            + " or see Uninstall in docs/install.md.");
   }
 }

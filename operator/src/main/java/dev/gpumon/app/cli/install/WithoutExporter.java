@@ -7,7 +7,7 @@ import dev.gpumon.observability.rules.Alert;
 import dev.gpumon.observability.rules.BuiltInAlerts;
 import java.util.List;
 
-/** What a cluster with no dcgm-exporter goes without. */
+/** The alerts and panels that do not work without a dcgm-exporter. Plan and status name them. */
 public record WithoutExporter(List<String> alerts, List<String> panels) {
   public static WithoutExporter list() {
     return new WithoutExporter(

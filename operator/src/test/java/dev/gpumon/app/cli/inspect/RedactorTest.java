@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 
+/** What gpumon bundle --redact hides, and what it keeps. */
 class RedactorTest {
   @Test
   void namesGoFromFieldsKeysAndSentencesAndTheCausesStay() {

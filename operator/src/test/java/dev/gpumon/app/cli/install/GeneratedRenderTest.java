@@ -11,6 +11,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
+/** Compares the output of gpumon render with the golden files. */
 class GeneratedRenderTest {
   @ParameterizedTest
   @CsvSource({

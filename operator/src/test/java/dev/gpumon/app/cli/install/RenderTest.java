@@ -18,6 +18,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
+/** What gpumon render prints for a GpuMonitoring, and which ones it refuses. */
 class RenderTest {
   @TempDir Path dir;
 
@@ -84,12 +85,12 @@ class RenderTest {
           kind: GpuMonitoring\\nspec: {agent: {resources: {limits: {cpu: lots}}}} | not a quantity
           kind: GpuMonitoring\\nspec: &a {agent: *a}                              | nested too deeply
           """)
-  void aMistakeIsRefusedByName(String yaml, String complaint) throws IOException {
-    render(yaml.replace("\\n", "\n")).assertRefused(complaint);
+  void invalidResourceIsRefusedWithTheCause(String yaml, String error) throws IOException {
+    render(yaml.replace("\\n", "\n")).assertRefused(error);
   }
 
   @Test
-  void theFieldThatAnUnknownExporterCostsIsNamed() throws IOException {
+  void fieldThatIsLeftOutForAnUnknownExporterIsNamed() throws IOException {
     assertThat(render("kind: GpuMonitoring", "--exporter-version=99.0.0").err())
         .containsPattern("_REASONS is left out, .*versionOverride");
     assertThat(render("kind: GpuMonitoring", "--exporter-version=4.5.3-4.8.2").err()).isEmpty();
@@ -101,7 +102,7 @@ class RenderTest {
   }
 
   @Test
-  void theUsersCsvAndExtraFieldsAreLaidOverOursWhichKeepTheirNames() throws IOException {
+  void usersCsvAndExtraFieldsOverrideOursButKeepOurMetricNames() throws IOException {
     CommandRun run =
         render(
             """
