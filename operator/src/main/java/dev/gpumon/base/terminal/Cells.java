@@ -12,19 +12,24 @@ import java.util.regex.Pattern;
 import org.apache.commons.text.WordUtils;
 import org.jspecify.annotations.Nullable;
 
-/** How figures are spelt in a table. Null stays null, which a table shows as a dash. */
+/**
+ * Formats values for the tables and sentences that commands print. Null stays null, which a table
+ * shows as a dash.
+ */
 public final class Cells {
 
+  private static final long GIBIBYTE = 1L << 30;
   private static final Pattern MODEL =
       Pattern.compile("(?:(?:NVIDIA|Tesla|GeForce|AMD|Instinct) )*+([^0-9]*[0-9][^ -]*).*");
 
   private Cells() {}
 
+  /** Returns a card's index, such as 3, or 3/1 for one of its MIG instances. */
   public static String gpu(int index, @Nullable Integer instance) {
     return index + (instance == null ? "" : "/" + instance);
   }
 
-  /** H100 for NVIDIA H100 80GB HBM3. */
+  /** Shortens a model's name: "NVIDIA H100 80GB HBM3" becomes "H100". */
   public static String model(String name) {
     return MODEL.matcher(name).replaceFirst("$1");
   }
@@ -43,20 +48,23 @@ public final class Cells {
   }
 
   public static @Nullable String bytes(@Nullable Long bytes) {
-    return bytes == null ? null : bytes < 1L << 30 ? (bytes >> 20) + "Mi" : gibibytes(bytes) + "Gi";
+    if (bytes == null) {
+      return null;
+    }
+    return bytes < GIBIBYTE ? (bytes >> 20) + "Mi" : gibibytes(bytes) + "Gi";
   }
 
-  /** Such as 71/80Gi. */
+  /** Returns the used and the granted memory, such as 71/80Gi. */
   public static String memory(@Nullable Long used, long granted) {
     return (used == null ? "-" : gibibytes(used)) + "/" + gibibytes(granted) + "Gi";
   }
 
   private static String gibibytes(long bytes) {
-    double exact = (double) bytes / (1 << 30);
+    double exact = (double) bytes / GIBIBYTE;
     return exact < 10 ? number(exact, 1) : Long.toString(Math.round(exact));
   }
 
-  /** With no zeros at its end. */
+  /** Rounds to at most this many decimals, and leaves out trailing zeros. */
   public static String number(double value, int decimals) {
     return BigDecimal.valueOf(value)
         .setScale(decimals, RoundingMode.HALF_UP)
@@ -64,7 +72,10 @@ public final class Cells {
         .toPlainString();
   }
 
-  /** With commas, and with decimals only in a column whose total is small. */
+  /**
+   * Returns the format for a column with this total: whole numbers with commas if the total is
+   * large, and else two decimals.
+   */
   public static Function<@Nullable BigDecimal, @Nullable String> figures(
       @Nullable BigDecimal total) {
     String format =
@@ -72,7 +83,7 @@ public final class Cells {
     return value -> value == null ? null : String.format(Locale.ROOT, format, value);
   }
 
-  /** Within a table's width. */
+  /** Makes text safe to print, and wraps it to the width of a table. */
   public static String paragraph(String text) {
     return WordUtils.wrap(
         Text.printable(text).strip(), Table.WIDTH - 2, System.lineSeparator() + "  ", true);
@@ -82,7 +93,9 @@ public final class Cells {
     return constant.name().toLowerCase(Locale.ROOT);
   }
 
+  /** Returns a count with its noun, such as "1 node" or "2 processes". */
   public static String count(long count, String noun) {
-    return count + " " + noun + (count == 1 ? "" : noun.endsWith("s") ? "es" : "s");
+    String plural = noun + (noun.endsWith("s") ? "es" : "s");
+    return count + " " + (count == 1 ? noun : plural);
   }
 }

@@ -3,17 +3,16 @@ package dev.gpumon.base.terminal;
 import java.io.Console;
 import org.jspecify.annotations.Nullable;
 
-/** Asks a person before something is deleted. */
+/** Asks the user before a command deletes something. */
 public final class Confirmation {
   private Confirmation() {}
 
-  /** Null in a script. */
+  /** Returns the terminal, or null in a script, where nobody could answer. */
   public static @Nullable Console terminal() {
-    // Java 22 to 24 would otherwise give a script a console too.
-    System.setProperty("jdk.console", "java.base");
     return System.console();
   }
 
+  /** Asks whether to go on. Anything but yes means no. */
   public static boolean isGiven(Console terminal) {
     return String.valueOf(terminal.readLine("Go on? [y/N] ")).strip().matches("(?i)y|yes");
   }

@@ -7,15 +7,17 @@ import java.io.PrintWriter;
 import java.math.BigDecimal;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.function.Function;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** Rows for a spreadsheet, in which text stays text. */
+/** Writes the CSV of a listing, in such a way that a spreadsheet keeps text as text. */
 public final class Csv {
 
-  /** What a spreadsheet would run as a formula, or respell as a number or a date. */
-  private static final Pattern MISREAD = Pattern.compile("\\s*[-=+@].*|[0-9.][-0-9.,:/eE%]*");
+  /** Matches text that a spreadsheet would run as a formula, or turn into a number or a date. */
+  private static final Pattern NEEDS_APOSTROPHE =
+      Pattern.compile("\\s*[-=+@].*|[0-9.][-0-9.,:/eE%]*");
 
   private final StringBuilder lines = new StringBuilder();
 
@@ -43,16 +45,18 @@ public final class Csv {
   }
 
   private static String cell(@Nullable Object value) {
-    if (value instanceof String raw) {
-      String text = Text.printable(raw);
-      String guarded = MISREAD.matcher(text).matches() ? "'" + text : text;
-      // In much of the world a spreadsheet splits at semicolons.
-      return guarded.matches("[^\",;]*") ? guarded : '"' + guarded.replace("\"", "\"\"") + '"';
+    if (value instanceof String text) {
+      return textCell(Text.printable(text));
     }
-    return value == null
-        ? ""
-        : value instanceof Number number
-            ? new BigDecimal(number.toString()).toPlainString()
-            : value.toString();
+    if (value instanceof Number number) {
+      return new BigDecimal(number.toString()).toPlainString();
+    }
+    return Objects.toString(value, "");
+  }
+
+  private static String textCell(String text) {
+    String guarded = NEEDS_APOSTROPHE.matcher(text).matches() ? "'" + text : text;
+    // In much of the world a spreadsheet splits at semicolons, so those need quotes too.
+    return guarded.matches("[^\",;]*") ? guarded : '"' + guarded.replace("\"", "\"\"") + '"';
   }
 }

@@ -111,7 +111,8 @@ public final class Output {
   }
 
   public void print(Table table) {
-    table.print(out(), ansi().enabled());
+    out().print(table.render(ansi()));
+    out().flush();
   }
 
   /** Prints a record or a tree as indented JSON. {@link Columns#toJson} gives a listing's rows. */

@@ -44,7 +44,7 @@ final class BundleObjects {
   /** A GpuNodeReport. */
   record Report(Meta metadata, @Nullable JsonNode status) {}
 
-  record Node(LabelledMeta metadata, Spec spec, Status status) {
+  record Node(LabelledMeta metadata, Node.Spec spec, Node.Status status) {
     record Spec(@Nullable Boolean unschedulable, @Nullable JsonNode taints) {}
 
     record Status(
@@ -67,7 +67,7 @@ final class BundleObjects {
       @Nullable JsonNode resources,
       @Nullable JsonNode securityContext) {}
 
-  record Pod(LabelledMeta metadata, Spec spec, Status status) {
+  record Pod(LabelledMeta metadata, Pod.Spec spec, Pod.Status status) {
     record Spec(
         List<Container> containers, @Nullable String nodeName, @Nullable String runtimeClassName) {}
 
@@ -107,7 +107,7 @@ final class BundleObjects {
   }
 
   /** A Deployment or a DaemonSet. */
-  record Workload(Meta metadata, Spec spec, @Nullable JsonNode status) {
+  record Workload(Meta metadata, Workload.Spec spec, @Nullable JsonNode status) {
     record Spec(Template template, @Nullable JsonNode updateStrategy) {}
 
     record Template(PodSpec spec) {}

@@ -114,7 +114,7 @@ record StatusListing(Diagnosis diagnosis) {
       String mode =
           InstallMode.Observe.name().equals(status.mode())
               ? ", in the mode Observe: it raises no alert or Event, and changes no exporter or"
-                    + " Node"
+                  + " Node"
               : "";
       table.row("gpumon", status.version() + mode);
     }
