@@ -12,7 +12,7 @@ import dev.gpumon.app.cli.inspect.BundleObjects.Pod;
 import dev.gpumon.base.Text;
 import dev.gpumon.base.input.BadInputException;
 import dev.gpumon.base.input.Documents;
-import dev.gpumon.base.kube.Kube;
+import dev.gpumon.base.kube.ApiPaths;
 import dev.gpumon.base.kube.Metadata;
 import dev.gpumon.base.kube.ResourceQuery;
 import dev.gpumon.exporter.operator.ExporterState;
@@ -113,7 +113,7 @@ final class Bundle {
         onNode(query(StoredNodeReport.PATH, BundleObjects.Report.class), "metadata.name"));
     addList("nodes", onNode(query("/api/v1/nodes", BundleObjects.Node.class), "metadata.name"));
     ourPods.addAll(
-        addList("pods", query(Kube.path(namespace, "pods"), Pod.class).labelled(OUR_OBJECTS)));
+        addList("pods", query(ApiPaths.core(namespace, "pods"), Pod.class).labelled(OUR_OBJECTS)));
     for (String kind : List.of("deployments", "daemonsets")) {
       String path = "/apis/apps/v1/namespaces/" + namespace + "/" + kind;
       addList(kind, query(path, BundleObjects.Workload.class).labelled(OUR_OBJECTS));
@@ -124,9 +124,9 @@ final class Bundle {
   /** Returns the Events of our namespace, and those that the operator wrote anywhere. */
   private List<Event> readEvents() {
     List<Event> events =
-        new ArrayList<>(query(Kube.path(namespace, "events"), Event.class).list(client));
+        new ArrayList<>(query(ApiPaths.core(namespace, "events"), Event.class).list(client));
     events.addAll(
-        query(Kube.path(null, "events"), Event.class)
+        query(ApiPaths.core(null, "events"), Event.class)
             .where("source=" + Names.OPERATOR)
             .list(client));
     return redact ? events.stream().map(Event::withoutMessage).toList() : events;
@@ -137,11 +137,11 @@ final class Bundle {
     if (exporterNamespace == null) {
       return;
     }
-    ResourceQuery<Pod> pods = query(Kube.path(exporterNamespace, "pods"), Pod.class);
+    ResourceQuery<Pod> pods = query(ApiPaths.core(exporterNamespace, "pods"), Pod.class);
     addList("exporter-pods", onNode(pods.labelled(EXPORTER_PODS), "spec.nodeName"));
     addList(
         "exporter-metrics",
-        query(Kube.path(exporterNamespace, "configmaps"), BundleObjects.MetricsConfigMap.class)
+        query(ApiPaths.core(exporterNamespace, "configmaps"), BundleObjects.MetricsConfigMap.class)
             .labelled(Names.COMPONENT_LABEL + "=" + ExporterState.COMPONENT));
   }
 
@@ -167,7 +167,11 @@ final class Bundle {
    */
   private List<Pod> podsWorthALog() {
     Stream<Pod> central =
-        ourPods.stream().filter(pod -> pod.belongsTo("operator") || pod.belongsTo("slurm"));
+        ourPods.stream()
+            .filter(
+                pod ->
+                    pod.belongsTo(Names.OPERATOR_COMPONENT)
+                        || pod.belongsTo(Names.SLURM_COMPONENT));
     Stream<Pod> agents =
         ourPods.stream()
             .filter(pod -> pod.belongsTo(Names.AGENT_COMPONENT))
@@ -179,7 +183,7 @@ final class Bundle {
 
   private String readLog(String pod, boolean previous) {
     String path =
-        Kube.path(namespace, "pods")
+        ApiPaths.core(namespace, "pods")
             + "/"
             + pod
             + "/log?tailLines="
@@ -192,7 +196,7 @@ final class Bundle {
 
   private List<String> namespaceAndNodeNames() {
     return Stream.of("namespaces", "nodes")
-        .map(kind -> query(Kube.path(null, kind), Metadata.OnlyBasic.class))
+        .map(kind -> query(ApiPaths.core(null, kind), Metadata.OnlyBasic.class))
         .flatMap(query -> query.listIfAllowed(client).stream())
         .map(object -> object.metadata().name())
         .toList();
