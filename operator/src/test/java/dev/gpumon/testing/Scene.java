@@ -21,7 +21,10 @@ import java.util.UUID;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** A node on disk, for scan: two GPUs whose minor numbers are the reverse of their indexes. */
+/**
+ * Builds a node on disk for tests: its /proc, its pods, and the files that {@code gpumon scan}
+ * reads. It has two GPUs, whose minor numbers are the reverse of their indexes.
+ */
 public final class Scene {
   public static final String GPU0 = "GPU-00000000-aaaa-4000-8000-000000000000";
   public static final String GPU1 = "GPU-11111111-aaaa-4000-8000-000000000000";

@@ -32,7 +32,7 @@ class FindingsTest {
   private static final Duration GRACE = Duration.ofSeconds(10);
   private static final Gpu GPU = new Gpu(0, "GPU-a", 0, "", "nvidia", "T4", "1", 1, List.of());
 
-  private final Findings findings = new Findings();
+  private final Findings findings = new Findings(pid -> true);
 
   @Test
   void anIllegalVerdictIsHeldBackUntilItHasLasted() {
@@ -57,11 +57,12 @@ class FindingsTest {
   }
 
   /**
-   * It holds the GPU for {@code life} seconds of every {@code period}, and the agent polls every 5.
+   * The owner holds the GPU for {@code life} seconds of every {@code period}, and the agent polls
+   * every 5.
    */
   @ParameterizedTest
   @CsvSource({"8, 8", "3, 3", "8, 10", "6, 7"})
-  void aRunOfShortProcessesIsOneFinding(int life, int period) {
+  void aSeriesOfShortProcessesIsOneFinding(int life, int period) {
     Set<String> ids = new HashSet<>();
     for (int second = 0; second < 300; second += 5) {
       reasons(
@@ -80,7 +81,7 @@ class FindingsTest {
   }
 
   @Test
-  void shortProcessesOfDifferentOwnersAreEachLeftAlone() {
+  void shortProcessesOfDifferentOwnersMakeNoFinding() {
     for (int second = 0; second < 60; second += 5) {
       reasons(second, illegalOf(second / 10 + 1, 7, "user-" + second / 10));
       assertThat(findings.current()).isEmpty();
@@ -89,7 +90,7 @@ class FindingsTest {
   }
 
   @Test
-  void aShortProcessBesideItsOwnersFindingIsLeftAlone() {
+  void aShortProcessBesideItsOwnersFindingMakesNoSecondOne() {
     reasons(0, illegal(1, 7));
     assertThat(reasons(10, illegal(1, 7), illegal(2, 7)))
         .containsExactly(Reason.HOST_PROCESS, Reason.GRACE_PERIOD);
@@ -140,7 +141,7 @@ class FindingsTest {
 
   @Test
   void aRestartedAgentNeitherClearsNorRedatesAFinding() {
-    var before = new Findings();
+    var before = new Findings(pid -> true);
     before.advance(view(0, illegal(1, 7), illegal(2, 7)), Duration.ZERO);
     findings.restore(
         new ReportBuilder()

@@ -16,7 +16,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** How much of an 80 GiB card each way of sharing charges. */
+/** How much of an 80 GiB card a pod is charged for, with each way of sharing it. */
 class SharesTest {
   private static final Gpu CARD =
       new Gpu(0, Scene.GPU0, 0, "", "nvidia", "A100", "1", 80L << 30, List.of());

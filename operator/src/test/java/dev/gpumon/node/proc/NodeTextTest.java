@@ -10,7 +10,9 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** In a node's own files, a bad byte or a buffer's end costs no more than its own character. */
+/**
+ * In a node's own files, a byte that is not UTF-8 costs one character, and a long file loses none.
+ */
 class NodeTextTest {
   @TempDir Path dir;
 
@@ -26,7 +28,7 @@ class NodeTextTest {
   }
 
   @Test
-  void aCharacterAcrossTheEndOfTheBufferStaysWhole() throws IOException {
+  void aCharacterDeepInALongFileStaysWhole() throws IOException {
     String text = "a" + "é".repeat(2000);
     Files.writeString(Files.createDirectory(dir.resolve("7")).resolve("cgroup"), text);
     assertThat(new ProcFs(dir).text(7, "cgroup")).isEqualTo(text);

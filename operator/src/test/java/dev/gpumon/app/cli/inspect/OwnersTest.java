@@ -208,7 +208,7 @@ class OwnersTest {
           amazon-cloudwatch | Job       | dcgm-exporter                   | illegal NoGpuLimit
           kube-amd-gpu      | DaemonSet | miner                           | illegal NoGpuLimit
           """)
-  void theStacksPodsNeedBothItsNamespaceAndItsOwner(
+  void aSystemPodNeedsBothTheRightNamespaceAndTheRightOwner(
       String namespace, String kind, String name, String expected) {
     scene.pod(
         "a",
@@ -218,7 +218,7 @@ class OwnersTest {
   }
 
   @Test
-  void theStacksHostProcessesAreKnownByUnitOrGreeterLogin() {
+  void systemProcessesOnTheHostAreKnownByUnitOrGreeterLogin() {
     scene
         .process(0, "/system.slice/nvidia-persistenced.service")
         .process(0, "/user.slice/user-120.slice/session-c1.scope");
@@ -239,7 +239,7 @@ class OwnersTest {
     assertThat(scene.scan().verdicts()).containsExactly(expected, "illegal HostProcess");
   }
 
-  /** A scan knows no node's labels, so there a rule for some nodes covers nothing. */
+  /** A scan does not know the node's labels, so a rule with a node selector never applies in it. */
   @ParameterizedTest
   @CsvSource(
       delimiter = '|',

@@ -108,13 +108,16 @@ class ScanInputTest {
           --pods           | '{"kind": "Pod", "metadata": {"name": "a"}}'                       | has no metadata.uid
           --pods           | 'NAME READY STATUS'                                                | expected a JSON or YAML object
           --pods           | '{"kind": "Pod", "metadata": {"name": "a", "uid": "b"}, "spec": {"containers": [{"name": "c", "resources": {"limits": {"nvidia.com/gpu": "many"}}}]}}' | not a quantity
+          --pods           | '{"kind": "Pod", "metadata": {"name": "a"}, "spec": {"containers": 3}}' | Pod a: spec.containers
+          --pod-resources  | '{"podResources": [{"name": "a", "containers": [{}]}]}'            | has no name
+          --pod-resources  | '{"podResources": [{"name": "a", "containers": "b"}]}'             | must be a list
           --pod-resources  | '{"items": []}'                                                    | podResources
           --pod-resources  | '{"podResources": {"name": "a"}}'                                  | must be a list
           --nvidia-smi-xml | '<html/>'                                                          | not the output of nvidia-smi
           --nvidia-smi-xml | 'NVIDIA-SMI has failed'                                            | line 1
           """)
-  void theWrongFileIsRefusedWithItsCause(String option, String content, String complaint) {
-    with(option, content).assertRefused(complaint);
+  void theWrongFileIsRefusedWithItsCause(String option, String content, String error) {
+    with(option, content).assertRefused(error);
   }
 
   @Test
@@ -176,7 +179,7 @@ class ScanInputTest {
     Scene.scan(options).assertRefused(mebibytes + " MiB");
   }
 
-  /** A character of two halves may lie across the end of any buffer. */
+  /** A surrogate pair may lie across the end of any buffer. */
   @ParameterizedTest
   @ValueSource(ints = {1024, 4096, 8192, 128 << 10})
   void anEmojiMayStandAnywhere(int place) {

@@ -14,6 +14,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
+/** What {@code gpumon scan} prints and returns for a node that is saved on disk. */
 class ScanTest {
   private Scene scene;
 
@@ -23,7 +24,7 @@ class ScanTest {
   }
 
   @Test
-  void eachOfTheFiveWaysHasItsOwnReason() {
+  void eachWayToAGpuWithoutAGrantHasItsOwnReason() {
     scene
         .process(0, Scene.SESSION)
         .process(0, "/system.slice/docker-" + "ab".repeat(32) + ".scope");
@@ -95,7 +96,7 @@ class ScanTest {
   }
 
   @Test
-  void aCapturesPidIsNotBlamedOnWhoeverHasItHere() {
+  void aPidFromACaptureIsNotTakenForTheLocalProcessOfThatPid() {
     scene.process(0, Scene.SESSION).write("proc/101/cmdline", "/usr/sbin/sshd\0");
     assertThat(scene.scanWithout("--proc-root").verdicts())
         .containsExactly("unknown OwnerUnreadable");
@@ -162,7 +163,7 @@ class ScanTest {
           env: [{name: NVIDIA_VISIBLE_DEVICES, value: all}]  | VisibleDevicesEnv
           env: [{name: NVIDIA_VISIBLE_DEVICES, value: void}] | NoGpuLimit
           """)
-  void underCdiTheWayInIsStillNamed(String fields, String reason) {
+  void underCdiTheReasonIsStillExact(String fields, String reason) {
     scene
         .container("a", fields)
         .process(0, cgroup("a", "main"), 1, "NVIDIA_VISIBLE_DEVICES=void", "");
