@@ -9,7 +9,7 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** A container's requests and limits. */
+/** Makes the requests and limits of the containers that the operator creates. */
 public final class Amounts {
   private Amounts() {}
 
@@ -21,7 +21,9 @@ public final class Amounts {
         .build();
   }
 
-  /** What the user wrote, checked; else this much memory. */
+  /**
+   * Returns what the user wrote, after checking it. If that is nothing, returns this much memory.
+   */
   public static ResourceRequirements of(
       String field, @Nullable ResourceRequirements written, String request, String limit) {
     if (written == null || written.equals(new ResourceRequirements())) {
@@ -31,21 +33,19 @@ public final class Amounts {
       throw new BadInputException(field + ": only requests and limits can be set");
     }
     for (Map<String, Quantity> amounts : List.of(written.getRequests(), written.getLimits())) {
-      amounts.forEach(
-          (resource, amount) -> {
-            // A GPU limit on a DaemonSet would take one GPU from the users of every node.
-            SpecChecks.matching(
-                field,
-                resource,
-                "cpu|memory|ephemeral-storage",
-                "cpu, memory or ephemeral-storage");
-            SpecChecks.matching(
-                field + "." + resource,
-                amount.toString(),
-                "[0-9]*\\.?[0-9]+([numkMGTPE]|[KMGTPE]i|[eE][0-9]{1,2})?",
-                "a quantity like 100m or 256Mi");
-          });
+      amounts.forEach((resource, amount) -> check(field, resource, amount));
     }
     return written;
+  }
+
+  private static void check(String field, String resource, Quantity amount) {
+    // A GPU limit on a DaemonSet would take one GPU from the users of every node.
+    SpecChecks.matching(
+        field, resource, "cpu|memory|ephemeral-storage", "cpu, memory or ephemeral-storage");
+    SpecChecks.matching(
+        field + "." + resource,
+        amount.toString(),
+        "[0-9]*\\.?[0-9]+([numkMGTPE]|[KMGTPE]i|[eE][0-9]{1,2})?",
+        "a quantity like 100m or 256Mi");
   }
 }

@@ -5,7 +5,8 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
- * The resource names that stand for a GPU or a part of one. They are stated here and nowhere else.
+ * The names of the extended resources that stand for a GPU or a part of one. Add a new one here,
+ * and the agent, the operator and the commands all know it.
  */
 public final class GpuResources {
   public static final String NVIDIA = "nvidia.com/gpu";
@@ -15,7 +16,7 @@ public final class GpuResources {
   public static final String ALIBABA_MEMORY = "aliyun.com/gpu-mem";
   public static final String ALIBABA_COMPUTE = "aliyun.com/gpu-core.percentage";
 
-  /** Who picks the device that a limit gets. */
+  /** The program that picks the device for a container that has such a limit. */
   public enum Scheme {
     KUBELET("nvidia\\.com/(gpu|pgpu|mig-.+|.+\\.shared)|amd\\.com/(gpu|[sdqct]px_nps[0-9])"),
     HAMI("nvidia\\.com/gpu(mem|mem-percentage|cores)"),
@@ -35,7 +36,10 @@ public final class GpuResources {
 
   private GpuResources() {}
 
-  /** {@code extras} are those of spec.illegalProcesses.extraGpuResources. */
+  /**
+   * Whether a limit of this resource grants a GPU. {@code extras} are the names in
+   * spec.illegalProcesses.extraGpuResources.
+   */
   public static boolean grants(String resource, Set<String> extras) {
     return extras.contains(resource)
         || Stream.of(Scheme.values()).anyMatch(scheme -> scheme.has(resource));

@@ -5,7 +5,7 @@ public final class Names {
   public static final String GROUP = "gpumon.dev";
   public static final String VERSION = "v1alpha1";
 
-  /** The one GpuMonitoring of a cluster. */
+  /** The name of the one GpuMonitoring of a cluster. */
   public static final String RESOURCE = "cluster";
 
   /** The operator's Deployment and its Lease. */
@@ -14,7 +14,7 @@ public final class Names {
   /** The agent's DaemonSet, ConfigMap, ServiceAccount and PodMonitor. */
   public static final String AGENT = "gpumon-agent";
 
-  /** On every object that the operator writes; the value says what the object is for. */
+  /** A label on every object that the operator writes. Its value says what the object is for. */
   public static final String COMPONENT_LABEL = "gpumon.dev/component";
 
   public static final String AGENT_COMPONENT = "agent";
@@ -23,7 +23,8 @@ public final class Names {
   public static final String SLURM_COMPONENT = "slurm";
 
   /**
-   * An annotation on the resource. A new value allows another try at what failed or was reverted.
+   * An annotation on the GpuMonitoring. A new value allows another try at what failed or was
+   * reverted.
    */
   public static final String RETRY = "gpumon.dev/retry";
 

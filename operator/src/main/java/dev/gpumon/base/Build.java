@@ -1,6 +1,6 @@
 package dev.gpumon.base;
 
-/** Which release this is. */
+/** The release of gpumon that this is. Maven writes it into a resource file. */
 public final class Build {
   public static final String VERSION = Resources.text(Build.class, "version.txt").strip();
 

@@ -4,45 +4,41 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.gpumon.base.input.InputFile;
 import java.io.IOException;
+import java.io.InputStream;
 import java.io.InterruptedIOException;
 import java.io.OutputStream;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 
-/** Runs another program, with no shell. */
+/** Runs another program, such as smartctl, with a timeout and with no shell. */
 public final class Commands {
   public record Result(int code, String output, String error) {}
 
+  private static final int MAX_ERROR_BYTES = 4096;
+
   private Commands() {}
 
-  /** Only the start of its standard error is kept. It is ended if it outlasts {@code patience}. */
-  public static Result run(List<String> command, Duration patience) throws IOException {
+  /** Kills the program if it outlasts the timeout. Keeps only the start of its standard error. */
+  public static Result run(List<String> command, Duration timeout) throws IOException {
     Process process = new ProcessBuilder(command).start();
     process.getOutputStream().close();
-    var complaining =
-        new FutureTask<>(
-            () -> {
-              byte[] start = process.getErrorStream().readNBytes(4096);
-              process.getErrorStream().transferTo(OutputStream.nullOutputStream());
-              return new String(start, UTF_8);
-            });
-    Threads.named("command").newThread(complaining).start();
-    var reading =
-        new FutureTask<>(
+    FutureTask<String> error = inBackground(() -> readStart(process.getErrorStream()));
+    FutureTask<Result> result =
+        inBackground(
             () -> {
               byte[] output = process.getInputStream().readNBytes(InputFile.MAX_BYTES);
-              return new Result(process.waitFor(), new String(output, UTF_8), complaining.get());
+              return new Result(process.waitFor(), new String(output, UTF_8), error.get());
             });
-    Threads.named("command").newThread(reading).start();
     try {
-      return reading.get(patience.toMillis(), TimeUnit.MILLISECONDS);
+      return result.get(timeout.toMillis(), TimeUnit.MILLISECONDS);
     } catch (TimeoutException | ExecutionException e) {
       throw new IOException(
-          command.get(0) + " did not finish within " + patience.toSeconds() + " s");
+          command.get(0) + " did not finish within " + timeout.toSeconds() + " s");
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
       throw new InterruptedIOException();
@@ -50,5 +46,18 @@ public final class Commands {
       process.descendants().forEach(ProcessHandle::destroyForcibly);
       process.destroyForcibly();
     }
+  }
+
+  /** The rest is read and dropped, or a full pipe would block the program. */
+  private static String readStart(InputStream stream) throws IOException {
+    byte[] start = stream.readNBytes(MAX_ERROR_BYTES);
+    stream.transferTo(OutputStream.nullOutputStream());
+    return new String(start, UTF_8);
+  }
+
+  private static <T> FutureTask<T> inBackground(Callable<T> work) {
+    var task = new FutureTask<>(work);
+    Threads.named("command").newThread(task).start();
+    return task;
   }
 }

@@ -3,15 +3,15 @@ package dev.gpumon.base;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How much gpumon logs. Libraries stay as they are: at debug they would log whole objects, Secrets
- * too.
+ * The log level of gpumon's own classes. The libraries' levels are never raised, because at debug
+ * they would log whole objects, including Secrets.
  */
 public final class Logging {
   public static final String PROPERTY = "org.slf4j.simpleLogger.log.dev.gpumon";
 
   private Logging() {}
 
-  /** Null unless it was set. */
+  /** Returns null unless a level was set. */
   public static @Nullable String level() {
     return System.getProperty(PROPERTY);
   }

@@ -8,7 +8,7 @@ import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.util.List;
 
-/** Files packaged beside a class. */
+/** Reads the files that are packaged in the jar beside a class. */
 public final class Resources {
   private Resources() {}
 

@@ -10,7 +10,7 @@ import java.util.Collection;
 import java.util.HexFormat;
 import org.apache.commons.lang3.StringUtils;
 
-/** Makes text from elsewhere fit for labels, reports and terminals. */
+/** Helpers for messages. Most of them make text from elsewhere safe for labels and terminals. */
 public final class Text {
   private Text() {}
 
@@ -40,18 +40,18 @@ public final class Text {
       root = root.getCause();
     }
     String message =
-        root instanceof KubernetesClientException refused && refused.getStatus() != null
-            ? refused.getStatus().getMessage()
+        root instanceof KubernetesClientException answer && answer.getStatus() != null
+            ? answer.getStatus().getMessage()
             : root.getMessage();
     return printable(message != null ? message : root.getClass().getSimpleName(), 400);
   }
 
-  /** With a capital and a full stop. */
+  /** Gives a clause a capital letter and a full stop. */
   public static String sentence(String clause) {
     return StringUtils.capitalize(clause) + (clause.endsWith(".") ? "" : ".");
   }
 
-  /** The first five items, and how many more there are. */
+  /** Lists the first five items, and says how many more there are. */
   public static String some(Collection<String> items) {
     String shown = items.stream().limit(5).collect(joining(", "));
     return items.size() > 5 ? shown + " and " + (items.size() - 5) + " more" : shown;

@@ -8,7 +8,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 import org.slf4j.LoggerFactory;
 
-/** Background threads, which never keep the process alive. */
+/** Starts and waits for background work. Its threads never keep the process alive. */
 public final class Threads {
   private Threads() {}
 

@@ -17,21 +17,27 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Every GPU node, with its report if that can be believed.
+ * Every GPU node, each with its report if that is current. The operator's status and the commands'
+ * listings are both made from this, so they agree on what is seen.
  *
  * @param nodes sorted by name
- * @param leftOut how many more GPU nodes the user's selector passes over
+ * @param leftOut how many more GPU nodes there are that the user's selector leaves out
  */
 public record Fleet(List<Member> nodes, int leftOut) {
 
   /**
-   * A node. Its report is null unless the agent pod that wrote it is Ready.
+   * One GPU node.
    *
-   * @param selected whether its labels bring it an agent
-   * @param silence why it has no report, where that is known
+   * @param selected whether its labels make it run an agent
+   * @param report null unless the agent pod that wrote it is Ready
+   * @param silence why it has no current report, where that is known
    */
   public record Member(
       String name, boolean selected, @Nullable NodeStatus report, @Nullable String silence) {
+
+    Member because(String noReportReason) {
+      return new Member(name, selected, report, noReportReason);
+    }
 
     public Coverage coverage() {
       return report == null ? Coverage.NONE : report.coverage();
@@ -51,6 +57,11 @@ public record Fleet(List<Member> nodes, int leftOut) {
   /** A finding and its node. */
   public record Located(String node, IllegalProcess process) {}
 
+  /**
+   * Picks the GPU nodes, and gives each its report if that is current.
+   *
+   * @param readyAgents the Ready agent pods, each as node/pod
+   */
   public static Fleet of(
       List<NodeFacts> nodes,
       GpuNodes wanted,
@@ -58,15 +69,16 @@ public record Fleet(List<Member> nodes, int leftOut) {
       Map<String, NodeStatus> reports) {
     List<Member> members = new ArrayList<>();
     int leftOut = 0;
-    var usual = GpuNodes.DEFAULT;
     for (NodeFacts node : nodes) {
       NodeStatus report = reports.get(node.name());
-      boolean believed =
+      boolean current =
           report != null && readyAgents.contains(node.name() + "/" + report.agentPod());
       boolean selected = wanted.test(node.labels());
-      if (believed || selected || (wanted.offersGpus(node) && !wanted.chosen())) {
-        members.add(new Member(node.name(), selected, believed ? report : null, null));
-      } else if (wanted.offersGpus(node) || usual.test(node.labels())) {
+      // It gets no agent, though the user did not leave it out. That is a blind spot.
+      boolean unlabelled = wanted.offersGpus(node) && !wanted.chosen();
+      if (current || selected || unlabelled) {
+        members.add(new Member(node.name(), selected, current ? report : null, null));
+      } else if (wanted.offersGpus(node) || GpuNodes.DEFAULT.test(node.labels())) {
         leftOut++;
       }
     }
@@ -78,7 +90,7 @@ public record Fleet(List<Member> nodes, int leftOut) {
     return (int) nodes.stream().filter(node -> node.coverage() == coverage).count();
   }
 
-  /** Each node that is not fully seen, with the cause. */
+  /** Lists each node that is not fully seen, with the cause. */
   public List<String> blindSpots() {
     return nodes.stream()
         .filter(node -> node.coverage() != Coverage.FULL)
@@ -86,7 +98,7 @@ public record Fleet(List<Member> nodes, int leftOut) {
         .toList();
   }
 
-  /** Empty, or a sentence to follow any that speaks of every GPU node. */
+  /** Returns a sentence to append to any statement about all GPU nodes, or an empty text. */
   public String caveat() {
     return leftOut == 0
         ? ""
@@ -99,20 +111,17 @@ public record Fleet(List<Member> nodes, int leftOut) {
     return reports().mapToInt(NodeStatus::gpuCount).sum();
   }
 
-  /** Null when there are GPU nodes and none is seen: zero would be a lie. */
+  /** Returns null when there are GPU nodes and none is seen, because the count is then unknown. */
   public @Nullable Integer illegalProcesses() {
     if (!nodes.isEmpty() && count(Coverage.NONE) == nodes.size()) {
       return null;
     }
-    return (int)
-        Math.min(
-            Integer.MAX_VALUE,
-            reports()
-                .mapToLong(report -> requireNonNullElse(report.illegalProcessCount(), 0))
-                .sum());
+    long total =
+        reports().mapToLong(report -> requireNonNullElse(report.illegalProcessCount(), 0)).sum();
+    return (int) Math.min(Integer.MAX_VALUE, total);
   }
 
-  /** The listed findings, oldest first. */
+  /** Returns the findings that the reports list, oldest first. */
   public List<Located> findings() {
     List<Located> findings = new ArrayList<>();
     for (Member node : nodes) {

@@ -6,15 +6,18 @@ import dev.gpumon.api.nodereport.NodeStatus;
 import dev.gpumon.api.settings.GpuNodes;
 import dev.gpumon.base.kube.ResourceQuery;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The objects that a {@link Fleet} is made of, as the operator and the commands both read them.
+ * The nodes, agent pods and reports of a cluster at one moment. The operator gets one from {@link
+ * FleetWatch}, and a command lists them itself. Both then make a {@link Fleet} of it in the same
+ * way.
  *
  * @param refusal why the agents' DaemonSet last failed to create a pod
  */
@@ -27,55 +30,58 @@ public record FleetSnapshot(
       ResourceQuery.of(
           "the nodes", "/api/v1/nodes", NodeJson.class, (NodeJson node) -> NodeFacts.of(node));
 
-  /** By node, the last report that can be read, whether or not its agent is Ready. */
+  /** Returns each node's last valid report, whether it is current or stale. */
   public Map<String, NodeStatus> statuses() {
-    Map<String, NodeStatus> statuses = new HashMap<>();
-    for (StoredNodeReport report : reports) {
-      Optional.ofNullable(report.status()).ifPresent(status -> statuses.put(report.node(), status));
-    }
-    return statuses;
+    return byNode(StoredNodeReport::status);
   }
 
   public Fleet fleet(GpuNodes wanted) {
-    Set<String> ready = new HashSet<>();
-    Map<String, AgentPod> agentByNode = new HashMap<>();
-    for (AgentPod pod : agents) {
-      if (pod.trouble() == null) {
-        ready.add(pod.node() + "/" + pod.name());
-      }
-      agentByNode.merge(
-          pod.node(), pod, (one, other) -> one.leaving() || other.trouble() == null ? other : one);
-    }
-    Map<String, String> flaws = new HashMap<>();
-    for (StoredNodeReport report : reports) {
-      Optional.ofNullable(report.flaw()).ifPresent(flaw -> flaws.put(report.node(), flaw));
-    }
-    Fleet fleet = Fleet.of(nodes, wanted, ready, statuses());
-    return new Fleet(
-        fleet.nodes().stream()
-            .map(
-                node ->
-                    node.report() != null || !node.selected()
-                        ? node
-                        : new Fleet.Member(
-                            node.name(),
-                            true,
-                            null,
-                            silence(agentByNode.get(node.name()), flaws.get(node.name()))))
-            .toList(),
-        fleet.leftOut());
+    Set<String> readyAgents =
+        agents.stream()
+            .filter(AgentPod::ready)
+            .map(pod -> pod.node() + "/" + pod.name())
+            .collect(Collectors.toSet());
+    Fleet fleet = Fleet.of(nodes, wanted, readyAgents, statuses());
+    return new Fleet(withReasons(fleet.nodes()), fleet.leftOut());
   }
 
-  private String silence(@Nullable AgentPod pod, @Nullable String flaw) {
+  /** Says of each node that should have a current report, and has none, why that is. */
+  private List<Fleet.Member> withReasons(List<Fleet.Member> members) {
+    Map<String, AgentPod> pods = new HashMap<>();
+    agents.forEach(pod -> pods.merge(pod.node(), pod, FleetSnapshot::preferred));
+    Map<String, String> errors = byNode(StoredNodeReport::flaw);
+    return members.stream()
+        .map(
+            node ->
+                node.report() == null && node.selected()
+                    ? node.because(whyNoReport(pods.get(node.name()), errors.get(node.name())))
+                    : node)
+        .toList();
+  }
+
+  /** A node has two agent pods while one replaces the other. */
+  private static AgentPod preferred(AgentPod one, AgentPod other) {
+    return one.leaving() || other.ready() ? other : one;
+  }
+
+  private String whyNoReport(@Nullable AgentPod pod, @Nullable String reportError) {
     if (pod == null) {
       return "no Ready agent: "
           + (refusal == null ? "it has no pod" : "its pod was refused: " + refusal);
     }
-    if (pod.trouble() != null) {
+    if (!pod.ready()) {
       return "no Ready agent: " + pod.trouble();
     }
-    return flaw == null
+    return reportError == null
         ? "its agent has not reported yet"
-        : "its report cannot be believed: " + flaw;
+        : "its report cannot be believed: " + reportError;
+  }
+
+  private <T> Map<String, T> byNode(Function<StoredNodeReport, @Nullable T> part) {
+    Map<String, T> parts = new HashMap<>();
+    for (StoredNodeReport report : reports) {
+      Optional.ofNullable(part.apply(report)).ifPresent(value -> parts.put(report.node(), value));
+    }
+    return parts;
   }
 }

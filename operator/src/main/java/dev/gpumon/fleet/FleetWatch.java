@@ -2,99 +2,108 @@ package dev.gpumon.fleet;
 
 import static java.util.Objects.requireNonNullElse;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.api.Names;
 import dev.gpumon.api.node.NodeFacts;
 import dev.gpumon.api.nodereport.NodeStatus;
 import dev.gpumon.base.Text;
-import dev.gpumon.base.kube.Fields;
-import dev.gpumon.base.kube.Kube;
+import dev.gpumon.base.kube.ApiPaths;
 import dev.gpumon.base.kube.NotKnownException;
 import dev.gpumon.base.kube.ResourceQuery;
 import dev.gpumon.base.kube.WatchCache;
 import dev.gpumon.base.kube.Watches;
 import io.fabric8.kubernetes.client.KubernetesClient;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
-/** The nodes, their agents and their reports, in memory. Reading it never waits. */
+/**
+ * The operator's cache of the nodes, their agent pods and their reports. Reading it never waits for
+ * the API server.
+ */
 public final class FleetWatch implements AutoCloseable {
-  private record Refusal(String time, String message) {}
+  /** An Event that says why the DaemonSet could not create a pod. */
+  private record FailedCreate(@Nullable Instant lastTimestamp, String message) {
+    private static final Comparator<FailedCreate> BY_TIME =
+        Comparator.comparing(
+                (FailedCreate event) -> requireNonNullElse(event.lastTimestamp(), Instant.MIN))
+            .thenComparing(FailedCreate::message);
+
+    /** The pod's name is new at each try, and would make each try a change of our status. */
+    FailedCreate withoutPodName() {
+      String cause =
+          message.replaceFirst("^.*?Error creating: (pods \"[^\"]*\" is forbidden: )?", "");
+      return new FailedCreate(lastTimestamp, Text.printable(cause, 300));
+    }
+  }
 
   private final String namespace;
   private final WatchCache<NodeFacts> nodes;
   private final WatchCache<AgentPod> agents;
   private final WatchCache<StoredNodeReport> reports;
-  private final WatchCache<Refusal> refusals;
+  private final WatchCache<FailedCreate> failedCreates;
 
-  /** {@code onNode} is told the name of a node whose report has changed. */
   public FleetWatch(
       KubernetesClient client, String namespace, Runnable onChange, Consumer<String> onNode) {
-    nodes = new WatchCache<>(client, FleetSnapshot.NODES, Watches.PERIOD, name -> onChange.run());
-    agents =
-        new WatchCache<>(client, AgentPod.in(namespace), Watches.PERIOD, pod -> onChange.run());
-    reports =
-        new WatchCache<>(
-            client,
-            StoredNodeReport.ESSENTIALS,
-            Watches.PERIOD,
-            node -> {
-              onChange.run();
-              onNode.accept(node);
-            });
+    this(client, namespace, Watches.PERIOD, onChange, onNode);
+  }
+
+  /** Starts to watch at once. {@code period} is how long one watch lasts. */
+  public FleetWatch(KubernetesClient client, String namespace, Duration period, Runnable onChange) {
+    this(client, namespace, period, onChange, node -> {});
+  }
+
+  private FleetWatch(
+      KubernetesClient client,
+      String namespace,
+      Duration period,
+      Runnable onChange,
+      Consumer<String> onNode) {
     this.namespace = namespace;
-    // Where a quota or Pod Security refuses a pod, only an Event says so.
-    refusals =
-        new WatchCache<>(
-            client,
-            new ResourceQuery<Refusal>(
-                    "the agents' Events",
-                    Kube.path(namespace, "events"),
-                    Fields.of("message,lastTimestamp"),
-                    FleetWatch::refusal)
-                .where(
-                    "reason=FailedCreate,involvedObject.kind=DaemonSet,involvedObject.name="
-                        + Names.AGENT),
-            Watches.PERIOD,
-            event -> onChange.run());
+    Consumer<String> changed = key -> onChange.run();
+    nodes = new WatchCache<>(client, FleetSnapshot.NODES, period, changed);
+    agents = new WatchCache<>(client, AgentPod.in(namespace), period, changed);
+    reports =
+        new WatchCache<>(client, StoredNodeReport.ESSENTIALS, period, changed.andThen(onNode));
+    failedCreates = new WatchCache<>(client, failedCreatesIn(namespace), period, changed);
   }
 
-  /** The pod's name is new at each try, and would make each a change of status. */
-  private static Refusal refusal(JsonNode event) {
-    return new Refusal(
-        event.path("lastTimestamp").asText(),
-        Text.printable(
-            event
-                .path("message")
-                .asText()
-                .replaceFirst("^.*?Error creating: (pods \"[^\"]*\" is forbidden: )?", ""),
-            300));
+  /** When a quota or Pod Security refuses an agent's pod, only an Event says so. */
+  private static ResourceQuery<FailedCreate> failedCreatesIn(String namespace) {
+    return ResourceQuery.of(
+            "the agents' Events",
+            ApiPaths.core(namespace, "events"),
+            FailedCreate.class,
+            FailedCreate::withoutPodName)
+        .where(
+            "reason=FailedCreate,involvedObject.kind=DaemonSet,involvedObject.name=" + Names.AGENT);
   }
 
-  /** Whether the first lists are under way. */
+  /** Whether a first list is still under way, and nothing has failed. */
   public boolean loading() {
     return Stream.of(nodes, agents, reports)
-            .allMatch(mirror -> mirror.loading() || mirror.problem() == null)
-        && Stream.of(nodes, agents, reports, refusals).anyMatch(WatchCache::loading);
+            .allMatch(cache -> cache.loading() || cache.problem() == null)
+        && Stream.of(nodes, agents, reports, failedCreates).anyMatch(WatchCache::loading);
   }
 
-  /** Throws {@link NotKnownException}. */
+  /** Throws {@link NotKnownException} while the cache of the nodes is stale. */
   public List<NodeFacts> nodes() {
     return current(nodes);
   }
 
-  /** Throws {@link NotKnownException}. */
+  /** Throws {@link NotKnownException} while the nodes, the agents or the reports are stale. */
   public FleetSnapshot census() {
     return new FleetSnapshot(
         nodes(),
         current(agents),
         current(reports),
-        refusals.items().stream()
-            .max(Comparator.comparing(Refusal::time).thenComparing(Refusal::message))
-            .map(Refusal::message)
+        failedCreates.items().stream()
+            .max(FailedCreate.BY_TIME)
+            .map(FailedCreate::message)
             .orElse(null));
   }
 
@@ -111,16 +120,16 @@ public final class FleetWatch implements AutoCloseable {
         .isPresent();
   }
 
-  private static <T> List<T> current(WatchCache<T> mirror) {
-    String problem = mirror.problem();
-    if (problem != null || !mirror.served()) {
-      throw new NotKnownException(requireNonNullElse(problem, "the CRD GpuNodeReport is missing"));
+  private static <T> List<T> current(WatchCache<T> cache) {
+    String error = cache.problem();
+    if (error != null || !cache.served()) {
+      throw new NotKnownException(requireNonNullElse(error, "the CRD GpuNodeReport is missing"));
     }
-    return mirror.items();
+    return cache.items();
   }
 
   @Override
   public void close() {
-    Stream.of(nodes, agents, reports, refusals).forEach(WatchCache::close);
+    Stream.of(nodes, agents, reports, failedCreates).forEach(WatchCache::close);
   }
 }

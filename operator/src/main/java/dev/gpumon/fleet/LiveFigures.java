@@ -3,26 +3,28 @@ package dev.gpumon.fleet;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What moves too fast for a report. An agent serves it, and commands fetch it through the API
- * server's pod proxy.
+ * The figures that change too fast to be stored in a report, such as utilization. An agent serves
+ * them over HTTP, and commands fetch them through the API server's pod proxy.
  */
 public final class LiveFigures {
 
   public static final int PORT = 9402;
 
-  /** A list of {@link HolderUse}. */
+  /** The path that serves a list of {@link HolderUse}. */
   public static final String HOLDERS = "/holders";
 
-  /** A list of {@link ProcessUse}. */
+  /** The path that serves a list of {@link ProcessUse}. */
   public static final String PROCESSES = "/processes";
 
   private LiveFigures() {}
 
-  /** {@code key} is that of {@link GpuHolder}. A figure that is not known is null. */
+  /**
+   * What one holder uses. {@code key} is its {@code GpuHolder.key()}. An unknown figure is null.
+   */
   public record HolderUse(
       String key, @Nullable Double utilization, @Nullable Long usedMemoryBytes) {}
 
-  /** One process on one device. Its fields are named as a finding's are. */
+  /** What one process uses on one device. Its fields have the same names as those of a finding. */
   public record ProcessUse(
       int pid,
       String name,

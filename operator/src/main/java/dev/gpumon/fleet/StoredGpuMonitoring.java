@@ -1,5 +1,6 @@
 package dev.gpumon.fleet;
 
+import com.fasterxml.jackson.core.JsonPointer;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.gpumon.api.Names;
@@ -20,14 +21,13 @@ import io.fabric8.kubernetes.api.model.OwnerReferenceBuilder;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.time.Duration;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The GpuMonitoring as it is stored. Its parts are bound one by one, so a value that cannot be read
- * stops only those who need it.
+ * The GpuMonitoring as it was read from the API server. It stays a tree, and each method binds only
+ * the fields that it needs. So a value that cannot be read stops only the features that use it.
  */
 public record StoredGpuMonitoring(JsonNode object) {
   public static final String PATH =
@@ -41,7 +41,7 @@ public record StoredGpuMonitoring(JsonNode object) {
     return new StoredGpuMonitoring(Kube.SERIALIZATION.unmarshal(text, JsonNode.class));
   }
 
-  /** Where gpumon is installed; null until the operator has said. */
+  /** The namespace in which gpumon is installed; null until the operator has written a status. */
   public @Nullable String namespace() {
     String name = object.at("/status/namespace").asText();
     return name.matches("[-a-z0-9]+") ? name : null;
@@ -73,7 +73,7 @@ public record StoredGpuMonitoring(JsonNode object) {
     return object.at("/metadata/annotations").path(Names.RETRY).asText();
   }
 
-  /** Throws {@link BadInputException}, as do the others that read the spec. */
+  /** Throws {@link BadInputException}, as do the other methods that read the spec. */
   public Settings settings() {
     return Settings.of(
         object.has("spec")
@@ -85,25 +85,17 @@ public record StoredGpuMonitoring(JsonNode object) {
     return ExporterSettings.of(only("/exporter").exporter());
   }
 
-  /** The whole spec's types would take a command a tenth of a second to get ready. */
-  private record Placement(
-      @Nullable Map<String, String> nodeSelector,
-      @Nullable List<GpuMonitoringSpec.Selector> nodeSelectorTerms) {}
-
-  private record Resources(@Nullable List<String> extraGpuResources) {}
-
   public GpuNodes nodes() {
-    Optional<Placement> placement = part("agent", Placement.class);
+    GpuMonitoringSpec spec =
+        only(
+            "/agent/nodeSelector",
+            "/agent/nodeSelectorTerms",
+            "/illegalProcesses/extraGpuResources");
+    Optional<GpuMonitoringSpec.Agent> agent = Optional.ofNullable(spec.agent());
     return GpuNodes.of(
-        placement.map(Placement::nodeSelector).orElse(null),
-        placement.map(Placement::nodeSelectorTerms).orElse(null),
-        part("illegalProcesses", Resources.class).map(Resources::extraGpuResources).orElse(null));
-  }
-
-  private <T> Optional<T> part(String name, Class<T> type) {
-    return object.path("spec").path(name) instanceof ObjectNode part
-        ? Optional.of(Documents.bindKnown("spec." + name, part, type))
-        : Optional.empty();
+        agent.map(GpuMonitoringSpec.Agent::nodeSelector).orElse(null),
+        agent.map(GpuMonitoringSpec.Agent::nodeSelectorTerms).orElse(null),
+        spec.illegalProcesses() == null ? null : spec.illegalProcesses().extraGpuResources());
   }
 
   public Set<HealthSpec.Check> disabledChecks() {
@@ -128,7 +120,7 @@ public record StoredGpuMonitoring(JsonNode object) {
     return CordonCap.of(only("/health/maxCordoned").health());
   }
 
-  /** Null if it has none, or one that cannot be read: the operator then writes it anew. */
+  /** Returns null if there is no status or it cannot be read. The operator then writes it anew. */
   public @Nullable GpuMonitoringStatus status() {
     try {
       return object.has("status")
@@ -139,13 +131,15 @@ public record StoredGpuMonitoring(JsonNode object) {
     }
   }
 
-  private GpuMonitoringSpec only(String pointer) {
+  /** Binds a spec that has only the fields at these pointers, so the others cannot make it fail. */
+  private GpuMonitoringSpec only(String... pointers) {
     ObjectNode spec = Documents.JSON.createObjectNode();
-    int slash = pointer.lastIndexOf('/');
-    JsonNode value = object.path("spec").at(pointer);
-    if (!value.isMissingNode()) {
-      (slash == 0 ? spec : spec.withObject(pointer.substring(0, slash)))
-          .set(pointer.substring(slash + 1), value);
+    for (String text : pointers) {
+      JsonPointer pointer = JsonPointer.compile(text);
+      JsonNode value = object.path("spec").at(pointer);
+      if (!value.isMissingNode()) {
+        spec.withObject(pointer.head()).set(pointer.last().getMatchingProperty(), value);
+      }
     }
     return Documents.bindKnown("spec", spec, GpuMonitoringSpec.class);
   }

@@ -1,29 +1,27 @@
 package dev.gpumon.fleet;
 
-import dev.gpumon.api.Names;
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.api.namespacereport.GpuNamespaceReport;
 import dev.gpumon.api.namespacereport.NamespaceStatus;
 import dev.gpumon.base.input.Documents;
-import dev.gpumon.base.kube.Fields;
+import dev.gpumon.base.kube.ApiPaths;
 import dev.gpumon.base.kube.ResourceQuery;
 import io.fabric8.kubernetes.api.model.ObjectMetaBuilder;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** A GpuNamespaceReport as it is stored. */
+/** Finds and reads the GpuNamespaceReport of a namespace, for the operator and for tenants. */
 public final class StoredNamespaceReport {
+
+  /** The status is bound in a second step, so that an error in it reaches the user. */
+  private record Json(JsonNode status) {}
 
   private StoredNamespaceReport() {}
 
-  /** Of one namespace, or with null of all. */
+  /** The path of the reports of one namespace. Null stands for all namespaces. */
   public static String path(@Nullable String namespace) {
-    return "/apis/"
-        + Names.GROUP
-        + "/"
-        + Names.VERSION
-        + (namespace == null ? "" : "/namespaces/" + namespace)
-        + "/gpunamespacereports";
+    return ApiPaths.of(GpuNamespaceReport.class, namespace);
   }
 
   public static GpuNamespaceReport named(String namespace) {
@@ -33,17 +31,16 @@ public final class StoredNamespaceReport {
     return report;
   }
 
-  /** Empty if the namespace has none. Throws if the cluster has no such kind. */
+  /** Returns empty if the namespace has no report. Throws if the cluster has no such kind. */
   public static Optional<NamespaceStatus> read(KubernetesClient client, String namespace) {
-    return new ResourceQuery<NamespaceStatus>(
-            "the GpuNamespaceReport",
-            path(namespace),
-            Fields.of("status"),
+    return ResourceQuery.of("the GpuNamespaceReport", path(namespace), Json.class)
+        .where("metadata.name=" + GpuNamespaceReport.NAME)
+        .list(client)
+        .stream()
+        .findFirst()
+        .map(
             report ->
                 Documents.bindKnown(
-                    "the GpuNamespaceReport's status",
-                    report.path("status"),
-                    NamespaceStatus.class))
-        .where("metadata.name=" + GpuNamespaceReport.NAME).list(client).stream().findFirst();
+                    "the GpuNamespaceReport's status", report.status(), NamespaceStatus.class));
   }
 }

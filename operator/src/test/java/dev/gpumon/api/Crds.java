@@ -20,12 +20,12 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 
-/** The CRDs: generated from the Java types, then given what the generator has no annotation for. */
+/** Generates the CRDs from the Java types, and adds what the generator has no annotation for. */
 final class Crds {
   private static final String VERSION = "/spec/versions/0";
   private static final String FIELDS = VERSION + "/schema/openAPIV3Schema/properties";
 
-  private static final Map<String, String> KINDS =
+  private static final Map<String, String> KIND_DESCRIPTIONS =
       Map.of(
           "GpuMonitoring", "Sets up GPU monitoring for the cluster. There is one, named cluster.",
           "GpuNodeReport", "What the agent sees on the node of this name.",
@@ -33,7 +33,7 @@ final class Crds {
           "GpuUsage", "One day of the ledger. gpumon usage reads it.",
           "GpuNodeUsage", "One agent's count of GPU time, until the ledger has taken it in.");
 
-  private static final Map<String, Map<String, String>> KUBERNETES_OWN =
+  private static final Map<String, Map<String, String>> KUBERNETES_TYPES =
       Map.of(
           "resources",
               Map.of(
@@ -70,22 +70,22 @@ final class Crds {
 
   private Crds() {}
 
-  /** By plural. */
+  /** Returns the YAML of each CRD, by its plural name. */
   static Map<String, String> all(Path scratch) throws IOException {
     return Map.of(
         "gpumonitorings",
         monitoring(scratch),
         "gpunodereports",
-        report(scratch),
+        nodeReport(scratch),
         "gpunamespacereports",
-        tenant(scratch),
+        namespaceReport(scratch),
         "gpuusages",
-        day(scratch),
+        usage(scratch),
         "gpunodeusages",
-        account(scratch));
+        nodeUsage(scratch));
   }
 
-  private static String day(Path scratch) throws IOException {
+  private static String usage(Path scratch) throws IOException {
     ObjectNode crd = withSpec(generate(GpuUsage.class, scratch));
     column(crd, "Closed", "boolean", ".spec.closed");
     column(crd, "From", "string", ".spec.from");
@@ -93,7 +93,7 @@ final class Crds {
     return finish(crd);
   }
 
-  private static String account(Path scratch) throws IOException {
+  private static String nodeUsage(Path scratch) throws IOException {
     ObjectNode crd = withSpec(generate(GpuNodeUsage.class, scratch));
     column(crd, "Node", "string", ".spec.node");
     column(crd, "From", "string", ".spec.days[0].from");
@@ -165,7 +165,7 @@ final class Crds {
     return finish(crd);
   }
 
-  private static String report(Path scratch) throws IOException {
+  private static String nodeReport(Path scratch) throws IOException {
     ObjectNode crd = generate(GpuNodeReport.class, scratch);
     // Helm does not upgrade CRDs, and a closed list would cost a newer agent its whole report.
     crd.withObject(FIELDS + "/status/properties/exporter/properties/result").remove("enum");
@@ -179,9 +179,9 @@ final class Crds {
     return finish(crd);
   }
 
-  private static String tenant(Path scratch) throws IOException {
+  private static String namespaceReport(Path scratch) throws IOException {
     ObjectNode crd = generate(GpuNamespaceReport.class, scratch);
-    // It has one writer, which then needs one write.
+    // Only the operator writes it. Without the subresource, one write sets all of it.
     crd.withObject(VERSION).remove("subresources");
     column(crd, "Held", "number", ".status.heldGpus");
     column(crd, "Idle", "number", ".status.idleGpus");
@@ -251,31 +251,32 @@ final class Crds {
     return "# Generated from the Java types by e2e/generate.\n" + Kube.SERIALIZATION.asYaml(crd);
   }
 
-  /** The generator has no annotation for a kind, and knows no words for Kubernetes' own types. */
+  /** Adds descriptions. The generator has none for a kind, nor for Kubernetes' own types. */
   private static void describe(ObjectNode schema, String kind) {
-    schema.put("description", KINDS.get(kind));
+    schema.put("description", KIND_DESCRIPTIONS.get(kind));
     for (String part : List.of("spec", "status")) {
       if (schema.at("/properties/" + part) instanceof ObjectNode field) {
-        field.put(
-            "description",
-            !field.has("properties")
-                ? "Not used."
-                : part.equals("status")
-                    ? "What gpumon has found. Only gpumon writes it."
-                    : kind.equals("GpuMonitoring")
-                        ? "What you want. Every field is optional."
-                        : "What gpumon has counted. Only gpumon writes it.");
+        field.put("description", field.has("properties") ? description(kind, part) : "Not used.");
       }
     }
-    KUBERNETES_OWN.forEach(
-        (type, words) ->
+    KUBERNETES_TYPES.forEach(
+        (type, descriptions) ->
             schema.findValues(type).stream()
                 .filter(field -> field.has("type"))
                 .map(field -> field.findPath("properties"))
                 .forEach(
                     fields ->
-                        words.forEach(
+                        descriptions.forEach(
                             (name, text) ->
                                 ((ObjectNode) fields.get(name)).put("description", text))));
+  }
+
+  private static String description(String kind, String part) {
+    if (part.equals("status")) {
+      return "What gpumon has found. Only gpumon writes it.";
+    }
+    return kind.equals("GpuMonitoring")
+        ? "What you want. Every field is optional."
+        : "What gpumon has counted. Only gpumon writes it.";
   }
 }

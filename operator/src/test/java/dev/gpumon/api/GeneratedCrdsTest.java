@@ -24,7 +24,7 @@ class GeneratedCrdsTest {
   }
 
   @Test
-  void kubectlExplainHasWordsForEveryField(@TempDir Path scratch) throws IOException {
+  void everyFieldHasADescription(@TempDir Path scratch) throws IOException {
     assertThat(
             Crds.all(scratch).values().stream()
                 .flatMap(

@@ -49,16 +49,20 @@ class GeneratedReferenceTest {
   }
 
   private static String type(JsonNode field) {
-    String type =
-        field.has("enum")
-            ? field.path("enum").valueStream().map(JsonNode::asText).collect(joining(", "))
-            : field.has("items")
-                ? "list of "
-                    + (field.has("maxItems") ? "up to " + field.path("maxItems") + ": " : "")
-                    + type(field.path("items"))
-                : field.has("x-kubernetes-int-or-string")
-                    ? "integer or string"
-                    : field.has("additionalProperties") ? "map" : field.path("type").asText();
-    return type + (field.has("mandatory") ? "; required" : "");
+    return baseType(field) + (field.has("mandatory") ? "; required" : "");
+  }
+
+  private static String baseType(JsonNode field) {
+    if (field.has("enum")) {
+      return field.path("enum").valueStream().map(JsonNode::asText).collect(joining(", "));
+    }
+    if (field.has("items")) {
+      String limit = field.has("maxItems") ? "up to " + field.path("maxItems") + ": " : "";
+      return "list of " + limit + type(field.path("items"));
+    }
+    if (field.has("x-kubernetes-int-or-string")) {
+      return "integer or string";
+    }
+    return field.has("additionalProperties") ? "map" : field.path("type").asText();
   }
 }

@@ -25,7 +25,7 @@ class StoredGpuMonitoringTest {
   }
 
   @Test
-  void onlyAFlawInTheChoiceOfNodesStopsIt() {
+  void onlyAnErrorInTheNodeSelectionStopsReadingIt() {
     var beside =
         new StoredGpuMonitoring(Scene.yaml("spec: {agent: {nodeSelector: {a: b}, interval: []}}"));
     assertThat(beside.nodes().selector()).containsOnlyKeys("a");

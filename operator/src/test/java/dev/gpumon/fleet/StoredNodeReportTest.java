@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.gpumon.api.nodereport.NodeStatus;
+import dev.gpumon.testing.OnMockServer;
 import dev.gpumon.testing.Scene;
 import java.util.ArrayList;
 import java.util.List;
@@ -12,7 +13,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-class StoredNodeReportTest {
+class StoredNodeReportTest extends OnMockServer {
   private static final String WHOLE =
       """
       {metadata: {name: n}, status: {agentPod: p, coverage: Full, blindSpots: [], gpuCount: 1, illegalProcessCount: 1,
@@ -55,7 +56,7 @@ class StoredNodeReportTest {
     "/status/illegalProcesses, 3",
     "/status/blindSpots, '[{source: a, message: b}]'"
   })
-  void aReportThatContradictsItselfIsNotBelieved(String pointer, String value) {
+  void aReportThatContradictsItselfIsInvalid(String pointer, String value) {
     StoredNodeReport report = with(pointer, value);
 
     assertThat(report.status()).isNull();
@@ -96,6 +97,31 @@ class StoredNodeReportTest {
         .hasSize(1000);
   }
 
+  @Test
+  void theOperatorSkipsTheFieldsThatOnlyCommandsRead() {
+    JsonNode report = Scene.yaml(WHOLE);
+    report.withObjectProperty("status").put("xids", "not a list");
+    String list = "{\"items\": [" + report + "]}";
+    server.expect().withPath(StoredNodeReport.PATH + "?limit=500").andReturn(200, list).always();
+
+    assertThat(StoredNodeReport.WHOLE.list(client).get(0).flaw()).startsWith("status.xids");
+    assertThat(StoredNodeReport.ESSENTIALS.list(client).get(0).status().illegalProcesses())
+        .hasSize(1);
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "/status/illegalProcesses/0/pid, -5, status.illegalProcesses[0].pid is negative",
+    "/status/illegalProcesses/0/pid, 4294967295, status.illegalProcesses[0].pid: the number is too"
+        + " large",
+    "/status/exporter/lastServed/podCreated, soon, status.exporter.lastServed.podCreated is not a"
+        + " time",
+    "/status/coverage, null, status.coverage is missing"
+  })
+  void anErrorNamesThePathOfItsField(String pointer, String value, String error) {
+    assertThat(with(pointer, value).flaw()).isEqualTo(error);
+  }
+
   private static void collect(String pointer, JsonNode value, List<String> pointers) {
     value.forEachEntry((name, child) -> collect(pointer + "/" + name, child, pointers));
     if (value.isArray() && !value.isEmpty()) {
@@ -110,6 +136,6 @@ class StoredNodeReportTest {
     int slash = pointer.lastIndexOf('/');
     ((ObjectNode) report.at(pointer.substring(0, slash)))
         .set(pointer.substring(slash + 1), Scene.yaml("{a: " + value + "}").get("a"));
-    return StoredNodeReport.read(report);
+    return StoredNodeReport.of("n", report.get("status"));
   }
 }

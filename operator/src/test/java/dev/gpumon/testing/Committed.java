@@ -6,7 +6,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 
-/** Files that are generated and committed. e2e/generate rewrites them all. */
+/** Checks that a generated file in the repository is up to date. e2e/generate rewrites them all. */
 public final class Committed {
   private Committed() {}
 

@@ -1,13 +1,13 @@
 package dev.gpumon.testing;
 
 import io.fabric8.kubernetes.client.KubernetesClient;
-import io.fabric8.kubernetes.client.jdkhttp.JdkHttpClientFactory;
+import io.fabric8.kubernetes.client.okhttp.OkHttpClientFactory;
 import io.fabric8.kubernetes.client.server.mock.KubernetesMockServer;
 import java.net.InetAddress;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 
-/** For answers that a real API server will not give on demand. */
+/** A base class for tests that need answers that a real API server will not give on demand. */
 public abstract class OnMockServer {
   protected final KubernetesMockServer server = new KubernetesMockServer(false);
   protected KubernetesClient client;
@@ -19,7 +19,7 @@ public abstract class OnMockServer {
         server.createClient(
             builder ->
                 builder
-                    .withHttpClientFactory(new JdkHttpClientFactory())
+                    .withHttpClientFactory(new OkHttpClientFactory())
                     .editOrNewConfig()
                     .withRequestRetryBackoffLimit(0)
                     .endConfig());

@@ -11,8 +11,8 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
 /**
- * Other projects' files, which tests also run against when GPUMON_REFERENCE_DATA says where they
- * are.
+ * Finds reference data: other projects' files, which are not in this repository. Tests that use
+ * them run only when GPUMON_REFERENCE_DATA names their folder.
  */
 public final class Reference {
   private Reference() {}

@@ -7,7 +7,8 @@ import dev.gpumon.base.input.Documents;
 import dev.gpumon.base.kube.Kube;
 
 /**
- * A report of a fully seen node with one GPU and nothing on it, but for the fields that are set.
+ * Builds the report of a node for a test. By default the node is fully seen, and has one GPU with
+ * nothing on it.
  */
 public final class ReportBuilder {
   private final ObjectNode fields =
@@ -16,7 +17,7 @@ public final class ReportBuilder {
               "{agentPod: '', coverage: Full, blindSpots: [], gpuCount: 1, gpus: [],"
                   + " illegalProcessCount: 0, illegalProcesses: [], endedProcesses: []}");
 
-  /** A name that the report does not have fails the build. */
+  /** Sets a field by its name in JSON. An unknown name makes {@link #build} fail. */
   public ReportBuilder set(String field, Object value) {
     fields.set(field, Kube.SERIALIZATION.convertValue(value, JsonNode.class));
     return this;

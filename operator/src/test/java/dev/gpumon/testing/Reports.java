@@ -11,14 +11,14 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
 
-/** Made-up reports. */
+/** Made-up parts of node reports, for tests of the code that reads reports. */
 public final class Reports {
 
   public static final Instant NOW = Instant.parse("2027-01-01T12:00:00Z");
 
   private Reports() {}
 
-  /** {@code idleHours} is 0 for one at work. */
+  /** A pod that holds a whole card. With 0 {@code idleHours} it is working. */
   public static GpuHolder holder(
       int gpu, String namespace, String name, int idleHours, int intruders) {
     return new GpuHolder(
@@ -59,7 +59,7 @@ public final class Reports {
         null);
   }
 
-  /** Of a fully seen node with four GPUs. */
+  /** The report of a fully seen node with four GPUs. */
   public static NodeStatus of(
       List<GpuHolder> holders, List<IllegalProcess> findings, List<GpuFault> faults) {
     return new NodeStatus(
@@ -76,16 +76,16 @@ public final class Reports {
             .toList(),
         findings.size(),
         findings,
-        List.of(),
+        /* endedProcesses= */ List.of(),
         List.of(new CheckResult("Ecc", CheckResult.Result.PASS, "none")),
-        null,
-        null,
+        /* xids= */ null,
+        /* exporter= */ null,
         faults,
-        null,
+        /* past= */ null,
         holders,
         Map.of("tools", 2),
-        null,
-        null,
-        null);
+        /* overallHealth= */ null,
+        /* visibleDevices= */ null,
+        /* agentVersion= */ null);
   }
 }

@@ -9,7 +9,7 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 
-/** The fields of a CRD's schema or the chart's, by path. */
+/** Flattens the schema of a CRD or of the chart into its fields by path, for generated files. */
 public final class Schema {
   public static final List<String> PLURALS =
       List.of(
@@ -23,7 +23,10 @@ public final class Schema {
         crd.at("/spec/names/kind").asText(), crd.at("/spec/versions/0/schema/openAPIV3Schema"));
   }
 
-  /** A field that its parent requires gets the key mandatory. */
+  /**
+   * Returns every field below the schema. A field that its parent requires gets the key
+   * "mandatory".
+   */
   public static Map<String, JsonNode> fields(String path, JsonNode schema) {
     Map<String, JsonNode> fields = new TreeMap<>(Map.of(path, schema));
     schema

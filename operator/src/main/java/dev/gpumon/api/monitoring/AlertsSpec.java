@@ -10,7 +10,10 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** spec.alerts, as written. Its enums are spelt as users write them. */
+/**
+ * The section spec.alerts of a GpuMonitoring, as the user wrote it. AlertSettings checks it and
+ * fills in its defaults. The enum constants are spelt as users write them.
+ */
 public record AlertsSpec(
     @JsonPropertyDescription("Built-in alerts to leave out.") @Size(max = 64)
         @Nullable List<BuiltIn> disabledAlerts,
@@ -66,7 +69,10 @@ public record AlertsSpec(
     GpuCordonCapReached
   }
 
-  /** Those that start with Gpu or Pod, and IllegalProcesses, can be scoped to a namespace. */
+  /**
+   * What a user's rule can measure. IllegalProcesses, and the constants that start with Gpu or Pod,
+   * can be limited to a namespace.
+   */
   public enum Measure {
     GpuUtilization,
     GpuMemoryCopyUtilization,

@@ -8,7 +8,10 @@ import io.fabric8.generator.annotation.Size;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** spec.exporter, as written. */
+/**
+ * The section spec.exporter of a GpuMonitoring, as the user wrote it. ExporterSettings checks it
+ * and fills in its defaults.
+ */
 public record ExporterSpec(
     @JsonPropertyDescription(
             "Managed (default) points the ClusterPolicy at our metrics. ConfigMapOnly keeps"

@@ -12,7 +12,10 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** spec.forwarding, as written. */
+/**
+ * The section spec.forwarding of a GpuMonitoring, as the user wrote it. ForwardingSettings checks
+ * it and fills in its defaults.
+ */
 @ValidationRule(
     value = "has(self.remoteWrite) != has(self.unifiedAgent)",
     message = "set exactly one of remoteWrite and unifiedAgent")

@@ -10,7 +10,10 @@ import io.fabric8.kubernetes.model.annotation.ShortNames;
 import io.fabric8.kubernetes.model.annotation.Version;
 import org.jspecify.annotations.Nullable;
 
-/** The GPU monitoring of a cluster. With no spec it is a complete install. */
+/**
+ * The custom resource by which users configure gpumon. A cluster has one. With no spec, it gives a
+ * complete install.
+ */
 @Group(Names.GROUP)
 @Version(Names.VERSION)
 @Plural("gpumonitorings")

@@ -10,26 +10,30 @@ import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 
-/** Reads a GpuMonitoring from a file, as strictly as the API server would. */
+/**
+ * Reads a GpuMonitoring from a file, as strictly as the API server would. The agent reads its
+ * configuration this way, and so do the commands that take a file.
+ */
 public final class GpuMonitoringFile {
   private static final Set<String> FIELDS =
       Set.of("apiVersion", "kind", "metadata", "spec", "status");
 
-  /** As much as a ConfigMap holds. An agent reads it with a small heap, and no file may end it. */
+  /** As much as a ConfigMap holds. No file may exhaust the small heap of an agent. */
   private static final Documents.Limit LIMIT = new Documents.Limit(1 << 20, 100_000, false);
 
   private GpuMonitoringFile() {}
 
-  /** The file may hold other objects too; they are passed over. */
+  /** The file may hold other objects too. They are ignored. */
   public static GpuMonitoring read(Path file) {
     List<JsonNode> objects = new ArrayList<>();
     Documents.eachObject(file, LIMIT, objects::add);
     return among(file, objects);
   }
 
-  /** The one among the objects of this file. */
+  /** Picks the one GpuMonitoring among the objects of this file. */
   public static GpuMonitoring among(Path file, List<JsonNode> objects) {
     List<JsonNode> found =
         objects.stream()
@@ -59,14 +63,27 @@ public final class GpuMonitoringFile {
   }
 
   private static GpuMonitoring parse(JsonNode document) {
-    document
-        .fieldNames()
-        .forEachRemaining(
-            field -> {
-              if (!FIELDS.contains(field)) {
-                throw new BadInputException(field + ": unknown field; settings go under spec");
-              }
-            });
+    for (Map.Entry<String, JsonNode> field : document.properties()) {
+      if (!FIELDS.contains(field.getKey())) {
+        throw new BadInputException(field.getKey() + ": unknown field; settings go under spec");
+      }
+    }
+    checkIdentity(document);
+    requireQuotedPrices(document.path("spec"));
+    GpuMonitoringSpec spec =
+        document.hasNonNull("spec")
+            ? Documents.bind(
+                "spec", Documents.withoutNulls(document.get("spec")), GpuMonitoringSpec.class)
+            : null;
+    GpuMonitoring resource = GpuMonitoring.of(Settings.of(spec).written());
+    // Of the status, only what the operator puts in an agent's file is kept.
+    String exporterNamespace = document.at("/status/exporter/namespace").textValue();
+    resource.setStatus(AgentConfig.document(spec, exporterNamespace).getStatus());
+    return resource;
+  }
+
+  /** A file may leave out the version and the name, but must not give wrong ones. */
+  private static void checkIdentity(JsonNode document) {
     String apiVersion = HasMetadata.getApiVersion(GpuMonitoring.class);
     if (!document.path("apiVersion").asText(apiVersion).equals(apiVersion)) {
       throw new BadInputException("apiVersion: must be " + apiVersion);
@@ -75,16 +92,5 @@ public final class GpuMonitoringFile {
       throw new BadInputException(
           "metadata.name: a cluster has one GpuMonitoring, and its name must be 'cluster'");
     }
-    requireQuotedPrices(document.path("spec"));
-    GpuMonitoringSpec spec =
-        document.hasNonNull("spec")
-            ? Documents.bind(
-                "spec", Documents.withoutNulls(document.get("spec")), GpuMonitoringSpec.class)
-            : null;
-    GpuMonitoring resource = GpuMonitoring.of(Settings.of(spec).written());
-    resource.setStatus(
-        AgentConfig.document(spec, document.at("/status/exporter/namespace").textValue())
-            .getStatus());
-    return resource;
   }
 }

@@ -13,7 +13,10 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** What the user wrote. Every field is optional; {@link Settings} holds the defaults. */
+/**
+ * The spec of a GpuMonitoring as the user wrote it. Every field is optional, and {@link Settings}
+ * fills in the defaults. The annotations here generate the CRD and docs/api.md.
+ */
 public record GpuMonitoringSpec(
     @JsonPropertyDescription("Stops the operator's writes. Agents go on, and deletion still works.")
         @Nullable Boolean suspend,

@@ -7,7 +7,7 @@ import io.fabric8.kubernetes.api.model.Condition;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** The cluster's state as the operator last saw it. */
+/** The status of a GpuMonitoring: the state of the cluster as the operator last saw it. */
 public record GpuMonitoringStatus(
     // Until the operator has seen a new resource, -1 makes Helm and Flux wait for it.
     @JsonPropertyDescription("The generation of the spec that the operator last acted on.")

@@ -10,7 +10,10 @@ import io.fabric8.kubernetes.api.model.IntOrString;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** spec.health, as written. */
+/**
+ * The section spec.health of a GpuMonitoring, as the user wrote it. HealthSettings checks it and
+ * fills in its defaults.
+ */
 public record HealthSpec(
     @JsonPropertyDescription("Checks not to run.") @Size(max = 32)
         @Nullable List<Check> disabledChecks,
@@ -49,7 +52,8 @@ public record HealthSpec(
         @Nullable String uncordonAfter) {
 
   /**
-   * Spelt as users write them. The last four are about the cluster, and the others about a node.
+   * The health checks, spelt as users write them. The last four are about the cluster, and the
+   * others are about a node.
    */
   public enum Check {
     GpuDriver,

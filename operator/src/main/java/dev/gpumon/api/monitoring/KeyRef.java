@@ -8,7 +8,7 @@ import io.fabric8.generator.annotation.Pattern;
 import io.fabric8.generator.annotation.Required;
 import org.jspecify.annotations.Nullable;
 
-/** One key of a ConfigMap or Secret in the operator's namespace. */
+/** A spec's reference to one key of a ConfigMap or Secret in the operator's namespace. */
 public record KeyRef(
     @JsonPropertyDescription("The ConfigMap or Secret, in the operator's namespace.")
         @Required
@@ -18,7 +18,7 @@ public record KeyRef(
   public static final String OBJECT = "^[a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?$";
   static final String KEY = "^[-._A-Za-z0-9]{1,253}$";
 
-  /** Checked, with its key filled in. */
+  /** A reference after its checks, with its key filled in. */
   public record Resolved(String name, String key) {}
 
   public static @Nullable Resolved resolve(String field, @Nullable KeyRef ref, String defaultKey) {

@@ -12,7 +12,7 @@ import java.time.Duration;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** spec.slurm, as written. */
+/** The section spec.slurm of a GpuMonitoring, as the user wrote it. */
 public record SlurmSpec(
     @JsonPropertyDescription("slurmrestd's address, such as http://slurm-restapi.slurm:6820.")
         @Required
@@ -34,8 +34,8 @@ public record SlurmSpec(
             message = "must be between 1s and 4m")
         @Nullable String interval) {
   /**
-   * Checked and with its defaults. The URL is checked later, so that a bad one stops only the
-   * collector.
+   * The section after its checks, with its defaults. The URL is checked later, so that a bad one
+   * stops only the collector.
    */
   public record Resolved(
       String url,
@@ -49,14 +49,15 @@ public record SlurmSpec(
   }
 
   public static @Nullable Resolved resolve(@Nullable SlurmSpec spec) {
-    return spec == null
-        ? null
-        : new Resolved(
-            SpecChecks.required("spec.slurm.url", spec.url()),
-            SpecChecks.matching("spec.slurm.user", spec.user(), ForwardingSpec.USER, "a user name"),
-            KeyRef.require("spec.slurm.tokenSecretRef", spec.tokenSecretRef(), "token"),
-            KeyRef.resolve("spec.slurm.caSecretRef", spec.caSecretRef(), "ca.crt"),
-            SpecChecks.duration(
-                "spec.slurm.interval", requireNonNullElse(spec.interval(), "30s"), "1s", "4m"));
+    if (spec == null) {
+      return null;
+    }
+    return new Resolved(
+        SpecChecks.required("spec.slurm.url", spec.url()),
+        SpecChecks.matching("spec.slurm.user", spec.user(), ForwardingSpec.USER, "a user name"),
+        KeyRef.require("spec.slurm.tokenSecretRef", spec.tokenSecretRef(), "token"),
+        KeyRef.resolve("spec.slurm.caSecretRef", spec.caSecretRef(), "ca.crt"),
+        SpecChecks.duration(
+            "spec.slurm.interval", requireNonNullElse(spec.interval(), "30s"), "1s", "4m"));
   }
 }

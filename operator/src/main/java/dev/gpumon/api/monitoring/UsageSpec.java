@@ -9,7 +9,10 @@ import io.fabric8.generator.annotation.Size;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** spec.usage, as written. */
+/**
+ * The section spec.usage of a GpuMonitoring, as the user wrote it. UsageSettings checks it and
+ * fills in its defaults.
+ */
 public record UsageSpec(
     @JsonPropertyDescription("Whether to keep the ledger. Default true.") @Nullable Boolean enabled,
     @JsonPropertyDescription(

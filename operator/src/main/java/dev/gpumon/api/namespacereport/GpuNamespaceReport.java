@@ -7,15 +7,15 @@ import io.fabric8.kubernetes.model.annotation.Group;
 import io.fabric8.kubernetes.model.annotation.Version;
 
 /**
- * One namespace's GPUs and findings, for whoever may view that namespace. It names nothing of any
- * other.
+ * The custom resource in which the operator tells a tenant about its own GPUs and findings. Whoever
+ * may view the namespace can read it, so it names nothing of any other namespace.
  */
 @Group(Names.GROUP)
 @Version(Names.VERSION)
 public class GpuNamespaceReport extends CustomResource<Void, NamespaceStatus>
     implements Namespaced {
 
-  /** A namespace has one, of this name. */
+  /** A namespace has at most one report, and it has this name. */
   public static final String NAME = "gpumon";
 
   private static final long serialVersionUID = 1L;

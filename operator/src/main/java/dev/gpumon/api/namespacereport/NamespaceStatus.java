@@ -8,7 +8,10 @@ import io.fabric8.generator.annotation.Required;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** What a namespace holds and misuses. Its counts are of the nodes that are seen. */
+/**
+ * The status of a GpuNamespaceReport: the GPUs that a namespace holds or misuses, and its GPU
+ * hours. The counts cover only the nodes that are seen.
+ */
 public record NamespaceStatus(
     @JsonPropertyDescription(
             "Full, Partial or None: how much is seen of the nodes that are listed here.")
@@ -63,7 +66,7 @@ public record NamespaceStatus(
       @JsonPropertyDescription("The part of the cost that the idle hours make up.")
           @Nullable String idleCost) {}
 
-  /** Of nodes, holders and findings together. */
+  /** The most nodes, holders and findings that a report lists, all together. */
   public static final int MAX_ENTRIES = 1000;
 
   public record OnNode(

@@ -5,12 +5,15 @@ import com.fasterxml.jackson.annotation.JsonPropertyDescription;
 import io.fabric8.generator.annotation.Required;
 import java.util.Locale;
 
-/** How a health check came out. Its reason holds no moving figure. */
+/**
+ * The outcome of one health check, in a node's report. Its reason holds no figure that keeps
+ * changing, since each change would cost a write.
+ */
 public record CheckResult(
     @JsonPropertyDescription("The check's name.") @Required String check,
     @JsonPropertyDescription("How it came out.") @Required Result result,
     @JsonPropertyDescription("Why, in words.") @Required String reason) {
-  /** From best to worst. */
+  /** The constants go from best to worst. */
   public enum Result {
     @JsonProperty("pass")
     PASS,
@@ -24,7 +27,7 @@ public record CheckResult(
     }
   }
 
-  /** For a check that has not run since this process started. */
+  /** The outcome of a check that has not run since the agent started. */
   public static CheckResult pending(String check) {
     return new CheckResult(check, Result.UNKNOWN, "not checked yet");
   }

@@ -7,7 +7,10 @@ import io.fabric8.generator.annotation.Required;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
-/** What an agent gets from the dcgm-exporter of its own node. */
+/**
+ * The part of a node's report that says whether its dcgm-exporter serves metrics. The agent scrapes
+ * it, and the operator judges a rollout by the results.
+ */
 public record ExporterScrape(
     @JsonPropertyDescription(
             "The exporter's pod. Absent where the node should have one and has none.")
@@ -31,7 +34,7 @@ public record ExporterScrape(
     /** It has no Ready pod. */
     @JsonProperty("Down")
     DOWN,
-    /** The agent cannot reach it, which says nothing about it. */
+    /** The agent cannot reach it, so its state is not known. */
     @JsonEnumDefaultValue
     @JsonProperty("NotVerified")
     NOT_VERIFIED;
@@ -41,7 +44,7 @@ public record ExporterScrape(
     }
   }
 
-  /** Together these tell which content a pod ran. */
+  /** Identifies the list of metrics that a pod served, by its ConfigMap and its age. */
   public record Served(
       @JsonPropertyDescription("The metrics ConfigMap that it mounted; empty for none.") @Required
           String configMap,

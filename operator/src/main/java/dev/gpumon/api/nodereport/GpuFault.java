@@ -7,8 +7,8 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Something that needs a reset, a reboot or a new card. It stands until there is evidence of a
- * repair.
+ * A fault in a node's report: something that needs a reset, a reboot or a new card. It stays in the
+ * report until there is evidence of a repair.
  */
 public record GpuFault(
     @JsonPropertyDescription("The same for as long as the fault stands.") @Required String id,

@@ -1,15 +1,19 @@
 package dev.gpumon.api.nodereport;
 
 import static java.util.Objects.requireNonNullElse;
-import static java.util.stream.Collectors.toMap;
 
 import com.fasterxml.jackson.annotation.JsonPropertyDescription;
 import dev.gpumon.verdict.Device;
 import io.fabric8.generator.annotation.Required;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** A pod or a Slurm job, and the GPU or MIG instance that it holds. It has no moving figure. */
+/**
+ * A pod or a Slurm job, and the GPU or MIG instance that it holds. It has no figure that keeps
+ * changing, such as utilization, since each change would cost a write of the report.
+ */
 public record GpuHolder(
     @JsonPropertyDescription("The card's UUID.") @Required String gpuUuid,
     @JsonPropertyDescription("The card's number on its node, as nvidia-smi shows it.") @Required
@@ -37,33 +41,31 @@ public record GpuHolder(
         boolean measured,
     @JsonPropertyDescription("Illegal processes on what it holds.") @Required int intruders) {
 
-  /** Tells it from the node's other holders. */
+  /** Identifies this holder among those of its node. */
   public String key() {
     return key(requireNonNullElse(podUid, workload), gpuUuid, gpuInstance);
   }
 
-  public static String key(String who, String gpuUuid, @Nullable Integer gpuInstance) {
-    return who + "/" + gpuUuid + (gpuInstance == null ? "" : "/" + gpuInstance);
+  public static String key(String owner, String gpuUuid, @Nullable Integer gpuInstance) {
+    return owner + "/" + gpuUuid + (gpuInstance == null ? "" : "/" + gpuInstance);
   }
 
-  /** Whether the process is on what this one holds. */
+  /** Whether the process runs on the device that this holder holds. */
   public boolean hosts(IllegalProcess process) {
     return new Device(gpuUuid, gpuInstance, null)
         .overlaps(new Device(process.gpuUuid(), process.gpuInstance(), null));
   }
 
-  /** On all that these hold. Holders that share a device share its intruders too. */
+  /**
+   * Counts the illegal processes on all the devices of these holders. A device that several holders
+   * share is counted once.
+   */
   public static int intruders(List<GpuHolder> holders) {
-    return holders.stream()
-        .filter(holder -> holder.intruders() > 0)
-        .collect(
-            toMap(
-                holder -> key("", holder.gpuUuid(), holder.gpuInstance()),
-                GpuHolder::intruders,
-                Math::max))
-        .values()
-        .stream()
-        .mapToInt(count -> count)
-        .sum();
+    Map<String, Integer> byDevice = new HashMap<>();
+    for (GpuHolder holder : holders) {
+      byDevice.merge(
+          key("", holder.gpuUuid(), holder.gpuInstance()), holder.intruders(), Math::max);
+    }
+    return byDevice.values().stream().mapToInt(count -> Math.max(0, count)).sum();
   }
 }

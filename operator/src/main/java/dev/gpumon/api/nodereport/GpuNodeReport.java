@@ -5,7 +5,10 @@ import io.fabric8.kubernetes.client.CustomResource;
 import io.fabric8.kubernetes.model.annotation.Group;
 import io.fabric8.kubernetes.model.annotation.Version;
 
-/** What one node's agent sees. It has the node's name. */
+/**
+ * The custom resource in which an agent reports what it sees on its node. It has the node's name.
+ * Read reports through StoredNodeReport, which validates them.
+ */
 @Group(Names.GROUP)
 @Version(Names.VERSION)
 public class GpuNodeReport extends CustomResource<Void, NodeStatus> {

@@ -5,7 +5,10 @@ import io.fabric8.generator.annotation.Required;
 import io.fabric8.generator.annotation.Size;
 import java.util.List;
 
-/** What an agent must know of its node's past, and would lose in a restart. */
+/**
+ * What an agent must remember of its node's hardware, such as the best width of each link. It is
+ * stored in the report so that it survives a restart of the agent.
+ */
 public record HardwareHistory(
     @JsonPropertyDescription("Each GPU's links at their best.") @Required @Size(max = MAX_DEVICES)
         List<Card> cards,

@@ -5,7 +5,7 @@ import com.fasterxml.jackson.annotation.JsonPropertyDescription;
 import io.fabric8.generator.annotation.Required;
 import org.jspecify.annotations.Nullable;
 
-/** One finding: a process on a GPU that it has no right to. */
+/** One finding in a node's report: a process on a GPU that it has no right to use. */
 public record IllegalProcess(
     @JsonPropertyDescription(
             "The PID, its start time and the device: this stays unique when PIDs are reused.")
@@ -37,12 +37,15 @@ public record IllegalProcess(
     @JsonPropertyDescription("When it ended, stopped being illegal or went out of sight.")
         @Nullable String lastSeen) {
 
-  /** What happened and what to do, for an Event or a log. */
+  /** Says what happened and what to do, for an Event or a log. */
   public String sentence() {
     return sentence(gpuHolder);
   }
 
-  /** The same for its own namespace, which is not told who else holds the GPU. */
+  /**
+   * Like {@link #sentence()}, for the process's own namespace, which must not learn who else holds
+   * the GPU.
+   */
   public String sentenceForItsOwner() {
     return sentence(gpuHolder == null ? null : "another pod");
   }

@@ -1,6 +1,5 @@
 package dev.gpumon.api.nodereport;
 
-import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.annotation.JsonPropertyDescription;
@@ -13,7 +12,13 @@ import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** A node's report. It holds no moving figure, so it is written only when something happened. */
+/**
+ * The status of a GpuNodeReport: what one agent sees. It holds no figure that keeps changing, so
+ * the agent writes it only when something has happened.
+ *
+ * <p>A new field must be nullable, since older agents do not write it. It also needs a check in
+ * NodeStatusChecks. The operator's cache holds only the fields that CompactStatus keeps.
+ */
 public record NodeStatus(
     @JsonPropertyDescription(
             "The pod that wrote this. The report counts only while that pod is Ready; soon after,"
@@ -79,24 +84,23 @@ public record NodeStatus(
   public static final int MAX_PROCESSES = 20;
 
   /**
-   * A check that cannot be made, as for lack of smartctl, does not hold up a pass. Blindness does.
+   * Sums up a node's health. A single check that cannot be made, as when smartctl is missing, does
+   * not prevent a pass. A node that is not seen at all never passes.
    */
   public static CheckResult.Result judge(
       Coverage coverage, @Nullable List<CheckResult> checks, @Nullable List<GpuFault> faults) {
-    boolean failed = faults != null && !faults.isEmpty();
-    boolean passed = false;
-    for (CheckResult check : requireNonNullElse(checks, List.<CheckResult>of())) {
-      failed |= check.result() == CheckResult.Result.FAIL;
-      passed |= check.result() == CheckResult.Result.PASS;
+    List<CheckResult.Result> results =
+        Stream.ofNullable(checks).flatMap(List::stream).map(CheckResult::result).toList();
+    boolean hasFaults = faults != null && !faults.isEmpty();
+    if (hasFaults || results.contains(CheckResult.Result.FAIL)) {
+      return CheckResult.Result.FAIL;
     }
-    return failed
-        ? CheckResult.Result.FAIL
-        : passed && coverage != Coverage.NONE
-            ? CheckResult.Result.PASS
-            : CheckResult.Result.UNKNOWN;
+    return results.contains(CheckResult.Result.PASS) && coverage != Coverage.NONE
+        ? CheckResult.Result.PASS
+        : CheckResult.Result.UNKNOWN;
   }
 
-  /** Except those that only repeat its faults. */
+  /** Returns the failed checks, except those that only repeat what the faults say. */
   public List<CheckResult> failedChecks() {
     Set<String> repeats =
         faults == null || faults.isEmpty()
@@ -109,8 +113,9 @@ public record NodeStatus(
         .toList();
   }
 
-  /** Null unless the agent knows them now, and is new enough to say. */
+  /** Returns null unless the agent knows the holders now, and is new enough to report them. */
   public @Nullable List<GpuHolder> currentHolders() {
+    // The agent leaves the mode out exactly while it does not know the allocations.
     return mode == null ? null : holders;
   }
 

@@ -1,10 +1,10 @@
 package dev.gpumon.api.nodereport;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.api.Names;
 import dev.gpumon.base.Text;
 import dev.gpumon.base.input.Documents;
+import dev.gpumon.base.kube.ApiJson;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -19,19 +19,18 @@ public record RepairRequest(String id, @Nullable String gpuUuid, List<String> fa
   public static final String ANNOTATION = Names.GROUP + "/repair";
   public static final int LONGEST_NOTE = 200;
 
-  /** Empty unless the text is one. */
+  private record Json(
+      @Nullable String id, @Nullable String gpuUuid, List<String> faults, String note) {}
+
+  /** Reads the annotation's value. Returns empty unless it is a valid request. */
   public static Optional<RepairRequest> parse(String text) {
     try {
-      JsonNode json = Documents.JSON.readTree(text);
-      return Optional.ofNullable(json.path("id").textValue())
+      Json json = ApiJson.bind(Documents.JSON.readTree(text), Json.class);
+      String note = Text.printable(json.note(), LONGEST_NOTE);
+      return Optional.ofNullable(json.id())
           .map(
-              id ->
-                  new RepairRequest(
-                      Text.printable(id, 64),
-                      json.path("gpuUuid").textValue(),
-                      json.path("faults").valueStream().map(JsonNode::asText).toList(),
-                      Text.printable(json.path("note").asText(), LONGEST_NOTE)));
-    } catch (JsonProcessingException e) {
+              id -> new RepairRequest(Text.printable(id, 64), json.gpuUuid(), json.faults(), note));
+    } catch (JsonProcessingException | IllegalArgumentException e) {
       return Optional.empty();
     }
   }

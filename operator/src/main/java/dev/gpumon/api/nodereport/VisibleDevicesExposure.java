@@ -5,7 +5,10 @@ import com.fasterxml.jackson.annotation.JsonPropertyDescription;
 import io.fabric8.generator.annotation.Required;
 import org.jspecify.annotations.Nullable;
 
-/** Whether NVIDIA_VISIBLE_DEVICES alone gets a container a GPU on a node. */
+/**
+ * The part of a node's report that says which containers can get a GPU there just by setting
+ * NVIDIA_VISIBLE_DEVICES.
+ */
 public record VisibleDevicesExposure(
     @JsonPropertyDescription(
             "AnyPod, RuntimeClass (a pod that names NVIDIA's), Privileged, Never or Unknown.")
@@ -14,7 +17,7 @@ public record VisibleDevicesExposure(
     @JsonPropertyDescription("The file of the node that says so.") @Nullable String file,
     @JsonPropertyDescription("The same in words.") @Required String message) {
 
-  /** The most open first. What is not known may be open to all. */
+  /** The most exposed level comes first. Unknown comes second, since it may be open to any pod. */
   public enum Level {
     AnyPod("to any pod"),
     @JsonEnumDefaultValue

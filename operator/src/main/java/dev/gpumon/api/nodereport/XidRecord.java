@@ -7,7 +7,7 @@ import io.fabric8.generator.annotation.Size;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** One XID or SXid code on one device, from the kernel log. */
+/** The history of one XID or SXid code on one device, from the kernel log, in a node's report. */
 public record XidRecord(
     @JsonPropertyDescription("Xid for a GPU, SXid for an NVSwitch.") @Required String kind,
     @JsonPropertyDescription("Its number.") @Required @JsonProperty(required = true) int code,

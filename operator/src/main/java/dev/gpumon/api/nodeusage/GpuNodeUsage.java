@@ -7,8 +7,8 @@ import io.fabric8.kubernetes.model.annotation.Plural;
 import io.fabric8.kubernetes.model.annotation.Version;
 
 /**
- * One agent's count of its node's GPU time. It has no owner, so it outlives the node. The operator
- * deletes it once its days are closed.
+ * The custom resource in which one agent hands in its node's GPU time for the ledger. It has no
+ * owner, so it outlives the node. The operator deletes it once its days are closed.
  */
 @Group(Names.GROUP)
 @Version(Names.VERSION)

@@ -5,7 +5,10 @@ import dev.gpumon.api.usage.UsageRow;
 import io.fabric8.generator.annotation.Required;
 import java.util.List;
 
-/** Each write of it holds all that it has counted, so a write that is repeated adds nothing. */
+/**
+ * The spec of a GpuNodeUsage. Each write holds all that the agent has counted so far, so a write
+ * that is repeated adds nothing.
+ */
 public record NodeAccount(
     @JsonPropertyDescription("Of this format.") @Required int version,
     @JsonPropertyDescription("The node's name.") @Required String node,

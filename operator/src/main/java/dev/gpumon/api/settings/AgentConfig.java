@@ -1,7 +1,6 @@
 package dev.gpumon.api.settings;
 
 import static java.util.Objects.requireNonNullElse;
-import static java.util.stream.Collectors.toSet;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.gpumon.api.monitoring.GpuMonitoring;
@@ -12,13 +11,15 @@ import dev.gpumon.api.monitoring.GpuMonitoringStatus;
 import dev.gpumon.base.input.Documents;
 import dev.gpumon.verdict.Policy;
 import java.time.Duration;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How an agent behaves. Its file is a GpuMonitoring, so a person can write one as well.
+ * The settings of an agent, checked and with their defaults. The agent reads them from a file that
+ * is a GpuMonitoring, so a person can write that file as well as the operator.
  *
  * @param nodePoolLabel empty for none
  * @param reservationNamespaces more namespaces of KAI's reservation pods
@@ -37,10 +38,6 @@ public record AgentConfig(
     GpuMonitoringSpec spec = Settings.orEmpty(resource.getSpec());
     Agent agent = Settings.agentOf(spec);
     IllegalProcesses rules = SpecChecks.orEmpty(spec.illegalProcesses(), IllegalProcesses.class);
-    String pool = requireNonNullElse(agent.nodePoolLabel(), "");
-    String extras = "spec.illegalProcesses.extraGpuResources";
-    String reservations = "spec.illegalProcesses.reservationNamespaces";
-    GpuMonitoringStatus status = resource.getStatus();
     return new AgentConfig(
         SpecChecks.duration(
             "spec.agent.interval", requireNonNullElse(agent.interval(), "5s"), "1s", "5m"),
@@ -49,36 +46,42 @@ public record AgentConfig(
             requireNonNullElse(rules.gracePeriod(), "10s"),
             "0s",
             "1h"),
-        pool.isEmpty()
-            ? pool
-            : SpecChecks.matching(
-                "spec.agent.nodePoolLabel", pool, GpuMonitoringSpec.LABEL_KEY, "a valid label key"),
-        SpecChecks.list(extras, rules.extraGpuResources(), 32).stream()
-            .map(
-                name ->
-                    SpecChecks.matching(
-                        extras,
-                        name,
-                        GpuMonitoringSpec.PREFIX + GpuMonitoringSpec.WORD,
-                        "a resource name like example.com/gpu"))
-            .collect(toSet()),
-        new Policy(
-            Exemptions.of(rules.exemptions()),
-            rules.slurmJobs() == GpuMonitoringSpec.SlurmJobs.FLAG,
-            status == null || status.exporter() == null ? null : status.exporter().namespace()),
+        poolLabel(requireNonNullElse(agent.nodePoolLabel(), "")),
+        new HashSet<>(
+            SpecChecks.allMatching(
+                "spec.illegalProcesses.extraGpuResources",
+                rules.extraGpuResources(),
+                32,
+                GpuMonitoringSpec.PREFIX + GpuMonitoringSpec.WORD,
+                "a resource name like example.com/gpu")),
+        policy(rules, resource.getStatus()),
         HealthSettings.of(spec.health()),
-        SpecChecks.list(reservations, rules.reservationNamespaces(), 32).stream()
-            .map(
-                name ->
-                    SpecChecks.matching(
-                        reservations, name, GpuMonitoringSpec.NAME, "a namespace's name"))
-            .collect(toSet()),
+        new HashSet<>(
+            SpecChecks.namespaces(
+                "spec.illegalProcesses.reservationNamespaces", rules.reservationNamespaces(), 32)),
         UsageSettings.of(spec.usage()));
   }
 
-  /** The parts of a spec that {@link #of} reads, as a resource to put in the agent's file. */
+  private static String poolLabel(String label) {
+    return label.isEmpty()
+        ? label
+        : SpecChecks.matching(
+            "spec.agent.nodePoolLabel", label, GpuMonitoringSpec.LABEL_KEY, "a valid label key");
+  }
+
+  private static Policy policy(IllegalProcesses rules, @Nullable GpuMonitoringStatus status) {
+    return new Policy(
+        Exemptions.of(rules.exemptions()),
+        rules.slurmJobs() == GpuMonitoringSpec.SlurmJobs.FLAG,
+        status == null || status.exporter() == null ? null : status.exporter().namespace());
+  }
+
+  /**
+   * Makes the resource that goes in the agent's file. It has only the parts of the spec that an
+   * agent uses, so that other changes leave the file as it is.
+   */
   public static GpuMonitoring document(
-      @Nullable GpuMonitoringSpec written, @Nullable String stackNamespace) {
+      @Nullable GpuMonitoringSpec written, @Nullable String exporterNamespace) {
     ObjectNode spec =
         Documents.JSON
             .<ObjectNode>valueToTree(Settings.orEmpty(written))
@@ -95,15 +98,16 @@ public record AgentConfig(
     }
     GpuMonitoring document =
         GpuMonitoring.of(Documents.JSON.convertValue(spec, GpuMonitoringSpec.class));
-    if (stackNamespace != null) {
+    if (exporterNamespace != null) {
       document.setStatus(
           Documents.JSON.convertValue(
-              Map.of("exporter", Map.of("namespace", stackNamespace)), GpuMonitoringStatus.class));
+              Map.of("exporter", Map.of("namespace", exporterNamespace)),
+              GpuMonitoringStatus.class));
     }
     return document;
   }
 
-  /** For a node with these labels. */
+  /** Keeps only the exemptions that apply on a node with these labels. */
   public AgentConfig on(Map<String, String> nodeLabels) {
     return policy.exemptions().isEmpty()
         ? this

@@ -13,14 +13,14 @@ import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** spec.alerts, checked and with its defaults. */
+/** The section spec.alerts, checked and with its defaults. The alert rules are made from it. */
 public record AlertSettings(
     Set<AlertsSpec.BuiltIn> disabled,
     List<UserAlert> rules,
     boolean enabled,
     @Nullable String runbookBaseUrl) {
 
-  /** {@code node} and {@code namespace} are null for all. */
+  /** An alert that the user defined. A null {@code node} or {@code namespace} stands for all. */
   public record UserAlert(
       String name,
       AlertsSpec.Measure metric,
@@ -46,25 +46,16 @@ public record AlertSettings(
         Set.copyOf(SpecChecks.list("spec.alerts.disabledAlerts", spec.disabledAlerts(), 64)),
         List.copyOf(byName.values()),
         requireNonNullElse(spec.enabled(), true),
-        spec.runbookBaseUrl() == null
-            ? null
-            : SpecChecks.matching(
-                "spec.alerts.runbookBaseUrl",
-                spec.runbookBaseUrl(),
-                AlertsSpec.RUNBOOK,
-                "an http or https URL with no #"));
+        SpecChecks.matchingIfSet(
+            "spec.alerts.runbookBaseUrl",
+            spec.runbookBaseUrl(),
+            AlertsSpec.RUNBOOK,
+            "an http or https URL with no #"));
   }
 
   private static UserAlert alert(String field, AlertsSpec.Rule rule) {
     AlertsSpec.Measure metric = SpecChecks.required(field + ".metric", rule.metric());
-    double threshold = SpecChecks.required(field + ".threshold", rule.threshold());
-    if (!Double.isFinite(threshold)) {
-      throw new BadInputException(field + ".threshold: must be a number");
-    }
-    if (metric.name().matches(".*(Percent|Utilization)") && (threshold < 0 || threshold > 100)) {
-      throw new BadInputException(
-          field + ": this metric's threshold is a percentage, from 0 to 100");
-    }
+    double threshold = threshold(field, rule, metric);
     if (rule.namespace() != null && metric.name().startsWith("Node")) {
       throw new BadInputException(field + ": a metric of a node has no namespace");
     }
@@ -86,15 +77,21 @@ public record AlertSettings(
             "info|warning|critical",
             "info, warning or critical"),
         SpecChecks.seriesLabels(field + ".labels", rule.labels(), Set.of("alertname", "severity")),
-        rule.node() == null
-            ? null
-            : SpecChecks.matching(field + ".node", rule.node(), KeyRef.OBJECT, "a node's name"),
-        rule.namespace() == null
-            ? null
-            : SpecChecks.matching(
-                field + ".namespace",
-                rule.namespace(),
-                GpuMonitoringSpec.NAME,
-                "a namespace's name"));
+        SpecChecks.matchingIfSet(field + ".node", rule.node(), KeyRef.OBJECT, "a node's name"),
+        SpecChecks.matchingIfSet(
+            field + ".namespace", rule.namespace(), GpuMonitoringSpec.NAME, "a namespace's name"));
+  }
+
+  private static double threshold(String field, AlertsSpec.Rule rule, AlertsSpec.Measure metric) {
+    double threshold = SpecChecks.required(field + ".threshold", rule.threshold());
+    if (!Double.isFinite(threshold)) {
+      throw new BadInputException(field + ".threshold: must be a number");
+    }
+    boolean percentage = metric.name().matches(".*(Percent|Utilization)");
+    if (percentage && (threshold < 0 || threshold > 100)) {
+      throw new BadInputException(
+          field + ": this metric's threshold is a percentage, from 0 to 100");
+    }
+    return threshold;
   }
 }

@@ -3,7 +3,7 @@ package dev.gpumon.api.settings;
 import dev.gpumon.api.monitoring.HealthSpec;
 import org.jspecify.annotations.Nullable;
 
-/** spec.health.maxCordoned, checked and with its default. */
+/** How many nodes the operator may have cordoned at once: spec.health.maxCordoned, checked. */
 public record CordonCap(int amount, boolean percent) {
   public static CordonCap of(@Nullable HealthSpec spec) {
     String text =
@@ -19,7 +19,7 @@ public record CordonCap(int amount, boolean percent) {
     return new CordonCap(Integer.parseInt(checked.replace("%", "")), checked.endsWith("%"));
   }
 
-  /** A percentage is rounded down, but never to none. */
+  /** Returns the cap as a number of nodes. A percentage is rounded down, but never to zero. */
   public int among(int gpuNodes) {
     return percent && amount > 0 ? Math.max(1, gpuNodes * amount / 100) : amount;
   }

@@ -20,7 +20,7 @@ import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** Turns the spec's exemption rules into the verdict's. */
+/** Checks the exemption rules of a spec, and turns them into the form that verdicts use. */
 public final class Exemptions {
   private static final String FIELD = "spec.illegalProcesses.exemptions";
   private static final String A_NAME = "a name of lower-case letters, digits and dashes";
@@ -33,14 +33,13 @@ public final class Exemptions {
       String field = FIELD + "[" + byName.size() + "]";
       String name =
           SpecChecks.matching(field + ".name", rule.name(), GpuMonitoringSpec.NAME, A_NAME);
-      if (byName.put(
+      var exemption =
+          new Exemption(
               name,
-              new Exemption(
-                  name,
-                  target(field, rule),
-                  expiry(field, rule.expires()),
-                  SpecChecks.labels(field + ".nodeSelector", rule.nodeSelector())))
-          != null) {
+              target(field, rule),
+              expiry(field, rule.expires()),
+              SpecChecks.labels(field + ".nodeSelector", rule.nodeSelector()));
+      if (byName.put(name, exemption) != null) {
         throw new BadInputException(field + ".name: '" + name + "' is used twice");
       }
     }
@@ -67,16 +66,12 @@ public final class Exemptions {
         SpecChecks.matching(
             field + ".namespace", target.namespace(), GpuMonitoringSpec.NAME, A_NAME),
         requirements(field + ".selector", SpecChecks.orEmpty(target.selector(), Selector.class)),
-        target.name() == null
-            ? null
-            : SpecChecks.matching(field + ".name", target.name(), KeyRef.OBJECT, "a pod's name"),
-        target.workload() == null
-            ? null
-            : SpecChecks.matching(
-                field + ".workload",
-                target.workload(),
-                PodTarget.WORKLOAD,
-                "a workload like Deployment/web"));
+        SpecChecks.matchingIfSet(field + ".name", target.name(), KeyRef.OBJECT, "a pod's name"),
+        SpecChecks.matchingIfSet(
+            field + ".workload",
+            target.workload(),
+            PodTarget.WORKLOAD,
+            "a workload like Deployment/web"));
   }
 
   static List<Requirement> requirements(String field, Selector selector) {
@@ -92,7 +87,8 @@ public final class Exemptions {
   private static Requirement requirement(String field, Expression expression) {
     Operator operator = SpecChecks.required(field + ".operator", expression.operator());
     List<String> values = SpecChecks.list(field + ".values", expression.values(), 64);
-    if (values.isEmpty() == (operator == Operator.IN || operator == Operator.NOT_IN)) {
+    boolean needsValues = operator == Operator.IN || operator == Operator.NOT_IN;
+    if (values.isEmpty() == needsValues) {
       throw new BadInputException(
           field + ": In and NotIn need values; Exists and DoesNotExist take none");
     }

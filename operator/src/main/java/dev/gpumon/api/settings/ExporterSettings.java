@@ -11,7 +11,12 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * spec.exporter, checked and with its defaults. Field names are checked against the catalog later.
+ * The section spec.exporter, checked and with its defaults. The names of DCGM fields are checked
+ * against the catalog later, when the exporter's version is known.
+ *
+ * @param force whether to take the ClusterPolicy's field from another owner
+ * @param version overrides the version that is found in the cluster
+ * @param csv the user's own list of metrics
  */
 public record ExporterSettings(
     ExporterSpec.Mode mode,
@@ -26,13 +31,11 @@ public record ExporterSettings(
     return new ExporterSettings(
         requireNonNullElse(spec.mode(), ExporterSpec.Mode.MANAGED),
         spec.conflictPolicy() == ExporterSpec.ConflictPolicy.FORCE,
-        spec.versionOverride() == null
-            ? null
-            : SpecChecks.matching(
-                "spec.exporter.versionOverride",
-                spec.versionOverride(),
-                GpuMonitoringSpec.EXPORTER_TAG,
-                "an exporter version like 4.5.3-4.8.2"),
+        SpecChecks.matchingIfSet(
+            "spec.exporter.versionOverride",
+            spec.versionOverride(),
+            GpuMonitoringSpec.EXPORTER_TAG,
+            "an exporter version like 4.5.3-4.8.2"),
         SpecChecks.list("spec.exporter.metrics.disabledGroups", metrics.disabledGroups(), 16)
             .stream()
             .map(SpecChecks::spelling)

@@ -12,6 +12,7 @@ import io.fabric8.kubernetes.api.model.ResourceRequirements;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
@@ -19,8 +20,8 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * spec.forwarding, checked and with its defaults. The URL is checked later, so that a bad one stops
- * only forwarding.
+ * The section spec.forwarding, checked and with its defaults. The URL is checked later, so that a
+ * bad one stops only forwarding.
  */
 public record ForwardingSettings(
     String url,
@@ -32,7 +33,10 @@ public record ForwardingSettings(
     ResourceRequirements resources) {
   private static final String FIELD = "spec.forwarding";
 
-  /** None of these tells two of the exporter's series apart, except as the docs say. */
+  /**
+   * The labels that dropUsualLabels drops. The exporter's series stay distinct without them, except
+   * in the cases that the manual lists.
+   */
   public static final List<String> USUAL_LABELS =
       List.of(
           "gpu",
@@ -52,6 +56,7 @@ public record ForwardingSettings(
           "DCGM_FI_DEV_BRAND",
           "DCGM_FI_DEV_SERIAL");
 
+  /** The program that sends the series, with the settings that only it has. */
   public sealed interface Engine {}
 
   public record RemoteWrite(
@@ -74,29 +79,13 @@ public record ForwardingSettings(
     if ((remote == null) == (unified == null)) {
       throw new BadInputException(FIELD + ": set exactly one of remoteWrite and unifiedAgent");
     }
-    Set<String> dropped =
-        new TreeSet<>(
-            requireNonNullElse(spec.dropUsualLabels(), remote == null) ? USUAL_LABELS : List.of());
-    SpecChecks.list(FIELD + ".dropLabels", spec.dropLabels(), 64)
-        .forEach(
-            name ->
-                dropped.add(
-                    SpecChecks.matching(
-                        FIELD + ".dropLabels",
-                        name,
-                        GpuMonitoringSpec.SERIES_LABEL,
-                        "a label name")));
+    Set<String> dropped = droppedLabels(spec);
+    String url = remote != null ? remote.url() : requireNonNull(unified).url();
     return new ForwardingSettings(
-        SpecChecks.required(
-            FIELD + ": url", remote != null ? remote.url() : requireNonNull(unified).url()),
+        SpecChecks.required(FIELD + ": url", url),
         remote != null ? remoteWrite(remote) : unifiedAgent(requireNonNull(unified)),
-        spec.clusterId() == null
-            ? null
-            : SpecChecks.matching(
-                FIELD + ".clusterId",
-                spec.clusterId(),
-                ".{1,256}",
-                "a line of 1 to 256 characters"),
+        SpecChecks.matchingIfSet(
+            FIELD + ".clusterId", spec.clusterId(), ".{1,256}", "a line of 1 to 256 characters"),
         SpecChecks.seriesLabels(
             FIELD + ".addLabels", spec.addLabels(), Set.of("host", "vm_id", "k8s_cluster_id")),
         dropped,
@@ -105,17 +94,30 @@ public record ForwardingSettings(
         Amounts.of(FIELD + ".resources", spec.resources(), "128Mi", "500M"));
   }
 
+  private static Set<String> droppedLabels(ForwardingSpec spec) {
+    Set<String> dropped =
+        new TreeSet<>(
+            SpecChecks.allMatching(
+                FIELD + ".dropLabels",
+                spec.dropLabels(),
+                64,
+                GpuMonitoringSpec.SERIES_LABEL,
+                "a label name"));
+    if (requireNonNullElse(spec.dropUsualLabels(), spec.remoteWrite() == null)) {
+      dropped.addAll(USUAL_LABELS);
+    }
+    return dropped;
+  }
+
+  /** Returns every key of a Secret that the forwarder needs. */
   public List<KeyRef.Resolved> secrets() {
-    return engine instanceof RemoteWrite remote
-        ? Stream.concat(
-                Stream.of(
-                        Stream.ofNullable(remote.token()),
-                        Stream.ofNullable(remote.password()),
-                        Stream.ofNullable(remote.ca()))
-                    .flatMap(each -> each),
-                remote.headers().values().stream())
-            .toList()
-        : List.of();
+    if (!(engine instanceof RemoteWrite remote)) {
+      return List.of();
+    }
+    return Stream.concat(
+            Stream.of(remote.token(), remote.password(), remote.ca()).filter(Objects::nonNull),
+            remote.headers().values().stream())
+        .toList();
   }
 
   private static Engine remoteWrite(ForwardingSpec.RemoteWrite spec) {

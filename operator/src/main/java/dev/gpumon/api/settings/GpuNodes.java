@@ -14,17 +14,17 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Which nodes should run an agent. With no selector and no terms, any of the usual GPU labels will
- * do.
+ * Decides by a node's labels whether it should run an agent. If the user gives no selector and no
+ * terms, any of the usual GPU labels is enough.
  *
  * @param selector labels that a node must have
  * @param extraResources more resource names that stand for a GPU
- * @param terms a node must also meet all of one of these
+ * @param terms if there are any, a node must also meet every requirement of one of them
  */
 public record GpuNodes(
     Map<String, String> selector, Set<String> extraResources, List<List<Requirement>> terms)
     implements Predicate<Map<String, String>> {
-  /** Those that an empty spec means. */
+  /** The nodes that an empty spec selects. */
   public static final GpuNodes DEFAULT = new GpuNodes(Map.of(), Set.of(), List.of());
 
   /** A label that marks a GPU node, unless it has the value {@code denial}. */
@@ -83,7 +83,7 @@ public record GpuNodes(
     return !selector.isEmpty() || !terms.isEmpty();
   }
 
-  /** What a pod's node affinity must say, beside the selector. Empty for nothing. */
+  /** The terms of the agent's node affinity, which applies beside the selector. May be empty. */
   public List<List<Requirement>> affinity() {
     return chosen() ? terms : USUAL;
   }
@@ -95,9 +95,12 @@ public record GpuNodes(
 
   @Override
   public boolean test(Map<String, String> labels) {
+    List<List<Requirement>> affinity = affinity();
     return labels.entrySet().containsAll(selector.entrySet())
-        && (affinity().isEmpty()
-            || affinity().stream()
-                .anyMatch(term -> term.stream().allMatch(each -> each.metBy(labels))));
+        && (affinity.isEmpty() || affinity.stream().anyMatch(term -> meets(labels, term)));
+  }
+
+  private static boolean meets(Map<String, String> labels, List<Requirement> term) {
+    return term.stream().allMatch(requirement -> requirement.metBy(labels));
   }
 }

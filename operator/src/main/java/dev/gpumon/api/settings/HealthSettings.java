@@ -9,7 +9,7 @@ import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** spec.health, checked and with its defaults. */
+/** The section spec.health, checked and with its defaults, for the agent and the operator. */
 public record HealthSettings(
     Set<HealthSpec.Check> disabled,
     Duration kernelErrorWindow,
@@ -18,10 +18,10 @@ public record HealthSettings(
     Duration uncordonAfter) {
   public static HealthSettings of(@Nullable HealthSpec written) {
     HealthSpec spec = SpecChecks.orEmpty(written, HealthSpec.class);
+    // The cap is not kept here, but a bad one must fail the whole spec.
     var unused = CordonCap.of(spec);
-    String ignored = "spec.health.ignoredKernelErrors";
-    int most = requireNonNullElse(spec.maxLoggedInUsers(), Integer.MAX_VALUE);
-    if (most < 0) {
+    int maxUsers = requireNonNullElse(spec.maxLoggedInUsers(), Integer.MAX_VALUE);
+    if (maxUsers < 0) {
       throw new BadInputException("spec.health.maxLoggedInUsers: must be at least 0");
     }
     return new HealthSettings(
@@ -31,12 +31,13 @@ public record HealthSettings(
             requireNonNullElse(spec.kernelErrorWindow(), "15m"),
             "1m",
             "24h"),
-        SpecChecks.list(ignored, spec.ignoredKernelErrors(), 64).stream()
-            .map(
-                text ->
-                    SpecChecks.matching(ignored, text, ".{1,200}", "a line of 1 to 200 characters"))
-            .toList(),
-        most,
+        SpecChecks.allMatching(
+            "spec.health.ignoredKernelErrors",
+            spec.ignoredKernelErrors(),
+            64,
+            ".{1,200}",
+            "a line of 1 to 200 characters"),
+        maxUsers,
         SpecChecks.duration(
             "spec.health.uncordonAfter",
             requireNonNullElse(spec.uncordonAfter(), "10m"),

@@ -1,8 +1,8 @@
 package dev.gpumon.api.settings;
 
-/** The chart's mode. */
+/** The chart's value mode, which says how much the operator may change. Spelt as in the chart. */
 public enum InstallMode {
   Manage,
-  /** Nothing of anyone else's is changed, and there are no alert rules or Events. */
+  /** The operator changes nobody else's objects, and makes no alert rules or Events. */
   Observe
 }

@@ -13,12 +13,15 @@ public enum NodeActions {
   /** A Node's label that allows less than the chart does. */
   public static final String LABEL = Names.GROUP + "/node-actions";
 
-  /** A value that we do not know is someone's wish to be left alone. */
+  /**
+   * Returns what is allowed on a node with these labels. A label with an unknown value allows
+   * nothing, since whoever set it wanted to restrict us.
+   */
   public NodeActions on(Map<String, String> nodeLabels) {
     String value = nodeLabels.getOrDefault(LABEL, name());
-    NodeActions wished =
+    NodeActions requested =
         Stream.of(values()).filter(each -> each.name().equals(value)).findFirst().orElse(Disabled);
-    return includes(wished) ? wished : this;
+    return includes(requested) ? requested : this;
   }
 
   public boolean includes(NodeActions other) {

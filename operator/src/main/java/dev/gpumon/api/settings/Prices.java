@@ -10,7 +10,7 @@ import java.util.Optional;
 import java.util.TreeMap;
 import java.util.regex.Pattern;
 
-/** What an hour of one GPU costs, by a part of its model's name. */
+/** The ledger's price list: what an hour of one GPU costs, by a part of its model's name. */
 public record Prices(Map<String, BigDecimal> perHour) {
 
   public static final Prices NONE = new Prices(Map.of());
@@ -25,15 +25,13 @@ public record Prices(Map<String, BigDecimal> perHour) {
               price.model(),
               UsageSpec.MODEL,
               "a part of a model's name, such as H100");
-      if (prices.put(
-              model,
-              new BigDecimal(
-                  SpecChecks.matching(
-                      field + ": the price of " + model,
-                      price.perHour(),
-                      UsageSpec.AMOUNT,
-                      "a decimal number like 2.90")))
-          != null) {
+      String amount =
+          SpecChecks.matching(
+              field + ": the price of " + model,
+              price.perHour(),
+              UsageSpec.AMOUNT,
+              "a decimal number like 2.90");
+      if (prices.put(model, new BigDecimal(amount)) != null) {
         throw new BadInputException(field + ": " + model + " has two prices");
       }
     }
@@ -46,22 +44,24 @@ public record Prices(Map<String, BigDecimal> perHour) {
         .toList();
   }
 
-  /**
-   * By the longest part that the name has. A part starts where a word does and ends where a number
-   * does, so that H200's price is not GH200's, nor L4's L40's.
-   */
+  /** Returns the price of the longest part that the model's name has. */
   public Optional<BigDecimal> forModel(String name) {
     return perHour.entrySet().stream()
-        .filter(
-            price ->
-                Pattern.compile(
-                        "(?!(?<=[a-z])[a-z]|(?<=[0-9])[0-9])"
-                            + Pattern.quote(price.getKey())
-                            + "(?!(?<=[0-9])[0-9])",
-                        Pattern.CASE_INSENSITIVE)
-                    .matcher(name)
-                    .find())
+        .filter(price -> hasPart(name, price.getKey()))
         .max(Comparator.comparingInt(price -> price.getKey().length()))
         .map(Map.Entry::getValue);
+  }
+
+  /**
+   * A part must start where a word or a number starts, and must not end inside a number. So the
+   * price of H200 is not that of GH200, and the price of L4 is not that of L40.
+   */
+  private static boolean hasPart(String name, String part) {
+    String notInsideWordOrNumber = "(?!(?<=[a-z])[a-z]|(?<=[0-9])[0-9])";
+    String notInsideNumber = "(?!(?<=[0-9])[0-9])";
+    return Pattern.compile(
+            notInsideWordOrNumber + Pattern.quote(part) + notInsideNumber, Pattern.CASE_INSENSITIVE)
+        .matcher(name)
+        .find();
   }
 }

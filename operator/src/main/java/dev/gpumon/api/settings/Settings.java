@@ -21,7 +21,8 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A spec, checked and with its defaults filled in.
+ * The spec of a GpuMonitoring, checked and with its defaults filled in. Planners read this and not
+ * the spec itself. A new setting gets its default and its checks in this package.
  *
  * @param written the spec as the user wrote it
  */
@@ -46,7 +47,7 @@ public record Settings(
   /** Throws {@link BadInputException} naming the field at fault. */
   public static Settings of(@Nullable GpuMonitoringSpec written) {
     GpuMonitoringSpec spec = orEmpty(written);
-    // An agent would refuse this spec on every node; better to refuse it once, here.
+    // An agent would refuse this spec on every node, so we refuse it once, here.
     AgentConfig agentConfig = AgentConfig.of(GpuMonitoring.of(spec));
     var prometheus = SpecChecks.orEmpty(spec.prometheus(), GpuMonitoringSpec.Prometheus.class);
     Agent agent = agentOf(spec);
@@ -71,7 +72,7 @@ public record Settings(
         requireNonNullElse(dashboards.enabled(), true),
         dashboardLabels,
         SpecChecks.annotations("spec.dashboards.annotations", dashboards.annotations()),
-        selector(dashboards.instanceSelector()),
+        grafanaSelector(dashboards.instanceSelector()),
         SpecChecks.labels("spec.prometheus.labels", prometheus.labels()),
         requireNonNullElse(prometheus.scrapeExporter(), true),
         AlertSettings.of(spec.alerts()),
@@ -80,7 +81,7 @@ public record Settings(
         SlurmSpec.resolve(spec.slurm()));
   }
 
-  /** Every key of a Secret that it names. */
+  /** Returns every key of a Secret that the spec refers to. */
   public List<KeyRef.Resolved> secrets() {
     return Stream.concat(
             Stream.ofNullable(forwarding).flatMap(each -> each.secrets().stream()),
@@ -96,10 +97,11 @@ public record Settings(
     return SpecChecks.orEmpty(spec.agent(), Agent.class);
   }
 
-  private static @Nullable JsonNode selector(GpuMonitoringSpec.@Nullable Selector written) {
+  private static @Nullable JsonNode grafanaSelector(GpuMonitoringSpec.@Nullable Selector written) {
     if (written == null) {
       return null;
     }
+    // The selector is passed on as it was written, once it has passed the checks.
     var unused = Exemptions.requirements("spec.dashboards.instanceSelector", written);
     return Kube.SERIALIZATION.convertValue(written, JsonNode.class);
   }

@@ -16,13 +16,16 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Repeats the CRD's checks for files that no API server has seen, and adds those it cannot make.
+ * Checks single values of a spec. It repeats the CRD's checks, for files that no API server has
+ * seen, and adds those that a CRD cannot make. Each method throws {@link BadInputException} with a
+ * message that starts with the field.
  */
 public final class SpecChecks {
-  private static final Pattern LABEL_VALUE = Pattern.compile("(" + GpuMonitoringSpec.WORD + ")?");
+  private static final String LABEL_VALUE = "(" + GpuMonitoringSpec.WORD + ")?";
 
   private SpecChecks() {}
 
+  /** Returns the value if it matches. {@code what} says in words what the pattern accepts. */
   public static String matching(String field, @Nullable String value, String pattern, String what) {
     String text = required(field, value);
     if (!Pattern.matches(pattern, text)) {
@@ -31,13 +34,25 @@ public final class SpecChecks {
     return text;
   }
 
-  /** In the units that the CRD takes, which are fewer than the command line's. */
-  static Duration duration(String field, String text) {
-    return Durations.parse(field, inCrdUnits(field, text));
+  static @Nullable String matchingIfSet(
+      String field, @Nullable String value, String pattern, String what) {
+    return value == null ? null : matching(field, value, pattern, what);
   }
 
-  public static Duration duration(String field, String text, String least, String most) {
-    return Durations.parse(field, inCrdUnits(field, text), least, most);
+  static List<String> allMatching(
+      String field, @Nullable List<String> values, int max, String pattern, String what) {
+    return list(field, values, max).stream()
+        .map(value -> matching(field, value, pattern, what))
+        .toList();
+  }
+
+  static List<String> namespaces(String field, @Nullable List<String> names, int max) {
+    return allMatching(field, names, max, GpuMonitoringSpec.NAME, "a namespace's name");
+  }
+
+  /** Takes only the units that the CRD takes, which are fewer than the command line's. */
+  public static Duration duration(String field, String text, String min, String max) {
+    return Durations.parse(field, inCrdUnits(field, text), min, max);
   }
 
   private static String inCrdUnits(String field, String text) {
@@ -52,19 +67,19 @@ public final class SpecChecks {
     return value;
   }
 
-  /** Prometheus labels. Their values are any one line. */
+  /** Checks Prometheus labels, whose values may be any one line. */
   static Map<String, String> seriesLabels(
       String field, @Nullable Map<String, String> entries, Set<String> reserved) {
     Map<String, String> sorted = new TreeMap<>(requireNonNullElse(entries, Map.of()));
     atMost(field, sorted.size(), 16);
     sorted.forEach(
         (key, value) -> {
-          if (reserved.contains(
-              matching(
-                  field,
-                  key,
-                  GpuMonitoringSpec.SERIES_LABEL,
-                  "a label name of letters, digits and underscores"))) {
+          matching(
+              field,
+              key,
+              GpuMonitoringSpec.SERIES_LABEL,
+              "a label name of letters, digits and underscores");
+          if (reserved.contains(key)) {
             throw new BadInputException(field + ": the label name " + key + " is reserved");
           }
           matching(field + "." + key, value, ".{1,256}", "a line of 1 to 256 characters");
@@ -72,12 +87,12 @@ public final class SpecChecks {
     return sorted;
   }
 
-  static <T> List<T> list(String field, @Nullable List<T> items, int most) {
-    atMost(field, items == null ? 0 : items.size(), most);
+  static <T> List<T> list(String field, @Nullable List<T> items, int max) {
+    atMost(field, items == null ? 0 : items.size(), max);
     return items == null ? List.of() : items;
   }
 
-  /** Sorted, so that what we write from it is the same each time. */
+  /** Returns a sorted map, so that the objects that we make from it are the same each time. */
   static Map<String, String> annotations(String field, @Nullable Map<String, String> entries) {
     Map<String, String> sorted = new TreeMap<>(requireNonNullElse(entries, Map.of()));
     atMost(field, sorted.size(), 32);
@@ -90,23 +105,22 @@ public final class SpecChecks {
   static Map<String, String> labels(String field, @Nullable Map<String, String> entries) {
     Map<String, String> sorted = annotations(field, entries);
     sorted.forEach(
-        (key, value) ->
-            matching(field + "." + key, value, LABEL_VALUE.pattern(), "a valid label value"));
+        (key, value) -> matching(field + "." + key, value, LABEL_VALUE, "a valid label value"));
     return sorted;
   }
 
-  private static void atMost(String field, int size, int most) {
-    if (size > most) {
-      throw new BadInputException(field + ": has " + size + " entries; the limit is " + most);
+  private static void atMost(String field, int size, int max) {
+    if (size > max) {
+      throw new BadInputException(field + ": has " + size + " entries; the limit is " + max);
     }
   }
 
-  /** A part of the spec, or one with no field set. */
+  /** Returns this section of the spec, or one with no field set. */
   static <T> T orEmpty(@Nullable T part, Class<T> type) {
     return part != null ? part : Documents.JSON.convertValue(Map.of(), type);
   }
 
-  /** An enum constant as users write it. */
+  /** Returns an enum constant as users write it. */
   static String spelling(Enum<?> constant) {
     return Documents.JSON.valueToTree(constant).asText();
   }

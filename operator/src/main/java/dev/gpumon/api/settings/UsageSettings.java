@@ -8,7 +8,7 @@ import dev.gpumon.base.input.BadInputException;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** spec.usage, checked and with its defaults. */
+/** The section spec.usage, checked and with its defaults: the settings of the ledger. */
 public record UsageSettings(
     boolean enabled,
     String teamLabel,
@@ -23,7 +23,6 @@ public record UsageSettings(
     if (days < 1 || days > 3660) {
       throw new BadInputException("spec.usage.retentionDays: must be between 1 and 3660");
     }
-    String shared = "spec.usage.sharedNamespaces";
     return new UsageSettings(
         requireNonNullElse(spec.enabled(), true),
         SpecChecks.matching(
@@ -38,10 +37,7 @@ public record UsageSettings(
             "a currency like USD"),
         Prices.of("spec.usage.prices", SpecChecks.list("spec.usage.prices", spec.prices(), 64)),
         days,
-        SpecChecks.list(shared, spec.sharedNamespaces(), 256).stream()
-            .map(
-                name ->
-                    SpecChecks.matching(shared, name, GpuMonitoringSpec.NAME, "a namespace's name"))
+        SpecChecks.namespaces("spec.usage.sharedNamespaces", spec.sharedNamespaces(), 256).stream()
             .distinct()
             .sorted()
             .toList());

@@ -6,7 +6,10 @@ import io.fabric8.kubernetes.model.annotation.Group;
 import io.fabric8.kubernetes.model.annotation.Plural;
 import io.fabric8.kubernetes.model.annotation.Version;
 
-/** One day of the ledger, named as 2026-11-30. It has no owner, so it outlives gpumon's removal. */
+/**
+ * The custom resource that stores one day of the ledger. Its name is the date, such as 2026-11-30.
+ * It has no owner, so it outlives the removal of gpumon.
+ */
 @Group(Names.GROUP)
 @Version(Names.VERSION)
 @Plural("gpuusages")

@@ -8,7 +8,10 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** Its rows add up to the fleet's capacity between {@code from} and {@code until}. */
+/**
+ * The spec of a GpuUsage: one day of the ledger. Its rows add up to the fleet's capacity between
+ * {@code from} and {@code until}.
+ */
 @ValidationRule(
     value = "!oldSelf.closed || self == oldSelf",
     message = "a closed day never changes")
@@ -37,7 +40,7 @@ public record UsageDay(
 
   public static final int VERSION = 1;
 
-  /** Nodes that are alike. */
+  /** How long each node was in the cluster, for nodes with the same model and number of cards. */
   public record Presence(
       @JsonPropertyDescription("The card's model.") @Required String model,
       @JsonPropertyDescription("How many cards each of them has.") @Required int gpus,

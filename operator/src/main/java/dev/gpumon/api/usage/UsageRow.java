@@ -5,11 +5,10 @@ import static java.util.Objects.requireNonNullElse;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonPropertyDescription;
 import java.util.Comparator;
-import java.util.stream.LongStream;
 
 /**
- * What one workload did with one model of GPU. Times are in seconds of a whole card. What is zero
- * or empty is left out.
+ * One row of the ledger: what one workload did with one model of GPU. Times are in seconds of a
+ * whole card. A field that is zero or empty is left out of the JSON.
  */
 @JsonInclude(JsonInclude.Include.NON_DEFAULT)
 public record UsageRow(
@@ -43,7 +42,7 @@ public record UsageRow(
     model = requireNonNullElse(model, "");
   }
 
-  /** Whose a row is. */
+  /** The columns that identify a row. */
   public record Key(String team, String namespace, String workload, String model)
       implements Comparable<Key> {
 
@@ -85,6 +84,7 @@ public record UsageRow(
     return new Key(team, namespace, workload, model);
   }
 
+  /** Returns the same figures with another key. */
   public UsageRow under(Key key) {
     return key.row(used, idle, unmeasured, unallocated, unseen, illegal, joules);
   }
@@ -93,21 +93,29 @@ public record UsageRow(
     return used + idle + unmeasured;
   }
 
-  /** Its part of the fleet's capacity. */
+  /** This row's part of the fleet's capacity. */
   public long capacity() {
     return allocated() + unallocated + unseen;
   }
 
-  /** With each figure times {@code factor}, rounded down. */
+  /** Multiplies each figure by {@code factor}, and rounds it down. */
   public UsageRow scaled(double factor) {
-    long[] parts =
-        LongStream.of(used, idle, unmeasured, unallocated, unseen, illegal, joules)
-            .map(part -> (long) ((double) part * factor))
-            .toArray();
-    return key().row(parts[0], parts[1], parts[2], parts[3], parts[4], parts[5], parts[6]);
+    return key()
+        .row(
+            scale(used, factor),
+            scale(idle, factor),
+            scale(unmeasured, factor),
+            scale(unallocated, factor),
+            scale(unseen, factor),
+            scale(illegal, factor),
+            scale(joules, factor));
   }
 
-  /** Under this row's key. */
+  private static long scale(long figure, double factor) {
+    return (long) ((double) figure * factor);
+  }
+
+  /** Adds up the figures of two rows. The sum has this row's key. */
   public UsageRow plus(UsageRow other) {
     return key()
         .row(

@@ -33,10 +33,10 @@ import java.util.zip.GZIPOutputStream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
-/** Serves /metrics, /healthz and /readyz. */
+/** The HTTP routes of each long-running program: /metrics, /healthz and /readyz. */
 public final class Endpoints implements AutoCloseable {
   private final CollectorRegistry metrics;
-  private final Lock collecting = new ReentrantLock(true);
+  private final Lock renderLock = new ReentrantLock(true);
   private final WebServer server;
 
   public Endpoints(
@@ -48,7 +48,8 @@ public final class Endpoints implements AutoCloseable {
   }
 
   /**
-   * Also serves these lists as JSON, by path. All but the probes need the token, if there is one.
+   * Also serves these lists as JSON, by path. If there is a token, every route but the two probes
+   * needs it.
    */
   public Endpoints(
       InetSocketAddress address,
@@ -58,7 +59,7 @@ public final class Endpoints implements AutoCloseable {
       Map<String, Supplier<Stream<?>>> lists,
       @Nullable MetricsToken token) {
     this.metrics = metrics;
-    addProcessFigures(metrics);
+    addProcessMetrics(metrics);
     Map<String, HttpHandler> routes = new HashMap<>(Map.of("/metrics", this::scrape));
     lists.forEach(
         (path, items) ->
@@ -72,8 +73,8 @@ public final class Endpoints implements AutoCloseable {
     if (token != null) {
       routes.replaceAll((path, route) -> token.guarding(route));
     }
-    routes.put("/healthz", exchange -> answer(exchange, healthy.getAsBoolean()));
-    routes.put("/readyz", exchange -> answer(exchange, ready.getAsBoolean()));
+    routes.put("/healthz", exchange -> answerProbe(exchange, healthy.getAsBoolean()));
+    routes.put("/readyz", exchange -> answerProbe(exchange, ready.getAsBoolean()));
     server = new WebServer(address, routes);
   }
 
@@ -81,10 +82,8 @@ public final class Endpoints implements AutoCloseable {
     void writeTo(Writer out) throws IOException;
   }
 
-  /**
-   * The JDK throws while reading some cgroup layouts, and these figures are not worth dying for.
-   */
-  private static void addProcessFigures(CollectorRegistry metrics) {
+  /** The JDK throws while it reads some cgroup layouts. The program then runs without these. */
+  private static void addProcessMetrics(CollectorRegistry metrics) {
     try {
       metrics.register(new StandardExports());
     } catch (RuntimeException e) {
@@ -106,42 +105,38 @@ public final class Endpoints implements AutoCloseable {
         out -> TextFormat.writeFormat(type, out, metrics.filteredMetricFamilySamples(names)));
   }
 
-  /** One page is made at a time, and only its compressed text waits for a slow client. */
+  /** To bound memory, one page is made at a time, and a slow client holds only its gzip form. */
   private void send(HttpExchange exchange, String type, Page page) throws IOException {
-    var packed = new ByteArrayInputStream(pack(page));
+    var compressed = new ByteArrayInputStream(compress(page));
     boolean gzip =
         exchange.getRequestHeaders().getOrDefault("Accept-Encoding", List.of()).stream()
             .anyMatch(codings -> codings.contains("gzip"));
     if (gzip) {
       exchange.getResponseHeaders().set("Content-Encoding", "gzip");
     }
-    try (InputStream body = gzip ? packed : new GZIPInputStream(packed)) {
+    try (InputStream body = gzip ? compressed : new GZIPInputStream(compressed)) {
       WebServer.send(exchange, 200, type, body);
     }
   }
 
-  private byte[] pack(Page page) throws IOException {
-    var packed = new ByteArrayOutputStream();
+  private byte[] compress(Page page) throws IOException {
+    var compressed = new ByteArrayOutputStream();
     try {
-      collecting.lockInterruptibly();
+      renderLock.lockInterruptibly();
     } catch (InterruptedException e) {
       throw new InterruptedIOException();
     }
     try (var out =
-        new BufferedWriter(new OutputStreamWriter(new GZIPOutputStream(packed), UTF_8))) {
+        new BufferedWriter(new OutputStreamWriter(new GZIPOutputStream(compressed), UTF_8))) {
       page.writeTo(out);
     } finally {
-      collecting.unlock();
+      renderLock.unlock();
     }
-    return packed.toByteArray();
+    return compressed.toByteArray();
   }
 
-  private static void answer(HttpExchange exchange, boolean ok) throws IOException {
-    WebServer.send(
-        exchange,
-        ok ? 200 : 503,
-        "text/plain",
-        new ByteArrayInputStream((ok ? "ok\n" : "not ok\n").getBytes(UTF_8)));
+  private static void answerProbe(HttpExchange exchange, boolean ok) throws IOException {
+    WebServer.sendText(exchange, ok ? 200 : 503, ok ? "ok\n" : "not ok\n");
   }
 
   @Override

@@ -2,11 +2,9 @@ package dev.gpumon.base.http;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import com.fasterxml.jackson.databind.node.TextNode;
 import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpHandler;
-import dev.gpumon.base.kube.Kube;
-import java.io.ByteArrayInputStream;
+import dev.gpumon.base.kube.Timestamps;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -24,50 +22,49 @@ public record MetricsToken(Path file) {
   public static final String SECRET = "gpumon-metrics-token";
   public static final String KEY = "token";
 
-  /** In the Secret: a time until which no token is asked, so that scrapers can learn of it. */
+  /** A key of the Secret. Until this time no token is needed, so that scrapers can pick it up. */
   public static final String OPEN_UNTIL = "open-until";
 
-  /** For a request through the API server's proxy, which keeps Authorization for itself. */
+  /** Carries the token through the API server's proxy, which keeps Authorization for itself. */
   public static final String HEADER = "X-Gpumon-Token";
 
-  /** Empty while the Secret is missing. */
+  /** Returns empty while the Secret is missing. */
   public Optional<String> value() {
     return read(file);
   }
 
-  /** With no token to compare, nobody gets in. */
+  /** Makes a route ask for the token. While the Secret is missing, every request is refused. */
   HttpHandler guarding(HttpHandler route) {
     return exchange -> {
-      if (admits(exchange)) {
+      if (hasToken(exchange) || isOpen()) {
         route.handle(exchange);
       } else {
         exchange.getResponseHeaders().set("WWW-Authenticate", "Bearer");
-        WebServer.send(
-            exchange,
-            401,
-            "text/plain",
-            new ByteArrayInputStream(
-                ("this needs the bearer token in the Secret " + SECRET + "\n").getBytes(UTF_8)));
+        WebServer.sendText(
+            exchange, 401, "this needs the bearer token in the Secret " + SECRET + "\n");
       }
     };
   }
 
-  private boolean admits(HttpExchange exchange) {
+  private boolean hasToken(HttpExchange exchange) {
     Stream<String> offered =
         Stream.concat(
             exchange.getRequestHeaders().getOrDefault(HEADER, List.of()).stream(),
             exchange.getRequestHeaders().getOrDefault("Authorization", List.of()).stream()
                 .map(header -> header.replaceFirst("(?i)^Bearer +", "")));
-    return value()
-            .filter(
-                token ->
-                    offered.anyMatch(
-                        each -> MessageDigest.isEqual(each.getBytes(UTF_8), token.getBytes(UTF_8))))
-            .isPresent()
-        || read(file.resolveSibling(OPEN_UNTIL))
-            .flatMap(text -> Kube.time(TextNode.valueOf(text)))
-            .filter(Instant.now()::isBefore)
-            .isPresent();
+    return value().filter(token -> offered.anyMatch(each -> isEqual(each, token))).isPresent();
+  }
+
+  /** Takes the same time wherever the two differ. */
+  private static boolean isEqual(String offered, String token) {
+    return MessageDigest.isEqual(offered.getBytes(UTF_8), token.getBytes(UTF_8));
+  }
+
+  private boolean isOpen() {
+    return read(file.resolveSibling(OPEN_UNTIL))
+        .flatMap(Timestamps::parse)
+        .filter(Instant.now()::isBefore)
+        .isPresent();
   }
 
   private static Optional<String> read(Path path) {

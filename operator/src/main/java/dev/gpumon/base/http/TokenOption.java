@@ -4,7 +4,7 @@ import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
-/** Where a pod of ours finds the {@link MetricsToken}. */
+/** The command-line option that tells a pod of ours where its {@link MetricsToken} is. */
 public final class TokenOption {
   @Option(
       names = "--metrics-token-file",

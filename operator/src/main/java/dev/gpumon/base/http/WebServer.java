@@ -1,10 +1,13 @@
 package dev.gpumon.base.http;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpHandler;
 import com.sun.net.httpserver.HttpServer;
 import dev.gpumon.base.Threads;
 import dev.gpumon.base.input.BadInputException;
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.InetSocketAddress;
@@ -17,40 +20,30 @@ import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 
 /**
- * An HTTP server that no client can hold up. The JDK's gives each request a thread for as long as
- * the client dawdles, so when there are too many, the oldest is cut off.
+ * An HTTP server that slow clients cannot block. The JDK's server gives each request a thread for
+ * as long as the client takes. So when there are too many requests, this one cuts off the oldest.
  */
 public final class WebServer implements AutoCloseable {
-  private static final int MOST_REQUESTS = 128;
+  private static final int MAX_REQUESTS = 128;
 
-  /** The JDK keeps a buffer of twice the largest write with each connection. */
+  /** Writes are small, because the JDK keeps a buffer of twice the largest for each connection. */
   private static final int WRITE_BYTES = 4096;
 
   private final HttpServer server;
-  private final Set<Thread> busy = new LinkedHashSet<>();
+  private final Set<Thread> busyOldestFirst = new LinkedHashSet<>();
   private final ExecutorService threads =
       new ThreadPoolExecutor(
           0,
-          2 * MOST_REQUESTS,
+          2 * MAX_REQUESTS,
           5,
           TimeUnit.SECONDS,
           new SynchronousQueue<>(),
           Threads.named("http"));
 
   public WebServer(InetSocketAddress address, Map<String, HttpHandler> routes) {
-    Map.of(
-            "maxReqTime",
-            10,
-            "maxRspTime",
-            30,
-            "maxIdleConnections",
-            32,
-            "maxReqHeaderSize",
-            16 << 10)
-        .forEach(
-            (name, value) -> System.setProperty("sun.net.httpserver." + name, value.toString()));
+    setJdkLimits();
     try {
-      server = HttpServer.create(address, 4 * MOST_REQUESTS);
+      server = HttpServer.create(address, 4 * MAX_REQUESTS);
     } catch (IOException e) {
       throw new BadInputException(
           "cannot listen on "
@@ -74,20 +67,28 @@ public final class WebServer implements AutoCloseable {
     server.start();
   }
 
+  /** The JDK's server takes its limits only from system properties. Times are in seconds. */
+  private static void setJdkLimits() {
+    System.setProperty("sun.net.httpserver.maxReqTime", "10");
+    System.setProperty("sun.net.httpserver.maxRspTime", "30");
+    System.setProperty("sun.net.httpserver.maxIdleConnections", "32");
+    System.setProperty("sun.net.httpserver.maxReqHeaderSize", String.valueOf(16 << 10));
+  }
+
   private void serve(Runnable request) {
-    synchronized (busy) {
-      if (busy.size() >= MOST_REQUESTS) {
-        Thread oldest = busy.iterator().next();
-        busy.remove(oldest);
+    synchronized (busyOldestFirst) {
+      if (busyOldestFirst.size() >= MAX_REQUESTS) {
+        Thread oldest = busyOldestFirst.iterator().next();
+        busyOldestFirst.remove(oldest);
         oldest.interrupt();
       }
-      busy.add(Thread.currentThread());
+      busyOldestFirst.add(Thread.currentThread());
     }
     try {
       request.run();
     } finally {
-      synchronized (busy) {
-        busy.remove(Thread.currentThread());
+      synchronized (busyOldestFirst) {
+        busyOldestFirst.remove(Thread.currentThread());
       }
     }
   }
@@ -97,10 +98,17 @@ public final class WebServer implements AutoCloseable {
     boolean head = exchange.getRequestMethod().equals("HEAD");
     exchange.getResponseHeaders().set("Content-Type", type);
     exchange.sendResponseHeaders(code, head ? -1 : 0);
+    if (head) {
+      return;
+    }
     byte[] part = new byte[WRITE_BYTES];
-    for (int length = head ? -1 : body.read(part); length >= 0; length = body.read(part)) {
+    for (int length = body.read(part); length >= 0; length = body.read(part)) {
       exchange.getResponseBody().write(part, 0, length);
     }
+  }
+
+  static void sendText(HttpExchange exchange, int code, String text) throws IOException {
+    send(exchange, code, "text/plain", new ByteArrayInputStream(text.getBytes(UTF_8)));
   }
 
   public int port() {

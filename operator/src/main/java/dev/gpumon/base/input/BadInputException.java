@@ -1,6 +1,6 @@
 package dev.gpumon.base.input;
 
-/** A mistake in something that a person supplied. The message is all they need: no stack trace. */
+/** An error in something that a person supplied. Commands print its message, and no stack trace. */
 public final class BadInputException extends RuntimeException {
   private static final long serialVersionUID = 1L;
 

@@ -4,13 +4,9 @@ import static java.util.stream.Collectors.joining;
 
 import com.fasterxml.jackson.annotation.JsonSetter;
 import com.fasterxml.jackson.annotation.Nulls;
-import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonProcessingException;
-import com.fasterxml.jackson.core.JsonToken;
-import com.fasterxml.jackson.core.StreamReadConstraints;
 import com.fasterxml.jackson.core.exc.InputCoercionException;
-import com.fasterxml.jackson.core.exc.StreamConstraintsException;
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.JsonMappingException;
 import com.fasterxml.jackson.databind.JsonNode;
@@ -19,21 +15,22 @@ import com.fasterxml.jackson.databind.ObjectReader;
 import com.fasterxml.jackson.databind.exc.InvalidFormatException;
 import com.fasterxml.jackson.databind.exc.UnrecognizedPropertyException;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.gpumon.base.Text;
 import java.io.BufferedReader;
 import java.io.IOException;
-import java.io.Reader;
-import java.nio.charset.CharacterCodingException;
+import java.nio.CharBuffer;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.function.BiPredicate;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
-import org.snakeyaml.engine.v2.exceptions.MarkedYamlEngineException;
-import org.snakeyaml.engine.v2.exceptions.YamlEngineException;
+import java.util.regex.Pattern;
+import org.apache.commons.io.IOUtils;
 
-/** Reads users' JSON and YAML. Errors give a place, never the text there: it may be a secret. */
+/**
+ * Reads the JSON and YAML files that users give us, and binds them to records. An error names the
+ * place, and never quotes the text there, because it may be a secret.
+ */
 public final class Documents {
   public static final ObjectMapper JSON =
       new ObjectMapper()
@@ -44,8 +41,9 @@ public final class Documents {
   /**
    * How much a file may hold.
    *
-   * @param streams whether its objects are let go of one by one, so that {@code values} bounds only
-   *     each of them
+   * @param values how many keys and values it may have, with YAML's aliases expanded
+   * @param streams whether the caller lets go of each object before the next, so that {@code
+   *     values} bounds only one object
    */
   public record Limit(long bytes, int values, boolean streams) {
     public static final Limit USUAL = new Limit(InputFile.MAX_BYTES, 5_000_000, false);
@@ -53,42 +51,37 @@ public final class Documents {
 
   /** Takes a file's documents as they are read. */
   interface Sink {
-    /**
-     * An item of a document's list, before the rest of that is read. Returns whether it has been
-     * let go of.
-     */
-    boolean item(ObjectNode list, JsonNode item);
+    /** Takes an item of a document's field "items", before the rest of the document is read. */
+    void item(ObjectNode list, JsonNode item);
 
     void document(JsonNode document);
   }
 
+  private static final Pattern JSON_START = Pattern.compile("\\s*+\\{\\s*+([\"}]|$)");
+
   private Documents() {}
 
-  /** Every document in the file. Each is an object, and there is at least one. */
+  /** Returns every document in the file. Each is an object, and there is at least one. */
   public static List<JsonNode> read(Path file) {
     List<JsonNode> documents = readIfAny(file);
     if (documents.isEmpty()) {
-      throw new BadInputException(file + ": the file is empty, or holds no document");
+      throw noDocument(file);
     }
     return documents;
   }
 
-  /** Every document in a file that may have none. */
+  /** Like {@link #read}, but accepts a file with no document. */
   public static List<JsonNode> readIfAny(Path file) {
     List<JsonNode> documents = new ArrayList<>();
-    var unused =
-        stream(
-            file,
-            Limit.USUAL,
-            (list, item) -> {
-              list.withArrayProperty("items").add(item);
-              return false;
-            },
-            documents::add);
+    stream(
+        file,
+        Limit.USUAL,
+        (list, item) -> list.withArrayProperty("items").add(item),
+        documents::add);
     return documents;
   }
 
-  /** The Kubernetes objects in the file, with lists opened and their items given a kind. */
+  /** Returns the Kubernetes objects in the file. A list is replaced by its items. */
   public static List<JsonNode> objects(Path file) {
     List<JsonNode> objects = new ArrayList<>();
     eachObject(file, Limit.USUAL, objects::add);
@@ -96,21 +89,15 @@ public final class Documents {
   }
 
   /**
-   * The same, one at a time. It may throw after the last, so nothing is to be concluded before it
-   * returns.
+   * Hands over the file's Kubernetes objects one at a time. It may throw after the last one, for
+   * example if the file is cut short, so draw no conclusion before it returns.
    */
   public static void eachObject(Path file, Limit limit, Consumer<JsonNode> each) {
     int documents =
         stream(
             file,
             limit,
-            (list, item) -> {
-              if (item instanceof ObjectNode object && !object.has("kind")) {
-                object.put("kind", list.path("kind").asText().replaceFirst("List$", ""));
-              }
-              each.accept(item);
-              return limit.streams();
-            },
+            (list, item) -> each.accept(withKind(item, list)),
             document -> {
               if (document.path("kind").asText().endsWith("List") || document.has("items")) {
                 checkList(file, document);
@@ -119,8 +106,20 @@ public final class Documents {
               }
             });
     if (documents == 0) {
-      throw new BadInputException(file + ": the file is empty, or holds no document");
+      throw noDocument(file);
     }
+  }
+
+  /** The API server leaves the kind out of the items of a list such as a PodList. */
+  private static JsonNode withKind(JsonNode item, ObjectNode list) {
+    if (item instanceof ObjectNode object && !object.has("kind")) {
+      object.put("kind", list.path("kind").asText().replaceFirst("List$", ""));
+    }
+    return item;
+  }
+
+  private static BadInputException noDocument(Path file) {
+    return new BadInputException(file + ": the file is empty, or holds no document");
   }
 
   private static void checkList(Path file, JsonNode list) {
@@ -140,14 +139,14 @@ public final class Documents {
   private static int stream(
       Path file,
       Limit limit,
-      BiPredicate<ObjectNode, JsonNode> onItem,
+      BiConsumer<ObjectNode, JsonNode> onItem,
       Consumer<JsonNode> onDocument) {
     var count = new AtomicInteger();
     var sink =
         new Sink() {
           @Override
-          public boolean item(ObjectNode list, JsonNode item) {
-            return onItem.test(list, item);
+          public void item(ObjectNode list, JsonNode item) {
+            onItem.accept(list, item);
           }
 
           @Override
@@ -163,37 +162,33 @@ public final class Documents {
         file,
         limit.bytes(),
         text -> {
-          String start = firstCharacters(text);
-          // YAML in flow style starts with a brace too, but has no need to quote its first key.
-          if (start.matches("\\{[\"}]?")) {
-            json(file, text, limit, sink);
+          if (startsLikeJson(text)) {
+            JsonReader.read(file, text, limit, sink);
           } else {
-            yaml(file, text, limit, sink);
+            YamlReader.read(file, text, limit, sink);
           }
           return count.get();
         });
   }
 
-  /** The first two that are not white space. It leaves the text where it was. */
-  private static String firstCharacters(BufferedReader text) throws IOException {
-    int lookAhead = 4096;
-    text.mark(lookAhead + 1);
-    var found = new StringBuilder();
-    for (int i = 0, next; i < lookAhead && found.length() < 2 && (next = text.read()) >= 0; i++) {
-      if (!Character.isWhitespace(next)) {
-        found.append((char) next);
-      }
-    }
+  /**
+   * Looks at the first two characters that are not white space, and leaves the reader where it was.
+   * YAML in flow style starts with a brace too, but has no need to quote its first key.
+   */
+  private static boolean startsLikeJson(BufferedReader text) throws IOException {
+    char[] start = new char[4096];
+    text.mark(start.length + 1);
+    int length = IOUtils.read(text, start);
     text.reset();
-    return found.toString();
+    return JSON_START.matcher(CharBuffer.wrap(start, 0, length)).lookingAt();
   }
 
   /** Whether Kubernetes would read this value as a number, whatever it was bound to here. */
   public static boolean isNumber(JsonNode value) {
-    return value.isNumber() || value instanceof YamlReader.Spelt;
+    return value.isNumber() || value instanceof YamlReader.NumberText;
   }
 
-  /** To Kubernetes a null field is an absent one. The tree is changed in place. */
+  /** Removes null fields from the tree, in place. To Kubernetes, a null field is an absent one. */
   public static JsonNode withoutNulls(JsonNode node) {
     if (node instanceof ObjectNode object) {
       object.removeNulls();
@@ -208,9 +203,7 @@ public final class Documents {
         JSON.reader().without(DeserializationFeature.ACCEPT_FLOAT_AS_INT), where, document, type);
   }
 
-  /**
-   * The same for a stored object, which a newer version may have given fields that we do not know.
-   */
+  /** Like {@link #bind}, but ignores unknown fields, which a newer version may have stored. */
   public static <T> T bindKnown(String where, JsonNode document, Class<T> type) {
     return bindKnown(JSON, where, document, type);
   }
@@ -232,21 +225,24 @@ public final class Documents {
     try {
       return reader.treeToValue(document, type);
     } catch (JsonMappingException e) {
-      String field =
-          e.getPath().stream()
-              .map(
-                  step ->
-                      step.getFieldName() == null
-                          ? "[" + step.getIndex() + "]"
-                          : "." + step.getFieldName())
-              .collect(joining());
-      throw new BadInputException(where + field + ": " + problem(e), e);
+      throw new BadInputException(where + pathOf(e) + ": " + describe(e), e);
     } catch (JsonProcessingException e) {
       throw new BadInputException(where + ": " + e.getOriginalMessage(), e);
     }
   }
 
-  private static String problem(JsonMappingException e) {
+  /** The path of the field that did not bind, such as .spec.rules[0].name. */
+  public static String pathOf(JsonMappingException error) {
+    return error.getPath().stream()
+        .map(
+            step ->
+                step.getFieldName() == null
+                    ? "[" + step.getIndex() + "]"
+                    : "." + step.getFieldName())
+        .collect(joining());
+  }
+
+  private static String describe(JsonMappingException e) {
     if (e instanceof UnrecognizedPropertyException unknown) {
       return "unknown field; the fields here are "
           + unknown.getKnownPropertyIds().stream()
@@ -260,71 +256,5 @@ public final class Documents {
     return e.getCause() instanceof InputCoercionException
         ? "the number is too large"
         : "the value is missing or has the wrong type";
-  }
-
-  private static void json(Path file, Reader text, Limit limit, Sink sink) throws IOException {
-    JsonFactory parsers =
-        JSON.getFactory()
-            .rebuild()
-            .streamReadConstraints(
-                StreamReadConstraints.builder()
-                    .maxTokenCount(limit.streams() ? -1 : limit.values())
-                    .build())
-            .build();
-    try (JsonParser parser =
-        parsers.createParser(text).enable(JsonParser.Feature.STRICT_DUPLICATE_DETECTION)) {
-      while (parser.nextToken() != null) {
-        sink.document(
-            parser.isExpectedStartObjectToken()
-                ? jsonDocument(parser, sink)
-                : JSON.readTree(parser));
-      }
-    } catch (JsonProcessingException e) {
-      String place =
-          e.getLocation() == null
-              ? ""
-              : " at line "
-                  + e.getLocation().getLineNr()
-                  + ", column "
-                  + e.getLocation().getColumnNr();
-      String message = e.getOriginalMessage();
-      String why =
-          message.contains("end-of-input")
-              ? ": the file is cut short"
-              : message.startsWith("Duplicate") || e instanceof StreamConstraintsException
-                  ? ": " + message
-                  : "";
-      throw new BadInputException(file + ": not valid JSON" + place + why, e);
-    }
-  }
-
-  private static ObjectNode jsonDocument(JsonParser parser, Sink sink) throws IOException {
-    ObjectNode document = JSON.createObjectNode();
-    while (parser.nextToken() == JsonToken.FIELD_NAME) {
-      String name = parser.currentName();
-      if (parser.nextToken() == JsonToken.START_ARRAY && name.equals("items")) {
-        document.putArray(name);
-        while (parser.nextToken() != JsonToken.END_ARRAY) {
-          var unused = sink.item(document, JSON.readTree(parser));
-        }
-      } else {
-        document.set(name, JSON.readTree(parser));
-      }
-    }
-    return document;
-  }
-
-  private static void yaml(Path file, Reader text, Limit limit, Sink sink) {
-    try {
-      new YamlReader(file, text, limit, sink).read();
-    } catch (MarkedYamlEngineException e) {
-      String place = e.getProblemMark().map(mark -> " at line " + (mark.getLine() + 1)).orElse("");
-      throw new BadInputException(file + ": not valid YAML" + place + ": " + e.getProblem(), e);
-    } catch (YamlEngineException e) {
-      if (e.getCause() instanceof CharacterCodingException) {
-        throw InputFile.notUnicode(file);
-      }
-      throw new BadInputException(file + ": not valid YAML: " + Text.cause(e), e);
-    }
   }
 }

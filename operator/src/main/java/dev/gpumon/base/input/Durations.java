@@ -5,7 +5,7 @@ import java.time.temporal.ChronoUnit;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Durations as Kubernetes spells them: 5s, 1m30s, 12h. Days are accepted too. */
+/** Reads and writes durations as Kubernetes spells them: 5s, 1m30s, 12h. Days are accepted too. */
 public final class Durations {
   private static final Pattern PART = Pattern.compile("([0-9]{1,6})(ms|s|m|h|d)");
   private static final Pattern WHOLE = Pattern.compile("(?:" + PART.pattern() + "){1,5}");
@@ -34,15 +34,15 @@ public final class Durations {
   }
 
   /** As {@link #parse(String, String)}, and refuses a value outside the bounds. */
-  public static Duration parse(String what, String text, String least, String most) {
+  public static Duration parse(String what, String text, String min, String max) {
     Duration value = parse(what, text);
-    if (value.compareTo(parse(what, least)) < 0 || value.compareTo(parse(what, most)) > 0) {
-      throw new BadInputException(what + ": " + text + " is not between " + least + " and " + most);
+    if (value.compareTo(parse(what, min)) < 0 || value.compareTo(parse(what, max)) > 0) {
+      throw new BadInputException(what + ": " + text + " is not between " + min + " and " + max);
     }
     return value;
   }
 
-  /** In its largest unit that gives at least 2, as kubectl shows an age. */
+  /** Writes a duration in the largest unit that gives at least 2, as kubectl shows an age. */
   public static String rounded(Duration duration) {
     if (duration.toDays() >= 2) {
       return duration.toDays() + "d";

@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.BufferedReader;
 import java.io.ByteArrayInputStream;
-import java.io.FilterInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.InputStreamReader;
@@ -16,11 +15,11 @@ import java.nio.file.AccessDeniedException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
-import java.util.function.Supplier;
 import org.apache.commons.io.ByteOrderMark;
 import org.apache.commons.io.Charsets;
 import org.apache.commons.io.IOUtils;
 import org.apache.commons.io.input.BOMInputStream;
+import org.apache.commons.io.input.BoundedInputStream;
 
 /**
  * Reads a user's text file. It is UTF-8, unless a byte order mark says otherwise. Nothing is
@@ -29,29 +28,29 @@ import org.apache.commons.io.input.BOMInputStream;
 public final class InputFile {
   public static final int MAX_BYTES = 32 << 20;
 
-  /** What is made of a file as it streams in. */
+  /** Turns the content of a file into a result as it streams in. */
   public interface Reading<S, T> {
     T from(S source) throws IOException;
   }
 
   private InputFile() {}
 
-  /** The file's text without a byte order mark. The path {@code -} is standard input. */
+  /** Returns the file's text without a byte order mark. The path {@code -} is standard input. */
   public static String read(Path file) {
-    return whole(file, CodingErrorAction.REPORT);
+    return readAll(file, CodingErrorAction.REPORT);
   }
 
-  /** For a program's saved output, which may quote any bytes. A bad byte costs one character. */
+  /** Reads a program's saved output, which may quote any bytes. A bad byte costs one character. */
   public static String readOutput(Path file) {
-    return whole(file, CodingErrorAction.REPLACE);
+    return readAll(file, CodingErrorAction.REPLACE);
   }
 
-  /** For a file that may be too large to hold. */
-  public static <T> T read(Path file, long mostBytes, Reading<BufferedReader, T> reading) {
-    return open(file, mostBytes, in -> reading.from(decode(in, CodingErrorAction.REPORT)));
+  /** Streams a file that may be too large to hold in memory. */
+  public static <T> T read(Path file, long maxBytes, Reading<BufferedReader, T> reading) {
+    return open(file, maxBytes, in -> reading.from(decode(in, CodingErrorAction.REPORT)));
   }
 
-  /** A user's file that has come as bytes. {@code source} names them in an error. */
+  /** Decodes a user's file that has come as bytes. {@code source} names it in an error. */
   public static String text(String source, byte[] bytes) {
     try {
       return IOUtils.toString(decode(new ByteArrayInputStream(bytes), CodingErrorAction.REPORT));
@@ -60,7 +59,7 @@ public final class InputFile {
     }
   }
 
-  /** For another program's file, which its owner cannot be asked to mend. */
+  /** Decodes another program's file, which we cannot ask anyone to fix. It never throws. */
   public static String leniently(byte[] bytes) {
     try {
       return IOUtils.toString(decode(new ByteArrayInputStream(bytes), CodingErrorAction.REPLACE));
@@ -69,7 +68,7 @@ public final class InputFile {
     }
   }
 
-  private static String whole(Path file, CodingErrorAction onBadByte) {
+  private static String readAll(Path file, CodingErrorAction onBadByte) {
     String text = open(file, MAX_BYTES, in -> IOUtils.toString(decode(in, onBadByte)));
     if (text.isBlank()) {
       throw new BadInputException(file + ": the file is empty");
@@ -82,29 +81,21 @@ public final class InputFile {
         source + ": the text is not UTF-8, and has no byte order mark. Save it as UTF-8.");
   }
 
-  private static <T> T open(Path file, long mostBytes, Reading<InputStream, T> reading) {
-    Supplier<BadInputException> tooLarge =
-        () ->
-            new BadInputException(
-                file + ": larger than the limit of " + (mostBytes >> 20) + " MiB");
-    if (file.toFile().length() > mostBytes) {
-      throw tooLarge.get();
+  private static <T> T open(Path file, long maxBytes, Reading<InputStream, T> reading) {
+    if (file.toFile().length() > maxBytes) {
+      throw tooLarge(file, maxBytes);
     }
     try (InputStream in = file.toString().equals("-") ? System.in : Files.newInputStream(file)) {
+      // A pipe has no length, so its bytes are counted as they come.
       return reading.from(
-          new FilterInputStream(in) {
-            private long left = mostBytes;
-
-            @Override
-            public int read(byte[] into, int offset, int length) throws IOException {
-              int count = super.read(into, offset, length);
-              left -= Math.max(0, count);
-              if (left < 0) {
-                throw tooLarge.get();
-              }
-              return count;
-            }
-          });
+          BoundedInputStream.builder()
+              .setInputStream(in)
+              .setMaxCount(maxBytes + 1)
+              .setOnMaxCount(
+                  (max, count) -> {
+                    throw tooLarge(file, maxBytes);
+                  })
+              .get());
     } catch (NoSuchFileException e) {
       throw new BadInputException(file + ": no such file", e);
     } catch (CharacterCodingException e) {
@@ -114,6 +105,10 @@ public final class InputFile {
     } catch (IOException e) {
       throw new BadInputException(file + ": " + e.getMessage(), e);
     }
+  }
+
+  private static BadInputException tooLarge(Path file, long maxBytes) {
+    return new BadInputException(file + ": larger than the limit of " + (maxBytes >> 20) + " MiB");
   }
 
   private static BufferedReader decode(InputStream bytes, CodingErrorAction onBadByte)

@@ -20,33 +20,34 @@ import java.util.concurrent.TimeUnit;
 import java.util.zip.GZIPInputStream;
 
 /**
- * An answer of the API server, fetched as it is read. The client's own stream would wait for ever
- * on a connection that has gone silent.
+ * The body of an answer of the API server, fetched as {@link ApiStream} reads it. The client's own
+ * stream would wait for ever on a connection that has gone silent.
  */
 final class ApiBody extends InputStream {
-  private static final int HEADER_SECONDS = 10;
+  private static final int HEADER_TIMEOUT_SECONDS = 10;
   private static final List<ByteBuffer> END = new ArrayList<>();
 
   private final BlockingQueue<List<ByteBuffer>> arrived = new LinkedBlockingQueue<>();
   private final Deque<ByteBuffer> unread = new ArrayDeque<>();
   private final HttpResponse<AsyncBody> response;
-  private final Duration patience;
+  private final Duration timeout;
   private boolean ended;
 
-  /** {@code patience} is the longest silence between two parts of the answer. */
-  ApiBody(KubernetesClient client, String path, String type, Duration patience) throws IOException {
-    this.patience = patience;
+  /** Sends a GET. {@code timeout} is the longest silence between two parts of the answer. */
+  ApiBody(KubernetesClient client, String path, String mediaType, Duration timeout)
+      throws IOException {
+    this.timeout = timeout;
     HttpClient http = client.getHttpClient();
     try {
       response =
           http.consumeBytes(
                   http.newHttpRequestBuilder()
                       .uri(ApiPaths.url(client, path))
-                      .header("Accept", type)
+                      .header("Accept", mediaType)
                       // The server compresses only a large list, which then comes in a fraction of
                       // the time.
                       .header("Accept-Encoding", path.contains("watch=true") ? "identity" : "gzip")
-                      .timeout(HEADER_SECONDS, TimeUnit.SECONDS)
+                      .timeout(HEADER_TIMEOUT_SECONDS, TimeUnit.SECONDS)
                       .build(),
                   (buffers, body) -> arrived.add(buffers))
               .join();
@@ -56,8 +57,8 @@ final class ApiBody extends InputStream {
     var unused = response.body().done().whenComplete((done, failure) -> arrived.add(END));
   }
 
-  /** Closing it closes this. */
-  InputStream plain() throws IOException {
+  /** Closing the returned stream closes this one. */
+  InputStream decompressed() throws IOException {
     return compressed() ? new GZIPInputStream(this, 32 << 10) : this;
   }
 
@@ -65,7 +66,7 @@ final class ApiBody extends InputStream {
     return "gzip".equals(response.header("Content-Encoding"));
   }
 
-  /** Has a gzip stream read on to the end, which leaves the connection for the next request. */
+  /** Makes a gzip stream read on to the end, which frees the connection for the next request. */
   @Override
   public int available() {
     return compressed() && !ended ? 1 : 0;
@@ -106,9 +107,9 @@ final class ApiBody extends InputStream {
 
   private List<ByteBuffer> next() throws IOException {
     try {
-      List<ByteBuffer> next = arrived.poll(patience.toMillis(), TimeUnit.MILLISECONDS);
+      List<ByteBuffer> next = arrived.poll(timeout.toMillis(), TimeUnit.MILLISECONDS);
       if (next == null) {
-        throw new IOException("the API server has been silent for " + patience.toSeconds() + " s");
+        throw new IOException("the API server has been silent for " + timeout.toSeconds() + " s");
       }
       return next;
     } catch (InterruptedException e) {
@@ -119,7 +120,7 @@ final class ApiBody extends InputStream {
 
   @Override
   public void close() {
-    // One that was read to its end leaves its connection for the next request.
+    // An answer that was read to its end leaves its connection for the next request.
     if (!ended) {
       response.body().cancel();
     }

@@ -8,9 +8,9 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.exc.InvalidNullException;
 import com.fasterxml.jackson.databind.exc.ValueInstantiationException;
 import dev.gpumon.base.Text;
+import dev.gpumon.base.input.Documents;
 import io.fabric8.kubernetes.client.utils.KubernetesSerialization;
 import java.io.IOException;
-import java.util.stream.Collectors;
 
 /**
  * Binds the JSON of an API object to a record that names only the fields that its reader needs.
@@ -60,21 +60,9 @@ public final class ApiJson {
       return Text.cause(error);
     }
     if (error instanceof JsonMappingException mapping && !mapping.getPath().isEmpty()) {
-      return path(mapping)
+      return Text.printable(Documents.pathOf(mapping).replaceFirst("^\\.", ""), 200)
           + (error instanceof InvalidNullException ? " is missing" : " has an unexpected value");
     }
     return "it has an unexpected form";
-  }
-
-  private static String path(JsonMappingException error) {
-    String path =
-        error.getPath().stream()
-            .map(
-                step ->
-                    step.getFieldName() == null
-                        ? "[" + step.getIndex() + "]"
-                        : "." + step.getFieldName())
-            .collect(Collectors.joining());
-    return Text.printable(path.replaceFirst("^\\.", ""), 200);
   }
 }

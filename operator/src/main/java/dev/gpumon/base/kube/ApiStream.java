@@ -1,7 +1,7 @@
 package dev.gpumon.base.kube;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.core.JsonFactory;
@@ -16,11 +16,11 @@ import dev.gpumon.base.kube.StreamedObject.Binder;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.io.IOException;
-import java.net.URLEncoder;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Sends the read requests behind {@link ResourceQuery} and {@link WatchCache}. It parses an answer
@@ -32,6 +32,7 @@ public final class ApiStream {
   private static final String JSON = "application/json";
   private static final String METADATA_LIST =
       JSON + ";as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
+  private static final int MAX_ERROR_BYTES = 64 << 10;
   private static final Duration READ_TIMEOUT = Duration.ofSeconds(20);
 
   /** Takes whatever the API server stores. With the usual limits, one odd object ends a list. */
@@ -59,7 +60,7 @@ public final class ApiStream {
     static final Paging DEFAULT = new Paging(PAGE, false);
 
     String firstPage(String path) {
-      return with(path, "limit", String.valueOf(size));
+      return ApiPaths.withParameter(path, "limit", String.valueOf(size));
     }
 
     String mediaType() {
@@ -67,13 +68,15 @@ public final class ApiStream {
     }
   }
 
+  private record Status(@Nullable String message) {}
+
   private record ListMetadata(String resourceVersion, @JsonProperty("continue") String nextPage) {}
 
   private ApiStream() {}
 
   /** Adds a query parameter to a path. */
   public static String with(String path, String name, String value) {
-    return path + (path.contains("?") ? "&" : "?") + name + "=" + URLEncoder.encode(value, UTF_8);
+    return ApiPaths.withParameter(path, name, value);
   }
 
   /**
@@ -125,7 +128,7 @@ public final class ApiStream {
 
   /** Makes a list come from the server's cache, which costs etcd nothing. */
   static String cached(String path) {
-    return with(path, "resourceVersion", "0");
+    return ApiPaths.withParameter(path, "resourceVersion", "0");
   }
 
   /** Reads a list from its first page to its last. */
@@ -144,7 +147,7 @@ public final class ApiStream {
         if (metadata.nextPage().isEmpty()) {
           return new Listed(metadata.resourceVersion(), size);
         }
-        page = with(firstPage, "continue", metadata.nextPage());
+        page = ApiPaths.withParameter(firstPage, "continue", metadata.nextPage());
       } catch (IOException e) {
         throw new KubernetesClientException(Text.cause(e), e);
       }
@@ -186,7 +189,8 @@ public final class ApiStream {
   /** Throws with the code 504 unless the server has reached this resource version. */
   static void requireVersion(KubernetesClient client, String path, String version) {
     String probe =
-        with(path, "resourceVersion", version) + "&resourceVersionMatch=NotOlderThan&limit=1";
+        ApiPaths.withParameter(path, "resourceVersion", version)
+            + "&resourceVersionMatch=NotOlderThan&limit=1";
     try {
       request(client, probe, JSON, READ_TIMEOUT).close();
     } catch (IOException e) {
@@ -203,7 +207,7 @@ public final class ApiStream {
       Duration period,
       BiConsumer<String, StreamedObject<R>> each) {
     String watch =
-        with(path, "resourceVersion", version)
+        ApiPaths.withParameter(path, "resourceVersion", version)
             + "&watch=true&allowWatchBookmarks=true&timeoutSeconds="
             + period.toSeconds();
     try (JsonParser parser = open(client, watch, JSON, period.plusSeconds(10))) {
@@ -242,7 +246,7 @@ public final class ApiStream {
       KubernetesClient client, String path, String mediaType, Duration timeout) throws IOException {
     ApiBody body = request(client, path, mediaType, timeout);
     try {
-      return PARSERS.createParser(body.plain());
+      return PARSERS.createParser(body.decompressed());
     } catch (IOException | RuntimeException e) {
       body.close();
       throw e;
@@ -256,8 +260,18 @@ public final class ApiStream {
       return body;
     }
     try (body) {
-      throw new KubernetesClientException(
-          Kube.refusal(body.code(), body.readNBytes(64 << 10)), body.code(), null);
+      throw new KubernetesClientException(errorMessage(body), body.code(), null);
+    }
+  }
+
+  private static String errorMessage(ApiBody body) throws IOException {
+    byte[] start = body.readNBytes(MAX_ERROR_BYTES);
+    String fallback = "HTTP " + body.code();
+    try {
+      return requireNonNullElse(
+          ApiJson.bind(PARSERS.readTree(start), Status.class).message(), fallback);
+    } catch (IOException | IllegalArgumentException e) {
+      return fallback;
     }
   }
 }

@@ -9,19 +9,20 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Our last write of a status, and what the server made of it. An older CRD drops the fields that it
- * lacks, so writing again at once would not help. The CRD may be replaced at any time, so the write
- * is repeated ever more seldom.
+ * Remembers our last write of a status and what the server stored, so that a writer does not loop.
+ * An older CRD drops the fields that it lacks, so the stored status differs from the wanted one,
+ * and writing again at once would not help. The CRD may be replaced at any time, so the write is
+ * retried with a growing delay.
  */
 public final class LastWrite<T> {
-  private static final Duration FIRST_PAUSE = Duration.ofSeconds(30);
-  private static final Duration LONGEST_PAUSE = Duration.ofMinutes(10);
+  private static final Duration FIRST_RETRY_DELAY = Duration.ofSeconds(30);
+  private static final Duration MAX_RETRY_DELAY = Duration.ofMinutes(10);
 
   private final Clock clock;
   private @Nullable T sent;
   private @Nullable T stored;
-  private Duration pause = FIRST_PAUSE;
-  private Instant until = Instant.MIN;
+  private Duration retryDelay = FIRST_RETRY_DELAY;
+  private Instant retryAt = Instant.MIN;
 
   public LastWrite(Clock clock) {
     this.clock = clock;
@@ -29,17 +30,24 @@ public final class LastWrite<T> {
 
   /** Whether {@code live} is as near to {@code wanted} as a write would bring it. */
   public synchronized boolean holds(T wanted, @Nullable T live) {
-    return wanted.equals(live)
-        || (wanted.equals(sent) && Objects.equals(live, stored) && clock.instant().isBefore(until));
+    if (wanted.equals(live)) {
+      return true;
+    }
+    return isRepeat(wanted, live) && clock.instant().isBefore(retryAt);
   }
 
+  /** Records a write, and the status that the server answered with. */
   public synchronized void record(T nowSent, @Nullable T nowStored) {
-    pause =
-        nowSent.equals(sent) && Objects.equals(nowStored, stored)
-            ? Collections.min(List.of(LONGEST_PAUSE, pause.multipliedBy(2)))
-            : FIRST_PAUSE;
+    retryDelay =
+        isRepeat(nowSent, nowStored)
+            ? Collections.min(List.of(MAX_RETRY_DELAY, retryDelay.multipliedBy(2)))
+            : FIRST_RETRY_DELAY;
     sent = nowSent;
     stored = nowStored;
-    until = clock.instant().plus(pause);
+    retryAt = clock.instant().plus(retryDelay);
+  }
+
+  private boolean isRepeat(T wanted, @Nullable T live) {
+    return wanted.equals(sent) && Objects.equals(live, stored);
   }
 }

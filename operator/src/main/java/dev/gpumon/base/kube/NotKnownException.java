@@ -1,6 +1,6 @@
 package dev.gpumon.base.kube;
 
-/** What was asked for cannot be read, or is out of date. The message says why. */
+/** Thrown when data from the API server cannot be read or is stale. The message says why. */
 public final class NotKnownException extends RuntimeException {
   private static final long serialVersionUID = 1L;
 

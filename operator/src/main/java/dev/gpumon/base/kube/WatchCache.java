@@ -20,58 +20,61 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * A copy of a {@link ResourceQuery}, kept current by a watch. Unlike the client's informers, it
- * holds nothing but what the source keeps, and it knows when it is out of date: the server must end
- * each watch on time.
+ * Keeps the result of a {@link ResourceQuery} in memory, and keeps it current by a watch on a
+ * thread of its own.
+ *
+ * <p>We do not use fabric8's informers, for three reasons. An informer binds a whole page of whole
+ * objects, so tenants' padded pods can fill the heap. An object that does not bind closes its
+ * watch. And it notices a silent watch only after minutes, whereas this cache asks the server to
+ * end each watch on time, and reports itself stale if that does not happen.
  */
 public final class WatchCache<T> implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(WatchCache.class);
 
-  /** A fault that passes within this time is not worth a word. */
+  /** A failure that passes within this time is not reported. */
   private static final Duration GRACE = Duration.ofSeconds(10);
 
-  /** A watch after a fault is short, so that its end soon shows that all is well again. */
-  private static final Duration FIRST_PERIOD = Duration.ofSeconds(3);
+  /** A watch after a failure is short, so that its end soon shows that all is well again. */
+  private static final Duration PERIOD_AFTER_FAILURE = Duration.ofSeconds(3);
 
-  private static final long ABSENT_MILLIS = 5000;
-  private static final long LONGEST_PAUSE_MILLIS = 8000;
+  private static final long NOT_SERVED_RETRY_MILLIS = 5000;
+  private static final long FIRST_RETRY_MILLIS = 500;
+  private static final long MAX_RETRY_MILLIS = 8000;
 
-  private record Failure(String cause, long since) {}
+  private record Failure(String cause, long sinceNanos) {}
 
   private final KubernetesClient client;
-  private final ResourceQuery<T> source;
+  private final ResourceQuery<T> query;
   private final Duration period;
   private final Consumer<String> onChange;
   private final Map<String, T> items = new ConcurrentHashMap<>();
   private final CountDownLatch answered = new CountDownLatch(1);
   private final Thread thread;
   private @Nullable String version;
-  private volatile long heard = System.nanoTime();
+  private volatile long lastHeardNanos = System.nanoTime();
   private volatile @Nullable Failure failure;
   private volatile boolean listed;
   private volatile boolean served = true;
   private volatile boolean closed;
 
   /**
-   * Starts at once.
+   * Starts to list and watch at once.
    *
-   * @param period how long a watch lasts, and so how soon a silent one is noticed
-   * @param onChange is told the key of an item that changed, or an empty one if the whole has
+   * @param period how long one watch lasts, and so how soon a silent one is noticed
+   * @param onChange gets the key of an item that changed, or an empty key if the state of the whole
+   *     cache has changed
    */
   public WatchCache(
-      KubernetesClient client,
-      ResourceQuery<T> source,
-      Duration period,
-      Consumer<String> onChange) {
+      KubernetesClient client, ResourceQuery<T> query, Duration period, Consumer<String> onChange) {
     this.client = client;
-    this.source = source;
+    this.query = query;
     this.period = period;
     this.onChange = onChange;
     thread = Threads.named("watch").newThread(this::run);
     thread.start();
   }
 
-  /** In no order. Believe it only while {@link #problem} is null. */
+  /** Returns the items in no order. They are current only while {@link #problem} is null. */
   public List<T> items() {
     return List.copyOf(items.values());
   }
@@ -90,93 +93,110 @@ public final class WatchCache<T> implements AutoCloseable {
     return served;
   }
 
-  /** Whether the first list is under way, with no sign of trouble. */
+  /** Whether the first list is under way, and nothing has failed so far. */
   public boolean loading() {
     return !listed && failure == null && !silent();
   }
 
-  /** Waits for the first list to end, well or badly. */
-  public void awaitAnswer(Duration patience) {
+  /** Waits until the first list has succeeded or failed. */
+  public void awaitAnswer(Duration timeout) {
     try {
-      var unused = answered.await(patience.toMillis(), TimeUnit.MILLISECONDS);
+      var unused = answered.await(timeout.toMillis(), TimeUnit.MILLISECONDS);
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
     }
   }
 
-  /** Why the items may not be the truth. */
+  /** Says why the items may be stale, or returns null if they are current. */
   public @Nullable String problem() {
     Failure last = failure;
-    if (last != null
-        && (!listed || silent() || System.nanoTime() - last.since() > GRACE.toNanos())) {
-      return "cannot watch " + source.what() + ": " + last.cause();
+    if (last != null && mustReport(last)) {
+      return "cannot watch " + query.what() + ": " + last.cause();
     }
     if (!listed) {
-      return "the first list of " + source.what() + " has not ended";
+      return "the first list of " + query.what() + " has not ended";
     }
-    return silent() ? "the watch of " + source.what() + " has gone silent" : null;
+    return silent() ? "the watch of " + query.what() + " has gone silent" : null;
+  }
+
+  private boolean mustReport(Failure last) {
+    return !listed || silent() || System.nanoTime() - last.sinceNanos() > GRACE.toNanos();
   }
 
   private boolean silent() {
-    return System.nanoTime() - heard > period.plus(GRACE).toNanos();
+    return System.nanoTime() - lastHeardNanos > period.plus(GRACE).toNanos();
   }
 
   private void run() {
     try {
-      for (long pause = 500; !closed; ) {
+      long backoffMillis = FIRST_RETRY_MILLIS;
+      while (!closed) {
         long start = System.nanoTime();
         boolean listing = version == null;
-        follow();
+        listOrWatch();
         if (listing && version != null) {
+          // The list has succeeded, so its watch starts at once.
           continue;
         }
-        pause = failure == null ? 500 : Math.min(LONGEST_PAUSE_MILLIS, pause * 2);
-        // Agents that lose the server together must not all come back together.
-        long wait = served ? ThreadLocalRandom.current().nextLong(pause / 2, pause) : ABSENT_MILLIS;
-        Thread.sleep(Math.max(0, wait - TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - start)));
+        backoffMillis =
+            failure == null ? FIRST_RETRY_MILLIS : Math.min(MAX_RETRY_MILLIS, backoffMillis * 2);
+        long elapsedMillis = TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - start);
+        Thread.sleep(Math.max(0, retryDelayMillis(backoffMillis) - elapsedMillis));
       }
     } catch (InterruptedException e) {
       // It was closed.
     }
   }
 
-  private void follow() {
+  /** The delay is random, so that agents that lose the server together do not return together. */
+  private long retryDelayMillis(long backoffMillis) {
+    return served
+        ? ThreadLocalRandom.current().nextLong(backoffMillis / 2, backoffMillis)
+        : NOT_SERVED_RETRY_MILLIS;
+  }
+
+  private void listOrWatch() {
     try {
       String from = version;
       if (from == null) {
-        list(source.mapping());
+        list(query.mapping());
       } else {
-        if (failure != null) {
-          // A server that was restored to before our version would take the watch, and stay silent.
-          ApiStream.requireVersion(client, source.path(), from);
-        }
-        watch(source.mapping(), from);
-        confirm();
+        watch(query.mapping(), from);
       }
+      markCurrent();
     } catch (RuntimeException | Error e) {
-      int code = e instanceof KubernetesClientException refusal ? refusal.getCode() : 0;
-      if (code == 404) {
-        version = null;
-        replace(Set.of(), false);
-        confirm();
-      } else if (version != null && (code == 410 || code == 504)) {
-        // The server no longer has our version, or does not have it yet.
-        version = null;
-      } else if (!closed) {
-        fail(Text.cause(e));
-      }
+      onFailure(e);
     }
     answered.countDown();
   }
 
+  private void onFailure(Throwable error) {
+    int code = error instanceof KubernetesClientException answer ? answer.getCode() : 0;
+    if (code == 404) {
+      // The server has no such kind.
+      version = null;
+      retainOnly(Set.of(), /* nowServed= */ false);
+      markCurrent();
+    } else if (version != null && (code == 410 || code == 504)) {
+      // The server no longer has our version, or does not have it yet, so we list again.
+      version = null;
+    } else if (!closed) {
+      fail(Text.cause(error));
+    }
+  }
+
   private <R> void watch(ResourceQuery.Mapping<R, T> mapping, String from) {
+    if (failure != null) {
+      // A server that was restored to before our version would take the watch, and stay silent.
+      ApiStream.requireVersion(client, query.path(), from);
+    }
     ApiStream.watch(
         client,
-        source.path(),
+        query.path(),
         mapping.binder(),
         from,
-        failure == null ? period : FIRST_PERIOD,
-        (type, object) -> event(type, object, mapping));
+        failure == null ? period : PERIOD_AFTER_FAILURE,
+        (type, object) -> onEvent(type, object, mapping));
   }
 
   private <R> void list(ResourceQuery.Mapping<R, T> mapping) {
@@ -184,7 +204,7 @@ public final class WatchCache<T> implements AutoCloseable {
     version =
         ApiStream.pages(
                 client,
-                ApiStream.cached(source.path()),
+                ApiStream.cached(query.path()),
                 ApiStream.Paging.DEFAULT,
                 mapping.binder(),
                 object -> {
@@ -193,11 +213,10 @@ public final class WatchCache<T> implements AutoCloseable {
                   }
                 })
             .version();
-    replace(keys, true);
-    confirm();
+    retainOnly(keys, /* nowServed= */ true);
   }
 
-  private void replace(Set<String> keys, boolean nowServed) {
+  private void retainOnly(Set<String> keys, boolean nowServed) {
     Set.copyOf(items.keySet()).stream().filter(key -> !keys.contains(key)).forEach(this::remove);
     boolean changed = !listed || served != nowServed;
     served = nowServed;
@@ -207,7 +226,7 @@ public final class WatchCache<T> implements AutoCloseable {
     }
   }
 
-  private <R> void event(
+  private <R> void onEvent(
       String type, StreamedObject<R> object, ResourceQuery.Mapping<R, T> mapping) {
     if (type.equals("DELETED")) {
       remove(object.key());
@@ -215,7 +234,7 @@ public final class WatchCache<T> implements AutoCloseable {
       var unused = put(object.key(), mapping.apply(object));
     }
     version = object.version();
-    confirm();
+    markCurrent();
   }
 
   /** Returns whether the object is kept. */
@@ -224,11 +243,11 @@ public final class WatchCache<T> implements AutoCloseable {
       remove(key);
       return false;
     }
-    if (items.size() >= source.maxItems() && !items.containsKey(key)) {
+    if (items.size() >= query.maxItems() && !items.containsKey(key)) {
       listed = false;
       version = null;
       items.clear();
-      throw new IllegalStateException("there are more than " + source.maxItems());
+      throw new IllegalStateException("there are more than " + query.maxItems());
     }
     if (!item.equals(items.put(key, item)) && listed) {
       onChange.accept(key);
@@ -242,9 +261,9 @@ public final class WatchCache<T> implements AutoCloseable {
     }
   }
 
-  private void confirm() {
+  private void markCurrent() {
     boolean recovered = failure != null || silent();
-    heard = System.nanoTime();
+    lastHeardNanos = System.nanoTime();
     failure = null;
     if (recovered) {
       onChange.accept("");
@@ -253,9 +272,9 @@ public final class WatchCache<T> implements AutoCloseable {
 
   private void fail(String cause) {
     Failure last = failure;
-    failure = new Failure(cause, last == null ? System.nanoTime() : last.since());
+    failure = new Failure(cause, last == null ? System.nanoTime() : last.sinceNanos());
     if (last == null || !last.cause().equals(cause)) {
-      LOG.warn("cannot watch {}: {}", source.what(), cause);
+      LOG.warn("cannot watch {}: {}", query.what(), cause);
       onChange.accept("");
     }
   }

@@ -15,75 +15,94 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 
 /**
- * One observer's watches. Each starts when it is first read, and lasts for as long as it is read.
- * For one thread.
+ * A set of {@link WatchCache}s for code that learns only as it runs what it must read. A watch
+ * starts when its query is first read, and {@link #sweep} ends it once it is no longer read. Not
+ * thread-safe.
  */
 public final class Watches implements AutoCloseable {
-  /** How long the API server keeps one of the operator's watches open. */
   public static final Duration PERIOD = Timings.fromSystemProperties().watchPeriod();
 
   private final KubernetesClient client;
+  private final Duration period;
   private final Runnable onChange;
-  private final Map<String, WatchCache<?>> mirrors = new ConcurrentHashMap<>();
-  private final Set<String> used = new HashSet<>();
+  private final Map<String, WatchCache<?>> caches = new ConcurrentHashMap<>();
+  private final Set<String> readSinceSweep = new HashSet<>();
 
   public Watches(KubernetesClient client, Runnable onChange) {
+    this(client, PERIOD, onChange);
+  }
+
+  /**
+   * Starts no watch yet.
+   *
+   * @param period how long one watch lasts. Together with the time between two reconciles, it
+   *     decides how soon the status reports a dead watch, which must be within a minute.
+   */
+  public Watches(KubernetesClient client, Duration period, Runnable onChange) {
     this.client = client;
+    this.period = period;
     this.onChange = onChange;
   }
 
-  /** Throws {@link NotKnownException}, and never gives an old view. */
-  public <T> List<T> read(ResourceQuery<T> source) {
-    return readIfServed(source).orElse(List.of());
+  /** Returns the current items. It throws {@link NotKnownException} in place of stale ones. */
+  public <T> List<T> read(ResourceQuery<T> query) {
+    return readIfServed(query).orElse(List.of());
   }
 
-  /** Empty where the cluster has no such kind. */
-  @SuppressWarnings("unchecked")
-  public // A source's name and path settle its type.
-  <T> Optional<List<T>> readIfServed(ResourceQuery<T> source) {
-    String key = source.what() + source.path();
-    used.add(key);
-    var mirror =
-        (WatchCache<T>)
-            mirrors.computeIfAbsent(
-                key, unused -> new WatchCache<>(client, source, PERIOD, item -> onChange.run()));
-    mirror.awaitAnswer(PERIOD);
-    List<T> items = mirror.items();
-    String problem = mirror.problem();
-    if (problem != null) {
-      throw new NotKnownException(problem);
+  /** Like {@link #read}, but returns empty if the cluster has no such kind. */
+  public <T> Optional<List<T>> readIfServed(ResourceQuery<T> query) {
+    WatchCache<T> cache = cacheOf(query);
+    cache.awaitAnswer(period);
+    List<T> items = cache.items();
+    String error = cache.problem();
+    if (error != null) {
+      throw new NotKnownException(error);
     }
-    return mirror.served() ? Optional.of(items) : Optional.empty();
+    return cache.served() ? Optional.of(items) : Optional.empty();
+  }
+
+  @SuppressWarnings("unchecked") // A query's name and path settle its type.
+  private <T> WatchCache<T> cacheOf(ResourceQuery<T> query) {
+    String key = query.what() + query.path();
+    readSinceSweep.add(key);
+    return (WatchCache<T>)
+        caches.computeIfAbsent(
+            key, unused -> new WatchCache<>(client, query, period, item -> onChange.run()));
   }
 
   /** Ends the watches that were not read since the last call. */
   public void sweep() {
-    Set.copyOf(mirrors.keySet()).stream()
-        .filter(key -> !used.contains(key))
-        .forEach(key -> requireNonNull(mirrors.remove(key)).close());
-    used.clear();
+    for (String key : Set.copyOf(caches.keySet())) {
+      if (!readSinceSweep.contains(key)) {
+        requireNonNull(caches.remove(key)).close();
+      }
+    }
+    readSinceSweep.clear();
   }
 
-  /** Whole objects, so only for a place where tenants cannot write. */
+  /**
+   * A query that keeps whole objects, so use it only for a namespace where tenants cannot write. An
+   * object that does not bind fails the query: the operator must not take it for absent.
+   */
   public static <T extends HasMetadata> ResourceQuery<T> whole(Class<T> type, String namespace) {
-    String root = HasMetadata.getGroup(type).isEmpty() ? "/api/" : "/apis/";
-    return new ResourceQuery<>(
-        "the " + type.getSimpleName() + "s of namespace " + namespace,
-        root
-            + HasMetadata.getApiVersion(type)
-            + "/namespaces/"
-            + namespace
-            + "/"
-            + HasMetadata.getPlural(type),
-        Fields.ALL,
-        object -> bind(object, type));
+    return ResourceQuery.of(
+            "the " + type.getSimpleName() + "s of namespace " + namespace,
+            ApiPaths.of(type, namespace),
+            JsonNode.class,
+            object -> bind(object, type))
+        .ifUnreadable(
+            object -> {
+              throw new IllegalStateException(object.error());
+            });
   }
 
+  /** Like {@link #whole}, for the one object of this name. */
   public static <T extends HasMetadata> ResourceQuery<T> named(
       Class<T> type, String namespace, String name) {
     return whole(type, namespace).where("metadata.name=" + name);
   }
 
+  /** Binds a model object without its managed fields, which are large and change often. */
   public static <T extends HasMetadata> T bind(JsonNode object, Class<T> type) {
     object.withObjectProperty("metadata").remove("managedFields");
     return Kube.SERIALIZATION.convertValue(object, type);
@@ -91,6 +110,6 @@ public final class Watches implements AutoCloseable {
 
   @Override
   public void close() {
-    mirrors.values().forEach(WatchCache::close);
+    caches.values().forEach(WatchCache::close);
   }
 }

@@ -13,8 +13,8 @@ import org.snakeyaml.engine.v2.nodes.Tag;
 import org.snakeyaml.engine.v2.representer.StandardRepresenter;
 
 /**
- * YAML in which text stays text. The client's own writer leaves keys like 007 and yes bare, and
- * kubectl then respells them.
+ * Writes YAML in which text stays text, for {@link Kube#SERIALIZATION}. The client's own writer
+ * leaves keys like 007 and yes unquoted, and kubectl then reads them as a number or a boolean.
  */
 final class YamlWriter extends StandardRepresenter {
   private static final Pattern BARE_KEY =
@@ -26,7 +26,7 @@ final class YamlWriter extends StandardRepresenter {
     super(SETTINGS);
   }
 
-  /** Of maps, lists and plain values. */
+  /** Writes a value that is made of maps, lists and plain values. */
   static String write(Object value) {
     return new Dump(SETTINGS, new YamlWriter()).dumpToString(value);
   }

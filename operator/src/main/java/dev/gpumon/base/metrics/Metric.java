@@ -299,7 +299,10 @@ public enum Metric {
     return help;
   }
 
-  /** No scrape configuration renames these, as it would pod, namespace and container. */
+  /**
+   * The names of a metric's labels. They avoid pod, namespace and container, which a scrape
+   * configuration would rename.
+   */
   private record Labels(List<String> names) {
     static final Labels NONE = new Labels(List.of());
     static final Labels NODE = NONE.and("node");

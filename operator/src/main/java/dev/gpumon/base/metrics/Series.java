@@ -11,23 +11,22 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * The series of one scrape. Values with the same labels are merged, since a repeat fails the whole
- * scrape.
+ * Collects the series of one scrape. Values with the same labels are merged, because Prometheus
+ * rejects a whole scrape that has a series twice. Not thread-safe.
  */
 public final class Series {
   private static final String POOL = "node_pool";
 
   private final Map<Metric, Map<List<String>, Double>> values = new EnumMap<>(Metric.class);
 
-  /** NaN means not known, and gives no series. */
+  /** Sets a value. NaN means that it is not known, and gives no series. */
   public void set(Metric metric, List<String> labels, double value) {
     family(metric).put(labels, value);
   }
 
-  /** A sum with an unknown term is unknown. */
-  public void add(Metric metric, List<String> labels, double value, double most) {
-    family(metric)
-        .merge(labels, Math.min(most, value), (one, other) -> Math.min(most, one + other));
+  /** Adds to a value, up to {@code max}. If any term is NaN, the sum is not known either. */
+  public void add(Metric metric, List<String> labels, double value, double max) {
+    family(metric).merge(labels, Math.min(max, value), (one, other) -> Math.min(max, one + other));
   }
 
   public void addAll(Series other) {
@@ -44,32 +43,33 @@ public final class Series {
     return families("");
   }
 
-  /** Every series gets the pool, if there is one, so that a query needs no join to choose by it. */
+  /** Gives every series the node's pool, if there is one, so that a query needs no join for it. */
   public List<MetricFamilySamples> families(String nodePool) {
     List<MetricFamilySamples> families = new ArrayList<>();
-    values.forEach(
-        (metric, samples) -> {
-          List<Sample> known = new ArrayList<>();
-          boolean pooled = !nodePool.isEmpty() && !metric.labels().contains(POOL);
-          List<String> names = pooled ? with(metric.labels(), POOL) : metric.labels();
-          samples.forEach(
-              (labels, value) -> {
-                if (!value.isNaN()) {
-                  known.add(
-                      new Sample(
-                          metric.id(), names, pooled ? with(labels, nodePool) : labels, value));
-                }
-              });
-          if (!known.isEmpty()) {
-            families.add(
-                new MetricFamilySamples(
-                    metric.id(),
-                    metric.id().endsWith("_total") ? Collector.Type.COUNTER : Collector.Type.GAUGE,
-                    metric.help(),
-                    known));
-          }
-        });
+    for (Metric metric : values.keySet()) {
+      List<Sample> samples = knownSamples(metric, nodePool);
+      if (!samples.isEmpty()) {
+        Collector.Type type =
+            metric.id().endsWith("_total") ? Collector.Type.COUNTER : Collector.Type.GAUGE;
+        families.add(new MetricFamilySamples(metric.id(), type, metric.help(), samples));
+      }
+    }
     return families;
+  }
+
+  private List<Sample> knownSamples(Metric metric, String nodePool) {
+    boolean addPool = !nodePool.isEmpty() && !metric.labels().contains(POOL);
+    List<String> names = addPool ? with(metric.labels(), POOL) : metric.labels();
+    List<Sample> samples = new ArrayList<>();
+    family(metric)
+        .forEach(
+            (labels, value) -> {
+              if (!value.isNaN()) {
+                List<String> allLabels = addPool ? with(labels, nodePool) : labels;
+                samples.add(new Sample(metric.id(), names, allLabels, value));
+              }
+            });
+    return samples;
   }
 
   private Map<List<String>, Double> family(Metric metric) {

@@ -5,11 +5,9 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.base.input.Documents;
+import dev.gpumon.testing.OnMockServer;
 import io.fabric8.kubernetes.api.model.Toleration;
-import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
-import io.fabric8.kubernetes.client.server.mock.EnableKubernetesMockClient;
-import io.fabric8.kubernetes.client.server.mock.KubernetesMockServer;
 import java.io.IOException;
 import java.time.Instant;
 import java.util.List;
@@ -17,8 +15,7 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
 
-@EnableKubernetesMockClient(https = false)
-class ResourceQueryTest {
+class ResourceQueryTest extends OnMockServer {
   private record Thing(Spec spec, @Nullable Spec status) {}
 
   private record Spec(
@@ -35,9 +32,6 @@ class ResourceQueryTest {
 
   private static final ResourceQuery<String> TEXTS =
       ResourceQuery.of("things", "/things", Thing.class, thing -> thing.spec().text());
-
-  KubernetesMockServer server;
-  KubernetesClient client;
 
   @Test
   void missingFieldsAreEmptyUnlessNullable() throws IOException {

@@ -4,11 +4,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.sun.net.httpserver.HttpServer;
+import dev.gpumon.base.kube.connection.ApiClients;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.ConfigBuilder;
 import io.fabric8.kubernetes.client.KubernetesClient;
-import io.fabric8.kubernetes.client.KubernetesClientBuilder;
-import io.fabric8.kubernetes.client.jdkhttp.JdkHttpClientFactory;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -23,7 +22,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** Against a server that gives what a real one will not on demand. */
+/** Runs against a fake server, which gives answers that a real one will not give on demand. */
 class WatchCacheTest {
   private static final String OBJECT =
       "{\"metadata\":{\"name\":\"%s\",\"resourceVersion\":\"2\",\"managedFields\":"
@@ -31,25 +30,28 @@ class WatchCacheTest {
           + "]".repeat(5000)
           + "},\"data\":\"%s\"}";
 
-  private static final String BEHIND = "{}";
+  private record Thing(String data) {}
 
   private final Deque<String> answers = new ConcurrentLinkedDeque<>();
   private HttpServer server;
   private KubernetesClient client;
 
-  /** Once the answers run out, a connection stays open and silent. */
+  /**
+   * The server is behind any version that it is asked about. Once its answers run out, a connection
+   * stays open and silent.
+   */
   @BeforeEach
   void start() throws IOException {
     server = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
     server.createContext(
         "/",
         exchange -> {
+          if (exchange.getRequestURI().getQuery().contains("NotOlderThan")) {
+            exchange.sendResponseHeaders(504, -1);
+            return;
+          }
           String answer = answers.poll();
-          exchange.sendResponseHeaders(
-              exchange.getRequestURI().getQuery().contains("NotOlderThan") && BEHIND.equals(answer)
-                  ? 504
-                  : 200,
-              0);
+          exchange.sendResponseHeaders(200, 0);
           if (answer != null) {
             exchange.getResponseBody().write(answer.getBytes(UTF_8));
             exchange.close();
@@ -57,15 +59,11 @@ class WatchCacheTest {
         });
     server.start();
     client =
-        new KubernetesClientBuilder()
-            .withHttpClientFactory(new JdkHttpClientFactory())
-            .withConfig(
-                new ConfigBuilder(Config.empty())
-                    .withMasterUrl("http://127.0.0.1:" + server.getAddress().getPort())
-                    .withHttp2Disable(true)
-                    .withRequestRetryBackoffLimit(0)
-                    .build())
-            .build();
+        ApiClients.connect(
+            new ConfigBuilder(Config.empty())
+                .withMasterUrl("http://127.0.0.1:" + server.getAddress().getPort())
+                .withHttp2Disable(true)
+                .build());
   }
 
   @AfterEach
@@ -82,13 +80,31 @@ class WatchCacheTest {
             "{\"type\":\"ERROR\",\"object\":{\"code\":410}}",
             list(OBJECT.formatted("b", "2")),
             "{\"type\":\"ADDED\",\"object\":" + OBJECT.formatted("c", "3") + "}"));
-    try (var mirror = new WatchCache<>(client, source(10), Duration.ofSeconds(1), key -> {})) {
+    try (var cache = new WatchCache<>(client, query(10), Duration.ofSeconds(1), key -> {})) {
       Awaitility.await()
-          .untilAsserted(() -> assertThat(mirror.items()).containsExactlyInAnyOrder("2", "3"));
-      assertThat(mirror.problem()).isNull();
+          .untilAsserted(() -> assertThat(cache.items()).containsExactlyInAnyOrder("2", "3"));
+      assertThat(cache.problem()).isNull();
 
-      Awaitility.await().atMost(Duration.ofMinutes(1)).until(() -> mirror.problem() != null);
-      assertThat(mirror.problem()).contains("things", "silent");
+      Awaitility.await().atMost(Duration.ofMinutes(1)).until(() -> cache.problem() != null);
+      assertThat(cache.problem()).contains("things", "silent");
+    }
+  }
+
+  @Test
+  void anObjectThatDoesNotBindEndsNeitherTheListNorTheWatch() {
+    String odd = "{\"data\":{\"a\":[1]},\"metadata\":{\"name\":\"%s\",\"resourceVersion\":\"2\"}}";
+    answers.addAll(
+        List.of(
+            list(odd.formatted("a") + "," + odd.formatted("b") + "," + OBJECT.formatted("c", "1")),
+            event("MODIFIED", odd.formatted("c"))
+                + event("DELETED", odd.formatted("b"))
+                + event("ADDED", OBJECT.formatted("d", "2"))));
+    try (var cache = new WatchCache<>(client, query(10), Duration.ofSeconds(1), key -> {})) {
+      Awaitility.await().until(() -> cache.get("d").isPresent());
+
+      assertThat(cache.items())
+          .containsExactlyInAnyOrder("a is unreadable", "c is unreadable", "2");
+      assertThat(cache.problem()).isNull();
     }
   }
 
@@ -99,29 +115,32 @@ class WatchCacheTest {
         List.of(
             list(OBJECT.formatted("a", "1")),
             "{\"type\":\"ERROR\",\"object\":{\"code\":500}}",
-            BEHIND,
             list(OBJECT.formatted("a", "restored"))));
-    try (var mirror = new WatchCache<>(client, source(10), Duration.ofSeconds(1), key -> {})) {
-      Awaitility.await()
-          .untilAsserted(() -> assertThat(mirror.items()).containsExactly("restored"));
+    try (var cache = new WatchCache<>(client, query(10), Duration.ofSeconds(1), key -> {})) {
+      Awaitility.await().untilAsserted(() -> assertThat(cache.items()).containsExactly("restored"));
     }
   }
 
   @ParameterizedTest
   @CsvSource({"1, 0, more than 1", "10, 20, end-of-input"})
-  void aListThatIsTooLongOrCutShortIsNotTakenForTheTruth(int most, int cut, String complaint) {
+  void aListThatIsTooLongOrCutShortIsNotCurrent(int maxItems, int cut, String error) {
     String whole = list(OBJECT.formatted("a", "1") + "," + OBJECT.formatted("b", "2"));
     answers.add(whole.substring(0, whole.length() - cut));
-    try (var mirror = new WatchCache<>(client, source(most), Duration.ofSeconds(1), key -> {})) {
-      mirror.awaitAnswer(Duration.ofMinutes(1));
+    try (var cache = new WatchCache<>(client, query(maxItems), Duration.ofSeconds(1), key -> {})) {
+      cache.awaitAnswer(Duration.ofMinutes(1));
 
-      assertThat(mirror.problem()).contains(complaint);
+      assertThat(cache.problem()).contains(error);
     }
   }
 
-  private static ResourceQuery<String> source(int most) {
-    return new ResourceQuery<>(
-        "things", "/things", Fields.of("data"), object -> object.path("data").asText(), most);
+  private static ResourceQuery<String> query(int maxItems) {
+    return ResourceQuery.of("things", "/things", Thing.class, Thing::data)
+        .ifUnreadable(odd -> odd.name() + " is unreadable")
+        .atMost(maxItems);
+  }
+
+  private static String event(String type, String object) {
+    return "{\"type\":\"" + type + "\",\"object\":" + object + "}";
   }
 
   private static String list(String items) {
