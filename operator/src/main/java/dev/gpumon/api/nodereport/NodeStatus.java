@@ -1,6 +1,5 @@
 package dev.gpumon.api.nodereport;
 
-
 import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.annotation.JsonPropertyDescription;
 import dev.gpumon.api.monitoring.HealthSpec;
