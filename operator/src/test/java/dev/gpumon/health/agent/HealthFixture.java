@@ -84,7 +84,8 @@ public final class HealthFixture {
         true,
         true,
         vitals,
-        recovery);
+        recovery,
+        /* joules= */ Double.NaN);
   }
 
   public void configure(String yaml) {
