@@ -133,7 +133,7 @@ public final class Inspector implements AutoCloseable {
   }
 
   public boolean needsRestart() {
-    return gpuSources.stream().anyMatch(guarded -> guarded.source().needsRestart());
+    return gpuSources.stream().anyMatch(limited -> limited.source().needsRestart());
   }
 
   /**
@@ -143,14 +143,14 @@ public final class Inspector implements AutoCloseable {
   private List<GpuState> sample(@Nullable String pause, List<SourceState> states) {
     List<GpuState> gpus = new ArrayList<>();
     List<SourceState> absent = new ArrayList<>();
-    for (GuardedSource guarded : gpuSources) {
-      GpuSample sample = pause == null ? guarded.sample() : guarded.release(pause);
+    for (GuardedSource limited : gpuSources) {
+      GpuSample sample = pause == null ? limited.sample() : limited.release(pause);
       gpus.addAll(sample.gpus());
-      boolean expected = !sample.gpus().isEmpty() || guarded.source().hardwarePresent();
+      boolean expected = !sample.gpus().isEmpty() || limited.source().hardwarePresent();
       (expected ? states : absent)
           .add(
               new SourceState(
-                  guarded.source().name(),
+                  limited.source().name(),
                   sample.problem(),
                   sample.driverAtFault(),
                   sample.recovery()));
