@@ -3,7 +3,7 @@ package dev.gpumon.exporter.agent;
 import dev.gpumon.api.nodereport.ExporterScrape;
 import dev.gpumon.api.nodereport.ExporterScrape.Result;
 import dev.gpumon.base.Timings;
-import dev.gpumon.base.kube.Kube;
+import dev.gpumon.base.kube.Timestamps;
 import dev.gpumon.exporter.PodHealth;
 import dev.gpumon.fleet.ExporterPod;
 import dev.gpumon.verdict.Device;
@@ -25,11 +25,8 @@ final class ExporterCheck {
   /** The time between two scrapes while an answer is not confirmed. */
   private static final Duration RETRY_INTERVAL = Duration.ofSeconds(4);
 
-  /** How long an error must last. */
-  private static final Duration CONFIRM_ERROR = Duration.ofSeconds(10);
-
   /** How long an empty answer must last. An exporter may be empty until it has collected twice. */
-  private static final Duration CONFIRM_EMPTY = Duration.ofSeconds(75);
+  private static final Duration EMPTY_TIMEOUT = Duration.ofSeconds(75);
 
   /** How long bad answers of changing kinds may leave the last result in place. */
   private static final Duration MAX_UNCONFIRMED = Duration.ofSeconds(90);
@@ -133,7 +130,7 @@ final class ExporterCheck {
     // A first good answer may come before the exporter has collected the field that breaks it.
     boolean confirmed = new PodHealth(timings.exporterSoak(), now).isStable(pod);
     if (confirmed) {
-      lastServed = new ExporterScrape.Served(pod.configMap(), Kube.timestamp(pod.created()));
+      lastServed = new ExporterScrape.Served(pod.configMap(), Timestamps.format(pod.created()));
       publish(pod, Result.SERVING, answer.message());
     }
     return new Good(nextScrape(confirmed, now));
@@ -143,7 +140,8 @@ final class ExporterCheck {
     Scraper.Kind kind = answer.kind();
     Instant badSince = state instanceof Bad bad ? bad.badSince() : now;
     Instant kindSince = state instanceof Bad bad && bad.kind() == kind ? bad.kindSince() : now;
-    Duration mustLast = kind == Scraper.Kind.EMPTY ? CONFIRM_EMPTY : CONFIRM_ERROR;
+    Duration mustLast =
+        kind == Scraper.Kind.EMPTY ? EMPTY_TIMEOUT : timings.exporterFailureTimeout();
     boolean confirmed = !now.isBefore(kindSince.plus(mustLast));
     if (confirmed) {
       publish(

@@ -21,25 +21,26 @@ import java.util.Set;
 import java.util.concurrent.ScheduledExecutorService;
 import org.jspecify.annotations.Nullable;
 
-/** Runs the {@link ExporterCheck} beside the poll loop, which must not wait for a slow exporter. */
+/**
+ * Runs the {@link ExporterCheck} on a thread of its own, since the agent's poll loop must not wait
+ * for a slow exporter. Each poll hands in what it has seen, and takes the latest result.
+ */
 public final class ExporterWatch implements AutoCloseable {
   /**
-   * What the last poll knew.
+   * What the last poll has seen.
    *
-   * @param namespace the GPU Operator's, if there is one
+   * @param namespace the GPU Operator's namespace; null if there is no GPU Operator
+   * @param expected whether this node should have an exporter
+   * @param gpus the UUIDs of the node's NVIDIA GPUs
    */
-  private record Aim(@Nullable String namespace, boolean expected, Set<String> gpus) {}
+  private record Target(@Nullable String namespace, boolean expected, Set<String> gpus) {}
 
   private final ExporterCheck check;
   private final PodWatch pods;
   private final Clock clock;
   private final ScheduledExecutorService thread;
-  private volatile @Nullable Aim aim;
+  private volatile @Nullable Target target;
   private volatile Runnable listener = () -> {};
-
-  public ExporterWatch(PodWatch pods, Clock clock) {
-    this(pods, clock, Timings.fromSystemProperties());
-  }
 
   public ExporterWatch(PodWatch pods, Clock clock, Timings timings) {
     this.check = new ExporterCheck(Scraper::scrape, timings);
@@ -48,10 +49,12 @@ public final class ExporterWatch implements AutoCloseable {
     thread = Threads.repeat("exporter", Duration.ofSeconds(1), this::advance);
   }
 
+  /** Sets what to call, on this watch's thread, when the result changes. */
   public void onChange(Runnable action) {
     listener = action;
   }
 
+  /** Continues from the report that the agent wrote before its restart. */
   public void restore(NodeStatus report) {
     check.restore(report.exporter());
   }
@@ -60,8 +63,8 @@ public final class ExporterWatch implements AutoCloseable {
   public @Nullable ExporterScrape follow(
       NodeView view, AgentConfig config, Map<String, String> nodeLabels) {
     String namespace = config.policy().stackNamespace();
-    aim =
-        new Aim(
+    target =
+        new Target(
             namespace,
             namespace != null && "true".equals(nodeLabels.get(ExporterPod.NODE_LABEL)),
             view.gpus().stream()
@@ -72,18 +75,19 @@ public final class ExporterWatch implements AutoCloseable {
     return check.result();
   }
 
+  /** How busy each MIG instance was at the last scrape, from 0 to 1. */
   public Map<Device, Double> activity() {
     return check.activity();
   }
 
   private void advance() {
-    Aim at = aim;
-    if (at != null && pods.hasSynced()) {
+    Target current = target;
+    if (current != null && pods.hasSynced()) {
       ExporterScrape before = check.result();
       check.advance(
-          at.namespace() == null ? null : pods.exporter(at.namespace()).orElse(null),
-          at.expected(),
-          at.gpus(),
+          current.namespace() == null ? null : pods.exporter(current.namespace()).orElse(null),
+          current.expected(),
+          current.gpus(),
           clock.instant());
       if (!Objects.equals(before, check.result())) {
         listener.run();

@@ -5,7 +5,7 @@ import dev.gpumon.exporter.csv.ExporterVersion;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** The value of --exporter-version. */
+/** Parses the option --exporter-version, which the commands metrics and render share. */
 public final class ExporterVersionOption {
   public static final String HELP =
       "The exporter's image or its tag, such as 4.5.3-4.8.2. A digest or 'latest' gets the fields"
@@ -13,7 +13,10 @@ public final class ExporterVersionOption {
 
   private ExporterVersionOption() {}
 
-  /** Null where it rightly names no version. Anything else is more likely a slip. */
+  /**
+   * Returns null for a digest, for latest, and for an image with no version in its tag. Any other
+   * text that names no version is probably mistyped, and is refused.
+   */
   public static @Nullable ExporterVersion parse(String text) {
     Optional<ExporterVersion> version =
         ExporterVersion.ofTag(text)

@@ -1,7 +1,7 @@
 package dev.gpumon.exporter.cli;
 
-import dev.gpumon.app.cli.Main;
 import dev.gpumon.base.input.InputFile;
+import dev.gpumon.base.terminal.Output;
 import dev.gpumon.exporter.csv.CsvReader;
 import dev.gpumon.exporter.csv.DefaultFields;
 import dev.gpumon.exporter.csv.ExporterVersion;
@@ -10,19 +10,20 @@ import java.nio.file.Path;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.Spec;
 
+/**
+ * The command {@code gpumon metrics}. It prints our default CSV for dcgm-exporter, or checks a
+ * user's own. It needs no cluster.
+ */
 @Command(
     name = "metrics",
     description =
         "Prints the CSV that an exporter would get. What was changed to suit it goes to standard"
             + " error.")
 public final class MetricsCommand implements Runnable {
-  @SuppressWarnings("NullAway.Init") // picocli sets it.
-  @Spec
-  CommandSpec spec;
+  @Mixin Output output = new Output();
 
   @Option(
       names = "--from",
@@ -45,11 +46,8 @@ public final class MetricsCommand implements Runnable {
     MetricsCsv csv =
         from == null
             ? MetricsCsv.of(DefaultFields.all(), List.of(), exporter)
-            : MetricsCsv.of(
-                List.of(),
-                List.of(CsvReader.read(from.toString(), InputFile.read(from))),
-                exporter);
-    spec.commandLine().getOut().print(csv.text());
-    csv.notes().forEach(note -> Main.warn(spec.commandLine().getErr(), note));
+            : MetricsCsv.ofOnly(CsvReader.read(from.toString(), InputFile.read(from)), exporter);
+    output.out().print(csv.text());
+    csv.notes().forEach(output::warn);
   }
 }

@@ -21,30 +21,37 @@ import java.util.stream.Stream;
 import org.apache.commons.text.similarity.LevenshteinDistance;
 import org.jspecify.annotations.Nullable;
 
-/** Every field that an exporter release knows, under each of its spellings. */
+/**
+ * Every field that some release of dcgm-exporter knows. DCGM has renamed many fields, so one field
+ * can have several spellings, each known to other releases. The facts are in catalog.tsv, whose
+ * first lines describe its format.
+ */
 public final class Catalog {
-  /** What a field's values are, which settles how it can be exported. */
-  enum Values {
+  /** The type of a field's values. Text can only be a label, and binary data cannot be exported. */
+  enum ValueType {
     NUMBER,
     TEXT,
     BINARY
   }
 
-  /** What a field is about, where that makes the exporter read it for each NVSwitch. */
+  /** What a field describes. The exporter reads the first two kinds once for each NVSwitch. */
   enum Entity {
+    /** It belongs to no device, like the version of CUDA. */
     NONE,
+    /** An NVSwitch. */
     SWITCH,
+    /** A GPU, a link or a CPU. */
     OTHER
   }
 
-  /** A name, and the releases that take it. */
+  /** One name of a field, and the releases that know it. */
   record Spelling(String name, Set<ExporterVersion> releases) {}
 
   /** A field. Its most widely known spelling comes first. */
-  record Field(int id, Values values, Entity entity, List<Spelling> spellings) {
-    /** {@code preferred} if this exporter takes it, else another spelling that it does. */
-    Optional<String> spell(String preferred, @Nullable ExporterVersion version) {
-      List<ExporterVersion> needed = releasesLike(version);
+  record Field(int id, ValueType valueType, Entity entity, List<Spelling> spellings) {
+    /** A spelling that this version knows: {@code preferred} if possible, and empty if none. */
+    Optional<String> nameFor(String preferred, @Nullable ExporterVersion version) {
+      List<ExporterVersion> needed = releasesToSatisfy(version);
       return spellings.stream()
           .filter(spelling -> spelling.releases().containsAll(needed))
           .map(Spelling::name)
@@ -54,13 +61,16 @@ public final class Catalog {
 
   private static final List<List<String>> TABLE = Resources.table(Catalog.class, "catalog.tsv");
   private static final NavigableSet<ExporterVersion> RELEASES =
-      words(TABLE.get(0).get(2), " ").map(Catalog::version).collect(toCollection(TreeSet::new));
+      split(TABLE.get(0).get(2), " ").map(Catalog::version).collect(toCollection(TreeSet::new));
   private static final Map<String, Field> BY_NAME = index();
 
   private Catalog() {}
 
-  /** Whether the catalog can speak for this release. Any other gets what every release takes. */
-  public static boolean covers(@Nullable ExporterVersion version) {
+  /**
+   * Whether the catalog has facts about this version. Any other version gets only the spellings
+   * that every release knows.
+   */
+  static boolean covers(@Nullable ExporterVersion version) {
     return version != null
         && version.compareTo(RELEASES.first()) >= 0
         && new ExporterVersion(version.major(), version.minor(), 0).compareTo(RELEASES.last()) <= 0;
@@ -74,6 +84,7 @@ public final class Catalog {
     return requireNonNull(BY_NAME.get(name), name);
   }
 
+  /** The known name that is most like this one, to suggest in an error message. */
   static String nearest(String name) {
     String wanted = name.toUpperCase(Locale.ROOT);
     String whole = wanted.startsWith("DC") ? wanted : "DCGM_FI_DEV_" + wanted;
@@ -86,8 +97,11 @@ public final class Catalog {
         .apply(one.toUpperCase(Locale.ROOT), other.toUpperCase(Locale.ROOT));
   }
 
-  /** A release between two that we know takes only what both of those take. */
-  private static List<ExporterVersion> releasesLike(@Nullable ExporterVersion version) {
+  /**
+   * The releases that must all know a spelling before this version gets it. For a version between
+   * two known releases, these are its two neighbours.
+   */
+  private static List<ExporterVersion> releasesToSatisfy(@Nullable ExporterVersion version) {
     return version == null || !covers(version)
         ? List.copyOf(RELEASES)
         : Stream.of(RELEASES.floor(version), RELEASES.ceiling(version))
@@ -101,24 +115,26 @@ public final class Catalog {
       var field =
           new Field(
               Integer.parseInt(row.get(0)),
-              Values.valueOf(row.get(1).toUpperCase(Locale.ROOT)),
+              ValueType.valueOf(row.get(1).toUpperCase(Locale.ROOT)),
               row.size() > 3 ? Entity.valueOf(row.get(3).toUpperCase(Locale.ROOT)) : Entity.OTHER,
-              words(row.get(2), " ").map(Catalog::spelling).toList());
+              split(row.get(2), " ").map(Catalog::parseSpelling).toList());
       field.spellings().forEach(spelling -> fields.put(spelling.name(), field));
     }
     return fields;
   }
 
-  private static Spelling spelling(String text) {
-    List<String> parts = words(text, "@").toList();
+  /** Parses NAME, which every release knows, or NAME@RANGE,RANGE. */
+  private static Spelling parseSpelling(String text) {
+    List<String> parts = split(text, "@").toList();
     return parts.size() == 1
         ? new Spelling(text, RELEASES)
         : new Spelling(
-            parts.get(0), words(parts.get(1), ",").flatMap(Catalog::range).collect(toSet()));
+            parts.get(0), split(parts.get(1), ",").flatMap(Catalog::parseRange).collect(toSet()));
   }
 
-  private static Stream<ExporterVersion> range(String text) {
-    List<String> ends = words(text, "-").toList();
+  /** Parses FIRST-LAST, where either end may be missing. */
+  private static Stream<ExporterVersion> parseRange(String text) {
+    List<String> ends = split(text, "-").toList();
     return RELEASES
         .subSet(
             ends.get(0).isEmpty() ? RELEASES.first() : version(ends.get(0)),
@@ -132,7 +148,7 @@ public final class Catalog {
     return ExporterVersion.ofTag(text).orElseThrow();
   }
 
-  private static Stream<String> words(String text, String separator) {
+  private static Stream<String> split(String text, String separator) {
     return Arrays.stream(text.split(separator, -1));
   }
 }

@@ -7,70 +7,88 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
-import java.util.stream.Stream;
 
-/** A field to collect. Its name is in the catalog, and its type and help suit every exporter. */
+/**
+ * One row of the exporter's CSV: a field to collect. Its name is in the {@link Catalog}, and every
+ * version of the exporter accepts its type and its help.
+ */
 public record CsvRow(String name, String type, String help) {
   private static final List<String> TYPES = List.of("gauge", "counter", "label");
 
-  /** Some exporters take these and some exit on them. None changes what is collected. */
-  private static final Set<String> UNPORTABLE = Set.of("untyped", "histogram", "summary");
+  /** Some exporters exit on these types. They collect the same as gauge, so they become that. */
+  private static final Set<String> TYPES_READ_AS_GAUGE = Set.of("untyped", "histogram", "summary");
 
-  /** Checks what a person wrote, in any letter case. {@code where} starts an error. */
+  /**
+   * Checks and cleans a row that a person wrote, in any letter case.
+   *
+   * @param where the row's place, with which an error message starts
+   */
   public static CsvRow of(String where, String name, String type, String help) {
-    String shown = Text.printable(name, 100);
-    String known =
-        Stream.of(name, name.toUpperCase(Locale.ROOT), name.toLowerCase(Locale.ROOT))
-            .filter(Catalog::has)
-            .findFirst()
-            .orElseThrow(
-                () ->
-                    new BadInputException(
-                        where
-                            + ": there is no field '"
-                            + shown
-                            + "'; the nearest is "
-                            + Catalog.nearest(shown)));
-    String portable = type(where, Text.printable(type, 40));
-    Catalog.Values values = Catalog.field(known).values();
-    if (values == Catalog.Values.BINARY) {
+    var row =
+        new CsvRow(
+            catalogName(where, name), parseType(where, Text.printable(type, 40)), cleanHelp(help));
+    Catalog.ValueType values = Catalog.field(row.name()).valueType();
+    if (values == Catalog.ValueType.BINARY) {
       throw new BadInputException(
           where
               + ": "
-              + known
+              + row.name()
               + " holds binary data, which would break the whole scrape; remove it");
     }
-    if (values == Catalog.Values.TEXT && !portable.equals("label")) {
-      throw new BadInputException(where + ": " + known + " holds text, so its type must be label");
+    if (values == Catalog.ValueType.TEXT && !row.isLabel()) {
+      throw new BadInputException(
+          where + ": " + row.name() + " holds text, so its type must be label");
     }
-    // Some exporters cannot parse a comma or a quote in help, and print a backslash unescaped.
+    return row;
+  }
+
+  private static String catalogName(String where, String name) {
+    for (String spelling :
+        List.of(name, name.toUpperCase(Locale.ROOT), name.toLowerCase(Locale.ROOT))) {
+      if (Catalog.has(spelling)) {
+        return spelling;
+      }
+    }
+    String shown = Text.printable(name, 100);
+    throw new BadInputException(
+        where + ": there is no field '" + shown + "'; the nearest is " + Catalog.nearest(shown));
+  }
+
+  private static String parseType(String where, String written) {
+    String type = written.toLowerCase(Locale.ROOT);
+    if (TYPES.contains(type)) {
+      return type;
+    }
+    if (TYPES_READ_AS_GAUGE.contains(type)) {
+      return "gauge";
+    }
+    String nearest =
+        Collections.min(TYPES, Comparator.comparingInt(each -> Catalog.distance(type, each)));
+    String error =
+        type.isEmpty()
+            ? "the type is missing"
+            : "there is no type '" + written + "'; the nearest is " + nearest;
+    throw new BadInputException(where + ": " + error + " (the types are gauge, counter and label)");
+  }
+
+  /** Some exporters cannot parse a comma or a quote in help, and print a backslash unescaped. */
+  private static String cleanHelp(String help) {
     String plain =
         help.replace(',', ';')
             .replace('\\', '/')
             .replace("\"", "")
             .replaceAll("[\\h\\v]+", " ")
             .strip();
-    return new CsvRow(known, portable, Text.printable(plain, 300));
+    return Text.printable(plain, 300);
   }
 
-  private static String type(String where, String written) {
-    String type = written.toLowerCase(Locale.ROOT);
-    if (TYPES.contains(type) || UNPORTABLE.contains(type)) {
-      return TYPES.contains(type) ? type : "gauge";
-    }
-    throw new BadInputException(
-        where
-            + (type.isEmpty()
-                ? ": the type is missing"
-                : ": there is no type '"
-                    + written
-                    + "'; the nearest is "
-                    + Collections.min(
-                        TYPES, Comparator.comparingInt(each -> Catalog.distance(type, each))))
-            + " (the types are gauge, counter and label)");
-  }
-
+  /** DCGM's number for the field, which is the same under each of its names. */
   int id() {
     return Catalog.field(name).id();
+  }
+
+  /** Whether the field becomes a label on the other series, and has no series of its own. */
+  boolean isLabel() {
+    return type.equals("label");
   }
 }

@@ -4,9 +4,18 @@ import dev.gpumon.base.Resources;
 import java.util.List;
 import java.util.Set;
 
-/** The fields that we collect, and how a user's are laid over them. */
+/**
+ * The fields that the exporter collects by default, from default-fields.tsv. Each belongs to a
+ * group that the user can disable. {@link MetricsCsv} also asks here what our dashboards and alerts
+ * need, so that a user's rows do not break them.
+ */
 public final class DefaultFields {
-  /** {@code names} are the spellings that our queries read. */
+  /**
+   * One line of the table.
+   *
+   * @param names the spellings that our queries can read
+   * @param queried whether a panel or an alert reads the field's series
+   */
   private record Entry(String group, List<String> names, CsvRow row, boolean queried) {}
 
   private static final List<Entry> ENTRIES =
@@ -20,6 +29,7 @@ public final class DefaultFields {
     return without(Set.of());
   }
 
+  /** The fields that are in none of these groups. */
   public static List<CsvRow> without(Set<String> groups) {
     return ENTRIES.stream()
         .filter(entry -> !groups.contains(entry.group()))
@@ -28,7 +38,7 @@ public final class DefaultFields {
   }
 
   /** Whether our queries can read this spelling. */
-  static boolean readable(String name) {
+  static boolean isQueryableAs(String name) {
     return ENTRIES.stream().anyMatch(entry -> entry.names().contains(name));
   }
 
@@ -45,10 +55,8 @@ public final class DefaultFields {
 
   private static Entry entry(List<String> cells) {
     List<String> names = List.of(cells.get(1).split(" ", -1));
-    return new Entry(
-        cells.get(0),
-        names,
-        new CsvRow(names.get(0), cells.get(2), cells.get(3)),
-        cells.size() == 4 && !cells.get(2).equals("label"));
+    var row = new CsvRow(names.get(0), cells.get(2), cells.get(3));
+    boolean markedUnread = cells.size() > 4;
+    return new Entry(cells.get(0), names, row, !markedUnread && !row.isLabel());
   }
 }

@@ -5,7 +5,10 @@ import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** A dcgm-exporter release, known by its own version: the 4.8.2 of the tag 4.5.3-4.8.2. */
+/**
+ * The version of a dcgm-exporter release. An image tag such as 4.5.3-4.8.2 holds two versions:
+ * first DCGM's, and then the exporter's own, which is this one.
+ */
 public record ExporterVersion(int major, int minor, int patch)
     implements Comparable<ExporterVersion> {
   private static final String NUMBER = "([0-9]{1,3})\\.([0-9]{1,3})\\.([0-9]{1,3})";

@@ -11,55 +11,68 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What the agents say of their nodes' exporters.
+ * The result of each agent's scrape of its own node's exporter, taken from the nodes' reports. A
+ * rollout passes or fails by these results.
  *
- * @param loading whether the reports are still being listed, so that nothing can be concluded from
- *     their lack
- * @param problem why the reports cannot be read now, if so
+ * @param loading whether the reports are still being listed, so that a missing one means nothing
+ * @param error why the reports cannot be read now; null if they can
  */
-public record AgentScrapes(boolean loading, @Nullable String problem, Map<String, Witness> byNode) {
+public record AgentScrapes(boolean loading, @Nullable String error, Map<String, OnNode> byNode) {
+  /** For a caller that does not read reports. It is as if no node had an agent. */
   public static final AgentScrapes NONE = new AgentScrapes(false, null, Map.of());
+
   public static final AgentScrapes LOADING = new AgentScrapes(true, null, Map.of());
-  private static final Witness NOBODY = new Witness(Instant.EPOCH, false, null);
+  private static final OnNode UNKNOWN_NODE = OnNode.withoutAgent(Instant.EPOCH);
 
   /**
-   * One node.
+   * What is known of one node.
    *
-   * @param expected whether it has an agent, or is about to
+   * @param joined when the node joined the cluster
+   * @param agentExpected whether the node has an agent, or is about to get one
    */
-  public record Witness(Instant joined, boolean expected, @Nullable ExporterScrape scrape) {
-    /** Whether its agent says that the node should have an exporter pod, and has none. */
-    public boolean missesItsExporter() {
+  record OnNode(Instant joined, boolean agentExpected, @Nullable ExporterScrape scrape) {
+    static OnNode withoutAgent(Instant joined) {
+      return new OnNode(joined, false, null);
+    }
+
+    /** Whether the agent says that the node should have an exporter pod, and has none. */
+    boolean lacksExporterPod() {
       return scrape != null && scrape.pod() == null;
     }
   }
 
   public static AgentScrapes of(List<NodeFacts> nodes, Fleet fleet) {
-    Map<String, Witness> byNode = new HashMap<>();
-    nodes.forEach(node -> byNode.put(node.name(), new Witness(node.created(), false, null)));
+    Map<String, OnNode> byNode = new HashMap<>();
+    nodes.forEach(node -> byNode.put(node.name(), OnNode.withoutAgent(node.created())));
     for (Fleet.Member node : fleet.nodes()) {
       NodeStatus report = node.report();
+      boolean agentExpected = node.selected() || report != null;
+      ExporterScrape scrape = report == null ? null : report.exporter();
       byNode.computeIfPresent(
-          node.name(),
-          (name, bare) ->
-              new Witness(
-                  bare.joined(),
-                  node.selected() || report != null,
-                  report == null ? null : report.exporter()));
+          node.name(), (name, known) -> new OnNode(known.joined(), agentExpected, scrape));
     }
     return new AgentScrapes(false, null, byNode);
   }
 
-  public static AgentScrapes failed(String problem) {
-    return new AgentScrapes(false, problem, Map.of());
+  public static AgentScrapes failed(String error) {
+    return new AgentScrapes(false, error, Map.of());
   }
 
-  /** Whether an agent's silence means anything. */
-  public boolean known() {
-    return !loading && problem == null;
+  /** Whether the reports were read, so that a missing result means that an agent has sent none. */
+  boolean known() {
+    return !loading && error == null;
   }
 
-  public Witness on(String node) {
-    return byNode.getOrDefault(node, NOBODY);
+  OnNode on(String node) {
+    return byNode.getOrDefault(node, UNKNOWN_NODE);
+  }
+
+  /** The nodes whose agents say that an exporter pod is missing, sorted by name. */
+  List<String> nodesLackingExporterPod() {
+    return byNode.entrySet().stream()
+        .filter(node -> node.getValue().lacksExporterPod())
+        .map(Map.Entry::getKey)
+        .sorted()
+        .toList();
   }
 }

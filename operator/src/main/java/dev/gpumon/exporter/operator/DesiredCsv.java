@@ -16,76 +16,53 @@ import java.util.ArrayList;
 import java.util.Base64;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.Function;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The CSV that the spec asks for, or why there is none.
+ * The CSV that the spec asks for, or the error that prevents it.
  *
- * @param problem what a person must mend, if {@code csv} is null
+ * @param notes where the CSV differs from what the user wrote
+ * @param error what the user must correct; null unless {@code csv} is null
  */
-record DesiredCsv(@Nullable String csv, List<String> notes, @Nullable String problem) {
-  static DesiredCsv wanted(
+record DesiredCsv(@Nullable String csv, List<String> notes, @Nullable String error) {
+  static DesiredCsv invalid(@Nullable String error) {
+    return new DesiredCsv(null, List.of(), error);
+  }
+
+  /**
+   * Merges four sources, of which a later one wins: our default fields, the CSV that we took over,
+   * the user's ConfigMap, and the spec's extraFields.
+   *
+   * @param takeover null if the CSV that the ClusterPolicy named before us is not to be included
+   */
+  static DesiredCsv of(
       ExporterSettings settings,
       @Nullable ExporterVersion version,
-      @Nullable FieldTakeover takenOver,
-      ExporterState stack,
+      @Nullable FieldTakeover takeover,
+      ExporterState state,
       String ourNamespace) {
     try {
       List<List<CsvRow>> layers = new ArrayList<>();
-      if (takenOver != null && !takenOver.theirCsv().isBlank()) {
+      if (takeover != null && !takeover.originalCsv().isBlank()) {
         layers.add(
             CsvReader.read(
-                "ConfigMap " + takenOver.original() + ", whose fields are kept",
-                takenOver.theirCsv()));
+                "ConfigMap " + takeover.original() + ", whose fields are kept",
+                takeover.originalCsv()));
       }
       if (settings.csv() != null) {
-        layers.add(usersRows(settings.csv(), stack, ourNamespace));
+        layers.add(configMapRows(settings.csv(), state, ourNamespace));
       }
-      List<CsvRow> extras = new ArrayList<>();
-      settings
-          .extraFields()
-          .forEach(
-              field ->
-                  extras.add(
-                      CsvRow.of(
-                          "spec.exporter.metrics.extraFields[" + extras.size() + "]",
-                          requireNonNullElse(field.name(), ""),
-                          requireNonNullElse(field.type(), ""),
-                          requireNonNullElse(field.help(), ""))));
-      layers.add(extras);
+      layers.add(extraRows(settings));
       MetricsCsv csv =
           MetricsCsv.of(DefaultFields.without(settings.disabledGroups()), layers, version);
       return new DesiredCsv(csv.text(), csv.notes(), null);
     } catch (BadInputException e) {
-      return new DesiredCsv(null, List.of(), e.getMessage());
+      return invalid(e.getMessage());
     }
   }
 
-  /** An earlier content, for the exporter that runs now. */
-  static Optional<String> refit(Revision revision, @Nullable ExporterVersion version) {
-    try {
-      return Optional.of(
-          MetricsCsv.of(
-                  List.of(), List.of(CsvReader.read(revision.name(), revision.csv())), version)
-              .text());
-    } catch (BadInputException e) {
-      return Optional.empty();
-    }
-  }
-
-  /** The last resort where we cannot fall back on the exporter's own file. */
-  static String plainest(@Nullable ExporterVersion version) {
-    return MetricsCsv.of(
-            DefaultFields.without(Set.of("Profiling", "Identity", "Violations", "Clocks")),
-            List.of(),
-            version)
-        .text();
-  }
-
-  /** kubectl puts a file that is not UTF-8 in binaryData. */
+  /** Reads a key from data or from binaryData, where kubectl puts a file that is not UTF-8. */
   static Optional<String> textOf(ConfigMap map, String key, Function<byte[], String> decoder) {
     return Optional.ofNullable(map.getData().get(key))
         .or(
@@ -95,29 +72,33 @@ record DesiredCsv(@Nullable String csv, List<String> notes, @Nullable String pro
                     .map(decoder));
   }
 
-  private static List<CsvRow> usersRows(
-      KeyRef.Resolved ref, ExporterState stack, String namespace) {
-    String source = "ConfigMap " + namespace + "/" + ref.name();
-    ConfigMap map =
-        stack
-            .named(namespace, ref.name())
-            .orElseThrow(
-                () ->
-                    new BadInputException(
-                        "spec.exporter.metrics.configMapKeyRef: there is no " + source));
-    String text =
-        textOf(map, ref.key(), bytes -> InputFile.text(source + ", key " + ref.key(), bytes))
-            .orElseThrow(
-                () ->
-                    new BadInputException(
-                        source
-                            + " has no key "
-                            + ref.key()
-                            + "; its keys are "
-                            + Stream.concat(
-                                    map.getData().keySet().stream(),
-                                    map.getBinaryData().keySet().stream())
-                                .toList()));
-    return CsvReader.read(source + ", key " + ref.key(), text);
+  private static List<CsvRow> extraRows(ExporterSettings settings) {
+    List<CsvRow> rows = new ArrayList<>();
+    for (var field : settings.extraFields()) {
+      rows.add(
+          CsvRow.of(
+              "spec.exporter.metrics.extraFields[" + rows.size() + "]",
+              requireNonNullElse(field.name(), ""),
+              requireNonNullElse(field.type(), ""),
+              requireNonNullElse(field.help(), "")));
+    }
+    return rows;
+  }
+
+  private static List<CsvRow> configMapRows(
+      KeyRef.Resolved ref, ExporterState state, String namespace) {
+    String mapName = "ConfigMap " + namespace + "/" + ref.name();
+    ConfigMap map = state.otherConfigMap(namespace, ref.name()).orElse(null);
+    if (map == null) {
+      throw new BadInputException("spec.exporter.metrics.configMapKeyRef: there is no " + mapName);
+    }
+    String source = mapName + ", key " + ref.key();
+    Optional<String> text = textOf(map, ref.key(), bytes -> InputFile.text(source, bytes));
+    if (text.isEmpty()) {
+      List<String> keys = new ArrayList<>(map.getData().keySet());
+      keys.addAll(map.getBinaryData().keySet());
+      throw new BadInputException(mapName + " has no key " + ref.key() + "; its keys are " + keys);
+    }
+    return CsvReader.read(source, text.get());
   }
 }

@@ -1,7 +1,6 @@
 package dev.gpumon.exporter.operator;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
 
 import dev.gpumon.api.monitoring.ExporterSpec;
 import dev.gpumon.api.monitoring.GpuMonitoringStatus;
@@ -9,7 +8,6 @@ import dev.gpumon.api.settings.ExporterSettings;
 import dev.gpumon.reconcile.ClusterPolicy;
 import dev.gpumon.reconcile.ConditionUpdate;
 import dev.gpumon.reconcile.Plan;
-import dev.gpumon.reconcile.Step;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -17,190 +15,187 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The exporter part's plan: the metrics ConfigMaps, and the field of the ClusterPolicy that points
- * the exporter at one. Pure.
+ * Plans the writes to the metrics ConfigMaps, and to the field of the ClusterPolicy that names one
+ * of them. It handles the cases in which we leave the exporter alone, and passes the rest to {@link
+ * RolloutPlanner}. It reads and writes nothing itself, so the commands plan and render use it too.
  */
 public final class ExporterPlanner {
+  /** The condition that says whether the ClusterPolicy names our metrics. */
   public static final String CONFIGURED = "ExporterConfigured";
-  static final String IDLE = "Idle";
+
+  /** Its reason when the chart's mode is Observe, but the ClusterPolicy still names our metrics. */
   public static final String NOT_RELEASED = "NotReleased";
 
-  /** The reasons of that condition under which the user has told us to leave the exporter alone. */
+  /** Its reasons when the user has told us to leave the exporter alone. */
   public static final Set<String> LEFT_ALONE = Set.of("Unmanaged", "Observing");
 
-  /** Those under which no exporter runs that we know of. */
+  /** Its reasons when we know of no exporter. */
   public static final Set<String> ABSENT = Set.of("NoClusterPolicy", "ExporterDisabled");
-
-  static final String FOR_GIT = "dcgmExporter: {config: {name: " + ExporterState.FIXED_NAME + "}}";
 
   /** Every condition that a plan may hold. */
   public static final List<String> CONDITIONS =
       List.of(
-          CONFIGURED, Rollout.CONDITION, ServingCondition.CONDITION, DaemonSetOverrides.CONDITION);
+          CONFIGURED, RolledOutCondition.TYPE, ServingCondition.TYPE, DaemonSetOverrides.CONDITION);
+
+  /** The value of status.exporter.phase while we configure no exporter. */
+  static final String IDLE = "Idle";
 
   private ExporterPlanner() {}
 
+  /** Plans one pass for a valid spec. A suspended resource gets conditions, but no write. */
   public static Plan plan(
-      ExporterSettings settings, boolean suspended, ExporterState stack, String ourNamespace) {
-    return plan(settings, null, suspended, stack, ourNamespace);
+      ExporterSettings settings, boolean suspended, ExporterState state, String ourNamespace) {
+    return planPass(settings, null, suspended, state, ourNamespace);
   }
 
-  /** For the chart's mode Observe: how the exporter fares, and no write. */
-  public static Plan watch(ExporterState stack) {
-    ClusterPolicy policy = stack.policy();
-    Plan plan =
-        absent(stack)
-            .orElseGet(
-                () ->
-                    policy != null
-                            && (policy.ownedByUs() || ExporterState.isOurs(policy.configName()))
-                        ? idle(
-                            stack,
-                            NOT_RELEASED,
-                            policy.describe()
-                                + " still names our metrics, which under Observe no longer follow"
-                                + " the exporter's version. "
-                                + (policy.ownedByUs()
-                                    ? "Run"
-                                    : "Remove dcgmExporter.config from its source, and then run")
-                                + " gpumon release-exporter.")
-                        : idle(
-                            stack,
-                            "Observing",
-                            "The chart's mode is Observe, so the exporter is left as it is."));
-    return new Plan(List.of(), withServing(plan, stack), null, plan.exporter(), false);
-  }
-
-  /** For a spec.exporter that cannot be read. What runs stays, and a rollback goes on. */
-  public static Plan hold(
-      String mistake, boolean suspended, ExporterState stack, String ourNamespace) {
-    ClusterPolicy policy = stack.policy();
-    boolean fixed = policy != null && ExporterState.FIXED_NAME.equals(policy.configName());
-    var asFound =
+  /**
+   * Plans one pass for a spec.exporter that is invalid. What runs stays, and a rollback goes on.
+   */
+  static Plan planForInvalidSpec(
+      String specError, boolean suspended, ExporterState state, String ourNamespace) {
+    ClusterPolicy policy = state.policy();
+    boolean fixed = policy != null && MetricsConfigMaps.FIXED_NAME.equals(policy.configName());
+    var modeAsFound =
         new ExporterSettings(
             fixed ? ExporterSpec.Mode.CONFIG_MAP_ONLY : ExporterSpec.Mode.MANAGED,
-            false,
-            null,
-            Set.of(),
-            List.of(),
-            null);
-    return plan(asFound, mistake, suspended, stack, ourNamespace);
+            /* force= */ false,
+            /* version= */ null,
+            /* disabledGroups= */ Set.of(),
+            /* extraFields= */ List.of(),
+            /* csv= */ null);
+    return planPass(modeAsFound, specError, suspended, state, ourNamespace);
   }
 
-  private static Plan plan(
+  /** Plans one pass in the chart's mode Observe. It has conditions, but no write. */
+  public static Plan watch(ExporterState state) {
+    Plan plan = idle(state, noExporter(state).orElseGet(() -> observing(state)));
+    return withoutWrites(withServingCondition(plan, state));
+  }
+
+  /**
+   * Plans to put the ClusterPolicy's field back as it was found. Later passes delete our ConfigMaps
+   * as they fall out of use.
+   */
+  public static Plan release(ExporterState state) {
+    ClusterPolicy policy = state.policy();
+    if (policy == null) {
+      return Plan.of(List.of(RolloutSteps.deleteUnused(state, Set.of())), List.of());
+    }
+    if (policy.namespace() == null) {
+      return Plan.of(List.of(), List.of());
+    }
+    RolloutContext context = new RolloutContext(state, policy, policy.namespace());
+    return new Plan(
+        List.of(RolloutSteps.release(context)),
+        List.of(),
+        null,
+        null,
+        new PodRestarts(context).pending());
+  }
+
+  private static Plan planPass(
       ExporterSettings settings,
-      @Nullable String mistake,
+      @Nullable String specError,
       boolean suspended,
-      ExporterState stack,
+      ExporterState state,
       String ourNamespace) {
-    Plan plan =
+    Optional<ConditionUpdate> whyIdle =
         settings.mode() == ExporterSpec.Mode.UNMANAGED
-            ? idle(stack, "Unmanaged", "spec.exporter.mode is Unmanaged.")
-            : absent(stack)
-                .orElseGet(
-                    () -> {
-                      ClusterPolicy policy = requireNonNull(stack.policy());
-                      return RolloutPlanner.of(stack, policy, requireNonNull(policy.namespace()))
-                          .configure(settings, mistake, suspended, ourNamespace);
-                    });
-    List<ConditionUpdate> findings = withServing(plan, stack);
-    return suspended
-        ? new Plan(List.of(), findings, null, plan.exporter(), false)
-        : new Plan(plan.sequences(), findings, plan.stall(), plan.exporter(), plan.waiting());
+            ? Optional.of(notConfigured("Unmanaged", "spec.exporter.mode is Unmanaged."))
+            : noExporter(state);
+    Plan plan;
+    if (whyIdle.isPresent()) {
+      plan = idle(state, whyIdle.get());
+    } else {
+      ClusterPolicy policy = requireNonNull(state.policy());
+      RolloutContext context =
+          new RolloutContext(state, policy, requireNonNull(policy.namespace()));
+      plan = new RolloutPlanner(context, settings, specError, suspended).plan(ourNamespace);
+    }
+    plan = withServingCondition(plan, state);
+    return suspended ? withoutWrites(plan) : plan;
   }
 
-  /** The plan where there is no exporter to configure. */
-  private static Optional<Plan> absent(ExporterState stack) {
-    ClusterPolicy policy = stack.policy();
+  /** Says why there is no exporter to configure. It is empty if there is one. */
+  private static Optional<ConditionUpdate> noExporter(ExporterState state) {
+    ClusterPolicy policy = state.policy();
     if (policy == null) {
       return Optional.of(
-          idle(
-              stack,
+          notConfigured(
               "NoClusterPolicy",
               "There is no NVIDIA ClusterPolicy or GPUCluster. One will be picked up when it"
                   + " appears."));
     }
     if (policy.namespace() == null) {
       return Optional.of(
-          idle(
-              stack,
+          notConfigured(
               "NamespaceUnknown",
               "Waiting for the GPU Operator to set status.namespace on "
                   + policy.describe()
                   + "."));
     }
-    return policy.exporterEnabled()
-        ? Optional.empty()
-        : Optional.of(
-            idle(
-                stack,
-                "ExporterDisabled",
-                policy.describe() + " has dcgmExporter.enabled set to false."));
-  }
-
-  private static List<ConditionUpdate> withServing(Plan plan, ExporterState stack) {
-    ClusterPolicy policy = stack.policy();
-    List<ConditionUpdate> findings = new ArrayList<>(plan.findings());
-    if (policy != null && policy.exporterEnabled() && stack.exporter().desired() > 0) {
-      findings.add(ServingCondition.finding(stack));
+    if (!policy.exporterEnabled()) {
+      return Optional.of(
+          notConfigured(
+              "ExporterDisabled", policy.describe() + " has dcgmExporter.enabled set to false."));
     }
-    return findings;
+    return Optional.empty();
   }
 
-  /**
-   * Puts the field back as it was found; on later passes, removes the ConfigMaps that fall out of
-   * use.
-   */
-  public static Plan release(ExporterState stack) {
-    ClusterPolicy policy = stack.policy();
-    if (policy != null && policy.namespace() != null) {
-      return RolloutPlanner.of(stack, policy, policy.namespace()).release();
+  private static ConditionUpdate observing(ExporterState state) {
+    ClusterPolicy policy = requireNonNull(state.policy());
+    if (!policy.ownedByUs() && !MetricsConfigMaps.isOurs(policy.configName())) {
+      return notConfigured(
+          "Observing", "The chart's mode is Observe, so the exporter is left as it is.");
     }
-    return Plan.of(policy == null ? List.of(pruneExcept(Set.of(), stack)) : List.of(), List.of());
+    return notConfigured(
+        NOT_RELEASED,
+        policy.describe()
+            + " still names our metrics, which under Observe no longer follow the exporter's"
+            + " version. "
+            + (policy.ownedByUs()
+                ? "Run"
+                : "Remove dcgmExporter.config from its source, and then run")
+            + " gpumon release-exporter.");
   }
 
-  /**
-   * Deletes those that nothing names or mounts, but only once the exporter has caught up with the
-   * policy.
-   */
-  static List<Step> pruneExcept(Set<String> keep, ExporterState stack) {
-    ClusterPolicy policy = stack.policy();
-    String named = policy == null ? "" : requireNonNullElse(policy.configName(), "");
-    ExporterPods exporter = stack.exporter();
-    if (!exporter.caughtUp()
-        || (policy != null
-            && exporter.daemonSet() != null
-            && !exporter.nextConfigMap().equals(named))) {
-      return List.of();
+  static ConditionUpdate notConfigured(String reason, String message) {
+    return new ConditionUpdate(CONFIGURED, false, reason, message);
+  }
+
+  /** While we configure no exporter, we release whatever we still hold. */
+  private static Plan idle(ExporterState state, ConditionUpdate why) {
+    Plan release = release(state);
+    return new Plan(release.sequences(), List.of(why), null, idleStatus(state), release.waiting());
+  }
+
+  private static GpuMonitoringStatus.@Nullable Exporter idleStatus(ExporterState state) {
+    ClusterPolicy policy = state.policy();
+    if (policy == null) {
+      return null;
     }
-    return stack.live().stream()
-        .filter(
-            map -> {
-              String name = map.getMetadata().getName();
-              return !keep.contains(name) && !name.equals(named) && !exporter.need(name);
-            })
-        .<Step>map(Step.Delete::new)
-        .toList();
+    Integer desiredPods = state.exporter().daemonSet() == null ? null : state.exporter().desired();
+    return new GpuMonitoringStatus.Exporter(
+        policy.name(),
+        policy.namespace(),
+        /* version= */ null,
+        /* configMap= */ null,
+        /* updatedPods= */ null,
+        desiredPods,
+        /* notes= */ null,
+        IDLE);
   }
 
-  private static Plan idle(ExporterState stack, String reason, String message) {
-    ClusterPolicy policy = stack.policy();
-    Plan release = release(stack);
-    return new Plan(
-        release.sequences(),
-        List.of(new ConditionUpdate(CONFIGURED, false, reason, message)),
-        null,
-        policy == null
-            ? null
-            : new GpuMonitoringStatus.Exporter(
-                policy.name(),
-                policy.namespace(),
-                null,
-                null,
-                null,
-                stack.exporter().daemonSet() == null ? null : stack.exporter().desired(),
-                null,
-                IDLE),
-        release.waiting());
+  private static Plan withServingCondition(Plan plan, ExporterState state) {
+    ClusterPolicy policy = state.policy();
+    List<ConditionUpdate> conditions = new ArrayList<>(plan.findings());
+    if (policy != null && policy.exporterEnabled() && state.exporter().desired() > 0) {
+      conditions.add(ServingCondition.of(state));
+    }
+    return new Plan(plan.sequences(), conditions, plan.stall(), plan.exporter(), plan.waiting());
+  }
+
+  private static Plan withoutWrites(Plan plan) {
+    return new Plan(List.of(), plan.findings(), null, plan.exporter(), false);
   }
 }

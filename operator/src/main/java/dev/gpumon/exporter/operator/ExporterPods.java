@@ -3,8 +3,7 @@ package dev.gpumon.exporter.operator;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toMap;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import dev.gpumon.base.kube.Kube;
+import dev.gpumon.base.kube.ApiJson;
 import dev.gpumon.fleet.ExporterPod;
 import io.fabric8.kubernetes.api.model.Container;
 import io.fabric8.kubernetes.api.model.PodTemplateSpec;
@@ -15,18 +14,25 @@ import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** dcgm-exporter's DaemonSet and its pods. */
+/**
+ * dcgm-exporter's DaemonSet and its pods, as one pass has read them. They belong to the GPU
+ * Operator.
+ *
+ * @param daemonSet null if there is none
+ */
 public record ExporterPods(@Nullable DaemonSet daemonSet, List<ExporterPod> pods) {
 
-  public static final ExporterPods NONE = new ExporterPods(null, List.of());
+  static final ExporterPods NONE = new ExporterPods(null, List.of());
 
-  public Optional<Container> container() {
+  /** The exporter's container in the DaemonSet's template. */
+  Optional<Container> container() {
     return template().stream()
         .flatMap(template -> template.getSpec().getContainers().stream())
         .filter(container -> container.getName().startsWith(ExporterPod.NAME))
         .findFirst();
   }
 
+  /** The number of nodes that should run a pod. */
   public int desired() {
     return daemonSet == null || daemonSet.getStatus() == null
         ? 0
@@ -34,22 +40,22 @@ public record ExporterPods(@Nullable DaemonSet daemonSet, List<ExporterPod> pods
   }
 
   /** The ConfigMap that the next pod will mount; empty for none. */
-  public String nextConfigMap() {
+  String nextConfigMap() {
     return template()
         .map(
             template ->
-                ExporterPod.configMapOf(
-                    Kube.SERIALIZATION.convertValue(template.getSpec(), JsonNode.class)))
+                ApiJson.convert(template.getSpec(), ExporterPod.Spec.class).metricsConfigMap())
         .orElse("");
   }
 
-  /** Whether a pod has it, or the next pod will. */
-  public boolean need(String configMap) {
+  /** Whether a pod mounts this ConfigMap, or the next pod will. */
+  boolean needs(String configMap) {
     return nextConfigMap().equals(configMap)
         || pods.stream().anyMatch(pod -> pod.configMap().equals(configMap));
   }
 
-  public boolean onDelete() {
+  /** Whether the update strategy is OnDelete, under which Kubernetes replaces no pod by itself. */
+  boolean onDelete() {
     return daemonSet != null
         && "OnDelete".equals(daemonSet.getSpec().getUpdateStrategy().getType());
   }
@@ -58,7 +64,7 @@ public record ExporterPods(@Nullable DaemonSet daemonSet, List<ExporterPod> pods
    * Whether Kubernetes has acted on the DaemonSet as it is now, so that no pod of an older template
    * is still to come.
    */
-  public boolean caughtUp() {
+  boolean caughtUp() {
     return daemonSet == null
         || (daemonSet.getStatus() != null
             && Objects.equals(
@@ -66,12 +72,12 @@ public record ExporterPods(@Nullable DaemonSet daemonSet, List<ExporterPod> pods
                 daemonSet.getMetadata().getGeneration()));
   }
 
-  public Optional<PodTemplateSpec> template() {
+  private Optional<PodTemplateSpec> template() {
     return Optional.ofNullable(daemonSet).map(set -> set.getSpec().getTemplate());
   }
 
-  /** The pod that counts on each node. One that is not scheduled yet has no node. */
-  public Map<String, ExporterPod> byNode() {
+  /** The newest pod of each node. A pod that is not scheduled yet is left out. */
+  Map<String, ExporterPod> byNode() {
     return pods.stream()
         .filter(pod -> !pod.node().isEmpty())
         .collect(toMap(ExporterPod::node, pod -> pod, ExporterPod::later));

@@ -1,6 +1,5 @@
 package dev.gpumon.exporter.operator;
 
-import dev.gpumon.api.Names;
 import dev.gpumon.exporter.PodHealth;
 import dev.gpumon.reconcile.ClusterPolicy;
 import dev.gpumon.reconcile.install.InstallState;
@@ -13,13 +12,16 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Everything that the exporter part reads.
+ * Everything that one pass of the exporter part reads from the cluster. {@link ExporterStateReader}
+ * makes it, and {@link ExporterPlanner} plans from nothing else.
  *
- * @param image the exporter's, as it was last seen; empty if it never was
- * @param live our ConfigMaps for the exporter. Those outside its namespace have only a name.
- * @param metricsMaps the same, but one that was deleted while in use is still here
- * @param named other people's ConfigMaps that the spec or the ClusterPolicy names
- * @param retry the resource's retry annotation, whose change allows another try
+ * @param podHealth judges the exporter's pods at the time of the pass
+ * @param image the exporter's image as it was last seen; empty if it was never seen
+ * @param live our metrics ConfigMaps. Of those outside the exporter's namespace, only the names
+ *     were read.
+ * @param remembered all of {@code live}, and also the ConfigMap in use if someone has deleted it
+ * @param others other people's ConfigMaps that the spec or the ClusterPolicy names
+ * @param retry the value of the resource's retry annotation, whose change allows another try
  */
 public record ExporterState(
     PodHealth podHealth,
@@ -27,46 +29,40 @@ public record ExporterState(
     ExporterPods exporter,
     String image,
     List<ConfigMap> live,
-    List<ConfigMap> metricsMaps,
-    List<? extends HasMetadata> named,
-    AgentScrapes witnesses,
+    List<ConfigMap> remembered,
+    List<? extends HasMetadata> others,
+    AgentScrapes scrapes,
     String retry) {
 
-  /** ConfigMapOnly's ConfigMap. The others have a dash and a hash after this name. */
-  public static final String FIXED_NAME = "gpumon-dcgm-metrics";
+  public static final String COMPONENT = MetricsConfigMaps.COMPONENT;
 
-  public static final String COMPONENT = "metrics";
-
-  /** On those ConfigMaps: the ClusterPolicy's value before us. Absent if it had none. */
-  public static final String ORIGINAL = Names.GROUP + "/original-config";
-
-  /** That of {@link InstallState#fresh}. */
+  /** The state of a cluster in which no exporter has run yet, for the command render. */
   public static ExporterState fresh(InstallState cluster) {
     return new ExporterState(
         new PodHealth(Duration.ZERO, Instant.EPOCH),
         cluster.policy(),
         ExporterPods.NONE,
-        "",
-        List.of(),
-        List.of(),
+        /* image= */ "",
+        /* live= */ List.of(),
+        /* remembered= */ List.of(),
         cluster.named(),
         AgentScrapes.NONE,
-        "");
+        /* retry= */ "");
   }
 
-  public Instant now() {
+  Instant now() {
     return podHealth.now();
   }
 
-  public Optional<ConfigMap> named(String namespace, String name) {
-    return InstallState.find(named, ConfigMap.class, namespace, name);
+  Optional<ConfigMap> otherConfigMap(String namespace, String name) {
+    return InstallState.find(others, ConfigMap.class, namespace, name);
   }
 
   public static boolean isHashed(@Nullable String name) {
-    return name != null && name.matches(FIXED_NAME + "-[0-9a-f]{10}");
+    return MetricsConfigMaps.isHashed(name);
   }
 
   public static boolean isOurs(@Nullable String name) {
-    return FIXED_NAME.equals(name) || isHashed(name);
+    return MetricsConfigMaps.isOurs(name);
   }
 }

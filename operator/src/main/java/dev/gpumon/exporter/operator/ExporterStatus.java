@@ -10,83 +10,99 @@ import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** A choice of content, in the words of the resource's status. */
+/**
+ * Describes one pass of a rollout to the user, as conditions and as status.exporter. It describes
+ * what the pass has read, so a write shows only in the next pass.
+ *
+ * @param conflict why we may not write the ClusterPolicy's field, if we may not
+ * @param fixed whether revisions are deployed through the fixed ConfigMap
+ */
 record ExporterStatus(
-    RolloutPlanner at,
+    RolloutContext context,
     RevisionChoice choice,
-    DesiredCsv content,
+    DesiredCsv desired,
     Optional<ConditionUpdate> conflict,
     boolean fixed) {
 
-  List<ConditionUpdate> findings() {
-    List<ConditionUpdate> findings = new ArrayList<>(List.of(stall().orElseGet(this::configured)));
-    Revision target = choice.target();
-    if (at.named().equals(wanted())) {
-      findings.add(
-          fixed && target != null && !at.history().fixedHolds(target)
-              ? new ConditionUpdate(
-                  Rollout.CONDITION, false, "InProgress", "New content is being written.")
-              : at.rollout().finding(target == null ? null : target.phase()));
-    } else if (!fixed && choice.run() && conflict.isEmpty()) {
-      findings.add(
-          new ConditionUpdate(
-              Rollout.CONDITION,
-              false,
-              "InProgress",
-              "The ClusterPolicy is being pointed at " + wanted() + "."));
-    }
-    DaemonSetOverrides.finding(at.stack().exporter()).ifPresent(findings::add);
-    return findings;
+  List<ConditionUpdate> conditions() {
+    List<ConditionUpdate> conditions = new ArrayList<>();
+    conditions.add(stall().orElseGet(this::configured));
+    rolledOut().ifPresent(conditions::add);
+    DaemonSetOverrides.condition(context.exporter()).ifPresent(conditions::add);
+    return conditions;
   }
 
-  /** What only a person can mend. */
+  /** The error that only a person can correct, if there is one. */
   Optional<ConditionUpdate> stall() {
-    return content.problem() != null
-        ? Optional.of(
-            new ConditionUpdate(
-                ExporterPlanner.CONFIGURED,
-                false,
-                "InvalidMetrics",
-                content.problem(),
-                "The running metrics stay."))
-        : blocking().or(() -> choice.blamed().stream().findFirst().map(ExporterStatus::rolledBack));
+    if (desired.error() != null) {
+      return Optional.of(
+          new ConditionUpdate(
+              ExporterPlanner.CONFIGURED,
+              false,
+              "InvalidMetrics",
+              desired.error(),
+              "The running metrics stay."));
+    }
+    return blockingConflict()
+        .or(() -> choice.failed().stream().findFirst().map(ExporterStatus::rolledBack));
   }
 
   GpuMonitoringStatus.Exporter status(@Nullable ExporterVersion version) {
-    boolean inUse = ExporterState.isOurs(at.named());
+    boolean namesOurs = MetricsConfigMaps.isOurs(context.configMap());
+    List<String> notes = desired.notes().stream().limit(GpuMonitoringStatus.MAX_NOTES).toList();
     return new GpuMonitoringStatus.Exporter(
-        at.policy().name(),
-        at.namespace(),
+        context.policy().name(),
+        context.namespace(),
         Objects.toString(version, null),
-        inUse ? at.named() : null,
-        inUse ? at.rollout().ready() : null,
-        at.stack().exporter().desired(),
-        content.notes().isEmpty()
-            ? null
-            : content.notes().stream().limit(GpuMonitoringStatus.MAX_NOTES).toList(),
-        blocking().isPresent()
-            ? "Conflict"
-            : choice.best().map(best -> best.phase().id()).orElse(ExporterPlanner.IDLE));
+        namesOurs ? context.configMap() : null,
+        namesOurs ? context.readyPods() : null,
+        context.exporter().desired(),
+        notes.isEmpty() ? null : notes,
+        phase());
   }
 
-  private Optional<ConditionUpdate> blocking() {
-    return conflict.filter(found -> fixed || !at.named().equals(wanted()));
+  private String phase() {
+    return blockingConflict().isPresent()
+        ? "Conflict"
+        : choice.best().map(best -> best.phase().id()).orElse(ExporterPlanner.IDLE);
   }
 
-  /** The ConfigMap that the ClusterPolicy should name. */
-  private @Nullable String wanted() {
-    return fixed
-        ? ExporterState.FIXED_NAME
-        : choice.target() == null ? null : choice.target().name();
+  /** A conflict does no harm while the field already names the revision that we want. */
+  private Optional<ConditionUpdate> blockingConflict() {
+    return fixed || !namesWantedConfigMap() ? conflict : Optional.empty();
+  }
+
+  /** The ConfigMap that the ClusterPolicy should name; null if no revision was chosen. */
+  private @Nullable String wantedConfigMap() {
+    if (fixed) {
+      return MetricsConfigMaps.FIXED_NAME;
+    }
+    return choice.target() == null ? null : choice.target().name();
+  }
+
+  private boolean namesWantedConfigMap() {
+    return context.configMap().equals(wantedConfigMap());
+  }
+
+  /** There is no such condition while no revision of ours is deployed or about to be. */
+  private Optional<ConditionUpdate> rolledOut() {
+    if (!namesWantedConfigMap()) {
+      boolean beingPatched = !fixed && choice.deploy() && conflict.isEmpty();
+      String message = "The ClusterPolicy is being pointed at " + wantedConfigMap() + ".";
+      return beingPatched ? Optional.of(RolledOutCondition.inProgress(message)) : Optional.empty();
+    }
+    Revision target = choice.target();
+    if (fixed && target != null && !context.history().fixedMapHolds(target)) {
+      return Optional.of(RolledOutCondition.inProgress("New content is being written."));
+    }
+    return Optional.of(RolledOutCondition.of(context, target == null ? null : target.phase()));
   }
 
   private static ConditionUpdate rolledBack(Revision failed) {
-    return new ConditionUpdate(
-        ExporterPlanner.CONFIGURED,
-        false,
+    return ExporterPlanner.notConfigured(
         "RolledBack",
         "The new metrics were rolled back: "
-            + failed.phase().blamed().orElseThrow().why()
+            + failed.phase().failed().orElseThrow().cause()
             + ". They are in ConfigMap "
             + failed.name()
             + ". Change them (disabling the Profiling group often helps), or change the annotation "
@@ -94,40 +110,29 @@ record ExporterStatus(
             + " to try again.");
   }
 
-  /** It speaks of what was read, so it turns true on the pass after the write. */
   private ConditionUpdate configured() {
-    String policy = at.policy().describe();
-    if (at.named().equals(wanted())) {
+    String policy = context.policy().describe();
+    if (namesWantedConfigMap()) {
+      String firstNote =
+          desired.notes().isEmpty() ? "" : " See status.exporter.notes: " + desired.notes().get(0);
       return new ConditionUpdate(
           ExporterPlanner.CONFIGURED,
           true,
           "Configured",
-          policy
-              + " names "
-              + at.named()
-              + "."
-              + (content.notes().isEmpty()
-                  ? ""
-                  : " See status.exporter.notes: " + content.notes().get(0)));
+          policy + " names " + context.configMap() + "." + firstNote);
     }
-    return fixed
-        ? new ConditionUpdate(
-            ExporterPlanner.CONFIGURED,
-            false,
-            "NotNamedYet",
-            "Put this in the source of " + policy + ": " + ExporterPlanner.FOR_GIT)
-        : new ConditionUpdate(
-            ExporterPlanner.CONFIGURED,
-            false,
-            "NotPatched",
-            policy
-                + " does not name "
-                + wanted()
-                + " yet."
-                + (choice.run()
-                    ? ""
-                    : " The agents first scrape the exporter as it is, for up to "
-                        + NodeRolloutState.PATIENCE.toMinutes()
-                        + " minutes."));
+    if (fixed) {
+      return ExporterPlanner.notConfigured(
+          "NotNamedYet",
+          "Put this in the source of " + policy + ": " + PolicyField.FIXED_NAME_YAML);
+    }
+    String whyWaiting =
+        choice.deploy()
+            ? ""
+            : " The agents first scrape the exporter as it is, for up to "
+                + NodeRolloutState.SCRAPE_TIMEOUT.toMinutes()
+                + " minutes.";
+    return ExporterPlanner.notConfigured(
+        "NotPatched", policy + " does not name " + wantedConfigMap() + " yet." + whyWaiting);
   }
 }

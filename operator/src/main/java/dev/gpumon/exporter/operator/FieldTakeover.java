@@ -18,87 +18,110 @@ import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Our dealings with the ClusterPolicy's field. Every hashed ConfigMap carries a copy.
+ * What we remember about the ClusterPolicy's field {@code spec.dcgmExporter.config.name}: the value
+ * to put back when we leave, and enough to notice that another tool undoes our write. Every hashed
+ * ConfigMap stores a copy.
  *
- * @param original its value before us; null if it had none
- * @param theirCsv the CSV that we took over, kept in case its ConfigMap is deleted; else empty
- * @param scope the ClusterPolicy and the retry annotation for which {@code overwritten} counts
- * @param overwritten the kinds of value that we have replaced. Each is replaced only once, so
- *     another tool that puts its value back always has the last word.
+ * @param original the field's value before we took it over; null if it had none
+ * @param originalCsv the CSV in the ConfigMap of that name, or empty. We keep a copy, since that
+ *     ConfigMap may be deleted.
+ * @param scope the ClusterPolicy and the retry annotation for which {@code overwritten} counts. A
+ *     change of either allows us to overwrite again.
+ * @param overwritten the kinds of value that we have replaced: absent, empty or named. We replace
+ *     each kind only once, so another tool that puts its value back always wins.
  */
 record FieldTakeover(
-    @Nullable String original, String theirCsv, String scope, Set<String> overwritten) {
-  private static final String OVERWRITTEN = Names.GROUP + "/overwritten";
+    @Nullable String original, String originalCsv, String scope, Set<String> overwritten) {
+  /** The annotation that stores {@link #original}. It is absent if that is null. */
+  static final String ORIGINAL_ANNOTATION = Names.GROUP + "/original-config";
+
+  private static final String OVERWRITTEN_ANNOTATION = Names.GROUP + "/overwritten";
+  private static final String ORIGINAL_CSV_KEY = "taken-over.csv";
   private static final String NAMED = "named";
-  private static final String THEIR_CSV = "taken-over.csv";
 
   static FieldTakeover read(
-      ClusterPolicy policy, String namespace, RevisionHistory history, ExporterState stack) {
-    String scope = policy.uid() + "/" + Text.hash(stack.retry()) + ":";
-    Set<String> overwritten =
-        history.hashedMaps().stream()
-            .map(map -> map.getMetadata().getAnnotations().getOrDefault(OVERWRITTEN, ""))
-            .filter(mark -> mark.startsWith(scope))
-            .flatMap(mark -> Arrays.stream(mark.substring(scope.length()).split(",", -1)))
-            .collect(toCollection(TreeSet::new));
-    Optional<ConfigMap> record =
+      ClusterPolicy policy, String namespace, RevisionHistory history, ExporterState state) {
+    Optional<ConfigMap> inUse =
         history.hashedMaps().stream()
             .filter(map -> map.getMetadata().getName().equals(policy.configName()))
             .findFirst();
     String original =
-        ExporterState.isHashed(policy.configName())
-            ? record
-                .map(map -> map.getMetadata().getAnnotations().get(ExporterState.ORIGINAL))
+        MetricsConfigMaps.isHashed(policy.configName())
+            ? inUse
+                .map(map -> map.getMetadata().getAnnotations().get(ORIGINAL_ANNOTATION))
                 .orElse(null)
             : policy.configName();
-    String theirCsv =
+    String originalCsv =
         Optional.ofNullable(original)
-            .flatMap(name -> stack.named(namespace, name))
+            .flatMap(name -> state.otherConfigMap(namespace, name))
             .flatMap(map -> DesiredCsv.textOf(map, MetricsCsv.KEY, InputFile::leniently))
-            .or(() -> record.map(map -> map.getData().get(THEIR_CSV)))
+            .or(() -> inUse.map(map -> map.getData().get(ORIGINAL_CSV_KEY)))
             .orElse("");
+
+    String scope = policy.uid() + "/" + Text.hash(state.retry()) + ":";
+    Set<String> overwritten = readOverwritten(history, scope);
     if (original != null && !original.isEmpty() && !policy.namesOurChoice()) {
-      // Whoever takes this name out again does as we ask, which is no revert.
+      // Another tool has named a ConfigMap, and we ask the user to take that name out. The field
+      // is then absent or empty again, which must not count as a revert.
       overwritten.retainAll(Set.of(NAMED));
     }
-    var ledger = new FieldTakeover(original, theirCsv, scope, overwritten);
-    return policy.namesOurChoice() ? ledger.afterOverwriting() : ledger;
+    var takeover = new FieldTakeover(original, originalCsv, scope, overwritten);
+    // The operator may have stopped after it wrote the field, and before it could record that.
+    return policy.namesOurChoice() ? takeover.afterOverwriting() : takeover;
   }
 
-  /** Whether the field holds again what we have replaced before. */
-  boolean reverted() {
+  private static Set<String> readOverwritten(RevisionHistory history, String scope) {
+    return history.hashedMaps().stream()
+        .map(map -> map.getMetadata().getAnnotations().getOrDefault(OVERWRITTEN_ANNOTATION, ""))
+        .filter(annotation -> annotation.startsWith(scope))
+        .flatMap(annotation -> Arrays.stream(annotation.substring(scope.length()).split(",", -1)))
+        .collect(toCollection(TreeSet::new));
+  }
+
+  /**
+   * Whether we have replaced a value like the original before. If the field holds that value now,
+   * another tool has reverted our write.
+   */
+  boolean alreadyOverwritten() {
     return overwritten.contains(kindOfOriginal());
   }
 
   FieldTakeover afterOverwriting() {
     Set<String> kinds = new TreeSet<>(overwritten);
     kinds.add(kindOfOriginal());
-    return new FieldTakeover(original, theirCsv, scope, kinds);
+    return new FieldTakeover(original, originalCsv, scope, kinds);
   }
 
-  /** For when we put the original back ourselves, which is no revert. */
-  FieldTakeover cleared() {
-    return new FieldTakeover(original, theirCsv, scope, Set.of());
+  /**
+   * This is stored before we put the original back, so that our own write is not seen as a revert.
+   */
+  FieldTakeover withNothingOverwritten() {
+    return new FieldTakeover(original, originalCsv, scope, Set.of());
   }
 
+  /** What a hashed ConfigMap stores of this in its annotations. */
   Map<String, String> annotations() {
     Map<String, String> annotations = new TreeMap<>();
     if (original != null) {
-      annotations.put(ExporterState.ORIGINAL, original);
+      annotations.put(ORIGINAL_ANNOTATION, original);
     }
     if (!overwritten.isEmpty()) {
-      annotations.put(OVERWRITTEN, scope + String.join(",", overwritten));
+      annotations.put(OVERWRITTEN_ANNOTATION, scope + String.join(",", overwritten));
     }
     return annotations;
   }
 
+  /** What a hashed ConfigMap stores of this in its data. */
   Map<String, String> data() {
-    return theirCsv.isEmpty() || theirCsv.length() > CsvReader.MAX_CHARACTERS
+    return originalCsv.isEmpty() || originalCsv.length() > CsvReader.MAX_CHARACTERS
         ? Map.of()
-        : Map.of(THEIR_CSV, theirCsv);
+        : Map.of(ORIGINAL_CSV_KEY, originalCsv);
   }
 
   private String kindOfOriginal() {
-    return original == null ? "absent" : original.isEmpty() ? "empty" : NAMED;
+    if (original == null) {
+      return "absent";
+    }
+    return original.isEmpty() ? "empty" : NAMED;
   }
 }

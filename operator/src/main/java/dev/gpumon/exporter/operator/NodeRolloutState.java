@@ -7,88 +7,98 @@ import dev.gpumon.exporter.PodHealth;
 import dev.gpumon.fleet.ExporterPod;
 import java.time.Duration;
 import java.time.Instant;
+import org.jspecify.annotations.Nullable;
 
 /**
- * How one node's exporter fares on the content that is delivered now.
+ * How one node's exporter is doing, by its pod's status and by the agent's scrape together. {@link
+ * Transitions} judges a revision by these.
  *
- * @param why for a node in trouble, what happened
- * @param served whether this content has ever served there
- * @param joined when the node came into the cluster
+ * @param error what went wrong, for a message; empty unless the exporter is broken
+ * @param served whether the deployed revision has ever served a scrape on this node
+ * @param joined when the node joined the cluster
  */
-record NodeRolloutState(Kind kind, String why, boolean served, Instant joined) {
-  /** How long an agent's word on a Ready pod is waited for. */
-  static final Duration PATIENCE = Duration.ofMinutes(3);
+record NodeRolloutState(Kind kind, String error, boolean served, Instant joined) {
+  /** How long we wait for an agent to report its scrape of a Ready pod. */
+  static final Duration SCRAPE_TIMEOUT = Duration.ofMinutes(3);
 
   enum Kind {
-    /** Its pod has another content. */
+    /** The pod runs another revision than the deployed one. */
     OUTDATED,
+    /** It is too early to tell. */
     STARTING,
+    /** The agent's scrapes succeed. */
     SERVING,
-    /** Its pod runs, and no agent can scrape it. */
+    /** The pod runs, but the node has no agent, or the agent cannot reach the pod. */
     UNVERIFIED,
-    /** Its pod runs, and the agent that should scrape it has said nothing. */
-    UNHEARD,
-    /** Its pod has done nothing but crash. */
+    /** The pod runs, but the agent that should scrape it has reported no result in time. */
+    UNREPORTED,
+    /** The pod has done nothing but crash. */
     CRASHING,
-    /** Its pod is Ready, and its scrapes fail. */
+    /** The pod is Ready, but the agent's scrapes fail. */
     FAILING,
-    /** Its pod is stuck, or crashes after it has run. */
-    UNWELL;
+    /** The pod is stuck, or it crashes after it has run for a while. A CSV causes neither. */
+    UNHEALTHY;
 
+    /** Whether the pod is stable and no scrape of it fails. */
     boolean works() {
-      return this == SERVING || this == UNVERIFIED || this == UNHEARD;
+      return this == SERVING || this == UNVERIFIED || this == UNREPORTED;
     }
 
-    boolean troubled() {
-      return this == CRASHING || this == FAILING || this == UNWELL;
+    boolean isBroken() {
+      return this == CRASHING || this == FAILING || this == UNHEALTHY;
     }
   }
 
-  /** Whatever content the pod has. */
-  static NodeRolloutState of(
-      ExporterPod pod, AgentScrapes witnesses, boolean served, PodHealth health) {
-    AgentScrapes.Witness witness = witnesses.on(pod.node());
+  /** Judges the pod without regard to the revision that it runs, so the kind is never OUTDATED. */
+  static NodeRolloutState of(ExporterPod pod, ExporterState state, boolean served) {
+    AgentScrapes.OnNode node = state.scrapes().on(pod.node());
+    // The report may still be about the node's former pod.
     ExporterScrape scrape =
-        witness.scrape() != null && pod.name().equals(witness.scrape().pod())
-            ? witness.scrape()
-            : null;
-    Kind kind =
-        witnesses.loading() || (!witnesses.known() && !health.isUnhealthy(pod))
-            ? Kind.STARTING
-            : kind(
-                pod,
-                witness.expected(),
-                scrape == null ? ExporterScrape.Result.STARTING : scrape.result(),
-                health);
-    String why =
+        node.scrape() != null && pod.name().equals(node.scrape().pod()) ? node.scrape() : null;
+    Kind kind = kind(pod, scrape, state);
+    String error =
         switch (kind) {
           case CRASHING ->
               "the exporter crashed on node " + pod.node() + " (" + pod.lastExit() + ")";
           case FAILING -> "on node " + pod.node() + " " + requireNonNull(scrape).message();
-          case UNWELL -> "the exporter is not Ready on node " + pod.node();
+          case UNHEALTHY -> "the exporter is not Ready on node " + pod.node();
           default -> "";
         };
-    return new NodeRolloutState(kind, why, served, witness.joined());
+    return new NodeRolloutState(kind, error, served, node.joined());
   }
 
-  private static Kind kind(
-      ExporterPod pod, boolean agentExpected, ExporterScrape.Result scrape, PodHealth health) {
-    if (health.isUnhealthy(pod)) {
-      return health.keepsCrashing(pod) && pod.crashedFromStart() ? Kind.CRASHING : Kind.UNWELL;
+  private static Kind kind(ExporterPod pod, @Nullable ExporterScrape scrape, ExporterState state) {
+    PodHealth health = state.podHealth();
+    if (state.scrapes().loading()) {
+      return Kind.STARTING;
     }
+    if (health.isUnhealthy(pod)) {
+      return health.keepsCrashing(pod) && pod.crashedFromStart() ? Kind.CRASHING : Kind.UNHEALTHY;
+    }
+    // Without the reports, a pod that looks healthy proves nothing.
+    if (!state.scrapes().known()) {
+      return Kind.STARTING;
+    }
+    return kindByScrape(
+        pod, scrape == null ? ExporterScrape.Result.STARTING : scrape.result(), state);
+  }
+
+  private static Kind kindByScrape(
+      ExporterPod pod, ExporterScrape.Result scrape, ExporterState state) {
     if (pod.ready() && scrape == ExporterScrape.Result.FAILING) {
       return Kind.FAILING;
     }
-    if (!health.isStable(pod)) {
+    if (!state.podHealth().isStable(pod)) {
       return Kind.STARTING;
     }
     if (scrape == ExporterScrape.Result.SERVING) {
       return Kind.SERVING;
     }
-    if (!agentExpected || scrape == ExporterScrape.Result.NOT_VERIFIED) {
+    if (!state.scrapes().on(pod.node()).agentExpected()
+        || scrape == ExporterScrape.Result.NOT_VERIFIED) {
       return Kind.UNVERIFIED;
     }
-    return health.now().isBefore(pod.since().plus(PATIENCE)) ? Kind.STARTING : Kind.UNHEARD;
+    return state.now().isBefore(pod.since().plus(SCRAPE_TIMEOUT)) ? Kind.STARTING : Kind.UNREPORTED;
   }
 
   NodeRolloutState outdated() {

@@ -5,72 +5,95 @@ import java.util.Optional;
 import java.util.Set;
 
 /**
- * How one content of the exporter's CSV has fared. {@link Transitions} leads from each to the next,
- * and {@link PhaseAnnotations} stores them.
+ * How far one {@link Revision} has come in its rollout. {@link Transitions} leads from each phase
+ * to the next, and {@link PhaseAnnotations} stores it. Users see the records' names in
+ * status.exporter.phase, so those must not change.
  */
 sealed interface Phase {
   /**
-   * The nodes whose exporter was in trouble before this content came. They are never held against
-   * it.
+   * The nodes whose exporter was already broken before this revision came. Their failures never
+   * count against it.
    */
-  Set<String> excused();
+  Set<String> ignoredNodes();
 
-  /** Its name in status.exporter.phase. */
+  /** Why the revision was rolled back; empty if it was not. */
+  default Optional<Failure> failed() {
+    return Optional.empty();
+  }
+
+  /** When every pod was first seen to work on the revision; empty if that has not happened. */
+  default Optional<Instant> goodSince() {
+    return Optional.empty();
+  }
+
+  default boolean isGood() {
+    return goodSince().isPresent();
+  }
+
+  /** The phase's name in status.exporter.phase. */
   default String id() {
     return getClass().getSimpleName();
   }
 
-  /** It has not been tried. */
-  record Waiting(Set<String> excused) implements Phase {}
+  /** The revision has not been tried. */
+  record Waiting(Set<String> ignoredNodes) implements Phase {}
 
   /**
-   * It is on trial. There is no deadline.
+   * The revision is on trial. There is no deadline.
    *
-   * @param secondTry whether it was blamed once, and the rollback did not help
+   * @param secondTry whether it was rolled back once, and the rollback did not help
    */
-  record RollingOut(Instant started, Set<String> excused, boolean secondTry) implements Phase {}
+  record RollingOut(Instant started, Set<String> ignoredNodes, boolean secondTry)
+      implements Phase {}
 
   /**
-   * Every pod runs on it, but no agent could scrape one, or some agent is silent. A failed scrape
-   * can still end its trial.
+   * Every pod runs on the revision, but no agent could scrape one, or some agent has not reported.
+   * A failed scrape can still roll it back.
    */
   record Unverified(RollingOut trial, Instant at) implements Phase {
     @Override
-    public Set<String> excused() {
-      return trial.excused();
+    public Set<String> ignoredNodes() {
+      return trial.ignoredNodes();
+    }
+
+    @Override
+    public Optional<Instant> goodSince() {
+      return Optional.of(at);
     }
   }
 
-  /** It has served real scrapes. Nothing that happens later is its doing. */
-  record Passed(Instant at, Set<String> excused) implements Phase {}
-
-  /**
-   * It is blamed, unless the nodes that failed on it go on failing without it.
-   *
-   * @param suspects those nodes
-   */
-  record RollingBack(Blame blame, Set<String> suspects, Set<String> excused) implements Phase {}
-
-  /** It is blamed, and is not tried again until the attempt changes. */
-  record RolledBack(Blame blame, Set<String> excused) implements Phase {}
-
-  /**
-   * Why a content was taken back.
-   *
-   * @param attempt the exporter's image and the retry annotation under which it failed
-   */
-  record Blame(String attempt, String why) {}
-
-  default Optional<Blame> blamed() {
-    return this instanceof RollingBack back
-        ? Optional.of(back.blame())
-        : this instanceof RolledBack done ? Optional.of(done.blame()) : Optional.empty();
+  /** The revision has served real scrapes. No later failure rolls it back. */
+  record Passed(Instant at, Set<String> ignoredNodes) implements Phase {
+    @Override
+    public Optional<Instant> goodSince() {
+      return Optional.of(at);
+    }
   }
 
-  /** When every pod was first seen to run well on it. */
-  default Optional<Instant> goodSince() {
-    return this instanceof Passed passed
-        ? Optional.of(passed.at())
-        : this instanceof Unverified ran ? Optional.of(ran.at()) : Optional.empty();
+  /**
+   * The revision has failed and is being replaced. If the nodes on which it failed also fail
+   * without it, it was not the cause, and it gets a second try.
+   */
+  record RollingBack(Failure failure, Set<String> failedNodes, Set<String> ignoredNodes)
+      implements Phase {
+    @Override
+    public Optional<Failure> failed() {
+      return Optional.of(failure);
+    }
   }
+
+  /** The revision has failed, and is not tried again until the retry key changes. */
+  record RolledBack(Failure failure, Set<String> ignoredNodes) implements Phase {
+    @Override
+    public Optional<Failure> failed() {
+      return Optional.of(failure);
+    }
+  }
+
+  /**
+   * Why a revision was rolled back.
+   *
+   * @param retryKey the value of {@link RolloutContext#retryKey} when it failed
+   */
+  record Failure(String retryKey, String cause) {}
 }

@@ -3,9 +3,8 @@ package dev.gpumon.exporter.operator;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toSet;
 
-import com.fasterxml.jackson.databind.node.TextNode;
 import dev.gpumon.api.Names;
-import dev.gpumon.base.kube.Kube;
+import dev.gpumon.base.kube.Timestamps;
 import java.time.Instant;
 import java.util.Arrays;
 import java.util.Map;
@@ -16,75 +15,87 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A {@link Phase} as annotations on its content's ConfigMap. Earlier releases wrote the first four,
- * and their formats stay.
+ * Stores a {@link Phase} as annotations on its revision's ConfigMap, and reads it back. An upgraded
+ * operator reads what earlier releases wrote, so the keys and the formats must not change.
  */
 final class PhaseAnnotations {
-  /** So many names fit in an annotation. */
-  static final int MOST_EXCUSED = 500;
+  /** The number of node names that fit in an annotation. */
+  static final int MAX_IGNORED_NODES = 500;
 
-  private static final String ROLLED_OUT = Names.GROUP + "/rolled-out-at";
-  private static final String FAILED_ON = Names.GROUP + "/failed-on";
-  private static final String FAILURE = Names.GROUP + "/failure";
-  private static final String SICK = Names.GROUP + "/sick-before";
-  private static final String STARTED = Names.GROUP + "/started-at";
-  private static final String RAN = Names.GROUP + "/ran-unverified-at";
-  private static final String SUSPECTS = Names.GROUP + "/failed-nodes";
+  private static final String PASSED_AT = Names.GROUP + "/rolled-out-at";
+  private static final String RETRY_KEY = Names.GROUP + "/failed-on";
+  private static final String FAILURE_CAUSE = Names.GROUP + "/failure";
+  private static final String IGNORED_NODES = Names.GROUP + "/sick-before";
+  private static final String STARTED_AT = Names.GROUP + "/started-at";
+  private static final String UNVERIFIED_AT = Names.GROUP + "/ran-unverified-at";
+  private static final String FAILED_NODES = Names.GROUP + "/failed-nodes";
   private static final String SECOND_TRY = Names.GROUP + "/second-try";
 
   private PhaseAnnotations() {}
 
-  static Phase read(Map<String, String> notes) {
-    Set<String> excused = names(notes.get(SICK));
-    if (notes.containsKey(FAILED_ON)) {
-      var blame =
-          new Phase.Blame(
-              notes.get(FAILED_ON), notes.getOrDefault(FAILURE, "the cause is not recorded"));
-      return notes.containsKey(SUSPECTS)
-          ? new Phase.RollingBack(blame, names(notes.get(SUSPECTS)), excused)
-          : new Phase.RolledBack(blame, excused);
+  static Phase read(Map<String, String> annotations) {
+    Set<String> ignored = splitNames(annotations.get(IGNORED_NODES));
+    if (annotations.containsKey(RETRY_KEY)) {
+      var failure =
+          new Phase.Failure(
+              annotations.get(RETRY_KEY),
+              annotations.getOrDefault(FAILURE_CAUSE, "the cause is not recorded"));
+      return annotations.containsKey(FAILED_NODES)
+          ? new Phase.RollingBack(failure, splitNames(annotations.get(FAILED_NODES)), ignored)
+          : new Phase.RolledBack(failure, ignored);
     }
-    if (notes.containsKey(ROLLED_OUT)) {
-      return new Phase.Passed(time(notes.get(ROLLED_OUT)), excused);
+    if (annotations.containsKey(PASSED_AT)) {
+      return new Phase.Passed(timeOrEpoch(annotations.get(PASSED_AT)), ignored);
     }
-    if (!notes.containsKey(STARTED)) {
-      return new Phase.Waiting(excused);
+    if (!annotations.containsKey(STARTED_AT)) {
+      return new Phase.Waiting(ignored);
     }
     var trial =
-        new Phase.RollingOut(time(notes.get(STARTED)), excused, notes.containsKey(SECOND_TRY));
-    return notes.containsKey(RAN) ? new Phase.Unverified(trial, time(notes.get(RAN))) : trial;
+        new Phase.RollingOut(
+            timeOrEpoch(annotations.get(STARTED_AT)), ignored, annotations.containsKey(SECOND_TRY));
+    return annotations.containsKey(UNVERIFIED_AT)
+        ? new Phase.Unverified(trial, timeOrEpoch(annotations.get(UNVERIFIED_AT)))
+        : trial;
   }
 
   static Map<String, String> write(Phase phase) {
-    Map<String, String> notes = new TreeMap<>();
-    if (!phase.excused().isEmpty()) {
-      notes.put(SICK, String.join(",", new TreeSet<>(phase.excused())));
+    Map<String, String> annotations = new TreeMap<>();
+    if (!phase.ignoredNodes().isEmpty()) {
+      annotations.put(IGNORED_NODES, joinNames(phase.ignoredNodes()));
     }
     phase
-        .blamed()
-        .ifPresent(blame -> notes.putAll(Map.of(FAILED_ON, blame.attempt(), FAILURE, blame.why())));
-    if (phase instanceof Phase.RollingBack back) {
-      notes.put(SUSPECTS, String.join(",", new TreeSet<>(back.suspects())));
+        .failed()
+        .ifPresent(
+            failure -> {
+              annotations.put(RETRY_KEY, failure.retryKey());
+              annotations.put(FAILURE_CAUSE, failure.cause());
+            });
+    if (phase instanceof Phase.RollingBack rollingBack) {
+      annotations.put(FAILED_NODES, joinNames(rollingBack.failedNodes()));
     } else if (phase instanceof Phase.Passed passed) {
-      notes.put(ROLLED_OUT, Kube.timestamp(passed.at()));
-    } else if (phase instanceof Phase.Unverified ran) {
-      notes.putAll(write(ran.trial()));
-      notes.put(RAN, Kube.timestamp(ran.at()));
+      annotations.put(PASSED_AT, Timestamps.format(passed.at()));
+    } else if (phase instanceof Phase.Unverified unverified) {
+      annotations.putAll(write(unverified.trial()));
+      annotations.put(UNVERIFIED_AT, Timestamps.format(unverified.at()));
     } else if (phase instanceof Phase.RollingOut trial) {
-      notes.put(STARTED, Kube.timestamp(trial.started()));
+      annotations.put(STARTED_AT, Timestamps.format(trial.started()));
       if (trial.secondTry()) {
-        notes.put(SECOND_TRY, "true");
+        annotations.put(SECOND_TRY, "true");
       }
     }
-    return notes;
+    return annotations;
   }
 
-  /** Long ago, for one that is missing or that someone has spoilt. */
-  static Instant time(@Nullable String text) {
-    return Kube.time(TextNode.valueOf(requireNonNullElse(text, ""))).orElse(Instant.EPOCH);
+  /** Parses a stored time. One that is missing, or that someone has damaged, counts as long ago. */
+  static Instant timeOrEpoch(@Nullable String text) {
+    return Timestamps.parse(requireNonNullElse(text, "")).orElse(Instant.EPOCH);
   }
 
-  private static Set<String> names(@Nullable String list) {
+  private static String joinNames(Set<String> nodes) {
+    return String.join(",", new TreeSet<>(nodes));
+  }
+
+  private static Set<String> splitNames(@Nullable String list) {
     return Stream.ofNullable(list)
         .flatMap(nodes -> Arrays.stream(nodes.split(",", -1)))
         .collect(toSet());

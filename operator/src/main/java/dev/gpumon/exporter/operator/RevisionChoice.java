@@ -5,43 +5,47 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.BiFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Which content the exporter should run: each candidate makes its move, best first, until one does
- * not fall back.
+ * The revision that the exporter should run: the best candidate that has not failed. All revisions
+ * in it are in their new phases, which {@link RolloutSteps} then stores.
  *
- * @param blamed those that were passed over, in their new phases
- * @param target the first that was not; null if there is none
- * @param run whether the exporter is to run the target now
+ * @param failed the better candidates that were passed over
+ * @param target the chosen revision; null if every candidate has failed, or there is none
+ * @param deploy whether the target is to be deployed now. If not, the exporter stays as it is.
  */
-record RevisionChoice(List<Revision> blamed, @Nullable Revision target, boolean run) {
+record RevisionChoice(List<Revision> failed, @Nullable Revision target, boolean deploy) {
 
-  /**
-   * {@code move} is given a candidate, and the nodes that the better ones may have failed on
-   * through no fault of theirs.
-   */
-  static RevisionChoice among(
-      List<Revision> candidates, BiFunction<Revision, Set<String>, Transitions.Move> move) {
-    List<Revision> blamed = new ArrayList<>();
-    Set<String> suspects = new HashSet<>();
-    for (Revision candidate : candidates) {
-      Transitions.Move made = move.apply(candidate, suspects);
-      if (made.action() != Transitions.Action.FALL_BACK) {
-        return new RevisionChoice(
-            blamed, candidate.in(made.phase()), made.action() == Transitions.Action.RUN);
-      }
-      blamed.add(candidate.in(made.phase()));
-      if (made.phase() instanceof Phase.RollingBack back) {
-        suspects.addAll(back.suspects());
-      }
-    }
-    return new RevisionChoice(blamed, null, false);
+  /** Decides the next phase of one candidate. */
+  interface Judge {
+    /**
+     * @param failedNodes the nodes on which a better candidate has just failed. They may be broken
+     *     for another reason, so they must not count against this candidate as well.
+     */
+    Transitions.Move judge(Revision candidate, Set<String> failedNodes);
   }
 
-  /** The best candidate, whatever became of it. */
+  /** Judges the candidates in order, and stops at the first that has not failed. */
+  static RevisionChoice among(List<Revision> candidates, Judge judge) {
+    List<Revision> failed = new ArrayList<>();
+    Set<String> failedNodes = new HashSet<>();
+    for (Revision candidate : candidates) {
+      Transitions.Move move = judge.judge(candidate, failedNodes);
+      Revision moved = candidate.withPhase(move.phase());
+      if (move.action() != Transitions.Action.FALL_BACK) {
+        return new RevisionChoice(failed, moved, move.action() == Transitions.Action.DEPLOY);
+      }
+      failed.add(moved);
+      if (move.phase() instanceof Phase.RollingBack rollingBack) {
+        failedNodes.addAll(rollingBack.failedNodes());
+      }
+    }
+    return new RevisionChoice(failed, null, false);
+  }
+
+  /** The first candidate, whether or not it has failed. Its phase is the one that users see. */
   Optional<Revision> best() {
-    return blamed.stream().findFirst().or(() -> Optional.ofNullable(target));
+    return failed.stream().findFirst().or(() -> Optional.ofNullable(target));
   }
 }

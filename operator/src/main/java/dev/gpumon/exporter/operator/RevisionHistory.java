@@ -1,13 +1,13 @@
 package dev.gpumon.exporter.operator;
 
 import dev.gpumon.api.Names;
-import dev.gpumon.base.kube.Kube;
+import dev.gpumon.base.kube.Timestamps;
 import dev.gpumon.exporter.csv.MetricsCsv;
-import dev.gpumon.fleet.ExporterPod;
 import dev.gpumon.reconcile.install.ObjectMetadata;
 import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.ConfigMapBuilder;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
@@ -15,25 +15,27 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.Predicate;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What must outlive the operator, as annotations on the metrics ConfigMaps. Those have no owner,
- * since one that is mounted must never be garbage-collected.
+ * The revisions that are stored in the exporter's namespace. It reads them from our ConfigMaps, and
+ * builds the ConfigMaps to write. Those have no owner reference, since a ConfigMap that a pod
+ * mounts must never be garbage-collected.
  */
 final class RevisionHistory {
-
-  private static final String CHANGED = Names.GROUP + "/changed-at";
+  /** On the fixed ConfigMap: the name of the revision whose CSV it holds. */
   private static final String REVISION = Names.GROUP + "/revision";
+
+  /** On the fixed ConfigMap: when its CSV last changed. It is absent until the first change. */
+  private static final String CHANGED_AT = Names.GROUP + "/changed-at";
 
   private final String namespace;
   private final Map<String, ConfigMap> maps = new TreeMap<>();
   private final Map<String, Revision> revisions = new TreeMap<>();
 
-  RevisionHistory(ExporterState stack, String namespace) {
+  RevisionHistory(ExporterState state, String namespace) {
     this.namespace = namespace;
-    stack.metricsMaps().stream()
+    state.remembered().stream()
         .filter(map -> namespace.equals(map.getMetadata().getNamespace()))
         .forEach(map -> maps.put(map.getMetadata().getName(), map));
     hashedMaps().stream()
@@ -43,7 +45,7 @@ final class RevisionHistory {
 
   List<ConfigMap> hashedMaps() {
     return maps.values().stream()
-        .filter(map -> ExporterState.isHashed(map.getMetadata().getName()))
+        .filter(map -> MetricsConfigMaps.isHashed(map.getMetadata().getName()))
         .toList();
   }
 
@@ -51,94 +53,82 @@ final class RevisionHistory {
     return revisions.values();
   }
 
-  /** This content with what is known of it. */
+  /** The revision with this CSV, in its stored phase if it has one. */
   Revision of(String csv) {
-    Revision fresh = Revision.of(csv);
-    return fresh.in(revisions.getOrDefault(fresh.name(), fresh).phase());
+    Revision untried = Revision.of(csv);
+    return untried.withPhase(revisions.getOrDefault(untried.name(), untried).phase());
   }
 
-  /** Empty if it has no ConfigMap yet. */
-  Optional<Instant> writtenAt(Revision revision) {
+  /** When the revision's ConfigMap was created; empty if it has none yet. */
+  Optional<Instant> createdAt(Revision revision) {
     return Optional.ofNullable(maps.get(revision.name()))
-        .map(map -> PhaseAnnotations.time(map.getMetadata().getCreationTimestamp()));
+        .map(map -> PhaseAnnotations.timeOrEpoch(map.getMetadata().getCreationTimestamp()));
   }
 
-  /** What a pod gets that mounts this ConfigMap now. */
-  Optional<Revision> behind(@Nullable String configMap) {
+  /** The revision that a pod gets if it mounts this ConfigMap now; empty if that is not ours. */
+  Optional<Revision> revisionIn(String configMap) {
     String name =
-        ExporterState.FIXED_NAME.equals(configMap) ? fixedAnnotation(REVISION) : configMap;
+        MetricsConfigMaps.FIXED_NAME.equals(configMap) ? fixedAnnotation(REVISION) : configMap;
     return Optional.ofNullable(name).map(revisions::get);
   }
 
-  /** Where to go back to, best first. One that is not verified may yet be blamed. */
-  Stream<Revision> fallbacks(String named) {
-    Optional<Revision> good = lastGood(named);
-    return Stream.concat(
-        good.stream(),
-        good
-            .filter(each -> each.phase() instanceof Phase.Unverified)
-            .flatMap(
-                unverified -> newest(each -> each.phase() instanceof Phase.Passed && each.intact()))
-            .stream());
-  }
-
-  private Optional<Revision> newest(Predicate<Revision> good) {
-    return revisions.values().stream()
-        .filter(good)
-        .max(Comparator.comparing(each -> each.phase().goodSince().orElseThrow()));
-  }
-
-  /** What is behind {@code named} if that is good, else the one that became so last. */
-  private Optional<Revision> lastGood(String named) {
-    Predicate<Revision> good = each -> each.phase().goodSince().isPresent() && each.intact();
-    return behind(named).filter(good).or(() -> newest(good));
-  }
-
-  boolean runs(ExporterPod pod, String configMap) {
-    return runs(pod.configMap(), pod.created(), configMap);
-  }
-
   /**
-   * A mount by subPath never refreshes: only a pod made after the last change has the fixed
-   * ConfigMap's content.
+   * The revisions to roll back to, best first. The first is the one in this ConfigMap if that is
+   * good, and else the one that became good last. An unverified revision may still fail, so the
+   * last one that passed follows it.
    */
-  boolean runs(String mounted, Instant created, String configMap) {
-    return mounted.equals(configMap)
-        && (!configMap.equals(ExporterState.FIXED_NAME) || created.isAfter(fixedChangedAt()));
+  List<Revision> fallbacks(String configMap) {
+    Predicate<Revision> usable = revision -> revision.phase().isGood() && revision.isIntact();
+    Optional<Revision> first = revisionIn(configMap).filter(usable).or(() -> newestGood(usable));
+    List<Revision> fallbacks = new ArrayList<>();
+    first.ifPresent(fallbacks::add);
+    if (first.isPresent() && first.get().phase() instanceof Phase.Unverified) {
+      newestGood(usable.and(revision -> revision.phase() instanceof Phase.Passed))
+          .ifPresent(fallbacks::add);
+    }
+    return fallbacks;
   }
 
-  Instant fixedChangedAt() {
-    return PhaseAnnotations.time(fixedAnnotation(CHANGED));
+  private Optional<Revision> newestGood(Predicate<Revision> usable) {
+    return revisions.values().stream()
+        .filter(usable)
+        .max(Comparator.comparing(revision -> revision.phase().goodSince().orElseThrow()));
   }
 
-  boolean fixedHolds(Revision revision) {
+  Instant fixedMapChangedAt() {
+    return PhaseAnnotations.timeOrEpoch(fixedAnnotation(CHANGED_AT));
+  }
+
+  boolean fixedMapHolds(Revision revision) {
     return revision.name().equals(fixedAnnotation(REVISION));
   }
 
+  /** Builds the fixed ConfigMap with this revision's CSV in it. */
   ConfigMap fixedMap(Revision revision, Instant now) {
     Map<String, String> annotations = new TreeMap<>(Map.of(REVISION, revision.name()));
-    String changed =
-        fixedHolds(revision) || !maps.containsKey(ExporterState.FIXED_NAME)
-            ? fixedAnnotation(CHANGED)
-            : Kube.timestamp(now);
-    if (changed != null) {
-      annotations.put(CHANGED, changed);
+    boolean changes = maps.containsKey(MetricsConfigMaps.FIXED_NAME) && !fixedMapHolds(revision);
+    String changedAt = changes ? Timestamps.format(now) : fixedAnnotation(CHANGED_AT);
+    if (changedAt != null) {
+      annotations.put(CHANGED_AT, changedAt);
     }
-    return map(ExporterState.FIXED_NAME, annotations, Map.of(MetricsCsv.KEY, revision.csv()));
+    return configMap(
+        MetricsConfigMaps.FIXED_NAME, annotations, Map.of(MetricsCsv.KEY, revision.csv()));
   }
 
-  ConfigMap hashedMap(Revision revision, FieldTakeover ledger) {
-    Map<String, String> entries = new TreeMap<>(ledger.annotations());
-    entries.putAll(PhaseAnnotations.write(revision.phase()));
-    Map<String, String> data = new TreeMap<>(ledger.data());
+  /** Builds the revision's own ConfigMap, which also stores its phase and the takeover. */
+  ConfigMap hashedMap(Revision revision, FieldTakeover takeover) {
+    Map<String, String> annotations = new TreeMap<>(takeover.annotations());
+    annotations.putAll(PhaseAnnotations.write(revision.phase()));
+    Map<String, String> data = new TreeMap<>(takeover.data());
     data.put(MetricsCsv.KEY, revision.csv());
-    return map(revision.name(), entries, data);
+    return configMap(revision.name(), annotations, data);
   }
 
-  private ConfigMap map(String name, Map<String, String> annotations, Map<String, String> data) {
+  private ConfigMap configMap(
+      String name, Map<String, String> annotations, Map<String, String> data) {
     return new ConfigMapBuilder()
         .withMetadata(
-            ObjectMetadata.of(namespace, name, ExporterState.COMPONENT, Map.of())
+            ObjectMetadata.of(namespace, name, MetricsConfigMaps.COMPONENT, Map.of())
                 .withAnnotations(annotations)
                 .build())
         .withData(data)
@@ -146,7 +136,7 @@ final class RevisionHistory {
   }
 
   private @Nullable String fixedAnnotation(String key) {
-    ConfigMap map = maps.get(ExporterState.FIXED_NAME);
+    ConfigMap map = maps.get(MetricsConfigMaps.FIXED_NAME);
     return map == null ? null : map.getMetadata().getAnnotations().get(key);
   }
 

@@ -1,241 +1,155 @@
 package dev.gpumon.exporter.operator;
 
-import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toSet;
 
 import dev.gpumon.api.monitoring.ExporterSpec;
 import dev.gpumon.api.settings.ExporterSettings;
-import dev.gpumon.base.Text;
 import dev.gpumon.exporter.csv.ExporterVersion;
-import dev.gpumon.reconcile.ClusterPolicy;
+import dev.gpumon.exporter.operator.NodeRolloutState.Kind;
 import dev.gpumon.reconcile.ConditionUpdate;
 import dev.gpumon.reconcile.Plan;
 import dev.gpumon.reconcile.Step;
-import java.util.ArrayList;
+import io.fabric8.kubernetes.api.model.Container;
+import java.time.Instant;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Function;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The plan for an exporter that we configure: choose a content, deliver it, and say how things
- * stand.
+ * Plans one pass for an exporter that we configure: it chooses a revision, plans the writes that
+ * deploy it, and describes the result. The comment of this package explains the words.
+ *
+ * @param specError what is wrong with spec.exporter, or null. With an error, {@code settings} hold
+ *     nothing but the mode that the cluster appears to be in.
+ * @param suspended whether the resource is suspended, so that no phase may change
  */
 record RolloutPlanner(
-    ExporterState stack,
-    ClusterPolicy policy,
-    String namespace,
-    RevisionHistory history,
-    FieldTakeover ledger,
-    Rollout rollout) {
+    RolloutContext context,
+    ExporterSettings settings,
+    @Nullable String specError,
+    boolean suspended) {
 
-  static RolloutPlanner of(ExporterState stack, ClusterPolicy policy, String namespace) {
-    var history = new RevisionHistory(stack, namespace);
-    return new RolloutPlanner(
-        stack,
-        policy,
-        namespace,
-        history,
-        FieldTakeover.read(policy, namespace, history, stack),
-        Rollout.of(stack, history, requireNonNullElse(policy.configName(), "")));
-  }
-
-  Plan release() {
-    return new Plan(
-        List.of(new RolloutSteps(this).release()), List.of(), null, null, rollout.waiting());
-  }
-
-  /**
-   * {@code mistake} is what is wrong with spec.exporter, if {@code settings} only stand in for it.
-   */
-  Plan configure(
-      ExporterSettings settings, @Nullable String mistake, boolean suspended, String ourNamespace) {
-    boolean managed = settings.mode() == ExporterSpec.Mode.MANAGED;
+  Plan plan(String ourNamespace) {
     Optional<ConditionUpdate> conflict =
-        new PolicyField(policy, ledger, settings.force()).conflict().filter(found -> managed);
+        isManaged() ? context.field().conflict(settings.force()) : Optional.empty();
     // Whatever the mode, a fixed ConfigMap that is in use must follow the exporter's version.
-    boolean fixed = !managed || (named().equals(ExporterState.FIXED_NAME) && conflict.isPresent());
-    ExporterVersion version = version(settings);
-    DesiredCsv content =
-        mistake != null
-            ? new DesiredCsv(null, List.of(), mistake)
-            : DesiredCsv.wanted(
-                settings,
-                version,
-                managed && (settings.force() || policy.namesOurChoice()) ? ledger : null,
-                stack,
-                ourNamespace);
+    boolean fixed = !isManaged() || (context.namesFixedMap() && conflict.isPresent());
+    boolean canDeploy = fixed ? context.namesFixedMap() : conflict.isEmpty();
 
-    boolean free = fixed ? named().equals(ExporterState.FIXED_NAME) : conflict.isEmpty();
-    // The version may stand in the very spec that cannot be read.
-    Function<Revision, Optional<String>> refit =
-        old ->
-            mistake != null && version == null
-                ? Optional.of(old.csv())
-                : DesiredCsv.refit(old, version);
+    ExporterVersion version = exporterVersion().orElse(null);
+    DesiredCsv desired = desiredCsv(version, ourNamespace);
     RevisionChoice choice =
         RevisionChoice.among(
-            candidates(content, refit, version, fixed),
-            (candidate, suspects) ->
-                suspended
-                    ? unmoved(candidate)
-                    : Transitions.next(candidate.phase(), observe(candidate, free, suspects)));
-    var delivery = new RolloutSteps(this);
+            new RevisionCandidates(context, version, specError != null).list(desired, fixed),
+            (candidate, failedNodes) -> nextMove(candidate, canDeploy, failedNodes));
+
     List<Step> steps =
         fixed
-            ? delivery.inFixedMap(choice)
-            : delivery.byName(choice, settings.force(), conflict.isEmpty());
-    var report = new ExporterStatus(this, choice, content, conflict, fixed);
+            ? RolloutSteps.throughFixedMap(context, choice)
+            : RolloutSteps.throughPolicyField(context, choice, canDeploy);
+    var status = new ExporterStatus(context, choice, desired, conflict, fixed);
     return new Plan(
         List.of(steps),
-        report.findings(),
-        report.stall().orElse(null),
-        report.status(version),
-        rollout.waiting()
-            || choice
-                .best()
-                .filter(
-                    best ->
-                        best.phase() instanceof Phase.RollingOut
-                            || best.phase() instanceof Phase.RollingBack
-                            || (free && best.phase() instanceof Phase.Waiting))
-                .isPresent());
+        status.conditions(),
+        status.stall().orElse(null),
+        status.status(version),
+        dependsOnTime(choice, canDeploy));
   }
 
-  String named() {
-    return rollout.configMap();
+  private boolean isManaged() {
+    return settings.mode() == ExporterSpec.Mode.MANAGED;
   }
 
-  /** A content that failed is tried again only when this changes. */
-  private String attempt() {
-    String retry = " " + Text.hash(stack.retry());
-    // A DaemonSet that is gone for a moment is no new image.
-    return stack.image().isEmpty()
-        ? history.revisions().stream()
-            .flatMap(each -> each.phase().blamed().stream())
-            .map(Phase.Blame::attempt)
-            .filter(each -> each.endsWith(retry))
-            .findFirst()
-            .orElse(retry)
-        : stack.image() + retry;
-  }
-
-  private Transitions.Move unmoved(Revision candidate) {
-    return new Transitions.Move(
-        candidate.phase(),
-        candidate.blamedUnder(attempt()) ? Transitions.Action.FALL_BACK : Transitions.Action.HOLD);
-  }
-
-  private Transitions.Observation observe(Revision candidate, boolean free, Set<String> suspects) {
-    boolean delivered =
-        named().equals(candidate.name())
-            || (named().equals(ExporterState.FIXED_NAME) && history.fixedHolds(candidate));
-    // An exporter that ignores our file says nothing about it.
-    boolean ignored = DaemonSetOverrides.ofFile(stack.exporter()).isPresent();
-    return new Transitions.Observation(
-        stack.now(),
-        attempt(),
-        delivered,
-        free && (escapes() || (stack.witnesses().known() && !awaitsBaseline(candidate))),
-        ignored ? Map.of() : rollout.nodes(),
-        !ignored && rollout.complete(),
-        Stream.concat(suspects.stream(), rollout.sickNodes().stream()).collect(toSet()));
-  }
-
-  /** The way out of a content that is blamed waits for nobody. */
-  private boolean escapes() {
-    return history.behind(named()).filter(running -> running.blamedUnder(attempt())).isPresent();
-  }
-
-  /**
-   * At an install or an upgrade the agents start with us. Until they have scraped the exporter as
-   * it is, we could not tell our harm from an old fault.
-   */
-  private boolean awaitsBaseline(Revision candidate) {
-    Set<NodeRolloutState.Kind> kinds =
-        rollout.nodes().values().stream().map(NodeRolloutState::kind).collect(toSet());
-    boolean starting = kinds.contains(NodeRolloutState.Kind.STARTING);
-    boolean unheard = kinds.contains(NodeRolloutState.Kind.UNHEARD);
-    boolean atRest =
-        !starting
-            && !kinds.contains(NodeRolloutState.Kind.CRASHING)
-            && history.behind(named()).flatMap(running -> running.phase().goodSince()).isPresent();
-    return (ExporterState.isOurs(named()) ? unheard && atRest : unheard || starting)
-        && history
-            .writtenAt(candidate)
-            .orElse(stack.now())
-            .plus(NodeRolloutState.PATIENCE)
-            .isAfter(stack.now());
-  }
-
-  /**
-   * What the exporter should run, best first. Earlier contents are fitted to the version that runs
-   * now.
-   */
-  private List<Revision> candidates(
-      DesiredCsv content,
-      Function<Revision, Optional<String>> refit,
-      @Nullable ExporterVersion version,
-      boolean fixed) {
-    List<String> contents = new ArrayList<>();
-    if (content.csv() != null) {
-      contents.add(content.csv());
-    } else {
-      // While we cannot tell what is wanted, a rollback goes on, and what runs stays.
-      history.revisions().stream()
-          .filter(each -> each.intact() && each.blamedUnder(attempt()))
-          .forEach(each -> contents.add(each.csv()));
-      history.behind(named()).filter(Revision::intact).flatMap(refit).ifPresent(contents::add);
-    }
-    history
-        .fallbacks(named())
-        .filter(good -> content.csv() != null || ExporterState.isOurs(named()))
-        .flatMap(good -> refit.apply(good).stream())
-        .forEach(contents::add);
-    if (fixed && named().equals(ExporterState.FIXED_NAME)) {
-      contents.add(DesiredCsv.plainest(version));
-    }
-    return contents.stream().distinct().map(csv -> withPast(csv, version)).toList();
-  }
-
-  /**
-   * A content that an earlier release blamed stays blamed, though we now spell it a little
-   * differently.
-   */
-  private Revision withPast(String csv, @Nullable ExporterVersion version) {
-    Revision revision = history.of(csv);
-    return history.writtenAt(revision).isPresent()
-        ? revision
-        : history.revisions().stream()
-            .filter(
-                old ->
-                    old.blamedUnder(attempt())
-                        && DesiredCsv.refit(old, version).equals(Optional.of(csv)))
-            .findFirst()
-            .map(old -> revision.in(old.phase()))
-            .orElse(revision);
-  }
-
-  /**
-   * A live exporter whose image names no version stays unknown: the policy's tag may not be what
-   * runs.
-   */
-  private @Nullable ExporterVersion version(ExporterSettings settings) {
+  private Optional<ExporterVersion> exporterVersion() {
     if (settings.version() != null) {
-      return ExporterVersion.ofTag(settings.version()).orElse(null);
+      return ExporterVersion.ofTag(settings.version());
     }
-    return stack
-        .exporter()
-        .container()
-        .map(container -> ExporterVersion.ofImage(container.getImage()))
-        .orElseGet(
-            () ->
-                Optional.ofNullable(policy.exporterTag())
-                    .flatMap(ExporterVersion::ofTag)
-                    .or(() -> ExporterVersion.ofImage(stack.image())))
-        .orElse(null);
+    Optional<Container> running = context.exporter().container();
+    if (running.isPresent()) {
+      // If the image names no version, it stays unknown: the policy's tag may not be what runs.
+      return ExporterVersion.ofImage(running.get().getImage());
+    }
+    return Optional.ofNullable(context.policy().exporterTag())
+        .flatMap(ExporterVersion::ofTag)
+        .or(() -> ExporterVersion.ofImage(context.state().image()));
+  }
+
+  private DesiredCsv desiredCsv(@Nullable ExporterVersion version, String ourNamespace) {
+    if (specError != null) {
+      return DesiredCsv.invalid(specError);
+    }
+    // When we take the field from another tool, the fields of that tool's CSV are kept.
+    boolean takesOver = isManaged() && (settings.force() || context.policy().namesOurChoice());
+    return DesiredCsv.of(
+        settings, version, takesOver ? context.takeover() : null, context.state(), ourNamespace);
+  }
+
+  private Transitions.Move nextMove(
+      Revision candidate, boolean canDeploy, Set<String> failedNodes) {
+    if (suspended) {
+      return new Transitions.Move(
+          candidate.phase(),
+          context.hasFailed(candidate) ? Transitions.Action.FALL_BACK : Transitions.Action.HOLD);
+    }
+    // An exporter that reads another CSV than ours says nothing about ours.
+    boolean readsOurCsv = DaemonSetOverrides.ofCsv(context.exporter()).isEmpty();
+    Set<String> brokenNodes = new HashSet<>(failedNodes);
+    brokenNodes.addAll(context.alreadyBrokenNodes());
+    return Transitions.next(
+        candidate.phase(),
+        new Transitions.Observation(
+            context.state().now(),
+            context.retryKey(),
+            context.isDeployed(candidate),
+            canDeploy && mayStartTrial(candidate),
+            readsOurCsv ? context.nodes() : Map.of(),
+            readsOurCsv && context.allPodsExist(),
+            brokenNodes));
+  }
+
+  private boolean mayStartTrial(Revision candidate) {
+    // A rollback does not wait for the agents' scrapes.
+    if (context.deployed().filter(context::hasFailed).isPresent()) {
+      return true;
+    }
+    return context.state().scrapes().known()
+        && (!firstScrapesAreMissing() || hasWaitedLongEnough(candidate));
+  }
+
+  /**
+   * At an install or an upgrade, the agents start together with the operator. Until they have
+   * scraped the exporter as it is, we cannot tell a failure that we cause from one that was there.
+   */
+  private boolean firstScrapesAreMissing() {
+    Set<Kind> kinds =
+        context.nodes().values().stream().map(NodeRolloutState::kind).collect(toSet());
+    if (!MetricsConfigMaps.isOurs(context.configMap())) {
+      return kinds.contains(Kind.UNREPORTED) || kinds.contains(Kind.STARTING);
+    }
+    // Pods that start or crash on a revision of ours may need the new one at once, as they do after
+    // an upgrade of the exporter. So we wait only if all is quiet on a good revision.
+    boolean quiet =
+        !kinds.contains(Kind.STARTING)
+            && !kinds.contains(Kind.CRASHING)
+            && context.deployed().filter(revision -> revision.phase().isGood()).isPresent();
+    return quiet && kinds.contains(Kind.UNREPORTED);
+  }
+
+  private boolean hasWaitedLongEnough(Revision candidate) {
+    Instant now = context.state().now();
+    Instant waitingSince = context.history().createdAt(candidate).orElse(now);
+    return !now.isBefore(waitingSince.plus(NodeRolloutState.SCRAPE_TIMEOUT));
+  }
+
+  /** Whether the rollout can advance by time alone, so that the next pass must come soon. */
+  private boolean dependsOnTime(RevisionChoice choice, boolean canDeploy) {
+    Phase phase = choice.best().map(Revision::phase).orElse(null);
+    return new PodRestarts(context).pending()
+        || phase instanceof Phase.RollingOut
+        || phase instanceof Phase.RollingBack
+        || (canDeploy && phase instanceof Phase.Waiting);
   }
 }

@@ -2,92 +2,81 @@ package dev.gpumon.exporter.operator;
 
 import dev.gpumon.api.nodereport.ExporterScrape;
 import dev.gpumon.base.Text;
+import dev.gpumon.fleet.ExporterPod;
 import dev.gpumon.reconcile.ConditionUpdate;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 
-/** Whether the exporter serves, whoever wrote its metrics. */
+/**
+ * The condition ExporterServing. It is true when every node's agent gets series from its exporter.
+ * It exists in every mode, whoever wrote the exporter's CSV.
+ */
 final class ServingCondition {
-  static final String CONDITION = "ExporterServing";
+  static final String TYPE = "ExporterServing";
 
   private ServingCondition() {}
 
-  static ConditionUpdate finding(ExporterState stack) {
-    if (stack.witnesses().loading()) {
-      return ConditionUpdate.starting(CONDITION);
+  static ConditionUpdate of(ExporterState state) {
+    AgentScrapes scrapes = state.scrapes();
+    if (scrapes.loading()) {
+      return ConditionUpdate.starting(TYPE);
     }
-    var nodes = new TreeMap<String, NodeRolloutState>();
-    stack
-        .exporter()
-        .byNode()
-        .forEach(
-            (node, pod) ->
-                nodes.put(
-                    node, NodeRolloutState.of(pod, stack.witnesses(), false, stack.podHealth())));
-    List<String> faults =
+    Map<String, NodeRolloutState> nodes = new TreeMap<>();
+    for (ExporterPod pod : state.exporter().byNode().values()) {
+      nodes.put(pod.node(), NodeRolloutState.of(pod, state, /* served= */ false));
+    }
+    List<String> errors =
         nodes.values().stream()
-            .filter(node -> node.kind().troubled())
-            .map(NodeRolloutState::why)
+            .filter(node -> node.kind().isBroken())
+            .map(NodeRolloutState::error)
             .toList();
-    if (!faults.isEmpty()) {
-      return new ConditionUpdate(
-          CONDITION,
-          false,
-          "NotServing",
-          "It serves nothing for some GPUs: " + Text.some(faults) + ".");
+    if (!errors.isEmpty()) {
+      return notServing("It serves nothing for some GPUs: " + Text.some(errors) + ".");
     }
-    String problem = stack.witnesses().problem();
-    if (problem != null) {
-      return ConditionUpdate.unknown(CONDITION, "NotKnown", problem);
+    if (scrapes.error() != null) {
+      return ConditionUpdate.unknown(TYPE, "NotKnown", scrapes.error());
     }
-    List<String> bare =
-        stack.witnesses().byNode().entrySet().stream()
-            .filter(
-                node -> !nodes.containsKey(node.getKey()) && node.getValue().missesItsExporter())
-            .map(Map.Entry::getKey)
-            .sorted()
+    return withNoBrokenPod(nodes, scrapes, state.exporter().desired());
+  }
+
+  private static ConditionUpdate withNoBrokenPod(
+      Map<String, NodeRolloutState> nodes, AgentScrapes scrapes, int desiredPods) {
+    boolean podsStillToCome = nodes.size() < desiredPods;
+    List<String> withoutPod =
+        scrapes.nodesLackingExporterPod().stream()
+            .filter(node -> !nodes.containsKey(node))
             .toList();
-    if (!bare.isEmpty()) {
-      // While the DaemonSet still wants more pods, one may be on its way.
-      boolean lasting = nodes.size() >= stack.exporter().desired();
-      return new ConditionUpdate(
-          CONDITION,
-          lasting ? false : null,
-          lasting ? "NotServing" : "NotVerified",
-          "The exporter has no pod on " + Text.some(bare) + ".");
+    if (!withoutPod.isEmpty()) {
+      String message = "The exporter has no pod on " + Text.some(withoutPod) + ".";
+      return podsStillToCome ? notVerified(message) : notServing(message);
     }
-    List<String> unverified = new ArrayList<>();
-    nodes.forEach(
-        (node, standing) -> {
-          ExporterScrape scrape = stack.witnesses().on(node).scrape();
-          if (standing.kind() != NodeRolloutState.Kind.SERVING) {
-            unverified.add(
-                node
-                    + " ("
-                    + (scrape == null ? "no agent has scraped it" : scrape.message())
-                    + ")");
-          }
-        });
+    List<String> unverified =
+        nodes.entrySet().stream()
+            .filter(node -> node.getValue().kind() != NodeRolloutState.Kind.SERVING)
+            .map(node -> withLastScrape(node.getKey(), scrapes))
+            .toList();
     if (!unverified.isEmpty()) {
-      return new ConditionUpdate(
-          CONDITION, null, "NotVerified", "Not verified on " + Text.some(unverified) + ".");
+      return notVerified("Not verified on " + Text.some(unverified) + ".");
     }
-    return nodes.isEmpty() || nodes.size() < stack.exporter().desired()
-        ? new ConditionUpdate(
-            CONDITION,
-            null,
-            "NotVerified",
-            "The exporter has a pod on "
-                + nodes.size()
-                + " of "
-                + stack.exporter().desired()
-                + " nodes.")
-        : new ConditionUpdate(
-            CONDITION,
-            true,
-            "Serving",
-            "Each node's agent gets series for its GPUs from the exporter.");
+    if (nodes.isEmpty() || podsStillToCome) {
+      return notVerified(
+          "The exporter has a pod on " + nodes.size() + " of " + desiredPods + " nodes.");
+    }
+    return new ConditionUpdate(
+        TYPE, true, "Serving", "Each node's agent gets series for its GPUs from the exporter.");
+  }
+
+  private static String withLastScrape(String node, AgentScrapes scrapes) {
+    ExporterScrape scrape = scrapes.on(node).scrape();
+    return node + " (" + (scrape == null ? "no agent has scraped it" : scrape.message()) + ")";
+  }
+
+  private static ConditionUpdate notServing(String message) {
+    return new ConditionUpdate(TYPE, false, "NotServing", message);
+  }
+
+  private static ConditionUpdate notVerified(String message) {
+    return new ConditionUpdate(TYPE, null, "NotVerified", message);
   }
 }

@@ -2,7 +2,8 @@ package dev.gpumon.exporter.operator;
 
 import static java.util.stream.Collectors.toSet;
 
-import dev.gpumon.exporter.operator.Phase.Blame;
+import dev.gpumon.exporter.operator.NodeRolloutState.Kind;
+import dev.gpumon.exporter.operator.Phase.Failure;
 import dev.gpumon.exporter.operator.Phase.Passed;
 import dev.gpumon.exporter.operator.Phase.RolledBack;
 import dev.gpumon.exporter.operator.Phase.RollingBack;
@@ -14,191 +15,214 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /**
- * The exporter's state machine. A content is blamed only where an exporter that served the former
- * content keeps failing on this one.
+ * The state machine of one revision. A revision fails only if an exporter that worked before keeps
+ * failing on it. The main paths are these, and TransitionsTest has them all in a table:
+ *
+ * <pre>
+ * Waiting     to RollingOut   when a trial may start
+ * RollingOut  to Passed       when every node works, and the agents' scrapes prove it
+ *             to Unverified   when every node works, but the proof is missing
+ *             to RollingBack  when a node crashes or fails its scrapes (on a second try: RolledBack)
+ * Unverified  to Passed or RollingBack, when the scrapes come after all
+ * RollingBack to RolledBack   when a failed node works again without the revision
+ *             to RollingOut   when all failed nodes fail without it too (the second try)
+ * RolledBack  to Waiting      when the retry key changes
+ * </pre>
  */
 final class Transitions {
-  private static final int MOST_SUSPECTS = 20;
+  /** How many of the failed nodes are stored, and watched during the rollback. */
+  private static final int MAX_FAILED_NODES = 20;
 
-  /** What to do with a content. */
+  /** What to do with a revision. */
   enum Action {
-    /** Have the exporter run it. */
-    RUN,
+    /** Deploy it, or leave it deployed. */
+    DEPLOY,
     /** Leave the exporter as it is. */
     HOLD,
-    /** Turn to the next best content. */
+    /** Turn to the next candidate. */
     FALL_BACK
   }
 
+  /** A revision's next phase, and what to do with the revision now. */
   record Move(Phase phase, Action action) {}
 
   /**
-   * What bears on one content.
+   * The facts by which one revision is judged.
    *
-   * @param delivered whether a new exporter pod would get it
-   * @param mayStart whether a trial may begin now
-   * @param nodes how each node fares on the content that is delivered, be it this or another
-   * @param complete whether every node has its pod, and none of an older template is still to come
-   * @param sick the nodes to excuse in a trial that begins now
+   * @param deployed whether a new exporter pod would get this revision
+   * @param mayStart whether a trial may start now
+   * @param nodes how each node is doing on the deployed revision, which may be another than this
+   * @param allPodsExist whether every node has its pod, and none of an older template is to come
+   * @param brokenNodes the nodes that a trial must ignore if it starts now
    */
   record Observation(
       Instant now,
-      String attempt,
-      boolean delivered,
+      String retryKey,
+      boolean deployed,
       boolean mayStart,
       Map<String, NodeRolloutState> nodes,
-      boolean complete,
-      Set<String> sick) {}
+      boolean allPodsExist,
+      Set<String> brokenNodes) {
+
+    boolean anyNode(Predicate<NodeRolloutState> test) {
+      return nodes.values().stream().anyMatch(test);
+    }
+  }
 
   private Transitions() {}
 
   static Move next(Phase phase, Observation seen) {
-    if (phase.blamed().filter(blame -> !blame.attempt().equals(seen.attempt())).isPresent()) {
-      return waiting(new Waiting(Set.of()), seen);
+    boolean retryKeyChanged =
+        phase.failed().filter(failure -> !failure.retryKey().equals(seen.retryKey())).isPresent();
+    if (retryKeyChanged) {
+      return fromWaiting(new Waiting(Set.of()), seen);
     }
     if (phase instanceof Waiting waiting) {
-      return waiting(waiting, seen);
+      return fromWaiting(waiting, seen);
     }
     if (phase instanceof RollingOut trial) {
-      return rollingOut(trial, seen);
+      return seen.deployed() ? fromRollingOut(trial, seen) : fromTrialNotDeployed(trial, seen);
     }
-    if (phase instanceof Unverified ran) {
-      return unverified(ran, seen);
+    if (phase instanceof Unverified unverified) {
+      return fromUnverified(unverified, seen);
     }
     if (phase instanceof Passed passed) {
-      return new Move(seen.delivered() ? passed : new Passed(passed.at(), seen.sick()), Action.RUN);
+      return deploy(seen.deployed() ? passed : new Passed(passed.at(), seen.brokenNodes()));
     }
-    return phase instanceof RollingBack back
-        ? rollingBack(back, seen)
-        : new Move(phase, Action.FALL_BACK);
+    if (phase instanceof RollingBack rollingBack) {
+      return fromRollingBack(rollingBack, seen);
+    }
+    return fallBack(phase);
   }
 
-  private static Move waiting(Waiting waiting, Observation seen) {
+  private static Move fromWaiting(Waiting waiting, Observation seen) {
     return seen.mayStart()
-        ? new Move(
-            new RollingOut(seen.now(), union(waiting.excused(), seen.sick()), false), Action.RUN)
+        ? deploy(new RollingOut(seen.now(), plusBrokenNodes(waiting.ignoredNodes(), seen), false))
         : new Move(waiting, Action.HOLD);
   }
 
-  private static Move rollingOut(RollingOut trial, Observation seen) {
-    if (!seen.delivered()) {
-      return seen.mayStart() || trial.secondTry()
-          ? new Move(
-              new RollingOut(
-                  trial.started(), union(trial.excused(), seen.sick()), trial.secondTry()),
-              Action.RUN)
-          : new Move(new Waiting(Set.of()), Action.HOLD);
+  /** The phase is stored before the revision is deployed, so a trial may not have reached a pod. */
+  private static Move fromTrialNotDeployed(RollingOut trial, Observation seen) {
+    if (!seen.mayStart() && !trial.secondTry()) {
+      return new Move(new Waiting(Set.of()), Action.HOLD);
     }
-    return blame(trial, seen, Set.of(NodeRolloutState.Kind.CRASHING, NodeRolloutState.Kind.FAILING))
-        .orElseGet(
-            () -> {
-              boolean allTried =
-                  seen.complete()
-                      && seen.nodes().entrySet().stream()
-                          .allMatch(
-                              node -> node.getValue().kind().works() || !isOnTrial(node, trial));
-              return new Move(
-                  allTried && isProven(trial, seen)
-                      ? new Passed(seen.now(), trial.excused())
-                      : allTried
-                              && seen.nodes().values().stream()
-                                  .anyMatch(node -> node.kind().works())
-                          ? new Unverified(trial, seen.now())
-                          : trial,
-                  Action.RUN);
-            });
+    Set<String> ignored = plusBrokenNodes(trial.ignoredNodes(), seen);
+    return deploy(new RollingOut(trial.started(), ignored, trial.secondTry()));
   }
 
-  private static Move unverified(Unverified ran, Observation seen) {
-    if (!seen.delivered()) {
-      return new Move(
-          new Unverified(new RollingOut(ran.trial().started(), seen.sick(), false), ran.at()),
-          Action.RUN);
+  private static Move fromRollingOut(RollingOut trial, Observation seen) {
+    Optional<Move> rollback = rollBackOn(Set.of(Kind.CRASHING, Kind.FAILING), trial, seen);
+    if (rollback.isPresent()) {
+      return rollback.get();
     }
-    // It has run everywhere, so a crash is no longer its doing.
-    return blame(ran.trial(), seen, Set.of(NodeRolloutState.Kind.FAILING))
-        .orElseGet(
-            () -> {
-              boolean allHeard =
-                  seen.nodes().values().stream()
-                      .noneMatch(node -> node.kind() == NodeRolloutState.Kind.STARTING);
-              return new Move(
-                  allHeard && isProven(ran.trial(), seen)
-                      ? new Passed(seen.now(), ran.excused())
-                      : ran,
-                  Action.RUN);
-            });
+    boolean reachedAllNodes =
+        seen.allPodsExist()
+            && nodesOnTrial(trial, seen).values().stream().allMatch(node -> node.kind().works());
+    if (reachedAllNodes && isProven(trial, seen)) {
+      return deploy(new Passed(seen.now(), trial.ignoredNodes()));
+    }
+    if (reachedAllNodes && seen.anyNode(node -> node.kind().works())) {
+      return deploy(new Unverified(trial, seen.now()));
+    }
+    return deploy(trial);
   }
 
-  private static Move rollingBack(RollingBack back, Observation seen) {
-    List<NodeRolloutState.Kind> suspects =
-        back.suspects().stream()
+  private static Move fromUnverified(Unverified unverified, Observation seen) {
+    RollingOut trial = unverified.trial();
+    if (!seen.deployed()) {
+      // We are returning to this revision. The nodes that are broken now are the ones to ignore.
+      var resumed = new RollingOut(trial.started(), seen.brokenNodes(), false);
+      return deploy(new Unverified(resumed, unverified.at()));
+    }
+    // The revision has run on every node, so it is not the cause of a crash.
+    Optional<Move> rollback = rollBackOn(Set.of(Kind.FAILING), trial, seen);
+    if (rollback.isPresent()) {
+      return rollback.get();
+    }
+    boolean passes = !seen.anyNode(node -> node.kind() == Kind.STARTING) && isProven(trial, seen);
+    return deploy(passes ? new Passed(seen.now(), trial.ignoredNodes()) : unverified);
+  }
+
+  /** Watches the failed nodes on the fallback, to learn whether this revision was the cause. */
+  private static Move fromRollingBack(RollingBack rollingBack, Observation seen) {
+    if (seen.deployed()) {
+      return fallBack(rollingBack);
+    }
+    Set<String> failedNodes = rollingBack.failedNodes();
+    List<Kind> kinds =
+        failedNodes.stream()
             .flatMap(node -> Stream.ofNullable(seen.nodes().get(node)))
             .map(NodeRolloutState::kind)
             .toList();
-    boolean allPresent = seen.complete() || suspects.size() == back.suspects().size();
-    if (seen.delivered()) {
-      return new Move(back, Action.FALL_BACK);
+    // Once all pods exist, a failed node that has none has left the cluster.
+    boolean noPodAwaited = seen.allPodsExist() || kinds.size() == failedNodes.size();
+    boolean someNodeRecovered = kinds.stream().anyMatch(Kind::works);
+    if (someNodeRecovered || (noPodAwaited && kinds.isEmpty())) {
+      return fallBack(new RolledBack(rollingBack.failure(), rollingBack.ignoredNodes()));
     }
-    if (suspects.stream().anyMatch(NodeRolloutState.Kind::works)
-        || (allPresent && suspects.isEmpty())) {
-      return new Move(new RolledBack(back.blame(), back.excused()), Action.FALL_BACK);
+    if (noPodAwaited && seen.mayStart() && kinds.stream().allMatch(Kind::isBroken)) {
+      return deploy(
+          new RollingOut(seen.now(), plusBrokenNodes(failedNodes, seen), /* secondTry= */ true));
     }
-    return allPresent
-            && seen.mayStart()
-            && suspects.stream().allMatch(NodeRolloutState.Kind::troubled)
-        ? new Move(
-            new RollingOut(seen.now(), union(back.suspects(), seen.sick()), true), Action.RUN)
-        : new Move(back, Action.FALL_BACK);
+    return fallBack(rollingBack);
   }
 
-  private static Optional<Move> blame(
-      RollingOut trial, Observation seen, Set<NodeRolloutState.Kind> faults) {
-    var failing = new TreeMap<String, NodeRolloutState>();
-    seen.nodes().entrySet().stream()
-        .filter(node -> faults.contains(node.getValue().kind()) && isOnTrial(node, trial))
-        .forEach(node -> failing.put(node.getKey(), node.getValue()));
-    return Optional.ofNullable(failing.firstEntry())
-        .map(
-            first -> {
-              var blame = new Blame(seen.attempt(), first.getValue().why());
-              return new Move(
-                  trial.secondTry()
-                      ? new RolledBack(blame, trial.excused())
-                      : new RollingBack(
-                          blame,
-                          failing.keySet().stream().limit(MOST_SUSPECTS).collect(toSet()),
-                          trial.excused()),
-                  Action.FALL_BACK);
-            });
+  /** Fails the revision if a node on trial is of one of these kinds. */
+  private static Optional<Move> rollBackOn(Set<Kind> kinds, RollingOut trial, Observation seen) {
+    SortedMap<String, NodeRolloutState> failing = nodesOnTrial(trial, seen);
+    failing.values().removeIf(node -> !kinds.contains(node.kind()));
+    if (failing.isEmpty()) {
+      return Optional.empty();
+    }
+    var failure = new Failure(seen.retryKey(), failing.values().iterator().next().error());
+    if (trial.secondTry()) {
+      return Optional.of(fallBack(new RolledBack(failure, trial.ignoredNodes())));
+    }
+    Set<String> failedNodes = failing.keySet().stream().limit(MAX_FAILED_NODES).collect(toSet());
+    return Optional.of(fallBack(new RollingBack(failure, failedNodes, trial.ignoredNodes())));
   }
 
-  /** Whether the node was well on the former content, and has not yet served on this one. */
-  private static boolean isOnTrial(Map.Entry<String, NodeRolloutState> node, RollingOut trial) {
-    return !trial.excused().contains(node.getKey())
-        && !node.getValue().served()
-        && !node.getValue().joined().isAfter(trial.started());
+  /**
+   * The nodes whose failure would count against the revision: they were in the cluster and not
+   * broken when the trial started, and the revision has not yet served on them.
+   */
+  private static SortedMap<String, NodeRolloutState> nodesOnTrial(
+      RollingOut trial, Observation seen) {
+    var nodes = new TreeMap<String, NodeRolloutState>(seen.nodes());
+    nodes.keySet().removeAll(trial.ignoredNodes());
+    nodes.values().removeIf(node -> node.served() || node.joined().isAfter(trial.started()));
+    return nodes;
   }
 
-  /** One node's scrape proves nothing of another's, so no agent that can speak may be silent. */
+  /**
+   * Whether real scrapes show that the revision works. One node's scrape proves nothing about
+   * another node, so every agent that could report must have done so.
+   */
   private static boolean isProven(RollingOut trial, Observation seen) {
-    return seen.nodes().values().stream()
-            .anyMatch(node -> node.served() || node.kind() == NodeRolloutState.Kind.SERVING)
-        && seen.nodes().entrySet().stream()
-            .noneMatch(
-                node ->
-                    node.getValue().kind() == NodeRolloutState.Kind.UNHEARD
-                        && isOnTrial(node, trial));
+    return seen.anyNode(node -> node.served() || node.kind() == Kind.SERVING)
+        && nodesOnTrial(trial, seen).values().stream()
+            .noneMatch(node -> node.kind() == Kind.UNREPORTED);
   }
 
-  private static Set<String> union(Set<String> first, Set<String> second) {
-    return Stream.concat(first.stream().sorted(), second.stream().sorted())
+  /** If there are too many to store, those in {@code nodes} are kept first. */
+  private static Set<String> plusBrokenNodes(Set<String> nodes, Observation seen) {
+    return Stream.concat(nodes.stream().sorted(), seen.brokenNodes().stream().sorted())
         .distinct()
-        .limit(PhaseAnnotations.MOST_EXCUSED)
+        .limit(PhaseAnnotations.MAX_IGNORED_NODES)
         .collect(toSet());
+  }
+
+  private static Move deploy(Phase phase) {
+    return new Move(phase, Action.DEPLOY);
+  }
+
+  private static Move fallBack(Phase phase) {
+    return new Move(phase, Action.FALL_BACK);
   }
 }

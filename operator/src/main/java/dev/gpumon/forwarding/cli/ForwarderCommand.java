@@ -2,16 +2,16 @@ package dev.gpumon.forwarding.cli;
 
 import dev.gpumon.api.Names;
 import dev.gpumon.base.http.TokenOption;
-import dev.gpumon.base.kube.Kube;
 import dev.gpumon.base.kube.connection.ApiClients;
 import dev.gpumon.base.terminal.Arguments;
+import dev.gpumon.base.terminal.ExitCodes;
 import dev.gpumon.fleet.ExporterPod;
 import dev.gpumon.forwarding.forwarder.BufferFolder;
+import dev.gpumon.forwarding.forwarder.MetricsPods;
 import dev.gpumon.forwarding.forwarder.NodeLabels;
+import dev.gpumon.forwarding.forwarder.Relabeler;
 import dev.gpumon.forwarding.forwarder.Relay;
-import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.client.KubernetesClient;
-import io.fabric8.kubernetes.client.informers.SharedIndexInformer;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -27,12 +27,17 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
+/**
+ * The hidden command {@code gpumon forwarder}, which runs in the forwarder's pods. The engine there
+ * (vmagent or the Unified Agent) sends the metrics, and this command helps it in one of three ways:
+ * it makes the buffer's folder, writes the node's labels for vmagent, or runs the {@link Relay}.
+ */
 @Command(
     name = "forwarder",
     hidden = true,
     description = "Helps a forwarder pod's engine with what only the API server knows.")
 public final class ForwarderCommand implements Callable<Integer> {
-  @Mixin TokenOption access = new TokenOption();
+  @Mixin TokenOption tokenOption = new TokenOption();
 
   @Option(
       names = "--make-buffer",
@@ -44,13 +49,13 @@ public final class ForwarderCommand implements Callable<Integer> {
       names = "--write-relabeling",
       paramLabel = "FILE",
       description = "Writes this node's labels as rules for vmagent, and ends.")
-  @Nullable Path rules;
+  @Nullable Path relabelingFile;
 
   @Option(
       names = "--relay",
       paramLabel = "HOST:PORT",
       description = "Serves this node's /exporter and /agent here.")
-  String relay = "127.0.0.1:9403";
+  String relayAddress = "127.0.0.1:9403";
 
   @Option(names = "--namespace", paramLabel = "N", description = "Where the agent runs.")
   String namespace = "gpumon";
@@ -62,7 +67,7 @@ public final class ForwarderCommand implements Callable<Integer> {
   @Nullable String exporterNamespace;
 
   @Option(names = "--most-labels", paramLabel = "N", description = "Series with more are left out.")
-  int mostLabels = Integer.MAX_VALUE;
+  int maxLabels = Integer.MAX_VALUE;
 
   @Option(
       names = "--dropped",
@@ -74,55 +79,41 @@ public final class ForwarderCommand implements Callable<Integer> {
   public Integer call() throws IOException, InterruptedException {
     if (bufferParent != null) {
       BufferFolder.make(bufferParent);
-      return 0;
+      return ExitCodes.OK;
     }
-    String name = Arguments.environment("NODE_NAME", "this runs in the forwarder's pods");
+    String node = Arguments.environment("NODE_NAME", "this runs in the forwarder's pods");
     try (KubernetesClient client = ApiClients.connect()) {
-      NodeLabels labels = NodeLabels.of(client.nodes().withName(name).require());
-      if (rules != null) {
-        Files.writeString(rules, labels.asRules());
-        return 0;
+      NodeLabels labels = NodeLabels.of(client.nodes().withName(node).require());
+      if (relabelingFile != null) {
+        Files.writeString(relabelingFile, labels.asRelabelingRules());
+      } else {
+        relayUntilStopped(client, node, labels);
       }
+    }
+    return ExitCodes.OK;
+  }
+
+  private void relayUntilStopped(KubernetesClient client, String node, NodeLabels labels)
+      throws InterruptedException {
+    String agentSelector = Names.COMPONENT_LABEL + "=" + Names.AGENT_COMPONENT;
+    String exporterSelector = "app in (" + ExporterPod.NAME + "," + ExporterPod.DRA_NAME + ")";
+    try (var agent = new MetricsPods(client, node, namespace, agentSelector);
+        MetricsPods exporter =
+            exporterNamespace == null
+                ? null
+                : new MetricsPods(client, node, exporterNamespace, exporterSelector)) {
       Map<String, Supplier<Optional<String>>> sources =
           Map.of(
-              "agent",
-              follow(client, name, namespace, Names.COMPONENT_LABEL, Names.AGENT_COMPONENT),
-              "exporter",
-              exporterNamespace == null
-                  ? Optional::empty
-                  : follow(
-                      client,
-                      name,
-                      exporterNamespace,
-                      "app",
-                      ExporterPod.NAME,
-                      ExporterPod.DRA_NAME));
+              Relay.AGENT,
+              agent::address,
+              Relay.EXPORTER,
+              exporter == null ? Optional::empty : exporter::address);
+      var relabeler = new Relabeler(labels, dropped, maxLabels);
       try (var unused =
           new Relay(
-              Arguments.listenAddress(relay),
-              sources,
-              labels,
-              dropped,
-              mostLabels,
-              access.token())) {
+              Arguments.listenAddress(relayAddress), sources, relabeler, tokenOption.token())) {
         new CountDownLatch(1).await();
       }
     }
-    return 0;
-  }
-
-  private static Supplier<Optional<String>> follow(
-      KubernetesClient client, String node, String namespace, String label, String... values) {
-    SharedIndexInformer<Pod> pods =
-        Kube.startWatching(
-            client
-                .pods()
-                .inNamespace(namespace)
-                .withLabelIn(label, values)
-                .withField("spec.nodeName", node)
-                .runnableInformer(0),
-            "this node's pods",
-            () -> {});
-    return () -> Relay.addressOf(pods.getStore().list());
   }
 }

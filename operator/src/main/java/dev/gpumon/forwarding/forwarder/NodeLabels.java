@@ -8,11 +8,15 @@ import io.fabric8.kubernetes.api.model.Node;
 import java.util.Map;
 import java.util.TreeMap;
 
-/** The labels that name a node to a cloud's monitoring. */
+/**
+ * The labels host and vm_id, by which a cloud's monitoring knows a node. The forwarder adds them to
+ * every series.
+ */
 public record NodeLabels(Map<String, String> labels) {
-  /** A provider's id ends in the machine's own, as in aws:///zone/i-0abc. */
+
   public static NodeLabels of(Node node) {
     Map<String, String> labels = new TreeMap<>(Map.of("host", node.getMetadata().getName()));
+    // The last part of a provider's id is the machine's id, as in aws:///zone/i-0abc.
     String machine =
         requireNonNullElse(node.getSpec().getProviderID(), "")
             .replaceFirst(".*/", "")
@@ -23,8 +27,8 @@ public record NodeLabels(Map<String, String> labels) {
     return new NodeLabels(labels);
   }
 
-  /** As relabeling rules for vmagent. */
-  public String asRules() {
+  /** The labels as a JSON file of relabeling rules for vmagent. */
+  public String asRelabelingRules() {
     ArrayNode rules = Documents.JSON.createArrayNode();
     labels.forEach(
         (name, value) -> rules.addObject().put("target_label", name).put("replacement", value));

@@ -32,21 +32,24 @@ import java.net.URI;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 
-/** The DaemonSet that sends each GPU node's metrics elsewhere. */
+/**
+ * Plans the forwarder: a DaemonSet that sends each GPU node's metrics out of the cluster, and its
+ * ConfigMap. Another project's program does the sending, and is called the engine. {@link
+ * VmagentEngine} and {@link UnifiedAgentEngine} plan what differs between the two.
+ */
 public final class ForwarderPlanner {
-  public static final String COMPONENT = "forwarder";
+  public static final String COMPONENT = Names.FORWARDER_COMPONENT;
   static final String CONFIG_FOLDER = "/etc/forwarder";
   static final String BUFFER = "/buffer";
   public static final String CONDITION = "ForwardingRolledOut";
   private static final String NAME = "gpumon-" + COMPONENT;
 
-  /** The exporter's series differ by these. */
-  private static final Set<String> EXPORTER_KEYS =
+  /** The labels that tell the exporter's series apart. Dropping one would merge series. */
+  private static final Set<String> EXPORTER_IDENTIFYING_LABELS =
       Set.of(
           "UUID",
           "GPU_I_ID",
@@ -66,8 +69,8 @@ public final class ForwarderPlanner {
           "job",
           "host");
 
-  /** Ours differ by every label but these. */
-  private static final Set<String> OUR_DESCRIPTIONS =
+  /** The labels of our own metrics that only describe a series. All others tell series apart. */
+  private static final Set<String> OUR_DESCRIPTIVE_LABELS =
       Set.of(
           "node",
           "gpu",
@@ -84,15 +87,17 @@ public final class ForwarderPlanner {
           "meaning");
 
   /**
-   * What differs between the engines. {@code restartOn} is whatever a running pod does not pick up
-   * by itself.
+   * What an engine contributes to the plan.
+   *
+   * @param config the text of its configuration file
+   * @param restartOn any other text whose change must restart the pods, because a running engine
+   *     would not notice that change
    */
   record Engine(String config, PodSpecBuilder pod, String restartOn) {}
 
   private ForwarderPlanner() {}
 
-  public static DesiredObjects plan(
-      Settings settings, ChartSettings install, InstallState cluster) {
+  public static DesiredObjects plan(Settings settings, ChartSettings chart, InstallState cluster) {
     ForwardingSettings forwarding = settings.forwarding();
     if (forwarding == null) {
       return DesiredObjects.of(List.of());
@@ -103,57 +108,53 @@ public final class ForwarderPlanner {
     URI url = Urls.http("spec.forwarding's url", forwarding.url());
     Engine engine =
         forwarding.engine() instanceof ForwardingSettings.RemoteWrite remote
-            ? new VmagentEngine(forwarding, remote, install).plan(url, labels, cluster)
+            ? new VmagentEngine(forwarding, remote, chart).plan(url, labels, cluster)
             : new UnifiedAgentEngine(
-                    forwarding, (ForwardingSettings.UnifiedAgent) forwarding.engine(), install)
+                    forwarding, (ForwardingSettings.UnifiedAgent) forwarding.engine(), chart)
                 .plan(url, labels, cluster);
-    if (!install.bufferHostPath().isEmpty()) {
-      engine.pod().addToInitContainers(bufferMaker(install));
-    }
-    String stamp = Text.hash(engine.config() + engine.restartOn());
-    DaemonSet daemonSet =
-        PodTemplates.onGpuNodes(
-            COMPONENT,
-            engine
-                .pod()
-                .withServiceAccountName(NAME)
-                .addToVolumes(PodTemplates.configMap(NAME), buffer(install))
-                .addAllToVolumes(PodTemplates.tokenVolume(install)),
-            Map.of(Names.GROUP + "/config-hash", stamp),
-            settings,
-            install);
+    // The hash is an annotation of the pods, so that a change of it restarts them.
+    String configHash = Text.hash(engine.config() + engine.restartOn());
+    DaemonSet daemonSet = daemonSet(engine.pod(), configHash, settings, chart);
     ConfigMap config =
         new ConfigMapBuilder()
-            .withMetadata(PodTemplates.metadata(COMPONENT, install))
+            .withMetadata(PodTemplates.metadata(COMPONENT, chart))
             .addToData("config.yaml", engine.config())
             .build();
-    return new DesiredObjects(
-        List.of(config, daemonSet),
-        List.of(
-            progress(
-                cluster
-                    .live(daemonSet)
-                    .map(DaemonSet.class::cast)
-                    .filter(
-                        live ->
-                            live.getSpec()
-                                .getTemplate()
-                                .getMetadata()
-                                .getAnnotations()
-                                .containsValue(stamp)))));
+    ConditionUpdate rolledOut =
+        cluster
+            .live(daemonSet)
+            .map(DaemonSet.class::cast)
+            .filter(live -> isCurrent(live, configHash))
+            .map(live -> progress(live.getStatus()))
+            .orElse(
+                new ConditionUpdate(
+                    CONDITION, false, "InProgress", "The forwarder is being applied."));
+    return new DesiredObjects(List.of(config, daemonSet), List.of(rolledOut));
   }
 
-  static VolumeMount bufferMount(ChartSettings install) {
+  private static DaemonSet daemonSet(
+      PodSpecBuilder pod, String configHash, Settings settings, ChartSettings chart) {
+    if (!chart.bufferHostPath().isEmpty()) {
+      pod.addToInitContainers(makeBufferContainer(chart));
+    }
+    pod.withServiceAccountName(NAME)
+        .addToVolumes(PodTemplates.configMap(NAME), bufferVolume(chart))
+        .addAllToVolumes(PodTemplates.tokenVolume(chart));
+    return PodTemplates.onGpuNodes(
+        COMPONENT, pod, Map.of(Names.GROUP + "/config-hash", configHash), settings, chart);
+  }
+
+  static VolumeMount bufferMount(ChartSettings chart) {
     return new VolumeMountBuilder()
         .withName("buffer")
         .withMountPath(BUFFER)
-        .withSubPath(install.bufferHostPath().isEmpty() ? null : BufferFolder.SUBPATH)
+        .withSubPath(chart.bufferHostPath().isEmpty() ? null : BufferFolder.SUBPATH)
         .build();
   }
 
-  /** The pod's only container that runs as root. It has no capability. */
-  private static Container bufferMaker(ChartSettings install) {
-    return helper("make-buffer", install, "forwarder", "--make-buffer=" + BUFFER)
+  /** This init container is the only one that runs as root. It has no capability. */
+  private static Container makeBufferContainer(ChartSettings chart) {
+    return helperContainer("make-buffer", chart, "forwarder", "--make-buffer=" + BUFFER)
         .addNewVolumeMount()
         .withName("buffer")
         .withMountPath(BUFFER)
@@ -165,34 +166,35 @@ public final class ForwarderPlanner {
         .build();
   }
 
-  /** Our own image, to read what only the API server knows about the node. */
-  static ContainerBuilder helper(String name, ChartSettings install, String... arguments) {
-    return PodTemplates.confined(name, install.image().name(), install)
+  /** A container that runs {@code gpumon forwarder}, to help the engine. */
+  static ContainerBuilder helperContainer(String name, ChartSettings chart, String... arguments) {
+    return PodTemplates.confined(name, chart.image().name(), chart)
         .withArgs(arguments)
         .withResources(Amounts.memory("96Mi", "192Mi"))
         .withEnv(
             PodTemplates.fromField("NODE_NAME", "spec.nodeName"),
-            PodTemplates.jvm(PodTemplates.SMALL_JVM + " -Xmx48m", install));
+            PodTemplates.jvm(PodTemplates.SMALL_JVM + " -Xmx48m", chart));
   }
 
-  private static Volume buffer(ChartSettings install) {
+  private static Volume bufferVolume(ChartSettings chart) {
     VolumeBuilder volume = new VolumeBuilder().withName("buffer");
-    return (install.bufferHostPath().isEmpty()
+    return (chart.bufferHostPath().isEmpty()
             ? volume.withNewEmptyDir().endEmptyDir()
-            : volume.withNewHostPath(install.bufferHostPath(), "DirectoryOrCreate"))
+            : volume.withNewHostPath(chart.bufferHostPath(), "DirectoryOrCreate"))
         .build();
   }
 
+  /** Refuses changes of labels that would make different series equal. */
   private static void checkLabels(ForwardingSettings forwarding) {
-    Set<String> keys =
+    Set<String> identifying =
         Stream.concat(
-                EXPORTER_KEYS.stream(),
+                EXPORTER_IDENTIFYING_LABELS.stream(),
                 Stream.of(Metric.values())
                     .flatMap(metric -> metric.labels().stream())
-                    .filter(label -> !OUR_DESCRIPTIONS.contains(label)))
+                    .filter(label -> !OUR_DESCRIPTIVE_LABELS.contains(label)))
             .collect(toSet());
     for (String label : forwarding.dropLabels()) {
-      if (keys.contains(label)) {
+      if (identifying.contains(label)) {
         throw new BadInputException(
             "spec.forwarding.dropLabels: "
                 + label
@@ -200,7 +202,7 @@ public final class ForwarderPlanner {
       }
     }
     for (String label : forwarding.addLabels().keySet()) {
-      if (keys.contains(label) || forwarding.dropLabels().contains(label)) {
+      if (identifying.contains(label) || forwarding.dropLabels().contains(label)) {
         throw new BadInputException(
             "spec.forwarding.addLabels: "
                 + label
@@ -209,29 +211,27 @@ public final class ForwarderPlanner {
     }
   }
 
-  private static ConditionUpdate progress(Optional<DaemonSet> current) {
-    Optional<DaemonSetStatus> status =
-        current
-            .filter(
-                live ->
-                    Objects.equals(
-                        live.getStatus().getObservedGeneration(),
-                        live.getMetadata().getGeneration()))
-            .map(DaemonSet::getStatus);
-    if (status.isEmpty()) {
-      return new ConditionUpdate(CONDITION, false, "InProgress", "The forwarder is being applied.");
+  /** Whether the DaemonSet has this configuration, and its status is about that. */
+  private static boolean isCurrent(DaemonSet live, String configHash) {
+    return live.getSpec().getTemplate().getMetadata().getAnnotations().containsValue(configHash)
+        && Objects.equals(
+            live.getStatus().getObservedGeneration(), live.getMetadata().getGeneration());
+  }
+
+  private static ConditionUpdate progress(DaemonSetStatus status) {
+    int desired = status.getDesiredNumberScheduled();
+    if (desired == 0) {
+      return new ConditionUpdate(
+          CONDITION, null, "NoGpuNodes", "There is no node to forward from.");
     }
-    int desired = status.get().getDesiredNumberScheduled();
     int done =
         Math.min(
-            status.get().getNumberReady(),
-            requireNonNullElse(status.get().getUpdatedNumberScheduled(), 0));
-    return desired == 0
-        ? new ConditionUpdate(CONDITION, null, "NoGpuNodes", "There is no node to forward from.")
-        : new ConditionUpdate(
-            CONDITION,
-            done >= desired,
-            done >= desired ? "Complete" : "InProgress",
-            done + " of " + desired + " forwarder pods are current and Ready.");
+            status.getNumberReady(), requireNonNullElse(status.getUpdatedNumberScheduled(), 0));
+    boolean complete = done >= desired;
+    return new ConditionUpdate(
+        CONDITION,
+        complete,
+        complete ? "Complete" : "InProgress",
+        done + " of " + desired + " forwarder pods are current and Ready.");
   }
 }

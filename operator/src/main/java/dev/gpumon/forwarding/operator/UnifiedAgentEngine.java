@@ -6,6 +6,8 @@ import dev.gpumon.api.settings.ForwardingSettings;
 import dev.gpumon.base.input.BadInputException;
 import dev.gpumon.base.input.Documents;
 import dev.gpumon.base.kube.Kube;
+import dev.gpumon.forwarding.forwarder.Relabeler;
+import dev.gpumon.forwarding.forwarder.Relay;
 import dev.gpumon.reconcile.ChartSettings;
 import dev.gpumon.reconcile.ClusterPolicy;
 import dev.gpumon.reconcile.install.InstallState;
@@ -15,129 +17,148 @@ import io.fabric8.kubernetes.api.model.ContainerBuilder;
 import java.net.URI;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
- * The Nebius and Yandex Unified Agent. It polls only fixed addresses, so a relay beside it follows
- * the pods.
+ * Plans the forwarder's pod and configuration for the Unified Agent, which sends metrics to the
+ * monitoring services of Nebius and Yandex. It can scrape only fixed addresses, so a {@link Relay}
+ * runs beside it and finds this node's pods.
  */
 record UnifiedAgentEngine(
-    ForwardingSettings forwarding, ForwardingSettings.UnifiedAgent cloud, ChartSettings install) {
-  private static final String RELAY = "127.0.0.1:9403";
+    ForwardingSettings forwarding, ForwardingSettings.UnifiedAgent cloud, ChartSettings chart) {
+  private static final String RELAY_ADDRESS = "127.0.0.1:9403";
   private static final int STATUS_PORT = 16_241;
 
-  /** The service takes 16 labels, and 3 are its own. */
-  private static final int MOST_LABELS = 13;
+  /** The service takes 16 labels on a series, and adds 3 of them itself. */
+  private static final int MAX_LABELS = 13;
 
+  private static final Set<String> RESERVED_LABELS =
+      Set.of("name", "service", "cluster", "project");
+
+  /** Each series of the exporter also has UUID, pci_bus_id, host and vm_id. */
+  private static final int LABELS_BESIDES_THE_USUAL = 4;
+
+  /** {@code labels} are added to every series. */
   ForwarderPlanner.Engine plan(URI url, Map<String, String> labels, InstallState cluster) {
-    check(labels);
-    ClusterPolicy policy = cluster.policy();
-    ContainerBuilder relay =
-        ForwarderPlanner.helper(
-            "relay",
-            install,
-            "forwarder",
-            "--relay=" + RELAY,
-            "--namespace=" + install.namespace(),
-            "--most-labels=" + (MOST_LABELS - labels.size()));
-    Optional.ofNullable(policy)
-        .map(ClusterPolicy::namespace)
-        .ifPresent(namespace -> relay.addToArgs("--exporter-namespace=" + namespace));
-    forwarding.dropLabels().forEach(label -> relay.addToArgs("--dropped=" + label));
-    Container agent =
-        PodTemplates.confined("unified-agent", install.unifiedAgentImage(), install)
-            .withCommand(
-                "unified_agent", "--config", ForwarderPlanner.CONFIG_FOLDER + "/config.yaml")
-            .withResources(forwarding.resources())
-            .withNewReadinessProbe()
-            .withNewTcpSocket()
-            .withNewPort(STATUS_PORT)
-            .endTcpSocket()
-            .endReadinessProbe()
-            .withVolumeMounts(
-                PodTemplates.readOnly("config", ForwarderPlanner.CONFIG_FOLDER),
-                ForwarderPlanner.bufferMount(install))
-            .build();
+    labels.forEach(UnifiedAgentEngine::checkLabel);
+    checkLabelCount(labels.size());
     return new ForwarderPlanner.Engine(
         config(url, labels),
-        PodTemplates.restricted(install)
-            .withContainers(agent, PodTemplates.withToken(relay, install).build()),
-        "");
+        PodTemplates.restricted(chart)
+            .withContainers(agentContainer(), relayContainer(labels.size(), cluster.policy())),
+        /* restartOn= */ "");
   }
 
-  private void check(Map<String, String> labels) {
-    labels.forEach(
-        (name, value) -> {
-          if (name.length() > 32
-              || Set.of("name", "service", "cluster", "project").contains(name)
-              || !value.matches("[ -~]*")) {
-            throw new BadInputException(
-                "spec.forwarding: the label "
-                    + name
-                    + " does not suit this service, which takes names of up to 32 characters other"
-                    + " than its own, and Latin text");
-          }
-        });
-    // One spelling of the host name, UUID, pci_bus_id, host and vm_id.
-    long plainest =
+  private static void checkLabel(String name, String value) {
+    if (name.length() > Relabeler.MAX_LABEL_NAME_LENGTH
+        || RESERVED_LABELS.contains(name)
+        || !value.matches("[ -~]*")) {
+      throw new BadInputException(
+          "spec.forwarding: the label "
+              + name
+              + " does not suit this service, which takes names of up to 32 characters other than"
+              + " its own, and Latin text");
+    }
+  }
+
+  /** Refuses settings under which even the exporter's plainest series would be left out. */
+  private void checkLabelCount(int added) {
+    // The usual labels include Hostname and hostname, and an exporter uses only one of the two.
+    long usual =
         ForwardingSettings.USUAL_LABELS.stream()
-                .filter(
-                    label -> !label.equals("hostname") && !forwarding.dropLabels().contains(label))
-                .count()
-            + 4
-            + labels.size();
-    if (plainest > MOST_LABELS) {
+            .filter(label -> !label.equals("hostname") && !forwarding.dropLabels().contains(label))
+            .count();
+    long total = usual + LABELS_BESIDES_THE_USUAL + added;
+    if (total > MAX_LABELS) {
       throw new BadInputException(
           "spec.forwarding: the exporter's series would have "
-              + plainest
+              + total
               + " labels, and this service takes "
-              + MOST_LABELS
+              + MAX_LABELS
               + "; set dropUsualLabels, or add fewer");
     }
   }
 
+  private Container agentContainer() {
+    return PodTemplates.confined("unified-agent", chart.unifiedAgentImage(), chart)
+        .withCommand("unified_agent", "--config", ForwarderPlanner.CONFIG_FOLDER + "/config.yaml")
+        .withResources(forwarding.resources())
+        .withNewReadinessProbe()
+        .withNewTcpSocket()
+        .withNewPort(STATUS_PORT)
+        .endTcpSocket()
+        .endReadinessProbe()
+        .withVolumeMounts(
+            PodTemplates.readOnly("config", ForwarderPlanner.CONFIG_FOLDER),
+            ForwarderPlanner.bufferMount(chart))
+        .build();
+  }
+
+  private Container relayContainer(int addedLabels, @Nullable ClusterPolicy policy) {
+    ContainerBuilder relay =
+        ForwarderPlanner.helperContainer(
+            "relay",
+            chart,
+            "forwarder",
+            "--relay=" + RELAY_ADDRESS,
+            "--namespace=" + chart.namespace(),
+            "--most-labels=" + (MAX_LABELS - addedLabels));
+    if (policy != null && policy.namespace() != null) {
+      relay.addToArgs("--exporter-namespace=" + policy.namespace());
+    }
+    forwarding.dropLabels().forEach(label -> relay.addToArgs("--dropped=" + label));
+    return PodTemplates.withToken(relay, chart).build();
+  }
+
+  /** Two routes scrape the relay. Both lead into one channel, which filters, buffers and sends. */
   private String config(URI url, Map<String, String> labels) {
     ObjectNode root = Documents.JSON.createObjectNode();
     root.putObject("status").put("host", "").put("port", STATUS_PORT);
-    root.putArray("storages")
-        .addObject()
-        .put("name", "buffer")
-        .put("plugin", "fs")
-        .putObject("config")
+    putPlugin(root.putArray("storages").addObject().put("name", "buffer"), "fs")
         .put("directory", ForwarderPlanner.BUFFER + "/unified-agent")
         .put("max_partition_size", "100mb")
         .put("max_segment_size", "10mb");
     ObjectNode channel =
         root.putArray("channels").addObject().put("name", "cloud").putObject("channel");
-    ArrayNode pipe = channel.putArray("pipe");
-    if (!forwarding.dropLabels().isEmpty()) {
-      ArrayNode dropped =
-          plugin(pipe.addObject().putObject("filter"), "transform_metric_labels")
-              .putArray("labels");
-      forwarding.dropLabels().forEach(label -> dropped.addObject().put(label, "-"));
-    }
-    labels.forEach(
-        plugin(pipe.addObject().putObject("filter"), "add_metric_labels").putObject("labels")::put);
-    pipe.addObject().putObject("storage_ref").put("name", "buffer");
-    plugin(channel.putObject("output"), "yc_metrics")
+    fillPipe(channel.putArray("pipe"), labels);
+    putPlugin(channel.putObject("output"), "yc_metrics")
         .put("url", url.toASCIIString())
         .put("folder_id", cloud.folderId())
         .put("service", cloud.service())
         .putObject("iam")
         .putObject("cloud_meta");
-    for (String source : List.of("exporter", "agent")) {
-      ObjectNode route = root.withArray("/routes").addObject();
-      plugin(route.putObject("input"), "metrics_pull")
-          .put("url", "http://" + RELAY + "/" + source)
-          .put("poll_period", forwarding.interval().toSeconds() + "s")
-          .withObject("/format/prometheus");
-      route.putObject("channel").putObject("channel_ref").put("name", "cloud");
+    ArrayNode routes = root.putArray("routes");
+    for (String source : List.of(Relay.EXPORTER, Relay.AGENT)) {
+      fillRoute(routes.addObject(), source);
     }
     return Kube.SERIALIZATION.asYaml(root);
   }
 
-  private static ObjectNode plugin(ObjectNode holder, String name) {
-    return holder.put("plugin", name).putObject("config");
+  private void fillPipe(ArrayNode pipe, Map<String, String> labels) {
+    if (!forwarding.dropLabels().isEmpty()) {
+      ArrayNode dropped =
+          putPlugin(pipe.addObject().putObject("filter"), "transform_metric_labels")
+              .putArray("labels");
+      forwarding.dropLabels().forEach(label -> dropped.addObject().put(label, "-"));
+    }
+    ObjectNode added =
+        putPlugin(pipe.addObject().putObject("filter"), "add_metric_labels").putObject("labels");
+    labels.forEach(added::put);
+    pipe.addObject().putObject("storage_ref").put("name", "buffer");
+  }
+
+  private void fillRoute(ObjectNode route, String source) {
+    putPlugin(route.putObject("input"), "metrics_pull")
+        .put("url", "http://" + RELAY_ADDRESS + "/" + source)
+        .put("poll_period", forwarding.interval().toSeconds() + "s")
+        .putObject("format")
+        .putObject("prometheus");
+    route.putObject("channel").putObject("channel_ref").put("name", "cloud");
+  }
+
+  /** Names the plugin in {@code parent}, and returns the plugin's empty configuration. */
+  private static ObjectNode putPlugin(ObjectNode parent, String name) {
+    return parent.put("plugin", name).putObject("config");
   }
 }

@@ -1,6 +1,5 @@
 package dev.gpumon.slurm.cli;
 
-import dev.gpumon.app.cli.Main;
 import dev.gpumon.base.http.Endpoints;
 import dev.gpumon.base.http.TokenOption;
 import dev.gpumon.base.input.BadInputException;
@@ -8,6 +7,8 @@ import dev.gpumon.base.input.Durations;
 import dev.gpumon.base.input.Urls;
 import dev.gpumon.base.metrics.BuildInfo;
 import dev.gpumon.base.terminal.Arguments;
+import dev.gpumon.base.terminal.ExitCodes;
+import dev.gpumon.base.terminal.Output;
 import dev.gpumon.slurm.collector.Poller;
 import dev.gpumon.slurm.collector.QuotaPoller;
 import dev.gpumon.slurm.collector.RestClient;
@@ -26,19 +27,20 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.Spec;
 
+/**
+ * The command {@code gpumon slurm}: the Slurm collector. It polls slurmrestd, BeeGFS or both, and
+ * serves the figures to Prometheus. It runs in the operator's Deployment, or on a host with no
+ * Kubernetes at all.
+ */
 @Command(
     name = "slurm",
     description = "Exports the state of a Slurm cluster, and BeeGFS group quotas.")
 public final class SlurmCommand implements Callable<Integer> {
-  @SuppressWarnings("NullAway.Init") // picocli sets it.
-  @Spec
-  CommandSpec spec;
+  @Mixin Output output = new Output();
 
-  @Mixin TokenOption access = new TokenOption();
+  @Mixin TokenOption tokenOption = new TokenOption();
 
   @Option(names = "--url", paramLabel = "URL", description = "slurmrestd's address.")
   @Nullable String url;
@@ -101,18 +103,18 @@ public final class SlurmCommand implements Callable<Integer> {
   public Integer call() throws IOException, InterruptedException {
     Duration pause = Durations.parse("--interval", interval, "1s", "4m");
     List<Poller> pollers =
-        Stream.concat(Stream.ofNullable(scheduler()), Stream.ofNullable(quotas())).toList();
+        Stream.concat(Stream.ofNullable(schedulerPoller()), Stream.ofNullable(quotaPoller()))
+            .toList();
     if (pollers.isEmpty()) {
       throw new BadInputException("give --url, --beegfs-file or --beegfs-command");
     }
-    var collector =
-        new SlurmCollector(pollers, problem -> Main.warn(spec.commandLine().getErr(), problem));
+    var collector = new SlurmCollector(pollers, output::warn);
     var registry = new CollectorRegistry();
     registry.register(collector);
     if (once) {
       collector.poll(Instant.now());
-      TextFormat.write004(spec.commandLine().getOut(), registry.metricFamilySamples());
-      return collector.succeeded() ? 0 : Main.FAILED;
+      TextFormat.write004(output.out(), registry.metricFamilySamples());
+      return collector.succeeded() ? ExitCodes.OK : ExitCodes.FAILED;
     }
     BuildInfo.announce("slurm", registry);
     try (var unused =
@@ -122,7 +124,7 @@ public final class SlurmCommand implements Callable<Integer> {
             () -> true,
             collector::succeeded,
             Map.of(),
-            access.token())) {
+            tokenOption.token())) {
       while (true) {
         collector.poll(Instant.now());
         Thread.sleep(pause.toMillis());
@@ -130,7 +132,7 @@ public final class SlurmCommand implements Callable<Integer> {
     }
   }
 
-  private @Nullable Poller scheduler() {
+  private @Nullable Poller schedulerPoller() {
     if (url == null && user == null && tokenFile == null) {
       return null;
     }
@@ -147,15 +149,16 @@ public final class SlurmCommand implements Callable<Integer> {
             Durations.parse("--timeout", timeout, "100ms", "10m")));
   }
 
-  private @Nullable Poller quotas() {
+  private @Nullable Poller quotaPoller() {
     Duration age = Durations.parse("--beegfs-max-age", maxAge);
     if (quotaFile != null && quotaCommand != null) {
       throw new BadInputException("give --beegfs-file or --beegfs-command, not both");
     }
-    return quotaFile != null
-        ? QuotaPoller.ofFile(quotaFile, age)
-        : quotaCommand == null
-            ? null
-            : QuotaPoller.ofCommand(List.of(quotaCommand.strip().split(" +", -1)), age);
+    if (quotaFile != null) {
+      return QuotaPoller.ofFile(quotaFile, age);
+    }
+    return quotaCommand == null
+        ? null
+        : QuotaPoller.ofCommand(List.of(quotaCommand.strip().split(" +", -1)), age);
   }
 }

@@ -15,69 +15,52 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
- * The GPUs in a list of Slurm's generic resources, such as {@code gpu:h100:4(IDX:0-2,5),shard:8}. A
- * figure is NaN where the text about it does not parse. Other resources are passed over.
+ * The GPUs in a list of Slurm's generic resources (GRES), such as {@code
+ * gpu:h100:4(IDX:0-2,5),shard:8}. Nodes and jobs both have such lists. A figure is NaN if the text
+ * about it does not parse. Resources other than GPUs are ignored.
  *
- * @param gpus whole GPUs, or MIG instances
- * @param parts shards and MPS percents, by the resource's name
- * @param share how much of GPUs those parts are; NaN also where the list does not say
+ * @param gpus the number of whole GPUs or MIG instances
+ * @param parts the number of shards and of MPS percents, by the resource's name
+ * @param share how many GPUs those parts add up to; NaN also if the list does not say
  * @param indexes Slurm's own numbers for the GPUs that are used, whole or in part
  */
 record Gres(double gpus, Map<String, Double> parts, double share, List<String> indexes) {
-  private static final Gres NONE = new Gres(0, Map.of(), 0, List.of());
+  static final Gres NONE = new Gres(0, Map.of(), 0, List.of());
   static final Gres UNKNOWN = new Gres(Double.NaN, Map.of(), Double.NaN, List.of());
-  private static final int MOST_INDEXES = 256;
+  private static final int MAX_INDEXES = 256;
 
-  private static final Pattern ITEMS = Pattern.compile("(?:[^,(]++|\\([^)]*+\\)?)++");
-  private static final Pattern NAME = Pattern.compile("(?:gres[:/])?([A-Za-z][\\w-]*+)(.*)");
+  /** One item of the list. Commas separate items, except inside brackets. */
+  private static final Pattern ITEM = Pattern.compile("(?:[^,(]++|\\([^)]*+\\)?)++");
 
-  /**
-   * What follows the name: a type, no_consume, a count and a detail, each of which may be missing.
-   */
-  private static final Pattern REST =
+  private static final Pattern NAME =
+      Pattern.compile("(?:gres[:/])?(?<name>[A-Za-z][\\w-]*+)(?<rest>.*)");
+
+  /** What follows the name: a type, no_consume, a count and a detail. Each may be missing. */
+  private static final Pattern AFTER_NAME =
       Pattern.compile(
-          "(?::(?:\\(null\\)|[^:=()]+))??(?::no_consume)?(?:[:=](?<count>[0-9]{1,12}[KMG]?))?(?:\\((?<detail>[^()]*)\\))?");
+          "(?::(?:\\(null\\)|[^:=()]+))??"
+              + "(?::no_consume)?"
+              + "(?:[:=](?<count>[0-9]{1,12}[KMG]?))?"
+              + "(?:\\((?<detail>[^()]*)\\))?");
 
   private static final Pattern USED_OF_TOTAL = Pattern.compile("(-|[0-9]{1,9})/([0-9]{1,9})");
 
   static Gres parse(String text) {
     return Set.of("(null)", "N/A").contains(text.strip())
         ? NONE
-        : ITEMS
-            .matcher(text)
+        : ITEM.matcher(text)
             .results()
-            .map(item -> item(item.group().strip()))
+            .map(item -> parseItem(item.group().strip()))
             .reduce(NONE, Gres::plus);
   }
 
-  boolean understood() {
-    return !Double.isNaN(gpus) && parts.values().stream().noneMatch(count -> count.isNaN());
-  }
-
-  /**
-   * Whole GPUs and parts together. Before Slurm 23.11, only the node's list says how large a part
-   * is.
-   */
-  double amountOn(Gres node) {
-    return gpus
-        + (Double.isNaN(share)
-            ? parts.entrySet().stream()
-                .mapToDouble(
-                    part ->
-                        part.getValue()
-                            * node.gpus
-                            / node.parts.getOrDefault(part.getKey(), Double.NaN))
-                .sum()
-            : share);
-  }
-
-  /** Says so if the text is not understood. {@code whose} is a node or a job. */
-  static Gres read(String text, String whose, Consumer<String> note) {
+  /** Parses a list, and warns if it is not understood. {@code owner} names the node or the job. */
+  static Gres parseOrWarn(String text, String owner, Consumer<String> warn) {
     Gres gres = parse(text);
     if (!gres.understood()) {
-      note.accept(
+      warn.accept(
           "the GPUs of "
-              + whose
+              + owner
               + " are not counted: cannot read '"
               + Text.printable(text, 200)
               + "'");
@@ -85,48 +68,75 @@ record Gres(double gpus, Map<String, Double> parts, double share, List<String> i
     return gres;
   }
 
-  private static Gres item(String text) {
-    Matcher name = NAME.matcher(text);
-    // An open bracket swallows the items after it.
-    if (!name.matches() || text.lastIndexOf('(') > text.lastIndexOf(')')) {
-      return text.isEmpty() ? NONE : UNKNOWN;
-    }
-    if (!Set.of("gpu", "shard", "mps").contains(name.group(1))) {
-      return NONE;
-    }
-    Matcher rest = REST.matcher(name.group(2));
-    boolean parsed = rest.matches();
-    String detail = parsed ? requireNonNullElse(rest.group("detail"), "") : "";
-    double count =
-        count(
-            detail.startsWith("CNT:")
-                ? detail.substring(4)
-                : parsed ? requireNonNullElse(rest.group("count"), "") : "");
-    List<String> indexes =
-        detail.startsWith("IDX:")
-            ? SlurmSyntax.expand(detail).limit(MOST_INDEXES).toList()
-            : List.of();
-    return name.group(1).equals("gpu")
-        ? new Gres(count, Map.of(), 0, indexes)
-        : part(name.group(1), count, detail, indexes);
+  boolean understood() {
+    return !Double.isNaN(gpus) && parts.values().stream().noneMatch(count -> count.isNaN());
   }
 
-  /** The detail has a pair for each GPU of the node. A dash marks one that is taken whole. */
-  private static Gres part(String name, double count, String detail, List<String> named) {
-    List<MatchResult> pairs = USED_OF_TOTAL.matcher(detail).results().limit(MOST_INDEXES).toList();
-    List<String> indexes = new ArrayList<>(named);
+  /**
+   * The number of GPUs that a job holds on a node, whole ones and parts together. Before Slurm
+   * 23.11 a job's list does not say how large a part is, so that comes from the node's list.
+   */
+  double amountOn(Gres node) {
+    if (!Double.isNaN(share)) {
+      return gpus + share;
+    }
+    return gpus
+        + parts.entrySet().stream()
+            .mapToDouble(
+                part ->
+                    part.getValue()
+                        * node.gpus
+                        / node.parts.getOrDefault(part.getKey(), Double.NaN))
+            .sum();
+  }
+
+  private static Gres parseItem(String text) {
+    if (text.isEmpty()) {
+      return NONE;
+    }
+    Matcher item = NAME.matcher(text);
+    // A bracket that is not closed has swallowed the later items, and those may be GPUs.
+    if (!item.matches() || text.lastIndexOf('(') > text.lastIndexOf(')')) {
+      return UNKNOWN;
+    }
+    String name = item.group("name");
+    if (!Set.of("gpu", "shard", "mps").contains(name)) {
+      return NONE;
+    }
+    Matcher rest = AFTER_NAME.matcher(item.group("rest"));
+    boolean parsed = rest.matches();
+    String detail = parsed ? requireNonNullElse(rest.group("detail"), "") : "";
+    String countText = parsed ? requireNonNullElse(rest.group("count"), "") : "";
+    double count = parseCount(detail.startsWith("CNT:") ? detail.substring(4) : countText);
+    List<String> indexes =
+        detail.startsWith("IDX:")
+            ? SlurmSyntax.expand(detail).limit(MAX_INDEXES).toList()
+            : List.of();
+    return name.equals("gpu")
+        ? new Gres(count, Map.of(), 0, indexes)
+        : parsePart(name, count, detail, indexes);
+  }
+
+  /**
+   * Reads shards or MPS percents. A detail such as 0/4,2/4 has a pair of used and total for each
+   * GPU of the node. A dash in place of the first number marks a GPU that is taken whole.
+   */
+  private static Gres parsePart(String name, double count, String detail, List<String> listed) {
+    List<MatchResult> pairs = USED_OF_TOTAL.matcher(detail).results().limit(MAX_INDEXES).toList();
+    List<String> indexes = new ArrayList<>(listed);
     double share = pairs.isEmpty() && count != 0 ? Double.NaN : 0;
     for (int gpu = 0; gpu < pairs.size(); gpu++) {
-      double used = count(pairs.get(gpu).group(1));
+      double used = parseCount(pairs.get(gpu).group(1));
       if (used > 0) {
-        share += used / Math.max(used, count(pairs.get(gpu).group(2)));
+        share += used / Math.max(used, parseCount(pairs.get(gpu).group(2)));
         indexes.add(String.valueOf(gpu));
       }
     }
     return new Gres(0, Map.of(name, count), share, indexes);
   }
 
-  private static double count(String text) {
+  /** The suffixes K, M and G are powers of 1,024. Returns NaN for anything but a count. */
+  private static double parseCount(String text) {
     return text.matches("[0-9]{1,12}[KMG]?")
         ? Double.parseDouble(text.replaceFirst("[KMG]", ""))
             * Math.pow(1024, "KMG".indexOf(text.charAt(text.length() - 1)) + 1)
@@ -140,6 +150,6 @@ record Gres(double gpus, Map<String, Double> parts, double share, List<String> i
         gpus + other.gpus,
         all,
         share + other.share,
-        Stream.concat(indexes.stream(), other.indexes.stream()).limit(MOST_INDEXES).toList());
+        Stream.concat(indexes.stream(), other.indexes.stream()).limit(MAX_INDEXES).toList());
   }
 }

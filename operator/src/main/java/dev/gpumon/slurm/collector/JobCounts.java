@@ -1,37 +1,33 @@
 package dev.gpumon.slurm.collector;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.base.Text;
 import dev.gpumon.base.metrics.Metric;
 import dev.gpumon.base.metrics.Series;
+import dev.gpumon.slurm.collector.SlurmReplies.Job;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
-import java.util.stream.DoubleStream;
-import java.util.stream.Stream;
 
-/** Adds up one poll's jobs. */
+/**
+ * Adds up the jobs of one poll into series, for the {@link SchedulerPoller}. It takes one job at a
+ * time, so that a long queue need not fit in memory.
+ */
 final class JobCounts {
-  /** Series that name a job come and go, so there are only this many pairs of job and node. */
-  static final int MAX_PLACEMENTS = 2000;
+  /** Series that name a job come and go, so only this many pairs of job and node get series. */
+  private static final int MAX_JOB_NODES = 2000;
 
-  private static final double ANY = Double.POSITIVE_INFINITY;
-  private static final Map<String, Metric> BY_STATE =
+  private static final double NO_LIMIT = Double.POSITIVE_INFINITY;
+  private static final Map<String, Metric> METRIC_BY_STATE =
       Map.of(
-          "RUNNING",
-          Metric.SLURM_RUNNING,
-          "PENDING",
-          Metric.SLURM_PENDING,
-          "COMPLETED",
-          Metric.SLURM_COMPLETED,
-          "FAILED",
-          Metric.SLURM_FAILED);
-  private static final Set<String> ENDINGS =
+          "RUNNING", Metric.SLURM_RUNNING,
+          "PENDING", Metric.SLURM_PENDING,
+          "COMPLETED", Metric.SLURM_COMPLETED,
+          "FAILED", Metric.SLURM_FAILED);
+  private static final Set<String> END_STATES =
       Set.of(
           "COMPLETED",
           "FAILED",
@@ -43,104 +39,122 @@ final class JobCounts {
           "DEADLINE",
           "BOOT_FAIL");
 
-  private record Placement(String job, String account, String node, Gres gres) {}
+  /** What a running job holds on one of its nodes. */
+  private record JobOnNode(String job, String account, String node, Gres gres) {}
 
   private final Series out;
-  private final Consumer<String> note;
-  private final Map<Long, String> ended = new HashMap<>();
+  private final Consumer<String> warn;
+  private final Map<Long, String> endStates = new HashMap<>();
 
-  /** Jobs with GPUs have the first claim on the limit. */
-  private final Deque<Placement> placements = new ArrayDeque<>();
+  /** Jobs with GPUs are at the front. Over the limit, entries are removed from the back. */
+  private final Deque<JobOnNode> jobNodes = new ArrayDeque<>();
 
-  private long omitted;
-  private boolean cut;
+  private long omittedJobNodes;
+  private boolean pendingUnknown;
 
-  JobCounts(Series out, Consumer<String> note) {
+  JobCounts(Series out, Consumer<String> warn) {
     this.out = out;
-    this.note = note;
-    Stream.concat(BY_STATE.values().stream(), Stream.of(Metric.SLURM_CPUS, Metric.SLURM_GPUS))
-        .forEach(metric -> out.set(metric, List.of(), 0));
+    this.warn = warn;
+    METRIC_BY_STATE.values().forEach(metric -> out.set(metric, List.of(), 0));
+    out.set(Metric.SLURM_CPUS, List.of(), 0);
+    out.set(Metric.SLURM_GPUS, List.of(), 0);
   }
 
-  void add(JsonNode job) {
+  void add(Job job) {
     String state =
-        SlurmSyntax.states(job.path("job_state")).stream()
+        SlurmSyntax.states(job.state()).stream()
             .findFirst()
             .orElse("")
             .replace("CONFIGURING", "RUNNING");
-    double tasks =
-        state.equals("PENDING") ? SlurmSyntax.tasks(job.path("array_task_string").asText("")) : 1;
-    cut |= Double.isNaN(tasks);
-    Optional.ofNullable(BY_STATE.get(state))
-        .ifPresent(metric -> out.add(metric, List.of(), tasks, ANY));
-    if (ENDINGS.contains(state)) {
-      ended.put(job.path("job_id").asLong(), state);
+    double tasks = state.equals("PENDING") ? SlurmSyntax.countTasks(job.arrayTasks()) : 1;
+    pendingUnknown |= Double.isNaN(tasks);
+    Metric metric = METRIC_BY_STATE.get(state);
+    if (metric != null) {
+      out.add(metric, List.of(), tasks, NO_LIMIT);
+    }
+    if (END_STATES.contains(state)) {
+      endStates.put(job.id(), state);
     } else if (state.equals("RUNNING")) {
-      running(job);
+      addRunning(job);
     }
   }
 
-  /** Whether the pending jobs could not be counted, since an array's list of tasks was cut. */
-  boolean cut() {
-    return cut;
+  /** Whether the pending jobs could not be counted, because Slurm cut an array's list of tasks. */
+  boolean pendingUnknown() {
+    return pendingUnknown;
   }
 
-  /** Adds the placements, and returns how each job that Slurm still lists has ended, by id. */
-  Map<Long, String> finish(Map<String, Gres> nodes) {
-    for (Placement each : placements) {
+  /** The state of each job that has ended and that Slurm still lists, by the job's id. */
+  Map<Long, String> endStates() {
+    return endStates;
+  }
+
+  /**
+   * Writes the series that name a job and a node. Call it after the last job.
+   *
+   * @param gresByNode what each node has, which gives the size of a shard
+   */
+  void writeJobNodes(Map<String, Gres> gresByNode) {
+    for (JobOnNode held : jobNodes) {
       out.set(
           Metric.SLURM_JOB_NODE,
-          List.of(each.job(), each.account(), each.node()),
-          each.gres().amountOn(nodes.getOrDefault(each.node(), Gres.UNKNOWN)));
-      each.gres()
-          .indexes()
-          .forEach(gpu -> out.set(Metric.SLURM_JOB_GPU, List.of(each.job(), each.node(), gpu), 1));
+          List.of(held.job(), held.account(), held.node()),
+          held.gres().amountOn(gresByNode.getOrDefault(held.node(), Gres.UNKNOWN)));
+      for (String gpu : held.gres().indexes()) {
+        out.set(Metric.SLURM_JOB_GPU, List.of(held.job(), held.node(), gpu), 1);
+      }
     }
-    out.set(Metric.SLURM_OMITTED, List.of(), (double) omitted);
-    return ended;
+    out.set(Metric.SLURM_OMITTED, List.of(), (double) omittedJobNodes);
   }
 
-  private void running(JsonNode job) {
-    String tres = job.path("tres_alloc_str").asText("");
-    String id = Text.printable(job.path("job_id").asText(), 20);
-    List<Gres> gres =
-        job.path("gres_detail")
-            .valueStream()
-            .map(text -> Gres.read(text.asText(), "job " + id, note))
-            .toList();
-    double cpus =
-        DoubleStream.of(SlurmSyntax.tres(tres, "cpu"), SlurmSyntax.number(job.path("cpus")), 0)
-            .filter(Double::isFinite)
-            .findFirst()
-            .orElseThrow();
-    // The first is there only where the site accounts for GPUs.
-    double accounted = SlurmSyntax.tres(tres, "gres/gpu");
-    double gpus = Double.isNaN(accounted) ? gres.stream().mapToDouble(Gres::gpus).sum() : accounted;
-    String account = Text.printable(job.path("account").asText(""), 100);
-    List<String> partition = List.of(Text.printable(job.path("partition").asText(""), 100));
-    out.add(Metric.SLURM_CPUS, List.of(), cpus, ANY);
-    out.add(Metric.SLURM_GPUS, List.of(), gpus, ANY);
-    out.add(Metric.SLURM_PARTITION_CPUS, partition, cpus, ANY);
-    out.add(Metric.SLURM_PARTITION_GPUS, partition, gpus, ANY);
-    out.add(Metric.SLURM_ACCOUNT_CPUS, List.of(account), cpus, ANY);
-    out.add(Metric.SLURM_ACCOUNT_GPUS, List.of(account), gpus, ANY);
-    List<String> nodes = SlurmSyntax.hosts(job.path("nodes").asText(""), MAX_PLACEMENTS + 1);
+  private void addRunning(Job job) {
+    String id = String.valueOf(job.id());
+    List<Gres> gresByNode =
+        job.gresByNode().stream().map(text -> Gres.parseOrWarn(text, "job " + id, warn)).toList();
+    double cpus = countCpus(job);
+    double gpus = countGpus(job, gresByNode);
+    String account = Text.printable(job.account(), 100);
+    List<String> partition = List.of(Text.printable(job.partition(), 100));
+    out.add(Metric.SLURM_CPUS, List.of(), cpus, NO_LIMIT);
+    out.add(Metric.SLURM_GPUS, List.of(), gpus, NO_LIMIT);
+    out.add(Metric.SLURM_PARTITION_CPUS, partition, cpus, NO_LIMIT);
+    out.add(Metric.SLURM_PARTITION_GPUS, partition, gpus, NO_LIMIT);
+    out.add(Metric.SLURM_ACCOUNT_CPUS, List.of(account), cpus, NO_LIMIT);
+    out.add(Metric.SLURM_ACCOUNT_GPUS, List.of(account), gpus, NO_LIMIT);
+
+    Gres ifNotListed = gpus == 0 ? Gres.NONE : Gres.UNKNOWN;
+    List<String> nodes = SlurmSyntax.hosts(job.nodes(), MAX_JOB_NODES + 1);
     for (int i = 0; i < nodes.size(); i++) {
-      var placement =
-          new Placement(
-              id,
-              account,
-              Text.printable(nodes.get(i), 253),
-              i < gres.size() ? gres.get(i) : gpus == 0 ? Gres.parse("") : Gres.UNKNOWN);
-      if (gpus != 0 || !placement.gres().parts().isEmpty()) {
-        placements.addFirst(placement);
-      } else {
-        placements.addLast(placement);
-      }
-      if (placements.size() > MAX_PLACEMENTS) {
-        placements.removeLast();
-        omitted++;
-      }
+      Gres gres = i < gresByNode.size() ? gresByNode.get(i) : ifNotListed;
+      boolean usesGpus = gpus != 0 || !gres.parts().isEmpty();
+      addJobNode(new JobOnNode(id, account, Text.printable(nodes.get(i), 253), gres), usesGpus);
+    }
+  }
+
+  private static double countCpus(Job job) {
+    double allocated = SlurmSyntax.tres(job.allocatedTres(), "cpu");
+    if (!Double.isNaN(allocated)) {
+      return allocated;
+    }
+    double requested = SlurmSyntax.number(job.cpus());
+    return Double.isNaN(requested) ? 0 : requested;
+  }
+
+  /** Slurm gives a job's total only where the site has turned on accounting for GPUs. */
+  private static double countGpus(Job job, List<Gres> gresByNode) {
+    double total = SlurmSyntax.tres(job.allocatedTres(), "gres/gpu");
+    return Double.isNaN(total) ? gresByNode.stream().mapToDouble(Gres::gpus).sum() : total;
+  }
+
+  private void addJobNode(JobOnNode held, boolean usesGpus) {
+    if (usesGpus) {
+      jobNodes.addFirst(held);
+    } else {
+      jobNodes.addLast(held);
+    }
+    if (jobNodes.size() > MAX_JOB_NODES) {
+      jobNodes.removeLast();
+      omittedJobNodes++;
     }
   }
 }

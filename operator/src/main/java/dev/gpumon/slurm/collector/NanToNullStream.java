@@ -7,15 +7,23 @@ import java.io.InputStream;
 import java.nio.ByteBuffer;
 import java.util.regex.Pattern;
 
-/** Slurm writes a bare inf or nan, which no JSON parser takes. This gives null in their place. */
+/**
+ * Replaces the bare words inf and nan in a stream of JSON with null. slurmrestd writes them in its
+ * list of shares, and no JSON parser accepts them. Text inside strings is not changed.
+ */
 final class NanToNullStream extends InputStream {
   private static final Pattern NOT_A_NUMBER = Pattern.compile("-?(inf|nan)");
-  private static final int LONGEST = 16;
+  private static final int MAX_WORD_LENGTH = 16;
 
   private final InputStream source;
+
+  /** The letters outside a string that have been read, and not yet passed on. */
   private final StringBuilder word = new StringBuilder();
+
+  /** The bytes that have been converted, and wait for the reader. */
   private ByteBuffer ready = ByteBuffer.allocate(0);
-  private boolean quoted;
+
+  private boolean inString;
   private boolean escaped;
 
   NanToNullStream(InputStream source) {
@@ -42,23 +50,26 @@ final class NanToNullStream extends InputStream {
     source.close();
   }
 
+  /** Converts more of the source if nothing is ready. Returns false at its end. */
   private boolean fill() throws IOException {
     while (!ready.hasRemaining()) {
       byte[] chunk = source.readNBytes(8192);
       if (chunk.length == 0) {
         return false;
       }
-      ready = ByteBuffer.allocate(2 * chunk.length + LONGEST);
+      ready = ByteBuffer.allocate(2 * chunk.length + MAX_WORD_LENGTH);
       for (byte next : chunk) {
-        take(next);
+        convert(next);
       }
       ready.flip();
     }
     return true;
   }
 
-  private void take(byte next) {
-    if (!quoted && (next == '-' || (next >= 'a' && next <= 'z')) && word.length() < LONGEST) {
+  private void convert(byte next) {
+    if (!inString
+        && (next == '-' || (next >= 'a' && next <= 'z'))
+        && word.length() < MAX_WORD_LENGTH) {
       word.append((char) next);
       return;
     }
@@ -66,7 +77,7 @@ final class NanToNullStream extends InputStream {
       ready.put((NOT_A_NUMBER.matcher(word).matches() ? "null" : word.toString()).getBytes(UTF_8));
       word.setLength(0);
     }
-    quoted ^= next == '"' && !escaped;
+    inString ^= next == '"' && !escaped;
     escaped = next == '\\' && !escaped;
     ready.put(next);
   }

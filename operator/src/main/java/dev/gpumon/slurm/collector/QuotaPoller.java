@@ -16,59 +16,62 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * BeeGFS group quotas. They change slowly, so the last good ones stay, marked once they are stale.
+ * Polls BeeGFS group quotas, from a file or from a command. Quotas change slowly, so after a failed
+ * poll the last good ones are still served. A series says when they have become stale.
  */
 public final class QuotaPoller implements Poller {
-  private static final Duration BETWEEN_RUNS = Duration.ofMinutes(10);
+  private static final Duration COMMAND_INTERVAL = Duration.ofMinutes(10);
+  private static final Duration COMMAND_TIMEOUT = Duration.ofMinutes(1);
 
-  private record Figures(List<Quota> quotas, Instant time) {}
+  private record Snapshot(List<Quota> quotas, Instant time) {}
 
   private interface Reader {
-    Figures read(Instant now) throws IOException;
+    Snapshot read(Instant now) throws IOException;
   }
 
   private final Reader reader;
-  private final Duration goodFor;
+  private final Duration readInterval;
   private final Duration maxAge;
-  private @Nullable Figures last;
+  private @Nullable Snapshot last;
 
-  private QuotaPoller(Reader reader, Duration goodFor, Duration maxAge) {
+  private QuotaPoller(Reader reader, Duration readInterval, Duration maxAge) {
     this.reader = reader;
-    this.goodFor = goodFor;
+    this.readInterval = readInterval;
     this.maxAge = maxAge;
   }
 
-  /** The figures are as old as the file. */
+  /** Reads the file at every poll. The quotas' age is that of the file. */
   public static Poller ofFile(Path file, Duration maxAge) {
     return new QuotaPoller(
         now ->
-            new Figures(
-                Quota.parse(file.toString(), InputFile.readOutput(file)),
+            new Snapshot(
+                QuotaParser.parse(file.toString(), InputFile.readOutput(file)),
                 Files.isRegularFile(file) ? Files.getLastModifiedTime(file).toInstant() : now),
         Duration.ZERO,
         maxAge);
   }
 
+  /** Runs the command every ten minutes, and after a failure at every poll. */
   public static Poller ofCommand(List<String> command, Duration maxAge) {
     return new QuotaPoller(
-        now -> {
-          Commands.Result result = Commands.run(command, Duration.ofMinutes(1));
-          if (result.code() != 0) {
-            throw new IOException(
-                command.get(0)
-                    + " exited with "
-                    + result.code()
-                    + (result.error().isBlank()
-                        ? ""
-                        : ": " + Text.printable(result.error().strip(), 300))
-                    + (result.error().contains("only root")
-                        ? ". Have a job of root's save its output, and give that to --beegfs-file"
-                        : ""));
-          }
-          return new Figures(Quota.parse(command.get(0), result.output()), now);
-        },
-        BETWEEN_RUNS,
+        now -> new Snapshot(QuotaParser.parse(command.get(0), run(command)), now),
+        COMMAND_INTERVAL,
         maxAge);
+  }
+
+  private static String run(List<String> command) throws IOException {
+    Commands.Result result = Commands.run(command, COMMAND_TIMEOUT);
+    if (result.code() == 0) {
+      return result.output();
+    }
+    String message = command.get(0) + " exited with " + result.code();
+    if (!result.error().isBlank()) {
+      message += ": " + Text.printable(result.error().strip(), 300);
+    }
+    if (result.error().contains("only root")) {
+      message += ". Have a job of root's save its output, and give that to --beegfs-file";
+    }
+    throw new IOException(message);
   }
 
   @Override
@@ -77,20 +80,20 @@ public final class QuotaPoller implements Poller {
   }
 
   @Override
-  public void poll(Instant now, Series out, Consumer<String> note) throws IOException {
+  public void poll(Instant now, Series out, Consumer<String> warn) throws IOException {
     try {
-      if (last == null || goodFor.isZero() || now.isAfter(last.time().plus(goodFor))) {
+      if (last == null || readInterval.isZero() || now.isAfter(last.time().plus(readInterval))) {
         last = reader.read(now);
       }
     } finally {
-      Optional.ofNullable(last).ifPresent(figures -> write(figures, now, out));
+      Optional.ofNullable(last).ifPresent(snapshot -> write(snapshot, now, out));
     }
   }
 
-  private void write(Figures figures, Instant now, Series out) {
-    out.set(Metric.QUOTA_TIME, List.of(), (double) figures.time().getEpochSecond());
-    out.set(Metric.QUOTA_STALE, List.of(), now.isAfter(figures.time().plus(maxAge)) ? 1 : 0);
-    for (Quota quota : figures.quotas()) {
+  private void write(Snapshot snapshot, Instant now, Series out) {
+    out.set(Metric.QUOTA_TIME, List.of(), (double) snapshot.time().getEpochSecond());
+    out.set(Metric.QUOTA_STALE, List.of(), now.isAfter(snapshot.time().plus(maxAge)) ? 1 : 0);
+    for (Quota quota : snapshot.quotas()) {
       List<String> labels = List.of(quota.group(), quota.pool());
       double limit = Double.isFinite(quota.limitBytes()) ? quota.limitBytes() : Double.NaN;
       out.set(Metric.QUOTA_USED, labels, quota.usedBytes());

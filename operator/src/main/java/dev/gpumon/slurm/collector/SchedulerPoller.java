@@ -2,48 +2,30 @@ package dev.gpumon.slurm.collector;
 
 import static java.util.Objects.requireNonNullElse;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import dev.gpumon.base.Text;
 import dev.gpumon.base.metrics.Metric;
 import dev.gpumon.base.metrics.Series;
 import java.io.IOException;
 import java.time.Instant;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Consumer;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Jobs, nodes and shares from slurmrestd. */
+/**
+ * Polls slurmrestd for jobs, nodes and fair shares. The poll fails if the jobs or the nodes cannot
+ * be read. Any other failure costs only its own series, and is a warning.
+ */
 public final class SchedulerPoller implements Poller {
-  private static final double ANY = Double.POSITIVE_INFINITY;
-  private static final Set<String> DOWN =
-      Set.of(
-          "DOWN",
-          "DRAIN",
-          "DRAINED",
-          "DRAINING",
-          "FAIL",
-          "FAILING",
-          "FUTURE",
-          "INVAL",
-          "INVALID",
-          "INVALID_REG",
-          "MAINT",
-          "MAINTENANCE",
-          "POWERED_DOWN",
-          "POWERING_DOWN",
-          "UNKNOWN",
-          "NOT_RESPONDING");
-  private static final Set<String> UP = Set.of("IDLE", "MIXED", "COMPLETING", "ALLOCATED");
-  private static final Set<String> SPOKEN_FOR = Set.of("COMPLETING", "RESERVED", "PLANNED");
-
   private final RestClient client;
-  private final Map<String, Long> endings = new TreeMap<>(Map.of("COMPLETED", 0L, "FAILED", 0L));
+
+  /** How many jobs have ended in each state since the collector started. */
+  private final Map<String, Long> endedTotals =
+      new TreeMap<>(Map.of("COMPLETED", 0L, "FAILED", 0L));
+
+  /** The ids of the ended jobs that the last poll listed; null before the first poll. */
   private @Nullable Set<Long> endedBefore;
 
   public SchedulerPoller(RestClient client) {
@@ -56,76 +38,53 @@ public final class SchedulerPoller implements Poller {
   }
 
   @Override
-  public void poll(Instant now, Series out, Consumer<String> note) throws IOException {
-    var fresh = new Series();
-    var jobs = new JobCounts(fresh, note);
-    client.each("jobs", jobs::add);
-    Stream.of("up", "down")
-        .forEach(state -> fresh.set(Metric.SLURM_NODE_STATES, List.of(state), 0));
-    Stream.of("cpu", "gpu").forEach(kind -> fresh.set(Metric.SLURM_FREE_NODES, List.of(kind), 0));
-    Stream.of(Metric.SLURM_NODES, Metric.SLURM_CPUS_UP, Metric.SLURM_GPUS_UP)
-        .forEach(metric -> fresh.set(metric, List.of(), 0));
-    Map<String, Gres> nodes = new HashMap<>();
-    client.each("nodes", node -> node(node, nodes, fresh, note));
-    countEndings(jobs.finish(nodes), fresh);
-    try {
-      if (jobs.cut()) {
-        fresh.set(Metric.SLURM_PENDING, List.of(), client.pendingJobs());
-      }
-    } catch (IOException e) {
-      note.accept(
-          "pending jobs are not counted, since an array's list is cut and diag failed: "
-              + e.getMessage());
+  public void poll(Instant now, Series out, Consumer<String> warn) throws IOException {
+    // Nothing goes to the caller until the end, since counts of half a list would be wrong.
+    var series = new Series();
+    var jobs = new JobCounts(series, warn);
+    client.forEachJob(jobs::add);
+    var nodes = new NodeCounts(series, warn);
+    client.forEachNode(nodes::add);
+    jobs.writeJobNodes(nodes.gresByNode());
+    writeEndedTotals(jobs.endStates(), series);
+    if (jobs.pendingUnknown()) {
+      writePendingFromSlurm(series, warn);
     }
-    try {
-      var shares = new Shares();
-      client.shares(shares::add);
-      shares.write(fresh);
-    } catch (IOException e) {
-      note.accept("there are no shares: " + e.getMessage());
-    }
-    out.addAll(fresh);
+    writeShares(series, warn);
+    out.addAll(series);
   }
 
   /**
-   * Slurm lists a job for five minutes after its end, so each is seen and counted once. Its own
-   * totals take a job that exits with an error for completed.
+   * Slurm lists a job for five minutes after its end, so we see each one, and count it once. We do
+   * not use Slurm's own totals, which count a job that exits with an error as completed.
    */
-  private void countEndings(Map<Long, String> ended, Series out) {
-    Set<Long> before = requireNonNullElse(endedBefore, ended.keySet());
-    ended.forEach((id, state) -> endings.merge(state, before.contains(id) ? 0L : 1L, Long::sum));
-    endedBefore = ended.keySet();
-    endings.forEach(
+  private void writeEndedTotals(Map<Long, String> endStates, Series out) {
+    Set<Long> counted = requireNonNullElse(endedBefore, endStates.keySet());
+    endStates.forEach(
+        (id, state) -> endedTotals.merge(state, counted.contains(id) ? 0L : 1L, Long::sum));
+    endedBefore = endStates.keySet();
+    endedTotals.forEach(
         (state, count) ->
             out.set(Metric.SLURM_ENDED, List.of(state.toLowerCase(Locale.ROOT)), (double) count));
   }
 
-  /** A drained node still calls its CPUs idle, so only its state counts. */
-  private static void node(
-      JsonNode node, Map<String, Gres> nodes, Series out, Consumer<String> note) {
-    List<String> states = SlurmSyntax.states(node.path("state"), node.path("state_flags"));
-    boolean up =
-        states.stream().anyMatch(UP::contains) && states.stream().noneMatch(DOWN::contains);
-    String name = Text.printable(node.path("name").asText(), 253);
-    Gres has = Gres.read(node.path("gres").asText(""), "node " + name, note);
-    nodes.put(name, has);
-    double gpus = has.gpus();
-    out.add(Metric.SLURM_NODES, List.of(), 1, ANY);
-    out.add(Metric.SLURM_NODE_STATES, List.of(up ? "up" : "down"), 1, ANY);
-    if (up) {
-      out.add(Metric.SLURM_CPUS_UP, List.of(), node.path("cpus").asInt(), ANY);
-      out.add(Metric.SLURM_GPUS_UP, List.of(), gpus, ANY);
-      if (states.contains("IDLE") && states.stream().noneMatch(SPOKEN_FOR::contains)) {
-        // Either count is unknown where the node's kind is.
-        out.add(Metric.SLURM_FREE_NODES, List.of("gpu"), Math.signum(gpus), ANY);
-        out.add(Metric.SLURM_FREE_NODES, List.of("cpu"), 1 - Math.signum(gpus), ANY);
-      }
+  private void writePendingFromSlurm(Series out, Consumer<String> warn) {
+    try {
+      out.set(Metric.SLURM_PENDING, List.of(), client.pendingJobs());
+    } catch (IOException e) {
+      warn.accept(
+          "pending jobs are not counted, since an array's list is cut and diag failed: "
+              + e.getMessage());
     }
-    if (gpus > 0) {
-      out.set(
-          Metric.SLURM_NODE_GPUS,
-          List.of(name),
-          Gres.read(node.path("gres_used").asText(""), "node " + name, note).gpus());
+  }
+
+  private void writeShares(Series out, Consumer<String> warn) {
+    try {
+      var shares = new Shares();
+      client.forEachShare(shares::add);
+      shares.write(out);
+    } catch (IOException e) {
+      warn.accept("there are no shares: " + e.getMessage());
     }
   }
 }

@@ -15,55 +15,59 @@ import java.util.TreeSet;
 import java.util.function.Consumer;
 
 /**
- * Serves the last poll. A source that failed has no figures, so it never looks like an empty queue.
+ * Polls each source when it is told to, and serves the result of the last poll to Prometheus. A
+ * failed poll of Slurm gives no figures at all, so that it never looks like an empty queue.
+ *
+ * <p>One thread calls {@link #poll}. Any thread may call the other methods.
  */
 public final class SlurmCollector extends Collector {
-  private static final int MOST_NOTES = 20;
+  private static final int MAX_WARNINGS = 20;
 
   private final List<Poller> pollers;
-  private final Consumer<String> complain;
+  private final Consumer<String> log;
   private volatile List<MetricFamilySamples> families = List.of();
   private volatile boolean succeeded;
-  private Set<String> problems = Set.of();
+  private Set<String> lastMessages = Set.of();
 
-  /** {@code complain} hears of each problem once, when it begins. */
-  public SlurmCollector(List<Poller> pollers, Consumer<String> complain) {
+  /** {@code log} is told of each error and warning once, in the poll in which it begins. */
+  public SlurmCollector(List<Poller> pollers, Consumer<String> log) {
     this.pollers = pollers;
-    this.complain = complain;
+    this.log = log;
   }
 
   public void poll(Instant now) {
     var out = new Series();
-    Set<String> found = new TreeSet<>();
-    Set<String> notes = new TreeSet<>();
+    Set<String> errors = new TreeSet<>();
+    Set<String> warnings = new TreeSet<>();
+    Consumer<String> warn =
+        warning -> {
+          if (warnings.size() < MAX_WARNINGS) {
+            warnings.add(warning);
+          }
+        };
     for (Poller poller : pollers) {
       try {
-        poller.poll(
-            now,
-            out,
-            note -> {
-              if (notes.size() < MOST_NOTES) {
-                notes.add(note);
-              }
-            });
+        poller.poll(now, out, warn);
         out.set(Metric.SLURM_SOURCE_UP, List.of(poller.name()), 1);
       } catch (IOException | RuntimeException e) {
         out.set(Metric.SLURM_SOURCE_UP, List.of(poller.name()), 0);
-        found.add(
-            "the poll of "
-                + poller.name()
-                + " failed: "
-                + requireNonNullElse(e.getMessage(), Text.cause(e)));
+        String cause = requireNonNullElse(e.getMessage(), Text.cause(e));
+        errors.add("the poll of " + poller.name() + " failed: " + cause);
       }
     }
-    boolean whole = found.isEmpty();
-    found.addAll(notes);
-    found.stream().filter(problem -> !problems.contains(problem)).forEach(complain);
-    problems = found;
+    logNew(errors, warnings);
     families = out.families();
-    succeeded = whole;
+    succeeded = errors.isEmpty();
   }
 
+  private void logNew(Set<String> errors, Set<String> warnings) {
+    Set<String> messages = new TreeSet<>(errors);
+    messages.addAll(warnings);
+    messages.stream().filter(message -> !lastMessages.contains(message)).forEach(log);
+    lastMessages = messages;
+  }
+
+  /** Whether the last poll of every source succeeded. */
   public boolean succeeded() {
     return succeeded;
   }

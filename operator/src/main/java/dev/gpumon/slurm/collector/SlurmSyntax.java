@@ -9,20 +9,28 @@ import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Locale;
+import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
-/** Slurm's ways of writing numbers, states and ranges, in every version of its API. */
+/** Parses numbers, states, ranges and host lists, as any version of slurmrestd writes them. */
 final class SlurmSyntax {
+  private static final int MAX_RANGE_LENGTH = 100_000;
+
+  /** The groups are the first number, the last and the step: 7, 1-9 or 1-9:2. */
   private static final Pattern RANGE =
       Pattern.compile("([0-9]{1,10})(?:-([0-9]{1,10})(?::([1-9][0-9]{0,8}))?)?");
 
-  private static final Pattern HOSTS = Pattern.compile("(?:[^,\\[]++|\\[[^]]*+])++");
+  /** One item of a host list. Commas separate items, except inside brackets. */
+  private static final Pattern HOST_ITEM = Pattern.compile("(?:[^,\\[]++|\\[[^]]*+])++");
 
   private SlurmSyntax() {}
 
-  /** Bare, or wrapped with set and infinite. NaN where it is not set. */
+  /**
+   * Reads a plain number, or an object with the fields set, infinite and number. Returns NaN for a
+   * number that is not set or is infinite.
+   */
   static double number(JsonNode value) {
     JsonNode bare =
         value.path("set").asBoolean() && !value.path("infinite").asBoolean()
@@ -31,7 +39,10 @@ final class SlurmSyntax {
     return bare.isNumber() && Double.isFinite(bare.asDouble()) ? bare.asDouble() : Double.NaN;
   }
 
-  /** The base state first, then its flags. */
+  /**
+   * Reads states in upper case: the base state first, and then its flags. Slurm writes them as a
+   * list, or as one text such as IDLE+DRAIN, in which a * means that the node does not respond.
+   */
   static List<String> states(JsonNode... fields) {
     return Stream.of(fields)
         .flatMap(field -> field.isArray() ? field.valueStream() : Stream.of(field))
@@ -48,33 +59,35 @@ final class SlurmSyntax {
   }
 
   /**
-   * How many jobs a record stands for: 412-9999%5 is 9,588 tasks of an array. NaN where Slurm has
-   * cut the list short.
+   * Counts the tasks of a job array: 412-9999%5 is 9,588 tasks, of which 5 may run at once. A job
+   * that is no array counts as one. Returns NaN if Slurm has cut the list short.
    */
-  static double tasks(String text) {
+  static double countTasks(String text) {
     if (text.contains("...")) {
       return Double.NaN;
     }
     if (text.matches("0x\\p{XDigit}+")) {
       return new BigInteger(text.substring(2), 16).bitCount();
     }
-    return (double)
-        Math.max(
-            1,
-            RANGE
-                .matcher(text.replaceFirst("%.*", ""))
-                .results()
-                .mapToLong(
-                    range ->
-                        range.group(2) == null
-                            ? 1
-                            : (Long.parseLong(range.group(2)) - Long.parseLong(range.group(1)))
-                                    / Long.parseLong(requireNonNullElse(range.group(3), "1"))
-                                + 1)
-                .sum());
+    long tasks =
+        RANGE.matcher(text.replaceFirst("%.*", "")).results().mapToLong(SlurmSyntax::size).sum();
+    return (double) Math.max(1, tasks);
   }
 
-  /** An amount in a list like cpu=2,gres/gpu=4. */
+  private static long size(MatchResult range) {
+    long step = Long.parseLong(requireNonNullElse(range.group(3), "1"));
+    return (last(range) - first(range)) / step + 1;
+  }
+
+  private static long first(MatchResult range) {
+    return Long.parseLong(range.group(1));
+  }
+
+  private static long last(MatchResult range) {
+    return range.group(2) == null ? first(range) : Long.parseLong(range.group(2));
+  }
+
+  /** Reads one amount from a list such as cpu=2,gres/gpu=4. Returns NaN if it is not there. */
   static double tres(String text, String name) {
     return Arrays.stream(text.split(",", -1))
         .filter(each -> each.matches(name + "=[0-9]{1,12}"))
@@ -83,49 +96,38 @@ final class SlurmSyntax {
         .orElse(Double.NaN);
   }
 
-  /** The first so many names in a list like gpu[01-03,7],login. */
-  static List<String> hosts(String list, int most) {
+  /** Expands a host list such as gpu[01-03,7],login into at most {@code max} names. */
+  static List<String> hosts(String list, int max) {
     List<String> names = new ArrayList<>();
-    HOSTS.matcher(list).results().forEach(match -> addHosts("", match.group(), names, most));
+    HOST_ITEM.matcher(list).results().forEach(item -> addHosts("", item.group(), names, max));
     return names;
   }
 
-  private static void addHosts(String done, String rest, List<String> names, int most) {
+  /** Expands the first brackets in {@code rest}, and then calls itself for any later ones. */
+  private static void addHosts(String prefix, String rest, List<String> names, int max) {
     int open = rest.indexOf('[');
     int close = rest.indexOf(']');
     if (open >= 0 && close > open) {
-      for (Iterator<String> numbers = expand(rest.substring(open + 1, close)).iterator();
-          numbers.hasNext() && names.size() < most; ) {
-        addHosts(
-            done + rest.substring(0, open) + numbers.next(),
-            rest.substring(close + 1),
-            names,
-            most);
+      Iterator<String> numbers = expand(rest.substring(open + 1, close)).iterator();
+      while (numbers.hasNext() && names.size() < max) {
+        String longerPrefix = prefix + rest.substring(0, open) + numbers.next();
+        addHosts(longerPrefix, rest.substring(close + 1), names, max);
       }
-    } else if (names.size() < most) {
-      names.add(done + rest);
+    } else if (names.size() < max) {
+      names.add(prefix + rest);
     }
   }
 
-  /** Leading zeros are kept. */
+  /** Expands ranges such as 01-03,7 into their numbers, and keeps leading zeros. */
   static Stream<String> expand(String ranges) {
-    return RANGE
-        .matcher(ranges)
-        .results()
-        .flatMap(
-            range ->
-                LongStream.rangeClosed(
-                        Long.parseLong(range.group(1)),
-                        Long.parseLong(requireNonNullElse(range.group(2), range.group(1))))
-                    .limit(100_000)
-                    .mapToObj(
-                        number ->
-                            "0"
-                                    .repeat(
-                                        Math.max(
-                                            0,
-                                            range.group(1).length()
-                                                - Long.toString(number).length()))
-                                + number));
+    return RANGE.matcher(ranges).results().flatMap(SlurmSyntax::numbersOf);
+  }
+
+  private static Stream<String> numbersOf(MatchResult range) {
+    int width = range.group(1).length();
+    return LongStream.rangeClosed(first(range), last(range))
+        .limit(MAX_RANGE_LENGTH)
+        .mapToObj(Long::toString)
+        .map(digits -> "0".repeat(Math.max(0, width - digits.length())) + digits);
   }
 }

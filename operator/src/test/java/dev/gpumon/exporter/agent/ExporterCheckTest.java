@@ -2,6 +2,7 @@ package dev.gpumon.exporter.agent;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.gpumon.api.nodereport.ExporterScrape;
 import dev.gpumon.base.Timings;
@@ -11,9 +12,11 @@ import dev.gpumon.testing.Reference;
 import dev.gpumon.verdict.Device;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
+import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -27,9 +30,9 @@ class ExporterCheckTest {
   private static final Timings TIMINGS = Timings.fromSystemProperties();
   private static final ExporterPod POD =
       new ExporterPod(
-          "stack", "pod", "n", "map", "127.0.0.1:1", START, null, true, START, 0, false, "");
+          "gpu-operator", "pod", "n", "map", "127.0.0.1:1", START, null, true, START, 0, false, "");
 
-  /** It answers in the first way until the given second, and then in the second. */
+  /** The exporter answers with {@code first} until the second {@code until}, and then changes. */
   @ParameterizedTest
   @CsvSource({
     "GOOD, 999, GOOD, 20, STARTING, false",
@@ -64,7 +67,7 @@ class ExporterCheckTest {
   }
 
   @Test
-  void badAnswersOfChangingKindsEndAGoodVerdict() {
+  void badAnswersOfChangingKindsEndAGoodResult() {
     var second = new AtomicInteger();
     var check =
         new ExporterCheck(
@@ -82,7 +85,7 @@ class ExporterCheckTest {
   }
 
   @Test
-  void whatServedOutlivesThePodAndTheAgent() {
+  void theLastGoodScrapeIsKeptThroughRestartsOfPodAndAgent() {
     var served = new ExporterScrape.Served("map", START.toString());
     var check =
         new ExporterCheck((address, gpus) -> new Scraper.Answer(Scraper.Kind.GOOD, ""), TIMINGS);
@@ -117,6 +120,24 @@ class ExporterCheckTest {
                     Set.of("GPU-a"))
                 .kind())
         .isEqualTo(expected);
+  }
+
+  @Test
+  void anEndlessLineIsNotReadToItsEnd() {
+    InputStream endless =
+        new InputStream() {
+          @Override
+          public int read() {
+            return 'a';
+          }
+
+          @Override
+          public int read(byte[] into, int offset, int length) {
+            Arrays.fill(into, offset, offset + length, (byte) 'a');
+            return length;
+          }
+        };
+    assertThatThrownBy(() -> Scraper.judge(endless, Set.of())).hasMessage("its answer is too long");
   }
 
   @Test

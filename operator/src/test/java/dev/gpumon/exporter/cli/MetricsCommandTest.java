@@ -62,8 +62,8 @@ class MetricsCommandTest {
   }
 
   @ParameterizedTest
-  @MethodSource
-  void asPeopleSaveIt(String text) throws IOException {
+  @MethodSource("asPeopleSaveIt")
+  void everyWayOfSavingTheFileGivesTheSameCsv(String text) throws IOException {
     for (Charset charset : List.of(UTF_8, StandardCharsets.UTF_16BE, StandardCharsets.UTF_16LE)) {
       assertThat(from(("\uFEFF" + text).getBytes(charset), "4.6.0-4.8.3").out()).isEqualTo(CLEAN);
     }
@@ -94,12 +94,12 @@ class MetricsCommandTest {
           DCGM_FI_DEV_NAME, label,           | no field with a value
           ``                                 | names no field
           """)
-  void aMistakeIsRefusedWithItsLine(String line, String complaint) throws IOException {
-    from("# Ours\n" + line + "\n").assertRefused(complaint);
+  void anInvalidRowIsRefusedWithItsLine(String line, String error) throws IOException {
+    from("# Ours\n" + line + "\n").assertRefused(error);
   }
 
   @Test
-  void fieldsAreRespeltOrLeftOutForTheVersionAndItIsSaid() throws IOException {
+  void fieldsAreRenamedOrLeftOutForTheVersionWithANote() throws IOException {
     byte[] file =
         "DCGM_FI_DEV_BOARD_POWER_WATTS, gauge,\nDCGM_EXP_P2P_STATUS, gauge,\nDCGM_FI_PROF_PCIE_TX_BYTES, counter,\nDCGM_FI_DEV_CLOCKS_EVENT_REASONS, untyped,"
             .getBytes(UTF_8);
@@ -156,7 +156,7 @@ class MetricsCommandTest {
   }
 
   private static String normalised(List<CsvRow> rows) {
-    return MetricsCsv.of(List.of(), List.of(rows), null).text();
+    return MetricsCsv.ofOnly(rows, null).text();
   }
 
   private static List<String> names(String csv) {

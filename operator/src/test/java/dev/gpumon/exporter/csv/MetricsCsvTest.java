@@ -55,7 +55,7 @@ class MetricsCsvTest {
   }
 
   @Test
-  void everyBaselineFieldIsThereAndOnlyItsKnownMistakesAreRetyped() throws IOException {
+  void everyBaselineFieldIsThereAndOnlyItsWrongTypesAreCorrected() throws IOException {
     Map<String, String> baseline =
         parse(Files.readString(Reference.file("spec/baseline-metrics.csv")));
     Stream.of("PROF_PCIE_TX_BYTES", "PROF_PCIE_RX_BYTES", "DEV_NVLINK_BANDWIDTH_TOTAL")
@@ -102,7 +102,7 @@ class MetricsCsvTest {
                               .replace("3.3.x", "3.6.1")
                               .replace("go-dcgm-1.4611.0", "4.8.4"))
                       .orElseThrow();
-              if (Catalog.field(name).spell(name, version).equals(Optional.of(name))
+              if (Catalog.field(name).nameFor(name, version).equals(Optional.of(name))
                       != known.equals("y")
                   || Catalog.field(name).id() != Integer.parseInt(row.get("id"))) {
                 differences.add(name + " " + column);

@@ -28,7 +28,8 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 /**
- * One node, whose exporter has been Ready for an hour on the content that the ClusterPolicy names.
+ * The cluster has one node. Its exporter has been Ready for an hour on the revision that the
+ * ClusterPolicy names.
  */
 class RolloutPlannerTest {
   private static final Instant NOW = Instant.parse("2027-01-01T12:00:00Z");
@@ -36,89 +37,92 @@ class RolloutPlannerTest {
   private static final String IMAGE = "dcgm-exporter:4.6.0-4.8.3";
   private static final ExporterSettings DEFAULTS = ExporterSettings.of(null);
   private static final Revision PASSED =
-      content("GPU_TEMP").in(new Phase.Passed(EARLIER, Set.of()));
+      revision("GPU_TEMP").withPhase(new Phase.Passed(EARLIER, Set.of()));
   private static final Revision UNVERIFIED =
-      content("SM_CLOCK")
-          .in(
+      revision("SM_CLOCK")
+          .withPhase(
               new Phase.Unverified(
                   new Phase.RollingOut(EARLIER, Set.of(), false), EARLIER.plusSeconds(1)));
-  private static final Revision BLAMED =
-      content("MEM_CLOCK")
-          .in(
+  private static final Revision FAILED =
+      revision("MEM_CLOCK")
+          .withPhase(
               new Phase.RolledBack(
-                  new Phase.Blame(IMAGE + " " + Text.hash(""), "it crashed"), Set.of()));
+                  new Phase.Failure(IMAGE + " " + Text.hash(""), "it crashed"), Set.of()));
 
   @Test
-  void newContentWaitsForTheAgentsWord() {
-    assertThat(pointsAt(plan(says(ExporterScrape.Result.SERVING), IMAGE, PASSED))).hasSize(1);
-    assertThat(pointsAt(plan(says(null), IMAGE, PASSED))).isEmpty();
+  void aNewRevisionWaitsForTheAgentsFirstScrapes() {
+    assertThat(pointsAt(plan(agentReports(ExporterScrape.Result.SERVING), IMAGE, PASSED)))
+        .hasSize(1);
+    assertThat(pointsAt(plan(agentReports(null), IMAGE, PASSED))).isEmpty();
     assertThat(pointsAt(plan(AgentScrapes.failed("the watch is stale"), IMAGE, PASSED))).isEmpty();
   }
 
   @Test
   void withoutTheReportsServingIsNotKnownAndARollbackGoesOn() {
     Plan plan =
-        ExporterPlanner.hold(
-            "a mistake",
+        ExporterPlanner.planForInvalidSpec(
+            "an error",
             false,
-            stack(AgentScrapes.failed("the watch is stale"), IMAGE, BLAMED, PASSED),
+            state(AgentScrapes.failed("the watch is stale"), IMAGE, FAILED, PASSED),
             "gpumon");
     assertThat(pointsAt(plan)).containsExactly(PASSED.name());
     assertThat(plan.findings())
-        .contains(
-            ConditionUpdate.unknown(ServingCondition.CONDITION, "NotKnown", "the watch is stale"));
+        .contains(ConditionUpdate.unknown(ServingCondition.TYPE, "NotKnown", "the watch is stale"));
   }
 
   @Test
-  void contentThatWasNeverVerifiedFallsBackOnTheLastThatWas() {
+  void anUnverifiedRevisionFallsBackOnTheLastThatPassed() {
     assertThat(
             pointsAt(
-                ExporterPlanner.hold(
-                    "a mistake",
+                ExporterPlanner.planForInvalidSpec(
+                    "an error",
                     false,
-                    stack(says(ExporterScrape.Result.FAILING), IMAGE, UNVERIFIED, PASSED),
+                    state(agentReports(ExporterScrape.Result.FAILING), IMAGE, UNVERIFIED, PASSED),
                     "gpumon")))
         .containsExactly(PASSED.name());
     assertThat(
-            ExporterPlanner.hold(
-                    "a mistake", false, stack(says(null), IMAGE, UNVERIFIED, PASSED), "gpumon")
+            ExporterPlanner.planForInvalidSpec(
+                    "an error",
+                    false,
+                    state(agentReports(null), IMAGE, UNVERIFIED, PASSED),
+                    "gpumon")
                 .steps())
         .noneMatch(Step.Delete.class::isInstance);
   }
 
   @Test
-  void aBlameOutlastsADaemonSetThatIsGone() {
+  void aFailedRevisionIsNotRetriedWhileTheDaemonSetIsGone() {
     assertThat(
             pointsAt(
-                ExporterPlanner.hold(
-                    "a mistake", false, stack(AgentScrapes.NONE, "", BLAMED, PASSED), "gpumon")))
+                ExporterPlanner.planForInvalidSpec(
+                    "an error", false, state(AgentScrapes.NONE, "", FAILED, PASSED), "gpumon")))
         .containsExactly(PASSED.name());
   }
 
   @Test
   void aNodeWithNoExporterPodIsNotServed() {
-    var nodes = new HashMap<>(says(ExporterScrape.Result.SERVING).byNode());
+    var nodes = new HashMap<>(agentReports(ExporterScrape.Result.SERVING).byNode());
     nodes.put(
         "bare",
-        new AgentScrapes.Witness(
+        new AgentScrapes.OnNode(
             Instant.EPOCH, true, new ExporterScrape(null, ExporterScrape.Result.DOWN, "", null)));
-    assertThat(ServingCondition.finding(stack(new AgentScrapes(false, null, nodes), IMAGE, PASSED)))
+    assertThat(ServingCondition.of(state(new AgentScrapes(false, null, nodes), IMAGE, PASSED)))
         .extracting(ConditionUpdate::holds, ConditionUpdate::message)
         .containsExactly(false, "The exporter has no pod on bare.");
   }
 
-  private static Revision content(String field) {
+  private static Revision revision(String field) {
     return Revision.of(
-        DesiredCsv.refit(Revision.of("DCGM_FI_DEV_" + field + ", gauge, x"), null).orElseThrow());
+        Revision.of("DCGM_FI_DEV_" + field + ", gauge, x").csvFor(null).orElseThrow());
   }
 
-  private static AgentScrapes says(ExporterScrape.Result result) {
+  private static AgentScrapes agentReports(ExporterScrape.Result result) {
     return new AgentScrapes(
         false,
         null,
         Map.of(
             "node",
-            new AgentScrapes.Witness(
+            new AgentScrapes.OnNode(
                 Instant.EPOCH,
                 true,
                 result == null ? null : new ExporterScrape("pod", result, "", null))));
@@ -132,12 +136,12 @@ class RolloutPlannerTest {
         .toList();
   }
 
-  private static Plan plan(AgentScrapes witnesses, String image, Revision... stored) {
-    return ExporterPlanner.plan(DEFAULTS, false, stack(witnesses, image, stored), "gpumon");
+  private static Plan plan(AgentScrapes scrapes, String image, Revision... stored) {
+    return ExporterPlanner.plan(DEFAULTS, false, state(scrapes, image, stored), "gpumon");
   }
 
   /** The first revision is the one that runs. With no image there is no DaemonSet. */
-  private static ExporterState stack(AgentScrapes witnesses, String image, Revision... stored) {
+  private static ExporterState state(AgentScrapes scrapes, String image, Revision... stored) {
     String running = stored[0].name();
     List<ConfigMap> maps =
         Stream.of(stored)
@@ -145,7 +149,7 @@ class RolloutPlannerTest {
                 each ->
                     new ConfigMapBuilder()
                         .withNewMetadata()
-                        .withNamespace("stack")
+                        .withNamespace("gpu-operator")
                         .withName(each.name())
                         .withAnnotations(PhaseAnnotations.write(each.phase()))
                         .endMetadata()
@@ -160,14 +164,14 @@ class RolloutPlannerTest {
             DaemonSet.class);
     var pod =
         new ExporterPod(
-            "stack", "pod", "node", running, "", EARLIER, null, true, EARLIER, 0, false, "");
+            "gpu-operator", "pod", "node", running, "", EARLIER, null, true, EARLIER, 0, false, "");
     var policy =
         new ClusterPolicy(
             ForeignKind.CLUSTER_POLICY,
             "policy",
             "",
             "",
-            "stack",
+            "gpu-operator",
             true,
             null,
             running,
@@ -183,7 +187,7 @@ class RolloutPlannerTest {
         maps,
         maps,
         List.of(),
-        witnesses,
+        scrapes,
         "");
   }
 }

@@ -13,7 +13,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 class TransitionsTest {
   private static final Instant START = Instant.parse("2027-01-01T00:00:00Z");
-  private static final Phase.Blame BLAME = new Phase.Blame("image", "it crashed");
+  private static final Phase.Failure FAILURE = new Phase.Failure("image", "it crashed");
   private static final Map<String, Phase> PHASES =
       Map.of(
           "Waiting", new Phase.Waiting(Set.of()),
@@ -21,59 +21,64 @@ class TransitionsTest {
           "SecondTry", new Phase.RollingOut(START, Set.of("a"), true),
           "Unverified", new Phase.Unverified(new Phase.RollingOut(START, Set.of(), false), START),
           "Passed", new Phase.Passed(START, Set.of()),
-          "RollingBack", new Phase.RollingBack(BLAME, Set.of("a"), Set.of()),
-          "RolledBack", new Phase.RolledBack(BLAME, Set.of()));
+          "RollingBack", new Phase.RollingBack(FAILURE, Set.of("a"), Set.of()),
+          "RolledBack", new Phase.RolledBack(FAILURE, Set.of()));
 
   /**
-   * The nodes are a, b and so on. A + says that the content has served there, and a ! that the node
-   * is new.
+   * The columns are the phase, the circumstances, the nodes and the expected move.
+   *
+   * <p>The circumstances: "other" means that another revision is deployed, "held" that no trial may
+   * start, "incomplete" that some pods are still to come, and "retry" that the retry key is new.
+   *
+   * <p>The nodes are named a, b and so on. A + means that the deployed revision has served on the
+   * node, and a ! that the node joined during the trial.
    */
   @ParameterizedTest
   @CsvSource(
       delimiter = '|',
       textBlock =
           """
-          Waiting     | other           | SERVING SERVING      | RollingOut RUN
-          Waiting     | other held      | STARTING SERVING     | Waiting HOLD
-          RollingOut  | other held      | SERVING SERVING      | Waiting HOLD
-          RollingOut  | other           | SERVING SERVING      | RollingOut RUN
-          RollingOut  |                 | SERVING+ OUTDATED    | RollingOut RUN
-          RollingOut  |                 | SERVING+ STARTING    | RollingOut RUN
-          RollingOut  | incomplete      | SERVING+             | RollingOut RUN
-          RollingOut  |                 | SERVING+ SERVING+    | Passed RUN
-          RollingOut  |                 | SERVING+ UNVERIFIED  | Passed RUN
-          RollingOut  |                 | UNVERIFIED UNVERIFIED | Unverified RUN
-          RollingOut  |                 | SERVING+ UNHEARD     | Unverified RUN
-          RollingOut  |                 | SERVING+ UNHEARD!    | Passed RUN
-          Unverified  |                 | SERVING+ UNHEARD     | Unverified RUN
-          RollingOut  |                 | FAILING OUTDATED     | RollingBack FALL_BACK
-          RollingOut  |                 | CRASHING OUTDATED    | RollingBack FALL_BACK
-          RollingOut  |                 | SERVING+ FAILING     | RollingBack FALL_BACK
-          RollingOut  |                 | CRASHING+ OUTDATED   | RollingOut RUN
-          RollingOut  |                 | FAILING+ OUTDATED    | RollingOut RUN
-          RollingOut  |                 | UNWELL OUTDATED      | RollingOut RUN
-          RollingOut  |                 | CRASHING+ SERVING+   | Passed RUN
-          RollingOut  |                 | CRASHING! SERVING+   | Passed RUN
-          SecondTry   |                 | FAILING SERVING+     | Passed RUN
-          SecondTry   |                 | FAILING              | RollingOut RUN
-          SecondTry   |                 | FAILING FAILING      | RolledBack FALL_BACK
-          Unverified  |                 | CRASHING UNVERIFIED  | Unverified RUN
-          Unverified  |                 | FAILING UNVERIFIED   | RollingBack FALL_BACK
-          Unverified  |                 | SERVING+ STARTING    | Unverified RUN
-          Unverified  |                 | SERVING+ UNVERIFIED  | Passed RUN
-          Passed      |                 | CRASHING FAILING     | Passed RUN
-          Passed      | other           | CRASHING FAILING     | Passed RUN
-          RollingBack |                 | CRASHING SERVING     | RollingBack FALL_BACK
-          RollingBack | other           | OUTDATED SERVING     | RollingBack FALL_BACK
-          RollingBack | other           | STARTING SERVING     | RollingBack FALL_BACK
-          RollingBack | other           | SERVING+ FAILING     | RolledBack FALL_BACK
-          RollingBack | other           | UNVERIFIED           | RolledBack FALL_BACK
-          RollingBack | other           | CRASHING+ SERVING    | RollingOut RUN
-          RollingBack | other held      | FAILING SERVING      | RollingBack FALL_BACK
-          RollingBack | other incomplete |                     | RollingBack FALL_BACK
-          RollingBack | other           |                      | RolledBack FALL_BACK
-          RolledBack  | other           | CRASHING SERVING     | RolledBack FALL_BACK
-          RolledBack  | other retry     | SERVING SERVING      | RollingOut RUN
+          Waiting     | other            | SERVING SERVING       | RollingOut DEPLOY
+          Waiting     | other held       | STARTING SERVING      | Waiting HOLD
+          RollingOut  | other held       | SERVING SERVING       | Waiting HOLD
+          RollingOut  | other            | SERVING SERVING       | RollingOut DEPLOY
+          RollingOut  |                  | SERVING+ OUTDATED     | RollingOut DEPLOY
+          RollingOut  |                  | SERVING+ STARTING     | RollingOut DEPLOY
+          RollingOut  | incomplete       | SERVING+              | RollingOut DEPLOY
+          RollingOut  |                  | SERVING+ SERVING+     | Passed DEPLOY
+          RollingOut  |                  | SERVING+ UNVERIFIED   | Passed DEPLOY
+          RollingOut  |                  | UNVERIFIED UNVERIFIED | Unverified DEPLOY
+          RollingOut  |                  | SERVING+ UNREPORTED   | Unverified DEPLOY
+          RollingOut  |                  | SERVING+ UNREPORTED!  | Passed DEPLOY
+          Unverified  |                  | SERVING+ UNREPORTED   | Unverified DEPLOY
+          RollingOut  |                  | FAILING OUTDATED      | RollingBack FALL_BACK
+          RollingOut  |                  | CRASHING OUTDATED     | RollingBack FALL_BACK
+          RollingOut  |                  | SERVING+ FAILING      | RollingBack FALL_BACK
+          RollingOut  |                  | CRASHING+ OUTDATED    | RollingOut DEPLOY
+          RollingOut  |                  | FAILING+ OUTDATED     | RollingOut DEPLOY
+          RollingOut  |                  | UNHEALTHY OUTDATED    | RollingOut DEPLOY
+          RollingOut  |                  | CRASHING+ SERVING+    | Passed DEPLOY
+          RollingOut  |                  | CRASHING! SERVING+    | Passed DEPLOY
+          SecondTry   |                  | FAILING SERVING+      | Passed DEPLOY
+          SecondTry   |                  | FAILING               | RollingOut DEPLOY
+          SecondTry   |                  | FAILING FAILING       | RolledBack FALL_BACK
+          Unverified  |                  | CRASHING UNVERIFIED   | Unverified DEPLOY
+          Unverified  |                  | FAILING UNVERIFIED    | RollingBack FALL_BACK
+          Unverified  |                  | SERVING+ STARTING     | Unverified DEPLOY
+          Unverified  |                  | SERVING+ UNVERIFIED   | Passed DEPLOY
+          Passed      |                  | CRASHING FAILING      | Passed DEPLOY
+          Passed      | other            | CRASHING FAILING      | Passed DEPLOY
+          RollingBack |                  | CRASHING SERVING      | RollingBack FALL_BACK
+          RollingBack | other            | OUTDATED SERVING      | RollingBack FALL_BACK
+          RollingBack | other            | STARTING SERVING      | RollingBack FALL_BACK
+          RollingBack | other            | SERVING+ FAILING      | RolledBack FALL_BACK
+          RollingBack | other            | UNVERIFIED            | RolledBack FALL_BACK
+          RollingBack | other            | CRASHING+ SERVING     | RollingOut DEPLOY
+          RollingBack | other held       | FAILING SERVING       | RollingBack FALL_BACK
+          RollingBack | other incomplete |                       | RollingBack FALL_BACK
+          RollingBack | other            |                       | RolledBack FALL_BACK
+          RolledBack  | other            | CRASHING SERVING      | RolledBack FALL_BACK
+          RolledBack  | other retry      | SERVING SERVING       | RollingOut DEPLOY
           """)
   void eachPhaseMovesAsTheTableSays(String phase, String flags, String nodes, String expected) {
     Transitions.Move move =
@@ -84,7 +89,7 @@ class TransitionsTest {
   }
 
   @Test
-  void aSecondTryExcusesTheNodesThatFailedWithoutTheContent() {
+  void aSecondTryIgnoresTheNodesThatAlsoFailedWithoutTheRevision() {
     Phase second =
         Transitions.next(PHASES.get("RollingBack"), seen("other", "FAILING SERVING")).phase();
 
@@ -107,10 +112,10 @@ class TransitionsTest {
   }
 
   private static Transitions.Observation seen(String flags, String nodes) {
-    Map<String, NodeRolloutState> standings = new HashMap<>();
+    Map<String, NodeRolloutState> states = new HashMap<>();
     for (String node : nodes == null ? new String[0] : nodes.split(" ", -1)) {
-      standings.put(
-          Character.toString('a' + standings.size()),
+      states.put(
+          Character.toString('a' + states.size()),
           new NodeRolloutState(
               NodeRolloutState.Kind.valueOf(node.replaceAll("\\W", "")),
               "why",
@@ -122,7 +127,7 @@ class TransitionsTest {
         flags.contains("retry") ? "new image" : "image",
         !flags.contains("other"),
         !flags.contains("held"),
-        standings,
+        states,
         !flags.contains("incomplete"),
         Set.of());
   }

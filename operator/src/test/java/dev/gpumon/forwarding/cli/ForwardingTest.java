@@ -43,14 +43,14 @@ class ForwardingTest {
           $U, dropUsualLabels: false                     | this service takes 13
           $U, addLabels: {service: x}                    | does not suit this service
           """)
-  void aMistakeIsRefusedByName(String forwarding, String complaint) throws IOException {
+  void anInvalidSettingIsRefusedByName(String forwarding, String error) throws IOException {
     CommandRun run = render(forwarding.replace("$R", REMOTE).replace("$U", UNIFIED));
-    run.assertRefused(complaint);
+    run.assertRefused(error);
     assertThat(run.err()).doesNotContain("hunter2");
   }
 
   @Test
-  void thePresetIsTheBaselinesLabelRowsAndTheExportersOwn() throws IOException {
+  void theUsualLabelsAreThoseOfTheBaselineAndOfTheExporter() throws IOException {
     assertThat(ForwardingSettings.USUAL_LABELS)
         .containsExactlyInAnyOrderElementsOf(
             Stream.concat(

@@ -6,9 +6,10 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.sun.net.httpserver.HttpServer;
 import dev.gpumon.base.http.MetricsToken;
-import dev.gpumon.base.kube.Kube;
+import dev.gpumon.base.kube.ApiJson;
+import dev.gpumon.forwarding.forwarder.MetricsPods.Pod;
+import dev.gpumon.testing.Scene;
 import io.fabric8.kubernetes.api.model.NodeBuilder;
-import io.fabric8.kubernetes.api.model.Pod;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -57,7 +58,11 @@ class RelayTest {
                 .endSpec()
                 .build());
     try (var relay =
-        new Relay(ANY_PORT, Map.of("exporter", address::get), node, Set.of("gpu"), 3, null)) {
+        new Relay(
+            ANY_PORT,
+            Map.of("exporter", address::get),
+            new Relabeler(node, Set.of("gpu"), 3),
+            null)) {
       URL url = URI.create("http://127.0.0.1:" + relay.port() + "/exporter").toURL();
       assertThatThrownBy(url::openStream).hasMessageContaining("503");
       address.set(Optional.of("127.0.0.1:" + pod.getAddress().getPort()));
@@ -77,22 +82,35 @@ class RelayTest {
   }
 
   @Test
-  void aReadyPodComesFirstAndOneThatOnlyRunsWillDo() {
+  void aLineThatDoesNotParseIsLeftOutAndCounted() {
+    var relabeler = new Relabeler(new NodeLabels(Map.of("host", "n")), Set.of(), 3);
+    assertThat(relabeler.rewrite("exporter", "a ERROR - FAILED\nb{x=\"1\",} 2.0 1700000000\n"))
+        .isEqualTo(
+            """
+            b{host="n",x="1"} 2.0 1700000000
+            # TYPE gpumon_forwarder_omitted_series gauge
+            gpumon_forwarder_omitted_series{host="n",source="exporter"} 1
+            """);
+  }
+
+  @Test
+  void aReadyPodIsPreferredToOneThatOnlyRuns() {
     Pod unready = pod("Running", "10.0.0.1", "False");
     Pod ended = pod("Failed", "10.0.0.2", "False");
-    assertThat(Relay.addressOf(List.of(unready, pod("Running", "fd00::3", "True"))))
+    assertThat(MetricsPods.bestAddress(List.of(unready, pod("Running", "fd00::3", "True"))))
         .contains("[fd00::3]:9402");
-    assertThat(Relay.addressOf(List.of(ended, unready))).contains("10.0.0.1:9402");
+    assertThat(MetricsPods.bestAddress(List.of(ended, unready))).contains("10.0.0.1:9402");
   }
 
   private static Pod pod(String phase, String address, String ready) {
-    return Kube.SERIALIZATION.unmarshal(
-        """
-        metadata: {}
-        spec: {containers: [{ports: [{name: metrics, containerPort: 9402}]}]}
-        status: {phase: %s, podIP: '%s', conditions: [{type: Ready, status: '%s'}]}
-        """
-            .formatted(phase, address, ready),
+    return ApiJson.bind(
+        Scene.yaml(
+            """
+            metadata: {}
+            spec: {containers: [{ports: [{name: metrics, containerPort: 9402}]}]}
+            status: {phase: %s, podIP: '%s', conditions: [{type: Ready, status: '%s'}]}
+            """
+                .formatted(phase, address, ready)),
         Pod.class);
   }
 
@@ -104,16 +122,7 @@ class RelayTest {
             new Relay(
                 ANY_PORT,
                 Map.of("agent", () -> Optional.of("127.0.0.1:" + source.getLocalPort())),
-                NodeLabels.of(
-                    new NodeBuilder()
-                        .withNewMetadata()
-                        .withName("n")
-                        .endMetadata()
-                        .withNewSpec()
-                        .endSpec()
-                        .build()),
-                Set.of(),
-                3,
+                new Relabeler(new NodeLabels(Map.of("host", "n")), Set.of(), 3),
                 new MetricsToken(Files.writeString(dir.resolve("token"), "s3cret\n")))) {
       URL url = URI.create("http://127.0.0.1:" + relay.port() + "/agent").toURL();
       assertThatThrownBy(url::openStream).hasMessageContaining("503");

@@ -88,7 +88,7 @@ class QuotaTest {
           hard,files,hard,size,id,name\\n1,1,5,7,1,a        | in the order
           {"name":"physics","space":"7                      | line 1
           """)
-  void brokenOutputIsAFailedPoll(String output, String complaint) throws IOException {
+  void brokenOutputIsAFailedPoll(String output, String error) throws IOException {
     CommandRun run =
         CommandRun.gpumon(
             "slurm",
@@ -96,12 +96,12 @@ class QuotaTest {
             "--beegfs-file="
                 + Files.writeString(dir.resolve("quotas"), output.replace("\\n", "\n")));
     assertThat(run.code()).isEqualTo(4);
-    assertThat(run.err()).contains(complaint);
+    assertThat(run.err()).contains(error);
     assertThat(run.out()).contains("source=\"beegfs\",} 0.0").doesNotContain("used_bytes");
   }
 
   @Test
-  void theCommandsOwnErrorIsQuotedWithTheCure() throws IOException {
+  void theCommandsOwnErrorIsQuotedWithAdvice() throws IOException {
     Path script =
         Files.writeString(
             dir.resolve("beegfs"), "echo 'only root can query arbitrary group ids' >&2; exit 1");

@@ -67,7 +67,7 @@ class SlurmCommandTest {
     server.stop(0);
   }
 
-  /** Running, pending, completed, failed, CPUs and GPUs. */
+  /** The figures are running, pending, completed and failed jobs, and then CPUs and GPUs. */
   @ParameterizedTest
   @CsvSource({
     "v0.0.38-22.05/jobs, 2 0 1 0 4 0",
@@ -95,7 +95,7 @@ class SlurmCommandTest {
         .isEqualTo(expected);
   }
 
-  /** Up, down, free CPU nodes, free GPU nodes and GPUs. */
+  /** The figures are nodes up, nodes down, free CPU nodes, free GPU nodes, and GPUs. */
   @ParameterizedTest
   @CsvSource({
     "v0.0.38-22.05/nodes, 1 2 0 0 0", "v0.0.41-24.05/nodes, 100 0 100 0 0",
@@ -145,12 +145,13 @@ class SlurmCommandTest {
           302 | {}                                            | HTTP 302
           200 | {"jobs": [], "errors": [{"error": "No way"}]} | No way
           200 | {"jobs": [{"job_state": "RUNNING"},           | cut short
+          200 | {"jobs": [{"account": {"name": "a"}}]}        | account has an unexpected value
           200 | <html>                                        | not JSON
           0   | silence                                       | within 0.5 s
           """)
-  void aBadReplyIsAFailedPoll(int code, String body, String complaint) {
+  void aBadReplyIsAFailedPoll(int code, String body, String error) {
     replies.put("jobs", new Reply(code, body));
-    assertFailed(complaint, "--timeout=" + (code == 0 ? "500ms" : "1m"));
+    assertFailed(error, "--timeout=" + (code == 0 ? "500ms" : "1m"));
   }
 
   @ParameterizedTest
@@ -249,7 +250,7 @@ class SlurmCommandTest {
           500 | {"errors": [{"error": "slurmdbd is away"}]}                                | slurmdbd is away
           200 | {"shares": {"shares": [{"name": "a", "effective_usage": 1}, {"na            | cut short
           """)
-  void aFailureOfSharesIsNamedAndTheJobsStand(int code, String body, String cause) {
+  void aFailureOfSharesIsNamedAndTheJobsAreStillServed(int code, String body, String cause) {
     replies.put("shares", new Reply(code, body));
     CommandRun run = poll();
     assertThat(run.err()).hasLineCount(1).contains("shares", cause);
@@ -319,10 +320,10 @@ class SlurmCommandTest {
     assertThat(poll().err()).doesNotContain("x.y.z");
   }
 
-  private void assertFailed(String complaint, String... options) {
+  private void assertFailed(String error, String... options) {
     CommandRun run = poll(options);
     assertThat(run.code()).isEqualTo(4);
-    assertThat(run.err()).hasLineCount(1).contains(complaint);
+    assertThat(run.err()).hasLineCount(1).contains(error);
     assertThat(run.out().lines().filter(line -> !line.startsWith("#")))
         .containsExactly("gpumon_slurm_source_up{source=\"slurmrestd\",} 0.0");
   }
