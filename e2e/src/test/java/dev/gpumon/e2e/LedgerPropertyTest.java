@@ -7,9 +7,9 @@ import dev.gpumon.api.settings.UsageSettings;
 import dev.gpumon.api.usage.UsageDay;
 import dev.gpumon.api.usage.UsageRow;
 import dev.gpumon.e2e.standin.CountedNode;
-import dev.gpumon.ledger.DaySum;
 import dev.gpumon.ledger.GpuNode;
 import dev.gpumon.ledger.LedgerStore;
+import dev.gpumon.ledger.LedgerTime;
 import dev.gpumon.ledger.operator.Bookkeeper;
 import java.time.Duration;
 import java.time.Instant;
@@ -32,8 +32,9 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /**
- * The agents' and the operator's own code through three days of bad luck, on a store in memory.
- * Each node has two cards, and a namespace of its own holds one of them.
+ * Runs the agents' and the operator's own code through three days of random restarts, wrong clocks
+ * and restores, on a store in memory. Each node has two cards, and a namespace of its own holds one
+ * of them.
  */
 class LedgerPropertyTest {
   private static final Instant START = Instant.parse("2026-03-01T12:00:00Z");
@@ -41,11 +42,11 @@ class LedgerPropertyTest {
   private static final int STEPS = 3 * 86_400 / STEP;
 
   /** How late the operator may learn that a node has left. */
-  private static final long SLACK = DaySum.PERIOD.toSeconds();
+  private static final long SLACK = LedgerTime.ACCOUNT_INTERVAL.toSeconds();
 
   private static final UsageSettings SETTINGS = UsageSettings.of(null);
 
-  /** A node, and the truth about it. */
+  /** A node, and what really happened to it. */
   private static final class Machine {
     CountedNode node;
     Instant created;
@@ -57,17 +58,17 @@ class LedgerPropertyTest {
     long counted;
 
     /** Its accounts as the agent last wrote them. */
-    final Map<String, NodeAccount> handedIn = new HashMap<>();
+    final Map<String, NodeAccount> written = new HashMap<>();
   }
 
   private final Store store = new Store();
   private final List<Machine> machines = new ArrayList<>();
-  private final Map<String, GpuNode> roster = new HashMap<>();
-  private final Set<String> blamed = new HashSet<>();
-  private final Map<String, Long> mostStored = new HashMap<>();
+  private final Map<String, GpuNode> knownNodes = new HashMap<>();
+  private final Set<String> nodesWithRefusedAccounts = new HashSet<>();
+  private final Map<String, Long> maxStored = new HashMap<>();
   private final List<LedgerStore.Account> awaitingRestore = new ArrayList<>();
   private final Map<String, String> names = new HashMap<>();
-  private Bookkeeper keeper;
+  private Bookkeeper bookkeeper;
   private Instant now = START;
   private Instant operatorBack = START;
 
@@ -90,8 +91,9 @@ class LedgerPropertyTest {
         machine.counted += STEP;
       }
       if (step < STEPS) {
-        // A restore that loses hours excuses every node, so half of the runs have none.
-        misfortune(random, seed % 2 == 0);
+        // After a restore has lost hours, no node can be checked for silent losses. So half of the
+        // runs have no restore.
+        randomEvent(random, seed % 2 == 0);
       } else if (step == STEPS) {
         living().forEach(this::leave);
         restore(awaitingRestore.size());
@@ -101,7 +103,7 @@ class LedgerPropertyTest {
       }
     }
     for (int quarter = 0; quarter < 120; quarter++) {
-      now = now.plus(DaySum.PERIOD);
+      now = now.plus(LedgerTime.ACCOUNT_INTERVAL);
       pass();
     }
 
@@ -109,21 +111,21 @@ class LedgerPropertyTest {
     for (Machine machine : machines) {
       String name = machine.node.uid;
       long billed = stored(row -> row.namespace().equals(name));
-      long handedIn =
-          machine.handedIn.values().stream()
+      long written =
+          machine.written.values().stream()
               .flatMap(account -> account.days().stream())
               .flatMap(part -> part.rows().stream())
               .mapToLong(UsageRow::allocated)
               .sum();
       assertThat(billed)
           .as("%s is billed for no more than it held", name)
-          .isLessThanOrEqualTo(Math.min(machine.counted, handedIn));
-      if (!blamed.contains(name)
+          .isLessThanOrEqualTo(Math.min(machine.counted, written));
+      if (!nodesWithRefusedAccounts.contains(name)
           && store.days.values().stream()
               .allMatch(day -> day.content().unseenBeforeLoss() == null)) {
         assertThat(billed)
             .as("%s loses nothing in silence", name)
-            .isGreaterThanOrEqualTo(handedIn - 2 * SLACK);
+            .isGreaterThanOrEqualTo(written - 2 * SLACK);
       }
       lives += Duration.between(machine.created, machine.missed).toSeconds();
     }
@@ -137,7 +139,7 @@ class LedgerPropertyTest {
                     && store.index().getOrDefault(LocalDate.parse(account.lastDay()), false));
   }
 
-  private void misfortune(Random random, boolean restores) {
+  private void randomEvent(Random random, boolean restores) {
     Machine machine = living().get(random.nextInt(living().size()));
     int event = random.nextInt(400);
     switch (event == 11 && !restores ? 0 : event) {
@@ -207,7 +209,7 @@ class LedgerPropertyTest {
             "n" + machines.size(),
             2,
             (name, account) -> {
-              machine.handedIn.put(name, account);
+              machine.written.put(name, account);
               // The agents' own names are random, and would order the accounts anew in each run.
               String stable =
                   names.computeIfAbsent(name, unused -> account.node() + "." + names.size());
@@ -226,7 +228,7 @@ class LedgerPropertyTest {
     machine.node.start(0, machine.node.uid, "first", 1);
     machine.node.poll(now);
     machines.add(machine);
-    roster.put(machine.node.uid, machine.node.seenAt(now, now));
+    knownNodes.put(machine.node.uid, machine.node.seenAt(now, now));
     return machine;
   }
 
@@ -241,27 +243,27 @@ class LedgerPropertyTest {
 
   /** A new operator knows only the nodes that exist. */
   private void restartOperator() {
-    roster.values().removeIf(node -> node.gone() != null);
-    keeper = new Bookkeeper(store, () -> now, () -> {});
+    knownNodes.values().removeIf(node -> node.gone() != null);
+    bookkeeper = new Bookkeeper(store, () -> now, () -> {});
   }
 
   private void pass() {
-    roster.replaceAll((uid, node) -> node.missingAt(now));
+    knownNodes.replaceAll((uid, node) -> node.missingAt(now));
     machines.stream()
         .filter(machine -> machine.left != null && machine.missed == null)
         .forEach(machine -> machine.missed = now);
     living()
         .forEach(
-            machine -> roster.put(machine.node.uid, machine.node.seenAt(now, machine.created)));
-    Bookkeeper.Pass pass = keeper.pass(now, SETTINGS, roster, Map.of());
+            machine -> knownNodes.put(machine.node.uid, machine.node.seenAt(now, machine.created)));
+    Bookkeeper.Pass pass = bookkeeper.pass(now, SETTINGS, knownNodes, Map.of());
     assertThat(pass.failures()).isEmpty();
-    pass.refused().forEach(account -> blamed.add(account.split("\\.", 2)[0]));
+    pass.refused().forEach(account -> nodesWithRefusedAccounts.add(account.split("\\.", 2)[0]));
     for (Machine machine : machines) {
       String name = machine.node.uid;
       long billed = stored(row -> row.namespace().equals(name));
       assertThat(billed)
           .as("the hours of %s never shrink", name)
-          .isGreaterThanOrEqualTo(mostStored.merge(name, billed, Math::max) - SLACK);
+          .isGreaterThanOrEqualTo(maxStored.merge(name, billed, Math::max) - SLACK);
     }
   }
 

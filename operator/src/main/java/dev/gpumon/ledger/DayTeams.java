@@ -13,64 +13,64 @@ import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Who pays for a row on one day: its namespace's team. A tenant labels its own pods, so a pod's
- * label counts only in a namespace that the administrator has declared shared.
+ * Decides which team pays for a row on one day: the team of the row's namespace. A tenant labels
+ * its own pods, so a pod's label counts only in a namespace that the administrator has declared
+ * shared.
  */
 final class DayTeams {
-  private static final int MOST_BYTES = 120_000;
+  private static final int MAX_STORED_BYTES = 120_000;
 
-  private final Map<String, String> before;
-  private final List<String> sharedBefore;
-  private final Map<String, String> known;
+  private final Map<String, String> storedTeams;
+  private final List<String> storedShared;
+  private final Map<String, String> teams;
   private final List<String> shared;
 
   /**
-   * A day that is {@code over} keeps the teams that it ended with.
+   * Combines what the day has stored with what is true now.
    *
-   * @param teams of the namespaces that exist now
+   * @param over whether the day has ended, and so keeps the teams that it ended with
+   * @param currentTeams the team of each namespace that exists now
    */
   DayTeams(
-      @Nullable UsageDay stored, boolean over, UsageSettings settings, Map<String, String> teams) {
-    before = stored == null ? Map.of() : requireNonNullElse(stored.teams(), Map.of());
-    sharedBefore =
-        stored == null ? List.of() : requireNonNullElse(stored.sharedNamespaces(), List.of());
-    known = new HashMap<>(before);
-    teams.forEach(over ? known::putIfAbsent : known::put);
-    // A day that 0.2.0 began has no such list.
-    shared =
-        over && stored != null && stored.sharedNamespaces() != null
-            ? sharedBefore
-            : settings.sharedNamespaces();
+      @Nullable UsageDay stored,
+      boolean over,
+      UsageSettings settings,
+      Map<String, String> currentTeams) {
+    storedTeams = stored == null ? Map.of() : requireNonNullElse(stored.teams(), Map.of());
+    teams = new HashMap<>(storedTeams);
+    currentTeams.forEach(over ? teams::putIfAbsent : teams::put);
+    // A day that version 0.2.0 began has no list of shared namespaces.
+    List<String> listed = stored == null ? null : stored.sharedNamespaces();
+    storedShared = requireNonNullElse(listed, List.of());
+    shared = over && listed != null ? listed : settings.sharedNamespaces();
   }
 
-  /** A row of an agent's account, under the team that pays. */
+  /** Puts a row of an agent's account under the team that pays. */
   UsageRow billed(UsageRow row) {
     if (row.namespace().isEmpty()) {
-      return row.team().isEmpty() ? under(UsageRow.OTHER, row) : row;
+      return row.team().isEmpty() ? withTeam(UsageRow.OTHER, row) : row;
     }
-    return shared.contains(row.namespace()) && !row.team().isEmpty()
-        ? row
-        : under(teamOf(row.namespace()), row);
+    boolean podNamesTeam = shared.contains(row.namespace()) && !row.team().isEmpty();
+    return podNamesTeam ? row : withTeam(teamOf(row.namespace()), row);
   }
 
-  /** A stored row, under the team that pays now. */
+  /** Puts a stored row under the team that pays now. */
   UsageRow rebilled(UsageRow row) {
-    return row.namespace().isEmpty() || !podTeam(row).isEmpty()
-        ? row
-        : under(teamOf(row.namespace()), row);
+    boolean keepsTeam = row.namespace().isEmpty() || !podTeam(row).isEmpty();
+    return keepsTeam ? row : withTeam(teamOf(row.namespace()), row);
   }
 
   /**
-   * The team that a billed row has from its pod, then as now; empty where it is the namespace's.
+   * The team of a billed row, if it comes from a pod's label both by the stored settings and by the
+   * present ones. Empty if the row has its namespace's team.
    */
   String podTeam(UsageRow row) {
     String namespace = row.namespace();
-    boolean byPod =
-        shared.contains(namespace)
-            && sharedBefore.contains(namespace)
-            && !row.team().equals(teamOf(namespace))
-            && !row.team().equals(before.getOrDefault(namespace, namespace));
-    return byPod ? row.team() : "";
+    boolean alwaysShared = shared.contains(namespace) && storedShared.contains(namespace);
+    boolean namespacesTeam =
+        row.team().equals(teamOf(namespace))
+            || row.team().equals(storedTeams.getOrDefault(namespace, namespace));
+    return alwaysShared && !namespacesTeam ? row.team() : "";
   }
 
   List<String> sharedNamespaces() {
@@ -78,43 +78,42 @@ final class DayTeams {
   }
 
   /**
-   * What an open day remembers, since a namespace may be deleted. If not all fit, those with the
-   * most hours stay, and the others go by their present label.
+   * The teams that an open day stores, because a namespace may be deleted before the day closes. If
+   * not all fit, those with a team label and the most hours are stored, and the others will go by
+   * their label at that time.
    */
   Map<String, String> toStore(List<UsageRow> rows) {
     Map<String, Long> seconds = new HashMap<>();
-    known.forEach(
-        (namespace, team) -> {
-          if (!team.equals(namespace)) {
-            seconds.put(namespace, 0L);
-          }
-        });
+    teams.keySet().stream().filter(this::hasTeamLabel).forEach(name -> seconds.put(name, 0L));
     rows.stream()
         .filter(row -> !row.namespace().isEmpty())
         .forEach(row -> seconds.merge(row.namespace(), row.allocated(), Long::sum));
-    Map<String, String> stored = new TreeMap<>();
-    int room = MOST_BYTES;
-    for (String namespace :
-        seconds.keySet().stream()
-            .sorted(
-                Comparator.comparing((String name) -> teamOf(name).equals(name))
-                    .thenComparing(seconds::get, Comparator.reverseOrder())
-                    .thenComparing(name -> name))
-            .toList()) {
+    Comparator<String> mostNeededFirst =
+        Comparator.comparing((String namespace) -> !hasTeamLabel(namespace))
+            .thenComparing(seconds::get, Comparator.reverseOrder())
+            .thenComparing(Comparator.naturalOrder());
+
+    Map<String, String> kept = new TreeMap<>();
+    int room = MAX_STORED_BYTES;
+    for (String namespace : seconds.keySet().stream().sorted(mostNeededFirst).toList()) {
       room -= StoredSize.of(Map.of(namespace, teamOf(namespace)));
       if (room < 0) {
         break;
       }
-      stored.put(namespace, teamOf(namespace));
+      kept.put(namespace, teamOf(namespace));
     }
-    return stored;
+    return kept;
+  }
+
+  private boolean hasTeamLabel(String namespace) {
+    return !teamOf(namespace).equals(namespace);
   }
 
   private String teamOf(String namespace) {
-    return known.getOrDefault(namespace, namespace);
+    return teams.getOrDefault(namespace, namespace);
   }
 
-  private static UsageRow under(String team, UsageRow row) {
+  private static UsageRow withTeam(String team, UsageRow row) {
     return row.under(new UsageRow.Key(team, row.namespace(), row.workload(), row.model()));
   }
 }

@@ -4,11 +4,12 @@ import java.time.Instant;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A GPU node, as the operator has known it.
+ * A GPU node as the operator knows it, also for some time after it has left the cluster. The ledger
+ * takes the fleet's capacity from these, and checks the nodes' accounts against them.
  *
- * @param gpus how many cards it is taken to have, until its agent's account says; the same goes for
- *     the model
- * @param reporting whether its agent is Ready, and so has time counted that it has yet to hand in
+ * @param model the model of its cards, until an account of its agent says
+ * @param gpus how many cards it has, until an account of its agent says
+ * @param reporting whether its agent is Ready, and so has counted time that it has yet to write
  * @param gone when the operator first found it missing
  */
 public record GpuNode(
@@ -21,13 +22,16 @@ public record GpuNode(
     @Nullable Instant gone) {
   public static final String UNKNOWN_MODEL = "(unknown)";
 
-  /** One that is in the cluster. */
+  /** A node that is in the cluster now. */
   public GpuNode(
       String uid, String model, int gpus, Instant created, Instant lastSeen, boolean reporting) {
-    this(uid, model, gpus, created, lastSeen, reporting, null);
+    this(uid, model, gpus, created, lastSeen, reporting, /* gone= */ null);
   }
 
+  /** Marks the node as gone at this time, unless it was gone already. */
   public GpuNode missingAt(Instant time) {
-    return gone != null ? this : new GpuNode(uid, model, gpus, created, lastSeen, false, time);
+    return gone != null
+        ? this
+        : new GpuNode(uid, model, gpus, created, lastSeen, /* reporting= */ false, time);
   }
 }

@@ -10,23 +10,28 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A sum of rows, with its cost. Nothing is rounded until it is read.
+ * A sum of rows with its cost, as a line of a {@link Statement} has it. Nothing is rounded until it
+ * is read.
  *
- * @param seconds the rows' sum; its key means nothing
- * @param priced how many seconds of its capacity had a price
- * @param price the sum of each of those seconds' price for an hour; {@code idlePrice} is that of
- *     the idle ones
+ * @param seconds the sum of the rows; its key means nothing
+ * @param pricedSeconds how many seconds of its capacity had a price
+ * @param price those seconds, each multiplied by its price for an hour: 3,600 times the cost
+ * @param idlePrice the part of {@code price} that is for idle seconds
  */
-public record PricedUsage(UsageRow seconds, long priced, BigDecimal price, BigDecimal idlePrice) {
+public record PricedUsage(
+    UsageRow seconds, long pricedSeconds, BigDecimal price, BigDecimal idlePrice) {
 
-  public static final PricedUsage ZERO =
-      of(new UsageRow.Key("", "", "", "").row(0, 0, 0, 0, 0, 0, 0), null);
+  public static final PricedUsage ZERO = withoutPrice(new RowBuilder("", "", "", "").build());
 
-  private static final int HOUR_SECONDS = 3600;
+  private static final int SECONDS_PER_HOUR = 3600;
+
+  static PricedUsage withoutPrice(UsageRow row) {
+    return new PricedUsage(row, 0, BigDecimal.ZERO, BigDecimal.ZERO);
+  }
 
   static PricedUsage of(UsageRow row, @Nullable BigDecimal perHour) {
     return perHour == null
-        ? new PricedUsage(row, 0, BigDecimal.ZERO, BigDecimal.ZERO)
+        ? withoutPrice(row)
         : new PricedUsage(
             row,
             row.capacity(),
@@ -34,26 +39,24 @@ public record PricedUsage(UsageRow seconds, long priced, BigDecimal price, BigDe
             perHour.multiply(BigDecimal.valueOf(row.idle())));
   }
 
-  public static PricedUsage of(NamespaceStatus.Hours hours) {
+  /** Reads back a row of a namespace's report, which {@link #forTenant} has made. */
+  static PricedUsage of(NamespaceStatus.Hours hours) {
     UsageRow row =
-        new UsageRow.Key(hours.team(), "", "", hours.model())
-            .row(
-                seconds(hours.usedHours()),
-                seconds(hours.idleHours()),
-                seconds(hours.unmeasuredHours()),
-                0,
-                0,
-                seconds(hours.illegalHours()),
-                seconds(hours.kilowattHours() * 1000));
+        new RowBuilder(hours.team(), "", "", hours.model())
+            .used(toSeconds(hours.usedHours()))
+            .idle(toSeconds(hours.idleHours()))
+            .unmeasured(toSeconds(hours.unmeasuredHours()))
+            .illegal(toSeconds(hours.illegalHours()))
+            .joules(toSeconds(hours.kilowattHours() * 1000)) // A joule is a watt for a second.
+            .build();
     return new PricedUsage(
         row,
-        row.capacity() - seconds(hours.unpricedHours()),
-        new BigDecimal(requireNonNullElse(hours.cost(), "0"))
-            .multiply(BigDecimal.valueOf(HOUR_SECONDS)),
-        new BigDecimal(requireNonNullElse(hours.idleCost(), "0"))
-            .multiply(BigDecimal.valueOf(HOUR_SECONDS)));
+        row.capacity() - toSeconds(hours.unpricedHours()),
+        toPrice(hours.cost()),
+        toPrice(hours.idleCost()));
   }
 
+  /** As a row of a namespace's report. */
   public NamespaceStatus.Hours forTenant(String team, String model) {
     return new NamespaceStatus.Hours(
         team,
@@ -63,53 +66,59 @@ public record PricedUsage(UsageRow seconds, long priced, BigDecimal price, BigDe
         hours(seconds.unmeasured()).doubleValue(),
         hours(seconds.illegal()).doubleValue(),
         requireNonNullElse(kilowattHours(), BigDecimal.ZERO).doubleValue(),
-        hours(unpriced()).doubleValue(),
+        hours(unpricedSeconds()).doubleValue(),
         Objects.toString(cost(), null),
         Objects.toString(idleCost(), null));
   }
 
-  public PricedUsage plus(PricedUsage other) {
+  PricedUsage plus(PricedUsage other) {
     return new PricedUsage(
         seconds.plus(other.seconds),
-        priced + other.priced,
+        pricedSeconds + other.pricedSeconds,
         price.add(other.price),
         idlePrice.add(other.idlePrice));
   }
 
-  public long unpriced() {
-    return seconds.capacity() - priced;
+  public long unpricedSeconds() {
+    return seconds.capacity() - pricedSeconds;
   }
 
-  /** Null where nothing had a price. */
+  /** Null if nothing had a price. */
   public @Nullable BigDecimal cost() {
-    return money(price);
+    return toCost(price);
   }
 
+  /** Null if nothing had a price. */
   public @Nullable BigDecimal idleCost() {
-    return money(idlePrice);
+    return toCost(idlePrice);
   }
 
-  private @Nullable BigDecimal money(BigDecimal amount) {
-    return priced == 0
-        ? null
-        : amount.divide(BigDecimal.valueOf(HOUR_SECONDS), 2, RoundingMode.HALF_EVEN);
-  }
-
-  /** Null where no card gave a figure. */
+  /** Null if no card gave a figure for its energy. */
   public @Nullable BigDecimal kilowattHours() {
     return seconds.joules() == 0
         ? null
         : BigDecimal.valueOf(seconds.joules())
-            .divide(BigDecimal.valueOf(1000L * HOUR_SECONDS), 4, RoundingMode.HALF_EVEN);
+            .divide(BigDecimal.valueOf(1000L * SECONDS_PER_HOUR), 4, RoundingMode.HALF_EVEN);
   }
 
-  /** With enough decimals to give the seconds back. */
+  /** Converts to hours, with enough decimals that the seconds can be worked out again. */
   public static BigDecimal hours(long seconds) {
     return BigDecimal.valueOf(seconds)
-        .divide(BigDecimal.valueOf(HOUR_SECONDS), 4, RoundingMode.HALF_EVEN);
+        .divide(BigDecimal.valueOf(SECONDS_PER_HOUR), 4, RoundingMode.HALF_EVEN);
   }
 
-  private static long seconds(double hours) {
-    return Math.round(hours * HOUR_SECONDS);
+  private static long toSeconds(double hours) {
+    return Math.round(hours * SECONDS_PER_HOUR);
+  }
+
+  private @Nullable BigDecimal toCost(BigDecimal amount) {
+    return pricedSeconds == 0
+        ? null
+        : amount.divide(BigDecimal.valueOf(SECONDS_PER_HOUR), 2, RoundingMode.HALF_EVEN);
+  }
+
+  private static BigDecimal toPrice(@Nullable String cost) {
+    return new BigDecimal(requireNonNullElse(cost, "0"))
+        .multiply(BigDecimal.valueOf(SECONDS_PER_HOUR));
   }
 }

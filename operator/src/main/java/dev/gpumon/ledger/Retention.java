@@ -6,43 +6,43 @@ import java.util.Map;
 import java.util.NavigableMap;
 
 /**
- * Which days are past spec.usage.retentionDays. Days are kept by their number and not their age, so
- * no wrong date can empty the ledger.
+ * Says which days are over spec.usage.retentionDays, for the operator, {@code gpumon ledger prune}
+ * and {@code gpumon plan}. The limit is on the number of days and not on their age, so a wrong
+ * clock cannot empty the ledger.
  *
- * @param surplus the closed days beyond the limit, oldest first
+ * @param surplus the closed days over the limit, oldest first
  */
 public record Retention(int limit, List<LocalDate> surplus) {
-  /** So many may be left over from a pass that was cut off. More are a cut, or a slip. */
-  private static final int FEW = 2;
+  /**
+   * This many days may be left over from a pass that was interrupted. If there are more, someone
+   * has lowered the limit, perhaps by mistake.
+   */
+  private static final int MAX_LEFT_OVER = 2;
 
+  /** {@code index} says of each stored day whether it is closed. */
   public static Retention of(NavigableMap<LocalDate, Boolean> index, int limit) {
     List<LocalDate> closed =
         index.entrySet().stream().filter(Map.Entry::getValue).map(Map.Entry::getKey).toList();
     return new Retention(limit, closed.subList(0, Math.max(0, closed.size() - limit)));
   }
 
-  /** What the operator deletes by itself, in a pass that has closed so many days. */
-  public List<LocalDate> pushedOutBy(int justClosed) {
-    return justClosed > 0 && surplus.size() <= justClosed + FEW ? surplus : List.of();
+  /** The days that the operator deletes by itself, in a pass that has closed this many days. */
+  public List<LocalDate> deletableAfterClosing(int justClosed) {
+    return justClosed > 0 && surplus.size() <= justClosed + MAX_LEFT_OVER ? surplus : List.of();
   }
 
   /** Whether so many days are over the limit that only a person may delete them. */
   public boolean needsAPerson() {
-    return surplus.size() > FEW;
+    return surplus.size() > MAX_LEFT_OVER;
   }
 
-  /** For a surplus that is not empty. */
+  /** Describes the surplus, which must not be empty. */
   public String sentence() {
     String days =
         surplus.size() == 1
             ? "The day " + surplus.get(0) + " is"
-            : "The "
-                + surplus.size()
-                + " days from "
-                + surplus.get(0)
-                + " to "
-                + surplus.get(surplus.size() - 1)
-                + " are";
+            : "The %s days from %s to %s are"
+                .formatted(surplus.size(), surplus.get(0), surplus.get(surplus.size() - 1));
     return days + " over the limit of " + limit + " in spec.usage.retentionDays.";
   }
 }

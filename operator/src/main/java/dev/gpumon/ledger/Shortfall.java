@@ -1,105 +1,123 @@
 package dev.gpumon.ledger;
 
-import static java.util.stream.Collectors.groupingBy;
-
 import dev.gpumon.api.usage.UsageDay;
 import dev.gpumon.api.usage.UsageRow;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
-import java.util.function.Function;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What an open day has stored and its accounts no longer show, as after a deletion or in the middle
- * of a restore. Each payer keeps the larger of its stored and its counted hours. Both are parts of
- * the same hours, so an account that comes back counts nothing twice.
+ * Keeps the hours that an open day has stored and that its accounts no longer show, as happens
+ * after a deletion or in the middle of a restore. Each bill keeps the larger of its stored and its
+ * counted hours. The two are never added, so an account that comes back counts nothing twice.
  *
- * @param rows the day's rows, without unseen time
- * @param seconds how much of them no account shows, by model
+ * @param rows the day's rows with those hours kept, and without unseen time
+ * @param secondsByModel the GPU seconds of these rows that no account shows
  */
-record Shortfall(List<UsageRow> rows, Map<String, Long> seconds) {
-  /** An agent rounds its rows anew at each write, so a row can lose a second. */
-  private static final long MOST_ROUNDING = 60;
+record Shortfall(List<UsageRow> rows, Map<String, Long> secondsByModel) {
+  /** An agent rounds its rows again at each write, so a row can lose a second. */
+  private static final long MAX_ROUNDING_SECONDS = 60;
 
-  private record Payer(String team, String namespace, String model) {}
+  /**
+   * The rows that are compared as one. {@code team} is empty where it is the namespace's, so that a
+   * new team label does not look like a loss.
+   */
+  private record Bill(String team, String namespace, String model) {}
 
-  /** {@code unseen} is how many seconds of the fleet's capacity {@code counted} leaves open. */
-  static Shortfall of(List<UsageRow> stored, List<UsageRow> counted, DayTeams teams, long unseen) {
-    Function<UsageRow, Payer> payer =
-        row ->
-            new Payer(
-                row.namespace().isEmpty() ? row.team() : teams.podTeam(row),
-                row.namespace(),
-                row.model());
-    List<UsageRow> seen =
+  /**
+   * Compares the stored rows with those that the accounts give now.
+   *
+   * @param uncounted the GPU seconds of the fleet's capacity that {@code counted} does not fill
+   */
+  static Shortfall of(
+      List<UsageRow> stored, List<UsageRow> counted, DayTeams teams, long uncounted) {
+    List<UsageRow> storedSeen =
         stored.stream().filter(row -> !row.team().equals(UsageRow.UNSEEN)).toList();
-    Map<Payer, List<UsageRow>> before = seen.stream().collect(groupingBy(payer));
-    Map<Payer, List<UsageRow>> after =
-        counted.stream().collect(groupingBy(payer, HashMap::new, Collectors.toList()));
-    long growth =
-        after.entrySet().stream()
-            .mapToLong(
-                each ->
-                    Math.max(
-                        0,
-                        capacity(each.getValue())
-                            - capacity(before.getOrDefault(each.getKey(), List.of()))))
-            .sum();
+    Map<Bill, List<UsageRow>> before = byBill(storedSeen, teams);
+    Map<Bill, List<UsageRow>> after = byBill(counted, teams);
+    Map<Bill, Long> losses = losses(before, after);
 
-    Map<Payer, Long> missing = new HashMap<>();
+    // What is kept must fit in the fleet's capacity. If it does not, all bills keep the same part.
+    long allLost = losses.values().stream().mapToLong(Long::longValue).sum();
+    long room = Math.max(uncounted, capacity(storedSeen) - capacity(counted));
+    double keptPart = allLost <= room ? 1 : (double) room / (double) allLost;
+
+    Map<String, Long> secondsByModel = new TreeMap<>();
+    losses.forEach(
+        (bill, lost) -> {
+          List<UsageRow> storedRows = rowsOf(before, bill);
+          long countedSeconds = capacity(rowsOf(after, bill));
+          double keptSeconds = (double) countedSeconds + keptPart * (double) lost;
+          double factor = lost == 0 ? 1 : keptSeconds / (double) capacity(storedRows);
+          List<UsageRow> kept =
+              storedRows.stream().map(row -> teams.rebilled(row).scaled(factor)).toList();
+          after.put(bill, kept);
+          secondsByModel.merge(bill.model(), capacity(kept) - countedSeconds, Long::sum);
+        });
+    return new Shortfall(after.values().stream().flatMap(List::stream).toList(), secondsByModel);
+  }
+
+  private static Map<Bill, List<UsageRow>> byBill(List<UsageRow> rows, DayTeams teams) {
+    Map<Bill, List<UsageRow>> bills = new HashMap<>();
+    for (UsageRow row : rows) {
+      String team = row.namespace().isEmpty() ? row.team() : teams.podTeam(row);
+      var bill = new Bill(team, row.namespace(), row.model());
+      bills.computeIfAbsent(bill, unused -> new ArrayList<>()).add(row);
+    }
+    return bills;
+  }
+
+  /** The GPU seconds that each bill has lost. A bill that has lost only illegal time has zero. */
+  private static Map<Bill, Long> losses(
+      Map<Bill, List<UsageRow>> before, Map<Bill, List<UsageRow>> after) {
+    long growth = growth(before, after);
+    Map<Bill, Long> losses = new HashMap<>();
     before.forEach(
-        (who, rows) -> {
-          List<UsageRow> now = after.getOrDefault(who, List.of());
-          // A row that was folded is made of hours that the accounts show under their own names.
-          long lost =
-              capacity(rows)
-                  - capacity(now)
-                  - (rows.stream().anyMatch(Shortfall::isFolded) ? growth : 0);
+        (bill, stored) -> {
+          List<UsageRow> counted = rowsOf(after, bill);
+          // The accounts show the hours of a folded row under their own names, where they look like
+          // growth. Those hours are not lost.
+          long moved = stored.stream().anyMatch(Shortfall::isFolded) ? growth : 0;
+          long lost = capacity(stored) - capacity(counted) - moved;
+          boolean illegalOnly = capacity(stored) + capacity(counted) == 0;
           boolean illegalLost =
-              capacity(rows) + capacity(now) == 0
-                  && isLoss(illegal(rows) - illegal(now), illegal(rows));
-          if (illegalLost || isLoss(lost, capacity(rows))) {
-            missing.put(who, lost > 0 ? lost : 0);
+              illegalOnly && exceedsRounding(illegal(stored) - illegal(counted), illegal(stored));
+          if (illegalLost || exceedsRounding(lost, capacity(stored))) {
+            losses.put(bill, Math.max(0, lost));
           }
         });
+    return losses;
+  }
 
-    long wanted = missing.values().stream().mapToLong(Long::longValue).sum();
-    long room = Math.max(unseen, capacity(seen) - capacity(counted));
-    double granted = wanted <= room ? 1 : (double) room / (double) wanted;
-    Map<String, Long> seconds = new TreeMap<>();
-    missing.forEach(
-        (who, lost) -> {
-          List<UsageRow> rows = before.getOrDefault(who, List.of());
-          long now = capacity(after.getOrDefault(who, List.of()));
-          double factor =
-              lost == 0 ? 1 : ((double) now + granted * (double) lost) / (double) capacity(rows);
-          List<UsageRow> kept =
-              rows.stream().map(row -> teams.rebilled(row).scaled(factor)).toList();
-          after.put(who, kept);
-          seconds.merge(who.model(), capacity(kept) - now, Long::sum);
-        });
-    return new Shortfall(after.values().stream().flatMap(List::stream).toList(), seconds);
+  /** The GPU seconds that were added to the bills that have grown. */
+  private static long growth(Map<Bill, List<UsageRow>> before, Map<Bill, List<UsageRow>> after) {
+    return after.keySet().stream()
+        .mapToLong(bill -> capacity(rowsOf(after, bill)) - capacity(rowsOf(before, bill)))
+        .filter(seconds -> seconds > 0)
+        .sum();
   }
 
   /**
-   * The day's mark of a loss, or null. While accounts are missing, newer hours of the same payers
-   * turn unseen. So the mark goes only once they are back, and the unseen time is as it was.
+   * The value of {@link UsageDay#unseenBeforeLoss}, which marks a day whose accounts went missing.
+   * While they are missing, newer hours of the same bills count as unseen. So the mark is removed
+   * only when the accounts are back and the unseen time is as small as it was.
    */
-  @Nullable Long unseenBeforeLoss(UsageDay stored, long unseen) {
+  @Nullable Long unseenBeforeLoss(UsageDay stored, long unseenSeconds) {
     Long marked = stored.unseenBeforeLoss();
-    if (!seconds.isEmpty()) {
+    if (!secondsByModel.isEmpty()) {
       return marked != null ? marked : stored.rows().stream().mapToLong(UsageRow::unseen).sum();
     }
-    return marked != null && unseen > marked + MOST_ROUNDING ? marked : null;
+    return marked != null && unseenSeconds > marked + MAX_ROUNDING_SECONDS ? marked : null;
   }
 
-  private static boolean isLoss(long lost, long stored) {
-    return lost > Math.max(2, Math.min(MOST_ROUNDING, stored / 10));
+  private static boolean exceedsRounding(long lost, long stored) {
+    return lost > Math.max(2, Math.min(MAX_ROUNDING_SECONDS, stored / 10));
   }
 
+  /** Whether {@link RowSums#fold} has taken away the row's team or namespace. */
   private static boolean isFolded(UsageRow row) {
     boolean ofPods =
         !row.team().equals(UsageRow.SLURM)
@@ -108,8 +126,12 @@ record Shortfall(List<UsageRow> rows, Map<String, Long> seconds) {
     return row.team().equals(UsageRow.OTHER) || (ofPods && row.namespace().isEmpty());
   }
 
+  private static List<UsageRow> rowsOf(Map<Bill, List<UsageRow>> bills, Bill bill) {
+    return bills.getOrDefault(bill, List.of());
+  }
+
   private static long capacity(List<UsageRow> rows) {
-    return rows.stream().mapToLong(UsageRow::capacity).sum();
+    return RowSums.capacity(rows);
   }
 
   private static long illegal(List<UsageRow> rows) {

@@ -1,23 +1,24 @@
 package dev.gpumon.ledger;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.gpumon.api.Names;
-import dev.gpumon.api.nodereport.NodeStatus;
+import dev.gpumon.api.nodeusage.GpuNodeUsage;
 import dev.gpumon.api.nodeusage.NodeAccount;
+import dev.gpumon.api.usage.GpuUsage;
 import dev.gpumon.api.usage.UsageDay;
-import dev.gpumon.api.usage.UsageRow;
-import dev.gpumon.base.input.BadInputException;
-import dev.gpumon.base.input.Documents;
-import dev.gpumon.base.kube.ApiStream;
-import dev.gpumon.base.kube.Fields;
+import dev.gpumon.base.kube.ApiPaths;
+import dev.gpumon.base.kube.ApiWrites;
 import dev.gpumon.base.kube.Kube;
+import dev.gpumon.base.kube.Metadata;
+import dev.gpumon.base.kube.ResourceQuery;
+import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
+import io.fabric8.kubernetes.api.model.ObjectMetaBuilder;
 import io.fabric8.kubernetes.client.KubernetesClient;
-import java.time.Instant;
+import io.fabric8.kubernetes.client.RequestConfigBuilder;
+import io.fabric8.kubernetes.client.dsl.base.PatchContext;
+import io.fabric8.kubernetes.client.dsl.base.PatchType;
+import io.fabric8.kubernetes.client.dsl.base.ResourceDefinitionContext;
+import java.time.Duration;
 import java.time.LocalDate;
-import java.time.format.DateTimeParseException;
-import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
@@ -25,238 +26,181 @@ import java.util.Optional;
 import java.util.TreeMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
-import java.util.stream.LongStream;
-import java.util.stream.Stream;
+import org.apache.commons.lang3.StringUtils;
 import org.jspecify.annotations.Nullable;
 
-/** The ledger's two kinds in the API server. Nothing else binds one. */
+/**
+ * Keeps the ledger in the API server: a GpuUsage for each day, and a GpuNodeUsage for each account
+ * of an agent. Nothing else reads or writes these two kinds.
+ *
+ * <p>The operator and the agents may not {@code get} them. So every read here is a list, and every
+ * write hands fabric8 an object, without which it would first get one.
+ */
 public record StoredLedger(KubernetesClient client) implements LedgerStore {
 
-  public static final String DAYS = "/apis/" + Names.GROUP + "/" + Names.VERSION + "/gpuusages";
-  public static final String ACCOUNTS =
-      "/apis/" + Names.GROUP + "/" + Names.VERSION + "/gpunodeusages";
+  public static final String DAYS = ApiPaths.of(GpuUsage.class, /* namespace= */ null);
+  public static final String ACCOUNTS = ApiPaths.of(GpuNodeUsage.class, /* namespace= */ null);
 
-  private static final String CLOSED = Names.GROUP + "/closed";
-
-  /** On an account: the last of its days. */
-  private static final String DAY = Names.GROUP + "/day";
-
-  /** On an account that is kept because some of its hours are in no day: since when. */
+  /**
+   * The label of an account that is kept because some of its hours are in no day. Its value is the
+   * day on which it was set.
+   */
   public static final String UNCOUNTED = Names.GROUP + "/uncounted";
 
-  private static final Fields STORED =
-      Fields.of("spec", "metadata/labels,creationTimestamp", "metadata/managedFields/time");
+  /** The label of a day that says whether it is closed. */
+  private static final String CLOSED = Names.GROUP + "/closed";
 
-  private static final int DAYS_AT_ONCE = 20;
-  private static final int MOST_TRIED = 100;
-  private static final int DELETED_AT_ONCE = 200;
-  private static final long MOST_SECONDS = NodeStatus.MAX_GPUS * 86_400L;
-  private static final long MOST_JOULES = 10_000 * MOST_SECONDS;
+  /** The label of an account that names the last of its days. */
+  private static final String LAST_DAY = Names.GROUP + "/day";
+
+  private static final int DAYS_PER_PAGE = 20;
+  private static final int ACCOUNTS_PER_DELETE = 200;
+
+  /** For a longer period, it is faster to ask the index first which days exist. */
+  private static final int MAX_DAYS_WITHOUT_INDEX = 100;
+
+  /** A day can be over a megabyte, so a write gets longer than other requests. */
+  private static final Duration WRITE_TIMEOUT = Duration.ofSeconds(30);
 
   /** Throws with the code 404 if the CRD is missing. */
   @Override
   public NavigableMap<LocalDate, Boolean> index() {
     NavigableMap<LocalDate, Boolean> days = new TreeMap<>();
-    ApiStream.listMetadata(
-        client,
-        DAYS,
-        DAYS_AT_ONCE,
-        Fields.of("metadata/labels"),
-        object ->
-            date(object.at("/metadata/name").asText())
-                .ifPresent(
-                    day -> days.put(day, object.at("/metadata/labels").path(CLOSED).asBoolean())));
+    for (LedgerObject object : dayQuery().metadataOnly().inPagesOf(DAYS_PER_PAGE).list(client)) {
+      boolean closed = object.label(CLOSED).equals("true");
+      LedgerTime.parseDay(object.name()).ifPresent(day -> days.put(day, closed));
+    }
     return days;
   }
 
-  /** By its name. To choose days by a label, a server may decode the whole ledger first. */
+  /** It selects by name. To select by a label, a server may have to decode the whole ledger. */
   @Override
   public Optional<Day> read(LocalDate day) {
-    List<Day> found = new ArrayList<>();
-    ApiStream.list(
-        client,
-        ApiStream.with(DAYS, "fieldSelector", "metadata.name=" + day),
-        STORED,
-        object ->
-            found.add(
-                new Day(
-                    bind(object),
-                    object.at("/metadata/resourceVersion").asText(),
-                    written(object.path("metadata")))));
-    return found.stream().findFirst();
+    return dayQuery().where("metadata.name=" + day).list(client).stream()
+        .findFirst()
+        .map(object -> new Day(object.toDay(), object.resourceVersion(), object.written()));
   }
 
-  /** Those of these days that are stored, one at a time. Of a long period, most are not. */
+  /** Reads those of the days that are stored, one at a time. */
   public void read(List<LocalDate> days, Consumer<UsageDay> each) {
-    (days.size() > MOST_TRIED ? days.stream().filter(index()::containsKey) : days.stream())
-        .forEach(day -> read(day).map(Day::content).ifPresent(each));
+    List<LocalDate> wanted =
+        days.size() > MAX_DAYS_WITHOUT_INDEX
+            ? days.stream().filter(index()::containsKey).toList()
+            : days;
+    wanted.forEach(day -> read(day).map(Day::content).ifPresent(each));
   }
 
-  private static UsageDay bind(JsonNode object) {
-    String name = object.at("/metadata/name").asText();
-    JsonNode spec = object.path("spec");
-    try {
-      if (spec.path("version").asInt() != UsageDay.VERSION) {
-        throw new BadInputException(
-            "it has format version "
-                + spec.path("version")
-                + ", and this gpumon knows only "
-                + UsageDay.VERSION);
-      }
-      if (date(name).isEmpty()
-          || !spec.path("day").asText().equals(name)
-          || Kube.time(spec.path("from")).isEmpty()
-          || Kube.time(spec.path("until")).isEmpty()) {
-        throw new BadInputException("its name, day, from and until do not make a day");
-      }
-      return Documents.bindKnown("spec", spec, UsageDay.class);
-    } catch (BadInputException e) {
-      throw new IllegalStateException("GpuUsage " + name + " cannot be read: " + e.getMessage());
-    }
+  /** A day that cannot be read is an error. It must never look like a day that is not there. */
+  private static ResourceQuery<LedgerObject> dayQuery() {
+    return ResourceQuery.of("the ledger's days", DAYS, LedgerObject.class)
+        .ifUnreadable(
+            object -> {
+              throw LedgerObject.unreadableDay(object.name(), object.error());
+            });
   }
 
   @Override
   public void write(UsageDay day, @Nullable String version) {
-    ObjectNode object = object("GpuUsage", day.day(), day);
-    object.withObject("/metadata/labels").put(CLOSED, String.valueOf(day.closed()));
-
-    object.withObjectProperty("metadata").put("resourceVersion", version).removeNulls();
-    Kube.send(
-        client,
-        version == null ? "POST" : "PUT",
-        version == null ? DAYS : DAYS + "/" + day.day(),
-        object);
+    var object = new GpuUsage();
+    object.setMetadata(
+        new ObjectMetaBuilder()
+            .withName(day.day())
+            .addToLabels(CLOSED, String.valueOf(day.closed()))
+            .withResourceVersion(version)
+            .build());
+    object.setSpec(day);
+    if (version == null) {
+      forWrites().resource(object).create();
+    } else {
+      forWrites().resource(object).update();
+    }
   }
 
   @Override
   public void delete(LocalDate day) {
-    client.raw(DAYS + "/" + day, "DELETE", null);
+    client.resources(GpuUsage.class).withName(day.toString()).delete();
   }
 
-  /** Its name begins with its Node's UID and a dot. */
+  /** Creates or replaces an account. {@code name} begins with the Node's UID and a dot. */
   public void write(String name, NodeAccount account) {
-    ObjectNode object = object("GpuNodeUsage", name, account);
-    object
-        .withObject("/metadata/labels")
-        .put(DAY, account.days().get(account.days().size() - 1).day());
-    Kube.send(
-        client, "PATCH", ACCOUNTS + "/" + name + "?force=true&fieldManager=" + Names.AGENT, object);
+    String lastDay = account.days().get(account.days().size() - 1).day();
+    var object = new GpuNodeUsage();
+    object.setMetadata(
+        new ObjectMetaBuilder().withName(name).addToLabels(LAST_DAY, lastDay).build());
+    object.setSpec(account);
+    forWrites().resource(object).patch(ApiWrites.apply(Names.AGENT, /* force= */ true));
   }
 
-  private static ObjectNode object(String kind, String name, Object spec) {
-    ObjectNode object =
-        Documents.JSON
-            .createObjectNode()
-            .put("apiVersion", Names.GROUP + "/" + Names.VERSION)
-            .put("kind", kind);
-    object.putObject("metadata").put("name", name);
-    return object.set("spec", Documents.withoutNulls(Documents.JSON.valueToTree(spec)));
-  }
-
-  /** Changes when any account does. */
+  /** Returns a number that changes when any account does. */
   public int accountsFingerprint() {
     var sum = new AtomicInteger();
-    ApiStream.listMetadata(
-        client,
-        ACCOUNTS,
-        Fields.of("metadata/name"),
-        object -> sum.addAndGet(object.path("metadata").hashCode()));
+    ResourceQuery.of("the accounts", ACCOUNTS, Metadata.OnlyBasic.class)
+        .metadataOnly()
+        .forEach(client, object -> sum.addAndGet(object.metadata().hashCode()));
     return sum.get();
   }
 
+  /** One that cannot be read is handed over as not valid, so that it is kept and reported. */
   @Override
   public void accounts(Consumer<Account> each) {
-    ApiStream.list(
-        client,
-        ACCOUNTS,
-        STORED,
-        object -> {
-          JsonNode metadata = object.path("metadata");
-          String name = metadata.path("name").asText();
-          each.accept(
-              new Account(
-                  name,
-                  name.split("\\.", 2)[0],
-                  believed(object.path("spec")),
-                  metadata.path("labels").path(DAY).asText(),
-                  written(metadata),
-                  date(metadata.path("labels").path(UNCOUNTED).asText()).orElse(null)));
-        });
+    ResourceQuery.of("the accounts", ACCOUNTS, LedgerObject.class)
+        .ifUnreadable(object -> LedgerObject.empty(object.name()))
+        .forEach(client, object -> each.accept(toAccount(object)));
   }
 
-  private static Instant written(JsonNode metadata) {
-    return Stream.concat(
-            Stream.of(metadata.path("creationTimestamp")), metadata.findValues("time").stream())
-        .flatMap(time -> Kube.time(time).stream())
-        .max(Comparator.naturalOrder())
-        .orElse(Instant.EPOCH);
+  private static Account toAccount(LedgerObject object) {
+    return new Account(
+        object.name(),
+        StringUtils.substringBefore(object.name(), '.'),
+        object.toValidAccount().orElse(null),
+        object.label(LAST_DAY),
+        object.written(),
+        LedgerTime.parseDay(object.label(UNCOUNTED)).orElse(null));
   }
 
+  /**
+   * It does not use {@link GpuNodeUsage}, because the answer may be an account that does not bind.
+   */
   @Override
   public void markUncounted(String account, LocalDate today) {
-    Kube.mergePatch(
-        client,
-        ACCOUNTS + "/" + account,
-        Map.of("metadata", Map.of("labels", Map.of(UNCOUNTED, today.toString()))));
+    var object = new GenericKubernetesResource();
+    object.setMetadata(new ObjectMetaBuilder().withName(account).build());
+    var patch = Map.of("metadata", Map.of("labels", Map.of(UNCOUNTED, today.toString())));
+    forWrites()
+        .genericKubernetesResources(ResourceDefinitionContext.fromResourceType(GpuNodeUsage.class))
+        .resource(object)
+        .patch(PatchContext.of(PatchType.JSON_MERGE), Kube.SERIALIZATION.asJson(patch));
   }
 
-  /** A broken node may have written it, and that must cost no other node's hours. */
-  private static @Nullable NodeAccount believed(JsonNode spec) {
-    try {
-      boolean dated =
-          spec.path("days")
-              .valueStream()
-              .allMatch(
-                  part ->
-                      date(part.path("day").asText()).isPresent()
-                          && Kube.time(part.path("from")).isPresent()
-                          && Kube.time(part.path("until")).isPresent());
-      NodeAccount account =
-          dated && spec.path("version").asInt() == NodeAccount.VERSION
-              ? Documents.bindKnown("spec", spec, NodeAccount.class)
-              : null;
-      return account != null
-              && account.gpus() > 0
-              && account.gpus() <= NodeStatus.MAX_GPUS
-              && account.days().stream()
-                  .flatMap(part -> part.rows().stream())
-                  .allMatch(StoredLedger::isSane)
-          ? account
-          : null;
-    } catch (BadInputException e) {
-      return null;
-    }
-  }
-
-  private static boolean isSane(UsageRow row) {
-    return LongStream.of(row.used(), row.idle(), row.unmeasured(), row.unallocated(), row.illegal())
-            .allMatch(seconds -> seconds >= 0 && seconds <= MOST_SECONDS)
-        && row.unseen() == 0
-        && row.joules() >= 0
-        && row.joules() <= MOST_JOULES
-        && Stream.of(row.team(), row.namespace(), row.workload(), row.model())
-            .allMatch(text -> text.length() <= UsageRow.LONGEST_NAME)
-        && row.namespace().matches("[-a-z0-9]{0,63}");
-  }
-
+  /**
+   * The server answers with all the objects that it has deleted, so they go in batches. fabric8's
+   * own call cannot set such a limit.
+   */
   @Override
   public void deleteAccounts(LocalDate lastDay) {
-    String some =
-        ApiStream.with(ACCOUNTS, "labelSelector", DAY + "=" + lastDay + ",!" + UNCOUNTED)
+    String selector = LAST_DAY + "=" + lastDay + ",!" + UNCOUNTED;
+    String batch =
+        ApiPaths.withParameter(ACCOUNTS, "labelSelector", selector)
             + "&limit="
-            + DELETED_AT_ONCE;
-    String deleted;
+            + ACCOUNTS_PER_DELETE;
+    String answer;
     do {
-      deleted = client.raw(some, "DELETE", null);
-    } while (deleted != null
-        && !Kube.SERIALIZATION.unmarshal(deleted, JsonNode.class).path("items").isEmpty());
+      answer = client.raw(batch, "DELETE", null);
+    } while (answer != null && !Kube.SERIALIZATION.unmarshal(answer, Deleted.class).isEmpty());
   }
 
-  public static Optional<LocalDate> date(String text) {
-    try {
-      return text.length() == 10 ? Optional.of(LocalDate.parse(text)) : Optional.empty();
-    } catch (DateTimeParseException e) {
-      return Optional.empty();
+  /** The server's answer to the deletion of a collection. */
+  private record Deleted(@Nullable List<Object> items) {
+    boolean isEmpty() {
+      return items == null || items.isEmpty();
     }
+  }
+
+  private KubernetesClient forWrites() {
+    var config =
+        new RequestConfigBuilder(client.getConfiguration().getRequestConfig())
+            .withRequestTimeout((int) WRITE_TIMEOUT.toMillis())
+            .build();
+    return client.newClient(config).adapt(KubernetesClient.class);
   }
 }

@@ -5,22 +5,21 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.gpumon.base.kube.Kube;
 import java.util.Collection;
 
-/** How much room a value takes in etcd, which refuses an object of over 1.5 MiB. */
-final class StoredSize {
+/** Works out how much room a value takes in etcd, which refuses an object of over 1.5 MiB. */
+public final class StoredSize {
   /** The API server writes each of these as a backslash and five more characters. */
   private static final String ESCAPED = "<>&\u2028\u2029";
 
   private StoredSize() {}
 
-  /** In bytes, with the comma that follows it. */
-  static int of(Object value) {
+  /** In bytes, with the comma that follows the value. */
+  public static int of(Object value) {
     String json = Kube.SERIALIZATION.asJson(value);
-    return 1
-        + json.getBytes(UTF_8).length
-        + 5 * (int) json.chars().filter(c -> ESCAPED.indexOf(c) >= 0).count();
+    int escaped = (int) json.chars().filter(c -> ESCAPED.indexOf(c) >= 0).count();
+    return json.getBytes(UTF_8).length + 5 * escaped + 1;
   }
 
-  static long ofAll(Collection<?> values) {
+  public static long ofAll(Collection<?> values) {
     return values.stream().mapToLong(StoredSize::of).sum();
   }
 }

@@ -31,26 +31,27 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
+/** How accounts add up to days, and days to statements. */
 class SumsTest {
 
   private static final LocalDate DAY = LocalDate.parse("2026-03-01");
-  private static final Instant MIDNIGHT = DaySum.start(DAY);
-  private static final Instant END = DaySum.start(DAY.plusDays(1));
+  private static final Instant MIDNIGHT = LedgerTime.startOf(DAY);
+  private static final Instant END = LedgerTime.startOf(DAY.plusDays(1));
   private static final List<String> MODELS = List.of("NVIDIA H100", "NVIDIA L40S", "NVIDIA L4");
 
   @Property(tries = 60, seed = "17")
   void rowsAddUpToCapacityInEveryGrouping(@ForAll long seed) {
     var random = new Random(seed);
-    Map<String, GpuNode> roster = new HashMap<>();
-    var sum = new DaySum(DAY, END, roster);
+    Map<String, GpuNode> knownNodes = new HashMap<>();
+    var sum = new DaySum(DAY, END, knownNodes);
     long capacity = 0;
     for (int node = 0; node < 6; node++) {
       int born = random.nextInt(40_000);
       String model = MODELS.get(random.nextInt(3));
-      roster.put(
+      knownNodes.put(
           "n" + node, new GpuNode("n" + node, model, 8, MIDNIGHT.plusSeconds(born), END, true));
       capacity += 8L * (86_400 - born);
-      // Accounts leave gaps, and some are handed in twice under two names.
+      // Accounts leave gaps, and some are written twice under two names.
       for (int at = born + random.nextInt(5000), length = 1 + random.nextInt(30_000);
           at + length <= 86_400;
           at += length + random.nextInt(5000)) {
@@ -59,19 +60,15 @@ class SumsTest {
             part(
                 at,
                 length,
-                new UsageRow(
-                    "",
-                    "ns-" + random.nextInt(3),
-                    "Job/" + random.nextInt(9),
-                    model,
-                    used,
-                    4L * length - used,
-                    0,
-                    0,
-                    0,
-                    7,
-                    9),
-                new UsageRow(UsageRow.UNALLOCATED, "", "", model, 0, 0, 0, 4L * length, 0, 0, 0));
+                new RowBuilder("", "ns-" + random.nextInt(3), "Job/" + random.nextInt(9), model)
+                    .used(used)
+                    .idle(4L * length - used)
+                    .illegal(7)
+                    .joules(9)
+                    .build(),
+                new RowBuilder(UsageRow.UNALLOCATED, "", "", model)
+                    .unallocated(4L * length)
+                    .build());
         for (int copies = 1 + random.nextInt(2); copies > 0; copies--) {
           sum.add("n" + node, 8, part);
         }
@@ -88,7 +85,7 @@ class SumsTest {
     for (Statement.By by : Statement.By.values()) {
       Statement statement = statement(List.of(by), day);
       assertThat(
-              statement.lines().stream().mapToLong(line -> line.tally().seconds().capacity()).sum())
+              statement.lines().stream().mapToLong(line -> line.usage().seconds().capacity()).sum())
           .isEqualTo(capacity);
       totals.add(statement.total());
     }
@@ -98,21 +95,20 @@ class SumsTest {
   @Property(tries = 60, seed = "17")
   void foldingChangesNoTotalAndKeepsTheLargest(@ForAll long seed) {
     var random = new Random(seed);
-    var rows = new Rows();
+    var rows = new RowSums();
     for (int i = 0; i < 300; i++) {
       rows.add(
-          new UsageRow(
-              "t" + random.nextInt(1 + i),
-              "ns" + random.nextInt(1 + i),
-              "Job/" + i,
-              MODELS.get(i % 3),
-              random.nextInt(1000),
-              i == 7 ? 9000 : 1,
-              2,
-              0,
-              0,
-              random.nextInt(9),
-              3));
+          new RowBuilder(
+                  "t" + random.nextInt(1 + i),
+                  "ns" + random.nextInt(1 + i),
+                  "Job/" + i,
+                  MODELS.get(i % 3))
+              .used(random.nextInt(1000))
+              .idle(i == 7 ? 9000 : 1)
+              .unmeasured(2)
+              .illegal(random.nextInt(9))
+              .joules(3)
+              .build());
     }
     Function<List<UsageRow>, Map<String, UsageRow>> byModel =
         all ->
@@ -120,7 +116,8 @@ class SumsTest {
                 .map(row -> row.under(new UsageRow.Key("", "", "", row.model())))
                 .collect(toMap(UsageRow::model, row -> row, UsageRow::plus));
     Map<String, UsageRow> before = byModel.apply(rows.sorted());
-    List<UsageRow> folded = rows.fold(40, 8000).sorted();
+    rows.fold(40, 8000);
+    List<UsageRow> folded = rows.sorted();
     assertThat(byModel.apply(folded)).isEqualTo(before);
     assertThat(StoredSize.ofAll(folded)).isLessThanOrEqualTo(8000);
     assertThat(folded).anyMatch(row -> row.workload().equals("Job/7"));
@@ -128,7 +125,7 @@ class SumsTest {
 
   @Test
   void aClockThatWasWrongAtBootCostsTheEarlierAccountNothing() {
-    var row = new UsageRow("", "ml", "Job/a", "T4", 43_200, 0, 0, 0, 0, 0, 0);
+    var row = new RowBuilder("", "ml", "Job/a", "T4").used(43_200).build();
     List<NodeAccount.Part> parts = List.of(part(0, 43_200, row), part(25_200, 61_200, row));
     for (int first : List.of(0, 1)) {
       var sum = new DaySum(DAY, END, Map.of());
@@ -219,7 +216,7 @@ class SumsTest {
   }
 
   private static UsageRow row(String team, String namespace, String workload, long used) {
-    return new UsageRow(team, namespace, workload, "T4", used, 0, 0, 0, 0, 0, 0);
+    return new RowBuilder(team, namespace, workload, "T4").used(used).build();
   }
 
   private static UsageSettings sharing(String... namespaces) {
@@ -249,14 +246,14 @@ class SumsTest {
             new DaySum(DAY, END, Map.of())
                 .finish(open, true, settings("USD", "T4", "1"), Map.of(), true)
                 .rows())
-        .containsExactly(new UsageRow(UsageRow.UNSEEN, "", "", "T4", 0, 0, 0, 0, 86_400, 0, 0));
+        .containsExactly(new RowBuilder(UsageRow.UNSEEN, "", "", "T4").unseen(86_400).build());
   }
 
   @Test
   void aModelWithNoPriceHasNoCostAndTheTotalSaysSo() {
     Statement statement = statement(List.of(Statement.By.MODEL), day("USD", "L4", "0.10"));
     assertThat(statement.lines())
-        .extracting(line -> line.names().get(0) + " " + line.tally().cost())
+        .extracting(line -> line.names().get(0) + " " + line.usage().cost())
         .containsExactly("NVIDIA H100 null", "NVIDIA L40S null", "NVIDIA L4 0.30");
     assertThat(statement.notes())
         .singleElement()
@@ -302,7 +299,10 @@ class SumsTest {
             sum.add(
                 each,
                 1,
-                part(0, 10_800, new UsageRow("", "ml", "Job/a", each, 3600, 7200, 0, 0, 0, 0, 0))));
+                part(
+                    0,
+                    10_800,
+                    new RowBuilder("", "ml", "Job/a", each).used(3600).idle(7200).build())));
     return sum.finish(null, true, settings(currency, model, price), Map.of(), true);
   }
 

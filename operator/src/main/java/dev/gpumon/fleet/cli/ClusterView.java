@@ -1,6 +1,5 @@
 package dev.gpumon.fleet.cli;
 
-import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
 import dev.gpumon.api.monitoring.KeyRef;
@@ -18,6 +17,8 @@ import dev.gpumon.fleet.StoredNodeReport;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -25,14 +26,14 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
-import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a person's commands read from the cluster.
+ * The fleet as a command reads it, once and with the user's own rights.
  *
- * @param reports all of them, also those of agents that are gone: their history still holds
+ * @param reports by node, also the stale ones, because their faults and history still hold
+ * @param nodes by name
  */
 public record ClusterView(
     StoredGpuMonitoring resource,
@@ -41,90 +42,83 @@ public record ClusterView(
     Map<String, NodeFacts> nodes) {
 
   /**
-   * {@code parts} says which fields of the reports are needed, and {@code node} names the only one
-   * that is.
+   * Reads the GpuMonitoring, and then the Nodes, the agents' pods and the reports side by side.
+   *
+   * @param reportQuery says what to keep of each report
+   * @param node if not null, only this node is read
    */
   public static ClusterView read(
-      KubernetesClient client, ResourceQuery<StoredNodeReport> parts, @Nullable String node) {
+      KubernetesClient client, ResourceQuery<StoredNodeReport> reportQuery, @Nullable String node) {
     if (node != null && !node.matches(KeyRef.OBJECT)) {
       throw new BadInputException("--node: '" + node + "' is not a node's name");
     }
-    StoredGpuMonitoring resource =
-        StoredGpuMonitoring.read(client)
-            .orElseThrow(
-                () ->
-                    new IllegalStateException(
-                        "this cluster has no GpuMonitoring, so nothing is monitored; see"
-                            + " docs/install.md"));
-    // That was read from etcd, so this server is not cut off, and its cache is at most a moment
+    StoredGpuMonitoring resource = requireGpuMonitoring(client);
+    // That read came from etcd. So this server is not cut off, and its cache is at most a moment
     // behind.
-    var nodes =
-        start(
-            () ->
-                (node == null
-                        ? FleetSnapshot.NODES
-                        : FleetSnapshot.NODES.where("metadata.name=" + node))
-                    .listCached(client));
-    var agents = start(() -> AgentPod.in(resource.namespace()).listCached(client));
-    var reports =
-        start(
-            () -> (node == null ? parts : parts.where("metadata.name=" + node)).listCached(client));
-    var census =
-        new FleetSnapshot(
-            finish(nodes),
-            agentsOrMarks(client, resource, agents, finish(reports)),
-            finish(reports),
-            null);
-    Fleet fleet = census.fleet(resource.nodes());
-    if (node != null && fleet.nodes().isEmpty()) {
-      throw new BadInputException("--node: there is no GPU node named " + node);
-    }
-    return new ClusterView(
-        resource,
-        fleet,
-        new TreeMap<>(census.statuses()),
-        census.nodes().stream()
-            .collect(toMap(NodeFacts::name, each -> each, (first, second) -> second)));
-  }
-
-  /** The ClusterRole gpumon-view alone lists no pods. A working operator's marks then stand in. */
-  private static List<AgentPod> agentsOrMarks(
-      KubernetesClient client,
-      StoredGpuMonitoring resource,
-      CompletableFuture<List<AgentPod>> agents,
-      List<StoredNodeReport> reports) {
+    var nodeList = startListing(client, narrowed(FleetSnapshot.NODES, node));
+    var agentList = startListing(client, AgentPod.in(resource.namespace()));
+    var reportList = startListing(client, narrowed(reportQuery, node));
+    List<NodeFacts> nodes = await(nodeList);
+    List<StoredNodeReport> reports = await(reportList);
+    List<AgentPod> agents;
     try {
-      return finish(agents);
+      agents = await(agentList);
     } catch (KubernetesClientException e) {
       if (e.getCode() != 403) {
         throw e;
       }
-      Optional<String> trouble =
-          resource.suspended()
-              ? Optional.of("it is suspended")
-              : OperatorLiveness.trouble(client, resource.namespace());
-      return trouble.isEmpty()
-          ? AgentPod.byReports(reports)
-          : reports.stream()
-              .map(
-                  report ->
-                      new AgentPod(
-                          report.node(),
-                          "",
-                          false,
-                          "you may not list the agents' pods, and the operator cannot vouch for"
-                              + " them: "
-                              + trouble.get()))
-              .toList();
+      agents = agentsByReports(client, resource, reports);
     }
+
+    var snapshot = new FleetSnapshot(nodes, agents, reports, null);
+    Fleet fleet = snapshot.fleet(resource.nodes());
+    if (node != null && fleet.nodes().isEmpty()) {
+      throw new BadInputException("--node: there is no GPU node named " + node);
+    }
+    Map<String, NodeFacts> nodesByName = new HashMap<>();
+    nodes.forEach(each -> nodesByName.put(each.name(), each));
+    return new ClusterView(resource, fleet, new TreeMap<>(snapshot.statuses()), nodesByName);
   }
 
-  private static <T> CompletableFuture<List<T>> start(Supplier<List<T>> listing) {
+  private static StoredGpuMonitoring requireGpuMonitoring(KubernetesClient client) {
+    return StoredGpuMonitoring.read(client)
+        .orElseThrow(
+            () ->
+                new IllegalStateException(
+                    "this cluster has no GpuMonitoring, so nothing is monitored; see"
+                        + " docs/install.md"));
+  }
+
+  private static <T> ResourceQuery<T> narrowed(ResourceQuery<T> query, @Nullable String name) {
+    return name == null ? query : query.where("metadata.name=" + name);
+  }
+
+  /**
+   * Stands in for the agents' pods, which the ClusterRole gpumon-view alone may not list. A working
+   * operator marks each report whose agent is gone. Without one, no report counts as current.
+   */
+  private static List<AgentPod> agentsByReports(
+      KubernetesClient client, StoredGpuMonitoring resource, List<StoredNodeReport> reports) {
+    Optional<String> operatorError =
+        resource.suspended()
+            ? Optional.of("it is suspended")
+            : OperatorLiveness.trouble(client, resource.namespace());
+    if (operatorError.isEmpty()) {
+      return AgentPod.byReports(reports);
+    }
+    String error =
+        "you may not list the agents' pods, and the operator cannot vouch for them: "
+            + operatorError.get();
+    return reports.stream().map(report -> new AgentPod(report.node(), "", false, error)).toList();
+  }
+
+  private static <T> CompletableFuture<List<T>> startListing(
+      KubernetesClient client, ResourceQuery<T> query) {
     return CompletableFuture.supplyAsync(
-        listing, task -> Threads.named("list").newThread(task).start());
+        () -> query.listCached(client), task -> Threads.named("list").newThread(task).start());
   }
 
-  private static <T> T finish(CompletableFuture<T> listing) {
+  private static <T> T await(CompletableFuture<T> listing) {
     try {
       return listing.join();
     } catch (CompletionException e) {
@@ -132,7 +126,7 @@ public record ClusterView(
     }
   }
 
-  /** Why what is said of this fleet may not be all. */
+  /** The reasons why a listing of this fleet may not be complete. */
   public List<String> gaps() {
     List<String> gaps = new ArrayList<>();
     if (fleet.nodes().isEmpty()) {
@@ -148,23 +142,21 @@ public record ClusterView(
   }
 
   /**
-   * The cards that a node should have: those of its last report and any that it has lost, else what
-   * the Node claims.
+   * How many cards a node should have: those of its last report, and any that it has lost. Without
+   * a report of any card, it is the number that the Node claims.
    */
   public int cards(String node) {
     NodeStatus report = reports.get(node);
-    return report == null || report.gpuCount() == 0
-        ? Optional.ofNullable(nodes.get(node)).map(NodeFacts::gpus).orElse(0)
-        : report.gpuCount()
-            + (int)
-                broken(report).stream()
-                    .filter(
-                        uuid -> report.gpus().stream().noneMatch(gpu -> gpu.uuid().equals(uuid)))
-                    .count();
+    if (report == null || report.gpuCount() == 0) {
+      return Optional.ofNullable(nodes.get(node)).map(NodeFacts::gpus).orElse(0);
+    }
+    Set<String> lost = new HashSet<>(brokenCards(report));
+    report.gpus().forEach(gpu -> lost.remove(gpu.uuid()));
+    return report.gpuCount() + lost.size();
   }
 
   /** The UUIDs of the cards that need a repair. */
-  public static Set<String> broken(NodeStatus report) {
+  public static Set<String> brokenCards(NodeStatus report) {
     return Stream.ofNullable(report.faults())
         .flatMap(List::stream)
         .flatMap(fault -> Stream.ofNullable(fault.gpuUuid()))

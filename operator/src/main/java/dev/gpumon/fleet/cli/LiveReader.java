@@ -10,7 +10,8 @@ import dev.gpumon.base.http.MetricsToken;
 import dev.gpumon.base.input.BadInputException;
 import dev.gpumon.base.input.Documents;
 import dev.gpumon.base.input.Durations;
-import dev.gpumon.base.kube.Kube;
+import dev.gpumon.base.kube.ApiPaths;
+import dev.gpumon.base.kube.ApiStream;
 import dev.gpumon.fleet.LiveFigures;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
@@ -22,6 +23,7 @@ import java.time.Duration;
 import java.util.Base64;
 import java.util.Collection;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -29,19 +31,28 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.UnaryOperator;
 import picocli.CommandLine.Option;
 
-/** Asks agents for their {@link LiveFigures}. One that does not answer costs only its own. */
+/**
+ * Asks agents for their {@link LiveFigures} through the API server's proxy, for {@code top} and
+ * {@code ps}. An agent that does not answer costs only its own figures. This is a picocli mixin,
+ * and brings the option {@code --timeout}.
+ */
 public final class LiveReader {
 
-  /** An API server allows a connection 100 requests at once. */
-  private static final int AT_ONCE = 48;
+  /** An API server allows 100 requests at once on one connection. */
+  private static final int MAX_PARALLEL_REQUESTS = 48;
 
-  /** By node, and why some are missing. */
+  private record Secret(Map<String, String> data) {}
+
+  /**
+   * What the agents answered.
+   *
+   * @param gaps why some nodes' figures are missing
+   */
   public record Answers<T>(Map<String, List<T>> byNode, List<String> gaps) {
 
-    public static <T> Answers<T> none() {
+    static <T> Answers<T> none() {
       return new Answers<>(Map.of(), List.of());
     }
 
@@ -57,137 +68,156 @@ public final class LiveReader {
           "How long to wait for the agents' live figures (default: 2s). With 0s, none is asked.")
   public String timeout = "2s";
 
-  public Duration patience() {
+  /** Whether the user wants no agent to be asked. */
+  public boolean isTurnedOff() {
+    return parsedTimeout().isZero();
+  }
+
+  private Duration parsedTimeout() {
     return Durations.parse("--timeout", timeout, "0s", "10m");
   }
 
+  /**
+   * Asks the agents of these nodes, which must each have a report in the view.
+   *
+   * @param path the agent's page, one of those in {@link LiveFigures}
+   */
   public <T> Answers<T> read(
       KubernetesClient client,
       ClusterView view,
       Collection<String> nodes,
       String path,
       Class<T[]> type) {
-    if (patience().isZero() || nodes.isEmpty()) {
+    if (isTurnedOff() || nodes.isEmpty()) {
       return Answers.none();
     }
     String namespace = requireNonNullElse(view.resource().namespace(), "gpumon");
-    Map<String, CompletableFuture<HttpResponse<byte[]>>> asked =
-        ask(
-            client,
-            token(client, namespace),
-            nodes,
-            node ->
-                Kube.path(namespace, "pods")
-                    + "/"
-                    + URLEncoder.encode(requireNonNull(view.reports().get(node)).agentPod(), UTF_8)
-                    + ":"
-                    + LiveFigures.PORT
-                    + "/proxy"
-                    + path);
-    Map<String, List<T>> answers = new HashMap<>();
-    for (Map.Entry<String, CompletableFuture<HttpResponse<byte[]>>> each : asked.entrySet()) {
-      HttpResponse<byte[]> response =
-          each.getValue().cancel(true) || each.getValue().isCompletedExceptionally()
-              ? null
-              : each.getValue().join();
-      if (response != null && isRefusal(response)) {
-        return new Answers<>(
-            Map.of(),
-            List.of("no live figures: they take the Role gpumon-live in namespace " + namespace));
-      }
-      if (response != null && response.isSuccessful()) {
-        parse(response.body(), type).ifPresent(items -> answers.put(each.getKey(), items));
-      }
+    Map<String, String> urls = new LinkedHashMap<>();
+    for (String node : nodes) {
+      String pod = requireNonNull(view.reports().get(node)).agentPod();
+      urls.put(node, ApiPaths.url(client, proxyPath(namespace, pod) + path));
     }
-    List<String> silent = nodes.stream().filter(node -> !answers.containsKey(node)).toList();
-    return new Answers<>(
-        answers,
-        silent.isEmpty()
-            ? List.of()
-            : List.of(
-                "no live figures came within "
-                    + timeout
-                    + " from "
-                    + Text.some(silent)
-                    + (asked.size() < nodes.size()
-                        ? "; raise --timeout, or narrow it with -n or --node"
-                        : "")));
+    Map<String, CompletableFuture<HttpResponse<byte[]>>> requests =
+        askAll(client.getHttpClient(), readToken(client, namespace), urls);
+
+    Map<String, HttpResponse<byte[]>> responses = new HashMap<>();
+    requests.forEach(
+        (node, request) ->
+            takeOrCancel(request).ifPresent(response -> responses.put(node, response)));
+    if (responses.values().stream().anyMatch(LiveReader::isRefusal)) {
+      return new Answers<>(
+          Map.of(),
+          List.of("no live figures: they take the Role gpumon-live in namespace " + namespace));
+    }
+    Map<String, List<T>> byNode = new HashMap<>();
+    responses.forEach(
+        (node, response) -> parse(response, type).ifPresent(items -> byNode.put(node, items)));
+    List<String> unanswered = nodes.stream().filter(node -> !byNode.containsKey(node)).toList();
+    return new Answers<>(byNode, gaps(unanswered, requests.size() == urls.size()));
   }
 
-  /** Empty if there is none, or it may not be read. An agent that wants one then says so. */
-  private static Optional<String> token(KubernetesClient client, String namespace) {
+  private static String proxyPath(String namespace, String pod) {
+    return "%s/%s:%s/proxy"
+        .formatted(
+            ApiPaths.core(namespace, "pods"), URLEncoder.encode(pod, UTF_8), LiveFigures.PORT);
+  }
+
+  /**
+   * Empty if there is no token or the user may not read it. An agent that needs one then refuses.
+   */
+  private static String readToken(KubernetesClient client, String namespace) {
+    String path = ApiPaths.core(namespace, "secrets") + "/" + MetricsToken.SECRET;
     try {
-      return Optional.ofNullable(
-              client.raw(Kube.path(namespace, "secrets") + "/" + MetricsToken.SECRET))
-          .map(
-              secret ->
-                  Kube.SERIALIZATION
-                      .unmarshal(secret, JsonNode.class)
-                      .path("data")
-                      .path(MetricsToken.KEY)
-                      .asText())
-          .map(encoded -> new String(Base64.getDecoder().decode(encoded), UTF_8).strip());
+      String encoded =
+          ApiStream.get(client, path, Secret.class)
+              .map(secret -> secret.data().get(MetricsToken.KEY))
+              .orElse("");
+      return new String(Base64.getDecoder().decode(encoded), UTF_8).strip();
     } catch (KubernetesClientException e) {
-      return Optional.empty();
+      return "";
     }
   }
 
-  /** By the API server, or by an agent. */
+  /**
+   * Sends a request for each node, and returns when all are answered or the time is up. It sends no
+   * more after the first refusal, so some nodes may have no request.
+   */
+  private Map<String, CompletableFuture<HttpResponse<byte[]>>> askAll(
+      HttpClient http, String token, Map<String, String> urlsByNode) {
+    Duration limit = parsedTimeout();
+    long deadline = System.nanoTime() + limit.toNanos();
+    var slots = new Semaphore(MAX_PARALLEL_REQUESTS);
+    var refused = new AtomicBoolean();
+    Map<String, CompletableFuture<HttpResponse<byte[]>>> requests = new HashMap<>();
+    try {
+      for (Map.Entry<String, String> each : urlsByNode.entrySet()) {
+        long nanosLeft = deadline - System.nanoTime();
+        if (refused.get() || nanosLeft < 0 || !slots.tryAcquire(nanosLeft, TimeUnit.NANOSECONDS)) {
+          break;
+        }
+        var request = send(http, each.getValue(), token, limit);
+        requests.put(each.getKey(), request);
+        var unused =
+            request.whenComplete(
+                (response, failure) -> {
+                  if (response != null && isRefusal(response)) {
+                    refused.set(true);
+                  }
+                  slots.release();
+                });
+      }
+      // All slots are free again when every request has ended.
+      var unused =
+          slots.tryAcquire(
+              MAX_PARALLEL_REQUESTS, deadline - System.nanoTime(), TimeUnit.NANOSECONDS);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+    return requests;
+  }
+
+  private static CompletableFuture<HttpResponse<byte[]>> send(
+      HttpClient http, String url, String token, Duration limit) {
+    return http.sendAsync(
+        http.newHttpRequestBuilder()
+            .uri(url)
+            .header(MetricsToken.HEADER, token)
+            // Cancelling the future does not end the request, so it needs its own timeout.
+            .timeout(limit.toMillis(), TimeUnit.MILLISECONDS)
+            .build(),
+        byte[].class);
+  }
+
+  /** Empty if the request has failed or is still running. */
+  private static <T> Optional<T> takeOrCancel(CompletableFuture<T> request) {
+    return request.cancel(true) || request.isCompletedExceptionally()
+        ? Optional.empty()
+        : Optional.of(request.join());
+  }
+
+  /** The refusal may come from the API server or from an agent. */
   private static boolean isRefusal(HttpResponse<?> response) {
     return response.code() == 403 || response.code() == 401;
   }
 
-  /** Returns once all have answered, or the time is up. */
-  private Map<String, CompletableFuture<HttpResponse<byte[]>>> ask(
-      KubernetesClient client,
-      Optional<String> token,
-      Collection<String> nodes,
-      UnaryOperator<String> pathOf) {
-    Duration patience = patience();
-    long deadline = System.nanoTime() + patience.toNanos();
-    var slots = new Semaphore(AT_ONCE);
-    var refused = new AtomicBoolean();
-    HttpClient http = client.getHttpClient();
-    Map<String, CompletableFuture<HttpResponse<byte[]>>> asked = new HashMap<>();
-    try {
-      for (String node : nodes) {
-        if (refused.get()
-            || System.nanoTime() - deadline > 0
-            || !slots.tryAcquire(deadline - System.nanoTime(), TimeUnit.NANOSECONDS)) {
-          break;
-        }
-        var answer =
-            http.sendAsync(
-                http.newHttpRequestBuilder()
-                    .uri(Kube.url(client, pathOf.apply(node)))
-                    .header(MetricsToken.HEADER, token.orElse(""))
-                    // Cancelling its answer does not end a request.
-                    .timeout(patience.toMillis(), TimeUnit.MILLISECONDS)
-                    .build(),
-                byte[].class);
-        asked.put(node, answer);
-        var unused =
-            answer.whenComplete(
-                (response, failure) -> {
-                  refused.compareAndSet(false, response != null && isRefusal(response));
-                  slots.release();
-                });
-      }
-      var unused = slots.tryAcquire(AT_ONCE, deadline - System.nanoTime(), TimeUnit.NANOSECONDS);
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
+  private static <T> Optional<List<T>> parse(HttpResponse<byte[]> response, Class<T[]> type) {
+    if (!response.isSuccessful()) {
+      return Optional.empty();
     }
-    return asked;
-  }
-
-  private static <T> Optional<List<T>> parse(byte[] body, Class<T[]> type) {
     try {
-      return Optional.ofNullable(
-              Documents.bindKnown(
-                  "the answer", Documents.JSON.readTree(new String(body, UTF_8)), type))
-          .map(List::of);
+      JsonNode body = Documents.JSON.readTree(new String(response.body(), UTF_8));
+      return Optional.ofNullable(Documents.bindKnown("the answer", body, type)).map(List::of);
     } catch (IOException | BadInputException e) {
       return Optional.empty();
     }
+  }
+
+  private List<String> gaps(List<String> unanswered, boolean allWereAsked) {
+    if (unanswered.isEmpty()) {
+      return List.of();
+    }
+    String advice = allWereAsked ? "" : "; raise --timeout, or narrow it with -n or --node";
+    return List.of(
+        "no live figures came within " + timeout + " from " + Text.some(unanswered) + advice);
   }
 }

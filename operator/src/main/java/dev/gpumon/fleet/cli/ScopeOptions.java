@@ -1,13 +1,18 @@
 package dev.gpumon.fleet.cli;
 
 import dev.gpumon.base.input.BadInputException;
+import dev.gpumon.base.kube.ApiStream;
+import dev.gpumon.base.kube.Metadata;
 import dev.gpumon.base.terminal.Arguments;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
-/** The options by which top and ps show less than the fleet. */
+/**
+ * The options with which {@code top} and {@code ps} show less than the whole fleet. This is a
+ * picocli mixin.
+ */
 public final class ScopeOptions {
 
   @Option(names = "--node", paramLabel = "NAME", description = "Only this node.")
@@ -17,21 +22,31 @@ public final class ScopeOptions {
       names = {"-n", "--namespace"},
       paramLabel = "N",
       description = "Only pods of this namespace. The right to view it is enough.")
-  @Nullable String named;
+  @Nullable String namespaceOption;
 
   @Option(
       names = {"-A", "--all-namespaces"},
       description = "Every namespace, which is the default.")
-  boolean everywhere;
+  boolean allNamespaces;
 
+  /** Null stands for all namespaces. */
   public @Nullable String namespace() {
-    return everywhere || named == null ? null : Arguments.namespace("--namespace", named);
+    return allNamespaces || namespaceOption == null
+        ? null
+        : Arguments.namespace("--namespace", namespaceOption);
   }
 
-  /** For when nothing was found there: a misspelt namespace must not look like a clean one. */
+  /**
+   * Throws if the namespace does not exist, as far as the user may know that. Call it when nothing
+   * was found there, because a misspelt namespace must not look like a clean one.
+   */
   public static void requireNamespace(KubernetesClient client, @Nullable String namespace) {
+    if (namespace == null) {
+      return;
+    }
     try {
-      if (namespace != null && client.raw("/api/v1/namespaces/" + namespace) == null) {
+      if (ApiStream.get(client, "/api/v1/namespaces/" + namespace, Metadata.OnlyBasic.class)
+          .isEmpty()) {
         throw new BadInputException("--namespace: there is no namespace named " + namespace);
       }
     } catch (KubernetesClientException e) {

@@ -1,12 +1,11 @@
 package dev.gpumon.health.cli;
 
-import static dev.gpumon.verdict.Verdict.UNKNOWN;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toList;
 
-import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.api.node.NodeFacts;
 import dev.gpumon.api.node.NodeMarks;
 import dev.gpumon.api.nodereport.CheckResult.Result;
@@ -17,14 +16,13 @@ import dev.gpumon.api.nodereport.NodeStatus.Coverage;
 import dev.gpumon.api.nodereport.VisibleDevicesExposure;
 import dev.gpumon.base.Text;
 import dev.gpumon.base.terminal.Cells;
-import dev.gpumon.base.terminal.Json;
-import dev.gpumon.base.terminal.Table;
-import dev.gpumon.base.terminal.Table.Tinted;
+import dev.gpumon.base.terminal.Colored;
+import dev.gpumon.base.terminal.Columns;
+import dev.gpumon.base.terminal.Output;
 import dev.gpumon.fleet.Fleet;
 import dev.gpumon.fleet.cli.ClusterView;
 import java.time.Instant;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -33,20 +31,22 @@ import java.util.TreeMap;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** What nodes prints. */
+/**
+ * Each GPU node's health and coverage, with the reasons. {@code gpumon nodes} prints it, and {@code
+ * gpumon status} sums it up.
+ */
 public record NodeListing(List<Row> rows) {
 
-  enum Format {
-    TABLE,
-    WIDE,
-    JSON
-  }
+  /** What {@code -o json} prints. */
+  private record Document(int leftOut, JsonNode nodes) {}
 
   /**
    * One GPU node.
    *
-   * @param report null unless it is believed
+   * @param gpus how many cards it should have
+   * @param workingGpus null if the node is not seen
    * @param why a sentence for each problem
+   * @param report null unless it is current
    */
   public record Row(
       String node,
@@ -58,26 +58,30 @@ public record NodeListing(List<Row> rows) {
       @Nullable NodeStatus report,
       @Nullable NodeFacts facts) {
 
-    boolean hasProblem() {
-      return !why.isEmpty();
-    }
-
-    <T> @Nullable T reported(Function<NodeStatus, @Nullable T> field) {
+    /** Returns a field of the report, or null if there is no current report. */
+    private <T> @Nullable T reported(Function<NodeStatus, @Nullable T> field) {
       return report == null ? null : field.apply(report);
     }
 
-    @Nullable String ofCards(Function<NodeStatus.GpuSummary, String> field) {
+    /** Lists the different values that the node's cards have in this field. */
+    private @Nullable String ofCards(Function<NodeStatus.GpuSummary, String> field) {
       return reported(
           status -> status.gpus().stream().map(field).distinct().collect(joining(", ")));
     }
 
+    /** Who gets a GPU on this node from NVIDIA_VISIBLE_DEVICES alone. */
     public VisibleDevicesExposure openness() {
       return requireNonNullElse(
           reported(NodeStatus::visibleDevices),
           VisibleDevicesExposure.unknown(null, "The agent does not say."));
     }
 
-    boolean cordoned() {
+    /** An unseen node that claims no card may still have some. */
+    private @Nullable Integer knownGpus() {
+      return gpus == 0 && workingGpus == null ? null : gpus;
+    }
+
+    private boolean cordoned() {
       return facts != null && facts.marks().cordon() != NodeMarks.Cordon.NONE;
     }
   }
@@ -87,104 +91,115 @@ public record NodeListing(List<Row> rows) {
         view.fleet().nodes().stream().map(node -> row(view, node, now)).toList());
   }
 
-  /** The most open first. */
+  private static Row row(ClusterView view, Fleet.Member node, Instant now) {
+    NodeStatus report = node.report();
+    // A fault stays when the agent goes, so this takes the last report even if it is stale.
+    List<GpuFault> faults =
+        Optional.ofNullable(view.reports().get(node.name()))
+            .map(NodeStatus::faults)
+            .orElse(List.of());
+    int gpus = view.cards(node.name());
+    Integer workingGpus =
+        report == null || report.coverage() == Coverage.NONE
+            ? null
+            : Math.max(0, gpus - ClusterView.brokenCards(report).size());
+    return new Row(
+        node.name(),
+        gpus,
+        workingGpus,
+        NodeStatus.judge(node.coverage(), report == null ? null : report.health(), faults),
+        node.coverage(),
+        problems(node, faults, now),
+        report,
+        view.nodes().get(node.name()));
+  }
+
+  private static List<String> problems(Fleet.Member node, List<GpuFault> faults, Instant now) {
+    List<String> problems = new ArrayList<>();
+    for (GpuFault fault : faults) {
+      problems.add(
+          fault.message() + " It was found " + Cells.age(fault.firstSeen(), now) + " ago.");
+    }
+    NodeStatus report = node.report();
+    if (report == null) {
+      problems.add(Text.sentence(node.blindness()));
+      return problems;
+    }
+    report
+        .failedChecks()
+        .forEach(check -> problems.add(Text.sentence(check.check() + ": " + check.reason())));
+    report.blindSpots().forEach(spot -> problems.add(Text.sentence(spot.message())));
+    ExporterScrape scrape = report.exporter();
+    if (scrape != null && scrape.result() == ExporterScrape.Result.FAILING) {
+      problems.add(Text.sentence(scrape.message()));
+    }
+    return problems;
+  }
+
+  /** Groups the nodes by who gets a GPU from NVIDIA_VISIBLE_DEVICES, the most exposed first. */
   public Map<VisibleDevicesExposure.Level, List<Row>> byOpenness() {
     return rows.stream()
         .collect(groupingBy(row -> row.openness().grantsTo(), TreeMap::new, toList()));
   }
 
-  public NodeListing problems() {
-    return new NodeListing(rows.stream().filter(Row::hasProblem).toList());
+  public NodeListing onlyProblems() {
+    return new NodeListing(rows.stream().filter(row -> !row.why().isEmpty()).toList());
   }
 
-  private static Row row(ClusterView view, Fleet.Member node, Instant now) {
-    NodeStatus report = node.report();
-    // Silence clears no fault.
-    List<GpuFault> faults =
-        Optional.ofNullable(view.reports().get(node.name()))
-            .map(NodeStatus::faults)
-            .orElse(List.of());
-    List<String> why = new ArrayList<>();
-    faults.forEach(
-        fault ->
-            why.add(
-                fault.message() + " It was found " + Cells.age(fault.firstSeen(), now) + " ago."));
-    if (report == null) {
-      why.add(Text.sentence(node.blindness()));
-    } else {
-      report
-          .failedChecks()
-          .forEach(check -> why.add(Text.sentence(check.check() + ": " + check.reason())));
-      report.blindSpots().forEach(spot -> why.add(Text.sentence(spot.message())));
-      Optional.ofNullable(report.exporter())
-          .filter(scrape -> scrape.result() == ExporterScrape.Result.FAILING)
-          .ifPresent(scrape -> why.add(Text.sentence(scrape.message())));
-    }
-    int gpus = view.cards(node.name());
-    return new Row(
-        node.name(),
-        gpus,
-        report == null || report.coverage() == Coverage.NONE
-            ? null
-            : Math.max(0, gpus - ClusterView.broken(report).size()),
-        NodeStatus.judge(node.coverage(), report == null ? null : report.health(), faults),
-        node.coverage(),
-        why,
-        report,
-        view.nodes().get(node.name()));
+  void printTable(Output output) {
+    output.printRows(columns(), rows);
   }
 
-  public Table table(boolean wide) {
-    Map<String, Function<Row, @Nullable Object>> columns = new LinkedHashMap<>();
-    columns.put("NODE", Row::node);
-    columns.put(
-        "GPUS",
-        row ->
-            row.gpus() == 0 && row.workingGpus() == null
-                ? null
-                : Objects.toString(row.workingGpus(), "?") + "/" + row.gpus());
-    columns.put(
-        "HEALTH",
-        row ->
-            switch (row.health()) {
-              case PASS -> "pass";
-              case FAIL -> Tinted.bad("fail");
-              case UNKNOWN -> null;
-            });
-    columns.put(
-        "SEEN",
-        row ->
-            switch (row.coverage()) {
-              case FULL -> "yes";
-              case PARTIAL -> Tinted.doubtful("part");
-              case NONE -> Tinted.bad("no");
-            });
-    if (wide) {
-      columns.put("MODEL", row -> row.ofCards(NodeStatus.GpuSummary::model));
-      columns.put("DRIVER", row -> row.ofCards(NodeStatus.GpuSummary::driverVersion));
-      columns.put("ILLEGAL", row -> row.reported(NodeStatus::illegalProcessCount));
-      columns.put("CORDONED", row -> row.cordoned() ? "yes" : "no");
-      columns.put("ENV-GRANTS", row -> row.openness().grantsTo());
-      columns.put("GOING-BY", row -> row.openness().file());
-    }
-    columns.put("WHY", row -> String.join(" ", row.why()));
-    Table table = Table.of(columns, rows);
-    return wide ? table : table.wrapping();
+  /** {@code leftOut} is how many GPU nodes the GpuMonitoring does not select. */
+  void printJson(Output output, int leftOut) {
+    output.printJson(new Document(leftOut, columns().toJson(rows)));
   }
 
-  ArrayNode json() {
-    Map<String, Function<Row, @Nullable Object>> fields = new LinkedHashMap<>();
-    fields.put("node", Row::node);
-    fields.put("gpus", row -> row.gpus() == 0 && row.workingGpus() == null ? null : row.gpus());
-    fields.put("workingGpus", Row::workingGpus);
-    fields.put("health", Row::health);
-    fields.put("coverage", Row::coverage);
-    fields.put("model", row -> row.ofCards(NodeStatus.GpuSummary::model));
-    fields.put("driverVersion", row -> row.ofCards(NodeStatus.GpuSummary::driverVersion));
-    fields.put("illegalProcesses", row -> row.reported(NodeStatus::illegalProcessCount));
-    fields.put("cordoned", Row::cordoned);
-    fields.put("visibleDevices", Row::openness);
-    fields.put("problems", Row::why);
-    return Json.of(fields, rows);
+  private static Columns<Row> columns() {
+    var columns = new Columns<Row>();
+    columns.add("NODE", "node", Row::node);
+    columns.addCell("GPUS", NodeListing::gpusCell);
+    columns.addField("gpus", Row::knownGpus);
+    columns.addField("workingGpus", Row::workingGpus);
+    columns.add("HEALTH", "health", Row::health, NodeListing::healthCell);
+    columns.add("SEEN", "coverage", Row::coverage, NodeListing::coverageCell);
+    columns.add("MODEL", "model", row -> row.ofCards(NodeStatus.GpuSummary::model)).onlyWide();
+    columns
+        .add("DRIVER", "driverVersion", row -> row.ofCards(NodeStatus.GpuSummary::driverVersion))
+        .onlyWide();
+    columns
+        .add("ILLEGAL", "illegalProcesses", row -> row.reported(NodeStatus::illegalProcessCount))
+        .onlyWide();
+    columns
+        .add("CORDONED", "cordoned", Row::cordoned, cordoned -> cordoned ? "yes" : "no")
+        .onlyWide();
+    columns
+        .add("ENV-GRANTS", "visibleDevices", Row::openness, VisibleDevicesExposure::grantsTo)
+        .onlyWide();
+    columns.addCell("GOING-BY", row -> row.openness().file()).onlyWide();
+    columns.add("WHY", "problems", Row::why, why -> String.join(" ", why)).wrapToFit();
+    return columns;
+  }
+
+  private static @Nullable String gpusCell(Row row) {
+    return row.knownGpus() == null
+        ? null
+        : Objects.toString(row.workingGpus(), "?") + "/" + row.gpus();
+  }
+
+  private static @Nullable Object healthCell(Result health) {
+    return switch (health) {
+      case PASS -> "pass";
+      case FAIL -> Colored.error("fail");
+      case UNKNOWN -> null;
+    };
+  }
+
+  private static Object coverageCell(Coverage coverage) {
+    return switch (coverage) {
+      case FULL -> "yes";
+      case PARTIAL -> Colored.warning("part");
+      case NONE -> Colored.error("no");
+    };
   }
 }

@@ -1,21 +1,20 @@
 package dev.gpumon.health.cli;
 
-import dev.gpumon.app.cli.Main;
-import dev.gpumon.base.input.Documents;
 import dev.gpumon.base.kube.connection.ClusterOptions;
 import dev.gpumon.base.terminal.Cells;
+import dev.gpumon.base.terminal.ExitCodes;
+import dev.gpumon.base.terminal.Format;
+import dev.gpumon.base.terminal.Output;
 import dev.gpumon.fleet.StoredNodeReport;
 import dev.gpumon.fleet.cli.ClusterView;
 import io.fabric8.kubernetes.client.KubernetesClient;
-import java.io.PrintWriter;
 import java.time.Instant;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.Spec;
 
+/** {@code gpumon nodes}: reads the nodes' reports, and prints them with {@link NodeListing}. */
 @Command(
     name = "nodes",
     description = {
@@ -30,10 +29,6 @@ import picocli.CommandLine.Spec;
     })
 public final class NodesCommand implements Callable<Integer> {
 
-  @SuppressWarnings("NullAway.Init") // picocli sets it.
-  @Spec
-  CommandSpec spec;
-
   @Mixin ClusterOptions cluster = new ClusterOptions();
 
   @Option(
@@ -42,11 +37,7 @@ public final class NodesCommand implements Callable<Integer> {
           "Only nodes with a problem. It exits with 1 if there is one, or no GPU node at all.")
   boolean problems;
 
-  @Option(
-      names = {"-o", "--output"},
-      paramLabel = "FORMAT",
-      description = "table (default), wide or json.")
-  NodeListing.Format format = NodeListing.Format.TABLE;
+  @Mixin Output output = new Output(Format.TABLE, Format.WIDE, Format.JSON);
 
   @Override
   public Integer call() {
@@ -55,26 +46,20 @@ public final class NodesCommand implements Callable<Integer> {
       view = ClusterView.read(client, StoredNodeReport.WHOLE, null);
     }
     NodeListing all = NodeListing.of(view, Instant.now());
-    NodeListing shown = problems ? all.problems() : all;
-    PrintWriter out = spec.commandLine().getOut();
-    if (format == NodeListing.Format.JSON) {
-      out.println(
-          Documents.JSON
-              .createObjectNode()
-              .put("leftOut", view.fleet().leftOut())
-              .set("nodes", shown.json())
-              .toPrettyString());
-    } else if (!shown.rows().isEmpty()) {
-      shown.table(format == NodeListing.Format.WIDE).print(out, Main.colour(spec));
+    NodeListing shown = problems ? all.onlyProblems() : all;
+    if (output.format() == Format.JSON) {
+      shown.printJson(output, view.fleet().leftOut());
+    } else if (all.rows().isEmpty()) {
+      output.println("No GPU node was found.");
+    } else if (shown.rows().isEmpty()) {
+      output.println("No problem on " + Cells.count(all.rows().size(), "GPU node") + ".");
     } else {
-      out.println(
-          all.rows().isEmpty()
-              ? "No GPU node was found."
-              : "No problem on " + Cells.count(all.rows().size(), "GPU node") + ".");
+      shown.printTable(output);
     }
     if (view.fleet().leftOut() > 0) {
-      Main.warn(spec.commandLine().getErr(), view.fleet().caveat().strip());
+      output.warn(view.fleet().caveat().strip());
     }
-    return problems && (all.rows().isEmpty() || !shown.rows().isEmpty()) ? 1 : 0;
+    boolean allWell = shown.rows().isEmpty() && !all.rows().isEmpty();
+    return problems && !allWell ? ExitCodes.NEGATIVE : ExitCodes.OK;
   }
 }

@@ -4,6 +4,7 @@ import dev.gpumon.api.node.NodeMarks;
 import dev.gpumon.api.settings.NodeActions;
 import dev.gpumon.app.operator.Uninstaller;
 import dev.gpumon.base.kube.connection.ClusterOptions;
+import dev.gpumon.base.terminal.Output;
 import dev.gpumon.health.operator.NodeWriter;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.time.Clock;
@@ -12,10 +13,12 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentSkipListSet;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.Spec;
 
+/**
+ * {@code gpumon release-nodes}: removes the operator's marks from all Nodes with the user's rights.
+ * It is for an operator that is gone or has lost its own.
+ */
 @Command(
     name = "release-nodes",
     description = {
@@ -23,11 +26,11 @@ import picocli.CommandLine.Spec;
       "A node that is still broken stays cordoned, in your name."
     })
 public final class ReleaseNodesCommand implements Runnable {
-  @SuppressWarnings("NullAway.Init") // picocli sets it.
-  @Spec
-  CommandSpec spec;
+  /** If a pass still finds marks after this many, an operator is putting them back. */
+  private static final int MAX_PASSES = 3;
 
   @Mixin ClusterOptions cluster = new ClusterOptions();
+  @Mixin Output output = new Output();
 
   @Option(names = "--keep-condition", description = "Takes off only the cordons.")
   boolean keepCondition;
@@ -49,18 +52,17 @@ public final class ReleaseNodesCommand implements Runnable {
                   handedOver.add(node);
                 }
               });
-      for (int pass = 0;
-          writer.release(keepCondition ? NodeActions.Condition : NodeActions.Disabled);
-          pass++) {
-        if (pass == 3) {
+      NodeActions kept = keepCondition ? NodeActions.Condition : NodeActions.Disabled;
+      for (int pass = 0; writer.release(kept); pass++) {
+        if (pass == MAX_PASSES) {
           throw new IllegalStateException(
               "the marks keep coming back; lower the chart's nodeActions first");
         }
       }
     }
-    spec.commandLine().getOut().println("Nodes released: " + changed.size() + ".");
+    output.println("Nodes released: " + changed.size() + ".");
     if (!handedOver.isEmpty()) {
-      spec.commandLine().getOut().println(Uninstaller.handOver(handedOver));
+      output.println(Uninstaller.handOver(handedOver));
     }
   }
 }

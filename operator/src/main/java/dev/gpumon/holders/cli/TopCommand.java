@@ -1,27 +1,29 @@
 package dev.gpumon.holders.cli;
 
-import dev.gpumon.app.cli.Main;
 import dev.gpumon.base.Text;
 import dev.gpumon.base.input.Durations;
 import dev.gpumon.base.kube.connection.ClusterOptions;
+import dev.gpumon.base.terminal.ExitCodes;
+import dev.gpumon.base.terminal.Format;
+import dev.gpumon.base.terminal.Output;
 import dev.gpumon.fleet.LiveFigures;
-import dev.gpumon.fleet.StoredNodeReport;
 import dev.gpumon.fleet.cli.LiveReader;
 import dev.gpumon.fleet.cli.ReadScope;
 import dev.gpumon.fleet.cli.ScopeOptions;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
-import java.io.PrintWriter;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.Spec;
 
+/**
+ * {@code gpumon top}: reads the holders into a {@link TopView}, and prints it with {@link
+ * TopListing}.
+ */
 @Command(
     name = "top",
     description = {
@@ -40,18 +42,15 @@ public final class TopCommand implements Callable<Integer> {
 
   private static final Duration REFRESH = Duration.ofSeconds(5);
 
+  /** What a row stands for. */
   enum Grouping {
     HOLDER,
     NAMESPACE
   }
 
-  @SuppressWarnings("NullAway.Init") // picocli sets it.
-  @Spec
-  CommandSpec spec;
-
   @Mixin ClusterOptions cluster = new ClusterOptions();
 
-  @Mixin ScopeOptions wanted = new ScopeOptions();
+  @Mixin ScopeOptions scopeOptions = new ScopeOptions();
   @Mixin LiveReader live = new LiveReader();
 
   @Option(
@@ -71,55 +70,48 @@ public final class TopCommand implements Callable<Integer> {
       description = "Shows it again every five seconds.")
   boolean watch;
 
-  @Option(
-      names = {"-o", "--output"},
-      paramLabel = "FORMAT",
-      description = "table (default), wide, json or csv.")
-  TopListing.Format format = TopListing.Format.TABLE;
+  @Mixin Output output = new Output(Format.TABLE, Format.WIDE, Format.JSON, Format.CSV);
 
   @Override
   public Integer call() throws InterruptedException {
-    Duration least = idle == null ? null : Durations.parse("--idle", idle);
+    Duration minIdle = idle == null ? null : Durations.parse("--idle", idle);
     try (KubernetesClient client = cluster.connect()) {
-      show(read(client, least));
-      // A reader that has gone, as head does, shows as an error of the output.
-      while (watch && !spec.commandLine().getOut().checkError() && !System.out.checkError()) {
+      show(read(client, minIdle));
+      while (watch && !output.isClosed()) {
         Thread.sleep(REFRESH.toMillis());
         try {
-          show(read(client, least));
+          show(read(client, minIdle));
         } catch (KubernetesClientException e) {
-          Main.warn(spec.commandLine().getErr(), "this is out of date: " + Text.cause(e));
+          output.warn("this is out of date: " + Text.cause(e));
         }
       }
     }
-    return 0;
+    return ExitCodes.OK;
   }
 
-  private TopView read(KubernetesClient client, @Nullable Duration least) {
-    ReadScope reach = ReadScope.read(client, StoredNodeReport.PRESENT, wanted);
-    TopView holdings = TopView.of(reach, wanted.namespace());
-    if (holdings.rows().isEmpty()) {
-      ScopeOptions.requireNamespace(client, wanted.namespace());
+  private TopView read(KubernetesClient client, @Nullable Duration minIdle) {
+    ReadScope scope = ReadScope.read(client, scopeOptions);
+    TopView all = TopView.of(scope, scopeOptions.namespace());
+    if (all.rows().isEmpty()) {
+      ScopeOptions.requireNamespace(client, scopeOptions.namespace());
     }
-    holdings = least == null ? holdings : holdings.idleFor(least, Instant.now());
-    return reach instanceof ReadScope.Whole whole
-        ? holdings.with(
-            live.read(
-                client,
-                whole.view(),
-                holdings.nodes(),
-                LiveFigures.HOLDERS,
-                LiveFigures.HolderUse[].class))
-        : holdings;
+    TopView shown = minIdle == null ? all : all.idleFor(minIdle, Instant.now());
+    if (scope instanceof ReadScope.WholeFleet fleet) {
+      return shown.withFigures(
+          live.read(
+              client,
+              fleet.view(),
+              shown.nodesWithHolders(),
+              LiveFigures.HOLDERS,
+              LiveFigures.HolderUse[].class));
+    }
+    return shown;
   }
 
-  private void show(TopView holdings) {
-    PrintWriter out = spec.commandLine().getOut();
-    boolean terminal = Main.colour(spec);
-    if (watch && terminal) {
-      out.print("\033[H\033[2J");
+  private void show(TopView view) {
+    if (watch) {
+      output.clearScreen();
     }
-    new TopListing(holdings, by == Grouping.NAMESPACE, Instant.now()).print(format, out, terminal);
-    holdings.gaps().forEach(gap -> Main.warn(spec.commandLine().getErr(), gap));
+    new TopListing(view, by == Grouping.NAMESPACE, Instant.now()).print(output);
   }
 }

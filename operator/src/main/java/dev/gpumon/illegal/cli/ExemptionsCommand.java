@@ -1,20 +1,19 @@
 package dev.gpumon.illegal.cli;
 
-import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.gpumon.app.cli.Main;
-import dev.gpumon.base.input.Documents;
 import dev.gpumon.base.kube.connection.ClusterOptions;
+import dev.gpumon.base.terminal.Format;
+import dev.gpumon.base.terminal.Output;
 import dev.gpumon.fleet.StoredNodeReport;
 import dev.gpumon.fleet.cli.ClusterView;
 import io.fabric8.kubernetes.client.KubernetesClient;
-import java.io.PrintWriter;
 import java.time.Instant;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Model.CommandSpec;
-import picocli.CommandLine.Option;
-import picocli.CommandLine.Spec;
 
+/**
+ * {@code gpumon exemptions}: reads the rules and the nodes' reports, and prints them with {@link
+ * ExemptionListing}.
+ */
 @Command(
     name = "exemptions",
     description = {
@@ -23,10 +22,11 @@ import picocli.CommandLine.Spec;
           + " seen."
     },
     footerHeading = "%n",
-    footer = ExemptionsCommand.HOW)
+    footer = ExemptionsCommand.HOW_TO_EXEMPT)
 public final class ExemptionsCommand implements Runnable {
 
-  static final String HOW =
+  /** The help of {@code gpumon ps} ends with this too. */
+  static final String HOW_TO_EXEMPT =
       """
       To exempt a process, add a rule to spec.illegalProcesses.exemptions of the
       GpuMonitoring (under Helm, gpuMonitoring.spec). For the OWNER that ps shows:
@@ -37,40 +37,16 @@ public final class ExemptionsCommand implements Runnable {
       A rule also takes expires, reason and nodeSelector.\
       """;
 
-  enum Format {
-    TABLE,
-    JSON
-  }
-
-  @SuppressWarnings("NullAway.Init") // picocli sets it.
-  @Spec
-  CommandSpec spec;
-
   @Mixin ClusterOptions cluster = new ClusterOptions();
 
-  @Option(
-      names = {"-o", "--output"},
-      paramLabel = "FORMAT",
-      description = "table (default) or json.")
-  Format format = Format.TABLE;
+  @Mixin Output output = new Output(Format.TABLE, Format.JSON);
 
   @Override
   public void run() {
     ClusterView view;
     try (KubernetesClient client = cluster.connect()) {
-      view = ClusterView.read(client, StoredNodeReport.PRESENT, null);
+      view = ClusterView.read(client, StoredNodeReport.WHOLE, null);
     }
-    ExemptionListing listing = ExemptionListing.of(view, Instant.now());
-    PrintWriter out = spec.commandLine().getOut();
-    if (format == Format.JSON) {
-      ObjectNode root = Documents.JSON.createObjectNode().set("exemptions", listing.json());
-      view.gaps().forEach(root.putArray("blindSpots")::add);
-      out.println(root.toPrettyString());
-    } else if (listing.rows().isEmpty()) {
-      out.println("There is no exemption rule. gpumon exemptions --help shows how to write one.");
-    } else {
-      listing.table().print(out, Main.colour(spec));
-    }
-    view.gaps().forEach(gap -> Main.warn(spec.commandLine().getErr(), gap));
+    ExemptionListing.of(view, Instant.now()).print(output, view.gaps());
   }
 }

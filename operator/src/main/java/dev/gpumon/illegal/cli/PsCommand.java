@@ -1,27 +1,30 @@
 package dev.gpumon.illegal.cli;
 
-import dev.gpumon.app.cli.Main;
 import dev.gpumon.base.input.BadInputException;
 import dev.gpumon.base.input.Durations;
 import dev.gpumon.base.kube.connection.ClusterOptions;
+import dev.gpumon.base.terminal.Format;
+import dev.gpumon.base.terminal.Output;
 import dev.gpumon.fleet.Fleet;
 import dev.gpumon.fleet.LiveFigures;
 import dev.gpumon.fleet.LiveFigures.ProcessUse;
-import dev.gpumon.fleet.StoredNodeReport;
+import dev.gpumon.fleet.cli.ClusterView;
 import dev.gpumon.fleet.cli.LiveReader;
 import dev.gpumon.fleet.cli.ReadScope;
 import dev.gpumon.fleet.cli.ScopeOptions;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.stream.Stream;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.Spec;
 
+/**
+ * {@code gpumon ps}: reads the illegal processes from the reports and their live figures from the
+ * agents, and prints them with {@link ProcessListing}.
+ */
 @Command(
     name = "ps",
     description = "Lists illegal GPU processes, with their owners and fixes.",
@@ -30,17 +33,13 @@ import picocli.CommandLine.Spec;
       "  gpumon ps --since 12h         also those that have ended",
       "  gpumon ps --all --node gpu-7  every GPU process of one node",
       "",
-      ExemptionsCommand.HOW
+      ExemptionsCommand.HOW_TO_EXEMPT
     })
 public final class PsCommand implements Runnable {
 
-  @SuppressWarnings("NullAway.Init") // picocli sets it.
-  @Spec
-  CommandSpec spec;
-
   @Mixin ClusterOptions cluster = new ClusterOptions();
 
-  @Mixin ScopeOptions wanted = new ScopeOptions();
+  @Mixin ScopeOptions scopeOptions = new ScopeOptions();
   @Mixin LiveReader live = new LiveReader();
 
   @Option(
@@ -54,57 +53,54 @@ public final class PsCommand implements Runnable {
       description = "Also list allowed and exempt processes, which only the agents know.")
   boolean all;
 
-  @Option(
-      names = {"-o", "--output"},
-      paramLabel = "FORMAT",
-      description = "table (default), wide or json.")
-  ProcessListing.Format format = ProcessListing.Format.TABLE;
+  @Mixin Output output = new Output(Format.TABLE, Format.WIDE, Format.JSON);
 
   @Override
   public void run() {
     Duration history = since == null ? null : Durations.parse("--since", since);
-    String namespace = wanted.namespace();
-    if (all && live.patience().isZero()) {
+    String namespace = scopeOptions.namespace();
+    if (all && live.isTurnedOff()) {
       throw new BadInputException("--all asks the agents, so --timeout must be more than 0s");
     }
     ProcessListing listing;
-    LiveReader.Answers<ProcessUse> figures = LiveReader.Answers.none();
     try (KubernetesClient client = cluster.connect()) {
-      ReadScope reach =
-          ReadScope.read(
-              client, history == null ? StoredNodeReport.PRESENT : StoredNodeReport.WHOLE, wanted);
-      if (reach instanceof ReadScope.Whole whole) {
-        listing = ProcessListing.of(whole.view(), namespace, history, Instant.now());
-        figures =
-            live.read(
-                client,
-                whole.view(),
-                all
-                    ? whole.view().fleet().nodes().stream()
-                        .filter(node -> node.report() != null)
-                        .map(Fleet.Member::name)
-                        .toList()
-                    : listing.nodes(),
-                LiveFigures.PROCESSES,
-                ProcessUse[].class);
-        listing =
-            listing.with(
-                figures,
-                all ? process -> namespace == null || namespace.equals(process.namespace()) : null);
-      } else if (all || history != null) {
-        throw new IllegalStateException(
-            "--all and --since take the ClusterRole gpumon-view: a namespace's report has only the"
-                + " findings of now");
-      } else {
-        listing = ProcessListing.of((ReadScope.Tenant) reach, Instant.now());
-      }
+      ReadScope scope = ReadScope.read(client, scopeOptions);
+      listing =
+          scope instanceof ReadScope.WholeFleet fleet
+              ? listFleet(client, fleet.view(), namespace, history)
+              : listTenant((ReadScope.Tenant) scope);
       if (listing.lines().isEmpty()) {
         ScopeOptions.requireNamespace(client, namespace);
       }
     }
-    listing.print(format, spec.commandLine().getOut());
-    Stream.concat(listing.gaps().stream(), figures.gaps().stream())
-        .distinct()
-        .forEach(gap -> Main.warn(spec.commandLine().getErr(), gap));
+    listing.print(output);
+  }
+
+  private ProcessListing listFleet(
+      KubernetesClient client,
+      ClusterView view,
+      @Nullable String namespace,
+      @Nullable Duration history) {
+    ProcessListing findings = ProcessListing.of(view, namespace, history, Instant.now());
+    List<String> nodes = all ? reportingNodes(view) : findings.nodesWithFindings();
+    LiveReader.Answers<ProcessUse> answers =
+        live.read(client, view, nodes, LiveFigures.PROCESSES, ProcessUse[].class);
+    return all ? findings.withAllProcesses(answers, namespace) : findings.withFigures(answers);
+  }
+
+  private static List<String> reportingNodes(ClusterView view) {
+    return view.fleet().nodes().stream()
+        .filter(node -> node.report() != null)
+        .map(Fleet.Member::name)
+        .toList();
+  }
+
+  private ProcessListing listTenant(ReadScope.Tenant tenant) {
+    if (all || since != null) {
+      throw new IllegalStateException(
+          "--all and --since take the ClusterRole gpumon-view: a namespace's report has only the"
+              + " findings of now");
+    }
+    return ProcessListing.of(tenant, Instant.now());
   }
 }

@@ -4,7 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import dev.gpumon.api.nodeusage.NodeAccount;
 import dev.gpumon.base.Text;
-import dev.gpumon.ledger.DaySum;
+import dev.gpumon.ledger.LedgerTime;
+import dev.gpumon.ledger.agent.Meter.AccountSnapshot;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.time.Duration;
 import java.time.InstantSource;
@@ -20,32 +21,38 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Hands in the meter's account every 15 minutes, and when the agent stops. What the API server does
- * not take is kept, and tried again.
+ * Stores the {@link Meter}'s account as a GpuNodeUsage, every 15 minutes and when the agent stops.
+ * An account that the API server does not take stays in a queue, and is tried again. Thread-safe.
  */
 public final class AccountWriter implements AutoCloseable {
 
   private static final Logger LOG = LoggerFactory.getLogger(AccountWriter.class);
   private static final Duration RETRY = Duration.ofSeconds(30);
 
-  /** A month of a quiet node's, or eight hours of one whose workloads never stop changing. */
-  private static final int MOST_UNSENT = 32;
+  /** That is a month of a quiet node, or eight hours of one whose workloads change all the time. */
+  private static final int MAX_UNSENT = 32;
 
   private final Meter meter;
   private final Supplier<Optional<String>> nodeUid;
   private final BiConsumer<String, NodeAccount> store;
   private final InstantSource clock;
   private final LongSupplier nanoTime;
+
+  /** By the account's id, oldest first. */
   private final Map<String, NodeAccount> unsent = new LinkedHashMap<>();
+
   private @Nullable String uid;
-  private long nextReading;
-  private long nextTry;
-  private String complaint = "";
-  private Meter.@Nullable Reading last;
+  private long nextSnapshotNanos;
+  private long nextSendNanos;
+  private String lastError = "";
+  private @Nullable AccountSnapshot lastQueued;
 
   /**
-   * Its first reading comes after {@code firstWait}, which should differ between the agents of a
-   * fleet.
+   * Makes the meter keep an account.
+   *
+   * @param nodeUid gives the Node's UID, once that is known
+   * @param store writes an account under a name
+   * @param firstWait the time until the first write, which should differ between a fleet's agents
    */
   public AccountWriter(
       Meter meter,
@@ -59,77 +66,83 @@ public final class AccountWriter implements AutoCloseable {
     this.store = store;
     this.clock = clock;
     this.nanoTime = nanoTime;
-    nextTry = nanoTime.getAsLong();
-    nextReading = nextTry + firstWait.toNanos();
-    meter.keepBook();
+    nextSendNanos = nanoTime.getAsLong();
+    nextSnapshotNanos = nextSendNanos + firstWait.toNanos();
+    meter.keepAccount();
   }
 
   /** Does what is due. Call it every few seconds. */
   public synchronized void tick() {
-    followNode();
+    updateNodeUid();
     long now = nanoTime.getAsLong();
-    if (now - nextReading >= 0) {
-      nextReading += (1 + (now - nextReading) / DaySum.PERIOD.toNanos()) * DaySum.PERIOD.toNanos();
-      read();
+    if (now - nextSnapshotNanos >= 0) {
+      long interval = LedgerTime.ACCOUNT_INTERVAL.toNanos();
+      long missed = (now - nextSnapshotNanos) / interval;
+      nextSnapshotNanos += (missed + 1) * interval;
+      queueSnapshot();
     }
-    if (!unsent.isEmpty() && now - nextTry >= 0) {
-      nextTry = now + RETRY.toNanos();
+    if (!unsent.isEmpty() && now - nextSendNanos >= 0) {
+      nextSendNanos = now + RETRY.toNanos();
       send();
     }
   }
 
   /**
-   * Under a second name the same time would count twice, so a Node that registers again begins a
-   * new account.
+   * A Node that registers again gets a new UID, and so its accounts get new names. Under a second
+   * name the same time would count twice. So the old accounts get one last try, and are dropped.
    */
-  private void followNode() {
+  private void updateNodeUid() {
     String current = nodeUid.get().orElse(uid);
     if (uid != null && !uid.equals(current)) {
-      meter.closeBook().ifPresent(reading -> unsent.put(reading.id(), reading.account()));
+      meter.endAccount().ifPresent(last -> unsent.put(last.id(), last.account()));
       send();
       unsent.clear();
     }
     uid = current;
   }
 
-  private void read() {
-    // Written again after its day has closed, an account would look like one that came too late.
-    meter
-        .read(clock.instant())
-        .filter(reading -> !reading.equals(last))
-        .ifPresent(
-            reading -> {
-              last = reading;
-              unsent.put(reading.id(), reading.account());
-            });
-    if (unsent.size() > MOST_UNSENT) {
-      NodeAccount lost = requireNonNull(unsent.remove(unsent.keySet().iterator().next()));
+  private void queueSnapshot() {
+    AccountSnapshot snapshot = meter.snapshot(clock.instant()).orElse(null);
+    // An account that has not changed is not written again. If its day had closed by then, it would
+    // look like one that came too late.
+    if (snapshot != null && !snapshot.equals(lastQueued)) {
+      lastQueued = snapshot;
+      unsent.put(snapshot.id(), snapshot.account());
+    }
+    if (unsent.size() > MAX_UNSENT) {
+      NodeAccount oldest = requireNonNull(unsent.remove(unsent.keySet().iterator().next()));
       LOG.warn(
           "giving up the account that began at {}: its time will count as unseen",
-          lost.days().get(0).from());
+          oldest.days().get(0).from());
     }
   }
 
   private void send() {
-    uid = uid != null ? uid : nodeUid.get().orElse(null);
+    if (uid == null) {
+      uid = nodeUid.get().orElse(null);
+    }
+    if (uid == null) {
+      return;
+    }
     try {
-      for (String id : uid == null ? List.<String>of() : List.copyOf(unsent.keySet())) {
+      for (String id : List.copyOf(unsent.keySet())) {
         store.accept(uid + "." + id, requireNonNull(unsent.get(id)));
         unsent.remove(id);
       }
-      complaint = "";
+      lastError = "";
     } catch (KubernetesClientException e) {
-      if (!complaint.equals(Text.cause(e))) {
-        complaint = Text.cause(e);
-        LOG.warn("cannot write this node's GpuNodeUsage: {}", complaint);
+      String error = Text.cause(e);
+      if (!error.equals(lastError)) {
+        LOG.warn("cannot write this node's GpuNodeUsage: {}", error);
       }
+      lastError = error;
     }
   }
 
   @Override
   public synchronized void close() {
     meter.stop();
-    read();
+    queueSnapshot();
     send();
   }
 }

@@ -1,12 +1,13 @@
 package dev.gpumon.ledger.agent;
 
 import dev.gpumon.api.nodereport.GpuFault;
-import dev.gpumon.api.nodereport.NodeStatus;
 import dev.gpumon.api.nodeusage.NodeAccount;
 import dev.gpumon.api.settings.AgentConfig;
+import dev.gpumon.api.settings.UsageSettings;
 import dev.gpumon.base.metrics.Series;
+import dev.gpumon.holders.agent.GpuShare;
 import dev.gpumon.holders.agent.ShareUsage;
-import dev.gpumon.ledger.DaySum;
+import dev.gpumon.ledger.LedgerTime;
 import dev.gpumon.node.JudgedProcess;
 import dev.gpumon.node.NodeView;
 import dev.gpumon.node.gpu.Gpu;
@@ -14,38 +15,41 @@ import dev.gpumon.node.gpu.GpuState;
 import dev.gpumon.verdict.Owner;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.HashMap;
 import java.util.HashSet;
-import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
 import java.util.function.LongSupplier;
+import java.util.function.ToDoubleFunction;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Counts the node's GPU time. What a poll sees stands for the time since the poll before. Time that
- * it cannot account for is left out, and so is unseen.
+ * Counts the node's GPU time, for the agent's Prometheus counters and for the account that the
+ * {@link AccountWriter} stores. What a poll sees stands for all the time since the poll before.
+ * Time of which nothing is known is left out, and the operator then counts it as unseen.
+ * Thread-safe.
  */
 public final class Meter {
 
-  /** After a longer wait, as when the process was frozen, nothing is known of the time between. */
-  private static final Duration MOST_LATE = Duration.ofMinutes(3);
+  /** If a poll is later than this, as when the process was frozen, its time is left out. */
+  private static final Duration MAX_POLL_DELAY = Duration.ofMinutes(3);
 
-  private static final double MOST_WATTS = 10_000;
+  /** No card draws more, so a higher figure is an error. */
+  private static final double MAX_WATTS = 10_000;
 
-  /** A book is closed at this size, so that its account stays small. */
-  private static final int MOST_ROWS = 200;
+  /** An account ends when it has more rows than this, so that its object stays small. */
+  private static final int MAX_ROWS = 200;
 
-  /** An account as it stands. Its id is the same for as long as it grows. */
-  public record Reading(String id, NodeAccount account) {}
+  /** An account as it is now. Its id stays the same while it grows. */
+  record AccountSnapshot(String id, NodeAccount account) {}
 
+  /** {@code cards} includes those that have a fault and are missing from the view. */
   private record Poll(
       NodeView view,
-      @Nullable List<ShareUsage> holdings,
+      @Nullable List<ShareUsage> shares,
       int cards,
       AgentConfig config,
       Instant time,
@@ -54,236 +58,172 @@ public final class Meter {
   private final String node;
   private final LongSupplier nanoTime;
   private final UsageCounters counters = new UsageCounters();
-  private final IdentityHashMap<Owner, Tab> payers = new IdentityHashMap<>();
-  private final Map<Payer, Tab> tabs = new HashMap<>();
-  private final Tab nobody = new Tab(Payer.NOBODY);
-  private UsageBuffer book = new UsageBuffer();
-  private boolean booked;
+  private UsageBuffer buffer = new UsageBuffer();
+  private boolean keepsAccount;
   private boolean stopped;
-  private @Nullable Poll last;
+  private @Nullable Poll lastPoll;
 
-  /** {@code nanoTime} never jumps, as the time of day may. */
+  /** Lengths of time are measured with {@code nanoTime}, because the time of day may jump. */
   public Meter(String node, LongSupplier nanoTime) {
     this.node = node;
     this.nanoTime = nanoTime;
   }
 
-  /** Says that someone takes its readings. Otherwise only the counters are kept. */
-  public synchronized void keepBook() {
-    booked = true;
+  /** Starts to keep an account. Until someone who reads it calls this, there are only counters. */
+  synchronized void keepAccount() {
+    keepsAccount = true;
   }
 
   /**
-   * {@code holdings} are null where the grants are not known. A card that has a fault may be
-   * missing from the view.
+   * Counts the time since the last poll.
+   *
+   * @param shares null if the grants are not known
+   * @param faults a card that has one may be missing from the view, but is still the node's
    */
   public synchronized void count(
       Instant now,
       NodeView view,
-      @Nullable List<ShareUsage> holdings,
+      @Nullable List<ShareUsage> shares,
       List<GpuFault> faults,
       AgentConfig config) {
-    long missing =
-        faults.isEmpty()
-            ? 0
-            : faults.stream()
-                .flatMap(fault -> Stream.ofNullable(fault.gpuUuid()))
-                .distinct()
-                .filter(
-                    uuid ->
-                        view.gpus().stream().noneMatch(state -> state.gpu().uuid().equals(uuid)))
-                .count();
-    Poll before = last;
-    var poll =
-        new Poll(
-            view, holdings, view.gpus().size() + (int) missing, config, now, nanoTime.getAsLong());
-    last = poll;
-    if (before == null
-        || !before.config().usage().teamLabel().equals(config.usage().teamLabel())
-        || payers.size() > 4 * (view.processes().size() + NodeStatus.MAX_HOLDERS / 4)) {
-      payers.clear();
-      tabs.clear();
-    }
+    Poll before = lastPoll;
+    int cards = view.gpus().size() + missingCards(view, faults);
+    var poll = new Poll(view, shares, cards, config, now, nanoTime.getAsLong());
+    lastPoll = poll;
     if (before != null && !stopped) {
-      spread(
-          poll,
-          before.view().gpus(),
-          now,
+      long millis =
           TimeUnit.NANOSECONDS.toMillis(poll.nanos())
-              - TimeUnit.NANOSECONDS.toMillis(before.nanos()));
+              - TimeUnit.NANOSECONDS.toMillis(before.nanos());
+      countInterval(poll, before.view().gpus(), now, millis);
     }
   }
 
-  /** Counts the time since the last poll, which will have no next one. */
-  public synchronized void stop() {
-    Poll poll = stopped ? null : last;
+  private static int missingCards(NodeView view, List<GpuFault> faults) {
+    Set<String> missing = new HashSet<>();
+    faults.stream().flatMap(fault -> Stream.ofNullable(fault.gpuUuid())).forEach(missing::add);
+    view.gpus().forEach(state -> missing.remove(state.gpu().uuid()));
+    return missing.size();
+  }
+
+  /** Counts the time since the last poll as that poll saw it, and counts nothing afterwards. */
+  synchronized void stop() {
+    Poll poll = stopped ? null : lastPoll;
     stopped = true;
     if (poll != null) {
       long millis = TimeUnit.NANOSECONDS.toMillis(nanoTime.getAsLong() - poll.nanos());
-      spread(poll, List.of(), poll.time().plusMillis(millis), millis);
+      countInterval(poll, List.of(), poll.time().plusMillis(millis), millis);
     }
   }
 
   /**
-   * Empty if nothing was counted. A book ends with its last reading of the day, so that it can be
-   * deleted when that day closes.
+   * Returns the account, unless nothing was counted. The last call of a day ends the account, so
+   * that the operator can delete it when that day closes.
    */
-  public synchronized Optional<Reading> read(Instant now) {
-    Optional<Reading> reading =
-        book.isEmpty() ? Optional.empty() : Optional.of(new Reading(book.id, book.account(node)));
-    if (book.size() > MOST_ROWS
-        || !DaySum.dayOf(now.plus(DaySum.PERIOD).plusSeconds(60)).equals(DaySum.dayOf(now))) {
-      book = new UsageBuffer();
-    }
-    return reading;
+  synchronized Optional<AccountSnapshot> snapshot(Instant now) {
+    Instant nextCall = now.plus(LedgerTime.ACCOUNT_INTERVAL).plusSeconds(60);
+    boolean lastOfDay = !LedgerTime.dayOf(nextCall).equals(LedgerTime.dayOf(now));
+    return lastOfDay || buffer.rowCount() > MAX_ROWS ? endAccount() : currentAccount();
   }
 
-  /** The last reading of this account. What is counted next goes in a new one. */
-  synchronized Optional<Reading> closeBook() {
-    Optional<Reading> reading = read(Instant.EPOCH);
-    book = new UsageBuffer();
-    return reading;
+  /** Returns the account for the last time. What is counted next goes into a new one. */
+  synchronized Optional<AccountSnapshot> endAccount() {
+    Optional<AccountSnapshot> account = currentAccount();
+    buffer = new UsageBuffer();
+    return account;
   }
 
+  private Optional<AccountSnapshot> currentAccount() {
+    return buffer.isEmpty()
+        ? Optional.empty()
+        : Optional.of(new AccountSnapshot(buffer.id(), buffer.toAccount(node)));
+  }
+
+  /** Writes the Prometheus counters. */
   public synchronized void write(Series out) {
     counters.write(node, out);
   }
 
-  private void spread(Poll poll, List<GpuState> before, Instant end, long millis) {
-    if (millis <= 0
-        || millis > poll.config().interval().plus(MOST_LATE).toMillis()
-        || poll.cards() == 0) {
+  /** Counts the {@code millis} before {@code end}, in two parts if midnight lies within them. */
+  private void countInterval(Poll poll, List<GpuState> before, Instant end, long millis) {
+    long maxMillis = poll.config().interval().plus(MAX_POLL_DELAY).toMillis();
+    if (millis <= 0 || millis > maxMillis || poll.cards() == 0) {
       return;
     }
-    double[] watts =
-        poll.view().gpus().stream()
-            .mapToDouble(state -> watts(state, before, millis / 1000.0))
-            .toArray();
+    ToDoubleFunction<GpuState> watts = state -> meanWatts(state, before, millis / 1000.0);
     Instant start = end.minusMillis(millis);
-    Instant midnight = DaySum.start(DaySum.dayOf(end));
+    Instant midnight = LedgerTime.startOf(LedgerTime.dayOf(end));
     if (start.isBefore(midnight)) {
-      add(poll, watts, start, midnight);
+      countWithinDay(poll, watts, start, midnight);
       start = midnight;
     }
     if (start.isBefore(end)) {
-      add(poll, watts, start, end);
+      countWithinDay(poll, watts, start, end);
     }
   }
 
   /**
-   * By the card's own count of energy, which starts again with the driver; else by its power now.
+   * The card's power by its own count of energy. That count starts again with the driver, and not
+   * every card has one, so the present power may have to stand in. Zero if neither is known.
    */
-  private static double watts(GpuState state, List<GpuState> before, double seconds) {
+  private static double meanWatts(GpuState state, List<GpuState> before, double seconds) {
     for (GpuState earlier : before) {
-      double mean =
-          earlier.gpu().uuid().equals(state.gpu().uuid())
-              ? (state.joules() - earlier.joules()) / seconds
-              : Double.NaN;
-      if (mean >= 0 && mean <= MOST_WATTS) {
-        return mean;
-      }
-    }
-    return state.watts() <= MOST_WATTS ? state.watts() : Double.NaN;
-  }
-
-  private void add(Poll poll, double[] watts, Instant from, Instant until) {
-    var entry =
-        new Entry(
-            booked && poll.config().usage().enabled() ? book.page(from, until, poll.cards()) : null,
-            poll.config().usage().teamLabel(),
-            until,
-            Duration.between(from, until).toNanos() / 1e9);
-    List<ShareUsage> holdings = poll.holdings();
-    for (int card = 0; holdings != null && card < watts.length; card++) {
-      addCard(entry, poll.view().gpus().get(card).gpu(), holdings, watts[card]);
-    }
-    Set<List<Object>> counted = new HashSet<>();
-    for (JudgedProcess each : poll.view().processes()) {
-      if (each.judgement().illegal()) {
-        Tab payer = entry.payer(each.owner());
-        if (counted.add(List.of(payer, each.gpu().uuid()))) {
-          entry.add(payer, each.gpu(), each.judgement().reason().id(), 0, 0, 0, 0, 1, 0);
+      if (earlier.gpu().uuid().equals(state.gpu().uuid())) {
+        double mean = (state.joules() - earlier.joules()) / seconds;
+        if (mean >= 0 && mean <= MAX_WATTS) {
+          return mean;
         }
       }
     }
+    return state.watts() <= MAX_WATTS ? state.watts() : 0;
   }
 
-  private void addCard(Entry entry, Gpu gpu, List<ShareUsage> holdings, double measured) {
-    double watts = Double.isNaN(measured) ? 0 : measured;
+  private void countWithinDay(
+      Poll poll, ToDoubleFunction<GpuState> watts, Instant from, Instant until) {
+    UsageSettings settings = poll.config().usage();
+    UsageBuffer.Day day =
+        keepsAccount && settings.enabled() ? buffer.cover(from, until, poll.cards()) : null;
+    var entry = new MeterEntry(counters, day, until, Duration.between(from, until).toNanos() / 1e9);
+    Function<Owner, Payer> payerOf = owner -> Payer.of(owner, settings.teamLabel(), until);
+    List<ShareUsage> shares = poll.shares();
+    if (shares != null) {
+      for (GpuState state : poll.view().gpus()) {
+        countCard(entry, state.gpu(), watts.applyAsDouble(state), shares, payerOf);
+      }
+    }
+    countIllegal(entry, poll.view().processes(), payerOf);
+  }
+
+  private void countCard(
+      MeterEntry entry,
+      Gpu gpu,
+      double watts,
+      List<ShareUsage> shares,
+      Function<Owner, Payer> payerOf) {
     if (watts > 0) {
-      counters.notePower();
+      counters.noteEnergyKnown();
     }
     double free = 1;
-    for (ShareUsage holding : holdings) {
-      if (holding.stake().gpu().uuid().equals(gpu.uuid())) {
-        double share = holding.stake().share();
-        double used = holding.used();
-        boolean known = !Double.isNaN(used);
-        entry.add(
-            entry.payer(holding.stake().owner()),
-            gpu,
-            "",
-            known ? used : 0,
-            known ? share - used : 0,
-            known ? 0 : share,
-            0,
-            0,
-            share * watts);
-        free = Math.max(0, free - share);
+    for (ShareUsage usage : shares) {
+      GpuShare held = usage.stake();
+      if (held.gpu().uuid().equals(gpu.uuid())) {
+        entry.addHeld(payerOf.apply(held.owner()), gpu, held.share(), usage.used(), watts);
+        free = Math.max(0, free - held.share());
       }
     }
-    entry.add(nobody, gpu, "", 0, 0, 0, free, 0, free * watts);
+    entry.addUnallocated(gpu, free, watts);
   }
 
-  /**
-   * A payer, and the row that it was last put down in, which each poll would else look up again.
-   */
-  private static final class Tab {
-    final Payer payer;
-    private UsageBuffer.@Nullable Page page;
-    private String model = "";
-    private double[] row = {};
-
-    Tab(Payer payer) {
-      this.payer = payer;
-    }
-
-    double[] on(UsageBuffer.Page today, String gpuModel) {
-      if (!today.equals(page) || !gpuModel.equals(model)) {
-        page = today;
-        model = gpuModel;
-        row = today.sumsOf(payer.on(gpuModel));
-      }
-      return row;
-    }
-  }
-
-  /** One stretch of time, as it goes into the book and the counters. */
-  private final class Entry {
-    private final UsageBuffer.@Nullable Page page;
-    private final String teamLabel;
-    private final Instant now;
-    private final double seconds;
-
-    Entry(UsageBuffer.@Nullable Page page, String teamLabel, Instant now, double seconds) {
-      this.page = page;
-      this.teamLabel = teamLabel;
-      this.now = now;
-      this.seconds = seconds;
-    }
-
-    Tab payer(Owner owner) {
-      return payers.computeIfAbsent(
-          owner, unused -> tabs.computeIfAbsent(Payer.of(owner, teamLabel, now), Tab::new));
-    }
-
-    /** There is a rate for each {@link UsageFigure}. */
-    void add(Tab tab, Gpu gpu, String reason, double... rates) {
-      double[] counted = counters.sumsOf(gpu.model(), tab.payer.namespace(), reason, now);
-      double[] written = page == null ? new double[rates.length] : tab.on(page, gpu.model());
-      for (int i = 0; i < rates.length; i++) {
-        counted[i] += rates[i] * seconds;
-        written[i] += rates[i] * seconds;
+  /** A payer's illegal time counts once for each card, however many processes it has there. */
+  private static void countIllegal(
+      MeterEntry entry, List<JudgedProcess> processes, Function<Owner, Payer> payerOf) {
+    record PayerOnCard(Payer payer, String gpuUuid) {}
+    Set<PayerOnCard> counted = new HashSet<>();
+    for (JudgedProcess process : processes) {
+      if (process.judgement().illegal()) {
+        Payer payer = payerOf.apply(process.owner());
+        if (counted.add(new PayerOnCard(payer, process.gpu().uuid()))) {
+          entry.addIllegal(payer, process.gpu(), process.judgement().reason());
+        }
       }
     }
   }

@@ -3,9 +3,10 @@ package dev.gpumon.ledger.agent;
 import dev.gpumon.api.nodereport.NodeStatus;
 import dev.gpumon.api.nodeusage.NodeAccount;
 import dev.gpumon.api.usage.UsageRow;
-import dev.gpumon.base.kube.Kube;
-import dev.gpumon.ledger.DaySum;
-import dev.gpumon.ledger.Rows;
+import dev.gpumon.base.kube.Timestamps;
+import dev.gpumon.ledger.LedgerTime;
+import dev.gpumon.ledger.RowBuilder;
+import dev.gpumon.ledger.RowSums;
 import java.time.Instant;
 import java.time.LocalDate;
 import java.util.HashMap;
@@ -14,83 +15,98 @@ import java.util.Map;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.UUID;
-import java.util.stream.LongStream;
 
-/** All that has been counted since it was opened, by day. */
+/**
+ * All that the {@link Meter} has counted for one account, by day and not yet rounded. Not
+ * thread-safe.
+ */
 final class UsageBuffer {
 
-  private static final int MOST_WORKLOADS = 1000;
-  private static final int MOST_BYTES = 300_000;
+  private static final int MAX_WORKLOADS = 1000;
+  private static final int MAX_BYTES = 300_000;
 
-  /** One day. */
-  static final class Page {
-    private final Map<UsageRow.Key, double[]> sums = new HashMap<>();
+  /** What was counted on one day. */
+  static final class Day {
+    private final Map<UsageRow.Key, UsageSums> rows = new HashMap<>();
     private Instant from = Instant.MAX;
     private Instant until = Instant.MIN;
 
-    double[] sumsOf(UsageRow.Key key) {
-      return sums.computeIfAbsent(key, unused -> new double[UsageFigure.COUNT]);
+    /** Returns the sums for the caller to add to. */
+    UsageSums sumsOf(UsageRow.Key key) {
+      return rows.computeIfAbsent(key, unused -> new UsageSums());
     }
 
-    /**
-     * Each figure takes over what rounding left of the one before, so that their sum is the rounded
-     * sum.
-     */
-    private List<UsageRow> rounded() {
-      var rows = new Rows();
-      double exact = 0;
-      long given = 0;
-      for (Map.Entry<UsageRow.Key, double[]> each : new TreeMap<>(sums).entrySet()) {
-        long[] whole = new long[UsageFigure.COUNT];
-        for (int i = 0; i < whole.length; i++) {
-          boolean ofCapacity = i <= UsageFigure.UNALLOCATED.index();
-          exact += ofCapacity ? each.getValue()[i] : 0;
-          whole[i] = ofCapacity ? Math.round(exact) - given : Math.round(each.getValue()[i]);
-          given += ofCapacity ? whole[i] : 0;
-        }
-        if (LongStream.of(whole).sum() > 0) {
-          rows.add(
-              each.getKey().row(whole[0], whole[1], whole[2], whole[3], 0, whole[4], whole[5]));
+    private NodeAccount.Part toPart(LocalDate date) {
+      return new NodeAccount.Part(
+          date.toString(), Timestamps.format(from), Timestamps.format(until), roundedRows());
+    }
+
+    private List<UsageRow> roundedRows() {
+      var rounded = new RowSums();
+      var capacity = new CarryingRounder();
+      for (Map.Entry<UsageRow.Key, UsageSums> each : new TreeMap<>(rows).entrySet()) {
+        UsageSums sums = each.getValue();
+        UsageRow row =
+            new RowBuilder(each.getKey())
+                .used(capacity.round(sums.used))
+                .idle(capacity.round(sums.idle))
+                .unmeasured(capacity.round(sums.unmeasured))
+                .unallocated(capacity.round(sums.unallocated))
+                .illegal(Math.round(sums.illegal))
+                .joules(Math.round(sums.joules))
+                .build();
+        if (row.capacity() + row.illegal() + row.joules() > 0) {
+          rounded.add(row);
         }
       }
-      return rows.fold(MOST_WORKLOADS, MOST_BYTES).sorted();
+      rounded.fold(MAX_WORKLOADS, MAX_BYTES);
+      return rounded.sorted();
     }
   }
 
-  final String id = UUID.randomUUID().toString().substring(0, 13);
-  private final SortedMap<LocalDate, Page> pages = new TreeMap<>();
+  /**
+   * Rounds a series of figures, and carries each one's rounding error over to the next. So the
+   * rounded rows still add up to the node's capacity.
+   */
+  private static final class CarryingRounder {
+    private double exactTotal;
+
+    long round(double figure) {
+      long totalBefore = Math.round(exactTotal);
+      exactTotal += figure;
+      return Math.round(exactTotal) - totalBefore;
+    }
+  }
+
+  private final String id = UUID.randomUUID().toString().substring(0, 13);
+  private final SortedMap<LocalDate, Day> days = new TreeMap<>();
   private int gpus;
 
-  /** For a time that lies within one day. */
-  Page page(Instant from, Instant until, int cards) {
+  /** Tells this account from the node's others. */
+  String id() {
+    return id;
+  }
+
+  /** Extends the account over a time that lies within one day, and returns that day. */
+  Day cover(Instant from, Instant until, int cards) {
     gpus = Math.min(NodeStatus.MAX_GPUS, Math.max(gpus, cards));
-    Page page = pages.computeIfAbsent(DaySum.dayOf(from), unused -> new Page());
-    page.from = from.isBefore(page.from) ? from : page.from;
-    page.until = until.isAfter(page.until) ? until : page.until;
-    return page;
+    Day day = days.computeIfAbsent(LedgerTime.dayOf(from), unused -> new Day());
+    day.from = from.isBefore(day.from) ? from : day.from;
+    day.until = until.isAfter(day.until) ? until : day.until;
+    return day;
   }
 
   boolean isEmpty() {
-    return pages.isEmpty();
+    return days.isEmpty();
   }
 
-  int size() {
-    return pages.values().stream().mapToInt(page -> page.sums.size()).sum();
+  int rowCount() {
+    return days.values().stream().mapToInt(day -> day.rows.size()).sum();
   }
 
-  NodeAccount account(String node) {
-    return new NodeAccount(
-        NodeAccount.VERSION,
-        node,
-        gpus,
-        pages.entrySet().stream()
-            .map(
-                page ->
-                    new NodeAccount.Part(
-                        page.getKey().toString(),
-                        Kube.timestamp(page.getValue().from),
-                        Kube.timestamp(page.getValue().until),
-                        page.getValue().rounded()))
-            .toList());
+  NodeAccount toAccount(String node) {
+    List<NodeAccount.Part> parts =
+        days.entrySet().stream().map(day -> day.getValue().toPart(day.getKey())).toList();
+    return new NodeAccount(NodeAccount.VERSION, node, gpus, parts);
   }
 }

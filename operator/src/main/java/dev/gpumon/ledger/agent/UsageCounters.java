@@ -4,36 +4,38 @@ import dev.gpumon.base.metrics.Metric;
 import dev.gpumon.base.metrics.Series;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 
 /**
- * The meter's figures as Prometheus counters, by namespace. They outlive the pods that they count.
+ * The {@link Meter}'s figures as Prometheus counters, by model and namespace. A counter outlives
+ * the pods that it counts. Not thread-safe.
  */
 final class UsageCounters {
 
-  private static final Duration KEPT = Duration.ofDays(1);
+  /** A counter that has not grown for this long is dropped when a new one is made. */
+  private static final Duration KEPT_FOR = Duration.ofDays(1);
 
-  /** {@code reason} is empty but for illegal time. */
+  /** {@code reason} says why a process is illegal, and is empty for all other time. */
   private record Key(String model, String namespace, String reason) {}
 
+  /** The counters that have the same labels. */
   private static final class Group {
-    final double[] sums = new double[UsageFigure.COUNT];
+    final UsageSums sums = new UsageSums();
     Instant lastGrown = Instant.MIN;
     boolean scraped;
   }
 
   private final Map<Key, Group> groups = new HashMap<>();
-  private boolean powered;
+  private boolean energyKnown;
 
-  double[] sumsOf(String model, String namespace, String reason, Instant now) {
+  /** Returns the sums for the caller to add to. */
+  UsageSums sumsOf(String model, String namespace, String reason, Instant now) {
     var key = new Key(model, namespace, reason);
     Group group = groups.get(key);
     if (group == null) {
-      groups.values().removeIf(each -> each.lastGrown.isBefore(now.minus(KEPT)));
+      groups.values().removeIf(each -> each.lastGrown.isBefore(now.minus(KEPT_FOR)));
       group = new Group();
       groups.put(key, group);
     }
@@ -41,39 +43,33 @@ final class UsageCounters {
     return group.sums;
   }
 
-  /**
-   * A new series is zero in its first scrape: increase() would never count the value that it starts
-   * with.
-   */
+  /** Notes that a card has given a figure for its energy. Until then there is no energy series. */
+  void noteEnergyKnown() {
+    energyKnown = true;
+  }
+
   void write(String node, Series out) {
     groups.forEach(
         (key, group) -> {
-          List<String> labels = List.of(node, key.model(), key.namespace());
-          double shown = group.scraped ? 1 : 0;
+          // A new series is zero in its first scrape, because increase() never counts the value
+          // that a series starts with.
+          write(node, key, group.scraped ? group.sums : new UsageSums(), out);
           group.scraped = true;
-          if (!key.reason().isEmpty()) {
-            out.set(
-                Metric.ILLEGAL_SECONDS,
-                Series.with(labels, key.reason()),
-                shown * group.sums[UsageFigure.ILLEGAL.index()]);
-            return;
-          }
-          for (UsageFigure state :
-              EnumSet.range(
-                  UsageFigure.USED,
-                  key.namespace().isEmpty() ? UsageFigure.UNALLOCATED : UsageFigure.UNMEASURED)) {
-            out.set(
-                Metric.GPU_SECONDS,
-                Series.with(labels, state.name().toLowerCase(Locale.ROOT)),
-                shown * group.sums[state.index()]);
-          }
-          double joules = group.sums[UsageFigure.JOULES.index()];
-          out.set(Metric.ENERGY, labels, powered ? shown * joules : Double.NaN);
         });
   }
 
-  /** Some card has given a figure for its energy. Until then there is no such series. */
-  void notePower() {
-    powered = true;
+  private void write(String node, Key key, UsageSums sums, Series out) {
+    List<String> labels = List.of(node, key.model(), key.namespace());
+    if (!key.reason().isEmpty()) {
+      out.set(Metric.ILLEGAL_SECONDS, Series.with(labels, key.reason()), sums.illegal);
+      return;
+    }
+    out.set(Metric.GPU_SECONDS, Series.with(labels, "used"), sums.used);
+    out.set(Metric.GPU_SECONDS, Series.with(labels, "idle"), sums.idle);
+    out.set(Metric.GPU_SECONDS, Series.with(labels, "unmeasured"), sums.unmeasured);
+    if (key.namespace().isEmpty()) {
+      out.set(Metric.GPU_SECONDS, Series.with(labels, "unallocated"), sums.unallocated);
+    }
+    out.set(Metric.ENERGY, labels, energyKnown ? sums.joules : Double.NaN);
   }
 }

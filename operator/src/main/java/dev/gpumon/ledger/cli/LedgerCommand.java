@@ -4,6 +4,8 @@ import dev.gpumon.api.settings.Prices;
 import dev.gpumon.base.kube.connection.ClusterOptions;
 import dev.gpumon.base.terminal.Cells;
 import dev.gpumon.base.terminal.Confirmation;
+import dev.gpumon.base.terminal.ExitCodes;
+import dev.gpumon.base.terminal.Output;
 import dev.gpumon.fleet.StoredGpuMonitoring;
 import dev.gpumon.ledger.PricedUsage;
 import dev.gpumon.ledger.Retention;
@@ -11,16 +13,14 @@ import dev.gpumon.ledger.Statement;
 import dev.gpumon.ledger.StoredLedger;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.io.Console;
-import java.io.PrintWriter;
 import java.util.List;
 import java.util.Locale;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.Spec;
 
+/** {@code gpumon ledger}: the commands that change the stored ledger. */
 @Command(
     name = "ledger",
     description = "Looks after the stored ledger.",
@@ -28,6 +28,7 @@ import picocli.CommandLine.Spec;
 public final class LedgerCommand {
   private LedgerCommand() {}
 
+  /** {@code gpumon ledger prune}: deletes the days that the operator will not delete by itself. */
   @Command(
       name = "prune",
       description = {
@@ -35,11 +36,8 @@ public final class LedgerCommand {
         "It says what would go, and asks. It exits with 1 if you do not agree."
       })
   static final class Prune implements Callable<Integer> {
-    @SuppressWarnings("NullAway.Init") // picocli sets it.
-    @Spec
-    CommandSpec spec;
-
     @Mixin ClusterOptions cluster = new ClusterOptions();
+    @Mixin Output output = new Output();
 
     @Option(
         names = {"-y", "--yes"},
@@ -51,50 +49,62 @@ public final class LedgerCommand {
 
     @Override
     public Integer call() {
-      PrintWriter out = spec.commandLine().getOut();
       try (KubernetesClient client = cluster.connect()) {
-        int limit =
-            StoredGpuMonitoring.read(client)
-                .orElseThrow(
-                    () ->
-                        new IllegalStateException(
-                            "there is no GpuMonitoring to say how many days to keep"))
-                .usage()
-                .retentionDays();
+        int limit = retentionDays(client);
         var store = new StoredLedger(client);
         Retention retention = Retention.of(store.index(), limit);
         if (retention.surplus().isEmpty()) {
-          out.println("No day is over the limit of " + limit + " in spec.usage.retentionDays.");
-          return 0;
+          output.println("No day is over the limit of " + limit + " in spec.usage.retentionDays.");
+          return ExitCodes.OK;
         }
-        var hours = new Statement(List.of(), null, Prices.NONE);
-        store.read(retention.surplus(), hours::add);
-        out.println(
-            Cells.paragraph(
-                retention.sentence()
-                    + " Pruning deletes "
-                    + String.format(
-                        Locale.ROOT,
-                        "%,.0f",
-                        PricedUsage.hours(hours.total().seconds().allocated()))
-                    + " allocated GPU hours from "
-                    + client.getMasterUrl()
-                    + ", for good. To keep a copy, run first:"));
-        out.println("  kubectl get gpuusages -o json > ledger.json");
+        printWhatWouldGo(store, retention);
         if (dryRun) {
-          return 0;
+          return ExitCodes.OK;
         }
-        Console terminal = Confirmation.terminal();
-        if (!yes && (terminal == null || !Confirmation.isGiven(terminal))) {
-          out.println(
-              "Nothing was deleted."
-                  + (terminal == null ? " Without a terminal, give --yes." : ""));
-          return 1;
+        if (!yes && !userAgrees()) {
+          return ExitCodes.NEGATIVE;
         }
         retention.surplus().forEach(store::delete);
-        out.println("Deleted " + Cells.count(retention.surplus().size(), "day") + ".");
-        return 0;
+        output.println("Deleted " + Cells.count(retention.surplus().size(), "day") + ".");
+        return ExitCodes.OK;
       }
+    }
+
+    private static int retentionDays(KubernetesClient client) {
+      return StoredGpuMonitoring.read(client)
+          .map(resource -> resource.usage().retentionDays())
+          .orElseThrow(
+              () ->
+                  new IllegalStateException(
+                      "there is no GpuMonitoring to say how many days to keep"));
+    }
+
+    private void printWhatWouldGo(StoredLedger store, Retention retention) {
+      var statement = new Statement(List.of(), /* namespace= */ null, Prices.NONE);
+      store.read(retention.surplus(), statement::add);
+      output.printParagraph(
+          String.format(
+              Locale.ROOT,
+              "%s Pruning deletes %,.0f allocated GPU hours from %s, for good. To keep a copy, run"
+                  + " first:",
+              retention.sentence(),
+              PricedUsage.hours(statement.total().seconds().allocated()),
+              store.client().getMasterUrl()));
+      output.println("  kubectl get gpuusages -o json > ledger.json");
+    }
+
+    /** Asks the user, and says so if nothing will be deleted. */
+    private boolean userAgrees() {
+      Console terminal = Confirmation.terminal();
+      if (terminal == null) {
+        output.println("Nothing was deleted. Without a terminal, give --yes.");
+        return false;
+      }
+      boolean agrees = Confirmation.isGiven(terminal);
+      if (!agrees) {
+        output.println("Nothing was deleted.");
+      }
+      return agrees;
     }
   }
 }

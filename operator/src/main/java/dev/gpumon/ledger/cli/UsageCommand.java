@@ -6,34 +6,36 @@ import dev.gpumon.api.monitoring.UsageSpec;
 import dev.gpumon.api.namespacereport.NamespaceStatus;
 import dev.gpumon.api.settings.Prices;
 import dev.gpumon.api.usage.UsageDay;
-import dev.gpumon.app.cli.Main;
 import dev.gpumon.base.input.BadInputException;
 import dev.gpumon.base.kube.connection.ClusterOptions;
 import dev.gpumon.base.terminal.Arguments;
-import dev.gpumon.base.terminal.Cells;
+import dev.gpumon.base.terminal.Format;
+import dev.gpumon.base.terminal.Output;
 import dev.gpumon.fleet.StoredNamespaceReport;
 import dev.gpumon.fleet.cli.ReadScope;
 import dev.gpumon.fleet.cli.ScopeOptions;
-import dev.gpumon.ledger.Period;
+import dev.gpumon.ledger.BillingPeriod;
+import dev.gpumon.ledger.LedgerTime;
 import dev.gpumon.ledger.Statement;
 import dev.gpumon.ledger.StoredLedger;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
-import java.io.PrintWriter;
 import java.time.LocalDate;
 import java.time.YearMonth;
 import java.time.ZoneOffset;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.Spec;
 
+/**
+ * {@code gpumon usage}: reads a period from the ledger, or for a tenant from its namespace's
+ * report, and prints it with {@link UsageListing} or {@link UsagePage}.
+ */
 @Command(
     name = "usage",
     description = {
@@ -49,18 +51,7 @@ import picocli.CommandLine.Spec;
     })
 public final class UsageCommand implements Runnable {
 
-  private static final int MOST_DAYS = 3660;
-
-  enum Format {
-    TABLE,
-    CSV,
-    JSON,
-    HTML
-  }
-
-  @SuppressWarnings("NullAway.Init") // picocli sets it.
-  @Spec
-  CommandSpec spec;
+  private static final int MAX_DAYS = 3660;
 
   @Mixin ClusterOptions cluster = new ClusterOptions();
 
@@ -91,7 +82,7 @@ public final class UsageCommand implements Runnable {
       paramLabel = "N",
       description =
           "Only this namespace. The right to view it is enough for this month and the last.")
-  @Nullable String named;
+  @Nullable String namespaceOption;
 
   @Option(
       names = "--price",
@@ -100,91 +91,85 @@ public final class UsageCommand implements Runnable {
           "The price of an hour, in place of those that were in force. Give one for each model.")
   List<String> prices = new ArrayList<>();
 
-  @Option(
-      names = {"-o", "--output"},
-      paramLabel = "FORMAT",
-      description = "table (default), csv, json or html.")
-  Format format = Format.TABLE;
+  @Mixin Output output = new Output(Format.TABLE, Format.CSV, Format.JSON, Format.HTML);
 
   @Override
   public void run() {
-    Period period = period(LocalDate.now(ZoneOffset.UTC));
-    String namespace = named == null ? null : Arguments.namespace("--namespace", named);
-    Prices overrides = Prices.of("--price", prices.stream().map(UsageCommand::price).toList());
-    if (format == Format.HTML && !by.isEmpty()) {
-      throw new BadInputException(
-          "--by: the page has its own groupings, so leave this out with -o html");
-    }
-    UsagePage page = format == Format.HTML ? new UsagePage(namespace, overrides) : null;
-    Statement statement =
-        page != null
-            ? page.teams
-            : new Statement(
-                by.isEmpty() ? List.of(Statement.By.TEAM) : by.stream().distinct().toList(),
-                namespace,
-                overrides);
-    List<String> notes;
-    try (KubernetesClient client = cluster.connect()) {
-      notes =
-          new ArrayList<>(
-              read(client, period, namespace, page != null ? page::add : statement::add)
-                  .orElseGet(
-                      () -> readAsTenant(client, period, requireNonNull(namespace), statement)));
-      if (statement.lines().isEmpty()) {
-        ScopeOptions.requireNamespace(client, namespace);
-      }
-    }
-    boolean complete = notes.isEmpty();
-    notes.addAll(statement.notes());
-    String title =
-        "GPU hours"
-            + (namespace == null ? "" : " of namespace " + namespace)
-            + ", "
-            + period.first
-            + " to "
-            + period.last;
-    PrintWriter out = spec.commandLine().getOut();
-    var listing = new UsageListing(statement);
-    switch (format) {
-      case HTML -> out.print(requireNonNull(page).html(title, period, notes));
-      case JSON -> out.println(listing.json(period, notes, complete).toPrettyString());
-      case CSV -> {
-        listing.printCsv(out);
-        notes.forEach(note -> Main.warn(spec.commandLine().getErr(), note));
-      }
-      case TABLE -> {
-        if (!statement.lines().isEmpty()) {
-          listing.table().print(out);
-          out.println();
-        }
-        out.println(
-            title
-                + (statement.lines().isEmpty()
-                    ? ": none is recorded. Agents hand theirs in every 15 minutes."
-                    : statement.total().cost() == null
-                        ? "."
-                        : "; costs in " + statement.currency() + "."));
-        notes.forEach(note -> out.println(Cells.paragraph(note)));
-      }
+    BillingPeriod period = period(LocalDate.now(ZoneOffset.UTC));
+    String namespace = namespace();
+    Prices overrides = overrides();
+    if (output.format() == Format.HTML) {
+      printPage(period, namespace, overrides);
+    } else {
+      printListing(period, namespace, overrides);
     }
   }
 
+  private void printListing(BillingPeriod period, @Nullable String namespace, Prices overrides) {
+    List<Statement.By> groups =
+        by.isEmpty() ? List.of(Statement.By.TEAM) : by.stream().distinct().toList();
+    var statement = new Statement(groups, namespace, overrides);
+    List<String> periodNotes = read(period, statement, statement::add);
+    List<String> notes = allNotes(periodNotes, statement);
+    var listing = new UsageListing(statement);
+    switch (output.format()) {
+      case JSON -> listing.printJson(output, period, periodNotes.isEmpty(), notes);
+      case CSV -> listing.printCsv(output, notes);
+      default -> listing.printTable(output, title(period), notes);
+    }
+  }
+
+  private void printPage(BillingPeriod period, @Nullable String namespace, Prices overrides) {
+    if (!by.isEmpty()) {
+      throw new BadInputException(
+          "--by: the page has its own groupings, so leave this out with -o html");
+    }
+    var page = new UsagePage(namespace, overrides);
+    List<String> periodNotes = read(period, page.teams(), page::add);
+    output.out().print(page.html(title(period), period, allNotes(periodNotes, page.teams())));
+  }
+
+  private static List<String> allNotes(List<String> periodNotes, Statement statement) {
+    return Stream.concat(periodNotes.stream(), statement.notes().stream()).toList();
+  }
+
+  private String title(BillingPeriod period) {
+    String scope = namespace() == null ? "" : " of namespace " + namespace();
+    return "GPU hours" + scope + ", " + period.first() + " to " + period.last();
+  }
+
   /**
-   * Returns why the days are not whole or final; or nothing, for someone who may read only their
-   * namespace.
+   * Reads the period's hours, and returns why they are not complete or not final.
+   *
+   * @param statement gets the month of the namespace's report, if the user may not read the ledger
+   * @param eachDay gets the ledger's days, and must add them to {@code statement}
    */
-  private static Optional<List<String>> read(
-      KubernetesClient client, Period period, @Nullable String namespace, Consumer<UsageDay> each) {
+  private List<String> read(BillingPeriod period, Statement statement, Consumer<UsageDay> eachDay) {
+    try (KubernetesClient client = cluster.connect()) {
+      List<String> notes =
+          tryReadLedger(client, period, eachDay)
+              ? period.notes()
+              : readAsTenant(client, period, statement);
+      if (statement.lines().isEmpty()) {
+        ScopeOptions.requireNamespace(client, namespace());
+      }
+      return notes;
+    }
+  }
+
+  /** Returns false if the user may not read the ledger, but has named a namespace. */
+  private boolean tryReadLedger(
+      KubernetesClient client, BillingPeriod period, Consumer<UsageDay> eachDay) {
     try {
       new StoredLedger(client)
           .read(
               period.dates(),
               day -> {
-                if (period.take(day)) {
-                  each.accept(day);
+                if (period.include(day)) {
+                  eachDay.accept(day);
                 }
               });
-      return Optional.of(period.notes());
+      return true;
     } catch (KubernetesClientException e) {
       if (e.getCode() == 404) {
         throw new IllegalStateException(
@@ -193,73 +178,81 @@ public final class UsageCommand implements Runnable {
       if (e.getCode() != 403) {
         throw e;
       }
-      if (namespace == null) {
+      if (namespace() == null) {
         throw ReadScope.needsNamespace(e, "gpumon-usage");
       }
-      return Optional.empty();
+      return false;
     }
   }
 
   private List<String> readAsTenant(
-      KubernetesClient client, Period period, String namespace, Statement statement) {
-    YearMonth wanted = YearMonth.from(period.first);
-    YearMonth current = YearMonth.now(ZoneOffset.UTC);
-    if (from != null
-        || by.contains(Statement.By.DAY)
-        || by.contains(Statement.By.WORKLOAD)
-        || !(wanted.equals(current) || wanted.equals(current.minusMonths(1)))) {
+      KubernetesClient client, BillingPeriod period, Statement statement) {
+    YearMonth wanted = YearMonth.from(period.first());
+    YearMonth thisMonth = YearMonth.now(ZoneOffset.UTC);
+    boolean recentMonth =
+        from == null && (wanted.equals(thisMonth) || wanted.equals(thisMonth.minusMonths(1)));
+    if (!recentMonth || by.contains(Statement.By.DAY) || by.contains(Statement.By.WORKLOAD)) {
       throw new IllegalStateException(
           "a namespace's report has this month and the last, by team and model; for more, you need"
               + " the ClusterRole gpumon-usage");
     }
-    Optional<NamespaceStatus.Month> found =
-        StoredNamespaceReport.read(client, namespace).map(NamespaceStatus::usage).stream()
-            .flatMap(List::stream)
-            .filter(each -> each.month().equals(wanted.toString()))
-            .findFirst();
-    found.ifPresent(statement::add);
-    return found
-        .map(NamespaceStatus.Month::notes)
-        .orElse(List.of("The namespace's report has no hours of this month."));
+    List<NamespaceStatus.Month> months =
+        StoredNamespaceReport.read(client, requireNonNull(namespace()))
+            .map(NamespaceStatus::usage)
+            .orElse(List.of());
+    for (NamespaceStatus.Month stored : months) {
+      if (stored.month().equals(wanted.toString())) {
+        statement.add(stored);
+        return stored.notes();
+      }
+    }
+    return List.of("The namespace's report has no hours of this month.");
   }
 
-  private Period period(LocalDate today) {
+  private @Nullable String namespace() {
+    return namespaceOption == null ? null : Arguments.namespace("--namespace", namespaceOption);
+  }
+
+  private BillingPeriod period(LocalDate today) {
     if (from == null) {
       if (to != null) {
         throw new BadInputException("--to needs --from");
       }
-      return Period.of(
-          month == null
-              ? YearMonth.from(today)
-              : StoredLedger.date(month + "-01")
-                  .map(YearMonth::from)
-                  .orElseThrow(
-                      () ->
-                          new BadInputException(
-                              "--month: '" + month + "' is not a month like 2026-11")));
+      return BillingPeriod.of(month == null ? YearMonth.from(today) : parseMonth(month));
     }
     if (month != null) {
       throw new BadInputException("give --month or --from, not both");
     }
-    var period = new Period(day("--from", from), to == null ? today : day("--to", to));
-    if (period.last.isBefore(period.first)) {
-      throw new BadInputException(
-          "--from: " + period.first + " is after the last day, " + period.last);
+    LocalDate first = parseDay("--from", from);
+    LocalDate last = to == null ? today : parseDay("--to", to);
+    if (last.isBefore(first)) {
+      throw new BadInputException("--from: " + first + " is after the last day, " + last);
     }
-    if (period.first.plusDays(MOST_DAYS).isBefore(period.last)) {
+    if (first.plusDays(MAX_DAYS).isBefore(last)) {
       throw new BadInputException(
-          "--from: the period is longer than the limit of " + MOST_DAYS + " days");
+          "--from: the period is longer than the limit of " + MAX_DAYS + " days");
     }
-    return period;
+    return new BillingPeriod(first, last);
   }
 
-  private static LocalDate day(String option, String text) {
-    return StoredLedger.date(text)
+  private static YearMonth parseMonth(String text) {
+    return LedgerTime.parseDay(text + "-01")
+        .map(YearMonth::from)
+        .orElseThrow(
+            () -> new BadInputException("--month: '" + text + "' is not a month like 2026-11"));
+  }
+
+  private static LocalDate parseDay(String option, String text) {
+    return LedgerTime.parseDay(text)
         .orElseThrow(
             () -> new BadInputException(option + ": '" + text + "' is not a day like 2026-11-01"));
   }
 
-  private static UsageSpec.Price price(String text) {
+  private Prices overrides() {
+    return Prices.of("--price", prices.stream().map(UsageCommand::parsePrice).toList());
+  }
+
+  private static UsageSpec.Price parsePrice(String text) {
     int sign = text.lastIndexOf('=');
     if (sign < 0) {
       throw new BadInputException("--price: '" + text + "' is not like H100=2.90");

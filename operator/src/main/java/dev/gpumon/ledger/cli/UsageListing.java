@@ -1,146 +1,161 @@
 package dev.gpumon.ledger.cli;
 
-import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.api.usage.UsageRow;
-import dev.gpumon.base.input.Documents;
 import dev.gpumon.base.terminal.Cells;
-import dev.gpumon.base.terminal.Csv;
-import dev.gpumon.base.terminal.Json;
-import dev.gpumon.base.terminal.Table;
-import dev.gpumon.ledger.Period;
+import dev.gpumon.base.terminal.Columns;
+import dev.gpumon.base.terminal.Output;
+import dev.gpumon.ledger.BillingPeriod;
 import dev.gpumon.ledger.PricedUsage;
 import dev.gpumon.ledger.Statement;
+import dev.gpumon.ledger.Statement.By;
 import dev.gpumon.ledger.Statement.Line;
 import dev.gpumon.ledger.Statement.State;
-import java.io.PrintWriter;
 import java.time.LocalDate;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
+import java.util.Collections;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.function.ToLongFunction;
-import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Prints a {@link Statement} as a table, CSV or JSON. */
-record UsageListing(Statement statement) {
+/**
+ * Prints a {@link Statement} for {@code gpumon usage}, as a table, CSV or JSON. A new column is one
+ * line in {@link #addFigures}.
+ */
+final class UsageListing {
+  /** What {@code -o json} prints. */
+  private record Document(
+      String from,
+      String to,
+      boolean complete,
+      String currency,
+      JsonNode rows,
+      JsonNode total,
+      List<String> notes) {}
 
-  /** The last row of a table. */
-  private static final String TOTAL = "Total";
+  private final Statement statement;
+  private final List<Line> lines;
+  private final PricedUsage total;
+  private final UsageCells cells;
 
-  Table table() {
-    PricedUsage total = statement.total();
-    List<Line> lines = new ArrayList<>(statement.lines());
-    lines.add(
-        new Line(
-            IntStream.range(0, statement.groups().size())
-                .mapToObj(i -> i == 0 ? TOTAL : " ")
-                .toList(),
-            State.ALLOCATED,
-            total));
-    var hours = Cells.figures(PricedUsage.hours(total.seconds().capacity()));
-    var money = Cells.figures(total.cost());
-    Map<String, Function<Line, @Nullable Object>> columns = new LinkedHashMap<>();
-    statement
-        .groups()
-        .forEach(by -> columns.put(by.name(), line -> name(line, statement.groups().indexOf(by))));
-    columns.put(
-        "ALLOCATED", line -> hours.apply(PricedUsage.hours(line.tally().seconds().capacity())));
-    Map<String, ToLongFunction<UsageRow>> parts = new LinkedHashMap<>();
-    parts.put("USED", UsageRow::used);
-    parts.put("IDLE", UsageRow::idle);
-    if (total.seconds().unmeasured() > 0) {
-      parts.put("UNMEASURED", UsageRow::unmeasured);
+  UsageListing(Statement statement) {
+    this.statement = statement;
+    lines = statement.lines();
+    total = statement.total();
+    cells = new UsageCells(total);
+  }
+
+  private Columns<Line> columns() {
+    var columns = new Columns<Line>();
+    statement.groups().forEach(by -> addGroup(columns, by));
+    columns.addField("state", line -> Cells.lower(line.state()));
+    addFigures(columns);
+    columns.addField("currency", line -> line.usage().cost() == null ? null : statement.currency());
+    return columns;
+  }
+
+  private void addFigures(Columns<Line> columns) {
+    // The table has unallocated and unseen time in this column too, on lines of their own.
+    columns.addCell("ALLOCATED", cells::capacity);
+    columns.addField("capacityHours", hours(UsageRow::capacity));
+    columns.addField("allocatedHours", hours(UsageRow::allocated));
+    addHeldHours(columns, "USED", "usedHours", UsageRow::used);
+    addHeldHours(columns, "IDLE", "idleHours", UsageRow::idle);
+    addHeldHours(columns, "UNMEASURED", "unmeasuredHours", UsageRow::unmeasured)
+        .onlyIf(total.seconds().unmeasured() > 0);
+    columns.addField("unallocatedHours", hours(UsageRow::unallocated));
+    columns.addField("unseenHours", hours(UsageRow::unseen));
+    addHeldHours(columns, "ILLEGAL", "illegalHours", UsageRow::illegal);
+    addFigure(columns, "KWH", "kilowattHours", PricedUsage::kilowattHours, cells::kilowattHours);
+    addFigure(columns, "COST", "cost", PricedUsage::cost, cells::cost);
+    addFigure(columns, "IDLE COST", "idleCost", PricedUsage::idleCost, cells::idleCost);
+    columns.addField("unpricedHours", line -> PricedUsage.hours(line.usage().unpricedSeconds()));
+  }
+
+  private Columns.TableColumn<Line> addHeldHours(
+      Columns<Line> columns, String header, String field, ToLongFunction<UsageRow> seconds) {
+    columns.addField(field, hours(seconds));
+    return columns.addCell(header, line -> cells.heldHours(line, seconds));
+  }
+
+  private static void addFigure(
+      Columns<Line> columns,
+      String header,
+      String field,
+      Function<PricedUsage, @Nullable Object> exact,
+      Function<Line, @Nullable Object> cell) {
+    columns.addField(field, line -> exact.apply(line.usage()));
+    columns.addCell(header, cell);
+  }
+
+  private static Function<Line, @Nullable Object> hours(ToLongFunction<UsageRow> seconds) {
+    return line -> PricedUsage.hours(seconds.applyAsLong(line.usage().seconds()));
+  }
+
+  private void addGroup(Columns<Line> columns, By by) {
+    int index = statement.groups().indexOf(by);
+    Columns.TableColumn<Line> column = columns.addCell(by.name(), line -> nameCell(line, index));
+    if (by == By.DAY) {
+      // CSV would mark a String that looks like a date as text.
+      columns.addField(Cells.lower(by), line -> LocalDate.parse(line.names().get(index)));
+    } else {
+      columns.addField(Cells.lower(by), line -> line.names().get(index));
+      column.shortenToFit();
     }
-    parts.put("ILLEGAL", UsageRow::illegal);
-    parts.forEach(
-        (header, part) ->
-            columns.put(
-                header,
-                line ->
-                    line.state() == State.ALLOCATED
-                        ? hours.apply(PricedUsage.hours(part.applyAsLong(line.tally().seconds())))
-                        : null));
-    columns.put("KWH", line -> hours.apply(line.tally().kilowattHours()));
-    columns.put(
-        "COST",
-        line ->
-            line.tally().cost() == null
-                ? null
-                : money.apply(line.tally().cost()) + (line.tally().unpriced() > 0 ? "+" : ""));
-    columns.put(
-        "IDLE COST",
-        line -> line.state() == State.ALLOCATED ? money.apply(line.tally().idleCost()) : null);
-    return Table.of(columns, lines).shortening("TEAM", "NAMESPACE", "WORKLOAD", "MODEL");
   }
 
-  /** Where no grouping is by owner, the last name says whose the line is not. */
-  private String name(Line line, int index) {
-    boolean unnamed =
-        line.state() != State.ALLOCATED
-            && index == line.names().size() - 1
-            && Set.of(Statement.By.MODEL, Statement.By.DAY).containsAll(statement.groups());
-    return line.names().get(index) + (unnamed ? " (" + Cells.lower(line.state()) + ")" : "");
+  /**
+   * A team, namespace or workload shows by its name that a line is unallocated or unseen time. With
+   * none of those groupings, the line's last name says so.
+   */
+  private String nameCell(Line line, int index) {
+    String name = line.names().get(index);
+    boolean namesNoOwner = Set.of(By.MODEL, By.DAY).containsAll(statement.groups());
+    boolean last = index == line.names().size() - 1;
+    return namesNoOwner && last && line.state() != State.ALLOCATED
+        ? name + " (" + Cells.lower(line.state()) + ")"
+        : name;
   }
 
-  void printCsv(PrintWriter out) {
-    Csv.print(fields(), statement.lines(), out);
+  private Line totalLine() {
+    // A blank keeps a cell from being shown as a dash.
+    List<String> names = new ArrayList<>(Collections.nCopies(statement.groups().size(), " "));
+    names.set(0, "Total");
+    return new Line(names, State.ALLOCATED, total);
   }
 
-  ObjectNode json(Period period, List<String> notes, boolean whole) {
-    ObjectNode root =
-        Documents.JSON
-            .createObjectNode()
-            .put("from", period.first.toString())
-            .put("to", period.last.toString())
-            .put("complete", whole)
-            .put("currency", statement.currency());
-    root.set("rows", Json.of(fields(), statement.lines()));
-    root.set(
-        "total",
-        Json.of(figures(), List.of(new Line(List.of(), State.ALLOCATED, statement.total())))
-            .get(0));
-    notes.forEach(root.putArray("notes")::add);
-    return root;
-  }
-
-  private Map<String, Function<Line, @Nullable Object>> fields() {
-    Map<String, Function<Line, @Nullable Object>> fields = new LinkedHashMap<>();
-    for (Statement.By by : statement.groups()) {
-      int index = statement.groups().indexOf(by);
-      fields.put(
-          Cells.lower(by),
-          line ->
-              by == Statement.By.DAY
-                  ? LocalDate.parse(line.names().get(index))
-                  : line.names().get(index));
+  void printTable(Output output, String title, List<String> notes) {
+    if (lines.isEmpty()) {
+      output.println(title + ": none is recorded. Agents hand theirs in every 15 minutes.");
+    } else {
+      output.printRows(columns(), Stream.concat(lines.stream(), Stream.of(totalLine())).toList());
+      output.println();
+      output.println(
+          title + (total.cost() == null ? "" : "; costs in " + statement.currency()) + ".");
     }
-    fields.put("state", line -> Cells.lower(line.state()));
-    fields.putAll(figures());
-    fields.put("currency", line -> line.tally().cost() == null ? null : statement.currency());
-    return fields;
+    notes.forEach(output::printParagraph);
   }
 
-  private static Map<String, Function<Line, @Nullable Object>> figures() {
-    Map<String, ToLongFunction<UsageRow>> times = new LinkedHashMap<>();
-    times.put("capacityHours", UsageRow::capacity);
-    times.put("allocatedHours", UsageRow::allocated);
-    times.put("usedHours", UsageRow::used);
-    times.put("idleHours", UsageRow::idle);
-    times.put("unmeasuredHours", UsageRow::unmeasured);
-    times.put("unallocatedHours", UsageRow::unallocated);
-    times.put("unseenHours", UsageRow::unseen);
-    times.put("illegalHours", UsageRow::illegal);
-    Map<String, Function<Line, @Nullable Object>> fields = new LinkedHashMap<>();
-    times.forEach(
-        (name, time) ->
-            fields.put(name, line -> PricedUsage.hours(time.applyAsLong(line.tally().seconds()))));
-    fields.put("kilowattHours", line -> line.tally().kilowattHours());
-    fields.put("cost", line -> line.tally().cost());
-    fields.put("idleCost", line -> line.tally().idleCost());
-    fields.put("unpricedHours", line -> PricedUsage.hours(line.tally().unpriced()));
-    return fields;
+  void printCsv(Output output, List<String> notes) {
+    output.printRows(columns(), lines);
+    notes.forEach(output::warn);
+  }
+
+  /** {@code complete} says whether the ledger has every day of the period, whole and closed. */
+  void printJson(Output output, BillingPeriod period, boolean complete, List<String> notes) {
+    var figures = new Columns<Line>();
+    addFigures(figures);
+    output.printJson(
+        new Document(
+            period.first().toString(),
+            period.last().toString(),
+            complete,
+            statement.currency(),
+            columns().toJson(lines),
+            figures.toJson(List.of(totalLine())).get(0),
+            notes));
   }
 }

@@ -3,16 +3,15 @@ package dev.gpumon.ledger.operator;
 import dev.gpumon.api.namespacereport.NamespaceStatus;
 import dev.gpumon.api.settings.UsageSettings;
 import dev.gpumon.api.usage.UsageDay;
-import dev.gpumon.base.Text;
 import dev.gpumon.ledger.DaySum;
 import dev.gpumon.ledger.GpuNode;
 import dev.gpumon.ledger.LedgerStore;
+import dev.gpumon.ledger.LedgerTime;
 import dev.gpumon.ledger.Retention;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.LocalDate;
 import java.time.YearMonth;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -20,48 +19,41 @@ import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.Set;
 import java.util.SortedMap;
+import java.util.SortedSet;
 import java.util.TreeMap;
-import java.util.TreeSet;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Turns the agents' accounts into the ledger's days. All that a pass goes by is stored, so it may
- * end at any step. An account is deleted only after its days are closed. For one thread.
+ * Turns the agents' accounts into the ledger's days, one pass at a time. {@link LedgerPart} runs
+ * it. A pass works only from what is stored, so the operator may be stopped at any step. An account
+ * is deleted only after its days are closed. Not thread-safe.
  */
 public final class Bookkeeper {
 
   private static final Logger LOG = LoggerFactory.getLogger(Bookkeeper.class);
 
-  /** A day stays open this long after its end, for nodes that were cut off. */
+  /**
+   * A day stays open for this long after its end, for nodes that could not write their accounts.
+   */
   public static final Duration CLOSES_AFTER = Duration.ofHours(3);
 
   /**
-   * Nor does it close until the API server has answered, and its accounts have not changed, for
-   * this long. Agents have then caught up, and a restore has ended.
+   * A day also stays open until the passes have succeeded, and the sum of its accounts has not
+   * changed, for this long. By then the agents have caught up, and any restore has ended.
    */
-  private static final Duration CALM = Duration.ofMinutes(30);
+  private static final Duration STABLE_FOR = Duration.ofMinutes(30);
 
-  private static final Duration MOST_SKEW = Duration.ofMinutes(5);
-
-  /** What a day's accounts have added up to since some time. */
-  private record Steady(long seconds, Instant since) {}
-
-  private final LedgerStore store;
-  private final Supplier<Instant> serverTime;
-  private final Runnable onWrite;
-  private final NavigableMap<LocalDate, UsageDay> recent = new TreeMap<>();
-  private final Map<LocalDate, Steady> steady = new HashMap<>();
-  private Instant calmSince = Instant.MAX;
-  private Instant lastPass = Instant.MIN;
+  private static final Duration MAX_CLOCK_SKEW = Duration.ofMinutes(5);
 
   /**
-   * What a pass came to.
+   * The result of a pass.
    *
-   * @param months by namespace
-   * @param refused the accounts of which some time is in no day
+   * @param months this month and the last, for each namespace
+   * @param refused the accounts that have time which is in no day
    * @param accountsMissing the open days whose accounts have gone missing
    * @param failures why a day could not be read or written
    */
@@ -72,6 +64,26 @@ public final class Bookkeeper {
       SortedMap<LocalDate, String> failures,
       Retention retention) {}
 
+  /** The sum of a day's accounts, and since when it has been the same. */
+  private record StableSum(long gpuSeconds, Instant since) {}
+
+  private final LedgerStore store;
+  private final Supplier<Instant> serverTime;
+  private final Runnable onWrite;
+
+  /** The days of this month and the last, reduced, so that a pass need not read them all again. */
+  private final NavigableMap<LocalDate, UsageDay> recentDays = new TreeMap<>();
+
+  private final Map<LocalDate, StableSum> stableSums = new HashMap<>();
+
+  /** Since when all passes have come on time and succeeded. Null if the last one failed. */
+  private @Nullable Instant succeedingSince;
+
+  private Instant lastPass = Instant.MIN;
+
+  /**
+   * {@code onWrite} is called after each write or deletion of a day, and each deletion of accounts.
+   */
   public Bookkeeper(LedgerStore store, Supplier<Instant> serverTime, Runnable onWrite) {
     this.store = store;
     this.serverTime = serverTime;
@@ -79,152 +91,128 @@ public final class Bookkeeper {
   }
 
   /**
-   * Run it every {@link DaySum#PERIOD}, or more often.
+   * Brings the open days up to date. Run it at least every {@link LedgerTime#ACCOUNT_INTERVAL}.
    *
-   * @param roster by UID
-   * @param teams of every namespace
+   * @param knownNodes by UID
+   * @param teams the team of each namespace
    */
   public Pass pass(
-      Instant now, UsageSettings settings, Map<String, GpuNode> roster, Map<String, String> teams) {
-    Instant since =
-        now.isAfter(lastPass.plus(DaySum.PERIOD).plus(MOST_SKEW)) || now.isBefore(calmSince)
-            ? now
-            : calmSince;
-    calmSince = Instant.MAX;
-    if (Duration.between(now, serverTime.get()).abs().compareTo(MOST_SKEW) > 0) {
+      Instant now,
+      UsageSettings settings,
+      Map<String, GpuNode> knownNodes,
+      Map<String, String> teams) {
+    Instant uninterruptedSince = uninterruptedSince(now);
+    // It stays null if this pass throws.
+    succeedingSince = null;
+    requireSameTimeAsServer(now);
+    LocalDate today = LedgerTime.dayOf(now);
+
+    var days = new StoredDays(store);
+    var accounts = new AccountSorter(days, now, knownNodes);
+    store.accounts(accounts::add);
+    // Mark them before any day closes. Afterwards only the mark shows that an account was refused.
+    accounts.toMark().forEach(account -> store.markUncounted(account, today));
+
+    var writer = new DayWriter(days, today, settings, teams);
+    writeOpenDays(accounts.sums(), writer, uninterruptedSince, now);
+    deleteAccountsOfClosedDays(days.index(), accounts.lastDays());
+    deleteOldestDays(days, settings.retentionDays(), writer.justClosed());
+
+    succeedingSince = uninterruptedSince;
+    lastPass = now;
+    return new Pass(
+        tenantMonths(YearMonth.from(today), days.index(), writer.failures().keySet()),
+        accounts.refused(),
+        writer.accountsMissing(),
+        writer.failures(),
+        Retention.of(days.index(), settings.retentionDays()));
+  }
+
+  /** A pass that failed, a pass that is late, and a clock that was set back all start it again. */
+  private Instant uninterruptedSince(Instant now) {
+    boolean late = now.isAfter(lastPass.plus(LedgerTime.ACCOUNT_INTERVAL).plus(MAX_CLOCK_SKEW));
+    return succeedingSince == null || late || now.isBefore(succeedingSince) ? now : succeedingSince;
+  }
+
+  private void requireSameTimeAsServer(Instant now) {
+    if (Duration.between(now, serverTime.get()).abs().compareTo(MAX_CLOCK_SKEW) > 0) {
       throw new IllegalStateException(
           "the operator's clock and the API server's are over five minutes apart, so the ledger"
               + " waits");
     }
-    LocalDate today = DaySum.dayOf(now);
-    NavigableMap<LocalDate, Boolean> index = store.index();
-    var tally = new AccountSorter(store, index, now, roster);
-    // Before a day closes, since nothing but the mark tells afterwards that an account was refused.
-    tally.toMark.forEach(account -> store.markUncounted(account, today));
-    steady.keySet().retainAll(tally.sums.keySet());
-    List<LocalDate> accountsMissing = new ArrayList<>();
-    SortedMap<LocalDate, String> failures = new TreeMap<>();
-    UsageDay lastStored = null;
-    int justClosed = 0;
-    boolean earlierOpen = false;
-    for (Map.Entry<LocalDate, DaySum> each : tally.sums.entrySet()) {
-      LocalDate day = each.getKey();
-      // Closing a later day would close one that could not be stored at all.
-      boolean close = isDue(day, each.getValue().counted(), since, now) && !earlierOpen;
-      boolean wrote = false;
-      try {
-        Optional<LedgerStore.Day> stored = store.read(day);
-        UsageDay before = stored.map(LedgerStore.Day::content).orElse(null);
-        boolean continues =
-            index.containsKey(day.minusDays(1)) || failures.containsKey(day.minusDays(1));
-        lastStored = before != null ? before : lastStored;
-        // A day that passed with no operator goes by the last teams and prices that one saw, and
-        // not
-        // by today's.
-        UsageDay basis =
-            before == null && lastStored != null && continues && day.isBefore(today)
-                ? termsOf(lastStored)
-                : before;
-        UsageDay next =
-            before != null && before.closed()
-                ? before
-                : each.getValue().finish(basis, continues, settings, teams, close);
+  }
 
-        if (!next.equals(before)) {
-          store.write(next, stored.map(LedgerStore.Day::version).orElse(null));
-          wrote = true;
-          justClosed += close ? 1 : 0;
-        }
-        if (next.unseenBeforeLoss() != null) {
-          accountsMissing.add(day);
-        }
-        index.put(day, next.closed());
-        recent.put(day, TenantMonths.reduced(next));
-      } catch (RuntimeException e) {
-        failures.put(day, Text.cause(e));
-        earlierOpen |= !index.containsKey(day);
-      }
-      if (wrote) {
-        onWrite.run();
-      }
+  private void writeOpenDays(
+      SortedMap<LocalDate, DaySum> sums,
+      DayWriter writer,
+      Instant uninterruptedSince,
+      Instant now) {
+    stableSums.keySet().retainAll(sums.keySet());
+    sums.forEach(
+        (day, sum) -> {
+          boolean dueToClose =
+              Stream.of(
+                      LedgerTime.endOf(day).plus(CLOSES_AFTER),
+                      uninterruptedSince.plus(STABLE_FOR),
+                      unchangedSince(day, sum, now).plus(STABLE_FOR))
+                  .noneMatch(now::isBefore);
+          if (writer.update(day, sum, dueToClose)) {
+            onWrite.run();
+          }
+        });
+    recentDays.putAll(writer.current());
+  }
+
+  /** Notes the day's sum in this pass, and returns since when it has been that. */
+  private Instant unchangedSince(LocalDate day, DaySum sum, Instant now) {
+    long gpuSeconds = sum.countedGpuSeconds();
+    StableSum last = stableSums.get(day);
+    if (last == null || last.gpuSeconds() != gpuSeconds) {
+      last = new StableSum(gpuSeconds, now);
+      stableSums.put(day, last);
     }
+    return last.since();
+  }
 
-    deleteCountedAccounts(index, tally);
-    for (LocalDate day : Retention.of(index, settings.retentionDays()).pushedOutBy(justClosed)) {
-      store.delete(day);
-      index.remove(day);
-      onWrite.run();
-      LOG.info("deleted GpuUsage {}, which is past spec.usage.retentionDays", day);
+  /** An account goes when its last day, and every day before that, is closed. */
+  private void deleteAccountsOfClosedDays(
+      NavigableMap<LocalDate, Boolean> index, SortedSet<LocalDate> lastDaysOfAccounts) {
+    Optional<LocalDate> firstOpen =
+        index.entrySet().stream().filter(day -> !day.getValue()).map(Map.Entry::getKey).findFirst();
+    LocalDate closedThrough = firstOpen.map(index::lowerKey).orElse(null);
+    if (closedThrough == null) {
+      return;
     }
-    calmSince = since;
-    lastPass = now;
-    Retention retention = Retention.of(index, settings.retentionDays());
-    index.keySet().removeIf(day -> failures.containsKey(day) && !recent.containsKey(day));
-    return new Pass(
-        months(YearMonth.from(today), index),
-        List.copyOf(tally.refused),
-        accountsMissing,
-        failures,
-        retention);
-  }
-
-  private boolean isDue(LocalDate day, long counted, Instant calm, Instant now) {
-    Steady last =
-        steady.merge(
-            day, new Steady(counted, now), (was, is) -> was.seconds() == is.seconds() ? was : is);
-    return Stream.of(
-            calm.plus(CALM),
-            last.since().plus(CALM),
-            DaySum.start(day.plusDays(1)).plus(CLOSES_AFTER))
-        .noneMatch(now::isBefore);
-  }
-
-  private static UsageDay termsOf(UsageDay day) {
-    return new UsageDay(
-        day.version(),
-        day.day(),
-        day.from(),
-        day.until(),
-        false,
-        day.currency(),
-        day.prices(),
-        List.of(),
-        day.teams(),
-        null,
-        day.sharedNamespaces(),
-        null);
-  }
-
-  private void deleteCountedAccounts(NavigableMap<LocalDate, Boolean> index, AccountSorter tally) {
-    LocalDate firstOpen =
-        index.entrySet().stream()
-            .filter(day -> !day.getValue())
-            .map(Map.Entry::getKey)
-            .findFirst()
-            .orElse(LocalDate.MIN);
-    LocalDate closedThrough = index.lowerKey(firstOpen);
-    for (LocalDate day :
-        closedThrough == null
-            ? Set.<LocalDate>of()
-            : new TreeSet<>(tally.lastDays.values()).headSet(closedThrough.plusDays(1))) {
+    for (LocalDate day : lastDaysOfAccounts.headSet(closedThrough.plusDays(1))) {
       store.deleteAccounts(day);
       onWrite.run();
     }
   }
 
-  private Map<String, List<NamespaceStatus.Month>> months(
-      YearMonth current, NavigableMap<LocalDate, Boolean> index) {
-    SortedMap<LocalDate, Boolean> wanted = index.tailMap(current.minusMonths(1).atDay(1));
-    recent.keySet().retainAll(wanted.keySet());
+  private void deleteOldestDays(StoredDays days, int retentionDays, int justClosed) {
+    Retention retention = Retention.of(days.index(), retentionDays);
+    for (LocalDate day : retention.deletableAfterClosing(justClosed)) {
+      days.delete(day);
+      onWrite.run();
+      LOG.info("deleted GpuUsage {}, which is past spec.usage.retentionDays", day);
+    }
+  }
+
+  /** A day that {@code failed} in this pass counts only if an earlier pass has read it. */
+  private Map<String, List<NamespaceStatus.Month>> tenantMonths(
+      YearMonth thisMonth, NavigableMap<LocalDate, Boolean> index, Set<LocalDate> failed) {
+    SortedMap<LocalDate, Boolean> wanted = index.tailMap(thisMonth.minusMonths(1).atDay(1));
+    recentDays.keySet().retainAll(wanted.keySet());
     wanted.forEach(
         (day, closed) -> {
-          UsageDay known = recent.get(day);
-          if (known == null || known.closed() != closed) {
+          UsageDay cached = recentDays.get(day);
+          boolean mustRead = cached == null ? !failed.contains(day) : cached.closed() != closed;
+          if (mustRead) {
             store
                 .read(day)
-                .ifPresent(stored -> recent.put(day, TenantMonths.reduced(stored.content())));
+                .ifPresent(stored -> recentDays.put(day, TenantMonths.reduced(stored.content())));
           }
         });
-    return TenantMonths.of(current, recent.values());
+    return TenantMonths.of(thisMonth, recentDays.values());
   }
 }

@@ -9,49 +9,56 @@ import java.util.Set;
 import java.util.function.Function;
 
 /**
- * Each namespace's team. One that comes and goes between two passes keeps its team too. For one
- * thread.
+ * A cache of each namespace's team, for {@link LedgerPart}. With it, a namespace that is created
+ * and deleted between two passes is still billed to its team. Not thread-safe.
  */
 public final class Teams {
-  private final Function<String, Map<String, String>> list;
-  private final Map<String, String> known = new HashMap<>();
-  private final Set<String> asked = new HashSet<>();
-  private Set<String> live = Set.of();
+  private final Function<String, Map<String, String>> listTeams;
+  private final Map<String, String> teams = new HashMap<>();
 
-  /** {@code list} asks the API server for the teams by this label. */
-  public Teams(Function<String, Map<String, String>> list) {
-    this.list = list;
+  /** The namespaces that were looked up since the last pass, also those that were not found. */
+  private final Set<String> lookedUp = new HashSet<>();
+
+  private Set<String> existingAtLastPass = Set.of();
+
+  /** {@code listTeams} takes the team label, and asks the API server for every namespace's team. */
+  public Teams(Function<String, Map<String, String>> listTeams) {
+    this.listTeams = listTeams;
   }
 
   /**
-   * Takes the namespaces that hold GPUs now. Returns whether it had to ask, which it does only for
-   * new ones.
+   * Caches the teams of the namespaces that hold GPUs now. It asks the API server only if one of
+   * them is new, and returns whether it did.
    */
-  public boolean learn(Set<String> holding, String label) {
-    Set<String> fresh =
-        holding.stream()
-            .filter(name -> !known.containsKey(name) && !asked.contains(name))
+  public boolean learn(Set<String> holdingGpus, String label) {
+    Set<String> unknown =
+        holdingGpus.stream()
+            .filter(name -> !teams.containsKey(name) && !lookedUp.contains(name))
             .collect(toSet());
-    if (!fresh.isEmpty()) {
-      list.apply(label).entrySet().stream()
-          .filter(each -> fresh.contains(each.getKey()))
-          .forEach(each -> known.put(each.getKey(), each.getValue()));
-      asked.addAll(fresh);
+    if (unknown.isEmpty()) {
+      return false;
     }
-    return !fresh.isEmpty();
+    listTeams.apply(label).entrySet().stream()
+        .filter(each -> unknown.contains(each.getKey()))
+        .forEach(each -> teams.put(each.getKey(), each.getValue()));
+    lookedUp.addAll(unknown);
+    return true;
   }
 
-  /** Those that exist, and those that have gone since the last pass. */
+  /** The teams of the namespaces that exist, and of those that have gone since the last pass. */
   public Map<String, String> forPass(String label) {
-    Map<String, String> now = list.apply(label);
-    live = Set.copyOf(now.keySet());
-    known.putAll(now);
-    return Map.copyOf(known);
+    Map<String, String> existing = listTeams.apply(label);
+    existingAtLastPass = Set.copyOf(existing.keySet());
+    teams.putAll(existing);
+    return Map.copyOf(teams);
   }
 
-  /** Says that the pass has written its day, which now remembers those that have gone. */
+  /**
+   * Forgets the namespaces that have gone. Call it when the pass has written its days, which then
+   * hold their teams.
+   */
   public void stored() {
-    known.keySet().retainAll(live);
-    asked.clear();
+    teams.keySet().retainAll(existingAtLastPass);
+    lookedUp.clear();
   }
 }

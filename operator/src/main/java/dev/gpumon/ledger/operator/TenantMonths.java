@@ -6,36 +6,39 @@ import dev.gpumon.api.namespacereport.NamespaceStatus;
 import dev.gpumon.api.settings.Prices;
 import dev.gpumon.api.usage.UsageDay;
 import dev.gpumon.api.usage.UsageRow;
-import dev.gpumon.ledger.Period;
+import dev.gpumon.ledger.BillingPeriod;
 import dev.gpumon.ledger.PricedUsage;
-import dev.gpumon.ledger.Rows;
+import dev.gpumon.ledger.RowSums;
 import dev.gpumon.ledger.Statement;
 import java.time.YearMonth;
-import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
-/** Each namespace's hours of this month and the last. */
+/**
+ * Works out each namespace's hours of this month and the last. They go into its GpuNamespaceReport,
+ * because a tenant may not read the ledger.
+ */
 public final class TenantMonths {
+
+  /** A line's names come in this order. */
+  private static final List<Statement.By> GROUPS =
+      List.of(Statement.By.NAMESPACE, Statement.By.TEAM, Statement.By.MODEL);
 
   private TenantMonths() {}
 
-  /** With no more than {@link #of} needs, for a cache. */
+  /** Returns the day with only what {@link #of} needs, so that two months of days fit in memory. */
   public static UsageDay reduced(UsageDay day) {
-    var rows = new Rows();
-    day.rows().stream()
-        .filter(row -> !row.namespace().isEmpty())
-        .forEach(
-            row ->
-                rows.add(
-                    row.under(
-                        new UsageRow.Key(
-                            row.team().intern(),
-                            row.namespace().intern(),
-                            "",
-                            row.model().intern()))));
+    var rows = new RowSums();
+    for (UsageRow row : day.rows()) {
+      if (!row.namespace().isEmpty()) {
+        var withoutWorkload =
+            new UsageRow.Key(
+                row.team().intern(), row.namespace().intern(), "", row.model().intern());
+        rows.add(row.under(withoutWorkload));
+      }
+    }
     return new UsageDay(
         day.version(),
         day.day(),
@@ -45,59 +48,65 @@ public final class TenantMonths {
         day.currency(),
         day.prices(),
         rows.sorted(),
-        null,
-        null,
-        null,
+        /* teams= */ null,
+        /* nodes= */ null,
+        /* sharedNamespaces= */ null,
         day.unseenBeforeLoss());
   }
 
-  /** By namespace. {@code days} are in their order. */
+  /**
+   * Returns the months by namespace. This month comes first, even if it has no hours.
+   *
+   * @param days the oldest first
+   */
   public static Map<String, List<NamespaceStatus.Month>> of(
-      YearMonth current, Collection<UsageDay> days) {
+      YearMonth thisMonth, Collection<UsageDay> days) {
+    MonthSum current = MonthSum.of(thisMonth, days);
+    MonthSum previous = MonthSum.of(thisMonth.minusMonths(1), days);
     Map<String, List<NamespaceStatus.Month>> months = new HashMap<>();
-    for (YearMonth month : List.of(current, current.minusMonths(1))) {
-      Period period = Period.of(month);
-      var statement =
-          new Statement(
-              List.of(Statement.By.NAMESPACE, Statement.By.TEAM, Statement.By.MODEL),
-              null,
-              Prices.NONE);
-      days.stream().filter(period::take).forEach(statement::add);
+    current.byNamespace().forEach((namespace, month) -> months.put(namespace, List.of(month)));
+    previous
+        .byNamespace()
+        .forEach(
+            (namespace, month) -> {
+              NamespaceStatus.Month first =
+                  current.byNamespace().getOrDefault(namespace, current.empty(month.currency()));
+              months.put(namespace, List.of(first, month));
+            });
+    return months;
+  }
+
+  /** One month, for all the namespaces that have hours in it. */
+  private record MonthSum(
+      YearMonth month, List<String> notes, Map<String, NamespaceStatus.Month> byNamespace) {
+
+    static MonthSum of(YearMonth month, Collection<UsageDay> days) {
+      BillingPeriod period = BillingPeriod.of(month);
+      var statement = new Statement(GROUPS, /* namespace= */ null, Prices.NONE);
+      days.stream().filter(period::include).forEach(statement::add);
       List<String> notes = period.notes();
+      Map<String, NamespaceStatus.Month> byNamespace = new HashMap<>();
       statement.lines().stream()
           .collect(groupingBy(line -> line.names().get(0)))
           .forEach(
               (namespace, lines) ->
-                  months
-                      .computeIfAbsent(namespace, unused -> new ArrayList<>())
-                      .add(
-                          new NamespaceStatus.Month(
-                              month.toString(),
-                              PricedUsage.hours(
-                                      lines.stream()
-                                          .mapToLong(line -> line.tally().seconds().allocated())
-                                          .sum())
-                                  .doubleValue(),
-                              statement.currency(),
-                              notes,
-                              lines.stream()
-                                  .map(
-                                      line ->
-                                          line.tally()
-                                              .forTenant(line.names().get(1), line.names().get(2)))
-                                  .toList())));
+                  byNamespace.put(namespace, toMonth(month, statement.currency(), notes, lines)));
+      return new MonthSum(month, notes, byNamespace);
     }
-    // This month comes first, also where it is empty.
-    Period period = Period.of(current);
-    days.forEach(period::take);
-    months.values().stream()
-        .filter(each -> !each.get(0).month().equals(current.toString()))
-        .forEach(
-            each ->
-                each.add(
-                    0,
-                    new NamespaceStatus.Month(
-                        current.toString(), 0, each.get(0).currency(), period.notes(), List.of())));
-    return months;
+
+    NamespaceStatus.Month empty(String currency) {
+      return toMonth(month, currency, notes, List.of());
+    }
+  }
+
+  private static NamespaceStatus.Month toMonth(
+      YearMonth month, String currency, List<String> notes, List<Statement.Line> lines) {
+    long allocated = lines.stream().mapToLong(line -> line.usage().seconds().allocated()).sum();
+    List<NamespaceStatus.Hours> rows =
+        lines.stream()
+            .map(line -> line.usage().forTenant(line.names().get(1), line.names().get(2)))
+            .toList();
+    return new NamespaceStatus.Month(
+        month.toString(), PricedUsage.hours(allocated).doubleValue(), currency, notes, rows);
   }
 }

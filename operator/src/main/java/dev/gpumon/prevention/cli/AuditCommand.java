@@ -1,15 +1,13 @@
 package dev.gpumon.prevention.cli;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import dev.gpumon.app.cli.Main;
-import dev.gpumon.app.cli.inspect.StatusCommand;
 import dev.gpumon.base.Text;
-import dev.gpumon.base.input.Documents;
-import dev.gpumon.base.kube.Kube;
 import dev.gpumon.base.kube.connection.ClusterOptions;
 import dev.gpumon.base.terminal.Arguments;
 import dev.gpumon.base.terminal.Cells;
-import dev.gpumon.base.terminal.Table;
+import dev.gpumon.base.terminal.Columns;
+import dev.gpumon.base.terminal.ExitCodes;
+import dev.gpumon.base.terminal.Format;
+import dev.gpumon.base.terminal.Output;
 import dev.gpumon.fleet.StoredGpuMonitoring;
 import dev.gpumon.fleet.cli.ScopeOptions;
 import dev.gpumon.prevention.Audit;
@@ -17,22 +15,18 @@ import dev.gpumon.prevention.Prevention;
 import dev.gpumon.reconcile.ClusterPolicy;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
-import java.io.PrintWriter;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.Callable;
-import java.util.function.Function;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.Spec;
 
+/** {@code gpumon audit}: runs the {@link Audit} of existing workloads, and prints what it finds. */
 @Command(
     name = "audit",
     description = {
@@ -46,10 +40,6 @@ import picocli.CommandLine.Spec;
       "  gpumon audit --kai-fractions  the same, where KAI or Run:ai runs"
     })
 public final class AuditCommand implements Callable<Integer> {
-  @SuppressWarnings("NullAway.Init") // picocli sets it.
-  @Spec
-  CommandSpec spec;
-
   @Mixin ClusterOptions cluster = new ClusterOptions();
 
   @Option(
@@ -68,11 +58,7 @@ public final class AuditCommand implements Callable<Integer> {
   @Option(names = "--kai-fractions", description = "As if prevention.kaiFractions were set.")
   boolean kaiFractions;
 
-  @Option(
-      names = {"-o", "--output"},
-      paramLabel = "FORMAT",
-      description = "table (default) or json.")
-  StatusCommand.Format format = StatusCommand.Format.TABLE;
+  @Mixin Output output = new Output(Format.TABLE, Format.JSON);
 
   @Override
   public Integer call() {
@@ -83,56 +69,55 @@ public final class AuditCommand implements Callable<Integer> {
       ScopeOptions.requireNamespace(client, only);
       found = Audit.of(client, policy(client).and(exempt, kaiFractions), only);
     }
-    PrintWriter out = spec.commandLine().getOut();
-    if (format == StatusCommand.Format.JSON) {
-      out.println(Documents.JSON.valueToTree(Map.of("workloads", found)).toPrettyString());
+    if (output.format() == Format.JSON) {
+      output.printJson(Map.of("workloads", found));
     } else if (found.isEmpty()) {
-      out.println("Deny would refuse no workload that exists.");
+      output.println("Deny would refuse no workload that exists.");
     } else {
-      Map<String, Function<Audit.Entry, @Nullable Object>> columns = new LinkedHashMap<>();
-      columns.put("NAMESPACE", Audit.Entry::namespace);
-      columns.put("WORKLOAD", Audit.Entry::workload);
-      columns.put("REFUSED AT", entry -> entry.staysUp() ? "next edit" : "next start");
-      columns.put("WHY", entry -> Text.sentence(String.join("; ", entry.objections())));
-      Table.of(columns, found).wrapping().print(out);
-      out.println(
-          Cells.paragraph(
-              "Deny would refuse "
-                  + Cells.count(found.size(), "workload")
-                  + ". What runs now keeps running. A next edit is one to its containers: it can"
-                  + " still scale, restart and be deleted."));
+      printTable(found);
     }
-    return found.isEmpty() ? 0 : 1;
+    return found.isEmpty() ? ExitCodes.OK : ExitCodes.NEGATIVE;
   }
 
+  private void printTable(List<Audit.Entry> found) {
+    var columns = new Columns<Audit.Entry>();
+    columns.addCell("NAMESPACE", Audit.Entry::namespace);
+    columns.addCell("WORKLOAD", Audit.Entry::workload);
+    columns.addCell("REFUSED AT", entry -> entry.staysUp() ? "next edit" : "next start");
+    columns
+        .addCell("WHY", entry -> Text.sentence(String.join("; ", entry.objections())))
+        .wrapToFit();
+    output.printRows(columns, found);
+    output.printParagraph(
+        "Deny would refuse "
+            + Cells.count(found.size(), "workload")
+            + ". What runs now keeps running. A next edit is one to its containers: it can"
+            + " still scale, restart and be deleted.");
+  }
+
+  /** The installed policy, or else the one that the chart would install with its defaults. */
   private Prevention policy(KubernetesClient client) {
+    var defaults = new Prevention(Set.copyOf(Prevention.ALWAYS_SPARED), /* kaiFractions= */ false);
     try {
-      String installed =
-          client.raw(
-              "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies/"
-                  + Prevention.POLICY);
-      if (installed != null) {
-        return Prevention.of(Kube.SERIALIZATION.unmarshal(installed, JsonNode.class));
-      }
-      return new Prevention(Set.copyOf(Prevention.ALWAYS_SPARED), false)
-          .and(
-              Stream.concat(
-                      Stream.of(
-                          StoredGpuMonitoring.read(client)
-                              .map(StoredGpuMonitoring::namespace)
-                              .orElse("gpumon")),
-                      Stream.ofNullable(ClusterPolicy.read(client))
-                          .flatMap(stack -> Stream.ofNullable(stack.namespace())))
-                  .toList(),
-              false);
+      return Prevention.readInstalled(client)
+          .orElseGet(() -> defaults.and(systemNamespaces(client), false));
     } catch (KubernetesClientException e) {
       if (e.getCode() != 403) {
         throw e;
       }
-      Main.warn(
-          spec.commandLine().getErr(),
-          "you may not read the policy's settings, so this goes by the chart's defaults");
-      return new Prevention(Set.copyOf(Prevention.ALWAYS_SPARED), false);
+      output.warn("you may not read the policy's settings, so this goes by the chart's defaults");
+      return defaults;
     }
+  }
+
+  /** The namespaces of gpumon and of the GPU Operator, which the chart exempts. */
+  private static List<String> systemNamespaces(KubernetesClient client) {
+    List<String> namespaces = new ArrayList<>();
+    namespaces.add(
+        StoredGpuMonitoring.read(client).map(StoredGpuMonitoring::namespace).orElse("gpumon"));
+    Optional.ofNullable(ClusterPolicy.read(client))
+        .map(ClusterPolicy::namespace)
+        .ifPresent(namespaces::add);
+    return namespaces;
   }
 }

@@ -4,15 +4,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.gpumon.api.nodereport.IllegalProcess;
 import dev.gpumon.base.input.Documents;
+import dev.gpumon.base.terminal.Format;
 import dev.gpumon.fleet.Fleet;
 import dev.gpumon.fleet.LiveFigures.ProcessUse;
 import dev.gpumon.fleet.StoredGpuMonitoring;
 import dev.gpumon.fleet.cli.ClusterView;
 import dev.gpumon.fleet.cli.LiveReader;
-import dev.gpumon.illegal.cli.ProcessListing.Format;
+import dev.gpumon.testing.CommandRun;
 import dev.gpumon.testing.ReportBuilder;
-import java.io.PrintWriter;
-import java.io.StringWriter;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Collections;
@@ -20,6 +19,7 @@ import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 
+/** What gpumon ps prints. */
 class ProcessListingTest {
   private static final Instant NOW = Instant.parse("2027-01-01T12:00:00Z");
   private static final IllegalProcess POD = finding(7, "ml", "Job ml/\033[2Jtrain", null);
@@ -36,13 +36,12 @@ class ProcessListingTest {
     assertThat(
             print(
                 ProcessListing.of(view, null, Duration.ofHours(12), NOW)
-                    .with(
+                    .withFigures(
                         new LiveReader.Answers<>(
                             Map.of(
                                 "n1",
                                 List.of(live(7, "illegal", 70L << 30), live(8, "allowed", 1))),
-                            List.of()),
-                        null),
+                            List.of())),
                 Format.TABLE))
         .isEqualTo(
             """
@@ -69,11 +68,11 @@ class ProcessListingTest {
         new LiveReader.Answers<>(
             Map.of("n1", List.of(live(7, "illegal", 1), live(8, "allowed", 300L << 20))),
             List.of("n2 is silent"));
-    assertThat(print(findings.with(answers, process -> true), Format.TABLE))
+    assertThat(print(findings.withAllProcesses(answers, null), Format.TABLE))
         .containsPattern("7 .* illegal .*\n.* 8 .* allowed .* 300Mi")
         .hasLineCount(5);
-    assertThat(findings.with(answers, process -> true).gaps()).contains("n2 is silent");
-    assertThat(findings.with(answers, null).gaps()).doesNotContain("n2 is silent");
+    assertThat(findings.withAllProcesses(answers, null).gaps()).contains("n2 is silent");
+    assertThat(findings.withFigures(answers).gaps()).doesNotContain("n2 is silent");
   }
 
   private static ProcessUse live(int pid, String verdict, long bytes) {
@@ -127,9 +126,7 @@ class ProcessListingTest {
   }
 
   private static String print(ProcessListing listing, Format format) {
-    var out = new StringWriter();
-    listing.print(format, new PrintWriter(out));
-    return out.toString();
+    return CommandRun.printed(format, listing::print).out();
   }
 
   private static ClusterView view(

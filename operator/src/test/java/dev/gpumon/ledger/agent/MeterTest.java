@@ -10,6 +10,7 @@ import dev.gpumon.api.usage.UsageRow;
 import dev.gpumon.base.metrics.Series;
 import dev.gpumon.holders.agent.Holders;
 import dev.gpumon.holders.agent.HoldersFixture;
+import dev.gpumon.ledger.RowBuilder;
 import dev.gpumon.node.NodeView;
 import dev.gpumon.verdict.Owner;
 import dev.gpumon.verdict.PodFacts;
@@ -30,49 +31,49 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
+/** What the agent counts from its polls, and what it writes as its accounts. */
 class MeterTest {
 
   private static final AgentConfig CONFIG = AgentConfig.of(GpuMonitoring.of(null));
   private static final PodFacts A = HoldersFixture.pod("ml", "a");
 
-  private final HoldersFixture bay = new HoldersFixture();
+  private final HoldersFixture node = new HoldersFixture();
   private final Holders holders = new Holders(false);
   private long second;
   private final Meter meter = new Meter("n", () -> TimeUnit.SECONDS.toNanos(second));
 
   MeterTest() {
-    meter.keepBook();
+    meter.keepAccount();
   }
 
   @Test
   void anIntrudersWorkIsIllegalOnceAndNeverTheHolders() {
-    var thief = new Owner.Host("bob", "session-1.scope", null);
-    bay.grant(A, null, 0.5, null)
+    var intruder = new Owner.Host("bob", "session-1.scope", null);
+    node.grant(A, null, 0.5, null)
         .run(A, null, 0.1)
-        .run(thief, null, 0.4, Verdict.ILLEGAL, Reason.HOST_PROCESS)
-        .run(thief, null, 0.4, Verdict.ILLEGAL, Reason.HOST_PROCESS);
+        .run(intruder, null, 0.4, Verdict.ILLEGAL, Reason.HOST_PROCESS)
+        .run(intruder, null, 0.4, Verdict.ILLEGAL, Reason.HOST_PROCESS);
     poll(0, 100);
     assertThat(rows())
         .containsExactly(
-            new UsageRow("", "ml", "Job/a", "NVIDIA H100", 10, 40, 0, 0, 0, 0, 15_000),
-            new UsageRow(UsageRow.HOST, "", "User/bob", "NVIDIA H100", 0, 0, 0, 0, 0, 100, 0),
-            new UsageRow(UsageRow.UNALLOCATED, "", "", "NVIDIA H100", 0, 0, 0, 50, 0, 0, 15_000));
+            row("", "ml", "Job/a").used(10).idle(40).joules(15_000).build(),
+            row(UsageRow.HOST, "", "User/bob").illegal(100).build(),
+            row(UsageRow.UNALLOCATED, "", "").unallocated(50).joules(15_000).build());
   }
 
   @Test
   void timeWithNoFigureIsUnmeasuredAndTimeWithNoAccountIsLeftOut() {
-    bay.grant(A, null, 1, null).listed = false;
+    node.grant(A, null, 1, null).listed = false;
     poll(0, 10);
     poll(5000);
-    bay.allocations = null;
+    node.allocations = null;
     poll(5010);
-    assertThat(rows())
-        .containsExactly(new UsageRow("", "ml", "Job/a", "NVIDIA H100", 0, 0, 10, 0, 0, 0, 0));
+    assertThat(rows()).containsExactly(row("", "ml", "Job/a").unmeasured(10).build());
   }
 
   @Test
   void anAllowedSlurmJobIsBilledToItsUser() {
-    bay.run(
+    node.run(
         new Owner.SlurmJob("12", new Owner.Host("ann", null, null)),
         null,
         0.5,
@@ -110,18 +111,18 @@ class MeterTest {
   @Test
   void midnightSplitsAPoll() {
     poll(86_397, 86_402);
-    assertThat(meter.read(HoldersFixture.START).orElseThrow().account().days())
+    assertThat(meter.snapshot(HoldersFixture.START).orElseThrow().account().days())
         .extracting(NodeAccount.Part::day, part -> part.rows().get(0).unallocated())
         .containsExactly(tuple("2026-03-01", 3L), tuple("2026-03-02", 2L));
   }
 
   @Test
   void aCounterStartsAtZeroAndOutlivesItsPod() {
-    bay.grant(A, null, 1, null).run(A, null, 1);
+    node.grant(A, null, 1, null).run(A, null, 1);
     poll(0, 20);
     assertThat(used()).containsExactly(0.0);
-    bay.allocations = List.of();
-    bay.processes.clear();
+    node.allocations = List.of();
+    node.processes.clear();
     poll(25);
     assertThat(used()).containsExactly(20.0);
   }
@@ -148,21 +149,21 @@ class MeterTest {
   @Property(tries = 100, seed = "17")
   void whateverIsGrantedTheRowsAddUpToTheCard(@ForAll long seed) {
     var random = new Random(seed);
-    var node = new MeterTest();
-    node.poll(0);
+    var test = new MeterTest();
+    test.poll(0);
     for (int poll = 0; poll < 30; poll++) {
-      node.bay.allocations = List.of();
-      node.bay.processes.clear();
+      test.node.allocations = List.of();
+      test.node.processes.clear();
       for (int pods = random.nextInt(5); pods > 0; pods--) {
         PodFacts pod = HoldersFixture.pod("ns-" + random.nextInt(3), "pod-" + pods);
-        node.bay
+        test.node
             .grant(pod, null, random.nextDouble(), null)
             .run(pod, null, random.nextInt(5) == 0 ? Double.NaN : random.nextDouble());
       }
-      node.poll(node.second + 1 + random.nextInt(30));
+      test.poll(test.second + 1 + random.nextInt(30));
     }
-    List<UsageRow> rows = node.rows();
-    assertThat(rows.stream().mapToLong(UsageRow::capacity).sum()).isEqualTo(node.second);
+    List<UsageRow> rows = test.rows();
+    assertThat(rows.stream().mapToLong(UsageRow::capacity).sum()).isEqualTo(test.second);
     assertThat(rows)
         .allMatch(
             row ->
@@ -175,13 +176,17 @@ class MeterTest {
   private void poll(long... seconds) {
     for (long at : seconds) {
       second = at;
-      NodeView view = bay.view(at);
+      NodeView view = node.view(at);
       meter.count(view.time(), view, holders.advance(view, List.of(), Map.of()), List.of(), CONFIG);
     }
   }
 
+  private static RowBuilder row(String team, String namespace, String workload) {
+    return new RowBuilder(team, namespace, workload, "NVIDIA H100");
+  }
+
   private List<UsageRow> rows() {
-    return meter.read(HoldersFixture.START).orElseThrow().account().days().get(0).rows();
+    return meter.snapshot(HoldersFixture.START).orElseThrow().account().days().get(0).rows();
   }
 
   private List<Double> used() {

@@ -6,17 +6,18 @@ import dev.gpumon.api.monitoring.UsageSpec;
 import dev.gpumon.api.settings.Prices;
 import dev.gpumon.api.usage.UsageDay;
 import dev.gpumon.api.usage.UsageRow;
-import dev.gpumon.ledger.Period;
+import dev.gpumon.base.terminal.Format;
+import dev.gpumon.ledger.BillingPeriod;
+import dev.gpumon.ledger.RowBuilder;
 import dev.gpumon.ledger.Statement;
 import dev.gpumon.testing.CommandRun;
-import java.io.PrintWriter;
-import java.io.StringWriter;
 import java.time.YearMonth;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
+/** What gpumon usage prints of one day, and which options it refuses. */
 class UsageTest {
 
   private static final UsageDay DAY =
@@ -29,18 +30,21 @@ class UsageTest {
           "USD",
           List.of(new UsageSpec.Price("H100", "2.90")),
           List.of(
-              new UsageRow("=1+1", "ml", "<img src=x>/${title}", "H100", 3600, 7200, 0, 0, 0, 0, 0),
-              new UsageRow(UsageRow.UNSEEN, "", "", "T4", 0, 0, 0, 0, 1800, 0, 0)),
-          null,
-          null,
-          null,
-          null);
+              new RowBuilder("=1+1", "ml", "<img src=x>/${title}", "H100")
+                  .used(3600)
+                  .idle(7200)
+                  .build(),
+              new RowBuilder(UsageRow.UNSEEN, "", "", "T4").unseen(1800).build()),
+          /* teams= */ null,
+          /* nodes= */ null,
+          /* sharedNamespaces= */ null,
+          /* unseenBeforeLoss= */ null);
 
   @Test
   void theCsvKeepsTextAsTextAndLeavesAnUnknownCostEmpty() {
-    var out = new StringWriter();
-    new UsageListing(statement(Statement.By.DAY, Statement.By.TEAM)).printCsv(new PrintWriter(out));
-    assertThat(out.toString().lines().skip(1))
+    var listing = new UsageListing(statement(Statement.By.DAY, Statement.By.TEAM));
+    CommandRun run = CommandRun.printed(Format.CSV, output -> listing.printCsv(output, List.of()));
+    assertThat(run.out().lines().skip(1))
         .containsExactly(
             "2026-11-02,'=1+1,allocated,3.0000,3.0000,1.0000,2.0000,0.0000,0.0000,0.0000,0.0000,,8.70,5.80,0.0000,USD",
             "2026-11-02,(unseen),unseen,0.5000,0.0000,0.0000,0.0000,0.0000,0.0000,0.5000,0.0000,,,,0.5000,");
@@ -48,9 +52,10 @@ class UsageTest {
 
   @Test
   void byModelALineSaysWhoseItIsNotAndAPartialCostIsMarked() {
-    var out = new StringWriter();
-    new UsageListing(statement(Statement.By.MODEL)).table().print(new PrintWriter(out));
-    assertThat(out.toString())
+    var listing = new UsageListing(statement(Statement.By.MODEL));
+    CommandRun run =
+        CommandRun.printed(Format.TABLE, output -> listing.printTable(output, "Hours", List.of()));
+    assertThat(run.out())
         .containsPattern("T4 \\(unseen\\) +0.50 ")
         .containsPattern("Total +3.50 .* 8.70\\+");
   }
@@ -59,7 +64,7 @@ class UsageTest {
   void thePageKeepsTextAsTextAndLoadsNothing() {
     var page = new UsagePage(null, Prices.NONE);
     page.add(DAY);
-    assertThat(page.html("Hours", Period.of(YearMonth.of(2026, 11)), List.of("<b>note")))
+    assertThat(page.html("Hours", BillingPeriod.of(YearMonth.of(2026, 11)), List.of("<b>note")))
         .contains("ml/&lt;img src=x&gt;/${title}", "&lt;b&gt;note", "2026-11-02: 2.00 hours idle")
         .doesNotContain("<img", "<script", "href", "http:", "https:");
   }
@@ -79,8 +84,8 @@ class UsageTest {
           --price=H100=1 --price=h100=2       | two prices
           --by=colour                         | --by
           """)
-  void badInputIsRefusedByName(String options, String complaint) {
-    CommandRun.gpumon((Object[]) ("usage " + options).split(" ", -1)).assertRefused(complaint);
+  void badInputIsRefusedByName(String options, String error) {
+    CommandRun.gpumon((Object[]) ("usage " + options).split(" ", -1)).assertRefused(error);
   }
 
   private static Statement statement(Statement.By... groups) {

@@ -7,6 +7,7 @@ import java.util.Map;
 import java.util.Set;
 import org.junit.jupiter.api.Test;
 
+/** The cache of namespaces' teams. */
 class TeamsTest {
   @Test
   void aNamespaceThatLivesBetweenTwoPassesKeepsItsTeamUntilItIsStored() {

@@ -1,0 +1,106 @@
+package dev.gpumon.ledger;
+
+import dev.gpumon.api.usage.UsageDay;
+import dev.gpumon.base.Text;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.LocalDate;
+import java.time.YearMonth;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+
+/**
+ * The days that a {@link Statement} is about. It also notes which of them the ledger has, so that a
+ * reader can be told when the figures are not complete or not final. Not thread-safe.
+ */
+public final class BillingPeriod {
+
+  private final LocalDate first;
+  private final LocalDate last;
+  private final Set<String> wholeDays = new HashSet<>();
+  private final List<String> partialDays = new ArrayList<>();
+  private final List<String> openDays = new ArrayList<>();
+  private final List<String> daysWithMissingAccounts = new ArrayList<>();
+
+  public BillingPeriod(LocalDate first, LocalDate last) {
+    this.first = first;
+    this.last = last;
+  }
+
+  public static BillingPeriod of(YearMonth month) {
+    return new BillingPeriod(month.atDay(1), month.atEndOfMonth());
+  }
+
+  public LocalDate first() {
+    return first;
+  }
+
+  /** This day belongs to the period too. */
+  public LocalDate last() {
+    return last;
+  }
+
+  public List<LocalDate> dates() {
+    return first.datesUntil(last.plusDays(1)).toList();
+  }
+
+  /** Notes that the ledger has this day. Returns false, and does nothing, for a day outside. */
+  public boolean include(UsageDay day) {
+    LocalDate date = LocalDate.parse(day.day());
+    if (date.isBefore(first) || date.isAfter(last)) {
+      return false;
+    }
+    if (Duration.between(Instant.parse(day.from()), Instant.parse(day.until())).toDays() == 1) {
+      wholeDays.add(day.day());
+    } else {
+      partialDays.add(day.day());
+    }
+    if (day.unseenBeforeLoss() != null) {
+      daysWithMissingAccounts.add(day.day());
+    }
+    if (!day.closed()) {
+      openDays.add(day.day());
+    }
+    return true;
+  }
+
+  /**
+   * Says why the figures are not complete or not final. The sentences are stored in tenants'
+   * reports, so they name nothing that changes more than once a day.
+   */
+  public List<String> notes() {
+    List<String> notes = new ArrayList<>();
+    if (wholeDays.isEmpty() && partialDays.isEmpty()) {
+      notes.add("The ledger has no day of this period.");
+    } else if (wholeDays.size() != length()) {
+      notes.add("The ledger covers only part of this period: " + describeCoverage() + ".");
+    }
+    if (!daysWithMissingAccounts.isEmpty()) {
+      notes.add(
+          "Accounts went missing, so some unseen hours may be a team's: "
+              + Text.some(daysWithMissingAccounts)
+              + ".");
+    }
+    if (!openDays.isEmpty()) {
+      notes.add("Not closed yet, and up to half an hour behind: " + Text.some(openDays) + ".");
+    }
+    return notes;
+  }
+
+  private String describeCoverage() {
+    List<String> clauses = new ArrayList<>();
+    if (!wholeDays.isEmpty()) {
+      clauses.add(wholeDays.size() + " of its " + length() + " days");
+    }
+    if (!partialDays.isEmpty()) {
+      clauses.add("part of " + Text.some(partialDays));
+    }
+    return String.join(", and ", clauses);
+  }
+
+  private long length() {
+    return last.toEpochDay() - first.toEpochDay() + 1;
+  }
+}

@@ -1,0 +1,14 @@
+package dev.gpumon.ledger.agent;
+
+/**
+ * The running figures of one row or one group of counters, not yet rounded. All but {@code joules}
+ * are GPU seconds, and the first four add up to the node's capacity. Not thread-safe.
+ */
+final class UsageSums {
+  double used;
+  double idle;
+  double unmeasured;
+  double unallocated;
+  double illegal;
+  double joules;
+}
