@@ -36,8 +36,10 @@
             <id>default-test</id>
             <configuration>
               <excludedGroups>node</excludedGroups>
-              <!-- Each class has a cluster of its own, and waits much of its time. -->
-              <forkCount>3</forkCount>
+              <!-- Each fork has one control plane, and waits much of its time. -->
+              <forkCount>5</forkCount>
+              <!-- UpgradeTest takes longest, so it must not start last. -->
+              <runOrder>reversealphabetical</runOrder>
               <systemPropertyVariables>
                 <quickStarts>true</quickStarts>
               </systemPropertyVariables>

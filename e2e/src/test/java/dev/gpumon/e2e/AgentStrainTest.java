@@ -95,8 +95,8 @@ class AgentStrainTest extends OnSimulatedNode {
                 .containsExactly(8800.0 * (1 << 20)));
     assertThat(
             cluster.audit().stream()
-                .filter(entry -> entry.path("verb").asText().equals("list"))
-                .map(entry -> entry.path("requestURI").asText())
+                .filter(request -> request.verb().equals("list"))
+                .map(request -> request.requestURI())
                 .filter(uri -> uri.contains("spec.nodeName")))
         .isNotEmpty()
         .allMatch(uri -> uri.contains("resourceVersion=0"));

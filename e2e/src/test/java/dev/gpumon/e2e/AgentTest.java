@@ -25,7 +25,7 @@ import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.ConfigBuilder;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientBuilder;
-import io.fabric8.kubernetes.client.jdkhttp.JdkHttpClientFactory;
+import io.fabric8.kubernetes.client.okhttp.OkHttpClientFactory;
 import java.nio.file.Path;
 import java.time.Clock;
 import java.time.Instant;
@@ -76,11 +76,10 @@ class AgentTest extends OnSimulatedNode {
         .hasLineCount(2);
     assertThat(
             Kube.SERIALIZATION
-                .unmarshal(
-                    cluster.kubectl("gpumon", "ps", "--since=12h", "-o=json"), JsonNode.class)
+                .unmarshal(probe.gpumon("ps", "--since=12h", "-o=json").out(), JsonNode.class)
                 .findValuesAsText("owner"))
         .containsExactly("Pod research/env-all", "user ubuntu in session-7.scope");
-    assertThat(cluster.kubectl("gpumon", "status"))
+    assertThat(probe.gpumon("status").out())
         .contains("1 fully seen", "1; gpumon ps lists them", "There is no NVIDIA ClusterPolicy");
     assertThat(agent().values("gpumon_container_memory_used_bytes", "pod_name=proper"))
         .containsExactly(1024.0 * (1 << 20));
@@ -300,7 +299,7 @@ class AgentTest extends OnSimulatedNode {
             .build();
     try (KubernetesClient client =
             new KubernetesClientBuilder()
-                .withHttpClientFactory(new JdkHttpClientFactory())
+                .withHttpClientFactory(new OkHttpClientFactory())
                 .withConfig(config)
                 .build();
         var own = new OwnNode(client, "retry");

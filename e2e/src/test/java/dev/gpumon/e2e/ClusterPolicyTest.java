@@ -1,7 +1,6 @@
 package dev.gpumon.e2e;
 
 import static dev.gpumon.e2e.Probe.eventually;
-import static dev.gpumon.e2e.Probe.throughout;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -31,7 +30,7 @@ class ClusterPolicyTest extends OnSimulatedNode {
   @AfterEach
   void reset() {
     gpuOperator.pause(false);
-    cluster.kubectl("delete", "gpumonitoring", "--all", "--timeout=1m");
+    probe.deleteResource();
     cluster.apply("helm", GpuOperatorStandIn.policyYaml());
     assertThat(node.missingMounts).isEmpty();
     assertThat(probe.refusals()).isEmpty();
@@ -49,7 +48,7 @@ class ClusterPolicyTest extends OnSimulatedNode {
     assertThat(patched).isEqualTo(before.path("spec"));
     assertThat(probe.events("ExporterPatched")).isNotEmpty();
 
-    cluster.kubectl("delete", "gpumonitoring", "cluster");
+    probe.deleteResource();
 
     assertThat(gpuOperator.policy().path("spec")).isEqualTo(before.path("spec"));
     assertThat(gpuOperator.policy().at("/metadata/managedFields").toString())
@@ -63,7 +62,7 @@ class ClusterPolicyTest extends OnSimulatedNode {
     JsonNode before = gpuOperator.policy().path("spec");
     create();
 
-    cluster.kubectl("delete", "gpumonitoring", "cluster");
+    probe.deleteResource();
 
     assertThat(gpuOperator.policy().path("spec")).isEqualTo(before);
     theirMetrics();
@@ -87,7 +86,7 @@ class ClusterPolicyTest extends OnSimulatedNode {
 
     probe.awaitCondition("Stalled", "True Reverted");
     assertThat(probe.condition("Stalled").getMessage()).startsWith("argocd set");
-    throughout(3, () -> assertThat(configName()).isEmpty());
+    throughoutARetry(() -> assertThat(configName()).isEmpty());
 
     cluster.apply("argocd", GpuOperatorStandIn.policyYaml());
     probe.awaitCondition("ExporterRolledOut", "True Complete");
@@ -108,7 +107,7 @@ class ClusterPolicyTest extends OnSimulatedNode {
             "Unmanaged",
             "dcgmExporter: {config: {name: gpumon-dcgm-metrics}}");
     probe.awaitCondition("FullCoverage", "True AllSeen");
-    cluster.kubectl("delete", "gpumonitoring", "cluster");
+    probe.deleteResource();
     assertThat(configName()).isEqualTo("their-metrics");
   }
 
@@ -135,7 +134,7 @@ class ClusterPolicyTest extends OnSimulatedNode {
     probe.exporter("{mode: Unmanaged}");
 
     assertThat(gpuOperator.policy().at("/spec/dcgmExporter").has("config")).isFalse();
-    throughout(2, () -> assertThat(probe.metricsConfigMaps()).hasSize(1));
+    throughoutARetry(() -> assertThat(probe.metricsConfigMaps()).hasSize(1));
     gpuOperator.pause(false);
     eventually(() -> assertThat(probe.metricsConfigMaps()).isEmpty());
   }
@@ -185,7 +184,7 @@ class ClusterPolicyTest extends OnSimulatedNode {
         "delete", "configmap", ours, "-n", GpuOperatorStandIn.NAMESPACE, "--wait=false");
     probe.exporter("{conflictPolicy: Report}");
     assertThat(probe.status().exporter().configMap()).isEqualTo(ours);
-    cluster.kubectl("delete", "gpumonitoring", "cluster");
+    probe.deleteResource();
     assertThat(gpuOperator.policy().path("spec")).isEqualTo(before);
     dropConfig();
   }
@@ -198,8 +197,8 @@ class ClusterPolicyTest extends OnSimulatedNode {
     probe.awaitCondition("ExporterRolledOut", "True Complete");
     String ours = configName();
     cluster.kubectl("delete", "configmap", "their-metrics", "-n", GpuOperatorStandIn.NAMESPACE);
-    throughout(1, () -> assertThat(configName()).isEqualTo(ours));
-    cluster.kubectl("delete", "gpumonitoring", "cluster");
+    throughoutARetry(() -> assertThat(configName()).isEqualTo(ours));
+    probe.deleteResource();
     assertThat(configName()).isEmpty();
   }
 
@@ -212,8 +211,7 @@ class ClusterPolicyTest extends OnSimulatedNode {
     for (int writes = 1; writes <= 2; writes++) {
       long expected = before + writes;
       eventually(() -> assertThat(configName()).startsWith("gpumon"));
-      throughout(
-          2,
+      throughoutARetry(
           () -> {
             cluster.apply("flux", withConfig("their-metrics"));
             assertThat(probe.policyWrites()).isLessThanOrEqualTo(expected);
@@ -223,7 +221,7 @@ class ClusterPolicyTest extends OnSimulatedNode {
       probe.retry();
     }
     eventually(() -> assertThat(configName()).startsWith("gpumon"));
-    cluster.kubectl("delete", "gpumonitoring", "cluster");
+    probe.deleteResource();
     cluster.apply("flux", GpuOperatorStandIn.policyYaml());
     dropConfig();
   }
@@ -233,7 +231,7 @@ class ClusterPolicyTest extends OnSimulatedNode {
     create();
     dropConfig();
     probe.awaitCondition("Stalled", "True Reverted");
-    throughout(1, () -> assertThat(configName()).isEmpty());
+    throughoutARetry(() -> assertThat(configName()).isEmpty());
   }
 
   @Test
@@ -307,7 +305,7 @@ class ClusterPolicyTest extends OnSimulatedNode {
     String mounted = configName();
     gpuOperator.pause(true);
 
-    cluster.kubectl("delete", "gpumonitoring", "cluster", "--timeout=2m");
+    probe.deleteResource();
 
     assertThat(probe.metricsConfigMaps()).containsExactly(mounted);
     assertThat(probe.events("ConfigMapLeftBehind"))

@@ -16,25 +16,23 @@ import java.util.ArrayList;
 import java.util.Base64;
 import java.util.List;
 import java.util.regex.Matcher;
-import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.TestInstance;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** How a command reaches a real API server, by the kubeconfigs that people have. */
-@TestInstance(TestInstance.Lifecycle.PER_CLASS)
-class ConnectionTest {
+class ConnectionTest extends OnControlPlane {
   private static final String PASSWORD = "changeit";
 
-  private ControlPlane cluster;
+  @TempDir static Path dir;
   private Path certificate;
   private Path key;
 
-  @BeforeAll
-  void start(@TempDir Path dir) throws Exception {
+  /** The API server must be started with the authority of the client certificate. */
+  @Override
+  ControlPlane controlPlane() throws Exception {
     Path store = dir.resolve("client.p12");
     try (var programs = new Programs(dir)) {
       programs.run(
@@ -57,21 +55,22 @@ class ConnectionTest {
             dir.resolve("client.key"),
             "PRIVATE KEY",
             keys.getKey("mykey", PASSWORD.toCharArray()).getEncoded());
-    cluster = ControlPlane.onLoopback("--client-ca-file=" + certificate);
-    cluster.kubectl("create", "-f", "crds");
+    return ControlPlane.onLoopback("--client-ca-file=" + certificate);
+  }
+
+  @BeforeAll
+  void letFinanceReadTheLedger() {
+    cluster.installOurCrds();
     cluster.kubectl("create", "clusterrole", "finance", "--verb=list", "--resource=gpuusages");
     cluster.kubectl(
         "create", "clusterrolebinding", "finance", "--clusterrole=finance", "--group=finance");
   }
 
-  @AfterAll
-  void stop() {
-    cluster.close();
-  }
-
   @Test
   void aClientKeyNeedNotSayInItsHeaderThatItIsElliptic() {
-    assertThat(version(as("client-certificate: %s, client-key: %s".formatted(certificate, key))))
+    assertThat(
+            versionFromJar(
+                as("client-certificate: %s, client-key: %s".formatted(certificate, key))))
         .contains("Operator:");
   }
 
@@ -98,9 +97,9 @@ class ConnectionTest {
         authority.toString());
 
     assertThat(version(named)).contains("Operator:");
-    assertThat(version(unnamed)).contains("certification path");
+    assertThat(versionFromJar(unnamed)).contains("certification path");
     assertThat(
-            version(
+            versionFromJar(
                 unnamed,
                 "-Djavax.net.ssl.trustStore=" + store,
                 "-Djavax.net.ssl.trustStorePassword=" + PASSWORD))
@@ -118,7 +117,7 @@ class ConnectionTest {
     cluster.programs.start(
         "socks", List.of(Programs.tool("microsocks"), "-i", "127.0.0.1", "-p", port));
 
-    eventually(() -> assertThat(version(proxied)).contains("Operator:"));
+    eventually(() -> assertThat(versionFromJar(proxied)).contains("Operator:"));
   }
 
   /**
@@ -198,7 +197,7 @@ class ConnectionTest {
                 .attempt(List.of("script", "-qec", command + " | cat", "/dev/null"), "42\n")
                 .out())
         .contains("Code: ", "Operator:");
-    assertThat(version(Disk.read(file))).contains("interactiveMode: Always");
+    assertThat(versionFromJar(Disk.read(file))).contains("interactiveMode: Always");
   }
 
   @Test
@@ -231,10 +230,16 @@ class ConnectionTest {
 
   /** Whether kubectl, and then gpumon, can read the ledger with it. */
   private List<Boolean> both(String kubeconfig) {
-    String option = "--kubeconfig=" + Disk.write(cluster.dir.resolve("compared"), kubeconfig);
+    Path file = Disk.write(cluster.dir.resolve("compared"), kubeconfig);
+    String option = "--kubeconfig=" + file;
+    // A login plugin shares the command's standard streams, so the command needs its own process.
+    Programs.Result usage =
+        kubeconfig.contains("exec:")
+            ? probe.gpumonJar("usage", option)
+            : probe.gpumon("usage", option);
     return List.of(
         cluster.tryKubectl("", "get", "--raw=" + StoredLedger.DAYS, option).code() == 0,
-        cluster.programs.attempt(Programs.gpumon(List.of("usage", option)), "").code() == 0);
+        usage.code() == 0);
   }
 
   private String token() {
@@ -254,7 +259,15 @@ class ConnectionTest {
     assertThat(file.toFile().setExecutable(true)).isTrue();
   }
 
-  private String version(String kubeconfig, String... javaOptions) {
+  private String version(String kubeconfig) {
+    return probe
+        .gpumon(
+            "version", "--kubeconfig=" + Disk.write(cluster.dir.resolve("trusting"), kubeconfig))
+        .text();
+  }
+
+  /** For what depends on the JVM's options, its terminal or the libraries in the built jar. */
+  private String versionFromJar(String kubeconfig, String... javaOptions) {
     List<String> command =
         new ArrayList<>(
             Programs.gpumon(

@@ -3,8 +3,8 @@ package dev.gpumon.e2e;
 import static dev.gpumon.e2e.Probe.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.gpumon.api.Names;
 import dev.gpumon.api.node.NodeFacts;
+import dev.gpumon.api.node.NodeJson;
 import dev.gpumon.api.node.NodeMarks;
 import dev.gpumon.base.kube.ResourceQuery;
 import dev.gpumon.base.kube.WatchCache;
@@ -21,12 +21,16 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
-/** A thousand made-up nodes fail at once. */
+/**
+ * The limit on cordons, when 300 made-up nodes fail at once. That is more than the operator writes
+ * in one batch.
+ */
 class CordonCapTest extends OnSimulatedNode {
-  private static final int NODES = 1000;
+  private static final int NODES = 300;
+  private static final int CAP = NODES / 10;
 
   private final Set<String> cordoned = ConcurrentHashMap.newKeySet();
-  private final AtomicInteger mostAtOnce = new AtomicInteger();
+  private final AtomicInteger maxAtOnce = new AtomicInteger();
 
   @Test
   void theCapHoldsThoughTheLeaderIsKilled() {
@@ -40,13 +44,13 @@ class CordonCapTest extends OnSimulatedNode {
     eventually(
         () ->
             assertThat(probe.condition("NodeActionsApplied").getMessage())
-                .endsWith("0 of at most 100."));
+                .endsWith("0 of at most " + CAP + "."));
 
     Process leader = node.operator().process();
     try (var nodes =
         watch(
             () -> {
-              if (cordoned.size() == 30) {
+              if (cordoned.size() == CAP / 3) {
                 leader.destroyForcibly();
               }
             })) {
@@ -62,23 +66,23 @@ class CordonCapTest extends OnSimulatedNode {
       eventually(
           () ->
               assertThat(Scrape.of(node.operator().address()).values("gpumon_cordons"))
-                  .containsExactly(100.0, 900.0));
+                  .containsExactly((double) CAP, (double) (NODES - CAP)));
 
       String first = Collections.min(cordoned);
       int number = Integer.parseInt(first.replace("node-", ""));
       fleet.setBroken(number, number + 1, false);
-      eventually(() -> assertThat(cordoned).hasSize(100).doesNotContain(first));
+      eventually(() -> assertThat(cordoned).hasSize(CAP).doesNotContain(first));
 
-      cluster.kubectl("delete", "gpumonitoring", Names.RESOURCE, "--timeout=2m");
+      probe.deleteResource();
       eventually(
           () ->
               assertThat(nodes.items())
                   .extracting(NodeFacts::marks)
                   .containsOnly(
                       NodeMarks.NONE, new NodeMarks(null, NodeMarks.Cordon.THEIRS, Set.of())));
-      assertThat(cordoned).hasSize(100);
+      assertThat(cordoned).hasSize(CAP);
     }
-    assertThat(mostAtOnce).hasValue(100);
+    assertThat(maxAtOnce).hasValue(CAP);
     assertThat(probe.refusals()).isEmpty();
   }
 
@@ -86,18 +90,18 @@ class CordonCapTest extends OnSimulatedNode {
   private WatchCache<NodeFacts> watch(Runnable onChange) {
     return new WatchCache<>(
         cluster.client,
-        new ResourceQuery<>(
+        ResourceQuery.of(
             "the nodes",
             FleetSnapshot.NODES.path(),
-            FleetSnapshot.NODES.fields(),
+            NodeJson.class,
             object -> {
               NodeFacts facts = NodeFacts.of(object);
-              if (object.at("/spec/unschedulable").asBoolean()) {
+              if (object.spec().unschedulable()) {
                 cordoned.add(facts.name());
               } else {
                 cordoned.remove(facts.name());
               }
-              mostAtOnce.accumulateAndGet(cordoned.size(), Math::max);
+              maxAtOnce.accumulateAndGet(cordoned.size(), Math::max);
               onChange.run();
               return facts;
             }),

@@ -100,15 +100,14 @@ class FaultTest extends OnSimulatedNode {
                   Base64.getEncoder().encodeToString(webhook.certificate.getBytes(UTF_8))));
       eventually(
           () -> {
-            cluster.kubectl(
-                "delete", "configmap", "gpumon-rules", "-n", "gpumon", "--ignore-not-found");
+            deleteRules();
             assertThat(refused).contains("configmaps");
           });
       int pid = miner();
       eventually(() -> assertThat(refused).contains("gpunodereports", "gpumonitorings"));
       cluster.kubectl("delete", "validatingwebhookconfiguration", "faults");
       seenAndCleared(pid);
-      eventually(() -> cluster.kubectl("get", "configmap", "gpumon-rules", "-n", "gpumon"));
+      eventually(() -> assertThat(probe.configMaps()).contains("gpumon-rules"));
     }
   }
 
@@ -120,8 +119,8 @@ class FaultTest extends OnSimulatedNode {
     int pid = miner();
     cluster.startApiServer();
     seenAndCleared(pid);
-    cluster.kubectl("delete", "configmap", "gpumon-rules", "-n", "gpumon");
-    eventually(() -> cluster.kubectl("get", "configmap", "gpumon-rules", "-n", "gpumon"));
+    deleteRules();
+    eventually(() -> assertThat(probe.configMaps()).contains("gpumon-rules"));
     assertThat(agent.isAlive()).isTrue();
   }
 
@@ -202,7 +201,7 @@ class FaultTest extends OnSimulatedNode {
         Kube.SERIALIZATION.asJson(
             cluster.client.resources(GpuMonitoring.class).withName("cluster").require().getSpec());
     String metrics = probe.status().exporter().configMap();
-    cluster.kubectl("delete", "gpumonitoring", "cluster");
+    probe.deleteResource();
     cluster.apply(
         "test",
         "apiVersion: gpumon.dev/v1alpha1\nkind: GpuMonitoring\nmetadata: {name: cluster}\nspec: "
@@ -278,8 +277,18 @@ class FaultTest extends OnSimulatedNode {
     eventually(() -> assertThat(probe.status().illegalProcesses()).isEqualTo(1));
   }
 
+  private void deleteRules() {
+    cluster.client.configMaps().inNamespace(Chart.NAMESPACE).withName("gpumon-rules").delete();
+  }
+
   private String holder() {
-    return cluster.kubectl(
-        "get", "lease", "gpumon-operator", "-n", "gpumon", "-o=jsonpath={.spec.holderIdentity}");
+    return cluster
+        .client
+        .leases()
+        .inNamespace(Chart.NAMESPACE)
+        .withName("gpumon-operator")
+        .require()
+        .getSpec()
+        .getHolderIdentity();
   }
 }

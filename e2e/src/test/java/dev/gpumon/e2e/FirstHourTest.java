@@ -24,7 +24,7 @@ import org.junit.jupiter.api.Test;
 
 /** A platform team's first hour and second day, in order. */
 class FirstHourTest extends OnSimulatedNode {
-  private static final String OPERATOR = "--as=system:serviceaccount:gpumon:gpumon-operator";
+  private static final String OPERATOR = "system:serviceaccount:gpumon:gpumon-operator";
   private static final String[] VALUES = {
     Probe.FAST[0],
     Probe.FAST[1],
@@ -217,7 +217,7 @@ class FirstHourTest extends OnSimulatedNode {
     assertThat(plan).contains("from unset to " + probe.status().exporter().configMap());
     probe.awaitMarks("True NoFault");
     eventually(() -> assertThat(probe.events("IllegalGpuProcess")).hasSize(1));
-    assertThat(text(probe.gpumon("plan")))
+    assertThat(text(probe.gpumonJar("plan")))
         .contains("No exporter pod restarts")
         .doesNotContain("Creates");
     assertThat(plan("mode: Observe", 0))
@@ -326,21 +326,19 @@ class FirstHourTest extends OnSimulatedNode {
         () ->
             assertThat(cluster.kubectl("get", "prometheusrules,configmaps", "-A", "-o=name"))
                 .doesNotContain("gpumon-rules"));
-    for (String right :
-        List.of(
-            "patch clusterpolicies.nvidia.com",
-            "create configmaps -n nvidia-stack",
-            "list configmaps -n research",
-            "delete pods -n nvidia-stack",
-            "create events -n research",
-            "create events -n default",
-            "patch nodes",
-            "patch nodes --subresource=status",
-            "create prometheusrules -n gpumon")) {
-      assertThat(cluster.tryKubectl("", ("auth can-i " + right + " " + OPERATOR).split(" ")).out())
-          .as(right)
-          .isEqualTo("no\n");
-    }
+    assertThat(
+            List.of(
+                "{verb: patch, group: nvidia.com, resource: clusterpolicies}",
+                "{verb: create, resource: configmaps, namespace: nvidia-stack}",
+                "{verb: list, resource: configmaps, namespace: research}",
+                "{verb: delete, resource: pods, namespace: nvidia-stack}",
+                "{verb: create, resource: events, namespace: research}",
+                "{verb: create, resource: events, namespace: default}",
+                "{verb: patch, resource: nodes}",
+                "{verb: patch, resource: nodes, subresource: status}",
+                "{verb: create, group: monitoring.coreos.com, resource: prometheusrules, namespace:"
+                    + " gpumon}"))
+        .noneMatch(cluster.api.as(OPERATOR)::allows);
   }
 
   private void install(String mode) {
@@ -367,10 +365,11 @@ class FirstHourTest extends OnSimulatedNode {
 
   private Map<String, String> bundle(String name, String... options) {
     Path file = cluster.dir.resolve(name);
-    cluster.programs.run(
-        Programs.gpumon(
-            Programs.concat(List.of("bundle", "-o", file.toString()), List.of(options))),
-        "");
+    Programs.Result result =
+        probe.gpumonJar(
+            Programs.concat(List.of("bundle", "-o", file.toString()), List.of(options))
+                .toArray(String[]::new));
+    assertThat(result.code()).as(result.text()).isZero();
     return Disk.unzip(file);
   }
 }

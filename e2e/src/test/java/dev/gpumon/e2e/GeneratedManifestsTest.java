@@ -8,6 +8,7 @@ import dev.gpumon.base.Build;
 import dev.gpumon.base.kube.Kube;
 import dev.gpumon.e2e.harness.Disk;
 import dev.gpumon.e2e.harness.Programs;
+import io.fabric8.kubernetes.api.model.ObjectMeta;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -108,7 +109,8 @@ class GeneratedManifestsTest {
                       "templates/operator.yaml"),
                   JsonNode.class)
               .at("/spec/template");
-      assertThat(Kube.texts(pod.at("/metadata/labels")))
+      assertThat(
+              Kube.SERIALIZATION.convertValue(pod.path("metadata"), ObjectMeta.class).getLabels())
           .isEqualTo(
               Map.of(
                   "app.kubernetes.io/name",

@@ -8,10 +8,8 @@ import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.base.input.Documents;
 import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.Disk;
-import dev.gpumon.e2e.harness.Programs;
 import dev.gpumon.e2e.standin.GpuOperatorStandIn;
 import java.nio.file.Path;
-import java.util.List;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
@@ -73,13 +71,13 @@ class InstallTest extends OnSimulatedNode {
     cluster.kubectl("scale", "deployment", "gpumon-operator", "-n", "gpumon", "--replicas=0");
     cluster.kubectl(
         "wait", "--for=delete", "pods", "-n", "gpumon", "-l", "gpumon.dev/component=operator");
-    var stranded =
-        cluster.programs.attempt(Programs.gpumon(List.of("uninstall", "--timeout=1s")), "");
+    var stranded = probe.gpumon("uninstall", "--timeout=1s");
     assertThat(stranded.code()).isEqualTo(4);
     assertThat(stranded.err()).contains("Get the operator running");
     cluster.kubectl("scale", "deployment", "gpumon-operator", "-n", "gpumon", "--replicas=1");
 
-    eventually(() -> assertThat(cluster.kubectl("get", "gpuusages", "-o=name")).isNotEmpty());
+    eventually(
+        () -> assertThat(cluster.api.names("/apis/gpumon.dev/v1alpha1/gpuusages")).isNotEmpty());
     cluster.kubectl("delete", "-k", "config/resource");
     cluster.kubectl("delete", "-k", overlay.toString());
 

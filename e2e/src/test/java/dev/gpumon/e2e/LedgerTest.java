@@ -11,8 +11,7 @@ import dev.gpumon.api.nodeusage.NodeAccount;
 import dev.gpumon.api.settings.UsageSettings;
 import dev.gpumon.api.usage.UsageDay;
 import dev.gpumon.api.usage.UsageRow;
-import dev.gpumon.base.kube.Kube;
-import dev.gpumon.e2e.harness.ControlPlane;
+import dev.gpumon.base.kube.ServerClock;
 import dev.gpumon.e2e.harness.Disk;
 import dev.gpumon.e2e.standin.CountedNode;
 import dev.gpumon.ledger.DaySum;
@@ -21,7 +20,7 @@ import dev.gpumon.ledger.operator.Bookkeeper;
 import io.fabric8.kubernetes.client.ConfigBuilder;
 import io.fabric8.kubernetes.client.KubernetesClientBuilder;
 import io.fabric8.kubernetes.client.KubernetesClientException;
-import io.fabric8.kubernetes.client.jdkhttp.JdkHttpClientFactory;
+import io.fabric8.kubernetes.client.okhttp.OkHttpClientFactory;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
@@ -36,25 +35,21 @@ import java.util.TreeMap;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.TestInstance;
 
 /**
  * The agents' and the operator's own code on a real API server, with a clock that is set by hand.
  * Two nodes have two GPUs each. On node a, vision holds one and keeps it a quarter busy. The ledger
  * begins two hours before midnight.
  */
-@TestInstance(TestInstance.Lifecycle.PER_CLASS)
-class LedgerTest {
+class LedgerTest extends OnControlPlane {
 
   private static final LocalDate FIRST = LocalDate.parse("2026-03-31");
   private static final Instant BEGINNING = DaySum.start(FIRST).plus(Duration.ofHours(22));
   private static final String TWO_HOURS = "{(unallocated)=360, seeing=120}";
 
-  private ControlPlane cluster;
   private StoredLedger store;
   private CountedNode a;
   private List<CountedNode> nodes;
@@ -67,25 +62,20 @@ class LedgerTest {
   private int writesLeft;
 
   @BeforeAll
-  void startCluster() {
-    cluster = ControlPlane.onLoopback();
-    cluster.kubectl("create", "-f", "crds");
-    cluster.kubectl("wait", "--for=condition=Established", "crd", "--all");
+  void connect() {
+
+    cluster.installOurCrds();
+
     store =
         new StoredLedger(
             cluster.own(
                 new KubernetesClientBuilder()
-                    .withHttpClientFactory(new JdkHttpClientFactory())
+                    .withHttpClientFactory(new OkHttpClientFactory())
                     .withConfig(
                         new ConfigBuilder(cluster.client.getConfiguration())
                             .withRequestRetryBackoffLimit(0)
                             .build())
                     .build()));
-  }
-
-  @AfterAll
-  void stopCluster() {
-    cluster.close();
   }
 
   @BeforeEach
@@ -183,7 +173,7 @@ class LedgerTest {
     runUntilClosed(FIRST);
     UsageDay closed = day(FIRST);
     assertThat(minutes(FIRST)).isEqualTo(TWO_HOURS);
-    assertThat(new Probe(cluster).gpumon("usage", "--from=" + FIRST, "--to=" + FIRST).text())
+    assertThat(probe.gpumon("usage", "--from=" + FIRST, "--to=" + FIRST).text())
         .isEqualTo(
             """
             TEAM            ALLOCATED   USED   IDLE   ILLEGAL   KWH    COST    IDLE COST
@@ -352,14 +342,14 @@ class LedgerTest {
     run(75);
     assertThat(pass().accountsMissing()).containsExactly(FIRST);
     runUntilClosed(FIRST);
-    assertThat(new Probe(cluster).gpumon("usage", "--from=" + FIRST, "--to=" + FIRST).out())
+    assertThat(probe.gpumon("usage", "--from=" + FIRST, "--to=" + FIRST).out())
         .contains("Accounts went missing");
   }
 
   /** The server dates its writes to the second, and hours pass here in less. */
   private void awaitTheServersNextSecond() {
-    Instant before = Kube.serverTime(cluster.client);
-    eventually(() -> assertThat(Kube.serverTime(cluster.client)).isAfter(before));
+    Instant before = ServerClock.now(cluster.client);
+    eventually(() -> assertThat(ServerClock.now(cluster.client)).isAfter(before));
   }
 
   @Test

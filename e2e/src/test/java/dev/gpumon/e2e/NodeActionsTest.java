@@ -101,28 +101,25 @@ class NodeActionsTest extends OnSimulatedNode {
                 + " kubectl uncordon gpu-node-1\n");
     node.host.driver.remove("recovery.*");
     probe.awaitMarks("True NoFault cordoned");
-    throughout(4, () -> assertThat(probe.marks(NODE)).isEqualTo("True NoFault cordoned"));
+    throughoutARetry(() -> assertThat(probe.marks(NODE)).isEqualTo("True NoFault cordoned"));
     cluster.kubectl("uncordon", NODE);
   }
 
   @Test
   @Order(3)
   void aLabelOptsTheNodeOutHoweverManyHaveWrittenToIt() {
-    restartOperator();
     node.host.driver.add("recovery 1 2");
     probe.awaitMarks(BROKEN + " cordoned");
     IntStream.range(0, 12)
         .forEach(
             writer ->
-                cluster.kubectl(
-                    "label",
-                    "node",
-                    NODE,
-                    "writer-" + writer + "=a",
-                    "--field-manager=writer-" + writer));
+                cluster.apply(
+                    "writer-" + writer,
+                    "{apiVersion: v1, kind: Node, metadata: {name: %s, labels: {writer-%d: a}}}"
+                        .formatted(NODE, writer)));
     cluster.kubectl("label", "node", NODE, NodeActions.LABEL + "=Disabled");
     probe.awaitMarks("");
-    restartOperator();
+
     cluster.kubectl("label", "node", NODE, NodeActions.LABEL + "-");
     probe.awaitMarks(BROKEN + " cordoned");
     assertThat(probe.refusals()).isEmpty();
@@ -147,11 +144,6 @@ class NodeActionsTest extends OnSimulatedNode {
         .doesNotContain("gpumon", "GpuHealthy")
         .contains("theirs", "Ready", "unschedulable: true");
     assertThat(probe.events("GpuNodeHandedOver")).hasSize(1);
-  }
-
-  /** It then forgets its last cordon, and need not wait a minute for the next. */
-  private void restartOperator() {
-    node.operator().process().destroyForcibly().onExit().join();
   }
 
   private void mode(String mode) {

@@ -11,7 +11,10 @@ import dev.gpumon.e2e.standin.GpuOperatorStandIn;
 import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
 
-/** Both ways to install, on the oldest Kubernetes that the chart takes. */
+/**
+ * Both ways to install, on the oldest Kubernetes that the chart accepts. This class keeps the real
+ * timings, so that one install and one rollout of this tier run at the pace that users get.
+ */
 class OldestKubernetesTest extends OnSimulatedNode {
   @Override
   ControlPlane controlPlane() {
@@ -22,6 +25,7 @@ class OldestKubernetesTest extends OnSimulatedNode {
   void helmInstallsAndFindsAProcessAndKustomizeIsAccepted() {
     assertThat(Disk.read(Path.of("helm/gpu-monitoring/Chart.yaml")))
         .contains(">=1." + cluster.client.getKubernetesVersion().getMinor() + ".0-0");
+    node.timings.clear();
     var gpuOperator = cluster.own(new GpuOperatorStandIn(cluster));
     JsonNode original = gpuOperator.policy().path("spec");
     var chart = new Chart(cluster, 3);

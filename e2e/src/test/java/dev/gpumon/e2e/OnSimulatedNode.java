@@ -1,35 +1,64 @@
 package dev.gpumon.e2e;
 
-import dev.gpumon.e2e.harness.ControlPlane;
+import dev.gpumon.e2e.harness.Scrape;
 import dev.gpumon.e2e.standin.SimulatedNode;
-import org.junit.jupiter.api.AfterAll;
+import java.time.Duration;
+import java.util.Map;
+import org.awaitility.Awaitility;
+import org.awaitility.core.ThrowingRunnable;
 import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.MethodOrderer;
-import org.junit.jupiter.api.TestInstance;
-import org.junit.jupiter.api.TestMethodOrder;
 
-/** The control-plane tier: one cluster for the class. Its logs are kept in e2e/target/logs. */
-@TestInstance(TestInstance.Lifecycle.PER_CLASS)
-@TestMethodOrder(MethodOrderer.OrderAnnotation.class)
-abstract class OnSimulatedNode {
-  ControlPlane cluster;
+/**
+ * The base of a test class that runs the operator and the agent. It adds a simulated node to the
+ * control plane, on which our pods are local processes with shortened waits.
+ */
+abstract class OnSimulatedNode extends OnControlPlane {
+  private static final int RETRY_SECONDS = 1;
+
+  /**
+   * The exporter's soak is not among them, because {@link SimulatedNode#headStart} skips it. The
+   * lease and the timeouts must still be long enough for a busy machine.
+   */
+  private static final Map<String, Duration> SHORT_TIMINGS =
+      Map.ofEntries(
+          Map.entry("resync", Duration.ofSeconds(4)),
+          Map.entry("retry", Duration.ofSeconds(RETRY_SECONDS)),
+          Map.entry("lease", Duration.ofSeconds(8)),
+          Map.entry("exporterScrapeInterval", Duration.ofSeconds(2)),
+          Map.entry("exporterFailureTimeout", Duration.ofSeconds(6)),
+          Map.entry("unmountWait", Duration.ofSeconds(15)),
+          Map.entry("reportInterval", Duration.ofSeconds(1)),
+          Map.entry("staleReportDelay", Duration.ofSeconds(8)),
+          Map.entry("namespaceReportInterval", Duration.ofSeconds(1)),
+          Map.entry("ledgerPausePerNode", Duration.ofSeconds(2)),
+          Map.entry("cordonInterval", Duration.ofSeconds(12)),
+          Map.entry("clusterCheckInterval", Duration.ofSeconds(4)));
+
   SimulatedNode node;
-  Probe probe;
 
   @BeforeAll
-  void startCluster() {
-    cluster = controlPlane();
+  void startNode() {
     node = cluster.own(new SimulatedNode(cluster));
-    probe = new Probe(cluster);
+    node.timings.putAll(SHORT_TIMINGS);
   }
 
-  ControlPlane controlPlane() {
-    return ControlPlane.onLoopback();
+  /**
+   * Shows that the operator leaves something alone. The assertion must hold from now until the
+   * operator's retry is due, and then until the operator has ended another reconcile.
+   */
+  void throughoutARetry(ThrowingRunnable assertion) {
+    Probe.throughout(RETRY_SECONDS, assertion);
+    double before = reconciles();
+    Awaitility.await()
+        .failFast(assertion)
+        .atMost(Probe.TIMEOUT)
+        .pollInterval(Duration.ofMillis(300))
+        .until(() -> reconciles() > before);
+    // The last reconcile may have ended after the last check.
+    Probe.throughout(0, assertion);
   }
 
-  @AfterAll
-  void stopCluster() {
-    cluster.keepLogs(getClass().getSimpleName());
-    cluster.close();
+  private double reconciles() {
+    return Scrape.of(node.operator().address()).sum("gpumon_reconciles_total");
   }
 }

@@ -1,7 +1,6 @@
 package dev.gpumon.e2e;
 
 import static dev.gpumon.e2e.Probe.eventually;
-import static dev.gpumon.e2e.Probe.throughout;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -118,7 +117,7 @@ class OperatorTest extends OnSimulatedNode {
     eventually(
         () -> {
           int before = probe.writes().size();
-          throughout(3, () -> assertThat(probe.writes()).hasSize(before));
+          throughoutARetry(() -> assertThat(probe.writes()).hasSize(before));
         });
     // A new process remembers nothing, so it has only the comparison with live objects to go by.
     List<String> writes = probe.writes();
@@ -126,8 +125,9 @@ class OperatorTest extends OnSimulatedNode {
 
     eventually(
         () -> {
-          cluster.kubectl(
-              "label", "node", Hardware.NODE, "poke=" + UUID.randomUUID(), "--overwrite");
+          cluster.api.mergePatch(
+              "/api/v1/nodes/" + Hardware.NODE,
+              "metadata: {labels: {poke: '" + UUID.randomUUID() + "'}}");
           assertThat(
                   Scrape.of(node.operator().address())
                       .sum("gpumon_reconciles_total", "result=success"))
@@ -318,11 +318,8 @@ class OperatorTest extends OnSimulatedNode {
     cluster.kubectl("delete", "configmap", "gpumon-dashboard-cluster", "-n", "gpumon");
 
     probe.awaitCondition("Ready", "True Suspended");
-    throughout(
-        2,
-        () ->
-            assertThat(cluster.kubectl("get", "configmaps", "-n", "gpumon", "-o=name"))
-                .doesNotContain("dashboard-cluster"));
+    throughoutARetry(
+        () -> assertThat(probe.configMaps()).doesNotContain("gpumon-dashboard-cluster"));
   }
 
   @Test

@@ -7,8 +7,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.base.input.Documents;
 import dev.gpumon.base.kube.Kube;
+import dev.gpumon.e2e.harness.Api;
 import dev.gpumon.e2e.harness.Chart;
-import dev.gpumon.e2e.harness.ControlPlane;
 import dev.gpumon.e2e.harness.Disk;
 import dev.gpumon.e2e.harness.Programs;
 import dev.gpumon.e2e.standin.GpuOperatorStandIn;
@@ -19,21 +19,15 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.Stream;
-import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.MethodOrderer;
 import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.TestInstance;
-import org.junit.jupiter.api.TestMethodOrder;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /** Both policies and gpumon audit, on a real API server. No pod runs. */
-@TestInstance(TestInstance.Lifecycle.PER_CLASS)
-@TestMethodOrder(MethodOrderer.OrderAnnotation.class)
-class PreventionTest {
+class PreventionTest extends OnControlPlane {
   private static final String VARIABLE = "NVIDIA_VISIBLE_DEVICES";
   private static final String ALL = "env: [{name: " + VARIABLE + ", value: all}]";
   private static final String KAIS =
@@ -202,28 +196,16 @@ class PreventionTest {
                 true)));
   }
 
-  private ControlPlane cluster;
-  private Probe probe;
-
   @BeforeAll
   void start() {
-    cluster = ControlPlane.onLoopback();
-    probe = new Probe(cluster);
-    cluster.kubectl("create", "-f", "crds");
-    var stack = new GpuOperatorStandIn(cluster);
-    eventually(() -> assertThat(stack.policy().has("status")).isTrue());
-    stack.close();
-    for (String name :
-        List.of("gpumon", "old", "new", "opted", "tools", "hami-system", "unusual-stack")) {
-      cluster.kubectl("create", "namespace", name);
-      eventually(() -> cluster.kubectl("get", "serviceaccount", "default", "-n", name));
-    }
-    cluster.kubectl("label", "namespace", "opted", "hami-system", "gpumon.dev/inject-void=true");
-  }
 
-  @AfterAll
-  void stop() {
-    cluster.close();
+    cluster.installOurCrds();
+    var gpuOperator = new GpuOperatorStandIn(cluster);
+    eventually(() -> assertThat(gpuOperator.policy().has("status")).isTrue());
+    gpuOperator.close();
+    cluster.createNamespaces(
+        "gpumon", "old", "new", "opted", "tools", "hami-system", "unusual-stack", "kube-system");
+    cluster.kubectl("label", "namespace", "opted", "hami-system", "gpumon.dev/inject-void=true");
   }
 
   @Test
@@ -243,9 +225,8 @@ class PreventionTest {
             + String.join("", workloads(OFFENDER).values())
             + owned
             + owned;
-    assertThat(cluster.tryKubectl(objects, "create", "-n", "old", "-f", "-").code()).isZero();
-    assertThat(cluster.tryKubectl(OFFENDER.pod(), "create", "-n", "tools", "-f", "-").code())
-        .isZero();
+    cluster.api.create("old", objects);
+    cluster.api.create("tools", OFFENDER.pod());
     eventually(() -> assertThat(pods("ReplicaSet")).hasSize(2));
 
     assertThat(audited("--kai-fractions", "--exempt-namespace=tools"))
@@ -274,16 +255,16 @@ class PreventionTest {
     install("prevention.mode=Warn");
     eventually(
         () ->
-            assertThat(create("new", FRACTION.pod()).err())
-                .contains("Warning", "container main sets " + VARIABLE));
+            assertThat(create("new", FRACTION.pod()).warnings().toString())
+                .contains("container main sets " + VARIABLE));
     workloads(OFFENDER)
         .forEach(
             (kind, text) -> {
-              Programs.Result result = create("new", text);
-              assertThat(result.code()).as(kind).isZero();
-              assertThat(result.err())
+              Api.Reply reply = create("new", text);
+              assertThat(reply.error()).as(kind).isEmpty();
+              assertThat(reply.warnings().toString())
                   .as(kind)
-                  .contains("Warning", "resources.limits: {nvidia.com/gpu: 1}");
+                  .contains("resources.limits: {nvidia.com/gpu: 1}");
             });
   }
 
@@ -299,29 +280,29 @@ class PreventionTest {
         "--patch={\"status\": {\"namespace\": \"unusual-stack\"}}");
     install(
         "prevention.mode=Deny,prevention.kaiFractions=true,prevention.exemptNamespaces={tools},prevention.injectVoid=true");
-    eventually(() -> assertThat(create("new", OFFENDER.pod()).code()).isEqualTo(1));
-    eventually(() -> assertThat(create("new", FRACTION.pod()).err()).isEmpty());
-    eventually(() -> assertThat(create("opted", PLAIN.pod()).out()).contains("void"));
+    eventually(() -> assertThat(create("new", OFFENDER.pod()).ok()).isFalse());
+    eventually(() -> assertAdmitted("new", FRACTION.pod()));
+    eventually(() -> assertThat(create("opted", PLAIN.pod()).orThrow().body()).contains("void"));
     workloads(OFFENDER)
         .forEach(
             (kind, text) ->
-                assertThat(create("new", text).err())
+                assertThat(create("new", text).error())
                     .as(kind)
                     .contains("denied", "container main sets"));
-    assertThat(create("new", String.join("", workloads(PLAIN).values())).err()).isEmpty();
+    workloads(PLAIN).values().forEach(text -> assertAdmitted("new", text));
     assertThat(
             create(
                     "new",
                     FRACTION
                         .pod()
                         .replace("}}}]}]", "}}}]}, {name: side, image: cuda, " + KAIS + "}]"))
-                .err())
+                .error())
         .contains("container side sets");
     assertThat(probe.gpumon("plan").out().replaceAll("\\s+", " "))
         .contains("themselves are refused", "NVIDIA_VISIBLE_DEVICES=void");
     for (String spared :
         List.of("gpumon", "tools", "hami-system", "kube-system", "unusual-stack")) {
-      assertThat(create(spared, OFFENDER.pod()).err()).as(spared).isEmpty();
+      assertAdmitted(spared, OFFENDER.pod());
     }
     assertThat(audited())
         .contains("old/Pod/all")
@@ -332,11 +313,12 @@ class PreventionTest {
   @MethodSource("cases")
   @Order(4)
   void eachPodIsAdmittedOrNotAndOnlyOneThatAsksForNothingGetsVoid(Case pod) {
-    Programs.Result result = create("opted", pod.pod());
-    assertThat(result.err().contains("gpumon-prevention"))
-        .as(result.err())
+    Api.Reply result = create("opted", pod.pod());
+    assertThat(result.ok()).as(result.error()).isEqualTo(!pod.refused());
+    assertThat(result.error().contains("gpumon-prevention"))
+        .as(result.error())
         .isEqualTo(pod.refused());
-    assertThat(result.code()).as(result.err()).isEqualTo(pod.refused() ? 1 : 0);
+    assertThat(result.warnings()).noneMatch(warning -> warning.contains("gpumon-prevention"));
     if (!pod.refused()) {
       List<JsonNode> expected = new ArrayList<>();
       if (pod.voided()) {
@@ -534,22 +516,17 @@ class PreventionTest {
     return all;
   }
 
-  private Programs.Result create(String namespace, String objects) {
-    return cluster.tryKubectl(
-        objects.replace("name: all,", "name: another,"),
-        "create",
-        "--dry-run=server",
-        "-o=json",
-        "-n",
-        namespace,
-        "-f",
-        "-");
+  /** A dry run, under a name that no existing pod has. */
+  private Api.Reply create(String namespace, String object) {
+    return cluster.api.dryRunCreate(namespace, object.replace("name: all,", "name: another,"));
   }
 
-  private static JsonNode env(Programs.Result created, String list) {
-    return Kube.SERIALIZATION
-        .unmarshal(created.out(), JsonNode.class)
-        .at("/spec/" + list + "/0/env");
+  private void assertAdmitted(String namespace, String object) {
+    assertThat(create(namespace, object).orThrow().warnings()).as(namespace).isEmpty();
+  }
+
+  private static JsonNode env(Api.Reply created, String list) {
+    return created.orThrow().json().at("/spec/" + list + "/0/env");
   }
 
   private List<Pod> pods(String ownerKind) {

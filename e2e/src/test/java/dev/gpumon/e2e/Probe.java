@@ -3,15 +3,16 @@ package dev.gpumon.e2e;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.api.Names;
+import dev.gpumon.api.monitoring.GpuMonitoring;
 import dev.gpumon.api.monitoring.GpuMonitoringStatus;
 import dev.gpumon.api.node.NodeMarks;
 import dev.gpumon.api.nodereport.GpuNodeReport;
 import dev.gpumon.api.nodereport.NodeStatus;
+import dev.gpumon.app.cli.Main;
 import dev.gpumon.app.operator.status.Statuses;
 import dev.gpumon.base.http.MetricsToken;
-import dev.gpumon.base.kube.Kube;
+import dev.gpumon.e2e.harness.AuditLog;
 import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.ControlPlane;
 import dev.gpumon.e2e.harness.Programs;
@@ -19,8 +20,11 @@ import dev.gpumon.e2e.standin.Hardware;
 import dev.gpumon.fleet.StoredGpuMonitoring;
 import io.fabric8.kubernetes.api.model.Condition;
 import io.fabric8.kubernetes.api.model.Event;
+import io.fabric8.kubernetes.api.model.Node;
 import io.fabric8.kubernetes.api.model.SecretBuilder;
 import io.fabric8.kubernetes.client.dsl.NonDeletingOperation;
+import java.io.PrintWriter;
+import java.io.StringWriter;
 import java.time.Duration;
 import java.util.Base64;
 import java.util.List;
@@ -30,18 +34,25 @@ import java.util.UUID;
 import org.awaitility.Awaitility;
 import org.awaitility.core.ThrowingRunnable;
 
-/** What the tests ask of a cluster. */
+/**
+ * The questions that tests ask of a cluster, and the waits for their answers. Both the
+ * control-plane tier and the node tier use it.
+ */
 record Probe(ControlPlane cluster) {
   static final String[] FAST = {
     "gpuMonitoring.spec.agent.interval=1s", "gpuMonitoring.spec.illegalProcesses.gracePeriod=2s"
   };
 
+  static final Duration TIMEOUT = Duration.ofSeconds(Long.getLong("patience", 120));
+
+  private static final String RESOURCE = "/apis/gpumon.dev/v1alpha1/gpumonitorings/cluster";
+
   static void eventually(ThrowingRunnable assertion) {
     Awaitility.await()
-        .atMost(Duration.ofSeconds(Long.getLong("patience", 120)))
+        .atMost(TIMEOUT)
         .pollDelay(Duration.ZERO)
-        // Many assertions start a program, and several classes run at once.
-        .pollInterval((count, last) -> Duration.ofMillis(Math.min(1000, 150L * count)))
+        // Several classes run at once, so a long wait polls less often.
+        .pollInterval((count, last) -> Duration.ofMillis(Math.min(1000, 40L * count)))
         .ignoreExceptions()
         .untilAsserted(assertion);
   }
@@ -52,6 +63,7 @@ record Probe(ControlPlane cluster) {
         .failFast(assertion)
         .during(Duration.ofSeconds(seconds))
         .atMost(Duration.ofSeconds(seconds + 60L))
+        .pollDelay(Duration.ZERO)
         .pollInterval(Duration.ofMillis(500))
         .until(() -> true);
   }
@@ -100,18 +112,23 @@ record Probe(ControlPlane cluster) {
 
   /** Replaces the spec with this YAML, and waits for the operator to have seen it. */
   void spec(String yaml) {
-    cluster.kubectl(
-        "patch",
-        "gpumonitoring",
-        "cluster",
-        "--type=json",
-        "--patch=- {op: add, path: /spec, value: " + yaml + "}");
+    cluster.api.jsonPatch(RESOURCE, "[{op: add, path: /spec, value: " + yaml + "}]");
     eventually(
-        () ->
-            assertThat(String.valueOf(status().observedGeneration()))
-                .isEqualTo(
-                    cluster.kubectl(
-                        "get", "gpumonitoring", "cluster", "-o=jsonpath={.metadata.generation}")));
+        () -> {
+          StoredGpuMonitoring resource = StoredGpuMonitoring.read(cluster.client).orElseThrow();
+          assertThat(resource.status().observedGeneration()).isEqualTo(resource.generation());
+        });
+  }
+
+  /** Deletes the resource, if there is one, and waits until the operator has let it go. */
+  void deleteResource() {
+    cluster.client.resources(GpuMonitoring.class).withName(Names.RESOURCE).delete();
+    eventually(() -> assertThat(cluster.api.get(RESOURCE).code()).isEqualTo(404));
+  }
+
+  /** The names of the ConfigMaps in our namespace. */
+  List<String> configMaps() {
+    return cluster.api.names("/api/v1/namespaces/" + Chart.NAMESPACE + "/configmaps");
   }
 
   List<Event> events(String reason) {
@@ -144,42 +161,50 @@ record Probe(ControlPlane cluster) {
 
   /** The Node's condition GpuHealthy and its cordon, like "False NeedsReboot cordoned". */
   String marks(String node) {
-    JsonNode object =
-        Kube.SERIALIZATION.convertValue(
-            cluster.client.nodes().withName(node).require(), JsonNode.class);
-    JsonNode condition = Kube.condition(object, NodeMarks.CONDITION);
-    return (condition.path("status").asText()
-            + " "
-            + condition.path("reason").asText()
-            + (object.at("/spec/unschedulable").asBoolean() ? " cordoned" : ""))
-        .strip();
+    Node found = cluster.client.nodes().withName(node).require();
+    String condition =
+        found.getStatus().getConditions().stream()
+            .filter(each -> each.getType().equals(NodeMarks.CONDITION))
+            .map(each -> each.getStatus() + " " + each.getReason())
+            .findFirst()
+            .orElse("");
+    boolean cordoned = Boolean.TRUE.equals(found.getSpec().getUnschedulable());
+    return (condition + (cordoned ? " cordoned" : "")).strip();
   }
 
   void awaitMarks(String expected) {
     eventually(() -> assertThat(marks(Hardware.NODE)).isEqualTo(expected));
   }
 
+  /** Runs a command in this JVM, as the cluster's administrator. */
   Programs.Result gpumon(String... arguments) {
+    var out = new StringWriter();
+    var err = new StringWriter();
+    int code =
+        Main.run(
+            new PrintWriter(out), new PrintWriter(err), cluster.kubeconfig, List.of(arguments));
+    return new Programs.Result(code, out.toString(), err.toString());
+  }
+
+  /** Runs a command from the built jar. It costs over a second of CPU more than {@link #gpumon}. */
+  Programs.Result gpumonJar(String... arguments) {
     return cluster.programs.attempt(Programs.gpumon(List.of(arguments)), "");
   }
 
   /** Requests of ours that RBAC refused. */
   List<String> refusals() {
     return cluster.audit().stream()
-        .filter(entry -> entry.at("/responseStatus/code").asInt() == 403)
-        .map(entry -> entry.at("/responseStatus/message").asText())
+        .map(AuditLog.Request::responseStatus)
+        .filter(status -> status != null && status.code() == 403)
+        .map(AuditLog.Status::message)
         .distinct()
         .toList();
   }
 
   /** Allows the operator another try. */
   void retry() {
-    cluster.kubectl(
-        "annotate",
-        "gpumonitoring",
-        "cluster",
-        "--overwrite",
-        Names.RETRY + "=" + UUID.randomUUID());
+    cluster.api.mergePatch(
+        RESOURCE, "metadata: {annotations: {%s: '%s'}}".formatted(Names.RETRY, UUID.randomUUID()));
   }
 
   /** How often the operator has written to NVIDIA's resource. */
@@ -205,7 +230,7 @@ record Probe(ControlPlane cluster) {
         + "}";
   }
 
-  /** The one that the agents ask for. */
+  /** The token that the agents ask a scraper for. */
   String token() {
     return new String(
         Base64.getDecoder()

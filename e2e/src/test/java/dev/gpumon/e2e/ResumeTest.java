@@ -35,7 +35,7 @@ class ResumeTest extends OnSimulatedNode {
 
   @Test
   void aTakeoverAChangeARollbackAndADeletionEachResume() {
-    cluster.kubectl("apply", "-f", "crds");
+    cluster.installOurCrds();
     gpuOperator = cluster.own(new GpuOperatorStandIn(cluster));
     node.exporterFault = (name, csv) -> csv.contains(RolloutTest.BAD);
     cluster.apply(

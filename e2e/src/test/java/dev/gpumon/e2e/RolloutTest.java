@@ -1,7 +1,6 @@
 package dev.gpumon.e2e;
 
 import static dev.gpumon.e2e.Probe.eventually;
-import static dev.gpumon.e2e.Probe.throughout;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.gpumon.base.kube.Kube;
@@ -47,7 +46,7 @@ class RolloutTest extends OnSimulatedNode {
     node.heldNodes.clear();
     plantTheFault();
     cluster.apply("helm", GpuOperatorStandIn.policyYaml());
-    cluster.kubectl("delete", "gpumonitoring", "--all", "--timeout=1m");
+    probe.deleteResource();
     assertThat(node.missingMounts).isEmpty();
   }
 
@@ -59,7 +58,7 @@ class RolloutTest extends OnSimulatedNode {
     awaitRollback();
     assertThat(probe.condition("Stalled").getMessage())
         .contains("crashed on node gpu-node-", "exit code 1");
-    throughout(2, () -> assertThat(gpuOperator.configName()).isEqualTo(good));
+    throughoutARetry(() -> assertThat(gpuOperator.configName()).isEqualTo(good));
     assertThat(probe.policyWrites()).isEqualTo(writes + 2);
 
     node.exporterFault = (name, csv) -> false;
@@ -83,7 +82,7 @@ class RolloutTest extends OnSimulatedNode {
     plantTheFault();
     probe.awaitCondition("Stalled", "True RolledBack");
     eventually(() -> assertThat(gpuOperator.exporterPods()).hasSize(3).allMatch(Kube::isReady));
-    throughout(1, () -> assertThat(gpuOperator.configName()).isEmpty());
+    throughoutARetry(() -> assertThat(gpuOperator.configName()).isEmpty());
 
     node.headStart = Duration.ofMinutes(1);
     node.exporterFault = (name, csv) -> false;
@@ -101,14 +100,17 @@ class RolloutTest extends OnSimulatedNode {
             assertThat(probe.condition("ExporterRolledOut").getMessage())
                 .contains("unwell on gpu-node-2"));
 
-    node.headStart = Duration.ofSeconds(26);
+    // The first new pod has 15 s of its soak left, in which no other may be restarted.
+    node.headStart = Duration.ofSeconds(15);
     probe.exporter(adding("", GOOD));
     eventually(
         () ->
             assertThat(probe.status().exporter())
                 .extracting(each -> each.configMap() + each.updatedPods() + each.totalPods())
                 .isEqualTo(gpuOperator.configName() + "13"));
-    throughout(1, () -> assertThat(probe.status().exporter().updatedPods()).isEqualTo(1));
+    throughoutARetry(() -> assertThat(probe.status().exporter().updatedPods()).isEqualTo(1));
+    // The other pods need no soak.
+    node.headStart = Duration.ofMinutes(1);
     eventually(
         () -> assertThat(probe.metricsConfigMaps()).containsExactly(gpuOperator.configName()));
     assertThat(probe.status().exporter().updatedPods()).isEqualTo(2);
@@ -166,7 +168,7 @@ class RolloutTest extends OnSimulatedNode {
     node.exporterFault = (name, csv) -> name.equals(Hardware.NODE);
 
     probe.awaitCondition("ExporterServing", "False NotServing");
-    throughout(3, () -> assertThat(gpuOperator.configName()).isEqualTo(onTrial));
+    throughoutARetry(() -> assertThat(gpuOperator.configName()).isEqualTo(onTrial));
     assertThat(probe.condition("Ready").getReason()).isEqualTo("Applied");
   }
 
@@ -202,13 +204,12 @@ class RolloutTest extends OnSimulatedNode {
     eventually(
         () ->
             assertThat(
-                    cluster.kubectl(
-                        "get",
-                        "configmap",
-                        gpuOperator.configName(),
-                        "-n",
-                        GpuOperatorStandIn.NAMESPACE,
-                        "-o=yaml"))
+                    cluster
+                        .api
+                        .get(
+                            "/api/v1/namespaces/%s/configmaps/%s"
+                                .formatted(GpuOperatorStandIn.NAMESPACE, gpuOperator.configName()))
+                        .body())
                 .contains("ran-unverified-at"));
     return gpuOperator.configName();
   }

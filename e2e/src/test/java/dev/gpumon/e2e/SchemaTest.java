@@ -8,7 +8,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.gpumon.api.Names;
 import dev.gpumon.api.node.NodeFacts;
 import dev.gpumon.api.node.NodeMarks;
-import dev.gpumon.e2e.harness.ControlPlane;
+import dev.gpumon.e2e.harness.Disk;
 import dev.gpumon.e2e.harness.Programs;
 import dev.gpumon.fleet.AgentPod;
 import dev.gpumon.fleet.FleetSnapshot;
@@ -16,30 +16,21 @@ import dev.gpumon.node.gpu.Sysfs;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.IntStream;
-import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.TestInstance;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /**
  * What the CRD's schema and rules refuse, and the built-in kinds' protobuf, on a real API server.
  */
-@TestInstance(TestInstance.Lifecycle.PER_CLASS)
-class SchemaTest {
-  private ControlPlane cluster;
+class SchemaTest extends OnControlPlane {
 
   @BeforeAll
   void installTheCrds() {
-    cluster = ControlPlane.onLoopback();
-    cluster.kubectl("create", "-f", "crds");
-    cluster.kubectl("wait", "--for=condition=Established", "crd", "--all");
-  }
 
-  @AfterAll
-  void stop() {
-    cluster.close();
+    cluster.installOurCrds();
+    cluster.createNamespaces("default");
   }
 
   @Test
@@ -54,7 +45,7 @@ class SchemaTest {
         node.formatted("theirs", true)
             + node.formatted("sick, labels: {pool: a, empty: ''}", false));
     setStatus(
-        "node/sick",
+        "/api/v1/nodes/sick",
         """
         {capacity: {nvidia.com/gpu: 8, cpu: 4}, conditions: [{type: Ready, status: 'True'},
           {type: GpuHealthy, status: 'False', reason: Xid, message: 'GPU 0 – gone'}]}
@@ -101,7 +92,8 @@ class SchemaTest {
                             Names.AGENT_COMPONENT,
                             i == 1 ? waitsFor : "nodeName: sick"))
             .collect(joining()));
-    IntStream.range(0, statuses.size()).forEach(i -> setStatus("pod/agent-" + i, statuses.get(i)));
+    IntStream.range(0, statuses.size())
+        .forEach(i -> setStatus("/api/v1/namespaces/default/pods/agent-" + i, statuses.get(i)));
     cluster.kubectl("delete", "pod/agent-8", "--wait=false");
 
     List<AgentPod> json = AgentPod.in("default").list(cluster.client);
@@ -114,9 +106,8 @@ class SchemaTest {
         .hasMessageContaining("field label not supported: colour");
   }
 
-  private void setStatus(String object, String status) {
-    cluster.kubectl(
-        "patch", object, "--subresource=status", "--type=merge", "--patch=status: " + status);
+  private void setStatus(String path, String status) {
+    cluster.api.mergePatch(path + "/status", "status: " + status);
   }
 
   @Test
@@ -159,23 +150,18 @@ class SchemaTest {
           cluster | {slurm: {url: 'http://a', user: b}} | tokenSecretRef
           cluster | {prometheus: {labels: {release: not valid}}}                       | spec.prometheus.labels
           """)
-  void theApiServerAndRenderRefuseTheSameMistakes(String name, String spec, String complaint) {
+  void theApiServerAndRenderRefuseTheSameMistakes(String name, String spec, String error) {
     String yaml =
         "apiVersion: gpumon.dev/v1alpha1\nkind: GpuMonitoring\nmetadata: {name: "
             + name
             + "}\nspec: "
             + spec;
 
-    var applied =
-        cluster.tryKubectl(
-            yaml, "apply", "--server-side", "--force-conflicts", "--dry-run=server", "-f", "-");
-    var rendered = cluster.programs.attempt(Programs.gpumon(List.of("render", "-f", "-")), yaml);
+    Path file = Disk.write(cluster.dir.resolve("resource.yaml"), yaml);
+    Programs.Result rendered = probe.gpumon("render", "-f", file.toString());
 
-    assertThat(applied.code()).isNotZero();
-    assertThat(applied.err()).contains(complaint);
+    assertThat(cluster.api.dryRunApply(yaml).error()).contains(error);
     assertThat(rendered.code()).isEqualTo(2);
-    assertThat(rendered.err())
-        .hasLineCount(1)
-        .contains(complaint.replace("uplicate", "used twice"));
+    assertThat(rendered.err()).hasLineCount(1).contains(error.replace("uplicate", "used twice"));
   }
 }

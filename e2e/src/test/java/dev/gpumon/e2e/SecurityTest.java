@@ -9,7 +9,6 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.gpumon.base.input.Documents;
 import dev.gpumon.base.kube.Kube;
-import dev.gpumon.e2e.harness.ControlPlane;
 import dev.gpumon.e2e.harness.Disk;
 import dev.gpumon.e2e.harness.Programs;
 import io.fabric8.kubernetes.client.KubernetesClient;
@@ -18,30 +17,25 @@ import io.fabric8.kubernetes.client.dsl.base.PatchContext;
 import io.fabric8.kubernetes.client.dsl.base.PatchType;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Function;
 import java.util.stream.Stream;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
-import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.TestInstance;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** What our pods and accounts may do, as a real API server judges it. Nothing runs. */
-@TestInstance(TestInstance.Lifecycle.PER_CLASS)
-class SecurityTest {
-  private static final String AGENT = "--as=system:serviceaccount:gpumon:gpumon-agent";
-  private static final String OPERATOR = "--as=system:serviceaccount:gpumon:gpumon-operator";
-  private ControlPlane cluster;
+class SecurityTest extends OnControlPlane {
+  private static final String AGENT = "system:serviceaccount:gpumon:gpumon-agent";
+  private static final String OPERATOR = "system:serviceaccount:gpumon:gpumon-operator";
+
   private List<JsonNode> chart;
 
   @BeforeAll
   void applyTheChart() {
-    cluster = ControlPlane.onLoopback();
-    cluster.kubectl("create", "-f", "crds");
-    Stream.of("gpumon", "gpu-operator", "restricted")
-        .forEach(name -> cluster.kubectl("create", "namespace", name));
+
+    cluster.installOurCrds();
+    cluster.createNamespaces("default", "gpumon", "gpu-operator", "restricted");
     cluster.kubectl(
         "label", "namespace", "restricted", "pod-security.kubernetes.io/enforce=restricted");
     String manifests =
@@ -66,11 +60,6 @@ class SecurityTest {
                     "--user=" + role));
   }
 
-  @AfterAll
-  void stop() {
-    cluster.close();
-  }
-
   @Test
   void anAgentMayWriteOnlyItsOwnReport() {
     String report = "{apiVersion: gpumon.dev/v1alpha1, kind: GpuNodeReport, metadata: {name: %s}}";
@@ -87,7 +76,8 @@ class SecurityTest {
         () ->
             assertThat(create(report.formatted("b"), asA)).contains("only its own node's report"));
     assertThat(create(report.formatted("a"), asA)).isEmpty();
-    assertThat(create(report.formatted("a"), AGENT)).contains("only its own node's report");
+    assertThat(create(report.formatted("a"), "--as=" + AGENT))
+        .contains("only its own node's report");
 
     cluster.apply("test", "---\n" + report.formatted("b"));
     String clean =
@@ -137,16 +127,19 @@ class SecurityTest {
     "gpu-operator, gpumon-anything, only gpumon-* ConfigMaps",
     "kube-system, gpumon-dcgm-metrics, exporterNamespaces"
   })
-  void theOperatorMayWriteOnlyItsOwnConfigMaps(String namespace, String name, String complaint) {
+  void theOperatorMayWriteOnlyItsOwnConfigMaps(String namespace, String name, String expected) {
     eventually(
         () ->
             assertThat(
-                    create(
-                        "{apiVersion: v1, kind: ConfigMap, metadata: {namespace: %s, name: %s}}"
-                            .formatted(namespace, name),
-                        OPERATOR))
-                .contains(complaint)
-                .matches(error -> error.isEmpty() == complaint.isEmpty()));
+                    cluster
+                        .api
+                        .as(OPERATOR)
+                        .dryRunCreate(
+                            namespace,
+                            "{apiVersion: v1, kind: ConfigMap, metadata: {name: " + name + "}}")
+                        .error())
+                .contains(expected)
+                .matches(error -> error.isEmpty() == expected.isEmpty()));
   }
 
   @ParameterizedTest
@@ -170,10 +163,7 @@ class SecurityTest {
     var node =
         cluster
             .client
-            .newClient(
-                new RequestConfigBuilder()
-                    .withImpersonateUsername(OPERATOR.replace("--as=", ""))
-                    .build())
+            .newClient(new RequestConfigBuilder().withImpersonateUsername(OPERATOR).build())
             .adapt(KubernetesClient.class)
             .resource(cluster.client.nodes().withName("fenced").require());
     ThrowingCallable write =
@@ -198,7 +188,8 @@ class SecurityTest {
         () ->
             assertThat(
                     cluster
-                        .tryKubectl("", "delete", "pod", "training", "--dry-run=server", OPERATOR)
+                        .tryKubectl(
+                            "", "delete", "pod", "training", "--dry-run=server", "--as=" + OPERATOR)
                         .err())
                 .contains("only the exporter's pods"));
   }
@@ -255,12 +246,13 @@ class SecurityTest {
         Documents.objects(
             Disk.write(
                 cluster.dir.resolve("rendered.yaml"),
-                cluster.programs.run(
-                    Programs.gpumon(
+                probe
+                    .gpumon(
                         Programs.concat(
-                            List.of("render", "-f", "config/samples/" + sample + ".yaml"),
-                            List.of(options))),
-                    ""))));
+                                List.of("render", "-f", "config/samples/" + sample + ".yaml"),
+                                List.of(options))
+                            .toArray(String[]::new))
+                    .out())));
   }
 
   private static Map<String, JsonNode> pods(List<JsonNode> objects) {
@@ -273,14 +265,17 @@ class SecurityTest {
   }
 
   private String admit(JsonNode pod) {
-    return create(
-        "{apiVersion: v1, kind: Pod, metadata: {name: trial}, spec: "
-            + pod.<ObjectNode>deepCopy().without("serviceAccountName")
-            + "}",
-        "--namespace=restricted");
+    return cluster
+        .api
+        .dryRunCreate(
+            "restricted",
+            "{apiVersion: v1, kind: Pod, metadata: {name: trial}, spec: "
+                + pod.<ObjectNode>deepCopy().without("serviceAccountName")
+                + "}")
+        .error();
   }
 
-  /** The complaint, if there is one. */
+  /** The server's error, if there is one. */
   private String create(String yaml, String option) {
     return cluster
         .tryKubectl(
@@ -300,26 +295,13 @@ class SecurityTest {
             "--api-versions=security.openshift.io/v1",
             "--show-only=templates/agent-rbac.yaml");
 
-    Function<String, String> answer =
-        who ->
-            cluster
-                .tryKubectl(
-                    "---\n"
-                        + "{apiVersion: authorization.k8s.io/v1, kind: SelfSubjectAccessReview,"
-                        + " spec: {resourceAttributes: {namespace: gpumon, verb: use, group:"
-                        + " security.openshift.io, resource: securitycontextconstraints, name:"
-                        + " privileged}}}",
-                    "create",
-                    "--validate=false",
-                    "-f",
-                    "-",
-                    "-o=jsonpath={.status.allowed}",
-                    who)
-                .out();
-    assertThat(answer.apply(AGENT)).isEqualTo("false");
+    String privileged =
+        "{namespace: gpumon, verb: use, group: security.openshift.io, resource:"
+            + " securitycontextconstraints, name: privileged}";
+    assertThat(cluster.api.as(AGENT).allows(privileged)).isFalse();
     cluster.apply("test", manifests);
-    eventually(() -> assertThat(answer.apply(AGENT)).isEqualTo("true"));
-    assertThat(answer.apply(OPERATOR)).isEqualTo("false");
+    eventually(() -> assertThat(cluster.api.as(AGENT).allows(privileged)).isTrue());
+    assertThat(cluster.api.as(OPERATOR).allows(privileged)).isFalse();
 
     assertThat(
             cluster.programs.run(

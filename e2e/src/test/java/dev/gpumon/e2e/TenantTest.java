@@ -8,6 +8,7 @@ import dev.gpumon.api.nodeusage.NodeAccount;
 import dev.gpumon.api.usage.UsageDay;
 import dev.gpumon.api.usage.UsageRow;
 import dev.gpumon.base.kube.Kube;
+import dev.gpumon.e2e.harness.Api;
 import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.Disk;
 import dev.gpumon.e2e.harness.Http;
@@ -235,7 +236,7 @@ class TenantTest extends OnSimulatedNode {
     assertThat(own)
         .containsPattern("\nseeing,allocated,.*,[0-9]+\\.00,0.0000,EUR")
         .isEqualTo(probe.gpumon("usage", "-n", "vision", "-o=csv").out());
-    assertThat(probe.gpumon("usage", "--as=finance").out()).contains("seeing");
+    assertThat(probe.gpumonJar("usage", "--as=finance").out()).contains("seeing");
     assertThat(probe.gpumon("usage", "--as=vision").err()).contains("add -n NAMESPACE");
     assertThat(probe.refusals()).isEmpty();
 
@@ -362,7 +363,10 @@ class TenantTest extends OnSimulatedNode {
   }
 
   private String allThatIsShownTo(String tenant) {
-    return cluster.kubectl(
-        "get", "gpunamespacereports,events", "-o=json", "-n", tenant, "--as=" + tenant);
+    Api api = cluster.api.as(tenant);
+    return api.get("/apis/gpumon.dev/v1alpha1/namespaces/" + tenant + "/gpunamespacereports")
+            .orThrow()
+            .body()
+        + api.get("/api/v1/namespaces/" + tenant + "/events").orThrow().body();
   }
 }

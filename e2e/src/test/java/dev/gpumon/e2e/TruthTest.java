@@ -16,6 +16,7 @@ import dev.gpumon.e2e.standin.GpumonPod;
 import dev.gpumon.e2e.standin.Hardware;
 import dev.gpumon.fleet.StoredNodeReport;
 import dev.gpumon.reconcile.install.ForeignKind;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
@@ -39,6 +40,8 @@ class TruthTest extends OnSimulatedNode {
   void install() {
     cluster.installCrd(ForeignKind.POD_MONITOR);
     cluster.own(new GpuOperatorStandIn(cluster));
+    // A watch notices that it lost its rights only when it is renewed.
+    node.timings.put("watchPeriod", Duration.ofSeconds(6));
     new Chart(cluster, 4).install(Probe.FAST);
     IntStream.range(0, 5).forEach(i -> node.host.run(1, "miner", FakeHost.LOGIN));
     allIsKnown();
@@ -83,7 +86,7 @@ class TruthTest extends OnSimulatedNode {
                           .doesNotContain(Hardware.NODE));
               assertThat(probe.condition("IllegalProcesses").getMessage())
                   .isEqualTo("5 found, on " + Hardware.NODE + ".");
-              Programs.Result ps = gpumon("ps");
+              Programs.Result ps = probe.gpumon("ps");
               assertThat(ps.code()).isZero();
               assertThat(ps.out().lines().filter(line -> line.startsWith(Hardware.NODE)))
                   .hasSize(5);
@@ -95,8 +98,7 @@ class TruthTest extends OnSimulatedNode {
   @Test
   void nothingThatATenantCreatesEndsTheOperatorOrIsDeletedByIt() {
     node.heldNodes.add("tenant-node");
-    cluster.kubectl("create", "namespace", "tenant");
-    eventually(() -> cluster.kubectl("get", "serviceaccount", "default", "-n", "tenant"));
+    cluster.createNamespaces("tenant");
     for (int i = 0; i < 200; i++) {
       create(
           "/api/v1/namespaces/tenant/pods",
@@ -187,7 +189,9 @@ class TruthTest extends OnSimulatedNode {
         .contains("spec.health.maxLoggedInUsers", "too large");
     probe.awaitCondition("IllegalProcesses", "True Found");
     probe.awaitCondition("ExporterConfigured", "True Configured");
-    assertThat(gpumon("status").out()).contains("maxLoggedInUsers").doesNotContain("not running");
+    assertThat(probe.gpumon("status").out())
+        .contains("maxLoggedInUsers")
+        .doesNotContain("not running");
     patchSpec("health: null");
   }
 
@@ -199,11 +203,12 @@ class TruthTest extends OnSimulatedNode {
 
     eventually(
         () ->
-            assertThat(gpumon("status").out())
+            assertThat(probe.gpumon("status").out())
                 .startsWith("The operator is not running: it has stopped renewing its lease")
                 .contains("was True", "5; gpumon ps"));
     node.paused = false;
-    eventually(() -> assertThat(gpumon("status").out()).doesNotContain("not running", "was True"));
+    eventually(
+        () -> assertThat(probe.gpumon("status").out()).doesNotContain("not running", "was True"));
   }
 
   @Test
@@ -323,13 +328,7 @@ class TruthTest extends OnSimulatedNode {
                 + ", coverage: Full, gpuCount: 1, gpus: [], blindSpots: [], illegalProcesses: [],"
                 + " endedProcesses: []}");
     status.setAll(yaml("{" + fields + "}"));
-    cluster.kubectl(
-        "patch",
-        "gpunodereport",
-        name,
-        "--subresource=status",
-        "--type=merge",
-        "--patch={\"status\":" + status + "}");
+    cluster.api.mergePatch(StoredNodeReport.PATH + "/" + name + "/status", "status: " + status);
   }
 
   private void patchSpec(String fields) {
@@ -348,9 +347,5 @@ class TruthTest extends OnSimulatedNode {
 
   private Scrape operatorMetrics() {
     return Scrape.of(node.operator().address());
-  }
-
-  private Programs.Result gpumon(String command) {
-    return cluster.programs.attempt(Programs.gpumon(List.of(command)), "");
   }
 }

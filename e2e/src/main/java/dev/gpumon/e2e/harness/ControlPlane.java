@@ -3,18 +3,20 @@ package dev.gpumon.e2e.harness;
 import static dev.gpumon.e2e.harness.Programs.concat;
 import static dev.gpumon.e2e.harness.Programs.tool;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.base.Resources;
 import dev.gpumon.base.kube.Kube;
 import dev.gpumon.e2e.standin.PodNetwork;
 import dev.gpumon.node.gpu.Sysfs;
 import dev.gpumon.reconcile.install.ForeignKind;
+import io.fabric8.kubernetes.api.model.APIGroup;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientBuilder;
 import io.fabric8.kubernetes.client.dsl.base.ResourceDefinitionContext;
-import io.fabric8.kubernetes.client.jdkhttp.JdkHttpClientFactory;
+import io.fabric8.kubernetes.client.okhttp.OkHttpClientFactory;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.KeyPairGenerator;
@@ -27,9 +29,14 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
+import java.util.concurrent.CompletionException;
+import java.util.function.BooleanSupplier;
 import java.util.stream.Stream;
 
-/** A real etcd, API server and controller manager. */
+/**
+ * A real etcd, API server and controller manager, for a test, a benchmark or the demo. The classes
+ * of the control-plane tier share one, and {@link #reset} it between them.
+ */
 public final class ControlPlane implements AutoCloseable {
   /** The folder, which is in the temporary one because a socket's path must be short. */
   public final Path dir = Disk.get(() -> Files.createTempDirectory("gpumon"));
@@ -37,25 +44,32 @@ public final class ControlPlane implements AutoCloseable {
   public final Programs programs = new Programs(dir);
   public final Path kubeconfig;
   public final KubernetesClient client;
+  public final Api api;
 
   private final String address;
   private final String bindAddress;
   private final String release;
   private final List<String> serverFlags;
   private final int port;
-  private final int etcdPort = Programs.freePort();
+  private final Programs servers = new Programs(dir);
+  private final Etcd etcd;
+  private final AuditLog auditLog = new AuditLog(servers.log("audit"));
+  private final Path controllersKubeconfig;
+  private final Set<String> initialKeys;
+  private final Set<Path> initialFiles;
   private final Thread cleaner = new Thread(this::clean);
   private final Deque<AutoCloseable> dependents = new ArrayDeque<>();
-  private final Process controllers;
-  public final PodNetwork podNetwork = own(new PodNetwork(dir));
+
+  public final PodNetwork podNetwork = new PodNetwork(dir);
   private Process apiServer;
+  private Process controllers;
 
   /** On a free port of loopback. */
   public static ControlPlane onLoopback(String... serverFlags) {
     return new ControlPlane("127.0.0.1", Programs.freePort(), "127.0.0.1", "", serverFlags);
   }
 
-  /** The same, of the oldest Kubernetes that the chart takes. */
+  /** On loopback, with the oldest Kubernetes that the chart accepts. */
   public static ControlPlane oldest() {
     return new ControlPlane("127.0.0.1", Programs.freePort(), "127.0.0.1", "-oldest");
   }
@@ -82,14 +96,7 @@ public final class ControlPlane implements AutoCloseable {
             + controllersToken
             + ",system:kube-controller-manager,controllers,system:masters\n");
     Disk.write(dir.resolve("signing.key"), signingKey());
-    Disk.write(
-        dir.resolve("audit.yaml"),
-        """
-        apiVersion: audit.k8s.io/v1
-        kind: Policy
-        omitStages: [RequestReceived]
-        rules: [{level: Metadata, userGroups: ["system:serviceaccounts:gpumon"]}, {level: None}]
-        """);
+    Disk.write(dir.resolve("audit.yaml"), AuditLog.POLICY);
     kubeconfig = kubeconfig("admin", token);
     programs.export("KUBECONFIG", kubeconfig.toString());
     Stream.of(
@@ -99,89 +106,138 @@ public final class ControlPlane implements AutoCloseable {
             "HELM_CONFIG_HOME",
             "HELM_DATA_HOME")
         .forEach(variable -> programs.export(variable, dir.resolve("cache").toString()));
-    String etcd = "http://127.0.0.1:" + etcdPort;
-    String peer = "http://127.0.0.1:" + Programs.freePort();
-    programs.start(
-        "etcd",
-        List.of(
-            tool("etcd"),
-            "--data-dir=" + dir.resolve("etcd"),
-            "--unsafe-no-fsync",
-            "--listen-client-urls=" + etcd,
-            "--advertise-client-urls=" + etcd,
-            "--listen-peer-urls=" + peer,
-            "--initial-advertise-peer-urls=" + peer,
-            "--initial-cluster=default=" + peer));
+    controllersKubeconfig = kubeconfig("controllers", controllersToken);
+    etcd = new Etcd(servers);
     apiServer = launchApiServer();
-    // The simulated node sends no heartbeat, and must not be evicted for it.
-    controllers =
-        programs.start(
-            "controllers",
-            List.of(
-                tool("kube-controller-manager" + release),
-                "--kubeconfig=" + kubeconfig("controllers", controllersToken),
-                "--leader-elect=false",
-                "--secure-port=0",
-                "--controllers=*,-node-lifecycle-controller",
-                "--root-ca-file=" + certificate(),
-                "--service-account-private-key-file=" + dir.resolve("signing.key"),
-                "--flex-volume-plugin-dir=" + dir.resolve("flex"),
-                "--kube-api-qps=200"));
+    // The server makes its certificate first, and the client cannot be built without it.
+    awaitApiServer(() -> Disk.read(servers.log("apiserver")).contains("Serving securely"));
+    client = connect();
+    api = new Api(client);
+    awaitApiServer(this::isReady);
+    initialKeys = Set.copyOf(etcd.keys());
+    controllers = launchControllers();
+    initialFiles = Set.copyOf(Sysfs.children(dir));
+  }
+
+  private KubernetesClient connect() {
     Config config = Config.fromKubeconfig(kubeconfig.toFile());
     config.setHttpsProxy(null);
-    client =
-        new KubernetesClientBuilder()
-            .withHttpClientFactory(new JdkHttpClientFactory())
-            .withConfig(config)
-            .withKubernetesSerialization(Kube.SERIALIZATION)
-            .build();
+    config.setHttp2Disable(true);
+    config.setMaxConcurrentRequestsPerHost(config.getMaxConcurrentRequests());
+    // The stand-ins must find a restarted API server soon.
+    config.setWatchReconnectInterval(100);
+    return new KubernetesClientBuilder()
+        .withHttpClientFactory(new OkHttpClientFactory())
+        .withConfig(config)
+        .withKubernetesSerialization(Kube.SERIALIZATION)
+        .build();
+  }
+
+  private Process launchControllers() {
+    return servers.start(
+        "controllers",
+        List.of(
+            tool("kube-controller-manager" + release),
+            "--kubeconfig=" + controllersKubeconfig,
+            "--leader-elect=false",
+            "--secure-port=0",
+            // The simulated node sends no heartbeat, and must not be evicted for it.
+            "--controllers=*,-node-lifecycle-controller",
+            "--root-ca-file=" + certificate(),
+            "--service-account-private-key-file=" + dir.resolve("signing.key"),
+            "--flex-volume-plugin-dir=" + dir.resolve("flex"),
+            "--kube-api-qps=200"));
   }
 
   private Process launchApiServer() {
-    Process process =
-        programs.start(
-            "apiserver",
-            Programs.concat(
-                List.of(
-                    tool("kube-apiserver" + release),
-                    "--feature-gates=" + (release.isEmpty() ? "MutatingAdmissionPolicy=true" : ""),
-                    "--runtime-config="
-                        + (release.isEmpty()
-                            ? "admissionregistration.k8s.io/v1beta1=true"
-                            : "api/ga=true"),
-                    "--etcd-servers=http://127.0.0.1:" + etcdPort,
-                    "--bind-address=" + bindAddress,
-                    "--advertise-address=" + address,
-                    "--secure-port=" + port,
-                    "--endpoint-reconciler-type=none",
-                    "--cert-dir=" + dir,
-                    "--token-auth-file=" + dir.resolve("tokens.csv"),
-                    "--authorization-mode=RBAC",
-                    "--allow-privileged",
-                    "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
-                    "--disable-admission-plugins=TaintNodesByCondition",
-                    "--service-cluster-ip-range=10.89.0.0/24",
-                    "--service-account-issuer=https://kubernetes.default.svc",
-                    "--service-account-key-file=" + dir.resolve("signing.key"),
-                    "--service-account-signing-key-file=" + dir.resolve("signing.key"),
-                    "--kubelet-preferred-address-types=InternalIP",
-                    "--egress-selector-config-file="
-                        + (address.equals(bindAddress) ? podNetwork.config : ""),
-                    "--audit-policy-file=" + dir.resolve("audit.yaml"),
-                    "--audit-log-path=" + programs.log("audit")),
-                serverFlags));
+    return servers.start(
+        "apiserver",
+        Programs.concat(
+            List.of(
+                tool("kube-apiserver" + release),
+                "--feature-gates=" + (release.isEmpty() ? "MutatingAdmissionPolicy=true" : ""),
+                "--runtime-config="
+                    + (release.isEmpty()
+                        ? "admissionregistration.k8s.io/v1beta1=true"
+                        : "api/ga=true"),
+                "--etcd-servers=" + etcd.url(),
+                "--bind-address=" + bindAddress,
+                "--advertise-address=" + address,
+                "--secure-port=" + port,
+                "--endpoint-reconciler-type=none",
+                "--cert-dir=" + dir,
+                "--token-auth-file=" + dir.resolve("tokens.csv"),
+                "--authorization-mode=RBAC",
+                "--allow-privileged",
+                "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
+                "--disable-admission-plugins=TaintNodesByCondition",
+                "--service-cluster-ip-range=10.89.0.0/24",
+                "--service-account-issuer=https://kubernetes.default.svc",
+                "--service-account-key-file=" + dir.resolve("signing.key"),
+                "--service-account-signing-key-file=" + dir.resolve("signing.key"),
+                "--kubelet-preferred-address-types=InternalIP",
+                "--egress-selector-config-file="
+                    + (address.equals(bindAddress) ? podNetwork.config : ""),
+                "--audit-policy-file=" + dir.resolve("audit.yaml"),
+                "--audit-log-maxsize=100000",
+                "--audit-log-path=" + programs.log("audit")),
+            serverFlags));
+  }
+
+  private void awaitApiServer(BooleanSupplier condition) {
     Wait.until(
         "the API server",
         () -> {
-          if (!process.isAlive()) {
+          if (!apiServer.isAlive()) {
             throw new IllegalStateException(
-                "the API server exited:\n" + Disk.read(programs.log("apiserver")));
+                "the API server exited:\n" + Disk.read(servers.log("apiserver")));
           }
-          // Until it serves, starting kubectl would only slow it down.
-          return Disk.read(programs.log("apiserver")).contains("Serving securely")
-              && tryKubectl("", "get", "--raw=/readyz").code() == 0;
+          return condition.getAsBoolean();
         });
-    return process;
+  }
+
+  private boolean isReady() {
+    try {
+      return api.get("/readyz").ok();
+    } catch (CompletionException e) {
+      // It does not listen yet.
+      return false;
+    }
+  }
+
+  /**
+   * Makes it as good as new: ends what a test started, deletes every object and file that the test
+   * made, CRDs included, and empties the logs. The controllers start again, so that they forget
+   * their queues and backoffs.
+   */
+  public synchronized void reset() {
+    closeDependents();
+    programs.endAll();
+    stopControllers();
+    if (!apiServer.isAlive()) {
+      startApiServer();
+    }
+    etcd.deleteAllBut(initialKeys);
+    Wait.until("the CRDs to leave discovery", this::servesOnlyBuiltInKinds);
+    for (Path file : Sysfs.children(dir)) {
+      if (!initialFiles.contains(file)) {
+        Disk.delete(file);
+      } else if (isLog(file)) {
+        Disk.truncate(file);
+      }
+    }
+    auditLog.clear();
+    controllers = launchControllers();
+  }
+
+  private boolean servesOnlyBuiltInKinds() {
+    return client.getApiGroups().getGroups().stream()
+        .map(APIGroup::getName)
+        .allMatch(group -> !group.contains(".") || group.endsWith(".k8s.io"));
+  }
+
+  private static boolean isLog(Path file) {
+    return file.toString().endsWith(".log");
   }
 
   public void stopApiServer() {
@@ -195,19 +251,22 @@ public final class ControlPlane implements AutoCloseable {
 
   public void startApiServer() {
     apiServer = launchApiServer();
+    awaitApiServer(this::isReady);
   }
 
   /** The variables by which a program finds what a kubelet would have mounted into this pod. */
   public Map<String, String> credentialsOf(Pod pod) {
     String token =
-        kubectl(
-            "create",
-            "token",
-            pod.getSpec().getServiceAccountName(),
-            "--namespace=" + pod.getMetadata().getNamespace(),
-            "--duration=24h",
-            "--bound-object-kind=Pod",
-            "--bound-object-name=" + pod.getMetadata().getName());
+        api.post(
+                "/api/v1/namespaces/%s/serviceaccounts/%s/token"
+                    .formatted(
+                        pod.getMetadata().getNamespace(), pod.getSpec().getServiceAccountName()),
+                "spec: {expirationSeconds: 86400, boundObjectRef: {apiVersion: v1, kind: Pod, name: %s}}"
+                    .formatted(pod.getMetadata().getName()))
+            .orThrow()
+            .json()
+            .at("/status/token")
+            .asText();
     return Map.of(
         "KUBECONFIG",
         dir.resolve("none").toString(),
@@ -218,10 +277,10 @@ public final class ControlPlane implements AutoCloseable {
         "KUBERNETES_CERTS_CA_FILE",
         certificate().toString(),
         "KUBERNETES_AUTH_SERVICEACCOUNT_TOKEN",
-        Disk.write(dir.resolve(pod.getMetadata().getUid() + ".token"), token.strip()).toString());
+        Disk.write(dir.resolve(pod.getMetadata().getUid() + ".token"), token).toString());
   }
 
-  /** For a benchmark that makes a DaemonSet's pods by hand. */
+  /** For a test or a benchmark that makes a DaemonSet's pods by hand. */
   public void stopControllers() {
     controllers.destroyForcibly().onExit().join();
   }
@@ -234,18 +293,42 @@ public final class ControlPlane implements AutoCloseable {
     return programs.attempt(concat(List.of(tool("kubectl")), List.of(arguments)), input);
   }
 
-  /** Server-side, as {@code manager}, taking fields from whoever has them. */
+  /** Applies server-side as {@code manager}, and takes fields from other managers. */
   public void apply(String manager, String yaml) {
-    programs.run(
-        List.of(
-            tool("kubectl"),
-            "apply",
-            "--server-side",
-            "--force-conflicts",
-            "--field-manager=" + manager,
-            "-f",
-            "-"),
-        yaml);
+    api.apply(manager, yaml);
+  }
+
+  /** Installs gpumon's own CRDs, for a test that does not install the chart. */
+  public void installOurCrds() {
+    Sysfs.children(Path.of("crds")).forEach(file -> api.create("", Disk.read(file)));
+    awaitCrds();
+  }
+
+  private void awaitCrds() {
+    for (String crd : api.names("/apis/apiextensions.k8s.io/v1/customresourcedefinitions")) {
+      Wait.until("the CRD " + crd, () -> isDiscoverable(crd));
+    }
+  }
+
+  private boolean isDiscoverable(String crd) {
+    String[] pluralAndGroup = crd.split("\\.", 2);
+    Api.Reply group = api.get("/apis/" + pluralAndGroup[1]);
+    return group.ok()
+        && group.as(APIGroup.class).getVersions().stream()
+            .map(version -> api.get("/apis/" + version.getGroupVersion()).body())
+            .anyMatch(resources -> resources.contains('"' + pluralAndGroup[0] + '"'));
+  }
+
+  /** Creates namespaces, and waits until a pod can be created in each. */
+  public void createNamespaces(String... names) {
+    for (String name : names) {
+      apply("test", "{apiVersion: v1, kind: Namespace, metadata: {name: " + name + "}}");
+    }
+    for (String name : names) {
+      Wait.until(
+          "the service account of " + name,
+          () -> api.get("/api/v1/namespaces/" + name + "/serviceaccounts/default").ok());
+    }
   }
 
   /** Installs the real CRD from the reference data if there is any, else our reduced one. */
@@ -271,19 +354,15 @@ public final class ControlPlane implements AutoCloseable {
                           names.getVersion(),
                           names.isNamespaceScoped() ? "Namespaced" : "Cluster")));
     }
-    kubectl("wait", "--for=condition=Established", "crd", "--all");
+    awaitCrds();
   }
 
   /** The requests that gpumon's service accounts have made. */
-  public List<JsonNode> audit() {
-    String log = Disk.read(programs.log("audit"));
-    return log.substring(0, log.lastIndexOf('\n') + 1)
-        .lines()
-        .map(line -> Kube.SERIALIZATION.unmarshal(line, JsonNode.class))
-        .toList();
+  public List<AuditLog.Request> audit() {
+    return auditLog.requests();
   }
 
-  /** Closes {@code dependent} before the control plane goes. */
+  /** Closes {@code dependent} when the control plane is reset or closed. */
   public synchronized <T extends AutoCloseable> T own(T dependent) {
     dependents.push(dependent);
     return dependent;
@@ -320,7 +399,7 @@ public final class ControlPlane implements AutoCloseable {
   /** Copies the logs to e2e/target/logs/NAME, since the folder goes when this is closed. */
   public void keepLogs(String name) {
     Sysfs.children(dir).stream()
-        .filter(file -> file.toString().endsWith(".log"))
+        .filter(ControlPlane::isLog)
         .forEach(
             file ->
                 Disk.write(
@@ -334,16 +413,25 @@ public final class ControlPlane implements AutoCloseable {
   }
 
   private synchronized void clean() {
+    try (podNetwork) {
+      closeDependents();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    } finally {
+      Optional.ofNullable(client).ifPresent(KubernetesClient::close);
+      programs.close();
+      servers.close();
+      Disk.delete(dir);
+    }
+  }
+
+  private void closeDependents() {
     try {
       while (!dependents.isEmpty()) {
         dependents.pop().close();
       }
     } catch (Exception e) {
       throw new IllegalStateException(e);
-    } finally {
-      Optional.ofNullable(client).ifPresent(KubernetesClient::close);
-      programs.close();
-      Disk.delete(dir);
     }
   }
 
@@ -352,11 +440,11 @@ public final class ControlPlane implements AutoCloseable {
     return allWrites().stream().filter(write -> !write.matches(".*/gpu(node)?usages.*")).toList();
   }
 
-  /** The same with the ledger's. */
+  /** Every write by our service accounts so far, but for the leader's lease. */
   public List<String> allWrites() {
     return audit().stream()
-        .filter(entry -> !Set.of("get", "list", "watch").contains(entry.path("verb").asText()))
-        .map(entry -> entry.path("verb").asText() + " " + entry.path("requestURI").asText())
+        .filter(AuditLog.Request::isWrite)
+        .map(request -> request.verb() + " " + request.requestURI())
         .filter(write -> !write.contains("/leases"))
         .toList();
   }

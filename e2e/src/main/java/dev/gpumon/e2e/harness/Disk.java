@@ -48,6 +48,11 @@ public final class Disk {
     return write(file, text.getBytes(UTF_8));
   }
 
+  /** Empties a file in place, for a program that goes on appending to it. */
+  public static void truncate(Path file) {
+    var unused = get(() -> Files.write(file, new byte[0]));
+  }
+
   public static String read(Path file) {
     return new String(get(() -> Files.readAllBytes(file)), UTF_8);
   }

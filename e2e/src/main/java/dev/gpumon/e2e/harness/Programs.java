@@ -174,10 +174,16 @@ public final class Programs implements AutoCloseable {
     return builder;
   }
 
+  /** Kills every program that is still running. More can be started afterwards. */
+  public synchronized void endAll() {
+    started.forEach(Process::destroyForcibly);
+    started.forEach(process -> process.onExit().join());
+    started.clear();
+  }
+
   @Override
   public synchronized void close() {
     closed = true;
-    started.forEach(Process::destroyForcibly);
-    started.forEach(process -> process.onExit().join());
+    endAll();
   }
 }

@@ -5,7 +5,7 @@ import dev.gpumon.api.monitoring.HealthSpec;
 import dev.gpumon.api.nodereport.XidRecord;
 import dev.gpumon.api.settings.AgentConfig;
 import dev.gpumon.app.agent.AgentMetrics;
-import dev.gpumon.base.kube.Kube;
+import dev.gpumon.base.kube.Timestamps;
 import dev.gpumon.e2e.harness.Prometheus;
 import dev.gpumon.health.Xid;
 import dev.gpumon.health.agent.Health;
@@ -163,7 +163,7 @@ public final class FleetNode {
             uuid(gpu),
             Xid.of(code).action().id(),
             2,
-            Kube.timestamp(time),
+            Timestamps.format(time),
             List.of(pod),
             1,
             "",

@@ -4,8 +4,10 @@ import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.base.Resources;
 import dev.gpumon.base.Text;
 import dev.gpumon.base.Threads;
+import dev.gpumon.base.kube.ApiWrites;
 import dev.gpumon.base.kube.Kube;
 import dev.gpumon.e2e.harness.ControlPlane;
+import dev.gpumon.e2e.harness.Wait;
 import dev.gpumon.reconcile.install.ForeignKind;
 import io.fabric8.kubernetes.api.model.ContainerBuilder;
 import io.fabric8.kubernetes.api.model.EnvVar;
@@ -15,14 +17,17 @@ import io.fabric8.kubernetes.api.model.PodSpecBuilder;
 import io.fabric8.kubernetes.api.model.apps.DaemonSet;
 import io.fabric8.kubernetes.api.model.apps.DaemonSetBuilder;
 import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.fabric8.kubernetes.client.dsl.base.PatchContext;
 import io.fabric8.kubernetes.client.dsl.base.PatchType;
+import io.fabric8.kubernetes.client.informers.SharedIndexInformer;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Stream;
 
 /**
@@ -41,15 +46,25 @@ public final class GpuOperatorStandIn implements AutoCloseable {
 
   private final KubernetesClient client;
   private final ScheduledExecutorService loop;
+  private final List<SharedIndexInformer<?>> watches;
+  private final AtomicBoolean changed = new AtomicBoolean(true);
   private volatile boolean paused;
 
   /** Installs the CRD and a ClusterPolicy, as NVIDIA's chart does. */
   public GpuOperatorStandIn(ControlPlane cluster) {
     client = cluster.client;
     cluster.installCrd(ForeignKind.CLUSTER_POLICY, ForeignKind.GPU_CLUSTER);
-    cluster.kubectl("create", "namespace", NAMESPACE);
+    cluster.apply("helm", "{apiVersion: v1, kind: Namespace, metadata: {name: " + NAMESPACE + "}}");
     cluster.apply("helm", policyYaml());
-    loop = Threads.repeat("gpu-operator", Duration.ofMillis(600), this::reconcile);
+    Runnable onChange = () -> changed.set(true);
+    watches =
+        List.of(
+            Informers.start(
+                client.genericKubernetesResources(ForeignKind.CLUSTER_POLICY.context()), onChange),
+            Informers.start(
+                client.genericKubernetesResources(ForeignKind.GPU_CLUSTER.context()), onChange),
+            Informers.start(client.apps().daemonSets().inNamespace(NAMESPACE), onChange));
+    loop = Threads.repeat("gpu-operator", Duration.ofMillis(200), this::reconcileIfChanged);
   }
 
   public static String policyYaml() {
@@ -71,13 +86,24 @@ public final class GpuOperatorStandIn implements AutoCloseable {
     return client.pods().inNamespace(NAMESPACE).list().getItems();
   }
 
-  /** A paused one is like a rollout that takes hours. */
+  /** While it is paused the DaemonSet stays as it is, as during a rollout that takes hours. */
   public void pause(boolean value) {
     paused = value;
   }
 
+  private void reconcileIfChanged() {
+    if (!paused && changed.getAndSet(false)) {
+      try {
+        reconcile();
+      } catch (KubernetesClientException e) {
+        changed.set(true);
+        throw e;
+      }
+    }
+  }
+
   private void reconcile() {
-    GenericKubernetesResource policy = paused ? null : find().orElse(null);
+    GenericKubernetesResource policy = find().orElse(null);
     if (policy == null) {
       return;
     }
@@ -94,7 +120,7 @@ public final class GpuOperatorStandIn implements AutoCloseable {
         daemonSet(
             ForeignKind.of(policy) == ForeignKind.GPU_CLUSTER ? NAME + "-dra" : NAME,
             json(policy).path("spec"));
-    wanted.getMetadata().setOwnerReferences(List.of(Kube.ownerReference(policy)));
+    wanted.getMetadata().setOwnerReferences(List.of(ApiWrites.ownerReference(policy)));
     String hash = Text.hash(Kube.SERIALIZATION.asJson(wanted));
     wanted.getMetadata().getAnnotations().put(HASH, hash);
     DaemonSet live = client.resource(wanted).get();
@@ -192,7 +218,9 @@ public final class GpuOperatorStandIn implements AutoCloseable {
 
   @Override
   public void close() {
-    loop.shutdownNow();
+    loop.shutdown();
+    watches.forEach(SharedIndexInformer::close);
+    Wait.until("the GPU Operator to stop", loop::isTerminated);
   }
 
   /** What the ClusterPolicy names; empty for nothing. */

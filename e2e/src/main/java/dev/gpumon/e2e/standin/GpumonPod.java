@@ -11,12 +11,17 @@ import dev.gpumon.e2e.harness.Http;
 import dev.gpumon.e2e.harness.Programs;
 import dev.gpumon.e2e.harness.Release;
 import dev.gpumon.e2e.harness.Scrape;
+import io.fabric8.kubernetes.api.model.ConfigMap;
 import io.fabric8.kubernetes.api.model.Container;
+import io.fabric8.kubernetes.api.model.KeyToPath;
 import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.api.model.Secret;
+import io.fabric8.kubernetes.api.model.SecretProjection;
 import io.fabric8.kubernetes.api.model.Volume;
 import io.fabric8.kubernetes.api.model.VolumeMount;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.Base64;
 import java.util.HashMap;
@@ -50,7 +55,12 @@ public final class GpumonPod implements SimulatedPod {
   private Instant nextProbe = Instant.MIN;
   private Instant nextSync = Instant.MIN;
 
+  /** Starts it with the real timings. */
   public GpumonPod(ControlPlane cluster, Pod pod, FakeHost host) {
+    this(cluster, pod, host, Map.of());
+  }
+
+  GpumonPod(ControlPlane cluster, Pod pod, FakeHost host, Map<String, Duration> timings) {
     this.cluster = cluster;
     this.pod = pod;
     this.ip = cluster.podNetwork.addressFor(port);
@@ -83,6 +93,10 @@ public final class GpumonPod implements SimulatedPod {
                     "JAVA_TOOL_OPTIONS",
                     " -XX:MaxRAM=" + limit.getNumericalAmount().longValue(),
                     String::concat));
+    timings.forEach(
+        (name, value) ->
+            env.merge(
+                "JAVA_TOOL_OPTIONS", " -Dgpumon.timings." + name + "=" + value, String::concat));
     command =
         Programs.gpumon(
             container.getImage().endsWith(":" + Release.COMMIT)
@@ -120,67 +134,50 @@ public final class GpumonPod implements SimulatedPod {
   }
 
   private void syncVolumes() {
-    String namespace = pod.getMetadata().getNamespace();
     for (Volume volume : pod.getSpec().getVolumes()) {
       if (volume.getConfigMap() != null) {
-        Optional.ofNullable(
-                cluster
-                    .client
-                    .configMaps()
-                    .inNamespace(namespace)
-                    .withName(volume.getConfigMap().getName())
-                    .get())
-            .ifPresent(
-                map ->
-                    map.getData()
-                        .forEach(
-                            (key, text) -> keep(volume, key, requireNonNullElse(tampered, text))));
+        configMap(volume.getConfigMap().getName())
+            .forEach((key, text) -> keep(volume, key, requireNonNullElse(tampered, text)));
       } else if (volume.getSecret() != null) {
-        Optional.ofNullable(
-                cluster
-                    .client
-                    .secrets()
-                    .inNamespace(namespace)
-                    .withName(volume.getSecret().getSecretName())
-                    .get())
-            .ifPresent(
-                secret ->
-                    secret
-                        .getData()
-                        .forEach(
-                            (key, value) ->
-                                keep(
-                                    volume,
-                                    key,
-                                    new String(Base64.getDecoder().decode(value), UTF_8))));
+        secret(volume.getSecret().getSecretName()).forEach((key, text) -> keep(volume, key, text));
       } else if (volume.getProjected() != null) {
         volume.getProjected().getSources().stream()
             .flatMap(source -> Stream.ofNullable(source.getSecret()))
-            .forEach(
-                source ->
-                    Optional.ofNullable(
-                            cluster
-                                .client
-                                .secrets()
-                                .inNamespace(namespace)
-                                .withName(source.getName())
-                                .get())
-                        .ifPresent(
-                            secret ->
-                                source
-                                    .getItems()
-                                    .forEach(
-                                        item ->
-                                            keep(
-                                                volume,
-                                                item.getPath(),
-                                                new String(
-                                                    Base64.getDecoder()
-                                                        .decode(
-                                                            secret.getData().get(item.getKey())),
-                                                    UTF_8)))));
+            .forEach(source -> project(volume, source));
       }
     }
+  }
+
+  private void project(Volume volume, SecretProjection source) {
+    Map<String, String> data = secret(source.getName());
+    for (KeyToPath item : source.getItems()) {
+      Optional.ofNullable(data.get(item.getKey()))
+          .ifPresent(text -> keep(volume, item.getPath(), text));
+    }
+  }
+
+  private Map<String, String> configMap(String name) {
+    ConfigMap map =
+        cluster
+            .client
+            .configMaps()
+            .inNamespace(pod.getMetadata().getNamespace())
+            .withName(name)
+            .get();
+    return map == null ? Map.of() : map.getData();
+  }
+
+  private Map<String, String> secret(String name) {
+    Secret secret =
+        cluster.client.secrets().inNamespace(pod.getMetadata().getNamespace()).withName(name).get();
+    Map<String, String> data = new HashMap<>();
+    if (secret != null) {
+      secret
+          .getData()
+          .forEach(
+              (key, value) -> data.put(key, new String(Base64.getDecoder().decode(value), UTF_8)));
+    }
+    return data;
   }
 
   private void keep(Volume volume, String name, String text) {
@@ -203,13 +200,19 @@ public final class GpumonPod implements SimulatedPod {
       nextSync = Instant.now().plusSeconds(1);
       syncVolumes();
     }
-    if (!ready || container.getStartupProbe() == null || Instant.now().isAfter(nextProbe)) {
-      nextProbe = Instant.now().plusSeconds(3);
-      failedProbes = Http.get(address, "/readyz").isPresent() ? 0 : failedProbes + 1;
-      ready =
-          failedProbes == 0 || (ready && container.getStartupProbe() != null && failedProbes < 3);
+    if (Instant.now().isAfter(nextProbe)) {
+      probeReadiness();
     }
     return ready ? State.READY : State.STARTING;
+  }
+
+  private void probeReadiness() {
+    // The operator, which has a startup probe, may fail twice, as under a kubelet. An agent is
+    // NotReady at once, so that tests need not wait.
+    boolean tolerant = container.getStartupProbe() != null;
+    failedProbes = Http.get(address, "/readyz").isPresent() ? 0 : failedProbes + 1;
+    ready = failedProbes == 0 || (ready && tolerant && failedProbes < 3);
+    nextProbe = Instant.now().plusMillis(ready && tolerant ? 3000 : 400);
   }
 
   @Override
@@ -249,5 +252,10 @@ public final class GpumonPod implements SimulatedPod {
   public void stop() {
     process.destroy();
     process.onExit().join();
+  }
+
+  @Override
+  public void kill() {
+    process.destroyForcibly().onExit().join();
   }
 }

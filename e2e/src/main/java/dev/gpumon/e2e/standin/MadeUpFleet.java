@@ -14,7 +14,7 @@ import dev.gpumon.api.nodereport.VisibleDevicesExposure;
 import dev.gpumon.base.Build;
 import dev.gpumon.base.http.WebServer;
 import dev.gpumon.base.input.Documents;
-import dev.gpumon.base.kube.Kube;
+import dev.gpumon.base.kube.ApiWrites;
 import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.ControlPlane;
 import dev.gpumon.fleet.ExporterPod;
@@ -266,7 +266,7 @@ public final class MadeUpFleet {
                 "/etc/containerd/config.toml",
                 "containerd has no runtime or hook of NVIDIA's."),
             Build.VERSION));
-    client.resource(report).subresource("status").patch(Kube.apply("agent", true));
+    client.resource(report).subresource("status").patch(ApiWrites.apply("agent", true));
   }
 
   private void add(int number) {

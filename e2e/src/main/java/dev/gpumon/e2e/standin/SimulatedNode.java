@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.toSet;
 
 import dev.gpumon.base.Threads;
 import dev.gpumon.base.kube.Kube;
+import dev.gpumon.base.kube.Timestamps;
 import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.ControlPlane;
 import dev.gpumon.e2e.harness.Wait;
@@ -47,7 +48,10 @@ public final class SimulatedNode implements AutoCloseable {
   /** Given a node's name and the CSV, whether the exporter crashes there. */
   public volatile BiPredicate<String, String> exporterFault = (node, csv) -> false;
 
-  /** Likewise, whether its scrapes fail there while it stays Ready. */
+  /**
+   * Given a node's name and the CSV, whether the exporter's scrapes fail there while it stays
+   * Ready.
+   */
   public volatile BiPredicate<String, String> scrapeFault = (node, csv) -> false;
 
   /**
@@ -59,8 +63,14 @@ public final class SimulatedNode implements AutoCloseable {
   /** While set, no pod is started, restarted or reported on. */
   public volatile boolean paused;
 
-  /** The same for the pods of these nodes. */
+  /** No pod of these nodes is started, restarted or reported on. */
   public final Set<String> heldNodes = ConcurrentHashMap.newKeySet();
+
+  /**
+   * Replacements for the waits of {@code Timings}, by name. The operator and the agents get them
+   * when their pod starts. Without any, they run at their real pace.
+   */
+  public final Map<String, Duration> timings = new ConcurrentHashMap<>();
 
   private final Set<String> names = ConcurrentHashMap.newKeySet();
   private final ControlPlane cluster;
@@ -83,9 +93,8 @@ public final class SimulatedNode implements AutoCloseable {
     host.runContainerd();
     this.podResources = new PodResourcesStandIn(host.root, deviceIds);
     addNode(Hardware.NODE, "nvidia.com/gpu.present", GpuOperatorStandIn.NODE_LABEL);
-    this.pods =
-        Kube.startWatching(client.pods().inAnyNamespace().runnableInformer(0), "pods", () -> {});
-    this.loop = Threads.repeat("kubelet", Duration.ofMillis(250), this::sync);
+    this.pods = Informers.start(client.pods().inAnyNamespace(), () -> {});
+    this.loop = Threads.repeat("kubelet", Duration.ofMillis(100), this::sync);
   }
 
   /** A node whose pods run here too. Each label is set to true. */
@@ -188,7 +197,7 @@ public final class SimulatedNode implements AutoCloseable {
   private SimulatedPod start(Pod pod) {
     String image = pod.getSpec().getContainers().get(0).getImage();
     if (image.startsWith(Chart.REPOSITORY + ":")) {
-      return new GpumonPod(cluster, pod, host);
+      return new GpumonPod(cluster, pod, host, timings);
     }
     return image.contains("dcgm-exporter")
         ? new SimulatedExporter(client, pod, this)
@@ -210,8 +219,8 @@ public final class SimulatedNode implements AutoCloseable {
         && pod.getStatus().getContainerStatuses().get(0).getRestartCount() == running.restarts()) {
       return;
     }
-    String now = Kube.timestamp(Instant.now());
-    String earlier = Kube.timestamp(Instant.now().minus(headStart));
+    String now = Timestamps.format(Instant.now());
+    String earlier = Timestamps.format(Instant.now().minus(headStart));
     String started = requireNonNullElse(pod.getStatus().getStartTime(), earlier);
     // As from a kubelet: the condition's time moves only when its status does.
     String since =
@@ -273,7 +282,7 @@ public final class SimulatedNode implements AutoCloseable {
     loop.shutdown();
     Wait.until("the simulated kubelet to stop", loop::isTerminated);
     pods.close();
-    running.values().forEach(SimulatedPod::stop);
+    running.values().forEach(SimulatedPod::kill);
     podResources.close();
   }
 }

@@ -18,6 +18,11 @@ public interface SimulatedPod {
 
   void stop();
 
+  /** Ends it with no grace period, when the whole node goes. */
+  default void kill() {
+    stop();
+  }
+
   default int restarts() {
     return 0;
   }
