@@ -7,8 +7,8 @@ import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.gpumon.api.Names;
 import dev.gpumon.base.Text;
+import dev.gpumon.base.kube.ApiWrites;
 import dev.gpumon.base.kube.Kube;
-import dev.gpumon.exporter.operator.ExporterState;
 import dev.gpumon.reconcile.ApplyOutcome.Change;
 import dev.gpumon.reconcile.ApplyOutcome.Failure;
 import dev.gpumon.reconcile.install.ForeignKind;
@@ -28,15 +28,33 @@ import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** Makes a plan's writes, and skips those that would change nothing. For one thread. */
+/**
+ * Makes the writes of a {@link Plan}, and skips those that would change nothing, so that a settled
+ * reconcile writes nothing. Not thread-safe.
+ */
 public final class Applier {
   private static final Set<Integer> REFUSALS = Set.of(400, 403, 422);
 
-  /** An apply that we made: what we wanted, what we had seen, and what the server made of it. */
-  private record Applied(String hash, @Nullable String seenVersion, String resultVersion) {}
+  /**
+   * Our last apply of one object.
+   *
+   * @param hash of what we wanted
+   * @param seenVersion of the object as we had seen it before; null if it did not exist
+   * @param resultVersion of what the server made of the apply
+   */
+  private record LastApply(String hash, @Nullable String seenVersion, String resultVersion) {
+    /**
+     * Where the cache lags our write, or a webhook alters it, writing again would change nothing.
+     */
+    boolean covers(String wantedHash, @Nullable String liveVersion) {
+      return liveVersion != null
+          && hash.equals(wantedHash)
+          && (liveVersion.equals(resultVersion) || liveVersion.equals(seenVersion));
+    }
+  }
 
   private final KubernetesClient client;
-  private final Map<String, Applied> applied = new HashMap<>();
+  private final Map<String, LastApply> lastApplies = new HashMap<>();
 
   public Applier(KubernetesClient client) {
     this.client = client;
@@ -51,11 +69,8 @@ public final class Applier {
         try {
           write(step, live).ifPresent(changes::add);
         } catch (KubernetesClientException e) {
-          failures.add(
-              new Failure(
-                  step,
-                  "Cannot write " + target(step) + ": " + Text.cause(e),
-                  REFUSALS.contains(e.getCode())));
+          String message = "Cannot write " + step.target() + ": " + Text.cause(e);
+          failures.add(new Failure(step, message, REFUSALS.contains(e.getCode())));
           break;
         }
       }
@@ -66,55 +81,56 @@ public final class Applier {
   private Optional<Change> write(Step step, List<? extends HasMetadata> live) {
     if (step instanceof Step.Ensure ensure) {
       return ensure(
-          Drift.stamped(ensure.object()), InstallState.like(ensure.object(), live).orElse(null));
+          Drift.withHash(ensure.object()), InstallState.like(ensure.object(), live).orElse(null));
     }
     if (step instanceof Step.Delete delete) {
-      applied.remove(target(step));
-      return resource(delete.object()).delete().isEmpty()
-          ? Optional.empty()
-          : Optional.of(new Change("Deleted", "Deleted " + target(step) + "."));
+      return delete(delete);
     }
-    return Optional.of(
-        step instanceof Step.SetConfig set
-            ? setConfig(set)
-            : disown(((Step.Disown) step).policy()));
+    if (step instanceof Step.SetConfig set) {
+      return Optional.of(setConfig(set));
+    }
+    return Optional.of(disown(((Step.Disown) step).policy()));
   }
 
   private Optional<Change> ensure(HasMetadata wanted, @Nullable HasMetadata live) {
     String name = InstallState.describe(wanted);
     String hash = requireNonNull(wanted.getMetadata().getAnnotations().get(Drift.HASH));
-    String version = live == null ? null : live.getMetadata().getResourceVersion();
-    Applied last = applied.get(name);
-    // Where the cache lags our write, or a webhook alters it, writing again would change nothing.
-    boolean justWritten =
-        last != null
-            && version != null
-            && last.hash().equals(hash)
-            && (version.equals(last.resultVersion()) || version.equals(last.seenVersion()));
-    if (justWritten || (live != null && Drift.matches(wanted, live))) {
+    String liveVersion = live == null ? null : live.getMetadata().getResourceVersion();
+    LastApply last = lastApplies.get(name);
+    if ((last != null && last.covers(hash, liveVersion))
+        || (live != null && Drift.matches(wanted, live))) {
       return Optional.empty();
     }
-    String result =
+    String resultVersion =
         resource(wanted)
-            .patch(Kube.apply(Names.OPERATOR, true), Kube.SERIALIZATION.asJson(wanted))
+            .patch(ApiWrites.apply(Names.OPERATOR, true), Kube.SERIALIZATION.asJson(wanted))
             .getMetadata()
             .getResourceVersion();
-    applied.put(name, new Applied(hash, version, result));
-    if (last != null && result.equals(last.resultVersion())) {
-      return Optional.empty();
+    lastApplies.put(name, new LastApply(hash, liveVersion, resultVersion));
+    boolean changedNothing = last != null && resultVersion.equals(last.resultVersion());
+    return changedNothing ? Optional.empty() : Optional.of(describeApply(name, hash, live));
+  }
+
+  private static Change describeApply(String name, String hash, @Nullable HasMetadata before) {
+    if (before == null) {
+      return new Change(EventReason.Created, "Created " + name + ".");
     }
-    if (live == null) {
-      return Optional.of(new Change("Created", "Created " + name + "."));
-    }
-    return Optional.of(
-        hash.equals(live.getMetadata().getAnnotations().get(Drift.HASH))
-            ? new Change("DriftRepaired", "Undid a change to " + name + ".")
-            : new Change("Updated", "Updated " + name + "."));
+    return hash.equals(before.getMetadata().getAnnotations().get(Drift.HASH))
+        ? new Change(EventReason.DriftRepaired, "Undid a change to " + name + ".")
+        : new Change(EventReason.Updated, "Updated " + name + ".");
+  }
+
+  private Optional<Change> delete(Step.Delete step) {
+    lastApplies.remove(step.target());
+    boolean existed = !resource(step.object()).delete().isEmpty();
+    return existed
+        ? Optional.of(new Change(EventReason.Deleted, "Deleted " + step.target() + "."))
+        : Optional.empty();
   }
 
   /**
-   * The UID keeps the apply from creating a ClusterPolicy; the version keeps a forced one to the
-   * value we saw.
+   * The UID keeps the apply from creating a ClusterPolicy. The version keeps a forced apply from
+   * overwriting a value that we have not seen.
    */
   private Change setConfig(Step.SetConfig step) {
     ClusterPolicy policy = step.policy();
@@ -123,22 +139,22 @@ public final class Applier {
     if (step.force()) {
       metadata.put("resourceVersion", policy.resourceVersion());
     }
-    String name = step.configName();
-
-    policy(policy).patch(Kube.apply(Names.OPERATOR, step.force()), body.toString());
-    return !ExporterState.isHashed(name)
-        ? new Change(
-            "ExporterRestored",
-            "Put " + ClusterPolicy.FIELD + " of " + target(step) + " back as it was.")
-        : new Change(
-            "ExporterPatched",
-            "Pointed "
-                + target(step)
-                + " at "
-                + name
-                + ". The GPU Operator now restarts the exporter.");
+    policy(policy).patch(ApiWrites.apply(Names.OPERATOR, step.force()), body.toString());
+    if (ClusterPolicy.isHashedName(step.configName())) {
+      return new Change(
+          EventReason.ExporterPatched,
+          "Pointed "
+              + step.target()
+              + " at "
+              + step.configName()
+              + ". The GPU Operator now restarts the exporter.");
+    }
+    return new Change(
+        EventReason.ExporterRestored,
+        "Put " + ClusterPolicy.FIELD + " of " + step.target() + " back as it was.");
   }
 
+  /** The version makes sure that the entry at that position is still ours. */
   private Change disown(ClusterPolicy policy) {
     ArrayNode patch = JsonNodeFactory.instance.arrayNode();
     patch
@@ -152,7 +168,8 @@ public final class Applier {
         .put("path", "/metadata/managedFields/" + policy.ourEntry());
     policy(policy).patch(PatchContext.of(PatchType.JSON), patch.toString());
     return new Change(
-        "ExporterReleased", "Gave up " + ClusterPolicy.FIELD + " of " + policy.describe() + ".");
+        EventReason.ExporterReleased,
+        "Gave up " + ClusterPolicy.FIELD + " of " + policy.describe() + ".");
   }
 
   private Resource<GenericKubernetesResource> policy(ClusterPolicy policy) {
@@ -163,16 +180,5 @@ public final class Applier {
     return object instanceof GenericKubernetesResource generic
         ? client.genericKubernetesResources(ForeignKind.of(generic).context()).resource(generic)
         : client.resource(object);
-  }
-
-  private static String target(Step step) {
-    if (step instanceof Step.Ensure ensure) {
-      return InstallState.describe(ensure.object());
-    }
-    if (step instanceof Step.Delete delete) {
-      return InstallState.describe(delete.object());
-    }
-    return (step instanceof Step.SetConfig set ? set.policy() : ((Step.Disown) step).policy())
-        .describe();
   }
 }

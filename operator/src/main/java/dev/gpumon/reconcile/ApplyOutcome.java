@@ -2,16 +2,12 @@ package dev.gpumon.reconcile;
 
 import java.util.List;
 
-/**
- * What came of a plan.
- *
- * @param changes the writes that were made
- */
+/** The writes of a {@link Plan} that the {@link Applier} has made, and those that failed. */
 public record ApplyOutcome(List<Change> changes, List<Failure> failures) {
 
-  /** In the words of an Event. */
-  public record Change(String reason, String message) {}
+  /** A write that changed something, in the words of its Event. */
+  public record Change(EventReason reason, String message) {}
 
-  /** {@code refused} means that trying again will not help until a person acts. */
+  /** {@code refused} means that a retry will not help until a person acts. */
   public record Failure(Step step, String message, boolean refused) {}
 }

@@ -6,8 +6,8 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What the chart decides. It is kept out of the resource because it settles what runs as root on
- * every GPU node.
+ * The settings that the Helm chart gives the operator as arguments. They are kept out of the
+ * GpuMonitoring because they decide what runs as root on every GPU node.
  *
  * @param bufferHostPath a folder of the node; empty for an emptyDir
  * @param metricsAuth whether the routes that name pods and users need a token
@@ -39,6 +39,7 @@ public record ChartSettings(
     public static final PodExtras NONE = new PodExtras(Map.of(), Map.of(), false, null);
   }
 
+  /** Whether the operator must change nothing that belongs to anyone else. */
   public boolean observes() {
     return mode == InstallMode.Observe;
   }
@@ -47,20 +48,20 @@ public record ChartSettings(
 
   public record Image(String name, @Nullable String pullPolicy, List<String> pullSecrets) {}
 
-  /** The chart's defaults. */
+  /** Returns the chart's defaults. */
   public static ChartSettings of(String namespace, Image image) {
     return new ChartSettings(
         namespace,
         image,
-        null,
-        null,
-        true,
+        /* agentRuntimeClass= */ null,
+        /* agentPriorityClass= */ null,
+        /* agentPrivileged= */ true,
         USUAL_KUBELET_ROOT,
         "victoriametrics/vmagent:v1.144.0",
         "cr.yandex/yc/unified-agent:25.03.80",
         "/var/lib/gpumon",
         InstallMode.Manage,
         PodExtras.NONE,
-        true);
+        /* metricsAuth= */ true);
   }
 }

@@ -5,7 +5,8 @@ import java.util.List;
 /**
  * How far one {@link Part} has come with its share of a deletion.
  *
- * @param warnings the Events to raise if the deletion ends now, about what is then left behind
+ * @param warnings the Events to raise: at once if the deletion is blocked, and otherwise only if it
+ *     ends with this pass
  */
 public record Cleanup(State state, List<Warning> warnings) {
   public static final Cleanup DONE = new Cleanup(State.DONE, List.of());
@@ -19,9 +20,16 @@ public record Cleanup(State state, List<Warning> warnings) {
     WAITING,
 
     /** It needs another pass, however long the deletion has taken. */
-    BUSY
+    BUSY,
+
+    /** A write has failed, and the deletion must not end before it succeeds. */
+    BLOCKED
   }
 
   /** An Event on the GpuMonitoring. */
   public record Warning(EventReason reason, String message) {}
+
+  public static Cleanup blocked(String cause) {
+    return new Cleanup(State.BLOCKED, List.of(new Warning(EventReason.DeletionBlocked, cause)));
+  }
 }

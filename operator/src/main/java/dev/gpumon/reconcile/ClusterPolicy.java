@@ -1,14 +1,10 @@
 package dev.gpumon.reconcile;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import dev.gpumon.api.Names;
-import dev.gpumon.base.kube.Fields;
+import dev.gpumon.base.kube.NotKnownException;
 import dev.gpumon.base.kube.ResourceQuery;
-import dev.gpumon.exporter.operator.ExporterState;
 import dev.gpumon.fleet.ExporterPod;
 import dev.gpumon.reconcile.install.ForeignKind;
 import io.fabric8.kubernetes.client.KubernetesClient;
-import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
@@ -16,13 +12,13 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What we need of NVIDIA's ClusterPolicy, or of GPUCluster, its successor for DRA. It is read as
- * plain JSON, so no field of theirs can break us.
+ * What we need of NVIDIA's ClusterPolicy, or of GPUCluster, its successor for DRA. Only the few
+ * fields that we use are bound, so a change to any other field cannot break us.
  *
  * @param namespace where its components run; null until the GPU Operator has said
  * @param configName spec.dcgmExporter.config.name, the one field that we write
  * @param ourEntry our position in managedFields if we own that field, else -1
- * @param otherOwners the other field managers that own it
+ * @param otherOwners the other field managers that own that field
  * @param lastWriter the other field manager that changed its spec last
  */
 public record ClusterPolicy(
@@ -39,134 +35,112 @@ public record ClusterPolicy(
     String lastWriter,
     Layout layout) {
 
+  public static final String FIELD = "spec.dcgmExporter.config.name";
+
+  /** The name of our metrics ConfigMaps. Those that we roll out add a dash and a hash to it. */
+  public static final String CONFIG_MAP_NAME = "gpumon-dcgm-metrics";
+
   /**
-   * What of it bears on the agents.
+   * The settings of the policy that bear on the agents.
    *
-   * @param driverRoot where on a node the driver is put; empty for the usual place, as is {@code
-   *     kubeletRoot}
+   * @param driverRoot where on a node the driver is put; empty for the usual place
+   * @param kubeletRoot the kubelet's folder; empty for the usual place
    * @param nri whether it injects devices by NRI, and so deletes the RuntimeClass nvidia
    */
   public record Layout(String driverRoot, String kubeletRoot, boolean nri) {
-    static Layout of(JsonNode spec) {
-      return new Layout(
-          unusual(spec.at("/hostPaths/driverInstallDir"), "/run/nvidia/driver"),
-          unusual(spec.at("/hostPaths/kubeletRootDir"), "/var/lib/kubelet"),
-          spec.at("/cdi/nriPluginEnabled").asBoolean());
-    }
-
-    private static String unusual(JsonNode folder, String usual) {
-      String path = folder.asText().replaceFirst("/+$", "");
-      return path.startsWith("/") && !path.equals(usual) ? path : "";
-    }
+    public static final Layout USUAL = new Layout("", "", false);
   }
 
-  public static final String FIELD = "spec.dcgmExporter.config.name";
+  /**
+   * One of the policies in the cluster.
+   *
+   * @param policy the policy, or why it cannot be read
+   */
+  public record Candidate(String name, String created, Result<ClusterPolicy> policy) {}
 
-  /** That of a GPU Operator as it is installed. */
+  /** Returns the policy of a GPU Operator as it is installed. */
   public static ClusterPolicy stock(String namespace, @Nullable String exporterTag) {
     return new ClusterPolicy(
         ForeignKind.CLUSTER_POLICY,
         "cluster-policy",
-        "",
-        "",
+        /* uid= */ "",
+        /* resourceVersion= */ "",
         namespace,
-        true,
+        /* exporterEnabled= */ true,
         exporterTag,
-        null,
-        -1,
-        List.of(),
-        "",
-        new Layout("", "", false));
+        /* configName= */ null,
+        /* ourEntry= */ -1,
+        /* otherOwners= */ List.of(),
+        /* lastWriter= */ "",
+        Layout.USUAL);
   }
 
-  /** The one in force now, for a command. */
+  /** Lists the policies once and returns the one in force. For commands. */
   public static @Nullable ClusterPolicy read(KubernetesClient client) {
-    return find(source -> source.listIfServed(client));
+    return find(query -> query.listIfServed(client));
   }
 
-  /** The one in force, by either way of reading. */
+  /**
+   * Returns the policy in force. Throws {@link NotKnownException} if that may be one that cannot be
+   * read.
+   *
+   * @param read runs a query, as a list or from a watch
+   */
   public static @Nullable ClusterPolicy find(
-      Function<ResourceQuery<JsonNode>, List<JsonNode>> read) {
-    Function<ForeignKind, Optional<ClusterPolicy>> of =
-        kind ->
-            active(
-                kind,
-                read.apply(
-                    new ResourceQuery<>(
-                        "the " + kind.plural(),
-                        kind.path(null),
-                        Fields.of("metadata", "status", "spec/dcgmExporter,hostPaths,cdi"),
-                        policy -> policy)));
-    return of.apply(ForeignKind.CLUSTER_POLICY)
-        .or(() -> of.apply(ForeignKind.GPU_CLUSTER))
+      Function<ResourceQuery<Candidate>, List<Candidate>> read) {
+    return inForce(read.apply(query(ForeignKind.CLUSTER_POLICY)))
+        .or(() -> inForce(read.apply(query(ForeignKind.GPU_CLUSTER))))
         .orElse(null);
   }
 
-  /** The GPU Operator obeys the oldest and ignores the rest. */
-  private static Optional<ClusterPolicy> active(ForeignKind kind, List<JsonNode> policies) {
-    return policies.stream()
-        .filter(policy -> !policy.at("/status/state").asText().equals("ignored"))
-        .min(
-            Comparator.comparing(
-                    (JsonNode policy) -> policy.at("/metadata/creationTimestamp").asText())
-                .thenComparing(policy -> policy.at("/metadata/name").asText()))
-        .map(policy -> of(kind, policy));
+  private static ResourceQuery<Candidate> query(ForeignKind kind) {
+    return ResourceQuery.of(
+            "the " + kind.plural(),
+            kind.path(null),
+            ClusterPolicyJson.class,
+            json -> json.toCandidate(kind))
+        .ifUnreadable(
+            object ->
+                new Candidate(
+                    object.name(),
+                    /* created= */ "",
+                    new Result.Failed<>(
+                        "cannot read " + kind.id() + " " + object.name() + ": " + object.error())));
   }
 
+  /** The GPU Operator obeys the oldest and ignores the rest. */
+  private static Optional<ClusterPolicy> inForce(List<Candidate> candidates) {
+    Optional<Result<ClusterPolicy>> oldest =
+        candidates.stream()
+            .min(Comparator.comparing(Candidate::created).thenComparing(Candidate::name))
+            .map(Candidate::policy);
+    if (oldest.orElse(null) instanceof Result.Failed<ClusterPolicy> failed) {
+      throw new NotKnownException(failed.cause());
+    }
+    return oldest.map(Result::get);
+  }
+
+  /** Whether this is the name of a metrics ConfigMap that we have rolled out. */
+  public static boolean isHashedName(@Nullable String configMap) {
+    return configMap != null && configMap.matches(CONFIG_MAP_NAME + "-[0-9a-f]{10}");
+  }
+
+  /** Whether we own the {@link #FIELD}. */
   public boolean ownedByUs() {
     return ourEntry >= 0;
   }
 
-  /** Whether its value is one that we set, and not one that we are giving back. */
+  /** Whether the field's value is one that we chose, and not one that we are giving back. */
   public boolean namesOurChoice() {
-    return ownedByUs() && ExporterState.isHashed(configName);
+    return ownedByUs() && isHashedName(configName);
   }
 
+  /** Returns the name of the exporter's DaemonSet. */
   public String exporterName() {
     return kind == ForeignKind.GPU_CLUSTER ? ExporterPod.DRA_NAME : ExporterPod.NAME;
   }
 
   public String describe() {
     return kind.id() + " " + name;
-  }
-
-  private static ClusterPolicy of(ForeignKind kind, JsonNode policy) {
-    JsonNode meta = policy.path("metadata");
-    JsonNode entries = meta.path("managedFields");
-    int ours = -1;
-    List<String> others = new ArrayList<>();
-    for (int i = 0; i < entries.size(); i++) {
-      if (!entries.get(i).at("/fieldsV1/f:spec/f:dcgmExporter/f:config/f:name").isMissingNode()) {
-        String manager = entries.get(i).path("manager").asText();
-        if (manager.equals(Names.OPERATOR)) {
-          ours = i;
-        } else {
-          others.add(manager);
-        }
-      }
-    }
-    JsonNode exporter = policy.at("/spec/dcgmExporter");
-    String namespace = policy.at("/status/namespace").asText();
-    return new ClusterPolicy(
-        kind,
-        meta.path("name").asText(),
-        meta.path("uid").asText(),
-        meta.path("resourceVersion").asText(),
-        namespace.isEmpty() ? null : namespace,
-        exporter.path("enabled").asBoolean(true),
-        exporter.path("version").textValue(),
-        exporter.at("/config/name").textValue(),
-        ours,
-        others,
-        entries
-            .valueStream()
-            .filter(
-                entry ->
-                    entry.at("/fieldsV1/f:spec").isObject()
-                        && !entry.path("manager").asText().equals(Names.OPERATOR))
-            .max(Comparator.comparing(entry -> entry.path("time").asText()))
-            .map(entry -> entry.path("manager").asText())
-            .orElse("Another tool"),
-        Layout.of(policy.path("spec")));
   }
 }

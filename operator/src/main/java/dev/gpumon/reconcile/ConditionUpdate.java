@@ -3,12 +3,17 @@ package dev.gpumon.reconcile;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A condition without its times. A null {@code holds} is Unknown.
+ * What one condition of the GpuMonitoring should say. The times are added when the status is made.
  *
- * @param aftermath for a mistake in what the user wrote, what goes on running meanwhile; else empty
+ * @param holds the condition's status; null is Unknown
+ * @param aftermath for an error in what the user wrote, a sentence on what goes on running
+ *     meanwhile; otherwise empty
  */
 public record ConditionUpdate(
     String type, @Nullable Boolean holds, String reason, String message, String aftermath) {
+  /** The type of the condition that says that only a person can bring us further. */
+  public static final String STALLED = "Stalled";
+
   public static final String CRD_MISSING = "CrdMissing";
   private static final String STARTING = "Starting";
 
@@ -21,26 +26,14 @@ public record ConditionUpdate(
   }
 
   /**
-   * For the seconds in which a new operator makes its first lists. Its predecessor's word stands
-   * meanwhile.
+   * For the seconds in which a new operator makes its first lists. If the status already has this
+   * condition, it stays as it is meanwhile.
    */
   public static ConditionUpdate starting(String type) {
     return unknown(type, STARTING, "the operator is starting");
   }
 
-  public boolean isStarting() {
-    return reason.equals(STARTING);
-  }
-
-  public boolean isMistake() {
-    return !aftermath.isEmpty();
-  }
-
-  public String text() {
-    return isMistake() ? message + ". " + aftermath : message;
-  }
-
-  /** Helm installs CRDs only with a new release. */
+  /** Helm installs CRDs only with a new release, so an upgrade can leave one out. */
   public static ConditionUpdate crdMissing(String type, String kind) {
     return new ConditionUpdate(
         type,
@@ -50,5 +43,27 @@ public record ConditionUpdate(
             + kind
             + " is missing, since Helm adds none in an upgrade. Apply the chart's crds folder:"
             + " docs/upgrade.md.");
+  }
+
+  /** Spells a condition's status as Kubernetes does. */
+  public static String statusText(@Nullable Boolean status) {
+    if (status == null) {
+      return "Unknown";
+    }
+    return status ? "True" : "False";
+  }
+
+  public boolean isStarting() {
+    return reason.equals(STARTING);
+  }
+
+  /** Whether it reports an error in what the user wrote. */
+  public boolean isMistake() {
+    return !aftermath.isEmpty();
+  }
+
+  /** Returns the whole message, as the status shows it. */
+  public String text() {
+    return isMistake() ? message + ". " + aftermath : message;
   }
 }

@@ -6,7 +6,7 @@ import dev.gpumon.api.Names;
 import dev.gpumon.api.monitoring.GpuMonitoring;
 import dev.gpumon.base.Text;
 import dev.gpumon.base.Threads;
-import dev.gpumon.base.kube.Kube;
+import dev.gpumon.base.kube.Timestamps;
 import dev.gpumon.fleet.StoredGpuMonitoring;
 import io.fabric8.kubernetes.api.model.Event;
 import io.fabric8.kubernetes.api.model.EventBuilder;
@@ -25,29 +25,22 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Raises Events. The API server merges none, so each gets a name made from its subject: a second
- * attempt, even by another operator, then fails harmlessly.
+ * Writes Events to the API server. The server does not merge repeated Events, so each is named by a
+ * hash of its key: a second attempt, even by another operator, then fails harmlessly.
  */
-public final class Events implements AutoCloseable {
+public final class Events implements EventRecorder, AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Events.class);
-  private static final int MOST_WAITING = 500;
-
-  /** What came of an attempt that need not be repeated. */
-  public enum Fate {
-    CREATED,
-    EXISTED,
-    /** It can never be written, as when its namespace is gone. */
-    REFUSED
-  }
+  private static final int MAX_QUEUED = 500;
+  private static final Set<Integer> REFUSALS = Set.of(400, 403, 404, 422);
 
   private final KubernetesClient client;
   private final Clock clock;
   private final Runnable onWrite;
   private final boolean muted;
-  private final BlockingDeque<Event> outbox = new LinkedBlockingDeque<>(MOST_WAITING);
+  private final BlockingDeque<Event> queue = new LinkedBlockingDeque<>(MAX_QUEUED);
   private final ScheduledExecutorService sender;
 
-  /** If {@code muted}, nothing is raised, and the operator's own Events are only logged. */
+  /** If {@code muted}, nothing is written, and the operator's own Events are only logged. */
   public Events(KubernetesClient client, Clock clock, Runnable onWrite, boolean muted) {
     this.muted = muted;
     this.client = client;
@@ -56,7 +49,7 @@ public final class Events implements AutoCloseable {
     sender = Threads.repeat("events", Duration.ofSeconds(2), this::flush);
   }
 
-  /** What names the resource in an Event. */
+  /** Returns the subject of an Event on the GpuMonitoring. */
   public static ObjectReference about(StoredGpuMonitoring resource) {
     return new ObjectReferenceBuilder()
         .withApiVersion(HasMetadata.getApiVersion(GpuMonitoring.class))
@@ -66,7 +59,7 @@ public final class Events implements AutoCloseable {
         .build();
   }
 
-  /** The kubelet gives a Node's name for its UID, and kubectl describe looks for that. */
+  /** The kubelet gives a Node's name as its UID, and kubectl describe looks for that. */
   public static ObjectReference aboutNode(String name) {
     return new ObjectReferenceBuilder()
         .withApiVersion("v1")
@@ -76,76 +69,77 @@ public final class Events implements AutoCloseable {
         .build();
   }
 
-  /**
-   * An Event of the operator's own. It is sent in the background, until it is taken. So is a
-   * warning.
-   */
-  public void note(ObjectReference subject, String reason, String message) {
-    post(subject, "Normal", reason, message);
+  @Override
+  public void raise(ObjectReference subject, EventReason reason, String message) {
+    enqueue(subject, reason.type(), reason.name(), message);
   }
 
-  public void warn(ObjectReference subject, String reason, String message) {
-    post(subject, "Warning", reason, message);
+  @Override
+  public void raiseStall(ObjectReference subject, String reason, String message) {
+    enqueue(subject, EventReason.Type.Warning, reason, message);
   }
 
-  /** A warning that appears once for its key. Throws if another try may succeed. */
-  public Fate warnOnce(ObjectReference subject, String key, String reason, String message) {
-    return create(event(subject, key, "Warning", reason, message));
+  @Override
+  public Attempt raiseOnce(
+      ObjectReference subject, String key, EventReason reason, String message) {
+    return create(event(subject, key, reason.type(), reason.name(), message));
   }
 
-  private void post(ObjectReference subject, String type, String reason, String message) {
+  /** Waits a moment for the queue to empty, since an uninstall is about to end the operator. */
+  public void awaitSent() {
+    var unused = Threads.await(Duration.ofSeconds(5), queue::isEmpty);
+  }
+
+  /** When the queue is full, its oldest Event is dropped. */
+  private void enqueue(
+      ObjectReference subject, EventReason.Type type, String reason, String message) {
     LOG.info("{}: {}", reason, message);
     Event event = event(subject, clock.instant() + message, type, reason, message);
-    while (!outbox.offer(event)) {
-      outbox.poll();
+    while (!queue.offer(event)) {
+      queue.poll();
     }
-    if (outbox.size() == 1) {
+    if (queue.size() == 1) {
       var unused = sender.submit(this::flush);
     }
   }
 
-  /** Waits a moment for the outbox to empty, since an uninstall is about to end the operator. */
-  public void awaitSent() {
-    var unused = Threads.await(Duration.ofSeconds(5), outbox::isEmpty);
-  }
-
   private void flush() {
-    for (Event event = outbox.peek(); event != null; event = outbox.peek()) {
+    for (Event event = queue.peek(); event != null; event = queue.peek()) {
       var unused = create(event);
-      outbox.remove(event);
+      queue.remove(event);
     }
   }
 
-  private Fate create(Event event) {
+  private Attempt create(Event event) {
     if (muted) {
-      return Fate.REFUSED;
+      return Attempt.REFUSED;
     }
     try {
       client.resource(event).create();
       onWrite.run();
-      return Fate.CREATED;
+      return Attempt.CREATED;
     } catch (KubernetesClientException e) {
       if (e.getStatus() != null && "AlreadyExists".equals(e.getStatus().getReason())) {
-        return Fate.EXISTED;
+        return Attempt.EXISTED;
       }
-      if (!Set.of(400, 403, 404, 422).contains(e.getCode())) {
+      if (!REFUSALS.contains(e.getCode())) {
         throw e;
       }
       LOG.warn("cannot raise an Event: {}", Text.cause(e));
-      return Fate.REFUSED;
+      return Attempt.REFUSED;
     }
   }
 
   private Event event(
-      ObjectReference subject, String key, String type, String reason, String message) {
-    String now = Kube.timestamp(clock.instant());
+      ObjectReference subject, String key, EventReason.Type type, String reason, String message) {
+    String now = Timestamps.format(clock.instant());
     return new EventBuilder()
         .withNewMetadata()
         .withName("gpumon-" + Text.hash(key))
         .withNamespace(requireNonNullElse(subject.getNamespace(), "default"))
         .endMetadata()
         .withInvolvedObject(subject)
-        .withType(type)
+        .withType(type.name())
         .withReason(reason)
         .withMessage(Text.printable(message, 1000))
         .withFirstTimestamp(now)

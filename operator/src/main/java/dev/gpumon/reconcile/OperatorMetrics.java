@@ -1,162 +1,137 @@
 package dev.gpumon.reconcile;
 
 import static java.util.Objects.requireNonNullElse;
-import static java.util.stream.Collectors.toSet;
 
 import dev.gpumon.api.monitoring.GpuMonitoringStatus;
-import dev.gpumon.api.node.NodeFacts;
-import dev.gpumon.api.nodereport.NodeStatus;
-import dev.gpumon.api.settings.NodeActions;
-import dev.gpumon.app.operator.status.Results;
-import dev.gpumon.app.operator.status.Statuses;
 import dev.gpumon.base.metrics.Metric;
 import dev.gpumon.base.metrics.Series;
-import dev.gpumon.fleet.Fleet;
 import io.prometheus.client.Collector;
-import io.prometheus.client.Collector.MetricFamilySamples;
 import io.prometheus.client.CollectorRegistry;
 import io.prometheus.client.Counter;
 import io.prometheus.client.Histogram;
 import io.prometheus.client.SimpleCollector;
-import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.InstantSource;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The operator's own metrics. Only the leader reconciles, so only it speaks of the cluster, and
- * only of what it knows.
+ * The operator's own metrics, and the parts' samples from the last reconcile. Only the leader
+ * reconciles, so a standby has no series about the cluster. A figure that is not known has no
+ * series either.
  */
 public final class OperatorMetrics extends Collector {
   /** Several reconciles should have ended within this time. */
-  private static final Duration STALE = Duration.ofSeconds(55);
+  private static final Duration STALE_AFTER = Duration.ofSeconds(55);
 
-  private record Shown(Series series, Set<String> parts, Instant at) {}
+  /** How long the stored status may differ from what we have found. */
+  private static final Duration MAX_STATUS_LAG = Duration.ofSeconds(30);
+
+  private record LastReconcile(Series series, List<String> parts, Instant at) {}
 
   private final Counter reconciles;
   private final Histogram seconds;
   private final Counter writes;
-  private final Clock clock;
-  private volatile @Nullable Shown shown;
-  private volatile @Nullable Instant unwrittenSince;
+  private final InstantSource clock;
+  private volatile @Nullable LastReconcile last;
+  private volatile @Nullable Instant statusUnwrittenSince;
 
-  public OperatorMetrics(CollectorRegistry registry, Clock clock) {
+  public OperatorMetrics(CollectorRegistry registry, InstantSource clock) {
     this.clock = clock;
     reconciles = named(Counter.build(), Metric.RECONCILES).register(registry);
     seconds = named(Histogram.build(), Metric.RECONCILE_SECONDS).register(registry);
     writes = named(Counter.build(), Metric.WRITES).register(registry);
   }
 
-  public void reconciled(boolean succeeded, Duration took) {
+  public void countReconcile(boolean succeeded, Duration took) {
     reconciles.labels(succeeded ? "success" : "error").inc();
     seconds.observe(took.toNanos() / 1e9);
   }
 
-  public void wrote() {
+  public void countWrite() {
     writes.inc();
   }
 
-  /** Says whether the stored status is what we have found. */
-  public void statusIsCurrent(boolean current) {
-    unwrittenSince = current ? null : requireNonNullElse(unwrittenSince, clock.instant());
+  /** Records whether the stored status now is what we have found. */
+  public void setStatusWritten(boolean written) {
+    statusUnwrittenSince =
+        written ? null : requireNonNullElse(statusUnwrittenSince, clock.instant());
   }
 
-  /** False once the stored status has been left behind for too long to be believed. */
-  public boolean statusHolds() {
-    Shown last = shown;
-    Instant since = unwrittenSince;
-    return (last == null || isFresh(last))
-        && (since == null || clock.instant().isBefore(since.plusSeconds(30)));
+  /** False once the stored status has been out of date for too long to be trusted. */
+  public boolean isStatusCurrent() {
+    LastReconcile reconcile = last;
+    Instant since = statusUnwrittenSince;
+    return (reconcile == null || isFresh(reconcile))
+        && (since == null || clock.instant().isBefore(since.plus(MAX_STATUS_LAG)));
   }
 
-  public void show(Results results, GpuMonitoringStatus status, List<NodeFacts> nodes) {
-    var out = new Series();
+  /** Replaces all series about the cluster. */
+  public void update(PartResults results, GpuMonitoringStatus status) {
+    var series = new Series();
+    List<String> parts = new ArrayList<>();
+    for (PartResults.Entry entry : results.entries()) {
+      if (entry.part().schedule() != Part.Schedule.WORKER) {
+        parts.add(entry.part().name());
+        series.set(Metric.PART_UP, List.of(entry.part().name()), up(entry.result()));
+      }
+    }
     results
-        .byPart()
-        .forEach(
-            (part, result) ->
-                out.set(
-                    Metric.PART_UP,
-                    List.of(part),
-                    result instanceof Result.Starting
-                        ? Double.NaN
-                        : result.known().isPresent() ? 1 : 0));
-    results
-        .cluster()
-        .known()
-        .orElse(List.of())
-        .forEach(
-            check -> out.set(Metric.CLUSTER_CHECK, List.of(check.check(), check.result().id()), 1));
-    Statuses.find(status, Statuses.STALLED)
-        .ifPresent(stall -> out.set(Metric.STALLED, List.of(stall.getReason()), 1));
-    results
-        .fleet()
-        .known()
-        .ifPresent(
-            fleet -> {
-              out.set(Metric.NODES, List.of("full"), fleet.count(NodeStatus.Coverage.FULL));
-              out.set(Metric.NODES, List.of("partial"), fleet.count(NodeStatus.Coverage.PARTIAL));
-              out.set(Metric.NODES, List.of("none"), fleet.count(NodeStatus.Coverage.NONE));
-              Set<String> silent =
-                  fleet.nodes().stream()
-                      .filter(node -> node.report() == null)
-                      .map(Fleet.Member::name)
-                      .collect(toSet());
-              out.set(
-                  Metric.SILENT_NODES,
-                  List.of(),
-                  (double)
-                      nodes.stream()
-                          .filter(
-                              node ->
-                                  silent.contains(node.name())
-                                      && NodeFacts.pause(node.labels()).isEmpty())
-                          .count());
-            });
-    results
-        .actions()
-        .known()
-        .filter(plan -> plan.mode() == NodeActions.Cordon)
-        .ifPresent(
-            plan -> {
-              out.set(Metric.CORDONS, List.of("cordoned"), plan.cordoned());
-              out.set(Metric.CORDONS, List.of("held_back"), plan.heldBack().size());
-            });
-    Optional<GpuMonitoringStatus.Exporter> exporter = Optional.ofNullable(status.exporter());
-    exporter
-        .map(GpuMonitoringStatus.Exporter::updatedPods)
-        .ifPresent(pods -> out.set(Metric.EXPORTER_PODS, List.of("updated"), pods));
-    exporter
-        .map(GpuMonitoringStatus.Exporter::totalPods)
-        .ifPresent(pods -> out.set(Metric.EXPORTER_PODS, List.of("desired"), pods));
-    shown = new Shown(out, results.byPart().keySet(), clock.instant());
+        .reports()
+        .flatMap(report -> report.samples().stream())
+        .forEach(sample -> series.set(sample.metric(), sample.labels(), sample.value()));
+    addStatus(series, status);
+    last = new LastReconcile(series, parts, clock.instant());
   }
 
+  /** Removes all series about the cluster, because there is no GpuMonitoring. */
   public void clear() {
-    shown = null;
-    unwrittenSince = null;
+    last = null;
+    statusUnwrittenSince = null;
   }
 
   @Override
   public List<MetricFamilySamples> collect() {
-    Shown last = shown;
-    var out = new Series();
-    if (last != null) {
-      if (isFresh(last)) {
-        out.addAll(last.series());
+    LastReconcile reconcile = last;
+    var series = new Series();
+    if (reconcile != null) {
+      if (isFresh(reconcile)) {
+        series.addAll(reconcile.series());
       } else {
-        last.parts().forEach(part -> out.set(Metric.PART_UP, List.of(part), 0));
+        reconcile.parts().forEach(part -> series.set(Metric.PART_UP, List.of(part), 0));
       }
-      out.set(Metric.PART_UP, List.of("status"), statusHolds() ? 1 : 0);
+      series.set(Metric.PART_UP, List.of("status"), isStatusCurrent() ? 1 : 0);
     }
-    return out.families();
+    return series.families();
   }
 
-  private boolean isFresh(Shown last) {
-    return clock.instant().isBefore(last.at().plus(STALE));
+  private static double up(Result<?> result) {
+    if (result instanceof Result.Starting) {
+      return Double.NaN;
+    }
+    return result.known().isPresent() ? 1 : 0;
+  }
+
+  private static void addStatus(Series series, GpuMonitoringStatus status) {
+    Stream.ofNullable(status.conditions())
+        .flatMap(List::stream)
+        .filter(condition -> condition.getType().equals(ConditionUpdate.STALLED))
+        .forEach(stall -> series.set(Metric.STALLED, List.of(stall.getReason()), 1));
+    Optional<GpuMonitoringStatus.Exporter> exporter = Optional.ofNullable(status.exporter());
+    exporter
+        .map(GpuMonitoringStatus.Exporter::updatedPods)
+        .ifPresent(pods -> series.set(Metric.EXPORTER_PODS, List.of("updated"), pods));
+    exporter
+        .map(GpuMonitoringStatus.Exporter::totalPods)
+        .ifPresent(pods -> series.set(Metric.EXPORTER_PODS, List.of("desired"), pods));
+  }
+
+  private boolean isFresh(LastReconcile reconcile) {
+    return clock.instant().isBefore(reconcile.at().plus(STALE_AFTER));
   }
 
   private static <B extends SimpleCollector.Builder<B, ?>> B named(B builder, Metric metric) {

@@ -7,6 +7,7 @@ import dev.gpumon.fleet.Fleet;
 import dev.gpumon.fleet.FleetSnapshot;
 import dev.gpumon.fleet.StoredGpuMonitoring;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
@@ -41,6 +42,17 @@ public record Snapshot(
         fleet instanceof Result.Invalid
             ? objects.then(known -> known.fleet(GpuNodes.DEFAULT))
             : fleet);
+  }
+
+  /** Returns, by node, the reports whose agent is Ready. Throws like {@link Result#get}. */
+  public Map<String, NodeStatus> currentReports() {
+    Map<String, NodeStatus> current = new HashMap<>();
+    for (Fleet.Member node : fleetDespiteSpec.get().nodes()) {
+      if (node.report() != null) {
+        current.put(node.name(), node.report());
+      }
+    }
+    return current;
   }
 
   /** A snapshot for the time in which the first lists are under way. */

@@ -18,7 +18,7 @@ class EventsTest extends OnMockServer {
     var writes = new AtomicInteger();
 
     try (var events = new Events(client, Clock.systemUTC(), writes::incrementAndGet, false)) {
-      events.warn(new ObjectReference(), "RolledBack", "it crashed");
+      events.raiseStall(new ObjectReference(), "RolledBack", "it crashed");
 
       Awaitility.await().until(() -> writes.get() == 1);
     }

@@ -12,9 +12,12 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
-/** What the chart tells the operator. */
+/**
+ * The options through which the chart gives its {@link ChartSettings} to {@code operator} and
+ * {@code render}.
+ */
 public final class InstallOptions {
-  private static final ChartSettings USUAL =
+  private static final ChartSettings DEFAULTS =
       ChartSettings.of("gpumon", new ChartSettings.Image("", null, List.of()));
 
   @Option(
@@ -45,7 +48,7 @@ public final class InstallOptions {
       names = "--kubelet-root",
       paramLabel = "DIR",
       description = "The kubelet's folder on the nodes (default: /var/lib/kubelet).")
-  String kubeletRoot = USUAL.kubeletRoot();
+  String kubeletRoot = DEFAULTS.kubeletRoot();
 
   @Option(
       names = "--agent-unprivileged",
@@ -53,13 +56,13 @@ public final class InstallOptions {
   public boolean unprivileged;
 
   @Option(names = "--remote-write-image", paramLabel = "I", description = "vmagent's image.")
-  String remoteWriteImage = USUAL.remoteWriteImage();
+  String remoteWriteImage = DEFAULTS.remoteWriteImage();
 
   @Option(
       names = "--unified-agent-image",
       paramLabel = "I",
       description = "The Unified Agent's image.")
-  String unifiedAgentImage = USUAL.unifiedAgentImage();
+  String unifiedAgentImage = DEFAULTS.unifiedAgentImage();
 
   @Option(
       names = "--buffer-host-path",
@@ -67,7 +70,7 @@ public final class InstallOptions {
       description =
           "A folder of the nodes for the forwarder's buffer (default: /var/lib/gpumon). Empty for"
               + " an emptyDir.")
-  String bufferHostPath = USUAL.bufferHostPath();
+  String bufferHostPath = DEFAULTS.bufferHostPath();
 
   @Option(
       names = "--mode",
@@ -95,6 +98,7 @@ public final class InstallOptions {
           "Leaves the routes of the agent, the forwarder and the collector open to any pod.")
   public boolean noMetricsAuth;
 
+  /** {@code ownImage} is asked only if --image is not given. */
   public ChartSettings resolve(Supplier<ChartSettings.Image> ownImage) {
     if (image != null && !image.matches("\\S+")) {
       throw new BadInputException("--image: '" + image + "' is not an image name");

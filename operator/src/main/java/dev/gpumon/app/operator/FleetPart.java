@@ -1,114 +1,118 @@
 package dev.gpumon.app.operator;
 
-import dev.gpumon.api.monitoring.HealthSpec;
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.toSet;
+
 import dev.gpumon.api.node.NodeFacts;
-import dev.gpumon.api.nodereport.CheckResult;
-import dev.gpumon.api.settings.GpuNodes;
-import dev.gpumon.base.Timings;
-import dev.gpumon.exporter.operator.AgentScrapes;
+import dev.gpumon.api.nodereport.NodeStatus.Coverage;
+import dev.gpumon.base.Text;
+import dev.gpumon.base.metrics.Metric;
 import dev.gpumon.fleet.Fleet;
-import dev.gpumon.fleet.FleetSnapshot;
-import dev.gpumon.fleet.FleetWatch;
-import dev.gpumon.fleet.StoredGpuMonitoring;
-import dev.gpumon.health.operator.ClusterHealth;
-import dev.gpumon.health.operator.ClusterProbe;
-import dev.gpumon.health.operator.NodeActionsPart;
-import dev.gpumon.health.operator.NodePlan;
-import dev.gpumon.illegal.operator.NodeEvents;
-import dev.gpumon.reconcile.Follower;
-import dev.gpumon.reconcile.Result;
-import io.fabric8.kubernetes.client.KubernetesClient;
-import java.time.Clock;
+import dev.gpumon.health.operator.HealthConditions;
+import dev.gpumon.reconcile.ConditionUpdate;
+import dev.gpumon.reconcile.Part;
+import dev.gpumon.reconcile.PartReport;
+import dev.gpumon.reconcile.Snapshot;
 import java.util.List;
 import java.util.Set;
-import org.jspecify.annotations.Nullable;
 
-/**
- * The sum of the reports, and the cluster's checks. It reads only memory, so it never waits. For
- * one thread.
- */
-final class FleetPart {
-  /** What it came to, and what the others need of it. */
-  record Seen(
-      Result<Fleet> fleet,
-      Result<List<CheckResult>> cluster,
-      Result<NodePlan> actions,
-      AgentScrapes witnesses,
-      List<NodeFacts> nodes,
-      Result<Follower.Input> forFollowers) {}
+/** Sums up the nodes' reports as conditions and metrics. It reads only the snapshot. */
+final class FleetPart implements Part {
+  private static final String FOUND = "GpuNodesFound";
+  private static final String COVERAGE = "FullCoverage";
+  private static final String ILLEGAL = "IllegalProcesses";
 
-  private final KubernetesClient client;
-  private final String namespace;
-  private final Runnable onChange;
-  private final NodeEvents nodePart;
-  private final NodeActionsPart actions;
-  private final ClusterProbe probe;
-  private @Nullable FleetWatch watch;
-
-  FleetPart(
-      KubernetesClient client,
-      String namespace,
-      NodeEvents nodePart,
-      NodeActionsPart actions,
-      Clock clock,
-      Timings timings,
-      Runnable onChange) {
-    this.actions = actions;
-    this.client = client;
-    this.namespace = namespace;
-    this.nodePart = nodePart;
-    this.onChange = onChange;
-    this.probe = new ClusterProbe(client, clock, timings.clusterCheckInterval(), onChange);
+  @Override
+  public String name() {
+    return "fleet";
   }
 
-  /** The watches start with the first call, so a standby holds nothing. */
-  Seen run(StoredGpuMonitoring resource) {
-    if (watch == null) {
-      watch = new FleetWatch(client, namespace, onChange, nodePart::reportChanged);
-    }
-    FleetWatch current = watch;
-    if (current.loading()) {
-      return new Seen(
-          new Result.Starting<>(),
-          new Result.Starting<>(),
-          new Result.Starting<>(),
-          AgentScrapes.LOADING,
-          List.of(),
-          new Result.Starting<>());
-    }
-    List<NodeFacts> nodes = Result.of(current::nodes).known().orElse(List.of());
-    Result<FleetSnapshot> census = Result.of(current::census);
-    Result<Fleet> fleet =
-        census.then(
-            all -> {
-              nodePart.startOnce(current, all);
-              return all.fleet(resource.nodes());
-            });
-    Result<List<CheckResult>> cluster =
-        Result.of(
-            () -> {
-              Set<HealthSpec.Check> disabled = resource.disabledChecks();
-              return ClusterHealth.checks(
-                  current.nodes(),
-                  probe.latest(disabled, resource.nodes().extraResources()),
-                  disabled);
-            });
-    return new Seen(
-        fleet,
-        cluster,
-        fleet.then(known -> actions.run(resource, census.known().orElseThrow(), known)),
-        witnesses(census, fleet, nodes),
-        nodes,
-        fleet.then(known -> new Follower.Input(resource, census.known().orElseThrow(), known)));
+  @Override
+  public Schedule schedule() {
+    return Schedule.EACH_RECONCILE;
   }
 
-  /** A rollback needs the agents' word even while the spec is invalid. */
-  private static AgentScrapes witnesses(
-      Result<FleetSnapshot> census, Result<Fleet> fleet, List<NodeFacts> nodes) {
-    Result<Fleet> heard =
-        fleet instanceof Result.Invalid ? census.then(all -> all.fleet(GpuNodes.DEFAULT)) : fleet;
-    return heard instanceof Result.Failed<Fleet> failed
-        ? AgentScrapes.failed(failed.cause())
-        : AgentScrapes.of(nodes, heard.known().orElseThrow());
+  @Override
+  public List<String> conditions() {
+    return List.of(FOUND, COVERAGE, ILLEGAL, HealthConditions.NODES);
+  }
+
+  @Override
+  public PartReport run(Snapshot snapshot) {
+    Fleet fleet = snapshot.fleet().get();
+    return PartReport.of(
+            List.of(
+                gpuNodesFound(fleet),
+                fullCoverage(fleet),
+                illegalProcesses(fleet),
+                HealthConditions.nodes(fleet)))
+        .withSamples(
+            List.of(
+                new PartReport.Sample(Metric.NODES, List.of("full"), fleet.count(Coverage.FULL)),
+                new PartReport.Sample(
+                    Metric.NODES, List.of("partial"), fleet.count(Coverage.PARTIAL)),
+                new PartReport.Sample(Metric.NODES, List.of("none"), fleet.count(Coverage.NONE)),
+                new PartReport.Sample(
+                    Metric.SILENT_NODES, List.of(), silentNodes(fleet, snapshot.nodes().get()))));
+  }
+
+  private static ConditionUpdate gpuNodesFound(Fleet fleet) {
+    return fleet.nodes().isEmpty()
+        ? new ConditionUpdate(
+            FOUND,
+            false,
+            "NoGpuNodes",
+            "No node has one of the usual GPU labels, or matches spec.agent.nodeSelector.")
+        : new ConditionUpdate(FOUND, true, "Found", "GPU nodes: " + fleet.nodes().size() + ".");
+  }
+
+  private static ConditionUpdate fullCoverage(Fleet fleet) {
+    if (fleet.nodes().isEmpty()) {
+      return new ConditionUpdate(COVERAGE, null, "NoGpuNodes", "There is no GPU node to see.");
+    }
+    List<String> blindSpots = fleet.blindSpots();
+    return blindSpots.isEmpty()
+        ? new ConditionUpdate(
+            COVERAGE, true, "AllSeen", "Every GPU node is fully seen." + fleet.caveat())
+        : new ConditionUpdate(
+            COVERAGE, false, "BlindSpots", "Not fully seen: " + Text.some(blindSpots) + ".");
+  }
+
+  /** It is False only under full coverage: a node that we cannot see is not a clean node. */
+  private static ConditionUpdate illegalProcesses(Fleet fleet) {
+    List<String> nodes =
+        fleet.nodes().stream().filter(FleetPart::hasFindings).map(Fleet.Member::name).toList();
+    if (!nodes.isEmpty()) {
+      return new ConditionUpdate(
+          ILLEGAL,
+          true,
+          "Found",
+          fleet.illegalProcesses() + " found, on " + Text.some(nodes) + ".");
+    }
+    boolean allSeen =
+        !fleet.nodes().isEmpty() && fleet.count(Coverage.FULL) == fleet.nodes().size();
+    return allSeen
+        ? new ConditionUpdate(
+            ILLEGAL, false, "NoneFound", "None, and every GPU node is fully seen." + fleet.caveat())
+        : new ConditionUpdate(
+            ILLEGAL, null, "CoverageIncomplete", "None found, but see FullCoverage.");
+  }
+
+  private static boolean hasFindings(Fleet.Member node) {
+    return node.report() != null && requireNonNullElse(node.report().illegalProcessCount(), 0) > 0;
+  }
+
+  /** Counts the GPU nodes with no current report, except those whose driver is in maintenance. */
+  private static int silentNodes(Fleet fleet, List<NodeFacts> allNodes) {
+    Set<String> silent =
+        fleet.nodes().stream()
+            .filter(node -> node.report() == null)
+            .map(Fleet.Member::name)
+            .collect(toSet());
+    return (int)
+        allNodes.stream()
+            .filter(
+                node -> silent.contains(node.name()) && NodeFacts.pause(node.labels()).isEmpty())
+            .count();
   }
 }

@@ -1,40 +1,20 @@
 package dev.gpumon.app.operator;
 
 import dev.gpumon.api.Names;
-import dev.gpumon.api.monitoring.GpuMonitoringStatus;
-import dev.gpumon.api.node.NodeFacts;
-import dev.gpumon.api.settings.NodeActions;
-import dev.gpumon.app.operator.install.InstallObserver;
-import dev.gpumon.app.operator.install.InstallPart;
-import dev.gpumon.app.operator.install.InstallPlanner;
-import dev.gpumon.app.operator.status.Results;
+import dev.gpumon.app.operator.status.StatusPublisher;
 import dev.gpumon.app.operator.status.StatusWriter;
-import dev.gpumon.app.operator.status.Statuses;
 import dev.gpumon.base.Text;
 import dev.gpumon.base.Timings;
-import dev.gpumon.exporter.operator.ExporterPart;
-import dev.gpumon.exporter.operator.ExporterState;
-import dev.gpumon.exporter.operator.ExporterStateReader;
 import dev.gpumon.fleet.StoredGpuMonitoring;
-import dev.gpumon.health.operator.NodeActionsPart;
-import dev.gpumon.holders.operator.TenantsPart;
-import dev.gpumon.illegal.operator.NodeEvents;
-import dev.gpumon.ledger.operator.LedgerPart;
-import dev.gpumon.reconcile.Applier;
-import dev.gpumon.reconcile.ChartSettings;
-import dev.gpumon.reconcile.ClusterPolicy;
-import dev.gpumon.reconcile.Events;
-import dev.gpumon.reconcile.Follower;
-import dev.gpumon.reconcile.Isolated;
 import dev.gpumon.reconcile.OperatorMetrics;
-import dev.gpumon.reconcile.PlanWriter;
+import dev.gpumon.reconcile.Part;
+import dev.gpumon.reconcile.PartResults;
+import dev.gpumon.reconcile.PartRunner;
 import dev.gpumon.reconcile.Result;
-import dev.gpumon.reconcile.install.InstallState;
-import io.fabric8.kubernetes.api.model.ConfigMap;
+import dev.gpumon.reconcile.Snapshot;
 import io.fabric8.kubernetes.client.CustomResource;
-import io.fabric8.kubernetes.client.KubernetesClient;
-import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.fabric8.kubernetes.model.annotation.Group;
+import io.fabric8.kubernetes.model.annotation.Kind;
 import io.fabric8.kubernetes.model.annotation.Plural;
 import io.fabric8.kubernetes.model.annotation.Version;
 import io.javaoperatorsdk.operator.api.reconciler.Cleaner;
@@ -48,16 +28,21 @@ import io.javaoperatorsdk.operator.api.reconciler.UpdateControl;
 import io.javaoperatorsdk.operator.processing.event.rate.RateLimited;
 import io.javaoperatorsdk.operator.processing.event.source.EventSource;
 import io.javaoperatorsdk.operator.processing.retry.GradualRetry;
-import io.prometheus.client.CollectorRegistry;
 import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Runs the parts side by side, and writes one status of what they came to. */
+/**
+ * The SDK calls this whenever the GpuMonitoring or something that we watch has changed. It takes a
+ * snapshot, runs the parts side by side, and publishes one status from their results. It knows
+ * nothing of any single part.
+ */
 @ControllerConfiguration(
     name = Names.OPERATOR,
     finalizerName = Names.GROUP + "/restore-exporter",
@@ -67,242 +52,145 @@ import org.slf4j.LoggerFactory;
 public final class GpuMonitoringReconciler
     implements Reconciler<GpuMonitoringReconciler.Key>, Cleaner<GpuMonitoringReconciler.Key> {
   private static final Logger LOG = LoggerFactory.getLogger(GpuMonitoringReconciler.class);
-  private static final int MOST_BUSY_PASSES = 30;
+  private static final Duration BETWEEN_DELETION_PASSES = Duration.ofSeconds(1);
 
   /**
-   * The resource's metadata. The SDK binds nothing more of it, so no value can stop its watch;
-   * {@link StoredGpuMonitoring} has the rest.
+   * The resource's metadata. The SDK binds nothing more of it, so no value in the spec can stop its
+   * watch. {@link StoredGpuMonitoring} has the rest.
    */
   @Group(Names.GROUP)
   @Version(Names.VERSION)
-  @io.fabric8.kubernetes.model.annotation.Kind("GpuMonitoring")
+  @Kind("GpuMonitoring")
   @Plural("gpumonitorings")
   public static final class Key extends CustomResource<Void, Void> {
     private static final long serialVersionUID = 1L;
   }
 
-  private final Trigger<Key> trigger = new Trigger<>();
-  private final Runnable changed = trigger.batched(Names.RESOURCE, Duration.ofMillis(200));
-  private final Isolated installThread = new Isolated("install", changed);
-  private final Isolated exporterThread = new Isolated("exporter", changed);
-  private final KubernetesClient client;
-  private final ChartSettings chart;
+  private final EventSource<?, Key> watchEvents;
+  private final SnapshotReader snapshots;
+  private final List<PartRunner> runners;
+  private final StatusPublisher status;
+  private final Deletion deletion;
+  private final OperatorMetrics metrics;
   private final Clock clock;
   private final Timings timings;
-  private final OperatorMetrics metrics;
-  private final Events events;
-  private final StatusWriter statusWriter;
-  private final InstallPart install;
-  private final ExporterPart exporter;
-  private final NodeEvents nodes;
-  private final NodeActionsPart actions;
-  private final FleetPart fleet;
-  private final List<Follower> followers;
-  private List<String> logged = List.of();
-  private int busyPasses;
 
-  public GpuMonitoringReconciler(
-      KubernetesClient client,
-      ChartSettings chart,
-      NodeActions nodeActions,
-      CollectorRegistry registry,
+  GpuMonitoringReconciler(
+      EventSource<?, Key> watchEvents,
+      SnapshotReader snapshots,
+      List<PartRunner> runners,
+      StatusPublisher status,
+      Deletion deletion,
+      OperatorMetrics metrics,
       Clock clock,
       Timings timings) {
-    this.timings = timings;
-    this.client = client;
-    this.chart = chart;
-    String namespace = chart.namespace();
+    this.watchEvents = watchEvents;
+    this.snapshots = snapshots;
+    this.runners = runners;
+    this.status = status;
+    this.deletion = deletion;
+    this.metrics = metrics;
     this.clock = clock;
-    metrics = new OperatorMetrics(registry, clock).register(registry);
-    events = new Events(client, clock, metrics::wrote, chart.observes());
-    statusWriter = new StatusWriter(client, events, metrics, clock);
-    install =
-        new InstallPart(
-            client,
-            new InstallObserver(client, namespace, changed),
-            new InstallPlanner(chart),
-            new PlanWriter(new Applier(client), events, metrics),
-            clock);
-    // A large fleet is never still, and this bounds its reconciles.
-    Runnable fleetChanged = trigger.batched(Names.RESOURCE, Duration.ofSeconds(1));
-    exporter =
-        new ExporterPart(
-            new ExporterStateReader(client, namespace, timings, changed),
-            new PlanWriter(new Applier(client), events, metrics),
-            chart,
-            clock);
-    nodes = new NodeEvents(events, clock);
-    actions =
-        new NodeActionsPart(
-            client,
-            chart.observes() ? NodeActions.Disabled : nodeActions,
-            events,
-            metrics,
-            clock,
-            timings,
-            fleetChanged);
-    fleet = new FleetPart(client, namespace, nodes, actions, clock, timings, fleetChanged);
-    var ledger = new LedgerPart(client, clock, timings, metrics::wrote);
-    followers =
-        List.of(
-            new Follower("ledger", List.of(LedgerPart.CONDITION), ledger::run, fleetChanged),
-            new Follower(
-                "tenants",
-                List.of(TenantsPart.CONDITION),
-                new TenantsPart(client, clock, timings, ledger::months, metrics::wrote)::run,
-                fleetChanged),
-            new Follower(
-                "crds",
-                List.of(CrdsPart.CONDITION),
-                new CrdsPart(client, clock)::run,
-                fleetChanged),
-            new Follower(
-                "silence",
-                List.of(),
-                new StaleReportMarker(client, clock, timings, metrics::wrote)::run,
-                fleetChanged));
-  }
-
-  /** False while the status that people read is not what this operator has found. */
-  public boolean statusHolds() {
-    return metrics.statusHolds();
+    this.timings = timings;
   }
 
   @Override
   public List<EventSource<?, Key>> prepareEventSources(EventSourceContext<Key> context) {
-    return List.of(trigger);
+    return List.of(watchEvents);
   }
 
   @Override
   public UpdateControl<Key> reconcile(Key key, Context<Key> context) {
     Instant start = clock.instant();
-    StoredGpuMonitoring resource =
-        StoredGpuMonitoring.read(client)
-            .filter(live -> live.uid().equals(key.getMetadata().getUid()))
-            .orElse(null);
-    if (resource == null) {
-      metrics.clear();
-      followers.forEach(Follower::rest);
+    Optional<StoredGpuMonitoring> resource =
+        StoredGpuMonitoring.read(context.getClient())
+            .filter(live -> live.uid().equals(key.getMetadata().getUid()));
+    if (resource.isEmpty()) {
+      pause();
       return UpdateControl.noUpdate();
     }
-    nodes.serve(Events.about(resource));
-    var installing = installThread.start(() -> install.run(resource));
-    FleetPart.Seen seen = fleet.run(resource);
-    var steering = exporterThread.start(() -> exporter.run(resource, seen.witnesses()));
-    var results =
-        new Results(
-            installing.join(),
-            steering.join(),
-            seen.fleet(),
-            seen.cluster(),
-            seen.actions(),
-            followers.stream().map(each -> each.follow(seen.forFollowers())).toList());
-
-    boolean written = report(resource, results, seen.nodes());
-    boolean succeeded = results.failures().isEmpty();
-    LOG.debug(
-        "reconciled generation {} in {} ms",
-        resource.generation(),
-        Duration.between(start, clock.instant()).toMillis());
-    metrics.reconciled(succeeded, Duration.between(start, clock.instant()));
-    return written && succeeded && results.applied().noneMatch(applied -> applied.plan().waiting())
-        ? UpdateControl.noUpdate()
-        : UpdateControl.<Key>noUpdate()
-            .rescheduleAfter(written ? timings.retry() : StatusWriter.PAUSE);
+    Snapshot snapshot = snapshots.read(resource.get());
+    PartResults results = runParts(snapshot);
+    boolean written = status.publish(snapshot, results);
+    countReconcile(snapshot, results, Duration.between(start, clock.instant()));
+    return scheduleNext(results, written);
   }
 
-  /** For a failure outside the parts. The SDK tries again. */
+  private PartResults runParts(Snapshot snapshot) {
+    // All parts are started before the first is waited for.
+    List<CompletableFuture<PartResults.Entry>> running =
+        runners.stream()
+            .map(
+                runner ->
+                    runner
+                        .run(snapshot)
+                        .thenApply(result -> new PartResults.Entry(runner.part(), result)))
+            .toList();
+    return new PartResults(running.stream().map(CompletableFuture::join).toList());
+  }
+
+  private void countReconcile(Snapshot snapshot, PartResults results, Duration took) {
+    LOG.debug(
+        "reconciled generation {} in {} ms", snapshot.resource().generation(), took.toMillis());
+    metrics.countReconcile(results.failures().isEmpty(), took);
+  }
+
+  private UpdateControl<Key> scheduleNext(PartResults results, boolean statusWritten) {
+    UpdateControl<Key> control = UpdateControl.noUpdate();
+    if (!statusWritten) {
+      return control.rescheduleAfter(StatusWriter.MIN_INTERVAL);
+    }
+    boolean waiting = results.applied().anyMatch(applied -> applied.plan().waiting());
+    return waiting || !results.failures().isEmpty()
+        ? control.rescheduleAfter(timings.retry())
+        : control;
+  }
+
+  /** Handles a failure outside the parts. The SDK then retries. */
   @Override
   public ErrorStatusUpdateControl<Key> updateErrorStatus(
       Key key, Context<Key> context, Exception failure) {
-    metrics.reconciled(false, Duration.ZERO);
-    metrics.statusIsCurrent(false);
+    metrics.countReconcile(false, Duration.ZERO);
+    metrics.setStatusWritten(false);
     LOG.warn("a reconcile failed: {}", Text.cause(failure));
-    // One failure is chance, and the next try comes within a second or two.
+    // A single failure may be chance, and the next try comes within a second or two.
     if (context.getRetryInfo().filter(retry -> retry.getAttemptCount() >= 2).isPresent()) {
+      // This may well fail too. The readiness probe then says that the status is out of date.
       var unused =
           Result.of(
               () ->
-                  StoredGpuMonitoring.read(client)
-                      .map(
-                          resource ->
-                              report(resource, Results.failed(Text.cause(failure)), List.of())));
+                  StoredGpuMonitoring.read(context.getClient())
+                      .map(resource -> publishFailure(resource, Text.cause(failure))));
     }
     return ErrorStatusUpdateControl.noStatusUpdate();
   }
 
-  /** Returns false if the write has to wait. */
-  private boolean report(StoredGpuMonitoring resource, Results results, List<NodeFacts> allNodes) {
-    List<String> failures = results.failures();
-    failures.stream().filter(failure -> !logged.contains(failure)).forEach(LOG::warn);
-    logged = failures;
-    GpuMonitoringStatus status = Statuses.of(resource, results, chart, clock.instant());
-    metrics.show(results, status, allNodes);
-    boolean written = statusWriter.write(resource, status, results);
-    metrics.statusIsCurrent(written);
-    return written;
+  private boolean publishFailure(StoredGpuMonitoring resource, String cause) {
+    var snapshot = Snapshot.of(resource, new Result.Failed<>(cause), new Result.Failed<>(cause));
+    List<PartResults.Entry> failed =
+        runners.stream()
+            .map(PartRunner::part)
+            .filter(part -> part.schedule() == Part.Schedule.EACH_RECONCILE)
+            .map(part -> new PartResults.Entry(part, new Result.Failed<>(cause)))
+            .toList();
+    return status.publish(snapshot, new PartResults(failed));
   }
 
   @Override
   public DeleteControl cleanup(Key key, Context<Key> context) {
+    pause();
+    Instant requested = Instant.parse(key.getMetadata().getDeletionTimestamp());
+    boolean done =
+        StoredGpuMonitoring.read(context.getClient())
+            .map(resource -> deletion.advance(resource, requested))
+            .orElse(true);
+    return done
+        ? DeleteControl.defaultDelete()
+        : DeleteControl.noFinalizerRemoval().rescheduleAfter(BETWEEN_DELETION_PASSES);
+  }
+
+  private void pause() {
     metrics.clear();
-    nodes.serve(null);
-    followers.forEach(Follower::rest);
-    StoredGpuMonitoring resource = StoredGpuMonitoring.read(client).orElse(null);
-    if (resource == null) {
-      return DeleteControl.defaultDelete();
-    }
-    // Kubernetes collects whatever this part leaves, so it never blocks.
-    var pruning = installThread.start(() -> install.tearDown(resource));
-    Result<ExporterPart.Released> result =
-        exporterThread.start(() -> exporter.release(resource)).join();
-    boolean pruned =
-        pruning.join().known().filter(applied -> !applied.outcome().changes().isEmpty()).isEmpty();
-    ExporterPart.Released released = result.known().orElse(null);
-    if (released == null || !released.outcome().failures().isEmpty()) {
-      String cause =
-          released == null
-              ? result.excuse("").message()
-              : released.outcome().failures().get(0).message();
-      events.warn(Events.about(resource), "DeletionBlocked", cause);
-      throw new KubernetesClientException(cause);
-    }
-    List<ConfigMap> left = released.stack().live();
-    ClusterPolicy policy = released.stack().policy();
-    // No wait helps while someone else has the ClusterPolicy name one of ours.
-    boolean pinned =
-        policy != null && !policy.ownedByUs() && ExporterState.isOurs(policy.configName());
-    boolean patient =
-        clock
-            .instant()
-            .isBefore(
-                Instant.parse(key.getMetadata().getDeletionTimestamp())
-                    .plus(timings.unmountWait()));
-    // Someone who keeps making ConfigMaps that look like ours must not hold the deletion for ever.
-    boolean busy =
-        !released.outcome().changes().isEmpty()
-            && (++busyPasses <= MOST_BUSY_PASSES || (policy != null && policy.ownedByUs()));
-    Result<Boolean> nodesReleased = Result.of(actions::released);
-    if (nodesReleased instanceof Result.Failed<Boolean> failed) {
-      events.warn(Events.about(resource), "DeletionBlocked", failed.cause());
-      throw new KubernetesClientException(failed.cause());
-    }
-    if (busy
-        || !nodesReleased.known().orElse(false)
-        || (patient && (!pruned || (!pinned && !left.isEmpty())))) {
-      return DeleteControl.noFinalizerRemoval().rescheduleAfter(Duration.ofSeconds(1));
-    }
-    left.forEach(
-        map ->
-            events.warn(
-                Events.about(resource),
-                "ConfigMapLeftBehind",
-                InstallState.describe(map)
-                    + " is still in use. Delete it once "
-                    + (pinned ? "the ClusterPolicy no longer names it and " : "")
-                    + "the exporter has restarted."));
-    events.awaitSent();
-    busyPasses = 0;
-    return DeleteControl.defaultDelete();
+    runners.forEach(PartRunner::pause);
   }
 }

@@ -1,141 +1,147 @@
 package dev.gpumon.app.operator;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.toSet;
 
-import com.fasterxml.jackson.databind.node.ArrayNode;
 import dev.gpumon.api.nodereport.NodeStatus;
 import dev.gpumon.base.Timings;
 import dev.gpumon.base.input.Documents;
 import dev.gpumon.fleet.AgentPod;
-import dev.gpumon.fleet.Fleet;
 import dev.gpumon.fleet.StoredNodeReport;
-import dev.gpumon.reconcile.ConditionUpdate;
-import dev.gpumon.reconcile.Follower;
+import dev.gpumon.reconcile.Part;
+import dev.gpumon.reconcile.PartReport;
+import dev.gpumon.reconcile.Snapshot;
 import io.fabric8.kubernetes.api.model.ObjectMetaBuilder;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.fabric8.kubernetes.client.dsl.base.PatchContext;
 import io.fabric8.kubernetes.client.dsl.base.PatchType;
-import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.InstantSource;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
-import java.util.Set;
 
 /**
- * Takes the clean look off a report whose agent is gone, for those who read it with kubectl. For
- * one thread.
+ * Marks a node's report as stale when its agent is not Ready. The operator and the commands work
+ * that out for themselves, but someone who reads the report with kubectl would see a clean node.
  */
-final class StaleReportMarker {
+final class StaleReportMarker implements Part {
+  private static final int MAX_WRITES_PER_PASS = 50;
+  private static final Duration MAX_DELAY = Duration.ofMinutes(30);
 
-  private static final String SOURCE = AgentPod.GONE;
-  private static final int BATCH = 50;
-
-  private static final Duration LONGEST_WAIT = Duration.ofMinutes(30);
-
-  /** An agent that runs and is not Ready writes its report back, so each wait is twice the last. */
-  private record Doubt(String agentPod, Instant until, Duration pause) {}
+  /**
+   * When a stale report may be marked. An agent that runs but is not Ready writes its report back,
+   * so each delay is twice the last.
+   */
+  private record Backoff(String agentPod, Instant until, Duration nextDelay) {
+    Backoff afterWrite(Instant now) {
+      Duration doubled = Collections.min(List.of(MAX_DELAY, nextDelay.multipliedBy(2)));
+      return new Backoff(agentPod, now.plus(nextDelay), doubled);
+    }
+  }
 
   private final KubernetesClient client;
-  private final Clock clock;
-  private final Duration firstWait;
+  private final InstantSource clock;
   private final Runnable onWrite;
-  private Map<String, Doubt> doubts = Map.of();
 
-  StaleReportMarker(KubernetesClient client, Clock clock, Timings timings, Runnable onWrite) {
-    this.firstWait = timings.staleReportDelay();
+  /** An agent's restart takes less than this. */
+  private final Duration firstDelay;
+
+  private final Map<String, Backoff> backoffs = new HashMap<>();
+
+  StaleReportMarker(
+      KubernetesClient client, InstantSource clock, Timings timings, Runnable onWrite) {
     this.client = client;
     this.clock = clock;
+    this.firstDelay = timings.staleReportDelay();
     this.onWrite = onWrite;
   }
 
-  List<ConditionUpdate> run(Follower.Input input) {
-    Instant now = clock.instant();
-    Set<String> believed =
-        input.fleet().nodes().stream()
-            .filter(node -> node.report() != null)
-            .map(Fleet.Member::name)
-            .collect(toSet());
-    Map<String, NodeStatus> silent = input.census().statuses();
-    silent.keySet().removeAll(believed);
-    Map<String, Doubt> before = doubts;
-    doubts = new HashMap<>();
-    silent.forEach(
-        (node, report) ->
-            doubts.put(
-                node,
-                Optional.ofNullable(before.get(node))
-                    .filter(doubt -> doubt.agentPod().equals(report.agentPod()))
-                    .orElseGet(
-                        () -> new Doubt(report.agentPod(), now.plus(firstWait), firstWait))));
-    silent
-        .entrySet()
-        .removeIf(
-            each ->
-                input.resource().suspended()
-                    || now.isBefore(requireNonNull(doubts.get(each.getKey())).until())
-                    || each.getValue().blindSpots().stream()
-                        .anyMatch(spot -> spot.source().equals(SOURCE)));
-    silent.entrySet().stream()
-        .limit(BATCH)
-        .forEach(
-            each -> {
-              mark(each.getKey(), each.getValue());
-              Duration pause = requireNonNull(doubts.get(each.getKey())).pause();
-              doubts.put(
-                  each.getKey(),
-                  new Doubt(
-                      each.getValue().agentPod(),
-                      now.plus(pause),
-                      Collections.min(List.of(LONGEST_WAIT, pause.multipliedBy(2)))));
-            });
-    return List.of();
+  @Override
+  public String name() {
+    return "silence";
   }
 
-  /** Its findings, holders and faults stay, for the next agent to take over. */
+  @Override
+  public Schedule schedule() {
+    return Schedule.BACKGROUND;
+  }
+
+  @Override
+  public PartReport run(Snapshot snapshot) {
+    Instant now = clock.instant();
+    Map<String, NodeStatus> stale = new HashMap<>(snapshot.reports().get());
+    stale.keySet().removeAll(snapshot.currentReports().keySet());
+    backoffs.keySet().retainAll(stale.keySet());
+    stale.forEach((node, report) -> startBackoffIfNew(node, report, now));
+    if (!snapshot.resource().suspended()) {
+      stale.entrySet().stream()
+          .filter(
+              entry ->
+                  !isMarked(entry.getValue()) && !now.isBefore(backoff(entry.getKey()).until()))
+          .limit(MAX_WRITES_PER_PASS)
+          .forEach(
+              entry -> {
+                mark(entry.getKey(), entry.getValue());
+                backoffs.put(entry.getKey(), backoff(entry.getKey()).afterWrite(now));
+              });
+    }
+    return PartReport.EMPTY;
+  }
+
+  private void startBackoffIfNew(String node, NodeStatus report, Instant now) {
+    Backoff backoff = backoffs.get(node);
+    if (backoff == null || !backoff.agentPod().equals(report.agentPod())) {
+      backoffs.put(node, new Backoff(report.agentPod(), now.plus(firstDelay), firstDelay));
+    }
+  }
+
+  private Backoff backoff(String node) {
+    return requireNonNull(backoffs.get(node));
+  }
+
+  private static boolean isMarked(NodeStatus report) {
+    return report.blindSpots().stream().anyMatch(spot -> spot.source().equals(AgentPod.GONE));
+  }
+
   private void mark(String node, NodeStatus report) {
-    ArrayNode patch = Documents.JSON.createArrayNode();
-    patch
-        .addObject()
-        .put("op", "test")
-        .put("path", "/status/agentPod")
-        .put("value", report.agentPod());
-    Map.<String, Object>of(
-            "coverage",
-            NodeStatus.Coverage.NONE,
-            "blindSpots",
-            List.of(
-                new NodeStatus.BlindSpot(SOURCE, "no Ready agent; the rest of this report is old")),
-            "illegalProcessCount",
-            0,
-            "overallHealth",
-            NodeStatus.judge(NodeStatus.Coverage.NONE, null, report.faults()).id())
-        .forEach(
-            (field, value) ->
-                patch
-                    .addObject()
-                    .put("op", "add")
-                    .put("path", "/status/" + field)
-                    .set("value", Documents.JSON.valueToTree(value)));
-    patch.addObject().put("op", "remove").put("path", "/status/illegalProcessCount");
+    var key = new StoredNodeReport.Key();
+    key.setMetadata(new ObjectMetaBuilder().withName(node).build());
     try {
-      var key = new StoredNodeReport.Key();
-      key.setMetadata(new ObjectMetaBuilder().withName(node).build());
       client
           .resource(key)
           .subresource("status")
-          .patch(PatchContext.of(PatchType.JSON), patch.toString());
+          .patch(PatchContext.of(PatchType.JSON), patch(report));
       onWrite.run();
     } catch (KubernetesClientException e) {
-      // The report has gone, or a new agent has written it.
+      // 404: the report has gone. 422: a new agent has written it.
       if (e.getCode() != 404 && e.getCode() != 422) {
         throw e;
       }
     }
+  }
+
+  /** The findings, holders and faults stay, so that the next agent can take them over. */
+  private static String patch(NodeStatus report) {
+    var blindSpot =
+        new NodeStatus.BlindSpot(AgentPod.GONE, "no Ready agent; the rest of this report is old");
+    String health = NodeStatus.judge(NodeStatus.Coverage.NONE, null, report.faults()).id();
+    return Documents.JSON
+        .valueToTree(
+            List.of(
+                operation("test", "agentPod", report.agentPod()),
+                operation("add", "coverage", NodeStatus.Coverage.NONE),
+                operation("add", "blindSpots", List.of(blindSpot)),
+                operation("add", "overallHealth", health),
+                // Removing a field that is absent would fail the patch, so it is added first.
+                operation("add", "illegalProcessCount", 0),
+                Map.of("op", "remove", "path", "/status/illegalProcessCount")))
+        .toString();
+  }
+
+  private static Map<String, Object> operation(String op, String field, Object value) {
+    return Map.of("op", op, "path", "/status/" + field, "value", value);
   }
 }

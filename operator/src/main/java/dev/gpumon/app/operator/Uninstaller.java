@@ -1,12 +1,14 @@
 package dev.gpumon.app.operator;
 
 import dev.gpumon.api.Names;
+import dev.gpumon.api.monitoring.GpuMonitoringStatus;
 import dev.gpumon.api.node.NodeFacts;
 import dev.gpumon.api.node.NodeMarks;
 import dev.gpumon.api.settings.InstallMode;
 import dev.gpumon.api.settings.NodeActions;
 import dev.gpumon.base.Text;
 import dev.gpumon.base.Threads;
+import dev.gpumon.base.kube.ApiWrites;
 import dev.gpumon.base.kube.Kube;
 import dev.gpumon.exporter.operator.ExporterPlanner;
 import dev.gpumon.fleet.FleetSnapshot;
@@ -25,46 +27,54 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 
 /**
- * Removes what Helm does not know of, while the operator is still there to restore the
- * ClusterPolicy.
+ * Does the work of {@code gpumon uninstall}. It removes what Helm does not know of, while the
+ * operator is still there to restore the ClusterPolicy.
+ *
+ * @param say prints a line for the user
  */
 public record Uninstaller(KubernetesClient client, String namespace, Consumer<String> say) {
+  private static final Duration AGENTS_TIMEOUT = Duration.ofSeconds(30);
 
-  /** What {@link #run} would bring about, for a person to agree to. */
+  /** The reasons of the conditions that name something which the operator may no longer undo. */
+  private static final Set<String> LEFT_BEHIND = Set.of(ExporterPlanner.NOT_RELEASED, "LeftBehind");
+
+  /** Returns the lines that say what {@link #run} would do, for a person to agree to. */
   public List<String> intentions() {
-    List<String> lines =
-        new ArrayList<>(List.of("On " + client.getMasterUrl() + ", uninstalling will:"));
-    Optional<StoredGpuMonitoring> resource = StoredGpuMonitoring.read(client);
-    if (resource.isPresent()) {
-      lines.add(
-          "- delete GpuMonitoring cluster, and with it the agents, dashboards, alert rules and"
-              + " tenants' reports");
-    }
-    if (resource.isPresent()
-        && !InstallMode.Observe.name()
-            .equals(resource.get().object().at("/status/mode").asText())) {
+    List<String> lines = new ArrayList<>();
+    lines.add("On " + client.getMasterUrl() + ", uninstalling will:");
+    StoredGpuMonitoring.read(client)
+        .ifPresent(resource -> lines.addAll(effectsOfDeleting(resource)));
+    lines.add(
+        "- delete the GpuNodeReports ("
+            + StoredNodeReport.VERSIONS.listIfServed(client).size()
+            + "), with their record of faults and findings");
+    lines.add("The ledger, the CRDs and the operator stay.");
+    lines.addAll(leftToTheUser());
+    return lines;
+  }
+
+  private List<String> effectsOfDeleting(StoredGpuMonitoring resource) {
+    List<String> lines = new ArrayList<>();
+    lines.add(
+        "- delete GpuMonitoring cluster, and with it the agents, dashboards, alert rules and"
+            + " tenants' reports");
+    GpuMonitoringStatus status = resource.status();
+    if (status == null || !InstallMode.Observe.name().equals(status.mode())) {
       ClusterPolicy policy = ClusterPolicy.read(client);
       if (policy != null && policy.ownedByUs()) {
         lines.add("- put " + policy.describe() + " back as it was, which restarts dcgm-exporter");
       }
       lines.add("- take the condition GpuHealthy off the Nodes");
     }
-    lines.add(
-        "- delete the GpuNodeReports ("
-            + StoredNodeReport.VERSIONS.listIfServed(client).size()
-            + "), with their record of faults and findings");
-    lines.add("The ledger, the CRDs and the operator stay.");
-    lines.addAll(stayingCordoned());
-    lines.addAll(undone());
     return lines;
   }
 
-  /** What to tell the person who is left with these nodes' cordons. */
+  /** Returns what to tell the person who is left with these nodes' cordons. */
   public static String handOver(Collection<String> nodes) {
     return "These nodes are not known to be repaired, so they stay cordoned until you run kubectl"
         + " uncordon: "
@@ -72,48 +82,69 @@ public record Uninstaller(KubernetesClient client, String namespace, Consumer<St
         + ".";
   }
 
-  private List<String> stayingCordoned() {
+  private List<String> leftToTheUser() {
+    return Stream.concat(cordonsThatStay().stream(), whatTheOperatorCannotUndo().stream()).toList();
+  }
+
+  private List<String> cordonsThatStay() {
     List<String> nodes =
         FleetSnapshot.NODES.where("spec.unschedulable=true").list(client).stream()
-            .filter(
-                node ->
-                    node.marks().cordon() == NodeMarks.Cordon.OURS
-                        && NodeGpuHealth.NONE.wish(node, NodeActions.Disabled).cordon()
-                            == NodeMarks.Cordon.THEIRS)
+            .filter(Uninstaller::isHandedOver)
             .map(NodeFacts::name)
             .sorted()
             .toList();
     return nodes.isEmpty() ? List.of() : List.of(handOver(nodes));
   }
 
-  /** What the operator has lost the rights to undo. The status that says so is about to go. */
-  private List<String> undone() {
-    return StoredGpuMonitoring.read(client).stream()
-        .flatMap(resource -> resource.object().at("/status/conditions").valueStream())
+  private static boolean isHandedOver(NodeFacts node) {
+    return node.marks().cordon() == NodeMarks.Cordon.OURS
+        && NodeGpuHealth.NONE.desiredMarks(node, NodeActions.Disabled).cordon()
+            == NodeMarks.Cordon.THEIRS;
+  }
+
+  /** The operator has lost the rights for these, and the status that says so is about to go. */
+  private List<String> whatTheOperatorCannotUndo() {
+    return StoredGpuMonitoring.read(client)
+        .map(StoredGpuMonitoring::status)
+        .map(GpuMonitoringStatus::conditions)
+        .orElse(List.of())
+        .stream()
         .filter(
             condition ->
-                Set.of(ExporterPlanner.NOT_RELEASED, "LeftBehind")
-                    .contains(condition.path("reason").asText()))
-        .map(
-            condition ->
-                "This is left to you: " + Text.printable(condition.path("message").asText()))
+                condition.getReason() != null && LEFT_BEHIND.contains(condition.getReason()))
+        .map(condition -> "This is left to you: " + Text.printable(condition.getMessage()))
         .toList();
   }
 
   /** Returns false if the operator did not let the resource go in time. */
   public boolean run(Duration timeout) {
-    var resource = client.resources(GpuMonitoringReconciler.Key.class).withName(Names.RESOURCE);
-    if (resource.get() != null) {
-      stayingCordoned().forEach(say);
-      undone().forEach(say);
-      say.accept("Deleting GpuMonitoring " + Names.RESOURCE + ".");
-      resource.delete();
-      if (!Threads.await(timeout, () -> resource.get() == null)) {
-        return false;
-      }
+    if (!deleteResource(timeout)) {
+      return false;
     }
-    // A living agent would write its report again. One on a dead node never leaves, and never
-    // writes.
+    awaitAgentsGone();
+    say.accept("Deleting the GpuNodeReports.");
+    client.resources(StoredNodeReport.Key.class).delete();
+    deleteHelmTestPod();
+    tieLeaseToOperator();
+    return true;
+  }
+
+  private boolean deleteResource(Duration timeout) {
+    var resource = client.resources(GpuMonitoringReconciler.Key.class).withName(Names.RESOURCE);
+    if (resource.get() == null) {
+      return true;
+    }
+    leftToTheUser().forEach(say);
+    say.accept("Deleting GpuMonitoring " + Names.RESOURCE + ".");
+    resource.delete();
+    return Threads.await(timeout, () -> resource.get() == null);
+  }
+
+  /**
+   * An agent that still runs would write its report again. One on a dead node never leaves, but it
+   * never writes either, so the timeout is no error.
+   */
+  private void awaitAgentsGone() {
     var agents =
         client
             .pods()
@@ -121,19 +152,18 @@ public record Uninstaller(KubernetesClient client, String namespace, Consumer<St
             .withLabel(Names.COMPONENT_LABEL, Names.AGENT_COMPONENT);
     var unused =
         Threads.await(
-            Duration.ofSeconds(30),
+            AGENTS_TIMEOUT,
             () -> agents.list(new ListOptionsBuilder().withLimit(1L).build()).getItems().isEmpty());
-    say.accept("Deleting the GpuNodeReports.");
-    client.resources(StoredNodeReport.Key.class).delete();
-    // Helm leaves the pod of a helm test.
+  }
+
+  /** Helm itself leaves the pod of a helm test behind. */
+  private void deleteHelmTestPod() {
     client
         .pods()
         .inNamespace(namespace)
         .withField("metadata.name", "gpumon-test")
         .resources()
         .forEach(Deletable::delete);
-    tieLeaseToOperator();
-    return true;
   }
 
   /** The operator would renew a deleted Lease, so the Lease is made to go with its Deployment. */
@@ -142,11 +172,10 @@ public record Uninstaller(KubernetesClient client, String namespace, Consumer<St
         client.apps().deployments().inNamespace(namespace).withName(Names.OPERATOR).get();
     var lease = client.leases().inNamespace(namespace).withName(Names.OPERATOR);
     if (operator != null && lease.get() != null) {
-      lease.patch(
-          PatchContext.of(PatchType.JSON_MERGE),
-          Kube.SERIALIZATION.asJson(
-              Map.of(
-                  "metadata", Map.of("ownerReferences", List.of(Kube.ownerReference(operator))))));
+      var patch =
+          Map.of(
+              "metadata", Map.of("ownerReferences", List.of(ApiWrites.ownerReference(operator))));
+      lease.patch(PatchContext.of(PatchType.JSON_MERGE), Kube.SERIALIZATION.asJson(patch));
     }
   }
 }

@@ -1,5 +1,7 @@
 package dev.gpumon.health.operator;
 
+import static java.util.stream.Collectors.toSet;
+
 import dev.gpumon.api.node.NodeFacts;
 import dev.gpumon.api.node.NodeMarks;
 import java.time.Duration;
@@ -8,11 +10,10 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.stream.Collectors;
 
 /**
- * Keeps a cordon from flapping. A new operator starts its timers again, which only ever keeps a
- * node out for longer.
+ * Keeps a cordon from flapping: it delays both a repeated cordon and an uncordon. A new operator
+ * starts its timers again, which can only make an uncordon later. Thread-safe.
  */
 public final class CordonTimers {
   /** Another program may uncordon a node as fast as we cordon it. */
@@ -25,37 +26,32 @@ public final class CordonTimers {
     this.cordonInterval = cordonInterval;
   }
 
-  public synchronized void cordoned(String node, Instant now) {
+  synchronized void recordCordon(String node, Instant now) {
     cordonedAt.put(node, now);
     healthySince.remove(node);
   }
 
   /**
-   * Call it for each node in each pass: a pass in which a node is not healthy restarts its wait.
+   * Returns the health with {@link NodeGpuHealth#tooSoon} set. Call it for each node in each pass:
+   * a pass in which a node is not healthy restarts its wait for the uncordon.
    */
-  public synchronized NodeGpuHealth pace(
-      NodeFacts node, NodeGpuHealth word, Duration uncordonAfter, Instant now) {
-    boolean healthy = word.health() != null && word.health().is(true);
-    if (healthy && node.marks().cordon() == NodeMarks.Cordon.OURS) {
+  synchronized NodeGpuHealth applyTo(
+      NodeFacts node, NodeGpuHealth health, Duration uncordonAfter, Instant now) {
+    if (health.isHealthy() && node.marks().cordon() == NodeMarks.Cordon.OURS) {
       Instant since = healthySince.computeIfAbsent(node.name(), unused -> now);
-      return new NodeGpuHealth(
-          word.faults(), word.health(), now.isBefore(since.plus(uncordonAfter)));
+      return health.withTooSoon(now.isBefore(since.plus(uncordonAfter)));
     }
     healthySince.remove(node.name());
     Instant last = cordonedAt.get(node.name());
+    boolean justCordoned =
+        last != null && Duration.between(last, now).abs().compareTo(cordonInterval) < 0;
     // The watch may not show our last cordon yet, and that one must not be lifted early either.
-    return new NodeGpuHealth(
-        word.faults(),
-        word.health(),
-        healthy
-            || (last != null && Duration.between(last, now).abs().compareTo(cordonInterval) < 0));
+    return health.withTooSoon(health.isHealthy() || justCordoned);
   }
 
-  public synchronized void forgetAllBut(List<NodeFacts> nodes) {
-    if (!cordonedAt.isEmpty() || !healthySince.isEmpty()) {
-      Set<String> names = nodes.stream().map(NodeFacts::name).collect(Collectors.toSet());
-      cordonedAt.keySet().retainAll(names);
-      healthySince.keySet().retainAll(names);
-    }
+  synchronized void forgetAllBut(List<NodeFacts> nodes) {
+    Set<String> names = nodes.stream().map(NodeFacts::name).collect(toSet());
+    cordonedAt.keySet().retainAll(names);
+    healthySince.keySet().retainAll(names);
   }
 }

@@ -16,129 +16,135 @@ import java.util.function.Function;
 import java.util.stream.Stream;
 
 /**
- * What is to change on the fleet's Nodes. It is made for all at once, since the cap is the fleet's,
- * and a fault must not wait behind thousands of nodes that are well. Pure.
+ * What is to change on the fleet's Nodes. It is made for all nodes at once, since the cap on
+ * cordons is the fleet's, and a fault must not wait behind thousands of healthy nodes. Pure.
  *
+ * @param cap how many nodes may have a cordon of ours
+ * @param cordoned how many nodes have one
  * @param changes the most urgent first
- * @param cordoned how many nodes have a cordon of ours
- * @param outdated the nodes whose reports have no place for faults
  */
-public record NodePlan(
-    NodeActions mode,
-    int cap,
-    int cordoned,
-    List<NodeChange> changes,
-    boolean suspended,
-    List<String> outdated) {
-  public static final String CONDITION = "NodeActionsApplied";
+record NodePlan(NodeActions nodeActions, int cap, int cordoned, List<NodeChange> changes) {
+  static final String CONDITION = "NodeActionsApplied";
 
-  public static NodePlan of(
-      NodeActions mode,
+  private static final Comparator<NodeChange> MOST_URGENT_FIRST =
+      Comparator.comparing((NodeChange change) -> !change.isUrgent())
+          .thenComparing(NodePlan::oldestFault)
+          .thenComparing(change -> change.node().name());
+
+  static NodePlan of(
+      NodeActions nodeActions,
       int cap,
       List<NodeFacts> nodes,
-      Function<NodeFacts, NodeGpuHealth> words,
-      boolean suspended) {
-    return new NodePlan(
-        mode,
-        cap,
-        (int) nodes.stream().filter(node -> node.marks().cordon() == Cordon.OURS).count(),
+      Function<NodeFacts, NodeGpuHealth> health) {
+    List<NodeChange> changes =
         nodes.stream()
-            .map(node -> new NodeChange(node, words.apply(node), mode))
-            .filter(change -> !change.wish().equals(change.node().marks()))
-            .sorted(
-                Comparator.comparing(
-                        (NodeChange change) ->
-                            change.word().faults().isEmpty()
-                                && change.wish().sameCordon(change.node().marks()))
-                    .thenComparing(
-                        change ->
-                            change.word().faults().stream()
-                                .map(GpuFault::firstSeen)
-                                .min(Comparator.naturalOrder())
-                                .orElse(""))
-                    .thenComparing(change -> change.node().name()))
-            .toList(),
-        suspended,
-        List.of());
-  }
-
-  public NodePlan withOutdated(List<String> nodes) {
-    return new NodePlan(mode, cap, cordoned, changes, suspended, nodes);
-  }
-
-  /** The nodes to cordon while so many are cordoned already, oldest fault first. */
-  public Set<String> toCordon(int already) {
-    return waiting().limit(Math.max(0, cap - already)).collect(toSet());
-  }
-
-  public List<String> heldBack() {
-    return waiting().skip(Math.max(0, cap - cordoned)).toList();
-  }
-
-  public List<ConditionUpdate> findings() {
-    List<String> leftovers =
-        changes.stream()
-            .filter(
-                change ->
-                    mode != NodeActions.Cordon && !change.next(mode, true).equals(change.wish()))
-            .map(change -> change.node().name())
+            .map(node -> new NodeChange(node, health.apply(node), nodeActions))
+            .filter(change -> !change.desiredMarks().equals(change.node().marks()))
+            .sorted(MOST_URGENT_FIRST)
             .toList();
-    if (!leftovers.isEmpty()) {
-      return List.of(
-          new ConditionUpdate(
-              CONDITION,
-              false,
-              "LeftBehind",
-              "Under nodeActions: "
-                  + mode
-                  + " the operator has no right to remove its earlier cordon or condition from "
-                  + Text.some(leftovers)
-                  + ". Run: gpumon release-nodes"
-                  + (mode == NodeActions.Condition ? " --keep-condition" : "")));
+    return new NodePlan(nodeActions, cap, countOurCordons(nodes), changes);
+  }
+
+  static int countOurCordons(List<NodeFacts> nodes) {
+    return (int) nodes.stream().filter(node -> node.marks().cordon() == Cordon.OURS).count();
+  }
+
+  private static String oldestFault(NodeChange change) {
+    return change.health().faults().stream()
+        .map(GpuFault::firstSeen)
+        .min(Comparator.naturalOrder())
+        .orElse("");
+  }
+
+  /**
+   * Returns the nodes to cordon while so many are cordoned already. The oldest faults come first.
+   */
+  Set<String> toCordon(int already) {
+    return awaitingCordon().limit(Math.max(0, cap - already)).collect(toSet());
+  }
+
+  /** Returns the broken nodes for which the cap leaves no room. */
+  List<String> heldBack() {
+    return awaitingCordon().skip(Math.max(0, cap - cordoned)).toList();
+  }
+
+  private Stream<String> awaitingCordon() {
+    return changes.stream().filter(NodeChange::addsCordon).map(change -> change.node().name());
+  }
+
+  /**
+   * Returns NodeActionsApplied, or nothing if node actions are off and have left nothing behind.
+   *
+   * @param oldReports the nodes whose reports have no field for faults
+   */
+  List<ConditionUpdate> conditions(boolean suspended, List<String> oldReports) {
+    List<String> leftBehind = leftBehind();
+    if (!leftBehind.isEmpty()) {
+      return List.of(leftBehindCondition(leftBehind));
     }
-    if (mode == NodeActions.Disabled) {
+    return nodeActions == NodeActions.Disabled
+        ? List.of()
+        : List.of(condition(suspended, oldReports));
+  }
+
+  /** Returns the nodes with a mark that we set earlier, and now lack the rights to remove. */
+  private List<String> leftBehind() {
+    if (nodeActions == NodeActions.Cordon) {
       return List.of();
     }
-    if (suspended) {
-      return List.of(
-          new ConditionUpdate(
-              CONDITION, null, "Suspended", "spec.suspend is set: no Node is changed."));
-    }
-    List<String> held = heldBack();
-    if (held.isEmpty() && !outdated.isEmpty()) {
-      return List.of(
-          new ConditionUpdate(
-              CONDITION,
-              null,
-              "ReportsTooOld",
-              "The reports of "
-                  + Text.some(outdated)
-                  + " say nothing of faults. If their agents are up to date, apply the new CRDs."));
-    }
-    return List.of(
-        !held.isEmpty()
-            ? new ConditionUpdate(
-                CONDITION,
-                false,
-                "CordonCapReached",
-                "spec.health.maxCordoned allows "
-                    + cap
-                    + ", so these nodes have a broken GPU and still take new work: "
-                    + Text.some(held)
-                    + ".")
-            : new ConditionUpdate(
-                CONDITION,
-                true,
-                mode.name(),
-                "GPU nodes get the condition "
-                    + NodeMarks.CONDITION
-                    + "."
-                    + (mode == NodeActions.Cordon
-                        ? " Cordoned by us: " + cordoned + " of at most " + cap + "."
-                        : "")));
+    return changes.stream()
+        .filter(change -> !change.allowedMarks(nodeActions, true).equals(change.desiredMarks()))
+        .map(change -> change.node().name())
+        .toList();
   }
 
-  private Stream<String> waiting() {
-    return changes.stream().filter(NodeChange::cordons).map(change -> change.node().name());
+  private ConditionUpdate leftBehindCondition(List<String> nodes) {
+    return new ConditionUpdate(
+        CONDITION,
+        false,
+        "LeftBehind",
+        "Under nodeActions: "
+            + nodeActions
+            + " the operator has no right to remove its earlier cordon or condition from "
+            + Text.some(nodes)
+            + ". Run: gpumon release-nodes"
+            + (nodeActions == NodeActions.Condition ? " --keep-condition" : ""));
+  }
+
+  private ConditionUpdate condition(boolean suspended, List<String> oldReports) {
+    if (suspended) {
+      return new ConditionUpdate(
+          CONDITION, null, "Suspended", "spec.suspend is set: no Node is changed.");
+    }
+    List<String> heldBack = heldBack();
+    if (!heldBack.isEmpty()) {
+      return new ConditionUpdate(
+          CONDITION,
+          false,
+          "CordonCapReached",
+          "spec.health.maxCordoned allows "
+              + cap
+              + ", so these nodes have a broken GPU and still take new work: "
+              + Text.some(heldBack)
+              + ".");
+    }
+    if (!oldReports.isEmpty()) {
+      return new ConditionUpdate(
+          CONDITION,
+          null,
+          "ReportsTooOld",
+          "The reports of "
+              + Text.some(oldReports)
+              + " say nothing of faults. If their agents are up to date, apply the new CRDs.");
+    }
+    String cordons =
+        nodeActions == NodeActions.Cordon
+            ? " Cordoned by us: " + cordoned + " of at most " + cap + "."
+            : "";
+    return new ConditionUpdate(
+        CONDITION,
+        true,
+        nodeActions.name(),
+        "GPU nodes get the condition " + NodeMarks.CONDITION + "." + cordons);
   }
 }

@@ -17,13 +17,15 @@ import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Cuts the nodes' reports into what each namespace may know. Pure. */
+/**
+ * Takes from the nodes' reports what one namespace may know. A tenant learns nothing about another
+ * namespace but counts. Pure.
+ */
 public final class NamespaceReports {
-
   private NamespaceReports() {}
 
-  /** The namespaces that a report speaks of. */
-  public static Set<String> namespaces(NodeStatus report) {
+  /** Returns the namespaces that a report names. */
+  static Set<String> namespaces(NodeStatus report) {
     return Stream.concat(
             holders(report).map(GpuHolder::namespace),
             report.illegalProcesses().stream().map(IllegalProcess::namespace))
@@ -31,64 +33,67 @@ public final class NamespaceReports {
         .collect(toSet());
   }
 
-  /** {@code believed} says whether the report's agent is Ready. */
-  public static OnNode part(String namespace, String node, NodeStatus report, boolean believed) {
-    if (!believed) {
+  /** Returns the namespace's view of one node. {@code current} says whether its agent is Ready. */
+  static OnNode onNode(String namespace, String node, NodeStatus report, boolean current) {
+    if (!current) {
       return new OnNode(node, Coverage.NONE, List.of(), List.of());
     }
-    List<GpuHolder> own =
+    List<GpuHolder> ownHolders =
         report.mode() == null
             ? List.of()
             : holders(report).filter(holder -> namespace.equals(holder.namespace())).toList();
-    boolean whole =
+    List<IllegalProcess> ownFindings =
+        report.illegalProcesses().stream()
+            .filter(finding -> namespace.equals(finding.namespace()))
+            .map(finding -> hideOtherHolders(finding, ownHolders))
+            .toList();
+    return new OnNode(node, coverage(report), ownHolders, ownFindings);
+  }
+
+  /** What a report leaves out may be this namespace's, so such a report is never full coverage. */
+  private static Coverage coverage(NodeStatus report) {
+    boolean listsEverything =
         report.currentHolders() != null
             && requireNonNullElse(report.illegalProcessCount(), 0)
                 <= report.illegalProcesses().size();
-    return new OnNode(
-        node,
-        report.coverage() == Coverage.FULL && !whole ? Coverage.PARTIAL : report.coverage(),
-        own,
-        report.illegalProcesses().stream()
-            .filter(finding -> namespace.equals(finding.namespace()))
-            .map(finding -> withOwnHolders(finding, own))
-            .toList());
+    return report.coverage() == Coverage.FULL && !listsEverything
+        ? Coverage.PARTIAL
+        : report.coverage();
   }
 
-  private static IllegalProcess withOwnHolders(IllegalProcess finding, List<GpuHolder> own) {
+  private static IllegalProcess hideOtherHolders(
+      IllegalProcess finding, List<GpuHolder> ownHolders) {
+    if (finding.gpuHolder() == null) {
+      return finding;
+    }
     List<String> pods =
-        own.stream()
+        ownHolders.stream()
             .filter(holder -> holder.hosts(finding))
             .map(holder -> holder.namespace() + "/" + holder.pod())
             .distinct()
             .toList();
-    return finding.gpuHolder() == null
-        ? finding
-        : finding.withHolder(pods.isEmpty() ? "another pod" : Text.some(pods));
+    return finding.withHolder(pods.isEmpty() ? "another pod" : Text.some(pods));
   }
 
-  public static NamespaceStatus sum(
-      List<OnNode> nodes, @Nullable List<NamespaceStatus.Month> usage) {
-    List<OnNode> listed = new ArrayList<>();
-    int entries = 0;
-    for (OnNode node :
-        nodes.stream()
-            .sorted(Comparator.comparing(NamespaceReports::isQuiet).thenComparing(OnNode::node))
-            .toList()) {
-      entries += 1 + node.holders().size() + node.illegalProcesses().size();
-      if (entries <= NamespaceStatus.MAX_ENTRIES) {
-        listed.add(node);
-      }
-    }
-    listed.sort(Comparator.comparing(OnNode::node));
+  /** Adds up a namespace's nodes. The counts are exact even if not all nodes can be listed. */
+  static NamespaceStatus sum(List<OnNode> nodes, @Nullable List<NamespaceStatus.Month> usage) {
+    List<OnNode> listed = nodesToList(nodes);
     int omitted = nodes.size() - listed.size();
     if (!nodes.isEmpty() && nodes.stream().allMatch(node -> node.coverage() == Coverage.NONE)) {
-      return new NamespaceStatus(Coverage.NONE, null, null, null, null, omitted, listed, usage);
+      return new NamespaceStatus(
+          Coverage.NONE,
+          /* heldGpus= */ null,
+          /* idleGpus= */ null,
+          /* illegalProcessCount= */ null,
+          /* intruders= */ null,
+          omitted,
+          listed,
+          usage);
     }
     List<GpuHolder> holders = nodes.stream().flatMap(node -> node.holders().stream()).toList();
+    boolean allSeen = nodes.stream().allMatch(node -> node.coverage() == Coverage.FULL);
     return new NamespaceStatus(
-        nodes.stream().allMatch(node -> node.coverage() == Coverage.FULL)
-            ? Coverage.FULL
-            : Coverage.PARTIAL,
+        allSeen ? Coverage.FULL : Coverage.PARTIAL,
         gpus(holders.stream()),
         gpus(holders.stream().filter(holder -> holder.idleSince() != null)),
         nodes.stream().mapToInt(node -> node.illegalProcesses().size()).sum(),
@@ -98,7 +103,24 @@ public final class NamespaceReports {
         usage);
   }
 
-  private static boolean isQuiet(OnNode node) {
+  /** Where there is no room for all, the nodes with a problem come first. */
+  private static List<OnNode> nodesToList(List<OnNode> nodes) {
+    List<OnNode> problemsFirst = new ArrayList<>(nodes);
+    problemsFirst.sort(
+        Comparator.comparing(NamespaceReports::hasNoProblem).thenComparing(OnNode::node));
+    List<OnNode> listed = new ArrayList<>();
+    int entries = 0;
+    for (OnNode node : problemsFirst) {
+      entries += 1 + node.holders().size() + node.illegalProcesses().size();
+      if (entries <= NamespaceStatus.MAX_ENTRIES) {
+        listed.add(node);
+      }
+    }
+    listed.sort(Comparator.comparing(OnNode::node));
+    return listed;
+  }
+
+  private static boolean hasNoProblem(OnNode node) {
     return node.coverage() == Coverage.FULL
         && node.illegalProcesses().isEmpty()
         && node.holders().stream()

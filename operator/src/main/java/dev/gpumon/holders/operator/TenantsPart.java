@@ -1,30 +1,20 @@
 package dev.gpumon.holders.operator;
 
-import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
-
-import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.gpumon.api.Names;
 import dev.gpumon.api.namespacereport.GpuNamespaceReport;
 import dev.gpumon.api.namespacereport.NamespaceStatus;
-import dev.gpumon.api.nodereport.NodeStatus;
 import dev.gpumon.base.Text;
 import dev.gpumon.base.Timings;
-import dev.gpumon.base.kube.Fields;
+import dev.gpumon.base.kube.ApiWrites;
 import dev.gpumon.base.kube.Kube;
-import dev.gpumon.base.kube.NotKnownException;
-import dev.gpumon.base.kube.ResourceQuery;
-import dev.gpumon.base.kube.WatchCache;
-import dev.gpumon.fleet.Fleet;
 import dev.gpumon.fleet.StoredGpuMonitoring;
 import dev.gpumon.fleet.StoredNamespaceReport;
 import dev.gpumon.reconcile.ConditionUpdate;
-import dev.gpumon.reconcile.Follower;
-import io.fabric8.kubernetes.client.KubernetesClient;
+import dev.gpumon.reconcile.Part;
+import dev.gpumon.reconcile.PartReport;
+import dev.gpumon.reconcile.Snapshot;
 import io.fabric8.kubernetes.client.KubernetesClientException;
-import java.time.Clock;
-import java.time.Duration;
 import java.time.Instant;
+import java.time.InstantSource;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -32,229 +22,172 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.concurrent.ConcurrentSkipListSet;
+import java.util.TreeSet;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Keeps each namespace's GpuNamespaceReport. A node's change costs the work of its own namespaces.
- * For one thread.
+ * Keeps a GpuNamespaceReport in each namespace that holds or misuses a GPU, or that has hours in
+ * the ledger. It queues the namespaces whose report may have changed, and writes a batch in each
+ * pass.
  */
-public final class TenantsPart {
+public final class TenantsPart implements Part {
+  private static final String CONDITION = "TenantReports";
+  private static final int MAX_NAMESPACES_PER_PASS = 50;
 
-  public static final String CONDITION = "TenantReports";
-
-  private static final String HASH = Names.GROUP + "/desired-hash";
-  private static final int BATCH = 50;
-
-  private record Heard(NodeStatus report, boolean believed, Set<String> namespaces) {}
-
-  private record Stored(String namespace, String hash) {}
-
-  private final KubernetesClient client;
-  private final Clock clock;
+  private final NamespaceReportStore store;
+  private final Supplier<@Nullable Map<String, List<NamespaceStatus.Month>>> ledgerMonths;
+  private final InstantSource clock;
   private final Timings timings;
-  private final Runnable onWrite;
-  private final Supplier<@Nullable Map<String, List<NamespaceStatus.Month>>> ledger;
-  private final Map<String, Heard> nodes = new HashMap<>();
-  private final Map<String, Set<String>> nodesByNamespace = new HashMap<>();
-  private final Set<String> due = new ConcurrentSkipListSet<>();
+  private final NamespaceIndex index = new NamespaceIndex();
+  private final Set<String> queue = new TreeSet<>();
+
+  /** After a write, a namespace waits, so that the changes of a busy one go out together. */
   private final Map<String, Instant> notBefore = new HashMap<>();
+
   private final Map<String, String> failures = new TreeMap<>();
 
-  /** The ledger names a deleted namespace for two more months, and it can have no report. */
-  private final Set<String> deleted = new HashSet<>();
+  /** The ledger names a deleted namespace for two more months, but it can have no report. */
+  private final Set<String> deletedNamespaces = new HashSet<>();
 
-  private @Nullable WatchCache<Stored> stored;
-  private String owner = "";
+  private String ownerUid = "";
   private Map<String, List<NamespaceStatus.Month>> usage = Map.of();
 
-  /** {@code ledger} gives each namespace's hours, or null while it is starting. */
+  /** {@code ledgerMonths} gives each namespace's hours, or null while the ledger is starting. */
   public TenantsPart(
-      KubernetesClient client,
-      Clock clock,
-      Timings timings,
-      Supplier<@Nullable Map<String, List<NamespaceStatus.Month>>> ledger,
-      Runnable onWrite) {
-    this.ledger = ledger;
-    this.client = client;
+      NamespaceReportStore store,
+      Supplier<@Nullable Map<String, List<NamespaceStatus.Month>>> ledgerMonths,
+      InstantSource clock,
+      Timings timings) {
+    this.store = store;
+    this.ledgerMonths = ledgerMonths;
     this.clock = clock;
     this.timings = timings;
-    this.onWrite = onWrite;
   }
 
-  public List<ConditionUpdate> run(Follower.Input input) {
-    WatchCache<Stored> live = mirror();
-    if (!live.served()) {
-      return List.of(ConditionUpdate.crdMissing(CONDITION, "GpuNamespaceReport"));
+  @Override
+  public String name() {
+    return "tenants";
+  }
+
+  @Override
+  public Schedule schedule() {
+    return Schedule.BACKGROUND;
+  }
+
+  @Override
+  public List<String> conditions() {
+    return List.of(CONDITION);
+  }
+
+  @Override
+  public PartReport run(Snapshot snapshot) {
+    if (!store.isServed()) {
+      return PartReport.of(ConditionUpdate.crdMissing(CONDITION, "GpuNamespaceReport"));
     }
-    if (live.problem() != null) {
-      throw new NotKnownException(requireNonNullElse(live.problem(), ""));
-    }
-    if (input.resource().suspended()) {
-      return List.of(
+    if (snapshot.resource().suspended()) {
+      return PartReport.of(
           new ConditionUpdate(
               CONDITION,
               false,
               "Suspended",
               "spec.suspend is set, so tenants' reports are out of date."));
     }
-    Map<String, List<NamespaceStatus.Month>> months = ledger.get();
+    Map<String, List<NamespaceStatus.Month>> months = ledgerMonths.get();
     if (months == null) {
-      return List.of(ConditionUpdate.starting(CONDITION));
+      return PartReport.of(ConditionUpdate.starting(CONDITION));
     }
+    queueChanges(snapshot, months);
+    nextBatch().forEach(namespace -> sync(namespace, snapshot.resource()));
+    return PartReport.of(condition());
+  }
+
+  private void queueChanges(Snapshot snapshot, Map<String, List<NamespaceStatus.Month>> months) {
     if (!months.equals(usage)) {
-      due.addAll(usage.keySet());
-      due.addAll(months.keySet());
+      queue.addAll(usage.keySet());
+      queue.addAll(months.keySet());
     }
     usage = months;
-    deleted.retainAll(usage.keySet());
-    hear(input);
-    if (!owner.equals(input.resource().uid())) {
-      owner = input.resource().uid();
-      due.addAll(nodesByNamespace.keySet());
-      due.addAll(usage.keySet());
-      live.items().forEach(each -> due.add(each.namespace()));
+    deletedNamespaces.retainAll(usage.keySet());
+    queue.addAll(index.update(snapshot.fleet().get(), snapshot.reports().get()));
+    queue.addAll(store.takeChanged());
+    // Every report names the resource as its owner, so a new resource needs them all written.
+    if (!ownerUid.equals(snapshot.resource().uid())) {
+      ownerUid = snapshot.resource().uid();
+      queue.addAll(index.namespaces());
+      queue.addAll(usage.keySet());
+      queue.addAll(store.namespaces());
     }
+  }
+
+  private List<String> nextBatch() {
     Instant now = clock.instant();
     notBefore.values().removeIf(time -> !now.isBefore(time));
-    due.stream()
+    return queue.stream()
         .filter(namespace -> !notBefore.containsKey(namespace))
-        .limit(BATCH)
-        .toList()
-        .forEach(namespace -> keep(namespace, live, input.resource()));
-    return List.of(
-        failures.isEmpty()
-            ? new ConditionUpdate(
-                CONDITION,
-                true,
-                "Written",
-                "Each namespace that holds or misuses a GPU has a GpuNamespaceReport.")
-            : new ConditionUpdate(
-                CONDITION,
-                false,
-                "WriteFailed",
-                "Cannot write the report of "
-                    + Text.some(failures.keySet())
-                    + ": "
-                    + failures.values().iterator().next()));
+        .limit(MAX_NAMESPACES_PER_PASS)
+        .toList();
   }
 
-  private WatchCache<Stored> mirror() {
-    if (stored == null) {
-      var source =
-          new ResourceQuery<Stored>(
-              "the GpuNamespaceReports",
-              StoredNamespaceReport.path(null),
-              Fields.of("metadata/annotations"),
-              object ->
-                  new Stored(
-                      object.at("/metadata/namespace").asText(),
-                      object.at("/metadata/annotations").path(HASH).asText()));
-      stored =
-          new WatchCache<>(
-              client,
-              source.where("metadata.name=" + GpuNamespaceReport.NAME),
-              timings.watchPeriod(),
-              key -> {
-                if (key.contains("/")) {
-                  due.add(key.substring(0, key.indexOf('/')));
-                }
-              });
-      stored.awaitAnswer(Duration.ofSeconds(20));
-    }
-    return stored;
-  }
-
-  private void hear(Follower.Input input) {
-    Map<String, NodeStatus> reports = input.census().statuses();
-    Set<String> gone = new HashSet<>(nodes.keySet());
-    for (Fleet.Member member : input.fleet().nodes()) {
-      NodeStatus report = reports.get(member.name());
-      if (report != null) {
-        gone.remove(member.name());
-        Heard before = nodes.get(member.name());
-        if (before == null
-            || !before.report().equals(report)
-            || before.believed() != (member.report() != null)) {
-          replace(
-              member.name(),
-              new Heard(
-                  report,
-                  member.report() != null,
-                  Set.copyOf(NamespaceReports.namespaces(report))));
-        }
-      }
-    }
-    gone.forEach(node -> replace(node, null));
-  }
-
-  private void replace(String node, @Nullable Heard next) {
-    Heard before = next == null ? nodes.remove(node) : nodes.put(node, next);
-    for (String namespace : before == null ? Set.<String>of() : before.namespaces()) {
-      nodesByNamespace.computeIfPresent(
-          namespace, (name, held) -> held.remove(node) && held.isEmpty() ? null : held);
-      due.add(namespace);
-    }
-    for (String namespace : next == null ? Set.<String>of() : next.namespaces()) {
-      nodesByNamespace.computeIfAbsent(namespace, name -> new HashSet<>()).add(node);
-      due.add(namespace);
-    }
-  }
-
-  private void keep(String namespace, WatchCache<Stored> live, StoredGpuMonitoring resource) {
-    due.remove(namespace);
+  /** Writes or deletes the namespace's report, unless it already is as it should be. */
+  private void sync(String namespace, StoredGpuMonitoring resource) {
+    queue.remove(namespace);
     failures.remove(namespace);
-    if (nodesByNamespace.containsKey(namespace)) {
-      deleted.remove(namespace);
-    } else if (deleted.contains(namespace)) {
+    if (index.namespaces().contains(namespace)) {
+      // It has pods on GPUs, so it may have been made again.
+      deletedNamespaces.remove(namespace);
+    }
+    if (deletedNamespaces.contains(namespace)) {
       return;
     }
-    ObjectNode wanted = wanted(namespace, resource);
-    Optional<String> hash = live.get(namespace + "/" + GpuNamespaceReport.NAME).map(Stored::hash);
-    if (hash.equals(
-        Optional.ofNullable(wanted)
-            .map(object -> object.at("/metadata/annotations").path(HASH).asText()))) {
+    Optional<GpuNamespaceReport> desired = desiredReport(namespace, resource);
+    Optional<String> desiredHash =
+        desired.map(report -> report.getMetadata().getAnnotations().get(NamespaceReportStore.HASH));
+    if (desiredHash.equals(store.storedHash(namespace))) {
       return;
     }
     try {
-      var report = client.resource(StoredNamespaceReport.named(namespace));
-      if (wanted == null) {
-        report.delete();
-      } else {
-        report.patch(Kube.apply(Names.OPERATOR, true), wanted.toString());
-      }
-      onWrite.run();
+      desired.ifPresentOrElse(store::write, () -> store.delete(namespace));
       notBefore.put(namespace, clock.instant().plus(timings.namespaceReportInterval()));
     } catch (KubernetesClientException e) {
-      if (Kube.namespaceIsGone(e)) {
-        deleted.add(namespace);
+      if (ApiWrites.namespaceIsGone(e)) {
+        deletedNamespaces.add(namespace);
       } else {
         failures.put(namespace, Text.cause(e));
         notBefore.put(namespace, clock.instant().plus(timings.slowRetry()));
-        due.add(namespace);
+        queue.add(namespace);
       }
     }
   }
 
-  private @Nullable ObjectNode wanted(String namespace, StoredGpuMonitoring resource) {
-    List<NamespaceStatus.OnNode> parts =
-        nodesByNamespace.getOrDefault(namespace, Set.of()).stream()
-            .map(
-                node -> {
-                  Heard heard = requireNonNull(nodes.get(node));
-                  return NamespaceReports.part(namespace, node, heard.report(), heard.believed());
-                })
-            .toList();
-    if (parts.isEmpty() && !usage.containsKey(namespace)) {
-      return null;
+  /** Returns empty for a namespace of which there is nothing to say. */
+  private Optional<GpuNamespaceReport> desiredReport(
+      String namespace, StoredGpuMonitoring resource) {
+    List<NamespaceStatus.OnNode> nodes = index.nodesOf(namespace);
+    if (nodes.isEmpty() && !usage.containsKey(namespace)) {
+      return Optional.empty();
     }
     GpuNamespaceReport report = StoredNamespaceReport.named(namespace);
     report.getMetadata().setOwnerReferences(List.of(resource.asOwner()));
-    report.setStatus(NamespaceReports.sum(parts, usage.get(namespace)));
-    ObjectNode object = Kube.SERIALIZATION.convertValue(report, ObjectNode.class);
-    String hash = Text.hash(object.toString());
-    object.withObject("/metadata/annotations").put(HASH, hash);
-    return object;
+    report.setStatus(NamespaceReports.sum(nodes, usage.get(namespace)));
+    String hash = Text.hash(Kube.SERIALIZATION.asJson(report));
+    report.getMetadata().setAnnotations(Map.of(NamespaceReportStore.HASH, hash));
+    return Optional.of(report);
+  }
+
+  private ConditionUpdate condition() {
+    if (failures.isEmpty()) {
+      return new ConditionUpdate(
+          CONDITION,
+          true,
+          "Written",
+          "Each namespace that holds or misuses a GPU has a GpuNamespaceReport.");
+    }
+    String firstCause = failures.values().iterator().next();
+    return new ConditionUpdate(
+        CONDITION,
+        false,
+        "WriteFailed",
+        "Cannot write the report of " + Text.some(failures.keySet()) + ": " + firstCause);
   }
 }

@@ -6,51 +6,57 @@ import java.time.InstantSource;
 import java.util.function.Consumer;
 
 /**
- * How many Events about findings may be raised. The API server merges none, and a storm must not
- * fill etcd.
+ * Limits how many Events an {@link EventPublisher} raises in five minutes. The API server does not
+ * merge Events, and a storm of them must not fill etcd. Not thread-safe.
  */
 final class EventBudget {
-  static final int MOST = 300;
+  private static final int MAX_EVENTS = 300;
 
-  /** A backlog gets only this much of it, so that it never keeps a new finding waiting. */
-  static final int MOST_OLD = 200;
+  /** A backlog gets only this many of them, so that it never keeps a new finding waiting. */
+  private static final int MAX_BACKLOG_EVENTS = 200;
 
   private static final Duration WINDOW = Duration.ofMinutes(5);
 
   private final InstantSource clock;
   private final Consumer<Instant> onUsedUp;
-  private Instant end = Instant.MIN;
+  private Instant windowEnd = Instant.MIN;
   private int spent;
-  private int spentOnOld;
-  private boolean told;
+  private int spentOnBacklog;
+  private boolean warned;
 
-  /** {@code onUsedUp} is told, once in a window, when that ends. */
+  /** {@code onUsedUp} is called at most once in a window, with the window's end. */
   EventBudget(InstantSource clock, Consumer<Instant> onUsedUp) {
     this.clock = clock;
     this.onUsedUp = onUsedUp;
   }
 
-  synchronized boolean has(boolean old) {
-    if (!clock.instant().isBefore(end)) {
-      end = clock.instant().plus(WINDOW);
-      spent = 0;
-      spentOnOld = 0;
-      told = false;
+  boolean hasRoom(boolean backlog) {
+    if (!clock.instant().isBefore(windowEnd)) {
+      startWindow();
     }
-    boolean left = spent < MOST && (!old || spentOnOld < MOST_OLD);
-    if (!left && !told) {
-      told = true;
-      onUsedUp.accept(end);
+    boolean room = spent < MAX_EVENTS && (!backlog || spentOnBacklog < MAX_BACKLOG_EVENTS);
+    if (!room && !warned) {
+      warned = true;
+      onUsedUp.accept(windowEnd);
     }
-    return left;
+    return room;
   }
 
-  synchronized void spend(boolean old) {
+  void spend(boolean backlog) {
     spent++;
-    spentOnOld += old ? 1 : 0;
+    if (backlog) {
+      spentOnBacklog++;
+    }
   }
 
-  synchronized Duration untilRenewed() {
-    return Duration.between(clock.instant(), end).abs();
+  Duration untilRenewed() {
+    return Duration.between(clock.instant(), windowEnd).abs();
+  }
+
+  private void startWindow() {
+    windowEnd = clock.instant().plus(WINDOW);
+    spent = 0;
+    spentOnBacklog = 0;
+    warned = false;
   }
 }

@@ -2,85 +2,80 @@ package dev.gpumon.illegal.operator;
 
 import static java.util.stream.Collectors.toSet;
 
-import dev.gpumon.reconcile.Events;
-import io.fabric8.kubernetes.api.model.ObjectReference;
+import dev.gpumon.reconcile.EventRecorder;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
 
-/**
- * Raises one Event for each notice, within an allowance. For one thread, but for {@link #forget}.
- */
+/** Raises each {@link PendingEvent} once, within an {@link EventBudget}. Not thread-safe. */
 final class EventPublisher {
-  /** What one node has been through. */
-  private static final class Memory {
-    final Set<String> announced = new HashSet<>();
+  private static final class NodeState {
+    final Set<String> raisedKeys = new HashSet<>();
 
     /**
-     * Findings up to this time, by the node's own clock, were there before us or have had to wait.
+     * What began up to this time, by the node's own clock, is backlog: it was there before this
+     * operator started, or it has had to wait for the budget.
      */
-    String backlog = "";
+    String backlogUntil = "";
   }
 
-  /** Raises an Event, as {@link Events#warnOnce} does. */
-  interface Sink {
-    Events.Fate warnOnce(ObjectReference subject, String key, String reason, String message);
-  }
+  private final EventRecorder events;
+  private final EventBudget budget;
+  private final Map<String, NodeState> nodes = new HashMap<>();
 
-  private final Sink events;
-  private final EventBudget allowance;
-  private final Map<String, Memory> nodes = new ConcurrentHashMap<>();
-
-  EventPublisher(Sink events, EventBudget allowance) {
+  EventPublisher(EventRecorder events, EventBudget budget) {
     this.events = events;
-    this.allowance = allowance;
+    this.budget = budget;
   }
 
   /** Says that what began at these times was there when the operator started. */
-  void inherit(String node, Stream<String> times) {
-    times.max(Comparator.naturalOrder()).ifPresent(last -> memory(node).backlog = last);
+  void markAsBacklog(String node, Stream<String> times) {
+    times.max(Comparator.naturalOrder()).ifPresent(last -> state(node).backlogUntil = last);
   }
 
-  /** Returns how long to wait, if some are left over. Throws if a write fails. */
-  Optional<Duration> announce(String node, List<PendingEvent> notices) {
-    Memory memory = memory(node);
-    memory.announced.retainAll(notices.stream().map(PendingEvent::key).collect(toSet()));
-    String backlog = memory.backlog;
-    boolean leftOver = false;
-    for (PendingEvent notice : notices) {
-      String key = notice.key();
-      boolean old = notice.since().compareTo(backlog) <= 0;
-      if (memory.announced.contains(key)) {
+  /** Returns how long to wait, if some Events did not fit the budget. Throws if a write fails. */
+  Optional<Duration> publish(String node, List<PendingEvent> pending) {
+    NodeState state = state(node);
+    state.raisedKeys.retainAll(pending.stream().map(PendingEvent::key).collect(toSet()));
+    String backlogUntil = state.backlogUntil;
+    boolean someWait = false;
+    for (PendingEvent event : pending) {
+      if (state.raisedKeys.contains(event.key())) {
         continue;
       }
-      if (!allowance.has(old)) {
-        leftOver = true;
-        memory.backlog = Collections.max(List.of(memory.backlog, notice.since()));
-        continue;
+      boolean backlog = event.since().compareTo(backlogUntil) <= 0;
+      if (budget.hasRoom(backlog)) {
+        raise(event, backlog);
+        state.raisedKeys.add(event.key());
+      } else {
+        someWait = true;
+        state.backlogUntil = Collections.max(List.of(state.backlogUntil, event.since()));
       }
-
-      // One that a predecessor raised costs nothing.
-      if (events.warnOnce(notice.subject(), key, notice.reason(), notice.message())
-          == Events.Fate.CREATED) {
-        allowance.spend(old);
-      }
-      memory.announced.add(key);
     }
-    return leftOver ? Optional.of(allowance.untilRenewed()) : Optional.empty();
+    return someWait ? Optional.of(budget.untilRenewed()) : Optional.empty();
   }
 
   void forget(String node) {
     nodes.remove(node);
   }
 
-  private Memory memory(String node) {
-    return nodes.computeIfAbsent(node, unused -> new Memory());
+  /** An Event that an earlier operator has raised costs nothing. */
+  private void raise(PendingEvent event, boolean backlog) {
+    EventRecorder.Attempt attempt =
+        events.raiseOnce(event.subject(), event.key(), event.reason(), event.message());
+    if (attempt == EventRecorder.Attempt.CREATED) {
+      budget.spend(backlog);
+    }
+  }
+
+  private NodeState state(String node) {
+    return nodes.computeIfAbsent(node, unused -> new NodeState());
   }
 }

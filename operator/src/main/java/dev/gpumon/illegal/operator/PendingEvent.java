@@ -3,8 +3,10 @@ package dev.gpumon.illegal.operator;
 import static java.util.Objects.requireNonNull;
 
 import dev.gpumon.api.nodereport.GpuFault;
+import dev.gpumon.api.nodereport.GpuHolder;
 import dev.gpumon.api.nodereport.IllegalProcess;
 import dev.gpumon.api.nodereport.NodeStatus;
+import dev.gpumon.reconcile.EventReason;
 import dev.gpumon.reconcile.Events;
 import io.fabric8.kubernetes.api.model.ObjectReference;
 import io.fabric8.kubernetes.api.model.ObjectReferenceBuilder;
@@ -14,106 +16,110 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An Event that is due.
+ * An Event about a finding or a fault that should exist. Events on the GpuMonitoring and on Nodes
+ * are in the namespace default, which many people may read, so those name no process, user or pod.
  *
- * @param key the same for as long as its cause lasts
- * @param since when that began, by the node's clock
+ * @param key stays the same for as long as the cause lasts
+ * @param since when the cause began, by the node's clock
  */
 record PendingEvent(
-    String key, String since, ObjectReference subject, String reason, String message) {
-  /**
-   * On its pod, or else on the resource. The resource's Events are in the namespace default, which
-   * many may read, so that one names no process and no user.
-   */
-  static PendingEvent of(String node, IllegalProcess finding, ObjectReference resource) {
+    String key, String since, ObjectReference subject, EventReason reason, String message) {
+
+  /** Returns the Event on the finding's pod, or on the GpuMonitoring if it has no pod. */
+  static PendingEvent forFinding(String node, IllegalProcess finding, ObjectReference resource) {
+    String pod = finding.pod();
+    String detail = pod == null ? outsideAnyPod(node, finding) : finding.sentenceForItsOwner();
     return new PendingEvent(
         node + "/" + finding.id() + "/" + finding.firstSeen(),
         finding.firstSeen(),
-        finding.pod() == null
-            ? resource
-            : pod(finding.namespace(), finding.pod(), finding.podUid()),
-        "IllegalGpuProcess",
-        finding.reason()
-            + " on node "
-            + node
-            + ": "
-            + (finding.pod() != null
-                ? finding.sentenceForItsOwner()
-                : "A process (PID "
-                    + finding.pid()
-                    + ") outside any running pod uses GPU "
-                    + finding.gpuIndex()
-                    + " with no grant. For its name and owner, run: gpumon ps --node "
-                    + node));
+        pod == null ? resource : aboutPod(finding.namespace(), pod, finding.podUid()),
+        EventReason.IllegalGpuProcess,
+        finding.reason() + " on node " + node + ": " + detail);
   }
 
-  /** On each pod whose GPU has an intruder, for the oldest of them. */
-  static Stream<PendingEvent> toHolders(String node, NodeStatus report) {
+  private static String outsideAnyPod(String node, IllegalProcess finding) {
+    return "A process (PID "
+        + finding.pid()
+        + ") outside any running pod uses GPU "
+        + finding.gpuIndex()
+        + " with no grant. For its name and owner, run: gpumon ps --node "
+        + node;
+  }
+
+  /** Returns an Event on each pod whose GPU has an intruder, about the oldest intruder. */
+  static Stream<PendingEvent> forHolders(String node, NodeStatus report) {
     return Stream.ofNullable(report.currentHolders())
         .flatMap(List::stream)
+        .filter(holder -> holder.pod() != null)
         .flatMap(
             holder ->
                 report.illegalProcesses().stream()
                     .filter(
                         finding ->
-                            holder.pod() != null
-                                && holder.hosts(finding)
+                            holder.hosts(finding)
                                 && !Objects.equals(finding.podUid(), holder.podUid()))
                     .limit(1)
-                    .map(
-                        finding ->
-                            new PendingEvent(
-                                node + "/" + holder.key() + "/" + finding.id(),
-                                finding.firstSeen(),
-                                pod(
-                                    holder.namespace(),
-                                    requireNonNull(holder.pod()),
-                                    holder.podUid()),
-                                "GpuIntruder",
-                                "GPU %d of node %s was granted to this pod, but %s is using it too, with no grant. That takes memory and time from this pod. Tell the cluster's administrator."
-                                    .formatted(
-                                        holder.gpuIndex(),
-                                        node,
-                                        Objects.equals(finding.namespace(), holder.namespace())
-                                            ? finding.owner()
-                                            : "a process from outside this namespace"))));
+                    .map(finding -> forHolder(node, holder, finding)));
   }
 
-  /**
-   * On the Node, and on each pod that was hit. A Node's Events are in the namespace default, which
-   * many may read, so that one names no pod.
-   */
-  static Stream<PendingEvent> of(String node, GpuFault fault) {
+  private static PendingEvent forHolder(String node, GpuHolder holder, IllegalProcess finding) {
+    String intruder =
+        Objects.equals(finding.namespace(), holder.namespace())
+            ? finding.owner()
+            : "a process from outside this namespace";
+    return new PendingEvent(
+        node + "/" + holder.key() + "/" + finding.id(),
+        finding.firstSeen(),
+        aboutPod(holder.namespace(), requireNonNull(holder.pod()), holder.podUid()),
+        EventReason.GpuIntruder,
+        "GPU "
+            + holder.gpuIndex()
+            + " of node "
+            + node
+            + " was granted to this pod, but "
+            + intruder
+            + " is using it too, with no grant. That takes memory and time from this pod. Tell the"
+            + " cluster's administrator.");
+  }
+
+  /** Returns an Event on the Node, and one on each pod that the fault hit. */
+  static Stream<PendingEvent> forFault(String node, GpuFault fault) {
     String key = node + "/" + fault.id();
-    return Stream.concat(
-        Stream.of(
-            new PendingEvent(
-                key,
-                fault.firstSeen(),
-                Events.aboutNode(node),
-                "GpuFault",
-                fault.message()
-                    + (fault.hitPods().isEmpty()
-                        ? ""
-                        : " Pods that were hit: "
-                            + fault.hitPods().size()
-                            + (fault.hitPods().size() < GpuFault.MAX_PODS ? "" : " or more")
-                            + ". The node's GpuNodeReport names them."))),
+    var onNode =
+        new PendingEvent(
+            key,
+            fault.firstSeen(),
+            Events.aboutNode(node),
+            EventReason.GpuFault,
+            fault.message() + hitPodCount(fault));
+    String toPods =
+        "This pod's GPU on node "
+            + node
+            + " is broken, so its work may have failed. For the administrator: "
+            + fault.message();
+    Stream<PendingEvent> onPods =
         fault.hitPods().stream()
             .map(
                 pod ->
                     new PendingEvent(
                         key + "/" + pod.uid(),
                         fault.firstSeen(),
-                        pod(pod.namespace(), pod.name(), pod.uid()),
-                        "GpuFault",
-                        "This pod's GPU on node "
-                            + node
-                            + " is broken, so its work may have failed. For the administrator: "
-                            + fault.message())));
+                        aboutPod(pod.namespace(), pod.name(), pod.uid()),
+                        EventReason.GpuFault,
+                        toPods));
+    return Stream.concat(Stream.of(onNode), onPods);
   }
 
-  private static ObjectReference pod(
+  private static String hitPodCount(GpuFault fault) {
+    int count = fault.hitPods().size();
+    if (count == 0) {
+      return "";
+    }
+    String orMore = count < GpuFault.MAX_PODS ? "" : " or more";
+    return " Pods that were hit: " + count + orMore + ". The node's GpuNodeReport names them.";
+  }
+
+  private static ObjectReference aboutPod(
       @Nullable String namespace, String name, @Nullable String uid) {
     return new ObjectReferenceBuilder()
         .withApiVersion("v1")

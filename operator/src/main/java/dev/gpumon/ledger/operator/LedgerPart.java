@@ -1,6 +1,7 @@
 package dev.gpumon.ledger.operator;
 
 import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
@@ -10,197 +11,222 @@ import dev.gpumon.api.nodereport.NodeStatus;
 import dev.gpumon.api.settings.UsageSettings;
 import dev.gpumon.base.Text;
 import dev.gpumon.base.Timings;
-import dev.gpumon.base.kube.ApiStream;
-import dev.gpumon.base.kube.Fields;
-import dev.gpumon.base.kube.Kube;
+import dev.gpumon.base.kube.ApiPaths;
+import dev.gpumon.base.kube.Metadata;
+import dev.gpumon.base.kube.ResourceQuery;
+import dev.gpumon.base.kube.ServerClock;
 import dev.gpumon.fleet.Fleet;
 import dev.gpumon.ledger.DaySum;
 import dev.gpumon.ledger.GpuNode;
+import dev.gpumon.ledger.LedgerStore;
 import dev.gpumon.ledger.StoredLedger;
 import dev.gpumon.reconcile.ConditionUpdate;
-import dev.gpumon.reconcile.Follower;
+import dev.gpumon.reconcile.Part;
+import dev.gpumon.reconcile.PartReport;
 import dev.gpumon.reconcile.Result;
+import dev.gpumon.reconcile.Snapshot;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
-import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.InstantSource;
 import java.time.LocalDate;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
-import java.util.stream.Collectors;
+import java.util.function.IntSupplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Keeps the list of GPU nodes that the ledger needs, and runs the {@link Bookkeeper} when there is
- * something to add. For one thread.
+ * Keeps the ledger of GPU hours, and sets the condition UsageRecorded. It remembers the GPU nodes,
+ * checks from time to time whether anything has changed, and only then has the {@link Bookkeeper}
+ * do a pass, which reads every account.
  */
-public final class LedgerPart {
+public final class LedgerPart implements Part {
+  private static final String CONDITION = "UsageRecorded";
 
-  public static final String CONDITION = "UsageRecorded";
+  /** Until a node's last day has closed, its lifetime limits what its accounts may claim. */
+  private static final Duration KEEP_GONE_NODES = Duration.ofDays(2);
 
-  /** Until a node's last day has closed, its life limits what its accounts may claim. */
-  private static final Duration REMEMBERED = Duration.ofDays(2);
+  /**
+   * What the last pass worked from, and what it found.
+   *
+   * @param accounts the fingerprint of the accounts
+   * @param days the stored days; they are listed only while some are over the retention
+   */
+  private record LastPass(
+      Instant at,
+      UsageSettings settings,
+      int accounts,
+      Set<LocalDate> days,
+      Bookkeeper.Pass outcome) {}
 
-  private static final String NOT_WRITTEN = "DayNotWritten";
-  private static final String OVER_RETENTION = "OverRetention";
-
-  private final KubernetesClient client;
-  private final Clock clock;
-  private final Timings timings;
-  private final StoredLedger store;
+  private final LedgerStore store;
+  private final IntSupplier accountsFingerprint;
   private final Bookkeeper bookkeeper;
-  private final Map<String, GpuNode> roster = new HashMap<>();
-  private final Teams teams = new Teams(this::listTeams);
-  private Instant lastLook = Instant.EPOCH;
-  private Instant lastPass = Instant.EPOCH;
-  private Instant lastRoll = Instant.EPOCH;
-  private @Nullable UsageSettings passedWith;
-  private int fingerprint;
-  private Result<ConditionUpdate> outcome = new Result.Starting<>();
+  private final Teams teams;
+  private final InstantSource clock;
+  private final Timings timings;
+
+  /** By UID, the GPU nodes that exist or have gone lately. */
+  private final Map<String, GpuNode> knownNodes = new HashMap<>();
+
+  private Instant nodesUpdatedAt = Instant.EPOCH;
+  private Instant checkedAt = Instant.EPOCH;
+  private @Nullable LastPass lastPass;
+  private Result<ConditionUpdate> lastCheck = new Result.Starting<>();
   private volatile @Nullable Map<String, List<NamespaceStatus.Month>> months;
 
-  public LedgerPart(KubernetesClient client, Clock clock, Timings timings, Runnable onWrite) {
-    this.client = client;
+  /** {@code accountsFingerprint} is cheap to ask for, and changes when any account does. */
+  LedgerPart(
+      LedgerStore store,
+      IntSupplier accountsFingerprint,
+      Bookkeeper bookkeeper,
+      Teams teams,
+      InstantSource clock,
+      Timings timings) {
+    this.store = store;
+    this.accountsFingerprint = accountsFingerprint;
+    this.bookkeeper = bookkeeper;
+    this.teams = teams;
     this.clock = clock;
     this.timings = timings;
-    store = new StoredLedger(client);
-    bookkeeper = new Bookkeeper(store, () -> Kube.serverTime(client), onWrite);
   }
 
-  /** By namespace; null until the first try has ended. For any thread. */
+  public static LedgerPart on(
+      KubernetesClient client, InstantSource clock, Timings timings, Runnable onWrite) {
+    var store = new StoredLedger(client);
+    return new LedgerPart(
+        store,
+        store::accountsFingerprint,
+        new Bookkeeper(store, () -> ServerClock.now(client), onWrite),
+        new Teams(label -> listTeams(client, label)),
+        clock,
+        timings);
+  }
+
+  @Override
+  public String name() {
+    return "ledger";
+  }
+
+  @Override
+  public Schedule schedule() {
+    return Schedule.BACKGROUND;
+  }
+
+  @Override
+  public List<String> conditions() {
+    return List.of(CONDITION);
+  }
+
+  /**
+   * Returns the hours by namespace, or null until the first try has ended. Any thread may call it.
+   */
   public @Nullable Map<String, List<NamespaceStatus.Month>> months() {
     return months;
   }
 
-  public List<ConditionUpdate> run(Follower.Input input) {
+  @Override
+  public PartReport run(Snapshot snapshot) {
     try {
-      UsageSettings settings = input.resource().usage();
+      UsageSettings settings = snapshot.resource().usage();
       if (!settings.enabled()) {
         months = Map.of();
-        passedWith = null;
-        return List.of();
+        lastPass = null;
+        return PartReport.EMPTY;
       }
-      return List.of(
-          input.resource().suspended()
-              ? new ConditionUpdate(
-                  CONDITION,
-                  false,
-                  "Suspended",
-                  "spec.suspend is set. Agents go on counting, and the ledger catches up"
-                      + " afterwards.")
-              : keep(input, settings));
+      if (snapshot.resource().suspended()) {
+        return PartReport.of(
+            new ConditionUpdate(
+                CONDITION,
+                false,
+                "Suspended",
+                "spec.suspend is set. Agents go on counting, and the ledger catches up"
+                    + " afterwards."));
+      }
+      return PartReport.of(checkIfDue(snapshot, settings));
     } finally {
+      // The tenants' reports must not wait for a ledger that fails.
       months = requireNonNullElse(months, Map.of());
     }
   }
 
-  private ConditionUpdate keep(Follower.Input input, UsageSettings settings) {
+  /** Throws for as long as the last check has failed. */
+  private ConditionUpdate checkIfDue(Snapshot snapshot, UsageSettings settings) {
     Instant now = clock.instant();
-    boolean sound =
-        outcome
-            .known()
-            .filter(finding -> !finding.reason().equals(ConditionUpdate.CRD_MISSING))
-            .isPresent();
-    Duration pause =
-        sound
-            ? Collections.min(
-                List.of(
-                    DaySum.PERIOD,
-                    timings.ledgerPausePerNode().multipliedBy(1L + input.fleet().nodes().size())))
-            : timings.slowRetry();
-    boolean look =
-        isPast(lastLook, pause, now)
-            || (sound && (!settings.equals(passedWith) || isPast(lastPass, DaySum.PERIOD, now)));
-    if (look || isPast(lastRoll, timings.slowRetry(), now)) {
-      callTheRoll(input, now);
-      // The next roll, or the next pass, tries again.
-      var unused = Result.of(() -> teams.learn(holdingNamespaces(input), settings.teamLabel()));
+    Fleet fleet = snapshot.fleet().get();
+    boolean due = isCheckDue(settings, fleet.nodes().size(), now);
+    if (due || hasPassed(timings.slowRetry(), nodesUpdatedAt, now)) {
+      updateKnownNodes(snapshot, now);
+      // If this fails, the next update or the next pass tries again.
+      var unused = Result.of(() -> teams.learn(namespacesHoldingGpus(fleet), settings.teamLabel()));
     }
-    if (look) {
-      lastLook = now;
-      outcome = Result.of(() -> look(settings, now, sound));
+    if (due) {
+      checkedAt = now;
+      lastCheck = Result.of(() -> check(settings, now));
     }
-    return outcome
-        .known()
-        .orElseThrow(
-            () ->
-                new IllegalStateException(
-                    outcome instanceof Result.Failed<ConditionUpdate> failed
-                        ? failed.cause()
-                        : outcome.excuse(CONDITION).message()));
+    if (lastCheck instanceof Result.Invalid<ConditionUpdate> invalid) {
+      // The error is in something stored and not in the spec, so it must not read InvalidSpec.
+      throw new IllegalStateException(invalid.excuse(CONDITION).message());
+    }
+    return lastCheck.get();
   }
 
-  /** Also once the clock has been set back. */
-  private static boolean isPast(Instant start, Duration time, Instant now) {
+  private boolean isCheckDue(UsageSettings settings, int nodes, Instant now) {
+    if (!lastCheckSucceeded()) {
+      return hasPassed(timings.slowRetry(), checkedAt, now);
+    }
+    // A small fleet's accounts show in the ledger within moments, and a large one's go in together.
+    Duration pause = timings.ledgerPausePerNode().multipliedBy(1L + nodes);
+    return hasPassed(Collections.min(List.of(pause, DaySum.PERIOD)), checkedAt, now)
+        || lastPass == null
+        || isOutdated(lastPass, settings, now);
+  }
+
+  private boolean lastCheckSucceeded() {
+    return lastCheck
+        .known()
+        .filter(condition -> !condition.reason().equals(ConditionUpdate.CRD_MISSING))
+        .isPresent();
+  }
+
+  private static boolean isOutdated(LastPass pass, UsageSettings settings, Instant now) {
+    return !settings.equals(pass.settings()) || hasPassed(DaySum.PERIOD, pass.at(), now);
+  }
+
+  /** Is also true once the clock has been set back by that much. */
+  private static boolean hasPassed(Duration time, Instant start, Instant now) {
     return Duration.between(start, now).abs().compareTo(time) >= 0;
   }
 
-  private void callTheRoll(Follower.Input input, Instant now) {
-    lastRoll = now;
-    roster.replaceAll((uid, node) -> node.missingAt(now));
-    Map<String, Fleet.Member> members =
-        input.fleet().nodes().stream().collect(toMap(Fleet.Member::name, member -> member));
-    Map<String, NodeStatus> reports = input.census().statuses();
-    for (NodeFacts node : input.census().nodes()) {
-      Fleet.Member member = members.get(node.name());
-      if (member != null) {
-        int reported =
-            Optional.ofNullable(reports.get(node.name())).map(NodeStatus::gpuCount).orElse(0);
-        String model =
-            node.labels()
-                .getOrDefault(NodeFacts.PRODUCT, GpuNode.UNKNOWN_MODEL)
-                .replaceFirst("-(SHARED|MIG-.*)$", "");
-        roster.put(
-            node.uid(),
-            new GpuNode(
-                node.uid(),
-                model,
-                reported > 0 ? Math.min(reported, NodeStatus.MAX_GPUS) : node.gpus(),
-                node.created(),
-                now,
-                member.report() != null && member.report().currentHolders() != null));
-      }
-    }
-  }
-
-  private static Set<String> holdingNamespaces(Follower.Input input) {
-    return input.fleet().nodes().stream()
-        .flatMap(node -> Stream.ofNullable(node.report()))
-        .flatMap(report -> Stream.ofNullable(report.holders()))
-        .flatMap(List::stream)
-        .flatMap(holder -> Stream.ofNullable(holder.namespace()))
-        .collect(toSet());
-  }
-
-  private ConditionUpdate look(UsageSettings settings, Instant now, boolean sound) {
+  /** Does a pass if its input has changed, and returns the condition. */
+  private ConditionUpdate check(UsageSettings settings, Instant now) {
     try {
-      int accounts = store.accountsFingerprint();
-      // A failed write is tried again, and a prune changes no account.
-      if (sound
-          && !Set.of(NOT_WRITTEN, OVER_RETENTION).contains(outcome.known().orElseThrow().reason())
-          && accounts == fingerprint
-          && settings.equals(passedWith)
-          && !isPast(lastPass, DaySum.PERIOD, now)) {
-        return outcome.known().orElseThrow();
+      int accounts = accountsFingerprint.getAsInt();
+      LastPass last = lastPass;
+      // A prune changes no account, so only the list of days shows it.
+      boolean overRetention = last != null && last.outcome().retention().needsAPerson();
+      Set<LocalDate> days = overRetention ? Set.copyOf(store.index().keySet()) : Set.of();
+      if (last != null
+          && accounts == last.accounts()
+          && days.equals(last.days())
+          && !mustRepeat(last, settings, now)) {
+        return condition(last.outcome());
       }
-      Bookkeeper.Pass pass =
-          bookkeeper.pass(now, settings, roster, teams.forPass(settings.teamLabel()));
-      if (pass.failures().isEmpty()) {
-        teams.stored();
-      }
-      fingerprint = accounts;
-      passedWith = settings;
-      lastPass = now;
-      months = pass.months();
-      roster.values().removeIf(node -> isPast(node.lastSeen(), REMEMBERED, now));
-      return finding(pass);
+      Bookkeeper.Pass outcome = pass(settings, now);
+      lastPass =
+          new LastPass(
+              now,
+              settings,
+              accounts,
+              outcome.retention().needsAPerson() ? days : Set.of(),
+              outcome);
+      return condition(outcome);
     } catch (KubernetesClientException e) {
       if (e.getCode() != 404) {
         throw e;
@@ -209,18 +235,87 @@ public final class LedgerPart {
     }
   }
 
-  /** The reason is the worst problem's, and the message names them all. */
-  private static ConditionUpdate finding(Bookkeeper.Pass pass) {
+  /** Whether a pass is needed although nothing stored has changed. */
+  private boolean mustRepeat(LastPass last, UsageSettings settings, Instant now) {
+    boolean retryWrites =
+        !last.outcome().failures().isEmpty() && hasPassed(timings.slowRetry(), last.at(), now);
+    return retryWrites || !lastCheckSucceeded() || isOutdated(last, settings, now);
+  }
+
+  private Bookkeeper.Pass pass(UsageSettings settings, Instant now) {
+    Bookkeeper.Pass outcome =
+        bookkeeper.pass(now, settings, knownNodes, teams.forPass(settings.teamLabel()));
+    if (outcome.failures().isEmpty()) {
+      teams.stored();
+    }
+    months = outcome.months();
+    knownNodes.values().removeIf(node -> hasPassed(KEEP_GONE_NODES, node.lastSeen(), now));
+    return outcome;
+  }
+
+  private void updateKnownNodes(Snapshot snapshot, Instant now) {
+    nodesUpdatedAt = now;
+    knownNodes.replaceAll((uid, node) -> node.missingAt(now));
+    Map<String, Fleet.Member> members =
+        snapshot.fleet().get().nodes().stream()
+            .collect(toMap(Fleet.Member::name, member -> member));
+    Map<String, NodeStatus> reports = snapshot.reports().get();
+    for (NodeFacts node : snapshot.nodes().get()) {
+      Fleet.Member member = members.get(node.name());
+      if (member != null) {
+        knownNodes.put(node.uid(), gpuNode(node, member, reports.get(node.name()), now));
+      }
+    }
+  }
+
+  /** The count of cards comes from the last report, current or not, and else from the Node. */
+  private static GpuNode gpuNode(
+      NodeFacts node, Fleet.Member member, @Nullable NodeStatus lastReport, Instant now) {
+    int reported = lastReport == null ? 0 : lastReport.gpuCount();
+    int gpus = reported > 0 ? Math.min(reported, NodeStatus.MAX_GPUS) : node.gpus();
+    String model =
+        node.labels()
+            .getOrDefault(NodeFacts.PRODUCT, GpuNode.UNKNOWN_MODEL)
+            .replaceFirst("-(SHARED|MIG-.*)$", "");
+    boolean reporting = member.report() != null && member.report().currentHolders() != null;
+    return new GpuNode(node.uid(), model, gpus, node.created(), now, reporting);
+  }
+
+  private static Set<String> namespacesHoldingGpus(Fleet fleet) {
+    return fleet.nodes().stream()
+        .flatMap(node -> Stream.ofNullable(node.report()))
+        .flatMap(report -> Stream.ofNullable(report.holders()))
+        .flatMap(List::stream)
+        .flatMap(holder -> Stream.ofNullable(holder.namespace()))
+        .collect(toSet());
+  }
+
+  /** The reason is that of the worst problem, and the message names them all. */
+  private static ConditionUpdate condition(Bookkeeper.Pass pass) {
+    Map<String, String> problems = problems(pass);
+    if (problems.isEmpty()) {
+      return new ConditionUpdate(
+          CONDITION, true, "Recording", "The ledger is kept. gpumon usage reads it.");
+    }
+    String worst = problems.keySet().iterator().next();
+    return new ConditionUpdate(
+        CONDITION,
+        false,
+        worst,
+        problems.values().stream().map(Text::sentence).collect(joining(" ")));
+  }
+
+  /** Returns the messages by reason, the worst first. */
+  private static Map<String, String> problems(Bookkeeper.Pass pass) {
     Map<String, String> problems = new LinkedHashMap<>();
     if (!pass.failures().isEmpty()) {
+      List<String> days =
+          pass.failures().entrySet().stream()
+              .map(day -> day.getKey() + " (" + day.getValue() + ")")
+              .toList();
       problems.put(
-          NOT_WRITTEN,
-          "These days could not be written, and their accounts are kept: "
-              + Text.some(
-                  pass.failures().entrySet().stream()
-                      .map(each -> each.getKey() + " (" + each.getValue() + ")")
-                      .toList())
-              + ".");
+          "DayNotWritten",
+          "These days could not be written, and their accounts are kept: " + Text.some(days) + ".");
     }
     if (!pass.accountsMissing().isEmpty()) {
       problems.put(
@@ -242,31 +337,25 @@ public final class LedgerPart {
     }
     if (pass.retention().needsAPerson()) {
       problems.put(
-          OVER_RETENTION,
+          "OverRetention",
           pass.retention().sentence()
               + " None is deleted until you raise the limit or run: gpumon ledger prune");
     }
-    return problems.isEmpty()
-        ? new ConditionUpdate(
-            CONDITION, true, "Recording", "The ledger is kept. gpumon usage reads it.")
-        : new ConditionUpdate(
-            CONDITION,
-            false,
-            problems.keySet().iterator().next(),
-            problems.values().stream().map(Text::sentence).collect(Collectors.joining(" ")));
+    return problems;
   }
 
-  private Map<String, String> listTeams(String label) {
-    Map<String, String> found = new HashMap<>();
-    ApiStream.listMetadata(
-        client,
-        "/api/v1/namespaces",
-        Fields.of("metadata/labels"),
-        namespace -> {
-          String name = namespace.at("/metadata/name").asText();
-          String team = namespace.at("/metadata/labels").path(label).asText();
-          found.put(name, team.isEmpty() ? name : team);
-        });
-    return found;
+  /** Returns each namespace's team: the value of its label, or else its name. */
+  private static Map<String, String> listTeams(KubernetesClient client, String label) {
+    Map<String, String> teams = new HashMap<>();
+    ResourceQuery.of("the namespaces", ApiPaths.core(null, "namespaces"), Metadata.Only.class)
+        .metadataOnly()
+        .forEach(
+            client,
+            namespace -> {
+              String name = namespace.metadata().name();
+              String team = namespace.metadata().labels().getOrDefault(label, "");
+              teams.put(name, team.isEmpty() ? name : team);
+            });
+    return teams;
   }
 }

@@ -4,7 +4,12 @@ import dev.gpumon.reconcile.ConditionUpdate;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import java.util.List;
 
-/** What one feature wants to exist in our namespace, and what it has found. */
+/**
+ * What one feature's planner returns.
+ *
+ * @param objects what should exist in our namespace
+ * @param findings the feature's conditions
+ */
 public record DesiredObjects(List<HasMetadata> objects, List<ConditionUpdate> findings) {
   public static DesiredObjects of(List<HasMetadata> objects) {
     return new DesiredObjects(objects, List.of());

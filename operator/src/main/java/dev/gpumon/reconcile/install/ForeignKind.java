@@ -9,7 +9,7 @@ import io.fabric8.kubernetes.client.dsl.base.ResourceDefinitionContext;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
-/** Other projects' kinds, whose CRDs may come and go. They are read as plain JSON. */
+/** The kinds of other projects that we read or write. Their CRDs may come and go at any time. */
 public enum ForeignKind {
   CLUSTER_POLICY("nvidia.com", "v1", "ClusterPolicy", "clusterpolicies"),
   GPU_CLUSTER("nvidia.com", "v1alpha1", "GPUCluster", "gpuclusters"),
@@ -50,7 +50,7 @@ public enum ForeignKind {
     return plural;
   }
 
-  /** Of its objects in this namespace, or with null in all. */
+  /** Returns the API path of its objects in this namespace, or with null in all namespaces. */
   public String path(@Nullable String namespace) {
     return "/apis/"
         + apiVersion()
@@ -59,6 +59,7 @@ public enum ForeignKind {
         + plural;
   }
 
+  /** Describes the kind to fabric8, which then needs no discovery request. */
   public ResourceDefinitionContext context() {
     return new ResourceDefinitionContext.Builder()
         .withGroup(group)
@@ -69,7 +70,7 @@ public enum ForeignKind {
         .build();
   }
 
-  /** An object of this kind, for us to write. */
+  /** Makes an object of this kind, for us to write. */
   public GenericKubernetesResource object(ObjectMeta metadata, JsonNode spec) {
     return new GenericKubernetesResourceBuilder()
         .withApiVersion(apiVersion())

@@ -5,12 +5,16 @@ import io.fabric8.kubernetes.api.model.ObjectMetaBuilder;
 import java.util.Map;
 import java.util.TreeMap;
 
-/** The metadata of our objects. */
+/**
+ * Makes the metadata of the objects that the planners install, so that all have the same labels.
+ */
 public final class ObjectMetadata {
   private ObjectMetadata() {}
 
-  /** Never app.kubernetes.io/instance: Argo CD would take the object for its own and prune it. */
-  static Map<String, String> labels(String component) {
+  /**
+   * There is no app.kubernetes.io/instance: Argo CD would take the object for its own and prune it.
+   */
+  private static Map<String, String> labels(String component) {
     return new TreeMap<>(
         Map.of(
             "app.kubernetes.io/name",
@@ -21,6 +25,7 @@ public final class ObjectMetadata {
             component));
   }
 
+  /** A label of the user never replaces one of ours. */
   public static Map<String, String> labels(String component, Map<String, String> userLabels) {
     Map<String, String> labels = labels(component);
     userLabels.forEach(labels::putIfAbsent);

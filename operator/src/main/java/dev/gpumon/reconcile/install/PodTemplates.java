@@ -22,6 +22,7 @@ import io.fabric8.kubernetes.api.model.LabelSelector;
 import io.fabric8.kubernetes.api.model.LabelSelectorBuilder;
 import io.fabric8.kubernetes.api.model.LocalObjectReference;
 import io.fabric8.kubernetes.api.model.NodeSelectorRequirement;
+import io.fabric8.kubernetes.api.model.NodeSelectorTerm;
 import io.fabric8.kubernetes.api.model.NodeSelectorTermBuilder;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.PodSpec;
@@ -35,6 +36,7 @@ import io.fabric8.kubernetes.api.model.Volume;
 import io.fabric8.kubernetes.api.model.VolumeBuilder;
 import io.fabric8.kubernetes.api.model.VolumeMount;
 import io.fabric8.kubernetes.api.model.VolumeMountBuilder;
+import io.fabric8.kubernetes.api.model.VolumeProjection;
 import io.fabric8.kubernetes.api.model.VolumeProjectionBuilder;
 import io.fabric8.kubernetes.api.model.apps.DaemonSet;
 import io.fabric8.kubernetes.api.model.apps.DaemonSetBuilder;
@@ -44,21 +46,24 @@ import java.util.Map;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
-/** What our pods have in common. */
+/** The pieces of a pod that the planners of the agent, the forwarder and the collector share. */
 public final class PodTemplates {
+  /** JVM options that favour a small memory footprint over speed. */
   public static final String SMALL_JVM =
       "-XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Xms8m -XX:-UsePerfData"
           + " -XX:+ExitOnOutOfMemoryError";
+
+  /** Where {@link #tokenMount} puts the token. */
   public static final String TOKEN_FILE = "/metrics-token/" + MetricsToken.KEY;
 
-  private static final long NOBODY = 65_532;
+  private static final long NONROOT_USER = 65_532;
 
   private PodTemplates() {}
 
   /** A pod that passes the restricted Pod Security level. */
-  public static PodSpecBuilder restricted(ChartSettings install) {
-    Long user = install.pods().assignedUser() ? null : NOBODY;
-    return base(install)
+  public static PodSpecBuilder restricted(ChartSettings chart) {
+    Long user = chart.pods().assignedUser() ? null : NONROOT_USER;
+    return base(chart)
         .withNewSecurityContext()
         .withRunAsNonRoot(true)
         .withRunAsUser(user)
@@ -67,18 +72,20 @@ public final class PodTemplates {
         .endSecurityContext();
   }
 
-  public static PodSpecBuilder base(ChartSettings install) {
+  /** What every pod of ours starts from. */
+  public static PodSpecBuilder base(ChartSettings chart) {
     return new PodSpecBuilder()
         .withEnableServiceLinks(false)
         .withImagePullSecrets(
-            install.image().pullSecrets().stream().map(LocalObjectReference::new).toList());
+            chart.image().pullSecrets().stream().map(LocalObjectReference::new).toList());
   }
 
-  public static ContainerBuilder confined(String name, String image, ChartSettings install) {
+  /** A container with no capabilities and a read-only root. */
+  public static ContainerBuilder confined(String name, String image, ChartSettings chart) {
     return new ContainerBuilder()
         .withName(name)
         .withImage(image)
-        .withImagePullPolicy(install.image().pullPolicy())
+        .withImagePullPolicy(chart.image().pullPolicy())
         .withNewSecurityContext()
         .withAllowPrivilegeEscalation(false)
         .withReadOnlyRootFilesystem(true)
@@ -94,9 +101,9 @@ public final class PodTemplates {
       PodSpecBuilder pod,
       Map<String, String> annotations,
       Settings settings,
-      ChartSettings install) {
+      ChartSettings chart) {
     return new DaemonSetBuilder()
-        .withMetadata(metadata(component, install))
+        .withMetadata(metadata(component, chart))
         .withNewSpec()
         .withSelector(selector(component))
         .withNewUpdateStrategy()
@@ -109,19 +116,18 @@ public final class PodTemplates {
             template(
                 component,
                 annotations,
-                install,
+                chart,
                 pod.withNodeSelector(settings.nodes().selector())
                     .withAffinity(affinity(settings.nodes().affinity()))
                     .withTolerations(settings.tolerations())
-                    .withPriorityClassName(install.agentPriorityClass())
+                    .withPriorityClassName(chart.agentPriorityClass())
                     .build()))
         .endSpec()
         .build();
   }
 
-  public static ObjectMeta metadata(String component, ChartSettings install) {
-    return ObjectMetadata.of(install.namespace(), "gpumon-" + component, component, Map.of())
-        .build();
+  public static ObjectMeta metadata(String component, ChartSettings chart) {
+    return ObjectMetadata.of(chart.namespace(), "gpumon-" + component, component, Map.of()).build();
   }
 
   public static LabelSelector selector(String component) {
@@ -129,20 +135,20 @@ public final class PodTemplates {
   }
 
   public static PodTemplateSpec template(
-      String component, Map<String, String> annotations, ChartSettings install, PodSpec spec) {
+      String component, Map<String, String> annotations, ChartSettings chart, PodSpec spec) {
     return new PodTemplateSpecBuilder()
         .withNewMetadata()
-        .withLabels(ObjectMetadata.labels(component, install.pods().labels()))
-        .withAnnotations(new TreeMap<>(install.pods().annotations()))
+        .withLabels(ObjectMetadata.labels(component, chart.pods().labels()))
+        .withAnnotations(new TreeMap<>(chart.pods().annotations()))
         .addToAnnotations(annotations)
         .endMetadata()
         .withSpec(spec)
         .build();
   }
 
-  /** For a container of our image. */
-  public static EnvVar jvm(String options, ChartSettings install) {
-    String level = install.pods().logLevel();
+  /** The JVM options of a container of our image, with the log level that the chart sets. */
+  public static EnvVar jvm(String options, ChartSettings chart) {
+    String level = chart.pods().logLevel();
     return new EnvVar(
         "JAVA_TOOL_OPTIONS",
         options + (level == null ? "" : " -D" + Logging.PROPERTY + "=" + level),
@@ -191,7 +197,7 @@ public final class PodTemplates {
         .build();
   }
 
-  /** Each Secret's key as a file. The kubelet keeps them current. */
+  /** A volume with a file for each Secret's key. The kubelet keeps the files current. */
   public static Volume secrets(Map<String, KeyRef.Resolved> byFile) {
     return new VolumeBuilder()
         .withName("secrets")
@@ -199,25 +205,27 @@ public final class PodTemplates {
         .withSources(
             new TreeMap<>(byFile)
                 .entrySet().stream()
-                    .map(
-                        file ->
-                            new VolumeProjectionBuilder()
-                                .withNewSecret()
-                                .withName(file.getValue().name())
-                                .addNewItem()
-                                .withKey(file.getValue().key())
-                                .withPath(file.getKey())
-                                .endItem()
-                                .endSecret()
-                                .build())
+                    .map(file -> secretFile(file.getKey(), file.getValue()))
                     .toList())
         .endProjected()
         .build();
   }
 
-  /** Gives a container of our image the {@link MetricsToken}, to ask for or to bring. */
-  public static ContainerBuilder withToken(ContainerBuilder container, ChartSettings install) {
-    return install.metricsAuth()
+  private static VolumeProjection secretFile(String path, KeyRef.Resolved ref) {
+    return new VolumeProjectionBuilder()
+        .withNewSecret()
+        .withName(ref.name())
+        .addNewItem()
+        .withKey(ref.key())
+        .withPath(path)
+        .endItem()
+        .endSecret()
+        .build();
+  }
+
+  /** Gives a container of our image the {@link MetricsToken}, which it requires or sends. */
+  public static ContainerBuilder withToken(ContainerBuilder container, ChartSettings chart) {
+    return chart.metricsAuth()
         ? container.addToArgs("--metrics-token-file=" + TOKEN_FILE).addToVolumeMounts(tokenMount())
         : container;
   }
@@ -226,9 +234,12 @@ public final class PodTemplates {
     return readOnly("metrics-token", "/metrics-token");
   }
 
-  /** Optional: an agent with no token refuses every scrape, and still watches its node. */
-  public static List<Volume> tokenVolume(ChartSettings install) {
-    return install.metricsAuth()
+  /**
+   * The volume is optional: an agent with no token refuses every scrape, but still watches its
+   * node.
+   */
+  public static List<Volume> tokenVolume(ChartSettings chart) {
+    return chart.metricsAuth()
         ? List.of(
             new VolumeBuilder()
                 .withName("metrics-token")
@@ -240,17 +251,17 @@ public final class PodTemplates {
         : List.of();
   }
 
-  /** The kubelet would expand $(NAME) in an argument or a variable. */
+  /** Escapes a text, since the kubelet would expand $(NAME) in an argument or a variable. */
   public static String literal(String text) {
     return text.replace("$", "$$");
   }
 
   /** The value of a Secret's key. Throws {@link BadInputException} if there is none. */
-  public static String secret(KeyRef.Resolved ref, InstallState cluster, ChartSettings install) {
-    String name = "Secret " + install.namespace() + "/" + ref.name();
+  public static String secret(KeyRef.Resolved ref, InstallState state, ChartSettings chart) {
+    String name = "Secret " + chart.namespace() + "/" + ref.name();
     String value =
-        cluster
-            .named(Secret.class, install.namespace(), ref.name())
+        state
+            .named(Secret.class, chart.namespace(), ref.name())
             .orElseThrow(() -> new BadInputException("there is no " + name))
             .getData()
             .get(ref.key());
@@ -261,31 +272,33 @@ public final class PodTemplates {
   }
 
   private static @Nullable Affinity affinity(List<List<Requirement>> terms) {
-    return terms.isEmpty()
-        ? null
-        : new AffinityBuilder()
-            .withNewNodeAffinity()
-            .withNewRequiredDuringSchedulingIgnoredDuringExecution()
-            .withNodeSelectorTerms(
-                terms.stream()
-                    .map(
-                        term ->
-                            new NodeSelectorTermBuilder()
-                                .withMatchExpressions(
-                                    term.stream().map(PodTemplates::expression).toList())
-                                .build())
-                    .toList())
-            .endRequiredDuringSchedulingIgnoredDuringExecution()
-            .endNodeAffinity()
-            .build();
+    if (terms.isEmpty()) {
+      return null;
+    }
+    return new AffinityBuilder()
+        .withNewNodeAffinity()
+        .withNewRequiredDuringSchedulingIgnoredDuringExecution()
+        .withNodeSelectorTerms(terms.stream().map(PodTemplates::term).toList())
+        .endRequiredDuringSchedulingIgnoredDuringExecution()
+        .endNodeAffinity()
+        .build();
   }
 
-  private static NodeSelectorRequirement expression(Requirement wanted) {
+  private static NodeSelectorTerm term(List<Requirement> requirements) {
+    return new NodeSelectorTermBuilder()
+        .withMatchExpressions(requirements.stream().map(PodTemplates::expression).toList())
+        .build();
+  }
+
+  private static NodeSelectorRequirement expression(Requirement requirement) {
     return new NodeSelectorRequirement(
-        wanted.key(),
-        wanted.values().isEmpty()
-            ? (wanted.negated() ? "DoesNotExist" : "Exists")
-            : wanted.negated() ? "NotIn" : "In",
-        wanted.values().stream().sorted().toList());
+        requirement.key(), operator(requirement), requirement.values().stream().sorted().toList());
+  }
+
+  private static String operator(Requirement requirement) {
+    if (requirement.values().isEmpty()) {
+      return requirement.negated() ? "DoesNotExist" : "Exists";
+    }
+    return requirement.negated() ? "NotIn" : "In";
   }
 }

@@ -6,8 +6,9 @@ import dev.gpumon.api.Names;
 import dev.gpumon.api.monitoring.KeyRef;
 import dev.gpumon.base.http.MetricsToken;
 import dev.gpumon.base.kube.Kube;
-import dev.gpumon.forwarding.operator.ForwarderPlanner;
+import dev.gpumon.base.kube.Timestamps;
 import dev.gpumon.reconcile.ChartSettings;
+import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.OwnerReference;
 import io.fabric8.kubernetes.api.model.Secret;
 import io.fabric8.kubernetes.api.model.SecretBuilder;
@@ -39,37 +40,37 @@ public final class TokenSecret {
   private TokenSecret() {}
 
   public static Secret of(
-      String token,
-      ChartSettings install,
-      InstallState cluster,
-      OwnerReference owner,
-      Instant now) {
+      String token, ChartSettings chart, InstallState state, OwnerReference owner, Instant now) {
     Map<String, String> values = new TreeMap<>(Map.of(MetricsToken.KEY, token, USER_KEY, USER));
-    if (isScrapedWithNoToken(cluster)) {
-      values.put(MetricsToken.OPEN_UNTIL, Kube.timestamp(now.plus(CHANGEOVER)));
+    if (isScrapedWithNoToken(state)) {
+      values.put(MetricsToken.OPEN_UNTIL, Timestamps.format(now.plus(CHANGEOVER)));
     }
     values.replaceAll((key, value) -> Base64.getEncoder().encodeToString(value.getBytes(UTF_8)));
     return new SecretBuilder()
         .withMetadata(
-            ObjectMetadata.of(install.namespace(), MetricsToken.SECRET, "token", Map.of())
+            ObjectMetadata.of(chart.namespace(), MetricsToken.SECRET, "token", Map.of())
                 .withOwnerReferences(owner)
                 .build())
         .withData(values)
         .build();
   }
 
-  /** The agents are open as it is, and a scraper of ours will take a while to bring the token. */
-  private static boolean isScrapedWithNoToken(InstallState cluster) {
-    return cluster.ours().stream()
-        .filter(
-            object ->
-                (object.getKind().equals(ForeignKind.POD_MONITOR.id())
-                        && object.getMetadata().getName().equals(Names.AGENT))
-                    || (object instanceof DaemonSet
-                        && object
-                            .getMetadata()
-                            .getName()
-                            .equals("gpumon-" + ForwarderPlanner.COMPONENT)))
+  /**
+   * True in an upgrade from a release that had no token. The agents are open in any case, and our
+   * scraper will take a while to send the token, so they stay open for that long.
+   */
+  private static boolean isScrapedWithNoToken(InstallState state) {
+    return state.ours().stream()
+        .filter(TokenSecret::scrapesAgents)
         .anyMatch(scraper -> !Kube.SERIALIZATION.asJson(scraper).contains(MetricsToken.SECRET));
+  }
+
+  private static boolean scrapesAgents(HasMetadata object) {
+    String name = object.getMetadata().getName();
+    boolean agentMonitor =
+        object.getKind().equals(ForeignKind.POD_MONITOR.id()) && name.equals(Names.AGENT);
+    boolean forwarder =
+        object instanceof DaemonSet && name.equals("gpumon-" + Names.FORWARDER_COMPONENT);
+    return agentMonitor || forwarder;
   }
 }

@@ -13,6 +13,7 @@ import dev.gpumon.api.settings.NodeActions;
 import dev.gpumon.reconcile.ConditionUpdate;
 import dev.gpumon.testing.ReportBuilder;
 import io.fabric8.kubernetes.api.model.IntOrString;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
@@ -59,17 +60,17 @@ class NodePlanTest {
           Condition | Cordon    | true NONE     | a       | false NONE
           """)
   void eachNodeGetsTheMarksThatTheTableSays(
-      NodeActions mode, String label, String before, String report, String expected) {
+      NodeActions nodeActions, String label, String before, String report, String expected) {
     NodeFacts node = node("n", label == null ? Map.of() : Map.of(NodeActions.LABEL, label), before);
-    NodeMarks wish =
+    NodeMarks desired =
         NodeGpuHealth.of(node.marks().health(), report(report), !report.equals("silent"))
-            .wish(node, mode);
+            .desiredMarks(node, nodeActions);
     assertThat(
-            ((wish.health() == null ? "-" : wish.health().holds())
+            ((desired.health() == null ? "-" : desired.health().holds())
                     + " "
-                    + wish.cordon()
+                    + desired.cordon()
                     + " "
-                    + String.join(" ", new TreeSet<>(wish.cordonedFor())))
+                    + String.join(" ", new TreeSet<>(desired.cordonedFor())))
                 .strip())
         .isEqualTo(expected);
   }
@@ -90,15 +91,17 @@ class NodePlanTest {
                 NodeGpuHealth.of(
                     node.marks().health(),
                     report(node.name().equals("broken") ? "x" : "well"),
-                    true),
-            false);
+                    true));
     assertThat(plan.changes())
         .extracting(
-            change -> change.node().name() + " " + change.next(NodeActions.Cordon, false).cordon())
+            change ->
+                change.node().name()
+                    + " "
+                    + change.allowedMarks(NodeActions.Cordon, false).cordon())
         .containsExactly("broken NONE", "repaired NONE", "a-well NONE");
     assertThat(plan.toCordon(1)).isEmpty();
     assertThat(plan.toCordon(0)).containsExactly("broken");
-    assertThat(plan.findings())
+    assertThat(plan.conditions(false, List.of()))
         .singleElement()
         .extracting(ConditionUpdate::reason)
         .isEqualTo("CordonCapReached");
@@ -106,8 +109,8 @@ class NodePlanTest {
 
   @Test
   void aCordonIsLiftedOnlyAfterUnbrokenHealthAndSetAtMostOnceAMinute() {
-    var timers = new CordonTimers(java.time.Duration.ofMinutes(1));
-    timers.cordoned("n", Instant.EPOCH);
+    var timers = new CordonTimers(Duration.ofMinutes(1));
+    timers.recordCordon("n", Instant.EPOCH);
     assertThat(cordonAt(timers, 59, "false NONE a", "a")).isEqualTo(NodeMarks.Cordon.NONE);
     assertThat(cordonAt(timers, 60, "false NONE a", "a")).isEqualTo(NodeMarks.Cordon.OURS);
 
@@ -121,13 +124,15 @@ class NodePlanTest {
   private static NodeMarks.Cordon cordonAt(
       CordonTimers timers, int second, String marks, String faults) {
     NodeFacts node = node("n", Map.of(), marks);
-    NodeGpuHealth word =
-        timers.pace(
+    NodeGpuHealth health =
+        timers.applyTo(
             node,
             NodeGpuHealth.of(node.marks().health(), report(faults), true),
             HealthSettings.of(null).uncordonAfter(),
             Instant.ofEpochSecond(second));
-    return new NodeChange(node, word, NodeActions.Cordon).next(NodeActions.Cordon, true).cordon();
+    return new NodeChange(node, health, NodeActions.Cordon)
+        .allowedMarks(NodeActions.Cordon, true)
+        .cordon();
   }
 
   @Test
@@ -137,9 +142,8 @@ class NodePlanTest {
                     NodeActions.Condition,
                     1,
                     List.of(node("n", Map.of(), "false OURS a")),
-                    node -> NodeGpuHealth.NONE,
-                    false)
-                .findings()
+                    node -> NodeGpuHealth.NONE)
+                .conditions(false, List.of())
                 .get(0)
                 .message())
         .contains("from n.", "release-nodes --keep-condition");

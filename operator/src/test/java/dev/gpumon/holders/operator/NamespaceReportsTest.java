@@ -33,14 +33,14 @@ class NamespaceReportsTest {
 
   @Test
   void aSilentNodeIsListedAndHasNoCounts() {
-    OnNode silent = NamespaceReports.part("vision", "n2", REPORT, false);
+    OnNode silent = NamespaceReports.onNode("vision", "n2", REPORT, false);
     assertThat(NamespaceReports.sum(List.of(silent), null))
         .isEqualTo(
             new NamespaceStatus(
                 NodeStatus.Coverage.NONE, null, null, null, null, 0, List.of(silent), null));
     assertThat(
             NamespaceReports.sum(
-                    List.of(silent, NamespaceReports.part("vision", "n1", REPORT, true)), null)
+                    List.of(silent, NamespaceReports.onNode("vision", "n1", REPORT, true)), null)
                 .coverage())
         .isEqualTo(NodeStatus.Coverage.PARTIAL);
   }
@@ -53,7 +53,8 @@ class NamespaceReportsTest {
         NamespaceReports.sum(
             IntStream.range(1000, 3000)
                 .mapToObj(
-                    i -> NamespaceReports.part("vision", "n" + i, i == 2999 ? REPORT : busy, true))
+                    i ->
+                        NamespaceReports.onNode("vision", "n" + i, i == 2999 ? REPORT : busy, true))
                 .toList(),
             null);
     assertThat(status)
@@ -64,6 +65,6 @@ class NamespaceReportsTest {
 
   private static NamespaceStatus of(String namespace) {
     return NamespaceReports.sum(
-        List.of(NamespaceReports.part(namespace, "n1", REPORT, true)), null);
+        List.of(NamespaceReports.onNode(namespace, "n1", REPORT, true)), null);
   }
 }

@@ -4,130 +4,91 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.gpumon.api.nodereport.IllegalProcess;
-import dev.gpumon.reconcile.Events;
+import dev.gpumon.reconcile.EventReason;
+import dev.gpumon.reconcile.ManualClock;
+import dev.gpumon.reconcile.RecordedEvents;
+import dev.gpumon.testing.Reports;
 import io.fabric8.kubernetes.api.model.ObjectReference;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.time.Duration;
-import java.time.Instant;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
 class EventPublisherTest {
-  private final Set<String> stored = new HashSet<>();
-  private Instant now = Instant.parse("2027-01-01T00:00:00Z");
-  private int failures;
+  private final RecordedEvents events = new RecordedEvents();
+  private final ManualClock clock = new ManualClock();
   private int warnings;
-  private EventPublisher announcer = restarted();
+  private EventPublisher publisher = restarted();
 
   @Test
   void findingsThatHaveTheirEventsCostNothingAfterARestart() {
-    announce("a", findings(300, 0));
-    announcer = restarted();
-    announcer.inherit("a", findings(300, 0).stream().map(IllegalProcess::firstSeen));
-    announce("a", findings(300, 0));
+    publish("a", pending(300, 0));
+    publisher = restarted();
+    publisher.markAsBacklog("a", pending(300, 0).stream().map(PendingEvent::since));
+    publish("a", pending(300, 0));
 
-    assertThat(announce("b", findings(300, 1))).isEmpty();
-    assertThat(stored).hasSize(600);
+    assertThat(publish("b", pending(300, 1))).isEmpty();
+    assertThat(events.all()).hasSize(600);
     assertThat(warnings).isZero();
   }
 
   @Test
   void aBacklogIsWorkedOffAndNeverKeepsANewFindingWaiting() {
-    assertThat(announce("a", findings(550, 0))).contains(Duration.ofMinutes(5));
-    assertThat(stored).hasSize(300);
+    assertThat(publish("a", pending(550, 0))).contains(Duration.ofMinutes(5));
+    assertThat(events.all()).hasSize(300);
     assertThat(warnings).isEqualTo(1);
 
-    now = now.plusSeconds(300);
-    assertThat(announce("a", findings(550, 0))).isPresent();
-    assertThat(announce("b", findings(1, 5))).isEmpty();
-    assertThat(stored).hasSize(501);
+    clock.advanceSeconds(300);
+    assertThat(publish("a", pending(550, 0))).isPresent();
+    assertThat(publish("b", pending(1, 5))).isEmpty();
+    assertThat(events.all()).hasSize(501);
 
-    now = now.plusSeconds(300);
-    assertThat(announce("a", findings(550, 0))).isEmpty();
-    assertThat(stored).hasSize(551);
+    clock.advanceSeconds(300);
+    assertThat(publish("a", pending(550, 0))).isEmpty();
+    assertThat(events.all()).hasSize(551);
   }
 
   @Test
   void aFailedWriteIsMadeAgain() {
-    failures = 1;
-    assertThatThrownBy(() -> announce("a", findings(2, 0)))
+    events.failOnce();
+    assertThatThrownBy(() -> publish("a", pending(2, 0)))
         .isInstanceOf(KubernetesClientException.class);
 
-    announce("a", findings(2, 0));
-    assertThat(stored).hasSize(2);
+    publish("a", pending(2, 0));
+    assertThat(events.all()).hasSize(2);
   }
 
   @Test
   void aTenantsEventDoesNotNameTheHolder() {
-    var finding =
-        new IllegalProcess(
-            "id",
-            1,
-            "n",
-            "g",
-            0,
-            null,
-            "Pod ml/a",
-            "ml",
-            "a",
-            "uid",
-            null,
-            "r",
-            "m",
-            "f",
-            "secret/project",
-            "2027-01-01T00:00:00Z",
-            null);
-    assertThat(PendingEvent.of("node", finding, new ObjectReference()).message())
+    IllegalProcess finding = Reports.finding(0, "ml", "secret/project");
+
+    assertThat(PendingEvent.forFinding("node", finding, new ObjectReference()).message())
         .contains("granted to another pod")
         .doesNotContain("secret");
   }
 
   private EventPublisher restarted() {
-    return new EventPublisher(
-        (subject, key, reason, message) -> {
-          if (failures-- > 0) {
-            throw new KubernetesClientException("500");
-          }
-          return stored.add(key) ? Events.Fate.CREATED : Events.Fate.EXISTED;
-        },
-        new EventBudget(() -> now, end -> warnings++));
+    return new EventPublisher(events, new EventBudget(clock, end -> warnings++));
   }
 
-  private Optional<Duration> announce(String node, List<IllegalProcess> findings) {
-    return announcer.announce(
-        node,
-        findings.stream()
-            .map(finding -> PendingEvent.of(node, finding, new ObjectReference()))
-            .toList());
+  private Optional<Duration> publish(String node, List<PendingEvent> pending) {
+    return publisher.publish(node, pending);
   }
 
-  private static List<IllegalProcess> findings(int count, int minute) {
+  /** Returns Events for findings that began in this minute. */
+  private static List<PendingEvent> pending(int count, int minute) {
+    String since = "2027-01-01T00:0" + minute + ":00Z";
     return IntStream.range(0, count)
         .mapToObj(
             i ->
-                new IllegalProcess(
-                    "id" + i,
-                    i,
-                    "n",
-                    "g",
-                    0,
-                    null,
-                    "o",
-                    null,
-                    null,
-                    null,
-                    null,
-                    "r",
-                    "m",
-                    "f",
-                    null,
-                    "2027-01-01T00:0" + minute + ":00Z",
-                    null))
+                new PendingEvent(
+                    since + "/" + i,
+                    since,
+                    new ObjectReference(),
+                    EventReason.IllegalGpuProcess,
+                    "m"))
         .toList();
   }
 }

@@ -4,6 +4,7 @@ import dev.gpumon.api.Names;
 import dev.gpumon.api.settings.AgentConfig;
 import dev.gpumon.api.settings.Settings;
 import dev.gpumon.base.kube.Kube;
+import dev.gpumon.base.kube.Quantities;
 import dev.gpumon.fleet.LiveFigures;
 import dev.gpumon.reconcile.ChartSettings;
 import dev.gpumon.reconcile.ClusterPolicy;
@@ -20,12 +21,15 @@ import io.fabric8.kubernetes.api.model.PodSpecBuilder;
 import io.fabric8.kubernetes.api.model.Quantity;
 import io.fabric8.kubernetes.api.model.VolumeBuilder;
 import io.fabric8.kubernetes.api.model.VolumeMountBuilder;
+import io.fabric8.kubernetes.api.model.apps.DaemonSet;
 import java.util.List;
 import java.util.Map;
 
-/** The agent's ConfigMap and DaemonSet. docs/security.md gives the reason for each privilege. */
+/**
+ * Plans the agent's ConfigMap and DaemonSet. docs/security.md gives the reason for each privilege.
+ */
 final class AgentPlanner {
-  /** Sized for memory, not speed: docs/benchmarks.md. */
+  /** These favour memory over speed. docs/benchmarks.md has the figures. */
   private static final String JVM_OPTIONS =
       PodTemplates.SMALL_JVM
           + " -Xmn2m  -Xss512k -XX:CICompilerCount=1 -XX:CompileThresholdScaling=8"
@@ -36,45 +40,44 @@ final class AgentPlanner {
   static final String CONDITION = "AgentsAdmitted";
 
   /** What the JVM and NVIDIA's library need beside the heap, with room to spare, in MiB. */
-  private static final long BESIDE_HEAP = 160;
+  private static final long NON_HEAP_MIB = 160;
 
-  private static final long LEAST_HEAP = 48;
-  private static final long MOST_HEAP = 2048;
+  private static final long MIN_HEAP_MIB = 48;
+  private static final long MAX_HEAP_MIB = 2048;
 
   private AgentPlanner() {}
 
-  static DesiredObjects plan(Settings settings, ChartSettings install, InstallState cluster) {
-    ClusterPolicy policy = cluster.policy();
+  static DesiredObjects plan(Settings settings, ChartSettings chart, InstallState state) {
+    ClusterPolicy policy = state.policy();
     ConfigMap config =
         new ConfigMapBuilder()
-            .withMetadata(PodTemplates.metadata(Names.AGENT_COMPONENT, install))
+            .withMetadata(PodTemplates.metadata(Names.AGENT_COMPONENT, chart))
             .addToData(
                 "config.yaml",
                 Kube.SERIALIZATION.asYaml(
                     AgentConfig.document(
                         settings.written(), policy == null ? null : policy.namespace())))
             .build();
-    ClusterPolicy.Layout layout =
-        policy == null ? new ClusterPolicy.Layout("", "", false) : policy.layout();
-    return new DesiredObjects(
-        List.of(
-            config,
-            PodTemplates.onGpuNodes(
-                Names.AGENT_COMPONENT,
-                pod(settings, install, layout),
-                Map.of(),
-                settings,
-                install)),
-        layout.nri() && "nvidia".equals(install.agentRuntimeClass())
-            ? List.of(
-                new ConditionUpdate(
-                    CONDITION,
-                    false,
-                    "RuntimeClassRemoved",
-                    "The GPU Operator has cdi.nriPluginEnabled set, so it deletes the RuntimeClass"
-                        + " nvidia, and no new agent pod is admitted. Remove the chart's"
-                        + " agent.runtimeClassName, and leave agent.privileged true."))
-            : List.of());
+    ClusterPolicy.Layout layout = policy == null ? ClusterPolicy.Layout.USUAL : policy.layout();
+    DaemonSet agents =
+        PodTemplates.onGpuNodes(
+            Names.AGENT_COMPONENT, pod(settings, chart, layout), Map.of(), settings, chart);
+    return new DesiredObjects(List.of(config, agents), conditions(chart, layout));
+  }
+
+  private static List<ConditionUpdate> conditions(
+      ChartSettings chart, ClusterPolicy.Layout layout) {
+    if (!layout.nri() || !"nvidia".equals(chart.agentRuntimeClass())) {
+      return List.of();
+    }
+    return List.of(
+        new ConditionUpdate(
+            CONDITION,
+            false,
+            "RuntimeClassRemoved",
+            "The GPU Operator has cdi.nriPluginEnabled set, so it deletes the RuntimeClass"
+                + " nvidia, and no new agent pod is admitted. Remove the chart's"
+                + " agent.runtimeClassName, and leave agent.privileged true."));
   }
 
   /** The heap grows only as it is needed, up to what the memory limit leaves for it. */
@@ -82,45 +85,45 @@ final class AgentPlanner {
     Quantity limit = settings.agentResources().getLimits().get("memory");
     long room =
         limit == null
-            ? MOST_HEAP
-            : (long) (Kube.amount(limit.toString()) / (1 << 20)) - BESIDE_HEAP;
-    return " -Xmx" + Math.max(LEAST_HEAP, Math.min(MOST_HEAP, room)) + "m";
+            ? MAX_HEAP_MIB
+            : (long) (Quantities.amount(limit.toString()) / (1 << 20)) - NON_HEAP_MIB;
+    return " -Xmx" + Math.max(MIN_HEAP_MIB, Math.min(MAX_HEAP_MIB, room)) + "m";
   }
 
   private static PodSpecBuilder pod(
-      Settings settings, ChartSettings install, ClusterPolicy.Layout layout) {
-    // The chart has the last word, where it says anything.
+      Settings settings, ChartSettings chart, ClusterPolicy.Layout layout) {
+    // A folder that is set in the chart wins over the ClusterPolicy's.
     String kubeletRoot =
         layout.kubeletRoot().isEmpty()
-                || !install.kubeletRoot().equals(ChartSettings.USUAL_KUBELET_ROOT)
-            ? install.kubeletRoot()
+                || !chart.kubeletRoot().equals(ChartSettings.USUAL_KUBELET_ROOT)
+            ? chart.kubeletRoot()
             : layout.kubeletRoot();
-    return PodTemplates.base(install)
+    return PodTemplates.base(chart)
         .withServiceAccountName(Names.AGENT)
         // The driver lists only the processes of its caller's PID namespace.
         .withHostPID(true)
-        .withRuntimeClassName(install.agentRuntimeClass())
+        .withRuntimeClassName(chart.agentRuntimeClass())
         .withTerminationGracePeriodSeconds(5L)
-        .withContainers(container(settings, install, layout.driverRoot()))
+        .withContainers(container(settings, chart, layout.driverRoot()))
         .withVolumes(
             PodTemplates.configMap(Names.AGENT),
             new VolumeBuilder().withName("tmp").withNewEmptyDir().endEmptyDir().build(),
-            // A mount of its own, since the kubelet's folder is often a link to another disk.
+            // It is a mount of its own, since the kubelet's folder is often a link to another disk.
             new VolumeBuilder()
                 .withName("pod-resources")
                 .withNewHostPath(kubeletRoot + "/pod-resources", "DirectoryOrCreate")
                 .build())
-        .addAllToVolumes(PodTemplates.tokenVolume(install))
+        .addAllToVolumes(PodTemplates.tokenVolume(chart))
         .addAllToVolumes(
-            install.agentPrivileged()
+            chart.agentPrivileged()
                 ? List.of(
                     new VolumeBuilder().withName("host").withNewHostPath("/", "Directory").build())
                 : List.of());
   }
 
-  private static Container container(Settings settings, ChartSettings install, String driverRoot) {
+  private static Container container(Settings settings, ChartSettings chart, String driverRoot) {
     ContainerBuilder container =
-        PodTemplates.confined("agent", install.image().name(), install)
+        PodTemplates.confined("agent", chart.image().name(), chart)
             .withArgs(
                 "agent",
                 "--listen=:" + PORT,
@@ -129,10 +132,10 @@ final class AgentPlanner {
             .withEnv(
                 PodTemplates.fromField("NODE_NAME", "spec.nodeName"),
                 PodTemplates.fromField("POD_NAME", "metadata.name"),
-                PodTemplates.jvm(JVM_OPTIONS + heap(settings), install),
+                PodTemplates.jvm(JVM_OPTIONS + heap(settings), chart),
                 new EnvVar("MALLOC_ARENA_MAX", "1", null))
             .withPorts(PodTemplates.metricsPort(PORT))
-            // So that status can say why an agent will not start.
+            // This lets the status say why an agent will not start.
             .withTerminationMessagePolicy("FallbackToLogsOnError")
             .withResources(settings.agentResources())
             .withStartupProbe(PodTemplates.probe("/readyz", 2, 90))
@@ -142,42 +145,45 @@ final class AgentPlanner {
                 PodTemplates.readOnly("pod-resources", "/pod-resources"),
                 PodTemplates.readOnly("config", "/etc/gpumon"),
                 new VolumeMountBuilder().withName("tmp").withMountPath("/tmp").build());
-    if (install.agentRuntimeClass() != null) {
+    if (chart.agentRuntimeClass() != null) {
       // These make NVIDIA's runtime inject the library; they take no GPU from the scheduler.
       container.addToEnv(
           new EnvVar("NVIDIA_VISIBLE_DEVICES", "all", null),
           new EnvVar("NVIDIA_DRIVER_CAPABILITIES", "utility", null));
     }
-    if (install.agentPrivileged()) {
-      container
-          .withNewSecurityContext()
-          .withPrivileged(true)
-          .withReadOnlyRootFilesystem(true)
-          .endSecurityContext()
-          .addToArgs("--host-root=/host")
-          .addAllToArgs(
-              driverRoot.isEmpty()
-                  ? List.of()
-                  : List.of("--driver-root=" + PodTemplates.literal(driverRoot)))
-          // A driver container mounts its root after we have started.
-          .addToVolumeMounts(
-              new VolumeMountBuilder(PodTemplates.readOnly("host", "/host"))
-                  .withMountPropagation("HostToContainer")
-                  .build())
-          // The runtime refuses this to an unprivileged container.
-          .addAllToEnv(
-              install.agentRuntimeClass() == null
-                  ? List.of()
-                  : List.of(new EnvVar("NVIDIA_MIG_MONITOR_DEVICES", "all", null)));
+    if (chart.agentPrivileged()) {
+      makePrivileged(container, chart, driverRoot);
     } else {
       container.addToArgs("--unprivileged");
     }
     // Only root may open the kubelet's socket.
-    return PodTemplates.withToken(container, install)
+    return PodTemplates.withToken(container, chart)
         .editSecurityContext()
         .withRunAsUser(0L)
         .withRunAsGroup(0L)
         .endSecurityContext()
         .build();
+  }
+
+  private static void makePrivileged(
+      ContainerBuilder container, ChartSettings chart, String driverRoot) {
+    container
+        .withNewSecurityContext()
+        .withPrivileged(true)
+        .withReadOnlyRootFilesystem(true)
+        .endSecurityContext()
+        .addToArgs("--host-root=/host")
+        // A driver container mounts its root after we have started.
+        .addToVolumeMounts(
+            new VolumeMountBuilder(PodTemplates.readOnly("host", "/host"))
+                .withMountPropagation("HostToContainer")
+                .build());
+    if (!driverRoot.isEmpty()) {
+      container.addToArgs("--driver-root=" + PodTemplates.literal(driverRoot));
+    }
+    if (chart.agentRuntimeClass() != null) {
+      // NVIDIA's runtime refuses this variable to an unprivileged container.
+      container.addToEnv(new EnvVar("NVIDIA_MIG_MONITOR_DEVICES", "all", null));
+    }
   }
 }

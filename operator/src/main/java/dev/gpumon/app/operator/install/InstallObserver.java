@@ -1,14 +1,9 @@
 package dev.gpumon.app.operator.install;
 
-import static java.util.Objects.requireNonNullElse;
-import static java.util.stream.Collectors.toCollection;
 import static java.util.stream.Collectors.toMap;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.api.Names;
 import dev.gpumon.api.monitoring.KeyRef;
-import dev.gpumon.base.kube.Fields;
-import dev.gpumon.base.kube.Kube;
 import dev.gpumon.base.kube.NotKnownException;
 import dev.gpumon.base.kube.ResourceQuery;
 import dev.gpumon.base.kube.Watches;
@@ -16,42 +11,32 @@ import dev.gpumon.reconcile.ClusterPolicy;
 import dev.gpumon.reconcile.install.ForeignKind;
 import dev.gpumon.reconcile.install.InstallState;
 import io.fabric8.kubernetes.api.model.ConfigMap;
-import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.api.model.HasMetadata;
-import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.Secret;
 import io.fabric8.kubernetes.api.model.apps.DaemonSet;
 import io.fabric8.kubernetes.api.model.apps.Deployment;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.util.ArrayList;
 import java.util.EnumMap;
+import java.util.EnumSet;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.TreeSet;
-import java.util.function.BiConsumer;
-import java.util.function.Predicate;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
-/** All of the install part's reads. For one thread. */
+/**
+ * Makes all of the install part's reads, from watches that it starts as they are needed. The
+ * command {@code plan} uses it too. Not thread-safe.
+ */
 public final class InstallObserver implements AutoCloseable {
-  /** Tenants can create monitors and Prometheuses. These bound what they can make us keep. */
-  private static final int MOST_FOREIGN = 200;
+  private static final List<ForeignKind> KINDS_THAT_WE_WRITE =
+      List.of(ForeignKind.POD_MONITOR, ForeignKind.PROMETHEUS_RULE, ForeignKind.GRAFANA_DASHBOARD);
 
-  private static final int LONGEST_FOREIGN = 8 << 10;
-
-  private static final Fields PROMETHEUS =
-      Fields.of(
-          "spec/podMonitorSelector,podMonitorNamespaceSelector,serviceMonitorSelector,serviceMonitorNamespaceSelector",
-          "spec/ruleSelector,ruleNamespaceSelector,ignoreNamespaceSelectors",
-          "spec/enforcedNamespaceLabel,excludedFromEnforcement,prometheusRulesExcludedFromEnforce");
-  private static final Fields MONITOR =
-      Fields.of(
-          "metadata/labels",
-          "spec/selector,namespaceSelector",
-          "spec/endpoints/port,portNumber,targetPort",
-          "spec/podMetricsEndpoints/port,portNumber,targetPort");
+  /** The UID of this namespace identifies the cluster. */
+  private static final String KUBE_SYSTEM = "kube-system";
 
   private final Watches watches;
   private final String namespace;
@@ -61,166 +46,116 @@ public final class InstallObserver implements AutoCloseable {
     this.namespace = namespace;
   }
 
-  /** Throws {@link NotKnownException}. */
+  /** Throws {@link NotKnownException}, unless all that cannot be read is an optional kind. */
   public InstallState observe(List<KeyRef.Resolved> secrets) {
     ClusterPolicy policy = ClusterPolicy.find(watches::read);
-    String stack = policy == null ? null : policy.namespace();
+    var optional = new OptionalKinds();
+    List<HasMetadata> ours = ours(optional);
+    List<InstallState.Prometheus> prometheuses =
+        optional.read(ForeignKind.PROMETHEUS, InstallQueries.prometheuses());
+    Map<ForeignKind, List<InstallState.Monitor>> monitors = exporterMonitors(policy, optional);
+    Map<String, InstallQueries.Namespace> namespaces = namespaces(monitors);
+    var state =
+        new InstallState(
+            Optional.ofNullable(namespaces.get(KUBE_SYSTEM))
+                .map(InstallQueries.Namespace::uid)
+                .orElse(""),
+            policy,
+            exporterLabels(policy),
+            ours,
+            secrets(secrets),
+            new InstallState.Foreign(optional.served, optional.unknown, prometheuses, monitors),
+            namespaces.values().stream()
+                .collect(toMap(InstallQueries.Namespace::name, InstallQueries.Namespace::labels)));
+    watches.sweep();
+    return state;
+  }
+
+  private List<HasMetadata> ours(OptionalKinds optional) {
     List<HasMetadata> ours = new ArrayList<>();
     Stream.of(ConfigMap.class, DaemonSet.class, Deployment.class)
         .forEach(
             type ->
                 ours.addAll(
                     watches.read(Watches.whole(type, namespace).labelled(Names.COMPONENT_LABEL))));
-
-    Map<ForeignKind, List<GenericKubernetesResource>> optional = new EnumMap<>(ForeignKind.class);
-    Map<ForeignKind, String> unknown = new EnumMap<>(ForeignKind.class);
-    BiConsumer<ForeignKind, ResourceQuery<GenericKubernetesResource>> read =
-        (kind, source) -> {
-          try {
-            watches.readIfServed(source).ifPresent(objects -> optional.put(kind, objects));
-          } catch (NotKnownException e) {
-            unknown.put(kind, String.valueOf(e.getMessage()));
-          }
-        };
-    for (ForeignKind kind :
-        List.of(
-            ForeignKind.POD_MONITOR, ForeignKind.PROMETHEUS_RULE, ForeignKind.GRAFANA_DASHBOARD)) {
-      read.accept(kind, own(kind));
-      ours.addAll(requireNonNullElse(optional.replace(kind, List.of()), List.of()));
+    for (ForeignKind kind : KINDS_THAT_WE_WRITE) {
+      ours.addAll(optional.read(kind, InstallQueries.ours(kind, namespace)));
     }
-    read.accept(
-        ForeignKind.PROMETHEUS, foreign(ForeignKind.PROMETHEUS, "", PROMETHEUS, object -> true));
-    if (stack != null) {
+    return ours;
+  }
+
+  private Map<ForeignKind, List<InstallState.Monitor>> exporterMonitors(
+      @Nullable ClusterPolicy policy, OptionalKinds optional) {
+    Map<ForeignKind, List<InstallState.Monitor>> monitors = new EnumMap<>(ForeignKind.class);
+    String exporterNamespace = policy == null ? null : policy.namespace();
+    if (exporterNamespace != null) {
       for (ForeignKind kind : List.of(ForeignKind.SERVICE_MONITOR, ForeignKind.POD_MONITOR)) {
-        try {
-          watches
-              .readIfServed(
-                  foreign(
-                      kind,
-                      " that look at namespace " + stack,
-                      MONITOR,
-                      monitor -> mayScrape(kind, monitor, stack)))
-              .ifPresent(objects -> optional.put(kind, objects));
-        } catch (NotKnownException e) {
-          // We have none of this kind, so only the question of who scrapes the exporter stays open.
-          unknown.put(ForeignKind.SERVICE_MONITOR, String.valueOf(e.getMessage()));
-        }
+        // Tenants can make this read fail, and that must not stop our own PodMonitors. So a failure
+        // counts against ServiceMonitor, of which we have none, and leaves open only the question
+        // of who scrapes the exporter.
+        var query = InstallQueries.exporterMonitors(kind, exporterNamespace);
+        monitors.put(kind, optional.read(kind, query, ForeignKind.SERVICE_MONITOR));
       }
     }
-
-    Map<String, ObjectMeta> namespaces =
-        namespaces(optional.values().stream().flatMap(List::stream));
-    var cluster =
-        new InstallState(
-            Optional.ofNullable(namespaces.get("kube-system")).map(ObjectMeta::getUid).orElse(""),
-            policy,
-            policy == null || stack == null
-                ? Map.of()
-                : watches
-                    .read(Watches.named(DaemonSet.class, stack, policy.exporterName()))
-                    .stream()
-                    .findFirst()
-                    .map(set -> set.getSpec().getTemplate().getMetadata().getLabels())
-                    .orElse(Map.of()),
-            ours,
-            secrets.stream()
-                .map(KeyRef.Resolved::name)
-                .distinct()
-                .<HasMetadata>flatMap(
-                    name -> watches.read(Watches.named(Secret.class, namespace, name)).stream())
-                .toList(),
-            optional,
-            unknown,
-            namespaces.values().stream()
-                .collect(toMap(ObjectMeta::getName, ObjectMeta::getLabels)));
-    watches.sweep();
-    return cluster;
+    return monitors;
   }
 
-  private Map<String, ObjectMeta> namespaces(Stream<GenericKubernetesResource> foreign) {
-    Set<String> names =
-        Stream.concat(
-                Stream.of("kube-system", namespace),
-                foreign
-                    .filter(object -> !object.getKind().equals(ForeignKind.PROMETHEUS.id()))
-                    .map(object -> object.getMetadata().getNamespace()))
-            .collect(toCollection(TreeSet::new));
-    var source =
-        new ResourceQuery<ObjectMeta>(
-            "the namespaces " + String.join(", ", names),
-            "/api/v1/namespaces",
-            Fields.of("metadata/uid,labels"),
-            object -> {
-              if (!names.contains(object.at("/metadata/name").asText())) {
-                return null;
-              }
-              if (object.toString().length() > LONGEST_FOREIGN) {
-                object.withObjectProperty("metadata").remove("labels");
-              }
-              return Kube.SERIALIZATION.convertValue(object.get("metadata"), ObjectMeta.class);
-            });
-    return watches.read(source).stream().collect(toMap(ObjectMeta::getName, meta -> meta));
+  private Map<String, InstallQueries.Namespace> namespaces(
+      Map<ForeignKind, List<InstallState.Monitor>> monitors) {
+    Set<String> names = new HashSet<>();
+    names.add(KUBE_SYSTEM);
+    names.add(namespace);
+    monitors.values().stream()
+        .flatMap(List::stream)
+        .forEach(monitor -> names.add(monitor.namespace()));
+    return watches.read(InstallQueries.namespaces(names)).stream()
+        .collect(toMap(InstallQueries.Namespace::name, each -> each));
   }
 
-  private ResourceQuery<GenericKubernetesResource> own(ForeignKind kind) {
-    return new ResourceQuery<GenericKubernetesResource>(
-            "our " + kind.plural(),
-            kind.path(namespace),
-            Fields.ALL,
-            object -> generic(kind, object))
-        .labelled(Names.COMPONENT_LABEL);
+  private Map<String, String> exporterLabels(@Nullable ClusterPolicy policy) {
+    if (policy == null || policy.namespace() == null) {
+      return Map.of();
+    }
+    return watches
+        .read(Watches.named(DaemonSet.class, policy.namespace(), policy.exporterName()))
+        .stream()
+        .findFirst()
+        .map(daemonSet -> daemonSet.getSpec().getTemplate().getMetadata().getLabels())
+        .orElse(Map.of());
   }
 
-  private static ResourceQuery<GenericKubernetesResource> foreign(
-      ForeignKind kind, String which, Fields fields, Predicate<JsonNode> wanted) {
-    return new ResourceQuery<>(
-        "the " + kind.plural() + which,
-        kind.path(null),
-        fields,
-        object ->
-            wanted.test(object) && object.toString().length() <= LONGEST_FOREIGN
-                ? generic(kind, object)
-                : null,
-        MOST_FOREIGN);
-  }
-
-  private static GenericKubernetesResource generic(ForeignKind kind, JsonNode object) {
-    GenericKubernetesResource bound = Watches.bind(object, GenericKubernetesResource.class);
-    bound.setApiVersion(kind.apiVersion());
-    bound.setKind(kind.id());
-    return bound;
-  }
-
-  /**
-   * Whether a monitor looks at the exporter's namespace and port. The planner tries its selector.
-   */
-  private static boolean mayScrape(ForeignKind kind, JsonNode monitor, String stack) {
-    JsonNode spec = monitor.path("spec");
-    JsonNode names = spec.at("/namespaceSelector/matchNames");
-    boolean inScope =
-        spec.at("/namespaceSelector/any").asBoolean()
-            || (names.isEmpty()
-                ? monitor.at("/metadata/namespace").asText().equals(stack)
-                : names.valueStream().anyMatch(name -> name.asText().equals(stack)));
-    return inScope
-        && spec.path(kind == ForeignKind.SERVICE_MONITOR ? "endpoints" : "podMetricsEndpoints")
-            .valueStream()
-            .anyMatch(
-                endpoint ->
-                    endpoint.has("port")
-                        ? endpoint
-                            .path("port")
-                            .asText()
-                            .equals(kind == ForeignKind.SERVICE_MONITOR ? "gpu-metrics" : "metrics")
-                        : Set.of("9400", "metrics")
-                            .contains(
-                                endpoint
-                                    .path("portNumber")
-                                    .asText(endpoint.path("targetPort").asText("9400"))));
+  private List<HasMetadata> secrets(List<KeyRef.Resolved> refs) {
+    return refs.stream()
+        .map(KeyRef.Resolved::name)
+        .distinct()
+        .<HasMetadata>flatMap(
+            name -> watches.read(Watches.named(Secret.class, namespace, name)).stream())
+        .toList();
   }
 
   @Override
   public void close() {
     watches.close();
+  }
+
+  /** Reads kinds that a cluster may lack, and notes which are served and which cannot be read. */
+  private final class OptionalKinds {
+    final Set<ForeignKind> served = EnumSet.noneOf(ForeignKind.class);
+    final Map<ForeignKind, String> unknown = new EnumMap<>(ForeignKind.class);
+
+    <T> List<T> read(ForeignKind kind, ResourceQuery<T> query) {
+      return read(kind, query, kind);
+    }
+
+    <T> List<T> read(ForeignKind kind, ResourceQuery<T> query, ForeignKind unknownOnFailure) {
+      try {
+        Optional<List<T>> objects = watches.readIfServed(query);
+        objects.ifPresent(unused -> served.add(kind));
+        return objects.orElse(List.of());
+      } catch (NotKnownException e) {
+        unknown.put(unknownOnFailure, String.valueOf(e.getMessage()));
+        return List.of();
+      }
+    }
   }
 }

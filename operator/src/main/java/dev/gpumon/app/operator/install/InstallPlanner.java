@@ -25,28 +25,36 @@ import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The install part's plan: from a spec and what was seen, to the writes that are needed. Pure. */
-public record InstallPlanner(ChartSettings install) {
+/**
+ * Plans the writes of the {@link InstallPart} from the spec and the state of the cluster. The
+ * commands {@code plan} and {@code render} use it too. To install something new, write a planner in
+ * its feature's folder and add a row to {@link #FEATURES}. Pure.
+ */
+public record InstallPlanner(ChartSettings chart) {
   private interface FeaturePlanner {
-    DesiredObjects plan(Settings settings, ChartSettings install, InstallState cluster);
+    DesiredObjects plan(Settings settings, ChartSettings chart, InstallState state);
   }
 
   /**
    * One thing that we install.
    *
-   * @param component the label of its objects
+   * @param component the value of its objects' component label
    * @param conditions those that it may set, its main one first
    */
-  private record Feature(String component, FeaturePlanner planner, List<String> conditions) {}
+  private record Feature(String component, FeaturePlanner planner, List<String> conditions) {
+    boolean owns(HasMetadata object) {
+      return component.equals(object.getMetadata().getLabels().get(Names.COMPONENT_LABEL));
+    }
+  }
 
   private static final List<Feature> FEATURES =
       List.of(
           new Feature(Names.AGENT_COMPONENT, AgentPlanner::plan, List.of(AgentPlanner.CONDITION)),
           new Feature(
-              ForwarderPlanner.COMPONENT,
+              Names.FORWARDER_COMPONENT,
               ForwarderPlanner::plan,
               List.of(ForwarderPlanner.CONDITION)),
-          new Feature(SlurmPlanner.COMPONENT, SlurmPlanner::plan, List.of(SlurmPlanner.CONDITION)),
+          new Feature(Names.SLURM_COMPONENT, SlurmPlanner::plan, List.of(SlurmPlanner.CONDITION)),
           new Feature(
               DashboardPlanner.COMPONENT,
               DashboardPlanner::plan,
@@ -58,29 +66,23 @@ public record InstallPlanner(ChartSettings install) {
           new Feature(RulesPlanner.COMPONENT, RulesPlanner::plan, List.of(RulesPlanner.SELECTED)));
 
   /** Every condition that a plan may hold. */
-  public static final List<String> CONDITIONS =
+  static final List<String> CONDITIONS =
       FEATURES.stream().flatMap(feature -> feature.conditions().stream()).toList();
 
-  /** {@code owner} is null when rendering, where the resource has no UID. */
-  public Plan plan(Settings settings, InstallState cluster, @Nullable OwnerReference owner) {
+  /** {@code owner} is null in a command, where the resource has no UID. */
+  public Plan plan(Settings settings, InstallState state, @Nullable OwnerReference owner) {
     List<HasMetadata> wanted = new ArrayList<>();
-    List<HasMetadata> frozen = new ArrayList<>();
-    List<ConditionUpdate> findings = new ArrayList<>();
+    List<HasMetadata> leftAlone = new ArrayList<>();
+    List<ConditionUpdate> conditions = new ArrayList<>();
     for (Feature feature : FEATURES) {
       try {
-        DesiredObjects part = feature.planner().plan(settings, install, cluster);
-        wanted.addAll(part.objects());
-        findings.addAll(part.findings());
+        DesiredObjects desired = feature.planner().plan(settings, chart, state);
+        wanted.addAll(desired.objects());
+        conditions.addAll(desired.findings());
       } catch (BadInputException | NotKnownException e) {
-        // A feature that cannot be planned stops nothing else, nor what of it already runs.
-        findings.addAll(excuse(feature, e));
-        cluster.ours().stream()
-            .filter(
-                object ->
-                    feature
-                        .component()
-                        .equals(object.getMetadata().getLabels().get(Names.COMPONENT_LABEL)))
-            .forEach(frozen::add);
+        // A feature that cannot be planned stops no other, and what already runs of it stays.
+        conditions.addAll(failureConditions(feature, e));
+        state.ours().stream().filter(feature::owns).forEach(leftAlone::add);
       }
     }
     if (owner != null) {
@@ -89,45 +91,45 @@ public record InstallPlanner(ChartSettings install) {
     List<List<Step>> sequences = new ArrayList<>();
     wanted.forEach(object -> sequences.add(List.of(new Step.Ensure(object))));
     sequences.addAll(
-        pruneExcept(Stream.concat(wanted.stream(), frozen.stream()).toList(), cluster));
-    return Plan.of(settings.suspend() ? List.of() : sequences, findings);
+        pruneExcept(Stream.concat(wanted.stream(), leftAlone.stream()).toList(), state));
+    return Plan.of(settings.suspend() ? List.of() : sequences, conditions);
   }
 
-  private static List<ConditionUpdate> excuse(Feature feature, RuntimeException failure) {
+  /**
+   * Plans one pass of a deletion. It needs no spec, so a broken or suspended one cannot block it.
+   */
+  Plan teardown(InstallState state) {
+    return Plan.of(pruneExcept(List.of(), state), List.of());
+  }
 
+  private static List<ConditionUpdate> failureConditions(
+      Feature feature, RuntimeException failure) {
     String cause = String.valueOf(failure.getMessage());
-    return failure instanceof BadInputException
-        ? List.of(
-            new ConditionUpdate(
-                feature.conditions().get(0),
-                false,
-                "Misconfigured",
-                cause,
-                "What runs of it is left as it is."))
-        : feature.conditions().stream()
-            .map(type -> ConditionUpdate.unknown(type, "NotKnown", cause))
-            .toList();
+    if (failure instanceof BadInputException) {
+      String main = feature.conditions().get(0);
+      return List.of(
+          new ConditionUpdate(
+              main, false, "Misconfigured", cause, "What runs of it is left as it is."));
+    }
+    return feature.conditions().stream()
+        .map(type -> ConditionUpdate.unknown(type, "NotKnown", cause))
+        .toList();
   }
 
-  /** One pass of a deletion. It needs no spec, so a broken or suspended one cannot hold it up. */
-  public Plan teardown(InstallState cluster) {
-    return Plan.of(pruneExcept(List.of(), cluster), List.of());
+  private static List<List<Step>> pruneExcept(List<HasMetadata> kept, InstallState state) {
+    Set<String> keptNames = kept.stream().map(InstallState::describe).collect(toSet());
+    return state.ours().stream()
+        .filter(InstallPlanner::wasMadeByUs)
+        .filter(object -> !keptNames.contains(InstallState.describe(object)))
+        .filter(object -> object.getMetadata().getDeletionTimestamp() == null)
+        .map(object -> List.<Step>of(new Step.Delete(object)))
+        .toList();
   }
 
   /** Our label is not enough, since someone's copy of an object keeps it. */
-  private static List<List<Step>> pruneExcept(List<HasMetadata> wanted, InstallState cluster) {
-    Set<String> keep = wanted.stream().map(InstallState::describe).collect(toSet());
-    return cluster.ours().stream()
-        .filter(object -> object.getMetadata().getName().startsWith("gpumon-"))
-        .filter(
-            object ->
-                object.getMetadata().getOwnerReferences().stream()
-                    .anyMatch(owner -> owner.getKind().equals("GpuMonitoring")))
-        .filter(
-            object ->
-                !keep.contains(InstallState.describe(object))
-                    && object.getMetadata().getDeletionTimestamp() == null)
-        .map(object -> List.<Step>of(new Step.Delete(object)))
-        .toList();
+  private static boolean wasMadeByUs(HasMetadata object) {
+    return object.getMetadata().getName().startsWith("gpumon-")
+        && object.getMetadata().getOwnerReferences().stream()
+            .anyMatch(owner -> owner.getKind().equals("GpuMonitoring"));
   }
 }

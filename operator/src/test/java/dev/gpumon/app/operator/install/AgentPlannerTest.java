@@ -13,6 +13,7 @@ import dev.gpumon.reconcile.install.ForeignKind;
 import dev.gpumon.reconcile.install.InstallState;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.junit.jupiter.api.Test;
 
 class AgentPlannerTest {
@@ -64,6 +65,13 @@ class AgentPlannerTest {
             InstallMode.Manage,
             ChartSettings.PodExtras.NONE,
             true),
-        new InstallState("", policy, Map.of(), List.of(), List.of(), Map.of(), Map.of(), Map.of()));
+        new InstallState(
+            "",
+            policy,
+            Map.of(),
+            List.of(),
+            List.of(),
+            new InstallState.Foreign(Set.of(), Map.of(), List.of(), Map.of()),
+            Map.of()));
   }
 }

@@ -2,19 +2,24 @@ package dev.gpumon.health.operator;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.gpumon.api.node.NodeMarks;
 import dev.gpumon.api.nodereport.CheckResult;
+import dev.gpumon.base.Timings;
+import dev.gpumon.reconcile.ManualClock;
+import dev.gpumon.reconcile.Snapshot;
+import dev.gpumon.reconcile.SnapshotBuilder;
 import dev.gpumon.testing.OnMockServer;
 import dev.gpumon.testing.Scene;
-import java.time.Clock;
-import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-class ClusterProbeTest extends OnMockServer {
+class ClusterCheckTest extends OnMockServer {
   private static final String PODS =
       "/api/v1/pods?fieldSelector=status.phase%21%3DSucceeded&limit=500";
   private static final Instant LATER = Instant.parse("2027-01-01T00:06:00Z");
@@ -48,9 +53,8 @@ class ClusterProbeTest extends OnMockServer {
             page(
                 "", pod("stuck", "", "Pending"), pod("leaving", "deletionTimestamp: x", "Pending")))
         .always();
-    var probe = new ClusterProbe(client, Clock.systemUTC(), Duration.ofSeconds(15), () -> {});
-    assertThat(probe.pods(LATER).result().reason()).isEqualTo("not running: ml/crashing, ml/stuck");
-    assertThat(probe.pods(Instant.parse("2027-01-01T00:04:00Z")).result().result())
+    assertThat(checkPods(LATER).result().reason()).isEqualTo("not running: ml/crashing, ml/stuck");
+    assertThat(checkPods(Instant.parse("2027-01-01T00:04:00Z")).result().result())
         .isEqualTo(CheckResult.Result.PASS);
   }
 
@@ -58,10 +62,7 @@ class ClusterProbeTest extends OnMockServer {
   @CsvSource({"200, PASS", "500, FAIL", "403, UNKNOWN"})
   void theControlPlaneIsJudgedByLivez(int code, CheckResult.Result expected) {
     server.expect().withPath("/livez").andReturn(code, "text").always();
-    assertThat(
-            new ClusterProbe(client, Clock.systemUTC(), Duration.ofSeconds(15), () -> {})
-                .controlPlane()
-                .result())
+    assertThat(new ControlPlaneCheck(client).run(Set.of(), LATER).result().result())
         .isEqualTo(expected);
   }
 
@@ -85,23 +86,62 @@ class ClusterProbeTest extends OnMockServer {
             .replaceFirst("\\{", "{spec: {" + spec + "}, ");
     server.expect().withPath(PODS).andReturn(200, page("", pod)).always();
 
-    assertThat(
-            new ClusterProbe(client, Clock.systemUTC(), Duration.ofSeconds(15), () -> {})
-                .pods(LATER)
-                .result()
-                .result())
-        .isEqualTo(expected);
+    assertThat(checkPods(LATER).result().result()).isEqualTo(expected);
   }
 
   @Test
   void aListThatFailedIsSoonMadeAgain() {
     server.expect().withPath(PODS).andReturn(504, "timeout").always();
 
-    ClusterProbe.Probed probed =
-        new ClusterProbe(client, Clock.systemUTC(), Duration.ofSeconds(15), () -> {}).pods(LATER);
+    ClusterCheck.Run run = checkPods(LATER);
 
-    assertThat(probed.result().result()).isEqualTo(CheckResult.Result.UNKNOWN);
-    assertThat(probed.pause()).isEqualTo(Duration.ofSeconds(15));
+    assertThat(run.result().result()).isEqualTo(CheckResult.Result.UNKNOWN);
+    assertThat(run.pause()).isZero();
+  }
+
+  @Test
+  void aWorkerRunsItsCheckOnlyWhileItIsEnabledAndAtMostOnceInTheInterval() {
+    server.expect().withPath("/livez").andReturn(200, "ok").always();
+    var clock = new ManualClock();
+    var worker =
+        ClusterCheckWorker.controlPlane(client, clock, Timings.fromSystemProperties(), () -> {});
+    var part = new ClusterChecksPart(List.of(worker));
+    var cluster = new SnapshotBuilder().gpuNode("n", NodeMarks.NONE);
+    worker.run(cluster.build());
+    assertThat(server.getRequestCount()).isZero();
+    assertThat(part.run(cluster.build()).conditions().get(0).isStarting()).isTrue();
+
+    worker.run(cluster.build());
+    clock.advanceSeconds(15);
+    worker.run(cluster.build());
+    assertThat(server.getRequestCount()).isEqualTo(1);
+    assertThat(part.run(cluster.build()).conditions().get(0).message())
+        .isEqualTo("Passed: ControlPlane; NodesReady; WorkerNodesReady.");
+
+    part.run(cluster.spec("{health: {disabledChecks: [ControlPlane]}}").build());
+    clock.advanceSeconds(60);
+    worker.run(cluster.build());
+    assertThat(server.getRequestCount()).isEqualTo(1);
+  }
+
+  @Test
+  void aControlPlaneNodeThatIsDownFailsOnlyNodesReadyEvenWhileTheReportsAreNotKnown() {
+    Snapshot snapshot =
+        new SnapshotBuilder()
+            .gpuNode("n", NodeMarks.NONE)
+            .node(
+                "down",
+                Map.of("node-role.kubernetes.io/control-plane", ""),
+                /* ready= */ false,
+                NodeMarks.NONE)
+            .buildWithFailedReports("no watch");
+
+    assertThat(new ClusterChecksPart(List.of()).run(snapshot).conditions().get(0).message())
+        .isEqualTo("NodesReady: not Ready: down.");
+  }
+
+  private ClusterCheck.Run checkPods(Instant now) {
+    return new PodsRunningCheck(client).run(Set.of(), now);
   }
 
   private static String page(String next, String... pods) {
