@@ -28,11 +28,11 @@ import io.fabric8.kubernetes.client.KubernetesClientBuilder;
 import io.fabric8.kubernetes.client.okhttp.OkHttpClientFactory;
 import java.nio.file.Path;
 import java.time.Clock;
+import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
 import java.time.ZoneOffset;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.atomic.AtomicReference;
@@ -246,13 +246,18 @@ class AgentTest extends OnSimulatedNode {
     try (var missing = new OwnNode(cluster.client, "late");
         var writer =
             new ReportWriter(
-                cluster.client, missing, "late", "agent", time.withZone(ZoneOffset.UTC))) {
+                cluster.client,
+                missing,
+                "late",
+                "agent",
+                Duration.ofSeconds(10),
+                time.withZone(ZoneOffset.UTC))) {
       Runnable poll =
           () ->
               writer.publish(
                   view,
                   new Findings(),
-                  new Health.State(Map.of(), List.of(), false),
+                  Health.State.EMPTY,
                   null,
                   List.of(),
                   VisibleDevicesExposure.unknown(null, "Not read."));
@@ -303,13 +308,15 @@ class AgentTest extends OnSimulatedNode {
                 .withConfig(config)
                 .build();
         var own = new OwnNode(client, "retry");
-        var writer = new ReportWriter(client, own, "retry", "agent", Clock.systemUTC())) {
+        var writer =
+            new ReportWriter(
+                client, own, "retry", "agent", Duration.ofSeconds(10), Clock.systemUTC())) {
       eventually(() -> assertThat(writer.hasSynced() && own.uid().isPresent()).isTrue());
       assertThat(writer.takePrevious()).isEmpty();
       writer.publish(
           new NodeView(Instant.now(), List.of(), List.of(), null, List.of(), true),
           new Findings(),
-          new Health.State(Map.of(), List.of(), false),
+          Health.State.EMPTY,
           null,
           List.of(),
           VisibleDevicesExposure.unknown(null, "Not read."));

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.gpumon.api.node.NodeFacts;
 import dev.gpumon.api.node.NodeJson;
 import dev.gpumon.api.node.NodeMarks;
+import dev.gpumon.base.kube.ApiJson;
 import dev.gpumon.base.kube.ResourceQuery;
 import dev.gpumon.base.kube.WatchCache;
 import dev.gpumon.e2e.harness.Chart;
@@ -95,7 +96,7 @@ class CordonCapTest extends OnSimulatedNode {
             FleetSnapshot.NODES.path(),
             NodeJson.class,
             object -> {
-              NodeFacts facts = NodeFacts.of(object);
+              NodeFacts facts = NodeFacts.of(ApiJson.convert(object, NodeJson.class));
               if (object.spec().unschedulable()) {
                 cordoned.add(facts.name());
               } else {

@@ -214,13 +214,13 @@ record KnownFleet(Prometheus prometheus, Instant end) {
         .check(HealthSpec.Check.NvLink, CheckOutcome.unknown("GPU 0", "not supported"))
         .check(
             HealthSpec.Check.Smart,
-            new CheckOutcome("/dev/sda", CheckResult.Result.PASS, "fine", 33))
+            new CheckOutcome("/dev/sda", CheckResult.Result.PASS, "fine", 33, false))
         .check(
             HealthSpec.Check.KernelErrors,
-            new CheckOutcome("", CheckResult.Result.FAIL, "errors", 2))
+            new CheckOutcome("", CheckResult.Result.FAIL, "errors", 2, false))
         .check(
             HealthSpec.Check.LoggedInUsers,
-            new CheckOutcome("", CheckResult.Result.PASS, "fine", 4));
+            new CheckOutcome("", CheckResult.Result.PASS, "fine", 4, false));
     Stream.of("agent", "again").forEach(job -> node.write(prometheus, job, "", ago(30), end));
     exporter(
         "UUID=GPU-s0 hostname=shared",

@@ -14,7 +14,7 @@ import dev.gpumon.api.usage.UsageRow;
 import dev.gpumon.base.kube.ServerClock;
 import dev.gpumon.e2e.harness.Disk;
 import dev.gpumon.e2e.standin.CountedNode;
-import dev.gpumon.ledger.DaySum;
+import dev.gpumon.ledger.LedgerTime;
 import dev.gpumon.ledger.StoredLedger;
 import dev.gpumon.ledger.operator.Bookkeeper;
 import io.fabric8.kubernetes.client.ConfigBuilder;
@@ -47,7 +47,7 @@ import org.junit.jupiter.api.Test;
 class LedgerTest extends OnControlPlane {
 
   private static final LocalDate FIRST = LocalDate.parse("2026-03-31");
-  private static final Instant BEGINNING = DaySum.start(FIRST).plus(Duration.ofHours(22));
+  private static final Instant BEGINNING = LedgerTime.startOf(FIRST).plus(Duration.ofHours(22));
   private static final String TWO_HOURS = "{(unallocated)=360, seeing=120}";
 
   private StoredLedger store;

@@ -8,11 +8,11 @@ import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.api.nodereport.IllegalProcess;
 import dev.gpumon.api.nodereport.VisibleDevicesExposure;
 import dev.gpumon.base.Build;
-import dev.gpumon.base.kube.Kube;
 import dev.gpumon.e2e.harness.Alertmanager;
 import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.Disk;
 import dev.gpumon.e2e.harness.Http;
+import dev.gpumon.e2e.harness.Pods;
 import dev.gpumon.e2e.harness.Prometheus;
 import dev.gpumon.e2e.harness.RealNode;
 import dev.gpumon.e2e.harness.Workload;
@@ -318,7 +318,7 @@ class NodeTest extends OnRealNode {
 
   private String exporter() {
     return gpuOperator.exporterPods().stream()
-        .filter(Kube::isReady)
+        .filter(Pods::isReady)
         .flatMap(pod -> Http.get(pod.getStatus().getPodIP() + ":9400", "/metrics").stream())
         .collect(joining());
   }

@@ -1,10 +1,10 @@
 package dev.gpumon.e2e;
 
 import dev.gpumon.api.Names;
-import dev.gpumon.base.kube.Kube;
 import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.ControlPlane;
 import dev.gpumon.e2e.harness.Disk;
+import dev.gpumon.e2e.harness.Pods;
 import dev.gpumon.e2e.harness.RealNode;
 import dev.gpumon.e2e.harness.Scrape;
 import dev.gpumon.e2e.harness.Workload;
@@ -77,7 +77,7 @@ abstract class OnRealNode extends InSandbox {
         .list()
         .getItems()
         .stream()
-        .filter(Kube::isReady)
+        .filter(Pods::isReady)
         .findFirst()
         .orElseThrow();
   }

@@ -43,7 +43,7 @@ record Probe(ControlPlane cluster) {
     "gpuMonitoring.spec.agent.interval=1s", "gpuMonitoring.spec.illegalProcesses.gracePeriod=2s"
   };
 
-  static final Duration TIMEOUT = Duration.ofSeconds(Long.getLong("patience", 120));
+  static final Duration TIMEOUT = Duration.ofSeconds(Long.getLong("timeout", 120));
 
   private static final String RESOURCE = "/apis/gpumon.dev/v1alpha1/gpumonitorings/cluster";
 

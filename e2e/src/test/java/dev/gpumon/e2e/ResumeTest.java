@@ -76,7 +76,7 @@ class ResumeTest extends OnSimulatedNode {
         () -> {
           Plan plan =
               step(seen -> ExporterPlanner.plan(settings.exporter(), false, seen, "gpumon"));
-          assertThat(plan.findings().stream().map(ConditionUpdate::reason).collect(joining(" ")))
+          assertThat(plan.conditions().stream().map(ConditionUpdate::reason).collect(joining(" ")))
               .startsWith(reasons);
         });
   }

@@ -3,9 +3,9 @@ package dev.gpumon.e2e;
 import static dev.gpumon.e2e.Probe.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.gpumon.base.kube.Kube;
 import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.Http;
+import dev.gpumon.e2e.harness.Pods;
 import dev.gpumon.e2e.standin.GpuOperatorStandIn;
 import dev.gpumon.e2e.standin.Hardware;
 import io.fabric8.kubernetes.api.model.Condition;
@@ -75,13 +75,13 @@ class RolloutTest extends OnSimulatedNode {
         () ->
             assertThat(gpuOperator.exporterPods())
                 .hasSize(3)
-                .allMatch(pod -> Kube.isReady(pod) && pod.getSpec().getVolumes().size() < 2));
+                .allMatch(pod -> Pods.isReady(pod) && pod.getSpec().getVolumes().size() < 2));
     node.headStart = Duration.ZERO;
     probe.create(adding("", BAD));
     eventually(() -> assertThat(probe.status().exporter().updatedPods()).isEqualTo(3));
     plantTheFault();
     probe.awaitCondition("Stalled", "True RolledBack");
-    eventually(() -> assertThat(gpuOperator.exporterPods()).hasSize(3).allMatch(Kube::isReady));
+    eventually(() -> assertThat(gpuOperator.exporterPods()).hasSize(3).allMatch(Pods::isReady));
     throughoutARetry(() -> assertThat(gpuOperator.configName()).isEmpty());
 
     node.headStart = Duration.ofMinutes(1);

@@ -76,7 +76,7 @@ class ScanDriverTest {
     "fault 1 15,GPU 1: the GPU is lost",
     "fault 1 4,mig-monitor"
   })
-  void aDriverFaultIsIncompleteCoverage(String fault, String complaint) {
+  void aDriverFaultIsIncompleteCoverage(String fault, String error) {
     var host = new FakeHost(programs, 2);
     assertThat(scan(host).code()).isZero();
 
@@ -84,7 +84,7 @@ class ScanDriverTest {
     Programs.Result result = scan(host);
 
     assertThat(result.code()).isEqualTo(3);
-    assertThat(result.err()).contains(complaint).hasLineCount(1);
+    assertThat(result.err()).contains(error).hasLineCount(1);
   }
 
   @Test

@@ -97,7 +97,10 @@ class SchemaTest extends OnControlPlane {
     cluster.kubectl("delete", "pod/agent-8", "--wait=false");
 
     List<AgentPod> json = AgentPod.in("default").list(cluster.client);
-    assertThat(json).extracting(AgentPod::trouble).hasSameSizeAs(statuses).doesNotHaveDuplicates();
+    assertThat(json)
+        .extracting(AgentPod::notReadyCause)
+        .hasSameSizeAs(statuses)
+        .doesNotHaveDuplicates();
     eventually(
         () ->
             assertThat(AgentPod.in("default").listCached(cluster.client))

@@ -4,9 +4,9 @@ import static dev.gpumon.e2e.Probe.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.gpumon.api.nodereport.ExporterScrape;
-import dev.gpumon.base.kube.Kube;
 import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.Http;
+import dev.gpumon.e2e.harness.Pods;
 import dev.gpumon.e2e.standin.GpuOperatorStandIn;
 import dev.gpumon.e2e.standin.Hardware;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -43,7 +43,7 @@ class ScrapeRolloutTest extends OnSimulatedNode {
                 .hasSize(2)
                 .allMatch(
                     pod ->
-                        Kube.isReady(pod)
+                        Pods.isReady(pod)
                             && pod.getSpec().getContainers().get(0).getImage().endsWith("4.8.3")));
     node.heldNodes.add(SECOND);
     new Chart(cluster, 4).install();

@@ -77,12 +77,12 @@ class TruthTest extends OnSimulatedNode {
             "illegalProcessCount: 0, coverage: Degraded",
             "the coverage Degraded")
         .forEach(
-            (fields, complaint) -> {
+            (fields, error) -> {
               eventually(() -> report("odd", fields));
               eventually(
                   () ->
                       assertThat(probe.condition("FullCoverage").getMessage())
-                          .contains("odd (", complaint)
+                          .contains("odd (", error)
                           .doesNotContain(Hardware.NODE));
               assertThat(probe.condition("IllegalProcesses").getMessage())
                   .isEqualTo("5 found, on " + Hardware.NODE + ".");
@@ -90,7 +90,7 @@ class TruthTest extends OnSimulatedNode {
               assertThat(ps.code()).isZero();
               assertThat(ps.out().lines().filter(line -> line.startsWith(Hardware.NODE)))
                   .hasSize(5);
-              assertThat(ps.err()).contains("odd (", complaint);
+              assertThat(ps.err()).contains("odd (", error);
             });
     removeNode("odd");
   }

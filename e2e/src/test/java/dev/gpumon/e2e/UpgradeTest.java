@@ -10,10 +10,10 @@ import dev.gpumon.api.Names;
 import dev.gpumon.api.usage.UsageRow;
 import dev.gpumon.base.Build;
 import dev.gpumon.base.http.MetricsToken;
-import dev.gpumon.base.kube.Kube;
 import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.Disk;
 import dev.gpumon.e2e.harness.Http;
+import dev.gpumon.e2e.harness.Pods;
 import dev.gpumon.e2e.harness.Release;
 import dev.gpumon.e2e.standin.FakeHost;
 import dev.gpumon.e2e.standin.GpuOperatorStandIn;
@@ -272,7 +272,7 @@ class UpgradeTest extends OnSimulatedNode {
         .list()
         .getItems()
         .stream()
-        .filter(Kube::isReady)
+        .filter(Pods::isReady)
         .map(pod -> pod.getSpec().getContainers().get(0).getImage().replaceFirst(".*:", ""))
         .toList();
   }

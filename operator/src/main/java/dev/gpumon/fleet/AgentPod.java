@@ -20,9 +20,9 @@ import org.jspecify.annotations.Nullable;
  *
  * @param node where it runs or is meant to run
  * @param leaving whether it is being deleted
- * @param trouble why it is not Ready; null if it is
+ * @param notReadyCause why it is not Ready; null if it is
  */
-public record AgentPod(String node, String name, boolean leaving, @Nullable String trouble) {
+public record AgentPod(String node, String name, boolean leaving, @Nullable String notReadyCause) {
   /** The source of the blind spot with which the operator marks a report as stale. */
   public static final String GONE = "agent";
 
@@ -94,7 +94,7 @@ public record AgentPod(String node, String name, boolean leaving, @Nullable Stri
   }
 
   boolean ready() {
-    return trouble == null;
+    return notReadyCause == null;
   }
 
   private static String whyNotReady(PodStatus status) {

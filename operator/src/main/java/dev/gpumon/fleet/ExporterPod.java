@@ -2,11 +2,8 @@ package dev.gpumon.fleet;
 
 import static java.util.Objects.requireNonNullElse;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.base.Text;
-import dev.gpumon.base.kube.ApiJson;
 import dev.gpumon.base.kube.ApiPaths;
-import dev.gpumon.base.kube.Fields;
 import dev.gpumon.base.kube.Metadata;
 import dev.gpumon.base.kube.PodStatus;
 import dev.gpumon.base.kube.ResourceQuery;
@@ -51,18 +48,6 @@ public record ExporterPod(
   /** The GPU Operator sets this label to true on each node that should run an exporter. */
   public static final String NODE_LABEL = "nvidia.com/gpu.deploy.dcgm-exporter";
 
-  public static final Fields FIELDS =
-      Fields.of(
-          "metadata/creationTimestamp,deletionTimestamp",
-          "spec/nodeName",
-          "spec/volumes/name",
-          "spec/volumes/configMap/name",
-          "spec/containers/ports/name,containerPort",
-          "status/podIP,startTime",
-          "status/conditions/type,status,lastTransitionTime",
-          "status/containerStatuses/name,restartCount",
-          "status/containerStatuses/lastState/terminated/exitCode,reason,startedAt,finishedAt");
-
   private static final int MAX_PODS = 20_000;
   private static final int DEFAULT_PORT = 9400;
   private static final long SHORT_RUN_SECONDS = 60;
@@ -101,20 +86,9 @@ public record ExporterPod(
 
   public static ResourceQuery<ExporterPod> in(String namespace) {
     return ResourceQuery.of(
-            "the exporter's pods",
-            ApiPaths.core(namespace, "pods"),
-            Json.class,
-            (Json pod) -> of(pod))
+            "the exporter's pods", ApiPaths.core(namespace, "pods"), Json.class, ExporterPod::of)
         .atMost(MAX_PODS)
         .labelled("app in (" + NAME + "," + DRA_NAME + ")");
-  }
-
-  public static ExporterPod of(JsonNode pod) {
-    return of(ApiJson.bind(pod, Json.class));
-  }
-
-  public static String configMapOf(JsonNode spec) {
-    return ApiJson.bind(spec, Spec.class).metricsConfigMap();
   }
 
   public static ExporterPod of(Json pod) {

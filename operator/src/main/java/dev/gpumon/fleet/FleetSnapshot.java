@@ -27,8 +27,7 @@ public record FleetSnapshot(
     List<StoredNodeReport> reports,
     @Nullable String refusal) {
   public static final ResourceQuery<NodeFacts> NODES =
-      ResourceQuery.of(
-          "the nodes", "/api/v1/nodes", NodeJson.class, (NodeJson node) -> NodeFacts.of(node));
+      ResourceQuery.of("the nodes", "/api/v1/nodes", NodeJson.class, NodeFacts::of);
 
   /** Returns each node's last valid report, whether it is current or stale. */
   public Map<String, NodeStatus> statuses() {
@@ -49,7 +48,7 @@ public record FleetSnapshot(
   private List<Fleet.Member> withReasons(List<Fleet.Member> members) {
     Map<String, AgentPod> pods = new HashMap<>();
     agents.forEach(pod -> pods.merge(pod.node(), pod, FleetSnapshot::preferred));
-    Map<String, String> errors = byNode(StoredNodeReport::flaw);
+    Map<String, String> errors = byNode(StoredNodeReport::error);
     return members.stream()
         .map(
             node ->
@@ -70,7 +69,7 @@ public record FleetSnapshot(
           + (refusal == null ? "it has no pod" : "its pod was refused: " + refusal);
     }
     if (!pod.ready()) {
-      return "no Ready agent: " + pod.trouble();
+      return "no Ready agent: " + pod.notReadyCause();
     }
     return reportError == null
         ? "its agent has not reported yet"

@@ -4,19 +4,16 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.gpumon.api.Names;
 import dev.gpumon.api.node.NodeFacts;
-import dev.gpumon.api.nodereport.NodeStatus;
 import dev.gpumon.base.Text;
 import dev.gpumon.base.kube.ApiPaths;
 import dev.gpumon.base.kube.NotKnownException;
 import dev.gpumon.base.kube.ResourceQuery;
 import dev.gpumon.base.kube.WatchCache;
-import dev.gpumon.base.kube.Watches;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Comparator;
 import java.util.List;
-import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -41,34 +38,17 @@ public final class FleetWatch implements AutoCloseable {
     }
   }
 
-  private final String namespace;
   private final WatchCache<NodeFacts> nodes;
   private final WatchCache<AgentPod> agents;
   private final WatchCache<StoredNodeReport> reports;
   private final WatchCache<FailedCreate> failedCreates;
 
-  public FleetWatch(
-      KubernetesClient client, String namespace, Runnable onChange, Consumer<String> onNode) {
-    this(client, namespace, Watches.PERIOD, onChange, onNode);
-  }
-
   /** Starts to watch at once. {@code period} is how long one watch lasts. */
   public FleetWatch(KubernetesClient client, String namespace, Duration period, Runnable onChange) {
-    this(client, namespace, period, onChange, node -> {});
-  }
-
-  private FleetWatch(
-      KubernetesClient client,
-      String namespace,
-      Duration period,
-      Runnable onChange,
-      Consumer<String> onNode) {
-    this.namespace = namespace;
     Consumer<String> changed = key -> onChange.run();
     nodes = new WatchCache<>(client, FleetSnapshot.NODES, period, changed);
     agents = new WatchCache<>(client, AgentPod.in(namespace), period, changed);
-    reports =
-        new WatchCache<>(client, StoredNodeReport.ESSENTIALS, period, changed.andThen(onNode));
+    reports = new WatchCache<>(client, StoredNodeReport.ESSENTIALS, period, changed);
     failedCreates = new WatchCache<>(client, failedCreatesIn(namespace), period, changed);
   }
 
@@ -96,7 +76,7 @@ public final class FleetWatch implements AutoCloseable {
   }
 
   /** Throws {@link NotKnownException} while the nodes, the agents or the reports are stale. */
-  public FleetSnapshot census() {
+  public FleetSnapshot snapshot() {
     return new FleetSnapshot(
         nodes(),
         current(agents),
@@ -105,19 +85,6 @@ public final class FleetWatch implements AutoCloseable {
             .max(FailedCreate.BY_TIME)
             .map(FailedCreate::message)
             .orElse(null));
-  }
-
-  /** A node's last report, whether or not it can be believed. */
-  public Optional<NodeStatus> report(String node) {
-    return reports.get(node).map(StoredNodeReport::status);
-  }
-
-  /** Whether the pod that wrote this node's report is Ready. */
-  public boolean believes(String node, NodeStatus report) {
-    return agents
-        .get(namespace + "/" + report.agentPod())
-        .filter(pod -> pod.node().equals(node) && pod.trouble() == null)
-        .isPresent();
   }
 
   private static <T> List<T> current(WatchCache<T> cache) {

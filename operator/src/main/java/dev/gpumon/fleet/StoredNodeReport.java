@@ -25,16 +25,14 @@ import org.jspecify.annotations.Nullable;
  * that node's coverage and no more.
  *
  * @param status null if the report has none, or one that is not valid
- * @param flaw why the status is not valid
+ * @param error why the status is not valid
  */
-public record StoredNodeReport(String node, @Nullable NodeStatus status, @Nullable String flaw) {
+public record StoredNodeReport(String node, @Nullable NodeStatus status, @Nullable String error) {
   public static final String PATH =
       "/apis/" + Names.GROUP + "/" + Names.VERSION + "/gpunodereports";
 
   public static final ResourceQuery<StoredNodeReport> WHOLE =
       query(Whole.class, report -> of(report.metadata().name(), report.status()));
-
-  public static final ResourceQuery<StoredNodeReport> PRESENT = WHOLE;
 
   /** Reads only enough to tell whose report is current, and which release wrote it. */
   public static final ResourceQuery<StoredNodeReport> VERSIONS =
@@ -102,7 +100,7 @@ public record StoredNodeReport(String node, @Nullable NodeStatus status, @Nullab
   /** Reads the status of this node's report. It may change the tree. */
   public static StoredNodeReport of(String node, JsonNode status) {
     if (!(status instanceof ObjectNode fields) || fields.isEmpty()) {
-      return new StoredNodeReport(node, /* status= */ null, /* flaw= */ null);
+      return new StoredNodeReport(node, /* status= */ null, /* error= */ null);
     }
     try {
       return new StoredNodeReport(node, NodeStatusReader.read(fields), null);

@@ -76,10 +76,6 @@ public final class DaySum {
     earliestCounted = until;
   }
 
-  public static Instant start(LocalDate day) {
-    return LedgerTime.startOf(day);
-  }
-
   /** Adds an account that is limited only by the life of its node, if that is known. */
   public boolean add(String nodeUid, int gpus, NodeAccount.Part part) {
     return add(nodeUid, gpus, part, Limits.NONE);

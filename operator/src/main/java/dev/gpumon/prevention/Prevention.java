@@ -2,10 +2,8 @@ package dev.gpumon.prevention;
 
 import static java.util.stream.Collectors.toSet;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.api.Names;
 import dev.gpumon.base.Resources;
-import dev.gpumon.base.kube.ApiJson;
 import dev.gpumon.base.kube.ApiStream;
 import dev.gpumon.base.kube.Metadata;
 import dev.gpumon.verdict.Judge;
@@ -70,10 +68,6 @@ public record Prevention(Set<String> exemptNamespaces, boolean kaiFractions) {
   public static Optional<Prevention> readInstalled(KubernetesClient client) {
     String path = "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies/" + POLICY;
     return ApiStream.get(client, path, Policy.class).map(Prevention::of);
-  }
-
-  public static Prevention of(JsonNode policy) {
-    return of(ApiJson.bind(policy, Policy.class));
   }
 
   private static Prevention of(Policy policy) {

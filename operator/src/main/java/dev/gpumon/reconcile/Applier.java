@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.gpumon.api.MetricsConfigMaps;
 import dev.gpumon.api.Names;
 import dev.gpumon.base.Text;
 import dev.gpumon.base.kube.ApiWrites;
@@ -140,7 +141,7 @@ public final class Applier {
       metadata.put("resourceVersion", policy.resourceVersion());
     }
     policy(policy).patch(ApiWrites.apply(Names.OPERATOR, step.force()), body.toString());
-    if (ClusterPolicy.isHashedName(step.configName())) {
+    if (MetricsConfigMaps.isHashed(step.configName())) {
       return new Change(
           EventReason.ExporterPatched,
           "Pointed "

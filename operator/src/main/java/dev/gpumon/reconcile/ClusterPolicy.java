@@ -1,5 +1,6 @@
 package dev.gpumon.reconcile;
 
+import dev.gpumon.api.MetricsConfigMaps;
 import dev.gpumon.base.kube.NotKnownException;
 import dev.gpumon.base.kube.ResourceQuery;
 import dev.gpumon.fleet.ExporterPod;
@@ -36,9 +37,6 @@ public record ClusterPolicy(
     Layout layout) {
 
   public static final String FIELD = "spec.dcgmExporter.config.name";
-
-  /** The name of our metrics ConfigMaps. Those that we roll out add a dash and a hash to it. */
-  public static final String CONFIG_MAP_NAME = "gpumon-dcgm-metrics";
 
   /**
    * The settings of the policy that bear on the agents.
@@ -120,11 +118,6 @@ public record ClusterPolicy(
     return oldest.map(Result::get);
   }
 
-  /** Whether this is the name of a metrics ConfigMap that we have rolled out. */
-  public static boolean isHashedName(@Nullable String configMap) {
-    return configMap != null && configMap.matches(CONFIG_MAP_NAME + "-[0-9a-f]{10}");
-  }
-
   /** Whether we own the {@link #FIELD}. */
   public boolean ownedByUs() {
     return ourEntry >= 0;
@@ -132,7 +125,7 @@ public record ClusterPolicy(
 
   /** Whether the field's value is one that we chose, and not one that we are giving back. */
   public boolean namesOurChoice() {
-    return ownedByUs() && isHashedName(configName);
+    return ownedByUs() && MetricsConfigMaps.isHashed(configName);
   }
 
   /** Returns the name of the exporter's DaemonSet. */

@@ -5,20 +5,20 @@ import org.jspecify.annotations.Nullable;
 /**
  * What one condition of the GpuMonitoring should say. The times are added when the status is made.
  *
- * @param holds the condition's status; null is Unknown
- * @param aftermath for an error in what the user wrote, a sentence on what goes on running
+ * @param status null is Unknown
+ * @param consequence for an error in what the user wrote, a sentence on what goes on running
  *     meanwhile; otherwise empty
  */
 public record ConditionUpdate(
-    String type, @Nullable Boolean holds, String reason, String message, String aftermath) {
+    String type, @Nullable Boolean status, String reason, String message, String consequence) {
   /** The type of the condition that says that only a person can bring us further. */
   public static final String STALLED = "Stalled";
 
   public static final String CRD_MISSING = "CrdMissing";
   private static final String STARTING = "Starting";
 
-  public ConditionUpdate(String type, @Nullable Boolean holds, String reason, String message) {
-    this(type, holds, reason, message, "");
+  public ConditionUpdate(String type, @Nullable Boolean status, String reason, String message) {
+    this(type, status, reason, message, "");
   }
 
   public static ConditionUpdate unknown(String type, String reason, String cause) {
@@ -58,12 +58,12 @@ public record ConditionUpdate(
   }
 
   /** Whether it reports an error in what the user wrote. */
-  public boolean isMistake() {
-    return !aftermath.isEmpty();
+  public boolean isUserError() {
+    return !consequence.isEmpty();
   }
 
   /** Returns the whole message, as the status shows it. */
   public String text() {
-    return isMistake() ? message + ". " + aftermath : message;
+    return isUserError() ? message + ". " + consequence : message;
   }
 }

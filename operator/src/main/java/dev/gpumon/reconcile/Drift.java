@@ -50,9 +50,8 @@ final class Drift {
   }
 
   private static boolean fieldMatches(String name, JsonNode wanted, JsonNode live) {
-    return name.equals("limits") || name.equals("requests")
-        ? sameAmounts(wanted, live)
-        : isContained(wanted, live);
+    boolean holdsAmounts = name.equals("limits") || name.equals("requests");
+    return holdsAmounts ? sameAmounts(wanted, live) : isContained(wanted, live);
   }
 
   /** Other writers may add to a list whose items have names. Any other list is wholly ours. */

@@ -27,7 +27,7 @@ public record PartReport(
   }
 
   public static PartReport of(AppliedPlan applied) {
-    return new PartReport(applied.plan().findings(), applied, List.of());
+    return new PartReport(applied.plan().conditions(), applied, List.of());
   }
 
   public PartReport withSamples(List<Sample> newSamples) {

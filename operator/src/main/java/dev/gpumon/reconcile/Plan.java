@@ -11,14 +11,13 @@ import org.jspecify.annotations.Nullable;
  *
  * @param sequences each is written in order and stops at a failure; they do not depend on each
  *     other
- * @param findings the part's conditions
  * @param stall what only a person can mend, if anything
  * @param exporter {@code status.exporter}; only the exporter's plan has it
  * @param waiting whether to reconcile again soon even if nothing changes
  */
 public record Plan(
     List<List<Step>> sequences,
-    List<ConditionUpdate> findings,
+    List<ConditionUpdate> conditions,
     @Nullable ConditionUpdate stall,
     GpuMonitoringStatus.@Nullable Exporter exporter,
     boolean waiting) {

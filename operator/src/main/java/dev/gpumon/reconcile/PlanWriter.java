@@ -16,10 +16,4 @@ public record PlanWriter(Applier applier, EventRecorder events, Runnable onWrite
     }
     return new AppliedPlan(plan, outcome);
   }
-
-  public dev.gpumon.app.operator.status.Results.Applied apply(
-      StoredGpuMonitoring resource, Plan plan, List<? extends HasMetadata> live) {
-    return new dev.gpumon.app.operator.status.Results.Applied(
-        plan, write(resource, plan, live).outcome());
-  }
 }

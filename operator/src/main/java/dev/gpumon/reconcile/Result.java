@@ -18,7 +18,7 @@ public sealed interface Result<T> {
   record Starting<T>() implements Result<T> {}
 
   /** The spec has an error that keeps the work from running. */
-  record Invalid<T>(String mistake) implements Result<T> {}
+  record Invalid<T>(String error) implements Result<T> {}
 
   record Failed<T>(String cause) implements Result<T> {}
 
@@ -67,9 +67,9 @@ public sealed interface Result<T> {
   }
 
   /** Returns the Unknown condition of this type that says why there is no value. */
-  default ConditionUpdate excuse(String type) {
+  default ConditionUpdate unknownCondition(String type) {
     if (this instanceof Invalid<T> invalid) {
-      return ConditionUpdate.unknown(type, "InvalidSpec", invalid.mistake());
+      return ConditionUpdate.unknown(type, "InvalidSpec", invalid.error());
     }
     return this instanceof Failed<T> failed
         ? ConditionUpdate.unknown(type, "NotKnown", failed.cause())
@@ -78,7 +78,7 @@ public sealed interface Result<T> {
 
   private static <U> Result<U> withoutValue(Result<?> result) {
     if (result instanceof Invalid<?> invalid) {
-      return new Invalid<>(invalid.mistake());
+      return new Invalid<>(invalid.error());
     }
     return result instanceof Failed<?> failed ? new Failed<>(failed.cause()) : new Starting<>();
   }

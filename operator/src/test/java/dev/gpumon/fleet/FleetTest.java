@@ -4,10 +4,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.gpumon.api.monitoring.GpuMonitoringSpec;
 import dev.gpumon.api.node.NodeFacts;
+import dev.gpumon.api.node.NodeJson;
 import dev.gpumon.api.settings.GpuNodes;
 import dev.gpumon.api.settings.Settings;
+import dev.gpumon.base.kube.ApiJson;
 import dev.gpumon.base.kube.Kube;
-import io.fabric8.kubernetes.api.model.Node;
+import dev.gpumon.testing.Scene;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -62,10 +64,11 @@ class FleetTest {
 
   private static NodeFacts node(String name, String labels, String capacity) {
     return NodeFacts.of(
-        Kube.SERIALIZATION.unmarshal(
-            "metadata: {name: %s, labels: {%s}}\nstatus: {capacity: {%s}}"
-                .formatted(name, labels, capacity),
-            Node.class));
+        ApiJson.bind(
+            Scene.yaml(
+                "metadata: {name: %s, labels: {%s}}\nstatus: {capacity: {%s}}"
+                    .formatted(name, labels, capacity)),
+            NodeJson.class));
   }
 
   @Test

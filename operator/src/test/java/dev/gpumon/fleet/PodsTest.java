@@ -57,6 +57,7 @@ class PodsTest {
   void anAgentPodSaysWhyItIsNotReady(String status, String error) {
     JsonNode pod = Scene.yaml("{status: {" + status + "}}");
 
-    assertThat(AgentPod.of(ApiJson.bind(pod, AgentPod.Json.class)).trouble()).isEqualTo(error);
+    assertThat(AgentPod.of(ApiJson.bind(pod, AgentPod.Json.class)).notReadyCause())
+        .isEqualTo(error);
   }
 }

@@ -39,7 +39,7 @@ class StoredNodeReportTest extends OnMockServer {
                   number
                       ? List.of(pointer.endsWith("sequence") ? "x" : "-5", "99999999999999999999")
                       : List.of("yesterday", "'+999999999-01-01T00:00:00Z'")) {
-                assertThat(with(pointer, value).flaw())
+                assertThat(with(pointer, value).error())
                     .as(value)
                     .contains(pointer.replaceFirst(".*/", ""));
               }
@@ -60,7 +60,7 @@ class StoredNodeReportTest extends OnMockServer {
     StoredNodeReport report = with(pointer, value);
 
     assertThat(report.status()).isNull();
-    assertThat(report.flaw()).startsWith("status.");
+    assertThat(report.error()).startsWith("status.");
   }
 
   @ParameterizedTest
@@ -104,7 +104,7 @@ class StoredNodeReportTest extends OnMockServer {
     String list = "{\"items\": [" + report + "]}";
     server.expect().withPath(StoredNodeReport.PATH + "?limit=500").andReturn(200, list).always();
 
-    assertThat(StoredNodeReport.WHOLE.list(client).get(0).flaw()).startsWith("status.xids");
+    assertThat(StoredNodeReport.WHOLE.list(client).get(0).error()).startsWith("status.xids");
     assertThat(StoredNodeReport.ESSENTIALS.list(client).get(0).status().illegalProcesses())
         .hasSize(1);
   }
@@ -119,7 +119,7 @@ class StoredNodeReportTest extends OnMockServer {
     "/status/coverage, null, status.coverage is missing"
   })
   void anErrorNamesThePathOfItsField(String pointer, String value, String error) {
-    assertThat(with(pointer, value).flaw()).isEqualTo(error);
+    assertThat(with(pointer, value).error()).isEqualTo(error);
   }
 
   private static void collect(String pointer, JsonNode value, List<String> pointers) {

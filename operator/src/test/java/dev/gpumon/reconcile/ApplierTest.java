@@ -18,10 +18,10 @@ class ApplierTest extends OnMockServer {
   @ParameterizedTest
   @CsvSource({"403, true", "500, false"})
   void thePolicyIsNeverPointedAtAConfigMapThatCouldNotBeWritten(int code, boolean refused) {
-    ExporterState stack =
+    ExporterState state =
         ExporterState.fresh(InstallState.fresh("stack", "4.5.3-4.8.2", List.of()));
     List<Step> exporter =
-        ExporterPlanner.plan(ExporterSettings.of(null), false, stack, "gpumon").sequences().get(0);
+        ExporterPlanner.plan(ExporterSettings.of(null), false, state, "gpumon").sequences().get(0);
     ConfigMap map = (ConfigMap) ((Step.Ensure) exporter.get(0)).object();
     server
         .expect()
@@ -34,7 +34,7 @@ class ApplierTest extends OnMockServer {
         .always();
 
     ApplyOutcome outcome =
-        new Applier(client).apply(Plan.of(List.of(exporter), List.of()), stack.live());
+        new Applier(client).apply(Plan.of(List.of(exporter), List.of()), state.live());
 
     assertThat(exporter).hasAtLeastOneElementOfType(Step.SetConfig.class);
     assertThat(outcome.failures())

@@ -2,10 +2,10 @@ package dev.gpumon.e2e.bench;
 
 import dev.gpumon.api.Names;
 import dev.gpumon.api.monitoring.GpuMonitoring;
-import dev.gpumon.base.kube.Kube;
 import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.ControlPlane;
 import dev.gpumon.e2e.harness.Disk;
+import dev.gpumon.e2e.harness.Pods;
 import dev.gpumon.e2e.harness.Programs;
 import dev.gpumon.e2e.harness.Scrape;
 import dev.gpumon.e2e.harness.Wait;
@@ -62,7 +62,7 @@ public final class AgentBench {
         cluster.programs, "floor.c", floor, List.of(node.host.driver.library.toString()));
     Workload.start(cluster, IntStream.range(0, PODS).mapToObj(AgentBench::pod).toList());
     var pods = cluster.client.pods().inNamespace(Workload.NAMESPACE);
-    Wait.until("the pods", () -> pods.list().getItems().stream().allMatch(Kube::isReady));
+    Wait.until("the pods", () -> pods.list().getItems().stream().allMatch(Pods::isReady));
     gpuPods = pods.withLabel("gpu", "true").list().getItems();
     IntStream.range(0, MAX_PROCESSES)
         .forEach(i -> processes.add(cluster.programs.start("sleepers", List.of("sleep", "3600"))));

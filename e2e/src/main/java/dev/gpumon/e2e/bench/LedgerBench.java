@@ -8,9 +8,8 @@ import dev.gpumon.api.node.NodeFacts;
 import dev.gpumon.api.nodeusage.NodeAccount;
 import dev.gpumon.api.settings.UsageSettings;
 import dev.gpumon.api.usage.UsageRow;
-import dev.gpumon.base.kube.ApiStream;
-import dev.gpumon.base.kube.Fields;
 import dev.gpumon.base.kube.Kube;
+import dev.gpumon.base.kube.ResourceQuery;
 import dev.gpumon.e2e.harness.ControlPlane;
 import dev.gpumon.e2e.harness.Disk;
 import dev.gpumon.e2e.harness.Programs;
@@ -18,6 +17,7 @@ import dev.gpumon.e2e.standin.CountedNode;
 import dev.gpumon.e2e.standin.MadeUpFleet;
 import dev.gpumon.fleet.FleetSnapshot;
 import dev.gpumon.ledger.DaySum;
+import dev.gpumon.ledger.LedgerTime;
 import dev.gpumon.ledger.StoredLedger;
 import dev.gpumon.ledger.operator.Bookkeeper;
 import java.nio.file.Path;
@@ -150,7 +150,7 @@ public final class LedgerBench {
         IntStream.range(0, 8)
             .mapToObj(gpu -> new Queue(node, gpu, List.copyOf(JOBS.keySet()).get(gpu / 2), truth))
             .toList();
-    Instant start = DaySum.start(month.atDay(1));
+    Instant start = LedgerTime.startOf(month.atDay(1));
     var now = new AtomicReference<>(start);
     var keeper = new Bookkeeper(store, () -> requireNonNull(now.get()), () -> {});
     long end = month.lengthOfMonth() * 86_400L;
@@ -217,12 +217,9 @@ public final class LedgerBench {
         store.index().keySet().stream()
                 .mapToLong(
                     day ->
-                        ApiStream.list(
-                                cluster.client,
-                                ApiStream.with(
-                                    StoredLedger.DAYS, "fieldSelector", "metadata.name=" + day),
-                                Fields.of("metadata/name"),
-                                object -> {})
+                        ResourceQuery.of("a day", StoredLedger.DAYS, Object.class)
+                            .where("metadata.name=" + day)
+                            .forEach(cluster.client, object -> {})
                             .size())
                 .sum()
             / (double) (1 << 20),
@@ -245,7 +242,9 @@ public final class LedgerBench {
                             part(
                                 node,
                                 today,
-                                (int) Duration.between(DaySum.start(today), now).toSeconds())))));
+                                (int)
+                                    Duration.between(LedgerTime.startOf(today), now)
+                                        .toSeconds())))));
 
     long before = stage.ledgerWrites();
     stage.startOperator();
@@ -280,8 +279,8 @@ public final class LedgerBench {
   private NodeAccount.Part part(int node, LocalDate day, int seconds) {
     return new NodeAccount.Part(
         day.toString(),
-        DaySum.start(day).toString(),
-        DaySum.start(day).plusSeconds(seconds).toString(),
+        LedgerTime.startOf(day).toString(),
+        LedgerTime.startOf(day).plusSeconds(seconds).toString(),
         IntStream.range(0, 8)
             .mapToObj(
                 gpu -> {

@@ -16,6 +16,7 @@ import dev.gpumon.node.NodeView;
 import dev.gpumon.node.gpu.Gpu;
 import dev.gpumon.node.gpu.GpuProcess;
 import dev.gpumon.node.gpu.GpuState;
+import dev.gpumon.node.gpu.Recovery;
 import dev.gpumon.node.gpu.Utilization;
 import dev.gpumon.node.gpu.Vitals;
 import dev.gpumon.verdict.Device;
@@ -81,7 +82,9 @@ public final class CountedNode {
               List.of(),
               true,
               true,
-              Vitals.UNKNOWN));
+              Vitals.UNKNOWN,
+              Recovery.UNKNOWN,
+              Double.NaN));
     }
   }
 

@@ -2,6 +2,7 @@ package dev.gpumon.e2e.standin;
 
 import dev.gpumon.api.monitoring.GpuMonitoring;
 import dev.gpumon.api.monitoring.HealthSpec;
+import dev.gpumon.api.nodereport.HardwareHistory;
 import dev.gpumon.api.nodereport.XidRecord;
 import dev.gpumon.api.settings.AgentConfig;
 import dev.gpumon.app.agent.AgentMetrics;
@@ -18,6 +19,7 @@ import dev.gpumon.node.NodeView;
 import dev.gpumon.node.gpu.Gpu;
 import dev.gpumon.node.gpu.GpuProcess;
 import dev.gpumon.node.gpu.GpuState;
+import dev.gpumon.node.gpu.Recovery;
 import dev.gpumon.node.gpu.Utilization;
 import dev.gpumon.node.gpu.Vitals;
 import dev.gpumon.node.workloads.SourceState;
@@ -87,7 +89,7 @@ public final class FleetNode {
             amd ? "6.8" : "580.65",
             80 * GIB,
             Double.isNaN(utilization)
-                ? List.of(new Gpu.MigInstance(null, 1, 0, 20 * GIB))
+                ? List.of(new Gpu.MigInstance(null, 1, 0, 20 * GIB, Double.NaN))
                 : List.of());
     gpus.add(
         new GpuState(
@@ -99,7 +101,9 @@ public final class FleetNode {
             List.of(),
             true,
             !amd && !Double.isNaN(utilization),
-            amd ? Vitals.UNKNOWN : LIMITS));
+            amd ? Vitals.UNKNOWN : LIMITS,
+            Recovery.UNKNOWN,
+            Double.NaN));
     return this;
   }
 
@@ -219,7 +223,8 @@ public final class FleetNode {
             time, gpus, processes, allocations, List.of(new SourceState("nvml", null)), false);
     List<ShareUsage> holdings = new Holders(false).advance(view, List.of(), Map.of());
     metrics.pages.show(view, holdings);
-    metrics.show(view, new Health.State(checks, xids, false), pool);
+    metrics.show(
+        view, new Health.State(checks, xids, false, List.of(), HardwareHistory.NONE, null), pool);
     for (int poll = 0; poll < 2; poll++) {
       metrics.meter.count(time, view, holdings, List.of(), CONFIG);
       nanos.addAndGet(1_000_000_000);

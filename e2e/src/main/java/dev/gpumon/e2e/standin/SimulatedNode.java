@@ -9,6 +9,7 @@ import dev.gpumon.base.kube.Kube;
 import dev.gpumon.base.kube.Timestamps;
 import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.ControlPlane;
+import dev.gpumon.e2e.harness.Pods;
 import dev.gpumon.e2e.harness.Wait;
 import dev.gpumon.e2e.standin.SimulatedPod.State;
 import io.fabric8.kubernetes.api.model.BindingBuilder;
@@ -123,7 +124,7 @@ public final class SimulatedNode implements AutoCloseable {
         () ->
             pods.getStore().list().stream()
                 .filter(
-                    pod -> pod.getMetadata().getName().startsWith(namePrefix) && Kube.isReady(pod))
+                    pod -> pod.getMetadata().getName().startsWith(namePrefix) && Pods.isReady(pod))
                 .flatMap(pod -> Stream.ofNullable(running.get(pod.getMetadata().getUid())))
                 .findFirst();
     Wait.until("pod " + namePrefix, () -> find.get().isPresent());
@@ -215,7 +216,7 @@ public final class SimulatedNode implements AutoCloseable {
         state == State.SUCCEEDED ? "Succeeded" : state == State.FAILED ? "Failed" : "Running";
     boolean ready = state == State.READY;
     if (phase.equals(pod.getStatus().getPhase())
-        && ready == Kube.isReady(pod)
+        && ready == Pods.isReady(pod)
         && pod.getStatus().getContainerStatuses().get(0).getRestartCount() == running.restarts()) {
       return;
     }
@@ -229,7 +230,7 @@ public final class SimulatedNode implements AutoCloseable {
             .findFirst()
             .map(
                 before ->
-                    ready == Kube.isReady(pod)
+                    ready == Pods.isReady(pod)
                         ? before.getLastTransitionTime()
                         : ready ? earlier : now)
             .orElse(started);

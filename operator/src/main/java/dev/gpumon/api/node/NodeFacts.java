@@ -5,11 +5,8 @@ import static java.util.stream.Collectors.toUnmodifiableMap;
 import static java.util.stream.Collectors.toUnmodifiableSet;
 import static org.apache.commons.lang3.math.NumberUtils.toInt;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.api.GpuResources;
 import dev.gpumon.api.nodereport.NodeStatus;
-import dev.gpumon.base.kube.ApiJson;
-import io.fabric8.kubernetes.api.model.Node;
 import java.time.Instant;
 import java.util.Map;
 import java.util.Optional;
@@ -38,14 +35,6 @@ public record NodeFacts(
   public static final String PRODUCT = "nvidia.com/gpu.product";
 
   private static final int MAX_MIG_INSTANCES = 7;
-
-  public static NodeFacts of(Node node) {
-    return of(ApiJson.convert(node, NodeJson.class));
-  }
-
-  public static NodeFacts of(JsonNode node) {
-    return of(ApiJson.bind(node, NodeJson.class));
-  }
 
   public static NodeFacts of(NodeJson node) {
     Set<String> resources = extendedResources(node.status().capacity());

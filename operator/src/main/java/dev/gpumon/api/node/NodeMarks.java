@@ -26,9 +26,9 @@ public record NodeMarks(@Nullable Health health, Cordon cordon, Set<String> cord
   public static final NodeMarks NONE = new NodeMarks(null, Cordon.NONE, Set.of());
 
   /** The condition GpuHealthy. Its status is True, False, or null for Unknown. */
-  public record Health(@Nullable Boolean holds, String reason, String message) {
+  public record Health(@Nullable Boolean status, String reason, String message) {
     public boolean is(boolean value) {
-      return Objects.equals(holds, value);
+      return Objects.equals(status, value);
     }
 
     private static Health of(NodeJson.Condition condition) {

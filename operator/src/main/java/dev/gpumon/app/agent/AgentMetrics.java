@@ -74,7 +74,7 @@ public final class AgentMetrics extends Collector {
           .ifPresent(
               found ->
                   out.set(
-                      Metric.OPENNESS,
+                      Metric.VISIBLE_DEVICES_EXPOSURE,
                       List.of(node, found.grantsTo().name(), requireNonNullElse(found.file(), "")),
                       1));
 

@@ -43,7 +43,7 @@ public final class LivePages {
 
   private static LiveFigures.HolderUse of(ShareUsage usage) {
     return new LiveFigures.HolderUse(
-        usage.stake().key(),
+        usage.gpuShare().key(),
         roundedOrNull(usage.utilization()),
         Double.isNaN(usage.usedMemoryBytes()) ? null : (long) usage.usedMemoryBytes());
   }

@@ -66,11 +66,6 @@ public final class ReportWriter implements AutoCloseable {
   private volatile @Nullable Instant behindSince;
 
   public ReportWriter(
-      KubernetesClient client, OwnNode node, String nodeName, String podName, Clock clock) {
-    this(client, node, nodeName, podName, Duration.ofSeconds(10), clock);
-  }
-
-  public ReportWriter(
       KubernetesClient client,
       OwnNode node,
       String nodeName,

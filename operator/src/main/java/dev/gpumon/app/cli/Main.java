@@ -171,19 +171,6 @@ public final class Main {
     return GLOBAL_OPTIONS.contains(argument.split("=", 2)[0]);
   }
 
-  public static boolean colour(CommandSpec spec) {
-    return spec.commandLine().getColorScheme().ansi().enabled();
-  }
-
-  public static int complain(PrintWriter err, String message, int code) {
-    warn(err, message);
-    return code;
-  }
-
-  public static void warn(PrintWriter err, String message) {
-    Output.warn(err, message);
-  }
-
   /** Answers {@code --version}. */
   static final class Version implements CommandLine.IVersionProvider {
     @Override

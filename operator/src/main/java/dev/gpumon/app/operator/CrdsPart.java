@@ -56,7 +56,10 @@ final class CrdsPart implements Part {
       outdated = Result.of(listOutdated);
     }
     return PartReport.of(
-        outdated.known().map(CrdsPart::condition).orElseGet(() -> outdated.excuse(CONDITION)));
+        outdated
+            .known()
+            .map(CrdsPart::condition)
+            .orElseGet(() -> outdated.unknownCondition(CONDITION)));
   }
 
   private static ConditionUpdate condition(List<String> outdated) {

@@ -70,7 +70,7 @@ record Deletion(
     }
     return result instanceof Result.Starting
         ? Cleanup.BUSY
-        : Cleanup.blocked(result.excuse("").message());
+        : Cleanup.blocked(result.unknownCondition("").message());
   }
 
   private void raiseWarnings(StoredGpuMonitoring resource, Cleanup cleanup) {

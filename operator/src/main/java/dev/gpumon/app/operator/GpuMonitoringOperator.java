@@ -70,7 +70,9 @@ public final class GpuMonitoringOperator {
         new GpuMonitoringReconciler(
             watchEvents,
             new SnapshotReader(
-                () -> new FleetWatch(client, chart.namespace(), onFleetChange, node -> {})),
+                () ->
+                    new FleetWatch(
+                        client, chart.namespace(), timings.watchPeriod(), onFleetChange)),
             runners,
             new StatusPublisher(statusWriter, metrics, chart, clock),
             new Deletion(runners, events, events::awaitSent, clock, timings.unmountWait()),

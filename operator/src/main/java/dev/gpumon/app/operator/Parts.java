@@ -75,11 +75,11 @@ record Parts(
 
   private Part exporter() {
     var reader = new ExporterStateReader(client, chart.namespace(), timings, onChange);
-    return new ExporterPartAdapter(new ExporterPart(reader, planWriter(), chart, clock));
+    return new ExporterPart(reader, planWriter(), chart, clock);
   }
 
   private Part install() {
-    var observer = new InstallObserver(client, chart.namespace(), onChange);
+    var observer = new InstallObserver(client, chart.namespace(), timings, onChange);
     return new InstallPart(client, observer, new InstallPlanner(chart), planWriter(), clock);
   }
 

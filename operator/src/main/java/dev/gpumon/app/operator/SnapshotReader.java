@@ -25,6 +25,6 @@ final class SnapshotReader {
     }
     return watch.loading()
         ? Snapshot.starting(resource)
-        : Snapshot.of(resource, Result.of(watch::nodes), Result.of(watch::census));
+        : Snapshot.of(resource, Result.of(watch::nodes), Result.of(watch::snapshot));
   }
 }

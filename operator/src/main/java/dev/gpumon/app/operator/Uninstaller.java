@@ -15,6 +15,7 @@ import dev.gpumon.fleet.FleetSnapshot;
 import dev.gpumon.fleet.StoredGpuMonitoring;
 import dev.gpumon.fleet.StoredNodeReport;
 import dev.gpumon.health.operator.NodeGpuHealth;
+import dev.gpumon.health.operator.NodeWriter;
 import dev.gpumon.reconcile.ClusterPolicy;
 import io.fabric8.kubernetes.api.model.ListOptionsBuilder;
 import io.fabric8.kubernetes.api.model.apps.Deployment;
@@ -24,7 +25,6 @@ import io.fabric8.kubernetes.client.dsl.base.PatchContext;
 import io.fabric8.kubernetes.client.dsl.base.PatchType;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -74,14 +74,6 @@ public record Uninstaller(KubernetesClient client, String namespace, Consumer<St
     return lines;
   }
 
-  /** Returns what to tell the person who is left with these nodes' cordons. */
-  public static String handOver(Collection<String> nodes) {
-    return "These nodes are not known to be repaired, so they stay cordoned until you run kubectl"
-        + " uncordon: "
-        + String.join(", ", nodes)
-        + ".";
-  }
-
   private List<String> leftToTheUser() {
     return Stream.concat(cordonsThatStay().stream(), whatTheOperatorCannotUndo().stream()).toList();
   }
@@ -93,7 +85,7 @@ public record Uninstaller(KubernetesClient client, String namespace, Consumer<St
             .map(NodeFacts::name)
             .sorted()
             .toList();
-    return nodes.isEmpty() ? List.of() : List.of(handOver(nodes));
+    return nodes.isEmpty() ? List.of() : List.of(NodeWriter.describeHandOver(nodes));
   }
 
   private static boolean isHandedOver(NodeFacts node) {

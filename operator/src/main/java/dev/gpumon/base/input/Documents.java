@@ -14,6 +14,7 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.ObjectReader;
 import com.fasterxml.jackson.databind.exc.InvalidFormatException;
 import com.fasterxml.jackson.databind.exc.UnrecognizedPropertyException;
+import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.io.BufferedReader;
 import java.io.IOException;
@@ -42,8 +43,8 @@ public final class Documents {
    * How much a file may hold.
    *
    * @param values how many keys and values it may have, with YAML's aliases expanded
-   * @param streams whether the caller lets go of each object before the next, so that {@code
-   *     values} bounds only one object
+   * @param streams whether the caller lets go of each object before the next. Then {@code values}
+   *     bounds only one YAML document, and nothing of a JSON file.
    */
   public record Limit(long bytes, int values, boolean streams) {
     public static final Limit USUAL = new Limit(InputFile.MAX_BYTES, 5_000_000, false);
@@ -165,10 +166,19 @@ public final class Documents {
           if (startsLikeJson(text)) {
             JsonReader.read(file, text, limit, sink);
           } else {
-            YamlReader.read(file, text, limit, sink);
+            YamlTrees.read(file, text, limit, document -> handOver(document, sink));
           }
           return count.get();
         });
+  }
+
+  /** Gives the sink a document that was loaded whole, as if its items had been streamed. */
+  private static void handOver(JsonNode document, Sink sink) {
+    if (document instanceof ObjectNode list && list.get("items") instanceof ArrayNode items) {
+      list.putArray("items");
+      items.forEach(item -> sink.item(list, item));
+    }
+    sink.document(document);
   }
 
   /**
@@ -185,7 +195,7 @@ public final class Documents {
 
   /** Whether Kubernetes would read this value as a number, whatever it was bound to here. */
   public static boolean isNumber(JsonNode value) {
-    return value.isNumber() || value instanceof YamlReader.NumberText;
+    return value.isNumber() || value instanceof YamlTrees.NumberText;
   }
 
   /** Removes null fields from the tree, in place. To Kubernetes, a null field is an absent one. */

@@ -9,7 +9,6 @@ import com.fasterxml.jackson.core.JsonLocation;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.core.StreamReadConstraints;
-import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.gpumon.base.Text;
 import dev.gpumon.base.kube.StreamedObject.Binder;
@@ -74,11 +73,6 @@ public final class ApiStream {
 
   private ApiStream() {}
 
-  /** Adds a query parameter to a path. */
-  public static String with(String path, String name, String value) {
-    return ApiPaths.withParameter(path, name, value);
-  }
-
   /**
    * Reads the one object at this path, and returns empty if there is none.
    *
@@ -101,29 +95,6 @@ public final class ApiStream {
       }
       return Optional.empty();
     }
-  }
-
-  public static Listed listCached(
-      KubernetesClient client, String path, Fields fields, Consumer<JsonNode> each) {
-    return new ResourceQuery<JsonNode>(path, path, fields, o -> o).forEachCached(client, each);
-  }
-
-  public static Listed list(
-      KubernetesClient client, String path, Fields fields, Consumer<JsonNode> each) {
-    return new ResourceQuery<JsonNode>(path, path, fields, o -> o).forEach(client, each);
-  }
-
-  public static void listMetadata(
-      KubernetesClient client, String path, Fields fields, Consumer<JsonNode> each) {
-    listMetadata(client, path, PAGE, fields, each);
-  }
-
-  public static void listMetadata(
-      KubernetesClient client, String path, int page, Fields fields, Consumer<JsonNode> each) {
-    new ResourceQuery<JsonNode>(path, path, fields, o -> o)
-        .metadataOnly()
-        .inPagesOf(page)
-        .forEach(client, each);
   }
 
   /** Makes a list come from the server's cache, which costs etcd nothing. */

@@ -1,6 +1,5 @@
 package dev.gpumon.base.kube;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.base.Text;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
@@ -58,30 +57,6 @@ public final class ResourceQuery<T> {
     this.mapping = mapping;
     this.maxItems = maxItems;
     this.paging = paging;
-  }
-
-  public ResourceQuery(
-      String what, String path, Fields fields, Function<JsonNode, @Nullable T> keep) {
-    this(what, path, fields, keep, Integer.MAX_VALUE);
-  }
-
-  public ResourceQuery(
-      String what, String path, Fields fields, Function<JsonNode, @Nullable T> keep, int most) {
-    this(
-        what,
-        path,
-        new Mapping<JsonNode, T>(
-            fields.and(Fields.of("metadata/name,namespace,resourceVersion"))::read,
-            keep,
-            object -> {
-              throw new IllegalArgumentException(object.error());
-            }),
-        most,
-        ApiStream.Paging.DEFAULT);
-  }
-
-  public Fields fields() {
-    return Fields.ALL;
   }
 
   /**

@@ -3,7 +3,6 @@ package dev.gpumon.base.kube;
 import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.gpumon.base.Timings;
 import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.time.Duration;
@@ -20,17 +19,12 @@ import java.util.concurrent.ConcurrentHashMap;
  * thread-safe.
  */
 public final class Watches implements AutoCloseable {
-  public static final Duration PERIOD = Timings.fromSystemProperties().watchPeriod();
 
   private final KubernetesClient client;
   private final Duration period;
   private final Runnable onChange;
   private final Map<String, WatchCache<?>> caches = new ConcurrentHashMap<>();
   private final Set<String> readSinceSweep = new HashSet<>();
-
-  public Watches(KubernetesClient client, Runnable onChange) {
-    this(client, PERIOD, onChange);
-  }
 
   /**
    * Starts no watch yet.

@@ -134,7 +134,7 @@ public enum Metric {
       Labels.NODE.and("state"),
       "1 for what the agent gets from the node's dcgm-exporter: serving, starting, failing, down or"
           + " not_verified."),
-  OPENNESS(
+  VISIBLE_DEVICES_EXPOSURE(
       "gpumon_visible_devices_grants",
       Labels.NODE.and("to", "file"),
       "1 for whom NVIDIA_VISIBLE_DEVICES alone gets a GPU: AnyPod, RuntimeClass, Privileged, Never"

@@ -3,17 +3,14 @@ package dev.gpumon.base.terminal;
 import static java.util.stream.Collectors.joining;
 
 import dev.gpumon.base.Text;
-import java.io.PrintWriter;
 import java.math.BigDecimal;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
-import java.util.function.Function;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Writes the CSV of a listing, in such a way that a spreadsheet keeps text as text. */
-public final class Csv {
+final class Csv {
 
   /** Matches text that a spreadsheet would run as a formula, or turn into a number or a date. */
   private static final Pattern NEEDS_APOSTROPHE =
@@ -23,15 +20,6 @@ public final class Csv {
 
   Csv(List<String> headers) {
     lines.append(String.join(",", headers)).append("\r\n");
-  }
-
-  public static <T> void print(
-      Map<String, Function<T, @Nullable Object>> columns, List<T> items, PrintWriter out) {
-    var csv = new Csv(List.copyOf(columns.keySet()));
-    items.forEach(
-        item -> csv.add(columns.values().stream().map(column -> column.apply(item)).toList()));
-    out.print(csv.text());
-    out.flush();
   }
 
   void add(List<? extends @Nullable Object> values) {

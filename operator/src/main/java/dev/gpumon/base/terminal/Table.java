@@ -1,16 +1,13 @@
 package dev.gpumon.base.terminal;
 
 import dev.gpumon.base.Text;
-import java.io.PrintWriter;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
-import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.apache.commons.lang3.StringUtils;
 import org.apache.commons.text.WordUtils;
@@ -49,36 +46,6 @@ public final class Table {
   private final List<List<Cell>> rows = new ArrayList<>();
   private Set<String> shortenedHeaders = Set.of();
   private boolean wrapsLastColumn;
-
-  // OLD{
-  public static final class Tinted {
-    private Tinted() {}
-
-    public static Colored bad(Object text) {
-      return Colored.error(text);
-    }
-
-    public static Colored doubtful(Object text) {
-      return Colored.warning(text);
-    }
-  }
-
-  public static <T> Table of(Map<String, Function<T, @Nullable Object>> columns, List<T> items) {
-    var table = new Table();
-    table.add(List.copyOf(columns.keySet()));
-    items.forEach(
-        item -> table.add(columns.values().stream().map(column -> column.apply(item)).toList()));
-    return table;
-  }
-
-  public void print(PrintWriter out) {
-    print(out, false);
-  }
-
-  public void print(PrintWriter out, boolean colour) {
-    out.print(render(colour ? Ansi.ON : Ansi.OFF));
-    out.flush();
-  }
 
   /** Adds a row. A null or empty cell shows as a dash, and a cell may be {@link Colored}. */
   public void row(@Nullable Object... cells) {

@@ -3,6 +3,7 @@ package dev.gpumon.exporter.operator;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
+import dev.gpumon.api.MetricsConfigMaps;
 import dev.gpumon.exporter.csv.MetricsCsv;
 import dev.gpumon.reconcile.ConditionUpdate;
 import io.fabric8.kubernetes.api.model.Container;

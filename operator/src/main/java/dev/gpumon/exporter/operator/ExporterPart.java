@@ -1,7 +1,7 @@
 package dev.gpumon.exporter.operator;
 
+import dev.gpumon.api.MetricsConfigMaps;
 import dev.gpumon.api.settings.ExporterSettings;
-import dev.gpumon.app.operator.status.Results;
 import dev.gpumon.fleet.Fleet;
 import dev.gpumon.fleet.StoredGpuMonitoring;
 import dev.gpumon.reconcile.ApplyOutcome;
@@ -70,10 +70,8 @@ public final class ExporterPart implements Part {
 
   @Override
   public PartReport run(Snapshot snapshot) {
-    return pass(snapshot.resource(), agentScrapes(snapshot));
-  }
-
-  private PartReport pass(StoredGpuMonitoring resource, AgentScrapes scrapes) {
+    StoredGpuMonitoring resource = snapshot.resource();
+    AgentScrapes scrapes = agentScrapes(snapshot);
     if (chart.observes()) {
       Plan plan = ExporterPlanner.watch(reader.observeReadOnly(scrapes, clock.instant()));
       return PartReport.of(writer.write(resource, plan, List.of()));
@@ -88,7 +86,7 @@ public final class ExporterPart implements Part {
     Plan plan =
         settings instanceof Result.Invalid<?> invalid
             ? ExporterPlanner.planForInvalidSpec(
-                invalid.mistake(), resource.suspended(), state, chart.namespace())
+                invalid.error(), resource.suspended(), state, chart.namespace())
             : ExporterPlanner.plan(settings.get(), resource.suspended(), state, chart.namespace());
     return PartReport.of(writer.write(resource, plan, state.live()));
   }
@@ -148,25 +146,5 @@ public final class ExporterPart implements Part {
             + " is still in use. Delete it once "
             + (namedByOthers ? "the ClusterPolicy no longer names it and " : "")
             + "the exporter has restarted.");
-  }
-
-  /** One pass of a deletion, and what it saw before. */
-  public record Released(ExporterState stack, ApplyOutcome outcome) {}
-
-  public Results.Applied run(StoredGpuMonitoring resource, AgentScrapes scrapes) {
-    var applied = java.util.Objects.requireNonNull(pass(resource, scrapes).applied());
-    return new Results.Applied(applied.plan(), applied.outcome());
-  }
-
-  public Released release(StoredGpuMonitoring resource) {
-    if (chart.observes()) {
-      return new Released(
-          reader.observeReadOnly(AgentScrapes.NONE, clock.instant()),
-          new ApplyOutcome(List.of(), List.of()));
-    }
-    ExporterState stack =
-        reader.observe(null, AgentScrapes.NONE, resource.retry(), clock.instant());
-    return new Released(
-        stack, writer.write(resource, ExporterPlanner.release(stack), stack.live()).outcome());
   }
 }

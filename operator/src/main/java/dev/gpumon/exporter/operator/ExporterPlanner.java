@@ -2,6 +2,7 @@ package dev.gpumon.exporter.operator;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.gpumon.api.MetricsConfigMaps;
 import dev.gpumon.api.monitoring.ExporterSpec;
 import dev.gpumon.api.monitoring.GpuMonitoringStatus;
 import dev.gpumon.api.settings.ExporterSettings;
@@ -188,7 +189,7 @@ public final class ExporterPlanner {
 
   private static Plan withServingCondition(Plan plan, ExporterState state) {
     ClusterPolicy policy = state.policy();
-    List<ConditionUpdate> conditions = new ArrayList<>(plan.findings());
+    List<ConditionUpdate> conditions = new ArrayList<>(plan.conditions());
     if (policy != null && policy.exporterEnabled() && state.exporter().desired() > 0) {
       conditions.add(ServingCondition.of(state));
     }
@@ -196,6 +197,6 @@ public final class ExporterPlanner {
   }
 
   private static Plan withoutWrites(Plan plan) {
-    return new Plan(List.of(), plan.findings(), null, plan.exporter(), false);
+    return new Plan(List.of(), plan.conditions(), null, plan.exporter(), false);
   }
 }

@@ -1,5 +1,6 @@
 package dev.gpumon.exporter.operator;
 
+import dev.gpumon.api.MetricsConfigMaps;
 import dev.gpumon.exporter.PodHealth;
 import dev.gpumon.reconcile.ClusterPolicy;
 import dev.gpumon.reconcile.install.InstallState;
@@ -60,9 +61,5 @@ public record ExporterState(
 
   public static boolean isHashed(@Nullable String name) {
     return MetricsConfigMaps.isHashed(name);
-  }
-
-  public static boolean isOurs(@Nullable String name) {
-    return MetricsConfigMaps.isOurs(name);
   }
 }

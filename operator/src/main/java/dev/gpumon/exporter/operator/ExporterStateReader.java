@@ -1,5 +1,6 @@
 package dev.gpumon.exporter.operator;
 
+import dev.gpumon.api.MetricsConfigMaps;
 import dev.gpumon.api.Names;
 import dev.gpumon.api.monitoring.KeyRef;
 import dev.gpumon.base.Text;
@@ -88,7 +89,7 @@ public final class ExporterStateReader implements AutoCloseable {
   public ExporterStateReader(
       KubernetesClient client, String ourNamespace, Timings timings, Runnable onChange) {
     this.client = client;
-    this.watches = new Watches(client, onChange);
+    this.watches = new Watches(client, timings.watchPeriod(), onChange);
     this.ourNamespace = ourNamespace;
     this.timings = timings;
   }

@@ -2,6 +2,7 @@ package dev.gpumon.exporter.operator;
 
 import static java.util.stream.Collectors.toCollection;
 
+import dev.gpumon.api.MetricsConfigMaps;
 import dev.gpumon.api.Names;
 import dev.gpumon.base.Text;
 import dev.gpumon.base.input.InputFile;

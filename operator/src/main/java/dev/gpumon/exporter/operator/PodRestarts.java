@@ -1,5 +1,6 @@
 package dev.gpumon.exporter.operator;
 
+import dev.gpumon.api.MetricsConfigMaps;
 import dev.gpumon.exporter.PodHealth;
 import dev.gpumon.fleet.ExporterPod;
 import dev.gpumon.reconcile.Step;

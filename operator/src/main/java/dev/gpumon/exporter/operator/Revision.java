@@ -1,5 +1,6 @@
 package dev.gpumon.exporter.operator;
 
+import dev.gpumon.api.MetricsConfigMaps;
 import dev.gpumon.base.Text;
 import dev.gpumon.base.input.BadInputException;
 import dev.gpumon.exporter.csv.CsvReader;

@@ -1,5 +1,6 @@
 package dev.gpumon.exporter.operator;
 
+import dev.gpumon.api.MetricsConfigMaps;
 import dev.gpumon.exporter.csv.DefaultFields;
 import dev.gpumon.exporter.csv.ExporterVersion;
 import dev.gpumon.exporter.csv.MetricsCsv;

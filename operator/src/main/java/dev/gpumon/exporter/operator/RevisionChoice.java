@@ -20,6 +20,8 @@ record RevisionChoice(List<Revision> failed, @Nullable Revision target, boolean 
   /** Decides the next phase of one candidate. */
   interface Judge {
     /**
+     * Returns the candidate's next phase, and what to do about it.
+     *
      * @param failedNodes the nodes on which a better candidate has just failed. They may be broken
      *     for another reason, so they must not count against this candidate as well.
      */

@@ -1,5 +1,6 @@
 package dev.gpumon.exporter.operator;
 
+import dev.gpumon.api.MetricsConfigMaps;
 import dev.gpumon.api.Names;
 import dev.gpumon.base.kube.Timestamps;
 import dev.gpumon.exporter.csv.MetricsCsv;

@@ -3,6 +3,7 @@ package dev.gpumon.exporter.operator;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toSet;
 
+import dev.gpumon.api.MetricsConfigMaps;
 import dev.gpumon.api.nodereport.ExporterScrape;
 import dev.gpumon.base.Text;
 import dev.gpumon.fleet.ExporterPod;

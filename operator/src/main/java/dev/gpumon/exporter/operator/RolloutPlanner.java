@@ -2,6 +2,7 @@ package dev.gpumon.exporter.operator;
 
 import static java.util.stream.Collectors.toSet;
 
+import dev.gpumon.api.MetricsConfigMaps;
 import dev.gpumon.api.monitoring.ExporterSpec;
 import dev.gpumon.api.settings.ExporterSettings;
 import dev.gpumon.exporter.csv.ExporterVersion;

@@ -2,6 +2,7 @@ package dev.gpumon.exporter.operator;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.gpumon.api.MetricsConfigMaps;
 import dev.gpumon.exporter.csv.MetricsCsv;
 import dev.gpumon.reconcile.ClusterPolicy;
 import dev.gpumon.reconcile.Step;

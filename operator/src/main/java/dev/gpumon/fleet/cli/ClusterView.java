@@ -102,7 +102,7 @@ public record ClusterView(
     Optional<String> operatorError =
         resource.suspended()
             ? Optional.of("it is suspended")
-            : OperatorLiveness.trouble(client, resource.namespace());
+            : OperatorLiveness.whyNotRunning(client, resource.namespace());
     if (operatorError.isEmpty()) {
       return AgentPod.byReports(reports);
     }

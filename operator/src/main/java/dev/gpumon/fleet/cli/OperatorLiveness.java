@@ -43,7 +43,8 @@ public final class OperatorLiveness {
    *
    * @param namespace the operator's, or null if that is not known
    */
-  public static Optional<String> trouble(KubernetesClient client, @Nullable String namespace) {
+  public static Optional<String> whyNotRunning(
+      KubernetesClient client, @Nullable String namespace) {
     List<Metadata.Basic> ready;
     try {
       ready = readyPods(client, namespace);

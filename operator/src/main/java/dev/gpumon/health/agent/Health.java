@@ -55,11 +55,6 @@ public final class Health {
 
     private static final int MAX_REASON_LENGTH = 500;
 
-    public State(
-        Map<Check, List<CheckOutcome>> outcomes, List<XidRecord> xids, boolean maintenance) {
-      this(outcomes, xids, maintenance, List.of(), HardwareHistory.NONE, null);
-    }
-
     /** Returns one result for each check, for the node's report: the worst of its outcomes. */
     public List<CheckResult> summary() {
       return outcomes.entrySet().stream()

@@ -111,7 +111,7 @@ public final class ClearCommand implements Callable<Integer> {
           "the report of "
               + node
               + " cannot be read: "
-              + requireNonNullElse(report.flaw(), "it is empty"));
+              + requireNonNullElse(report.error(), "it is empty"));
     }
     return status;
   }

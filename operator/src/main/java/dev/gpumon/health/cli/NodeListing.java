@@ -70,7 +70,7 @@ public record NodeListing(List<Row> rows) {
     }
 
     /** Who gets a GPU on this node from NVIDIA_VISIBLE_DEVICES alone. */
-    public VisibleDevicesExposure openness() {
+    public VisibleDevicesExposure exposure() {
       return requireNonNullElse(
           reported(NodeStatus::visibleDevices),
           VisibleDevicesExposure.unknown(null, "The agent does not say."));
@@ -137,9 +137,9 @@ public record NodeListing(List<Row> rows) {
   }
 
   /** Groups the nodes by who gets a GPU from NVIDIA_VISIBLE_DEVICES, the most exposed first. */
-  public Map<VisibleDevicesExposure.Level, List<Row>> byOpenness() {
+  public Map<VisibleDevicesExposure.Level, List<Row>> byExposure() {
     return rows.stream()
-        .collect(groupingBy(row -> row.openness().grantsTo(), TreeMap::new, toList()));
+        .collect(groupingBy(row -> row.exposure().grantsTo(), TreeMap::new, toList()));
   }
 
   public NodeListing onlyProblems() {
@@ -174,9 +174,9 @@ public record NodeListing(List<Row> rows) {
         .add("CORDONED", "cordoned", Row::cordoned, cordoned -> cordoned ? "yes" : "no")
         .onlyWide();
     columns
-        .add("ENV-GRANTS", "visibleDevices", Row::openness, VisibleDevicesExposure::grantsTo)
+        .add("ENV-GRANTS", "visibleDevices", Row::exposure, VisibleDevicesExposure::grantsTo)
         .onlyWide();
-    columns.addCell("GOING-BY", row -> row.openness().file()).onlyWide();
+    columns.addCell("GOING-BY", row -> row.exposure().file()).onlyWide();
     columns.add("WHY", "problems", Row::why, why -> String.join(" ", why)).wrapToFit();
     return columns;
   }

@@ -2,7 +2,6 @@ package dev.gpumon.health.cli;
 
 import dev.gpumon.api.node.NodeMarks;
 import dev.gpumon.api.settings.NodeActions;
-import dev.gpumon.app.operator.Uninstaller;
 import dev.gpumon.base.kube.connection.ClusterOptions;
 import dev.gpumon.base.terminal.Output;
 import dev.gpumon.health.operator.NodeWriter;
@@ -62,7 +61,7 @@ public final class ReleaseNodesCommand implements Runnable {
     }
     output.println("Nodes released: " + changed.size() + ".");
     if (!handedOver.isEmpty()) {
-      output.println(Uninstaller.handOver(handedOver));
+      output.println(NodeWriter.describeHandOver(handedOver));
     }
   }
 }

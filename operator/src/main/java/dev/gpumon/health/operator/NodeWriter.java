@@ -25,6 +25,7 @@ import io.fabric8.kubernetes.client.dsl.Resource;
 import io.fabric8.kubernetes.client.dsl.base.PatchContext;
 import io.fabric8.kubernetes.client.dsl.base.PatchType;
 import java.time.InstantSource;
+import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -220,11 +221,11 @@ public final class NodeWriter {
     }
     String now = Timestamps.format(clock.instant());
     condition
-        .put("status", ConditionUpdate.statusText(after.holds()))
+        .put("status", ConditionUpdate.statusText(after.status()))
         .put("reason", after.reason())
         .put("message", after.message())
         .put("lastHeartbeatTime", now);
-    if (before == null || !Objects.equals(before.holds(), after.holds())) {
+    if (before == null || !Objects.equals(before.status(), after.status())) {
       condition.put("lastTransitionTime", now);
     }
     return patch.toString();
@@ -238,5 +239,13 @@ public final class NodeWriter {
 
   private static PatchContext patchOf(PatchType type) {
     return new PatchContext.Builder().withPatchType(type).withFieldManager(Names.OPERATOR).build();
+  }
+
+  /** Returns what to tell the person who is left with these nodes' cordons. */
+  public static String describeHandOver(Collection<String> nodes) {
+    return "These nodes are not known to be repaired, so they stay cordoned until you run kubectl"
+        + " uncordon: "
+        + String.join(", ", nodes)
+        + ".";
   }
 }

@@ -17,7 +17,7 @@ public final class HolderMetrics {
     List<JudgedProcess> slurmProcesses =
         processes.stream().filter(each -> each.slurmJob() != null).toList();
     for (ShareUsage usage : usages) {
-      GpuShare held = usage.stake();
+      GpuShare held = usage.gpuShare();
       PodFacts pod = held.pod();
       List<String> labels =
           List.of(

@@ -82,13 +82,13 @@ public final class Holders {
     trackers = new HashMap<>();
     List<GpuHolder> entries = new ArrayList<>();
     for (ShareUsage usage : usages) {
-      String key = usage.stake().key();
+      String key = usage.gpuShare().key();
       IdleTracker tracker =
           requireNonNullElseGet(before.get(key), () -> new IdleTracker(restored.get(key), now));
       tracker.record(usage.utilization(), now);
       trackers.put(key, tracker);
       if (entries.size() < NodeStatus.MAX_HOLDERS) {
-        entries.add(tracker.reportEntry(usage.stake(), findings));
+        entries.add(tracker.reportEntry(usage.gpuShare(), findings));
       }
     }
     reportEntries = List.copyOf(entries);

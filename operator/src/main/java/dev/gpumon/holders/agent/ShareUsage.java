@@ -6,15 +6,17 @@ package dev.gpumon.holders.agent;
  * @param utilization of the GPU or MIG instance, from 0 to 1; NaN where it cannot be measured
  * @param usedMemoryBytes NaN where it cannot be measured
  */
-public record ShareUsage(GpuShare stake, double utilization, double usedMemoryBytes) {
+public record ShareUsage(GpuShare gpuShare, double utilization, double usedMemoryBytes) {
 
   /** The part of the card that the holder used. It is never more than the holder has. */
   public double used() {
-    if (stake.gpu().instances().isEmpty()) {
-      return Math.min(stake.share(), utilization);
+    if (gpuShare.gpu().instances().isEmpty()) {
+      return Math.min(gpuShare.share(), utilization);
     }
     double size =
-        stake.device().gpuInstance() == null ? Double.NaN : stake.gpu().fractionOf(stake.device());
-    return Math.min(stake.share(), utilization * (Double.isNaN(size) ? stake.share() : size));
+        gpuShare.device().gpuInstance() == null
+            ? Double.NaN
+            : gpuShare.gpu().fractionOf(gpuShare.device());
+    return Math.min(gpuShare.share(), utilization * (Double.isNaN(size) ? gpuShare.share() : size));
   }
 }

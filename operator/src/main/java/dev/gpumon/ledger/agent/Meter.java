@@ -204,7 +204,7 @@ public final class Meter {
     }
     double free = 1;
     for (ShareUsage usage : shares) {
-      GpuShare held = usage.stake();
+      GpuShare held = usage.gpuShare();
       if (held.gpu().uuid().equals(gpu.uuid())) {
         entry.addHeld(payerOf.apply(held.owner()), gpu, held.share(), usage.used(), watts);
         free = Math.max(0, free - held.share());

@@ -16,9 +16,9 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
+import java.util.NavigableSet;
 import java.util.Optional;
 import java.util.Set;
-import java.util.SortedSet;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.stream.Stream;
@@ -48,7 +48,7 @@ final class AccountSorter {
   private final NavigableMap<LocalDate, DaySum> sums = new TreeMap<>();
   private final Set<String> refused = new TreeSet<>();
   private final Set<String> toMark = new TreeSet<>();
-  private final SortedSet<LocalDate> lastDays = new TreeSet<>();
+  private final NavigableSet<LocalDate> lastDays = new TreeSet<>();
 
   /** Reads the open days. {@code knownNodes} are by UID. */
   AccountSorter(StoredDays days, Instant now, Map<String, GpuNode> knownNodes) {
@@ -90,7 +90,7 @@ final class AccountSorter {
   }
 
   /** The last days of the accounts that may be deleted when their days have closed. */
-  SortedSet<LocalDate> lastDays() {
+  NavigableSet<LocalDate> lastDays() {
     return lastDays;
   }
 

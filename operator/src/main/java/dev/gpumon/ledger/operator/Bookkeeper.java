@@ -16,10 +16,10 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
+import java.util.NavigableSet;
 import java.util.Optional;
 import java.util.Set;
 import java.util.SortedMap;
-import java.util.SortedSet;
 import java.util.TreeMap;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
@@ -176,7 +176,7 @@ public final class Bookkeeper {
 
   /** An account goes when its last day, and every day before that, is closed. */
   private void deleteAccountsOfClosedDays(
-      NavigableMap<LocalDate, Boolean> index, SortedSet<LocalDate> lastDaysOfAccounts) {
+      NavigableMap<LocalDate, Boolean> index, NavigableSet<LocalDate> lastDaysOfAccounts) {
     Optional<LocalDate> firstOpen =
         index.entrySet().stream().filter(day -> !day.getValue()).map(Map.Entry::getKey).findFirst();
     LocalDate closedThrough = firstOpen.map(index::lowerKey).orElse(null);

@@ -172,7 +172,7 @@ public final class LedgerPart implements Part {
     }
     if (lastCheck instanceof Result.Invalid<ConditionUpdate> invalid) {
       // The error is in something stored and not in the spec, so it must not read InvalidSpec.
-      throw new IllegalStateException(invalid.excuse(CONDITION).message());
+      throw new IllegalStateException(invalid.unknownCondition(CONDITION).message());
     }
     return lastCheck.get();
   }

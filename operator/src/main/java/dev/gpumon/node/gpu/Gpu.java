@@ -32,13 +32,7 @@ public record Gpu(
       int gpuInstance,
       int computeInstance,
       long memoryBytes,
-      double fraction) {
-
-    public MigInstance(
-        @Nullable String uuid, int gpuInstance, int computeInstance, long memoryBytes) {
-      this(uuid, gpuInstance, computeInstance, memoryBytes, Double.NaN);
-    }
-  }
+      double fraction) {}
 
   /**
    * The size of a device as a part of this card: by compute slices if they are known, else by

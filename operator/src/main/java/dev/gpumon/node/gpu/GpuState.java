@@ -23,54 +23,6 @@ public record GpuState(
     Recovery recovery,
     double joules) {
 
-  public GpuState(
-      Gpu gpu,
-      double usedMemoryBytes,
-      Utilization utilization,
-      double celsius,
-      double watts,
-      List<GpuProcess> processes,
-      boolean listed,
-      boolean perProcessUtilization,
-      Vitals vitals,
-      Recovery recovery) {
-    this(
-        gpu,
-        usedMemoryBytes,
-        utilization,
-        celsius,
-        watts,
-        processes,
-        listed,
-        perProcessUtilization,
-        vitals,
-        recovery,
-        Double.NaN);
-  }
-
-  public GpuState(
-      Gpu gpu,
-      double usedMemoryBytes,
-      Utilization utilization,
-      double celsius,
-      double watts,
-      List<GpuProcess> processes,
-      boolean listed,
-      boolean perProcessUtilization,
-      Vitals vitals) {
-    this(
-        gpu,
-        usedMemoryBytes,
-        utilization,
-        celsius,
-        watts,
-        processes,
-        listed,
-        perProcessUtilization,
-        vitals,
-        Recovery.NOT_SAID);
-  }
-
   /** A GPU that is known from an earlier poll, and cannot be read now. */
   public static GpuState unseen(Gpu gpu) {
     return unseen(gpu, Recovery.UNKNOWN);

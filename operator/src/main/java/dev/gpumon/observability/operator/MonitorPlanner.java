@@ -123,7 +123,7 @@ public final class MonitorPlanner {
     if (!selection.isSelected()) {
       return new ConditionUpdate(
           SCRAPED,
-          selection.condition().holds(),
+          selection.condition().status(),
           selection.condition().reason(),
           byOurs + ", if that is selected: see " + SELECTED + ".");
     }

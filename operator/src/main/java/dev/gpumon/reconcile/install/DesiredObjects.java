@@ -8,9 +8,8 @@ import java.util.List;
  * What one feature's planner returns.
  *
  * @param objects what should exist in our namespace
- * @param findings the feature's conditions
  */
-public record DesiredObjects(List<HasMetadata> objects, List<ConditionUpdate> findings) {
+public record DesiredObjects(List<HasMetadata> objects, List<ConditionUpdate> conditions) {
   public static DesiredObjects of(List<HasMetadata> objects) {
     return new DesiredObjects(objects, List.of());
   }

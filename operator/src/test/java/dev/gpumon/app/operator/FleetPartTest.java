@@ -86,7 +86,7 @@ class FleetPartTest {
 
   private List<String> conditions() {
     return run().conditions().stream()
-        .map(each -> each.type() + " " + each.holds() + " " + each.reason())
+        .map(each -> each.type() + " " + each.status() + " " + each.reason())
         .toList();
   }
 }

@@ -14,6 +14,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class DocumentsTest {
   @TempDir Path dir;
@@ -39,6 +40,7 @@ class DocumentsTest {
           """
           a: 1\\nb: [hunter2\\nc: 2    | not valid YAML at line 3
           a: hunter2\\na: hunter2      | at line 2: found duplicate key a
+          {a: &x {b: 1}, c: {<<: *x, d: hunter2, d: 2}} | found duplicate key d
           {"a": hunter2}               | not valid JSON at line 1
           {"a": "hunter2               | the file is cut short
           {"a": "hunter2", "a": 1}     | Duplicate
@@ -61,13 +63,30 @@ class DocumentsTest {
   }
 
   @Test
-  void aStreamedListMayHoldMoreValuesThanOneOfItsItems() throws IOException {
-    Path file = file("kind: PodList\nitems:\n" + "- {a: 1, b: 2}\n".repeat(50));
+  void aStreamedJsonListMayHoldMoreValuesThanOneOfItsItems() throws IOException {
+    Path file = file("{\"kind\": \"PodList\", \"items\": [{}" + ", {\"a\": 1}".repeat(49) + "]}");
     List<JsonNode> pods = new ArrayList<>();
 
     Documents.eachObject(file, new Documents.Limit(1000, 10, true), pods::add);
 
     assertThat(pods).hasSize(50).allMatch(pod -> pod.get("kind").asText().equals("Pod"));
+  }
+
+  @Test
+  void aYamlListPastTheLimitIsRefusedWithTheWayOut() throws IOException {
+    Path file = file("kind: PodList\nitems:\n" + "- {a: 1, b: 2}\n".repeat(50));
+    var limit = new Documents.Limit(1000, 100, true);
+
+    assertThatThrownBy(() -> Documents.eachObject(file, limit, pod -> {}))
+        .hasMessageContaining("the limit is 100 values. Save a long list as JSON");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"a: &x [*x]", "a: &x {b: *x}", "a: &x {<<: *x, b: *x}"})
+  void aValueThatHoldsItselfIsRefused(String text) throws IOException {
+    Path file = file(text);
+
+    assertThatThrownBy(() -> Documents.read(file)).isInstanceOf(BadInputException.class);
   }
 
   /** A device has no length to check beforehand, like a pipe. */

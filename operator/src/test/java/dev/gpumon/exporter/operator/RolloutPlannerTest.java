@@ -66,7 +66,7 @@ class RolloutPlannerTest {
             state(AgentScrapes.failed("the watch is stale"), IMAGE, FAILED, PASSED),
             "gpumon");
     assertThat(pointsAt(plan)).containsExactly(PASSED.name());
-    assertThat(plan.findings())
+    assertThat(plan.conditions())
         .contains(ConditionUpdate.unknown(ServingCondition.TYPE, "NotKnown", "the watch is stale"));
   }
 
@@ -107,7 +107,7 @@ class RolloutPlannerTest {
         new AgentScrapes.OnNode(
             Instant.EPOCH, true, new ExporterScrape(null, ExporterScrape.Result.DOWN, "", null)));
     assertThat(ServingCondition.of(state(new AgentScrapes(false, null, nodes), IMAGE, PASSED)))
-        .extracting(ConditionUpdate::holds, ConditionUpdate::message)
+        .extracting(ConditionUpdate::status, ConditionUpdate::message)
         .containsExactly(false, "The exporter has no pod on bare.");
   }
 

@@ -66,7 +66,7 @@ class NodePlanTest {
         NodeGpuHealth.of(node.marks().health(), report(report), !report.equals("silent"))
             .desiredMarks(node, nodeActions);
     assertThat(
-            ((desired.health() == null ? "-" : desired.health().holds())
+            ((desired.health() == null ? "-" : desired.health().status())
                     + " "
                     + desired.cordon()
                     + " "

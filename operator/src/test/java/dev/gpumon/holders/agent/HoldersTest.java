@@ -99,7 +99,7 @@ class HoldersTest {
   void oversoldSharesFitTheCardAndUseStopsAtTheShare() {
     node.grant(A, null, 1.0, null).grant(B, null, 0.25, null).run(B, null, 0.9);
     assertThat(poll(0))
-        .extracting(usage -> usage.stake().share(), ShareUsage::used)
+        .extracting(usage -> usage.gpuShare().share(), ShareUsage::used)
         .containsExactly(tuple(0.8, 0.0), tuple(0.2, 0.2));
   }
 
@@ -109,7 +109,7 @@ class HoldersTest {
         .grant(A, null, 0.5, "ml/claim")
         .grant(B, null, 0.5, "ml/claim")
         .grant(B, null, 0.5, "ml/other");
-    assertThat(poll(0)).extracting(usage -> usage.stake().share()).containsExactly(0.25, 0.75);
+    assertThat(poll(0)).extracting(usage -> usage.gpuShare().share()).containsExactly(0.25, 0.75);
   }
 
   @Test
@@ -119,12 +119,12 @@ class HoldersTest {
         .run(job, null, 0.2, Verdict.ALLOWED, Reason.SLURM_JOB)
         .run(BOB, null, 0.1, Verdict.EXEMPT, Reason.EXEMPT_BY_RULE);
     assertThat(poll(0))
-        .extracting(usage -> usage.stake().workload(), ShareUsage::used)
+        .extracting(usage -> usage.gpuShare().workload(), ShareUsage::used)
         .containsExactly(tuple("Slurm job 12 of user ann", 0.4));
     node.processes.clear();
     node.run(new Owner.InPod(A, null, false), null, 0.2, Verdict.ALLOWED, Reason.DEVICE_UNVERIFIED);
     assertThat(poll(5))
-        .extracting(usage -> usage.stake().workload(), usage -> usage.stake().share())
+        .extracting(usage -> usage.gpuShare().workload(), usage -> usage.gpuShare().share())
         .containsExactly(tuple("Job/a", 1.0));
   }
 
@@ -132,7 +132,7 @@ class HoldersTest {
   void aHolderWithNoKnownShareGetsOnlyWhatTheGrantsLeave() {
     node.grant(A, null, 0.75, null)
         .run(new Owner.InPod(B, null, false), null, 0.2, Verdict.ALLOWED, Reason.DEVICE_UNVERIFIED);
-    assertThat(poll(0)).extracting(usage -> usage.stake().share()).containsExactly(0.75, 0.25);
+    assertThat(poll(0)).extracting(usage -> usage.gpuShare().share()).containsExactly(0.75, 0.25);
   }
 
   @Test

@@ -37,7 +37,7 @@ class PrometheusSelectionTest {
     PrometheusSelection selection =
         PrometheusSelection.of(
             "Selected", SelectableKind.POD_MONITOR, "gpumon", Map.of("team", "a"), cluster);
-    assertThat(selection.condition().holds()).isEqualTo(selected);
+    assertThat(selection.condition().status()).isEqualTo(selected);
     assertThat(selected ? selection.labels().toString() : selection.condition().message())
         .contains(expected);
   }
@@ -62,7 +62,7 @@ class PrometheusSelectionTest {
                     Settings.of(null),
                     ChartSettings.of("gpumon", new ChartSettings.Image("gpumon", null, List.of())),
                     cluster)
-                .findings())
+                .conditions())
         .extracting(ConditionUpdate::reason)
         .containsExactly(reason);
   }

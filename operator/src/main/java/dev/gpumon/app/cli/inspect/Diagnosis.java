@@ -49,7 +49,7 @@ record Diagnosis(ClusterView view, Optional<String> operatorError, Instant now) 
   static Diagnosis read(KubernetesClient client) {
     ClusterView view = ClusterView.read(client, StoredNodeReport.WHOLE, null);
     return new Diagnosis(
-        view, OperatorLiveness.trouble(client, view.resource().namespace()), Instant.now());
+        view, OperatorLiveness.whyNotRunning(client, view.resource().namespace()), Instant.now());
   }
 
   /** Returns the problems, the worst first. */

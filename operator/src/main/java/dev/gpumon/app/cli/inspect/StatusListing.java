@@ -151,7 +151,7 @@ record StatusListing(Diagnosis diagnosis) {
   /** Names the file that decides the exposure on one of these nodes, if any says. */
   private static String exampleFile(List<NodeListing.Row> nodes) {
     return nodes.stream()
-        .flatMap(row -> Stream.ofNullable(row.openness().file()))
+        .flatMap(row -> Stream.ofNullable(row.exposure().file()))
         .findFirst()
         .map(file -> " (" + file + ")")
         .orElse("");
@@ -186,7 +186,7 @@ record StatusListing(Diagnosis diagnosis) {
   }
 
   private Map<VisibleDevicesExposure.Level, List<NodeListing.Row>> nodesByExposure() {
-    return NodeListing.of(diagnosis.view(), diagnosis.now()).byOpenness();
+    return NodeListing.of(diagnosis.view(), diagnosis.now()).byExposure();
   }
 
   private Fleet fleet() {

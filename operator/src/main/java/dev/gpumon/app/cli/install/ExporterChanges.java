@@ -74,7 +74,7 @@ record ExporterChanges(ExporterState state, Plan plan) {
   }
 
   private Optional<ConditionUpdate> configured() {
-    return plan.findings().stream()
+    return plan.conditions().stream()
         .filter(condition -> condition.type().equals(ExporterPlanner.CONFIGURED))
         .findFirst();
   }

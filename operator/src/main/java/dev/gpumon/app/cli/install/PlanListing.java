@@ -49,7 +49,7 @@ record PlanListing(Preview preview, UpgradeChanges changes) {
   boolean blocked() {
     boolean stalls =
         preview.exporterPlan().stall() != null
-            || preview.installPlan().findings().stream().anyMatch(ConditionUpdate::isMistake);
+            || preview.installPlan().conditions().stream().anyMatch(ConditionUpdate::isUserError);
     boolean refused = !changes.imageErrors().isEmpty() || !preview.unmetNeeds().isEmpty();
     return stalls || refused || nodesWithAgent().isEmpty();
   }
@@ -102,14 +102,14 @@ record PlanListing(Preview preview, UpgradeChanges changes) {
   }
 
   private List<String> trueConditions() {
-    return preview.installPlan().findings().stream()
+    return preview.installPlan().conditions().stream()
         .filter(PlanListing::isTrue)
         .map(condition -> condition.type() + ": " + condition.text())
         .toList();
   }
 
   private static boolean isTrue(ConditionUpdate condition) {
-    return Objects.equals(condition.holds(), true);
+    return Objects.equals(condition.status(), true);
   }
 
   private List<String> consequences() {
@@ -156,11 +156,11 @@ record PlanListing(Preview preview, UpgradeChanges changes) {
     if (exporter().exporterIsAbsent()) {
       lines.add(WithoutExporter.list().sentence());
     }
-    preview.installPlan().findings().stream()
+    preview.installPlan().conditions().stream()
         .filter(condition -> !isTrue(condition) && !TEMPORARY_REASONS.contains(condition.reason()))
         .map(
             condition ->
-                condition.isMistake() ? Text.sentence(condition.message()) : condition.message())
+                condition.isUserError() ? Text.sentence(condition.message()) : condition.message())
         .distinct()
         .forEach(lines::add);
     return lines;

@@ -4,6 +4,7 @@ import dev.gpumon.api.node.NodeFacts;
 import dev.gpumon.api.settings.Settings;
 import dev.gpumon.app.operator.install.InstallObserver;
 import dev.gpumon.app.operator.install.InstallPlanner;
+import dev.gpumon.base.Timings;
 import dev.gpumon.exporter.operator.AgentScrapes;
 import dev.gpumon.exporter.operator.ExporterPlanner;
 import dev.gpumon.exporter.operator.ExporterState;
@@ -48,7 +49,8 @@ record Preview(
   static Preview read(KubernetesClient client, String namespace, ChartValues values, String retry) {
     Settings settings = values.settings();
     ChartSettings chart = chartSettings(namespace, values);
-    try (var observer = new InstallObserver(client, namespace, () -> {});
+    try (var observer =
+            new InstallObserver(client, namespace, Timings.fromSystemProperties(), () -> {});
         var reader = new ExporterStateReader(client, namespace, () -> {})) {
       InstallState install = observer.observe(settings.secrets());
       ExporterState exporter =

@@ -101,8 +101,8 @@ public final class RenderCommand implements Runnable {
   }
 
   private void requireValid(Plan plan) {
-    for (ConditionUpdate condition : plan.findings()) {
-      if (condition.isMistake()) {
+    for (ConditionUpdate condition : plan.conditions()) {
+      if (condition.isUserError()) {
         throw new BadInputException(file + ": " + condition.message());
       }
     }

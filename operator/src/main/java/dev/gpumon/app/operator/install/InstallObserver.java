@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.toMap;
 
 import dev.gpumon.api.Names;
 import dev.gpumon.api.monitoring.KeyRef;
+import dev.gpumon.base.Timings;
 import dev.gpumon.base.kube.NotKnownException;
 import dev.gpumon.base.kube.ResourceQuery;
 import dev.gpumon.base.kube.Watches;
@@ -41,8 +42,9 @@ public final class InstallObserver implements AutoCloseable {
   private final Watches watches;
   private final String namespace;
 
-  public InstallObserver(KubernetesClient client, String namespace, Runnable onChange) {
-    this.watches = new Watches(client, onChange);
+  public InstallObserver(
+      KubernetesClient client, String namespace, Timings timings, Runnable onChange) {
+    this.watches = new Watches(client, timings.watchPeriod(), onChange);
     this.namespace = namespace;
   }
 

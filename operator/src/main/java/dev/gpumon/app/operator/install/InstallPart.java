@@ -82,7 +82,7 @@ public record InstallPart(
     List<List<Step>> sequences = new ArrayList<>();
     sequences.add(List.of(new Step.Ensure(secret)));
     sequences.addAll(plan.sequences());
-    return Plan.of(sequences, plan.findings());
+    return Plan.of(sequences, plan.conditions());
   }
 
   /** Kubernetes collects whatever this leaves, so it never blocks the deletion. */

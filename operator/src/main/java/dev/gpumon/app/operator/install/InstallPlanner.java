@@ -78,7 +78,7 @@ public record InstallPlanner(ChartSettings chart) {
       try {
         DesiredObjects desired = feature.planner().plan(settings, chart, state);
         wanted.addAll(desired.objects());
-        conditions.addAll(desired.findings());
+        conditions.addAll(desired.conditions());
       } catch (BadInputException | NotKnownException e) {
         // A feature that cannot be planned stops no other, and what already runs of it stays.
         conditions.addAll(failureConditions(feature, e));

@@ -44,12 +44,12 @@ final class AlertStatuses {
       return new GpuMonitoringStatus.Alert(name, false, "Disabled");
     }
     ConditionUpdate selected =
-        applied.plan().findings().stream()
+        applied.plan().conditions().stream()
             .filter(condition -> condition.type().equals(RulesPlanner.SELECTED))
             .findFirst()
             .orElseThrow();
     return new GpuMonitoringStatus.Alert(
-        name, !Objects.equals(selected.holds(), false), selected.reason());
+        name, !Objects.equals(selected.status(), false), selected.reason());
   }
 
   private static boolean writesRules(Step step) {

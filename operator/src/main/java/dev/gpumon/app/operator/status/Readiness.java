@@ -29,7 +29,7 @@ final class Readiness {
 
   static List<ConditionUpdate> of(PartResults results, boolean suspended) {
     if (results.of(InstallPart.NAME) instanceof Result.Invalid<PartReport> invalid) {
-      return stalled("InvalidSpec", invalid.mistake());
+      return stalled("InvalidSpec", invalid.error());
     }
     Optional<ConditionUpdate> stall =
         results.applied().flatMap(applied -> Stream.ofNullable(applied.plan().stall())).findFirst();
@@ -50,7 +50,7 @@ final class Readiness {
     for (String part : APPLYING_PARTS) {
       Result<PartReport> result = results.of(part);
       if (result.known().isEmpty()) {
-        return retrying(null, result.excuse(READY).message());
+        return retrying(null, result.unknownCondition(READY).message());
       }
     }
     return List.of(

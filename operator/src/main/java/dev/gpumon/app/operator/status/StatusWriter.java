@@ -134,7 +134,7 @@ public final class StatusWriter {
     results
         .applied()
         .flatMap(applied -> Stream.ofNullable(applied.plan().stall()))
-        .filter(stall -> !stall.isMistake())
+        .filter(stall -> !stall.isUserError())
         .forEach(stall -> stalls.put(stall.reason(), stall.text()));
     Statuses.find(status, ConditionUpdate.STALLED)
         .ifPresent(stall -> stalls.put(stall.getReason(), stall.getMessage()));

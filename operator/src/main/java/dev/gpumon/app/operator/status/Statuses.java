@@ -75,7 +75,9 @@ public final class Statuses {
     Part part = entry.part();
     Stream<String> present =
         part.optionalConditions().stream().filter(type -> find(before, type).isPresent());
-    return Stream.concat(part.conditions().stream(), present).map(entry.result()::excuse).toList();
+    return Stream.concat(part.conditions().stream(), present)
+        .map(entry.result()::unknownCondition)
+        .toList();
   }
 
   /** While the exporter part has no result, the status still says where the exporter is. */
@@ -105,7 +107,7 @@ public final class Statuses {
     if (update.isStarting() && old.isPresent()) {
       return old.get();
     }
-    String status = ConditionUpdate.statusText(update.holds());
+    String status = ConditionUpdate.statusText(update.status());
     return new ConditionBuilder()
         .withType(update.type())
         .withStatus(status)

@@ -5,7 +5,6 @@ import dev.gpumon.base.kube.Kube;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientBuilder;
-import io.fabric8.kubernetes.client.http.HttpClient;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -33,19 +32,15 @@ public final class ApiClients {
     return connectTo(config, null);
   }
 
-  public static KubernetesClient connect(Config config, HttpClient.Factory http) {
-    config.setRequestRetryBackoffLimit(2);
-    return new KubernetesClientBuilder()
-        .withConfig(config)
-        .withHttpClientFactory(http)
-        .withKubernetesSerialization(Kube.SERIALIZATION)
-        .build();
-  }
-
   static KubernetesClient connectTo(Config config, @Nullable String tlsServerName) {
     // With the default of five, a few requests that hang would delay all others.
     config.setMaxConcurrentRequestsPerHost(config.getMaxConcurrentRequests());
-    return connect(config, new ApiHttp(config, tlsServerName));
+    config.setRequestRetryBackoffLimit(2);
+    return new KubernetesClientBuilder()
+        .withConfig(config)
+        .withHttpClientFactory(new ApiHttp(config, tlsServerName))
+        .withKubernetesSerialization(Kube.SERIALIZATION)
+        .build();
   }
 
   static Config autoConfigure() {

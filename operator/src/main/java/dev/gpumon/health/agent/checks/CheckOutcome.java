@@ -16,10 +16,6 @@ public record CheckOutcome(
     String target, Result result, String reason, double figure, boolean reasonNamesTarget) {
   private static final String WHOLE_NODE = "";
 
-  public CheckOutcome(String target, Result result, String reason, double figure) {
-    this(target, result, reason, figure, false);
-  }
-
   public static CheckOutcome pass(String reason) {
     return pass(WHOLE_NODE, reason);
   }

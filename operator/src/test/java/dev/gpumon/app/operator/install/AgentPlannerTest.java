@@ -29,10 +29,10 @@ class AgentPlannerTest {
   @Test
   void aRuntimeClassThatNriRemovesIsACondition() {
     var nri = new ClusterPolicy.Layout("", "", true);
-    assertThat(plan(nri, "nvidia").findings())
+    assertThat(plan(nri, "nvidia").conditions())
         .extracting(ConditionUpdate::reason)
         .containsExactly("RuntimeClassRemoved");
-    assertThat(plan(nri, null).findings()).isEmpty();
+    assertThat(plan(nri, null).conditions()).isEmpty();
   }
 
   private static DesiredObjects plan(ClusterPolicy.Layout layout, String runtimeClass) {

@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.sun.net.httpserver.HttpServer;
-import dev.gpumon.base.kube.Fields;
 import dev.gpumon.base.kube.ResourceQuery;
 import dev.gpumon.fleet.Fleet;
 import dev.gpumon.fleet.StoredGpuMonitoring;
@@ -82,7 +81,7 @@ class ApiHttpTest {
 
   @Test
   void aListWhoseConnectionBreaksIsNotTakenForWhole() {
-    var nodes = new ResourceQuery<String>("the nodes", "/cut", Fields.ALL, Object::toString);
+    var nodes = ResourceQuery.of("the nodes", "/cut", Object.class);
 
     assertThatThrownBy(() -> nodes.list(client))
         .isInstanceOf(KubernetesClientException.class)
