@@ -14,8 +14,10 @@ import java.io.Reader;
 import java.nio.charset.CharacterCodingException;
 import java.nio.file.Path;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Consumer;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.snakeyaml.engine.v2.api.LoadSettings;
 import org.snakeyaml.engine.v2.composer.Composer;
 import org.snakeyaml.engine.v2.events.CollectionEndEvent;
@@ -30,10 +32,9 @@ import org.snakeyaml.engine.v2.nodes.Node;
 import org.snakeyaml.engine.v2.nodes.NodeTuple;
 import org.snakeyaml.engine.v2.nodes.ScalarNode;
 import org.snakeyaml.engine.v2.nodes.SequenceNode;
-import org.snakeyaml.engine.v2.nodes.Tag;
 import org.snakeyaml.engine.v2.parser.ParserImpl;
 import org.snakeyaml.engine.v2.scanner.StreamReader;
-import org.snakeyaml.engine.v2.schema.CoreSchema;
+import org.snakeyaml.engine.v2.schema.FailsafeSchema;
 
 /**
  * Loads a YAML file with snakeyaml-engine, and gives {@link Documents} each document as a JSON
@@ -48,7 +49,7 @@ final class YamlTrees {
 
   private static final LoadSettings SETTINGS =
       LoadSettings.builder()
-          .setSchema(new CoreSchema())
+          .setSchema(new FailsafeSchema())
           // InputFile limits the bytes, and aliases count as the values that they stand for.
           .setCodePointLimit(Integer.MAX_VALUE)
           .setMaxAliasesForCollections(Integer.MAX_VALUE)
@@ -56,6 +57,7 @@ final class YamlTrees {
           .setBufferSize(128 << 10)
           .build();
 
+  private static final Set<String> NULLS = Set.of("", "~", "null", "Null", "NULL");
   private static final Pattern INTEGER = Pattern.compile("0|-?[1-9][0-9]{0,17}");
   private static final Pattern DECIMAL = Pattern.compile("-?[0-9]{1,9}\\.[0-9]{1,9}");
 
@@ -133,18 +135,25 @@ final class YamlTrees {
       sequence.getValue().forEach(item -> list.add(convert(item, depth + 1)));
       return list;
     }
-    if (node instanceof MappingNode mapping) {
-      ObjectNode map = Documents.JSON.createObjectNode();
-      for (NodeTuple entry : mapping.getValue()) {
-        String key = entry.getKeyNode() instanceof ScalarNode scalar ? scalar.getValue() : "";
-        if (map.replace(key, convert(entry.getValueNode(), depth + 1)) != null) {
-          throw invalid(
-              entry.getKeyNode().getStartMark(), "found duplicate key " + Text.printable(key, 80));
-        }
+    return node instanceof MappingNode mapping ? map(mapping, depth) : scalar((ScalarNode) node);
+  }
+
+  private ObjectNode map(MappingNode mapping, int depth) {
+    ObjectNode map = Documents.JSON.createObjectNode();
+    for (NodeTuple entry : mapping.getValue()) {
+      String key = entry.getKeyNode() instanceof ScalarNode scalar ? scalar.getValue() : "";
+      if (map.replace(key, convert(entry.getValueNode(), depth + 1)) != null) {
+        throw invalid(
+            entry.getKeyNode().getStartMark(), "found duplicate key " + Text.printable(key, 80));
       }
-      return map;
     }
-    return scalar((ScalarNode) node);
+    // The library's own merge has no limit, and never ends for a map that is merged into itself.
+    JsonNode merged = map.remove("<<");
+    if (merged != null) {
+      (merged.isArray() ? merged.valueStream() : Stream.of(merged))
+          .forEach(other -> other.forEachEntry(map::putIfAbsent));
+    }
+    return map;
   }
 
   /**
@@ -153,10 +162,10 @@ final class YamlTrees {
    */
   private static JsonNode scalar(ScalarNode node) {
     String text = node.getValue();
-    if (node.getTag().equals(Tag.STR)) {
+    if (!node.isPlain() || !node.isResolved()) {
       return TextNode.valueOf(text);
     }
-    if (node.getTag().equals(Tag.NULL)) {
+    if (NULLS.contains(text)) {
       return NullNode.getInstance();
     }
     if (text.equals("true") || text.equals("false")) {

@@ -25,6 +25,7 @@ class DocumentsTest {
       textBlock =
           """
           {a: 007, b: 12.10, c: yes, d: '1'}       | {"a":"007","b":"12.10","c":"yes","d":"1"}
+          {a: !!str 7, b: '~', c: }                | {"a":"7","b":"~","c":null}
           {a: 7, b: 1.5, c: true, d: ~}            | {"a":7,"b":1.5,"c":true,"d":null}
           {a: &x {b: 1, c: 2}, d: {c: 3, <<: *x}}  | {"a":{"b":1,"c":2},"d":{"c":3,"b":1}}
           {"items": [{"a": 1.5e3}], "kind": "List"} | {"items":[{"a":1500.0}],"kind":"List"}
@@ -86,7 +87,7 @@ class DocumentsTest {
   void aValueThatHoldsItselfIsRefused(String text) throws IOException {
     Path file = file(text);
 
-    assertThatThrownBy(() -> Documents.read(file)).isInstanceOf(BadInputException.class);
+    assertThatThrownBy(() -> Documents.read(file)).hasMessageContaining("nested too deeply");
   }
 
   /** A device has no length to check beforehand, like a pipe. */
