@@ -35,8 +35,7 @@ spec:
                 description: "GPUs held. A share counts as its part of a card."
                 type: "number"
               idleGpus:
-                description: "Those of them that have been idle for five minutes or\
-                  \ more."
+                description: "Held GPUs that have been idle for five minutes or more."
                 type: "number"
               illegalProcessCount:
                 description: "Illegal processes of this namespace's pods."
@@ -50,8 +49,8 @@ spec:
                 items:
                   properties:
                     coverage:
-                      description: "Under None, what this namespace held or ran there\
-                        \ is no longer known."
+                      description: "If this is None, what this namespace held or ran\
+                        \ there is no longer known."
                       enum:
                       - "Full"
                       - "None"
@@ -212,17 +211,18 @@ spec:
                   \ findings or idle GPUs come first."
                 type: "integer"
               usage:
-                description: "Its GPU hours of this month, and then of the last."
+                description: "The namespace's GPU hours: this month, then the previous\
+                  \ month."
                 items:
                   properties:
                     allocatedHours:
                       description: "GPU hours that the scheduler granted."
                       type: "number"
                     currency:
-                      description: "Of the costs."
+                      description: "The currency of the costs."
                       type: "string"
                     month:
-                      description: "In UTC, such as 2026-11."
+                      description: "The month in UTC, such as 2026-11."
                       type: "string"
                     notes:
                       description: "Why the figures may not be whole or final."
@@ -230,7 +230,7 @@ spec:
                         type: "string"
                       type: "array"
                     rows:
-                      description: "By team and model."
+                      description: "The hours, by team and model."
                       items:
                         properties:
                           cost:
@@ -242,7 +242,8 @@ spec:
                               \ make up."
                             type: "string"
                           idleHours:
-                            description: "Allocated hours in which they did not."
+                            description: "Allocated hours that were measured and not\
+                              \ used."
                             type: "number"
                           illegalHours:
                             description: "Hours of illegal processes, once for each\
@@ -265,8 +266,8 @@ spec:
                               \ the cost leaves out."
                             type: "number"
                           usedHours:
-                            description: "Allocated hours in which the holders' own\
-                              \ processes worked."
+                            description: "Allocated hours, weighted by the holders'\
+                              \ own utilization."
                             type: "number"
                         required:
                         - "idleHours"

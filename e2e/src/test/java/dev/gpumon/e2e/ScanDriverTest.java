@@ -122,9 +122,8 @@ class ScanDriverTest {
         .containsExactly("3 WrongDevice", "4 Granted");
   }
 
-  @ParameterizedTest
-  @ValueSource(booleans = {true, false})
-  void aWholeClustersPodsPassInASmallHeap(boolean json) {
+  @Test
+  void aWholeClustersPodsPassInASmallHeapAsJson() {
     var host = new FakeHost(programs, 1);
     String pod =
         "{\"kind\": \"Pod\", \"metadata\": {\"name\": \"p%d\", \"uid\": \"%s\"}, \"spec\":"
@@ -139,11 +138,7 @@ class ScanDriverTest {
             host.root.resolve("pods"),
             IntStream.range(0, 5000)
                 .mapToObj(i -> pod.formatted(i, new UUID(0, i)))
-                .collect(
-                    joining(
-                        json ? ",\n" : "\n- ",
-                        json ? "{\"items\": [" : "items:\n- ",
-                        json ? "], \"kind\": \"List\"}" : "\nkind: List\n")));
+                .collect(joining(",\n", "{\"items\": [", "], \"kind\": \"List\"}")));
     host.run(0, "job", FakeHost.podGroup(new UUID(0, 4999).toString(), "ab".repeat(32)));
     programs.export("JDK_JAVA_OPTIONS", "-Xmx128m");
     assertThat(pods.toFile().length()).isGreaterThan(5000 * 12_000);

@@ -143,7 +143,7 @@ final class NodeStatusChecks {
     each("hitPods", fault.hitPods(), NodeStatusChecks::checkHitPod);
   }
 
-  private static void checkHitPod(GpuFault.HitPod pod) {
+  private static void checkHitPod(GpuFault.AffectedPod pod) {
     present("namespace", pod.namespace());
     present("name", pod.name());
     present("uid", pod.uid());

@@ -21,8 +21,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A GpuNodeReport as it was read from the API server. A broken node or another version may have
- * written it, so all code reads reports through this class. Whatever is wrong with one then costs
- * that node's coverage and no more.
+ * written it, so all code that acts on a report reads it through this class. Whatever is wrong with
+ * one then costs that node's coverage and no more.
  *
  * @param status null if the report has none, or one that is not valid
  * @param error why the status is not valid
@@ -34,7 +34,9 @@ public record StoredNodeReport(String node, @Nullable NodeStatus status, @Nullab
   public static final ResourceQuery<StoredNodeReport> WHOLE =
       query(Whole.class, report -> of(report.metadata().name(), report.status()));
 
-  /** Reads only enough to tell whose report is current, and which release wrote it. */
+  /**
+   * Reads only enough to tell whose report is current, and which release wrote it. It has no GPUs.
+   */
   public static final ResourceQuery<StoredNodeReport> VERSIONS =
       query(Versions.class, report -> ofFields(report.metadata(), report.status()));
 

@@ -60,7 +60,7 @@ public record NodeView(
         .orElse(blind || sources.stream().anyMatch(SourceState::driversFault));
   }
 
-  public NodeView and(SourceState source) {
+  public NodeView withSource(SourceState source) {
     return new NodeView(
         time,
         gpus,

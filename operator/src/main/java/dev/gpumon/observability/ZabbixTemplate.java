@@ -7,7 +7,6 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.gpumon.api.monitoring.HealthSpec;
 import dev.gpumon.base.input.Documents;
 import dev.gpumon.base.metrics.Metric;
-import java.util.EnumSet;
 import java.util.Locale;
 import java.util.Map;
 import java.util.TreeMap;
@@ -71,8 +70,7 @@ public final class ZabbixTemplate {
         "The gpumon agent has a blind spot",
         "WARNING");
     item("Logged-in users", "gpumon.users", Metric.LOGGED_IN_USERS.id());
-    for (HealthSpec.Check check :
-        EnumSet.range(HealthSpec.Check.GpuDriver, HealthSpec.Check.LoggedInUsers)) {
+    for (HealthSpec.Check check : HealthSpec.Check.ofNodes()) {
       trigger(
           countItem(
               "Failures of check " + check,

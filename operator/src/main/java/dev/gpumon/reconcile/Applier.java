@@ -166,7 +166,7 @@ public final class Applier {
     patch
         .addObject()
         .put("op", "remove")
-        .put("path", "/metadata/managedFields/" + policy.ourEntry());
+        .put("path", "/metadata/managedFields/" + policy.ourManagedFieldsIndex());
     policy(policy).patch(PatchContext.of(PatchType.JSON), patch.toString());
     return new Change(
         EventReason.ExporterReleased,

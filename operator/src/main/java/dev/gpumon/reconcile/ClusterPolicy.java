@@ -18,9 +18,9 @@ import org.jspecify.annotations.Nullable;
  *
  * @param namespace where its components run; null until the GPU Operator has said
  * @param configName spec.dcgmExporter.config.name, the one field that we write
- * @param ourEntry our position in managedFields if we own that field, else -1
+ * @param ourManagedFieldsIndex our position in managedFields if we own that field, else -1
  * @param otherOwners the other field managers that own that field
- * @param lastWriter the other field manager that changed its spec last
+ * @param lastOtherManager the other field manager that changed its spec last
  */
 public record ClusterPolicy(
     ForeignKind kind,
@@ -31,9 +31,9 @@ public record ClusterPolicy(
     boolean exporterEnabled,
     @Nullable String exporterTag,
     @Nullable String configName,
-    int ourEntry,
+    int ourManagedFieldsIndex,
     List<String> otherOwners,
-    String lastWriter,
+    String lastOtherManager,
     Layout layout) {
 
   public static final String FIELD = "spec.dcgmExporter.config.name";
@@ -67,9 +67,9 @@ public record ClusterPolicy(
         /* exporterEnabled= */ true,
         exporterTag,
         /* configName= */ null,
-        /* ourEntry= */ -1,
+        /* ourManagedFieldsIndex= */ -1,
         /* otherOwners= */ List.of(),
-        /* lastWriter= */ "",
+        /* lastOtherManager= */ "",
         Layout.USUAL);
   }
 
@@ -120,7 +120,7 @@ public record ClusterPolicy(
 
   /** Whether we own the {@link #FIELD}. */
   public boolean ownedByUs() {
-    return ourEntry >= 0;
+    return ourManagedFieldsIndex >= 0;
   }
 
   /** Whether the field's value is one that we chose, and not one that we are giving back. */

@@ -10,7 +10,11 @@ import java.util.List;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** The fields of a stored ClusterPolicy or GPUCluster that a {@link ClusterPolicy} is made from. */
+/**
+ * The fields that a {@link ClusterPolicy} is made from. They are read from NVIDIA's ClusterPolicy,
+ * or from the GPUCluster that takes its place with DRA. A missing field is bound as an empty value,
+ * so only those marked as nullable can be null.
+ */
 record ClusterPolicyJson(PolicyMetadata metadata, Spec spec, Status status) {
   record PolicyMetadata(
       String name,
@@ -64,15 +68,15 @@ record ClusterPolicyJson(PolicyMetadata metadata, Spec spec, Status status) {
             requireNonNullElse(exporter.enabled(), true),
             exporter.version(),
             exporter.config().name(),
-            ourEntry(),
+            ourManagedFieldsIndex(),
             otherOwners(),
-            lastWriter(),
+            lastOtherManager(),
             layout());
     return new ClusterPolicy.Candidate(
         metadata.name(), metadata.creationTimestamp(), new Result.Known<>(policy));
   }
 
-  private int ourEntry() {
+  private int ourManagedFieldsIndex() {
     List<ManagedFields> entries = metadata.managedFields();
     return IntStream.range(0, entries.size())
         .filter(i -> entries.get(i).isOurs() && entries.get(i).ownsConfigName())
@@ -87,7 +91,7 @@ record ClusterPolicyJson(PolicyMetadata metadata, Spec spec, Status status) {
         .toList();
   }
 
-  private String lastWriter() {
+  private String lastOtherManager() {
     return metadata.managedFields().stream()
         .filter(entry -> !entry.isOurs() && entry.ownsSomeOfSpec())
         .max(Comparator.comparing(ManagedFields::time))
@@ -97,12 +101,12 @@ record ClusterPolicyJson(PolicyMetadata metadata, Spec spec, Status status) {
 
   private ClusterPolicy.Layout layout() {
     return new ClusterPolicy.Layout(
-        unlessUsual(spec.hostPaths().driverInstallDir(), "/run/nvidia/driver"),
-        unlessUsual(spec.hostPaths().kubeletRootDir(), ChartSettings.USUAL_KUBELET_ROOT),
+        customPathOrEmpty(spec.hostPaths().driverInstallDir(), "/run/nvidia/driver"),
+        customPathOrEmpty(spec.hostPaths().kubeletRootDir(), ChartSettings.USUAL_KUBELET_ROOT),
         spec.cdi().nriPluginEnabled());
   }
 
-  private static String unlessUsual(String folder, String usual) {
+  private static String customPathOrEmpty(String folder, String usual) {
     String path = folder.replaceFirst("/+$", "");
     return path.startsWith("/") && !path.equals(usual) ? path : "";
   }

@@ -21,8 +21,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The operator's own metrics, and the parts' samples from the last reconcile. Only the leader
- * reconciles, so a standby has no series about the cluster. A figure that is not known has no
- * series either.
+ * reconciles, so any other replica has no series about the cluster. A figure that is not known has
+ * no series either.
  */
 public final class OperatorMetrics extends Collector {
   /** Several reconciles should have ended within this time. */

@@ -18,7 +18,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Runs one {@link Part} on a thread of its own, so that neither its failure nor its wait holds up
- * the other parts or the status. The thread starts with the first call, so a standby runs nothing.
+ * the other parts or the status. The thread starts with the first call, so a replica that is not
+ * the leader runs nothing.
  *
  * <p>Not thread-safe: only the reconciler calls it.
  */

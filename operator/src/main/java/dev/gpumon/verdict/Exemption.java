@@ -16,6 +16,7 @@ public record Exemption(
     String name, Target target, @Nullable Instant expires, Map<String, String> nodeSelector) {
 
   boolean applies(Owner owner, Instant now) {
+    // The agent empties the selector of each exemption that selects its own node.
     return nodeSelector.isEmpty()
         && (expires == null || now.isBefore(expires))
         && target.matches(owner);
@@ -79,7 +80,8 @@ public record Exemption(
   public record Requirement(String key, Set<String> values, boolean negated) {
     public boolean metBy(Map<String, String> labels) {
       String value = labels.get(key);
-      return negated != (value != null && (values.isEmpty() || values.contains(value)));
+      boolean matches = value != null && (values.isEmpty() || values.contains(value));
+      return negated ? !matches : matches;
     }
   }
 }

@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.gpumon.api.monitoring.AlertsSpec;
+import dev.gpumon.api.monitoring.HealthSpec;
 import dev.gpumon.api.settings.Settings;
 import dev.gpumon.base.kube.Kube;
 import dev.gpumon.base.metrics.Metric;
@@ -37,6 +38,15 @@ class GeneratedObservabilityTest {
   void theZabbixTemplateMatchesTheCode() throws IOException {
     // Not YAML: Zabbix's parser misreads folded lines.
     Committed.check("config/zabbix/gpumon.json", ZabbixTemplate.build().toPrettyString() + "\n");
+  }
+
+  @Test
+  void zabbixHasATriggerForEveryCheckOfANode() {
+    String template = ZabbixTemplate.build().toString();
+
+    assertThat(HealthSpec.Check.ofNodes())
+        .contains(HealthSpec.Check.Recovery, HealthSpec.Check.Fabric, HealthSpec.Check.InfiniBand)
+        .allMatch(check -> template.contains("Health check " + check + " fails"));
   }
 
   @Test

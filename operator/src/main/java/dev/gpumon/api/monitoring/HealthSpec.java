@@ -7,7 +7,9 @@ import io.fabric8.generator.annotation.Pattern;
 import io.fabric8.generator.annotation.Size;
 import io.fabric8.generator.annotation.ValidationRule;
 import io.fabric8.kubernetes.api.model.IntOrString;
+import java.util.EnumSet;
 import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -51,10 +53,7 @@ public record HealthSpec(
             message = "must be at most 24h")
         @Nullable String uncordonAfter) {
 
-  /**
-   * The health checks, spelt as users write them. The last four are about the cluster, and the
-   * others are about a node.
-   */
+  /** The health checks, spelt as users write them. */
   public enum Check {
     GpuDriver,
     NvLink,
@@ -76,6 +75,12 @@ public record HealthSpec(
     PodsRunning,
     NodesReady,
     WorkerNodesReady,
-    ControlPlane
+    ControlPlane;
+
+    /** The checks that the agent runs on its node. The operator runs the others. */
+    public static Set<Check> ofNodes() {
+      return EnumSet.complementOf(
+          EnumSet.of(PodsRunning, NodesReady, WorkerNodesReady, ControlPlane));
+    }
   }
 }

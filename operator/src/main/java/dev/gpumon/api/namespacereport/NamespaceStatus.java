@@ -19,7 +19,7 @@ public record NamespaceStatus(
         Coverage coverage,
     @JsonPropertyDescription("GPUs held. A share counts as its part of a card.")
         @Nullable Double heldGpus,
-    @JsonPropertyDescription("Those of them that have been idle for five minutes or more.")
+    @JsonPropertyDescription("Held GPUs that have been idle for five minutes or more.")
         @Nullable Double idleGpus,
     @JsonPropertyDescription("Illegal processes of this namespace's pods.")
         @Nullable Integer illegalProcessCount,
@@ -32,26 +32,27 @@ public record NamespaceStatus(
         int omittedNodes,
     @JsonPropertyDescription("The nodes where it holds or misuses a GPU.") @Required
         List<OnNode> nodes,
-    @JsonPropertyDescription("Its GPU hours of this month, and then of the last.")
+    @JsonPropertyDescription("The namespace's GPU hours: this month, then the previous month.")
         @Nullable List<Month> usage) {
 
   public record Month(
-      @JsonPropertyDescription("In UTC, such as 2026-11.") @Required String month,
+      @JsonPropertyDescription("The month in UTC, such as 2026-11.") @Required String month,
       @JsonPropertyDescription("GPU hours that the scheduler granted.") @Required
           double allocatedHours,
-      @JsonPropertyDescription("Of the costs.") @Required String currency,
+      @JsonPropertyDescription("The currency of the costs.") @Required String currency,
       @JsonPropertyDescription("Why the figures may not be whole or final.") @Required
           List<String> notes,
-      @JsonPropertyDescription("By team and model.") @Required List<Hours> rows) {}
+      @JsonPropertyDescription("The hours, by team and model.") @Required List<Hours> rows) {}
 
   public record Hours(
       @JsonPropertyDescription("The value of the team label, else the namespace.") @Required
           String team,
       @JsonPropertyDescription("The card's model.") @Required String model,
-      @JsonPropertyDescription("Allocated hours in which the holders' own processes worked.")
+      @JsonPropertyDescription("Allocated hours, weighted by the holders' own utilization.")
           @Required
           double usedHours,
-      @JsonPropertyDescription("Allocated hours in which they did not.") @Required double idleHours,
+      @JsonPropertyDescription("Allocated hours that were measured and not used.") @Required
+          double idleHours,
       @JsonPropertyDescription("Allocated hours whose use could not be measured.") @Required
           double unmeasuredHours,
       @JsonPropertyDescription("Hours of illegal processes, once for each GPU.") @Required
@@ -72,7 +73,7 @@ public record NamespaceStatus(
   public record OnNode(
       @JsonPropertyDescription("The node's name.") @Required String node,
       @JsonPropertyDescription(
-              "Under None, what this namespace held or ran there is no longer known.")
+              "If this is None, what this namespace held or ran there is no longer known.")
           @Required
           Coverage coverage,
       @JsonPropertyDescription("What this namespace holds there.") @Required

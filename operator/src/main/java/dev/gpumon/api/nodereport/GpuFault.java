@@ -27,10 +27,10 @@ public record GpuFault(
     @JsonPropertyDescription("When it was found.") @Required String firstSeen,
     @JsonPropertyDescription("The boot of the node in which it was found.") @Required String bootId,
     @JsonPropertyDescription("The pods that were on the GPU.") @Required @Size(max = MAX_PODS)
-        List<HitPod> hitPods) {
+        List<AffectedPod> hitPods) {
   public static final int MAX_PODS = 16;
 
-  public record HitPod(
+  public record AffectedPod(
       @JsonPropertyDescription("The pod's namespace.") @Required String namespace,
       @JsonPropertyDescription("The pod's name.") @Required String name,
       @JsonPropertyDescription("The pod's UID.") @Required String uid) {}

@@ -16,7 +16,8 @@ import org.jspecify.annotations.Nullable;
  * the agent writes it only when something has happened.
  *
  * <p>A new field must be nullable, since older agents do not write it. It also needs a check in
- * NodeStatusChecks. The operator's cache holds only the fields that CompactStatus keeps.
+ * NodeStatusChecks. The operator sees it only if StoredNodeReport.Essentials lists it and
+ * CompactStatus keeps it.
  */
 public record NodeStatus(
     @JsonPropertyDescription(

@@ -17,10 +17,12 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Checks single values of a spec. It repeats the CRD's checks, for files that no API server has
- * seen, and adds those that a CRD cannot make. Each method throws {@link BadInputException} with a
- * message that starts with the field.
+ * seen, and adds those that a CRD cannot make. A failed check throws {@link BadInputException} with
+ * a message that starts with the field.
  */
 public final class SpecChecks {
+  private static final int MAX_ADDED_LABELS = 16;
+  private static final int MAX_METADATA_KEYS = 32;
   private static final String LABEL_VALUE = "(" + GpuMonitoringSpec.WORD + ")?";
 
   private SpecChecks() {}
@@ -71,7 +73,7 @@ public final class SpecChecks {
   static Map<String, String> seriesLabels(
       String field, @Nullable Map<String, String> entries, Set<String> reserved) {
     Map<String, String> sorted = new TreeMap<>(requireNonNullElse(entries, Map.of()));
-    atMost(field, sorted.size(), 16);
+    atMost(field, sorted.size(), MAX_ADDED_LABELS);
     sorted.forEach(
         (key, value) -> {
           matching(
@@ -95,7 +97,7 @@ public final class SpecChecks {
   /** Returns a sorted map, so that the objects that we make from it are the same each time. */
   static Map<String, String> annotations(String field, @Nullable Map<String, String> entries) {
     Map<String, String> sorted = new TreeMap<>(requireNonNullElse(entries, Map.of()));
-    atMost(field, sorted.size(), 32);
+    atMost(field, sorted.size(), MAX_METADATA_KEYS);
     sorted
         .keySet()
         .forEach(key -> matching(field, key, GpuMonitoringSpec.LABEL_KEY, "a valid key"));

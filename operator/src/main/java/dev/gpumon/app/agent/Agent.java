@@ -143,13 +143,13 @@ public final class Agent {
 
     NodeView view = features.inspector().look(settings, start, driverPause);
     view = features.findings().advance(view, settings.gracePeriod());
-    view = view.and(new SourceState("config", config.problem()));
+    view = view.withSource(new SourceState("config", config.problem()));
     ExporterScrape scrape =
         cluster == null ? null : cluster.exporter().follow(view, settings, labels);
     boolean inMaintenance = driverPause != null || features.maintenance().building(labels, view);
     Health.State health = features.health().advance(view, inMaintenance, settings);
     if (health.blindSpot() != null) {
-      view = view.and(new SourceState("kernel", health.blindSpot()));
+      view = view.withSource(new SourceState("kernel", health.blindSpot()));
     }
     Map<Device, Double> migActivity = cluster == null ? Map.of() : cluster.exporter().activity();
     List<ShareUsage> usages =

@@ -9,7 +9,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Makes the {@link Snapshot} for each reconcile. It reads only the watches' caches, so it never
- * waits. The watches start with the first call, so a standby holds nothing. Not thread-safe.
+ * waits. The watches start with the first call, so a replica that is not the leader watches
+ * nothing. Not thread-safe.
  */
 final class SnapshotReader {
   private final Supplier<FleetWatch> startWatch;

@@ -38,7 +38,7 @@ public final class Watches implements AutoCloseable {
     this.onChange = onChange;
   }
 
-  /** Returns the current items. It throws {@link NotKnownException} in place of stale ones. */
+  /** Returns the current items. It throws {@link NotKnownException} if the cache is stale. */
   public <T> List<T> read(ResourceQuery<T> query) {
     return readIfServed(query).orElse(List.of());
   }
@@ -55,7 +55,7 @@ public final class Watches implements AutoCloseable {
     return cache.served() ? Optional.of(items) : Optional.empty();
   }
 
-  @SuppressWarnings("unchecked") // A query's name and path settle its type.
+  @SuppressWarnings("unchecked") // A query's name and path determine its type.
   private <T> WatchCache<T> cacheOf(ResourceQuery<T> query) {
     String key = query.what() + query.path();
     readSinceSweep.add(key);
@@ -96,7 +96,9 @@ public final class Watches implements AutoCloseable {
     return whole(type, namespace).where("metadata.name=" + name);
   }
 
-  /** Binds a model object without its managed fields, which are large and change often. */
+  /**
+   * Removes the managed fields from the tree, since they are large and change often, and binds it.
+   */
   public static <T extends HasMetadata> T bind(JsonNode object, Class<T> type) {
     object.withObjectProperty("metadata").remove("managedFields");
     return Kube.SERIALIZATION.convertValue(object, type);

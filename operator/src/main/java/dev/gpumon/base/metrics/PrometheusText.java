@@ -24,7 +24,7 @@ public final class PrometheusText {
           "(?<name>[a-zA-Z_:][\\w:]*+)\\s*+"
               + ("(?:\\{(?<labels>(?:\\s*+" + LABEL_PAIR + "\\s*+,?+)*+)\\s*+})?+\\s*+")
               + ("(?<value>" + NUMBER + ")")
-              + "(?:\\s++(?<timestamp>-?[0-9]++))?+");
+              + "(?:\\s++(?<timestamp>-?+[0-9]++))?+");
 
   /** One label of a sample. Its value is as it was written, with any escapes. */
   public record Label(String name, String value) {}

@@ -51,7 +51,7 @@ public final class Columns<R> {
       shown = condition;
     }
 
-    /** Lets cells lose their middle when the table is too wide for the terminal. */
+    /** Cuts the middle out of long cells when the table is too wide for the terminal. */
     public TableColumn<R> shortenToFit() {
       shortens = true;
       return this;
@@ -89,8 +89,8 @@ public final class Columns<R> {
   }
 
   /**
-   * Adds a column to CSV and JSON only. Give numbers and times in their own types: CSV marks a
-   * String as text for the spreadsheet.
+   * Adds a column to CSV and JSON only. Give numbers and times in their own types: in CSV, a String
+   * that looks like a number or a formula gets an apostrophe before it.
    */
   public void addField(String name, Function<R, @Nullable Object> value) {
     fields.add(new Field<>(name, value));

@@ -22,7 +22,8 @@ import picocli.CommandLine.TypeConversionException;
  * @Mixin Output output = new Output(Format.TABLE, Format.JSON);
  * }</pre>
  *
- * <p>The streams come from whoever runs the command, so a test can run it in its own process.
+ * <p>The streams come from whoever runs the command, so a test can run it without starting a new
+ * JVM.
  */
 @Command
 public final class Output {
@@ -100,11 +101,16 @@ public final class Output {
     println(Cells.paragraph(text));
   }
 
-  /** Prints the rows as CSV if the user chose that, and else as a table or a wide table. */
+  /**
+   * Prints the rows in the format that the user chose. As JSON they are a bare list; to print more
+   * than that, give {@link #printJson} a record that holds {@link Columns#toJson}.
+   */
   public <R> void printRows(Columns<R> columns, List<R> rows) {
     if (format() == Format.CSV) {
       out().print(columns.toCsv(rows));
       out().flush();
+    } else if (format() == Format.JSON) {
+      printJson(columns.toJson(rows));
     } else {
       print(columns.toTable(rows, format() == Format.WIDE));
     }

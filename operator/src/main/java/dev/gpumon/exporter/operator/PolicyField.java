@@ -66,7 +66,7 @@ record PolicyField(ClusterPolicy policy, FieldTakeover takeover) {
   private ConditionUpdate reverted() {
     String what =
         policy.configName() == null
-            ? policy.lastWriter() + " removed our " + describeField()
+            ? policy.lastOtherManager() + " removed our " + describeField()
             : otherOwners()
                 + " set "
                 + describeField()

@@ -20,7 +20,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Watches and writes the GpuNamespaceReports on the API server. The watch keeps only each report's
- * hash. It starts with the first read, so a standby holds nothing. Not thread-safe.
+ * hash. It starts with the first read, so a replica that is not the leader watches nothing. Not
+ * thread-safe.
  */
 public final class NamespaceReportClient implements NamespaceReportStore {
   private static final Duration FIRST_LIST_TIMEOUT = Duration.ofSeconds(20);
@@ -30,7 +31,7 @@ public final class NamespaceReportClient implements NamespaceReportStore {
   private static final ResourceQuery<StoredReport> REPORTS =
       ResourceQuery.of(
               "the GpuNamespaceReports",
-              StoredNamespaceReport.path(null),
+              StoredNamespaceReport.path(/* namespace= */ null),
               Metadata.Only.class,
               report ->
                   new StoredReport(
@@ -86,7 +87,8 @@ public final class NamespaceReportClient implements NamespaceReportStore {
   public void write(GpuNamespaceReport report) {
     client
         .resource(report)
-        .patch(ApiWrites.apply(Names.OPERATOR, true), Kube.SERIALIZATION.asJson(report));
+        .patch(
+            ApiWrites.apply(Names.OPERATOR, /* force= */ true), Kube.SERIALIZATION.asJson(report));
     onWrite.run();
   }
 
@@ -104,6 +106,7 @@ public final class NamespaceReportClient implements NamespaceReportStore {
     return cache;
   }
 
+  /** A key is namespace/name. One without a slash is about the watch itself. */
   private void onChange(String key) {
     int slash = key.indexOf('/');
     if (slash >= 0) {

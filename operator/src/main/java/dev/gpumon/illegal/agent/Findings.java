@@ -36,10 +36,10 @@ import java.util.stream.Stream;
 public final class Findings {
   private final IntPredicate processExists;
 
-  /** The uses whose process was in the last poll, in the order of that poll. */
+  /** Each {@link IllegalUse} whose process was in the last poll, in the order of that poll. */
   private Map<ProcessKey, IllegalUse> active = new LinkedHashMap<>();
 
-  /** The uses whose process was not in the last poll, and that may still go on. */
+  /** Each one whose process was not in the last poll, and which may still continue. */
   private final List<IllegalUse> missing = new ArrayList<>();
 
   /** By id, oldest first. */
@@ -90,7 +90,7 @@ public final class Findings {
     updateLists();
     lastPoll = now;
     return view.withProcesses(view.processes().stream().map(this::withGracePeriod).toList())
-        .and(trackUnknownVerdicts(view));
+        .withSource(trackUnknownVerdicts(view));
   }
 
   private void trackIllegalProcesses(NodeView view) {
@@ -124,8 +124,9 @@ public final class Findings {
   }
 
   /**
-   * A use without a process is kept while it may be hidden, goes on in its owner's next process, or
-   * ends.
+   * Decides about each illegal use that has no process in this poll. If a blind spot may hide the
+   * process, the use stays. If its owner has a new process on the GPU, it continues with that one.
+   * Otherwise it ends.
    */
   private void resolveMissingUses(NodeView view, Duration grace) {
     Instant now = view.time();
@@ -143,6 +144,7 @@ public final class Findings {
       } else if (continueInNextProcess(use, now)) {
         missing.remove(use);
       } else if (!use.hasChangedProcess()) {
+        // It stays in the list, so that its owner's next process can still continue it.
         end(use);
       }
     }
@@ -244,11 +246,13 @@ public final class Findings {
    * the rest.
    */
   public List<IllegalProcess> forReport() {
-    Set<String> places = new HashSet<>();
-    List<IllegalProcess> firstOfEachPlace =
-        current.stream().filter(each -> places.add(each.namespace() + each.gpuUuid())).toList();
+    Set<String> namespaceGpuPairs = new HashSet<>();
+    List<IllegalProcess> firstOfEachPair =
+        current.stream()
+            .filter(each -> namespaceGpuPairs.add(each.namespace() + each.gpuUuid()))
+            .toList();
     Set<IllegalProcess> chosen =
-        Stream.concat(firstOfEachPlace.stream(), current.stream())
+        Stream.concat(firstOfEachPair.stream(), current.stream())
             .distinct()
             .limit(NodeStatus.MAX_PROCESSES)
             .collect(toSet());

@@ -21,15 +21,19 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Stores the {@link Meter}'s account as a GpuNodeUsage, every 15 minutes and when the agent stops.
- * An account that the API server does not take stays in a queue, and is tried again. Thread-safe.
+ * Stores the {@link Meter}'s account, which is the node's running total of GPU time, as a
+ * GpuNodeUsage, every 15 minutes and when the agent stops. An account that the API server does not
+ * take stays in a queue, and is tried again. Thread-safe.
  */
 public final class AccountWriter implements AutoCloseable {
 
   private static final Logger LOG = LoggerFactory.getLogger(AccountWriter.class);
   private static final Duration RETRY = Duration.ofSeconds(30);
 
-  /** That is a month of a quiet node, or eight hours of one whose workloads change all the time. */
+  /**
+   * An account covers a day, or as little as 15 minutes on a node whose workloads change all the
+   * time. So the queue holds between eight hours and a month.
+   */
   private static final int MAX_UNSENT = 32;
 
   private final Meter meter;
@@ -103,8 +107,8 @@ public final class AccountWriter implements AutoCloseable {
 
   private void queueSnapshot() {
     AccountSnapshot snapshot = meter.snapshot(clock.instant()).orElse(null);
-    // An account that has not changed is not written again. If its day had closed by then, it would
-    // look like one that came too late.
+    // An account that has not changed is not written again. If its day had closed by then, the
+    // operator would report it as late.
     if (snapshot != null && !snapshot.equals(lastQueued)) {
       lastQueued = snapshot;
       unsent.put(snapshot.id(), snapshot.account());

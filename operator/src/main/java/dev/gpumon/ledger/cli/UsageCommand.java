@@ -91,7 +91,8 @@ public final class UsageCommand implements Runnable {
           "The price of an hour, in place of those that were in force. Give one for each model.")
   List<String> prices = new ArrayList<>();
 
-  @Mixin Output output = new Output(Format.TABLE, Format.CSV, Format.JSON, Format.HTML);
+  @Mixin
+  Output output = new Output(Format.TABLE, Format.WIDE, Format.CSV, Format.JSON, Format.HTML);
 
   @Override
   public void run() {

@@ -22,8 +22,9 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Prints a {@link Statement} for {@code gpumon usage}, as a table, CSV or JSON. A new column is one
- * line in {@link #addFigures}.
+ * Prints a {@link Statement} for {@code gpumon usage}, as a table, CSV or JSON. A new column goes
+ * in {@link #addFigures}. {@link UsageCells} formats its cells, and {@link UsagePage} has the
+ * columns of the HTML page.
  */
 final class UsageListing {
   /** What {@code -o json} prints. */
@@ -109,7 +110,7 @@ final class UsageListing {
 
   /**
    * A team, namespace or workload shows by its name that a line is unallocated or unseen time. With
-   * none of those groupings, the line's last name says so.
+   * none of those groupings, that state is added to the last grouping's cell.
    */
   private String nameCell(Line line, int index) {
     String name = line.names().get(index);
@@ -129,7 +130,7 @@ final class UsageListing {
 
   void printTable(Output output, String title, List<String> notes) {
     if (lines.isEmpty()) {
-      output.println(title + ": none is recorded. Agents hand theirs in every 15 minutes.");
+      output.println(title + ": none is recorded. Agents report their hours every 15 minutes.");
     } else {
       output.printRows(columns(), Stream.concat(lines.stream(), Stream.of(totalLine())).toList());
       output.println();

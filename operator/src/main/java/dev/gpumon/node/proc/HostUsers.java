@@ -22,7 +22,7 @@ public record HostUsers(Path passwd) {
       return null;
     }
     String number = uid.toString();
-    // Unlike Files.lines, this reader gets past a byte that is not UTF-8.
+    // Unlike Files.lines, this reader replaces a byte that is not UTF-8, and does not throw.
     try (var text =
         new BufferedReader(new InputStreamReader(Files.newInputStream(passwd), UTF_8))) {
       return text.lines()

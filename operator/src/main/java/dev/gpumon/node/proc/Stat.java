@@ -22,7 +22,7 @@ record Stat(String name, boolean exiting, int parent, long startTime) {
     return new Stat(name, /* exiting= */ false, /* parent= */ 0, /* startTime= */ 0);
   }
 
-  /** Null if the text is cut short. The name may hold brackets, spaces and newlines. */
+  /** Null if the text is cut short. The name may hold parentheses, spaces and newlines. */
   static @Nullable Stat parse(String text) {
     int open = text.indexOf('(');
     int close = text.lastIndexOf(')');

@@ -7,17 +7,29 @@ import dev.gpumon.base.metrics.Metric;
  * so each may use those before it. A holder is a pod or a Slurm job on one GPU or MIG instance.
  */
 public enum UsageSeries {
+  /** One series for each GPU, with its node. */
   GPUS("gpu:gpumon_node"),
+  /** Each GPU's utilization, from 0 to 1. */
   UTILIZATION("gpu:gpumon_utilization_ratio"),
+  /** Each GPU's temperature. */
   TEMPERATURE("gpu:gpumon_temperature_celsius"),
+  /** Each GPU's power, as a part of its limit. */
   POWER("gpu:gpumon_power_ratio"),
+  /** The part of each GPU that is allocated. */
   HELD("gpu:gpumon_held_ratio"),
+  /** One series for each workload that holds a part of a GPU. */
   OWNERS("gpu:gpumon_owner"),
+  /** The mean of a node's GPUs. */
   NODE_UTILIZATION("node:gpumon_gpu_utilization_ratio"),
+  /** The mean of a node's GPUs. */
   NODE_TEMPERATURE("node:gpumon_gpu_temperature_celsius"),
+  /** How many GPUs a Slurm job has on a node and runs nothing on. */
   UNTOUCHED("job:gpumon_untouched_gpus"),
+  /** Each holder's part of a GPU. */
   SHARES("holder:gpumon_share_ratio"),
+  /** The utilization of each holder's own processes. */
   OWN_USE("holder:gpumon_utilization_ratio"),
+  /** The shares of the holders that have been under 5% for nine tenths of the last 30 minutes. */
   IDLE_SHARES("holder:gpumon_idle_share_ratio");
 
   private static final Scope ALL = Scope.EVERYTHING;
@@ -44,7 +56,10 @@ public enum UsageSeries {
       case UTILIZATION -> GpuReading.UTILIZATION.byCard(ALL).query().max("UUID");
       case TEMPERATURE -> GpuReading.TEMPERATURE.byDevice(ALL).query();
       case POWER ->
-          Signal.share("", GpuReading.POWER.byDevice(ALL), GpuReading.POWER_LIMIT.byDevice(ALL))
+          Signal.share(
+                  /* name= */ "",
+                  GpuReading.POWER.byDevice(ALL),
+                  GpuReading.POWER_LIMIT.byDevice(ALL))
               .query();
       case HELD -> holders.sum("UUID").call("clamp_max", "1").or(withoutHolder());
       case OWNERS -> holders.group("UUID,node,pod_namespace,workload");
@@ -75,12 +90,13 @@ public enum UsageSeries {
   }
 
   /**
-   * Gives the allocated share of the GPUs that have no holder. It leaves out a node on which Slurm
-   * has allocated more GPUs than we see its jobs use, because there we cannot say which are free.
+   * Gives the allocated part of each GPU for which there is no series of a holder. It leaves out a
+   * node on which Slurm has allocated more GPUs than we see its jobs use, because there we cannot
+   * say which are free.
    */
   private static Query withoutHolder() {
     Query allocated = ALL.now(Metric.SLURM_NODE_GPUS).max("node");
-    Query unplaced =
+    Query nodesWithUnlocatedGpus =
         allocated.op(
             ">",
             slurmJobs().group("node," + Scope.DEVICE).by("count", "node").or(allocated.zero()));
@@ -88,7 +104,7 @@ public enum UsageSeries {
         .max("UUID,node")
         .or(GPUS.now().on("node").and(allocated).zero())
         .on("node")
-        .unless(unplaced)
+        .unless(nodesWithUnlocatedGpus)
         .max("UUID");
   }
 

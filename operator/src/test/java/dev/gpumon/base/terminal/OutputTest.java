@@ -3,6 +3,7 @@ package dev.gpumon.base.terminal;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.node.ArrayNode;
+import dev.gpumon.testing.CommandRun;
 import java.io.PrintWriter;
 import java.io.StringWriter;
 import java.util.List;
@@ -72,6 +73,18 @@ class OutputTest {
             {"nodes": [{"node": "a", "utilization": 0.5, "gpus": 8},
                        {"node": "b", "utilization": null, "gpus": 8}]}
             """);
+  }
+
+  @Test
+  void rowsAloneAreAJsonList() {
+    var columns = new Columns<Row>();
+    columns.add("NODE", "node", Row::node);
+
+    CommandRun run =
+        CommandRun.printed(
+            Format.JSON, output -> output.printRows(columns, List.of(new Row("a", null))));
+
+    assertThat(run.out()).isEqualToIgnoringWhitespace("[{\"node\": \"a\"}]");
   }
 
   @Test

@@ -19,7 +19,6 @@ import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.EnumSet;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -166,8 +165,7 @@ class HealthTest {
   void everyCheckOfANodeIsListedOnce() {
     assertThat(NodeChecks.all(new HardwareState(host.dir, host.dir), host.dir, host.dir, null))
         .extracting(NodeCheck::name)
-        .containsExactlyInAnyOrderElementsOf(
-            EnumSet.complementOf(EnumSet.range(Check.PodsRunning, Check.ControlPlane)));
+        .containsExactlyInAnyOrderElementsOf(Check.ofNodes());
   }
 
   @Test

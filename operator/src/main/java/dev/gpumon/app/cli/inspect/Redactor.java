@@ -17,11 +17,15 @@ import java.util.regex.Pattern;
 
 /**
  * Replaces the names in a bundle with aliases, for gpumon bundle --redact. Only the fields that are
- * listed here keep their text, so a new field is hidden until someone adds it. One name always gets
+ * listed here keep their text. They are matched by name at any depth, so a new field is hidden
+ * unless it reuses one of these names. JSON numbers and booleans always stay. One name always gets
  * the same alias. It works on trees because it must cover every field of every file.
  */
 final class Redactor {
-  /** Fields whose text comes from gpumon, Kubernetes or a vendor, and names nothing. */
+  /**
+   * Fields whose text comes from gpumon, Kubernetes or a vendor, and holds none of a customer's
+   * names.
+   */
   private static final Set<String> TECHNICAL =
       Set.of(
           "type",
@@ -68,11 +72,12 @@ final class Redactor {
           "alerts",
           "panels");
 
-  /** Fields with sentences of ours, which may contain names. */
+  /** Fields with messages that gpumon writes. Only the names in them are replaced. */
   private static final Set<String> PROSE = Set.of("message", "reason", "notes");
 
   /**
-   * Fields that are hidden whole. Their words are ordinary ones, so we do not take them for names.
+   * Fields that people write freely. They are hidden whole, and their words are not added to {@link
+   * #names}. A reason is one of these in the spec, and one of our messages elsewhere.
    */
   private static final Set<String> FREE_TEXT = Set.of("reason", "note", "help", "image");
 
@@ -88,14 +93,14 @@ final class Redactor {
           "capacity",
           "allocatable");
 
-  /** Values that are the same in every cluster, and times. */
+  /** The empty string, booleans, times, and names that begin like ours or the exporter's. */
   private static final Pattern HARMLESS =
       Pattern.compile(
           "|true|false|[0-9]{4}-[0-9-]{5}T[0-9:.]+Z|gpumon(-[-a-z0-9]+)?|nvidia-dcgm-exporter(-[-a-z0-9]+)?|DCGM_[A-Z0-9_]+|cluster|agent|operator");
 
   /**
-   * A number may be an account or a cost centre, so it stays only where it is known to be an
-   * amount.
+   * A string of digits may be an account or a cost centre, so it stays only where it is known to be
+   * an amount.
    */
   private static final Pattern AMOUNT = Pattern.compile("[0-9]{1,15}[A-Za-z]{0,2}");
 
@@ -120,8 +125,18 @@ final class Redactor {
    */
   private static final Pattern LOOKS_LIKE_NAME =
       Pattern.compile(
-          "(?!(spec|status|prevention|illegalProcesses|dcgmExporter|agent)[.]|docs/|config/|(nvidia|amd)[.]com/|gpumon[.]dev/|(etc|usr|var|proc|dev|sys|run)/)"
-              + "(.*[a-z].*/.*|.*[.][a-z]{2,}(:[0-9]+)?|([0-9]+[.]){3}[0-9]+.*|.*::.*|(\\p{XDigit}+:){4}.*|.*\\p{XDigit}{8}-\\p{XDigit}{4}.*|.*\\p{XDigit}{12}.*)");
+          """
+          # Not a field of ours, a page of the manual, a vendor's key or a system path:
+          (?! (spec|status|prevention|illegalProcesses|dcgmExporter|agent)[.] | docs/ | config/
+            | (nvidia|amd)[.]com/ | gpumon[.]dev/ | (etc|usr|var|proc|dev|sys|run)/ )
+          ( .*[a-z].*/.*                      # namespace/name
+          | .*[.][a-z]{2,}(:[0-9]+)?          # a host name
+          | ([0-9]+[.]){3}[0-9]+.*            # IPv4
+          | .*::.* | (\\p{XDigit}+:){4}.*     # IPv6
+          | .*\\p{XDigit}{8}-\\p{XDigit}{4}.* # a UUID
+          | .*\\p{XDigit}{12}.* )             # a container's id
+          """,
+          Pattern.COMMENTS);
 
   /** The fixed words of an owner, like "user ubuntu in session-7.scope", or of "Job/train". */
   private static final Pattern OWNER_KEYWORD =

@@ -15,14 +15,18 @@ import java.util.stream.Stream;
 public final class AffectedPods {
   private AffectedPods() {}
 
-  /** Returns the pods that had a process on these GPUs, or a grant for one, in any of the polls. */
-  public static List<GpuFault.HitPod> on(Predicate<Gpu> gpus, Stream<NodeView> views) {
+  /**
+   * Returns the pods that had a process on these GPUs, or a grant for one, in any of the polls. It
+   * returns at most {@link GpuFault#MAX_PODS}.
+   */
+  public static List<GpuFault.AffectedPod> on(Predicate<Gpu> gpus, Stream<NodeView> views) {
     return views
         .flatMap(view -> Stream.concat(withProcess(gpus, view), withGrant(gpus, view)))
-        .map(pod -> new GpuFault.HitPod(pod.namespace(), pod.name(), pod.uid()))
+        .map(pod -> new GpuFault.AffectedPod(pod.namespace(), pod.name(), pod.uid()))
         .distinct()
         .sorted(
-            Comparator.comparing(GpuFault.HitPod::namespace).thenComparing(GpuFault.HitPod::name))
+            Comparator.comparing(GpuFault.AffectedPod::namespace)
+                .thenComparing(GpuFault.AffectedPod::name))
         .limit(GpuFault.MAX_PODS)
         .toList();
   }

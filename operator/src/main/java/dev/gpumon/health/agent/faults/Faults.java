@@ -52,8 +52,8 @@ public final class Faults {
    *
    * @param id goes into a new fault's id, so that a fault that comes back gets another
    */
-  private record Occurrence(Instant time, String id, List<GpuFault.HitPod> pods) {
-    static Occurrence inPoll(NodeView view, List<GpuFault.HitPod> pods) {
+  private record Occurrence(Instant time, String id, List<GpuFault.AffectedPod> pods) {
+    static Occurrence inPoll(NodeView view, List<GpuFault.AffectedPod> pods) {
       return new Occurrence(view.time(), view.time().toString(), pods);
     }
   }
@@ -136,7 +136,7 @@ public final class Faults {
 
   /** Raises the fault for an XID that needs a repair. */
   public void raiseXid(
-      XidRecord xid, @Nullable Integer index, List<GpuFault.HitPod> pods, Instant now) {
+      XidRecord xid, @Nullable Integer index, List<GpuFault.AffectedPod> pods, Instant now) {
     Instant logged = Instant.parse(xid.lastSeen());
     ActiveFault raised =
         raise(
@@ -250,7 +250,7 @@ public final class Faults {
         Optional.ofNullable(byKey.get(key))
             .filter(active -> !active.isRepairedByReboot(bootId))
             .map(active -> active.fault);
-    List<GpuFault.HitPod> pods =
+    List<GpuFault.AffectedPod> pods =
         Stream.concat(
                 before.stream().flatMap(fault -> fault.hitPods().stream()),
                 occurrence.pods().stream())

@@ -116,7 +116,7 @@ public final class KernelEvents {
     XidLine xid = repeated.xid();
     Optional<HardwareHistory.Card> card = cards.inSlot(xid.pciAddress());
     String uuid = card.map(HardwareHistory.Card::uuid).orElse(null);
-    List<GpuFault.HitPod> pods = affectedPods(repeated, uuid, view);
+    List<GpuFault.AffectedPod> pods = affectedPods(repeated, uuid, view);
     XidRecord record = history.count(repeated, uuid, pods);
     if (xid.resolves() != XidLine.Resolves.NOTHING) {
       faults.onRecovery(xid, record.gpuUuid(), record.sequence());
@@ -126,7 +126,7 @@ public final class KernelEvents {
     }
   }
 
-  private List<GpuFault.HitPod> affectedPods(
+  private List<GpuFault.AffectedPod> affectedPods(
       KernelLog.RepeatedXid repeated, @Nullable String uuid, NodeView view) {
     // The pods that run now say nothing about an old XID.
     if (repeated.last().time().isBefore(view.time().minus(XidHistory.RECENT))) {

@@ -17,8 +17,9 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Counts how often, and in how many boots, each device has had each XID. A new agent reads the
- * kernel log again from its start, so the node's report stores what was counted. Not thread-safe.
+ * Counts how often, and in how many boots, each device has had each XID, which is an error code of
+ * NVIDIA's driver. A new agent reads the kernel log again from its start, so the node's report
+ * stores what was counted. Not thread-safe.
  */
 public final class XidHistory {
   /** Within this time, lines and polls count as part of the same incident as an XID. */
@@ -47,8 +48,8 @@ public final class XidHistory {
   }
 
   /**
-   * Takes over an earlier agent's records. If they come late, this agent has already counted the
-   * log as far back as it reaches. The two counts then overlap, so one is kept and none is added.
+   * Takes over an earlier agent's records. This agent may already have counted the same lines of
+   * the log. So where both have a record, one of the two is kept, and they are never summed.
    */
   void restore(List<XidRecord> records) {
     for (XidRecord record : records) {
@@ -71,7 +72,9 @@ public final class XidHistory {
    * @param uuidInSlot the card at the XID's address, if it was seen there in this boot
    */
   XidRecord count(
-      KernelLog.RepeatedXid repeated, @Nullable String uuidInSlot, List<GpuFault.HitPod> pods) {
+      KernelLog.RepeatedXid repeated,
+      @Nullable String uuidInSlot,
+      List<GpuFault.AffectedPod> pods) {
     XidLine xid = repeated.xid();
     String uuid = uuidInSlot != null ? uuidInSlot : uuidFromEarlierXid(xid.pciAddress());
     String key = key(xid.kind(), xid.code(), uuid, xid.pciAddress(), xid.action());
@@ -127,7 +130,7 @@ public final class XidHistory {
   }
 
   private static Xid.Action actionAfter(int boots, XidLine xid) {
-    // A change of the recovery action is only the result of other errors.
+    // A change of the recovery action follows other XIDs, so its repeats prove no broken card.
     boolean keepsComingBack =
         boots >= BOOTS_TO_REPLACE
             && xid.action().needsRepair()
@@ -135,14 +138,14 @@ public final class XidHistory {
     return keepsComingBack ? Xid.Action.REPLACE : xid.action();
   }
 
-  private static List<String> podNames(List<GpuFault.HitPod> pods) {
+  private static List<String> podNames(List<GpuFault.AffectedPod> pods) {
     return pods.stream()
         .map(pod -> pod.namespace() + "/" + pod.name())
         .limit(XidRecord.MAX_PODS)
         .toList();
   }
 
-  /** If a person has repaired what seemed to need a new card, its boots are counted from zero. */
+  /** When a person clears a fault that asked for a new card, that XID's count of boots restarts. */
   void onRepaired(GpuFault fault) {
     if (fault.code() != null && Xid.Action.of(fault.action()) == Xid.Action.REPLACE) {
       byKey.computeIfPresent(

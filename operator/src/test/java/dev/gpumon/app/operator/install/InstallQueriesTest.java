@@ -76,9 +76,9 @@ class InstallQueriesTest extends OnMockServer {
             ClusterPolicy::namespace,
             ClusterPolicy::exporterEnabled,
             ClusterPolicy::configName,
-            ClusterPolicy::ourEntry,
+            ClusterPolicy::ourManagedFieldsIndex,
             ClusterPolicy::otherOwners,
-            ClusterPolicy::lastWriter)
+            ClusterPolicy::lastOtherManager)
         .containsExactly("used", null, true, "", 1, List.of("helm"), "helm");
     assertThat(policy.layout().driverRoot()).isEqualTo("/opt/driver");
   }

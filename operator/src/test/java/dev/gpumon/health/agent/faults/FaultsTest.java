@@ -102,7 +102,8 @@ class FaultsTest {
   void neitherTimeNorAnUnseenGpuNorARestartEndsAFault() throws IOException {
     raise(48, ECC);
     List<GpuFault> faults = node.poll().faults();
-    assertThat(faults.get(0).hitPods()).containsExactly(new GpuFault.HitPod("ml", "train", "uid"));
+    assertThat(faults.get(0).hitPods())
+        .containsExactly(new GpuFault.AffectedPod("ml", "train", "uid"));
     node.later = Duration.ofDays(30);
     node.restart(node.report());
     assertThat(node.results(Check.Xid)).isEqualTo("fail");
