@@ -53,7 +53,9 @@
             </goals>
             <configuration>
               <groups>node</groups>
-              <forkCount>3</forkCount>
+              <forkCount>4</forkCount>
+              <!-- NodeTest takes longest, so it must not start last. -->
+              <runOrder>reversealphabetical</runOrder>
               <!-- A new machine for each class. -->
               <reuseForks>false</reuseForks>
               <jvm>${project.basedir}/node/bin/java</jvm>
