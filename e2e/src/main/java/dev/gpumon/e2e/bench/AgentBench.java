@@ -261,13 +261,9 @@ public final class AgentBench {
     results.say(line, Results.median(ours) / Results.median(floors), "times the C loop");
   }
 
-  /** The CPU time of all threads, including the garbage collector's and the compiler's. */
+  /** The CPU time of all threads, including those that have ended, in steps of 10 ms. */
   private static long cpuNanos(Process process) {
-    return Sysfs.children(Path.of("/proc/" + process.pid() + "/task")).stream()
-        .map(task -> Sysfs.text(task.resolve("schedstat")))
-        .filter(text -> !text.isEmpty())
-        .mapToLong(text -> Long.parseLong(text.split(" ", 2)[0]))
-        .sum();
+    return process.info().totalCpuDuration().orElseThrow().toNanos();
   }
 
   /**

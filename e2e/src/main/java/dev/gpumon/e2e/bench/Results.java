@@ -8,7 +8,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
 
-/** Prints a benchmark's figures, and remembers whether any missed its target. */
+/** Prints a benchmark's figures, and remembers whether any missed its budget. */
 final class Results {
   private boolean missed;
 

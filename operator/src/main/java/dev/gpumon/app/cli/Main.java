@@ -40,8 +40,6 @@ import picocli.CommandLine.Spec;
     description =
         "Sets up GPU monitoring on Kubernetes and finds GPU use that bypasses the scheduler.")
 public final class Main {
-  public static final int FAILED = ExitCodes.FAILED;
-
   /** As with kubectl, these options may come before the command. Each takes a value. */
   private static final Set<String> GLOBAL_OPTIONS =
       Set.of("--context", "--kubeconfig", "--as", "--as-group", "-n", "--namespace");

@@ -2,6 +2,7 @@ package dev.gpumon.app.cli.inspect;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.gpumon.fleet.cli.SampleFleet;
 import dev.gpumon.api.nodereport.GpuFault;
 import dev.gpumon.api.nodereport.NodeStatus;
 import dev.gpumon.base.input.Documents;
@@ -22,56 +23,7 @@ import org.junit.jupiter.api.Test;
 /** What gpumon status prints for a fleet with a busy, a broken and an unseen node. */
 class StatusListingTest {
   private static final Instant NOW = Reports.NOW;
-  private static final NodeStatus BUSY =
-      Reports.of(
-          List.of(
-              Reports.holder(0, "research", "train", 0, 0),
-              Reports.holder(1, "vision", "notebook", 50, 1)),
-          List.of(
-              Reports.finding(1, "research", "vision/notebook-0"),
-              Reports.finding(2, "research", null)),
-          List.of());
-  private static final NodeStatus BROKEN =
-      Reports.of(
-          List.of(),
-          List.of(),
-          List.of(
-              new GpuFault(
-                  "id",
-                  "Xid",
-                  79,
-                  "Reboot",
-                  "GPU-1",
-                  1,
-                  "",
-                  "GPU 1 fell off the bus (XID 79). Reboot the node.",
-                  NOW.minusSeconds(840).toString(),
-                  "",
-                  List.of())));
-  private static final ClusterView VIEW =
-      new ClusterView(
-          new StoredGpuMonitoring(
-              Scene.yaml(
-                  """
-                  spec:
-                    illegalProcesses:
-                      exemptions:
-                      - {name: tools, pod: {namespace: tools, selector: {matchLabels: {app: profiler}}}, nodeSelector: {pool: debug}, reason: Agreed}
-                      - {name: old, pod: {namespace: research}, expires: "2026-12-01T00:00:00Z"}
-                  """)),
-          new Fleet(
-              List.of(
-                  new Fleet.Member("gpu-07", true, BUSY, null),
-                  new Fleet.Member("gpu-12", true, BROKEN, null),
-                  new Fleet.Member(
-                      "gpu-31",
-                      true,
-                      null,
-                      "no Ready agent: it is Pending: "
-                          + "insufficient memory ".repeat(8).strip())),
-              0),
-          Map.of("gpu-07", BUSY, "gpu-12", BROKEN, "gpu-31", BUSY),
-          Map.of());
+  private static final ClusterView VIEW = SampleFleet.VIEW;
 
   private final Diagnosis diagnosis = new Diagnosis(VIEW, Optional.empty(), NOW);
 
