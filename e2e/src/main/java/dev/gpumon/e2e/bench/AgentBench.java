@@ -16,7 +16,6 @@ import dev.gpumon.e2e.standin.GpumonPod;
 import dev.gpumon.e2e.standin.Hardware;
 import dev.gpumon.e2e.standin.SimulatedNode;
 import dev.gpumon.e2e.standin.SimulatedPod;
-import dev.gpumon.node.gpu.Sysfs;
 import io.fabric8.kubernetes.api.model.ContainerBuilder;
 import io.fabric8.kubernetes.api.model.EnvVar;
 import io.fabric8.kubernetes.api.model.Pod;

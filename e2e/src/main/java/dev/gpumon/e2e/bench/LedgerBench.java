@@ -208,7 +208,7 @@ public final class LedgerBench {
     for (LocalDate day : today.minusDays(SETTINGS.retentionDays()).datesUntil(today).toList()) {
       var sum = new DaySum(day, now, Map.of());
       IntStream.range(0, Stage.MAX_NODES)
-          .forEach(node -> sum.add("uid-" + node, 8, part(node, day, 86_400)));
+          .forEach(node -> sum.add("uid-" + node, 8, part(node, LedgerTime.startOf(day), 86_400)));
       store.write(sum.finish(null, true, SETTINGS, Map.of(), true), null);
     }
     results.atMost(
@@ -238,13 +238,7 @@ public final class LedgerBench {
                         1,
                         nodes.get(node).name(),
                         8,
-                        List.of(
-                            part(
-                                node,
-                                today,
-                                (int)
-                                    Duration.between(LedgerTime.startOf(today), now)
-                                        .toSeconds())))));
+                        List.of(partUntilNow(node, nodes.get(node).created())))));
 
     long before = stage.ledgerWrites();
     stage.startOperator();
@@ -275,12 +269,20 @@ public final class LedgerBench {
         "s");
   }
 
+  /** The operator refuses an account that begins before its node was created. */
+  private NodeAccount.Part partUntilNow(int node, Instant created) {
+    Instant midnight = LedgerTime.startOf(LocalDate.now(ZoneOffset.UTC));
+    Instant from = created.isAfter(midnight) ? created : midnight;
+    return part(node, from, (int) Duration.between(from, Instant.now()).toSeconds());
+  }
+
   /** Each GPU has one of the day's workloads, for all of its time. */
-  private NodeAccount.Part part(int node, LocalDate day, int seconds) {
+  private NodeAccount.Part part(int node, Instant from, int seconds) {
+    LocalDate day = LocalDate.ofInstant(from, ZoneOffset.UTC);
     return new NodeAccount.Part(
         day.toString(),
-        LedgerTime.startOf(day).toString(),
-        LedgerTime.startOf(day).plusSeconds(seconds).toString(),
+        from.toString(),
+        from.plusSeconds(seconds).toString(),
         IntStream.range(0, 8)
             .mapToObj(
                 gpu -> {

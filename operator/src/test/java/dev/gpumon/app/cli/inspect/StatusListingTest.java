@@ -2,21 +2,14 @@ package dev.gpumon.app.cli.inspect;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.gpumon.fleet.cli.SampleFleet;
-import dev.gpumon.api.nodereport.GpuFault;
-import dev.gpumon.api.nodereport.NodeStatus;
 import dev.gpumon.base.input.Documents;
 import dev.gpumon.base.terminal.Format;
-import dev.gpumon.fleet.Fleet;
-import dev.gpumon.fleet.StoredGpuMonitoring;
 import dev.gpumon.fleet.cli.ClusterView;
+import dev.gpumon.fleet.cli.SampleFleet;
 import dev.gpumon.testing.CommandRun;
 import dev.gpumon.testing.Reports;
-import dev.gpumon.testing.Scene;
 import java.io.IOException;
 import java.time.Instant;
-import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import org.junit.jupiter.api.Test;
 
