@@ -135,8 +135,13 @@ class TruthTest extends OnSimulatedNode {
     assertThat(probe.writes()).noneMatch(write -> write.contains("/tenant/"));
     assertThat(cluster.kubectl("get", "podmonitors", "-n", Chart.NAMESPACE, "-o=name"))
         .contains(Names.AGENT);
-    cluster.client.configMaps().inNamespace("tenant").delete();
-    cluster.client.pods().inNamespace("tenant").withGracePeriod(0).delete();
+    // One request for all of them would outlast the client's timeout on a busy machine.
+    for (int i = 0; i < 200; i++) {
+      String configMap = "gpumon-dcgm-metrics-%010d".formatted(i);
+      cluster.client.raw("/api/v1/namespaces/tenant/configmaps/" + configMap, "DELETE", null);
+      cluster.client.raw(
+          "/api/v1/namespaces/tenant/pods/p" + i + "?gracePeriodSeconds=0", "DELETE", null);
+    }
     cluster.kubectl("delete", "namespace", "tenant", "--wait=false");
   }
 
