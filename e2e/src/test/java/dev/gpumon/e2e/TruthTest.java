@@ -138,9 +138,8 @@ class TruthTest extends OnSimulatedNode {
     // One request for all of them would outlast the client's timeout on a busy machine.
     for (int i = 0; i < 200; i++) {
       String configMap = "gpumon-dcgm-metrics-%010d".formatted(i);
-      cluster.client.raw("/api/v1/namespaces/tenant/configmaps/" + configMap, "DELETE", null);
-      cluster.client.raw(
-          "/api/v1/namespaces/tenant/pods/p" + i + "?gracePeriodSeconds=0", "DELETE", null);
+      cluster.client.configMaps().inNamespace("tenant").withName(configMap).delete();
+      cluster.client.pods().inNamespace("tenant").withName("p" + i).withGracePeriod(0).delete();
     }
     cluster.kubectl("delete", "namespace", "tenant", "--wait=false");
   }
