@@ -53,9 +53,7 @@
             </goals>
             <configuration>
               <groups>node</groups>
-              <forkCount>4</forkCount>
-              <!-- NodeTest takes longest, so it must not start last. -->
-              <runOrder>reversealphabetical</runOrder>
+              <forkCount>3</forkCount>
               <!-- A new machine for each class. -->
               <reuseForks>false</reuseForks>
               <jvm>${project.basedir}/node/bin/java</jvm>
