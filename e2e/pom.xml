@@ -53,7 +53,7 @@
             </goals>
             <configuration>
               <groups>node</groups>
-              <forkCount>3</forkCount>
+              <forkCount>4</forkCount>
               <!-- A new machine for each class. -->
               <reuseForks>false</reuseForks>
               <jvm>${project.basedir}/node/bin/java</jvm>

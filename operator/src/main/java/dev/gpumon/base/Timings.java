@@ -1,6 +1,7 @@
 package dev.gpumon.base;
 
 import java.time.Duration;
+import java.time.Instant;
 
 /**
  * The waits that set the pace of the operator and the agent. Each program reads them once and hands
@@ -60,6 +61,13 @@ public record Timings(
   /** How long the operator waits after a failure that is unlikely to pass at once. */
   public Duration slowRetry() {
     return retry.multipliedBy(6);
+  }
+
+  /**
+   * Whether {@code time} lies between the two. That is also so once the clock has been set back.
+   */
+  public static boolean hasPassed(Duration time, Instant start, Instant now) {
+    return Duration.between(start, now).abs().compareTo(time) >= 0;
   }
 
   private static Duration property(String name, String realValue) {

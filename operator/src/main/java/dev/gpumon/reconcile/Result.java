@@ -66,6 +66,14 @@ public sealed interface Result<T> {
     return this instanceof Known<T> known ? Optional.of(known.value()) : Optional.empty();
   }
 
+  /** Says why the work was refused or failed. It is empty for a value, and while starting. */
+  default Optional<String> problem() {
+    if (this instanceof Invalid<T> invalid) {
+      return Optional.of(invalid.error());
+    }
+    return this instanceof Failed<T> failed ? Optional.of(failed.cause()) : Optional.empty();
+  }
+
   /** Returns the Unknown condition of this type that says why there is no value. */
   default ConditionUpdate unknownCondition(String type) {
     if (this instanceof Invalid<T> invalid) {

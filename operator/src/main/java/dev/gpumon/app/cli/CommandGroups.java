@@ -76,11 +76,12 @@ final class CommandGroups {
 
   private CommandGroups() {}
 
-  static void addTo(CommandSpec parent) {
-    for (Group group : GROUPS) {
-      for (Class<?> command : group.commands()) {
-        parent.addSubcommand(nameOf(command), CommandSpec.forAnnotatedObject(command));
-      }
+  /** Adds the command that {@code word} names, else all. Building each costs time and memory. */
+  static void addTo(CommandSpec parent, String word) {
+    List<Class<?>> all = GROUPS.stream().flatMap(group -> group.commands().stream()).toList();
+    List<Class<?>> named = all.stream().filter(command -> nameOf(command).equals(word)).toList();
+    for (Class<?> command : named.isEmpty() ? all : named) {
+      parent.addSubcommand(nameOf(command), CommandSpec.forAnnotatedObject(command));
     }
   }
 

@@ -55,11 +55,20 @@ public final class Main {
     "Each command has --help."
   };
 
-  Main() {}
+  private final String firstWord;
+
+  /** Has every command. */
+  Main() {
+    this("--help");
+  }
+
+  private Main(String firstWord) {
+    this.firstWord = firstWord;
+  }
 
   @Spec
   void addCommands(CommandSpec spec) {
-    CommandGroups.addTo(spec);
+    CommandGroups.addTo(spec, firstWord);
   }
 
   public static void main(String[] arguments) {
@@ -97,9 +106,9 @@ public final class Main {
   private static int execute(
       PrintWriter out, PrintWriter err, List<String> arguments, Consumer<CommandLine> configure) {
     try {
-      CommandLine gpumon = commandLine().setOut(out).setErr(err);
-      configure.accept(gpumon);
       List<String> words = arguments.isEmpty() ? List.of("--help") : withCommandFirst(arguments);
+      CommandLine gpumon = commandLine(words.get(0)).setOut(out).setErr(err);
+      configure.accept(gpumon);
       return gpumon.execute(words.toArray(String[]::new));
     } catch (OutOfMemoryError e) {
       Output.warn(err, "out of memory; give Java more, as with JAVA_TOOL_OPTIONS=-Xmx1g");
@@ -113,8 +122,8 @@ public final class Main {
     }
   }
 
-  private static CommandLine commandLine() {
-    var gpumon = new CommandLine(new Main());
+  private static CommandLine commandLine(String firstWord) {
+    var gpumon = new CommandLine(new Main(firstWord));
     // In the annotation, every command would inherit the examples.
     gpumon.getCommandSpec().usageMessage().footer(EXAMPLES);
     gpumon.getHelpSectionMap().remove(SECTION_KEY_COMMAND_LIST_HEADING);

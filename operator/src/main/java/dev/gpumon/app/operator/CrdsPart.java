@@ -1,6 +1,7 @@
 package dev.gpumon.app.operator;
 
 import dev.gpumon.base.Build;
+import dev.gpumon.base.Timings;
 import dev.gpumon.fleet.InstalledCrds;
 import dev.gpumon.reconcile.ConditionUpdate;
 import dev.gpumon.reconcile.Part;
@@ -51,7 +52,7 @@ final class CrdsPart implements Part {
   public PartReport run(Snapshot snapshot) {
     boolean current = outdated.known().filter(List::isEmpty).isPresent();
     Duration pause = current ? PAUSE_WHILE_CURRENT : PAUSE_OTHERWISE;
-    if (Duration.between(checkedAt, clock.instant()).abs().compareTo(pause) >= 0) {
+    if (Timings.hasPassed(pause, checkedAt, clock.instant())) {
       checkedAt = clock.instant();
       outdated = Result.of(listOutdated);
     }

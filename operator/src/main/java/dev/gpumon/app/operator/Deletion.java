@@ -68,9 +68,7 @@ record Deletion(
     if (!part.blocksDeletion()) {
       return Cleanup.DONE;
     }
-    return result instanceof Result.Starting
-        ? Cleanup.BUSY
-        : Cleanup.blocked(result.unknownCondition("").message());
+    return result.problem().map(Cleanup::blocked).orElse(Cleanup.BUSY);
   }
 
   private void raiseWarnings(StoredGpuMonitoring resource, Cleanup cleanup) {

@@ -48,6 +48,11 @@ public final class Documents {
    */
   public record Limit(long bytes, int values, boolean streams) {
     public static final Limit USUAL = new Limit(InputFile.MAX_BYTES, 5_000_000, false);
+
+    /** For a caller that lets go of each object before the next. */
+    public static Limit streaming(long bytes) {
+      return new Limit(bytes, YamlTrees.MAX_VALUES, true);
+    }
   }
 
   /** Takes a file's documents as they are read. */

@@ -38,12 +38,13 @@ import org.snakeyaml.engine.v2.schema.FailsafeSchema;
 
 /**
  * Loads a YAML file with snakeyaml-engine, and gives {@link Documents} each document as a JSON
- * tree. It adds two things to the library: a label such as 007 keeps its spelling, and a document's
- * size and depth have a limit, since no configuration file may exhaust an agent's memory.
+ * tree. It adds two things to the library. A label such as 007 keeps its spelling. And a document's
+ * size and depth have a limit, also after aliases and merges with {@code <<}, since no
+ * configuration file may exhaust an agent's memory.
  */
 final class YamlTrees {
-  /** The library holds a whole document in memory, at about 400 bytes for each key and value. */
-  private static final int MAX_VALUES = 2_000_000;
+  /** The library holds a whole document in memory, so YAML has a lower limit than JSON. */
+  static final int MAX_VALUES = 2_000_000;
 
   private static final int MAX_DEPTH = 200;
 

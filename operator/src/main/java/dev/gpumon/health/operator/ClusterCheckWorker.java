@@ -4,6 +4,7 @@ import dev.gpumon.api.monitoring.HealthSpec.Check;
 import dev.gpumon.api.nodereport.CheckResult;
 import dev.gpumon.base.Text;
 import dev.gpumon.base.Timings;
+import dev.gpumon.base.input.Durations;
 import dev.gpumon.reconcile.Part;
 import dev.gpumon.reconcile.PartReport;
 import dev.gpumon.reconcile.Snapshot;
@@ -22,6 +23,9 @@ import org.jspecify.annotations.Nullable;
  * others.
  */
 public final class ClusterCheckWorker implements Part {
+  /** How long a result still counts once the next run is due. */
+  private static final Duration MAX_DELAY = Duration.ofMinutes(10);
+
   private final ClusterCheck check;
   private final InstantSource clock;
   private final Duration minPause;
@@ -79,7 +83,7 @@ public final class ClusterCheckWorker implements Part {
   private ClusterCheck.Run runCheck(Set<String> resources) {
     try {
       return check.run(resources, clock.instant());
-    } catch (RuntimeException e) {
+    } catch (RuntimeException | Error e) {
       return new ClusterCheck.Run(
           new CheckResult(check.id().name(), CheckResult.Result.UNKNOWN, Text.cause(e)),
           Duration.ZERO);
@@ -90,8 +94,16 @@ public final class ClusterCheckWorker implements Part {
     return check.id();
   }
 
+  /** A run that hangs must not leave an old pass standing. */
   CheckResult lastResult() {
-    return lastResult;
+    Instant due = nextRun;
+    if (due.equals(Instant.MIN) || clock.instant().isBefore(due.plus(MAX_DELAY))) {
+      return lastResult;
+    }
+    return new CheckResult(
+        check.id().name(),
+        CheckResult.Result.UNKNOWN,
+        "its last run is " + Durations.rounded(MAX_DELAY) + " overdue");
   }
 
   void enable(Set<String> currentExtraGpuResources) {

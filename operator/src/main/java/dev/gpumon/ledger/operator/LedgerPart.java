@@ -1,5 +1,6 @@
 package dev.gpumon.ledger.operator;
 
+import static dev.gpumon.base.Timings.hasPassed;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toMap;
@@ -172,7 +173,7 @@ public final class LedgerPart implements Part {
     }
     if (lastCheck instanceof Result.Invalid<ConditionUpdate> invalid) {
       // The error is in something stored and not in the spec, so it must not read InvalidSpec.
-      throw new IllegalStateException(invalid.unknownCondition(CONDITION).message());
+      throw new IllegalStateException(invalid.error());
     }
     return lastCheck.get();
   }
@@ -197,11 +198,6 @@ public final class LedgerPart implements Part {
 
   private static boolean isOutdated(LastPass pass, UsageSettings settings, Instant now) {
     return !settings.equals(pass.settings()) || hasPassed(DaySum.PERIOD, pass.at(), now);
-  }
-
-  /** Is also true once the clock has been set back by that much. */
-  private static boolean hasPassed(Duration time, Instant start, Instant now) {
-    return Duration.between(start, now).abs().compareTo(time) >= 0;
   }
 
   /** Does a pass if its input has changed, and returns the condition. */

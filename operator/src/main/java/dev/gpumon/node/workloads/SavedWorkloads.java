@@ -26,7 +26,7 @@ import org.jspecify.annotations.Nullable;
 public record SavedWorkloads(GrantInputs current, boolean complete) implements Workloads {
   public static final SavedWorkloads NONE = new SavedWorkloads(GrantInputs.NONE, false);
 
-  private static final Documents.Limit LIMIT = new Documents.Limit(1L << 30, 5_000_000, true);
+  private static final Documents.Limit LIMIT = Documents.Limit.streaming(1L << 30);
 
   /**
    * The pods file may also hold the ResourceClaims and ResourceSlices. Either file may be absent.

@@ -125,6 +125,25 @@ class ClusterCheckTest extends OnMockServer {
   }
 
   @Test
+  void aPassExpiresWhenTheNextRunNeverEnds() {
+    server.expect().withPath("/livez").andReturn(200, "ok").always();
+    var clock = new ManualClock();
+    var worker =
+        ClusterCheckWorker.controlPlane(client, clock, Timings.fromSystemProperties(), () -> {});
+    var part = new ClusterChecksPart(List.of(worker));
+    Snapshot cluster = new SnapshotBuilder().gpuNode("n", NodeMarks.NONE).build();
+    part.run(cluster);
+    worker.run(cluster);
+
+    clock.advanceSeconds(600);
+    assertThat(worker.lastResult().result()).isEqualTo(CheckResult.Result.PASS);
+    clock.advanceSeconds(60);
+    assertThat(worker.lastResult().result()).isEqualTo(CheckResult.Result.UNKNOWN);
+    assertThat(part.run(cluster).conditions().get(0).message())
+        .contains("ControlPlane: its last run is 10m overdue");
+  }
+
+  @Test
   void aControlPlaneNodeThatIsDownFailsOnlyNodesReadyEvenWhileTheReportsAreNotKnown() {
     Snapshot snapshot =
         new SnapshotBuilder()

@@ -7,12 +7,14 @@ import dev.gpumon.api.settings.Prices;
 import dev.gpumon.api.usage.UsageDay;
 import dev.gpumon.api.usage.UsageRow;
 import dev.gpumon.base.terminal.Format;
+import dev.gpumon.base.terminal.Output;
 import dev.gpumon.ledger.BillingPeriod;
 import dev.gpumon.ledger.RowBuilder;
 import dev.gpumon.ledger.Statement;
 import dev.gpumon.testing.CommandRun;
 import java.time.YearMonth;
 import java.util.List;
+import java.util.function.Consumer;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -21,24 +23,13 @@ import org.junit.jupiter.params.provider.CsvSource;
 class UsageTest {
 
   private static final UsageDay DAY =
-      new UsageDay(
-          1,
-          "2026-11-02",
-          "2026-11-02T00:00:00Z",
-          "2026-11-03T00:00:00Z",
-          true,
-          "USD",
-          List.of(new UsageSpec.Price("H100", "2.90")),
+      day(
           List.of(
               new RowBuilder("=1+1", "ml", "<img src=x>/${title}", "H100")
                   .used(3600)
                   .idle(7200)
                   .build(),
-              new RowBuilder(UsageRow.UNSEEN, "", "", "T4").unseen(1800).build()),
-          /* teams= */ null,
-          /* nodes= */ null,
-          /* sharedNamespaces= */ null,
-          /* unseenBeforeLoss= */ null);
+              new RowBuilder(UsageRow.UNSEEN, "", "", "T4").unseen(1800).build()));
 
   @Test
   void theCsvKeepsTextAsTextAndLeavesAnUnknownCostEmpty() {
@@ -58,6 +49,18 @@ class UsageTest {
     assertThat(run.out())
         .containsPattern("T4 \\(unseen\\) +0.50 ")
         .containsPattern("Total +3.50 .* 8.70\\+");
+  }
+
+  @Test
+  void onlyTheWideTableKeepsALongNameWhole() {
+    String name = "Deployment/" + "long-".repeat(20);
+    var statement = new Statement(List.of(Statement.By.WORKLOAD), null, Prices.NONE);
+    statement.add(day(List.of(new RowBuilder("ml", "ml", name, "H100").used(3600).build())));
+    Consumer<Output> table =
+        output -> new UsageListing(statement).printTable(output, "Hours", List.of());
+
+    assertThat(CommandRun.printed(Format.TABLE, table).out()).contains("..").doesNotContain(name);
+    assertThat(CommandRun.printed(Format.WIDE, table).out()).contains(name);
   }
 
   @Test
@@ -92,5 +95,21 @@ class UsageTest {
     var statement = new Statement(List.of(groups), null, Prices.NONE);
     statement.add(DAY);
     return statement;
+  }
+
+  private static UsageDay day(List<UsageRow> rows) {
+    return new UsageDay(
+        1,
+        "2026-11-02",
+        "2026-11-02T00:00:00Z",
+        "2026-11-03T00:00:00Z",
+        true,
+        "USD",
+        List.of(new UsageSpec.Price("H100", "2.90")),
+        rows,
+        /* teams= */ null,
+        /* nodes= */ null,
+        /* sharedNamespaces= */ null,
+        /* unseenBeforeLoss= */ null);
   }
 }
