@@ -62,7 +62,7 @@ class DeletionTest {
     assertThat(advance()).isTrue();
 
     part.blocksDeletion = true;
-    assertThatThrownBy(this::advance).hasMessage("Not known: forbidden.");
+    assertThatThrownBy(this::advance).hasMessage("forbidden");
     assertThat(events.reasons()).containsExactly("DeletionBlocked");
   }
 
