@@ -7,7 +7,8 @@ groups:
     expr: "group by(UUID,node)(topk by(UUID)(1,gpumon_gpu_info))"
   - record: "gpu:gpumon_utilization_ratio"
     expr: "max by(UUID)(max by(UUID,node,gpu)(gpumon_gpu_utilization_ratio or on(UUID)\
-      \ avg by(UUID)(clamp_max(last_over_time(max by(UUID,GPU_I_ID)(DCGM_FI_PROF_GR_ENGINE_ACTIVE{GPU_I_ID!=\"\
+      \ avg by(UUID)(max by(UUID,GPU_I_ID)(gpumon_gpu_engine_active_ratio{GPU_I_ID!=\"\
+      \"}) or clamp_max(last_over_time(max by(UUID,GPU_I_ID)(DCGM_FI_PROF_GR_ENGINE_ACTIVE{GPU_I_ID!=\"\
       \"} >= 0 < 2)[2m:30s]), 1)) * on(UUID) group_right() gpumon_gpu_info{partitioned=\"\
       true\"}))"
   - record: "gpu:gpumon_temperature_celsius"
@@ -41,8 +42,9 @@ groups:
   - record: "holder:gpumon_utilization_ratio"
     expr: "max by(node,UUID,gpu,GPU_I_ID,pod_namespace,pod_name,workload)(gpumon_holder_utilization_ratio)\
       \ or group by(node,UUID,gpu,GPU_I_ID,pod_namespace,pod_name,workload)(max by(node,UUID,gpu,GPU_I_ID,pod_namespace,pod_name,workload)(gpumon_holder_allocated_ratio))\
-      \ * on(UUID,GPU_I_ID) group_left() clamp_max(last_over_time(max by(UUID,GPU_I_ID)(DCGM_FI_PROF_GR_ENGINE_ACTIVE{GPU_I_ID!=\"\
-      \"} >= 0 < 2)[2m:30s]), 1) or 0 * job:gpumon_untouched_gpus"
+      \ * on(UUID,GPU_I_ID) group_left() (max by(UUID,GPU_I_ID)(gpumon_gpu_engine_active_ratio{GPU_I_ID!=\"\
+      \"}) or clamp_max(last_over_time(max by(UUID,GPU_I_ID)(DCGM_FI_PROF_GR_ENGINE_ACTIVE{GPU_I_ID!=\"\
+      \"} >= 0 < 2)[2m:30s]), 1)) or 0 * job:gpumon_untouched_gpus"
   - record: "holder:gpumon_idle_share_ratio"
     expr: "holder:gpumon_share_ratio and quantile_over_time(0.9,holder:gpumon_utilization_ratio[30m])\
       \ < 0.05 and (holder:gpumon_utilization_ratio and count_over_time(holder:gpumon_utilization_ratio[5m]\
@@ -249,11 +251,8 @@ groups:
         \ := $labels }} {{ $name }}={{ $text }}{{ end }}"
       runbook: "docs/alerts.md#gpuhightemperature"
   - alert: "GpuHardwareThrottling"
-    expr: "(last_over_time(max by(UUID)((DCGM_FI_DEV_CLOCKS_EVENT_REASONS or DCGM_FI_DEV_CLOCK_THROTTLE_REASONS)\
-      \ >= 0 < 2^16)[2m:30s]) % 16 >= 8 or last_over_time(max by(UUID)((DCGM_FI_DEV_CLOCKS_EVENT_REASONS\
-      \ or DCGM_FI_DEV_CLOCK_THROTTLE_REASONS) >= 0 < 2^16)[2m:30s]) % 256 >= 64)\
-      \ * on(UUID) group_left(node,gpu) topk by(UUID)(1,gpumon_gpu_info) unless on(node)\
-      \ max_over_time(gpumon_maintenance[10m]) > 0"
+    expr: "max by(UUID,node,gpu)(gpumon_gpu_throttled{reason=~\"hw_slowdown|hw_thermal|power_brake\"\
+      }) > 0 unless on(node) max_over_time(gpumon_maintenance[10m]) > 0"
     for: "300s"
     labels:
       severity: "critical"
@@ -265,13 +264,12 @@ groups:
         \ $text := $labels }} {{ $name }}={{ $text }}{{ end }}"
       runbook: "docs/alerts.md#gpuhardwarethrottling"
   - alert: "GpuRetiredPages"
-    expr: "(last_over_time(max by(UUID)(DCGM_FI_DEV_RETIRED_DBE >= 0 < 1e5)[2m:30s])\
-      \ > min_over_time(last_over_time(max by(UUID)(DCGM_FI_DEV_RETIRED_DBE >= 0 <\
-      \ 1e5)[2m:30s])[1h:5m]) or last_over_time(max by(UUID)(DCGM_FI_DEV_UNCORRECTABLE_REMAPPED_ROWS\
-      \ >= 0 < 1e5)[2m:30s]) > min_over_time(last_over_time(max by(UUID)(DCGM_FI_DEV_UNCORRECTABLE_REMAPPED_ROWS\
-      \ >= 0 < 1e5)[2m:30s])[1h:5m]) or last_over_time(max by(UUID)(DCGM_FI_DEV_RETIRED_SBE\
-      \ >= 0 < 1e5)[2m:30s]) + last_over_time(max by(UUID)(DCGM_FI_DEV_RETIRED_DBE\
-      \ >= 0 < 1e5)[2m:30s]) >= 60) * on(UUID) group_left(node,gpu) topk by(UUID)(1,gpumon_gpu_info)\
+    expr: "(max by(UUID)(gpumon_gpu_retired_pages{kind=\"uncorrectable\"}) > min_over_time(max\
+      \ by(UUID)(gpumon_gpu_retired_pages{kind=\"uncorrectable\"})[1h:5m]) or max\
+      \ by(UUID)(gpumon_gpu_remapped_rows{kind=\"uncorrectable\"}) > min_over_time(max\
+      \ by(UUID)(gpumon_gpu_remapped_rows{kind=\"uncorrectable\"})[1h:5m]) or max\
+      \ by(UUID)(gpumon_gpu_retired_pages{kind=\"correctable\"}) + max by(UUID)(gpumon_gpu_retired_pages{kind=\"\
+      uncorrectable\"}) >= 60) * on(UUID) group_left(node,gpu) topk by(UUID)(1,gpumon_gpu_info)\
       \ unless on(node) max_over_time(gpumon_maintenance[10m]) > 0"
     for: "0s"
     labels:
@@ -283,8 +281,7 @@ groups:
         \ $labels }} {{ $name }}={{ $text }}{{ end }}"
       runbook: "docs/alerts.md#gpuretiredpages"
   - alert: "GpuRowRemapFailure"
-    expr: "max by(UUID,node,gpu)(last_over_time(max by(UUID)(DCGM_FI_DEV_ROW_REMAP_FAILURE\
-      \ >= 0 < 2)[2m:30s]) * on(UUID) group_right() gpumon_gpu_info) > 0 unless on(node)\
+    expr: "max by(UUID,node,gpu)(gpumon_gpu_row_remap_failed) > 0 unless on(node)\
       \ max_over_time(gpumon_maintenance[10m]) > 0"
     for: "0s"
     labels:
@@ -320,9 +317,10 @@ groups:
         \ }} {{ $labels.xid }}: {{ $labels.meaning }}. Restart the job{{ with $labels.pod_name\
         \ }} of pod {{ . }}{{ end }}{{ with $labels.pod_namespace }} in {{ . }}{{\
         \ end }}."
-      description: "Restart the job. If other jobs get it on the same GPU, suspect\
-        \ the GPU.{{ range $name, $text := $labels }} {{ $name }}={{ $text }}{{ end\
-        \ }}"
+      description: "Restart the job. Most of these XIDs come from the job's own code,\
+        \ but 94 is an error of the GPU's memory. If other jobs get one on the same\
+        \ GPU, suspect the GPU.{{ range $name, $text := $labels }} {{ $name }}={{\
+        \ $text }}{{ end }}"
       runbook: "docs/alerts.md#gpuxidrestartjob"
   - alert: "GpuXidReset"
     expr: "group by(node,UUID,kind,xid,meaning)(gpumon_gpu_fault{action=\"Reset\"\

@@ -26,8 +26,8 @@ spec:
                 description: "The pod on each GPU node."
                 properties:
                   interval:
-                    description: "Time between two looks at the GPUs, from 1s to 5m.\
-                      \ Default 5s."
+                    description: "Time between two polls, from 1s to 5m. Default 5s.\
+                      \ GPU time is measured every 5s even if this is longer."
                     maxLength: 32
                     pattern: "^([0-9]{1,6}(ms|s|m|h)){1,4}$"
                     type: "string"

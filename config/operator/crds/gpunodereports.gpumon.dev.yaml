@@ -177,8 +177,8 @@ spec:
                       description: "The boot of the node in which it was found."
                       type: "string"
                     cause:
-                      description: "Xid, SXid, DriverRequest, GpuLost, GpuMissing,\
-                        \ RowRemapping or RetiredPages."
+                      description: "Xid, SXid, DriverRequest, RebootRequest, GpuLost,\
+                        \ GpuMissing, RowRemapping, RetiredPages or SramThreshold."
                       type: "string"
                     code:
                       description: "Of the XID or SXid."
@@ -191,8 +191,8 @@ spec:
                         \ it."
                       type: "integer"
                     gpuUuid:
-                      description: "Absent for an NVSwitch, and for a card that could\
-                        \ not be identified."
+                      description: "Absent for an NVSwitch, for a RebootRequest, and\
+                        \ for a card that could not be identified."
                       type: "string"
                     hitPods:
                       description: "The pods that were on the GPU."
@@ -245,6 +245,10 @@ spec:
                     driverVersion:
                       description: "The version of its driver."
                       type: "string"
+                    gpm:
+                      description: "Whether it has GPM, through which the agent measures\
+                        \ its activity. Absent where that is not known."
+                      type: "boolean"
                     index:
                       description: "The card's number on its node, as nvidia-smi shows\
                         \ it."
@@ -258,8 +262,23 @@ spec:
                     model:
                       description: "The card's model."
                       type: "string"
+                    partNumber:
+                      description: "The board's part number."
+                      type: "string"
+                    serial:
+                      description: "The board's serial number, which a vendor asks\
+                        \ for."
+                      type: "string"
+                    sramThresholdExceeded:
+                      description: "Whether the memory on the chip has had so many\
+                        \ errors that the card must be replaced. Absent where the\
+                        \ driver does not say."
+                      type: "boolean"
                     uuid:
                       description: "The card's UUID."
+                      type: "string"
+                    vbios:
+                      description: "The version of its firmware, the VBIOS."
                       type: "string"
                   required:
                   - "index"

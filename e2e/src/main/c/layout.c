@@ -1,4 +1,4 @@
-/* Prints what NVIDIA's header says for each constant of Layout.java. */
+/* Prints what NVIDIA's header says for each constant of NvmlLayout.java. */
 #include <nvml.h>
 #include <stddef.h>
 #include <stdio.h>
@@ -17,9 +17,6 @@ int main(void) {
   SAY(SAMPLE_PID, offsetof(nvmlProcessUtilizationSample_t, pid));
   SAY(SAMPLE_TIME, offsetof(nvmlProcessUtilizationSample_t, timeStamp));
   SAY(SAMPLE_SM, offsetof(nvmlProcessUtilizationSample_t, smUtil));
-  SAY(SAMPLE_MEMORY, offsetof(nvmlProcessUtilizationSample_t, memUtil));
-  SAY(SAMPLE_ENCODER, offsetof(nvmlProcessUtilizationSample_t, encUtil));
-  SAY(SAMPLE_DECODER, offsetof(nvmlProcessUtilizationSample_t, decUtil));
   SAY(MEMORY_V1_TOTAL, offsetof(nvmlMemory_t, total));
   SAY(MEMORY_V1_USED, offsetof(nvmlMemory_t, used));
   SAY(MEMORY_VERSION, nvmlMemory_v2);
@@ -29,7 +26,6 @@ int main(void) {
   SAY(PCI_BUS, offsetof(nvmlPciInfo_t, bus));
   SAY(PCI_DEVICE, offsetof(nvmlPciInfo_t, device));
   SAY(ATTRIBUTES_COMPUTE_SLICES, offsetof(nvmlDeviceAttributes_t, computeInstanceSliceCount));
-  SAY(MAX_NVLINKS, NVML_NVLINK_MAX_LINKS);
   SAY(SLOWDOWN_THRESHOLD, NVML_TEMPERATURE_THRESHOLD_SLOWDOWN);
   SAY(UNCORRECTED_ERRORS, NVML_MEMORY_ERROR_TYPE_UNCORRECTED);
   SAY(VOLATILE_COUNTER, NVML_VOLATILE_ECC);
@@ -46,4 +42,81 @@ int main(void) {
   SAY(FABRIC_SUMMARY, offsetof(nvmlGpuFabricInfo_v3_t, healthSummary));
   SAY(FABRIC_UNHEALTHY, NVML_GPU_FABRIC_HEALTH_SUMMARY_UNHEALTHY);
   SAY(LINK_TO_SWITCH, NVML_NVLINK_DEVICE_TYPE_SWITCH);
+  SAY(INFOS_VERSION, nvmlProcessesUtilizationInfo_v1);
+  SAY(INFOS_COUNT, offsetof(nvmlProcessesUtilizationInfo_t, processSamplesCount));
+  SAY(INFOS_SINCE, offsetof(nvmlProcessesUtilizationInfo_t, lastSeenTimeStamp));
+  SAY(INFOS_ENTRIES, offsetof(nvmlProcessesUtilizationInfo_t, procUtilArray));
+  SAY(INFO_SIZE, sizeof(nvmlProcessUtilizationInfo_v1_t));
+  SAY(INFO_TIME, offsetof(nvmlProcessUtilizationInfo_v1_t, timeStamp));
+  SAY(INFO_PID, offsetof(nvmlProcessUtilizationInfo_v1_t, pid));
+  SAY(INFO_SM, offsetof(nvmlProcessUtilizationInfo_v1_t, smUtil));
+  SAY(MEMORY_RESERVED, offsetof(nvmlMemory_v2_t, reserved));
+  SAY(BAR1_TOTAL, offsetof(nvmlBAR1Memory_t, bar1Total));
+  SAY(BAR1_USED, offsetof(nvmlBAR1Memory_t, bar1Used));
+  SAY(CORRECTED_ERRORS, NVML_MEMORY_ERROR_TYPE_CORRECTED);
+  SAY(SRAM_VERSION, nvmlEccSramErrorStatus_v1);
+  SAY(SRAM_THRESHOLD_EXCEEDED, offsetof(nvmlEccSramErrorStatus_t, bThresholdExceeded));
+  SAY(MARGIN_VERSION, nvmlMarginTemperature_v1);
+  SAY(MARGIN_CELSIUS, offsetof(nvmlMarginTemperature_t, marginTemperature));
+  SAY(CLOCK_SM, NVML_CLOCK_SM);
+  SAY(CLOCK_MEMORY, NVML_CLOCK_MEM);
+  SAY(CLOCK_VIDEO, NVML_CLOCK_VIDEO);
+  SAY(STATE_UNKNOWN, NVML_PSTATE_UNKNOWN);
+  SAY(REASON_POWER_CAP, nvmlClocksEventReasonSwPowerCap);
+  SAY(REASON_HW_SLOWDOWN, nvmlClocksThrottleReasonHwSlowdown);
+  SAY(REASON_SYNC_BOOST, nvmlClocksEventReasonSyncBoost);
+  SAY(REASON_SW_THERMAL, nvmlClocksEventReasonSwThermalSlowdown);
+  SAY(REASON_HW_THERMAL, nvmlClocksThrottleReasonHwThermalSlowdown);
+  SAY(REASON_POWER_BRAKE, nvmlClocksThrottleReasonHwPowerBrakeSlowdown);
+  SAY(PCIE_TX, NVML_PCIE_UTIL_TX_BYTES);
+  SAY(PCIE_RX, NVML_PCIE_UTIL_RX_BYTES);
+  SAY(LINK_ASLEEP, NVML_NVLINK_STATE_SLEEP);
+  SAY(FABRIC_V1_STATUS, offsetof(nvmlGpuFabricInfo_t, status));
+  SAY(FABRIC_V1_STATE, offsetof(nvmlGpuFabricInfo_t, state));
+  SAY(FIELD_SCOPE, offsetof(nvmlFieldValue_t, scopeId));
+  SAY(FIELD_TYPE, offsetof(nvmlFieldValue_t, valueType));
+  SAY(TYPE_DOUBLE, NVML_VALUE_TYPE_DOUBLE);
+  SAY(TYPE_UNSIGNED_INT, NVML_VALUE_TYPE_UNSIGNED_INT);
+  SAY(TYPE_INT, NVML_VALUE_TYPE_SIGNED_INT);
+  SAY(TYPE_UNSIGNED_SHORT, NVML_VALUE_TYPE_UNSIGNED_SHORT);
+  SAY(RETIRED_SINGLE, NVML_FI_DEV_RETIRED_SBE);
+  SAY(RETIRED_DOUBLE, NVML_FI_DEV_RETIRED_DBE);
+  SAY(POWER_CAP_TIME, NVML_FI_DEV_PERF_POLICY_POWER);
+  SAY(THERMAL_TIME, NVML_FI_DEV_PERF_POLICY_THERMAL);
+  SAY(SYNC_BOOST_TIME, NVML_FI_DEV_PERF_POLICY_SYNC_BOOST);
+  SAY(BOARD_LIMIT_TIME, NVML_FI_DEV_PERF_POLICY_BOARD_LIMIT);
+  SAY(LOW_UTILIZATION_TIME, NVML_FI_DEV_PERF_POLICY_LOW_UTILIZATION);
+  SAY(RELIABILITY_TIME, NVML_FI_DEV_PERF_POLICY_RELIABILITY);
+  SAY(MEMORY_TEMPERATURE, NVML_FI_DEV_MEMORY_TEMP);
+  SAY(PCIE_REPLAYS, NVML_FI_DEV_PCIE_REPLAY_COUNTER);
+  SAY(NVLINK_TX, NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_TX);
+  SAY(NVLINK_RX, NVML_FI_DEV_NVLINK_THROUGHPUT_DATA_RX);
+  SAY(LINK_STATE, NVML_FI_DEV_NVLINK_GET_STATE);
+  SAY(SLOWDOWN_MARGIN, NVML_FI_DEV_TEMPERATURE_SLOWDOWN_TLIMIT);
+  SAY(SW_THERMAL_TIME, NVML_FI_DEV_CLOCKS_EVENT_REASON_SW_THERM_SLOWDOWN);
+  SAY(HW_THERMAL_TIME, NVML_FI_DEV_CLOCKS_EVENT_REASON_HW_THERM_SLOWDOWN);
+  SAY(POWER_BRAKE_TIME, NVML_FI_DEV_CLOCKS_EVENT_REASON_HW_POWER_BRAKE_SLOWDOWN);
+  SAY(GPM_SUPPORT_VERSION, NVML_GPM_SUPPORT_VERSION);
+  SAY(GPM_SUPPORTED, offsetof(nvmlGpmSupport_t, isSupportedDevice));
+  SAY(GPM_REQUEST_VERSION, NVML_GPM_METRICS_GET_VERSION);
+  SAY(GPM_REQUEST_SIZE, sizeof(nvmlGpmMetricsGet_t));
+  SAY(GPM_COUNT, offsetof(nvmlGpmMetricsGet_t, numMetrics));
+  SAY(GPM_FIRST_SAMPLE, offsetof(nvmlGpmMetricsGet_t, sample1));
+  SAY(GPM_SECOND_SAMPLE, offsetof(nvmlGpmMetricsGet_t, sample2));
+  SAY(GPM_ENTRIES, offsetof(nvmlGpmMetricsGet_t, metrics));
+  SAY(GPM_ENTRY_SIZE, sizeof(nvmlGpmMetric_t));
+  SAY(GPM_RETURN, offsetof(nvmlGpmMetric_t, nvmlReturn));
+  SAY(GPM_VALUE, offsetof(nvmlGpmMetric_t, value));
+  SAY(GPM_ENGINE, NVML_GPM_METRIC_GRAPHICS_UTIL);
+  SAY(GPM_SM, NVML_GPM_METRIC_SM_UTIL);
+  SAY(GPM_OCCUPANCY, NVML_GPM_METRIC_SM_OCCUPANCY);
+  SAY(GPM_TENSOR, NVML_GPM_METRIC_ANY_TENSOR_UTIL);
+  SAY(GPM_DRAM, NVML_GPM_METRIC_DRAM_BW_UTIL);
+  SAY(GPM_FP64, NVML_GPM_METRIC_FP64_UTIL);
+  SAY(GPM_FP32, NVML_GPM_METRIC_FP32_UTIL);
+  SAY(GPM_FP16, NVML_GPM_METRIC_FP16_UTIL);
+  SAY(GPM_PCIE_TX, NVML_GPM_METRIC_PCIE_TX_PER_SEC);
+  SAY(GPM_PCIE_RX, NVML_GPM_METRIC_PCIE_RX_PER_SEC);
+  SAY(GPM_NVLINK_RX, NVML_GPM_METRIC_NVLINK_TOTAL_RX_PER_SEC);
+  SAY(GPM_NVLINK_TX, NVML_GPM_METRIC_NVLINK_TOTAL_TX_PER_SEC);
 }

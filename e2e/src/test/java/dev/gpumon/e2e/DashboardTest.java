@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.gpumon.app.cli.install.WithoutExporter;
 import dev.gpumon.base.kube.Kube;
 import dev.gpumon.e2e.harness.Disk;
 import dev.gpumon.e2e.harness.Programs;
@@ -12,7 +13,6 @@ import dev.gpumon.e2e.harness.Prometheus;
 import dev.gpumon.e2e.harness.Scrape;
 import dev.gpumon.e2e.standin.FleetNode;
 import dev.gpumon.e2e.standin.GrafanaStandIn;
-import dev.gpumon.observability.dashboard.Dashboards;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
@@ -157,11 +157,7 @@ class DashboardTest {
       textBlock =
 """
           nvidia-docs-a100-mig    | GPU Utilization    | real GPU 1 MIG 13 = 0.995687
-nvidia-docs-a100-mig    | SM Clock           | real GPU 0 = 139000000
-nvidia-docs-a100-mig    | Memory Temperature | : real GPU 1 = 69
 runai-mig-4-workloads   | GPU Utilization    | real GPU 0 MIG 8 = 0.408493
-runai-mig-4-workloads   | Memory Temperature | real GPU 0 = 36
-runai-mig-disabled-idle | SM Clock           | real GPU 0 = 210000000
 """)
   void realScrapesFillThePanels(String file, String panel, String shown, @TempDir Path dir) {
     Optional<Path> capture = Disk.reference("data/scrapes/" + file + ".prom");
@@ -193,20 +189,26 @@ runai-mig-disabled-idle | SM Clock           | real GPU 0 = 210000000
 
   @Test
   void thePanelsThatStatusCallsOffAreThoseThatEmptyWithoutTheExporter() {
+    List<String> onHopper = WithoutExporter.on(/* allHaveGpm= */ true).panels();
+    assertThat(emptiedWithout("DCGM_FI_")).hasSizeLessThanOrEqualTo(5).hasSameElementsAs(onHopper);
+    assertThat(emptiedWithout("DCGM_FI_|gpumon_gpu_[a-z0-9]+_(active|occupancy)_"))
+        .hasSameElementsAs(WithoutExporter.on(/* allHaveGpm= */ false).panels());
+  }
+
+  /** The panels that are empty if no series' name starts like this, and only then. */
+  private Set<String> emptiedWithout(String names) {
     Set<String> emptied = new TreeSet<>();
-    Set<String> emptyAnyway = new TreeSet<>();
     for (String name : List.of("cluster", "nodes", "pods", "efficiency", "hosts", "scheduler")) {
       GrafanaStandIn.Page page = grafana.open(name, END, Map.of());
       JsonNode without =
           Kube.SERIALIZATION.unmarshal(
-              page.json().toString().replace("DCGM_FI_", "GONE_"), JsonNode.class);
-      page.emptyPanels().forEach(panel -> emptyAnyway.add(panel.replaceFirst(":.*", "")));
+              page.json().toString().replaceAll(names, "gone_"), JsonNode.class);
+      List<String> emptyAnyway = page.emptyPanels();
       new GrafanaStandIn.Page(grafana, without, END, page.range(), page.variables())
-          .emptyPanels()
-          .forEach(panel -> emptied.add(panel.replaceFirst(":.*", "")));
+          .emptyPanels().stream()
+              .filter(panel -> !emptyAnyway.contains(panel))
+              .forEach(panel -> emptied.add(panel.replaceFirst(":.*", "")));
     }
-    assertThat(emptied).containsAll(Dashboards.needingExporter());
-    emptied.removeAll(emptyAnyway);
-    assertThat(emptied).isNotEmpty().isSubsetOf(Dashboards.needingExporter());
+    return emptied;
   }
 }

@@ -110,7 +110,8 @@ class FirstHourTest extends OnSimulatedNode {
                 .extracting(AgentPod::node)
                 .containsExactlyInAnyOrder("aks", "eks", "nfd", Hardware.NODE));
     assertThat(text(probe.gpumon("status")))
-        .contains("the alerts GpuHardwareThrottling, GpuRetiredPages, GpuRowRemapFailure are off");
+        .contains("Every alert works without one", "older than Hopper")
+        .doesNotContain("ExporterConfigured is", "MonitorsSelected is");
     assertThat(probe.gpumon("status", "-o", "json").out())
         .contains("SM Occupancy")
         .doesNotContain("GPU Utilization");

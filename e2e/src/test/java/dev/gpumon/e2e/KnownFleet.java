@@ -8,6 +8,8 @@ import dev.gpumon.api.settings.Settings;
 import dev.gpumon.e2e.harness.Prometheus;
 import dev.gpumon.e2e.standin.FleetNode;
 import dev.gpumon.health.agent.checks.CheckOutcome;
+import dev.gpumon.node.gpu.Figure;
+import dev.gpumon.node.gpu.Telemetry;
 import dev.gpumon.observability.rules.Rules;
 import dev.gpumon.verdict.Device;
 import dev.gpumon.verdict.Owner;
@@ -18,8 +20,8 @@ import java.util.stream.Stream;
 
 /**
  * Half an hour of a fleet whose right answers are known. No series that ended is marked stale, so a
- * sum that would double shows it. The exporter's utilization, power and temperature are wrong,
- * since those are the agent's to give.
+ * sum that would double shows it. The exporter's figures are wrong wherever they are the agent's to
+ * give. The node bare has no exporter, and a card that gives the agent everything.
  */
 record KnownFleet(Prometheus prometheus, Instant end) {
   /** The exporter's values for one GPU, each different from the others. */
@@ -33,6 +35,19 @@ record KnownFleet(Prometheus prometheus, Instant end) {
       /PIPE_FP32_ACTIVE=0.32 /PIPE_FP16_ACTIVE=0.16 /PCIE_TX_BYTES=1000 /PCIE_RX_BYTES=2000 /NVLINK_TX_BYTES=3000 /NVLINK_RX_BYTES=4000
       PCIE_REPLAY_COUNTER=2/s POWER_VIOLATION=1e8/s THERMAL_VIOLATION=2e8/s SYNC_BOOST_VIOLATION=3e8/s BOARD_LIMIT_VIOLATION=4e8/s
       RELIABILITY_VIOLATION=5e8/s LOW_UTIL_VIOLATION=6e8/s
+      """;
+
+  /**
+   * The agent's figures of a Hopper card, each different from the others and from the exporter's.
+   */
+  private static final String HOPPER =
+      """
+      MEMORY_FREE=7e10 MEMORY_RESERVED=5e8 BAR1_USED=3e6 BAR1_TOTAL=2e8 MEMORY_TEMPERATURE=48 FAN=0.3 PERFORMANCE_STATE=0
+      SM_CLOCK=1980e6 MEMORY_CLOCK=2619e6 VIDEO_CLOCK=1545e6 APP_SM_CLOCK=1755e6 APP_MEMORY_CLOCK=2600e6 CLOCK_REASONS=136
+      POWER_CAP_TIME=0.01 THERMAL_TIME=0.02 SYNC_BOOST_TIME=0.03 BOARD_LIMIT_TIME=0.04 RELIABILITY_TIME=0.05 LOW_UTILIZATION_TIME=0.06
+      RETIRED_CORRECTABLE=5 RETIRED_UNCORRECTABLE=6 REMAPPED_CORRECTABLE=7 REMAPPED_UNCORRECTABLE=8 REMAP_FAILED=1 PCIE_REPLAYS=9
+      PCIE_TX=100 PCIE_RX=200 NVLINK_TX=300 NVLINK_RX=400 ENGINE_ACTIVE=0.21 SM_ACTIVE=0.12 SM_OCCUPANCY=0.13
+      TENSOR_ACTIVE=0.14 DRAM_ACTIVE=0.15 FP64_ACTIVE=0.016 FP32_ACTIVE=0.17 FP16_ACTIVE=0.18
       """;
 
   void load() {
@@ -51,6 +66,7 @@ record KnownFleet(Prometheus prometheus, Instant end) {
         .write(prometheus, "", ago(30), end);
     new FleetNode("bare", "b")
         .gpu("GPU-bare", 0.2, 8, 40, 100)
+        .telemetry(ofCard(HOPPER))
         .check(HealthSpec.Check.Xid, CheckOutcome.pass("", "none"))
         .write(prometheus, "", ago(30), end);
     new FleetNode("gone", "b")
@@ -183,11 +199,19 @@ record KnownFleet(Prometheus prometheus, Instant end) {
   private void mig() {
     new FleetNode("mig", "a")
         .gpu("GPU-m0", Double.NaN, 16, 60, 200)
+        .telemetry(
+            new Telemetry(
+                figures(
+                    "MEMORY_TEMPERATURE=62 CLOCK_REASONS=4 POWER_CAP_TIME=0.1 PCIE_TX_SNAPSHOT=11"
+                        + " PCIE_RX_SNAPSHOT=12"),
+                Map.of(
+                    1, figures("INSTANCE_MEMORY_USED=15e9 INSTANCE_MEMORY_FREE=5e9"),
+                    2, figures("INSTANCE_MEMORY_USED=1e9 INSTANCE_MEMORY_FREE=19e9"))))
         .pod("slice", new Device("GPU-m0", 1, 0), 0.25, null, 15, Double.NaN)
         .write(prometheus, "", ago(30), end);
     String repeated =
         "POWER_USAGE=200 GPU_TEMP=60 MEMORY_TEMP=62 CLOCK_THROTTLE_REASONS=4 XID_ERRORS=0"
-            + " POWER_VIOLATION=1e8/s ";
+            + " POWER_VIOLATION=9e8/s /PCIE_TX_BYTES=13 ";
     exporter(
         "UUID=GPU-m0 GPU_I_ID=1 Hostname=mig pod=slice namespace=ml",
         repeated + "FB_USED=15360 FB_FREE=5120 /GR_ENGINE_ACTIVE=0.9 /DRAM_ACTIVE=0.5",
@@ -206,6 +230,7 @@ record KnownFleet(Prometheus prometheus, Instant end) {
     var node =
         new FleetNode("shared", "a")
             .gpu("GPU-s0", 0.64, 16, 65, 250)
+            .telemetry(ofCard(HOPPER))
             .pod("a", gpu, 0.25, 0.3, 10, 0.4)
             .pod("b", gpu, 0.25, null, 5, 0.16)
             .process(new Owner.Host("bob", null, null), gpu, 1, 0.08);
@@ -224,7 +249,8 @@ record KnownFleet(Prometheus prometheus, Instant end) {
     Stream.of("agent", "again").forEach(job -> node.write(prometheus, job, "", ago(30), end));
     exporter(
         "UUID=GPU-s0 hostname=shared",
-        "GPU_UTIL=64 MEM_COPY_UTIL=32 FB_USED=16384 POWER_USAGE=250 GPU_TEMP=65",
+        "GPU_UTIL=64 MEM_COPY_UTIL=32 FB_USED=16384 POWER_USAGE=250 GPU_TEMP=65 /SM_ACTIVE=0.99"
+            + " /PCIE_TX_BYTES=999 /NVLINK_TX_BYTES=999",
         ago(30),
         end);
     exporter(
@@ -306,6 +332,16 @@ record KnownFleet(Prometheus prometheus, Instant end) {
           ago(30),
           end);
     }
+  }
+
+  private static Telemetry ofCard(String values) {
+    return new Telemetry(figures(values), Map.of());
+  }
+
+  private static Map<Figure, Double> figures(String values) {
+    return pairs(values).entrySet().stream()
+        .collect(
+            toMap(pair -> Figure.valueOf(pair.getKey()), pair -> Double.valueOf(pair.getValue())));
   }
 
   private void exporter(String labels, String values, Instant from, Instant to) {

@@ -108,26 +108,34 @@ class RulesTest {
             .node("hot-briefly-almost")
             .temperature(minute -> minute % 10 < 3 ? 90 : 70)
             .node("throttled")
-            .with("DCGM_FI_DEV_CLOCKS_EVENT_REASONS{$U}", 72)
+            .with("gpumon_gpu_throttled{$G,reason='hw_slowdown'}", 1)
+            .with("gpumon_gpu_throttled{$G,reason='hw_thermal'}", 1)
             .fires("GpuHardwareThrottling")
             .node("braked")
-            .with("DCGM_FI_DEV_CLOCK_THROTTLE_REASONS{$U}", 128)
+            .with("gpumon_gpu_throttled{$G,reason='power_brake'}", 1)
             .fires("GpuHardwareThrottling")
             .node("throttled-almost")
-            .with("DCGM_FI_DEV_CLOCKS_EVENT_REASONS{$U}", 1 + 2 + 4 + 16 + 32 + 256)
+            .with("gpumon_gpu_throttled{$G,reason='power_cap'}", 1)
+            .with("gpumon_gpu_throttled{$G,reason='sw_thermal'}", 1)
+            .with("gpumon_gpu_throttled{$G,reason='hw_thermal'}", 0)
             .node("retiring")
-            .with("DCGM_FI_DEV_RETIRED_DBE{$U}", minute -> minute < 10 ? 0 : 1)
+            .with(
+                "gpumon_gpu_retired_pages{$G,kind='uncorrectable'}", minute -> minute < 10 ? 0 : 1)
+            .fires("GpuRetiredPages")
+            .node("remapping")
+            .with(
+                "gpumon_gpu_remapped_rows{$G,kind='uncorrectable'}", minute -> minute < 10 ? 2 : 3)
             .fires("GpuRetiredPages")
             .node("worn-out")
-            .with("DCGM_FI_DEV_RETIRED_DBE{$U}", 2)
-            .with("DCGM_FI_DEV_RETIRED_SBE{$U}", 58)
+            .with("gpumon_gpu_retired_pages{$G,kind='uncorrectable'}", 2)
+            .with("gpumon_gpu_retired_pages{$G,kind='correctable'}", 58)
             .fires("GpuRetiredPages")
             .node("retiring-almost")
-            .with("DCGM_FI_DEV_RETIRED_DBE{$U}", 2)
-            .with("DCGM_FI_DEV_RETIRED_SBE{$U}", 57)
-            .with("DCGM_FI_DEV_ROW_REMAP_FAILURE{$U}", 0)
+            .with("gpumon_gpu_retired_pages{$G,kind='uncorrectable'}", 2)
+            .with("gpumon_gpu_retired_pages{$G,kind='correctable'}", 57)
+            .with("gpumon_gpu_row_remap_failed{$G}", 0)
             .node("remap")
-            .with("DCGM_FI_DEV_ROW_REMAP_FAILURE{$U}", 1)
+            .with("gpumon_gpu_row_remap_failed{$G}", 1)
             .fires("GpuRowRemapFailure")
             .node("check")
             .with("gpumon_health_check{$N,check='Ecc',result='fail'}", 1)
@@ -152,7 +160,7 @@ class RulesTest {
             .with("gpumon_maintenance{$N}", minute -> minute < 22 ? 1 : 0)
             .with("gpumon_source_up{$N,source='nvml'}", 0)
             .temperature(minute -> 99)
-            .with("DCGM_FI_DEV_ROW_REMAP_FAILURE{$U}", 1)
+            .with("gpumon_gpu_row_remap_failed{$G}", 1)
             .node("harmless-xid-almost")
             .with("gpumon_xid_last_timestamp_seconds{$G,action='None'}", 0);
     for (String action : List.of("RestartJob", "Unknown")) {
@@ -312,7 +320,8 @@ class RulesTest {
           .temperature(
               minute ->
                   45 + 28 * load[minute] + 4 * Math.sin(minute / 230.0) + random.nextGaussian())
-          .with("DCGM_FI_DEV_CLOCKS_EVENT_REASONS{$U}", minute -> load[minute] > 0.9 ? 4 : 0);
+          .with(
+              "gpumon_gpu_throttled{$G,reason='power_cap'}", minute -> load[minute] > 0.9 ? 1 : 0);
     }
     cases.check(dir, "{}", ".+");
   }
@@ -332,7 +341,7 @@ class RulesTest {
           .node("at-" + level)
           .utilization(minute -> level / 100.0)
           .temperature(minute -> level)
-          .with("DCGM_FI_DEV_MEMORY_TEMP{$U}", level)
+          .with("gpumon_gpu_memory_temperature_celsius{$G}", level)
           .with("gpumon_gpu_memory_copy_utilization_ratio{$G}", level / 100.0)
           .with("gpumon_container_sm_utilization_ratio{$G,$P}", level / 100.0)
           .with("node_uname_info{instance='" + level + "',nodename='at-" + level + "'}", 1)
@@ -477,6 +486,9 @@ class RulesTest {
     mig(cases, "busy-among-free", 0.95, 0);
     mig(cases, "modest-among-free", 0.31, 0);
     mig(cases, "idle-among-busy", 0, 0.95).fires("GpuWorkNotOnGpu@ml", "GpuLowUtilization@ml");
+    mig(cases, "agent-first", 0.95, 0)
+        .with("gpumon_gpu_engine_active_ratio{$G,GPU_I_ID='1'}", 0)
+        .fires("GpuWorkNotOnGpu@ml", "GpuLowUtilization@ml");
     mig(cases, "over-one", 1.3, 0).with("gpumon_gpu_power_watts{$G}", 60);
     cases
         .node("intruded")
@@ -527,6 +539,7 @@ class RulesTest {
         .with("DCGM_FI_DEV_GPU_UTIL{$U}", minute -> minute == 120 ? 2600 : 6)
         .fires("GpuLowUtilization@ml")
         .node("throttled")
+        .with("gpumon_gpu_throttled{$G,reason='hw_slowdown'}", 1)
         .with("DCGM_FI_DEV_CLOCKS_EVENT_REASONS{$U}", minute -> minute == 128 ? blank : 8)
         .fires("GpuHardwareThrottling")
         .node("spikes-almost")
@@ -538,7 +551,7 @@ class RulesTest {
             "DCGM_FI_DEV_RETIRED_DBE{$U}",
             minute -> minute == 130 ? 140737488355328.0 : minute == 100 ? -1 : 0)
         .node("very-hot")
-        .with("DCGM_FI_DEV_MEMORY_TEMP{$U}", 110)
+        .with("gpumon_gpu_memory_temperature_celsius{$G}", 110)
         .fires("HotMemory")
         .check(
             dir,
@@ -552,7 +565,7 @@ class RulesTest {
     operated(10)
         .node("hot")
         .temperature(minute -> 99)
-        .with("DCGM_FI_DEV_ROW_REMAP_FAILURE{$U}", 1)
+        .with("gpumon_gpu_row_remap_failed{$G}", 1)
         .fires("GpuRowRemapFailure")
         .check(dir, "{alerts: {disabledAlerts: [GpuHighTemperature]}}", ".+");
   }

@@ -141,6 +141,40 @@ class StandaloneTest {
   }
 
   @Test
+  void aCallForTelemetryThatHangsDelaysNoVerdict() {
+    host.driver.add("count nvmlDeviceGetTotalEccErrors", "stall nvmlDeviceGetTotalEccErrors");
+    eventually(() -> assertThat(host.driver.calls("nvmlDeviceGetTotalEccErrors")).isPositive());
+    host.run(0, "miner", FakeHost.LOGIN);
+    eventually(() -> assertThat(Scrape.of(address).sum("gpumon_illegal_processes")).isEqualTo(1));
+    assertThat(up()).containsExactly(1.0);
+  }
+
+  @Test
+  void aSlurmJobOnAMigInstanceIsMeasuredWithNoExporter() {
+    int job = host.spawn("sim", "/system.slice/slurmstepd.scope/job_42/step_0");
+    host.driver.add(
+        "hopper 0 60", "mig 0 MIG-a 1 0 10240", "process 0 C " + job + " 2048 1 0 0 0 0 0");
+    eventually(
+        () ->
+            assertThat(Scrape.of(address).values("gpumon_holder_utilization_ratio", "GPU_I_ID=1"))
+                .containsExactly(1.0));
+  }
+
+  @Test
+  void aCardThatGivesEverythingHasAtMostFiftySeriesMoreThanInTheLastRelease() {
+    host.driver.add("hopper 0 60");
+    eventually(
+        () -> assertThat(Scrape.of(address).values("gpumon_gpu_sm_active_ratio")).hasSize(1));
+    String released =
+        "gpumon_gpu_(info|.*utilization_ratio|memory_(total|used|unexplained)_bytes|(slowdown_)?temperature_celsius|power.*)";
+    // The fake's FP64 activity is NaN, which makes one series less.
+    assertThat(Scrape.of(address).all().keySet())
+        .filteredOn(
+            series -> "0".equals(series.labels().get("gpu")) && !series.name().matches(released))
+        .hasSizeBetween(40, 50 - 1);
+  }
+
+  @Test
   void eachGpuCheckPassesAndFails() {
     List<String> checks =
         List.of(
@@ -215,8 +249,8 @@ class StandaloneTest {
             "Recovery Reset",
             "fabric 1 3 23 0",
             "Fabric",
-            "fabric 1 3 23 -1",
-            "Fabric",
+            "sram 1",
+            "Ecc Replace",
             "fabric 1 3 0 2",
             "Fabric")
         .forEach(
@@ -226,7 +260,7 @@ class StandaloneTest {
               host.driver.remove(line);
               eventually(() -> assertThat(failures()).isEmpty());
             });
-    host.driver.add("recovery 0 -1", "fabric 0 3 3 0", "fabric 1 3 0 1");
+    host.driver.add("recovery 0 -1", "fabric 0 0 3 0", "fabric 1 3 0 1");
     eventually(
         () ->
             assertThat(Scrape.of(address).label("result", "gpumon_health_check", "check=Fabric"))

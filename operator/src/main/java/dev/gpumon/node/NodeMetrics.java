@@ -5,6 +5,8 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.gpumon.base.metrics.Metric;
 import dev.gpumon.base.metrics.Series;
+import dev.gpumon.node.gpu.Board;
+import dev.gpumon.node.gpu.Figure;
 import dev.gpumon.node.gpu.Gpu;
 import dev.gpumon.node.gpu.GpuProcess;
 import dev.gpumon.node.gpu.GpuState;
@@ -19,6 +21,7 @@ import dev.gpumon.verdict.Reason;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -101,6 +104,13 @@ public final class NodeMetrics {
     out.set(Metric.GPU_POWER, labels, state.watts());
     out.set(Metric.GPU_POWER_LIMIT, labels, state.vitals().powerLimitWatts());
     out.set(Metric.GPU_SLOWDOWN, labels, state.vitals().slowdownCelsius());
+    out.set(Metric.GPU_ENERGY, labels, state.joules());
+    writeBoard(gpu.board(), labels);
+    writeFigures(state.telemetry().card(), labels, "");
+    state
+        .telemetry()
+        .instances()
+        .forEach((id, figures) -> writeFigures(figures, labels, String.valueOf(id)));
     Mode mode = view.mode(gpu);
     if (mode != null) {
       out.set(Metric.GPU_MODE, with(labels, mode.id()), 1);
@@ -108,6 +118,25 @@ public final class NodeMetrics {
       out.set(Metric.GPU_MEMORY_ALLOCATED, labels, 0);
       view.allocationsOn(gpu).forEach(allocation -> writeAllocation(allocation, state, labels));
     }
+  }
+
+  private void writeBoard(Board board, List<String> gpuLabels) {
+    String[] names =
+        Stream.of(board.serial(), board.partNumber(), board.vbios())
+            .map(name -> Objects.toString(name, ""))
+            .toArray(String[]::new);
+    if (!String.join("", names).isEmpty()) {
+      out.set(Metric.GPU_BOARD, with(gpuLabels, names), 1);
+    }
+  }
+
+  private void writeFigures(Map<Figure, Double> figures, List<String> gpuLabels, String instance) {
+    figures.forEach(
+        (figure, value) ->
+            out.set(
+                figure.metric(),
+                with(gpuLabels, figure.labels(instance).toArray(String[]::new)),
+                value));
   }
 
   private void writeAllocation(Allocation allocation, GpuState state, List<String> gpuLabels) {

@@ -2,6 +2,7 @@ package dev.gpumon.node;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.gpumon.node.gpu.Board;
 import dev.gpumon.node.gpu.Gpu;
 import dev.gpumon.node.workloads.SavedWorkloads;
 import dev.gpumon.testing.Scene;
@@ -27,7 +28,8 @@ class PodIndexTest {
                     + "}], containers: [{name: main, "
                     + asks
                     + "}]}}");
-    var card = new Gpu(0, Scene.GPU0, 0, "", "nvidia", "A100", "1", 80L << 30, List.of());
+    var card =
+        new Gpu(0, Scene.GPU0, 0, "", "nvidia", "A100", "1", 80L << 30, List.of(), Board.UNKNOWN);
     assertThat(
             new PodIndex(
                     SavedWorkloads.read((Path) scene.files().get("--pods"), null).current(),

@@ -72,7 +72,17 @@ public final class Reports {
             .mapToObj(
                 gpu ->
                     new NodeStatus.GpuSummary(
-                        gpu, "GPU-" + gpu, "NVIDIA H100 80GB HBM3", "580", 80L << 30, null))
+                        gpu,
+                        "GPU-" + gpu,
+                        "NVIDIA H100 80GB HBM3",
+                        "580",
+                        80L << 30,
+                        null,
+                        /* serial= */ null,
+                        /* partNumber= */ null,
+                        /* vbios= */ null,
+                        /* sramThresholdExceeded= */ null,
+                        /* gpm= */ null))
             .toList(),
         findings.size(),
         findings,

@@ -187,7 +187,7 @@ public final class AgentBench {
     results.atMost(
         128,
         "peak resident memory, 640 processes, a scrape and a pod change each second",
-        Results.mebibytes(agent.process(), "VmHWM"),
+        Programs.mebibytes(agent.process(), "VmHWM"),
         "MiB");
   }
 

@@ -1,9 +1,7 @@
 package dev.gpumon.e2e.bench;
 
 import dev.gpumon.base.Threads;
-import dev.gpumon.e2e.harness.Disk;
 import dev.gpumon.e2e.harness.Release;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
@@ -41,15 +39,6 @@ final class Results {
 
   static double median(List<Double> values) {
     return values.stream().sorted().toList().get(values.size() / 2);
-  }
-
-  /** A line of /proc/PID/status, such as VmHWM, the peak of resident memory. */
-  static double mebibytes(Process process, String field) {
-    return Disk.read(Path.of("/proc/" + process.pid() + "/status"))
-        .lines()
-        .filter(line -> line.startsWith(field))
-        .mapToDouble(line -> Double.parseDouble(line.replaceAll("[^0-9]", "")) / 1024)
-        .sum();
   }
 
   static void pause(double seconds) {

@@ -99,7 +99,7 @@ public final class SlurmBench {
           "accounts with no share",
           JOBS / 10.0 - scrape.sum("gpumon_slurm_account_cpu_share_ratio"),
           "");
-      results.say("peak resident memory", Results.mebibytes(collector, "VmHWM"), "MiB");
+      results.say("peak resident memory", Programs.mebibytes(collector, "VmHWM"), "MiB");
     } finally {
       Disk.delete(dir);
     }

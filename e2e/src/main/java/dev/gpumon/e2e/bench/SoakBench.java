@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.toMap;
 
 import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.ControlPlane;
+import dev.gpumon.e2e.harness.Programs;
 import dev.gpumon.e2e.harness.Workload;
 import dev.gpumon.e2e.standin.FakeHost;
 import dev.gpumon.e2e.standin.GpumonPod;
@@ -62,7 +63,7 @@ public final class SoakBench {
                       "series",
                       (double) each.getValue().scrape().all().size(),
                       "MiB resident",
-                      Results.mebibytes(requireNonNull(processes.get(each.getKey())), "VmRSS"))
+                      Programs.mebibytes(requireNonNull(processes.get(each.getKey())), "VmRSS"))
                   .entrySet()) {
             double[] byPeriod =
                 peaks.computeIfAbsent(each.getKey() + ", " + figure.getKey(), key -> new double[3]);

@@ -90,7 +90,7 @@ final class Stage {
   }
 
   double peakMemory() {
-    return Results.mebibytes(operator.process(), "VmHWM");
+    return Programs.mebibytes(operator.process(), "VmHWM");
   }
 
   GpuMonitoringStatus status() {

@@ -95,6 +95,15 @@ public final class Programs implements AutoCloseable {
         });
   }
 
+  /** A line of /proc/PID/status, such as VmHWM, the peak of resident memory. */
+  public static double mebibytes(Process process, String field) {
+    return Disk.read(Path.of("/proc/" + process.pid() + "/status"))
+        .lines()
+        .filter(line -> line.startsWith(field))
+        .mapToDouble(line -> Double.parseDouble(line.replaceAll("[^0-9]", "")) / 1024)
+        .sum();
+  }
+
   public Path dir() {
     return dir;
   }

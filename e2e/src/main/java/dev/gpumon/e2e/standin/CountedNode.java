@@ -13,10 +13,12 @@ import dev.gpumon.ledger.agent.Meter;
 import dev.gpumon.node.Allocation;
 import dev.gpumon.node.JudgedProcess;
 import dev.gpumon.node.NodeView;
+import dev.gpumon.node.gpu.Board;
 import dev.gpumon.node.gpu.Gpu;
 import dev.gpumon.node.gpu.GpuProcess;
 import dev.gpumon.node.gpu.GpuState;
 import dev.gpumon.node.gpu.Recovery;
+import dev.gpumon.node.gpu.Telemetry;
 import dev.gpumon.node.gpu.Utilization;
 import dev.gpumon.node.gpu.Vitals;
 import dev.gpumon.verdict.Device;
@@ -74,7 +76,8 @@ public final class CountedNode {
                   MadeUpFleet.MODEL,
                   "580",
                   80L << 30,
-                  List.of()),
+                  List.of(),
+                  Board.UNKNOWN),
               0,
               Utilization.IDLE,
               50,
@@ -84,7 +87,8 @@ public final class CountedNode {
               true,
               Vitals.UNKNOWN,
               Recovery.UNKNOWN,
-              Double.NaN));
+              Double.NaN,
+              Telemetry.NONE));
     }
   }
 

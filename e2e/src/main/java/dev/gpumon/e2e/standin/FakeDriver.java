@@ -2,6 +2,7 @@ package dev.gpumon.e2e.standin;
 
 import dev.gpumon.e2e.harness.Disk;
 import dev.gpumon.e2e.harness.Programs;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -98,5 +99,11 @@ public final class FakeDriver {
             "-DUUID=\"" + Hardware.uuid(0) + "\"",
             "-DVERSION=\"" + version + "\""));
     return module;
+  }
+
+  /** How often a function has been called since a line "count FUNCTION" was added. */
+  public long calls(String function) {
+    Path log = library.resolveSibling("fake-nvml.calls");
+    return Files.exists(log) ? Disk.read(log).lines().filter(function::equals).count() : 0;
   }
 }

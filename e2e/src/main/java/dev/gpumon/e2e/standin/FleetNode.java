@@ -16,10 +16,12 @@ import dev.gpumon.holders.agent.ShareUsage;
 import dev.gpumon.node.Allocation;
 import dev.gpumon.node.JudgedProcess;
 import dev.gpumon.node.NodeView;
+import dev.gpumon.node.gpu.Board;
 import dev.gpumon.node.gpu.Gpu;
 import dev.gpumon.node.gpu.GpuProcess;
 import dev.gpumon.node.gpu.GpuState;
 import dev.gpumon.node.gpu.Recovery;
+import dev.gpumon.node.gpu.Telemetry;
 import dev.gpumon.node.gpu.Utilization;
 import dev.gpumon.node.gpu.Vitals;
 import dev.gpumon.node.workloads.SourceState;
@@ -50,7 +52,7 @@ public final class FleetNode {
   private static final AgentConfig CONFIG = AgentConfig.of(GpuMonitoring.of(null));
 
   private static final Vitals LIMITS =
-      new Vitals(0, 16, 16, 1, 400, 89, 0, 0, 0, 0, false, false, Vitals.Fabric.NOT_SUPPORTED);
+      new Vitals(0, 16, 16, 1, 400, 89, 0, 0, 0, 0, 0, false, false, Vitals.Fabric.NOT_SUPPORTED);
 
   private final String name;
   private final String pool;
@@ -90,7 +92,8 @@ public final class FleetNode {
             80 * GIB,
             Double.isNaN(utilization)
                 ? List.of(new Gpu.MigInstance(null, 1, 0, 20 * GIB, Double.NaN))
-                : List.of());
+                : List.of(),
+            Board.UNKNOWN);
     gpus.add(
         new GpuState(
             gpu,
@@ -103,7 +106,28 @@ public final class FleetNode {
             !amd && !Double.isNaN(utilization),
             amd ? Vitals.UNKNOWN : LIMITS,
             Recovery.UNKNOWN,
-            Double.NaN));
+            Double.NaN,
+            Telemetry.NONE));
+    return this;
+  }
+
+  /** Gives the last GPU these figures. A counter rises by its value every second. */
+  public FleetNode telemetry(Telemetry figures) {
+    GpuState last = gpus.remove(gpus.size() - 1);
+    gpus.add(
+        new GpuState(
+            last.gpu(),
+            last.usedMemoryBytes(),
+            last.utilization(),
+            last.celsius(),
+            last.watts(),
+            last.processes(),
+            last.listed(),
+            last.perProcessUtilization(),
+            last.vitals(),
+            last.recovery(),
+            /* joules= */ last.watts(),
+            figures));
     return this;
   }
 
@@ -198,7 +222,7 @@ public final class FleetNode {
                   "agent" + instance));
       IntStream.range(0, sample.labelNames.size())
           .forEach(i -> labels.put(sample.labelNames.get(i), sample.labelValues.get(i)));
-      boolean rises = sample.name.matches(".*_(seconds|joules)_total");
+      boolean rises = sample.name.matches(".*_(seconds|joules|replays)_total");
       prometheus.write(
           sample.name,
           labels,

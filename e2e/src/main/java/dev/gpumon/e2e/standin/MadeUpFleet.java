@@ -205,7 +205,12 @@ public final class MadeUpFleet {
                         MODEL,
                         "580.1",
                         80L << 30,
-                        "Exclusive"))
+                        "Exclusive",
+                        /* serial= */ null,
+                        /* partNumber= */ null,
+                        /* vbios= */ null,
+                        /* sramThresholdExceeded= */ null,
+                        /* gpm= */ null))
             .toList();
     Reason reason = Reason.VISIBLE_DEVICES_ENV;
     var report = new GpuNodeReport();

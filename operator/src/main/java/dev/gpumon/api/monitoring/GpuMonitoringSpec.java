@@ -56,7 +56,9 @@ public record GpuMonitoringSpec(
           @Nullable List<Toleration> tolerations,
       @JsonPropertyDescription("Replaces the default requests and limits.")
           @Nullable ResourceRequirements resources,
-      @JsonPropertyDescription("Time between two looks at the GPUs, from 1s to 5m. Default 5s.")
+      @JsonPropertyDescription(
+              "Time between two polls, from 1s to 5m. Default 5s. GPU time is measured every 5s"
+                  + " even if this is longer.")
           @Pattern(DURATION)
           @Size(max = 32)
           @ValidationRule(

@@ -13,12 +13,15 @@ import org.jspecify.annotations.Nullable;
 public record GpuFault(
     @JsonPropertyDescription("The same for as long as the fault stands.") @Required String id,
     @JsonPropertyDescription(
-            "Xid, SXid, DriverRequest, GpuLost, GpuMissing, RowRemapping or RetiredPages.")
+            "Xid, SXid, DriverRequest, RebootRequest, GpuLost, GpuMissing, RowRemapping,"
+                + " RetiredPages or SramThreshold.")
         @Required
         String cause,
     @JsonPropertyDescription("Of the XID or SXid.") @Nullable Integer code,
     @JsonPropertyDescription("Reset, Reboot or Replace.") @Required String action,
-    @JsonPropertyDescription("Absent for an NVSwitch, and for a card that could not be identified.")
+    @JsonPropertyDescription(
+            "Absent for an NVSwitch, for a RebootRequest, and for a card that could not be"
+                + " identified.")
         @Nullable String gpuUuid,
     @JsonPropertyDescription("The card's number on its node, as nvidia-smi shows it.")
         @Nullable Integer gpuIndex,
@@ -29,6 +32,11 @@ public record GpuFault(
     @JsonPropertyDescription("The pods that were on the GPU.") @Required @Size(max = MAX_PODS)
         List<AffectedPod> hitPods) {
   public static final int MAX_PODS = 16;
+
+  /** Whether this is the driver's request for a reboot, made on all of the node's GPUs. */
+  public boolean hitsEveryGpu() {
+    return cause.equals("RebootRequest");
+  }
 
   public record AffectedPod(
       @JsonPropertyDescription("The pod's namespace.") @Required String namespace,

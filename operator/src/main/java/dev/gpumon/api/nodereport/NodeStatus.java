@@ -141,5 +141,17 @@ public record NodeStatus(
       @JsonPropertyDescription("The version of its driver.") String driverVersion,
       @JsonPropertyDescription("The memory that it has.") long memoryBytes,
       @JsonPropertyDescription("How it is handed out: Exclusive, Share or None.")
-          @Nullable String mode) {}
+          @Nullable String mode,
+      @JsonPropertyDescription("The board's serial number, which a vendor asks for.")
+          @Nullable String serial,
+      @JsonPropertyDescription("The board's part number.") @Nullable String partNumber,
+      @JsonPropertyDescription("The version of its firmware, the VBIOS.") @Nullable String vbios,
+      @JsonPropertyDescription(
+              "Whether the memory on the chip has had so many errors that the card must be"
+                  + " replaced. Absent where the driver does not say.")
+          @Nullable Boolean sramThresholdExceeded,
+      @JsonPropertyDescription(
+              "Whether it has GPM, through which the agent measures its activity. Absent where that"
+                  + " is not known.")
+          @Nullable Boolean gpm) {}
 }

@@ -1,6 +1,7 @@
 package dev.gpumon.app.agent;
 
 import dev.gpumon.api.nodereport.ExporterScrape;
+import dev.gpumon.api.nodereport.GpuFault;
 import dev.gpumon.api.nodereport.VisibleDevicesExposure;
 import dev.gpumon.api.settings.AgentConfig;
 import dev.gpumon.exporter.agent.ExporterWatch;
@@ -63,24 +64,33 @@ public final class Agent {
   private final Configuration config;
   private final AgentMetrics metrics;
   private final Clock clock;
+  private final Duration meterInterval;
   private final ChangeLog changeLog = new ChangeLog();
   private final Semaphore wakeUps = new Semaphore(0);
+  private List<GpuFault> faults = List.of();
   private volatile Instant nextPoll;
   private volatile boolean polled;
   private volatile @Nullable String driverPause;
 
-  /** {@code cluster} is null for a standalone agent. */
+  /**
+   * Sets up the loop.
+   *
+   * @param cluster null for a standalone agent
+   * @param meterInterval how often the GPUs' use is measured if the polls are further apart
+   */
   public Agent(
       Features features,
       @Nullable ClusterFeatures cluster,
       Configuration config,
       AgentMetrics metrics,
-      Clock clock) {
+      Clock clock,
+      Duration meterInterval) {
     this.features = features;
     this.cluster = cluster;
     this.config = config;
     this.metrics = metrics;
     this.clock = clock;
+    this.meterInterval = meterInterval;
     this.nextPoll = clock.instant();
   }
 
@@ -107,10 +117,35 @@ public final class Agent {
       cluster.node().onChange(this::wakeIfPauseChanged);
     }
     while (!features.inspector().needsRestart()) {
-      if (wakeUps.tryAcquire(poll().toMillis(), TimeUnit.MILLISECONDS)) {
-        wakeUps.drainPermits();
-      }
+      meterUntilNextPoll(poll());
     }
+  }
+
+  private void meterUntilNextPoll(Duration wait) throws InterruptedException {
+    long end = System.nanoTime() + wait.toNanos();
+    long step = meterInterval.toNanos();
+    while (!wakeUps.tryAcquire(Math.min(step, end - System.nanoTime()), TimeUnit.NANOSECONDS)) {
+      if (end - System.nanoTime() <= 0) {
+        return;
+      }
+      AgentConfig settings = config.get().on(nodeLabels());
+      meter(look(settings, clock.instant()), settings);
+    }
+    wakeUps.drainPermits();
+  }
+
+  private NodeView look(AgentConfig settings, Instant now) {
+    NodeView view = features.inspector().look(settings, now, driverPause);
+    return features.findings().advance(view, settings.gracePeriod());
+  }
+
+  /** Measures each holder's use, and counts the time since the last call. */
+  private @Nullable List<ShareUsage> meter(NodeView view, AgentConfig settings) {
+    Map<Device, Double> migActivity = cluster == null ? Map.of() : cluster.exporter().activity();
+    List<ShareUsage> usages =
+        features.holders().advance(view, features.findings().current(), migActivity);
+    metrics.meter.count(clock.instant(), view, usages, faults, settings);
+    return usages;
   }
 
   /** Starts the next poll at once. */
@@ -141,9 +176,7 @@ public final class Agent {
       resumeFromReport(cluster, start);
     }
 
-    NodeView view = features.inspector().look(settings, start, driverPause);
-    view = features.findings().advance(view, settings.gracePeriod());
-    view = view.withSource(new SourceState("config", config.problem()));
+    NodeView view = look(settings, start).withSource(new SourceState("config", config.problem()));
     ExporterScrape scrape =
         cluster == null ? null : cluster.exporter().follow(view, settings, labels);
     boolean inMaintenance = driverPause != null || features.maintenance().building(labels, view);
@@ -151,12 +184,8 @@ public final class Agent {
     if (health.blindSpot() != null) {
       view = view.withSource(new SourceState("kernel", health.blindSpot()));
     }
-    Map<Device, Double> migActivity = cluster == null ? Map.of() : cluster.exporter().activity();
-    List<ShareUsage> usages =
-        features.holders().advance(view, features.findings().current(), migActivity);
-
-    metrics.pages.show(view, usages);
-    metrics.meter.count(clock.instant(), view, usages, health.faults(), settings);
+    faults = health.faults();
+    metrics.pages.show(view, meter(view, settings));
     metrics.showExporter(scrape);
     metrics.show(view, health, labels.getOrDefault(settings.nodePoolLabel(), ""));
     changeLog.logChanges(view, features.findings().current());

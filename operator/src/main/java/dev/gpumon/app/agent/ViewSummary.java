@@ -7,6 +7,7 @@ import dev.gpumon.base.Text;
 import dev.gpumon.node.JudgedProcess;
 import dev.gpumon.node.NodeView;
 import dev.gpumon.node.gpu.Gpu;
+import dev.gpumon.node.gpu.GpuState;
 import dev.gpumon.verdict.Mode;
 import java.util.HashMap;
 import java.util.List;
@@ -42,13 +43,12 @@ record ViewSummary(NodeView view) {
   }
 
   List<GpuSummary> gpus() {
-    return view.gpus().stream()
-        .limit(NodeStatus.MAX_GPUS)
-        .map(state -> summary(state.gpu()))
-        .toList();
+    return view.gpus().stream().limit(NodeStatus.MAX_GPUS).map(this::summary).toList();
   }
 
-  private GpuSummary summary(Gpu gpu) {
+  private GpuSummary summary(GpuState state) {
+    Gpu gpu = state.gpu();
+    double sramFlag = state.vitals().sramThresholdExceeded();
     Mode mode = view.mode(gpu);
     return new GpuSummary(
         gpu.index(),
@@ -56,7 +56,12 @@ record ViewSummary(NodeView view) {
         gpu.model(),
         gpu.driverVersion(),
         gpu.memoryBytes(),
-        mode == null ? null : mode.id());
+        mode == null ? null : mode.id(),
+        gpu.board().serial(),
+        gpu.board().partNumber(),
+        gpu.board().vbios(),
+        Double.isNaN(sramFlag) ? null : sramFlag > 0,
+        gpu.board().gpm());
   }
 
   /** The number of processes that each exemption matches, by its name. */

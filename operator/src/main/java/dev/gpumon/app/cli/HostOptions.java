@@ -53,13 +53,16 @@ public final class HostOptions {
     return new ProcessTable(proc(), new HostUsers(root().resolve("etc/passwd")));
   }
 
-  public List<GuardedSource> drivers(Duration timeout) {
+  public NvmlSource nvidia() {
+    return library != null
+        ? NvmlSource.of(library, root())
+        : NvmlSource.searching(root(), driverRoots);
+  }
+
+  /** NVIDIA's source and AMD's, each with this timeout. */
+  public List<GuardedSource> drivers(NvmlSource nvidia, Duration timeout) {
     return List.of(
-        new GuardedSource(
-            library != null
-                ? NvmlSource.of(library, root())
-                : NvmlSource.searching(root(), driverRoots),
-            timeout),
+        new GuardedSource(nvidia, timeout),
         new GuardedSource(
             new AmdSource(root().resolve("sys"), nodeName(), !proc().isNested()), timeout));
   }

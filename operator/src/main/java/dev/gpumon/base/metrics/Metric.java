@@ -46,6 +46,126 @@ public enum Metric {
       "gpumon_gpu_slowdown_temperature_celsius",
       Labels.GPU,
       "The temperature at which it slows down."),
+  GPU_BOARD(
+      "gpumon_gpu_board_info",
+      Labels.GPU.and("serial", "part_number", "vbios"),
+      "1 for each GPU whose driver names its board."),
+  GPU_MEMORY_FREE(
+      "gpumon_gpu_memory_free_bytes", Labels.GPU, "Memory that is neither used nor reserved."),
+  GPU_MEMORY_RESERVED(
+      "gpumon_gpu_memory_reserved_bytes", Labels.GPU, "Memory that the driver keeps for itself."),
+  GPU_BAR1_USED(
+      "gpumon_gpu_bar1_used_bytes",
+      Labels.GPU,
+      "Memory mapped for direct access by the CPU or other devices."),
+  GPU_BAR1_TOTAL("gpumon_gpu_bar1_total_bytes", Labels.GPU, "How much memory can be mapped so."),
+  GPU_MEMORY_TEMPERATURE(
+      "gpumon_gpu_memory_temperature_celsius", Labels.GPU, "The memory's temperature."),
+  GPU_FAN(
+      "gpumon_gpu_fan_speed_ratio", Labels.GPU, "The fan's speed, as a share of its top speed."),
+  GPU_ENERGY(
+      "gpumon_gpu_board_energy_joules_total",
+      Labels.GPU,
+      "The card's energy since the driver was loaded."),
+  GPU_SM_CLOCK(
+      "gpumon_gpu_sm_clock_hertz", Labels.GPU, "The clock of the SMs, the GPU's processors."),
+  GPU_MEMORY_CLOCK("gpumon_gpu_memory_clock_hertz", Labels.GPU, "The memory's clock."),
+  GPU_VIDEO_CLOCK(
+      "gpumon_gpu_video_clock_hertz", Labels.GPU, "The clock of the video encoder and decoder."),
+  GPU_APP_SM_CLOCK(
+      "gpumon_gpu_application_sm_clock_hertz",
+      Labels.GPU,
+      "The SM clock that jobs are meant to run at."),
+  GPU_APP_MEMORY_CLOCK(
+      "gpumon_gpu_application_memory_clock_hertz",
+      Labels.GPU,
+      "The memory clock that jobs are meant to run at."),
+  GPU_PERFORMANCE_STATE(
+      "gpumon_gpu_performance_state", Labels.GPU, "From 0, the fastest, to 15, the slowest."),
+  GPU_THROTTLED(
+      "gpumon_gpu_throttled",
+      Labels.GPU.and("reason"),
+      "1 while the clocks are held down for this reason, else 0: power_cap, hw_slowdown,"
+          + " sync_boost, sw_thermal, hw_thermal or power_brake."),
+  GPU_CLOCK_REASONS(
+      "gpumon_gpu_clock_event_reasons",
+      Labels.GPU,
+      "The driver's bit mask of the reasons for its clocks. It has harmless ones too, such as 1 for"
+          + " idle."),
+  GPU_THROTTLED_SECONDS(
+      "gpumon_gpu_throttled_seconds_total",
+      Labels.GPU.and("reason"),
+      "Time for which the clocks were held down: power_cap, thermal, sync_boost, board_limit,"
+          + " low_utilization or reliability, and on newer drivers also sw_thermal, hw_thermal and"
+          + " power_brake. The reasons overlap."),
+  GPU_ECC_ERRORS(
+      "gpumon_gpu_ecc_errors_total",
+      Labels.GPU.and("kind"),
+      "Memory errors since the driver was loaded: correctable or uncorrectable."),
+  GPU_RETIRED_PAGES(
+      "gpumon_gpu_retired_pages",
+      Labels.GPU.and("kind"),
+      "Memory pages given up after correctable or uncorrectable errors, before Ampere."),
+  GPU_REMAPPED_ROWS(
+      "gpumon_gpu_remapped_rows",
+      Labels.GPU.and("kind"),
+      "Memory rows replaced by spares after correctable or uncorrectable errors."),
+  GPU_REMAP_FAILED(
+      "gpumon_gpu_row_remap_failed", Labels.GPU, "1 if a bad row could not be remapped, else 0."),
+  GPU_PCIE_REPLAYS(
+      "gpumon_gpu_pcie_replays_total", Labels.GPU, "PCIe packets that were sent again."),
+  GPU_PCIE_TX(
+      "gpumon_gpu_pcie_transmit_bytes_per_second",
+      Labels.GPU.and("method"),
+      "PCIe traffic from the GPU. The method is mean with GPM, and else snapshot, which covers only"
+          + " 20 ms."),
+  GPU_PCIE_RX(
+      "gpumon_gpu_pcie_receive_bytes_per_second",
+      Labels.GPU.and("method"),
+      "PCIe traffic to the GPU, by the same methods."),
+  GPU_NVLINK_TX(
+      "gpumon_gpu_nvlink_transmit_bytes_per_second", Labels.GPU, "Traffic sent over all NVLinks."),
+  GPU_NVLINK_RX(
+      "gpumon_gpu_nvlink_receive_bytes_per_second",
+      Labels.GPU,
+      "Traffic received over all NVLinks."),
+  GPU_ENGINE_ACTIVE(
+      "gpumon_gpu_engine_active_ratio",
+      Labels.DEVICE,
+      "Share of time with the graphics or compute engine at work. This and the next seven need GPM,"
+          + " and are of each instance under MIG."),
+  GPU_SM_ACTIVE(
+      "gpumon_gpu_sm_active_ratio",
+      Labels.DEVICE,
+      "Share of time that an SM has work, averaged over the SMs."),
+  GPU_SM_OCCUPANCY(
+      "gpumon_gpu_sm_occupancy_ratio",
+      Labels.DEVICE,
+      "Warps on an SM, as a share of the most that it can hold."),
+  GPU_TENSOR_ACTIVE(
+      "gpumon_gpu_tensor_active_ratio",
+      Labels.DEVICE,
+      "Share of cycles with the tensor cores at work."),
+  GPU_DRAM_ACTIVE(
+      "gpumon_gpu_dram_active_ratio", Labels.DEVICE, "Share of the memory's bandwidth in use."),
+  GPU_FP64_ACTIVE(
+      "gpumon_gpu_fp64_active_ratio",
+      Labels.DEVICE,
+      "Share of cycles with the double-precision pipes at work."),
+  GPU_FP32_ACTIVE(
+      "gpumon_gpu_fp32_active_ratio",
+      Labels.DEVICE,
+      "Share of cycles with the single-precision pipes at work."),
+  GPU_FP16_ACTIVE(
+      "gpumon_gpu_fp16_active_ratio",
+      Labels.DEVICE,
+      "Share of cycles with the half-precision pipes at work."),
+  INSTANCE_MEMORY_USED(
+      "gpumon_gpu_instance_memory_used_bytes", Labels.DEVICE, "Memory in use on a MIG instance."),
+  INSTANCE_MEMORY_FREE(
+      "gpumon_gpu_instance_memory_free_bytes",
+      Labels.DEVICE,
+      "Memory that is free on a MIG instance."),
   GPU_MODE(
       "gpumon_gpu_mode",
       Labels.GPU.and("mode"),
@@ -307,10 +427,11 @@ public enum Metric {
     static final Labels NONE = new Labels(List.of());
     static final Labels NODE = NONE.and("node");
     static final Labels GPU = NODE.and("UUID", "gpu");
+    static final Labels DEVICE = GPU.and("GPU_I_ID");
     static final Labels USAGE = NODE.and("model", "pod_namespace");
     static final Labels XID = NODE.and("UUID", "pci_address", "kind", "xid", "action");
-    static final Labels IN_POD = GPU.and("GPU_I_ID", "pod_namespace", "pod_name", "container_name");
-    static final Labels HOLDER = GPU.and("GPU_I_ID", "pod_namespace", "pod_name", "workload");
+    static final Labels IN_POD = DEVICE.and("pod_namespace", "pod_name", "container_name");
+    static final Labels HOLDER = DEVICE.and("pod_namespace", "pod_name", "workload");
     static final Labels CONTAINER = IN_POD.and("workload_kind", "workload_name");
     static final Labels PROCESS = IN_POD.and("pid");
 

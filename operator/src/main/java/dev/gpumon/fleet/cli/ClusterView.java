@@ -159,7 +159,11 @@ public record ClusterView(
   public static Set<String> brokenCards(NodeStatus report) {
     return Stream.ofNullable(report.faults())
         .flatMap(List::stream)
-        .flatMap(fault -> Stream.ofNullable(fault.gpuUuid()))
+        .flatMap(
+            fault ->
+                fault.hitsEveryGpu()
+                    ? report.gpus().stream().map(NodeStatus.GpuSummary::uuid)
+                    : Stream.ofNullable(fault.gpuUuid()))
         .collect(toSet());
   }
 }

@@ -84,6 +84,7 @@ public final class Health {
   private final CheckRunner checks;
   private State state = State.EMPTY;
   private int polls;
+  private long gpusWithVitals;
   private boolean justRepaired;
 
   Health(HardwareState hardware, CheckRunner checks) {
@@ -121,9 +122,10 @@ public final class Health {
     HealthSettings settings = config.health();
     hardware.update(view, maintenance, settings);
     List<GpuFault> faults = hardware.faults().active();
+    long withVitals = view.gpus().stream().filter(gpu -> gpu.vitals().known()).count();
     boolean changed =
         justRepaired || maintenance != state.maintenance() || !faults.equals(state.faults());
-    boolean due = changed || isTimeForRound(config.interval());
+    boolean due = changed || withVitals != gpusWithVitals || isTimeForRound(config.interval());
     var input = new NodeCheck.Input(view, maintenance, hardware.isSettling(view.time()), settings);
     Map<Check, List<CheckOutcome>> outcomes = checks.poll(input, due);
     // A repair enters the report one poll later, when the background checks have seen it too.
@@ -137,6 +139,7 @@ public final class Health {
             history,
             hardware.kernel().blindSpot(view.time()).orElse(null));
     justRepaired = false;
+    gpusWithVitals = withVitals;
     polls++;
     return state;
   }

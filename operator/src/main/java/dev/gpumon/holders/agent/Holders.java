@@ -59,7 +59,7 @@ public final class Holders {
   /**
    * Takes the next poll, and returns each share with its use. Null while the grants are not known.
    *
-   * @param migActivity how busy each MIG instance is, for which the driver has no figure
+   * @param migActivity how busy dcgm-exporter finds each MIG instance, for cards without GPM
    */
   public @Nullable List<ShareUsage> advance(
       NodeView view, List<IllegalProcess> findings, Map<Device, Double> migActivity) {

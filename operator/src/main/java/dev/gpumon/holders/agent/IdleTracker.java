@@ -27,7 +27,7 @@ final class IdleTracker {
    */
   private static final Duration IDLE_AFTER = Duration.ofMinutes(5);
 
-  /** The last measurement counts for this long. A MIG instance is measured only once a minute. */
+  /** The last measurement counts for this long. The exporter measures only once a minute. */
   private static final Duration MAX_GAP = Duration.ofMinutes(2);
 
   private final Instant firstSeen;

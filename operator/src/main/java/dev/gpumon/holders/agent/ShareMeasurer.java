@@ -3,6 +3,7 @@ package dev.gpumon.holders.agent;
 import dev.gpumon.node.Inspector;
 import dev.gpumon.node.JudgedProcess;
 import dev.gpumon.node.NodeView;
+import dev.gpumon.node.gpu.Figure;
 import dev.gpumon.node.gpu.GpuProcess;
 import dev.gpumon.node.gpu.GpuState;
 import dev.gpumon.verdict.Device;
@@ -90,10 +91,14 @@ final class ShareMeasurer {
             .filter(state -> state.gpu().uuid().equals(device.uuid()))
             .findFirst()
             .orElseThrow();
+    Integer instance = device.gpuInstance();
     double work =
-        device.gpuInstance() == null
+        instance == null
             ? card.utilization().work()
-            : migActivity.getOrDefault(device, Double.NaN);
+            : card.telemetry().ofInstance(instance, Figure.ENGINE_ACTIVE);
+    if (Double.isNaN(work)) {
+      work = migActivity.getOrDefault(device, Double.NaN);
+    }
     long onDevice =
         card.processes().stream().filter(process -> process.device().overlaps(device)).count();
     return work == 0 || onDevice == ofHolder.size() ? work : Double.NaN;

@@ -2,6 +2,7 @@ package dev.gpumon.node.amd;
 
 import dev.gpumon.base.Text;
 import dev.gpumon.node.amd.Topology.Card;
+import dev.gpumon.node.gpu.Board;
 import dev.gpumon.node.gpu.Gpu;
 import dev.gpumon.node.gpu.Gpu.MigInstance;
 import dev.gpumon.node.gpu.GpuProcess;
@@ -10,6 +11,7 @@ import dev.gpumon.node.gpu.GpuSource;
 import dev.gpumon.node.gpu.GpuState;
 import dev.gpumon.node.gpu.Recovery;
 import dev.gpumon.node.gpu.Sysfs;
+import dev.gpumon.node.gpu.Telemetry;
 import dev.gpumon.node.gpu.Utilization;
 import dev.gpumon.node.gpu.Vitals;
 import dev.gpumon.verdict.Device;
@@ -135,7 +137,8 @@ public final class AmdSource implements GpuSource {
         /* perProcessUtilization= */ false,
         vitals(device, sensors),
         Recovery.NOT_SAID,
-        /* joules= */ Double.NaN);
+        /* joules= */ Double.NaN,
+        Telemetry.NONE);
   }
 
   private static Vitals vitals(Path device, Path sensors) {
@@ -159,6 +162,7 @@ public final class AmdSource implements GpuSource {
         errors.isEmpty() ? Double.NaN : retirementPending,
         /* remapPending= */ Double.NaN,
         /* remapFailed= */ Double.NaN,
+        /* sramThresholdExceeded= */ Double.NaN,
         Sysfs.number(device.resolve("gpu_busy_percent")) >= 10,
         /* linksToSwitch= */ false,
         Vitals.Fabric.NOT_SUPPORTED);
@@ -183,7 +187,8 @@ public final class AmdSource implements GpuSource {
                 i ->
                     new MigInstance(
                         card.units().get(i).pluginId(), i, 0, memory / parts, Double.NaN))
-            .toList());
+            .toList(),
+        Board.UNKNOWN);
   }
 
   /** Every process has a file for every GPU: it uses those on which it has memory or a queue. */

@@ -20,7 +20,8 @@ public record Gpu(
     String model,
     String driverVersion,
     long memoryBytes,
-    List<MigInstance> instances) {
+    List<MigInstance> instances,
+    Board board) {
 
   /**
    * A MIG device. nvidia-smi's XML gives no UUID for it.
@@ -57,6 +58,20 @@ public record Gpu(
 
   public Gpu withInstances(List<MigInstance> current) {
     return new Gpu(
-        index, uuid, minor, pciAddress, vendor, model, driverVersion, memoryBytes, current);
+        index, uuid, minor, pciAddress, vendor, model, driverVersion, memoryBytes, current, board);
+  }
+
+  public Gpu withBoard(Board known) {
+    return new Gpu(
+        index,
+        uuid,
+        minor,
+        pciAddress,
+        vendor,
+        model,
+        driverVersion,
+        memoryBytes,
+        instances,
+        known);
   }
 }

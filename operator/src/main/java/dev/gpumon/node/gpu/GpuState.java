@@ -21,7 +21,8 @@ public record GpuState(
     boolean perProcessUtilization,
     Vitals vitals,
     Recovery recovery,
-    double joules) {
+    double joules,
+    Telemetry telemetry) {
 
   /** A GPU that is known from an earlier poll, and cannot be read now. */
   public static GpuState unseen(Gpu gpu) {
@@ -40,7 +41,8 @@ public record GpuState(
         false,
         Vitals.UNKNOWN,
         recovery,
-        Double.NaN);
+        Double.NaN,
+        Telemetry.NONE);
   }
 
   public GpuState withoutProcesses() {
@@ -55,7 +57,41 @@ public record GpuState(
         false,
         vitals,
         recovery,
-        joules);
+        joules,
+        telemetry);
+  }
+
+  public GpuState withGpu(Gpu identity) {
+    return new GpuState(
+        identity,
+        usedMemoryBytes,
+        utilization,
+        celsius,
+        watts,
+        processes,
+        listed,
+        perProcessUtilization,
+        vitals,
+        recovery,
+        joules,
+        telemetry);
+  }
+
+  /** Adds what is read beside the poll. The more severe of the two recoveries stands. */
+  public GpuState with(Vitals newVitals, Telemetry figures, Recovery alsoAsked) {
+    return new GpuState(
+        gpu,
+        usedMemoryBytes,
+        utilization,
+        celsius,
+        watts,
+        processes,
+        listed,
+        perProcessUtilization,
+        newVitals,
+        recovery.worse(alsoAsked),
+        joules,
+        figures);
   }
 
   /** Whether the driver gave anything about this GPU in this poll. */

@@ -5,6 +5,8 @@ package dev.gpumon.node.gpu;
  * and a yes or no is 1 or 0.
  *
  * @param uncorrectedErrors ECC errors since the driver was loaded
+ * @param sramThresholdExceeded whether the memory on the chip has had so many errors that NVIDIA
+ *     takes the card back
  * @param busy whether it had work when these were read: an idle GPU may narrow its PCIe link
  */
 public record Vitals(
@@ -18,6 +20,7 @@ public record Vitals(
     double retirementPending,
     double remapPending,
     double remapFailed,
+    double sramThresholdExceeded,
     boolean busy,
     boolean linksToSwitch,
     Fabric fabric) {
@@ -26,6 +29,8 @@ public record Vitals(
     NOT_SUPPORTED,
     NOT_STARTED,
     IN_PROGRESS,
+    /** The attempt has ended with "not supported", as it does for a GPU with degraded links. */
+    LEFT_OUT,
     FAILED,
     UNHEALTHY,
     JOINED
@@ -43,7 +48,13 @@ public record Vitals(
           Double.NaN,
           Double.NaN,
           Double.NaN,
+          Double.NaN,
           false,
           false,
           Fabric.NOT_SUPPORTED);
+
+  /** False before the first reading, when the last one is too old, and if it gave nothing. */
+  public boolean known() {
+    return !equals(UNKNOWN);
+  }
 }

@@ -15,7 +15,7 @@ public final class LibraryLocator {
 
   /**
    * The driver roots of the GPU Operator's driver container, GKE, Container-Optimized OS, Talos,
-   * Flatcar and the host.
+   * Flatcar, containers into which a driver is mounted, and the host.
    */
   private static final List<String> ROOTS =
       List.of(
@@ -24,6 +24,7 @@ public final class LibraryLocator {
           "var/lib/nvidia",
           "usr/local/glibc",
           "opt/nvidia/current",
+          "usr/local/nvidia",
           "");
 
   private static final List<String> FOLDERS =

@@ -15,11 +15,12 @@ import java.util.stream.Stream;
 
 /**
  * Calls the functions of an open and initialised libnvidia-ml through JNA. Any function may be
- * missing. Not thread-safe.
+ * missing. It is not thread-safe, so each thread opens its own: NVML and the loader count their
+ * users, and the driver is released when the last one closes.
  */
 final class Nvml implements AutoCloseable {
   private static final int RTLD_LAZY = 1;
-  private static final int TEXT_SIZE = 96;
+  static final int TEXT_SIZE = 96;
 
   private final NativeLibrary library;
   private final Map<String, Optional<Function>> functions = new HashMap<>();
@@ -34,7 +35,13 @@ final class Nvml implements AutoCloseable {
 
   /** Throws {@link UnsatisfiedLinkError} if the file cannot be loaded. */
   Nvml(String file) throws NvmlException {
-    library = NativeLibrary.getInstance(file, Map.of(Library.OPTION_OPEN_FLAGS, RTLD_LAZY));
+    // JNA shares a library among callers with equal options, and the first to close would unload
+    // it.
+    library =
+        NativeLibrary.getInstance(
+            file,
+            Map.of(
+                Library.OPTION_OPEN_FLAGS, RTLD_LAZY, "thread", Thread.currentThread().getName()));
     int code = call("nvmlInit_v2");
     if (code != 0) {
       library.close();
@@ -75,15 +82,15 @@ final class Nvml implements AutoCloseable {
     return out.getInt(0);
   }
 
-  /** The unsigned number that the call leaves in {@link #out}, or NaN if it fails. */
-  double figure(String name, Object... arguments) {
-    return call(name, arguments) == 0 ? Integer.toUnsignedLong(out.getInt(0)) : Double.NaN;
-  }
-
   /** Calls a function whose last two arguments are a text buffer and its size. */
   String text(String name, Pointer... device) throws NvmlException {
     out.clear();
     require(name, Stream.concat(Arrays.stream(device), Stream.of(out, TEXT_SIZE)).toArray());
+    return textResult();
+  }
+
+  /** The text that the last call left in {@link #out}. */
+  String textResult() {
     return Text.printable(out.getString(0, "UTF-8"));
   }
 
@@ -106,10 +113,5 @@ final class Nvml implements AutoCloseable {
   public void close() {
     call("nvmlShutdown");
     library.close();
-  }
-
-  /** Like {@link #figure}, for a 64-bit counter. */
-  double counter(String name, Object... arguments) {
-    return call(name, arguments) == 0 ? (double) out.getLong(0) : Double.NaN;
   }
 }

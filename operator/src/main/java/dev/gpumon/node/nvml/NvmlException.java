@@ -15,6 +15,8 @@ final class NvmlException extends Exception {
   static final int LOST = 15;
   static final int RESET_REQUIRED = 16;
   static final int VERSION_MISMATCH = 18;
+  static final int STRUCT_VERSION_MISMATCH = 25;
+  static final int DEPRECATED = 26;
 
   private static final long serialVersionUID = 1L;
 
@@ -40,6 +42,20 @@ final class NvmlException extends Exception {
       case LOST -> Recovery.LOST;
       case RESET_REQUIRED -> Recovery.RESET;
       default -> Recovery.UNKNOWN;
+    };
+  }
+
+  /** Whether the code says that this card or driver does not offer what was asked for. */
+  static boolean isRefusal(int code) {
+    return switch (code) {
+      case INVALID_ARGUMENT,
+          NOT_SUPPORTED,
+          NO_PERMISSION,
+          FUNCTION_NOT_FOUND,
+          STRUCT_VERSION_MISMATCH,
+          DEPRECATED ->
+          true;
+      default -> false;
     };
   }
 

@@ -1,34 +1,52 @@
 package dev.gpumon.node.nvml;
 
-import com.sun.jna.Pointer;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.gpumon.node.gpu.Board;
 import dev.gpumon.node.gpu.Gpu;
 import dev.gpumon.node.gpu.Gpu.MigInstance;
 import dev.gpumon.node.gpu.GpuState;
-import dev.gpumon.node.gpu.Recovery;
+import dev.gpumon.node.gpu.Telemetry;
 import dev.gpumon.node.gpu.Utilization;
+import dev.gpumon.node.gpu.Vitals;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
 /**
- * Reads GPUs through one open {@link Nvml}, for {@link NvmlSource}. It keeps each GPU's handle,
+ * Reads what each poll needs through one open {@link Nvml}, for {@link NvmlSource}: the GPUs, their
+ * processes and their use. The rest is left to {@link TelemetryThread}. It keeps each GPU's handle,
  * which is valid until the library is closed.
  */
 final class NvmlSession implements AutoCloseable {
-  private static final double BUSY_UTILIZATION = 0.1;
+  private static final String UNKNOWN = "unknown";
 
-  private record OpenDevice(Pointer handle, VitalsReader vitals, Gpu gpu) {}
+  private static final class Card {
+    final NvmlDevice device;
+    final Gpu gpu;
+    boolean underMig;
 
-  private record MemoryUse(long total, double used) {}
+    Card(NvmlDevice device, Gpu gpu) {
+      this.device = device;
+      this.gpu = gpu;
+    }
+  }
 
+  private final String library;
   private final Nvml nvml;
   private final ProcessLists lists;
-  private final Map<Integer, OpenDevice> devices = new HashMap<>();
+  private final Map<Integer, Card> cards = new HashMap<>();
 
-  NvmlSession(Nvml nvml) {
-    this.nvml = nvml;
+  /** Throws {@link UnsatisfiedLinkError} if the file cannot be loaded. */
+  NvmlSession(String library) throws NvmlException {
+    this.library = library;
+    this.nvml = new Nvml(library);
     this.lists = new ProcessLists(nvml);
+  }
+
+  String library() {
+    return library;
   }
 
   int count() throws NvmlException {
@@ -39,89 +57,69 @@ final class NvmlSession implements AutoCloseable {
   /** A GPU's identity. MIG instances can be created at any time, so they are read in each call. */
   Gpu identify(int index) throws NvmlException {
     nvml.resetRecovery();
-    OpenDevice device = device(index);
-    Gpu gpu = device.gpu();
-    if (nvml.figure("nvmlDeviceGetMigMode", device.handle(), nvml.out, nvml.out2) != 1) {
-      return gpu;
+    Card card = card(index);
+    // A verdict depends on the mode, so a refusal of this call is not remembered.
+    boolean underMig =
+        nvml.call("nvmlDeviceGetMigMode", card.device.handle, nvml.out, nvml.out2) == 0
+            && nvml.out.getInt(0) == 1;
+    if (underMig != card.underMig) {
+      card.underMig = underMig;
+      card.device.forgetRefusals();
     }
-    return gpu.withInstances(instances(device.handle()));
+    return underMig ? card.gpu.withInstances(instances(card.device)) : card.gpu;
   }
 
   GpuState read(Gpu gpu) throws NvmlException {
-    Pointer handle = device(gpu.index()).handle();
-    ProcessLists.Result listed = lists.read(handle, gpu.uuid());
-    boolean rates = nvml.call("nvmlDeviceGetUtilizationRates", handle, nvml.out) == 0;
+    NvmlDevice device = card(gpu.index()).device;
+    ProcessLists.Result listed = lists.read(device, gpu.uuid());
+    boolean rates = device.call("nvmlDeviceGetUtilizationRates", nvml.out) == 0;
     var utilization =
         new Utilization(
             rates ? nvml.out.getInt(NvmlLayout.RATES_GPU) / 100.0 : Double.NaN,
             rates ? nvml.out.getInt(NvmlLayout.RATES_MEMORY) / 100.0 : Double.NaN,
-            nvml.figure("nvmlDeviceGetEncoderUtilization", handle, nvml.out, nvml.out2) / 100,
-            nvml.figure("nvmlDeviceGetDecoderUtilization", handle, nvml.out, nvml.out2) / 100);
-    boolean busy = rates ? utilization.sm() >= BUSY_UTILIZATION : !listed.processes().isEmpty();
+            device.figure("nvmlDeviceGetEncoderUtilization", nvml.out, nvml.out2) / 100,
+            device.figure("nvmlDeviceGetDecoderUtilization", nvml.out, nvml.out2) / 100);
     return new GpuState(
         gpu,
-        memory(handle).used(),
+        device.memory().used(),
         utilization,
-        nvml.figure("nvmlDeviceGetTemperature", handle, 0, nvml.out),
-        nvml.figure("nvmlDeviceGetPowerUsage", handle, nvml.out) / 1000,
+        device.figure("nvmlDeviceGetTemperature", 0, nvml.out),
+        device.figure("nvmlDeviceGetPowerUsage", nvml.out) / 1000,
         listed.processes(),
         /* listed= */ true,
         listed.withUtilization(),
-        device(gpu.index()).vitals().get(busy),
-        recovery(handle).worse(nvml.recovery()),
-        nvml.counter("nvmlDeviceGetTotalEnergyConsumption", handle, nvml.out) / 1000);
+        Vitals.UNKNOWN,
+        device.recoveryAction().worse(nvml.recovery()),
+        device.counter("nvmlDeviceGetTotalEnergyConsumption", nvml.out) / 1000,
+        Telemetry.NONE);
   }
 
-  private Recovery recovery(Pointer handle) {
-    nvml.out.clear(NvmlLayout.FIELD_SIZE);
-    nvml.out.setInt(0, NvmlLayout.RECOVERY_ACTION);
-    int code = nvml.call("nvmlDeviceGetFieldValues", handle, 1, nvml.out);
-    code = code != 0 ? code : nvml.out.getInt(NvmlLayout.FIELD_RETURN);
-    if (code == NvmlException.INVALID_ARGUMENT
-        || code == NvmlException.NOT_SUPPORTED
-        || code == NvmlException.FUNCTION_NOT_FOUND) {
-      return Recovery.NOT_SAID;
+  private Card card(int index) throws NvmlException {
+    Card card = cards.get(index);
+    if (card == null) {
+      NvmlDevice device = NvmlDevice.byIndex(nvml, index);
+      double minor = device.figure("nvmlDeviceGetMinorNumber", nvml.out);
+      var gpu =
+          new Gpu(
+              index,
+              nvml.text("nvmlDeviceGetUUID", device.handle),
+              Double.isNaN(minor) ? null : (int) minor,
+              pciAddress(device),
+              "nvidia",
+              // A driver too old to know a new GPU's name still lists its processes.
+              requireNonNullElse(device.text("nvmlDeviceGetName"), UNKNOWN),
+              driverVersion(),
+              device.memory().total(),
+              List.of(),
+              Board.UNKNOWN);
+      card = new Card(device, gpu);
+      cards.put(index, card);
     }
-    if (code != 0) {
-      return NvmlException.recoveryFor(code);
-    }
-    return switch (nvml.out.getInt(NvmlLayout.FIELD_VALUE)) {
-      case 0 -> Recovery.NONE;
-      case 1, 4 -> Recovery.RESET;
-      case 2 -> Recovery.REBOOT;
-      case 3 -> Recovery.DRAIN_P2P;
-      case 5 -> Recovery.RECOVER_IMEX;
-      default -> Recovery.OTHER;
-    };
+    return card;
   }
 
-  private OpenDevice device(int index) throws NvmlException {
-    OpenDevice device = devices.get(index);
-    if (device == null) {
-      nvml.require("nvmlDeviceGetHandleByIndex_v2", index, nvml.out);
-      Pointer handle = nvml.out.getPointer(0);
-      double minor = nvml.figure("nvmlDeviceGetMinorNumber", handle, nvml.out);
-      device =
-          new OpenDevice(
-              handle,
-              new VitalsReader(nvml, handle),
-              new Gpu(
-                  index,
-                  nvml.text("nvmlDeviceGetUUID", handle),
-                  Double.isNaN(minor) ? null : (int) minor,
-                  pciAddress(handle),
-                  "nvidia",
-                  optionalText("nvmlDeviceGetName", handle),
-                  optionalText("nvmlSystemGetDriverVersion"),
-                  memory(handle).total(),
-                  List.of()));
-      devices.put(index, device);
-    }
-    return device;
-  }
-
-  private String pciAddress(Pointer handle) {
-    return nvml.call("nvmlDeviceGetPciInfo_v3", handle, nvml.out) != 0
+  private String pciAddress(NvmlDevice device) {
+    return device.call("nvmlDeviceGetPciInfo_v3", nvml.out) != 0
         ? ""
         : "%04x:%02x:%02x.0"
             .formatted(
@@ -130,51 +128,29 @@ final class NvmlSession implements AutoCloseable {
                 nvml.out.getInt(NvmlLayout.PCI_DEVICE));
   }
 
-  /** A driver too old to know a new GPU's name still lists its processes. */
-  private String optionalText(String function, Pointer... device) {
+  private String driverVersion() {
     try {
-      return nvml.text(function, device);
+      return nvml.text("nvmlSystemGetDriverVersion");
     } catch (NvmlException e) {
-      return "unknown";
+      return UNKNOWN;
     }
   }
 
-  private List<MigInstance> instances(Pointer parent) throws NvmlException {
+  private List<MigInstance> instances(NvmlDevice card) throws NvmlException {
     List<MigInstance> instances = new ArrayList<>();
-    int slots = nvml.integer("nvmlDeviceGetMaxMigDeviceCount", parent);
-    for (int slot = 0; slot < slots; slot++) {
-      if (nvml.call("nvmlDeviceGetMigDeviceHandleByIndex", parent, slot, nvml.out) == 0) {
-        Pointer handle = nvml.out.getPointer(0);
-        instances.add(
-            new MigInstance(
-                nvml.text("nvmlDeviceGetUUID", handle),
-                nvml.integer("nvmlDeviceGetGpuInstanceId", handle),
-                nvml.integer("nvmlDeviceGetComputeInstanceId", handle),
-                memory(handle).total(),
-                nvml.call("nvmlDeviceGetAttributes_v2", handle, nvml.out) == 0
-                    ? (double) nvml.out.getInt(NvmlLayout.ATTRIBUTES_COMPUTE_SLICES) / slots
-                    : Double.NaN));
-      }
+    int slots = nvml.integer("nvmlDeviceGetMaxMigDeviceCount", card.handle);
+    for (NvmlDevice instance : card.instances(slots)) {
+      instances.add(
+          new MigInstance(
+              nvml.text("nvmlDeviceGetUUID", instance.handle),
+              nvml.integer("nvmlDeviceGetGpuInstanceId", instance.handle),
+              nvml.integer("nvmlDeviceGetComputeInstanceId", instance.handle),
+              instance.memory().total(),
+              instance.call("nvmlDeviceGetAttributes_v2", nvml.out) == 0
+                  ? (double) nvml.out.getInt(NvmlLayout.ATTRIBUTES_COMPUTE_SLICES) / slots
+                  : Double.NaN));
     }
     return instances;
-  }
-
-  /**
-   * Prefers the second version of the call, which does not count the driver's reserved memory as
-   * used.
-   */
-  private MemoryUse memory(Pointer handle) {
-    nvml.out.setInt(0, NvmlLayout.MEMORY_VERSION);
-    if (nvml.call("nvmlDeviceGetMemoryInfo_v2", handle, nvml.out) == 0) {
-      return new MemoryUse(
-          nvml.out.getLong(NvmlLayout.MEMORY_TOTAL),
-          (double) nvml.out.getLong(NvmlLayout.MEMORY_USED));
-    }
-    return nvml.call("nvmlDeviceGetMemoryInfo", handle, nvml.out) == 0
-        ? new MemoryUse(
-            nvml.out.getLong(NvmlLayout.MEMORY_V1_TOTAL),
-            (double) nvml.out.getLong(NvmlLayout.MEMORY_V1_USED))
-        : new MemoryUse(0, Double.NaN);
   }
 
   @Override

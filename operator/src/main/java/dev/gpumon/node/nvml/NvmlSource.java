@@ -11,11 +11,13 @@ import dev.gpumon.node.gpu.GpuState;
 import dev.gpumon.node.gpu.Passthrough;
 import dev.gpumon.node.gpu.Recovery;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -25,12 +27,20 @@ import org.jspecify.annotations.Nullable;
  * fault or a release.
  */
 public final class NvmlSource implements GpuSource {
+  /**
+   * While a GPU keeps failing, the library is opened again only in one poll of this many. That ends
+   * the samples from which the other GPUs' activity is measured.
+   */
+  private static final int FAILED_POLLS_PER_REOPEN = 12;
+
   private final Supplier<List<String>> candidates;
   private final Passthrough passthrough;
   private final boolean libraryGiven;
   private Set<String> boundToVfio = Set.of();
   private final Map<Integer, Gpu> lastKnown = new HashMap<>();
   private @Nullable NvmlSession session;
+  private @Nullable TelemetryThread telemetry;
+  private int failedPolls;
   private boolean everOpened;
   private volatile boolean needsRestart;
 
@@ -48,6 +58,12 @@ public final class NvmlSource implements GpuSource {
   /** Looks for the library in this container, then under the host's root. */
   public static NvmlSource searching(Path hostRoot, List<String> driverRoots) {
     return new NvmlSource(() -> LibraryLocator.candidates(hostRoot, driverRoots), hostRoot, false);
+  }
+
+  /** Makes it read vitals and telemetry too. A reading is dropped once it is {@code maxAge} old. */
+  public NvmlSource withTelemetry(Duration maxAge) {
+    telemetry = new TelemetryThread(maxAge);
+    return this;
   }
 
   @Override
@@ -123,15 +139,33 @@ public final class NvmlSource implements GpuSource {
     if (count == 0) {
       problems.add("the NVIDIA driver shows no GPU");
     }
-    if (reopen) {
-      close();
-    }
     removeDuplicates(gpus);
+    List<GpuState> complete = addTelemetry(gpus, open, problems);
+    reopenIfDue(reopen, gpus);
     return new GpuSample(
-        gpus,
+        complete,
         problems.isEmpty() ? null : String.join("; ", problems),
         driverAtFault,
         recoveryOfUnknownGpus);
+  }
+
+  private List<GpuState> addTelemetry(
+      List<GpuState> gpus, NvmlSession open, List<String> problems) {
+    if (telemetry == null) {
+      return gpus;
+    }
+    List<GpuState> complete = telemetry.addTo(gpus, open.library());
+    Optional.ofNullable(telemetry.problem(gpus)).ifPresent(problems::add);
+    return complete;
+  }
+
+  /** Closes the library after a poll in which a GPU failed, if that is due. */
+  private void reopenIfDue(boolean failed, List<GpuState> gpus) {
+    failedPolls = failed ? failedPolls + 1 : 0;
+    boolean anyAnswers = gpus.stream().anyMatch(GpuState::listed);
+    if (failed && (!anyAnswers || failedPolls % FAILED_POLLS_PER_REOPEN == 1)) {
+      close();
+    }
   }
 
   /** After a GPU is lost the indexes shift, so a remembered GPU may also have been read. */
@@ -149,7 +183,7 @@ public final class NvmlSource implements GpuSource {
     Recovery recovery = Recovery.UNKNOWN;
     for (String candidate : candidates.get()) {
       try {
-        session = new NvmlSession(new Nvml(candidate));
+        session = new NvmlSession(candidate);
         needsRestart = false;
         return null;
       } catch (NvmlException e) {
@@ -189,9 +223,15 @@ public final class NvmlSource implements GpuSource {
   public void release() {
     close();
     lastKnown.clear();
+    if (telemetry != null) {
+      telemetry.forget();
+    }
   }
 
   private void close() {
+    if (telemetry != null) {
+      telemetry.closeLibrary();
+    }
     if (session != null) {
       session.close();
       session = null;

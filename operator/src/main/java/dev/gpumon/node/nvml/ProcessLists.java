@@ -7,14 +7,14 @@ import dev.gpumon.node.gpu.Utilization;
 import dev.gpumon.verdict.Device;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
-import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 
 /**
- * Reads a GPU's three process lists (MPS, compute and graphics) and its utilization by process, and
- * merges them for {@link NvmlSession}.
+ * Reads a GPU's three process lists (MPS, compute and graphics), and merges them with its {@link
+ * ProcessUtilization} for {@link NvmlSession}.
  */
 final class ProcessLists {
   static final int MAX_PROCESSES = 16_384;
@@ -29,7 +29,7 @@ final class ProcessLists {
 
   private final Nvml nvml;
   private final List<Listing> listings;
-  private final Map<String, Long> lastSampleTime = new HashMap<>();
+  private final ProcessUtilization utilization = new ProcessUtilization();
   private int capacity = 256;
   private Memory buffer = allocate(capacity);
   private ByteBuffer entries = view(buffer);
@@ -58,14 +58,15 @@ final class ProcessLists {
         : new Listing(type, function, NvmlLayout.PROCESS_V1_SIZE);
   }
 
-  Result read(Pointer handle, String uuid) throws NvmlException {
-    Map<Integer, Utilization> busy = new HashMap<>();
-    boolean sampled = readUtilization(handle, uuid, busy);
+  Result read(NvmlDevice card, String uuid) throws NvmlException {
+    Optional<Map<Integer, Utilization>> samples = utilization.read(card, uuid);
+    Map<Integer, Utilization> busy = samples.orElse(Map.of());
+    boolean sampled = samples.isPresent();
     Utilization withoutSample = sampled ? Utilization.IDLE : Utilization.UNKNOWN;
     Device whole = Device.whole(uuid);
     Map<Key, GpuProcess> merged = new LinkedHashMap<>();
     for (Listing listing : listings) {
-      int end = fill(listing, handle) * listing.stride();
+      int end = fill(listing, card.handle) * listing.stride();
       for (int at = 0; at < end; at += listing.stride()) {
         int pid = entries.getInt(at + NvmlLayout.PROCESS_PID);
         long memory = entries.getLong(at + NvmlLayout.PROCESS_MEMORY);
@@ -121,47 +122,6 @@ final class ProcessLists {
     }
     NvmlException.check(code);
     return Math.min(capacity, nvml.out.getInt(0));
-  }
-
-  /**
-   * Keeps each process's newest sample since the last poll. False if the GPU gives none, as with
-   * MIG.
-   */
-  private boolean readUtilization(Pointer handle, String uuid, Map<Integer, Utilization> byPid) {
-    long since = lastSampleTime.getOrDefault(uuid, 0L);
-    int code;
-    do {
-      nvml.out.setInt(0, capacity);
-      code = nvml.call("nvmlDeviceGetProcessUtilization", handle, buffer, nvml.out, since);
-    } while (code == NvmlException.INSUFFICIENT_SIZE && grow());
-    Map<Integer, Long> newest = new HashMap<>();
-    int end = code == 0 ? Math.min(capacity, nvml.out.getInt(0)) * NvmlLayout.SAMPLE_SIZE : 0;
-    for (int at = 0; at < end; at += NvmlLayout.SAMPLE_SIZE) {
-      int pid = entries.getInt(at + NvmlLayout.SAMPLE_PID);
-      long time = entries.getLong(at + NvmlLayout.SAMPLE_TIME);
-      var sample =
-          new Utilization(
-              percent(at + NvmlLayout.SAMPLE_SM),
-              percent(at + NvmlLayout.SAMPLE_MEMORY),
-              percent(at + NvmlLayout.SAMPLE_ENCODER),
-              percent(at + NvmlLayout.SAMPLE_DECODER));
-      // Drivers return nonsense entries now and then; their times must not count as the newest.
-      boolean valid =
-          pid > 0
-              && !Double.isNaN(
-                  sample.sm() + sample.memoryCopy() + sample.encoder() + sample.decoder());
-      if (valid && newest.merge(pid, time, Math::max) == time) {
-        byPid.put(pid, sample);
-        since = Math.max(since, time);
-      }
-    }
-    lastSampleTime.put(uuid, since);
-    return code == 0 || code == NvmlException.NOT_FOUND;
-  }
-
-  private double percent(int at) {
-    int value = entries.getInt(at);
-    return value >= 0 && value <= 100 ? value / 100.0 : Double.NaN;
   }
 
   /**

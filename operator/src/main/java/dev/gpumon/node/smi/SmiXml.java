@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 import dev.gpumon.base.Text;
 import dev.gpumon.base.input.BadInputException;
 import dev.gpumon.base.input.InputFile;
+import dev.gpumon.node.gpu.Board;
 import dev.gpumon.node.gpu.Gpu;
 import dev.gpumon.node.gpu.Gpu.MigInstance;
 import dev.gpumon.node.gpu.GpuProcess;
@@ -12,6 +13,7 @@ import dev.gpumon.node.gpu.GpuSample;
 import dev.gpumon.node.gpu.GpuSource;
 import dev.gpumon.node.gpu.GpuState;
 import dev.gpumon.node.gpu.Recovery;
+import dev.gpumon.node.gpu.Telemetry;
 import dev.gpumon.node.gpu.Utilization;
 import dev.gpumon.node.gpu.Vitals;
 import dev.gpumon.verdict.Device;
@@ -97,7 +99,8 @@ public record SmiXml(GpuSample sample) implements GpuSource {
         text(element, "product_name"),
         driver,
         (long) bytes(element, "fb_memory_usage/total"),
-        instances);
+        instances,
+        Board.UNKNOWN);
   }
 
   private static GpuState state(Element element, Gpu gpu) {
@@ -134,7 +137,8 @@ public record SmiXml(GpuSample sample) implements GpuSource {
         /* perProcessUtilization= */ false,
         Vitals.UNKNOWN,
         Recovery.NOT_SAID,
-        /* joules= */ Double.NaN);
+        /* joules= */ Double.NaN,
+        Telemetry.NONE);
   }
 
   /** The name can hold a whole command line, secrets included: only the program is kept. */

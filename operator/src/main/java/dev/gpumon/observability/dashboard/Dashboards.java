@@ -1,5 +1,6 @@
 package dev.gpumon.observability.dashboard;
 
+import dev.gpumon.observability.query.Signal;
 import java.util.List;
 
 /**
@@ -27,13 +28,12 @@ public final class Dashboards {
 
   private Dashboards() {}
 
-  /** Returns the titles of the panels that are empty without dcgm-exporter. */
-  public static List<String> needingExporter() {
+  /** Returns the titles of the panels that are empty without this. */
+  public static List<String> needing(Signal.Needs what) {
     return BUILT.stream()
         .flatMap(dashboard -> dashboard.rows().stream())
         .flatMap(row -> row.panels().stream())
-        .filter(
-            panel -> panel.signals().stream().allMatch(signal -> signal.query().needsExporter()))
+        .filter(panel -> panel.needs() == what)
         .map(Panel::title)
         .distinct()
         .toList();

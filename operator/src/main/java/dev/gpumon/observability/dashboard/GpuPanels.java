@@ -150,7 +150,7 @@ record GpuPanels(GpuSignals signals) {
                     bits -> bits.op("%", String.valueOf(1 << THROTTLE_BITS.size())).op(">", "0"))))
         .withStates(names)
         .withWidth(12)
-        .ifEmpty("None, or no exporter");
+        .ifEmpty("None, or no agent data");
   }
 
   private static String throttleReasons(int mask) {
@@ -162,6 +162,6 @@ record GpuPanels(GpuSignals signals) {
 
   static Panel chart(Function<GpuReading, Signal> lines, GpuReading reading) {
     return Panel.lines(reading.title(), reading.description(), lines.apply(reading))
-        .ifEmpty(Panel.UNSUPPORTED);
+        .ifUnsupported();
   }
 }

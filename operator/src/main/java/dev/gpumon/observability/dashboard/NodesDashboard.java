@@ -168,7 +168,7 @@ final class NodesDashboard {
                 "The lowest status of these GPUs. One that is not a vGPU has no licence.",
                 VGPU_LICENSE.byCard(SCOPE).with(each -> each.call("min")))
             .withStates(new Panel.State("No licence", "text"), new Panel.State("Licensed", "green"))
-            .ifEmpty(Panel.UNSUPPORTED)
+            .ifUnsupported()
             .withWidth(6),
         shared.lastXid());
   }
@@ -188,7 +188,7 @@ final class NodesDashboard {
             Stream.of(parts)
                 .map(part -> lines(part).named(part.title() + ": " + lines(part).name()))
                 .toArray(Signal[]::new))
-        .ifEmpty(Panel.UNSUPPORTED);
+        .ifUnsupported();
   }
 
   private static Panel memoryDetails() {

@@ -3,6 +3,7 @@ package dev.gpumon.observability.dashboard;
 import static java.util.stream.Collectors.toMap;
 
 import dev.gpumon.observability.query.Signal;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -30,7 +31,6 @@ record Panel(
     int width,
     int points) {
   static final String NO_AGENT = "No agent data";
-  static final String UNSUPPORTED = "Not supported by this GPU, or no exporter";
 
   enum Type {
     STAT("stat", 4, 4),
@@ -92,6 +92,21 @@ record Panel(
    */
   static Panel table(String title, String description, List<Column> columns, Signal... signals) {
     return of(Type.TABLE, title, description, List.of(signals)).withColumns(columns);
+  }
+
+  /** What the panel needs to show anything. */
+  Signal.Needs needs() {
+    return Collections.min(signals.stream().map(Signal::needs).toList());
+  }
+
+  /** Has the panel say, when it is empty, that a card does not give its figure. */
+  Panel ifUnsupported() {
+    return ifEmpty(
+        switch (needs()) {
+          case NOTHING -> "Not supported by this GPU, or no agent data";
+          case GPM_OR_EXPORTER -> "Needs a Hopper or newer GPU, or dcgm-exporter";
+          case EXPORTER -> "Not supported by this GPU, or no dcgm-exporter";
+        });
   }
 
   private Panel withColumns(List<Column> labels) {

@@ -2,7 +2,6 @@ package dev.gpumon.observability.query;
 
 import static java.util.stream.Collectors.joining;
 
-import dev.gpumon.base.metrics.Metric;
 import java.util.stream.Stream;
 
 /**
@@ -35,16 +34,6 @@ public record Query(String text, Binding binding) {
   /** Wraps text that never needs brackets: a number, a series or a call such as {@code time()}. */
   public static Query of(String atom) {
     return new Query(atom, Binding.ATOM);
-  }
-
-  /**
-   * Returns whether the query is empty without dcgm-exporter. A query that asks the exporter only
-   * about MIG instances is not, because it uses the series of the agent for whole cards.
-   */
-  public boolean needsExporter() {
-    return text.contains(DcgmField.PREFIX)
-        && !text.contains(DcgmField.ONLY_INSTANCES)
-        && !text.contains(Metric.EXPORTER_STATE.id());
   }
 
   /** Applies a binary operator, such as "+" or ">". */

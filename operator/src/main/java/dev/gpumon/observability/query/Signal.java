@@ -8,7 +8,15 @@ import java.util.function.UnaryOperator;
  * @param name a column's heading, or a legend with {{labels}}
  * @param unit the id of a unit in Grafana
  */
-public record Signal(String name, String unit, Query query) {
+public record Signal(String name, String unit, Query query, Needs needs) {
+  /** What a signal needs besides the agent, from the least to the most. */
+  public enum Needs {
+    NOTHING,
+    /** A card with GPM, which the agent reads, or else dcgm-exporter. */
+    GPM_OR_EXPORTER,
+    EXPORTER
+  }
+
   public static final String RATIO = "percentunit";
   public static final String BYTES = "bytes";
   public static final String COUNT = "none";
@@ -16,12 +24,16 @@ public record Signal(String name, String unit, Query query) {
   /** The end of a legend for a MIG instance. The panel removes it from the name of a whole card. */
   public static final String MIG = " MIG {{GPU_I_ID}}";
 
+  public Signal(String name, String unit, Query query) {
+    this(name, unit, query, Needs.NOTHING);
+  }
+
   public Signal named(String other) {
-    return new Signal(other, unit, query);
+    return new Signal(other, unit, query, needs);
   }
 
   public Signal with(UnaryOperator<Query> change) {
-    return new Signal(name, unit, change.apply(query));
+    return new Signal(name, unit, change.apply(query), needs);
   }
 
   /** Divides a part by its whole. A series is left out if it lacks either, or its whole is zero. */

@@ -45,10 +45,8 @@ public final class BuiltInAlerts {
   }
 
   private static List<Alert> hardware() {
-    Query mask = GpuReading.THROTTLE_MASK.byDevice(ALL).query();
-    // PromQL has no bitwise operators. These test bit 3, and bits 6 and 7, of the mask.
-    Query hardwareSlowdown = mask.op("%", "16").op(">=", "8");
-    Query heatOrPowerBrake = mask.op("%", "256").op(">=", "64");
+    Query slowedByHardware =
+        ALL.select(Metric.GPU_THROTTLED).like("reason", "hw_slowdown|hw_thermal|power_brake").now();
     Query temperature = GpuReading.TEMPERATURE.byCard(ALL).query();
     Query slowdown = GpuReading.SLOWDOWN_TEMPERATURE.byCard(ALL).query();
     Query retired =
@@ -71,7 +69,7 @@ public final class BuiltInAlerts {
             BuiltIn.GpuHardwareThrottling,
             CRITICAL,
             5,
-            ALL.withGpuLabels(hardwareSlowdown.or(heatOrPowerBrake)),
+            slowedByHardware.max(Scope.CARD).op(">", "0"),
             GPU + " is being slowed by its hardware, for heat or by a power brake.",
             "The hardware is slowing a GPU, for heat or by a power brake.",
             "See Clock Throttle Reasons on the node's dashboard. For heat, check the cooling; for a"
@@ -118,8 +116,9 @@ public final class BuiltInAlerts {
             BuiltIn.GpuXidRestartJob,
             WARNING,
             Xid.Action.RESTART_JOB,
-            "A job caused an XID.",
-            "Restart the job. If other jobs get it on the same GPU, suspect the GPU."),
+            "An XID has ended a job, and the GPU needs no repair.",
+            "Restart the job. Most of these XIDs come from the job's own code, but 94 is an error"
+                + " of the GPU's memory. If other jobs get one on the same GPU, suspect the GPU."),
         xid(
             BuiltIn.GpuXidReset,
             CRITICAL,

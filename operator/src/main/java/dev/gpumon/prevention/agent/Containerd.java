@@ -1,5 +1,6 @@
 package dev.gpumon.prevention.agent;
 
+import com.fasterxml.jackson.databind.node.MissingNode;
 import dev.gpumon.node.proc.HostDaemon;
 import dev.gpumon.prevention.agent.EngineSettings.Program;
 import java.nio.file.Path;
@@ -35,7 +36,16 @@ final class Containerd {
 
   /** Returns empty for a containerd that serves no kubelet, such as Docker's. */
   static Optional<EngineSettings> read(HostDaemon daemon, NodeFiles nodeFiles) {
-    return new Containerd(nodeFiles).read(mainConfig(daemon));
+    String mainConfig = mainConfig(daemon);
+    // With no file in the default place, containerd runs on its defaults, which have only runc.
+    if (configOption(daemon).isEmpty()
+        && mainConfig.equals(DEFAULT_CONFIG)
+        && nodeFiles.toml(mainConfig).isEmpty()) {
+      var none = new ConfigFile(mainConfig, MissingNode.getInstance());
+      return Optional.of(
+          new EngineSettings(List.of(none), List.of(NodeFiles.folderOf(mainConfig)), List.of()));
+    }
+    return new Containerd(nodeFiles).read(mainConfig);
   }
 
   private Optional<EngineSettings> read(String mainConfig) {
@@ -55,7 +65,11 @@ final class Containerd {
     Matcher rancher = RANCHER_EXECUTABLE.matcher(daemon.executable());
     String byDefault =
         rancher.matches() ? rancher.group(1) + "/agent" + DEFAULT_CONFIG : DEFAULT_CONFIG;
-    return daemon.option("--config", "-config", "-c").orElse(byDefault);
+    return configOption(daemon).orElse(byDefault);
+  }
+
+  private static Optional<String> configOption(HostDaemon daemon) {
+    return daemon.option("--config", "-config", "-c");
   }
 
   private static Stream<ConfigFile> criSections(ConfigFile file) {
@@ -100,7 +114,7 @@ final class Containerd {
           nodeFiles.toml(path).orElseThrow(() -> new NodeFiles.Unreadable(path, "is missing"));
       files.add(file);
       readAtStart.add(path);
-      for (String pattern : importPatterns(file, path.equals(mainConfig))) {
+      for (String pattern : importPatterns(file)) {
         if (pattern.contains("*")) {
           readAtStart.add(NodeFiles.folderOf(pattern));
         }
@@ -111,10 +125,9 @@ final class Containerd {
     return files;
   }
 
-  private static List<String> importPatterns(ConfigFile file, boolean isMain) {
-    // From version 2.2, containerd reads conf.d unless it is told what to import.
-    boolean byDefault = isMain && file.path().equals(DEFAULT_CONFIG) && !file.tree().has("imports");
-    return (byDefault ? Stream.of("conf.d/*.toml") : file.get("imports").texts())
+  private static List<String> importPatterns(ConfigFile file) {
+    return file.get("imports")
+        .texts()
         .map(pattern -> Path.of(file.path()).resolveSibling(pattern).normalize().toString())
         .toList();
   }

@@ -111,7 +111,8 @@ class AgentTest {
                   node, pods, exporter, new ExposureReader(dir, proc, false), report),
               config,
               metrics,
-              clock);
+              clock,
+              Duration.ofSeconds(5));
       assertThat(agent.ready()).isFalse();
 
       agent.run();

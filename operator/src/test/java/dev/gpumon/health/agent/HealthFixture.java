@@ -13,9 +13,11 @@ import dev.gpumon.base.kube.Kube;
 import dev.gpumon.fleet.StoredNodeReport;
 import dev.gpumon.node.Allocation;
 import dev.gpumon.node.NodeView;
+import dev.gpumon.node.gpu.Board;
 import dev.gpumon.node.gpu.Gpu;
 import dev.gpumon.node.gpu.GpuState;
 import dev.gpumon.node.gpu.Recovery;
+import dev.gpumon.node.gpu.Telemetry;
 import dev.gpumon.node.gpu.Utilization;
 import dev.gpumon.node.gpu.Vitals;
 import dev.gpumon.testing.ReportBuilder;
@@ -75,7 +77,8 @@ public final class HealthFixture {
             "any",
             "1",
             1,
-            List.of()),
+            List.of(),
+            Board.UNKNOWN),
         0,
         Utilization.IDLE,
         40,
@@ -85,7 +88,8 @@ public final class HealthFixture {
         true,
         vitals,
         recovery,
-        /* joules= */ Double.NaN);
+        /* joules= */ Double.NaN,
+        Telemetry.NONE);
   }
 
   public void configure(String yaml) {

@@ -64,6 +64,25 @@ class HealthTest {
   }
 
   @Test
+  void noLineOfAnSxidIsAKernelErrorUnlessItOnlyQuotesOne() throws IOException {
+    String sxid = "nvidia-nvswitch3: SXid (PCI:0000:c1:00.0): 12028, ";
+    for (String line :
+        List.of(
+            "Non-fatal, Link 32",
+            "Severity 0 Engine instance 32",
+            "Data {0x1}",
+            "Correctable, Link 32")) {
+      node.log(3, 7200, sxid + line);
+    }
+    node.log(4, 7200, HealthFixture.XID + "43, marks the end");
+    node.awaitXids("43 x1 GPU-a [ml/train]", "12028 x2 null [ml/train]");
+    assertThat(node.results(Check.KernelErrors)).isEqualTo("pass");
+
+    node.log(3, 7200, "EXT4-fs error in file " + sxid);
+    node.await(Check.KernelErrors, "fail");
+  }
+
+  @Test
   void aGpuOnTheBusThatTheDriverLacksFailsUnlessAVirtualMachineHasIt() throws IOException {
     for (String address : List.of("3b", "5e")) {
       host.write("sys/bus/pci/devices/0000:" + address + ":00.0/vendor", "0x10de");

@@ -3,10 +3,12 @@ package dev.gpumon.holders.agent;
 import dev.gpumon.node.Allocation;
 import dev.gpumon.node.JudgedProcess;
 import dev.gpumon.node.NodeView;
+import dev.gpumon.node.gpu.Board;
 import dev.gpumon.node.gpu.Gpu;
 import dev.gpumon.node.gpu.GpuProcess;
 import dev.gpumon.node.gpu.GpuState;
 import dev.gpumon.node.gpu.Recovery;
+import dev.gpumon.node.gpu.Telemetry;
 import dev.gpumon.node.gpu.Utilization;
 import dev.gpumon.node.gpu.Vitals;
 import dev.gpumon.verdict.Device;
@@ -36,7 +38,17 @@ public final class HoldersFixture {
   public final List<JudgedProcess> processes = new ArrayList<>();
 
   public static Gpu card(Gpu.MigInstance... instances) {
-    return new Gpu(0, "GPU-a", 0, "", "nvidia", "NVIDIA H100", "1", 80L << 30, List.of(instances));
+    return new Gpu(
+        0,
+        "GPU-a",
+        0,
+        "",
+        "nvidia",
+        "NVIDIA H100",
+        "1",
+        80L << 30,
+        List.of(instances),
+        Board.UNKNOWN);
   }
 
   public static PodFacts pod(String namespace, String name) {
@@ -104,7 +116,8 @@ public final class HoldersFixture {
                     true,
                     Vitals.UNKNOWN,
                     Recovery.NOT_SAID,
-                    Double.NaN)
+                    Double.NaN,
+                    Telemetry.NONE)
                 : GpuState.unseen(gpu)),
         List.copyOf(processes),
         allocations,

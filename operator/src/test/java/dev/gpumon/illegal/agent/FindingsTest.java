@@ -6,6 +6,7 @@ import dev.gpumon.api.nodereport.IllegalProcess;
 import dev.gpumon.api.nodereport.NodeStatus;
 import dev.gpumon.node.JudgedProcess;
 import dev.gpumon.node.NodeView;
+import dev.gpumon.node.gpu.Board;
 import dev.gpumon.node.gpu.Gpu;
 import dev.gpumon.node.gpu.GpuProcess;
 import dev.gpumon.node.gpu.Utilization;
@@ -30,7 +31,8 @@ import org.junit.jupiter.params.provider.CsvSource;
 class FindingsTest {
   private static final Instant START = Instant.parse("2027-01-01T00:00:00Z");
   private static final Duration GRACE = Duration.ofSeconds(10);
-  private static final Gpu GPU = new Gpu(0, "GPU-a", 0, "", "nvidia", "T4", "1", 1, List.of());
+  private static final Gpu GPU =
+      new Gpu(0, "GPU-a", 0, "", "nvidia", "T4", "1", 1, List.of(), Board.UNKNOWN);
 
   private final Findings findings = new Findings(pid -> true);
 
@@ -165,7 +167,7 @@ class FindingsTest {
     JudgedProcess late = illegal(99, 7);
     all.add(
         new JudgedProcess(
-            new Gpu(1, "GPU-b", 1, "", "nvidia", "T4", "1", 1, List.of()),
+            new Gpu(1, "GPU-b", 1, "", "nvidia", "T4", "1", 1, List.of(), Board.UNKNOWN),
             new GpuProcess(99, Device.whole("GPU-b"), "C", null, Utilization.UNKNOWN, null),
             7,
             "x",

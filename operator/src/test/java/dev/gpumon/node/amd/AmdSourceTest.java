@@ -115,6 +115,7 @@ class AmdSourceTest {
                 1,
                 Double.NaN,
                 Double.NaN,
+                Double.NaN,
                 true,
                 false,
                 Vitals.Fabric.NOT_SUPPORTED),

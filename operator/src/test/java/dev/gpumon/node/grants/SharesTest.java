@@ -2,6 +2,7 @@ package dev.gpumon.node.grants;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.gpumon.node.gpu.Board;
 import dev.gpumon.node.gpu.Gpu;
 import dev.gpumon.node.kubelet.Assignments;
 import dev.gpumon.node.workloads.SavedWorkloads;
@@ -19,7 +20,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 /** How much of an 80 GiB card a pod is charged for, with each way of sharing it. */
 class SharesTest {
   private static final Gpu CARD =
-      new Gpu(0, Scene.GPU0, 0, "", "nvidia", "A100", "1", 80L << 30, List.of());
+      new Gpu(0, Scene.GPU0, 0, "", "nvidia", "A100", "1", 80L << 30, List.of(), Board.UNKNOWN);
 
   private Scene scene;
 

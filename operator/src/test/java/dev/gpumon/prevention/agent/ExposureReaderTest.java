@@ -30,6 +30,8 @@ class ExposureReaderTest {
   private static final String REFUSES =
       "accept-nvidia-visible-devices-envvar-when-unprivileged = false\n";
 
+  private static final String IMPORTS = "imports = ['conf.d/*.toml']\n";
+
   @TempDir Path root;
   private int pid = 100;
 
@@ -62,7 +64,7 @@ class ExposureReaderTest {
   @Test
   void aToolkitInAnotherFolderIsFoundByItsBinary() throws IOException {
     containerd();
-    write(MAIN, "version = 3\n");
+    write(MAIN, IMPORTS);
     write(DROP_IN, cri(V3, "gpu", "gpu", "/opt/nvidia/toolkit/nvidia-container-runtime"));
     expect(Level.AnyPod, DROP_IN);
     write("/opt/nvidia/toolkit/.config/" + TOOLKIT, REFUSES);
@@ -181,7 +183,7 @@ class ExposureReaderTest {
     Files.setLastModifiedTime(root.resolve(MAIN.substring(1)), FileTime.from(NOW));
     assertThat(expect(Level.Unknown, MAIN).message()).contains("changed since containerd started");
     write(DROP_IN, "");
-    write(MAIN, "version = 2\n");
+    write(MAIN, IMPORTS);
     Files.delete(root.resolve(DROP_IN.substring(1)));
     Files.setLastModifiedTime(root.resolve("etc/containerd/conf.d"), FileTime.from(NOW));
     expect(Level.Unknown, "/etc/containerd/conf.d");
@@ -201,6 +203,22 @@ class ExposureReaderTest {
     write(MAIN, "imports = ['config.toml', '/etc/*/more.toml']\n");
     expect(Level.Unknown, "/etc/*/more.toml");
     Files.delete(root.resolve(MAIN.substring(1)));
+    Files.setLastModifiedTime(root.resolve("etc/containerd"), FileTime.from(NOW));
+    expect(Level.Unknown, "/etc/containerd");
+  }
+
+  @Test
+  void containerdFollowsOnlyItsFilesOwnImportsAndNeedsNoFile() throws IOException {
+    containerd();
+    expect(Level.Never, MAIN);
+    write(DROP_IN, cri(V3, "gpu", "gpu", OPERATORS + "/nvidia-container-runtime"));
+    write(MAIN, "version = 3\n");
+    expect(Level.Never, MAIN);
+  }
+
+  @Test
+  void aMissingFileThatContainerdWasToldToReadIsInDoubt() throws IOException {
+    containerd("--config=" + MAIN);
     expect(Level.Unknown, MAIN);
   }
 

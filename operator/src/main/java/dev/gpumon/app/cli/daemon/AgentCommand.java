@@ -50,6 +50,10 @@ import picocli.CommandLine.Option;
 @Command(name = "agent", description = "Watches this node's GPU processes.")
 public final class AgentCommand implements Callable<Integer> {
   private static final Duration DRIVER_TIMEOUT = Duration.ofSeconds(5);
+  private static final Duration MAX_TELEMETRY_AGE = Duration.ofSeconds(90);
+
+  /** The driver remembers only about 12 s of each process's work. */
+  private static final Duration METER_INTERVAL = Duration.ofSeconds(5);
 
   /**
    * How long the first poll waits for the API server, so that a restart does not begin with a blind
@@ -120,7 +124,13 @@ public final class AgentCommand implements Callable<Integer> {
       serve(
           address,
           metrics,
-          new Agent(features(SavedWorkloads.NONE), /* cluster= */ null, config, metrics, clock));
+          new Agent(
+              features(SavedWorkloads.NONE),
+              /* cluster= */ null,
+              config,
+              metrics,
+              clock,
+              METER_INTERVAL));
     } else {
       runInCluster(address, config, metrics);
     }
@@ -147,7 +157,7 @@ public final class AgentCommand implements Callable<Integer> {
       var cluster =
           new Agent.ClusterFeatures(
               node, workloads.pods(), exporter, host.exposure(!unprivileged), report);
-      var agent = new Agent(features(workloads), cluster, config, metrics, clock);
+      var agent = new Agent(features(workloads), cluster, config, metrics, clock, METER_INTERVAL);
       try (var unusedAccounts = new AccountSchedule(client, node, metrics.meter, clock)) {
         serve(address, metrics, agent);
       }
@@ -166,7 +176,9 @@ public final class AgentCommand implements Callable<Integer> {
 
   private Inspector inspector(Workloads workloads) {
     return new Inspector(
-            noGpus ? List.of() : host.drivers(DRIVER_TIMEOUT),
+            noGpus
+                ? List.of()
+                : host.drivers(host.nvidia().withTelemetry(MAX_TELEMETRY_AGE), DRIVER_TIMEOUT),
             host.processes(),
             workloads,
             /* live= */ true,

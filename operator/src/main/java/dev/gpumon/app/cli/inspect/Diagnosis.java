@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.gpumon.api.Names;
 import dev.gpumon.api.monitoring.GpuMonitoringStatus;
 import dev.gpumon.api.nodereport.CheckResult;
+import dev.gpumon.api.nodereport.NodeStatus;
 import dev.gpumon.api.nodereport.NodeStatus.Coverage;
 import dev.gpumon.app.cli.install.WithoutExporter;
 import dev.gpumon.app.operator.status.Statuses;
@@ -18,6 +19,9 @@ import dev.gpumon.fleet.cli.ClusterView;
 import dev.gpumon.fleet.cli.OperatorLiveness;
 import dev.gpumon.health.cli.NodeListing;
 import dev.gpumon.illegal.cli.ExemptionListing;
+import dev.gpumon.observability.operator.MonitorPlanner;
+import dev.gpumon.observability.operator.RulesPlanner;
+import dev.gpumon.reconcile.ConditionUpdate;
 import io.fabric8.kubernetes.api.model.Condition;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.time.Instant;
@@ -26,6 +30,7 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /**
  * Works out what is wrong with an install, for gpumon status and the bundle. It reads the nodes'
@@ -148,14 +153,28 @@ record Diagnosis(ClusterView view, Optional<String> operatorError, Instant now) 
     String badStatus = BAD_WHEN_TRUE.contains(condition.getType()) ? "True" : "False";
     return badStatus.equals(condition.getStatus())
         && !REDUNDANT.contains(condition.getType())
-        && !ExporterPlanner.LEFT_ALONE.contains(reasonOf(condition));
+        && !ExporterPlanner.LEFT_ALONE.contains(reasonOf(condition))
+        && !isAboutAnOptionalNeighbour(condition);
+  }
+
+  /** Returns whether a condition is not known, and could hide a problem. */
+  static boolean isInDoubt(Condition condition) {
+    return "Unknown".equals(condition.getStatus()) && !isAboutAnOptionalNeighbour(condition);
+  }
+
+  /** An install with no exporter and no Prometheus Operator is a normal one. */
+  private static boolean isAboutAnOptionalNeighbour(Condition condition) {
+    boolean ofPrometheus =
+        Set.of(MonitorPlanner.SELECTED, RulesPlanner.SELECTED).contains(condition.getType());
+    return saysExporterIsAbsent(condition)
+        || (ofPrometheus && reasonOf(condition).equals(ConditionUpdate.CRD_MISSING));
   }
 
   private static Problem toProblem(Condition condition) {
     return new Problem(
         condition.getType(),
         condition.getType() + " is " + condition.getStatus() + ": " + messageOf(condition),
-        saysExporterIsAbsent(condition) ? WithoutExporter.list().sentence() : "");
+        /* action= */ "");
   }
 
   static String messageOf(Condition condition) {
@@ -170,8 +189,19 @@ record Diagnosis(ClusterView view, Optional<String> operatorError, Instant now) 
     return ExporterPlanner.ABSENT.contains(reasonOf(condition));
   }
 
-  boolean lacksExporter() {
-    return conditions().stream().anyMatch(Diagnosis::saysExporterIsAbsent);
+  /** What is off for want of an exporter, going by the fleet's cards. Empty if there is one. */
+  Optional<WithoutExporter> withoutExporter() {
+    if (conditions().stream().noneMatch(Diagnosis::saysExporterIsAbsent)) {
+      return Optional.empty();
+    }
+    List<NodeStatus.GpuSummary> cards =
+        view.fleet().nodes().stream()
+            .flatMap(node -> Stream.ofNullable(node.report()))
+            .flatMap(report -> report.gpus().stream())
+            .toList();
+    boolean allHaveGpm =
+        !cards.isEmpty() && cards.stream().allMatch(card -> Boolean.TRUE.equals(card.gpm()));
+    return Optional.of(WithoutExporter.on(allHaveGpm));
   }
 
   /**

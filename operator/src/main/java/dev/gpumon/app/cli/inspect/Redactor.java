@@ -44,6 +44,8 @@ final class Redactor {
           "grantsTo",
           "model",
           "driverVersion",
+          "partNumber",
+          "vbios",
           "version",
           "agentVersion",
           "client",

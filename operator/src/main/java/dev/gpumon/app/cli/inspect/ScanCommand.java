@@ -100,7 +100,8 @@ public final class ScanCommand implements Callable<Integer> {
     ProcessTable table = host.processes();
     Workloads workloads = SavedWorkloads.read(pods, podResources);
     if (xml == null) {
-      return new Inspector(host.drivers(DRIVER_TIMEOUT), table, workloads, true, process -> true);
+      return new Inspector(
+          host.drivers(host.nvidia(), DRIVER_TIMEOUT), table, workloads, true, process -> true);
     }
     // A capture may be from another day or machine, where the same PID was another program.
     Predicate<GpuProcess> sameProgram =

@@ -60,8 +60,7 @@ record StatusListing(Diagnosis diagnosis) {
     if (problems.isEmpty()) {
       boolean allKnown =
           diagnosis.conditionsAreCurrent()
-              && diagnosis.conditions().stream()
-                  .noneMatch(condition -> "Unknown".equals(condition.getStatus()));
+              && diagnosis.conditions().stream().noneMatch(Diagnosis::isInDoubt);
       output.println(
           allKnown
               ? "Nothing is wrong."
@@ -106,6 +105,9 @@ record StatusListing(Diagnosis diagnosis) {
     if (status != null) {
       addVersions(table, status);
     }
+    diagnosis
+        .withoutExporter()
+        .ifPresent(off -> table.row("dcgm-exporter", "None is known. " + off.sentence()));
     return table.wrapping();
   }
 
@@ -171,7 +173,7 @@ record StatusListing(Diagnosis diagnosis) {
         reported.exporter(),
         reported.version(),
         reported.mode(),
-        diagnosis.lacksExporter() ? WithoutExporter.list() : null,
+        diagnosis.withoutExporter().orElse(null),
         diagnosis.conditionsAreCurrent(),
         diagnosis.conditions());
   }

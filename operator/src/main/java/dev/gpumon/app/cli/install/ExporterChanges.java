@@ -35,13 +35,18 @@ record ExporterChanges(ExporterState state, Plan plan) {
     if (lines.isEmpty()) {
       lines.add("No exporter pod restarts. " + configured().map(ConditionUpdate::text).orElse(""));
     }
+    if (exporterIsAbsent()) {
+      lines.add(
+          "gpumon needs no dcgm-exporter. "
+              + WithoutExporter.on(/* allHaveGpm= */ false).sentence());
+    }
     if (plan.exporter() != null && plan.exporter().notes() != null) {
       plan.exporter().notes().stream().limit(MAX_NOTES).map(Text::sentence).forEach(lines::add);
     }
     return lines;
   }
 
-  boolean exporterIsAbsent() {
+  private boolean exporterIsAbsent() {
     return configured()
         .filter(condition -> ExporterPlanner.ABSENT.contains(condition.reason()))
         .isPresent();

@@ -153,9 +153,6 @@ record PlanListing(Preview preview, UpgradeChanges changes) {
     List<String> lines = new ArrayList<>(changes.imageErrors());
     lines.addAll(preview.unmetNeeds());
     lines.addAll(missingAgents());
-    if (exporter().exporterIsAbsent()) {
-      lines.add(WithoutExporter.list().sentence());
-    }
     preview.installPlan().conditions().stream()
         .filter(condition -> !isTrue(condition) && !TEMPORARY_REASONS.contains(condition.reason()))
         .map(

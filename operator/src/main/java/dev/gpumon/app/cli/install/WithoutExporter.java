@@ -1,30 +1,37 @@
 package dev.gpumon.app.cli.install;
 
 import dev.gpumon.base.Text;
-import dev.gpumon.base.terminal.Cells;
 import dev.gpumon.observability.dashboard.Dashboards;
-import dev.gpumon.observability.rules.Alert;
-import dev.gpumon.observability.rules.BuiltInAlerts;
+import dev.gpumon.observability.query.Signal.Needs;
 import java.util.List;
+import java.util.stream.Stream;
 
-/** The alerts and panels that do not work without a dcgm-exporter. Plan and status name them. */
+/**
+ * What is off without a dcgm-exporter. Plan and status name it.
+ *
+ * @param alerts always empty, since every alert reads the agent. It is a field of status's JSON.
+ */
 public record WithoutExporter(List<String> alerts, List<String> panels) {
-  public static WithoutExporter list() {
+  /** {@code allHaveGpm} says that the agent is known to measure the activity of every card. */
+  public static WithoutExporter on(boolean allHaveGpm) {
+    Stream<String> activity =
+        allHaveGpm ? Stream.of() : Dashboards.needing(Needs.GPM_OR_EXPORTER).stream();
     return new WithoutExporter(
-        BuiltInAlerts.all().stream()
-            .filter(alert -> alert.query().needsExporter())
-            .map(Alert::name)
-            .toList(),
-        Dashboards.needingExporter());
+        List.of(), Stream.concat(Dashboards.needing(Needs.EXPORTER).stream(), activity).toList());
   }
 
   public String sentence() {
-    return "Unless you run a dcgm-exporter yourself, the alerts "
-        + String.join(", ", alerts)
-        + " are off, and so are "
-        + Cells.count(panels.size(), "panel")
-        + ": "
-        + Text.some(panels)
-        + ". gpumon status -o json names them all. The use of MIG instances is not measured.";
+    List<String> always = Dashboards.needing(Needs.EXPORTER);
+    List<String> activity = panels.stream().filter(panel -> !always.contains(panel)).toList();
+    String text =
+        "Every alert works without one. Of the panels, only "
+            + String.join(", ", always)
+            + " needs one.";
+    if (activity.isEmpty()) {
+      return text;
+    }
+    return text
+        + " On GPUs older than Hopper, so do the use of MIG instances and %d panels of activity: %s."
+            .formatted(activity.size(), Text.some(activity));
   }
 }

@@ -3,7 +3,10 @@ package dev.gpumon.health.agent.checks;
 import dev.gpumon.api.monitoring.HealthSpec.Check;
 import dev.gpumon.node.gpu.GpuState;
 
-/** Fails a GPU that has had an uncorrected memory error since the driver was loaded. */
+/**
+ * Fails a GPU that has had an uncorrected memory error since the driver was loaded, or too many in
+ * its SRAM ever.
+ */
 final class EccCheck extends PerGpuCheck {
   @Override
   public Check name() {
@@ -12,6 +15,9 @@ final class EccCheck extends PerGpuCheck {
 
   @Override
   CheckOutcome check(GpuState gpu, Input input) {
+    if (gpu.vitals().sramThresholdExceeded() > 0) {
+      return fail(gpu, "its SRAM has had more errors than NVIDIA allows; replace the GPU");
+    }
     double errors = gpu.vitals().uncorrectedErrors();
     if (Double.isNaN(errors)) {
       return unsupported(gpu);

@@ -14,8 +14,8 @@ import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Fails an InfiniBand or RoCE port that is down, unstable, or slower than it was before or than the
- * other ports of its model. A port that has never been up is taken to have no cable.
+ * Fails an InfiniBand, RoCE or EFA port that is down, unstable, or slower than it was before or
+ * than the other ports of its model. A port that has never been up is taken to have no cable.
  *
  * <p>The check runs on its own thread, while the poll loop restores, reads and resets its history.
  */
@@ -26,6 +26,10 @@ public final class InfiniBandCheck implements NodeCheck {
   private static final Duration WINDOW = Duration.ofHours(1);
   private static final int TIMES_DOWN_TO_FAIL = 3;
   private static final int MAX_SYMBOL_ERRORS = 120;
+
+  // These counters have 8 and 16 bits, and stop at their maximum.
+  private static final int FULL_TIMES_DOWN = 255;
+  private static final int FULL_SYMBOL_ERRORS = 65_535;
 
   /** Adds up the increases of a counter within the window. The counter may be reset at any time. */
   private static final class RecentIncrease {
@@ -98,7 +102,10 @@ public final class InfiniBandCheck implements NodeCheck {
     history = List.of();
   }
 
-  private synchronized List<CheckOutcome> checkPorts(List<RdmaPorts.Port> seen, Input input) {
+  private synchronized List<CheckOutcome> checkPorts(List<RdmaPorts.Port> all, Input input) {
+    // An adapter may be seen before it gets the route.
+    all.stream().filter(RdmaPorts.Port::management).forEach(this::forget);
+    List<RdmaPorts.Port> seen = all.stream().filter(port -> !port.management()).toList();
     Map<String, RdmaPorts.Port> seenByKey = new HashMap<>();
     for (RdmaPorts.Port port : seen) {
       seenByKey.put(key(port.pciAddress(), port.number()), port);
@@ -109,7 +116,7 @@ public final class InfiniBandCheck implements NodeCheck {
       }
     }
     if (best.isEmpty()) {
-      return List.of(CheckOutcome.unknown("no InfiniBand or RoCE port has been up"));
+      return List.of(CheckOutcome.unknown("no InfiniBand, RoCE or EFA port has been up"));
     }
     return best.values().stream()
         .map(known -> checkPort(known, seenByKey.get(key(known)), seen, input))
@@ -180,7 +187,29 @@ public final class InfiniBandCheck implements NodeCheck {
               + MAX_SYMBOL_ERRORS
               + " symbol errors within an hour; check its cable");
     }
-    return CheckOutcome.pass(port.name(), "it is up at its usual rate");
+    return withoutNewErrors(port);
+  }
+
+  private static CheckOutcome withoutNewErrors(RdmaPorts.Port port) {
+    if (port.timesDown() == FULL_TIMES_DOWN || port.symbolErrors() == FULL_SYMBOL_ERRORS) {
+      String counter = port.timesDown() == FULL_TIMES_DOWN ? "link_downed" : "symbol_error";
+      return CheckOutcome.unknown(
+          port.name(),
+          "its counter "
+              + counter
+              + " has stopped at its maximum; check its cable, and reset the counter with perfquery"
+              + " -R");
+    }
+    return CheckOutcome.pass(
+        port.name(),
+        port.efa()
+            ? "it is on the PCI bus, which is all that EFA tells"
+            : "it is up at its usual rate");
+  }
+
+  private void forget(RdmaPorts.Port port) {
+    best.remove(key(port.pciAddress(), port.number()));
+    updateHistory();
   }
 
   private void remember(HardwareHistory.Port port) {
@@ -193,6 +222,10 @@ public final class InfiniBandCheck implements NodeCheck {
                 now.port(),
                 now.name(),
                 Math.max(before.gigabits(), now.gigabits())));
+    updateHistory();
+  }
+
+  private void updateHistory() {
     history = best.values().stream().limit(HardwareHistory.MAX_DEVICES).toList();
   }
 

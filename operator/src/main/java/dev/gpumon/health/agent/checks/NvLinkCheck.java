@@ -66,8 +66,4 @@ final class NvLinkCheck extends PerGpuCheck {
   private static int linksUp(GpuState gpu) {
     return (int) gpu.vitals().linksUp();
   }
-
-  private static boolean isUnderMig(GpuState gpu) {
-    return !gpu.gpu().instances().isEmpty();
-  }
 }

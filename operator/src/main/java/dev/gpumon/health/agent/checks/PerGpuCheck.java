@@ -42,7 +42,15 @@ abstract class PerGpuCheck implements NodeCheck {
 
   /** For a figure that the driver does not give for this GPU. Such a figure is NaN. */
   static CheckOutcome unsupported(GpuState gpu) {
-    return unknown(gpu, "not supported by this GPU");
+    return unknown(
+        gpu,
+        gpu.vitals().known()
+            ? "not supported by this GPU"
+            : "the driver has not given this GPU's health");
+  }
+
+  static boolean isUnderMig(GpuState gpu) {
+    return !gpu.gpu().instances().isEmpty();
   }
 
   static String target(GpuState gpu) {

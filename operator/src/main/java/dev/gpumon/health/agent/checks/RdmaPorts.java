@@ -20,12 +20,17 @@ final class RdmaPorts {
    *
    * @param model is equal for ports that should have the same rate: those with the same board, in
    *     the same fabric
+   * @param efa whether it is one of AWS's Elastic Fabric Adapters, which always say that they are
+   *     up
+   * @param management whether its adapter carries the default route. It is not to be judged.
    */
   record Port(
       String pciAddress,
       String number,
       String name,
       String model,
+      boolean efa,
+      boolean management,
       boolean up,
       int gigabits,
       double timesDown,
@@ -46,20 +51,16 @@ final class RdmaPorts {
       return !pciAddress.isEmpty() && !Files.isSymbolicLink(folder.resolve("device/physfn"));
     }
 
-    boolean hasAnyInterfaceOf(Set<String> names) {
+    /**
+     * The route may be on an interface above the adapter's own: a bond, or Azure's synthetic one.
+     */
+    boolean carries(Set<String> names) {
       return interfaces.stream()
-          .anyMatch(each -> names.contains(String.valueOf(each.getFileName())));
-    }
-
-    /** An EFA port always says that it is active, so only its network interface can tell. */
-    boolean showsLinkState() {
-      return !efa || !interfaces.isEmpty();
-    }
-
-    boolean isUp(Path port) {
-      return efa
-          ? interfaces.stream().anyMatch(each -> Sysfs.text(each.resolve("operstate")).equals("up"))
-          : Sysfs.text(port.resolve("state")).endsWith(": ACTIVE");
+          .anyMatch(
+              each ->
+                  names.contains(String.valueOf(each.getFileName()))
+                      || names.contains(Sysfs.linkName(each.resolve("master")))
+                      || names.contains(Sysfs.linkName(each.resolve("master/master"))));
     }
   }
 
@@ -86,7 +87,7 @@ final class RdmaPorts {
     return Files.exists(sys.resolve("bus/pci/devices").resolve(pciAddress));
   }
 
-  /** Leaves out virtual functions, and the management adapter, which has the default route. */
+  /** Leaves out virtual functions. */
   List<Port> read() {
     List<Path> folders = Sysfs.children(sys.resolve("class/infiniband"));
     if (folders.isEmpty()) {
@@ -96,10 +97,9 @@ final class RdmaPorts {
     List<Port> ports = new ArrayList<>();
     for (Path folder : folders) {
       Adapter adapter = Adapter.read(folder);
-      if (adapter.isPhysical()
-          && adapter.showsLinkState()
-          && !adapter.hasAnyInterfaceOf(management)) {
-        Sysfs.children(folder.resolve("ports")).forEach(port -> ports.add(readPort(adapter, port)));
+      if (adapter.isPhysical()) {
+        Sysfs.children(folder.resolve("ports"))
+            .forEach(port -> ports.add(readPort(adapter, port, adapter.carries(management))));
       }
     }
     return ports;
@@ -115,8 +115,9 @@ final class RdmaPorts {
         .collect(toSet());
   }
 
-  private Port readPort(Adapter adapter, Path port) {
-    boolean up = adapter.isUp(port);
+  private Port readPort(Adapter adapter, Path port, boolean management) {
+    boolean up = Sysfs.text(port.resolve("state")).endsWith(": ACTIVE");
+    boolean counted = up && !management;
     String rate = Sysfs.text(port.resolve("rate")).replaceFirst("[. ].*", "");
     String model =
         Stream.of(
@@ -130,10 +131,12 @@ final class RdmaPorts {
         String.valueOf(port.getFileName()),
         Text.printable(adapter.folder().getFileName() + "/" + port.getFileName(), 80),
         model,
+        adapter.efa(),
+        management,
         up,
         rate.matches("[0-9]{1,6}") ? Integer.parseInt(rate) : 0,
-        up ? readCounter(port, "link_downed") : Double.NaN,
-        up ? readCounter(port, "symbol_error") : Double.NaN);
+        counted ? readCounter(port, "link_downed") : Double.NaN,
+        counted ? readCounter(port, "symbol_error") : Double.NaN);
   }
 
   private double readCounter(Path port, String name) {

@@ -36,6 +36,9 @@ final class RecoveryCheck extends PerGpuCheck {
         outcomes.add(CheckOutcome.ofFault(target, fault));
       }
     }
+    if (faults.active().stream().anyMatch(GpuFault::hitsEveryGpu)) {
+      return outcomes;
+    }
     Set<String> withFault = outcomes.stream().map(CheckOutcome::target).collect(toSet());
     super.run(input).stream()
         .filter(outcome -> !withFault.contains(outcome.target()))

@@ -15,7 +15,8 @@ final class TemperatureCheck extends PerGpuCheck {
 
   @Override
   CheckOutcome check(GpuState gpu, Input input) {
-    if (Double.isNaN(gpu.celsius())) {
+    // Until the vitals are read, it is not known whether the GPU has a slowdown point of its own.
+    if (Double.isNaN(gpu.celsius()) || !gpu.vitals().known()) {
       return unsupported(gpu);
     }
     double own = gpu.vitals().slowdownCelsius();

@@ -13,6 +13,9 @@ final class ActiveFault {
   /** Whether the GPU may have been reset since the fault, at a time when no agent watched it. */
   boolean mayHaveBeenReset;
 
+  /** For the node's request for a reboot: whether the driver has made it, and not only its log. */
+  boolean wasReportedByDriver;
+
   ActiveFault(GpuFault fault) {
     this.fault = fault;
   }

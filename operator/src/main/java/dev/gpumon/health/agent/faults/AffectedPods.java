@@ -3,8 +3,7 @@ package dev.gpumon.health.agent.faults;
 import dev.gpumon.api.nodereport.GpuFault;
 import dev.gpumon.node.Allocation;
 import dev.gpumon.node.NodeView;
-import dev.gpumon.node.gpu.Gpu;
-import dev.gpumon.node.gpu.GpuState;
+import dev.gpumon.verdict.Device;
 import dev.gpumon.verdict.PodFacts;
 import java.util.Comparator;
 import java.util.List;
@@ -15,14 +14,15 @@ import java.util.stream.Stream;
 public final class AffectedPods {
   private AffectedPods() {}
 
-  /**
-   * Returns the pods that had a process on these GPUs, or a grant for one, in any of the polls. It
-   * returns at most {@link GpuFault#MAX_PODS}.
-   */
-  public static List<GpuFault.AffectedPod> on(Predicate<Gpu> gpus, Stream<NodeView> views) {
-    return views
-        .flatMap(view -> Stream.concat(withProcess(gpus, view), withGrant(gpus, view)))
-        .map(pod -> new GpuFault.AffectedPod(pod.namespace(), pod.name(), pod.uid()))
+  /** Returns the pods that had a process on these devices, or a grant for one, in any poll. */
+  public static Stream<PodFacts> on(Predicate<Device> devices, List<NodeView> views) {
+    return views.stream()
+        .flatMap(view -> Stream.concat(withProcess(devices, view), withGrant(devices, view)));
+  }
+
+  /** Returns each pod once, in order, and at most {@link GpuFault#MAX_PODS}. */
+  public static List<GpuFault.AffectedPod> of(Stream<PodFacts> pods) {
+    return pods.map(pod -> new GpuFault.AffectedPod(pod.namespace(), pod.name(), pod.uid()))
         .distinct()
         .sorted(
             Comparator.comparing(GpuFault.AffectedPod::namespace)
@@ -31,17 +31,16 @@ public final class AffectedPods {
         .toList();
   }
 
-  private static Stream<PodFacts> withProcess(Predicate<Gpu> gpus, NodeView view) {
+  private static Stream<PodFacts> withProcess(Predicate<Device> devices, NodeView view) {
     return view.processes().stream()
-        .filter(process -> gpus.test(process.gpu()))
+        .filter(process -> devices.test(process.process().device()))
         .flatMap(process -> Stream.ofNullable(process.pod()));
   }
 
-  private static Stream<PodFacts> withGrant(Predicate<Gpu> gpus, NodeView view) {
+  private static Stream<PodFacts> withGrant(Predicate<Device> devices, NodeView view) {
     return view.gpus().stream()
-        .map(GpuState::gpu)
-        .filter(gpus)
-        .flatMap(gpu -> view.allocationsOn(gpu).stream())
+        .flatMap(state -> view.allocationsOn(state.gpu()).stream())
+        .filter(allocation -> devices.test(allocation.share().device()))
         .map(Allocation::pod);
   }
 }

@@ -13,10 +13,12 @@ public enum FaultCause {
   Xid(Check.Xid),
   SXid(Check.Xid),
   DriverRequest(Check.Recovery),
+  RebootRequest(Check.Recovery),
   GpuLost(Check.Recovery),
   GpuMissing(Check.Recovery),
   RowRemapping(Check.RowRemapping),
-  RetiredPages(Check.RetiredPages);
+  RetiredPages(Check.RetiredPages),
+  SramThreshold(Check.Ecc);
 
   private final Check check;
 

@@ -16,6 +16,8 @@ import dev.gpumon.node.NodeView;
 import dev.gpumon.node.gpu.Gpu;
 import dev.gpumon.node.gpu.GpuState;
 import dev.gpumon.node.workloads.SourceState;
+import dev.gpumon.verdict.Device;
+import dev.gpumon.verdict.PodFacts;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
@@ -202,13 +204,37 @@ public final class Faults {
       }
     }
     byKey.values().removeIf(active -> FaultCause.belongsTo(active.fault, disabled));
+    if (!disabled.contains(Check.Recovery)) {
+      joinRebootRequests(view);
+    }
     sortAndLimit();
+  }
+
+  /** Puts one fault of the node in the place of the cards' requests for a reboot, if all ask. */
+  private void joinRebootRequests(NodeView view) {
+    List<ActiveFault> requests = RebootRequests.ofAllCards(byKey.values(), view, bootId);
+    if (requests.isEmpty()) {
+      return;
+    }
+    List<GpuFault.AffectedPod> pods =
+        requests.stream().flatMap(request -> request.fault.hitPods().stream()).toList();
+    ActiveFault joined =
+        raise(Symptom.NODE_REBOOT, FaultyDevice.UNIDENTIFIED, Occurrence.inPoll(view, pods));
+    joined.sequence = requests.stream().mapToLong(request -> request.sequence).max().orElseThrow();
+    for (ActiveFault request : requests) {
+      byKey.remove(key(request.fault));
+      if (reportedByDriver.contains(key(request.fault))) {
+        reportedByDriver.add(key(joined.fault));
+        joined.wasReportedByDriver = true;
+      }
+    }
   }
 
   private void raiseForGpu(GpuState state, NodeView view) {
     Gpu gpu = state.gpu();
     for (Symptom symptom : Symptom.ofGpu(state)) {
-      var occurrence = Occurrence.inPoll(view, AffectedPods.on(gpu::equals, Stream.of(view)));
+      Stream<PodFacts> pods = AffectedPods.on(Device.whole(gpu.uuid())::overlaps, List.of(view));
+      var occurrence = Occurrence.inPoll(view, AffectedPods.of(pods));
       reportedByDriver.add(key(raise(symptom, FaultyDevice.of(gpu), occurrence).fault));
     }
   }

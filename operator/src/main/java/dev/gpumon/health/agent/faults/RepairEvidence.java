@@ -36,6 +36,11 @@ final class RepairEvidence {
   boolean isResolved(ActiveFault active) {
     GpuFault fault = active.fault;
     boolean rebooted = active.isRepairedByReboot(bootId);
+    if (fault.hitsEveryGpu()) {
+      // As with an XID, a driver that never made the request cannot take it back.
+      boolean mayEnd = active.wasReportedByDriver || active.mayHaveBeenReset;
+      return (rebooted && !answering.isEmpty()) || (mayEnd && noCardAsksForAnything());
+    }
     Optional<GpuState> card = answeringCard(fault);
     if (card.isPresent()) {
       return rebooted || driverReportsRepair(active, card.get());
@@ -90,10 +95,17 @@ final class RepairEvidence {
     if (FaultCause.RowRemapping.isCauseOf(fault)) {
       return card.vitals().remapFailed() + card.vitals().remapPending() == 0;
     }
+    if (FaultCause.SramThreshold.isCauseOf(fault)) {
+      return card.vitals().sramThresholdExceeded() == 0;
+    }
     if (FaultCause.RetiredPages.isCauseOf(fault)) {
       return card.vitals().retirementPending() == 0;
     }
     return card.recovery() != Recovery.UNKNOWN && card.recovery() != Recovery.OTHER;
+  }
+
+  private boolean noCardAsksForAnything() {
+    return driverWorks() && answering.stream().allMatch(card -> card.recovery() == Recovery.NONE);
   }
 
   private boolean driverWorks() {

@@ -22,6 +22,9 @@ record Symptom(FaultCause cause, @Nullable Integer code, Action action, String d
   static final Symptom MISSING =
       of(FaultCause.GpuMissing, Action.REPLACE, "has not come back after the reboot");
 
+  static final Symptom NODE_REBOOT =
+      of(FaultCause.RebootRequest, Action.REBOOT, "needs a reboot, the driver says");
+
   private static final Symptom LOST =
       of(FaultCause.GpuLost, Action.REBOOT, "is lost to the driver");
   private static final Symptom RESET_REQUESTED =
@@ -34,6 +37,8 @@ record Symptom(FaultCause cause, @Nullable Integer code, Action action, String d
       of(FaultCause.RowRemapping, Action.RESET, "has a bad memory row that is still in use");
   private static final Symptom RETIREMENT_PENDING =
       of(FaultCause.RetiredPages, Action.RESET, "has a bad memory page that is still in use");
+  private static final Symptom SRAM_WORN =
+      of(FaultCause.SramThreshold, Action.REPLACE, "has had too many errors in its SRAM");
 
   private static Symptom of(FaultCause cause, Action action, String description) {
     return new Symptom(cause, null, action, description);
@@ -80,6 +85,9 @@ record Symptom(FaultCause cause, @Nullable Integer code, Action action, String d
     if (state.vitals().retirementPending() > 0) {
       symptoms.add(RETIREMENT_PENDING);
     }
+    if (state.vitals().sramThresholdExceeded() > 0) {
+      symptoms.add(SRAM_WORN);
+    }
     return symptoms;
   }
 
@@ -89,6 +97,9 @@ record Symptom(FaultCause cause, @Nullable Integer code, Action action, String d
   }
 
   private String nameOf(FaultyDevice device) {
+    if (cause == FaultCause.RebootRequest) {
+      return "Every GPU";
+    }
     if (device.index() != null) {
       return "GPU " + device.index();
     }

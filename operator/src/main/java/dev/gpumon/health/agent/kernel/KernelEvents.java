@@ -7,11 +7,15 @@ import dev.gpumon.api.settings.HealthSettings;
 import dev.gpumon.health.agent.CardHistory;
 import dev.gpumon.health.agent.faults.AffectedPods;
 import dev.gpumon.health.agent.faults.Faults;
+import dev.gpumon.node.JudgedProcess;
 import dev.gpumon.node.NodeView;
+import dev.gpumon.verdict.Device;
+import dev.gpumon.verdict.PodFacts;
 import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -132,11 +136,31 @@ public final class KernelEvents {
     if (repeated.last().time().isBefore(view.time().minus(XidHistory.RECENT))) {
       return List.of();
     }
-    // An NVSwitch serves every GPU of the node.
-    boolean hitsAllGpus = repeated.xid().isOfSwitch();
     // An XID often ends its job, so the pods of the previous poll count too.
-    return AffectedPods.on(
-        gpu -> hitsAllGpus || gpu.uuid().equals(uuid),
-        Stream.concat(Stream.ofNullable(previousView), Stream.of(view)));
+    List<NodeView> views = Stream.concat(Stream.ofNullable(previousView), Stream.of(view)).toList();
+    // An NVSwitch serves every GPU of the node.
+    if (repeated.xid().isOfSwitch()) {
+      return AffectedPods.of(AffectedPods.on(device -> true, views));
+    }
+    if (uuid == null) {
+      return List.of();
+    }
+    return AffectedPods.of(
+        repeated.origins().stream().flatMap(origin -> podsAt(origin, repeated.xid(), uuid, views)));
+  }
+
+  /** The PID counts only if the driver has listed it on this GPU. */
+  private static Stream<PodFacts> podsAt(
+      XidOrigin origin, XidLine xid, String uuid, List<NodeView> views) {
+    var device = new Device(uuid, origin.gpuInstance(), null);
+    List<JudgedProcess> blamed =
+        views.stream()
+            .flatMap(each -> each.processes().stream())
+            .filter(each -> Objects.equals(origin.pid(), each.process().pid()))
+            .filter(each -> device.overlaps(each.process().device()))
+            .toList();
+    return xid.hitsOneProcess() && !blamed.isEmpty()
+        ? blamed.stream().flatMap(each -> Stream.ofNullable(each.pod()))
+        : AffectedPods.on(device::overlaps, views);
   }
 }

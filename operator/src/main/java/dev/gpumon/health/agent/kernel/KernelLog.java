@@ -11,10 +11,12 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Predicate;
@@ -41,6 +43,7 @@ public final class KernelLog {
   private static final int ERROR_PRIORITY = 3;
 
   private static final int MAX_DISTINCT_XIDS = 4096;
+  private static final int MAX_ORIGINS = 16;
   private static final int MAX_READ_RETRIES = 100;
 
   /** Each read returns one record, and fails if the buffer cannot hold it. */
@@ -51,8 +54,20 @@ public final class KernelLog {
 
   record Line(long sequence, Instant time, String text) {}
 
-  /** The lines that report the same XID for the same device: how many, and the last of them. */
-  record RepeatedXid(XidLine xid, long count, Line last) {}
+  /**
+   * The lines that report the same XID for the same device: how many, the last, and whom they name.
+   */
+  record RepeatedXid(XidLine xid, long count, Line last, Set<XidOrigin> origins) {
+    static RepeatedXid first(XidLine xid, Line line) {
+      return new RepeatedXid(xid, 1, line, Set.of(XidOrigin.parse(line.text())));
+    }
+
+    RepeatedXid and(Line line) {
+      Set<XidOrigin> all = new HashSet<>(origins);
+      all.add(all.size() < MAX_ORIGINS ? XidOrigin.parse(line.text()) : XidOrigin.UNKNOWN);
+      return new RepeatedXid(xid, count + 1, line, all);
+    }
+  }
 
   /**
    * What was read since the last poll.
@@ -165,7 +180,9 @@ public final class KernelLog {
         priority <= MAX_KERNEL_PRIORITY ? XidLine.parse(line.text()) : Optional.empty();
     if (xid.isPresent()) {
       addXid(xid.get(), line);
-    } else if (priority <= ERROR_PRIORITY && !ignoredErrors.test(line.text())) {
+    } else if (priority <= ERROR_PRIORITY
+        && !XidLine.isPartOfSxid(line.text())
+        && !ignoredErrors.test(line.text())) {
       addError(line);
     }
   }
@@ -177,7 +194,7 @@ public final class KernelLog {
     // Removing it first moves it to the end of the order.
     RepeatedXid before = xids.remove(xid);
     if (xids.size() < MAX_DISTINCT_XIDS) {
-      xids.put(xid, new RepeatedXid(xid, before == null ? 1 : before.count() + 1, line));
+      xids.put(xid, before == null ? RepeatedXid.first(xid, line) : before.and(line));
     } else {
       dropped = true;
     }

@@ -68,19 +68,23 @@ public record XidLine(
   }
 
   public static final int FALLEN_OFF_BUS = 79;
-  static final int RECOVERY_CHANGED = 154;
+  public static final int RECOVERY_CHANGED = 154;
   private static final int LINK_EVENT = 149;
+  private static final int JOB_STOPPED = 43;
+
+  private static final int CONTAINED_ECC = 94;
 
   private static final String ADDRESS = "(\\p{XDigit}{4}:\\p{XDigit}{2}:\\p{XDigit}{2})";
   private static final Pattern XID =
       Pattern.compile("NVRM: Xid \\((?:PCI:)?" + ADDRESS + "[^)]*\\): ([0-9]{1,4}),(.*)");
 
+  private static final Pattern SXID_START =
+      Pattern.compile("(?:nvidia-nvswitch[0-9]+: )?SXid \\(PCI:");
+
   /** Only the line with the severity counts. Other lines with the same code just add detail. */
   private static final Pattern SXID =
       Pattern.compile(
-          "(?:nvidia-nvswitch[0-9]+: )?SXid \\(PCI:"
-              + ADDRESS
-              + "[^)]*\\): ([0-9]{1,6}), (Fatal|Non-fatal)");
+          SXID_START.pattern() + ADDRESS + "[^)]*\\): ([0-9]{1,6}), (Fatal|Non-fatal|Correctable)");
 
   private static final Pattern FALLEN_OFF =
       Pattern.compile(
@@ -89,9 +93,16 @@ public record XidLine(
   /** Finds the last such word, because the name of a process may be such a word too. */
   private static final Pattern SEVERITY = Pattern.compile(".*\\b(Fatal|Nonfatal)\\b");
 
-  /** Captures the first data word of a link event. Its bits 25 to 20 are a subcode. */
+  /** The end of XID 94: whether the GPU needs a reset now, or after its other work has drained. */
+  private static final Pattern RESET_NEEDED =
+      Pattern.compile("RST: Yes, D-RST: \\w+|RST: No, D-RST: Yes");
+
+  /**
+   * Captures the first data word of a link event, under its older or its newer name. Bits 25 to 20
+   * of that word are a subcode.
+   */
   private static final Pattern LINK_EVENT_DATA =
-      Pattern.compile("NETIR_LINK_EVT +(?:Fatal|Nonfatal) .*?\\(0x(\\p{XDigit}{8})");
+      Pattern.compile("NETIR_LINK_(?:EVT|DOWN) +(?:Fatal|Nonfatal) .*?\\(0x(\\p{XDigit}{8})");
 
   /** NVIDIA's catalog of XIDs says to ignore the link events with these subcodes. */
   private static final Set<Long> HARMLESS_SUBCODES = Set.of(38L, 40L);
@@ -118,14 +129,27 @@ public record XidLine(
     return Optional.empty();
   }
 
+  /** Whether an NVSwitch wrote the line. All of its lines have the level "error". */
+  static boolean isPartOfSxid(String text) {
+    return SXID_START.matcher(text).lookingAt();
+  }
+
   boolean isOfSwitch() {
     return kind.equals(Xid.SWITCH_KIND);
+  }
+
+  /** Whether it ends only the process that it names, and leaves the GPU's other work alone. */
+  boolean hitsOneProcess() {
+    return !isOfSwitch() && (action == Xid.Action.RESTART_JOB || code == JOB_STOPPED);
   }
 
   private static XidLine ofGpu(int code, String pciAddress, String detail) {
     if (code == RECOVERY_CHANGED) {
       RecoveryChange change = RecoveryChange.parse(detail);
       return new XidLine(Xid.GPU_KIND, code, pciAddress, change.action(), change.resolves());
+    }
+    if (code == CONTAINED_ECC && RESET_NEEDED.matcher(detail).find()) {
+      return new XidLine(Xid.GPU_KIND, code, pciAddress, Xid.Action.RESET, Resolves.NOTHING);
     }
     boolean harmless =
         (isNvLinkError(code) && isNonfatal(detail))

@@ -84,7 +84,7 @@ class InfiniBandCheckTest {
   })
   void onlyWhatACounterGainsWithinAnHourCounts(String counter, int rise, String expected) {
     node.await(Check.InfiniBand, "pass");
-    set(0, "counters/" + counter, String.valueOf(1000 + rise));
+    set(0, "counters/" + counter, String.valueOf(100 + rise));
     set(2, "state", "1: DOWN");
     Awaitility.await()
         .pollInterval(Duration.ofMillis(5))
@@ -95,14 +95,47 @@ class InfiniBandCheckTest {
     node.await(Check.InfiniBand, "pass");
   }
 
+  @ParameterizedTest
+  @CsvSource({"link_downed, 255", "symbol_error, 65535"})
+  void aCounterThatHasStoppedAtItsMaximumIsNoPass(String counter, String maximum) {
+    set(0, "counters/" + counter, maximum);
+    node.await(Check.InfiniBand, "unknown mlx5_0/1: its counter " + counter + " has stopped");
+  }
+
+  /** EFA is a PCI function of its own, with no network interface, and its port is always active. */
   @Test
-  void efaIsJudgedByItsInterface() throws IOException {
-    Files.createSymbolicLink(device(0).resolve("driver"), Path.of("../efa"));
-    Path state = Files.createDirectories(device(0).resolve("net/ens6")).resolve("operstate");
-    Files.writeString(state, "up");
+  void anEfaDeviceFailsOnceItHasLeftTheBus() throws IOException {
+    Path efa = Files.createDirectories(node.host.dir.resolve("sys/class/infiniband/rdmap16s27"));
+    Files.createSymbolicLink(efa.resolve("device"), Files.createDirectories(device(7)));
+    Files.createSymbolicLink(device(7).resolve("driver"), Path.of("../efa"));
+    node.host.write("sys/class/infiniband/rdmap16s27/ports/1/state", "4: ACTIVE");
     node.await(Check.InfiniBand, "pass");
-    Files.writeString(state, "down");
-    node.await(Check.InfiniBand, "unknown mlx5_0/1: it is down");
+    assertThat(node.poll().outcomes().get(Check.InfiniBand))
+        .extracting(CheckOutcome::describe)
+        .contains("rdmap16s27/1: it is on the PCI bus, which is all that EFA tells");
+
+    Files.move(efa, node.host.dir.resolve("gone"));
+    Files.move(device(7), node.host.dir.resolve("gone-too"));
+    node.await(Check.InfiniBand, "unknown rdmap16s27/1: it is down");
+    node.later = Duration.ofMinutes(5);
+    node.await(Check.InfiniBand, "fail rdmap16s27/1: its card has left the PCI bus");
+  }
+
+  /** On Azure the route is on a synthetic interface, and the host takes the card below it away. */
+  @Test
+  void aCardBelowTheRoutesInterfaceIsLeftOutEvenIfItWasRemembered() throws IOException {
+    node.await(Check.InfiniBand, "pass");
+    node.host.write(
+        "proc/1/net/route",
+        "Iface\tDestination\neth0\t00000000\t0100000A\t0003\t0\t0\t0\t00000000\t0\t0\t0\n");
+    Files.createSymbolicLink(
+        Files.createDirectories(device(2).resolve("net/enP1s1")).resolve("master"),
+        Path.of("../../eth0"));
+
+    Awaitility.await()
+        .pollInterval(Duration.ofMillis(5))
+        .until(() -> node.poll().outcomes().get(Check.InfiniBand).size() == 2);
+    assertThat(node.poll().past().ports()).hasSize(2);
   }
 
   @Test
@@ -113,7 +146,7 @@ class InfiniBandCheckTest {
     set(0, "counters/link_downed", "7");
     assertThat(ports.read())
         .extracting(RdmaPorts.Port::timesDown)
-        .containsExactly(Double.NaN, 1000.0, 1000.0);
+        .containsExactly(Double.NaN, 100.0, 100.0);
 
     node.log(
         3,
@@ -137,9 +170,9 @@ class InfiniBandCheckTest {
             "link_layer",
             "InfiniBand",
             "counters/link_downed",
-            "1000",
+            "100",
             "counters/symbol_error",
-            "1000")
+            "100")
         .forEach((file, text) -> set(number, file, text));
   }
 

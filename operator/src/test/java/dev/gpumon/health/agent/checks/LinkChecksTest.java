@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.gpumon.api.monitoring.HealthSpec.Check;
 import dev.gpumon.api.nodereport.RepairRequest;
 import dev.gpumon.health.agent.HealthFixture;
+import dev.gpumon.node.gpu.Gpu;
+import dev.gpumon.node.gpu.GpuState;
 import dev.gpumon.node.gpu.Recovery;
 import dev.gpumon.node.gpu.Vitals;
 import java.io.IOException;
@@ -96,6 +98,38 @@ class LinkChecksTest {
     node.await(Check.Fabric, "fail GPU 0: it has not joined");
   }
 
+  @ParameterizedTest
+  @CsvSource({"JOINED, fail pass", "LEFT_OUT, unknown unknown"})
+  void aGpuThatIsLeftOutOfTheFabricFailsWhereItsLikeHaveJoined(
+      Vitals.Fabric other, String expected) {
+    node.gpus =
+        List.of(
+            HealthFixture.gpu(0, "GPU-a", Recovery.NONE, vitals("16", Vitals.Fabric.LEFT_OUT)),
+            HealthFixture.gpu(1, "GPU-b", Recovery.NONE, vitals("16", other)));
+    assertThat(node.results(Check.Fabric)).isEqualTo(expected);
+  }
+
+  @Test
+  void migSuspendsTheJoiningOfAFabric() {
+    GpuState gpu =
+        HealthFixture.gpu(0, "GPU-a", Recovery.NONE, vitals("16", Vitals.Fabric.IN_PROGRESS));
+    var instance = new Gpu.MigInstance("MIG-1", 1, 0, 1, 0.5);
+    node.gpus = List.of(gpu.withGpu(gpu.gpu().withInstances(List.of(instance))));
+    node.poll();
+    node.later = Duration.ofMinutes(3);
+    assertThat(node.results(Check.Fabric)).isEqualTo("unknown");
+  }
+
+  @Test
+  void theChecksRunAsSoonAsAGpusVitalsAreFirstRead() {
+    node.poll();
+    node.await(Check.PcieLink, "unknown the driver has not given");
+    node.restart(node.report());
+    node.poll();
+    setGpus("16*");
+    assertThat(node.poll().outcomes().get(Check.PcieLink).get(0).result().id()).isEqualTo("pass");
+  }
+
   private void setGpus(String gpus) {
     List<String> each = List.of(gpus.split(" +", -1));
     node.gpus =
@@ -113,6 +147,6 @@ class LinkChecksTest {
   private static Vitals vitals(String gpu, Vitals.Fabric fabric) {
     int count = Integer.parseInt(gpu.replace("*", ""));
     return new Vitals(
-        count, count, 16, 1, 400, 90, 0, 0, 0, 0, gpu.endsWith("*"), gpu.endsWith("*"), fabric);
+        count, count, 16, 1, 400, 90, 0, 0, 0, 0, 0, gpu.endsWith("*"), gpu.endsWith("*"), fabric);
   }
 }

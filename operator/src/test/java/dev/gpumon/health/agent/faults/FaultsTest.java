@@ -64,6 +64,12 @@ class FaultsTest {
           NVRM: Xid (PCI:0000:3b:00): 149, NETIR_LINK_EVT Fatal XC0 i0 Link 02 (0x026001c6 0x00000000)               | Xid 149 None
           NVRM: Xid (PCI:0000:3b:00): 149, NETIR_LINK_EVT Fatal XC0 i0 Link 02 (0x028001c6 0x00000000)               | Xid 149 None
           NVRM: Xid (PCI:0000:3b:00): 149, NETIR_LINK_EVT Fatal XC0 i0 Link 02 (0x025001c6 0x00000000)               | Xid 149 Reset
+          NVRM: Xid (PCI:0000:3b:00): 149, NETIR_LINK_DOWN  Fatal   XC0 i0 Link 03 (0x02600011 0x00000000)           | Xid 149 None
+          NVRM: Xid (PCI:0000:3b:00): 149, NETIR_LINK_DOWN  Fatal   XC0 i0 Link 03 (0x02500011 0x00000000)           | Xid 149 Reset
+          NVRM: Xid (PCI:0000:3b:00): 94, pid=7, name=python, Contained: SM (0x1). RST: No, D-RST: No                | Xid 94 RestartJob
+          NVRM: Xid (PCI:0000:3b:00): 94, pid=7, name=python, Contained: SM (0x1). RST: Yes, D-RST: No               | Xid 94 Reset
+          NVRM: Xid (PCI:0000:3b:00 GPU-I:05): 94, pid=7, Contained: CE User Channel (0x9). RST: No, D-RST: Yes      | Xid 94 Reset
+          nvidia-nvswitch0: SXid (PCI:0000:3b:00.0): 12021, Correctable, Link 08 ECC error          | SXid 12021 None
           NVRM: Xid (PCI:0000:3b:00): 185, new                                                      | Xid 185 Unknown
           NVRM: GPU 0000:3b:00.0: GPU has fallen off the bus.                                       | Xid 79 Reboot
           nvidia-nvswitch0: SXid (PCI:0000:3b:00.0): 20034, Fatal, Link 30                          | SXid 20034 Reboot
@@ -252,7 +258,21 @@ class FaultsTest {
   void theLastReleasesXidsBecomeFaults() {
     node.restart(
         new ReportBuilder()
-            .set("gpus", List.of(new NodeStatus.GpuSummary(0, "GPU-a", "", "", 1, null)))
+            .set(
+                "gpus",
+                List.of(
+                    new NodeStatus.GpuSummary(
+                        0,
+                        "GPU-a",
+                        "",
+                        "",
+                        1,
+                        null,
+                        /* serial= */ null,
+                        /* partNumber= */ null,
+                        /* vbios= */ null,
+                        /* sramThresholdExceeded= */ null,
+                        /* gpm= */ null)))
             .set(
                 "xids",
                 Stream.of("first", "earlier")
@@ -301,6 +321,21 @@ class FaultsTest {
   void aDisabledCheckMakesNoFault() throws IOException {
     raise(48, ECC);
     node.configure("{disabledChecks: [Xid]}");
+    assertThat(node.faults()).isEmpty();
+  }
+
+  @Test
+  void anSramPastItsThresholdNeedsANewCardAndNoRebootEndsThat() throws IOException {
+    String message = "GPU 0 has had too many errors in its SRAM. Replace the GPU.";
+    var worn = new Vitals(0, 16, 16, 1, 400, 90, 0, 0, 0, 0, 1, false, false, Vitals.Fabric.JOINED);
+    node.gpus = List.of(HealthFixture.gpu(0, "GPU-a", Recovery.NONE, worn));
+    assertThat(node.faults()).containsExactly(message);
+    node.await(Check.Ecc, "fail GPU 0: its SRAM");
+
+    node.reboot();
+    node.gpus = List.of(HealthFixture.gpu(0, "GPU-a", Recovery.NONE, Vitals.UNKNOWN));
+    assertThat(node.faults()).containsExactly(message);
+    node.gpus = List.of(HealthFixture.gpu(0, "GPU-new", Recovery.NONE, Vitals.UNKNOWN));
     assertThat(node.faults()).isEmpty();
   }
 

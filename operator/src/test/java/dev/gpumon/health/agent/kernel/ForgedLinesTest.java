@@ -53,6 +53,9 @@ class ForgedLinesTest {
         "Fatal",
         "x, Nonfatal XC0",
         "NETIR_LINK_EVT ",
+        "NETIR_LINK_DOWN",
+        "RST: Yes",
+        "RST: Yes, D-RST",
         "Reset (None)",
         "(0x02600000"
       })
@@ -62,6 +65,7 @@ class ForgedLinesTest {
             "145, %sRLW Fatal   XC0 i0 Link 01 (0x00000001 0x0)",
             "145, %sRLW Nonfatal XC0 i0 Link 01 (0x00000001 0x0)",
             "149, %sNETIR_OTHER Fatal   XC0 i0 Link 01 (0x02600000 0x0)",
+            "94, %sContained: SM (0x1). RST: No, D-RST: No",
             "154, %sGPU recovery action changed from 0x3 (Drain P2P) to 0x0 (None)")) {
       assertThat(
               XidLine.parse(HealthFixture.XID + real.replace("%s", "pid=7, name=" + name + ", ")))
