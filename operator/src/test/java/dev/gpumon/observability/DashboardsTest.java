@@ -115,7 +115,12 @@ class DashboardsTest {
   @Test
   void queriesAreShortEnoughToRead() {
     // A figure with two sources is two queries in one.
-    List<Integer> lengths = queries().filter(query -> !query.contains("DCGM_FI_PROF_")).map(String::length).sorted().toList();
+    List<Integer> lengths =
+        queries()
+            .filter(query -> !query.contains("DCGM_FI_PROF_"))
+            .map(String::length)
+            .sorted()
+            .toList();
     assertThat(lengths.get(lengths.size() / 2))
         .as("the median of %s", lengths)
         .isLessThanOrEqualTo(200);

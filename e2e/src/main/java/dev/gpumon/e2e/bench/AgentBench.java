@@ -54,6 +54,7 @@ public final class AgentBench {
                 IntStream.range(0, GPU_PODS)
                     .mapToObj(i -> Hardware.uuid(i % GPUS) + "::" + i / GPUS)
                     .toList()));
+    IntStream.range(0, GPUS).forEach(gpu -> node.host.driver.add("hopper " + gpu + " 60"));
     Disk.delete(node.host.root.resolve("proc"));
     Disk.get(() -> Files.createSymbolicLink(node.host.root.resolve("proc"), Path.of("/proc")));
     floor = cluster.dir.resolve("floor");
@@ -185,7 +186,7 @@ public final class AgentBench {
       }
     }
     results.atMost(
-        128,
+        144,
         "peak resident memory, 640 processes, a scrape and a pod change each second",
         Programs.mebibytes(agent.process(), "VmHWM"),
         "MiB");

@@ -9,6 +9,8 @@ import dev.gpumon.e2e.standin.FleetNode;
 import dev.gpumon.e2e.standin.GrafanaStandIn;
 import dev.gpumon.e2e.standin.Hardware;
 import dev.gpumon.health.agent.checks.CheckOutcome;
+import dev.gpumon.node.gpu.Figure;
+import dev.gpumon.node.gpu.Telemetry;
 import dev.gpumon.verdict.Device;
 import dev.gpumon.verdict.Owner;
 import java.nio.file.Files;
@@ -38,11 +40,7 @@ public final class DashboardsBench {
 
   private static final List<String> FIELDS =
       List.of(
-          "DEV_FB_USED",
-          "DEV_MEMORY_TEMP",
-          "DEV_VGPU_LICENSE_STATUS",
-          "PROF_GR_ENGINE_ACTIVE",
-          "PROF_DRAM_ACTIVE");
+          "DEV_FB_USED", "DEV_VGPU_LICENSE_STATUS", "PROF_GR_ENGINE_ACTIVE", "PROF_DRAM_ACTIVE");
 
   /** All that the Efficiency dashboard reads. */
   private static final String OF_EFFICIENCY =
@@ -175,6 +173,16 @@ public final class DashboardsBench {
     for (int gpu = 0; gpu < 8; gpu++) {
       String uuid = Hardware.uuid(number * 8 + gpu);
       node.gpu(uuid, 0.8, 40, 60, 300)
+          .telemetry(
+              new Telemetry(
+                  Map.of(
+                      Figure.MEMORY_TEMPERATURE,
+                      66.0,
+                      Figure.ENGINE_ACTIVE,
+                      0.8,
+                      Figure.DRAM_ACTIVE,
+                      0.4),
+                  Map.of()))
           .pod("worker-" + number + "-" + gpu, Device.whole(uuid), 1, null, 40, 0.8);
     }
     for (HealthSpec.Check check :

@@ -37,9 +37,7 @@ final class RepairEvidence {
     GpuFault fault = active.fault;
     boolean rebooted = active.isRepairedByReboot(bootId);
     if (fault.hitsEveryGpu()) {
-      // As with an XID, a driver that never made the request cannot take it back.
-      boolean mayEnd = active.wasReportedByDriver || active.mayHaveBeenReset;
-      return (rebooted && !answering.isEmpty()) || (mayEnd && noCardAsksForAnything());
+      return isRebootRequestOver(active);
     }
     Optional<GpuState> card = answeringCard(fault);
     if (card.isPresent()) {
@@ -104,8 +102,14 @@ final class RepairEvidence {
     return card.recovery() != Recovery.UNKNOWN && card.recovery() != Recovery.OTHER;
   }
 
-  private boolean noCardAsksForAnything() {
-    return driverWorks() && answering.stream().allMatch(card -> card.recovery() == Recovery.NONE);
+  private boolean isRebootRequestOver(ActiveFault active) {
+    if (active.isRepairedByReboot(bootId)) {
+      return !answering.isEmpty();
+    }
+    // As with an XID, a driver that never made the request cannot take it back.
+    return (active.wasReportedByDriver || active.mayHaveBeenReset)
+        && driverWorks()
+        && answering.stream().allMatch(card -> card.recovery() == Recovery.NONE);
   }
 
   private boolean driverWorks() {
