@@ -14,7 +14,7 @@ public final class DefaultFields {
    * One line of the table.
    *
    * @param names the spellings that our queries can read
-   * @param queried whether a panel or an alert reads the field's series
+   * @param queried whether a panel or an alert may read the field's series
    */
   private record Entry(String group, List<String> names, CsvRow row, boolean queried) {}
 
@@ -42,7 +42,7 @@ public final class DefaultFields {
     return ENTRIES.stream().anyMatch(entry -> entry.names().contains(name));
   }
 
-  /** Whether a panel or an alert reads this field's series. */
+  /** Whether a panel or an alert, of this release or an earlier one, reads this field's series. */
   static boolean isQueried(int id) {
     return ENTRIES.stream().anyMatch(entry -> entry.row().id() == id && entry.queried());
   }

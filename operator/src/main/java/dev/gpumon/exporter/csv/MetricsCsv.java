@@ -182,7 +182,7 @@ public record MetricsCsv(String text, List<String> notes) {
           later.name()
               + " stays a "
               + earlier.type()
-              + " and is not a label, since our panels or alerts read it; disable its group to make"
+              + " and is not a label, since panels or alerts may read it; disable its group to make"
               + " it one.");
     }
     return new CsvRow(

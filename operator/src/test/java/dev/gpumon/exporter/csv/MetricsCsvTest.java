@@ -198,15 +198,13 @@ class MetricsCsvTest {
   }
 
   @Test
-  void theTableSaysRightlyWhichFieldsOurQueriesRead() {
+  void theTableProtectsEveryFieldThatOurQueriesRead() {
     String queries = Dashboards.ALL.toString() + Rules.of(Settings.of(null));
 
     assertThat(DefaultFields.all())
-        .allSatisfy(
-            row ->
-                assertThat(DefaultFields.isQueried(row.id()))
-                    .as(row.name())
-                    .isEqualTo(Pattern.compile(row.name() + "\\b").matcher(queries).find()));
+        .filteredOn(row -> Pattern.compile(row.name() + "\\b").matcher(queries).find())
+        .isNotEmpty()
+        .allMatch(row -> DefaultFields.isQueried(row.id()));
   }
 
   private static Map<String, String> types(ExporterVersion version) {
