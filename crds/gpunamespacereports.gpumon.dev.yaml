@@ -218,6 +218,9 @@ spec:
                     allocatedHours:
                       description: "GPU hours that the scheduler granted."
                       type: "number"
+                    cluster:
+                      description: "The cluster's name on bills."
+                      type: "string"
                     currency:
                       description: "The currency of the costs."
                       type: "string"
@@ -226,6 +229,38 @@ spec:
                       type: "string"
                     notes:
                       description: "Why the figures may not be whole or final."
+                      items:
+                        type: "string"
+                      type: "array"
+                    prices:
+                      description: "The prices that these hours had."
+                      items:
+                        properties:
+                          from:
+                            description: "The first day that had it."
+                            type: "string"
+                          model:
+                            description: "The card's model."
+                            type: "string"
+                          perHour:
+                            description: "A decimal number."
+                            type: "string"
+                          pool:
+                            description: "The nodes' pool."
+                            type: "string"
+                          to:
+                            description: "The last day that had it."
+                            type: "string"
+                        required:
+                        - "from"
+                        - "model"
+                        - "perHour"
+                        - "to"
+                        type: "object"
+                      type: "array"
+                    remarks:
+                      description: "Which detail the figures lack, though they are\
+                        \ whole."
                       items:
                         type: "string"
                       type: "array"
@@ -242,8 +277,8 @@ spec:
                               \ make up."
                             type: "string"
                           idleHours:
-                            description: "Allocated hours that were measured and not\
-                              \ used."
+                            description: "Allocated hours with no work for five minutes\
+                              \ or more."
                             type: "number"
                           illegalHours:
                             description: "Hours of illegal processes, once for each\
@@ -252,12 +287,28 @@ spec:
                           kilowattHours:
                             description: "The cards' energy, by the shares held."
                             type: "number"
+                          labels:
+                            additionalProperties:
+                              type: "string"
+                            description: "The values of spec.usage.labels."
+                            type: "object"
                           model:
                             description: "The card's model."
+                            type: "string"
+                          pool:
+                            description: "The nodes' pool."
                             type: "string"
                           team:
                             description: "The value of the team label, else the namespace."
                             type: "string"
+                          underusedCost:
+                            description: "The part of the cost that the underused\
+                              \ hours make up."
+                            type: "string"
+                          underusedHours:
+                            description: "The part of working holders' shares that\
+                              \ they did not use."
+                            type: "number"
                           unmeasuredHours:
                             description: "Allocated hours whose use could not be measured."
                             type: "number"
@@ -269,6 +320,80 @@ spec:
                             description: "Allocated hours, weighted by the holders'\
                               \ own utilization."
                             type: "number"
+                          workload:
+                            description: "Its kind and name."
+                            type: "string"
+                        required:
+                        - "idleHours"
+                        - "illegalHours"
+                        - "kilowattHours"
+                        - "model"
+                        - "team"
+                        - "unmeasuredHours"
+                        - "unpricedHours"
+                        - "usedHours"
+                        type: "object"
+                      type: "array"
+                    workloads:
+                      description: "The same hours by workload, pool and labels too.\
+                        \ The smallest are named (other)."
+                      items:
+                        properties:
+                          cost:
+                            description: "A decimal number. Absent where no hour had\
+                              \ a price."
+                            type: "string"
+                          idleCost:
+                            description: "The part of the cost that the idle hours\
+                              \ make up."
+                            type: "string"
+                          idleHours:
+                            description: "Allocated hours with no work for five minutes\
+                              \ or more."
+                            type: "number"
+                          illegalHours:
+                            description: "Hours of illegal processes, once for each\
+                              \ GPU."
+                            type: "number"
+                          kilowattHours:
+                            description: "The cards' energy, by the shares held."
+                            type: "number"
+                          labels:
+                            additionalProperties:
+                              type: "string"
+                            description: "The values of spec.usage.labels."
+                            type: "object"
+                          model:
+                            description: "The card's model."
+                            type: "string"
+                          pool:
+                            description: "The nodes' pool."
+                            type: "string"
+                          team:
+                            description: "The value of the team label, else the namespace."
+                            type: "string"
+                          underusedCost:
+                            description: "The part of the cost that the underused\
+                              \ hours make up."
+                            type: "string"
+                          underusedHours:
+                            description: "The part of working holders' shares that\
+                              \ they did not use."
+                            type: "number"
+                          unmeasuredHours:
+                            description: "Allocated hours whose use could not be measured."
+                            type: "number"
+                          unpricedHours:
+                            description: "Allocated hours that had no price, and that\
+                              \ the cost leaves out."
+                            type: "number"
+                          usedHours:
+                            description: "Allocated hours, weighted by the holders'\
+                              \ own utilization."
+                            type: "number"
+                          workload:
+                            description: "Its kind and name."
+                            type: "string"
                         required:
                         - "idleHours"
                         - "illegalHours"

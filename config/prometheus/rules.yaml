@@ -87,10 +87,10 @@ groups:
   - record: "workload:gpumon_diagnosed_gpus"
     expr: "sum by(node,pod_namespace,workload)(holder:gpumon_share_ratio) and avg\
       \ by(node,pod_namespace,workload)(avg_over_time(holder:gpumon_utilization_ratio{workload=~\"\
-      (.*Job|Slurm job|StatefulSet|RayCluster) .*\"}[30m]) and (holder:gpumon_utilization_ratio\
+      (.*Job|JobSet|PodGroup|Slurm job|StatefulSet|RayCluster) .*\"}[30m]) and (holder:gpumon_utilization_ratio\
       \ and count_over_time(holder:gpumon_utilization_ratio[5m] offset 30m))) < on(pod_namespace,workload)\
       \ group_left() (quantile by(pod_namespace,workload)(0.75,avg by(node,pod_namespace,workload)(avg_over_time(holder:gpumon_utilization_ratio{workload=~\"\
-      (.*Job|Slurm job|StatefulSet|RayCluster) .*\"}[30m]) and (holder:gpumon_utilization_ratio\
+      (.*Job|JobSet|PodGroup|Slurm job|StatefulSet|RayCluster) .*\"}[30m]) and (holder:gpumon_utilization_ratio\
       \ and count_over_time(holder:gpumon_utilization_ratio[5m] offset 30m)))) > 0.6)\
       \ / 2"
     labels:

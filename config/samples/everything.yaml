@@ -68,7 +68,10 @@ spec:
     teamLabel: example.com/team
     sharedNamespaces: [notebooks]
     currency: EUR
-    prices: [{model: H100, perHour: "2.90"}]
+    cluster: frankfurt
+    poolLabel: karpenter.sh/capacity-type
+    labels: [project, kueue.x-k8s.io/queue-name]
+    prices: [{model: H100, perHour: "2.90"}, {model: H100, pool: spot, perHour: "1.10"}]
     retentionDays: 800
 ---
 apiVersion: v1

@@ -30,6 +30,27 @@ spec:
                     day:
                       description: "In UTC."
                       type: "string"
+                    format2:
+                      description: "The pools and labels that the rows refer to. A\
+                        \ part without it is of format 1."
+                      properties:
+                        labelSets:
+                          description: "The values of spec.usage.labels that occur\
+                            \ together."
+                          items:
+                            additionalProperties:
+                              type: "string"
+                            type: "object"
+                          type: "array"
+                        pools:
+                          description: "The values of the nodes' label spec.usage.poolLabel."
+                          items:
+                            type: "string"
+                          type: "array"
+                      required:
+                      - "labelSets"
+                      - "pools"
+                      type: "object"
                     from:
                       description: "When the count of this day began."
                       type: "string"
@@ -39,8 +60,8 @@ spec:
                       items:
                         properties:
                           idle:
-                            description: "Allocated time in which the holder did no\
-                              \ work."
+                            description: "Allocated time that was not used: underused\
+                              \ and idle together."
                             type: "integer"
                           illegal:
                             description: "Time with an illegal process, once for each\
@@ -49,18 +70,31 @@ spec:
                           joules:
                             description: "The cards' energy."
                             type: "integer"
+                          labels:
+                            description: "The labels' place in format2's labelSets,\
+                              \ counted from 1."
+                            type: "integer"
+                          longIdle:
+                            description: "The part of that with no work for five minutes\
+                              \ or more."
+                            type: "integer"
                           model:
                             description: "The card's model."
                             type: "string"
                           namespace:
                             description: "The workload's namespace."
                             type: "string"
+                          pool:
+                            description: "The pool's place in format2's pools, counted\
+                              \ from 1."
+                            type: "integer"
                           team:
                             description: "In brackets for what is no team's: (unallocated),\
-                              \ (unseen), (slurm), (host) or (other)."
+                              \ (unavailable), (unseen), (slurm), (host) or (other)."
                             type: "string"
                           unallocated:
-                            description: "Time that nobody held."
+                            description: "Time that no team pays for: unallocated\
+                              \ or unavailable, as team says."
                             type: "integer"
                           unmeasured:
                             description: "Allocated time whose use could not be measured."
@@ -69,7 +103,8 @@ spec:
                             description: "Time of which no agent gave an account."
                             type: "integer"
                           used:
-                            description: "GPU seconds, as are all but joules."
+                            description: "GPU seconds, as are all that follow but\
+                              \ joules."
                             type: "integer"
                           workload:
                             description: "Its kind and name, or (other) for the smallest."
@@ -93,7 +128,7 @@ spec:
                 description: "The node's name."
                 type: "string"
               version:
-                description: "Of this format."
+                description: "The oldest format whose readers count this account rightly."
                 type: "integer"
             required:
             - "days"

@@ -32,6 +32,62 @@ spec:
               day:
                 description: "In UTC."
                 type: "string"
+              format2:
+                description: "What format 2 adds. A day without it is of format 1."
+                properties:
+                  cluster:
+                    description: "spec.usage.cluster, or else the same as clusterId."
+                    type: "string"
+                  clusterId:
+                    description: "The UID of the namespace kube-system."
+                    type: "string"
+                  lookup:
+                    description: "The pools and labels that the rows refer to."
+                    properties:
+                      labelSets:
+                        description: "The values of spec.usage.labels that occur together."
+                        items:
+                          additionalProperties:
+                            type: "string"
+                          type: "object"
+                        type: "array"
+                      pools:
+                        description: "The values of the nodes' label spec.usage.poolLabel."
+                        items:
+                          type: "string"
+                        type: "array"
+                    required:
+                    - "labelSets"
+                    - "pools"
+                    type: "object"
+                  mixed:
+                    description: "Whether some of the day's hours were counted in\
+                      \ format 1."
+                    type: "boolean"
+                  namespaces:
+                    description: "Until it closes: the labels of each namespace, which\
+                      \ may be deleted meanwhile."
+                    items:
+                      properties:
+                        labels:
+                          additionalProperties:
+                            type: "string"
+                          description: "Those of spec.usage.labels that it has."
+                          type: "object"
+                        name:
+                          description: "The namespace."
+                          type: "string"
+                      required:
+                      - "labels"
+                      - "name"
+                      type: "object"
+                    type: "array"
+                required:
+                - "cluster"
+                - "clusterId"
+                - "lookup"
+                - "mixed"
+                type: "object"
               from:
                 description: "Later than midnight on the day that the ledger began."
                 type: "string"
@@ -44,6 +100,9 @@ spec:
                       type: "integer"
                     model:
                       description: "The card's model."
+                      type: "string"
+                    pool:
+                      description: "The nodes' pool."
                       type: "string"
                     seconds:
                       additionalProperties:
@@ -69,17 +128,23 @@ spec:
                       description: "A decimal number in quotes, such as \"2.90\"."
                       pattern: "^[0-9]{1,9}(\\.[0-9]{1,6})?$"
                       type: "string"
+                    pool:
+                      description: "Only for the nodes of this pool, where it comes\
+                        \ before any price without a pool."
+                      pattern: "^[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$"
+                      type: "string"
                   required:
                   - "model"
                   - "perHour"
                   type: "object"
                 type: "array"
               rows:
-                description: "By team, workload and model."
+                description: "By team, workload, model, pool and labels."
                 items:
                   properties:
                     idle:
-                      description: "Allocated time in which the holder did no work."
+                      description: "Allocated time that was not used: underused and\
+                        \ idle together."
                       type: "integer"
                     illegal:
                       description: "Time with an illegal process, once for each GPU."
@@ -87,18 +152,31 @@ spec:
                     joules:
                       description: "The cards' energy."
                       type: "integer"
+                    labels:
+                      description: "The labels' place in format2's labelSets, counted\
+                        \ from 1."
+                      type: "integer"
+                    longIdle:
+                      description: "The part of that with no work for five minutes\
+                        \ or more."
+                      type: "integer"
                     model:
                       description: "The card's model."
                       type: "string"
                     namespace:
                       description: "The workload's namespace."
                       type: "string"
+                    pool:
+                      description: "The pool's place in format2's pools, counted from\
+                        \ 1."
+                      type: "integer"
                     team:
                       description: "In brackets for what is no team's: (unallocated),\
-                        \ (unseen), (slurm), (host) or (other)."
+                        \ (unavailable), (unseen), (slurm), (host) or (other)."
                       type: "string"
                     unallocated:
-                      description: "Time that nobody held."
+                      description: "Time that no team pays for: unallocated or unavailable,\
+                        \ as team says."
                       type: "integer"
                     unmeasured:
                       description: "Allocated time whose use could not be measured."
@@ -107,7 +185,7 @@ spec:
                       description: "Time of which no agent gave an account."
                       type: "integer"
                     used:
-                      description: "GPU seconds, as are all but joules."
+                      description: "GPU seconds, as are all that follow but joules."
                       type: "integer"
                     workload:
                       description: "Its kind and name, or (other) for the smallest."
@@ -134,7 +212,8 @@ spec:
                 description: "How far the day has been counted."
                 type: "string"
               version:
-                description: "Of this format."
+                description: "The oldest format whose readers bill this day rightly:\
+                  \ 2 if a pool has a price of its own, and else 1."
                 type: "integer"
             required:
             - "closed"

@@ -931,6 +931,11 @@ spec:
               usage:
                 description: "The ledger of GPU hours, and their prices."
                 properties:
+                  cluster:
+                    description: "This cluster's name on bills. Default: the UID of\
+                      \ the namespace kube-system."
+                    pattern: "^[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$"
+                    type: "string"
                   currency:
                     description: "Three capital letters. Default USD."
                     pattern: "^[A-Z]{3}$"
@@ -938,6 +943,18 @@ spec:
                   enabled:
                     description: "Whether to keep the ledger. Default true."
                     type: "boolean"
+                  labels:
+                    description: "Labels of namespaces or pods whose values the ledger\
+                      \ records, such as project."
+                    items:
+                      type: "string"
+                      pattern: "^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$"
+                    maxItems: 4
+                    type: "array"
+                  poolLabel:
+                    description: "The node's label that names its pool. Default: spec.agent.nodePoolLabel."
+                    pattern: "^([a-z0-9]([-a-z0-9.]{0,251}[a-z0-9])?/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$"
+                    type: "string"
                   prices:
                     description: "What an hour of one GPU costs. A model with no price\
                       \ has no cost."
@@ -948,20 +965,28 @@ spec:
                             \ The longest that fits counts."
                           pattern: "^[!-~]([ -~]{0,62}[!-~])?$"
                           type: "string"
+                          maxLength: 64
                         perHour:
                           description: "A decimal number in quotes, such as \"2.90\"\
                             ."
                           pattern: "^[0-9]{1,9}(\\.[0-9]{1,6})?$"
                           type: "string"
+                        pool:
+                          description: "Only for the nodes of this pool, where it\
+                            \ comes before any price without a pool."
+                          pattern: "^[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$"
+                          type: "string"
+                          maxLength: 63
                       required:
                       - "model"
                       - "perHour"
                       type: "object"
                     maxItems: 64
                     type: "array"
-                    x-kubernetes-list-type: "map"
-                    x-kubernetes-list-map-keys:
-                    - "model"
+                    x-kubernetes-validations:
+                    - rule: "self.all(a, self.exists_one(b, a.model == b.model &&\
+                        \ (has(a.pool) ? has(b.pool) && a.pool == b.pool : !has(b.pool))))"
+                      message: "a model has two prices for one pool"
                   retentionDays:
                     description: "How many days the ledger keeps. After a cut, gpumon\
                       \ ledger prune deletes the rest. Default 400."

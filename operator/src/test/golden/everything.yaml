@@ -130,6 +130,10 @@ data:
         maxLoggedInUsers: 5
       usage:
         teamLabel: "example.com/team"
+        poolLabel: "karpenter.sh/capacity-type"
+        labels:
+        - "project"
+        - "kueue.x-k8s.io/queue-name"
     status:
       exporter:
         namespace: "gpu-operator"

@@ -242,7 +242,7 @@ class AgentTest extends OnSimulatedNode {
   void aReportThatCannotBeWrittenForAMinuteIsStaleUntilItCanBe() {
     var now = new AtomicReference<>(Instant.now());
     InstantSource time = now::get;
-    var view = new NodeView(now.get(), List.of(), List.of(), null, List.of(), true);
+    var view = new NodeView(now.get(), List.of(), List.of(), null, List.of(), List.of(), true);
     try (var missing = new OwnNode(cluster.client, "late");
         var writer =
             new ReportWriter(
@@ -314,7 +314,7 @@ class AgentTest extends OnSimulatedNode {
       eventually(() -> assertThat(writer.hasSynced() && own.uid().isPresent()).isTrue());
       assertThat(writer.takePrevious()).isEmpty();
       writer.publish(
-          new NodeView(Instant.now(), List.of(), List.of(), null, List.of(), true),
+          new NodeView(Instant.now(), List.of(), List.of(), null, List.of(), List.of(), true),
           new Findings(),
           Health.State.EMPTY,
           null,

@@ -84,7 +84,6 @@ class FirstHourTest extends OnSimulatedNode {
             "Get a privileged agent: 4 (aks, eks, gpu-node-1, nfd)",
             "No agent on odd",
             "There is no NVIDIA ClusterPolicy",
-            "GpuRowRemapFailure",
             "There is no PodMonitor CRD");
     assertThat(
             plan(

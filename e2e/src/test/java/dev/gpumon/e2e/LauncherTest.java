@@ -22,7 +22,7 @@ class LauncherTest {
               + "metadata: {name: cluster}\n"
               + "spec: {}");
       Path cache = cluster.dir.resolve("cache/kubectl-gpumon");
-      String before = cluster.programs.run(LAUNCHER, "usage", "--month=2026-01");
+      String before = cluster.programs.run(LAUNCHER, "usage", "--month=2099-01");
       assertThat(before).contains("none is recorded");
       assertThat(cache).doesNotExist();
 
@@ -30,7 +30,7 @@ class LauncherTest {
       assertThat(cache.toFile().listFiles())
           .singleElement()
           .satisfies(archive -> assertThat(archive).hasExtension("jsa").isNotEmpty());
-      assertThat(cluster.programs.run(LAUNCHER, "usage", "--month=2026-01")).isEqualTo(before);
+      assertThat(cluster.programs.run(LAUNCHER, "usage", "--month=2099-01")).isEqualTo(before);
     }
   }
 }

@@ -44,7 +44,7 @@ class LedgerPropertyTest {
   /** How late the operator may learn that a node has left. */
   private static final long SLACK = LedgerTime.ACCOUNT_INTERVAL.toSeconds();
 
-  private static final UsageSettings SETTINGS = UsageSettings.of(null);
+  private static final UsageSettings SETTINGS = UsageSettings.of(null, null);
 
   /** A node, and what really happened to it. */
   private static final class Machine {
@@ -114,7 +114,7 @@ class LedgerPropertyTest {
       long written =
           machine.written.values().stream()
               .flatMap(account -> account.days().stream())
-              .flatMap(part -> part.rows().stream())
+              .flatMap(part -> part.usage().stream())
               .mapToLong(UsageRow::allocated)
               .sum();
       assertThat(billed)
@@ -151,7 +151,8 @@ class LedgerPropertyTest {
         machine.node.killAgent();
         machine.node.poll(now);
       }
-      // A restore hides when an account was written, and so that its clock was fast: docs/usage.md.
+      // A restore hides when an account was written, and so that its clock was fast:
+      // docs/ledger.md.
       case 3 ->
           machine.node.skew =
               Duration.ofMinutes(
@@ -269,7 +270,7 @@ class LedgerPropertyTest {
 
   private long stored(Predicate<UsageRow> which) {
     return store.days.values().stream()
-        .flatMap(day -> day.content().rows().stream())
+        .flatMap(day -> day.content().usage().stream())
         .filter(which)
         .mapToLong(UsageRow::capacity)
         .sum();

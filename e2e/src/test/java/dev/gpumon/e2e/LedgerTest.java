@@ -13,8 +13,11 @@ import dev.gpumon.api.usage.UsageDay;
 import dev.gpumon.api.usage.UsageRow;
 import dev.gpumon.base.kube.ServerClock;
 import dev.gpumon.e2e.harness.Disk;
+import dev.gpumon.e2e.harness.Programs;
 import dev.gpumon.e2e.standin.CountedNode;
 import dev.gpumon.ledger.LedgerTime;
+import dev.gpumon.ledger.NamespaceFacts;
+import dev.gpumon.ledger.RowBuilder;
 import dev.gpumon.ledger.StoredLedger;
 import dev.gpumon.ledger.operator.Bookkeeper;
 import io.fabric8.kubernetes.client.ConfigBuilder;
@@ -35,6 +38,7 @@ import java.util.TreeMap;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.apache.commons.lang3.ArrayUtils;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -54,7 +58,7 @@ class LedgerTest extends OnControlPlane {
   private CountedNode a;
   private List<CountedNode> nodes;
   private Set<CountedNode> down;
-  private Map<String, String> teams;
+  private Map<String, NamespaceFacts> teams;
   private UsageSettings settings;
   private Bookkeeper keeper;
   private Instant now;
@@ -85,7 +89,7 @@ class LedgerTest extends OnControlPlane {
     a.start(0, "vision", "train", 0.25);
     nodes = new ArrayList<>(List.of(a, new CountedNode("b", 2, store::write)));
     down = new HashSet<>();
-    teams = new HashMap<>(Map.of("vision", "seeing"));
+    teams = new HashMap<>(Map.of("vision", team("seeing"), NamespaceFacts.SYSTEM, team("system")));
     settings = priced("2.90", null);
     now = BEGINNING;
     operatorsSkew = Duration.ZERO;
@@ -166,9 +170,9 @@ class LedgerTest extends OnControlPlane {
   @Test
   void aDayKeepsTheTeamsAndPricesThatItEndedWithAndNeverChangesOnceClosed() {
     run(60);
-    teams.clear();
+    teams.remove("vision");
     run(70);
-    teams.put("vision", "other");
+    teams.put("vision", team("other"));
     settings = priced("9.99", null);
     runUntilClosed(FIRST);
     UsageDay closed = day(FIRST);
@@ -176,12 +180,13 @@ class LedgerTest extends OnControlPlane {
     assertThat(probe.gpumon("usage", "--from=" + FIRST, "--to=" + FIRST).text())
         .isEqualTo(
             """
-            TEAM            ALLOCATED   USED   IDLE   ILLEGAL   KWH    COST    IDLE COST
-            seeing          2.00        0.50   1.50   0.00      1.00   5.80    4.35
-            (unallocated)   6.00        -      -      -         3.00   17.40   -
-            Total           8.00        0.50   1.50   0.00      4.00   23.20   4.35
+            TEAM            HOURS   ALLOCATED   USED   UNDERUSED   IDLE   COST    IDLE COST
+            seeing          2.00    2.00        0.50   1.50        0.00   5.80    0.00
+            (unallocated)   6.00    -           -      -           -      17.40   -
+            Total           8.00    2.00        0.50   1.50        0.00   23.20   0.00
 
             GPU hours, 2026-03-31 to 2026-03-31; costs in USD.
+            Cluster uid-of-system; availability 100.00%.
             The ledger covers only part of this period: part of 2026-03-31.
             """);
 
@@ -192,11 +197,11 @@ class LedgerTest extends OnControlPlane {
             "late",
             1,
             List.of(
-                new NodeAccount.Part(
+                NodeAccount.Part.of(
                     FIRST.toString(),
                     BEGINNING.toString(),
                     BEGINNING.plusSeconds(60).toString(),
-                    List.of(new UsageRow("", "vision", "Job/x", "T4", 60, 0, 0, 0, 0, 0, 0))))));
+                    List.of(new RowBuilder("", "vision", "Job/x", "T4").used(60).build())))));
     nodes.remove(a);
     run(15);
     assertThat(day(FIRST)).isEqualTo(closed);
@@ -228,7 +233,7 @@ class LedgerTest extends OnControlPlane {
     assertThatThrownBy(this::pass).hasMessageContaining("five minutes apart");
     operatorsSkew = Duration.ZERO;
     runUntilClosed(FIRST);
-    assertThat(day(FIRST).rows().stream().mapToLong(UsageRow::capacity).sum()).isEqualTo(4 * 7200);
+    assertThat(day(FIRST).usage().stream().mapToLong(UsageRow::capacity).sum()).isEqualTo(4 * 7200);
     assertThat(minutes(FIRST)).isEqualTo("{(unallocated)=345, (unseen)=30, seeing=105}");
     assertThat(store.index()).containsOnlyKeys(FIRST, FIRST.plusDays(1));
   }
@@ -251,6 +256,131 @@ class LedgerTest extends OnControlPlane {
   }
 
   @Test
+  void anImportUnderARunningOperatorRestoresAllAndASecondChangesNothing() {
+    runUntilClosed(FIRST);
+    Path export = export();
+    String[] bill = {"usage", "--from=" + FIRST, "--to=" + FIRST.plusDays(1), "-o=json"};
+    assertThat(probe.gpumon(ArrayUtils.add(bill, "--ledger=" + export)).out())
+        .isEqualTo(probe.gpumon(bill).out());
+    long before = heldSeconds(FIRST.plusDays(1));
+    // The cluster is built again: it has a new node, and vision's namespace is gone.
+    deleteEverything();
+    teams.remove("vision");
+    nodes = new ArrayList<>(List.of(new CountedNode("c", 2, store::write)));
+    startOperator();
+    run(30);
+
+    assertThat(probe.gpumon("ledger", "import", export.toString(), "--dry-run").out())
+        .contains("Would restore 2 days and 2 accounts");
+    assertThat(store.index()).containsOnlyKeys(FIRST.plusDays(1));
+    assertThat(probe.gpumon("ledger", "import", export.toString()).code()).isZero();
+    run(15);
+
+    assertThat(minutes(FIRST)).isEqualTo(TWO_HOURS);
+    assertThat(heldSeconds(FIRST.plusDays(1))).isEqualTo(before).isPositive();
+    assertThat(pass())
+        .matches(pass -> pass.refused().isEmpty() && pass.accountsMissing().isEmpty());
+    String stored = everythingStored();
+    assertThat(probe.gpumon("ledger", "import", export.toString()).out())
+        .contains("Restored 0 days and 0 accounts");
+    assertThat(everythingStored()).isEqualTo(stored);
+  }
+
+  @Test
+  void aDayThatWasOpenInTheBackupIsRestoredWhenTheOperatorIsLongPastIt() {
+    run(60);
+    Path export = export();
+    deleteEverything();
+    store.write(UsageDay.whole(FIRST.plusDays(5), "USD", List.of()), null);
+
+    assertThat(probe.gpumon("ledger", "import", export.toString()).code()).isZero();
+
+    assertThat(minutes(FIRST)).isEqualTo("{(unallocated)=180, seeing=60}");
+    assertThat(day(FIRST).closed()).isTrue();
+    assertThat(cluster.kubectl("get", "gpunodeusages", "-o=name")).isEmpty();
+    assertThat(probe.gpumon("ledger", "import", export.toString()).text())
+        .contains("Restored 0 days");
+  }
+
+  @Test
+  void aDamagedOrNewerOrForeignExportIsRefusedBeforeAnythingIsWritten() {
+    runUntilClosed(FIRST);
+    String export = Disk.read(export());
+    deleteEverything();
+    Path file = cluster.dir.resolve("bad.json");
+    Map.of(
+            "checksum", export.replace("seeing", "seeinG"),
+            "no end", export.substring(0, export.lastIndexOf("{\"kind\"")),
+            "cut short", export.substring(0, export.length() - 30),
+            "newer gpumon", export.replace("\"format\":2", "\"format\":3"))
+        .forEach(
+            (error, text) ->
+                assertThat(probe.gpumon("ledger", "import", Disk.write(file, text).toString()))
+                    .matches(run -> run.code() == 2 && run.err().contains(error), error));
+    assertThat(store.index()).isEmpty();
+
+    UsageRow theirs = new RowBuilder("x", "x", "Job/x", "T4").used(9000).build();
+    store.write(UsageDay.whole(FIRST, "USD", List.of()).withUsage(List.of(theirs)), null);
+    String stored = everythingStored();
+    Disk.write(file, "\uFEFF" + export.replace("\n", "\r\n"));
+    assertThat(probe.gpumon("ledger", "import", file.toString()).err())
+        .contains("another cluster's ledger");
+    assertThat(everythingStored()).isEqualTo(stored);
+  }
+
+  @Test
+  void twoContextsOfOneClusterCountOnceAndOneThatDoesNotAnswerMakesTheBillIncomplete() {
+    runUntilClosed(FIRST);
+    Path config = Disk.write(cluster.dir.resolve("several"), Disk.read(cluster.kubeconfig));
+    String option = "--kubeconfig=" + config;
+    String contexts =
+        cluster.kubectl(
+            "config",
+            "view",
+            "-o=jsonpath={.contexts[0].context.cluster} {.contexts[0].context.user}");
+    String[] own = contexts.strip().split(" ", 2);
+    cluster.kubectl(
+        option,
+        "config",
+        "set-cluster",
+        "down",
+        "--server=https://127.0.0.1:" + Programs.freePort());
+    Map.of("one", own[0], "two", own[0], "three", "down")
+        .forEach(
+            (context, server) ->
+                cluster.kubectl(
+                    option,
+                    "config",
+                    "set-context",
+                    context,
+                    "--cluster=" + server,
+                    "--user=" + own[1]));
+
+    Programs.Result bill =
+        probe.gpumon(
+            "usage",
+            option,
+            "--context=one",
+            "--context=two",
+            "--context=three",
+            "--from=" + FIRST,
+            "--to=" + FIRST);
+
+    assertThat(bill.out())
+        .containsPattern("seeing +2.00 ")
+        .contains("one and two are one cluster", "context three are missing");
+    assertThat(bill.code()).isEqualTo(3);
+    assertThat(probe.gpumon("usage", option, "--context=three").code()).isEqualTo(4);
+  }
+
+  private long heldSeconds(LocalDate date) {
+    return day(date).usage().stream()
+        .filter(row -> row.team().equals("seeing"))
+        .mapToLong(UsageRow::allocated)
+        .sum();
+  }
+
+  @Test
   void aNewerFormatIsLeftAloneAndABrokenAccountCostsOnlyItself() {
     run(15);
     store.write(
@@ -259,13 +389,13 @@ class LedgerTest extends OnControlPlane {
             1,
             "broken",
             1,
-            List.of(new NodeAccount.Part(FIRST.toString(), "soon", "later", List.of()))));
+            List.of(NodeAccount.Part.of(FIRST.toString(), "soon", "later", List.of()))));
     assertThat(pass().refused()).containsExactly("broken.1");
     assertThat(minutes(FIRST)).isEqualTo("{(unallocated)=45, seeing=15}");
     cluster.kubectl(
-        "patch", "gpuusage", FIRST.toString(), "--type=merge", "--patch=spec: {version: 2}");
+        "patch", "gpuusage", FIRST.toString(), "--type=merge", "--patch=spec: {version: 3}");
     assertThat(pass().failures().get(FIRST))
-        .contains("GpuUsage 2026-03-31 cannot be read: it has format version 2");
+        .contains("GpuUsage 2026-03-31 cannot be read: it has format version 3");
     run(120);
     assertThat(minutes(FIRST.plusDays(1))).isEqualTo("{(unallocated)=45, seeing=15}");
   }
@@ -281,15 +411,16 @@ class LedgerTest extends OnControlPlane {
               "long",
               1,
               List.of(
-                  new NodeAccount.Part(
+                  NodeAccount.Part.of(
                       FIRST.toString(),
                       BEGINNING.toString(),
                       BEGINNING.plusSeconds(900).toString(),
                       IntStream.range(0, 500)
                           .mapToObj(
                               i ->
-                                  new UsageRow(
-                                      "", "n".repeat(63), prefix + i, "T4", 1, 0, 0, 0, 0, 0, 0))
+                                  new RowBuilder("", "n".repeat(63), prefix + i, "T4")
+                                      .used(1)
+                                      .build())
                           .toList()))));
     }
     run(15);
@@ -360,18 +491,20 @@ class LedgerTest extends OnControlPlane {
             name ->
                 store.write(
                     new UsageDay(
-                        1,
-                        name,
-                        sample.from(),
-                        sample.until(),
-                        true,
-                        "USD",
-                        List.of(),
-                        List.of(),
-                        null,
-                        null,
-                        null,
-                        null),
+                            1,
+                            name,
+                            sample.from(),
+                            sample.until(),
+                            true,
+                            "USD",
+                            List.of(),
+                            List.of(),
+                            null,
+                            null,
+                            null,
+                            null,
+                            null)
+                        .withUsage(List.of()),
                     null));
     settings = priced("1", 5);
     runUntilClosed(FIRST);
@@ -384,6 +517,20 @@ class LedgerTest extends OnControlPlane {
     assertThat(pass().retention().needsAPerson()).isTrue();
   }
 
+  private static NamespaceFacts team(String name) {
+    return new NamespaceFacts("uid-of-" + name, name, Map.of());
+  }
+
+  private Path export() {
+    Programs.Result export = probe.gpumon("ledger", "export");
+    assertThat(export.code()).as(export.err()).isZero();
+    return Disk.write(cluster.dir.resolve("export.json"), export.out());
+  }
+
+  private String everythingStored() {
+    return cluster.kubectl("get", "gpuusages,gpunodeusages", "-o=yaml");
+  }
+
   private void deleteEverything() {
     Stream.of(StoredLedger.DAYS, StoredLedger.ACCOUNTS)
         .forEach(path -> cluster.client.raw(path, "DELETE", null));
@@ -391,7 +538,17 @@ class LedgerTest extends OnControlPlane {
 
   private static UsageSettings priced(String perHour, Integer days) {
     return UsageSettings.of(
-        new UsageSpec(null, null, null, List.of(new UsageSpec.Price("H100", perHour)), days, null));
+        new UsageSpec(
+            null,
+            null,
+            null,
+            List.of(new UsageSpec.Price("H100", perHour)),
+            days,
+            null,
+            null,
+            null,
+            null),
+        null);
   }
 
   private void startOperator() {
@@ -447,7 +604,7 @@ class LedgerTest extends OnControlPlane {
   /** GPU minutes of capacity, by team. */
   private String minutes(LocalDate day) {
     Map<String, String> minutes = new TreeMap<>();
-    day(day).rows().stream()
+    day(day).usage().stream()
         .collect(groupingBy(UsageRow::team, Collectors.summingLong(UsageRow::capacity)))
         .forEach(
             (team, seconds) ->

@@ -1,14 +1,19 @@
 package dev.gpumon.e2e;
 
 import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.gpumon.api.monitoring.AlertsSpec;
+import dev.gpumon.base.metrics.Metric;
+import dev.gpumon.e2e.harness.Disk;
+import dev.gpumon.e2e.harness.Programs;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Random;
 import java.util.function.IntToDoubleFunction;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.apache.commons.lang3.StringUtils;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -71,6 +76,17 @@ class RulesTest {
         .heldBy("PyTorchJob", "big")
         .utilization(minute -> 0.35)
         .fires("GpuStraggler@ml")
+        .node("set-1")
+        .heldBy("JobSet", "big")
+        .node("set-straggler")
+        .heldBy("JobSet", "big")
+        .utilization(minute -> 0.35)
+        .fires("GpuStraggler@ml")
+        .node("leader-1")
+        .heldBy("LeaderWorkerSet", "llm")
+        .node("leader-2-almost")
+        .heldBy("LeaderWorkerSet", "llm")
+        .utilization(minute -> 0.35)
         .node("service-1")
         .heldBy("Deployment", "api")
         .node("service-2-almost")
@@ -88,6 +104,39 @@ class RulesTest {
         .node("spinning-almost")
         .with("gpumon_gpu_power_watts{$G}", 160)
         .check(dir, "{}", ".+");
+  }
+
+  @Test
+  void theManualsBudgetAlertFiresForATeamOverItsBudgetAlsoWhenTheLeaderChanges() {
+    String manual = Disk.read(Path.of("docs/usage.md"));
+    String rules = "groups:" + StringUtils.substringBetween(manual, "```yaml\ngroups:", "```");
+    String cost = Metric.TEAM_COST.id();
+    String test =
+        """
+        rule_files: [%s]
+        tests:
+        - interval: 1m
+          input_series:
+          - {series: '%2$s{team="vision",currency="USD",pod="a"}', values: 15900x10 16100x10 stale}
+          - {series: '%2$s{team="vision",currency="USD",pod="b"}', values: _x22 16100x30 0x20}
+          - {series: '%2$s{team="speech",currency="USD",pod="a"}', values: 3999x80}
+          - {series: '%2$s{team="no-budget",currency="USD",pod="a"}', values: 99999x80}
+          alert_rule_test:
+          - {eval_time: 10m, alertname: GpuBudgetNearlySpent}
+          - eval_time: 30m
+            alertname: GpuBudgetNearlySpent
+            exp_alerts:
+            - exp_labels: {team: vision, currency: USD, severity: warning}
+              exp_annotations: {summary: Team vision has spent 80.5%% of this month's GPU budget.}
+          - {eval_time: 70m, alertname: GpuBudgetNearlySpent}
+        """
+            .formatted(Disk.write(dir.resolve("budget.yaml"), rules), cost);
+
+    try (var programs = new Programs(dir)) {
+      Path file = Disk.write(dir.resolve("test.yaml"), test);
+      assertThat(programs.run(Programs.tool("promtool"), "test", "rules", file.toString()))
+          .contains("SUCCESS");
+    }
   }
 
   @Test

@@ -300,7 +300,7 @@ class TelemetryTest {
     NodeMetrics.write(
         "n",
         "",
-        new NodeView(Instant.now(), List.of(card(0)), List.of(), null, List.of(), false),
+        new NodeView(Instant.now(), List.of(card(0)), List.of(), null, List.of(), List.of(), false),
         out);
     Map<String, Double> values = new TreeMap<>();
     out.families().stream()

@@ -6,15 +6,16 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.api.nodeusage.NodeAccount;
 import dev.gpumon.api.usage.UsageDay;
-import dev.gpumon.api.usage.UsageRow;
 import dev.gpumon.base.kube.Kube;
 import dev.gpumon.e2e.harness.Api;
 import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.Disk;
 import dev.gpumon.e2e.harness.Http;
 import dev.gpumon.e2e.harness.Programs;
+import dev.gpumon.e2e.harness.Scrape;
 import dev.gpumon.e2e.harness.Workload;
 import dev.gpumon.e2e.standin.Hardware;
+import dev.gpumon.ledger.RowBuilder;
 import dev.gpumon.ledger.StoredLedger;
 import io.fabric8.kubernetes.api.model.PodBuilder;
 import java.nio.file.Path;
@@ -222,10 +223,13 @@ class TenantTest extends OnSimulatedNode {
   @Test
   @Order(6)
   void aTenantReadsItsOwnHoursAndTheyOutliveTheInstall() {
-    cluster.kubectl("label", "namespace", "vision", "team=seeing");
+    cluster.kubectl("label", "namespace", "vision", "team=seeing", "project=cats");
+    cluster.kubectl("label", "node", Hardware.NODE, "kind=spot");
     cluster.kubectl(
         "create", "clusterrolebinding", "finance", "--clusterrole=gpumon-usage", "--user=finance");
-    probe.spec("{usage: {currency: EUR, prices: [{model: A100, perHour: '3600'}]}}");
+    probe.spec(
+        "{usage: {currency: EUR, cluster: frankfurt, poolLabel: kind, labels: [project], prices:"
+            + " [{model: A100, perHour: '1'}, {model: A100, pool: spot, perHour: '3600'}]}}");
     assertThat(node.agent().scrape().values("gpumon_gpu_seconds_total"))
         .isNotEmpty()
         .containsOnly(0.0);
@@ -234,8 +238,27 @@ class TenantTest extends OnSimulatedNode {
     eventually(() -> assertThat(allThatIsShownTo("vision")).contains("seeing", "EUR"));
     String own = probe.gpumon("usage", "-n", "vision", "--as=vision", "-o=csv").out();
     assertThat(own)
-        .containsPattern("\nseeing,allocated,.*,[0-9]+\\.00,0.0000,EUR")
+        .containsPattern(
+            "\nseeing,allocated,.*,[0-9]+\\.00,0.0000,EUR,.*,frankfurt,.* in pool spot: 3600,")
         .isEqualTo(probe.gpumon("usage", "-n", "vision", "-o=csv").out());
+    assertThat(
+            probe
+                .gpumon(
+                    "usage",
+                    "-n",
+                    "vision",
+                    "--as=vision",
+                    "--by=workload,label:project,pool",
+                    "-o=wide")
+                .out())
+        .containsPattern("vision/Pod/notebook +cats +spot ");
+    eventually(
+        () ->
+            assertThat(
+                    Scrape.of(node.operator().address())
+                        .values("gpumon_team_month_cost", "team=seeing", "currency=EUR"))
+                .singleElement()
+                .matches(cost -> cost > 0));
     assertThat(probe.gpumonJar("usage", "--as=finance").out()).contains("seeing");
     assertThat(probe.gpumon("usage", "--as=vision").err()).contains("add -n NAMESPACE");
     assertThat(probe.refusals()).isEmpty();
@@ -260,7 +283,7 @@ class TenantTest extends OnSimulatedNode {
                 "broken",
                 1,
                 List.of(
-                    new NodeAccount.Part(
+                    NodeAccount.Part.of(
                         LocalDate.now(ZoneOffset.UTC).toString(), "soon", "later", List.of()))));
     probe.awaitCondition("UsageRecorded", "False AccountsRefused");
     assertThat(probe.gpumon("status").out()).contains("broken.1");
@@ -275,18 +298,21 @@ class TenantTest extends OnSimulatedNode {
       String name = "2020-01-0" + day;
       store.write(
           new UsageDay(
-              1,
-              name,
-              name + "T00:00:00Z",
-              name + "T23:59:59Z",
-              true,
-              "USD",
-              List.of(),
-              List.of(new UsageRow("seeing", "vision", "Job/a", "T4", 7200, 0, 0, 0, 0, 0, 0)),
-              null,
-              null,
-              null,
-              null),
+                  1,
+                  name,
+                  name + "T00:00:00Z",
+                  name + "T23:59:59Z",
+                  true,
+                  "USD",
+                  List.of(),
+                  List.of(),
+                  null,
+                  null,
+                  null,
+                  null,
+                  null)
+              .withUsage(
+                  List.of(new RowBuilder("seeing", "vision", "Job/a", "T4").used(7200).build())),
           null);
     }
     String spec = "{agent: {nodeSelector: {nowhere: at-all}}, usage: {retentionDays: 4}}";
@@ -322,12 +348,11 @@ class TenantTest extends OnSimulatedNode {
                 "left",
                 1,
                 List.of(
-                    new NodeAccount.Part(
+                    NodeAccount.Part.of(
                         LocalDate.now(ZoneOffset.UTC).toString(),
                         now.toString(),
                         now.toString(),
-                        List.of(
-                            new UsageRow("", "deleted", "Job/a", "A100", 5, 0, 0, 0, 0, 0, 0))))));
+                        List.of(new RowBuilder("", "deleted", "Job/a", "A100").used(5).build())))));
     Callable<List<String>> tries =
         () ->
             probe.writes().stream()

@@ -10,22 +10,29 @@ import dev.gpumon.api.Names;
 import dev.gpumon.api.usage.UsageRow;
 import dev.gpumon.base.Build;
 import dev.gpumon.base.http.MetricsToken;
+import dev.gpumon.base.kube.Kube;
 import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.Disk;
 import dev.gpumon.e2e.harness.Http;
 import dev.gpumon.e2e.harness.Pods;
+import dev.gpumon.e2e.harness.Programs;
 import dev.gpumon.e2e.harness.Release;
+import dev.gpumon.e2e.harness.Workload;
 import dev.gpumon.e2e.standin.FakeHost;
 import dev.gpumon.e2e.standin.GpuOperatorStandIn;
 import dev.gpumon.e2e.standin.GpumonPod;
 import dev.gpumon.e2e.standin.Hardware;
 import dev.gpumon.fleet.StoredNodeReport;
+import dev.gpumon.ledger.LedgerStore;
 import dev.gpumon.ledger.StoredLedger;
 import dev.gpumon.reconcile.install.ForeignKind;
 import java.time.Duration;
 import java.time.LocalDate;
+import java.time.ZoneOffset;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Assumptions;
 import org.junit.jupiter.api.Test;
@@ -36,6 +43,8 @@ class UpgradeTest extends OnSimulatedNode {
     Probe.FAST[0],
     Probe.FAST[1],
     "gpuMonitoring.spec.exporter.conflictPolicy=Force",
+    "gpuMonitoring.spec.usage.prices[0].model=A100",
+    "gpuMonitoring.spec.usage.prices[0].perHour=3600.5",
     "nodeActions=Cordon"
   };
   private static final String[] CRASHING =
@@ -45,6 +54,9 @@ class UpgradeTest extends OnSimulatedNode {
                   .map(part -> "gpuMonitoring.spec.exporter.metrics.extraFields[0]." + part))
           .toArray(String[]::new);
 
+  private static final String[] BILL = {
+    "usage", "--from=" + LocalDate.now(ZoneOffset.UTC).minusDays(1), "-o=json"
+  };
   private static final String OLD_DAY = "2026-01-01";
 
   private GpuOperatorStandIn gpuOperator;
@@ -62,6 +74,7 @@ class UpgradeTest extends OnSimulatedNode {
     long policyWrites = probe.policyWrites();
     long restarts = exporterGeneration();
     long hours = ledgerSeconds();
+    List<Double> billed = assertBothReleasesBillAlike();
     String closedDay = cluster.kubectl("get", "gpuusage", OLD_DAY, "-o=yaml");
     List<String> marks = marks();
     assertThat(
@@ -94,6 +107,13 @@ class UpgradeTest extends OnSimulatedNode {
     assertThat(probe.gpumon("version").out())
         .contains("too old for " + Build.VERSION, "gpunodereports.gpumon.dev");
     probe.awaitCondition("FullCoverage", "True AllSeen");
+    // The old CRDs drop the new fields of an account, and none of its hours.
+    int accounts = accounts().size();
+    cluster.kubectl("delete", "pod", agentPodOf("test"), "-n", Chart.NAMESPACE);
+    eventually(() -> assertThat(accounts()).hasSizeGreaterThan(accounts));
+    eventually(() -> assertThat(agentTags()).containsExactlyInAnyOrder(Release.COMMIT, "test"));
+    probe.awaitCondition("FullCoverage", "True AllSeen");
+    probe.awaitCondition("TenantReports", "True Written");
     eventually(
         () -> {
           int before = probe.writes().size();
@@ -142,6 +162,12 @@ class UpgradeTest extends OnSimulatedNode {
     assertThat(probe.policyWrites()).isEqualTo(policyWrites);
     assertThat(marks()).isEqualTo(marks);
     eventually(() -> assertThat(ledgerSeconds()).isGreaterThan(hours));
+    cluster.kubectl("delete", "pod", agentPodOf("test"), "-n", Chart.NAMESPACE);
+    eventually(this::assertAgentsOfBothFormatsHaveCounted);
+    eventually(() -> assertThat(agentTags()).containsExactly("test", "test"));
+    assertThat(assertBothReleasesBillAlike())
+        .zipSatisfy(billed, (now, before) -> assertThat(now).isGreaterThanOrEqualTo(before));
+    List<Double> upgraded = bill(probe.gpumon(BILL));
     assertThat(cluster.kubectl("get", "gpuusage", OLD_DAY, "-o=yaml")).isEqualTo(closedDay);
     assertThat(probe.gpumon("usage", "--month=2026-01").out()).containsPattern("vision +2.00");
     assertThat(probe.events("IllegalGpuProcess")).hasSize(2);
@@ -157,6 +183,9 @@ class UpgradeTest extends OnSimulatedNode {
     assertThat(stored()).isEqualTo(stored);
     assertThat(marks()).isEqualTo(marks);
     probe.awaitCondition("UsageRecorded", "True Recording");
+    eventually(() -> assertThat(bill(probe.gpumon(BILL)).get(0)).isGreaterThan(upgraded.get(0)));
+    assertBothReleasesBillAlike();
+
     chart.uninstall();
     assertThat(gpuOperator.policy().path("spec")).isEqualTo(originalPolicy);
   }
@@ -178,6 +207,19 @@ class UpgradeTest extends OnSimulatedNode {
     cluster.apply("helm", GpuOperatorStandIn.policyWith("config: {name: theirs}"));
     JsonNode original = gpuOperator.policy().path("spec");
     chart.installRelease(SPEC);
+    // Both nodes share one host, so only a process outside pods is at home on both.
+    node.host.run(1, "train", "/system.slice/slurmstepd.scope/job_7/step_0");
+    cluster.createNamespaces(Workload.NAMESPACE);
+    cluster
+        .client
+        .resource(
+            Workload.pod(
+                "notebook",
+                Workload.asking("main", "nvidia.com/gpu")
+                    .withImage(Workload.PLAIN_IMAGE)
+                    .withEnv()
+                    .build()))
+        .create();
     eventually(
         () ->
             assertThat(
@@ -219,27 +261,66 @@ class UpgradeTest extends OnSimulatedNode {
   private long ledgerSeconds() {
     var store = new StoredLedger(cluster.client);
     return store.index().tailMap(LocalDate.parse(OLD_DAY), false).keySet().stream()
-        .flatMap(day -> store.read(day).orElseThrow().content().rows().stream())
+        .flatMap(day -> store.read(day).orElseThrow().content().usage().stream())
         .mapToLong(UsageRow::unallocated)
         .sum();
   }
 
+  /** This release's command and the last one's find the same hours and cost in the same objects. */
+  private List<Double> assertBothReleasesBillAlike() {
+    var ours = new AtomicReference<List<Double>>();
+    // The operator may write between the two.
+    eventually(
+        () -> {
+          ours.set(bill(probe.gpumon(BILL)));
+          assertThat(
+                  bill(
+                      cluster.programs.attempt(
+                          Programs.gpumon(Release.jar(Release.COMMIT), List.of(BILL)), "")))
+              .isEqualTo(ours.get())
+              .allMatch(figure -> figure > 0);
+        });
+    return ours.get();
+  }
+
+  private static List<Double> bill(Programs.Result usage) {
+    JsonNode total = Kube.SERIALIZATION.unmarshal(usage.out(), JsonNode.class).get("total");
+    return Stream.of("allocatedHours", "usedHours", "cost")
+        .map(field -> total.get(field).asDouble())
+        .toList();
+  }
+
+  private void assertAgentsOfBothFormatsHaveCounted() {
+    assertThat(accounts())
+        .flatExtracting(account -> account.content().days())
+        .anyMatch(part -> part.format2() == null)
+        .anyMatch(part -> part.format2() != null);
+  }
+
+  private List<LedgerStore.Account> accounts() {
+    List<LedgerStore.Account> all = new ArrayList<>();
+    new StoredLedger(cluster.client).accounts(all::add);
+    return all;
+  }
+
   private GpumonPod agentOf(String tag) {
-    return node.pod(
-        cluster
-            .client
-            .pods()
-            .inNamespace(Chart.NAMESPACE)
-            .withLabel(Names.COMPONENT_LABEL, Names.AGENT_COMPONENT)
-            .list()
-            .getItems()
-            .stream()
-            .filter(pod -> pod.getSpec().getContainers().get(0).getImage().endsWith(":" + tag))
-            .findFirst()
-            .orElseThrow()
-            .getMetadata()
-            .getName(),
-        GpumonPod.class);
+    return node.pod(agentPodOf(tag), GpumonPod.class);
+  }
+
+  private String agentPodOf(String tag) {
+    return cluster
+        .client
+        .pods()
+        .inNamespace(Chart.NAMESPACE)
+        .withLabel(Names.COMPONENT_LABEL, Names.AGENT_COMPONENT)
+        .list()
+        .getItems()
+        .stream()
+        .filter(pod -> pod.getSpec().getContainers().get(0).getImage().endsWith(":" + tag))
+        .findFirst()
+        .orElseThrow()
+        .getMetadata()
+        .getName();
   }
 
   /** Each node's findings and XIDs. */

@@ -11,6 +11,7 @@ import java.util.stream.Stream;
 public final class GpuResources {
   public static final String NVIDIA = "nvidia.com/gpu";
   public static final String AMD = "amd.com/gpu";
+  public static final String AWS_VIRTUAL = "k8s.amazonaws.com/vgpu";
   public static final String VOLCANO_OLD_MEMORY = "volcano.sh/gpu-memory";
   public static final String VOLCANO_OLD_NUMBER = "volcano.sh/gpu-number";
   public static final String ALIBABA_MEMORY = "aliyun.com/gpu-mem";
@@ -18,7 +19,9 @@ public final class GpuResources {
 
   /** The program that picks the device for a container that has such a limit. */
   public enum Scheme {
-    KUBELET("nvidia\\.com/(gpu|pgpu|mig-.+|.+\\.shared)|amd\\.com/(gpu|[sdqct]px_nps[0-9])"),
+    KUBELET(
+        "nvidia\\.com/(gpu|pgpu|mig-.+|.+\\.shared)|amd\\.com/(gpu|[sdqct]px_nps[0-9])"
+            + "|k8s\\.amazonaws\\.com/vgpu"),
     HAMI("nvidia\\.com/gpu(mem|mem-percentage|cores)"),
     VOLCANO("volcano\\.sh/v?gpu-(number|memory|memory-percentage|cores)"),
     ALIBABA("aliyun\\.com/gpu(-mem|-core\\.percentage)?");

@@ -109,7 +109,8 @@ public record StoredGpuMonitoring(JsonNode object) {
   }
 
   public UsageSettings usage() {
-    return UsageSettings.of(only("/usage").usage());
+    GpuMonitoringSpec.Agent agent = only("/agent/nodePoolLabel").agent();
+    return UsageSettings.of(only("/usage").usage(), agent == null ? null : agent.nodePoolLabel());
   }
 
   public Duration uncordonAfter() {

@@ -46,10 +46,13 @@ public final class BillingPeriod {
     return first.datesUntil(last.plusDays(1)).toList();
   }
 
+  public boolean contains(LocalDate date) {
+    return !date.isBefore(first) && !date.isAfter(last);
+  }
+
   /** Notes that the ledger has this day. Returns false, and does nothing, for a day outside. */
   public boolean include(UsageDay day) {
-    LocalDate date = LocalDate.parse(day.day());
-    if (date.isBefore(first) || date.isAfter(last)) {
+    if (!contains(LocalDate.parse(day.day()))) {
       return false;
     }
     if (Duration.between(Instant.parse(day.from()), Instant.parse(day.until())).toDays() == 1) {

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.gpumon.api.nodeusage.NodeAccount;
 import dev.gpumon.api.settings.UsageSettings;
+import dev.gpumon.api.usage.RowLookup;
 import dev.gpumon.api.usage.UsageDay;
 import dev.gpumon.api.usage.UsageRow;
 import dev.gpumon.base.kube.Timestamps;
@@ -15,7 +16,6 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.SortedMap;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -64,6 +64,7 @@ public final class DaySum {
   private final RowSums rows = new RowSums();
   private final FleetDay fleet = new FleetDay();
   private Instant earliestCounted;
+  private boolean hasFormat1;
   private int foldAtRows = MAX_ROWS_IN_MEMORY;
 
   /** {@code knownNodes} are by UID. */
@@ -95,19 +96,31 @@ public final class DaySum {
       node.markSeen();
     }
 
-    long roomOnNode = node.noteAccount(span, gpus, part.rows(), maxLifeSeconds(life, limits));
+    List<UsageRow> usage = inPool(part.usage(), knownNodes.get(nodeUid));
+    hasFormat1 |= part.format2() == null;
+    long roomOnNode = node.noteAccount(span, gpus, usage, maxLifeSeconds(life, limits));
     var beforeWrite = new TimeSpan(midnight, limits.written().plus(MAX_CLOCK_SKEW));
     long room = Math.max(0, Math.min(roomOnNode, gpus * life.overlapSeconds(beforeWrite)));
-    long excess = Math.max(0, RowSums.capacity(part.rows()) - room);
+    long excess = Math.max(0, RowSums.capacity(usage) - room);
     long tolerance = gpus * TOLERANCE_SECONDS;
 
-    for (UsageRow row : withoutExcess(part.rows(), excess, tolerance)) {
+    for (UsageRow row : withoutExcess(usage, excess, tolerance)) {
       node.addCounted(row.capacity());
       rows.add(row);
     }
     earliestCounted = TimeSpan.earlier(earliestCounted, TimeSpan.later(span.from(), life.from()));
     limitMemory();
     return excess <= tolerance;
+  }
+
+  /** Rows that were counted by an older agent, or before the node had a pool, get its pool now. */
+  private static List<UsageRow> inPool(List<UsageRow> rows, @Nullable GpuNode node) {
+    if (node == null || node.pool().isEmpty()) {
+      return rows;
+    }
+    return rows.stream()
+        .map(row -> row.pool().isEmpty() ? row.under(row.key().withPool(node.pool())) : row)
+        .toList();
   }
 
   private TimeSpan lifeOf(String nodeUid) {
@@ -159,29 +172,30 @@ public final class DaySum {
    *
    * @param stored what the last pass wrote
    * @param continues whether the ledger has the day before
-   * @param teams the team of each namespace that exists now
+   * @param namespaces those that exist now
    * @param close whether the day closes with this write
    */
   public UsageDay finish(
       @Nullable UsageDay stored,
       boolean continues,
       UsageSettings settings,
-      Map<String, String> teams,
+      Map<String, NamespaceFacts> namespaces,
       boolean close) {
     var covered = new TimeSpan(coveredFrom(stored, continues), until);
     // Once the day is over, it keeps the teams and prices that it ended with.
     boolean over = until.equals(endOfDay);
-    UsageDay ended = over ? stored : null;
-    var dayTeams = new DayTeams(stored, over, settings, teams);
+    DayTerms terms = DayTerms.of(stored, over, settings, namespaces);
+    var dayTeams = new DayTeams(stored, over, settings, namespaces);
+    var dayLabels = new DayLabels(stored, over, dayTeams.sharedNamespaces(), namespaces);
 
     fleet.notePresence(covered, storedPresence(stored), knownNodes.values());
     Shortfall shortfall =
         Shortfall.of(
-            stored == null ? List.of() : stored.rows(),
-            rows.sorted().stream().map(dayTeams::billed).toList(),
+            stored == null ? List.of() : stored.usage(),
+            rows.sorted().stream().map(dayTeams::billed).map(dayLabels::labelled).toList(),
             dayTeams,
             fleet.uncountedGpuSeconds());
-    SortedMap<String, Long> unseen = fleet.unseenByModel(close);
+    SortedMap<UsageRow.Key, Long> unseen = fleet.unseen(close);
     // Hours that are kept without an account must not count as unseen too.
     shortfall.secondsByModel().forEach((model, seconds) -> deduct(unseen, model, seconds));
     long unseenSeconds = unseen.values().stream().mapToLong(Long::longValue).sum();
@@ -189,21 +203,32 @@ public final class DaySum {
     Map<String, String> teamsToStore = dayTeams.toStore(shortfall.rows());
     var withoutRows =
         new UsageDay(
-            UsageDay.VERSION,
+            UsageDay.versionFor(terms.prices()),
             day.toString(),
             Timestamps.format(covered.from()),
             Timestamps.format(covered.until()),
             close,
-            ended == null ? settings.currency() : ended.currency(),
-            ended == null ? settings.prices().written() : ended.prices(),
+            terms.currency(),
+            terms.prices(),
             /* rows= */ List.of(),
             close ? null : teamsToStore,
             close ? null : fleet.toStore(),
             close ? null : dayTeams.sharedNamespaces(),
-            stored == null ? null : shortfall.unseenBeforeLoss(stored, unseenSeconds));
+            stored == null ? null : shortfall.unseenBeforeLoss(stored, unseenSeconds),
+            new UsageDay.Format2(
+                terms.cluster(),
+                terms.clusterId(),
+                isMixed(stored, shortfall),
+                RowLookup.EMPTY,
+                close ? null : dayLabels.toStore(shortfall.rows())));
     // The teams count twice, because the API server lists a map's keys again in managedFields.
     int room = MAX_STORED_BYTES - StoredSize.of(withoutRows) - StoredSize.of(teamsToStore);
-    return withoutRows.withRows(rowsToStore(shortfall.rows(), unseen, room));
+    return withoutRows.withUsage(rowsToStore(shortfall.rows(), unseen, terms, room));
+  }
+
+  private boolean isMixed(@Nullable UsageDay stored, Shortfall shortfall) {
+    boolean keepsStoredRows = !shortfall.secondsByModel().isEmpty();
+    return hasFormat1 || (keepsStoredRows && stored != null && !stored.allInFormat2());
   }
 
   /** A day starts at midnight, except the day on which the ledger began. */
@@ -223,9 +248,11 @@ public final class DaySum {
    * Takes the seconds from this model's unseen time, and any rest from the other models'. A Node's
    * label may spell a model differently from its driver.
    */
-  private static void deduct(SortedMap<String, Long> unseen, String model, long seconds) {
+  private static void deduct(SortedMap<UsageRow.Key, Long> unseen, String model, long seconds) {
     long left = seconds;
-    for (String each : Stream.concat(Stream.of(model), unseen.keySet().stream()).toList()) {
+    Comparator<UsageRow.Key> thisModelFirst =
+        Comparator.comparing(key -> !key.model().equals(model));
+    for (UsageRow.Key each : unseen.keySet().stream().sorted(thisModelFirst).toList()) {
       long taken = Math.min(left, unseen.getOrDefault(each, 0L));
       unseen.merge(each, -taken, Long::sum);
       left -= taken;
@@ -233,15 +260,16 @@ public final class DaySum {
   }
 
   private static List<UsageRow> rowsToStore(
-      List<UsageRow> counted, Map<String, Long> unseenByModel, int maxBytes) {
+      List<UsageRow> counted, Map<UsageRow.Key, Long> unseen, DayTerms terms, int maxBytes) {
     var all = new RowSums();
     counted.forEach(all::add);
-    unseenByModel.forEach(
-        (model, seconds) -> {
+    unseen.forEach(
+        (key, seconds) -> {
           if (seconds > 0) {
-            all.add(new RowBuilder(UsageRow.UNSEEN, "", "", model).unseen(seconds).build());
+            all.add(new RowBuilder(key).unseen(seconds).build());
           }
         });
+    all.foldPools(terms.pricedPools());
     all.fold(MOST_WORKLOADS, maxBytes);
     return all.sorted();
   }

@@ -29,16 +29,17 @@ final class DayTeams {
    * Combines what the day has stored with what is true now.
    *
    * @param over whether the day has ended, and so keeps the teams that it ended with
-   * @param currentTeams the team of each namespace that exists now
+   * @param current the namespaces that exist now
    */
   DayTeams(
       @Nullable UsageDay stored,
       boolean over,
       UsageSettings settings,
-      Map<String, String> currentTeams) {
+      Map<String, NamespaceFacts> current) {
     storedTeams = stored == null ? Map.of() : requireNonNullElse(stored.teams(), Map.of());
     teams = new HashMap<>(storedTeams);
-    currentTeams.forEach(over ? teams::putIfAbsent : teams::put);
+    current.forEach(
+        (name, facts) -> teams.merge(name, facts.team(), (was, now) -> over ? was : now));
     // A day that version 0.2.0 began has no list of shared namespaces.
     List<String> listed = stored == null ? null : stored.sharedNamespaces();
     storedShared = requireNonNullElse(listed, List.of());
@@ -114,6 +115,6 @@ final class DayTeams {
   }
 
   private static UsageRow withTeam(String team, UsageRow row) {
-    return row.under(new UsageRow.Key(team, row.namespace(), row.workload(), row.model()));
+    return row.under(row.key().withTeam(team));
   }
 }

@@ -1,6 +1,9 @@
 package dev.gpumon.ledger;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.gpumon.api.usage.UsageDay;
+import dev.gpumon.api.usage.UsageRow;
 import dev.gpumon.base.Text;
 import java.util.Collection;
 import java.util.Comparator;
@@ -9,6 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import org.apache.commons.lang3.StringUtils;
 
 /**
  * The {@link NodeDay}s of all nodes on one day. {@link DaySum} learns from it how much of the
@@ -44,14 +48,18 @@ final class FleetDay {
           .forEach(
               (hash, seconds) ->
                   nodeByHash(hash)
-                      .notePresence(alike.model(), alike.gpus(), Math.min(seconds, day.seconds())));
+                      .notePresence(
+                          alike.model(),
+                          requireNonNullElse(alike.pool(), ""),
+                          alike.gpus(),
+                          Math.min(seconds, day.seconds())));
     }
     for (GpuNode known : knownNodes) {
       long seconds = new TimeSpan(known.created(), known.lastSeen()).overlapSeconds(day);
       if (seconds > 0) {
         NodeDay node = node(known.uid());
         String model = modelsByLabel.getOrDefault(known.model(), known.model());
-        node.notePresence(model, known.gpus(), seconds);
+        node.notePresence(model, known.pool(), known.gpus(), seconds);
         if (known.reporting()) {
           node.noteReporting(known.lastSeen(), day);
         }
@@ -76,12 +84,13 @@ final class FleetDay {
     return nodes.values().stream().mapToLong(node -> Math.max(0, node.uncountedGpuSeconds())).sum();
   }
 
-  /** In GPU seconds, sorted by model. The caller may change the map. */
-  SortedMap<String, Long> unseenByModel(boolean closing) {
-    SortedMap<String, Long> unseen = new TreeMap<>();
-    nodes
-        .values()
-        .forEach(node -> unseen.merge(node.model(), node.unseenGpuSeconds(closing), Long::sum));
+  /** In GPU seconds, by the key of the row that will have them. The caller may change the map. */
+  SortedMap<UsageRow.Key, Long> unseen(boolean closing) {
+    SortedMap<UsageRow.Key, Long> unseen = new TreeMap<>();
+    for (NodeDay node : nodes.values()) {
+      var key = new UsageRow.Key(UsageRow.UNSEEN, "", "", node.model()).withPool(node.pool());
+      unseen.merge(key, node.unseenGpuSeconds(closing), Long::sum);
+    }
     return unseen;
   }
 
@@ -101,8 +110,13 @@ final class FleetDay {
       NodeDay node = entry.getValue();
       UsageDay.Presence alike =
           byHardware.computeIfAbsent(
-              node.gpus() + " " + node.model(),
-              unused -> new UsageDay.Presence(node.model(), node.gpus(), new TreeMap<>()));
+              node.gpus() + " " + node.model() + "/" + node.pool(),
+              unused ->
+                  new UsageDay.Presence(
+                      node.model(),
+                      StringUtils.defaultIfEmpty(node.pool(), null),
+                      node.gpus(),
+                      new TreeMap<>()));
       alike.seconds().put(entry.getKey(), node.presentSeconds());
     }
     return List.copyOf(byHardware.values());

@@ -13,6 +13,7 @@ import java.util.List;
 final class NodeDay {
   private final List<TimeSpan> accountSpans = new ArrayList<>(1);
   private String model = GpuNode.UNKNOWN_MODEL;
+  private String pool = "";
   private int gpus;
   private long countedGpuSeconds;
   private long presentSeconds;
@@ -32,7 +33,11 @@ final class NodeDay {
     gpus = Math.max(gpus, accountGpus);
     rows.stream()
         .max(Comparator.comparingLong(UsageRow::capacity))
-        .ifPresent(largest -> model = largest.model().intern());
+        .ifPresent(
+            largest -> {
+              model = largest.model();
+              pool = largest.pool().intern();
+            });
     boolean overlaps = accountSpans.stream().anyMatch(other -> other.overlapSeconds(span) > 0);
     accountSpans.add(span);
     // An overlap does not prove that time is counted twice: a clock that was wrong for a moment
@@ -59,15 +64,16 @@ final class NodeDay {
   }
 
   /**
-   * Notes that an operator saw the node for this long. Its model and number of cards count only if
-   * there is no account, because the node's own agent knows them best.
+   * Notes that an operator saw the node for this long. Its model, pool and number of cards count
+   * only if there is no account, because the node's own agent knows them best.
    */
-  void notePresence(String seenModel, int seenGpus, long seconds) {
+  void notePresence(String seenModel, String seenPool, int seenGpus, long seconds) {
     presentSeconds = Math.max(presentSeconds, seconds);
     seen = true;
     if (accountSpans.isEmpty() && seenGpus > 0) {
       gpus = seenGpus;
       model = seenModel;
+      pool = seenPool;
     }
   }
 
@@ -95,6 +101,10 @@ final class NodeDay {
 
   String model() {
     return model;
+  }
+
+  String pool() {
+    return pool;
   }
 
   int gpus() {

@@ -1,12 +1,8 @@
 package dev.gpumon.ledger;
 
-import static java.util.Objects.requireNonNullElse;
-
-import dev.gpumon.api.namespacereport.NamespaceStatus;
 import dev.gpumon.api.usage.UsageRow;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
-import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,16 +13,24 @@ import org.jspecify.annotations.Nullable;
  * @param pricedSeconds how many seconds of its capacity had a price
  * @param price those seconds, each multiplied by its price for an hour: 3,600 times the cost
  * @param idlePrice the part of {@code price} that is for idle seconds
+ * @param underusedPrice the part that is for underused seconds
  */
 public record PricedUsage(
-    UsageRow seconds, long pricedSeconds, BigDecimal price, BigDecimal idlePrice) {
+    UsageRow seconds,
+    long pricedSeconds,
+    BigDecimal price,
+    BigDecimal idlePrice,
+    BigDecimal underusedPrice) {
 
   public static final PricedUsage ZERO = withoutPrice(new RowBuilder("", "", "", "").build());
 
-  private static final int SECONDS_PER_HOUR = 3600;
+  /** The decimals of an amount on a bill. */
+  public static final int CENTS = 2;
 
-  static PricedUsage withoutPrice(UsageRow row) {
-    return new PricedUsage(row, 0, BigDecimal.ZERO, BigDecimal.ZERO);
+  static final int SECONDS_PER_HOUR = 3600;
+
+  public static PricedUsage withoutPrice(UsageRow row) {
+    return new PricedUsage(row, 0, BigDecimal.ZERO, BigDecimal.ZERO, BigDecimal.ZERO);
   }
 
   static PricedUsage of(UsageRow row, @Nullable BigDecimal perHour) {
@@ -36,47 +40,17 @@ public record PricedUsage(
             row,
             row.capacity(),
             perHour.multiply(BigDecimal.valueOf(row.capacity())),
-            perHour.multiply(BigDecimal.valueOf(row.idle())));
+            perHour.multiply(BigDecimal.valueOf(row.idle())),
+            perHour.multiply(BigDecimal.valueOf(row.underused())));
   }
 
-  /** Reads back a row of a namespace's report, which {@link #forTenant} has made. */
-  static PricedUsage of(NamespaceStatus.Hours hours) {
-    UsageRow row =
-        new RowBuilder(hours.team(), "", "", hours.model())
-            .used(toSeconds(hours.usedHours()))
-            .idle(toSeconds(hours.idleHours()))
-            .unmeasured(toSeconds(hours.unmeasuredHours()))
-            .illegal(toSeconds(hours.illegalHours()))
-            .joules(toSeconds(hours.kilowattHours() * 1000)) // A joule is a watt for a second.
-            .build();
-    return new PricedUsage(
-        row,
-        row.capacity() - toSeconds(hours.unpricedHours()),
-        toPrice(hours.cost()),
-        toPrice(hours.idleCost()));
-  }
-
-  /** As a row of a namespace's report. */
-  public NamespaceStatus.Hours forTenant(String team, String model) {
-    return new NamespaceStatus.Hours(
-        team,
-        model,
-        hours(seconds.used()).doubleValue(),
-        hours(seconds.idle()).doubleValue(),
-        hours(seconds.unmeasured()).doubleValue(),
-        hours(seconds.illegal()).doubleValue(),
-        requireNonNullElse(kilowattHours(), BigDecimal.ZERO).doubleValue(),
-        hours(unpricedSeconds()).doubleValue(),
-        Objects.toString(cost(), null),
-        Objects.toString(idleCost(), null));
-  }
-
-  PricedUsage plus(PricedUsage other) {
+  public PricedUsage plus(PricedUsage other) {
     return new PricedUsage(
         seconds.plus(other.seconds),
         pricedSeconds + other.pricedSeconds,
         price.add(other.price),
-        idlePrice.add(other.idlePrice));
+        idlePrice.add(other.idlePrice),
+        underusedPrice.add(other.underusedPrice));
   }
 
   public long unpricedSeconds() {
@@ -93,6 +67,11 @@ public record PricedUsage(
     return toCost(idlePrice);
   }
 
+  /** Null if nothing had a price. */
+  public @Nullable BigDecimal underusedCost() {
+    return toCost(underusedPrice);
+  }
+
   /** Null if no card gave a figure for its energy. */
   public @Nullable BigDecimal kilowattHours() {
     return seconds.joules() == 0
@@ -107,18 +86,11 @@ public record PricedUsage(
         .divide(BigDecimal.valueOf(SECONDS_PER_HOUR), 4, RoundingMode.HALF_EVEN);
   }
 
-  private static long toSeconds(double hours) {
-    return Math.round(hours * SECONDS_PER_HOUR);
-  }
-
   private @Nullable BigDecimal toCost(BigDecimal amount) {
-    return pricedSeconds == 0
-        ? null
-        : amount.divide(BigDecimal.valueOf(SECONDS_PER_HOUR), 2, RoundingMode.HALF_EVEN);
+    return pricedSeconds == 0 ? null : toMoney(amount, CENTS);
   }
 
-  private static BigDecimal toPrice(@Nullable String cost) {
-    return new BigDecimal(requireNonNullElse(cost, "0"))
-        .multiply(BigDecimal.valueOf(SECONDS_PER_HOUR));
+  public static BigDecimal toMoney(BigDecimal price, int decimals) {
+    return price.divide(BigDecimal.valueOf(SECONDS_PER_HOUR), decimals, RoundingMode.HALF_EVEN);
   }
 }

@@ -6,9 +6,11 @@ import dev.gpumon.api.usage.UsageRow;
 public final class RowBuilder {
   private final UsageRow.Key key;
   private long used;
+  private long underused;
   private long idle;
   private long unmeasured;
   private long unallocated;
+  private long unavailable;
   private long unseen;
   private long illegal;
   private long joules;
@@ -26,6 +28,11 @@ public final class RowBuilder {
     return this;
   }
 
+  public RowBuilder underused(long seconds) {
+    underused = seconds;
+    return this;
+  }
+
   public RowBuilder idle(long seconds) {
     idle = seconds;
     return this;
@@ -38,6 +45,11 @@ public final class RowBuilder {
 
   public RowBuilder unallocated(long seconds) {
     unallocated = seconds;
+    return this;
+  }
+
+  public RowBuilder unavailable(long seconds) {
+    unavailable = seconds;
     return this;
   }
 
@@ -57,6 +69,7 @@ public final class RowBuilder {
   }
 
   public UsageRow build() {
-    return key.row(used, idle, unmeasured, unallocated, unseen, illegal, joules);
+    return new UsageRow(
+        key, used, underused, idle, unmeasured, unallocated, unavailable, unseen, illegal, joules);
   }
 }

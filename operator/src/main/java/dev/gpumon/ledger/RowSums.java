@@ -1,12 +1,15 @@
 package dev.gpumon.ledger;
 
 import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.toSet;
 
 import dev.gpumon.api.usage.UsageRow;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.function.UnaryOperator;
 
@@ -24,11 +27,13 @@ public final class RowSums {
       Function<UsageRow, String> group, int minKept, UnaryOperator<UsageRow.Key> coarser) {}
 
   /**
-   * These are tried in turn when even one row for each team and namespace is too much. A namespace
-   * whose pods name very many teams is folded first, so that it costs no other namespace anything.
+   * These are tried in turn when even the rows without workloads are too much. Labels give way
+   * before teams. A namespace whose pods name very many of either is folded first, so that it costs
+   * no other namespace anything.
    */
   private static final List<Folding> FOLDINGS =
       List.of(
+          new Folding(UsageRow::namespace, 0, RowSums::withoutLabels),
           new Folding(UsageRow::namespace, 64, RowSums::withoutTeam),
           new Folding(row -> "", 2000, RowSums::withoutNamespace),
           new Folding(row -> "", 0, key -> withoutNamespace(withoutTeam(key))));
@@ -36,6 +41,8 @@ public final class RowSums {
   private static final Comparator<UsageRow> LARGEST_FIRST =
       Comparator.comparingLong((UsageRow row) -> -row.allocated() - row.illegal())
           .thenComparing(UsageRow::key);
+
+  private static final int MAX_POOLS = 64;
 
   private final Map<UsageRow.Key, UsageRow> rows = new HashMap<>();
 
@@ -54,6 +61,27 @@ public final class RowSums {
 
   public List<UsageRow> sorted() {
     return rows.values().stream().sorted(Comparator.comparing(UsageRow::key)).toList();
+  }
+
+  /**
+   * Merges the smallest pools into one named (other) if there are too many, as when the pool label
+   * differs on every node. The pools in {@code priced} always stay.
+   */
+  public void foldPools(Set<String> priced) {
+    Map<String, Long> seconds = new TreeMap<>();
+    rows.values().forEach(row -> seconds.merge(row.pool(), row.capacity(), Long::sum));
+    Set<String> small =
+        seconds.keySet().stream()
+            .filter(pool -> !pool.isEmpty() && !priced.contains(pool))
+            .sorted(Comparator.comparing(seconds::get, Comparator.reverseOrder()))
+            .skip(MAX_POOLS)
+            .collect(toSet());
+    for (UsageRow row : List.copyOf(rows.values())) {
+      if (small.contains(row.pool())) {
+        rows.remove(row.key());
+        add(row.under(row.key().withPool(UsageRow.OTHER)));
+      }
+    }
   }
 
   /**
@@ -84,7 +112,7 @@ public final class RowSums {
     int count = 0;
     long bytes = 0;
     for (UsageRow row : rows) {
-      bytes += StoredSize.of(row);
+      bytes += StoredSize.ofRow(row);
       if (count == maxRows || bytes > maxBytes) {
         break;
       }
@@ -120,17 +148,23 @@ public final class RowSums {
   private static List<UsageRow> withoutWorkloads(List<UsageRow> rows) {
     var sums = new RowSums();
     for (UsageRow row : rows) {
-      sums.add(
-          row.under(new UsageRow.Key(row.team(), row.namespace(), UsageRow.OTHER, row.model())));
+      sums.add(row.under(row.key().withWorkload(UsageRow.OTHER)));
     }
     return sums.sorted();
   }
 
+  /** Gives each label the value (other), so that a bill shows which hours have lost theirs. */
+  public static UsageRow.Key withoutLabels(UsageRow.Key key) {
+    Map<String, String> labels = new TreeMap<>(key.labels());
+    labels.replaceAll((name, value) -> UsageRow.OTHER);
+    return key.withLabels(labels);
+  }
+
   private static UsageRow.Key withoutTeam(UsageRow.Key key) {
-    return new UsageRow.Key(UsageRow.OTHER, key.namespace(), UsageRow.OTHER, key.model());
+    return key.withTeam(UsageRow.OTHER);
   }
 
   private static UsageRow.Key withoutNamespace(UsageRow.Key key) {
-    return new UsageRow.Key(key.team(), "", UsageRow.OTHER, key.model());
+    return key.withNamespace("");
   }
 }

@@ -1,5 +1,6 @@
 package dev.gpumon.ledger;
 
+import dev.gpumon.api.usage.StoredRow;
 import dev.gpumon.api.usage.UsageDay;
 import dev.gpumon.api.usage.UsageRow;
 import java.util.ArrayList;
@@ -108,7 +109,7 @@ record Shortfall(List<UsageRow> rows, Map<String, Long> secondsByModel) {
   @Nullable Long unseenBeforeLoss(UsageDay stored, long unseenSeconds) {
     Long marked = stored.unseenBeforeLoss();
     if (!secondsByModel.isEmpty()) {
-      return marked != null ? marked : stored.rows().stream().mapToLong(UsageRow::unseen).sum();
+      return marked != null ? marked : stored.rows().stream().mapToLong(StoredRow::unseen).sum();
     }
     return marked != null && unseenSeconds > marked + MAX_ROUNDING_SECONDS ? marked : null;
   }

@@ -1,52 +1,56 @@
 package dev.gpumon.ledger;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.groupingBy;
-import static java.util.stream.Collectors.joining;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.gpumon.api.namespacereport.NamespaceStatus;
 import dev.gpumon.api.settings.Prices;
-import dev.gpumon.api.usage.UsageDay;
 import dev.gpumon.api.usage.UsageRow;
 import java.math.BigDecimal;
-import java.time.Duration;
-import java.util.ArrayList;
+import java.time.LocalDate;
+import java.time.YearMonth;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
-import java.util.Optional;
 import java.util.TreeMap;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.apache.commons.lang3.ObjectUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Adds up days of the ledger to lines with their cost, grouped by team, model or the like. {@code
- * gpumon usage} prints one, and the operator makes the tenants' months from one. Not thread-safe.
+ * gpumon usage} prints one, and the operator makes the tenants' months from one. Amounts in
+ * different currencies are never added. Not thread-safe.
  */
 public final class Statement {
 
-  /** What the lines can be grouped by. */
-  public enum By {
-    TEAM,
-    NAMESPACE,
-    WORKLOAD,
-    MODEL,
-    DAY
-  }
-
-  /** The three parts of capacity. Each line belongs to one of them. */
+  /** The four parts of capacity. Each line belongs to one of them. */
   public enum State {
     ALLOCATED,
     UNALLOCATED,
+    UNAVAILABLE,
     UNSEEN;
 
-    private static State of(UsageRow row) {
+    static State of(UsageRow row) {
       return switch (row.team()) {
         case UsageRow.UNSEEN -> UNSEEN;
+        case UsageRow.UNAVAILABLE -> UNAVAILABLE;
         case UsageRow.UNALLOCATED -> UNALLOCATED;
         default -> ALLOCATED;
       };
+    }
+  }
+
+  /** Which rows count. Null selects all. */
+  public record Selection(@Nullable String namespace, @Nullable String team) {
+
+    public static final Selection ALL = new Selection(null, null);
+
+    boolean has(UsageRow row) {
+      return (namespace == null || namespace.equals(row.namespace()))
+          && (team == null || team.equals(row.team()));
     }
   }
 
@@ -55,195 +59,226 @@ public final class Statement {
    *
    * @param names one for each grouping. A line that has no team, namespace or workload has a name
    *     in brackets there, such as (unseen).
+   * @param spreadPrice 3,600 times its share of the unallocated cost; negative on the lines that
+   *     this cost comes from
+   * @param rates those of its hours
    */
-  public record Line(List<String> names, State state, PricedUsage usage) {}
+  public record Line(
+      List<String> names,
+      State state,
+      String currency,
+      PricedUsage usage,
+      BigDecimal spreadPrice,
+      List<Rate> rates) {
 
-  /** {@code currency} is {@link #ANY_CURRENCY} unless the price is one that a day has stored. */
-  private record Key(List<String> names, State state, String currency) {}
+    public BigDecimal spreadCost() {
+      return PricedUsage.toMoney(spreadPrice, PricedUsage.CENTS);
+    }
 
-  /**
-   * For hours that have no price, or whose price is in the statement's currency, whichever it is.
-   */
-  private static final String ANY_CURRENCY = "";
-
-  private static final long HUNDRED_HOURS = Duration.ofHours(100).toSeconds();
-
-  private final List<By> groups;
-  private final @Nullable String namespace;
-  private final Prices overrides;
-  private final Map<Key, PricedUsage> sums = new HashMap<>();
-  private final Map<String, Long> unpricedSecondsByModel = new TreeMap<>();
-  private String currency = "";
-  private long secondsWithoutTeam;
-  private long secondsWithoutNamespace;
-
-  /**
-   * Makes an empty statement.
-   *
-   * @param namespace if not null, only its rows count
-   * @param overrides prices that are used in place of those that the days have stored
-   */
-  public Statement(List<By> groups, @Nullable String namespace, Prices overrides) {
-    this.groups = groups;
-    this.namespace = namespace;
-    this.overrides = overrides;
+    private Line plus(Line other) {
+      return new Line(
+          names,
+          state,
+          currency,
+          usage.plus(other.usage),
+          spreadPrice.add(other.spreadPrice),
+          Stream.concat(rates.stream(), other.rates.stream()).distinct().toList());
+    }
   }
 
-  /** Adds a day. Add the oldest first, because the last day with prices decides the currency. */
-  public void add(UsageDay day) {
-    Prices dayPrices = Prices.of("the prices of " + day.day(), day.prices());
-    if (!day.prices().isEmpty() || currency.isEmpty()) {
-      currency = day.currency();
+  /** A price, and the first and the last day on which it priced hours of this statement. */
+  public record PriceInForce(Rate rate, LocalDate from, LocalDate to) {
+
+    private PriceInForce plus(PriceInForce other) {
+      return new PriceInForce(
+          rate, ObjectUtils.min(from, other.from), ObjectUtils.max(to, other.to));
     }
-    secondsWithoutNamespace +=
-        day.rows().stream().filter(Statement::lostNamespace).mapToLong(UsageRow::allocated).sum();
-    day.rows().stream()
-        .filter(row -> namespace == null || namespace.equals(row.namespace()))
-        .collect(groupingBy(UsageRow::model))
-        .forEach(
-            (model, rows) -> {
-              Optional<BigDecimal> override = overrides.forModel(model);
-              BigDecimal price = override.or(() -> dayPrices.forModel(model)).orElse(null);
-              String pricedIn =
-                  override.isPresent() || price == null ? ANY_CURRENCY : day.currency();
-              rows.forEach(row -> addRow(row, day.day(), pricedIn, PricedUsage.of(row, price)));
-            });
+  }
+
+  private record Key(List<String> names, State state, Rate rate) {}
+
+  private record LineKey(List<String> names, State state, String currency) {}
+
+  private final List<Grouping> groups;
+  private final Selection selection;
+  private final Map<Key, PricedUsage> sums = new HashMap<>();
+  private final Map<Rate, PriceInForce> prices = new HashMap<>();
+  private final FleetSums fleet = new FleetSums();
+  private final StatementNotes notes;
+
+  /** By cluster: the currency of its last day that has prices. */
+  private final Map<String, String> currencies = new TreeMap<>();
+
+  private boolean wholeMonths;
+
+  public Statement(List<Grouping> groups, Selection selection) {
+    this.groups = groups;
+    this.selection = selection;
+    notes = new StatementNotes(groups, selection);
+  }
+
+  /** Adds a day. Add a cluster's oldest first. */
+  public void add(PricedDay day) {
+    add(day, day.day().usage());
+  }
+
+  /** Adds only these of the day's rows. */
+  public void add(PricedDay day, List<UsageRow> rows) {
+    if (!day.day().prices().isEmpty() || !currencies.containsKey(day.cluster())) {
+      currencies.put(day.cluster(), day.day().currency());
+    }
+    notes.noteDay(day.day());
+    for (UsageRow row : rows) {
+      Rate rate = day.rateOf(row);
+      fleet.add(day, row, rate);
+      if (addRow(PricedUsage.of(row, rate.perHour()), rate, day.date()) && row.capacity() > 0) {
+        notePrice(new PriceInForce(rate, day.date(), day.date()));
+      }
+    }
   }
 
   /** Adds a month of a namespace's report, which is all that a tenant may read. */
-  public void add(NamespaceStatus.Month month) {
-    currency = month.currency();
-    for (NamespaceStatus.Hours hours : month.rows()) {
-      PricedUsage stored = PricedUsage.of(hours);
-      var key = new UsageRow.Key(hours.team(), requireNonNull(namespace), "", hours.model());
-      UsageRow row = stored.seconds().under(key);
-      PricedUsage usage =
-          overrides.forModel(row.model()).map(price -> PricedUsage.of(row, price)).orElse(stored);
-      addRow(row, /* day= */ "", ANY_CURRENCY, usage);
+  public void add(String cluster, NamespaceStatus.Month month, Prices overrides) {
+    currencies.put(cluster, month.currency());
+    wholeMonths = true;
+    YearMonth calendar = YearMonth.parse(month.month());
+    for (NamespaceStatus.Hours hours : requireNonNullElse(month.workloads(), month.rows())) {
+      PricedUsage stored = TenantHours.read(requireNonNull(selection.namespace()), hours);
+      UsageRow row = stored.seconds();
+      BigDecimal override = overrides.forCard(row.model(), row.pool()).orElse(null);
+      var rate = new Rate(cluster, row.model(), row.pool(), override, "");
+      if (addRow(
+          override == null ? stored : PricedUsage.of(row, override), rate, calendar.atDay(1))) {
+        notePrice(new PriceInForce(rate, calendar.atDay(1), calendar.atEndOfMonth()));
+      }
+    }
+    TenantHours.readPrices(cluster, month).stream()
+        .filter(price -> overrides.forCard(price.rate().model(), price.rate().pool()).isEmpty())
+        .forEach(this::notePrice);
+  }
+
+  /** Returns whether the row is selected. */
+  private boolean addRow(PricedUsage usage, Rate rate, LocalDate day) {
+    UsageRow row = usage.seconds();
+    notes.noteRow(row);
+    if (!selection.has(row)) {
+      return false;
+    }
+    List<String> names = groups.stream().map(by -> by.nameOf(row, rate.cluster(), day)).toList();
+    sums.merge(new Key(names, State.of(row), rate), usage, PricedUsage::plus);
+    notes.noteUnpriced(rate, usage.unpricedSeconds());
+    return true;
+  }
+
+  private void notePrice(PriceInForce price) {
+    if (price.rate().perHour() != null) {
+      prices.merge(price.rate(), price, PriceInForce::plus);
     }
   }
 
-  /** Whether this is a row of pods whose namespace {@link RowSums#fold} has taken away. */
-  private static boolean lostNamespace(UsageRow row) {
-    boolean ofPods = !row.team().equals(UsageRow.SLURM) && !row.team().equals(UsageRow.HOST);
-    return ofPods && row.namespace().isEmpty() && row.workload().equals(UsageRow.OTHER);
-  }
-
-  private void addRow(UsageRow row, String day, String pricedIn, PricedUsage usage) {
-    List<String> names = groups.stream().map(by -> name(by, row, day)).toList();
-    sums.merge(new Key(names, State.of(row), pricedIn), usage, PricedUsage::plus);
-    if (row.team().equals(UsageRow.OTHER)) {
-      secondsWithoutTeam += row.allocated();
-    }
-    if (usage.unpricedSeconds() > 0) {
-      unpricedSecondsByModel.merge(row.model(), usage.unpricedSeconds(), Long::sum);
-    }
-  }
-
-  private static String name(By by, UsageRow row, String day) {
-    return switch (by) {
-      case TEAM -> row.team();
-      case NAMESPACE -> row.namespace().isEmpty() ? row.team() : row.namespace();
-      case WORKLOAD -> workloadName(row);
-      case MODEL -> row.model();
-      case DAY -> day;
-    };
-  }
-
-  private static String workloadName(UsageRow row) {
-    if (row.workload().isEmpty()) {
-      return row.team();
-    }
-    return row.namespace().isEmpty() ? row.workload() : row.namespace() + "/" + row.workload();
-  }
-
-  public List<By> groups() {
+  public List<Grouping> groups() {
     return groups;
   }
 
-  /** The currency of the last day that has prices. */
-  public String currency() {
-    return currency;
+  /** Whether a tenant's month was added, whose hours are known for no single day. */
+  public boolean hasWholeMonths() {
+    return wholeMonths;
+  }
+
+  /** The currency of the cluster's last day that has prices. */
+  public String currencyOf(String cluster) {
+    return currencies.getOrDefault(cluster, "");
+  }
+
+  private Rate withCurrency(Rate rate) {
+    return rate.currency().isEmpty() ? rate.inCurrency(currencyOf(rate.cluster())) : rate;
   }
 
   /**
-   * The lines, sorted by day if that is a grouping. Within a day the largest come first, and
-   * unallocated and unseen time last. Hours that were priced in another currency have no cost.
+   * The lines, sorted by time if that is a grouping. Within one time the largest come first, and
+   * what is no team's comes last. Each cluster spreads only its own unallocated cost.
    */
   public List<Line> lines() {
-    Map<Key, PricedUsage> merged = new HashMap<>();
+    Function<Rate, List<String>> account =
+        rate -> List.of(rate.cluster(), withCurrency(rate).currency());
+    Map<List<String>, BigDecimal> spread = fleet.spreadPerSecond(account);
+    Map<LineKey, Line> merged = new HashMap<>();
     sums.forEach(
-        (key, usage) ->
-            merged.merge(
-                new Key(key.names(), key.state(), ANY_CURRENCY),
-                hasOtherCurrency(key) ? PricedUsage.withoutPrice(usage.seconds()) : usage,
-                PricedUsage::plus));
-    int dayIndex = groups.indexOf(By.DAY);
-    return merged.entrySet().stream()
-        .map(each -> new Line(each.getKey().names(), each.getKey().state(), each.getValue()))
+        (key, usage) -> {
+          Rate rate = withCurrency(key.rate());
+          BigDecimal share = spreadPrice(key.state(), usage, spread.get(account.apply(rate)));
+          merged.merge(
+              new LineKey(key.names(), key.state(), rate.currency()),
+              new Line(key.names(), key.state(), rate.currency(), usage, share, List.of(rate)),
+              Line::plus);
+        });
+    return merged.values().stream().sorted(order()).toList();
+  }
+
+  private static BigDecimal spreadPrice(
+      State state, PricedUsage usage, @Nullable BigDecimal perSecond) {
+    if (perSecond == null) {
+      return BigDecimal.ZERO;
+    }
+    return state == State.UNALLOCATED
+        ? usage.price().negate()
+        : perSecond.multiply(BigDecimal.valueOf(usage.seconds().allocated()));
+  }
+
+  private Comparator<Line> order() {
+    Comparator<Line> order = (first, second) -> 0;
+    for (Grouping by : groups) {
+      if (by.isTime()) {
+        int index = groups.indexOf(by);
+        order = order.thenComparing(line -> line.names().get(index));
+      }
+    }
+    return order
+        .thenComparing(Line::state)
+        .thenComparingLong(line -> -line.usage().seconds().capacity())
+        .thenComparing(line -> line.names() + line.currency());
+  }
+
+  /** Adds up lines to one for each currency. Such a line has no names. */
+  public static List<Line> totals(List<Line> lines) {
+    Map<String, Line> totals = new TreeMap<>();
+    for (Line line : lines) {
+      totals.merge(
+          line.currency(),
+          new Line(
+              List.of(),
+              State.ALLOCATED,
+              line.currency(),
+              line.usage(),
+              line.spreadPrice(),
+              List.of()),
+          Line::plus);
+    }
+    return List.copyOf(totals.values());
+  }
+
+  public List<PriceInForce> prices() {
+    return prices.values().stream()
+        .map(price -> new PriceInForce(withCurrency(price.rate()), price.from(), price.to()))
         .sorted(
-            Comparator.comparing((Line line) -> dayIndex < 0 ? "" : line.names().get(dayIndex))
-                .thenComparing(Line::state)
-                .thenComparingLong(line -> -line.usage().seconds().capacity())
-                .thenComparing(line -> line.names().toString()))
+            Comparator.comparing((PriceInForce price) -> price.rate().cluster())
+                .thenComparing(price -> price.rate().card())
+                .thenComparing(PriceInForce::from))
         .toList();
   }
 
-  private boolean hasOtherCurrency(Key key) {
-    return !key.currency().equals(ANY_CURRENCY) && !key.currency().equals(currency);
+  /** From 0 to 1, of the whole fleet. Null if it is not known. */
+  public @Nullable BigDecimal availability() {
+    return fleet.availability();
   }
 
-  public PricedUsage total() {
-    return lines().stream().map(Line::usage).reduce(PricedUsage.ZERO, PricedUsage::plus);
+  /** Says which hours have no price, if any do. */
+  public List<String> missingPrices() {
+    return notes.missingPrices();
   }
 
-  /** Says in sentences what the lines and the cost leave out. */
-  public List<String> notes() {
-    List<String> notes = new ArrayList<>();
-    if (secondsWithoutTeam > 0) {
-      notes.add(
-          formatHours(secondsWithoutTeam)
-              + " hours have lost their team and stand under (other), so some teams' figures are"
-              + " short: a day had more rows than it can store.");
-    }
-    boolean showsNamespaces =
-        namespace != null || groups.contains(By.NAMESPACE) || groups.contains(By.WORKLOAD);
-    if (secondsWithoutNamespace > 0 && showsNamespaces) {
-      notes.add(
-          formatHours(secondsWithoutNamespace)
-              + " hours of the cluster have lost their namespace, so some namespaces' figures are"
-              + " short: a day had more rows than it can store.");
-    }
-    if (!unpricedSecondsByModel.isEmpty()) {
-      notes.add(
-          "The cost leaves out hours that have no price: "
-              + unpricedSecondsByModel.entrySet().stream()
-                  .map(each -> formatHours(each.getValue()) + " of " + each.getKey())
-                  .collect(joining(", "))
-              + ". Set spec.usage.prices, or give --price.");
-    }
-    secondsByOtherCurrency()
-        .forEach(
-            (other, seconds) ->
-                notes.add(
-                    "The cost leaves out %s hours that were priced in %s. Ask for their days alone."
-                        .formatted(formatHours(seconds), other)));
-    return notes;
-  }
-
-  private Map<String, Long> secondsByOtherCurrency() {
-    Map<String, Long> seconds = new TreeMap<>();
-    sums.forEach(
-        (key, usage) -> {
-          if (hasOtherCurrency(key)) {
-            seconds.merge(key.currency(), usage.pricedSeconds(), Long::sum);
-          }
-        });
-    return seconds;
-  }
-
-  private static String formatHours(long seconds) {
-    return String.format(
-        Locale.ROOT, seconds < HUNDRED_HOURS ? "%.2f" : "%,.0f", PricedUsage.hours(seconds));
+  /** Says in sentences which detail the lines lack. */
+  public List<String> remarks() {
+    return notes.remarks();
   }
 }

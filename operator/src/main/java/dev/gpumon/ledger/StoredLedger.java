@@ -26,7 +26,6 @@ import java.util.Optional;
 import java.util.TreeMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
-import org.apache.commons.lang3.StringUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -51,7 +50,7 @@ public record StoredLedger(KubernetesClient client) implements LedgerStore {
   private static final String CLOSED = Names.GROUP + "/closed";
 
   /** The label of an account that names the last of its days. */
-  private static final String LAST_DAY = Names.GROUP + "/day";
+  static final String LAST_DAY = Names.GROUP + "/day";
 
   private static final int DAYS_PER_PAGE = 20;
   private static final int ACCOUNTS_PER_DELETE = 200;
@@ -82,12 +81,17 @@ public record StoredLedger(KubernetesClient client) implements LedgerStore {
   }
 
   /** Reads those of the days that are stored, one at a time. */
-  public void read(List<LocalDate> days, Consumer<UsageDay> each) {
+  public void read(List<LocalDate> days, Consumer<LedgerObject> each) {
     List<LocalDate> wanted =
         days.size() > MAX_DAYS_WITHOUT_INDEX
             ? days.stream().filter(index()::containsKey).toList()
             : days;
-    wanted.forEach(day -> read(day).map(Day::content).ifPresent(each));
+    wanted.forEach(day -> dayQuery().where("metadata.name=" + day).list(client).forEach(each));
+  }
+
+  /** Reads all days, oldest first. */
+  public void dayObjects(Consumer<LedgerObject> each) {
+    dayQuery().inPagesOf(DAYS_PER_PAGE).forEach(client, each);
   }
 
   /** A day that cannot be read is an error. It must never look like a day that is not there. */
@@ -128,7 +132,7 @@ public record StoredLedger(KubernetesClient client) implements LedgerStore {
     object.setMetadata(
         new ObjectMetaBuilder().withName(name).addToLabels(LAST_DAY, lastDay).build());
     object.setSpec(account);
-    forWrites().resource(object).patch(ApiWrites.apply(Names.AGENT, /* force= */ true));
+    ApiWrites.mergeOrCreate(forWrites(), object, Kube.SERIALIZATION.asJson(object));
   }
 
   /** Returns a number that changes when any account does. */
@@ -140,22 +144,16 @@ public record StoredLedger(KubernetesClient client) implements LedgerStore {
     return sum.get();
   }
 
-  /** One that cannot be read is handed over as not valid, so that it is kept and reported. */
   @Override
   public void accounts(Consumer<Account> each) {
-    ResourceQuery.of("the accounts", ACCOUNTS, LedgerObject.class)
-        .ifUnreadable(object -> LedgerObject.empty(object.name()))
-        .forEach(client, object -> each.accept(toAccount(object)));
+    accountObjects(object -> each.accept(object.toAccount()));
   }
 
-  private static Account toAccount(LedgerObject object) {
-    return new Account(
-        object.name(),
-        StringUtils.substringBefore(object.name(), '.'),
-        object.toValidAccount().orElse(null),
-        object.label(LAST_DAY),
-        object.written(),
-        LedgerTime.parseDay(object.label(UNCOUNTED)).orElse(null));
+  /** One that cannot be read is handed over as not valid, so that it is kept and reported. */
+  public void accountObjects(Consumer<LedgerObject> each) {
+    ResourceQuery.of("the accounts", ACCOUNTS, LedgerObject.class)
+        .ifUnreadable(object -> LedgerObject.empty(object.name()))
+        .forEach(client, each);
   }
 
   /**

@@ -101,7 +101,13 @@ public final class Inspector implements AutoCloseable {
         !nothingToSee
             && gpus.stream().noneMatch(state -> state.listed() || !state.processes().isEmpty());
     return new NodeView(
-        now, gpus, processes, areGrantsKnown(inputs) ? index.allocations() : null, sources, blind);
+        now,
+        gpus,
+        processes,
+        areGrantsKnown(inputs) ? index.allocations() : null,
+        index.reservations(),
+        sources,
+        blind);
   }
 
   private @Nullable String passthroughPause(Instant now) {

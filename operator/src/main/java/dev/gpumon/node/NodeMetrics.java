@@ -18,6 +18,7 @@ import dev.gpumon.verdict.Mode;
 import dev.gpumon.verdict.Owner;
 import dev.gpumon.verdict.PodFacts;
 import dev.gpumon.verdict.Reason;
+import dev.gpumon.verdict.Workload;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
@@ -245,7 +246,8 @@ public final class NodeMetrics {
   }
 
   private List<String> containerLabels(Gpu gpu, Device device, PodFacts pod, String container) {
-    return with(podLabels(gpu, device, pod, container), pod.workloadKind(), pod.workloadName());
+    Workload workload = Workload.of(pod);
+    return with(podLabels(gpu, device, pod, container), workload.kind(), workload.name());
   }
 
   private List<String> podLabels(Gpu gpu, Device device, @Nullable PodFacts pod, String container) {

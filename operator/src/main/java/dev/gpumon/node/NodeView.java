@@ -22,6 +22,7 @@ public record NodeView(
     List<GpuState> gpus,
     List<JudgedProcess> processes,
     @Nullable List<Allocation> allocations,
+    List<Reservation> reservations,
     List<SourceState> sources,
     boolean blind) {
 
@@ -66,11 +67,12 @@ public record NodeView(
         gpus,
         processes,
         allocations,
+        reservations,
         Stream.concat(sources.stream(), Stream.of(source)).toList(),
         blind);
   }
 
   public NodeView withProcesses(List<JudgedProcess> judged) {
-    return new NodeView(time, gpus, judged, allocations, sources, blind);
+    return new NodeView(time, gpus, judged, allocations, reservations, sources, blind);
   }
 }

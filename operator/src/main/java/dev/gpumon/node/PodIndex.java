@@ -29,6 +29,7 @@ final class PodIndex {
   private final Map<String, PodFacts> byUid = new HashMap<>();
   private final Map<String, PodContainer> byContainerId = new HashMap<>();
   private final List<Allocation> allocations = new ArrayList<>();
+  private final List<Reservation> reservations = new ArrayList<>();
 
   PodIndex(
       GrantInputs inputs,
@@ -47,6 +48,10 @@ final class PodIndex {
       }
       if (!pod.finished()) {
         allocate(pod, facts);
+        double reserved = grants.reservedCards(pod);
+        if (reserved > 0) {
+          reservations.add(new Reservation(facts, reserved));
+        }
       }
     }
   }
@@ -77,6 +82,10 @@ final class PodIndex {
 
   List<Allocation> allocations() {
     return allocations;
+  }
+
+  List<Reservation> reservations() {
+    return reservations;
   }
 
   /** Names the pods that this device was given to. Null if there is none. */

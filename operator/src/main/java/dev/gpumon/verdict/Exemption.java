@@ -53,8 +53,8 @@ public record Exemption(
 
     private boolean matchesWorkload(PodFacts pod) {
       return workload == null
-          || workload.equals(pod.workloadName())
-          || workload.equalsIgnoreCase(pod.workloadKind() + "/" + pod.workloadName());
+          || workload.equals(pod.ownerName())
+          || workload.equalsIgnoreCase(pod.ownerKind() + "/" + pod.ownerName());
     }
   }
 

@@ -81,7 +81,7 @@ public sealed interface Owner {
       implements Owner {
     @Override
     public String describe() {
-      return pod.workloadKind() + " " + pod.namespace() + "/" + pod.workloadName();
+      return pod.ownerKind() + " " + pod.namespace() + "/" + pod.ownerName();
     }
 
     /** The containers that the process may be in. */

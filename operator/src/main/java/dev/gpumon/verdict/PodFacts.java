@@ -7,7 +7,7 @@ import java.util.Set;
 /**
  * What {@link Judge} needs to know about a pod, with the grant of each container.
  *
- * @param workloadKind the kind of its topmost known owner, or {@code Pod} where it has none
+ * @param ownerKind the kind of its topmost known owner, or {@code Pod} where it has none
  * @param finished whether it has succeeded or failed, so that another pod may have its GPUs
  */
 public record PodFacts(
@@ -15,8 +15,8 @@ public record PodFacts(
     String namespace,
     String name,
     Map<String, String> labels,
-    String workloadKind,
-    String workloadName,
+    String ownerKind,
+    String ownerName,
     boolean finished,
     List<Container> containers) {
 

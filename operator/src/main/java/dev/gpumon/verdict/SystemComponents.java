@@ -25,7 +25,7 @@ final class SystemComponents {
   static boolean include(Owner owner, @Nullable String gpuOperatorNamespace) {
     if (owner instanceof Owner.InPod in) {
       PodFacts pod = in.pod();
-      String workload = pod.workloadKind() + "/" + pod.workloadName();
+      String workload = pod.ownerKind() + "/" + pod.ownerName();
       boolean inSystemNamespace =
           pod.namespace().equals(gpuOperatorNamespace) || matches(NAMESPACES, pod.namespace());
       return (inSystemNamespace && matches(WORKLOADS, workload))

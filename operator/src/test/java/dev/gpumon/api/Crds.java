@@ -126,7 +126,7 @@ final class Crds {
         alert.withObjectProperty("labels"), "!('alertname' in self) && !('severity' in self)");
     crd.withObject(FIELDS + "/spec/properties/health/properties/ignoredKernelErrors/items")
         .put("pattern", "^.{1,200}$");
-    keyBy(crd.withObject(FIELDS + "/spec/properties/usage/properties/prices"), "model");
+    usageRules(crd.withObject(FIELDS + "/spec/properties/usage/properties"));
     ObjectNode forwarding = crd.withObject(FIELDS + "/spec/properties/forwarding/properties");
     seriesLabels(
         forwarding.withObjectProperty("addLabels"),
@@ -163,6 +163,21 @@ final class Crds {
         crd, "Exporter", "string", ".status.conditions[?(@.type==\"ExporterConfigured\")].reason");
     column(crd, "Healthy", "string", ".status.conditions[?(@.type==\"NodesHealthy\")].status");
     return finish(crd);
+  }
+
+  /** A price's pool is optional, and the key of a list cannot be. So a rule keeps prices unique. */
+  private static void usageRules(ObjectNode usage) {
+    usage.withObject("/labels/items").put("pattern", GpuMonitoringSpec.LABEL_KEY);
+    usage.withObject("/prices/items/properties/model").put("maxLength", 64);
+    usage.withObject("/prices/items/properties/pool").put("maxLength", 63);
+    usage
+        .withArray("/prices/x-kubernetes-validations")
+        .addObject()
+        .put(
+            "rule",
+            "self.all(a, self.exists_one(b, a.model == b.model && (has(a.pool) ? has(b.pool) &&"
+                + " a.pool == b.pool : !has(b.pool))))")
+        .put("message", "a model has two prices for one pool");
   }
 
   private static String nodeReport(Path scratch) throws IOException {

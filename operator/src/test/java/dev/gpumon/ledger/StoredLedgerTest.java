@@ -35,31 +35,35 @@ class StoredLedgerTest {
       List.of(new RowBuilder("", "ml", "Job/a", "T4").used(60).build());
   private static final UsageDay DAY =
       new UsageDay(
-          1,
-          "2026-03-01",
-          "2026-03-01T00:00:00Z",
-          "2026-03-01T01:00:00Z",
-          /* closed= */ false,
-          "USD",
-          List.of(),
-          ROWS,
-          Map.of(),
-          /* nodes= */ null,
-          /* sharedNamespaces= */ null,
-          /* unseenBeforeLoss= */ null);
+              1,
+              "2026-03-01",
+              "2026-03-01T00:00:00Z",
+              "2026-03-01T01:00:00Z",
+              /* closed= */ false,
+              "USD",
+              List.of(),
+              List.of(),
+              Map.of(),
+              /* nodes= */ null,
+              /* sharedNamespaces= */ null,
+              /* unseenBeforeLoss= */ null,
+              null)
+          .withUsage(ROWS);
   private static final String DAY_SPEC =
       """
       {'version': 1, 'day': '2026-03-01', 'from': '2026-03-01T00:00:00Z', 'until': '2026-03-01T01:00:00Z',
        'closed': false, 'currency': 'USD', 'prices': [], 'teams': {},
+       'format2': {'cluster': '', 'clusterId': '', 'mixed': false, 'lookup': {'pools': [], 'labelSets': []}},
        'rows': [{'namespace': 'ml', 'workload': 'Job/a', 'model': 'T4', 'used': 60}]}\
       """;
   private static final NodeAccount ACCOUNT =
       new NodeAccount(
-          1, "n", 2, List.of(new NodeAccount.Part(DAY.day(), DAY.from(), DAY.until(), ROWS)));
+          1, "n", 2, List.of(NodeAccount.Part.of(DAY.day(), DAY.from(), DAY.until(), ROWS)));
   private static final String ACCOUNT_SPEC =
       """
       {'version': 1, 'node': 'n', 'gpus': 2, 'days': [
         {'day': '2026-03-01', 'from': '2026-03-01T00:00:00Z', 'until': '2026-03-01T01:00:00Z',
+         'format2': {'pools': [], 'labelSets': []},
          'rows': [{'namespace': 'ml', 'workload': 'Job/a', 'model': 'T4', 'used': 60}]}]}\
       """;
 
@@ -100,8 +104,8 @@ class StoredLedgerTest {
   }
 
   @Test
-  void anAccountIsAppliedByForceWithItsLastDay() throws Exception {
-    String path = StoredLedger.ACCOUNTS + "/uid.1?fieldManager=" + Names.AGENT + "&force=true";
+  void anAccountIsPatchedWithItsLastDay() throws Exception {
+    String path = StoredLedger.ACCOUNTS + "/uid.1";
     server.expect().patch().withPath(path).andReturn(200, "{}").once();
     store.write("uid.1", ACCOUNT);
     RecordedRequest request =
@@ -111,7 +115,7 @@ class StoredLedgerTest {
              'metadata': {'name': 'uid.1', 'labels': {'gpumon.dev/day': '2026-03-01'}}}
             """
                 .formatted(Names.VERSION, ACCOUNT_SPEC));
-    assertThat(request.getHeader("Content-Type")).startsWith("application/apply-patch+yaml");
+    assertThat(request.getHeader("Content-Type")).startsWith("application/merge-patch+json");
   }
 
   @Test
@@ -168,11 +172,11 @@ class StoredLedgerTest {
 
   @Test
   void aDayOfANewerFormatIsAnErrorThatNamesTheVersion() {
-    serveDay("{'version': 2, 'rows': 'of another shape'}");
+    serveDay("{'version': 3, 'rows': 'of another shape'}");
     assertThatThrownBy(() -> store.read(DATE))
         .hasMessage(
-            "GpuUsage 2026-03-01 cannot be read: it has format version 2, and this gpumon knows"
-                + " only 1");
+            "GpuUsage 2026-03-01 cannot be read: it has format version 3, and this gpumon knows"
+                + " only 1 to 2");
   }
 
   @Test

@@ -11,6 +11,7 @@ import dev.gpumon.api.settings.Prices;
 import dev.gpumon.api.settings.UsageSettings;
 import dev.gpumon.api.usage.UsageDay;
 import dev.gpumon.api.usage.UsageRow;
+import dev.gpumon.ledger.Grouping.By;
 import dev.gpumon.ledger.operator.TenantMonths;
 import java.math.BigDecimal;
 import java.time.Instant;
@@ -62,7 +63,7 @@ class SumsTest {
                 length,
                 new RowBuilder("", "ns-" + random.nextInt(3), "Job/" + random.nextInt(9), model)
                     .used(used)
-                    .idle(4L * length - used)
+                    .underused(4L * length - used)
                     .illegal(7)
                     .joules(9)
                     .build(),
@@ -79,15 +80,15 @@ class SumsTest {
             null,
             true,
             settings("USD", "H100", "2.90"),
-            Map.of("ns-0", "red", "ns-1", "red"),
+            Map.of("ns-0", team("red"), "ns-1", team("red")),
             true);
-    Set<PricedUsage> totals = new HashSet<>();
-    for (Statement.By by : Statement.By.values()) {
+    Set<BigDecimal> totals = new HashSet<>();
+    for (By by : By.values()) {
       Statement statement = statement(List.of(by), day);
       assertThat(
               statement.lines().stream().mapToLong(line -> line.usage().seconds().capacity()).sum())
           .isEqualTo(capacity);
-      totals.add(statement.total());
+      totals.add(Statement.totals(statement.lines()).get(0).usage().price().stripTrailingZeros());
     }
     assertThat(totals).hasSize(1);
   }
@@ -104,7 +105,7 @@ class SumsTest {
                   "Job/" + i,
                   MODELS.get(i % 3))
               .used(random.nextInt(1000))
-              .idle(i == 7 ? 9000 : 1)
+              .underused(i == 7 ? 9000 : 1)
               .unmeasured(2)
               .illegal(random.nextInt(9))
               .joules(3)
@@ -131,7 +132,7 @@ class SumsTest {
       var sum = new DaySum(DAY, END, Map.of());
       sum.add("n", 1, parts.get(first));
       sum.add("n", 1, parts.get(1 - first));
-      assertThat(sum.finish(null, true, settings("USD", "T4", "1"), Map.of(), true).rows())
+      assertThat(sum.finish(null, true, settings("USD", "T4", "1"), Map.of(), true).usage())
           .extracting(UsageRow::used)
           .containsExactly(86_400L);
     }
@@ -149,7 +150,8 @@ class SumsTest {
             row("vision", "speech", "Job/a", 86_400),
             row("vision", "lab", "Job/b", 86_400),
             row("", "lab", "Job/c", 86_400)));
-    assertThat(sum.finish(null, true, sharing("lab"), Map.of("speech", "hearing"), true).rows())
+    assertThat(
+            sum.finish(null, true, sharing("lab"), Map.of("speech", team("hearing")), true).usage())
         .extracting(UsageRow::workload, UsageRow::team)
         .containsExactlyInAnyOrder(
             tuple("Job/a", "hearing"), tuple("Job/b", "vision"), tuple("Job/c", "lab"));
@@ -180,13 +182,13 @@ class SumsTest {
 
     assertThat(StoredSize.of(day)).isLessThan(1_400_000);
     assertThat(
-            day.rows().stream()
+            day.usage().stream()
                 .filter(row -> row.team().startsWith("ns-") && row.team().equals(row.namespace()))
                 .count())
         .isEqualTo(3000);
-    assertThat(day.rows().stream().mapToLong(UsageRow::allocated).sum())
+    assertThat(day.usage().stream().mapToLong(UsageRow::allocated).sum())
         .isEqualTo(9000 * 70 + 3000);
-    assertThat(statement(List.of(Statement.By.TEAM), day).notes())
+    assertThat(statement(List.of(By.TEAM), day).remarks())
         .anyMatch(note -> note.contains("hours have lost their team"));
   }
 
@@ -196,7 +198,7 @@ class SumsTest {
         new DaySum(
             DAY, END, Map.of("n", new GpuNode("n", "T4", 1, END.minusSeconds(30), END, true)));
     sum.add("n", 1, part(75_600, 10_800, row("", "ml", "Job/a", 24)));
-    assertThat(sum.finish(null, true, sharing(), Map.of(), true).rows())
+    assertThat(sum.finish(null, true, sharing(), Map.of(), true).usage())
         .extracting(UsageRow::team, UsageRow::capacity)
         .containsExactly(tuple(UsageRow.UNSEEN, 6L), tuple("ml", 24L));
   }
@@ -211,7 +213,8 @@ class SumsTest {
     "A6000, NVIDIA RTX A6000, true"
   })
   void aPriceFitsOnlyFromTheStartOfAWordOrANumber(String part, String model, boolean fits) {
-    assertThat(Prices.of("", List.of(new UsageSpec.Price(part, "1"))).forModel(model).isPresent())
+    assertThat(
+            Prices.of("", List.of(new UsageSpec.Price(part, "1"))).forCard(model, "").isPresent())
         .isEqualTo(fits);
   }
 
@@ -220,7 +223,8 @@ class SumsTest {
   }
 
   private static UsageSettings sharing(String... namespaces) {
-    return UsageSettings.of(new UsageSpec(null, null, null, null, null, List.of(namespaces)));
+    return UsageSettings.of(
+        new UsageSpec(null, null, null, null, null, List.of(namespaces), null, null, null), null);
   }
 
   @Test
@@ -232,7 +236,7 @@ class SumsTest {
                 1,
                 part(0, 86_400, row("", "ci", "Job/a", 100), row("", "ml", "Job/b", 86_301))))
         .isTrue();
-    assertThat(sum.finish(null, true, sharing(), Map.of(), true).rows())
+    assertThat(sum.finish(null, true, sharing(), Map.of(), true).usage())
         .contains(row("ci", "ci", "Job/a", 100));
   }
 
@@ -245,17 +249,17 @@ class SumsTest {
     assertThat(
             new DaySum(DAY, END, Map.of())
                 .finish(open, true, settings("USD", "T4", "1"), Map.of(), true)
-                .rows())
+                .usage())
         .containsExactly(new RowBuilder(UsageRow.UNSEEN, "", "", "T4").unseen(86_400).build());
   }
 
   @Test
   void aModelWithNoPriceHasNoCostAndTheTotalSaysSo() {
-    Statement statement = statement(List.of(Statement.By.MODEL), day("USD", "L4", "0.10"));
+    Statement statement = statement(List.of(By.MODEL), day("USD", "L4", "0.10"));
     assertThat(statement.lines())
         .extracting(line -> line.names().get(0) + " " + line.usage().cost())
         .containsExactly("NVIDIA H100 null", "NVIDIA L40S null", "NVIDIA L4 0.30");
-    assertThat(statement.notes())
+    assertThat(statement.missingPrices())
         .singleElement()
         .asString()
         .contains("3.00 of NVIDIA H100, 3.00 of NVIDIA L40S");
@@ -269,15 +273,109 @@ class SumsTest {
                     List.of(
                         new UsageSpec.Price("a100", "1"),
                         new UsageSpec.Price("A100-SXM4-80GB", "2")))
-                .forModel("NVIDIA A100-SXM4-80GB"))
+                .forCard("NVIDIA A100-SXM4-80GB", ""))
         .contains(new BigDecimal("2"));
     Statement statement =
-        statement(List.of(Statement.By.TEAM), day("USD", "NVIDIA", "1"), day("EUR", "NVIDIA", "2"));
-    assertThat(statement.total().cost() + " " + statement.currency()).isEqualTo("18.00 EUR");
-    assertThat(statement.notes())
-        .singleElement()
-        .asString()
-        .contains("9.00 hours that were priced in USD");
+        statement(List.of(By.TEAM), day("USD", "NVIDIA", "1"), day("EUR", "NVIDIA", "2"));
+    assertThat(Statement.totals(statement.lines()))
+        .extracting(total -> total.usage().cost() + " " + total.currency())
+        .containsExactly("18.00 EUR", "9.00 USD");
+  }
+
+  @Test
+  void aNamespacesLabelComesBeforeItsPodsUnlessItIsSharedAndOutlivesIt() {
+    Map<String, String> ofPod = Map.of("project", "pods", "queue", "fast");
+    var facts = new NamespaceFacts("", "red", Map.of("project", "theirs"));
+    UsageDay day = null;
+    for (var namespaces :
+        List.of(Map.of("lab", facts, "ml", facts), Map.<String, NamespaceFacts>of())) {
+      var sum = new DaySum(DAY, END, Map.of());
+      sum.add(
+          "n",
+          2,
+          part(0, 60, labelled("lab", "Job/a", ofPod, 60), labelled("ml", "Job/a", ofPod, 60)));
+      day = sum.finish(day, true, sharing("lab"), namespaces, namespaces.isEmpty());
+    }
+
+    assertThat(day.usage())
+        .extracting(row -> row.key().labels())
+        .containsExactly(ofPod, Map.of("project", "theirs", "queue", "fast"));
+  }
+
+  @Test
+  void endlessLabelsAndPoolsCostNoTeamItsHoursAndNoPoolItsPrice() {
+    var sum = new DaySum(DAY, END, Map.of());
+    for (int node = 0; node < 6000; node++) {
+      Map<String, String> labels = Map.of("a".repeat(200), "run-" + node);
+      UsageRow row = labelled("ml", "Job/" + node, labels, node == 0 ? 1 : 60);
+      sum.add("n" + node, 1, part(0, 60, row.under(row.key().withPool("pool-" + node))));
+    }
+    var price = new UsageSpec.Price("T4", "1", "pool-0");
+    var spec = new UsageSpec(null, null, null, List.of(price), null, null, null, "pool", null);
+
+    UsageDay day = sum.finish(null, true, UsageSettings.of(spec, null), Map.of(), true);
+
+    assertThat(StoredSize.of(day)).isLessThan(1_300_000);
+    assertThat(day.lookup().pools()).hasSize(66).contains("pool-0", UsageRow.OTHER);
+    assertThat(day.lookup().labelSets()).contains(Map.of("a".repeat(200), UsageRow.OTHER));
+    assertThat(day.usage()).allMatch(row -> row.team().equals("ml"));
+    assertThat(day.usage().stream().mapToLong(UsageRow::used).sum()).isEqualTo(5999 * 60 + 1);
+  }
+
+  @Test
+  void anOlderAgentsHoursAndUnseenHoursGetTheNodesPoolAndTheDaySaysThatItIsMixed() {
+    var node = new GpuNode("n", "T4", 1, Instant.EPOCH, END, false).inPool("spot");
+    var sum = new DaySum(DAY, END, Map.of("n", node));
+    NodeAccount.Part ofNow =
+        part(0, 600, new RowBuilder("", "ml", "Job/a", "T4").underused(600).build());
+    sum.add(
+        "n", 1, new NodeAccount.Part(ofNow.day(), ofNow.from(), ofNow.until(), ofNow.rows(), null));
+
+    UsageDay day = sum.finish(null, true, sharing(), Map.of(), true);
+
+    assertThat(day.usage())
+        .extracting(UsageRow::team, UsageRow::pool, UsageRow::capacity)
+        .containsExactly(tuple(UsageRow.UNSEEN, "spot", 85_800L), tuple("ml", "spot", 600L));
+    assertThat(day.allInFormat2()).isFalse();
+    assertThat(day.version()).isOne();
+  }
+
+  @Test
+  void aTenantsManyWorkloadsAreFoldedAndStillAddUpToWhatTheLedgerBills() {
+    UsageDay day =
+        UsageDay.whole(DAY, "USD", List.of(new UsageSpec.Price("T4", "0.35")))
+            .withUsage(
+                IntStream.range(0, 300)
+                    .mapToObj(i -> labelled("ml", "Job/" + i, Map.of("run", "r" + i), 7 + i))
+                    .toList());
+    NamespaceStatus.Month month =
+        TenantMonths.of(YearMonth.from(DAY), List.of(day)).get("ml").get(0);
+    var own = new Statement(List.of(Grouping.byLabel("run")), new Statement.Selection("ml", null));
+
+    own.add("c", month, Prices.NONE);
+
+    assertThat(month.workloads()).hasSize(101).anyMatch(row -> "Job/299".equals(row.workload()));
+    assertThat(own.lines())
+        .extracting(line -> line.names().get(0))
+        .contains("r299", "r210", "(other)");
+    PricedUsage billed = statement(List.of(By.TEAM), day).lines().get(0).usage();
+    assertThat(Statement.totals(own.lines()).get(0).usage())
+        .extracting(PricedUsage::cost, usage -> usage.seconds().used())
+        .containsExactly(billed.cost(), billed.seconds().used());
+    assertThat(own.prices())
+        .extracting(price -> price.rate().perHour())
+        .containsExactly(new BigDecimal("0.35"));
+  }
+
+  private static NamespaceFacts team(String name) {
+    return new NamespaceFacts("", name, Map.of());
+  }
+
+  private static UsageRow labelled(
+      String namespace, String workload, Map<String, String> labels, long used) {
+    return new RowBuilder(new UsageRow.Key("", namespace, workload, "T4", "", labels))
+        .used(used)
+        .build();
   }
 
   @Test
@@ -302,12 +400,12 @@ class SumsTest {
                 part(
                     0,
                     10_800,
-                    new RowBuilder("", "ml", "Job/a", each).used(3600).idle(7200).build())));
+                    new RowBuilder("", "ml", "Job/a", each).used(3600).underused(7200).build())));
     return sum.finish(null, true, settings(currency, model, price), Map.of(), true);
   }
 
   private static NodeAccount.Part part(int start, int length, UsageRow... rows) {
-    return new NodeAccount.Part(
+    return NodeAccount.Part.of(
         DAY.toString(),
         MIDNIGHT.plusSeconds(start).toString(),
         MIDNIGHT.plusSeconds(start + (long) length).toString(),
@@ -317,12 +415,21 @@ class SumsTest {
   private static UsageSettings settings(String currency, String model, String price) {
     return UsageSettings.of(
         new UsageSpec(
-            null, null, currency, List.of(new UsageSpec.Price(model, price)), null, null));
+            null,
+            null,
+            currency,
+            List.of(new UsageSpec.Price(model, price)),
+            null,
+            null,
+            null,
+            null,
+            null),
+        null);
   }
 
-  private static Statement statement(List<Statement.By> groups, UsageDay... days) {
-    var statement = new Statement(groups, null, Prices.NONE);
-    Stream.of(days).forEach(statement::add);
+  private static Statement statement(List<By> groups, UsageDay... days) {
+    var statement = new Statement(Grouping.of(groups.toArray(By[]::new)), Statement.Selection.ALL);
+    Stream.of(days).forEach(day -> statement.add(new PricedDay("c", day, Prices.NONE)));
     return statement;
   }
 }

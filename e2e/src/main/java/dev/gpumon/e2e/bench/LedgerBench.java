@@ -13,11 +13,13 @@ import dev.gpumon.base.kube.ResourceQuery;
 import dev.gpumon.e2e.harness.ControlPlane;
 import dev.gpumon.e2e.harness.Disk;
 import dev.gpumon.e2e.harness.Programs;
+import dev.gpumon.e2e.harness.Release;
 import dev.gpumon.e2e.standin.CountedNode;
 import dev.gpumon.e2e.standin.MadeUpFleet;
 import dev.gpumon.fleet.FleetSnapshot;
 import dev.gpumon.ledger.DaySum;
 import dev.gpumon.ledger.LedgerTime;
+import dev.gpumon.ledger.RowBuilder;
 import dev.gpumon.ledger.StoredLedger;
 import dev.gpumon.ledger.operator.Bookkeeper;
 import java.nio.file.Path;
@@ -26,7 +28,7 @@ import java.time.Instant;
 import java.time.LocalDate;
 import java.time.YearMonth;
 import java.time.ZoneOffset;
-import java.util.Comparator;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
@@ -48,8 +50,18 @@ public final class LedgerBench {
   private static final UsageSettings SETTINGS =
       UsageSettings.of(
           new UsageSpec(
-              null, null, null, List.of(new UsageSpec.Price("H100", "2.90")), null, null));
+              null,
+              null,
+              null,
+              List.of(new UsageSpec.Price("H100", "2.90")),
+              null,
+              null,
+              null,
+              null,
+              null),
+          null);
   private static final int WORKLOADS = 2000;
+  private static final List<String> POOLS = List.of("reserved", "on-demand", "spot", "owned");
 
   /** By team: the shortest and the longest job, in seconds. */
   private static final Map<String, List<Integer>> JOBS =
@@ -213,7 +225,7 @@ public final class LedgerBench {
     }
     results.atMost(
         150,
-        "400 days of 2,000 workloads, as the API server lists them",
+        "400 days of 2,000 workloads with two labels and four pools, as the API server lists them",
         store.index().keySet().stream()
                 .mapToLong(
                     day ->
@@ -258,15 +270,31 @@ public final class LedgerBench {
         "the operator's writes of the ledger, until all else is written",
         (double) (stage.ledgerWrites() - before),
         "");
-    results.atMost(256, "the operator's peak resident memory", stage.peakMemory(), "MiB");
-    results.atMost(
-        10,
-        "gpumon usage for a month, slowest of 3",
-        Stream.generate(() -> stage.time("team-199", "usage", "--month=" + month).wallSeconds())
-            .limit(3)
-            .max(Comparator.naturalOrder())
-            .orElseThrow(),
-        "s");
+    results.atMost(320, "the operator's peak resident memory", stage.peakMemory(), "MiB");
+    compareUsage(stage);
+  }
+
+  /**
+   * A machine's speed varies in spells, so our command and the last release's take turns. Both read
+   * the same days.
+   */
+  private void compareUsage(Stage stage) {
+    List<String> releasedLauncher = stage.launcher(Release.tree(Release.COMMIT));
+    String[] usage = {"usage", "--month=" + month};
+    // These runs make the class archives, if there are none yet.
+    var unused =
+        List.of(stage.time("team-199", usage), stage.time(releasedLauncher, "team-199", usage));
+    List<Double> ours = new ArrayList<>();
+    List<Double> released = new ArrayList<>();
+    for (int round = 0; round < 5; round++) {
+      ours.add(stage.time("team-199", usage).wallSeconds());
+      released.add(stage.time(releasedLauncher, "team-199", usage).wallSeconds());
+    }
+    results.ratioAtMost(
+        1.5,
+        "gpumon usage for a month, median of 5",
+        Results.median(ours),
+        Results.median(released));
   }
 
   /** The operator refuses an account that begins before its node was created. */
@@ -279,7 +307,7 @@ public final class LedgerBench {
   /** Each GPU has one of the day's workloads, for all of its time. */
   private NodeAccount.Part part(int node, Instant from, int seconds) {
     LocalDate day = LocalDate.ofInstant(from, ZoneOffset.UTC);
-    return new NodeAccount.Part(
+    return NodeAccount.Part.of(
         day.toString(),
         from.toString(),
         from.plusSeconds(seconds).toString(),
@@ -288,18 +316,26 @@ public final class LedgerBench {
                 gpu -> {
                   int workload = (8 * node + gpu) % WORKLOADS;
                   int used = random.nextInt(seconds + 1);
-                  return new UsageRow(
-                      "",
-                      "team-" + workload % MadeUpFleet.TEAMS,
-                      "Job/train-" + (day.toEpochDay() * WORKLOADS + workload),
-                      MadeUpFleet.MODEL,
-                      used,
-                      seconds - used,
-                      0,
-                      0,
-                      0,
-                      0,
-                      500L * seconds);
+                  int team = workload % MadeUpFleet.TEAMS;
+                  int idle = workload % 3 == 0 ? random.nextInt(seconds - used + 1) : 0;
+                  var key =
+                      new UsageRow.Key(
+                          "",
+                          "team-" + team,
+                          "Job/train-" + (day.toEpochDay() * WORKLOADS + workload),
+                          MadeUpFleet.MODEL,
+                          POOLS.get(node % (WORKLOADS / 8) % POOLS.size()),
+                          Map.of(
+                              "project",
+                              "project-" + team,
+                              "kueue.x-k8s.io/queue-name",
+                              "queue-" + team % 8));
+                  return new RowBuilder(key)
+                      .used(used)
+                      .underused(seconds - used - idle)
+                      .idle(idle)
+                      .joules(500L * seconds)
+                      .build();
                 })
             .toList());
   }

@@ -10,6 +10,7 @@ import dev.gpumon.ledger.DaySum;
 import dev.gpumon.ledger.GpuNode;
 import dev.gpumon.ledger.agent.AccountWriter;
 import dev.gpumon.ledger.agent.Meter;
+import dev.gpumon.ledger.agent.MeteredNode;
 import dev.gpumon.node.Allocation;
 import dev.gpumon.node.JudgedProcess;
 import dev.gpumon.node.NodeView;
@@ -43,20 +44,20 @@ import org.jspecify.annotations.Nullable;
 /** The agent's own counting, on a made-up node and a clock that is set by hand. */
 public final class CountedNode {
 
-  private static final AgentConfig CONFIG = AgentConfig.of(GpuMonitoring.of(null));
-
   private record Job(Allocation allocation, JudgedProcess process) {}
 
   public final String uid;
   private final BiConsumer<String, NodeAccount> store;
   private final List<GpuState> cards = new ArrayList<>();
-  private final Map<Integer, Job> jobs = new TreeMap<>();
+  private final Map<String, Job> jobs = new TreeMap<>();
   private List<Allocation> allocations = List.of();
   private List<JudgedProcess> processes = List.of();
   private Holders holders = new Holders(false);
   private @Nullable Meter meter;
   private @Nullable AccountWriter writer;
   private Instant now = Instant.EPOCH;
+
+  public AgentConfig config = AgentConfig.of(GpuMonitoring.of(null));
 
   /** What the node's clock is ahead by. */
   public Duration skew = Duration.ZERO;
@@ -96,15 +97,25 @@ public final class CountedNode {
   public void start(int gpu, String namespace, String name, double utilization) {
     var pod =
         new PodFacts(namespace + name, namespace, name, Map.of(), "Job", name, false, List.of());
+    start(String.valueOf(gpu), pod, gpu, 1, utilization);
+  }
+
+  /** A pod takes a share of a GPU. It replaces any job that has this {@code key}. */
+  public void start(String key, PodFacts pod, int gpu, double share, double utilization) {
     Gpu card = cards.get(gpu).gpu();
     Device device = Device.whole(card.uuid());
     jobs.put(
-        gpu,
+        key,
         new Job(
             new Allocation(
                 pod,
                 "main",
-                new Grant.Share(device, Mode.EXCLUSIVE, 1, card.memoryBytes(), null),
+                new Grant.Share(
+                    device,
+                    share < 1 ? Mode.SHARE : Mode.EXCLUSIVE,
+                    share,
+                    card.memoryBytes(),
+                    null),
                 null),
             new JudgedProcess(
                 card,
@@ -119,7 +130,11 @@ public final class CountedNode {
   }
 
   public void end(int gpu) {
-    jobs.remove(gpu);
+    end(String.valueOf(gpu));
+  }
+
+  public void end(String key) {
+    jobs.remove(key);
     list();
   }
 
@@ -143,8 +158,10 @@ public final class CountedNode {
               this::nanos,
               DaySum.PERIOD);
     }
-    var view = new NodeView(now.plus(skew), cards, processes, allocations, List.of(), false);
-    meter.count(view.time(), view, holders.advance(view, List.of(), Map.of()), List.of(), CONFIG);
+    var view =
+        new NodeView(now.plus(skew), cards, processes, allocations, List.of(), List.of(), false);
+    meter.count(
+        view.time(), view, holders.advance(view, List.of(), Map.of()), MeteredNode.PLAIN, config);
     writer.tick();
   }
 

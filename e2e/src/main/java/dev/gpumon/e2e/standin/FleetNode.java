@@ -13,6 +13,7 @@ import dev.gpumon.health.agent.Health;
 import dev.gpumon.health.agent.checks.CheckOutcome;
 import dev.gpumon.holders.agent.Holders;
 import dev.gpumon.holders.agent.ShareUsage;
+import dev.gpumon.ledger.agent.MeteredNode;
 import dev.gpumon.node.Allocation;
 import dev.gpumon.node.JudgedProcess;
 import dev.gpumon.node.NodeView;
@@ -244,13 +245,19 @@ public final class FleetNode {
     var metrics = new AgentMetrics(name, nanos::get);
     var view =
         new NodeView(
-            time, gpus, processes, allocations, List.of(new SourceState("nvml", null)), false);
+            time,
+            gpus,
+            processes,
+            allocations,
+            List.of(),
+            List.of(new SourceState("nvml", null)),
+            false);
     List<ShareUsage> holdings = new Holders(false).advance(view, List.of(), Map.of());
     metrics.pages.show(view, holdings);
     metrics.show(
         view, new Health.State(checks, xids, false, List.of(), HardwareHistory.NONE, null), pool);
     for (int poll = 0; poll < 2; poll++) {
-      metrics.meter.count(time, view, holdings, List.of(), CONFIG);
+      metrics.meter.count(time, view, holdings, MeteredNode.PLAIN, CONFIG);
       nanos.addAndGet(1_000_000_000);
     }
     // A counter's first scrape is zero.

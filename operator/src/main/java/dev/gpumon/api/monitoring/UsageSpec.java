@@ -34,7 +34,22 @@ public record UsageSpec(
     @JsonPropertyDescription(
             "Namespaces that several teams use. Only there does a pod's own label name its team.")
         @Size(max = 256)
-        @Nullable List<String> sharedNamespaces) {
+        @Nullable List<String> sharedNamespaces,
+    @JsonPropertyDescription(
+            "This cluster's name on bills. Default: the UID of the namespace kube-system.")
+        @Pattern(LABEL_VALUE)
+        @Nullable String cluster,
+    @JsonPropertyDescription(
+            "The node's label that names its pool. Default: spec.agent.nodePoolLabel.")
+        @Pattern(GpuMonitoringSpec.LABEL_KEY)
+        @Nullable String poolLabel,
+    @JsonPropertyDescription(
+            "Labels of namespaces or pods whose values the ledger records, such as project.")
+        @Size(max = MAX_LABELS)
+        @Nullable List<String> labels) {
+
+  public static final int MAX_LABELS = 4;
+  public static final String LABEL_VALUE = "^" + GpuMonitoringSpec.WORD + "$";
 
   public static final String CURRENCY = "^[A-Z]{3}$";
   public static final String AMOUNT = "^[0-9]{1,9}(\\.[0-9]{1,6})?$";
@@ -49,5 +64,15 @@ public record UsageSpec(
       @JsonPropertyDescription("A decimal number in quotes, such as \"2.90\".")
           @Required
           @Pattern(AMOUNT)
-          @Nullable String perHour) {}
+          @Nullable String perHour,
+      @JsonPropertyDescription(
+              "Only for the nodes of this pool, where it comes before any price without a pool.")
+          @Pattern(LABEL_VALUE)
+          @Nullable String pool) {
+
+    /** A price for every pool. */
+    public Price(String model, String perHour) {
+      this(model, perHour, null);
+    }
+  }
 }

@@ -6,6 +6,7 @@ import dev.gpumon.api.nodereport.IllegalProcess;
 import dev.gpumon.api.nodereport.NodeStatus.Coverage;
 import io.fabric8.generator.annotation.Required;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -42,16 +43,36 @@ public record NamespaceStatus(
       @JsonPropertyDescription("The currency of the costs.") @Required String currency,
       @JsonPropertyDescription("Why the figures may not be whole or final.") @Required
           List<String> notes,
-      @JsonPropertyDescription("The hours, by team and model.") @Required List<Hours> rows) {}
+      @JsonPropertyDescription("The hours, by team and model.") @Required List<Hours> rows,
+      @JsonPropertyDescription(
+              "The same hours by workload, pool and labels too. The smallest are named (other).")
+          @Nullable List<Hours> workloads,
+      @JsonPropertyDescription("The cluster's name on bills.") @Nullable String cluster,
+      @JsonPropertyDescription("The prices that these hours had.") @Nullable List<Price> prices,
+      @JsonPropertyDescription("Which detail the figures lack, though they are whole.")
+          @Nullable List<String> remarks) {}
+
+  public record Price(
+      @JsonPropertyDescription("The card's model.") @Required String model,
+      @JsonPropertyDescription("The nodes' pool.") @Nullable String pool,
+      @JsonPropertyDescription("A decimal number.") @Required String perHour,
+      @JsonPropertyDescription("The first day that had it.") @Required String from,
+      @JsonPropertyDescription("The last day that had it.") @Required String to) {}
 
   public record Hours(
       @JsonPropertyDescription("The value of the team label, else the namespace.") @Required
           String team,
       @JsonPropertyDescription("The card's model.") @Required String model,
+      @JsonPropertyDescription("Its kind and name.") @Nullable String workload,
+      @JsonPropertyDescription("The nodes' pool.") @Nullable String pool,
+      @JsonPropertyDescription("The values of spec.usage.labels.")
+          @Nullable Map<String, String> labels,
       @JsonPropertyDescription("Allocated hours, weighted by the holders' own utilization.")
           @Required
           double usedHours,
-      @JsonPropertyDescription("Allocated hours that were measured and not used.") @Required
+      @JsonPropertyDescription("The part of working holders' shares that they did not use.")
+          @Nullable Double underusedHours,
+      @JsonPropertyDescription("Allocated hours with no work for five minutes or more.") @Required
           double idleHours,
       @JsonPropertyDescription("Allocated hours whose use could not be measured.") @Required
           double unmeasuredHours,
@@ -65,7 +86,9 @@ public record NamespaceStatus(
       @JsonPropertyDescription("A decimal number. Absent where no hour had a price.")
           @Nullable String cost,
       @JsonPropertyDescription("The part of the cost that the idle hours make up.")
-          @Nullable String idleCost) {}
+          @Nullable String idleCost,
+      @JsonPropertyDescription("The part of the cost that the underused hours make up.")
+          @Nullable String underusedCost) {}
 
   /** The most nodes, holders and findings that a report lists, all together. */
   public static final int MAX_ENTRIES = 1000;

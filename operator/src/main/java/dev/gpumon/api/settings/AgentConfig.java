@@ -59,7 +59,7 @@ public record AgentConfig(
         new HashSet<>(
             SpecChecks.namespaces(
                 "spec.illegalProcesses.reservationNamespaces", rules.reservationNamespaces(), 32)),
-        UsageSettings.of(spec.usage()));
+        UsageSettings.of(spec.usage(), agent.nodePoolLabel()));
   }
 
   private static String poolLabel(String label) {
@@ -87,7 +87,7 @@ public record AgentConfig(
             .<ObjectNode>valueToTree(Settings.orEmpty(written))
             .retain("agent", "illegalProcesses", "health", "usage");
     if (!(spec.get("usage") instanceof ObjectNode usage)
-        || usage.retain("enabled", "teamLabel").removeNulls().isEmpty()) {
+        || usage.retain("enabled", "teamLabel", "poolLabel", "labels").removeNulls().isEmpty()) {
       spec.remove("usage");
     }
     if (spec.get("agent") instanceof ObjectNode agent) {

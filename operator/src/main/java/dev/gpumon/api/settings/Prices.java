@@ -1,23 +1,35 @@
 package dev.gpumon.api.settings;
 
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
 import dev.gpumon.api.monitoring.UsageSpec;
 import dev.gpumon.base.input.BadInputException;
 import java.math.BigDecimal;
 import java.util.Comparator;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
-import java.util.TreeMap;
+import java.util.Set;
+import java.util.TreeSet;
 import java.util.regex.Pattern;
 
-/** The ledger's price list: what an hour of one GPU costs, by a part of its model's name. */
-public record Prices(Map<String, BigDecimal> perHour) {
+/**
+ * The ledger's price list: what an hour of one GPU costs, by a part of its model's name and by its
+ * node's pool.
+ *
+ * @param written checked, and sorted by model and pool
+ */
+public record Prices(List<UsageSpec.Price> written) {
 
-  public static final Prices NONE = new Prices(Map.of());
+  public static final Prices NONE = new Prices(List.of());
+
+  private static final Comparator<UsageSpec.Price> BY_MODEL_AND_POOL =
+      Comparator.comparing(Prices::modelOf, String.CASE_INSENSITIVE_ORDER)
+          .thenComparing(price -> requireNonNullElse(price.pool(), ""));
 
   /** Throws {@link BadInputException} naming {@code field}. */
   public static Prices of(String field, List<UsageSpec.Price> written) {
-    Map<String, BigDecimal> prices = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
+    Set<UsageSpec.Price> prices = new TreeSet<>(BY_MODEL_AND_POOL);
     for (UsageSpec.Price price : written) {
       String model =
           SpecChecks.matching(
@@ -25,31 +37,41 @@ public record Prices(Map<String, BigDecimal> perHour) {
               price.model(),
               UsageSpec.MODEL,
               "a part of a model's name, such as H100");
+      String pool = price.pool();
+      if (pool != null) {
+        SpecChecks.matching(
+            field + ": pool", pool, UsageSpec.LABEL_VALUE, "the value of a node's label");
+      }
+      String name = pool == null ? model : model + " in pool " + pool;
       String amount =
           SpecChecks.matching(
-              field + ": the price of " + model,
+              field + ": the price of " + name,
               price.perHour(),
               UsageSpec.AMOUNT,
               "a decimal number like 2.90");
-      if (prices.put(model, new BigDecimal(amount)) != null) {
-        throw new BadInputException(field + ": " + model + " has two prices");
+      if (!prices.add(new UsageSpec.Price(model, new BigDecimal(amount).toPlainString(), pool))) {
+        throw new BadInputException(field + ": " + name + " has two prices");
       }
     }
-    return new Prices(prices);
+    return new Prices(List.copyOf(prices));
   }
 
-  public List<UsageSpec.Price> written() {
-    return perHour.entrySet().stream()
-        .map(price -> new UsageSpec.Price(price.getKey(), price.getValue().toPlainString()))
-        .toList();
+  /**
+   * Returns the price of a card. One for its pool comes before one for every pool, and then the
+   * longest part of the model's name counts.
+   */
+  public Optional<BigDecimal> forCard(String model, String pool) {
+    return written.stream()
+        .filter(price -> price.pool() == null || price.pool().equals(pool))
+        .filter(price -> hasPart(model, modelOf(price)))
+        .max(
+            Comparator.comparing((UsageSpec.Price price) -> price.pool() != null)
+                .thenComparingInt(price -> modelOf(price).length()))
+        .map(price -> new BigDecimal(requireNonNull(price.perHour())));
   }
 
-  /** Returns the price of the longest part that the model's name has. */
-  public Optional<BigDecimal> forModel(String name) {
-    return perHour.entrySet().stream()
-        .filter(price -> hasPart(name, price.getKey()))
-        .max(Comparator.comparingInt(price -> price.getKey().length()))
-        .map(Map.Entry::getValue);
+  private static String modelOf(UsageSpec.Price price) {
+    return requireNonNull(price.model());
   }
 
   /**

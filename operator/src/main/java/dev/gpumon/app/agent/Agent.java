@@ -9,6 +9,7 @@ import dev.gpumon.health.agent.Health;
 import dev.gpumon.holders.agent.Holders;
 import dev.gpumon.holders.agent.ShareUsage;
 import dev.gpumon.illegal.agent.Findings;
+import dev.gpumon.ledger.agent.MeteredNode;
 import dev.gpumon.node.DriverMaintenance;
 import dev.gpumon.node.Inspector;
 import dev.gpumon.node.NodeView;
@@ -144,7 +145,9 @@ public final class Agent {
     Map<Device, Double> migActivity = cluster == null ? Map.of() : cluster.exporter().activity();
     List<ShareUsage> usages =
         features.holders().advance(view, features.findings().current(), migActivity);
-    metrics.meter.count(clock.instant(), view, usages, faults, settings);
+    boolean cordoned = cluster != null && cluster.node().cordoned();
+    var node = new MeteredNode(nodeLabels(), cordoned, faults);
+    metrics.meter.count(clock.instant(), view, usages, node, settings);
     return usages;
   }
 

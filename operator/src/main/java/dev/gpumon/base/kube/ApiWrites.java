@@ -4,6 +4,7 @@ import io.fabric8.kubernetes.api.model.HasMetadata;
 import io.fabric8.kubernetes.api.model.OwnerReference;
 import io.fabric8.kubernetes.api.model.OwnerReferenceBuilder;
 import io.fabric8.kubernetes.api.model.StatusDetails;
+import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import io.fabric8.kubernetes.client.dsl.base.PatchContext;
 import io.fabric8.kubernetes.client.dsl.base.PatchType;
@@ -19,6 +20,21 @@ public final class ApiWrites {
         .withFieldManager(manager)
         .withForce(force)
         .build();
+  }
+
+  /**
+   * Sends a JSON merge patch, or creates the object if there is none. Where an older CRD lacks a
+   * field, the server then drops that field. It would refuse all of a server-side apply.
+   */
+  public static void mergeOrCreate(KubernetesClient client, HasMetadata object, String patch) {
+    try {
+      client.resource(object).patch(PatchContext.of(PatchType.JSON_MERGE), patch);
+    } catch (KubernetesClientException e) {
+      if (e.getCode() != 404) {
+        throw e;
+      }
+      client.resource(object).create();
+    }
   }
 
   public static OwnerReference ownerReference(HasMetadata owner) {

@@ -239,8 +239,8 @@ public enum Metric {
   GPU_SECONDS(
       "gpumon_gpu_seconds_total",
       Labels.USAGE.and("state"),
-      "GPU time that was used, idle, unmeasured or unallocated. A share counts as its part of a"
-          + " card."),
+      "GPU time that was used, underused, idle, unmeasured, unallocated or unavailable. A share"
+          + " counts as its part of a card. A pause is counted when it ends or turns idle."),
   ILLEGAL_SECONDS(
       "gpumon_illegal_gpu_seconds_total",
       Labels.USAGE.and("reason"),
@@ -294,6 +294,18 @@ public enum Metric {
       Labels.NONE.and("part"),
       "1 while a part of the operator works: install, exporter, fleet, cluster, actions, tenants,"
           + " silence, ledger, crds or status. At 0, what it would say has no series."),
+  TEAM_HOURS(
+      "gpumon_team_month_gpu_hours",
+      Labels.NONE.and("team"),
+      "The team's allocated GPU hours in this month so far, from the ledger."),
+  TEAM_COST(
+      "gpumon_team_month_cost",
+      Labels.NONE.and("team", "currency"),
+      "Their cost. Absent where none of them has a price."),
+  TEAM_UNPRICED_HOURS(
+      "gpumon_team_month_unpriced_gpu_hours",
+      Labels.NONE.and("team"),
+      "Those of them that have no price, and that the cost leaves out."),
   STALLED("gpumon_stalled", Labels.NONE.and("reason"), "1 while the resource is Stalled."),
   CORDONS(
       "gpumon_cordons",

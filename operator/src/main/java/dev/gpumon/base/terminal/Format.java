@@ -8,5 +8,7 @@ public enum Format {
   WIDE,
   JSON,
   CSV,
-  HTML
+  HTML,
+  /** CSV with the columns of the FinOps Open Cost and Usage Specification. */
+  FOCUS
 }

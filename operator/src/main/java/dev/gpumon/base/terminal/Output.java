@@ -106,7 +106,7 @@ public final class Output {
    * than that, give {@link #printJson} a record that holds {@link Columns#toJson}.
    */
   public <R> void printRows(Columns<R> columns, List<R> rows) {
-    if (format() == Format.CSV) {
+    if (format() == Format.CSV || format() == Format.FOCUS) {
       out().print(columns.toCsv(rows));
       out().flush();
     } else if (format() == Format.JSON) {

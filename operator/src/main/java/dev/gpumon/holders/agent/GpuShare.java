@@ -11,6 +11,7 @@ import dev.gpumon.verdict.Device;
 import dev.gpumon.verdict.Grant;
 import dev.gpumon.verdict.Owner;
 import dev.gpumon.verdict.PodFacts;
+import dev.gpumon.verdict.Workload;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -38,9 +39,7 @@ public record GpuShare(
   }
 
   public String workload() {
-    return owner instanceof Owner.InPod in
-        ? in.pod().workloadKind() + "/" + in.pod().workloadName()
-        : owner.describe();
+    return owner instanceof Owner.InPod in ? Workload.of(in.pod()).id() : owner.describe();
   }
 
   public String key() {

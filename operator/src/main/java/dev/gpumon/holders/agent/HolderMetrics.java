@@ -5,6 +5,7 @@ import dev.gpumon.base.metrics.Series;
 import dev.gpumon.node.JudgedProcess;
 import dev.gpumon.verdict.Owner;
 import dev.gpumon.verdict.PodFacts;
+import dev.gpumon.verdict.Workload;
 import java.util.List;
 import java.util.Objects;
 
@@ -57,6 +58,7 @@ public final class HolderMetrics {
             .map(each -> "Slurm job " + each.slurmJob())
             .distinct()
             .toList();
-    return jobs.size() == 1 ? jobs.get(0) : pod.workloadKind() + " " + pod.workloadName();
+    Workload workload = Workload.of(pod);
+    return jobs.size() == 1 ? jobs.get(0) : workload.kind() + " " + workload.name();
   }
 }

@@ -73,26 +73,30 @@ public final class Holders {
         GpuShare.of(gpus, allocations, ungranted(view, allocations)).stream()
             .map(measurer::measure)
             .toList();
-    track(usages, findings, view.time());
-    return usages;
+    return track(usages, findings, view.time());
   }
 
-  private void track(List<ShareUsage> usages, List<IllegalProcess> findings, Instant now) {
+  /** Returns the usages with their pauses. */
+  private List<ShareUsage> track(
+      List<ShareUsage> usages, List<IllegalProcess> findings, Instant now) {
     Map<String, IdleTracker> before = trackers;
     trackers = new HashMap<>();
     List<GpuHolder> entries = new ArrayList<>();
+    List<ShareUsage> tracked = new ArrayList<>();
     for (ShareUsage usage : usages) {
       String key = usage.gpuShare().key();
       IdleTracker tracker =
           requireNonNullElseGet(before.get(key), () -> new IdleTracker(restored.get(key), now));
       tracker.record(usage.utilization(), now);
       trackers.put(key, tracker);
+      tracked.add(usage.during(tracker.pause()));
       if (entries.size() < NodeStatus.MAX_HOLDERS) {
         entries.add(tracker.reportEntry(usage.gpuShare(), findings));
       }
     }
     reportEntries = List.copyOf(entries);
     restored = Map.of();
+    return tracked;
   }
 
   /** The allowed processes that no allocation covers, one for each holder and device. */

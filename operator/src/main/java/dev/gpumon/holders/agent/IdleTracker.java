@@ -1,6 +1,5 @@
 package dev.gpumon.holders.agent;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.gpumon.api.nodereport.GpuHolder;
@@ -21,41 +20,37 @@ final class IdleTracker {
 
   private static final double MIN_WORK = 0.01;
 
-  /**
-   * A job that pauses to load data or save its state is not idle, and must not cause a write of the
-   * report.
-   */
-  private static final Duration IDLE_AFTER = Duration.ofMinutes(5);
-
   /** The last measurement counts for this long. The exporter measures only once a minute. */
   private static final Duration MAX_GAP = Duration.ofMinutes(2);
 
   private final Instant firstSeen;
-  private @Nullable Instant quietSince;
+  private @Nullable Pause pause;
   private @Nullable Instant measuredAt;
-  private boolean idle;
 
   /** {@code before} is the share's entry in the node's last report, if it had one. */
   IdleTracker(@Nullable GpuHolder before, Instant now) {
 
     firstSeen = before == null ? now : Instant.parse(before.since());
-    quietSince =
-        before == null || before.idleSince() == null ? null : Instant.parse(before.idleSince());
+    pause =
+        before == null || before.idleSince() == null
+            ? null
+            : new Pause(Instant.parse(before.idleSince()), /* idle= */ true);
     measuredAt = before != null && before.measured() ? now : null;
-    idle = quietSince != null;
   }
 
   /** Takes the utilization of one poll, which is NaN if it could not be measured. */
   void record(double utilization, Instant now) {
     if (!Double.isNaN(utilization)) {
       measuredAt = now;
-      quietSince = utilization >= MIN_WORK ? null : requireNonNullElse(quietSince, now);
-      idle = quietSince != null && (idle || !now.isBefore(quietSince.plus(IDLE_AFTER)));
+      pause = utilization >= MIN_WORK ? null : Pause.at(now, pause);
     } else if (measuredAt != null && now.isAfter(measuredAt.plus(MAX_GAP))) {
       measuredAt = null;
-      quietSince = null;
-      idle = false;
+      pause = null;
     }
+  }
+
+  @Nullable Pause pause() {
+    return pause;
   }
 
   GpuHolder reportEntry(GpuShare held, List<IllegalProcess> findings) {
@@ -73,7 +68,7 @@ final class IdleTracker {
         Math.round(held.share() * 1e4) / 1e4,
         held.memoryBytes(),
         Timestamps.format(requireNonNullElse(held.since(), firstSeen)),
-        idle ? Timestamps.format(requireNonNull(quietSince)) : null,
+        pause != null && pause.idle() ? Timestamps.format(pause.since()) : null,
         measuredAt != null,
         (int)
             findings.stream()

@@ -1,8 +1,10 @@
 package dev.gpumon.holders.operator;
 
-import dev.gpumon.api.Names;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.gpumon.api.namespacereport.GpuNamespaceReport;
 import dev.gpumon.base.Timings;
+import dev.gpumon.base.input.Documents;
 import dev.gpumon.base.kube.ApiWrites;
 import dev.gpumon.base.kube.Kube;
 import dev.gpumon.base.kube.Metadata;
@@ -85,10 +87,13 @@ public final class NamespaceReportClient implements NamespaceReportStore {
 
   @Override
   public void write(GpuNamespaceReport report) {
-    client
-        .resource(report)
-        .patch(
-            ApiWrites.apply(Names.OPERATOR, /* force= */ true), Kube.SERIALIZATION.asJson(report));
+    // The patch has the status with its nulls, which remove the counts that are no longer known.
+    ObjectNode patch = Documents.JSON.createObjectNode();
+    patch.set("metadata", Kube.SERIALIZATION.convertValue(report.getMetadata(), JsonNode.class));
+    ObjectNode status = Documents.JSON.valueToTree(report.getStatus());
+    status.forEach(Documents::withoutNulls);
+    patch.set("status", status);
+    ApiWrites.mergeOrCreate(client, report, patch.toString());
     onWrite.run();
   }
 

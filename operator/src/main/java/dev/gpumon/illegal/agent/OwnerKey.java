@@ -21,8 +21,8 @@ sealed interface OwnerKey {
   static OwnerKey of(Owner owner) {
     if (owner instanceof Owner.InPod in) {
       PodFacts pod = in.pod();
-      boolean barePod = pod.workloadKind().equals("Pod");
-      return new Workload(pod.namespace(), pod.workloadKind(), barePod ? "" : pod.workloadName());
+      boolean barePod = pod.ownerKind().equals("Pod");
+      return new Workload(pod.namespace(), pod.ownerKind(), barePod ? "" : pod.ownerName());
     }
     if (owner instanceof Owner.UnmanagedContainer container) {
       return new ContainerRuntime(container.runtime());

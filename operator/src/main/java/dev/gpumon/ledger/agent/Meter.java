@@ -1,29 +1,24 @@
 package dev.gpumon.ledger.agent;
 
-import dev.gpumon.api.nodereport.GpuFault;
 import dev.gpumon.api.nodeusage.NodeAccount;
 import dev.gpumon.api.settings.AgentConfig;
 import dev.gpumon.api.settings.UsageSettings;
 import dev.gpumon.base.metrics.Series;
-import dev.gpumon.holders.agent.GpuShare;
 import dev.gpumon.holders.agent.ShareUsage;
 import dev.gpumon.ledger.LedgerTime;
 import dev.gpumon.node.JudgedProcess;
 import dev.gpumon.node.NodeView;
-import dev.gpumon.node.gpu.Gpu;
 import dev.gpumon.node.gpu.GpuState;
-import dev.gpumon.verdict.Owner;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
-import java.util.function.Function;
 import java.util.function.LongSupplier;
-import java.util.function.ToDoubleFunction;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -46,11 +41,17 @@ public final class Meter {
   /** An account as it is now. Its id stays the same while it grows. */
   record AccountSnapshot(String id, NodeAccount account) {}
 
-  /** {@code cards} includes those that have a fault and are missing from the view. */
+  /**
+   * What one poll saw.
+   *
+   * @param parts empty if the grants are not known
+   * @param cards includes those that have a fault and are missing from the view
+   */
   private record Poll(
       NodeView view,
-      @Nullable List<ShareUsage> shares,
+      List<CardParts.Part> parts,
       int cards,
+      String pool,
       AgentConfig config,
       Instant time,
       long nanos) {}
@@ -58,6 +59,8 @@ public final class Meter {
   private final String node;
   private final LongSupplier nanoTime;
   private final UsageCounters counters = new UsageCounters();
+  private final CardParts cardParts = new CardParts();
+  private final PausedTime paused = new PausedTime();
   private UsageBuffer buffer = new UsageBuffer();
   private boolean keepsAccount;
   private boolean stopped;
@@ -78,17 +81,26 @@ public final class Meter {
    * Counts the time since the last poll.
    *
    * @param shares null if the grants are not known
-   * @param faults a card that has one may be missing from the view, but is still the node's
    */
   public synchronized void count(
       Instant now,
       NodeView view,
       @Nullable List<ShareUsage> shares,
-      List<GpuFault> faults,
+      MeteredNode state,
       AgentConfig config) {
     Poll before = lastPoll;
-    int cards = view.gpus().size() + missingCards(view, faults);
-    var poll = new Poll(view, shares, cards, config, now, nanoTime.getAsLong());
+    var poll =
+        new Poll(
+            view,
+            shares == null ? List.of() : cardParts.of(view, shares, state, config.usage()),
+            view.gpus().size() + state.missingCards(view).size(),
+            state.labels().getOrDefault(config.usage().poolLabel(), ""),
+            config,
+            now,
+            nanoTime.getAsLong());
+    if (shares != null) {
+      paused.settle(poll.parts());
+    }
     lastPoll = poll;
     if (before != null && !stopped) {
       long millis =
@@ -96,13 +108,6 @@ public final class Meter {
               - TimeUnit.NANOSECONDS.toMillis(before.nanos());
       countInterval(poll, before.view().gpus(), now, millis);
     }
-  }
-
-  private static int missingCards(NodeView view, List<GpuFault> faults) {
-    Set<String> missing = new HashSet<>();
-    faults.stream().flatMap(fault -> Stream.ofNullable(fault.gpuUuid())).forEach(missing::add);
-    view.gpus().forEach(state -> missing.remove(state.gpu().uuid()));
-    return missing.size();
   }
 
   /** Counts the time since the last poll as that poll saw it, and counts nothing afterwards. */
@@ -149,7 +154,10 @@ public final class Meter {
     if (millis <= 0 || millis > maxMillis || poll.cards() == 0) {
       return;
     }
-    ToDoubleFunction<GpuState> watts = state -> meanWatts(state, before, millis / 1000.0);
+    Map<String, Double> watts = new HashMap<>();
+    for (GpuState state : poll.view().gpus()) {
+      watts.put(state.gpu().uuid(), meanWatts(state, before, millis / 1000.0));
+    }
     Instant start = end.minusMillis(millis);
     Instant midnight = LedgerTime.startOf(LedgerTime.dayOf(end));
     if (start.isBefore(midnight)) {
@@ -177,50 +185,31 @@ public final class Meter {
     return state.watts() <= MAX_WATTS ? state.watts() : 0;
   }
 
-  private void countWithinDay(
-      Poll poll, ToDoubleFunction<GpuState> watts, Instant from, Instant until) {
+  /** {@code watts} is by the card's UUID. */
+  private void countWithinDay(Poll poll, Map<String, Double> watts, Instant from, Instant until) {
     UsageSettings settings = poll.config().usage();
     UsageBuffer.Day day =
         keepsAccount && settings.enabled() ? buffer.cover(from, until, poll.cards()) : null;
-    var entry = new MeterEntry(counters, day, until, Duration.between(from, until).toNanos() / 1e9);
-    Function<Owner, Payer> payerOf = owner -> Payer.of(owner, settings.teamLabel(), until);
-    List<ShareUsage> shares = poll.shares();
-    if (shares != null) {
-      for (GpuState state : poll.view().gpus()) {
-        countCard(entry, state.gpu(), watts.applyAsDouble(state), shares, payerOf);
+    double seconds = Duration.between(from, until).toNanos() / 1e9;
+    var entry = new MeterEntry(counters, paused, day, poll.pool(), until, seconds);
+    for (CardParts.Part part : poll.parts()) {
+      double cardWatts = watts.getOrDefault(part.uuid(), 0.0);
+      if (cardWatts > 0) {
+        counters.noteEnergyKnown();
       }
+      entry.add(part, cardWatts);
     }
-    countIllegal(entry, poll.view().processes(), payerOf);
-  }
-
-  private void countCard(
-      MeterEntry entry,
-      Gpu gpu,
-      double watts,
-      List<ShareUsage> shares,
-      Function<Owner, Payer> payerOf) {
-    if (watts > 0) {
-      counters.noteEnergyKnown();
-    }
-    double free = 1;
-    for (ShareUsage usage : shares) {
-      GpuShare held = usage.gpuShare();
-      if (held.gpu().uuid().equals(gpu.uuid())) {
-        entry.addHeld(payerOf.apply(held.owner()), gpu, held.share(), usage.used(), watts);
-        free = Math.max(0, free - held.share());
-      }
-    }
-    entry.addUnallocated(gpu, free, watts);
+    countIllegal(entry, poll.view().processes(), settings);
   }
 
   /** A payer's illegal time counts once for each card, however many processes it has there. */
   private static void countIllegal(
-      MeterEntry entry, List<JudgedProcess> processes, Function<Owner, Payer> payerOf) {
+      MeterEntry entry, List<JudgedProcess> processes, UsageSettings settings) {
     record PayerOnCard(Payer payer, String gpuUuid) {}
     Set<PayerOnCard> counted = new HashSet<>();
     for (JudgedProcess process : processes) {
       if (process.judgement().illegal()) {
-        Payer payer = payerOf.apply(process.owner());
+        Payer payer = Payer.of(process.owner(), settings);
         if (counted.add(new PayerOnCard(payer, process.gpu().uuid()))) {
           entry.addIllegal(payer, process.gpu(), process.judgement().reason());
         }

@@ -2,53 +2,38 @@ package dev.gpumon.ledger.agent;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.gpumon.api.settings.UsageSettings;
 import dev.gpumon.api.usage.UsageRow;
 import dev.gpumon.base.Text;
 import dev.gpumon.verdict.Owner;
 import dev.gpumon.verdict.PodFacts;
-import java.time.Duration;
-import java.time.Instant;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
+import dev.gpumon.verdict.Workload;
+import java.util.Map;
 import org.apache.commons.lang3.StringUtils;
 
 /**
  * Who GPU time is counted for, in an agent's account. For a pod, {@code team} is only what the
  * pod's label claims, and the operator decides whether that counts.
  */
-record Payer(String team, String namespace, String workload) {
+record Payer(String team, String namespace, String workload, Map<String, String> labels) {
 
-  static final Payer UNALLOCATED = new Payer(UsageRow.UNALLOCATED, "", "");
+  static final Payer UNALLOCATED = new Payer(UsageRow.UNALLOCATED, "", "", Map.of());
+  static final Payer UNAVAILABLE = new Payer(UsageRow.UNAVAILABLE, "", "", Map.of());
 
-  /** A CronJob names each Job after itself and the minute when it was due, counted from 1970. */
-  private static final Pattern CRON_JOB_RUN = Pattern.compile("(.+)-([0-9]{8})");
-
-  /** A number that is further than this from the present minute is something else, like a date. */
-  private static final Duration MAX_RUN_AGE = Duration.ofDays(366);
-
-  static Payer of(Owner owner, String teamLabel, Instant now) {
+  static Payer of(Owner owner, UsageSettings settings) {
     if (owner instanceof Owner.InPod inPod) {
       PodFacts pod = inPod.pod();
-      String team = pod.labels().getOrDefault(teamLabel, "");
-      return new Payer(team, pod.namespace(), shortened(podWorkload(pod, now)));
+      return new Payer(
+          pod.labels().getOrDefault(settings.teamLabel(), ""),
+          pod.namespace(),
+          shortened(Workload.of(pod).id()),
+          settings.recorded(pod.labels()));
     }
     if (owner instanceof Owner.SlurmJob job) {
       String user = requireNonNullElse(job.host().user(), "unknown");
-      return new Payer(UsageRow.SLURM, "", shortened("Slurm/" + user));
+      return new Payer(UsageRow.SLURM, "", shortened("Slurm/" + user), Map.of());
     }
-    return new Payer(UsageRow.HOST, "", shortened(hostWorkload(owner)));
-  }
-
-  /** All runs of a CronJob count as one workload. */
-  private static String podWorkload(PodFacts pod, Instant now) {
-    Matcher run = CRON_JOB_RUN.matcher(pod.workloadName());
-    if (pod.workloadKind().equals("Job") && run.matches()) {
-      long minutesAgo = now.getEpochSecond() / 60 - Long.parseLong(run.group(2));
-      if (Math.abs(minutesAgo) < MAX_RUN_AGE.toMinutes()) {
-        return "CronJob/" + run.group(1);
-      }
-    }
-    return pod.workloadKind() + "/" + pod.workloadName();
+    return new Payer(UsageRow.HOST, "", shortened(hostWorkload(owner)), Map.of());
   }
 
   private static String hostWorkload(Owner owner) {
@@ -66,7 +51,7 @@ record Payer(String team, String namespace, String workload) {
     return StringUtils.abbreviateMiddle(Text.printable(name), "..", UsageRow.LONGEST_NAME);
   }
 
-  UsageRow.Key rowKey(String model) {
-    return new UsageRow.Key(team, namespace, workload, model);
+  UsageRow.Key rowKey(String model, String pool) {
+    return new UsageRow.Key(team, namespace, workload, model, pool, labels);
   }
 }

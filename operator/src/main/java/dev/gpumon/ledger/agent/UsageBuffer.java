@@ -37,7 +37,7 @@ final class UsageBuffer {
     }
 
     private NodeAccount.Part toPart(LocalDate date) {
-      return new NodeAccount.Part(
+      return NodeAccount.Part.of(
           date.toString(), Timestamps.format(from), Timestamps.format(until), roundedRows());
     }
 
@@ -49,9 +49,11 @@ final class UsageBuffer {
         UsageRow row =
             new RowBuilder(each.getKey())
                 .used(capacity.round(sums.used))
+                .underused(capacity.round(sums.underused))
                 .idle(capacity.round(sums.idle))
                 .unmeasured(capacity.round(sums.unmeasured))
                 .unallocated(capacity.round(sums.unallocated))
+                .unavailable(capacity.round(sums.unavailable))
                 .illegal(Math.round(sums.illegal))
                 .joules(Math.round(sums.joules))
                 .build();

@@ -65,10 +65,12 @@ final class UsageCounters {
       return;
     }
     out.set(Metric.GPU_SECONDS, Series.with(labels, "used"), sums.used);
+    out.set(Metric.GPU_SECONDS, Series.with(labels, "underused"), sums.underused);
     out.set(Metric.GPU_SECONDS, Series.with(labels, "idle"), sums.idle);
     out.set(Metric.GPU_SECONDS, Series.with(labels, "unmeasured"), sums.unmeasured);
     if (key.namespace().isEmpty()) {
       out.set(Metric.GPU_SECONDS, Series.with(labels, "unallocated"), sums.unallocated);
+      out.set(Metric.GPU_SECONDS, Series.with(labels, "unavailable"), sums.unavailable);
     }
     out.set(Metric.ENERGY, labels, energyKnown ? sums.joules : Double.NaN);
   }

@@ -1,110 +1,13 @@
 package dev.gpumon.ledger.cli;
 
-import dev.gpumon.api.settings.Prices;
-import dev.gpumon.base.kube.connection.ClusterOptions;
-import dev.gpumon.base.terminal.Cells;
-import dev.gpumon.base.terminal.Confirmation;
-import dev.gpumon.base.terminal.ExitCodes;
-import dev.gpumon.base.terminal.Output;
-import dev.gpumon.fleet.StoredGpuMonitoring;
-import dev.gpumon.ledger.PricedUsage;
-import dev.gpumon.ledger.Retention;
-import dev.gpumon.ledger.Statement;
-import dev.gpumon.ledger.StoredLedger;
-import io.fabric8.kubernetes.client.KubernetesClient;
-import java.io.Console;
-import java.util.List;
-import java.util.Locale;
-import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Option;
 
-/** {@code gpumon ledger}: the commands that change the stored ledger. */
+/** {@code gpumon ledger}: the commands that save and change the stored ledger. */
 @Command(
     name = "ledger",
-    description = "Looks after the stored ledger.",
-    subcommands = LedgerCommand.Prune.class)
+    description = "Backs up, restores and prunes the stored ledger.",
+    subcommands = {ExportCommand.class, ImportCommand.class, PruneCommand.class})
 public final class LedgerCommand {
+
   private LedgerCommand() {}
-
-  /** {@code gpumon ledger prune}: deletes the days that the operator will not delete by itself. */
-  @Command(
-      name = "prune",
-      description = {
-        "Deletes the days that are over spec.usage.retentionDays, for good.",
-        "It says what would go, and asks. It exits with 1 if you do not agree."
-      })
-  static final class Prune implements Callable<Integer> {
-    @Mixin ClusterOptions cluster = new ClusterOptions();
-    @Mixin Output output = new Output();
-
-    @Option(
-        names = {"-y", "--yes"},
-        description = "Does not ask. A script must give this.")
-    boolean yes;
-
-    @Option(names = "--dry-run", description = "Only says what would go.")
-    boolean dryRun;
-
-    @Override
-    public Integer call() {
-      try (KubernetesClient client = cluster.connect()) {
-        int limit = retentionDays(client);
-        var store = new StoredLedger(client);
-        Retention retention = Retention.of(store.index(), limit);
-        if (retention.surplus().isEmpty()) {
-          output.println("No day is over the limit of " + limit + " in spec.usage.retentionDays.");
-          return ExitCodes.OK;
-        }
-        printWhatWouldGo(store, retention);
-        if (dryRun) {
-          return ExitCodes.OK;
-        }
-        if (!yes && !userAgrees()) {
-          return ExitCodes.NEGATIVE;
-        }
-        retention.surplus().forEach(store::delete);
-        output.println("Deleted " + Cells.count(retention.surplus().size(), "day") + ".");
-        return ExitCodes.OK;
-      }
-    }
-
-    private static int retentionDays(KubernetesClient client) {
-      return StoredGpuMonitoring.read(client)
-          .map(resource -> resource.usage().retentionDays())
-          .orElseThrow(
-              () ->
-                  new IllegalStateException(
-                      "there is no GpuMonitoring to say how many days to keep"));
-    }
-
-    private void printWhatWouldGo(StoredLedger store, Retention retention) {
-      var statement = new Statement(List.of(), /* namespace= */ null, Prices.NONE);
-      store.read(retention.surplus(), statement::add);
-      output.printParagraph(
-          String.format(
-              Locale.ROOT,
-              "%s Pruning deletes %,.0f allocated GPU hours from %s, for good. To keep a copy, run"
-                  + " first:",
-              retention.sentence(),
-              PricedUsage.hours(statement.total().seconds().allocated()),
-              store.client().getMasterUrl()));
-      output.println("  kubectl get gpuusages -o json > ledger.json");
-    }
-
-    /** Asks the user, and says so if nothing will be deleted. */
-    private boolean userAgrees() {
-      Console terminal = Confirmation.terminal();
-      if (terminal == null) {
-        output.println("Nothing was deleted. Without a terminal, give --yes.");
-        return false;
-      }
-      boolean agrees = Confirmation.isGiven(terminal);
-      if (!agrees) {
-        output.println("Nothing was deleted.");
-      }
-      return agrees;
-    }
-  }
 }

@@ -6,32 +6,47 @@ import dev.gpumon.ledger.PricedUsage;
 import dev.gpumon.ledger.Statement.Line;
 import dev.gpumon.ledger.Statement.State;
 import java.math.BigDecimal;
+import java.util.Comparator;
+import java.util.List;
 import java.util.function.Function;
 import java.util.function.ToLongFunction;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Formats the figures of a {@link Statement} for people, in the table and on the HTML page. The
- * statement's total decides whether they have decimals. A method returns null for a figure that the
+ * statement's totals decide whether they have decimals. A method returns null for a figure that the
  * line does not have.
  */
 final class UsageCells {
+
   private final Function<@Nullable BigDecimal, @Nullable String> hoursFormat;
   private final Function<@Nullable BigDecimal, @Nullable String> moneyFormat;
 
-  UsageCells(PricedUsage total) {
-    hoursFormat = Cells.figures(PricedUsage.hours(total.seconds().capacity()));
-    moneyFormat = Cells.figures(total.cost());
+  /** {@code totals} has a line for each currency. */
+  UsageCells(List<Line> totals) {
+    long seconds = totals.stream().mapToLong(total -> total.usage().seconds().capacity()).sum();
+    hoursFormat = Cells.figures(PricedUsage.hours(seconds));
+    moneyFormat =
+        Cells.figures(
+            totals.stream()
+                .flatMap(total -> Stream.ofNullable(total.usage().cost()))
+                .max(Comparator.naturalOrder())
+                .orElse(null));
+  }
+
+  @Nullable String hours(long seconds) {
+    return hoursFormat.apply(PricedUsage.hours(seconds));
   }
 
   @Nullable String capacity(Line line) {
-    return hoursFormat.apply(PricedUsage.hours(line.usage().seconds().capacity()));
+    return hours(line.usage().seconds().capacity());
   }
 
   /** Hours that only an allocated line has, such as used or idle ones. */
   @Nullable String heldHours(Line line, ToLongFunction<UsageRow> seconds) {
     return line.state() == State.ALLOCATED
-        ? hoursFormat.apply(PricedUsage.hours(seconds.applyAsLong(line.usage().seconds())))
+        ? hours(seconds.applyAsLong(line.usage().seconds()))
         : null;
   }
 
@@ -49,7 +64,18 @@ final class UsageCells {
     return line.state() == State.ALLOCATED ? money(line.usage().idleCost()) : null;
   }
 
+  @Nullable String spreadCost(Line line) {
+    return line.state() == State.ALLOCATED || line.state() == State.UNALLOCATED
+        ? money(line.spreadCost())
+        : null;
+  }
+
   @Nullable String money(@Nullable BigDecimal amount) {
     return moneyFormat.apply(amount);
+  }
+
+  /** Such as 99.72%. */
+  static String percent(BigDecimal ratio) {
+    return ratio.movePointRight(2).toPlainString() + "%";
   }
 }

@@ -1,256 +1,184 @@
 package dev.gpumon.ledger.cli;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.gpumon.api.monitoring.UsageSpec;
-import dev.gpumon.api.namespacereport.NamespaceStatus;
 import dev.gpumon.api.settings.Prices;
-import dev.gpumon.api.usage.UsageDay;
+import dev.gpumon.base.Text;
 import dev.gpumon.base.input.BadInputException;
-import dev.gpumon.base.kube.connection.ClusterOptions;
+import dev.gpumon.base.kube.connection.KubeconfigOptions;
 import dev.gpumon.base.terminal.Arguments;
+import dev.gpumon.base.terminal.Cells;
+import dev.gpumon.base.terminal.ExitCodes;
 import dev.gpumon.base.terminal.Format;
 import dev.gpumon.base.terminal.Output;
-import dev.gpumon.fleet.StoredNamespaceReport;
-import dev.gpumon.fleet.cli.ReadScope;
-import dev.gpumon.fleet.cli.ScopeOptions;
-import dev.gpumon.ledger.BillingPeriod;
-import dev.gpumon.ledger.LedgerTime;
+import dev.gpumon.ledger.Grouping;
+import dev.gpumon.ledger.Grouping.By;
 import dev.gpumon.ledger.Statement;
-import dev.gpumon.ledger.StoredLedger;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
+import java.nio.file.Path;
 import java.time.LocalDate;
-import java.time.YearMonth;
 import java.time.ZoneOffset;
 import java.util.ArrayList;
+import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.function.Consumer;
-import java.util.stream.Stream;
+import java.util.concurrent.Callable;
+import org.apache.commons.lang3.StringUtils;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 /**
- * {@code gpumon usage}: reads a period from the ledger, or for a tenant from its namespace's
- * report, and prints it with {@link UsageListing} or {@link UsagePage}.
+ * {@code gpumon usage}: reads a period from clusters or from saved ledgers, and prints it with
+ * {@link UsageListing}, {@link UsagePage} or {@link FocusListing}.
  */
 @Command(
     name = "usage",
     description = {
       "Prints the GPU hours that each team held, used and left idle.",
-      "The rows add up to the fleet's capacity. Days are in UTC."
+      "The rows add up to the fleet's capacity. Days are in UTC. It exits with 3 if a cluster does"
+          + " not answer, or if the period has ended and days or prices are missing."
     },
     footerHeading = "%nExamples:%n",
     footer = {
       "  gpumon usage --month 2026-11",
       "  gpumon usage --by workload -n research",
-      "  gpumon usage --from 2026-10-01 --to 2026-12-31 --by team,model -o csv",
+      "  gpumon usage --by label:project,pool --spread -o csv",
+      "  gpumon usage --context frankfurt --context ohio --by cluster,team",
+      "  gpumon usage --ledger ledger.json --from 2026-01-01 --by month",
       "  gpumon usage --price H100=2.90 -o html > gpus.html"
     })
-public final class UsageCommand implements Runnable {
+public final class UsageCommand implements Callable<Integer> {
 
-  private static final int MAX_DAYS = 3660;
-
-  @Mixin ClusterOptions cluster = new ClusterOptions();
+  @Mixin KubeconfigOptions kubeconfig = new KubeconfigOptions();
 
   @Option(
-      names = "--month",
-      paramLabel = "MONTH",
-      description = "Such as 2026-11 (default: this month).")
-  @Nullable String month;
-
-  @Option(names = "--from", paramLabel = "DAY", description = "The first day, such as 2026-11-01.")
-  @Nullable String from;
+      names = "--context",
+      paramLabel = "NAME",
+      description = "As for kubectl. Repeat it for one bill of several clusters.")
+  List<String> contexts = new ArrayList<>();
 
   @Option(
-      names = "--to",
-      paramLabel = "DAY",
-      description = "The last day, which counts too (default: today).")
-  @Nullable String to;
+      names = "--ledger",
+      paramLabel = "FILE",
+      description =
+          "Reads a saved ledger, and no cluster but those of --context. It may be repeated.")
+  List<Path> files = new ArrayList<>();
+
+  @Mixin PeriodOptions days = new PeriodOptions();
 
   @Option(
       names = "--by",
       split = ",",
       paramLabel = "WHAT",
-      description = "team (default), namespace, workload, model or day; or several.")
-  List<Statement.By> by = new ArrayList<>();
+      description =
+          "team (default), namespace, workload, model, pool, cluster, day, week, month or"
+              + " label:KEY; or several.")
+  List<String> by = new ArrayList<>();
 
   @Option(
       names = {"-n", "--namespace"},
       paramLabel = "N",
       description =
           "Only this namespace. The right to view it is enough for this month and the last.")
-  @Nullable String namespaceOption;
+  @Nullable String namespace;
+
+  @Option(names = "--team", paramLabel = "TEAM", description = "Only this team.")
+  @Nullable String team;
 
   @Option(
       names = "--price",
       paramLabel = "MODEL=N",
       description =
-          "The price of an hour, in place of those that were in force. Give one for each model.")
+          "The price of an hour, in place of those that were in force. Give one for each model, or"
+              + " MODEL@POOL=N for one pool.")
   List<String> prices = new ArrayList<>();
 
+  @Option(
+      names = "--spread",
+      description =
+          "Shares the unallocated cost among the teams by their hours, in one more column.")
+  boolean spread;
+
   @Mixin
-  Output output = new Output(Format.TABLE, Format.WIDE, Format.CSV, Format.JSON, Format.HTML);
+  Output output =
+      new Output(Format.TABLE, Format.WIDE, Format.CSV, Format.JSON, Format.HTML, Format.FOCUS);
 
   @Override
-  public void run() {
-    BillingPeriod period = period(LocalDate.now(ZoneOffset.UTC));
-    String namespace = namespace();
-    Prices overrides = overrides();
-    if (output.format() == Format.HTML) {
-      printPage(period, namespace, overrides);
-    } else {
-      printListing(period, namespace, overrides);
+  public Integer call() {
+    LocalDate today = LocalDate.now(ZoneOffset.UTC);
+    BillRequest request = request(today);
+    List<Grouping> groups = groups();
+    List<String> unanswered = new ArrayList<>();
+    List<ClusterHours> clusters = read(request, groups, today, unanswered);
+    UsageOutput printer =
+        switch (output.format()) {
+          case HTML -> new UsagePage(request.selection());
+          case FOCUS -> new FocusListing(request.selection(), ClusterHours.labelKeys(clusters));
+          default -> new UsageListing(new Statement(groups, request.selection()));
+        };
+    Bill bill = Bill.of(request, clusters, unanswered, printer.statements());
+    printer.print(output, bill);
+    if (output.format() != Format.TABLE && output.format() != Format.WIDE) {
+      bill.missing().forEach(output::warn);
     }
+    boolean ended = request.period().last().isBefore(today);
+    return !unanswered.isEmpty() || (ended && !bill.complete())
+        ? ExitCodes.INCOMPLETE
+        : ExitCodes.OK;
   }
 
-  private void printListing(BillingPeriod period, @Nullable String namespace, Prices overrides) {
-    List<Statement.By> groups =
-        by.isEmpty() ? List.of(Statement.By.TEAM) : by.stream().distinct().toList();
-    var statement = new Statement(groups, namespace, overrides);
-    List<String> periodNotes = read(period, statement, statement::add);
-    List<String> notes = allNotes(periodNotes, statement);
-    var listing = new UsageListing(statement);
-    switch (output.format()) {
-      case JSON -> listing.printJson(output, period, periodNotes.isEmpty(), notes);
-      case CSV -> listing.printCsv(output, notes);
-      default -> listing.printTable(output, title(period), notes);
-    }
+  private BillRequest request(LocalDate today) {
+    return new BillRequest(
+        days.period(today),
+        new Statement.Selection(
+            namespace == null ? null : Arguments.namespace("--namespace", namespace), team),
+        Prices.of("--price", prices.stream().map(UsageCommand::parsePrice).toList()),
+        spread);
   }
 
-  private void printPage(BillingPeriod period, @Nullable String namespace, Prices overrides) {
-    if (!by.isEmpty()) {
+  private List<Grouping> groups() {
+    if (!by.isEmpty() && (output.format() == Format.HTML || output.format() == Format.FOCUS)) {
       throw new BadInputException(
-          "--by: the page has its own groupings, so leave this out with -o html");
+          "--by: -o " + Cells.lower(output.format()) + " has its own groupings, so leave this out");
     }
-    var page = new UsagePage(namespace, overrides);
-    List<String> periodNotes = read(period, page.teams(), page::add);
-    output.out().print(page.html(title(period), period, allNotes(periodNotes, page.teams())));
+    return by.isEmpty()
+        ? Grouping.of(By.TEAM)
+        : by.stream().map(Grouping::parse).distinct().toList();
   }
 
-  private static List<String> allNotes(List<String> periodNotes, Statement statement) {
-    return Stream.concat(periodNotes.stream(), statement.notes().stream()).toList();
-  }
-
-  private String title(BillingPeriod period) {
-    String scope = namespace() == null ? "" : " of namespace " + namespace();
-    return "GPU hours" + scope + ", " + period.first() + " to " + period.last();
-  }
-
-  /**
-   * Reads the period's hours, and returns why they are not complete or not final.
-   *
-   * @param statement gets the month of the namespace's report, if the user may not read the ledger
-   * @param eachDay gets the ledger's days, and must add them to {@code statement}
-   */
-  private List<String> read(BillingPeriod period, Statement statement, Consumer<UsageDay> eachDay) {
-    try (KubernetesClient client = cluster.connect()) {
-      List<String> notes =
-          tryReadLedger(client, period, eachDay)
-              ? period.notes()
-              : readAsTenant(client, period, statement);
-      if (statement.lines().isEmpty()) {
-        ScopeOptions.requireNamespace(client, namespace());
-      }
-      return notes;
-    }
-  }
-
-  /** Returns false if the user may not read the ledger, but has named a namespace. */
-  private boolean tryReadLedger(
-      KubernetesClient client, BillingPeriod period, Consumer<UsageDay> eachDay) {
-    try {
-      new StoredLedger(client)
-          .read(
-              period.dates(),
-              day -> {
-                if (period.include(day)) {
-                  eachDay.accept(day);
-                }
-              });
-      return true;
-    } catch (KubernetesClientException e) {
-      if (e.getCode() == 404) {
-        throw new IllegalStateException(
-            "this cluster has no ledger: the CRD GpuUsage is missing; see docs/install.md");
-      }
-      if (e.getCode() != 403) {
-        throw e;
-      }
-      if (namespace() == null) {
-        throw ReadScope.needsNamespace(e, "gpumon-usage");
-      }
-      return false;
-    }
-  }
-
-  private List<String> readAsTenant(
-      KubernetesClient client, BillingPeriod period, Statement statement) {
-    YearMonth wanted = YearMonth.from(period.first());
-    YearMonth thisMonth = YearMonth.now(ZoneOffset.UTC);
-    boolean recentMonth =
-        from == null && (wanted.equals(thisMonth) || wanted.equals(thisMonth.minusMonths(1)));
-    if (!recentMonth || by.contains(Statement.By.DAY) || by.contains(Statement.By.WORKLOAD)) {
-      throw new IllegalStateException(
-          "a namespace's report has this month and the last, by team and model; for more, you need"
-              + " the ClusterRole gpumon-usage");
-    }
-    List<NamespaceStatus.Month> months =
-        StoredNamespaceReport.read(client, requireNonNull(namespace()))
-            .map(NamespaceStatus::usage)
-            .orElse(List.of());
-    for (NamespaceStatus.Month stored : months) {
-      if (stored.month().equals(wanted.toString())) {
-        statement.add(stored);
-        return stored.notes();
+  /** Adds a sentence to {@code unanswered} for each cluster that fails. If all do, it throws. */
+  private List<ClusterHours> read(
+      BillRequest request, List<Grouping> groups, LocalDate today, List<String> unanswered) {
+    List<ClusterHours> all = new ArrayList<>();
+    files.forEach(file -> all.add(ClusterHours.read(file, request.period())));
+    boolean alone = files.size() + contexts.size() <= 1;
+    var reader =
+        new ClusterReader(
+            request.period(), request.selection().namespace(), alone, tenantMayAsk(groups), today);
+    if (files.isEmpty() && alone) {
+      try (KubernetesClient client =
+          kubeconfig.connect(contexts.isEmpty() ? null : contexts.get(0))) {
+        return List.of(reader.read(client, "the cluster"));
       }
     }
-    return List.of("The namespace's report has no hours of this month.");
-  }
-
-  private @Nullable String namespace() {
-    return namespaceOption == null ? null : Arguments.namespace("--namespace", namespaceOption);
-  }
-
-  private BillingPeriod period(LocalDate today) {
-    if (from == null) {
-      if (to != null) {
-        throw new BadInputException("--to needs --from");
+    for (String context : new LinkedHashSet<>(contexts)) {
+      try (KubernetesClient client = kubeconfig.connect(context)) {
+        all.add(reader.read(client, context));
+      } catch (KubernetesClientException | IllegalStateException e) {
+        unanswered.add(
+            Text.sentence("All hours of context " + context + " are missing: " + Text.cause(e)));
       }
-      return BillingPeriod.of(month == null ? YearMonth.from(today) : parseMonth(month));
     }
-    if (month != null) {
-      throw new BadInputException("give --month or --from, not both");
+    if (all.isEmpty()) {
+      throw new IllegalStateException(String.join(" ", unanswered));
     }
-    LocalDate first = parseDay("--from", from);
-    LocalDate last = to == null ? today : parseDay("--to", to);
-    if (last.isBefore(first)) {
-      throw new BadInputException("--from: " + first + " is after the last day, " + last);
-    }
-    if (first.plusDays(MAX_DAYS).isBefore(last)) {
-      throw new BadInputException(
-          "--from: the period is longer than the limit of " + MAX_DAYS + " days");
-    }
-    return new BillingPeriod(first, last);
+    return ClusterHours.distinct(all);
   }
 
-  private static YearMonth parseMonth(String text) {
-    return LedgerTime.parseDay(text + "-01")
-        .map(YearMonth::from)
-        .orElseThrow(
-            () -> new BadInputException("--month: '" + text + "' is not a month like 2026-11"));
-  }
-
-  private static LocalDate parseDay(String option, String text) {
-    return LedgerTime.parseDay(text)
-        .orElseThrow(
-            () -> new BadInputException(option + ": '" + text + "' is not a day like 2026-11-01"));
-  }
-
-  private Prices overrides() {
-    return Prices.of("--price", prices.stream().map(UsageCommand::parsePrice).toList());
+  private boolean tenantMayAsk(List<Grouping> groups) {
+    boolean byDays = groups.stream().anyMatch(each -> each.by() == By.DAY || each.by() == By.WEEK);
+    return days.isMonth() && !byDays && !spread && output.format() != Format.FOCUS;
   }
 
   private static UsageSpec.Price parsePrice(String text) {
@@ -258,6 +186,10 @@ public final class UsageCommand implements Runnable {
     if (sign < 0) {
       throw new BadInputException("--price: '" + text + "' is not like H100=2.90");
     }
-    return new UsageSpec.Price(text.substring(0, sign).strip(), text.substring(sign + 1).strip());
+    String card = text.substring(0, sign);
+    return new UsageSpec.Price(
+        StringUtils.substringBefore(card, '@').strip(),
+        text.substring(sign + 1).strip(),
+        card.contains("@") ? StringUtils.substringAfter(card, '@').strip() : null);
   }
 }

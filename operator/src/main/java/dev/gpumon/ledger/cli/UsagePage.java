@@ -1,30 +1,26 @@
 package dev.gpumon.ledger.cli;
 
-import static java.util.Objects.requireNonNullElse;
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
-import dev.gpumon.api.settings.Prices;
-import dev.gpumon.api.usage.UsageDay;
 import dev.gpumon.api.usage.UsageRow;
 import dev.gpumon.base.Resources;
-import dev.gpumon.base.Text;
-import dev.gpumon.base.terminal.Cells;
+import dev.gpumon.base.terminal.Output;
 import dev.gpumon.ledger.BillingPeriod;
-import dev.gpumon.ledger.PricedUsage;
+import dev.gpumon.ledger.Grouping;
+import dev.gpumon.ledger.Grouping.By;
 import dev.gpumon.ledger.Statement;
-import dev.gpumon.ledger.Statement.By;
 import dev.gpumon.ledger.Statement.Line;
-import dev.gpumon.ledger.Statement.State;
+import dev.gpumon.ledger.Statement.PriceInForce;
+import java.math.BigDecimal;
 import java.time.LocalDate;
+import java.time.YearMonth;
+import java.util.ArrayList;
 import java.util.Comparator;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.function.Function;
-import java.util.function.ToLongFunction;
 import java.util.stream.Stream;
-import org.apache.commons.text.StringEscapeUtils;
 import org.apache.commons.text.StringSubstitutor;
 import org.jspecify.annotations.Nullable;
 
@@ -32,185 +28,177 @@ import org.jspecify.annotations.Nullable;
  * The HTML page that {@code gpumon usage -o html} prints, for someone who will not run a command.
  * It fills in the template usage.html, and loads nothing from elsewhere.
  */
-final class UsagePage {
+final class UsagePage implements UsageOutput {
 
   private static final int MAX_WORKLOADS = 15;
 
-  /** One colour in a day's bar. Its name is also its CSS class. */
-  private record Band(String name, ToLongFunction<UsageRow> seconds) {}
-
-  private static final List<Band> BANDS =
-      List.of(
-          new Band("used", UsageRow::used),
-          new Band("idle", UsageRow::idle),
-          new Band("unmeasured", UsageRow::unmeasured),
-          new Band("unallocated", UsageRow::unallocated),
-          new Band("unseen", UsageRow::unseen));
-
-  private record Column(String header, Function<Line, @Nullable String> cell) {}
+  /** The trend of a longer period is by month. */
+  private static final int MAX_DAYS = 125;
 
   private final Statement teams;
   private final Statement days;
+  private final Statement months;
   private final Statement workloads;
 
-  UsagePage(@Nullable String namespace, Prices overrides) {
-    teams = new Statement(List.of(By.TEAM), namespace, overrides);
-    days = new Statement(List.of(By.DAY), namespace, overrides);
-    workloads = new Statement(List.of(By.WORKLOAD, By.TEAM), namespace, overrides);
+  UsagePage(Statement.Selection selection) {
+    teams = new Statement(Grouping.of(By.TEAM), selection);
+    days = new Statement(Grouping.of(By.DAY), selection);
+    months = new Statement(Grouping.of(By.MONTH), selection);
+    workloads = new Statement(Grouping.of(By.WORKLOAD, By.TEAM, By.CLUSTER), selection);
   }
 
-  /** The statement by team, which the page's totals and notes come from. */
-  Statement teams() {
-    return teams;
+  @Override
+  public List<Statement> statements() {
+    return List.of(teams, days, months, workloads);
   }
 
-  void add(UsageDay day) {
-    Stream.of(teams, days, workloads).forEach(statement -> statement.add(day));
-  }
-
-  String html(String title, BillingPeriod period, List<String> notes) {
-    var total = new Line(List.of("Total"), State.ALLOCATED, teams.total());
-    var cells = new UsageCells(total.usage());
-    String currency = total.usage().cost() == null ? "" : ", " + teams.currency();
+  @Override
+  public void print(Output output, Bill bill) {
+    List<Line> lines = teams.lines();
+    List<Line> totals = Statement.totals(lines);
+    var cells = new UsageCells(totals);
+    var charts = new UsageCharts(totals);
     Map<String, String> sections =
         Map.of(
-            "title", escape(title),
-            "headlines", headlines(total, cells, currency),
-            "notes", notes.stream().map(UsagePage::note).collect(joining()),
-            "chart", chart(period),
-            "teams", teamTable(total, cells, currency),
-            "workloads", idleWorkloadTable(cells, currency));
-    return new StringSubstitutor(sections)
-        .setDisableSubstitutionInValues(true)
-        .replace(Resources.text(UsagePage.class, "usage.html"));
+            "title", Html.escape(bill.title()),
+            "clusters", Html.escape(bill.clusterLine()),
+            "headlines", headlines(totals, cells),
+            "missing",
+                bill.complete()
+                    ? ""
+                    : "<div class=missing><b>This bill is not complete.</b>"
+                        + paragraphs(bill.missing())
+                        + "</div>",
+            "subject", charts.subject(),
+            "teams", charts.byTeam(lines) + teamTable(lines, totals, cells, bill),
+            "trend", trend(charts, bill.period()),
+            "workloads", idleWorkloadTable(totals, cells, bill),
+            "prices", priceTable(),
+            "remarks", paragraphs(bill.remarks()));
+    output
+        .out()
+        .print(
+            new StringSubstitutor(sections)
+                .setDisableSubstitutionInValues(true)
+                .replace(Resources.text(UsagePage.class, "usage.html")));
+    output.out().flush();
   }
 
-  private static String headlines(Line total, UsageCells cells, String currency) {
-    return headline(cells.capacity(total), "GPU hours")
-        + headline(cells.heldHours(total, UsageRow::idle), "held and idle")
-        + headline(cells.money(total.usage().cost()), "cost" + currency)
-        + headline(cells.idleCost(total), "cost of idle hours");
+  private String headlines(List<Line> totals, UsageCells cells) {
+    var html = new StringBuilder();
+    long allocated = 0;
+    long idle = 0;
+    for (Line total : totals) {
+      html.append(headline(cells.cost(total), "cost, " + total.currency()));
+      html.append(headline(cells.idleCost(total), "of that held and idle"));
+      allocated += total.usage().seconds().allocated();
+      idle += total.usage().seconds().idle();
+    }
+    BigDecimal availability = teams.availability();
+    return html
+        + headline(cells.hours(allocated), "GPU hours allocated")
+        + headline(cells.hours(idle), "of those idle")
+        + headline(
+            availability == null ? null : UsageCells.percent(availability),
+            "of the fleet available");
   }
 
   private static String headline(@Nullable String figure, String caption) {
-    return figure == null ? "" : "<div><b>" + figure + "</b>" + escape(caption) + "</div>";
+    return figure == null ? "" : "<div><b>" + figure + "</b>" + Html.escape(caption) + "</div>";
   }
 
-  private static String note(String text) {
-    return "<p class=note>" + escape(text) + "</p>";
+  private static String paragraphs(List<String> notes) {
+    return notes.stream().map(note -> "<p>" + Html.escape(note) + "</p>").collect(joining());
   }
 
-  private String teamTable(Line total, UsageCells cells, String currency) {
-    return table(
-        List.of(
-            new Column("Team", line -> line.names().get(0)),
-            new Column("Hours", cells::capacity),
-            new Column("Cost" + currency, cells::cost),
-            new Column("Idle cost", cells::idleCost),
-            new Column("Used", line -> cells.heldHours(line, UsageRow::used)),
-            new Column("Idle", line -> cells.heldHours(line, UsageRow::idle)),
-            new Column("Unmeasured", line -> cells.heldHours(line, UsageRow::unmeasured)),
-            new Column("Illegal", line -> cells.heldHours(line, UsageRow::illegal)),
-            new Column("kWh", cells::kilowattHours)),
-        Stream.concat(teams.lines().stream(), Stream.of(total)).toList());
+  private static String teamTable(
+      List<Line> lines, List<Line> totals, UsageCells cells, Bill bill) {
+    List<Html.Column<Line>> columns = new ArrayList<>();
+    columns.add(Html.text("Team", line -> line.names().isEmpty() ? "Total" : line.names().get(0)));
+    addCost(columns, "Cost", cells::cost, totals);
+    if (bill.spread()) {
+      columns.add(Html.number("Spread", cells::spreadCost));
+    }
+    columns.add(Html.number("Idle cost", cells::idleCost));
+    columns.add(Html.number("Hours", cells::capacity));
+    columns.add(Html.number("Used", line -> cells.heldHours(line, UsageRow::used)));
+    columns.add(Html.number("Underused", line -> cells.heldHours(line, UsageRow::underused)));
+    columns.add(Html.number("Idle", line -> cells.heldHours(line, UsageRow::idle)));
+    columns.add(Html.number("Unmeasured", line -> cells.heldHours(line, UsageRow::unmeasured)));
+    columns.add(Html.number("Illegal", line -> cells.heldHours(line, UsageRow::illegal)));
+    columns.add(Html.number("kWh", cells::kilowattHours));
+    return Html.table(
+        columns,
+        Stream.concat(lines.stream(), totals.stream()).toList(),
+        line -> line.names().isEmpty());
   }
 
-  /** The workloads whose idle time cost the most. */
-  private String idleWorkloadTable(UsageCells cells, String currency) {
-    Comparator<Line> byIdleCost =
-        Comparator.comparing((Line line) -> line.usage().idlePrice())
+  /** The currency is in the header if there is only one, and else in a column. */
+  private static void addCost(
+      List<Html.Column<Line>> columns,
+      String header,
+      Function<Line, @Nullable String> cost,
+      List<Line> totals) {
+    boolean one = totals.size() == 1 && totals.get(0).usage().cost() != null;
+    columns.add(Html.number(one ? header + ", " + totals.get(0).currency() : header, cost));
+    if (totals.size() > 1) {
+      columns.add(Html.number("Currency", Line::currency));
+    }
+  }
+
+  private String trend(UsageCharts charts, BillingPeriod period) {
+    List<LocalDate> dates = period.dates();
+    if (dates.size() > MAX_DAYS || days.hasWholeMonths()) {
+      return charts.overTime(
+          months.lines(),
+          dates.stream().map(day -> YearMonth.from(day).toString()).distinct().toList());
+    }
+    return charts.overTime(days.lines(), dates.stream().map(LocalDate::toString).toList());
+  }
+
+  /** Costs in different currencies cannot be compared, so those are sorted by hours. */
+  private String idleWorkloadTable(List<Line> totals, UsageCells cells, Bill bill) {
+    Comparator<Line> bySize =
+        Comparator.comparing(
+                (Line line) -> totals.size() > 1 ? BigDecimal.ZERO : line.usage().idlePrice())
             .thenComparingLong(line -> line.usage().seconds().idle());
     List<Line> idlest =
         workloads.lines().stream()
             .filter(line -> line.usage().seconds().idle() > 0)
-            .sorted(byIdleCost.reversed())
+            .sorted(bySize.reversed())
             .limit(MAX_WORKLOADS)
             .toList();
     if (idlest.isEmpty()) {
       return "<p>No idle hours are listed.</p>";
     }
-    return table(
+    List<Html.Column<Line>> columns = new ArrayList<>();
+    columns.add(Html.text("Workload", line -> line.names().get(0)));
+    columns.add(Html.text("Team", line -> line.names().get(1)));
+    if (bill.clusters().size() > 1) {
+      columns.add(Html.text("Cluster", line -> line.names().get(2)));
+    }
+    addCost(columns, "Idle cost", cells::idleCost, totals);
+    columns.add(Html.number("Idle hours", line -> cells.heldHours(line, UsageRow::idle)));
+    columns.add(Html.number("Hours held", line -> cells.heldHours(line, UsageRow::allocated)));
+    return Html.table(columns, idlest, line -> false);
+  }
+
+  private String priceTable() {
+    if (teams.prices().isEmpty()) {
+      return "<p>No hour has a price.</p>";
+    }
+    List<Html.Column<PriceInForce>> columns =
         List.of(
-            new Column("Workload", line -> line.names().get(0)),
-            new Column("Idle cost" + currency, cells::idleCost),
-            new Column("Idle hours", line -> cells.heldHours(line, UsageRow::idle)),
-            new Column("Hours held", line -> cells.heldHours(line, UsageRow::allocated)),
-            new Column("Team", line -> line.names().get(1))),
-        idlest);
-  }
-
-  private static String table(List<Column> columns, List<Line> lines) {
-    var html = new StringBuilder("<div class=scroll><table>\n<tr>");
-    columns.forEach(column -> html.append("<th>").append(escape(column.header())));
-    html.append("\n");
-    for (Line line : lines) {
-      html.append("<tr>");
-      for (Column column : columns) {
-        html.append("<td>").append(escape(requireNonNullElse(column.cell().apply(line), "-")));
-      }
-      html.append("\n");
-    }
-    return html.append("</table></div>").toString();
-  }
-
-  /** A bar for each day of the period. It is empty where the ledger has no day. */
-  private String chart(BillingPeriod period) {
-    Map<String, UsageRow> byDay = new HashMap<>();
-    for (Line line : days.lines()) {
-      byDay.merge(line.names().get(0), line.usage().seconds(), UsageRow::plus);
-    }
-    long tallest = byDay.values().stream().mapToLong(UsageRow::capacity).max().orElse(0);
-    if (tallest == 0) {
-      return "<p>No hours are listed by day.</p>";
-    }
-    String legend =
-        BANDS.stream()
-            .map(band -> "<span><i class=" + band.name() + "></i>" + band.name() + "</span>")
-            .collect(joining());
-    String bars =
-        period.dates().stream()
-            .map(
-                day ->
-                    bar(
-                        day,
-                        byDay.getOrDefault(day.toString(), PricedUsage.ZERO.seconds()),
-                        tallest))
-            .collect(joining());
-    return """
-    <p class=legend>%s</p>
-    <p class=axis>%s hours</p>
-    <div class=chart role=img aria-label="GPU hours by day">
-    %s</div>
-    <p class=axis><span>%s</span><span>%s</span></p>\
-    """
-        .formatted(legend, chartHours(tallest, tallest), bars, period.first(), period.last());
-  }
-
-  private static String bar(LocalDate day, UsageRow sum, long tallest) {
-    var html = new StringBuilder("<div>");
-    for (Band band : BANDS) {
-      long seconds = band.seconds().applyAsLong(sum);
-      if (seconds > 0) {
-        html.append(
-            String.format(
-                Locale.ROOT,
-                "<i class=%s style=\"height:%.2f%%\" title=\"%s: %s hours %s\"></i>",
-                band.name(),
-                100.0 * (double) seconds / (double) tallest,
-                day,
-                chartHours(seconds, tallest),
-                band.name()));
-      }
-    }
-    return html.append("</div>\n").toString();
-  }
-
-  /** In the chart, the tallest bar decides whether figures have decimals. */
-  private static @Nullable String chartHours(long seconds, long tallest) {
-    return Cells.figures(PricedUsage.hours(tallest)).apply(PricedUsage.hours(seconds));
-  }
-
-  private static String escape(String text) {
-    return StringEscapeUtils.escapeHtml4(Text.printable(text));
+            Html.text("GPU", price -> price.rate().card()),
+            Html.text("Cluster", price -> price.rate().cluster()),
+            Html.number(
+                "An hour",
+                price ->
+                    requireNonNull(price.rate().perHour()).toPlainString()
+                        + " "
+                        + price.rate().currency()),
+            Html.number("From", price -> price.from().toString()),
+            Html.number("To", price -> price.to().toString()));
+    return Html.table(columns, teams.prices(), price -> false);
   }
 }

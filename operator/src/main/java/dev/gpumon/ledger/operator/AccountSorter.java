@@ -175,7 +175,7 @@ final class AccountSorter {
   private static boolean isUsualOverlap(NodeAccount content, NodeAccount.Part part, LocalDate day) {
     String nextDay = day.plusDays(1).toString();
     boolean goesOn = content.days().stream().anyMatch(other -> other.day().equals(nextDay));
-    long seconds = RowSums.capacity(part.rows()) / content.gpus();
+    long seconds = RowSums.capacity(part.usage()) / content.gpus();
     return goesOn && seconds <= 2 * LedgerTime.ACCOUNT_INTERVAL.toSeconds();
   }
 

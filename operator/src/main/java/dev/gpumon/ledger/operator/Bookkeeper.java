@@ -7,7 +7,9 @@ import dev.gpumon.ledger.DaySum;
 import dev.gpumon.ledger.GpuNode;
 import dev.gpumon.ledger.LedgerStore;
 import dev.gpumon.ledger.LedgerTime;
+import dev.gpumon.ledger.NamespaceFacts;
 import dev.gpumon.ledger.Retention;
+import dev.gpumon.reconcile.PartReport;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.LocalDate;
@@ -53,12 +55,14 @@ public final class Bookkeeper {
    * The result of a pass.
    *
    * @param months this month and the last, for each namespace
+   * @param teamSamples the series of each team's month so far
    * @param refused the accounts that have time which is in no day
    * @param accountsMissing the open days whose accounts have gone missing
    * @param failures why a day could not be read or written
    */
   public record Pass(
       Map<String, List<NamespaceStatus.Month>> months,
+      List<PartReport.Sample> teamSamples,
       List<String> refused,
       List<LocalDate> accountsMissing,
       SortedMap<LocalDate, String> failures,
@@ -94,13 +98,13 @@ public final class Bookkeeper {
    * Brings the open days up to date. Run it at least every {@link LedgerTime#ACCOUNT_INTERVAL}.
    *
    * @param knownNodes by UID
-   * @param teams the team of each namespace
+   * @param namespaces by name
    */
   public Pass pass(
       Instant now,
       UsageSettings settings,
       Map<String, GpuNode> knownNodes,
-      Map<String, String> teams) {
+      Map<String, NamespaceFacts> namespaces) {
     Instant uninterruptedSince = uninterruptedSince(now);
     // It stays null if this pass throws.
     succeedingSince = null;
@@ -113,7 +117,7 @@ public final class Bookkeeper {
     // Mark them before any day closes. Afterwards only the mark shows that an account was refused.
     accounts.toMark().forEach(account -> store.markUncounted(account, today));
 
-    var writer = new DayWriter(days, today, settings, teams);
+    var writer = new DayWriter(days, today, settings, namespaces);
     writeOpenDays(accounts.sums(), writer, uninterruptedSince, now);
     deleteAccountsOfClosedDays(days.index(), accounts.lastDays());
     deleteOldestDays(days, settings.retentionDays(), writer.justClosed());
@@ -122,6 +126,7 @@ public final class Bookkeeper {
     lastPass = now;
     return new Pass(
         tenantMonths(YearMonth.from(today), days.index(), writer.failures().keySet()),
+        TeamMetrics.of(recentDays.tailMap(today.withDayOfMonth(1)).values()),
         accounts.refused(),
         writer.accountsMissing(),
         writer.failures(),

@@ -4,6 +4,7 @@ import dev.gpumon.api.settings.UsageSettings;
 import dev.gpumon.api.usage.UsageDay;
 import dev.gpumon.base.Text;
 import dev.gpumon.ledger.DaySum;
+import dev.gpumon.ledger.NamespaceFacts;
 import java.time.LocalDate;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -21,7 +22,7 @@ final class DayWriter {
   private final StoredDays days;
   private final LocalDate today;
   private final UsageSettings settings;
-  private final Map<String, String> teams;
+  private final Map<String, NamespaceFacts> namespaces;
 
   private final Map<LocalDate, UsageDay> current = new HashMap<>();
   private final List<LocalDate> accountsMissing = new ArrayList<>();
@@ -34,11 +35,15 @@ final class DayWriter {
   /** Whether an earlier day could not be created. Closing a later day would close that one too. */
   private boolean earlierDayMissing;
 
-  DayWriter(StoredDays days, LocalDate today, UsageSettings settings, Map<String, String> teams) {
+  DayWriter(
+      StoredDays days,
+      LocalDate today,
+      UsageSettings settings,
+      Map<String, NamespaceFacts> namespaces) {
     this.days = days;
     this.today = today;
     this.settings = settings;
-    this.teams = teams;
+    this.namespaces = namespaces;
   }
 
   /** Brings one day up to date, and returns whether that took a write. Give the oldest first. */
@@ -68,13 +73,13 @@ final class DayWriter {
     boolean continues = days.index().containsKey(dayBefore) || failures.containsKey(dayBefore);
     if (stored != null) {
       lastStored = stored;
-      return stored.closed() ? stored : sum.finish(stored, continues, settings, teams, close);
+      return stored.closed() ? stored : sum.finish(stored, continues, settings, namespaces, close);
     }
     // If the operator was down for a whole day, that day uses the last teams and prices that an
     // operator knew, and not today's.
     boolean missed = continues && day.isBefore(today);
     UsageDay basis = missed && lastStored != null ? teamsAndPricesOf(lastStored) : null;
-    return sum.finish(basis, continues, settings, teams, close);
+    return sum.finish(basis, continues, settings, namespaces, close);
   }
 
   private static UsageDay teamsAndPricesOf(UsageDay day) {
@@ -90,7 +95,8 @@ final class DayWriter {
         day.teams(),
         /* nodes= */ null,
         day.sharedNamespaces(),
-        /* unseenBeforeLoss= */ null);
+        /* unseenBeforeLoss= */ null,
+        day.format2());
   }
 
   /** The days that are now up to date, each {@linkplain TenantMonths#reduced reduced}. */

@@ -12,9 +12,6 @@ import dev.gpumon.api.nodereport.NodeStatus;
 import dev.gpumon.api.settings.UsageSettings;
 import dev.gpumon.base.Text;
 import dev.gpumon.base.Timings;
-import dev.gpumon.base.kube.ApiPaths;
-import dev.gpumon.base.kube.Metadata;
-import dev.gpumon.base.kube.ResourceQuery;
 import dev.gpumon.base.kube.ServerClock;
 import dev.gpumon.fleet.Fleet;
 import dev.gpumon.ledger.DaySum;
@@ -69,7 +66,7 @@ public final class LedgerPart implements Part {
   private final LedgerStore store;
   private final IntSupplier accountsFingerprint;
   private final Bookkeeper bookkeeper;
-  private final Teams teams;
+  private final NamespaceCache namespaces;
   private final InstantSource clock;
   private final Timings timings;
 
@@ -87,13 +84,13 @@ public final class LedgerPart implements Part {
       LedgerStore store,
       IntSupplier accountsFingerprint,
       Bookkeeper bookkeeper,
-      Teams teams,
+      NamespaceCache namespaces,
       InstantSource clock,
       Timings timings) {
     this.store = store;
     this.accountsFingerprint = accountsFingerprint;
     this.bookkeeper = bookkeeper;
-    this.teams = teams;
+    this.namespaces = namespaces;
     this.clock = clock;
     this.timings = timings;
   }
@@ -105,7 +102,7 @@ public final class LedgerPart implements Part {
         store,
         store::accountsFingerprint,
         new Bookkeeper(store, () -> ServerClock.now(client), onWrite),
-        new Teams(label -> listTeams(client, label)),
+        NamespaceCache.on(client),
         clock,
         timings);
   }
@@ -150,7 +147,9 @@ public final class LedgerPart implements Part {
                 "spec.suspend is set. Agents go on counting, and the ledger catches up"
                     + " afterwards."));
       }
-      return PartReport.of(checkIfDue(snapshot, settings));
+      ConditionUpdate condition = checkIfDue(snapshot, settings);
+      return PartReport.of(condition)
+          .withSamples(lastPass == null ? List.of() : lastPass.outcome().teamSamples());
     } finally {
       // The tenants' reports must not wait for a ledger that fails.
       months = requireNonNullElse(months, Map.of());
@@ -163,9 +162,9 @@ public final class LedgerPart implements Part {
     Fleet fleet = snapshot.fleet().get();
     boolean due = isCheckDue(settings, fleet.nodes().size(), now);
     if (due || hasPassed(timings.slowRetry(), nodesUpdatedAt, now)) {
-      updateKnownNodes(snapshot, now);
+      updateKnownNodes(snapshot, settings, now);
       // If this fails, the next update or the next pass tries again.
-      var unused = Result.of(() -> teams.learn(namespacesHoldingGpus(fleet), settings.teamLabel()));
+      var unused = Result.of(() -> namespaces.learn(namespacesHoldingGpus(fleet), settings));
     }
     if (due) {
       checkedAt = now;
@@ -240,16 +239,16 @@ public final class LedgerPart implements Part {
 
   private Bookkeeper.Pass pass(UsageSettings settings, Instant now) {
     Bookkeeper.Pass outcome =
-        bookkeeper.pass(now, settings, knownNodes, teams.forPass(settings.teamLabel()));
+        bookkeeper.pass(now, settings, knownNodes, namespaces.forPass(settings));
     if (outcome.failures().isEmpty()) {
-      teams.stored();
+      namespaces.stored();
     }
     months = outcome.months();
     knownNodes.values().removeIf(node -> hasPassed(KEEP_GONE_NODES, node.lastSeen(), now));
     return outcome;
   }
 
-  private void updateKnownNodes(Snapshot snapshot, Instant now) {
+  private void updateKnownNodes(Snapshot snapshot, UsageSettings settings, Instant now) {
     nodesUpdatedAt = now;
     knownNodes.replaceAll((uid, node) -> node.missingAt(now));
     Map<String, Fleet.Member> members =
@@ -259,7 +258,9 @@ public final class LedgerPart implements Part {
     for (NodeFacts node : snapshot.nodes().get()) {
       Fleet.Member member = members.get(node.name());
       if (member != null) {
-        knownNodes.put(node.uid(), gpuNode(node, member, reports.get(node.name()), now));
+        String pool = node.labels().getOrDefault(settings.poolLabel(), "");
+        knownNodes.put(
+            node.uid(), gpuNode(node, member, reports.get(node.name()), now).inPool(pool));
       }
     }
   }
@@ -338,20 +339,5 @@ public final class LedgerPart implements Part {
               + " None is deleted until you raise the limit or run: gpumon ledger prune");
     }
     return problems;
-  }
-
-  /** Returns each namespace's team: the value of its label, or else its name. */
-  private static Map<String, String> listTeams(KubernetesClient client, String label) {
-    Map<String, String> teams = new HashMap<>();
-    ResourceQuery.of("the namespaces", ApiPaths.core(null, "namespaces"), Metadata.Only.class)
-        .metadataOnly()
-        .forEach(
-            client,
-            namespace -> {
-              String name = namespace.metadata().name();
-              String team = namespace.metadata().labels().getOrDefault(label, "");
-              teams.put(name, team.isEmpty() ? name : team);
-            });
-    return teams;
   }
 }

@@ -7,14 +7,14 @@ import dev.gpumon.api.settings.Prices;
 import dev.gpumon.api.usage.UsageDay;
 import dev.gpumon.api.usage.UsageRow;
 import dev.gpumon.ledger.BillingPeriod;
-import dev.gpumon.ledger.PricedUsage;
-import dev.gpumon.ledger.RowSums;
-import dev.gpumon.ledger.Statement;
+import dev.gpumon.ledger.PricedDay;
 import java.time.YearMonth;
 import java.util.Collection;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 
 /**
  * Works out each namespace's hours of this month and the last. They go into its GpuNamespaceReport,
@@ -22,23 +22,10 @@ import java.util.Map;
  */
 public final class TenantMonths {
 
-  /** A line's names come in this order. */
-  private static final List<Statement.By> GROUPS =
-      List.of(Statement.By.NAMESPACE, Statement.By.TEAM, Statement.By.MODEL);
-
   private TenantMonths() {}
 
-  /** Returns the day with only what {@link #of} needs, so that two months of days fit in memory. */
+  /** Returns the day without what only an open day needs, so that two months fit in memory. */
   public static UsageDay reduced(UsageDay day) {
-    var rows = new RowSums();
-    for (UsageRow row : day.rows()) {
-      if (!row.namespace().isEmpty()) {
-        var withoutWorkload =
-            new UsageRow.Key(
-                row.team().intern(), row.namespace().intern(), "", row.model().intern());
-        rows.add(row.under(withoutWorkload));
-      }
-    }
     return new UsageDay(
         day.version(),
         day.day(),
@@ -47,11 +34,12 @@ public final class TenantMonths {
         day.closed(),
         day.currency(),
         day.prices(),
-        rows.sorted(),
+        day.rows(),
         /* teams= */ null,
         /* nodes= */ null,
         /* sharedNamespaces= */ null,
-        day.unseenBeforeLoss());
+        day.unseenBeforeLoss(),
+        day.format2());
   }
 
   /**
@@ -61,8 +49,13 @@ public final class TenantMonths {
    */
   public static Map<String, List<NamespaceStatus.Month>> of(
       YearMonth thisMonth, Collection<UsageDay> days) {
-    MonthSum current = MonthSum.of(thisMonth, days);
-    MonthSum previous = MonthSum.of(thisMonth.minusMonths(1), days);
+    String cluster =
+        days.stream()
+            .flatMap(day -> Stream.ofNullable(day.format2()))
+            .map(UsageDay.Format2::cluster)
+            .reduce("", (earlier, later) -> later);
+    MonthSum current = MonthSum.of(thisMonth, cluster, days);
+    MonthSum previous = MonthSum.of(thisMonth.minusMonths(1), cluster, days);
     Map<String, List<NamespaceStatus.Month>> months = new HashMap<>();
     current.byNamespace().forEach((namespace, month) -> months.put(namespace, List.of(month)));
     previous
@@ -70,7 +63,7 @@ public final class TenantMonths {
         .forEach(
             (namespace, month) -> {
               NamespaceStatus.Month first =
-                  current.byNamespace().getOrDefault(namespace, current.empty(month.currency()));
+                  current.byNamespace().getOrDefault(namespace, current.emptyLike(month));
               months.put(namespace, List.of(first, month));
             });
     return months;
@@ -80,33 +73,40 @@ public final class TenantMonths {
   private record MonthSum(
       YearMonth month, List<String> notes, Map<String, NamespaceStatus.Month> byNamespace) {
 
-    static MonthSum of(YearMonth month, Collection<UsageDay> days) {
+    static MonthSum of(YearMonth month, String cluster, Collection<UsageDay> days) {
       BillingPeriod period = BillingPeriod.of(month);
-      var statement = new Statement(GROUPS, /* namespace= */ null, Prices.NONE);
-      days.stream().filter(period::include).forEach(statement::add);
+      Map<String, Map<PricedDay, List<UsageRow>>> rows = new HashMap<>();
+      for (UsageDay day : days) {
+        if (period.include(day)) {
+          var priced = new PricedDay(cluster, day, Prices.NONE);
+          day.usage().stream()
+              .filter(row -> !row.namespace().isEmpty())
+              .collect(groupingBy(UsageRow::namespace))
+              .forEach(
+                  (namespace, own) ->
+                      rows.computeIfAbsent(namespace, unused -> new LinkedHashMap<>())
+                          .put(priced, own));
+        }
+      }
       List<String> notes = period.notes();
       Map<String, NamespaceStatus.Month> byNamespace = new HashMap<>();
-      statement.lines().stream()
-          .collect(groupingBy(line -> line.names().get(0)))
-          .forEach(
-              (namespace, lines) ->
-                  byNamespace.put(namespace, toMonth(month, statement.currency(), notes, lines)));
+      rows.forEach(
+          (namespace, own) ->
+              byNamespace.put(namespace, new NamespaceMonth(cluster, own).report(month, notes)));
       return new MonthSum(month, notes, byNamespace);
     }
 
-    NamespaceStatus.Month empty(String currency) {
-      return toMonth(month, currency, notes, List.of());
+    NamespaceStatus.Month emptyLike(NamespaceStatus.Month other) {
+      return new NamespaceStatus.Month(
+          month.toString(),
+          0,
+          other.currency(),
+          notes,
+          List.of(),
+          List.of(),
+          other.cluster(),
+          List.of(),
+          List.of());
     }
-  }
-
-  private static NamespaceStatus.Month toMonth(
-      YearMonth month, String currency, List<String> notes, List<Statement.Line> lines) {
-    long allocated = lines.stream().mapToLong(line -> line.usage().seconds().allocated()).sum();
-    List<NamespaceStatus.Hours> rows =
-        lines.stream()
-            .map(line -> line.usage().forTenant(line.names().get(1), line.names().get(2)))
-            .toList();
-    return new NamespaceStatus.Month(
-        month.toString(), PricedUsage.hours(allocated).doubleValue(), currency, notes, rows);
   }
 }

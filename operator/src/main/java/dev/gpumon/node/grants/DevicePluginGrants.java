@@ -10,6 +10,7 @@ import dev.gpumon.verdict.Grant;
 import dev.gpumon.verdict.Grant.Share;
 import dev.gpumon.verdict.Mode;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -29,6 +30,10 @@ final class DevicePluginGrants {
 
   private static final Pattern REPLICA = Pattern.compile("(::|/vgpu)[0-9]+$");
 
+  /** The replicas of AWS's plugin. HAMi's and Volcano's ids look alike, but only count slots. */
+  private static final Pattern DASHED_REPLICA =
+      Pattern.compile("^(GPU-[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})-([0-9]+)$");
+
   private final Inventory inventory;
   private final Assignments kubelet;
   private final Set<String> extraResources;
@@ -39,7 +44,8 @@ final class DevicePluginGrants {
     this.kubelet = kubelet;
     this.extraResources = extraResources;
     this.replicasOffered =
-        countByDevice(kubelet.offered().stream().filter(REPLICA.asPredicate()).collect(toSet()));
+        countByDevice(
+            asReplicas(kubelet.offered()).stream().filter(REPLICA.asPredicate()).collect(toSet()));
   }
 
   /** {@code claimedGpu} says whether the container is known to have a GPU through DRA. */
@@ -55,7 +61,7 @@ final class DevicePluginGrants {
             grant.plus(
                 ids.isEmpty() && claimedGpu && servedByDra(container)
                     ? new Grant.None()
-                    : held(ids));
+                    : held(pod, resource, ids));
       } else if (VENDOR_RESOURCE.matcher(resource).matches()) {
         grant =
             grant.plus(
@@ -68,6 +74,69 @@ final class DevicePluginGrants {
       }
     }
     return grant;
+  }
+
+  /**
+   * How many cards the scheduler keeps for a pod whose init containers ask for more than the
+   * containers that run together. The kubelet names only the latter's devices. Zero for other pods.
+   */
+  double reservedCards(NodePod pod) {
+    Map<String, Double> running = new HashMap<>();
+    Map<String, Double> atStart = new HashMap<>();
+    // Init containers come first, so each is added to the sidecars that start before it.
+    for (NodePod.Container container : pod.containers()) {
+      container
+          .limits()
+          .forEach(
+              (resource, units) -> {
+                if (container.runsFirst()) {
+                  atStart.merge(resource, units + running.getOrDefault(resource, 0.0), Math::max);
+                } else {
+                  running.merge(resource, units, Double::sum);
+                }
+              });
+    }
+    running.forEach((resource, units) -> atStart.merge(resource, units, Math::max));
+    double reserved = cards(pod, atStart);
+    return reserved > cards(pod, running) ? reserved : 0;
+  }
+
+  private double cards(NodePod pod, Map<String, Double> units) {
+    return units.entrySet().stream()
+        .mapToDouble(each -> each.getValue() * cardsInUnit(pod, each.getKey()))
+        .sum();
+  }
+
+  /** A unit is a whole card, a MIG instance or a replica. Any id of the resource shows which. */
+  private double cardsInUnit(NodePod pod, String resource) {
+    String id = kubelet.sampleIds().get(resource);
+    if (id == null) {
+      return resource.equals(GpuResources.NVIDIA) || resource.equals(GpuResources.AMD) ? 1 : 0;
+    }
+    return held(pod, resource, Set.of(id)).shares().stream().mapToDouble(Share::fraction).sum();
+  }
+
+  /**
+   * Dashed ids are certain only for AWS's resource. Under a name that the user has listed they size
+   * the share, unless a scheduler has annotated the pod, and they accuse no process.
+   */
+  private Grant held(NodePod pod, String resource, Set<String> ids) {
+    if (resource.equals(GpuResources.AWS_VIRTUAL)) {
+      return held(asReplicas(ids));
+    }
+    boolean mayBeReplicas =
+        extraResources.contains(resource)
+            && pod.annotations().isEmpty()
+            && ids.stream().anyMatch(DASHED_REPLICA.asPredicate());
+    return mayBeReplicas
+        ? new Grant.Held(held(asReplicas(ids)).shares(), /* complete= */ false)
+        : held(ids);
+  }
+
+  private static Set<String> asReplicas(Set<String> ids) {
+    return ids.stream()
+        .map(id -> DASHED_REPLICA.matcher(id).replaceFirst("$1::$2"))
+        .collect(toSet());
   }
 
   private static boolean servedByDra(NodePod.Container container) {

@@ -38,8 +38,8 @@ public final class Grants {
         pod.namespace(),
         pod.name(),
         pod.labels(),
-        pod.workloadKind(),
-        pod.workloadName(),
+        pod.ownerKind(),
+        pod.ownerName(),
         pod.finished(),
         pod.containers().stream()
             .map(
@@ -50,6 +50,18 @@ public final class Grants {
                         container.visibleDevices(),
                         of(pod, container)))
             .toList());
+  }
+
+  /** See {@link DevicePluginGrants#reservedCards}. Other schedulers name their cards themselves. */
+  public double reservedCards(NodePod pod) {
+    boolean hasInitLimit =
+        pod.containers().stream().anyMatch(each -> each.runsFirst() && !each.limits().isEmpty());
+    boolean onlyDevicePlugins =
+        hasInitLimit
+            && pod.claims().findAny().isEmpty()
+            && pod.containers().stream()
+                .allMatch(each -> vgpu.of(pod, each, /* kubeletNamesDevices= */ true).isEmpty());
+    return onlyDevicePlugins ? plugins.reservedCards(pod) : 0;
   }
 
   private Grant of(NodePod pod, Container container) {

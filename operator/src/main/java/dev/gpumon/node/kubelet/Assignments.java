@@ -18,13 +18,16 @@ import java.util.TreeSet;
  * @param offered every device id that it can hand out, as far as we know
  * @param memoryUnits for each card, the number of units into which Volcano's plugin divides its
  *     memory
+ * @param sampleIds for each resource, one of its ids
  */
 public record Assignments(
     boolean known,
     Map<Key, Assigned> byContainer,
     Set<String> offered,
-    Map<String, Integer> memoryUnits) {
-  public static final Assignments UNKNOWN = new Assignments(false, Map.of(), Set.of(), Map.of());
+    Map<String, Integer> memoryUnits,
+    Map<String, String> sampleIds) {
+  public static final Assignments UNKNOWN =
+      new Assignments(false, Map.of(), Set.of(), Map.of(), Map.of());
 
   public record Key(String namespace, String pod, String container) {}
 
@@ -73,6 +76,7 @@ public record Assignments(
                                 device.getDriver(), device.getPool(), device.getDevice())));
       }
     }
-    return new Assignments(true, byContainer, offered, allocatable.memoryUnits());
+    return new Assignments(
+        true, byContainer, offered, allocatable.memoryUnits(), allocatable.sampleIds());
   }
 }

@@ -12,9 +12,9 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.util.HashMap;
 import java.util.HashSet;
-import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.BinaryOperator;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -28,7 +28,8 @@ final class KubeletReplies {
   private static final Pattern UNIT = Pattern.compile("(.+)-(memory|core|_)-[0-9]+");
 
   /** What the kubelet can hand out. */
-  record Offered(Set<String> ids, Map<String, Integer> memoryUnits) {}
+  record Offered(
+      Set<String> ids, Map<String, Integer> memoryUnits, Map<String, String> sampleIds) {}
 
   private interface FieldReader {
     /** Returns false to skip the field. */
@@ -38,15 +39,20 @@ final class KubeletReplies {
   private KubeletReplies() {}
 
   static Offered offered(InputStream reply) throws IOException {
-    var offered = new Offered(new HashSet<>(), new HashMap<>());
+    var offered = new Offered(new HashSet<>(), new HashMap<>(), new HashMap<>());
     CodedInputStream in = CodedInputStream.newInstance(reply);
     fields(
         in,
         number -> {
-          for (String id : number == 1 ? devices(in).getIdsList() : List.<String>of()) {
+          Devices devices = number == 1 ? devices(in) : Devices.getDefaultInstance();
+          for (String id : devices.getIdsList()) {
             Matcher unit = UNIT.matcher(id);
             if (!unit.matches()) {
               offered.ids().add(id);
+              // The kubelet's order changes, and equal replies must give equal results.
+              offered
+                  .sampleIds()
+                  .merge(devices.getResource(), id, BinaryOperator.minBy(String::compareTo));
             } else if (unit.group(2).equals("memory")) {
               offered.memoryUnits().merge(unit.group(1), 1, Integer::sum);
             }

@@ -112,7 +112,7 @@ public final class PodResourcesFile {
         reply.addPods(pod.toProto());
       }
     }
-    return Assignments.of(reply.build(), new KubeletReplies.Offered(Set.of(), Map.of()));
+    return Assignments.of(reply.build(), new KubeletReplies.Offered(Set.of(), Map.of(), Map.of()));
   }
 
   private static Reply bind(Path file, JsonNode document) {

@@ -29,8 +29,8 @@ public record NodePod(
     String name,
     Map<String, String> labels,
     Map<String, String> annotations,
-    String workloadKind,
-    String workloadName,
+    String ownerKind,
+    String ownerName,
     boolean finished,
     List<Container> containers,
     @Nullable Instant started) {
@@ -76,12 +76,12 @@ public record NodePod(
    */
   public record ClaimUse(@Nullable String claim, @Nullable String request, boolean forLimit) {}
 
-  private record Workload(String kind, String name) {}
+  private record TopOwner(String kind, String name) {}
 
   /** Throws {@link IllegalArgumentException} for a limit that is not a quantity. */
   public static NodePod of(PodJson pod) {
     Metadata metadata = pod.metadata();
-    Workload workload = workload(metadata);
+    TopOwner owner = topOwner(metadata);
     return new NodePod(
         metadata.uid(),
         cgroupUid(metadata.uid(), metadata.annotations()),
@@ -91,8 +91,8 @@ public record NodePod(
         truncate(
             metadata.annotations().entrySet().stream().filter(NodePod::isSchedulerAnnotation),
             MAX_ANNOTATIONS),
-        Text.printable(workload.kind(), 63),
-        Text.printable(workload.name(), 253),
+        Text.printable(owner.kind(), 63),
+        Text.printable(owner.name(), 253),
         Set.of("Succeeded", "Failed").contains(pod.status().phase()),
         new ContainerReader(pod).read(),
         pod.status().startTime());
@@ -127,19 +127,19 @@ public record NodePod(
    * A Deployment is recognised by the hash in its ReplicaSet's name, so the agent needs no right to
    * read ReplicaSets.
    */
-  private static Workload workload(Metadata metadata) {
+  private static TopOwner topOwner(Metadata metadata) {
     Metadata.Owner owner =
         metadata.ownerReferences().stream()
             .filter(reference -> !reference.kind().isEmpty() && !reference.name().isEmpty())
             .min(Comparator.comparing(reference -> !reference.controller()))
             .orElse(null);
     if (owner == null || owner.kind().equals("Node")) {
-      return new Workload("Pod", metadata.name());
+      return new TopOwner("Pod", metadata.name());
     }
     String name = owner.name();
     String suffix = "-" + metadata.labels().getOrDefault("pod-template-hash", "");
     return owner.kind().equals("ReplicaSet") && name.endsWith(suffix)
-        ? new Workload("Deployment", name.substring(0, name.length() - suffix.length()))
-        : new Workload(owner.kind(), name);
+        ? new TopOwner("Deployment", name.substring(0, name.length() - suffix.length()))
+        : new TopOwner(owner.kind(), name);
   }
 }

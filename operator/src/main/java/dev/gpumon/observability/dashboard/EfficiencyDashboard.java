@@ -100,11 +100,14 @@ final class EfficiencyDashboard {
         Panel.table(
                 "Allocated and Used GPU Hours",
                 "Over the selected range and all of the nodes' GPUs, from the agents' counters."
-                    + " Unmeasured is allocated time with no utilization figure. gpumon usage has"
-                    + " the exact bill.",
+                    + " Idle is no work for five minutes or more, and underused is the rest of a"
+                    + " working holder's share. Unmeasured time has no utilization figure. gpumon"
+                    + " usage has the exact bill.",
                 List.of(Column.NAMESPACE),
                 SIGNALS.hours("Allocated", ""),
                 SIGNALS.hours("Used", "used"),
+                SIGNALS.hours("Underused", "underused"),
+                SIGNALS.hours("Idle", "idle"),
                 SIGNALS.hours("Unmeasured", "unmeasured"))
             .ifEmpty("No pod had a GPU")
             .withWidth(12));

@@ -31,8 +31,11 @@ public enum Diagnosis {
   public static final Selector RECORDED = Selector.of("workload:gpumon_diagnosed_gpus");
   public static final String WORKLOAD = "node,pod_namespace,workload";
 
-  /** Services spread their load unevenly, so only jobs are compared. */
-  private static final String JOBS = "(.*Job|Slurm job|StatefulSet|RayCluster) .*";
+  /**
+   * Services spread their load unevenly, so only jobs are compared. A LeaderWorkerSet is a service
+   * whose groups have loads of their own.
+   */
+  private static final String JOBS = "(.*Job|JobSet|PodGroup|Slurm job|StatefulSet|RayCluster) .*";
 
   private final String pattern;
   private final String advice;

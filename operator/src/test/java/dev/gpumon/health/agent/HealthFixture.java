@@ -208,6 +208,7 @@ public final class HealthFixture {
                 new Grant.Share(Device.whole("GPU-a"), Mode.EXCLUSIVE, 1, 1, null),
                 null)),
         List.of(),
+        List.of(),
         false);
   }
 }

@@ -3,6 +3,7 @@ package dev.gpumon.holders.agent;
 import dev.gpumon.node.Allocation;
 import dev.gpumon.node.JudgedProcess;
 import dev.gpumon.node.NodeView;
+import dev.gpumon.node.Reservation;
 import dev.gpumon.node.gpu.Board;
 import dev.gpumon.node.gpu.Gpu;
 import dev.gpumon.node.gpu.GpuProcess;
@@ -35,6 +36,7 @@ public final class HoldersFixture {
   public double cardUtilization = 0.6;
   public boolean listed = true;
   public List<Allocation> allocations = new ArrayList<>();
+  public List<Reservation> reservations = List.of();
   public final List<JudgedProcess> processes = new ArrayList<>();
 
   public static Gpu card(Gpu.MigInstance... instances) {
@@ -121,6 +123,7 @@ public final class HoldersFixture {
                 : GpuState.unseen(gpu)),
         List.copyOf(processes),
         allocations,
+        reservations,
         List.of(),
         !listed);
   }

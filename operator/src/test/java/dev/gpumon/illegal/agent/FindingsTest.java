@@ -125,7 +125,8 @@ class FindingsTest {
   }
 
   private static NodeView blind(int second) {
-    return new NodeView(START.plusSeconds(second), List.of(), List.of(), null, List.of(), true);
+    return new NodeView(
+        START.plusSeconds(second), List.of(), List.of(), null, List.of(), List.of(), true);
   }
 
   @Test
@@ -201,7 +202,13 @@ class FindingsTest {
 
   private static NodeView view(int second, JudgedProcess... processes) {
     return new NodeView(
-        START.plusSeconds(second), List.of(), List.of(processes), null, List.of(), false);
+        START.plusSeconds(second),
+        List.of(),
+        List.of(processes),
+        null,
+        List.of(),
+        List.of(),
+        false);
   }
 
   private static JudgedProcess unknown(int pid) {

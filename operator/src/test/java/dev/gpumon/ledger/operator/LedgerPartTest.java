@@ -2,11 +2,17 @@ package dev.gpumon.ledger.operator;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.gpumon.api.monitoring.UsageSpec;
 import dev.gpumon.api.usage.UsageDay;
+import dev.gpumon.api.usage.UsageRow;
 import dev.gpumon.base.Timings;
+import dev.gpumon.base.metrics.Metric;
 import dev.gpumon.ledger.DaySum;
 import dev.gpumon.ledger.LedgerStore;
+import dev.gpumon.ledger.LedgerTime;
+import dev.gpumon.ledger.RowBuilder;
 import dev.gpumon.reconcile.ManualClock;
+import dev.gpumon.reconcile.PartReport;
 import dev.gpumon.reconcile.Result;
 import dev.gpumon.reconcile.SnapshotBuilder;
 import io.fabric8.kubernetes.api.model.StatusBuilder;
@@ -32,7 +38,7 @@ class LedgerPartTest {
           store,
           () -> fingerprint,
           new Bookkeeper(store, clock::instant, () -> {}),
-          new Teams(label -> Map.of()),
+          new NamespaceCache(settings -> Map.of()),
           clock,
           Timings.fromSystemProperties());
 
@@ -95,6 +101,29 @@ class LedgerPartTest {
 
     assertThat(Result.of(() -> reasonAfter(29))).isEqualTo(new Result.Failed<>("forbidden"));
     assertThat(reasonAfter(1)).isEqualTo("Recording");
+  }
+
+  @Test
+  void eachTeamsMonthSoFarIsExported() {
+    LocalDate today = LedgerTime.dayOf(clock.instant());
+    for (LocalDate day : List.of(today.withDayOfMonth(1).minusDays(1), today)) {
+      store.write(
+          UsageDay.whole(day, "EUR", List.of(new UsageSpec.Price("H100", "2.50")))
+              .withUsage(
+                  List.of(
+                      new RowBuilder("vision", "a", "Job/a", "H100").used(3600).idle(3600).build(),
+                      new RowBuilder("vision", "b", "Job/b", "T4").used(1800).build(),
+                      new RowBuilder(UsageRow.UNALLOCATED, "", "", "H100")
+                          .unallocated(60)
+                          .build())),
+          null);
+    }
+
+    assertThat(part.run(cluster.build()).samples())
+        .containsExactlyInAnyOrder(
+            new PartReport.Sample(Metric.TEAM_HOURS, List.of("vision"), 2.5),
+            new PartReport.Sample(Metric.TEAM_COST, List.of("vision", "EUR"), 5),
+            new PartReport.Sample(Metric.TEAM_UNPRICED_HOURS, List.of("vision"), 0.5));
   }
 
   @Test

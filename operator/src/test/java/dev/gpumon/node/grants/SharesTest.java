@@ -1,5 +1,6 @@
 package dev.gpumon.node.grants;
 
+import static java.util.stream.Collectors.toSet;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.gpumon.node.gpu.Board;
@@ -8,9 +9,11 @@ import dev.gpumon.node.kubelet.Assignments;
 import dev.gpumon.node.workloads.SavedWorkloads;
 import dev.gpumon.testing.Scene;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -116,21 +119,103 @@ class SharesTest {
     assertThat(shares(Map.of())).containsExactly("Share 0.1 8192", "None 0.0 0");
   }
 
-  /** Each as its mode, fraction and MiB. */
-  private List<String> shares(Map<String, Integer> memoryUnits) {
-    Map<String, Object> files = scene.files();
-    GrantInputs saved =
-        SavedWorkloads.read((Path) files.get("--pods"), (Path) files.get("--pod-resources"))
-            .current();
+  @Test
+  void awsReplicasAreChargedByTheIdsHeldAndNameTheirCard() {
+    String resource = "k8s.amazonaws.com/vgpu";
+    scene
+        .container("one", "resources: {limits: {" + resource + ": 1}}")
+        .assign("one", "main", resource, Scene.GPU0 + "-0")
+        .container("three", "resources: {limits: {" + resource + ": 3}}")
+        .assign("three", "main", resource, Scene.GPU0 + "-1", Scene.GPU0 + "-2", Scene.GPU0 + "-3")
+        .assign(
+            "rest",
+            "main",
+            resource,
+            IntStream.range(4, 10).mapToObj(id -> Scene.GPU0 + "-" + id).toArray(String[]::new))
+        .pod(
+            "mps",
+            "{metadata: {namespace: kube-system, ownerReferences: [{kind: DaemonSet, name:"
+                + " aws-virtual-gpu-device-plugin-daemonset}]}, spec: {containers: [{name: mps}]}}")
+        .process(0, Scene.cgroup("one", "main"))
+        .process(0, Scene.cgroup("mps", "mps"))
+        .process(1, Scene.cgroup("three", "main"));
+
+    assertThat(shares(Map.of())).containsExactly("Share 0.1 8192", "Share 0.3 24576");
+    assertThat(scene.scan().verdicts())
+        .containsExactlyInAnyOrder(
+            "allowed Granted", "exempt SystemComponent", "illegal WrongDevice");
+  }
+
+  @ParameterizedTest
+  @CsvSource({"nvidia.com/gpu", "example.com/slots"})
+  void idsThatMayOnlyCountSlotsAccuseNobody(String resource) {
+    scene
+        .spec("{illegalProcesses: {extraGpuResources: [example.com/slots]}}")
+        .container("a", "resources: {limits: {" + resource + ": 1}}")
+        .assign("a", "main", resource, Scene.GPU0 + "-3")
+        .process(1, Scene.cgroup("a", "main"));
+
+    assertThat(scene.scan().verdicts()).containsExactly("allowed DeviceUnverified");
+  }
+
+  /** A number is a limit of nvidia.com/gpu, and s marks a sidecar. The card has four replicas. */
+  @ParameterizedTest
+  @CsvSource({
+    "1, 0, '', 1",
+    "2, 1, '', 2",
+    "1, 1, '', 0",
+    "1s 2, 1, '', 3",
+    "2 1s, 1, '', 0",
+    "2, 0, $GPU0::0, 0.5",
+    "1, 0, $GPU0-0, 0"
+  })
+  void theSchedulerKeepsWhatTheLargestInitContainerAsksFor(
+      String init, int ordinary, String sampleId, double cards) {
+    String limit = "{name: c%d, restartPolicy: '%s', resources: {limits: {nvidia.com/gpu: %s}}}";
+    List<String> containers = new ArrayList<>();
+    for (String each : init.split(" ", -1)) {
+      containers.add(
+          limit.formatted(containers.size(), each.endsWith("s") ? "Always" : "", each.charAt(0)));
+    }
+    scene.pod(
+        "a",
+        "spec: {initContainers: "
+            + containers
+            + ", containers: ["
+            + limit.formatted(9, "", ordinary)
+            + "]}");
+    GrantInputs saved = saved();
     var kubelet =
         new Assignments(
-            true, saved.kubelet().byContainer(), saved.kubelet().offered(), memoryUnits);
-    var grants =
-        new Grants(
-            new GrantInputs(saved.pods(), kubelet, saved.claims()),
-            List.of(CARD),
-            Set.of(),
-            Set.of());
+            true,
+            Map.of(),
+            IntStream.range(0, 4).mapToObj(id -> Scene.GPU0 + "::" + id).collect(toSet()),
+            Map.of(),
+            sampleId.isEmpty()
+                ? Map.of()
+                : Map.of("nvidia.com/gpu", sampleId.replace("$GPU0", Scene.GPU0)));
+
+    assertThat(grants(saved, kubelet).reservedCards(saved.pods().get(0))).isEqualTo(cards);
+  }
+
+  private GrantInputs saved() {
+    Map<String, Object> files = scene.files();
+    return SavedWorkloads.read((Path) files.get("--pods"), (Path) files.get("--pod-resources"))
+        .current();
+  }
+
+  private static Grants grants(GrantInputs saved, Assignments kubelet) {
+    return new Grants(
+        new GrantInputs(saved.pods(), kubelet, saved.claims()), List.of(CARD), Set.of(), Set.of());
+  }
+
+  /** Each as its mode, fraction and MiB. */
+  private List<String> shares(Map<String, Integer> memoryUnits) {
+    GrantInputs saved = saved();
+    var kubelet =
+        new Assignments(
+            true, saved.kubelet().byContainer(), saved.kubelet().offered(), memoryUnits, Map.of());
+    Grants grants = grants(saved, kubelet);
     return saved.pods().stream()
         .flatMap(pod -> grants.factsOf(pod).containers().stream())
         .flatMap(container -> container.grant().shares().stream())

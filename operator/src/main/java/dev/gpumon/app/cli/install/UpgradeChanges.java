@@ -1,5 +1,7 @@
 package dev.gpumon.app.cli.install;
 
+import dev.gpumon.api.monitoring.GpuMonitoring;
+import dev.gpumon.api.settings.AgentConfig;
 import dev.gpumon.api.settings.InstallMode;
 import dev.gpumon.api.settings.UsageSettings;
 import dev.gpumon.app.cli.ReportedStatus;
@@ -41,7 +43,10 @@ record UpgradeChanges(List<String> headline, List<String> ledger, List<String> i
       ChartValues wanted) {
     return new UpgradeChanges(
         chart == null ? List.of() : headline(chart.values(), wanted),
-        ledger(client, resource, UsageSettings.of(wanted.settings().written().usage())),
+        ledger(
+            client,
+            resource,
+            AgentConfig.of(GpuMonitoring.of(wanted.settings().written())).usage()),
         imageErrors(wanted.image(), chart, resource));
   }
 
@@ -126,7 +131,12 @@ record UpgradeChanges(List<String> headline, List<String> ledger, List<String> i
 
   private static List<String> prices(UsageSettings usage) {
     return usage.prices().written().stream()
-        .map(price -> price.model() + "=" + price.perHour())
+        .map(
+            price ->
+                price.model()
+                    + (price.pool() == null ? "" : "@" + price.pool())
+                    + "="
+                    + price.perHour())
         .toList();
   }
 

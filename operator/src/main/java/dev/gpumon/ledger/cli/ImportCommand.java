@@ -1,0 +1,88 @@
+package dev.gpumon.ledger.cli;
+
+import dev.gpumon.api.usage.UsageDay;
+import dev.gpumon.base.Build;
+import dev.gpumon.base.kube.connection.ClusterOptions;
+import dev.gpumon.base.terminal.ExitCodes;
+import dev.gpumon.base.terminal.Output;
+import dev.gpumon.fleet.InstalledCrds;
+import dev.gpumon.ledger.LedgerStore;
+import dev.gpumon.ledger.StoredLedger;
+import dev.gpumon.reconcile.Result;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** {@code gpumon ledger import}: reads a {@link LedgerFile}, and has {@link Restore} write it. */
+@Command(
+    name = "import",
+    description = {
+      "Restores a saved ledger, also while the operator runs.",
+      "It adds what the cluster lacks, and changes no closed day. It exits with 3 if some hours"
+          + " could not be restored."
+    },
+    footerHeading = "%nExample:%n",
+    footer = "  gpumon ledger import ledger.json")
+final class ImportCommand implements Callable<Integer> {
+
+  @Mixin ClusterOptions cluster = new ClusterOptions();
+  @Mixin Output output = new Output();
+
+  @Parameters(
+      paramLabel = "FILE",
+      description = "An export, or a backup by kubectl. - is standard input.")
+  @SuppressWarnings("NullAway.Init") // picocli sets it.
+  Path file;
+
+  @Option(
+      names = "--dry-run",
+      description = "Only checks the file, and says what would be restored.")
+  boolean dryRun;
+
+  @Override
+  public Integer call() {
+    List<UsageDay> days = new ArrayList<>();
+    List<LedgerStore.Account> accounts = new ArrayList<>();
+    LedgerFile.read(
+        file,
+        new LedgerFile.Reader() {
+          @Override
+          public void day(UsageDay day, String objectUid) {
+            days.add(day);
+          }
+
+          @Override
+          public void account(LedgerStore.Account account) {
+            accounts.add(account);
+          }
+        });
+    try (KubernetesClient client = cluster.connect()) {
+      if (days.stream().anyMatch(day -> day.format2() != null)) {
+        requireCurrentCrds(client);
+      }
+      var restore = new Restore(new StoredLedger(client), days, accounts);
+      if (!dryRun) {
+        restore.run();
+      }
+      output.printParagraph(restore.summary(dryRun ? "Would restore" : "Restored"));
+      restore.leftOut().forEach(output::warn);
+      return restore.leftOut().isEmpty() ? ExitCodes.OK : ExitCodes.INCOMPLETE;
+    }
+  }
+
+  /** Older CRDs would drop the pools and labels for good. Not every user may read CRDs. */
+  private static void requireCurrentCrds(KubernetesClient client) {
+    List<String> old =
+        Result.of(() -> InstalledCrds.olderThan(Build.VERSION, client)).known().orElse(List.of());
+    if (old.stream().anyMatch(name -> name.contains("usages."))) {
+      throw new IllegalStateException(
+          "the ledger's CRDs are missing or too old, so nothing was written. " + InstalledCrds.FIX);
+    }
+  }
+}
