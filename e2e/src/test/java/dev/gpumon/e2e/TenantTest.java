@@ -17,6 +17,8 @@ import dev.gpumon.e2e.harness.Workload;
 import dev.gpumon.e2e.standin.Hardware;
 import dev.gpumon.ledger.RowBuilder;
 import dev.gpumon.ledger.StoredLedger;
+import io.fabric8.kubernetes.api.model.ContainerBuilder;
+import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodBuilder;
 import java.nio.file.Path;
 import java.time.Instant;
@@ -259,6 +261,7 @@ class TenantTest extends OnSimulatedNode {
                         .values("gpumon_team_month_cost", "team=seeing", "currency=EUR"))
                 .singleElement()
                 .matches(cost -> cost > 0));
+    assertACordonAndAnInitContainersGpuAreCounted();
     assertThat(probe.gpumonJar("usage", "--as=finance").out()).contains("seeing");
     assertThat(probe.gpumon("usage", "--as=vision").err()).contains("add -n NAMESPACE");
     assertThat(probe.refusals()).isEmpty();
@@ -356,7 +359,7 @@ class TenantTest extends OnSimulatedNode {
     Callable<List<String>> tries =
         () ->
             probe.writes().stream()
-                .filter(write -> write.contains("/namespaces/deleted/"))
+                .filter(write -> write.matches("create .*/namespaces/deleted/.*"))
                 .toList();
     eventually(() -> assertThat(tries.call()).hasSize(1));
 
@@ -365,6 +368,39 @@ class TenantTest extends OnSimulatedNode {
             + " perHour: '1'}]}}");
     eventually(() -> assertThat(allThatIsShownTo("vision")).contains("CHF"));
     eventually(() -> assertThat(tries.call()).hasSize(1));
+  }
+
+  private void assertACordonAndAnInitContainersGpuAreCounted() {
+    String seconds = "gpumon_gpu_seconds_total";
+    probe.awaitCondition("FullCoverage", "True AllSeen");
+    cluster.kubectl("cordon", Hardware.NODE);
+    eventually(
+        () ->
+            assertThat(node.agent().scrape().values(seconds, "state=unavailable"))
+                .anyMatch(time -> time > 0));
+    cluster.kubectl("uncordon", Hardware.NODE);
+
+    Pod warming =
+        new PodBuilder(
+                Workload.pod(
+                    "warming",
+                    new ContainerBuilder()
+                        .withName("main")
+                        .withImage(Workload.PLAIN_IMAGE)
+                        .build()))
+            .editSpec()
+            .withInitContainers(Workload.asking("warm", "nvidia.com/gpu").build())
+            .endSpec()
+            .build();
+    cluster.client.resource(warming).create();
+    // The card's energy is counted at once, and its time only when the pause is decided.
+    eventually(
+        () ->
+            assertThat(
+                    node.agent()
+                        .scrape()
+                        .values("gpumon_gpu_energy_joules_total", "pod_namespace=research"))
+                .anyMatch(joules -> joules > 0));
   }
 
   private double hoursOfVision() {

@@ -215,10 +215,7 @@ class UpgradeTest extends OnSimulatedNode {
         .resource(
             Workload.pod(
                 "notebook",
-                Workload.asking("main", "nvidia.com/gpu")
-                    .withImage(Workload.PLAIN_IMAGE)
-                    .withEnv()
-                    .build()))
+                Workload.asking("main", "nvidia.com/gpu").withCommand("sleep", "infinity").build()))
         .create();
     eventually(
         () ->

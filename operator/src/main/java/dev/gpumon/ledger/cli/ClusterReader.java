@@ -34,7 +34,9 @@ record ClusterReader(
     var hours = new ClusterHours(source, /* saved= */ false, period);
     boolean mayReadLedger = tryReadLedger(client, hours);
     ClusterName name = ClusterName.read(client, today);
-    hours.name(name, today.toString());
+    // A name that the user has chosen is the latest. A stand-in gives way to any that a day has.
+    boolean chosen = !name.id().isEmpty() && !name.name().equals(name.id());
+    hours.name(name, chosen ? today.toString() : "");
     if (name.id().isEmpty()) {
       // A proxy may serve several clusters at one address, so the address is the last resort.
       hours.mark(client.getMasterUrl().toString());
