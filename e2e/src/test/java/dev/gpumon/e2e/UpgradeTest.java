@@ -28,7 +28,6 @@ import dev.gpumon.ledger.StoredLedger;
 import dev.gpumon.reconcile.install.ForeignKind;
 import java.time.Duration;
 import java.time.LocalDate;
-import java.time.ZoneOffset;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -54,9 +53,7 @@ class UpgradeTest extends OnSimulatedNode {
                   .map(part -> "gpuMonitoring.spec.exporter.metrics.extraFields[0]." + part))
           .toArray(String[]::new);
 
-  private static final String[] BILL = {
-    "usage", "--from=" + LocalDate.now(ZoneOffset.UTC).minusDays(1), "-o=json"
-  };
+  private static final String[] BILL = {"usage", "--from=2026-01-02", "-o=json"};
   private static final String OLD_DAY = "2026-01-01";
 
   private GpuOperatorStandIn gpuOperator;

@@ -2,6 +2,7 @@ package dev.gpumon.ledger;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.joining;
 
 import dev.gpumon.api.namespacereport.NamespaceStatus;
 import dev.gpumon.api.settings.Prices;
@@ -15,6 +16,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.Function;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.ObjectUtils;
 import org.jspecify.annotations.Nullable;
@@ -226,14 +228,13 @@ public final class Statement {
   }
 
   private Comparator<Line> order() {
-    Comparator<Line> order = (first, second) -> 0;
-    for (Grouping by : groups) {
-      if (by.isTime()) {
-        int index = groups.indexOf(by);
-        order = order.thenComparing(line -> line.names().get(index));
-      }
-    }
-    return order
+    List<Integer> times =
+        IntStream.range(0, groups.size())
+            .filter(index -> groups.get(index).isTime())
+            .boxed()
+            .toList();
+    return Comparator.comparing(
+            (Line line) -> times.stream().map(line.names()::get).collect(joining()))
         .thenComparing(Line::state)
         .thenComparingLong(line -> -line.usage().seconds().capacity())
         .thenComparing(line -> line.names() + line.currency());

@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNull;
 import dev.gpumon.holders.agent.Pause;
 import java.time.Instant;
 import java.util.HashMap;
-import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -21,8 +20,8 @@ final class PausedTime {
 
   /** The seconds of one pause so far, by the sums that they belong to. */
   private static final class Undecided {
-    final Map<UsageSums, Double> forCounters = new IdentityHashMap<>();
-    final Map<UsageSums, Double> inAccounts = new IdentityHashMap<>();
+    final Map<UsageSums, Double> forCounters = new HashMap<>();
+    final Map<UsageSums, Double> inAccounts = new HashMap<>();
   }
 
   private final Map<PauseId, Undecided> pauses = new HashMap<>();
