@@ -109,8 +109,8 @@ public final class Columns<R> {
     return array;
   }
 
-  String toCsv(List<R> rows) {
-    var csv = new Csv(fields.stream().map(Field::name).toList());
+  String toCsv(List<R> rows, boolean forImport) {
+    var csv = new Csv(fields.stream().map(Field::name).toList(), forImport);
     for (R row : rows) {
       csv.add(fields.stream().map(field -> field.value().apply(row)).toList());
     }

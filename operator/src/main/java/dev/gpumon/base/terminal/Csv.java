@@ -12,27 +12,35 @@ import org.jspecify.annotations.Nullable;
 /** Writes the CSV of a listing, in such a way that a spreadsheet keeps text as text. */
 final class Csv {
 
-  /** Matches text that a spreadsheet would run as a formula, or turn into a number or a date. */
-  private static final Pattern NEEDS_APOSTROPHE =
-      Pattern.compile("\\s*[-=+@].*|[0-9.][-0-9.,:/eE%]*");
+  /** Matches text that a spreadsheet would run as a formula. */
+  private static final Pattern FORMULA = Pattern.compile("\\s*[-=+@].*");
+
+  /** Matches text that a spreadsheet would turn into a number or a date. */
+  private static final Pattern NUMBER = Pattern.compile("[0-9.][-0-9.,:/eE%]*");
 
   private final StringBuilder lines = new StringBuilder();
+  private final boolean forImport;
 
-  Csv(List<String> headers) {
+  /**
+   * A CSV {@code forImport} is for a program that knows its columns' types. It keeps an id like 123
+   * as it is, and has no byte order mark.
+   */
+  Csv(List<String> headers, boolean forImport) {
+    this.forImport = forImport;
     lines.append(String.join(",", headers)).append("\r\n");
   }
 
   void add(List<? extends @Nullable Object> values) {
-    lines.append(values.stream().map(Csv::cell).collect(joining(","))).append("\r\n");
+    lines.append(values.stream().map(this::cell).collect(joining(","))).append("\r\n");
   }
 
   String text() {
     boolean ascii = lines.chars().allMatch(letter -> letter < 128);
     // Without a byte order mark, Excel reads the file in a Windows code page.
-    return (ascii ? "" : "\uFEFF") + lines;
+    return (ascii || forImport ? "" : "\uFEFF") + lines;
   }
 
-  private static String cell(@Nullable Object value) {
+  private String cell(@Nullable Object value) {
     if (value instanceof String text) {
       return textCell(Text.printable(text));
     }
@@ -42,8 +50,10 @@ final class Csv {
     return Objects.toString(value, "");
   }
 
-  private static String textCell(String text) {
-    String guarded = NEEDS_APOSTROPHE.matcher(text).matches() ? "'" + text : text;
+  private String textCell(String text) {
+    boolean misread =
+        FORMULA.matcher(text).matches() || (!forImport && NUMBER.matcher(text).matches());
+    String guarded = misread ? "'" + text : text;
     // In much of the world a spreadsheet splits at semicolons, so those need quotes too.
     return guarded.matches("[^\",;]*") ? guarded : '"' + guarded.replace("\"", "\"\"") + '"';
   }

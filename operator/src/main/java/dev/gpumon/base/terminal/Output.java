@@ -107,7 +107,7 @@ public final class Output {
    */
   public <R> void printRows(Columns<R> columns, List<R> rows) {
     if (format() == Format.CSV || format() == Format.FOCUS) {
-      out().print(columns.toCsv(rows));
+      out().print(columns.toCsv(rows, format() == Format.FOCUS));
       out().flush();
     } else if (format() == Format.JSON) {
       printJson(columns.toJson(rows));

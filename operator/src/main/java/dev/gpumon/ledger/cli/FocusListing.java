@@ -141,6 +141,8 @@ final class FocusListing implements UsageOutput {
     columns.addField("ServiceCategory", charge -> "Compute");
     columns.addField("ServiceSubcategory", charge -> "Containers");
     columns.addField("ServiceName", charge -> SERVICE);
+    columns.addField("SkuMeter", charge -> "GPU Usage");
+    columns.addField("SkuPriceDetails", charge -> null);
     columns.addField("SkuId", charge -> charge.rate().model());
     columns.addField(
         "SkuPriceId",

@@ -25,7 +25,7 @@ class CellsTest {
   void textStaysTextInASpreadsheet(String text, String cell) {
     var columns = new Columns<String>();
     columns.addField("name", name -> name);
-    assertThat(columns.toCsv(List.of(text))).isEqualTo("name\r\n" + cell + "\r\n");
+    assertThat(columns.toCsv(List.of(text), false)).isEqualTo("name\r\n" + cell + "\r\n");
   }
 
   @ParameterizedTest

@@ -202,7 +202,7 @@ class UsageTest {
   void focusHasTheMandatoryColumnsAndCostsThatArePriceTimesQuantity() {
     List<UsageRow> rows =
         List.of(
-            row("vision", "JobSet/train", "spot", Map.of("project", "cats")).used(1234).build(),
+            row("4711", "JobSet/train", "spot", Map.of("project", "cats")).used(1234).build(),
             new RowBuilder("ml", "ml", "Job/unpriced", "T4").used(60).build());
 
     CommandRun run = usage(file(day("frankfurt", MONDAY, "USD", rows)), "-o=focus");
@@ -223,6 +223,7 @@ class UsageTest {
             "PublisherName")
         .contains(
             entry("BillingCurrency", "USD"),
+            entry("SubAccountId", "4711"),
             entry("BillingPeriodStart", "2025-11-01T00:00:00Z"),
             entry("BillingPeriodEnd", "2025-12-01T00:00:00Z"),
             entry("ChargePeriodStart", "2025-11-03T00:00:00Z"),
