@@ -22,15 +22,15 @@ class LauncherTest {
               + "metadata: {name: cluster}\n"
               + "spec: {}");
       Path cache = cluster.dir.resolve("cache/kubectl-gpumon");
-      String before = cluster.programs.run(LAUNCHER, "usage", "--month=2099-01");
-      assertThat(before).contains("none is recorded");
+      String before = cluster.programs.run(LAUNCHER, "ledger", "prune", "--dry-run");
       assertThat(cache).doesNotExist();
 
       cluster.programs.run(LAUNCHER, "top");
+      assertThat(cluster.programs.run(LAUNCHER, "usage")).contains("none is recorded");
       assertThat(cache.toFile().listFiles())
-          .singleElement()
-          .satisfies(archive -> assertThat(archive).hasExtension("jsa").isNotEmpty());
-      assertThat(cluster.programs.run(LAUNCHER, "usage", "--month=2099-01")).isEqualTo(before);
+          .hasSize(2)
+          .allSatisfy(archive -> assertThat(archive).hasExtension("jsa").isNotEmpty());
+      assertThat(cluster.programs.run(LAUNCHER, "ledger", "prune", "--dry-run")).isEqualTo(before);
     }
   }
 }
