@@ -29,6 +29,7 @@ import java.time.LocalDate;
 import java.time.YearMonth;
 import java.time.ZoneOffset;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
@@ -290,6 +291,8 @@ public final class LedgerBench {
       ours.add(stage.time("team-199", usage).wallSeconds());
       released.add(stage.time(releasedLauncher, "team-199", usage).wallSeconds());
     }
+    results.say("gpumon usage for a month, slowest of 5", Collections.max(ours), "s");
+    results.say("gpumon usage for a month, fastest of 5", Collections.min(ours), "s");
     results.ratioAtMost(
         1.5,
         "gpumon usage for a month, median of 5",
