@@ -221,6 +221,9 @@ spec:
                     cluster:
                       description: "The cluster's name on bills."
                       type: "string"
+                    clusterId:
+                      description: "The UID of the namespace kube-system."
+                      type: "string"
                     currency:
                       description: "The currency of the costs."
                       type: "string"

@@ -82,11 +82,17 @@ spec:
                       - "name"
                       type: "object"
                     type: "array"
+                  restored:
+                    description: "Whether it was restored from another cluster's backup\
+                      \ while it was open. That cluster's hours after the backup are\
+                      \ then missing."
+                    type: "boolean"
                 required:
                 - "cluster"
                 - "clusterId"
                 - "lookup"
                 - "mixed"
+                - "restored"
                 type: "object"
               from:
                 description: "Later than midnight on the day that the ledger began."

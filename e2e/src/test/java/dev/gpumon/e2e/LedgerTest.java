@@ -280,6 +280,7 @@ class LedgerTest extends OnControlPlane {
     assertThat(heldSeconds(FIRST.plusDays(1))).isEqualTo(before).isPositive();
     assertThat(pass())
         .matches(pass -> pass.refused().isEmpty() && pass.accountsMissing().isEmpty());
+    assertThat(probe.gpumon(bill).out()).contains("without that cluster's later hours: 2026-04-01");
     String stored = everythingStored();
     assertThat(probe.gpumon("ledger", "import", export.toString()).out())
         .contains("Restored 0 days and 0 accounts");

@@ -117,16 +117,16 @@ class RulesTest {
         tests:
         - interval: 1m
           input_series:
-          - {series: '%2$s{team="vision",currency="USD",pod="a"}', values: 15900x10 16100x10 stale}
-          - {series: '%2$s{team="vision",currency="USD",pod="b"}', values: _x22 16100x30 0x20}
-          - {series: '%2$s{team="speech",currency="USD",pod="a"}', values: 3999x80}
-          - {series: '%2$s{team="no-budget",currency="USD",pod="a"}', values: 99999x80}
+          - {series: '%2$s{billing_team="vision",billing_currency="USD",pod="a"}', values: 15900x10 16100x10 stale}
+          - {series: '%2$s{billing_team="vision",billing_currency="USD",pod="b"}', values: _x22 16100x30 0x20}
+          - {series: '%2$s{billing_team="speech",billing_currency="USD",pod="a"}', values: 3999x80}
+          - {series: '%2$s{billing_team="no-budget",billing_currency="USD",pod="a"}', values: 99999x80}
           alert_rule_test:
           - {eval_time: 10m, alertname: GpuBudgetNearlySpent}
           - eval_time: 30m
             alertname: GpuBudgetNearlySpent
             exp_alerts:
-            - exp_labels: {team: vision, currency: USD, severity: warning}
+            - exp_labels: {billing_team: vision, billing_currency: USD, severity: warning}
               exp_annotations: {summary: Team vision has spent 80.5%% of this month's GPU budget.}
           - {eval_time: 70m, alertname: GpuBudgetNearlySpent}
         """

@@ -258,7 +258,10 @@ class TenantTest extends OnSimulatedNode {
         () ->
             assertThat(
                     Scrape.of(node.operator().address())
-                        .values("gpumon_team_month_cost", "team=seeing", "currency=EUR"))
+                        .values(
+                            "gpumon_team_month_cost",
+                            "billing_team=seeing",
+                            "billing_currency=EUR"))
                 .singleElement()
                 .matches(cost -> cost > 0));
     assertACordonAndAnInitContainersGpuAreCounted();

@@ -22,6 +22,7 @@ public final class BillingPeriod {
   private final Set<String> wholeDays = new HashSet<>();
   private final List<String> partialDays = new ArrayList<>();
   private final List<String> openDays = new ArrayList<>();
+  private final List<String> restoredDays = new ArrayList<>();
   private final List<String> daysWithMissingAccounts = new ArrayList<>();
 
   public BillingPeriod(LocalDate first, LocalDate last) {
@@ -63,6 +64,9 @@ public final class BillingPeriod {
     if (day.unseenBeforeLoss() != null) {
       daysWithMissingAccounts.add(day.day());
     }
+    if (day.restored()) {
+      restoredDays.add(day.day());
+    }
     if (!day.closed()) {
       openDays.add(day.day());
     }
@@ -84,6 +88,12 @@ public final class BillingPeriod {
       notes.add(
           "Accounts went missing, so some unseen hours may be a team's: "
               + Text.some(daysWithMissingAccounts)
+              + ".");
+    }
+    if (!restoredDays.isEmpty()) {
+      notes.add(
+          "Restored from another cluster's backup, without that cluster's later hours: "
+              + Text.some(restoredDays)
               + ".");
     }
     if (!openDays.isEmpty()) {

@@ -12,7 +12,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -58,23 +57,28 @@ final class DayLabels {
 
   /**
    * The labels that an open day stores, because a namespace may be deleted before the day closes.
-   * Those with hours come first. Any that do not fit will go by their labels at that time.
+   * One with hours and no label is stored too, so that a label from tomorrow does not count for it.
+   * Any that do not fit will go by their labels at that time.
    */
   List<UsageDay.NamespaceLabels> toStore(List<UsageRow> rows) {
     Set<String> withHours = rows.stream().map(UsageRow::namespace).collect(toSet());
-    List<String> names = new ArrayList<>(new TreeSet<>(byNamespace.keySet()));
-    names.sort(Comparator.comparing(name -> !withHours.contains(name)));
+    List<UsageDay.NamespaceLabels> wanted =
+        new TreeMap<>(byNamespace)
+            .entrySet().stream()
+                .map(each -> new UsageDay.NamespaceLabels(each.getKey(), each.getValue()))
+                .filter(each -> !each.labels().isEmpty() || withHours.contains(each.name()))
+                .sorted(
+                    Comparator.comparing((UsageDay.NamespaceLabels each) -> each.labels().isEmpty())
+                        .thenComparing(each -> !withHours.contains(each.name())))
+                .toList();
     List<UsageDay.NamespaceLabels> kept = new ArrayList<>();
     int room = MAX_STORED_BYTES;
-    for (String name : names) {
-      var entry = new UsageDay.NamespaceLabels(name, byNamespace.getOrDefault(name, Map.of()));
-      if (!entry.labels().isEmpty()) {
-        room -= StoredSize.of(entry);
-        if (room < 0) {
-          break;
-        }
-        kept.add(entry);
+    for (UsageDay.NamespaceLabels namespace : wanted) {
+      room -= StoredSize.of(namespace);
+      if (room < 0) {
+        break;
       }
+      kept.add(namespace);
     }
     return kept;
   }

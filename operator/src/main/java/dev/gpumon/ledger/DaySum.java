@@ -219,6 +219,7 @@ public final class DaySum {
                 terms.cluster(),
                 terms.clusterId(),
                 isMixed(stored, shortfall),
+                stored != null && stored.restored(),
                 RowLookup.EMPTY,
                 close ? null : dayLabels.toStore(shortfall.rows())));
     // The teams count twice, because the API server lists a map's keys again in managedFields.

@@ -51,6 +51,12 @@ public final class RowSums {
     return rows.stream().mapToLong(UsageRow::capacity).sum();
   }
 
+  /** Whether this is a row of pods whose namespace {@link #fold} has taken away. */
+  public static boolean lostNamespace(UsageRow row) {
+    boolean ofPods = !row.team().equals(UsageRow.SLURM) && !row.team().equals(UsageRow.HOST);
+    return ofPods && row.namespace().isEmpty() && row.workload().equals(UsageRow.OTHER);
+  }
+
   public void add(UsageRow row) {
     rows.merge(row.key(), row, UsageRow::plus);
   }

@@ -273,9 +273,9 @@ public final class Statement {
     return fleet.availability();
   }
 
-  /** Says which hours have no price, if any do. */
-  public List<String> missingPrices() {
-    return notes.missingPrices();
+  /** Says why figures are short: hours have no price, or have lost their team or namespace. */
+  public List<String> missing() {
+    return notes.missing();
   }
 
   /** Says in sentences which detail the lines lack. */

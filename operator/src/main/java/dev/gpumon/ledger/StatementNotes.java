@@ -50,8 +50,7 @@ final class StatementNotes {
     if (row.team().equals(UsageRow.OTHER)) {
       secondsWithoutTeam += row.allocated();
     }
-    boolean ofPods = !row.team().equals(UsageRow.SLURM) && !row.team().equals(UsageRow.HOST);
-    if (ofPods && row.namespace().isEmpty() && row.workload().equals(UsageRow.OTHER)) {
+    if (RowSums.lostNamespace(row)) {
       secondsWithoutNamespace += row.allocated();
     }
   }
@@ -62,21 +61,17 @@ final class StatementNotes {
     }
   }
 
-  List<String> missingPrices() {
-    if (unpricedSecondsByCard.isEmpty()) {
-      return List.of();
-    }
-    return List.of(
-        "The cost leaves out hours that have no price: "
-            + Text.some(
-                unpricedSecondsByCard.entrySet().stream()
-                    .map(each -> formatHours(each.getValue()) + " of " + each.getKey())
-                    .toList())
-            + ". Set spec.usage.prices, or give --price.");
-  }
-
-  List<String> remarks() {
+  List<String> missing() {
     List<String> notes = new ArrayList<>();
+    if (!unpricedSecondsByCard.isEmpty()) {
+      notes.add(
+          "The cost leaves out hours that have no price: "
+              + Text.some(
+                  unpricedSecondsByCard.entrySet().stream()
+                      .map(each -> formatHours(each.getValue()) + " of " + each.getKey())
+                      .toList())
+              + ". Set spec.usage.prices, or give --price.");
+    }
     if (secondsWithoutTeam > 0) {
       notes.add(
           formatHours(secondsWithoutTeam)
@@ -89,6 +84,11 @@ final class StatementNotes {
               + " hours of the cluster have lost their namespace, so some namespaces' figures are"
               + " short: a day had more rows than it can store.");
     }
+    return notes;
+  }
+
+  List<String> remarks() {
+    List<String> notes = new ArrayList<>();
     format1Note(format1Days).ifPresent(notes::add);
     groups.stream()
         .filter(each -> hasRows && each.by() == By.LABEL && !recordedLabels.contains(each.label()))

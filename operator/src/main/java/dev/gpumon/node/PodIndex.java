@@ -50,7 +50,7 @@ final class PodIndex {
         allocate(pod, facts);
         double reserved = grants.reservedCards(pod);
         if (reserved > 0) {
-          reservations.add(new Reservation(facts, reserved));
+          reservations.add(new Reservation(facts, reserved, grants.runningCards(pod)));
         }
       }
     }

@@ -8,5 +8,6 @@ import dev.gpumon.verdict.PodFacts;
  * ledger counts them, and no verdict rests on them.
  *
  * @param cards all that is kept for the pod, its {@link Allocation}s included
+ * @param runningCards the part of that which its other containers ask for
  */
-public record Reservation(PodFacts pod, double cards) {}
+public record Reservation(PodFacts pod, double cards, double runningCards) {}

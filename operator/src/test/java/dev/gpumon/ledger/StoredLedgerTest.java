@@ -53,7 +53,7 @@ class StoredLedgerTest {
       """
       {'version': 1, 'day': '2026-03-01', 'from': '2026-03-01T00:00:00Z', 'until': '2026-03-01T01:00:00Z',
        'closed': false, 'currency': 'USD', 'prices': [], 'teams': {},
-       'format2': {'cluster': '', 'clusterId': '', 'mixed': false, 'lookup': {'pools': [], 'labelSets': []}},
+       'format2': {'cluster': '', 'clusterId': '', 'mixed': false, 'restored': false, 'lookup': {'pools': [], 'labelSets': []}},
        'rows': [{'namespace': 'ml', 'workload': 'Job/a', 'model': 'T4', 'used': 60}]}\
       """;
   private static final NodeAccount ACCOUNT =

@@ -188,7 +188,7 @@ class SumsTest {
         .isEqualTo(3000);
     assertThat(day.usage().stream().mapToLong(UsageRow::allocated).sum())
         .isEqualTo(9000 * 70 + 3000);
-    assertThat(statement(List.of(By.TEAM), day).remarks())
+    assertThat(statement(List.of(By.TEAM), day).missing())
         .anyMatch(note -> note.contains("hours have lost their team"));
   }
 
@@ -259,7 +259,7 @@ class SumsTest {
     assertThat(statement.lines())
         .extracting(line -> line.names().get(0) + " " + line.usage().cost())
         .containsExactly("NVIDIA H100 null", "NVIDIA L40S null", "NVIDIA L4 0.30");
-    assertThat(statement.missingPrices())
+    assertThat(statement.missing())
         .singleElement()
         .asString()
         .contains("3.00 of NVIDIA H100, 3.00 of NVIDIA L40S");
@@ -300,6 +300,20 @@ class SumsTest {
     assertThat(day.usage())
         .extracting(row -> row.key().labels())
         .containsExactly(ofPod, Map.of("project", "theirs", "queue", "fast"));
+  }
+
+  @Test
+  void aLabelThatIsAddedAfterMidnightDoesNotCountForTheDayBefore() {
+    UsageDay day = null;
+    for (var labels : List.of(Map.<String, String>of(), Map.of("project", "new"))) {
+      var sum = new DaySum(DAY, END, Map.of());
+      sum.add("n", 1, part(0, 60, row("", "ml", "Job/a", 60)));
+      day =
+          sum.finish(
+              day, true, sharing(), Map.of("ml", new NamespaceFacts("", "ml", labels)), false);
+    }
+
+    assertThat(day.usage().get(0).key().labels()).isEmpty();
   }
 
   @Test

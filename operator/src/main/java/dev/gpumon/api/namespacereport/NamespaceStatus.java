@@ -48,6 +48,7 @@ public record NamespaceStatus(
               "The same hours by workload, pool and labels too. The smallest are named (other).")
           @Nullable List<Hours> workloads,
       @JsonPropertyDescription("The cluster's name on bills.") @Nullable String cluster,
+      @JsonPropertyDescription("The UID of the namespace kube-system.") @Nullable String clusterId,
       @JsonPropertyDescription("The prices that these hours had.") @Nullable List<Price> prices,
       @JsonPropertyDescription("Which detail the figures lack, though they are whole.")
           @Nullable List<String> remarks) {}

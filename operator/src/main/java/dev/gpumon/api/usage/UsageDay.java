@@ -1,5 +1,6 @@
 package dev.gpumon.api.usage;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.annotation.JsonPropertyDescription;
@@ -58,13 +59,18 @@ public record UsageDay(
       @JsonPropertyDescription("Whether some of the day's hours were counted in format 1.")
           @Required
           boolean mixed,
+      @JsonPropertyDescription(
+              "Whether it was restored from another cluster's backup while it was open. That"
+                  + " cluster's hours after the backup are then missing.")
+          @Required
+          boolean restored,
       @JsonPropertyDescription("The pools and labels that the rows refer to.") @Required
           RowLookup lookup,
       @JsonPropertyDescription(
               "Until it closes: the labels of each namespace, which may be deleted meanwhile.")
           @Nullable List<NamespaceLabels> namespaces) {
 
-    private static final Format2 EMPTY = new Format2("", "", false, RowLookup.EMPTY, null);
+    private static final Format2 EMPTY = new Format2("", "", false, false, RowLookup.EMPTY, null);
   }
 
   public record NamespaceLabels(
@@ -123,6 +129,36 @@ public record UsageDay(
   public UsageDay withUsage(List<UsageRow> usage) {
     Format2 known = requireNonNullElse(format2, Format2.EMPTY);
     RowLookup lookup = RowLookup.of(usage);
+    return with(
+        lookup.encode(usage),
+        new Format2(
+            known.cluster(),
+            known.clusterId(),
+            known.mixed(),
+            known.restored(),
+            lookup,
+            known.namespaces()));
+  }
+
+  public boolean restored() {
+    return format2 != null && format2.restored();
+  }
+
+  /** Returns this day of format 2, marked as {@link Format2#restored}. */
+  public UsageDay asRestored() {
+    Format2 known = requireNonNull(format2);
+    return with(
+        rows,
+        new Format2(
+            known.cluster(),
+            known.clusterId(),
+            known.mixed(),
+            /* restored= */ true,
+            known.lookup(),
+            known.namespaces()));
+  }
+
+  private UsageDay with(List<StoredRow> otherRows, Format2 otherFormat2) {
     return new UsageDay(
         version,
         day,
@@ -131,11 +167,11 @@ public record UsageDay(
         closed,
         currency,
         prices,
-        lookup.encode(usage),
+        otherRows,
         teams,
         nodes,
         sharedNamespaces,
         unseenBeforeLoss,
-        new Format2(known.cluster(), known.clusterId(), known.mixed(), lookup, known.namespaces()));
+        otherFormat2);
   }
 }

@@ -294,17 +294,18 @@ public enum Metric {
       Labels.NONE.and("part"),
       "1 while a part of the operator works: install, exporter, fleet, cluster, actions, tenants,"
           + " silence, ledger, crds or status. At 0, what it would say has no series."),
+  // Users may add labels named team and currency when they forward, so these have other names.
   TEAM_HOURS(
       "gpumon_team_month_gpu_hours",
-      Labels.NONE.and("team"),
+      Labels.NONE.and("billing_team"),
       "The team's allocated GPU hours in this month so far, from the ledger."),
   TEAM_COST(
       "gpumon_team_month_cost",
-      Labels.NONE.and("team", "currency"),
+      Labels.NONE.and("billing_team", "billing_currency"),
       "Their cost. Absent where none of them has a price."),
   TEAM_UNPRICED_HOURS(
       "gpumon_team_month_unpriced_gpu_hours",
-      Labels.NONE.and("team"),
+      Labels.NONE.and("billing_team"),
       "Those of them that have no price, and that the cost leaves out."),
   STALLED("gpumon_stalled", Labels.NONE.and("reason"), "1 while the resource is Stalled."),
   CORDONS(

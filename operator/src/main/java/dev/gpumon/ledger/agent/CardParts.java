@@ -122,7 +122,8 @@ final class CardParts {
       PodFacts pod = reservation.pod();
       Payer payer = Payer.of(new Owner.InPod(pod, null, false), settings);
       Pause pause = Pause.at(view.time(), reservationPauses.get(pod.uid()));
-      double rest = reservation.cards() - heldBy(pod, shares);
+      // A card of the running containers that has gone missing is not made up from the free ones.
+      double rest = reservation.cards() - Math.max(reservation.runningCards(), heldBy(pod, shares));
       for (Map.Entry<GpuState, Double> card : free.entrySet()) {
         double share = Math.min(rest, card.getValue());
         if (share > SMALLEST_SHARE) {

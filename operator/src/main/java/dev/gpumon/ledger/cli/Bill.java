@@ -39,7 +39,7 @@ record Bill(
       cluster.addTo(statements, request.overrides()).forEach(note -> missing.add(prefix + note));
       remarks.addAll(cluster.remarks());
     }
-    missing.addAll(statements.get(0).missingPrices());
+    missing.addAll(statements.get(0).missing());
     remarks.addAll(statements.get(0).remarks());
     return new Bill(
         request.period(),

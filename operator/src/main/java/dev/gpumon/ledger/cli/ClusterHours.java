@@ -1,5 +1,6 @@
 package dev.gpumon.ledger.cli;
 
+import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.groupingBy;
 
 import dev.gpumon.api.namespacereport.NamespaceStatus;
@@ -14,8 +15,10 @@ import java.time.LocalDate;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -45,6 +48,11 @@ final class ClusterHours {
 
   private String name;
   private String namedOn = "";
+
+  /** The id that it had when it got its name. */
+  private String latestId = "";
+
+  private final List<String> forks = new ArrayList<>();
   private NamespaceStatus.@Nullable Month tenantMonth;
   private boolean readAsTenant;
 
@@ -79,10 +87,15 @@ final class ClusterHours {
     if (!cluster.name().isEmpty() && asOf.compareTo(namedOn) >= 0) {
       name = cluster.name();
       namedOn = asOf;
+      latestId = cluster.id().isEmpty() ? latestId : cluster.id();
     }
     if (!cluster.id().isEmpty()) {
       clusterIds.add(cluster.id());
     }
+  }
+
+  boolean isIdentified() {
+    return !clusterIds.isEmpty() || !marks.isEmpty();
   }
 
   void mark(String unique) {
@@ -109,8 +122,7 @@ final class ClusterHours {
     readAsTenant = true;
     tenantMonth = month;
     if (month != null && month.cluster() != null) {
-      name = month.cluster();
-      mark(month.toString());
+      name(new ClusterName(month.cluster(), requireNonNullElse(month.clusterId(), "")), namedOn);
     }
   }
 
@@ -118,7 +130,9 @@ final class ClusterHours {
   static List<ClusterHours> distinct(List<ClusterHours> all) {
     List<ClusterHours> clusters = new ArrayList<>();
     for (ClusterHours next : all) {
-      List<ClusterHours> same = clusters.stream().filter(next::isSameCluster).toList();
+      List<ClusterHours> related = clusters.stream().filter(next::sharesHistory).toList();
+      List<ClusterHours> same = related.stream().filter(other -> !next.isForkOf(other)).toList();
+      related.stream().filter(next::isForkOf).forEach(next::dropCopies);
       same.forEach(next::join);
       clusters.removeAll(same);
       clusters.add(next);
@@ -144,7 +158,36 @@ final class ClusterHours {
         .toList();
   }
 
-  private boolean isSameCluster(ClusterHours other) {
+  /** Whether both went on from one backup, so that they are two clusters now. */
+  private boolean isForkOf(ClusterHours other) {
+    if (latestId.isEmpty() || other.latestId.isEmpty() || latestId.equals(other.latestId)) {
+      return false;
+    }
+    Map<String, String> closedBy = closedBy();
+    return (!saved && !other.saved)
+        || other.closedBy().entrySet().stream()
+            .anyMatch(
+                day -> !closedBy.getOrDefault(day.getKey(), day.getValue()).equals(day.getValue()));
+  }
+
+  /** By date, the id of the cluster that has closed each day. */
+  private Map<String, String> closedBy() {
+    Map<String, String> ids = new HashMap<>();
+    days.stream()
+        .filter(UsageDay::closed)
+        .forEach(day -> ClusterName.of(day).ifPresent(cluster -> ids.put(day.day(), cluster.id())));
+    return ids;
+  }
+
+  /** The days that both have stay with the cluster that the backup was made of. */
+  private void dropCopies(ClusterHours other) {
+    ClusterHours restored = other.clusterIds.contains(latestId) ? other : this;
+    ClusterHours original = restored.equals(this) ? other : this;
+    restored.days.removeIf(original.days::contains);
+    restored.forks.add(original.sources.get(0));
+  }
+
+  private boolean sharesHistory(ClusterHours other) {
     boolean sameContent =
         (saved || other.saved) && !Collections.disjoint(format1Contents, other.format1Contents);
     return sameContent
@@ -158,7 +201,8 @@ final class ClusterHours {
     marks.addAll(other.marks);
     format1Contents.addAll(other.format1Contents);
     days.addAll(other.days);
-    name(new ClusterName(other.name, ""), other.namedOn);
+    name(new ClusterName(other.name, other.latestId), other.namedOn);
+    forks.addAll(other.forks);
     readAsTenant &= other.readAsTenant;
   }
 
@@ -190,7 +234,15 @@ final class ClusterHours {
         statements.forEach(statement -> statement.add(priced, rows));
       }
     }
-    return period.notes();
+    List<String> missing = new ArrayList<>(period.notes());
+    forks.forEach(
+        source ->
+            missing.add(
+                "It was restored from a backup of "
+                    + source
+                    + ", so the days that both have count"
+                    + " only there, and the backup's last day may count twice."));
+    return missing;
   }
 
   private static List<String> withOldReport(List<String> notes) {
@@ -208,26 +260,11 @@ final class ClusterHours {
             .thenComparing(UsageDay::until, Comparator.reverseOrder()));
     List<UsageDay> kept = new ArrayList<>();
     for (UsageDay day : days) {
-      if (kept.stream().noneMatch(other -> isCopy(day, other))) {
+      if (kept.isEmpty() || !kept.get(kept.size() - 1).day().equals(day.day())) {
         kept.add(day);
       }
     }
     return kept;
-  }
-
-  /** Two clusters that went on from one backup have closed their later days each for itself. */
-  private static boolean isCopy(UsageDay day, UsageDay other) {
-    if (!day.day().equals(other.day())) {
-      return false;
-    }
-    long clusters =
-        Stream.of(day, other)
-            .filter(UsageDay::closed)
-            .flatMap(each -> ClusterName.of(each).stream())
-            .map(ClusterName::id)
-            .distinct()
-            .count();
-    return clusters < 2;
   }
 
   List<String> remarks() {

@@ -38,7 +38,8 @@ record ClusterName(String name, String id) {
         .orElseGet(() -> new ClusterName(client.getMasterUrl().getAuthority(), ""));
   }
 
-  private static Optional<String> systemUid(KubernetesClient client) {
+  /** Empty if the user may not read it. */
+  static Optional<String> systemUid(KubernetesClient client) {
     try {
       return Optional.ofNullable(client.namespaces().withName(NamespaceFacts.SYSTEM).get())
           .map(namespace -> namespace.getMetadata().getUid());

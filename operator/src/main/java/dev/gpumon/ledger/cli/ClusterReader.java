@@ -37,12 +37,12 @@ record ClusterReader(
     // A name that the user has chosen is the latest. A stand-in gives way to any that a day has.
     boolean chosen = !name.id().isEmpty() && !name.name().equals(name.id());
     hours.name(name, chosen ? today.toString() : "");
-    if (name.id().isEmpty()) {
-      // A proxy may serve several clusters at one address, so the address is the last resort.
-      hours.mark(client.getMasterUrl().toString());
-    }
     if (!mayReadLedger) {
       hours.setTenantMonth(readAsTenant(client));
+    }
+    if (!hours.isIdentified()) {
+      // A proxy may serve several clusters at one address, so the address is the last resort.
+      hours.mark(client.getMasterUrl().toString());
     }
     if (alone && namespace != null && !hours.hasRowsOf(namespace)) {
       ScopeOptions.requireNamespace(client, namespace);

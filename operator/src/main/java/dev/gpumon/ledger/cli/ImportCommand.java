@@ -66,7 +66,8 @@ final class ImportCommand implements Callable<Integer> {
       if (days.stream().anyMatch(day -> day.format2() != null)) {
         requireCurrentCrds(client);
       }
-      var restore = new Restore(new StoredLedger(client), days, accounts);
+      String clusterId = ClusterName.systemUid(client).orElse("");
+      var restore = new Restore(new StoredLedger(client), clusterId, days, accounts);
       if (!dryRun) {
         restore.run();
       }

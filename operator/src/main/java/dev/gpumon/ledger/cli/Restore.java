@@ -44,7 +44,11 @@ final class Restore {
   private int unchanged;
 
   /** Throws {@link BadInputException} if the file is of another ledger than the cluster's. */
-  Restore(StoredLedger store, List<UsageDay> savedDays, List<LedgerStore.Account> savedAccounts) {
+  Restore(
+      StoredLedger store,
+      String clusterId,
+      List<UsageDay> savedDays,
+      List<LedgerStore.Account> savedAccounts) {
     this.store = store;
     this.savedAccounts = savedAccounts;
     index = store.index();
@@ -56,8 +60,16 @@ final class Restore {
             .orElse(LocalDate.MIN);
     savedDays.stream()
         .sorted(Comparator.comparing(UsageDay::day))
-        .forEach(day -> planDay(day, lastClosed));
+        .forEach(day -> planDay(isCutOff(day, clusterId) ? day.asRestored() : day, lastClosed));
     planAccounts();
+  }
+
+  /**
+   * In the same cluster, the time after the backup is counted or unseen. Another cannot know it.
+   */
+  private static boolean isCutOff(UsageDay saved, String clusterId) {
+    return !saved.closed()
+        && ClusterName.of(saved).filter(name -> !name.id().equals(clusterId)).isPresent();
   }
 
   private void planDay(UsageDay saved, LocalDate lastClosed) {
@@ -146,10 +158,12 @@ final class Restore {
   }
 
   /**
-   * Open days come after their accounts. Without them, the operator would mark such a day as short.
+   * An open day's teams and prices go before its accounts, so that the operator bills those by
+   * them. Its rows go last, since the operator marks a day as short that has rows without accounts.
    */
   void run() {
     closedDays.forEach(this::writeDay);
+    openDays.forEach(day -> writeDay(day.withUsage(List.of())));
     for (LedgerStore.Account account : accounts) {
       store.write(account.name(), requireNonNull(account.content()));
       Optional.ofNullable(account.markedOn())
@@ -169,7 +183,7 @@ final class Restore {
         } else if (saved.closed()) {
           store.write(saved, stored.version());
         } else {
-          // A day that the operator has just made from the restored accounts has today's prices.
+          // The file's teams and prices win only on a day that the cluster did not have.
           UsageDay merged =
               storedBefore.contains(date)
                   ? SavedDays.merged(stored.content(), saved)

@@ -109,6 +109,7 @@ final class SavedDays {
         own.cluster(),
         own.clusterId(),
         !larger.allInFormat2(),
+        day.restored() || other.restored(),
         larger.lookup(),
         List.copyOf(namespaces.values()));
   }

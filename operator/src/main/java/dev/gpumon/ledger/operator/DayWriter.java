@@ -1,6 +1,7 @@
 package dev.gpumon.ledger.operator;
 
 import dev.gpumon.api.settings.UsageSettings;
+import dev.gpumon.api.usage.RowLookup;
 import dev.gpumon.api.usage.UsageDay;
 import dev.gpumon.base.Text;
 import dev.gpumon.ledger.DaySum;
@@ -96,7 +97,19 @@ final class DayWriter {
         /* nodes= */ null,
         day.sharedNamespaces(),
         /* unseenBeforeLoss= */ null,
-        day.format2());
+        termsOf(day.format2()));
+  }
+
+  private static UsageDay.@Nullable Format2 termsOf(UsageDay.@Nullable Format2 all) {
+    return all == null
+        ? null
+        : new UsageDay.Format2(
+            all.cluster(),
+            all.clusterId(),
+            /* mixed= */ false,
+            /* restored= */ false,
+            RowLookup.EMPTY,
+            all.namespaces());
   }
 
   /** The days that are now up to date, each {@linkplain TenantMonths#reduced reduced}. */

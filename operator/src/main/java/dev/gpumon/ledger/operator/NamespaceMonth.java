@@ -29,11 +29,14 @@ final class NamespaceMonth {
 
   private static final int MAX_PRICES = 100;
 
-  private final String cluster;
+  /** Both are empty while the ledger has no day of format 2. */
+  record Cluster(String name, String id) {}
+
+  private final Cluster cluster;
   private final Statement statement;
 
   /** {@code rows} has the oldest day first. */
-  NamespaceMonth(String cluster, Map<PricedDay, List<UsageRow>> rows) {
+  NamespaceMonth(Cluster cluster, Map<PricedDay, List<UsageRow>> rows) {
     this.cluster = cluster;
     Stream<Grouping> byLabels =
         rows.values().stream()
@@ -48,7 +51,7 @@ final class NamespaceMonth {
 
   /** A report has one currency. Hours that were priced in an earlier one have no cost in it. */
   NamespaceStatus.Month report(YearMonth month, List<String> notes) {
-    String currency = statement.currencyOf(cluster);
+    String currency = statement.currencyOf(cluster.name());
     Map<UsageRow.Key, PricedUsage> sums = new HashMap<>();
     for (Statement.Line line : statement.lines()) {
       // The lines are grouped by every part of a key, so any of a line's rows has that key.
@@ -70,7 +73,8 @@ final class NamespaceMonth {
         notes,
         toRows(byModel, PricedUsage.CENTS),
         toRows(workloads, WORKLOAD_DECIMALS),
-        StringUtils.defaultIfEmpty(cluster, null),
+        StringUtils.defaultIfEmpty(cluster.name(), null),
+        StringUtils.defaultIfEmpty(cluster.id(), null),
         statement.prices().stream()
             .filter(price -> price.rate().currency().equals(currency))
             .limit(MAX_PRICES)

@@ -8,7 +8,9 @@ import dev.gpumon.api.usage.UsageDay;
 import dev.gpumon.api.usage.UsageRow;
 import dev.gpumon.ledger.BillingPeriod;
 import dev.gpumon.ledger.PricedDay;
+import dev.gpumon.ledger.RowSums;
 import java.time.YearMonth;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -49,11 +51,15 @@ public final class TenantMonths {
    */
   public static Map<String, List<NamespaceStatus.Month>> of(
       YearMonth thisMonth, Collection<UsageDay> days) {
-    String cluster =
+    UsageDay.Format2 latest =
         days.stream()
             .flatMap(day -> Stream.ofNullable(day.format2()))
-            .map(UsageDay.Format2::cluster)
-            .reduce("", (earlier, later) -> later);
+            .reduce((earlier, later) -> later)
+            .orElse(null);
+    var cluster =
+        latest == null
+            ? new NamespaceMonth.Cluster("", "")
+            : new NamespaceMonth.Cluster(latest.cluster(), latest.clusterId());
     MonthSum current = MonthSum.of(thisMonth, cluster, days);
     MonthSum previous = MonthSum.of(thisMonth.minusMonths(1), cluster, days);
     Map<String, List<NamespaceStatus.Month>> months = new HashMap<>();
@@ -73,13 +79,16 @@ public final class TenantMonths {
   private record MonthSum(
       YearMonth month, List<String> notes, Map<String, NamespaceStatus.Month> byNamespace) {
 
-    static MonthSum of(YearMonth month, String cluster, Collection<UsageDay> days) {
+    static MonthSum of(YearMonth month, NamespaceMonth.Cluster cluster, Collection<UsageDay> days) {
       BillingPeriod period = BillingPeriod.of(month);
       Map<String, Map<PricedDay, List<UsageRow>>> rows = new HashMap<>();
+      boolean lostNamespaces = false;
       for (UsageDay day : days) {
         if (period.include(day)) {
-          var priced = new PricedDay(cluster, day, Prices.NONE);
-          day.usage().stream()
+          var priced = new PricedDay(cluster.name(), day, Prices.NONE);
+          List<UsageRow> usage = day.usage();
+          lostNamespaces |= usage.stream().anyMatch(RowSums::lostNamespace);
+          usage.stream()
               .filter(row -> !row.namespace().isEmpty())
               .collect(groupingBy(UsageRow::namespace))
               .forEach(
@@ -88,7 +97,11 @@ public final class TenantMonths {
                           .put(priced, own));
         }
       }
-      List<String> notes = period.notes();
+      List<String> notes = new ArrayList<>(period.notes());
+      if (lostNamespaces) {
+        notes.add(
+            "A day had more rows than it can store, so this namespace's figures may be short.");
+      }
       Map<String, NamespaceStatus.Month> byNamespace = new HashMap<>();
       rows.forEach(
           (namespace, own) ->
@@ -105,6 +118,7 @@ public final class TenantMonths {
           List.of(),
           List.of(),
           other.cluster(),
+          other.clusterId(),
           List.of(),
           List.of());
     }

@@ -98,7 +98,15 @@ final class DevicePluginGrants {
     }
     running.forEach((resource, units) -> atStart.merge(resource, units, Math::max));
     double reserved = cards(pod, atStart);
-    return reserved > cards(pod, running) ? reserved : 0;
+    return reserved > runningCards(pod) ? reserved : 0;
+  }
+
+  /** How many cards the containers that run together ask for. */
+  double runningCards(NodePod pod) {
+    return pod.containers().stream()
+        .filter(container -> !container.runsFirst())
+        .mapToDouble(container -> cards(pod, container.limits()))
+        .sum();
   }
 
   private double cards(NodePod pod, Map<String, Double> units) {

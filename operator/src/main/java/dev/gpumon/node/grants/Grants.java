@@ -64,6 +64,10 @@ public final class Grants {
     return onlyDevicePlugins ? plugins.reservedCards(pod) : 0;
   }
 
+  public double runningCards(NodePod pod) {
+    return plugins.runningCards(pod);
+  }
+
   private Grant of(NodePod pod, Container container) {
     Grant direct = direct(pod, container);
     if (kai.isReservation(pod) && direct instanceof Grant.Held held) {

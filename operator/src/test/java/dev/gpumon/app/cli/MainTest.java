@@ -2,6 +2,7 @@ package dev.gpumon.app.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.gpumon.ledger.cli.LedgerCommand;
 import dev.gpumon.testing.CommandRun;
 import java.io.IOException;
 import java.io.PrintWriter;
@@ -14,6 +15,7 @@ import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import picocli.CommandLine;
 
 /** The help, the global options, completion, and running a command in process. */
 class MainTest {
@@ -47,6 +49,7 @@ class MainTest {
             .forEach(match -> declared.add(match.group(1)));
       }
     }
+    declared.removeAll(new CommandLine(LedgerCommand.class).getSubcommands().keySet());
     String help = CommandRun.gpumon("--help").out();
     Stream<String> listed =
         Pattern.compile("(?m)^  ([a-z][-a-z]*)  ").matcher(help).results().map(row -> row.group(1));

@@ -76,6 +76,7 @@ class ForwardingTest {
         render(
             "unifiedAgent: {url: 'https://cloud/w?a=*b&c=%23', folderId: '007'}, addLabels: {team:"
                 + " 'a: [b] # \"c\"', on: 'yes'}");
+    assertThat(run.code()).as(run.err()).isZero();
     String text =
         Documents.objects(Files.writeString(dir.resolve("out"), run.out())).stream()
             .filter(object -> object.at("/metadata/name").asText().equals("gpumon-forwarder"))

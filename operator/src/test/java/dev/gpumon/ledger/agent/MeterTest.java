@@ -186,7 +186,7 @@ class MeterTest {
 
   @Test
   void aCardThatOnlyAnInitContainerAskedForIsBilledOnceWithOrWithoutItsProcess() {
-    node.reservations = List.of(new Reservation(A, 1));
+    node.reservations = List.of(new Reservation(A, 1, 0));
     poll(0, 100);
     node.run(new Owner.InPod(A, null, false), null, 1, Verdict.ALLOWED, Reason.DEVICE_UNVERIFIED);
     poll(200);
@@ -198,9 +198,17 @@ class MeterTest {
   }
 
   @Test
+  void aReservationDoesNotMakeUpForACardThatHasGoneMissing() {
+    node.reservations = List.of(new Reservation(A, 0.75, 0.5));
+    poll(0, 100);
+
+    assertThat(rows().get(0).allocated()).isEqualTo(25);
+  }
+
+  @Test
   void aReservationTakesOnlyWhatIsFree() {
     node.grant(HoldersFixture.pod("other", "b"), null, 0.75, null).reservations =
-        List.of(new Reservation(A, 1));
+        List.of(new Reservation(A, 1, 0));
     poll(0, 100);
 
     assertThat(rows())

@@ -177,6 +177,29 @@ class UsageTest {
   }
 
   @Test
+  void twoClustersThatWentOnFromOneBackupStayTwoAndItsDaysCountOnce() {
+    LocalDate tuesday = MONDAY.plusDays(1);
+    Path original = file(day("a", MONDAY, "USD", ROWS), day("a", tuesday, "USD", ROWS));
+    Path copy = file(day("a", MONDAY, "USD", ROWS), day("b", tuesday, "USD", ROWS));
+
+    CommandRun run =
+        CommandRun.gpumon(
+            "usage",
+            "--ledger=" + copy,
+            "--ledger=" + original,
+            "--from=" + MONDAY,
+            "--to=" + tuesday,
+            "--by=cluster",
+            "--team=speech");
+
+    assertThat(run.out())
+        .containsPattern("\na +20.00 ")
+        .containsPattern("\nb +10.00 ")
+        .contains("restored from a backup");
+    assertThat(run.code()).isEqualTo(3);
+  }
+
+  @Test
   void idleTimeOfFormat1ReadsAsUnderusedWithANoteAndClaimsNoAvailability() {
     Path backup =
         write(

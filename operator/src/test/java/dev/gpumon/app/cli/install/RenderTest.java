@@ -60,6 +60,7 @@ class RenderTest {
         .ignoringFields(
             "policy.stackNamespace",
             "health.uncordonAfter",
+            "usage.cluster",
             "usage.currency",
             "usage.prices",
             "usage.retentionDays",
