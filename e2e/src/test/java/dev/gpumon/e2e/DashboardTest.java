@@ -97,7 +97,7 @@ class DashboardTest {
         .contains(
             "lazy, ml, Job train, Near zero while allocated, The work is not on the GPU",
             "ml, Job train, notebook, lazy, 1\n")
-        .containsPattern("ml, 1(\\.00\\d+)?, 0");
+        .containsPattern("ml, 1(\\.00\\d+)?, 0, 0, 1(\\.00\\d+)?, 0");
   }
 
   @Test
@@ -144,7 +144,9 @@ class DashboardTest {
                 .collect(joining("|", "(", "|amd|bare|gone|mig|shared|whole)")));
     for (String name : List.of("cluster", "nodes", "pods", "efficiency", "hosts", "scheduler")) {
       UnaryOperator<String> rounded =
-          text -> text.replaceFirst("ml, 1\\.3\\d+, 0\\.(49|50)\\d+,", "ml, 1.4, 0.5,");
+          text ->
+              text.replaceFirst(
+                  "ml, 1\\.3\\d+, 0\\.(49|50)\\d+, 0\\.2[34]\\d*,", "ml, 1.4, 0.5, 0.24,");
       assertThat(rounded.apply(victoria.open(name, END, chosen).text()))
           .isEqualTo(rounded.apply(Disk.read(Path.of("e2e/src/test/pages", name + ".txt"))));
     }

@@ -34,6 +34,7 @@ import dev.gpumon.verdict.Owner;
 import dev.gpumon.verdict.PodFacts;
 import dev.gpumon.verdict.Policy;
 import io.prometheus.client.Collector;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.EnumMap;
@@ -243,16 +244,12 @@ public final class FleetNode {
   private List<Collector.MetricFamilySamples.Sample> afterOneSecond(Instant time) {
     var nanos = new AtomicLong();
     var metrics = new AgentMetrics(name, nanos::get);
-    var view =
-        new NodeView(
-            time,
-            gpus,
-            processes,
-            allocations,
-            List.of(),
-            List.of(new SourceState("nvml", null)),
-            false);
-    List<ShareUsage> holdings = new Holders(false).advance(view, List.of(), Map.of());
+    // The node has been like this for a while, so a holder that does no work is idle by now.
+    var holders = new Holders(false);
+    var unusedEarlier =
+        holders.advance(viewAt(time.minus(Duration.ofMinutes(5))), List.of(), Map.of());
+    NodeView view = viewAt(time);
+    List<ShareUsage> holdings = holders.advance(view, List.of(), Map.of());
     metrics.pages.show(view, holdings);
     metrics.show(
         view, new Health.State(checks, xids, false, List.of(), HardwareHistory.NONE, null), pool);
@@ -263,6 +260,17 @@ public final class FleetNode {
     // A counter's first scrape is zero.
     var unused = metrics.collect();
     return metrics.collect().stream().flatMap(family -> family.samples.stream()).toList();
+  }
+
+  private NodeView viewAt(Instant time) {
+    return new NodeView(
+        time,
+        gpus,
+        processes,
+        allocations,
+        List.of(),
+        List.of(new SourceState("nvml", null)),
+        false);
   }
 
   private static Utilization engines(double sm) {
