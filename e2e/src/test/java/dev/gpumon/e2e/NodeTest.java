@@ -186,7 +186,7 @@ class NodeTest extends OnRealNode {
                         .filter(panel -> !panel.startsWith("Current Diagnoses: No clear pattern")))
                 .containsExactlyInAnyOrder(
                     "Allocated Computing Power: None requested",
-                    "Clock Throttle Reasons: None, or no exporter",
+                    "Clock Throttle Reasons: None, or no agent data",
                     "Idle Allocated GPUs: None",
                     "File System: cAdvisor does not report this under containerd"));
   }
