@@ -282,20 +282,20 @@ public final class LedgerBench {
   private void compareUsage(Stage stage) {
     List<String> releasedLauncher = stage.launcher(Release.tree(Release.COMMIT));
     String[] usage = {"usage", "--month=" + month};
-    // These runs make the class archives, if there are none yet.
+    // Our first run makes its class archive. The release makes none for this command.
     var unused =
         List.of(stage.time("team-199", usage), stage.time(releasedLauncher, "team-199", usage));
     List<Double> ours = new ArrayList<>();
     List<Double> released = new ArrayList<>();
-    for (int round = 0; round < 5; round++) {
+    for (int round = 0; round < 11; round++) {
       ours.add(stage.time("team-199", usage).wallSeconds());
       released.add(stage.time(releasedLauncher, "team-199", usage).wallSeconds());
     }
-    results.say("gpumon usage for a month, slowest of 5", Collections.max(ours), "s");
-    results.say("gpumon usage for a month, fastest of 5", Collections.min(ours), "s");
+    results.say("gpumon usage for a month, slowest of 11", Collections.max(ours), "s");
+    results.say("gpumon usage for a month, fastest of 11", Collections.min(ours), "s");
     results.ratioAtMost(
         1.5,
-        "gpumon usage for a month, median of 5",
+        "gpumon usage for a month, median of 11",
         Results.median(ours),
         Results.median(released));
   }
