@@ -56,9 +56,10 @@ final class DayLabels {
   }
 
   /**
-   * The labels that an open day stores, because a namespace may be deleted before the day closes.
-   * One with hours and no label is stored too, so that a label from tomorrow does not count for it.
-   * Any that do not fit will go by their labels at that time.
+   * The labels that an open day stores, because a namespace may be deleted before the day closes. A
+   * namespace with hours and no label is stored too, so that a label that it gets after midnight
+   * does not count for this day. A namespace that does not fit goes by its labels when the day
+   * closes.
    */
   List<UsageDay.NamespaceLabels> toStore(List<UsageRow> rows) {
     Set<String> withHours = rows.stream().map(UsageRow::namespace).collect(toSet());

@@ -10,7 +10,6 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
@@ -89,7 +88,13 @@ final class StatementNotes {
 
   List<String> remarks() {
     List<String> notes = new ArrayList<>();
-    format1Note(format1Days).ifPresent(notes::add);
+    if (!format1Days.isEmpty()) {
+      notes.add(
+          "Format 1 has no labels, and counts idle time as underused and unavailable time as"
+              + " allocated or unallocated. It counted hours of "
+              + Text.some(format1Days)
+              + ".");
+    }
     groups.stream()
         .filter(each -> hasRows && each.by() == By.LABEL && !recordedLabels.contains(each.label()))
         .forEach(
@@ -100,16 +105,6 @@ final class StatementNotes {
                         + ". The ledger records a label from"
                         + " when it is in spec.usage.labels."));
     return notes;
-  }
-
-  private static Optional<String> format1Note(Set<String> days) {
-    return days.isEmpty()
-        ? Optional.empty()
-        : Optional.of(
-            "Format 1 has no labels, and counts idle time as underused and unavailable time as"
-                + " allocated or unallocated. It counted hours of "
-                + Text.some(days)
-                + ".");
   }
 
   private static String formatHours(long seconds) {

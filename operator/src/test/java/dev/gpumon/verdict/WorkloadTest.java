@@ -3,9 +3,12 @@ package dev.gpumon.verdict;
 import static java.util.stream.Collectors.toMap;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.gpumon.testing.Scene;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -49,6 +52,25 @@ class WorkloadTest {
           """)
   void aFrameworksLabelsComeBeforeTheOwner(String owner, String labels, String expected) {
     assertThat(Workload.of(pod(owner, labels)).id()).isEqualTo(expected);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"Job/big-node-0, exempt", "JobSet/big, illegal"})
+  void anExemptionGoesByTheOwnerAndNeverByAFrameworksLabel(
+      String workload, String verdict, @TempDir Path dir) {
+    Scene scene =
+        new Scene(dir)
+            .spec(
+                "{illegalProcesses: {exemptions: [{name: a, pod: {namespace: ml, workload: "
+                    + workload
+                    + "}}]}}")
+            .pod(
+                "a",
+                "{metadata: {labels: {jobset.sigs.k8s.io/jobset-name: big}, ownerReferences:"
+                    + " [{kind: Job, name: big-node-0}]}, spec: {containers: [{name: main}]}}")
+            .process(0, Scene.cgroup("a", "main"));
+
+    assertThat(scene.scan().field("verdict")).containsExactly(verdict);
   }
 
   private static PodFacts pod(String owner, String labels) {

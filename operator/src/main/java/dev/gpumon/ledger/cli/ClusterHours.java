@@ -47,12 +47,16 @@ final class ClusterHours {
   private final Set<Integer> format1Contents = new HashSet<>();
 
   private String name;
+
+  /** The day that {@link #name} comes from; empty if it comes from no day. */
   private String namedOn = "";
 
-  /** The id that it had when it got its name. */
+  /** The UID of kube-system on the latest day that names the cluster. */
   private String latestId = "";
 
+  /** The sources of the clusters from whose backups this one was restored. */
   private final List<String> forks = new ArrayList<>();
+
   private NamespaceStatus.@Nullable Month tenantMonth;
   private boolean readAsTenant;
 

@@ -19,7 +19,8 @@ import org.jspecify.annotations.Nullable;
  * Reads a period from a running cluster for {@code gpumon usage}: from the ledger, or for a tenant
  * from its namespace's report.
  *
- * @param alone whether no other cluster is read, so that the namespace must be one of this one
+ * @param alone whether this is the only cluster that is read, so that the namespace must exist in
+ *     it
  * @param tenantMayAsk whether a namespace's report can answer the question
  */
 record ClusterReader(
@@ -34,7 +35,8 @@ record ClusterReader(
     var hours = new ClusterHours(source, /* saved= */ false, period);
     boolean mayReadLedger = tryReadLedger(client, hours);
     ClusterName name = ClusterName.read(client, today);
-    // A name that the user has chosen is the latest. A stand-in gives way to any that a day has.
+    // A name from spec.usage.cluster is the latest. A UID or an address counts only if no day of
+    // the period names the cluster.
     boolean chosen = !name.id().isEmpty() && !name.name().equals(name.id());
     hours.name(name, chosen ? today.toString() : "");
     if (!mayReadLedger) {

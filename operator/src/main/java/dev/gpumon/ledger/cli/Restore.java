@@ -65,7 +65,8 @@ final class Restore {
   }
 
   /**
-   * In the same cluster, the time after the backup is counted or unseen. Another cannot know it.
+   * Whether the day was open in a backup of another cluster. This cluster cannot know that one's
+   * hours after the backup, whereas its own would be counted or unseen.
    */
   private static boolean isCutOff(UsageDay saved, String clusterId) {
     return !saved.closed()
