@@ -306,7 +306,11 @@ groups:
         \ $name, $text := $labels }} {{ $name }}={{ $text }}{{ end }}"
       runbook: "docs/alerts.md#gpunodecheckfailed"
   - alert: "GpuXidRestartJob"
-    expr: "label_replace(time() - max by(node,UUID,kind,xid,meaning,pod_namespace,pod_name)(gpumon_xid_last_timestamp_seconds{action=\"\
+    expr: "label_replace((time() - max by(node,UUID,kind,xid,meaning,pod_namespace,pod_name)(gpumon_xid_last_timestamp_seconds{action=\"\
+      RestartJob\"}) < 3600) * on(pod_namespace) group_left(team) group by(pod_namespace,team)(label_replace(topk\
+      \ by(pod_namespace)(1,max_over_time(timestamp(gpumon_namespace_team_info)[1h:1m])),\
+      \ \"team\", \"$1\", \"billing_team\", \"(.+)\")) or ignoring(team) time() -\
+      \ max by(node,UUID,kind,xid,meaning,pod_namespace,pod_name)(gpumon_xid_last_timestamp_seconds{action=\"\
       RestartJob\"}) < 3600, \"namespace\", \"$1\", \"pod_namespace\", \"(.+)\") unless\
       \ on(node) max_over_time(gpumon_maintenance[10m]) > 0"
     for: "0s"
@@ -405,6 +409,9 @@ groups:
       runbook: "docs/alerts.md#gpucordoncapreached"
   - alert: "GpuIllegalProcess"
     expr: "label_replace(group by(node,pod_namespace,owner,reason)(gpumon_process_info{verdict=\"\
+      illegal\"}) * on(pod_namespace) group_left(team) group by(pod_namespace,team)(label_replace(topk\
+      \ by(pod_namespace)(1,max_over_time(timestamp(gpumon_namespace_team_info)[1h:1m])),\
+      \ \"team\", \"$1\", \"billing_team\", \"(.+)\")) or ignoring(team) group by(node,pod_namespace,owner,reason)(gpumon_process_info{verdict=\"\
       illegal\"}), \"namespace\", \"$1\", \"pod_namespace\", \"(.+)\") unless on(node)\
       \ max_over_time(gpumon_maintenance[10m]) > 0"
     for: "0s"
@@ -520,6 +527,10 @@ groups:
   - alert: "GpuLowUtilization"
     expr: "label_replace(sum by(node,pod_namespace,workload)(holder:gpumon_share_ratio\
       \ and (avg_over_time(holder:gpumon_utilization_ratio[1h]) < 0.3 and (holder:gpumon_utilization_ratio\
+      \ and count_over_time(holder:gpumon_utilization_ratio[5m] offset 1h)))) * on(pod_namespace)\
+      \ group_left(team) group by(pod_namespace,team)(label_replace(topk by(pod_namespace)(1,max_over_time(timestamp(gpumon_namespace_team_info)[1h:1m])),\
+      \ \"team\", \"$1\", \"billing_team\", \"(.+)\")) or ignoring(team) sum by(node,pod_namespace,workload)(holder:gpumon_share_ratio\
+      \ and (avg_over_time(holder:gpumon_utilization_ratio[1h]) < 0.3 and (holder:gpumon_utilization_ratio\
       \ and count_over_time(holder:gpumon_utilization_ratio[5m] offset 1h)))), \"\
       namespace\", \"$1\", \"pod_namespace\", \"(.+)\") unless on(node) max_over_time(gpumon_maintenance[10m])\
       \ > 0"
@@ -535,6 +546,9 @@ groups:
       runbook: "docs/alerts.md#gpulowutilization"
   - alert: "GpuStarvedOfData"
     expr: "label_replace(max by(node,pod_namespace,workload)(workload:gpumon_diagnosed_gpus{diagnosis=\"\
+      starved\"}) * on(pod_namespace) group_left(team) group by(pod_namespace,team)(label_replace(topk\
+      \ by(pod_namespace)(1,max_over_time(timestamp(gpumon_namespace_team_info)[1h:1m])),\
+      \ \"team\", \"$1\", \"billing_team\", \"(.+)\")) or ignoring(team) max by(node,pod_namespace,workload)(workload:gpumon_diagnosed_gpus{diagnosis=\"\
       starved\"}), \"namespace\", \"$1\", \"pod_namespace\", \"(.+)\") unless on(node)\
       \ max_over_time(gpumon_maintenance[10m]) > 0"
     for: "1800s"
@@ -549,6 +563,9 @@ groups:
       runbook: "docs/alerts.md#gpustarvedofdata"
   - alert: "GpuWorkNotOnGpu"
     expr: "label_replace(max by(node,pod_namespace,workload)(workload:gpumon_diagnosed_gpus{diagnosis=\"\
+      not_on_gpu\"}) * on(pod_namespace) group_left(team) group by(pod_namespace,team)(label_replace(topk\
+      \ by(pod_namespace)(1,max_over_time(timestamp(gpumon_namespace_team_info)[1h:1m])),\
+      \ \"team\", \"$1\", \"billing_team\", \"(.+)\")) or ignoring(team) max by(node,pod_namespace,workload)(workload:gpumon_diagnosed_gpus{diagnosis=\"\
       not_on_gpu\"}), \"namespace\", \"$1\", \"pod_namespace\", \"(.+)\") unless on(node)\
       \ max_over_time(gpumon_maintenance[10m]) > 0"
     for: "900s"
@@ -564,6 +581,9 @@ groups:
       runbook: "docs/alerts.md#gpuworknotongpu"
   - alert: "GpuIdleCapacity"
     expr: "label_replace(max by(node,pod_namespace,workload)(workload:gpumon_diagnosed_gpus{diagnosis=\"\
+      idle\"}) * on(pod_namespace) group_left(team) group by(pod_namespace,team)(label_replace(topk\
+      \ by(pod_namespace)(1,max_over_time(timestamp(gpumon_namespace_team_info)[1h:1m])),\
+      \ \"team\", \"$1\", \"billing_team\", \"(.+)\")) or ignoring(team) max by(node,pod_namespace,workload)(workload:gpumon_diagnosed_gpus{diagnosis=\"\
       idle\"}), \"namespace\", \"$1\", \"pod_namespace\", \"(.+)\") unless on(node)\
       \ max_over_time(gpumon_maintenance[10m]) > 0"
     for: "5400s"
@@ -578,6 +598,9 @@ groups:
       runbook: "docs/alerts.md#gpuidlecapacity"
   - alert: "GpuStraggler"
     expr: "label_replace(max by(node,pod_namespace,workload)(workload:gpumon_diagnosed_gpus{diagnosis=\"\
+      straggler\"}) * on(pod_namespace) group_left(team) group by(pod_namespace,team)(label_replace(topk\
+      \ by(pod_namespace)(1,max_over_time(timestamp(gpumon_namespace_team_info)[1h:1m])),\
+      \ \"team\", \"$1\", \"billing_team\", \"(.+)\")) or ignoring(team) max by(node,pod_namespace,workload)(workload:gpumon_diagnosed_gpus{diagnosis=\"\
       straggler\"}), \"namespace\", \"$1\", \"pod_namespace\", \"(.+)\") unless on(node)\
       \ max_over_time(gpumon_maintenance[10m]) > 0"
     for: "900s"
@@ -593,6 +616,9 @@ groups:
       runbook: "docs/alerts.md#gpustraggler"
   - alert: "GpuCooling"
     expr: "label_replace(max by(node,pod_namespace,workload)(workload:gpumon_diagnosed_gpus{diagnosis=\"\
+      cooling\"}) * on(pod_namespace) group_left(team) group by(pod_namespace,team)(label_replace(topk\
+      \ by(pod_namespace)(1,max_over_time(timestamp(gpumon_namespace_team_info)[1h:1m])),\
+      \ \"team\", \"$1\", \"billing_team\", \"(.+)\")) or ignoring(team) max by(node,pod_namespace,workload)(workload:gpumon_diagnosed_gpus{diagnosis=\"\
       cooling\"}), \"namespace\", \"$1\", \"pod_namespace\", \"(.+)\") unless on(node)\
       \ max_over_time(gpumon_maintenance[10m]) > 0"
     for: "600s"
@@ -606,6 +632,9 @@ groups:
       runbook: "docs/alerts.md#gpucooling"
   - alert: "GpuNotRealLoad"
     expr: "label_replace(max by(node,pod_namespace,workload)(workload:gpumon_diagnosed_gpus{diagnosis=\"\
+      not_real_load\"}) * on(pod_namespace) group_left(team) group by(pod_namespace,team)(label_replace(topk\
+      \ by(pod_namespace)(1,max_over_time(timestamp(gpumon_namespace_team_info)[1h:1m])),\
+      \ \"team\", \"$1\", \"billing_team\", \"(.+)\")) or ignoring(team) max by(node,pod_namespace,workload)(workload:gpumon_diagnosed_gpus{diagnosis=\"\
       not_real_load\"}), \"namespace\", \"$1\", \"pod_namespace\", \"(.+)\") unless\
       \ on(node) max_over_time(gpumon_maintenance[10m]) > 0"
     for: "900s"

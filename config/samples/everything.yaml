@@ -73,6 +73,9 @@ spec:
     labels: [project, kueue.x-k8s.io/queue-name]
     prices: [{model: H100, perHour: "2.90"}, {model: H100, pool: spot, perHour: "1.10"}]
     retentionDays: 800
+  jobs:
+    retentionDays: 60
+    idleAfter: 2h
 ---
 apiVersion: v1
 kind: ConfigMap

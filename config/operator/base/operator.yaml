@@ -38,14 +38,17 @@ rules:
   # Patching labels an account that could not be counted, so that it is kept.
   - apiGroups: [gpumon.dev]
     resources: [gpunodeusages]
-    verbs: [list, patch, deletecollection]
+    verbs: [list, watch, patch, deletecollection]
+  - apiGroups: [gpumon.dev]
+    resources: [gpujobreports]
+    verbs: [list, watch, create, update, delete]
   - apiGroups: [nvidia.com]
     resources: [clusterpolicies, gpuclusters]
     verbs: [get, list, watch]
   # To say when an upgrade has left them behind.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
-    resourceNames: [gpumonitorings.gpumon.dev, gpunamespacereports.gpumon.dev, gpunodereports.gpumon.dev, gpunodeusages.gpumon.dev, gpuusages.gpumon.dev]
+    resourceNames: [gpujobreports.gpumon.dev, gpumonitorings.gpumon.dev, gpunamespacereports.gpumon.dev, gpunodereports.gpumon.dev, gpunodeusages.gpumon.dev, gpuusages.gpumon.dev]
     verbs: [list]
   - apiGroups: [""]
     resources: [nodes, pods, namespaces]
@@ -195,6 +198,10 @@ rules:
   - apiGroups: [gpumon.dev]
     resources: [gpunodeusages]
     verbs: [create, patch]
+  # It hands in a short pod's record early only if the pod's job has a report.
+  - apiGroups: [gpumon.dev]
+    resources: [gpujobreports]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -263,12 +270,12 @@ rules:
     resources: [gpunodereports]
     verbs: [get, list, watch, patch]
   - apiGroups: [gpumon.dev]
-    resources: [gpunamespacereports, gpuusages, gpunodeusages]
+    resources: [gpunamespacereports, gpujobreports, gpuusages, gpunodeusages]
     verbs: [get, list, watch]
-  # To tell a misspelt namespace from an empty one.
+  # To tell a misspelt namespace from an empty one, and to read the teams' labels.
   - apiGroups: [""]
     resources: [namespaces]
-    verbs: [get]
+    verbs: [get, list]
   - apiGroups: [""]
     resources: [nodes]
     verbs: [list]
@@ -296,12 +303,12 @@ rules:
     resources: [gpunodereports]
     verbs: [get, list, watch]
   - apiGroups: [gpumon.dev]
-    resources: [gpunamespacereports, gpuusages, gpunodeusages]
+    resources: [gpunamespacereports, gpujobreports, gpuusages, gpunodeusages]
     verbs: [get, list, watch]
-  # To tell a misspelt namespace from an empty one.
+  # To tell a misspelt namespace from an empty one, and to read the teams' labels.
   - apiGroups: [""]
     resources: [namespaces]
-    verbs: [get]
+    verbs: [get, list]
   - apiGroups: [""]
     resources: [nodes]
     verbs: [list]
@@ -327,7 +334,7 @@ rules:
     resources: [gpuusages, gpunodeusages]
     verbs: [get, list, watch]
 ---
-# Whoever may view a namespace may read its report, which names nothing of any other.
+# Whoever may view a namespace may read its reports, which name nothing of any other.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -337,7 +344,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [gpumon.dev]
-    resources: [gpunamespacereports]
+    resources: [gpunamespacereports, gpujobreports]
     verbs: [get, list, watch]
 ---
 # The ClusterRole's other half. The commands then see for themselves whether an agent's pod is Ready.

@@ -855,6 +855,26 @@ spec:
                     - "Flag"
                     type: "string"
                 type: "object"
+              jobs:
+                description: "The jobs' reports, and the Events for their owners."
+                properties:
+                  idleAfter:
+                    description: "How long a pod's GPU must be idle before the pod\
+                      \ gets the Event GpuIdle, from 5m to 720h. Default 1h."
+                    maxLength: 32
+                    pattern: "^([0-9]{1,6}(ms|s|m|h)){1,4}$"
+                    type: "string"
+                    x-kubernetes-validations:
+                    - message: "must be between 5m and 720h"
+                      rule: "duration(self) >= duration('5m') && duration(self) <=\
+                        \ duration('720h')"
+                  retentionDays:
+                    description: "For how many days after a job's end its report is\
+                      \ kept. Default 30."
+                    maximum: 3660.0
+                    minimum: 1.0
+                    type: "integer"
+                type: "object"
               prometheus:
                 description: "The Prometheus Operator's objects."
                 properties:

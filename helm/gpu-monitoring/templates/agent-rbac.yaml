@@ -18,6 +18,10 @@
 - apiGroups: [gpumon.dev]
   resources: [gpunodeusages]
   verbs: [create, patch]
+# It hands in a short pod's record early only if the pod's job has a report.
+- apiGroups: [gpumon.dev]
+  resources: [gpujobreports]
+  verbs: [get]
 {{- end }}
 {{- define "gpumon.agent.rules" }}
 {{- if include "gpumon.onOpenShift" . }}

@@ -15,12 +15,12 @@ rules:
     {{- /* Patching is for gpumon clear. It cannot change a report's status. */}}
     verbs: [get, list, watch{{ if eq $name "gpumon-edit" }}, patch{{ end }}]
   - apiGroups: [gpumon.dev]
-    resources: [gpunamespacereports, gpuusages, gpunodeusages]
+    resources: [gpunamespacereports, gpujobreports, gpuusages, gpunodeusages]
     verbs: [get, list, watch]
-  # To tell a misspelt namespace from an empty one.
+  # To tell a misspelt namespace from an empty one, and to read the teams' labels.
   - apiGroups: [""]
     resources: [namespaces]
-    verbs: [get]
+    verbs: [get, list]
   - apiGroups: [""]
     resources: [nodes]
     verbs: [list]
@@ -58,7 +58,7 @@ rules:
     resources: [gpuusages, gpunodeusages]
     verbs: [get, list, watch]
 ---
-# Whoever may view a namespace may read its report, which names nothing of any other.
+# Whoever may view a namespace may read its reports, which name nothing of any other.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -68,7 +68,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [gpumon.dev]
-    resources: [gpunamespacereports]
+    resources: [gpunamespacereports, gpujobreports]
     verbs: [get, list, watch]
 ---
 # For the live figures of gpumon top and ps. In a ClusterRole, this would open every pod's ports.

@@ -469,8 +469,12 @@ spec:
         description: "It is {{ $value | humanize }}.{{ range $name, $text := $labels\
           \ }} {{ $name }}={{ $text }}{{ end }}"
     - alert: "ResearchIsIdle"
-      expr: "label_replace(avg by(node,pod_namespace,pod_name)(sum by(node,pod_namespace,pod_name,UUID)(max\
+      expr: "label_replace((avg by(node,pod_namespace,pod_name)(sum by(node,pod_namespace,pod_name,UUID)(max\
         \ by(node,pod_namespace,pod_name,container_name,UUID,GPU_I_ID)(gpumon_container_sm_utilization_ratio{node=\"\
+        gpu-node-1\",pod_namespace=\"research\"}))) * 100 < 12.5) * on(pod_namespace)\
+        \ group_left(team) group by(pod_namespace,team)(label_replace(topk by(pod_namespace)(1,max_over_time(timestamp(gpumon_namespace_team_info)[1h:1m])),\
+        \ \"team\", \"$1\", \"billing_team\", \"(.+)\")) or ignoring(team) avg by(node,pod_namespace,pod_name)(sum\
+        \ by(node,pod_namespace,pod_name,UUID)(max by(node,pod_namespace,pod_name,container_name,UUID,GPU_I_ID)(gpumon_container_sm_utilization_ratio{node=\"\
         gpu-node-1\",pod_namespace=\"research\"}))) * 100 < 12.5, \"namespace\", \"\
         $1\", \"pod_namespace\", \"(.+)\") unless on(node) max_over_time(gpumon_maintenance[10m])\
         \ > 0"

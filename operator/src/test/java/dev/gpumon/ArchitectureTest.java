@@ -72,7 +72,13 @@ class ArchitectureTest {
           .filter(to -> !to.equals(from) && !SHARED.contains(to))
           .forEach(to -> arrows.add(from + " -> " + to));
     }
-    assertThat(arrows).containsExactly("ledger -> holders", "observability -> health");
+    assertThat(arrows)
+        .containsExactly(
+            "jobs -> health",
+            "jobs -> holders",
+            "jobs -> ledger",
+            "ledger -> holders",
+            "observability -> health");
   }
 
   @Test

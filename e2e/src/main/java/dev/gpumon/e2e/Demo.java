@@ -14,6 +14,7 @@ import dev.gpumon.e2e.standin.GpuOperatorStandIn;
 import dev.gpumon.e2e.standin.Hardware;
 import dev.gpumon.e2e.standin.SimulatedNode;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CountDownLatch;
@@ -31,6 +32,7 @@ public final class Demo {
   private Demo(ControlPlane cluster) {
     this.cluster = cluster;
     this.node = cluster.own(new SimulatedNode(cluster));
+    node.timings.put("jobReportDelay", Duration.ofSeconds(4));
     cluster.own(new GpuOperatorStandIn(cluster));
   }
 
@@ -45,6 +47,7 @@ public final class Demo {
         demo.catchOffenders();
         demo.breakAGpu();
         demo.billTheMonth();
+        demo.reportOnTheJob();
       } catch (RuntimeException e) {
         cluster.keepLogs("demo");
         throw new IllegalStateException("the demo failed; its logs are in e2e/target/logs/demo", e);
@@ -152,6 +155,23 @@ public final class Demo {
     Wait.until(
         "the ledger", () -> cluster.kubectl("get", "gpuusages", "-o=json").contains("Pod/proper"));
     gpumon("usage", "--price", "A100=2.90");
+  }
+
+  private void reportOnTheJob() {
+    say("The proper pod is deleted. Its owner, who may only view the namespace, asks how it did.");
+    cluster.kubectl(
+        "create",
+        "rolebinding",
+        "owner",
+        "-n",
+        Workload.NAMESPACE,
+        "--clusterrole=view",
+        "--user=owner");
+    cluster.kubectl("delete", "pod", "proper", "-n", Workload.NAMESPACE);
+    Wait.until(
+        "the job's report",
+        () -> cluster.kubectl("get", "gpujobreports", "-A").contains("Stopped"));
+    gpumon("job", "proper", "-n", Workload.NAMESPACE, "--as", "owner");
   }
 
   private void showHealthOnceItIs(boolean healthy) {

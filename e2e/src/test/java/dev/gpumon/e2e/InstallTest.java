@@ -105,7 +105,8 @@ class InstallTest extends OnSimulatedNode {
                     .asText()
                     .equals("disabled"))
         .extracting(object -> object.at("/metadata/name").asText())
-        .containsExactlyInAnyOrder("gpuusages.gpumon.dev", "gpunodeusages.gpumon.dev");
+        .containsExactlyInAnyOrder(
+            "gpuusages.gpumon.dev", "gpunodeusages.gpumon.dev", "gpujobreports.gpumon.dev");
   }
 
   @Test

@@ -32,6 +32,7 @@ abstract class OnSimulatedNode extends OnControlPlane {
           Map.entry("namespaceReportInterval", Duration.ofSeconds(1)),
           Map.entry("ledgerPausePerNode", Duration.ofSeconds(2)),
           Map.entry("cordonInterval", Duration.ofSeconds(12)),
+          Map.entry("jobReportDelay", Duration.ofSeconds(6)),
           Map.entry("clusterCheckInterval", Duration.ofSeconds(4)));
 
   SimulatedNode node;

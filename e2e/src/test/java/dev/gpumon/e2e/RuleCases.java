@@ -16,6 +16,7 @@ import dev.gpumon.observability.query.Selector;
 import dev.gpumon.observability.rules.Rules;
 import java.math.BigDecimal;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -36,6 +37,7 @@ final class RuleCases {
   private boolean atTheEnd;
   private IntToDoubleFunction load = minute -> 0;
   private String workload = "";
+  private final List<String> mustBeEmpty = new ArrayList<>();
   private final Set<String> summaries = new TreeSet<>();
 
   RuleCases(int minutes) {
@@ -81,6 +83,22 @@ final class RuleCases {
     return without("gpumon_container_gpu_allocated_ratio")
         .without("gpumon_holder_allocated_ratio")
         .without("gpumon_holder_utilization_ratio");
+  }
+
+  /** Some alert about this node has this team. */
+  RuleCases routedTo(String team) {
+    mustBeEmpty.add(
+        "absent(max_over_time(ALERTS{alertstate=\"firing\",node=\"%s\",team=\"%s\"}[%dm]))"
+            .formatted(node, team, minutes));
+    return this;
+  }
+
+  /** No alert has had another team, or none, since this minute. */
+  RuleCases keepsItsTeam(String team, int since) {
+    mustBeEmpty.add(
+        "max_over_time(ALERTS{node=\"%s\",namespace!=\"\",team!=\"%s\"}[%dm])"
+            .formatted(node, team, minutes - since));
+    return this;
   }
 
   /** Some alert has just this summary, with 1 for its value. */
@@ -214,17 +232,17 @@ final class RuleCases {
             .putArray("exp_samples");
     expected.forEach(labels -> samples.addObject().put("labels", labels).put("value", 1));
     String ever = "max_over_time(ALERTS{alertstate=\"firing\",summary%s}[" + minutes + "m])";
-    Stream.concat(
-            Stream.of(ever.formatted("=~\"|[^A-Za-z].*|.*(  | [.,:)/]|\\\\(\\\\)|\\\\{).*\"")),
-            summaries.stream()
-                .map(summary -> "absent(" + ever.formatted("=" + Selector.quoted(summary)) + ")"))
-        .forEach(
-            mustBeEmpty ->
-                test.withArray("/promql_expr_test")
-                    .addObject()
-                    .put("eval_time", minutes + "m")
-                    .put("expr", mustBeEmpty)
-                    .putArray("exp_samples"));
+    mustBeEmpty.add(ever.formatted("=~\"|[^A-Za-z].*|.*(  | [.,:)/]|\\\\(\\\\)|\\\\{).*\""));
+    summaries.forEach(
+        summary ->
+            mustBeEmpty.add("absent(" + ever.formatted("=" + Selector.quoted(summary)) + ")"));
+    for (String query : mustBeEmpty) {
+      test.withArray("/promql_expr_test")
+          .addObject()
+          .put("eval_time", minutes + "m")
+          .put("expr", query)
+          .putArray("exp_samples");
+    }
     try (var programs = new Programs(dir)) {
       Programs.Result result =
           programs.attempt(

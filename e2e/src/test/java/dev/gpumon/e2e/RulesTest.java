@@ -622,4 +622,21 @@ class RulesTest {
   private static RuleCases operated(int minutes) {
     return new RuleCases(minutes).cluster().with("gpumon_nodes{coverage='full'}", 1);
   }
+
+  @Test
+  void aWorkloadsAlertHasItsTeamAlsoWhileTheOperatorRestarts() {
+    new RuleCases(70)
+        .node("on-cpu")
+        .utilization(minute -> 0)
+        .with(
+            "gpumon_namespace_team_info{pod_namespace='ml',billing_team='old'}",
+            minute -> minute < 20 ? 1 : Double.NaN)
+        .with(
+            "gpumon_namespace_team_info{pod_namespace='ml',billing_team='lab'}",
+            minute -> minute >= 20 && minute < 60 ? 1 : Double.NaN)
+        .fires("GpuWorkNotOnGpu@ml")
+        .routedTo("lab")
+        .keepsItsTeam("lab", 25)
+        .check(dir, "{}", "GpuWorkNotOnGpu");
+  }
 }

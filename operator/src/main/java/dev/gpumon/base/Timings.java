@@ -20,6 +20,8 @@ import java.time.Instant;
  * @param ledgerPausePerNode what each GPU node adds to the time between two checks for new accounts
  * @param cordonInterval the shortest time between two cordons of one node
  * @param clusterCheckInterval the shortest time between two runs of a cluster check
+ * @param jobReportDelay how long a job must have held no GPU before it counts as over, and the
+ *     shortest time between two writes of its report
  * @param exporterFailureTimeout how long scrapes of an exporter must fail before it counts as
  *     broken
  */
@@ -37,6 +39,7 @@ public record Timings(
     Duration ledgerPausePerNode,
     Duration cordonInterval,
     Duration clusterCheckInterval,
+    Duration jobReportDelay,
     Duration exporterFailureTimeout) {
 
   /** The real values, but for those that a property such as gpumon.timings.retry=PT1S replaces. */
@@ -55,6 +58,7 @@ public record Timings(
         property("ledgerPausePerNode", "PT5S"),
         property("cordonInterval", "PT1M"),
         property("clusterCheckInterval", "PT15S"),
+        property("jobReportDelay", "PT30S"),
         property("exporterFailureTimeout", "PT10S"));
   }
 

@@ -8,6 +8,7 @@ import dev.gpumon.api.nodereport.GpuHolder;
 import dev.gpumon.api.nodereport.IllegalProcess;
 import dev.gpumon.api.nodereport.NodeStatus;
 import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -30,7 +31,10 @@ final class CompactStatus {
         status.illegalProcesses().stream().map(CompactStatus::interned).toList(),
         /* endedProcesses= */ List.of(),
         summarize(requireNonNullElse(status.health(), List.of())),
-        /* xids= */ null,
+        Stream.ofNullable(status.xids())
+            .flatMap(List::stream)
+            .filter(xid -> xid.endsJob() && !xid.pods().isEmpty())
+            .toList(),
         status.exporter(),
         status.faults() == null ? null : List.copyOf(status.faults()),
         /* past= */ null,

@@ -22,6 +22,7 @@ public final class InstalledCrds {
               "gpumonitorings",
               "gpunodereports",
               "gpunamespacereports",
+              "gpujobreports",
               "gpuusages",
               "gpunodeusages")
           .map(plural -> plural + "." + Names.GROUP)

@@ -11,6 +11,7 @@ import dev.gpumon.api.settings.CordonCap;
 import dev.gpumon.api.settings.ExporterSettings;
 import dev.gpumon.api.settings.GpuNodes;
 import dev.gpumon.api.settings.HealthSettings;
+import dev.gpumon.api.settings.JobSettings;
 import dev.gpumon.api.settings.Settings;
 import dev.gpumon.api.settings.UsageSettings;
 import dev.gpumon.base.input.BadInputException;
@@ -111,6 +112,10 @@ public record StoredGpuMonitoring(JsonNode object) {
   public UsageSettings usage() {
     GpuMonitoringSpec.Agent agent = only("/agent/nodePoolLabel").agent();
     return UsageSettings.of(only("/usage").usage(), agent == null ? null : agent.nodePoolLabel());
+  }
+
+  public JobSettings jobs() {
+    return JobSettings.of(only("/jobs").jobs());
   }
 
   public Duration uncordonAfter() {

@@ -74,7 +74,8 @@ public record StoredNodeReport(String node, @Nullable NodeStatus status, @Nullab
             "holders",
             "illegalProcessCount",
             "illegalProcesses",
-            "mode"
+            "mode",
+            "xids"
           })
           Map<String, JsonNode> status) {}
 

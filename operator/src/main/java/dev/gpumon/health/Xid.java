@@ -52,6 +52,9 @@ public record Xid(Action action, String meaning) {
   /** The kind of an error of an NVSwitch. The table does not have these codes. */
   public static final String SWITCH_KIND = "SXid";
 
+  /** The one XID that ends only a process, and is a fault of the hardware all the same. */
+  public static final int CONTAINED_ECC = 94;
+
   public static final Map<Integer, Xid> KNOWN = readTable();
 
   public static Xid of(int code) {

@@ -2,6 +2,7 @@ package dev.gpumon.ledger;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.MissingNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.gpumon.api.monitoring.UsageSpec;
 import dev.gpumon.api.nodereport.NodeStatus;
 import dev.gpumon.api.nodeusage.NodeAccount;
@@ -9,6 +10,7 @@ import dev.gpumon.api.usage.RowLookup;
 import dev.gpumon.api.usage.StoredRow;
 import dev.gpumon.api.usage.UsageDay;
 import dev.gpumon.api.usage.UsageRow;
+import dev.gpumon.base.input.Documents;
 import dev.gpumon.base.kube.ApiJson;
 import dev.gpumon.base.kube.Timestamps;
 import java.time.Duration;
@@ -143,7 +145,11 @@ public record LedgerObject(ObjectMetadata metadata, JsonNode spec) {
    */
   private Optional<NodeAccount> toValidAccount() {
     try {
-      return Optional.of(ApiJson.bind(spec, NodeAccount.class)).filter(LedgerObject::isValid);
+      // What is wrong with a pod's record must cost no hour.
+      ObjectNode hours = Documents.JSON.createObjectNode();
+      spec.forEachEntry(hours::set);
+      return Optional.of(ApiJson.bind(hours.without("pods"), NodeAccount.class))
+          .filter(LedgerObject::isValid);
     } catch (IllegalArgumentException e) {
       return Optional.empty();
     }

@@ -21,6 +21,7 @@ import java.util.Set;
 import java.util.concurrent.BlockingDeque;
 import java.util.concurrent.LinkedBlockingDeque;
 import java.util.concurrent.ScheduledExecutorService;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -66,6 +67,17 @@ public final class Events implements EventRecorder, AutoCloseable {
         .withKind("Node")
         .withName(name)
         .withUid(name)
+        .build();
+  }
+
+  public static ObjectReference aboutPod(
+      @Nullable String namespace, String name, @Nullable String uid) {
+    return new ObjectReferenceBuilder()
+        .withApiVersion("v1")
+        .withKind("Pod")
+        .withNamespace(namespace)
+        .withName(name)
+        .withUid(uid)
         .build();
   }
 

@@ -1,6 +1,7 @@
 package dev.gpumon.verdict;
 
 import dev.gpumon.base.Resources;
+import dev.gpumon.base.kube.Metadata;
 import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -53,6 +54,20 @@ public record Workload(String kind, String name) {
       }
     }
     return new Workload(pod.ownerKind(), pod.ownerName());
+  }
+
+  public static Workload of(Metadata pod) {
+    PodOwner owner = PodOwner.of(pod);
+    return of(
+        new PodFacts(
+            pod.uid(),
+            pod.namespace(),
+            pod.name(),
+            pod.labels(),
+            owner.kind(),
+            owner.name(),
+            /* finished= */ false,
+            List.of()));
   }
 
   /** Such as JobSet/train. */

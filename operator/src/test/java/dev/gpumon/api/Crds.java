@@ -3,6 +3,7 @@ package dev.gpumon.api;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.gpumon.api.jobreport.GpuJobReport;
 import dev.gpumon.api.monitoring.GpuMonitoring;
 import dev.gpumon.api.monitoring.GpuMonitoringSpec;
 import dev.gpumon.api.namespacereport.GpuNamespaceReport;
@@ -27,11 +28,18 @@ final class Crds {
 
   private static final Map<String, String> KIND_DESCRIPTIONS =
       Map.of(
-          "GpuMonitoring", "Sets up GPU monitoring for the cluster. There is one, named cluster.",
-          "GpuNodeReport", "What the agent sees on the node of this name.",
-          "GpuNamespaceReport", "The GPUs that this namespace holds or misuses, and its GPU hours.",
-          "GpuUsage", "One day of the ledger. gpumon usage reads it.",
-          "GpuNodeUsage", "One agent's count of GPU time, until the ledger has taken it in.");
+          "GpuMonitoring",
+          "Sets up GPU monitoring for the cluster. There is one, named cluster.",
+          "GpuNodeReport",
+          "What the agent sees on the node of this name.",
+          "GpuNamespaceReport",
+          "The GPUs that this namespace holds or misuses, and its GPU hours.",
+          "GpuJobReport",
+          "How one job used its GPUs. gpumon job explains it.",
+          "GpuUsage",
+          "One day of the ledger. gpumon usage reads it.",
+          "GpuNodeUsage",
+          "One agent's count of GPU time, until the ledger has taken it in.");
 
   private static final Map<String, Map<String, String>> KUBERNETES_TYPES =
       Map.of(
@@ -79,6 +87,8 @@ final class Crds {
         nodeReport(scratch),
         "gpunamespacereports",
         namespaceReport(scratch),
+        "gpujobreports",
+        jobReport(scratch),
         "gpuusages",
         usage(scratch),
         "gpunodeusages",
@@ -207,6 +217,19 @@ final class Crds {
     return finish(crd);
   }
 
+  private static String jobReport(Path scratch) throws IOException {
+    ObjectNode crd = generate(GpuJobReport.class, scratch);
+    crd.withObject(VERSION).remove("subresources");
+    column(crd, "Workload", "string", ".status.summary.workload");
+    column(crd, "Phase", "string", ".status.summary.phase");
+    column(crd, "GPUs", "number", ".status.summary.gpus");
+    column(crd, "Busy%", "integer", ".status.summary.busyPercent");
+    column(crd, "Hours", "number", ".status.summary.gpuHours");
+    column(crd, "Wasted", "number", ".status.summary.wastedHours");
+    column(crd, "Notes", "string", ".status.summary.findings");
+    return finish(crd);
+  }
+
   private static ObjectNode generate(Class<? extends HasMetadata> type, Path scratch)
       throws IOException {
     new CRDGenerator()
@@ -254,8 +277,8 @@ final class Crds {
   private static String finish(ObjectNode crd) {
     column(crd, "Age", "date", ".metadata.creationTimestamp");
     crd.withObject("/metadata/annotations").put(InstalledCrds.RELEASE, Build.VERSION);
-    if (crd.at("/spec/names/plural").asText().endsWith("usages")) {
-      // Deleting a CRD deletes its objects, and these are the ledger.
+    if (crd.at("/spec/names/plural").asText().matches(".*usages|gpujobreports")) {
+      // Deleting a CRD deletes its objects, and these are history.
       crd.withObject("/metadata/annotations")
           .put("argocd.argoproj.io/sync-options", "Prune=false,Delete=false")
           .put("helm.sh/resource-policy", "keep")

@@ -16,7 +16,7 @@ class GeneratedReferenceTest {
         "docs/api.md",
         "# API reference\n\n"
             + "Generated from the CRDs by `e2e/generate`. Every kind is in `gpumon.dev/v1alpha1`."
-            + " Only a `GpuNamespaceReport` has a namespace.\n"
+            + " Only a `GpuNamespaceReport` and a `GpuJobReport` have a namespace.\n"
             + "[Configuration](configuration.md) explains the conditions. A duration is written in"
             + " ms, s, m and h,\n"
             + "such as `1m30s`.\n"
@@ -37,7 +37,7 @@ class GeneratedReferenceTest {
                         && !field
                             .getKey()
                             .matches(
-                                ".*(\\[]|(tolerations|resources|[sS]elector|conditions|endedProcesses|days\\[]\\.rows|nodes\\[]\\.(holders|illegalProcesses))(\\[])?\\..*)"))
+                                ".*(\\[]|(tolerations|resources|[sS]elector|conditions|endedProcesses|status\\.days|spec\\.pods|days\\[]\\.rows|nodes\\[]\\.(holders|illegalProcesses))(\\[])?\\..*)"))
             .map(
                 field ->
                     "| `%s` | %s | %s |\n"

@@ -63,6 +63,14 @@ public final class SnapshotBuilder {
     return this;
   }
 
+  /** Adds a node whose device plugin offers these resources. */
+  public SnapshotBuilder offering(String name, Map<String, String> labels, Set<String> resources) {
+    nodes.put(
+        name,
+        new NodeFacts(name, labels, true, true, resources, Reports.NOW, NodeMarks.NONE, name, 0));
+    return this;
+  }
+
   public SnapshotBuilder agentNotReady(String node) {
     readyAgents.remove(node);
     return this;

@@ -13,7 +13,12 @@ import java.util.stream.Stream;
 public final class Schema {
   public static final List<String> PLURALS =
       List.of(
-          "gpumonitorings", "gpunodereports", "gpunamespacereports", "gpuusages", "gpunodeusages");
+          "gpumonitorings",
+          "gpunodereports",
+          "gpunamespacereports",
+          "gpujobreports",
+          "gpuusages",
+          "gpunodeusages");
 
   private Schema() {}
 

@@ -34,7 +34,9 @@ public record GpuMonitoringSpec(
     @JsonPropertyDescription("Runs the Slurm collector. Absent means off.")
         @Nullable SlurmSpec slurm,
     @JsonPropertyDescription("The ledger of GPU hours, and their prices.")
-        @Nullable UsageSpec usage) {
+        @Nullable UsageSpec usage,
+    @JsonPropertyDescription("The jobs' reports, and the Events for their owners.")
+        @Nullable JobsSpec jobs) {
 
   public static final String SERIES_LABEL = "^[A-Za-z][A-Za-z0-9_]{0,62}$";
 

@@ -29,4 +29,9 @@ public record XidRecord(
     @JsonPropertyDescription("The number of that record in the kernel log.") @Required
         long sequence) {
   public static final int MAX_PODS = 8;
+
+  /** Whether it ends a process, and leaves the GPU fit for work. */
+  public boolean endsJob() {
+    return action.equals("RestartJob");
+  }
 }

@@ -20,7 +20,14 @@ public record NodeAccount(
         int version,
     @JsonPropertyDescription("The node's name.") @Required String node,
     @JsonPropertyDescription("How many cards the node has.") @Required int gpus,
-    @JsonPropertyDescription("One part for each day.") @Required List<Part> days) {
+    @JsonPropertyDescription("One part for each day.") @Required List<Part> days,
+    @JsonPropertyDescription("The same time by pod, for the jobs' reports.")
+        @Nullable List<PodRecord> pods) {
+
+  /** An account without records of pods. The ledger needs none. */
+  public NodeAccount(int version, String node, int gpus, List<Part> days) {
+    this(version, node, gpus, days, /* pods= */ null);
+  }
 
   public static final int VERSION = 1;
 

@@ -49,6 +49,8 @@ public record Settings(
     GpuMonitoringSpec spec = orEmpty(written);
     // An agent would refuse this spec on every node, so we refuse it once, here.
     AgentConfig agentConfig = AgentConfig.of(GpuMonitoring.of(spec));
+    // Only the jobs' parts read this section, but a bad one must fail the whole spec.
+    var unused = JobSettings.of(spec.jobs());
     var prometheus = SpecChecks.orEmpty(spec.prometheus(), GpuMonitoringSpec.Prometheus.class);
     Agent agent = agentOf(spec);
     Dashboards dashboards = SpecChecks.orEmpty(spec.dashboards(), Dashboards.class);

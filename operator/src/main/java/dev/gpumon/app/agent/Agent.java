@@ -9,6 +9,7 @@ import dev.gpumon.health.agent.Health;
 import dev.gpumon.holders.agent.Holders;
 import dev.gpumon.holders.agent.ShareUsage;
 import dev.gpumon.illegal.agent.Findings;
+import dev.gpumon.jobs.agent.JobRecorder;
 import dev.gpumon.ledger.agent.MeteredNode;
 import dev.gpumon.node.DriverMaintenance;
 import dev.gpumon.node.Inspector;
@@ -58,7 +59,8 @@ public final class Agent {
       PodWatch pods,
       ExporterWatch exporter,
       ExposureReader exposure,
-      ReportWriter report) {}
+      ReportWriter report,
+      JobRecorder jobs) {}
 
   private final Features features;
   private final @Nullable ClusterFeatures cluster;
@@ -198,6 +200,7 @@ public final class Agent {
         view.processes().size(),
         Duration.between(start, clock.instant()).toMillis());
     if (cluster != null) {
+      cluster.jobs().noteIncidents(faults, health.xids(), view.gpus());
       VisibleDevicesExposure exposure = cluster.exposure().at(start);
       metrics.showExposure(exposure);
       cluster

@@ -19,6 +19,8 @@ import dev.gpumon.health.cli.ReleaseNodesCommand;
 import dev.gpumon.holders.cli.TopCommand;
 import dev.gpumon.illegal.cli.ExemptionsCommand;
 import dev.gpumon.illegal.cli.PsCommand;
+import dev.gpumon.jobs.cli.JobCommand;
+import dev.gpumon.jobs.cli.JobsCommand;
 import dev.gpumon.ledger.cli.LedgerCommand;
 import dev.gpumon.ledger.cli.UsageCommand;
 import dev.gpumon.prevention.cli.AuditCommand;
@@ -36,6 +38,7 @@ final class CommandGroups {
 
   private static final List<Group> GROUPS =
       List.of(
+          new Group("See how jobs do", List.of(JobsCommand.class, JobCommand.class)),
           new Group(
               "See who uses the GPUs",
               List.of(

@@ -47,6 +47,7 @@ public final class Main {
   private static final String[] EXAMPLES = {
     "",
     "Examples:",
+    "  gpumon job train -n research  how a job used its GPUs",
     "  gpumon top --idle 30m         who is sitting on an idle GPU",
     "  gpumon ps -n research         who in one namespace uses a GPU without a grant",
     "  gpumon nodes --problems       which nodes are sick or unseen",

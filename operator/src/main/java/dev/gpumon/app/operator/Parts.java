@@ -19,6 +19,8 @@ import dev.gpumon.health.operator.NodeWriter;
 import dev.gpumon.holders.operator.NamespaceReportClient;
 import dev.gpumon.holders.operator.TenantsPart;
 import dev.gpumon.illegal.operator.NodeEventsWorker;
+import dev.gpumon.jobs.operator.JobsPart;
+import dev.gpumon.jobs.operator.OwnerEventsWorker;
 import dev.gpumon.ledger.operator.LedgerPart;
 import dev.gpumon.reconcile.Applier;
 import dev.gpumon.reconcile.ChartSettings;
@@ -56,6 +58,7 @@ record Parts(
     var cordonTimers = new CordonTimers(timings.cordonInterval());
     var nodeWrites = nodeWrites(cordonTimers);
     var ledger = LedgerPart.on(client, clock, timings, onWrite);
+    var jobs = JobsPart.on(client, clock, timings, onWrite);
     return List.of(
         exporter(),
         install(),
@@ -69,6 +72,8 @@ record Parts(
         ledger,
         new TenantsPart(
             new NamespaceReportClient(client, timings, onWrite), ledger::months, clock, timings),
+        jobs,
+        OwnerEventsWorker.on(client, jobs, events, clock, timings),
         new CrdsPart(() -> InstalledCrds.olderThan(Build.VERSION, client), clock),
         new StaleReportMarker(client, clock, timings, onWrite));
   }

@@ -42,6 +42,28 @@ public final class Durations {
     return value;
   }
 
+  /**
+   * Writes a duration in its two largest units, such as 6h12m. From ten minutes it has no seconds.
+   */
+  public static String precise(Duration duration) {
+    if (duration.toDays() > 0) {
+      return duration.toDays() + "d" + unlessZero(duration.toHoursPart(), "h");
+    }
+    if (duration.toHours() > 0) {
+      return duration.toHours() + "h" + unlessZero(duration.toMinutesPart(), "m");
+    }
+    if (duration.toMinutes() > 0) {
+      return duration.toMinutes()
+          + "m"
+          + unlessZero(duration.toMinutes() < 10 ? duration.toSecondsPart() : 0, "s");
+    }
+    return Math.max(0, duration.toSeconds()) + "s";
+  }
+
+  private static String unlessZero(int count, String unit) {
+    return count == 0 ? "" : count + unit;
+  }
+
   /** Writes a duration in the largest unit that gives at least 2, as kubectl shows an age. */
   public static String rounded(Duration duration) {
     if (duration.toDays() >= 2) {

@@ -295,6 +295,10 @@ public enum Metric {
       "1 while a part of the operator works: install, exporter, fleet, cluster, actions, tenants,"
           + " silence, ledger, crds or status. At 0, what it would say has no series."),
   // Users may add labels named team and currency when they forward, so these have other names.
+  NAMESPACE_TEAM(
+      "gpumon_namespace_team_info",
+      Labels.NONE.and("pod_namespace", "billing_team"),
+      "1 for each namespace that holds or misuses a GPU. Alerts get their label team from it."),
   TEAM_HOURS(
       "gpumon_team_month_gpu_hours",
       Labels.NONE.and("billing_team"),

@@ -64,6 +64,14 @@ public final class Cells {
     return exact < 10 ? number(exact, 1) : Long.toString(Math.round(exact));
   }
 
+  /** Writes about three digits of a figure, or all of a large one: 0.25, 12.5 or 1,250. */
+  public static String amount(double value) {
+    if (value >= 100) {
+      return String.format(Locale.ROOT, "%,.0f", value);
+    }
+    return number(value, value >= 10 ? 1 : 2);
+  }
+
   /** Rounds to at most this many decimals, and leaves out trailing zeros. */
   public static String number(double value, int decimals) {
     return BigDecimal.valueOf(value)

@@ -6,6 +6,8 @@ public enum Format {
   TABLE,
   /** A table with more columns, in which no cell is shortened or wrapped. */
   WIDE,
+  /** Sentences for a person. */
+  TEXT,
   JSON,
   CSV,
   HTML,

@@ -134,9 +134,14 @@ public final class Output {
     }
   }
 
+  /** False when the output goes to a file or a pipe. */
+  public boolean isTerminal() {
+    return ansi().enabled();
+  }
+
   /** Clears the terminal. It does nothing when the output goes to a file or a pipe. */
   public void clearScreen() {
-    if (ansi().enabled()) {
+    if (isTerminal()) {
       out().print(CLEAR_SCREEN);
     }
   }

@@ -3,10 +3,10 @@ package dev.gpumon.fleet.cli;
 import dev.gpumon.base.input.BadInputException;
 import dev.gpumon.base.kube.ApiStream;
 import dev.gpumon.base.kube.Metadata;
-import dev.gpumon.base.terminal.Arguments;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 /**
@@ -18,22 +18,11 @@ public final class ScopeOptions {
   @Option(names = "--node", paramLabel = "NAME", description = "Only this node.")
   @Nullable String node;
 
-  @Option(
-      names = {"-n", "--namespace"},
-      paramLabel = "N",
-      description = "Only pods of this namespace. The right to view it is enough.")
-  @Nullable String namespaceOption;
-
-  @Option(
-      names = {"-A", "--all-namespaces"},
-      description = "Every namespace, which is the default.")
-  boolean allNamespaces;
+  @Mixin NamespaceOption namespaces = new NamespaceOption();
 
   /** Null stands for all namespaces. */
   public @Nullable String namespace() {
-    return allNamespaces || namespaceOption == null
-        ? null
-        : Arguments.namespace("--namespace", namespaceOption);
+    return namespaces.namespace();
   }
 
   /**

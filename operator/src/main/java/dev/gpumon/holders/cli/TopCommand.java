@@ -1,5 +1,10 @@
 package dev.gpumon.holders.cli;
 
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.toMap;
+
+import dev.gpumon.api.namespacereport.NamespaceStatus;
 import dev.gpumon.base.Text;
 import dev.gpumon.base.input.Durations;
 import dev.gpumon.base.kube.connection.ClusterOptions;
@@ -7,6 +12,8 @@ import dev.gpumon.base.terminal.ExitCodes;
 import dev.gpumon.base.terminal.Format;
 import dev.gpumon.base.terminal.Output;
 import dev.gpumon.fleet.LiveFigures;
+import dev.gpumon.fleet.NamespaceTeam;
+import dev.gpumon.fleet.StoredNamespaceReport;
 import dev.gpumon.fleet.cli.LiveReader;
 import dev.gpumon.fleet.cli.ReadScope;
 import dev.gpumon.fleet.cli.ScopeOptions;
@@ -14,6 +21,8 @@ import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.List;
+import java.util.Map;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -36,17 +45,14 @@ import picocli.CommandLine.Option;
     footer = {
       "  gpumon top --idle 30m         holders that have done no work for 30 minutes",
       "  gpumon top -n research        one namespace",
-      "  gpumon top --by namespace -w  totals, kept up to date"
+      "  gpumon top --by team -w       totals, kept up to date",
+      "  gpumon top --by workload --sort util  the least busy first"
     })
 public final class TopCommand implements Callable<Integer> {
 
   private static final Duration REFRESH = Duration.ofSeconds(5);
 
-  /** What a row stands for. */
-  enum Grouping {
-    HOLDER,
-    NAMESPACE
-  }
+  private static final int SCREEN_ROWS = 50;
 
   @Mixin ClusterOptions cluster = new ClusterOptions();
 
@@ -62,8 +68,16 @@ public final class TopCommand implements Callable<Integer> {
   @Option(
       names = "--by",
       paramLabel = "WHAT",
-      description = "A row for each holder (default), or for each namespace.")
-  Grouping by = Grouping.HOLDER;
+      description =
+          "A row for each holder, workload, namespace, team or node (default: holder, or workload"
+              + " where a terminal would get over 50 rows).")
+  @Nullable TopGrouping by;
+
+  @Option(
+      names = "--sort",
+      paramLabel = "BY",
+      description = "name, gpus, idle or memory, the most first; or util, the least first.")
+  @Nullable TopOrder order;
 
   @Option(
       names = {"-w", "--watch"},
@@ -76,11 +90,11 @@ public final class TopCommand implements Callable<Integer> {
   public Integer call() throws InterruptedException {
     Duration minIdle = idle == null ? null : Durations.parse("--idle", idle);
     try (KubernetesClient client = cluster.connect()) {
-      show(read(client, minIdle));
+      show(client, minIdle);
       while (watch && !output.isClosed()) {
         Thread.sleep(REFRESH.toMillis());
         try {
-          show(read(client, minIdle));
+          show(client, minIdle);
         } catch (KubernetesClientException e) {
           output.warn("this is out of date: " + Text.cause(e));
         }
@@ -89,8 +103,7 @@ public final class TopCommand implements Callable<Integer> {
     return ExitCodes.OK;
   }
 
-  private TopView read(KubernetesClient client, @Nullable Duration minIdle) {
-    ReadScope scope = ReadScope.read(client, scopeOptions);
+  private TopView read(KubernetesClient client, ReadScope scope, @Nullable Duration minIdle) {
     TopView all = TopView.of(scope, scopeOptions.namespace());
     if (all.rows().isEmpty()) {
       ScopeOptions.requireNamespace(client, scopeOptions.namespace());
@@ -105,13 +118,51 @@ public final class TopCommand implements Callable<Integer> {
               LiveFigures.HOLDERS,
               LiveFigures.HolderUse[].class));
     }
-    return shown;
+    return ReportedUse.read(client, requireNonNull(scopeOptions.namespace()), Instant.now())
+        .addTo(shown);
   }
 
-  private void show(TopView view) {
+  private void show(KubernetesClient client, @Nullable Duration minIdle) {
+    ReadScope scope = ReadScope.read(client, scopeOptions);
+    TopView view = read(client, scope, minIdle);
+    TopGrouping grouping = requireNonNullElse(by, TopGrouping.HOLDER);
+    if (by == null
+        && output.format() == Format.TABLE
+        && output.isTerminal()
+        && view.rows().size() > SCREEN_ROWS) {
+      grouping = TopGrouping.WORKLOAD;
+      view =
+          view.withGap(
+              "for a row for each of the " + view.rows().size() + " holders, add --by holder");
+    }
+    Map<String, String> teams = grouping == TopGrouping.TEAM ? teams(client, scope) : Map.of();
     if (watch) {
       output.clearScreen();
     }
-    new TopListing(view, by == Grouping.NAMESPACE, Instant.now()).print(output);
+    new TopListing(view, grouping, order, teams, Instant.now()).print(output);
+  }
+
+  /**
+   * A tenant may not read which label names a team, but its report has the team that it pays as.
+   */
+  private Map<String, String> teams(KubernetesClient client, ReadScope scope) {
+    if (scope instanceof ReadScope.WholeFleet fleet) {
+      return NamespaceTeam.byLabel(fleet.view().resource().usage().teamLabel())
+          .listCached(client)
+          .stream()
+          .collect(toMap(NamespaceTeam::namespace, NamespaceTeam::team));
+    }
+    String namespace = requireNonNull(scopeOptions.namespace());
+    List<String> billed =
+        StoredNamespaceReport.read(client, namespace)
+            .map(NamespaceStatus::usage)
+            .orElse(List.of())
+            .stream()
+            .limit(1)
+            .flatMap(month -> month.rows().stream())
+            .map(NamespaceStatus.Hours::team)
+            .distinct()
+            .toList();
+    return billed.size() == 1 ? Map.of(namespace, billed.get(0)) : Map.of();
   }
 }

@@ -1,5 +1,7 @@
 package dev.gpumon.holders.cli;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.gpumon.api.nodereport.GpuHolder;
 import dev.gpumon.base.terminal.Cells;
 import dev.gpumon.base.terminal.Colored;
@@ -9,20 +11,38 @@ import dev.gpumon.base.terminal.Output;
 import java.time.Instant;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Prints a {@link TopView} for {@code gpumon top}, with a row for each holder or each namespace.
+ * Prints a {@link TopView} for {@code gpumon top}, with a row for each holder or each group of
+ * them.
+ *
+ * @param order null for the usual one: holders by their place, and groups by their size
+ * @param teams by namespace; a namespace that is not in it is its own team
  */
-record TopListing(TopView view, boolean byNamespace, Instant now) {
-
+record TopListing(
+    TopView view,
+    TopGrouping by,
+    @Nullable TopOrder order,
+    Map<String, String> teams,
+    Instant now) {
   void print(Output output) {
-    if (byNamespace) {
-      print(output, "namespaces", namespaceColumns(), view.byNamespace());
+    if (by == TopGrouping.HOLDER) {
+      print(
+          output,
+          "holders",
+          holderColumns(output.format() == Format.WIDE),
+          (order == null ? view : view.sorted(order)).rows());
     } else {
-      print(output, "holders", holderColumns(output.format() == Format.WIDE), view.rows());
+      List<HolderSum> sums = view.sums(by, namespace -> teams.getOrDefault(namespace, namespace));
+      print(
+          output,
+          Cells.lower(by) + "s",
+          sumColumns(),
+          sums.stream().sorted(requireNonNullElse(order, TopOrder.GPUS).ofSums()).toList());
     }
     view.gaps().forEach(output::warn);
   }
@@ -77,19 +97,24 @@ record TopListing(TopView view, boolean byNamespace, Instant now) {
     return columns;
   }
 
-  private static Columns<NamespaceSum> namespaceColumns() {
-    var columns = new Columns<NamespaceSum>();
-    columns.add("NAMESPACE", "namespace", NamespaceSum::namespace).shortenToFit();
-    columns.add("GPUS", "heldGpus", NamespaceSum::heldGpus, gpus -> Cells.number(gpus, 2));
-    columns.addField("idleGpus", NamespaceSum::idleGpus);
-    columns.add("UTIL", "utilization", NamespaceSum::utilization, Cells::percent);
+  private Columns<HolderSum> sumColumns() {
+    var columns = new Columns<HolderSum>();
+    for (String field : by.fields()) {
+      int place = by.fields().indexOf(field);
+      columns
+          .add(field.toUpperCase(Locale.ROOT), field, sum -> sum.names().get(place))
+          .shortenToFit();
+    }
+    columns.add("GPUS", "heldGpus", HolderSum::heldGpus, gpus -> Cells.number(gpus, 2));
+    columns.addField("idleGpus", HolderSum::idleGpus);
+    columns.add("UTIL", "utilization", HolderSum::utilization, Cells::percent);
     columns.addCell("MEMORY", sum -> Cells.memory(sum.usedMemoryBytes(), sum.memoryBytes()));
-    columns.addField("usedMemoryBytes", NamespaceSum::usedMemoryBytes);
-    columns.addField("memoryBytes", NamespaceSum::memoryBytes);
+    columns.addField("usedMemoryBytes", HolderSum::usedMemoryBytes);
+    columns.addField("memoryBytes", HolderSum::memoryBytes);
     columns.addCell(
         "IDLE",
         sum -> sum.idleGpus() == 0 ? null : Colored.warning(Cells.number(sum.idleGpus(), 2)));
-    columns.add("INTRUDERS", "intruders", NamespaceSum::intruders, TopListing::intrudersCell);
+    columns.add("INTRUDERS", "intruders", HolderSum::intruders, TopListing::intrudersCell);
     return columns;
   }
 
@@ -127,7 +152,7 @@ record TopListing(TopView view, boolean byNamespace, Instant now) {
     if (view.rows().isEmpty()) {
       return "No holder is listed.";
     }
-    NamespaceSum listed = NamespaceSum.of("", view.rows());
+    HolderSum listed = HolderSum.of(List.of(), view.rows());
     return "GPUs listed: %s (%s idle)"
         .formatted(Cells.number(listed.heldGpus(), 2), Cells.number(listed.idleGpus(), 2));
   }

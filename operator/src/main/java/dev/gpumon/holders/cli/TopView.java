@@ -20,6 +20,7 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -113,19 +114,22 @@ record TopView(List<TopRow> rows, @Nullable GpuTotals totals, List<String> gaps)
         Stream.concat(gaps.stream(), live.gaps().stream()).toList());
   }
 
-  /** The largest come first. All Slurm jobs together count as one namespace. */
-  List<NamespaceSum> byNamespace() {
-    Map<String, List<TopRow>> groups =
-        rows.stream()
-            .filter(row -> row.holder() != null)
-            .collect(
-                groupingBy(row -> requireNonNullElse(row.held(GpuHolder::namespace), "(slurm)")));
-    return groups.entrySet().stream()
-        .map(group -> NamespaceSum.of(group.getKey(), group.getValue()))
-        .sorted(
-            Comparator.comparingDouble(NamespaceSum::heldGpus)
-                .reversed()
-                .thenComparing(NamespaceSum::namespace))
+  TopView sorted(TopOrder order) {
+    return new TopView(rows.stream().sorted(order.ofHolders()).toList(), totals, gaps);
+  }
+
+  TopView withGap(String gap) {
+    return new TopView(rows, totals, Stream.concat(gaps.stream(), Stream.of(gap)).toList());
+  }
+
+  /** An illegal process on a free GPU belongs to a node, and to no other kind of group. */
+  List<HolderSum> sums(TopGrouping by, UnaryOperator<String> teamOfNamespace) {
+    return rows.stream()
+        .filter(row -> row.holder() != null || by == TopGrouping.NODE)
+        .collect(groupingBy(row -> by.namesOf(row, teamOfNamespace)))
+        .entrySet()
+        .stream()
+        .map(group -> HolderSum.of(group.getKey(), group.getValue()))
         .toList();
   }
 }

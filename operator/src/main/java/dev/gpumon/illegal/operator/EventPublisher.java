@@ -2,6 +2,7 @@ package dev.gpumon.illegal.operator;
 
 import static java.util.stream.Collectors.toSet;
 
+import dev.gpumon.reconcile.EventBudget;
 import dev.gpumon.reconcile.EventRecorder;
 import java.time.Duration;
 import java.util.Collections;

@@ -8,6 +8,7 @@ import dev.gpumon.api.nodereport.NodeStatus;
 import dev.gpumon.base.Text;
 import dev.gpumon.base.Timings;
 import dev.gpumon.base.kube.Timestamps;
+import dev.gpumon.reconcile.EventBudget;
 import dev.gpumon.reconcile.EventReason;
 import dev.gpumon.reconcile.EventRecorder;
 import dev.gpumon.reconcile.Events;

@@ -9,11 +9,9 @@ import dev.gpumon.api.nodereport.NodeStatus;
 import dev.gpumon.reconcile.EventReason;
 import dev.gpumon.reconcile.Events;
 import io.fabric8.kubernetes.api.model.ObjectReference;
-import io.fabric8.kubernetes.api.model.ObjectReferenceBuilder;
 import java.util.List;
 import java.util.Objects;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /**
  * An Event about a finding or a fault that should exist. Events on the GpuMonitoring and on Nodes
@@ -32,7 +30,7 @@ record PendingEvent(
     return new PendingEvent(
         node + "/" + finding.id() + "/" + finding.firstSeen(),
         finding.firstSeen(),
-        pod == null ? resource : aboutPod(finding.namespace(), pod, finding.podUid()),
+        pod == null ? resource : Events.aboutPod(finding.namespace(), pod, finding.podUid()),
         EventReason.IllegalGpuProcess,
         finding.reason() + " on node " + node + ": " + detail);
   }
@@ -70,7 +68,7 @@ record PendingEvent(
     return new PendingEvent(
         node + "/" + holder.key() + "/" + finding.id(),
         finding.firstSeen(),
-        aboutPod(holder.namespace(), requireNonNull(holder.pod()), holder.podUid()),
+        Events.aboutPod(holder.namespace(), requireNonNull(holder.pod()), holder.podUid()),
         EventReason.GpuIntruder,
         "GPU "
             + holder.gpuIndex()
@@ -104,7 +102,7 @@ record PendingEvent(
                     new PendingEvent(
                         key + "/" + pod.uid(),
                         fault.firstSeen(),
-                        aboutPod(pod.namespace(), pod.name(), pod.uid()),
+                        Events.aboutPod(pod.namespace(), pod.name(), pod.uid()),
                         EventReason.GpuFault,
                         toPods));
     return Stream.concat(Stream.of(onNode), onPods);
@@ -117,16 +115,5 @@ record PendingEvent(
     }
     String orMore = count < GpuFault.MAX_PODS ? "" : " or more";
     return " Pods that were hit: " + count + orMore + ". The node's GpuNodeReport names them.";
-  }
-
-  private static ObjectReference aboutPod(
-      @Nullable String namespace, String name, @Nullable String uid) {
-    return new ObjectReferenceBuilder()
-        .withApiVersion("v1")
-        .withKind("Pod")
-        .withNamespace(namespace)
-        .withName(name)
-        .withUid(uid)
-        .build();
   }
 }

@@ -48,6 +48,7 @@ public final class AccountWriter implements AutoCloseable {
   private @Nullable String uid;
   private long nextSnapshotNanos;
   private long nextSendNanos;
+  private boolean snapshotWanted;
   private String lastError = "";
   private @Nullable AccountSnapshot lastQueued;
 
@@ -75,6 +76,11 @@ public final class AccountWriter implements AutoCloseable {
     meter.keepAccount();
   }
 
+  /** Has the account written without waiting for its interval, at most twice a minute. */
+  public synchronized void writeSoon() {
+    snapshotWanted = true;
+  }
+
   /** Does what is due. Call it every few seconds. */
   public synchronized void tick() {
     updateNodeUid();
@@ -83,6 +89,8 @@ public final class AccountWriter implements AutoCloseable {
       long interval = LedgerTime.ACCOUNT_INTERVAL.toNanos();
       long missed = (now - nextSnapshotNanos) / interval;
       nextSnapshotNanos += (missed + 1) * interval;
+      queueSnapshot();
+    } else if (snapshotWanted && now - nextSendNanos >= 0) {
       queueSnapshot();
     }
     if (!unsent.isEmpty() && now - nextSendNanos >= 0) {
@@ -106,6 +114,7 @@ public final class AccountWriter implements AutoCloseable {
   }
 
   private void queueSnapshot() {
+    snapshotWanted = false;
     AccountSnapshot snapshot = meter.snapshot(clock.instant()).orElse(null);
     // An account that has not changed is not written again. If its day had closed by then, the
     // operator would report it as late.

@@ -43,6 +43,7 @@ final class CardParts {
    *
    * @param holder identifies the holder and its device from poll to poll
    * @param used the part of the card that it kept busy, or NaN if that could not be measured
+   * @param usage null for a card that is only reserved
    */
   record Held(
       String uuid,
@@ -51,7 +52,9 @@ final class CardParts {
       Payer payer,
       String holder,
       double used,
-      @Nullable Pause pause)
+      @Nullable Pause pause,
+      @Nullable PodFacts pod,
+      @Nullable ShareUsage usage)
       implements Part {}
 
   /** A part that no team pays for. */
@@ -108,7 +111,9 @@ final class CardParts {
         Payer.of(share.owner(), settings),
         share.key(),
         usage.used(),
-        usage.pause());
+        usage.pause(),
+        share.pod(),
+        usage);
   }
 
   /**
@@ -130,7 +135,17 @@ final class CardParts {
           Gpu gpu = card.getKey().gpu();
           // A process of the pod would have made the card one of its known shares.
           double used = card.getKey().listed() ? 0 : Double.NaN;
-          parts.add(new Held(gpu.uuid(), gpu.model(), share, payer, pod.uid(), used, pause));
+          parts.add(
+              new Held(
+                  gpu.uuid(),
+                  gpu.model(),
+                  share,
+                  payer,
+                  pod.uid(),
+                  used,
+                  pause,
+                  pod,
+                  /* usage= */ null));
           pauses.put(pod.uid(), pause);
           card.setValue(card.getValue() - share);
           rest -= share;

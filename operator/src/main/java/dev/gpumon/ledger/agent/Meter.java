@@ -11,6 +11,7 @@ import dev.gpumon.node.NodeView;
 import dev.gpumon.node.gpu.GpuState;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -62,6 +63,7 @@ public final class Meter {
   private final CardParts cardParts = new CardParts();
   private final PausedTime paused = new PausedTime();
   private UsageBuffer buffer = new UsageBuffer();
+  private @Nullable PodRecorder pods;
   private boolean keepsAccount;
   private boolean stopped;
   private @Nullable Poll lastPoll;
@@ -75,6 +77,11 @@ public final class Meter {
   /** Starts to keep an account. Until someone who reads it calls this, there are only counters. */
   synchronized void keepAccount() {
     keepsAccount = true;
+  }
+
+  /** Adds a record of each pod to the account. */
+  public synchronized void recordPodsWith(PodRecorder recorder) {
+    pods = recorder;
   }
 
   /**
@@ -127,20 +134,26 @@ public final class Meter {
   synchronized Optional<AccountSnapshot> snapshot(Instant now) {
     Instant nextCall = now.plus(LedgerTime.ACCOUNT_INTERVAL).plusSeconds(60);
     boolean lastOfDay = !LedgerTime.dayOf(nextCall).equals(LedgerTime.dayOf(now));
-    return lastOfDay || buffer.rowCount() > MAX_ROWS ? endAccount() : currentAccount();
+    boolean full = buffer.rowCount() > MAX_ROWS || (pods != null && pods.isFull());
+    return lastOfDay || full ? endAccount() : currentAccount();
   }
 
   /** Returns the account for the last time. What is counted next goes into a new one. */
   synchronized Optional<AccountSnapshot> endAccount() {
     Optional<AccountSnapshot> account = currentAccount();
     buffer = new UsageBuffer();
+    if (pods != null && account.isPresent()) {
+      pods.startAccount();
+    }
     return account;
   }
 
   private Optional<AccountSnapshot> currentAccount() {
     return buffer.isEmpty()
         ? Optional.empty()
-        : Optional.of(new AccountSnapshot(buffer.id(), buffer.toAccount(node)));
+        : Optional.of(
+            new AccountSnapshot(
+                buffer.id(), buffer.toAccount(node, pods == null ? List.of() : pods.records())));
   }
 
   /** Writes the Prometheus counters. */
@@ -200,6 +213,32 @@ public final class Meter {
       entry.add(part, cardWatts);
     }
     countIllegal(entry, poll.view().processes(), settings);
+    if (day != null && pods != null) {
+      pods.count(
+          new PodRecorder.Stretch(from, until, poll.pool(), poll.view(), heldByPods(poll, watts)));
+    }
+  }
+
+  private static List<PodRecorder.HeldCard> heldByPods(Poll poll, Map<String, Double> watts) {
+    List<PodRecorder.HeldCard> cards = new ArrayList<>();
+    for (GpuState state : poll.view().gpus()) {
+      for (CardParts.Part part : poll.parts()) {
+        if (part instanceof CardParts.Held held
+            && held.pod() != null
+            && held.uuid().equals(state.gpu().uuid())) {
+          cards.add(
+              new PodRecorder.HeldCard(
+                  held.pod(),
+                  held.payer().team(),
+                  state,
+                  held.share(),
+                  held.used(),
+                  watts.getOrDefault(held.uuid(), 0.0),
+                  held.usage()));
+        }
+      }
+    }
+    return cards;
   }
 
   /** A payer's illegal time counts once for each card, however many processes it has there. */

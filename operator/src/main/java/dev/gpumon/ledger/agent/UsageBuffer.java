@@ -2,6 +2,7 @@ package dev.gpumon.ledger.agent;
 
 import dev.gpumon.api.nodereport.NodeStatus;
 import dev.gpumon.api.nodeusage.NodeAccount;
+import dev.gpumon.api.nodeusage.PodRecord;
 import dev.gpumon.api.usage.UsageRow;
 import dev.gpumon.base.kube.Timestamps;
 import dev.gpumon.ledger.LedgerTime;
@@ -106,9 +107,9 @@ final class UsageBuffer {
     return days.values().stream().mapToInt(day -> day.rows.size()).sum();
   }
 
-  NodeAccount toAccount(String node) {
+  NodeAccount toAccount(String node, List<PodRecord> pods) {
     List<NodeAccount.Part> parts =
         days.entrySet().stream().map(day -> day.getValue().toPart(day.getKey())).toList();
-    return new NodeAccount(NodeAccount.VERSION, node, gpus, parts);
+    return new NodeAccount(NodeAccount.VERSION, node, gpus, parts, pods);
   }
 }

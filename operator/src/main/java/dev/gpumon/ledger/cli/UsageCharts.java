@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import dev.gpumon.api.usage.UsageRow;
 import dev.gpumon.base.terminal.Cells;
+import dev.gpumon.base.terminal.Html;
 import dev.gpumon.ledger.PricedUsage;
 import dev.gpumon.ledger.Statement.Line;
 import java.math.BigDecimal;

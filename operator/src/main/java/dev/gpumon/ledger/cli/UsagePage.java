@@ -1,10 +1,11 @@
 package dev.gpumon.ledger.cli;
 
+import static dev.gpumon.base.terminal.Html.headline;
+import static dev.gpumon.base.terminal.Html.paragraphs;
 import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.joining;
 
 import dev.gpumon.api.usage.UsageRow;
-import dev.gpumon.base.Resources;
+import dev.gpumon.base.terminal.Html;
 import dev.gpumon.base.terminal.Output;
 import dev.gpumon.ledger.BillingPeriod;
 import dev.gpumon.ledger.Grouping;
@@ -21,7 +22,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
 import java.util.stream.Stream;
-import org.apache.commons.text.StringSubstitutor;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -75,13 +75,7 @@ final class UsagePage implements UsageOutput {
             "workloads", idleWorkloadTable(totals, cells, bill),
             "prices", priceTable(),
             "remarks", paragraphs(bill.remarks()));
-    output
-        .out()
-        .print(
-            new StringSubstitutor(sections)
-                .setDisableSubstitutionInValues(true)
-                .replace(Resources.text(UsagePage.class, "usage.html")));
-    output.out().flush();
+    Html.printPage(output, UsagePage.class, "usage.html", sections);
   }
 
   private String headlines(List<Line> totals, UsageCells cells) {
@@ -101,14 +95,6 @@ final class UsagePage implements UsageOutput {
         + headline(
             availability == null ? null : UsageCells.percent(availability),
             "of the fleet available");
-  }
-
-  private static String headline(@Nullable String figure, String caption) {
-    return figure == null ? "" : "<div><b>" + figure + "</b>" + Html.escape(caption) + "</div>";
-  }
-
-  private static String paragraphs(List<String> notes) {
-    return notes.stream().map(note -> "<p>" + Html.escape(note) + "</p>").collect(joining());
   }
 
   private static String teamTable(

@@ -3,6 +3,7 @@ package dev.gpumon.node.pods;
 import dev.gpumon.base.Text;
 import dev.gpumon.base.kube.Metadata;
 import dev.gpumon.verdict.PodFacts.VisibleDevices;
+import dev.gpumon.verdict.PodOwner;
 import java.time.Instant;
 import java.util.Comparator;
 import java.util.List;
@@ -76,12 +77,10 @@ public record NodePod(
    */
   public record ClaimUse(@Nullable String claim, @Nullable String request, boolean forLimit) {}
 
-  private record TopOwner(String kind, String name) {}
-
   /** Throws {@link IllegalArgumentException} for a limit that is not a quantity. */
   public static NodePod of(PodJson pod) {
     Metadata metadata = pod.metadata();
-    TopOwner owner = topOwner(metadata);
+    PodOwner owner = PodOwner.of(metadata);
     return new NodePod(
         metadata.uid(),
         cgroupUid(metadata.uid(), metadata.annotations()),
@@ -91,8 +90,8 @@ public record NodePod(
         truncate(
             metadata.annotations().entrySet().stream().filter(NodePod::isSchedulerAnnotation),
             MAX_ANNOTATIONS),
-        Text.printable(owner.kind(), 63),
-        Text.printable(owner.name(), 253),
+        owner.kind(),
+        owner.name(),
         Set.of("Succeeded", "Failed").contains(pod.status().phase()),
         new ContainerReader(pod).read(),
         pod.status().startTime());
@@ -121,25 +120,5 @@ public record NodePod(
         .sorted(Comparator.comparing(entry -> !entry.getKey().contains("gpu")))
         .limit(max)
         .collect(Collectors.toUnmodifiableMap(Map.Entry::getKey, Map.Entry::getValue));
-  }
-
-  /**
-   * A Deployment is recognised by the hash in its ReplicaSet's name, so the agent needs no right to
-   * read ReplicaSets.
-   */
-  private static TopOwner topOwner(Metadata metadata) {
-    Metadata.Owner owner =
-        metadata.ownerReferences().stream()
-            .filter(reference -> !reference.kind().isEmpty() && !reference.name().isEmpty())
-            .min(Comparator.comparing(reference -> !reference.controller()))
-            .orElse(null);
-    if (owner == null || owner.kind().equals("Node")) {
-      return new TopOwner("Pod", metadata.name());
-    }
-    String name = owner.name();
-    String suffix = "-" + metadata.labels().getOrDefault("pod-template-hash", "");
-    return owner.kind().equals("ReplicaSet") && name.endsWith(suffix)
-        ? new TopOwner("Deployment", name.substring(0, name.length() - suffix.length()))
-        : new TopOwner(owner.kind(), name);
   }
 }

@@ -26,6 +26,7 @@ public record PodJson(Metadata metadata, Spec spec, Status status) {
       List<Container> ephemeralContainers,
       List<PodClaim> resourceClaims,
       String nodeName,
+      String restartPolicy,
       List<ExporterPod.Volume> volumes) {
     public Stream<Container> allContainers() {
       return Stream.of(initContainers, containers, ephemeralContainers).flatMap(List::stream);
@@ -38,8 +39,12 @@ public record PodJson(Metadata metadata, Spec spec, Status status) {
       Resources resources,
       SecurityContext securityContext,
       String restartPolicy,
+      @Nullable Probe readinessProbe,
       List<EnvVar> env,
       List<ExporterPod.Port> ports) {}
+
+  /** Only its presence matters. */
+  public record Probe() {}
 
   public record Resources(Map<String, String> limits, List<ContainerClaim> claims) {}
 
@@ -68,6 +73,7 @@ public record PodJson(Metadata metadata, Spec spec, Status status) {
 
   public record Status(
       String phase,
+      String reason,
       String podIP,
       @Nullable Instant startTime,
       List<StatusCondition> conditions,

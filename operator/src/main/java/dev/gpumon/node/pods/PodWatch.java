@@ -6,6 +6,7 @@ import dev.gpumon.base.kube.ResourceQuery;
 import dev.gpumon.base.kube.Unreadable;
 import dev.gpumon.base.kube.WatchCache;
 import dev.gpumon.fleet.ExporterPod;
+import dev.gpumon.verdict.PodFacts;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientException;
 import java.time.Clock;
@@ -13,6 +14,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.Comparator;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -30,6 +32,7 @@ import org.slf4j.LoggerFactory;
  */
 public final class PodWatch implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(PodWatch.class);
+  private static final int MAX_LIVES = 2000;
   private static final String WHAT = "this node's pods";
   private static final Duration MIN_LIST_INTERVAL = Duration.ofSeconds(10);
 
@@ -64,6 +67,11 @@ public final class PodWatch implements AutoCloseable {
   private final WatchCache<CachedPod> cache;
   private final ResourceQuery<String> cgroupUidQuery;
   private final Set<String> gone = new HashSet<>();
+
+  /** By UID, also of pods that are gone. Those that were used last come last. */
+  private final Map<String, PodLife> lives =
+      new LinkedHashMap<>(16, 0.75f, /* accessOrder= */ true);
+
   private volatile Consumer<String> listener = key -> {};
   private Instant nextList = Instant.MIN;
 
@@ -82,7 +90,7 @@ public final class PodWatch implements AutoCloseable {
     cache =
         new WatchCache<>(
             client,
-            ResourceQuery.of(WHAT, path, PodJson.class, CachedPod::of)
+            ResourceQuery.of(WHAT, path, PodJson.class, this::remember)
                 .ifUnreadable(CachedPod::unreadable)
                 .where(onThisNode),
             WATCH_PERIOD,
@@ -104,6 +112,29 @@ public final class PodWatch implements AutoCloseable {
             action.run();
           }
         };
+  }
+
+  private CachedPod remember(PodJson json) {
+    synchronized (lives) {
+      lives.merge(json.metadata().uid(), PodLife.of(json, clock.instant()), PodLife::then);
+      if (lives.size() > MAX_LIVES) {
+        lives.remove(lives.keySet().iterator().next());
+      }
+    }
+    return CachedPod.of(json);
+  }
+
+  /** Empty for a pod that the watch has never shown. Thread-safe. */
+  public Optional<PodLife> lifeOf(PodFacts pod) {
+    boolean exists =
+        cache
+            .get(pod.qualifiedName())
+            .map(CachedPod::pod)
+            .filter(found -> found.uid().equals(pod.uid()))
+            .isPresent();
+    synchronized (lives) {
+      return Optional.ofNullable(lives.get(pod.uid())).map(life -> exists ? life : life.gone());
+    }
   }
 
   public boolean hasSynced() {

@@ -61,6 +61,11 @@ public record Query(String text, Binding binding) {
     return op("or", right);
   }
 
+  /** Adds the series on the right that have no match here, whatever this label says. */
+  public Query orIgnoring(String label, Query right) {
+    return op("or", " ignoring(" + label + ")", right);
+  }
+
   public Query and(Query right) {
     return op("and", right);
   }

@@ -103,15 +103,31 @@ public final class Rules {
 
   private static Query expression(Query query) {
     String text = query.text();
-    // Alertmanager routes a tenant's alerts by the label namespace.
+    // Alertmanager routes a tenant's alerts by the label namespace or team.
     Query routed =
         text.contains("pod_namespace")
-            ? query.relabel("namespace", "$1", "pod_namespace", "(.+)")
+            ? withTeam(query).relabel("namespace", "$1", "pod_namespace", "(.+)")
             : query;
     // Maintenance mutes every alert, except those about maintenance itself and about faults.
     boolean firesInMaintenance =
         text.contains(Metric.MAINTENANCE.id()) || text.contains(Metric.GPU_FAULT.id());
     return firesInMaintenance ? routed : routed.on("node").unless(MAINTENANCE);
+  }
+
+  /**
+   * An alert must also fire while no team is known. The last one counts for a while, so that a
+   * restart of the operator does not change the alert's labels, which would resolve it.
+   */
+  private static Query withTeam(Query query) {
+    Query latest =
+        Scope.EVERYTHING
+            .now(Metric.NAMESPACE_TEAM)
+            .call("timestamp")
+            .subquery("1h", "1m")
+            .over("max")
+            .topOne("pod_namespace");
+    Query one = latest.relabel("team", "$1", "billing_team", "(.+)").group("pod_namespace,team");
+    return query.on("pod_namespace").groupLeft("*", one, "team").orIgnoring("team", query);
   }
 
   private static ArrayNode group(ObjectNode file, String name) {

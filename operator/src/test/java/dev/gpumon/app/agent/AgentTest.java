@@ -13,6 +13,7 @@ import dev.gpumon.fleet.StoredNodeReport;
 import dev.gpumon.health.agent.Health;
 import dev.gpumon.holders.agent.Holders;
 import dev.gpumon.illegal.agent.Findings;
+import dev.gpumon.jobs.agent.JobRecorder;
 import dev.gpumon.node.DriverMaintenance;
 import dev.gpumon.node.Inspector;
 import dev.gpumon.node.StubApiServer;
@@ -108,7 +109,12 @@ class AgentTest {
                   new Holders(false),
                   Health.of(dir, dir.resolve("proc"), null, false)),
               new Agent.ClusterFeatures(
-                  node, pods, exporter, new ExposureReader(dir, proc, false), report),
+                  node,
+                  pods,
+                  exporter,
+                  new ExposureReader(dir, proc, false),
+                  report,
+                  new JobRecorder("node", pods::lifeOf, (namespace, name) -> false)),
               config,
               metrics,
               clock,

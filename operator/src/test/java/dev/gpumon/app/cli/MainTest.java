@@ -77,7 +77,8 @@ class MainTest {
   void commandsOptionsAndValuesAreCompleted() {
     assertThat(completions("no")).containsExactly("nodes");
     assertThat(completions("top\n--id")).containsExactly("--idle");
-    assertThat(completions("top\n--by\n")).containsExactly("holder", "namespace");
+    assertThat(completions("top\n--by\n"))
+        .containsExactly("holder", "workload", "namespace", "team", "node");
     assertThat(completions("nodes\n-o\n")).containsExactly("table", "wide", "json");
     assertThat(CommandRun.gpumon("completion", "bash").out()).contains("--problems");
   }

@@ -57,7 +57,7 @@ class TopListingTest {
 
   @Test
   void aSumLacksTheFiguresThatOneOfItsHoldersLacks() {
-    var listing = new TopListing(VIEW, /* byNamespace= */ true, Reports.NOW);
+    var listing = new TopListing(VIEW, TopGrouping.NAMESPACE, null, Map.of(), Reports.NOW);
     assertThat(CommandRun.printed(Format.CSV, listing::print).out().lines())
         .containsExactly(
             "namespace,heldGpus,idleGpus,utilization,usedMemoryBytes,memoryBytes,intruders",
@@ -76,7 +76,30 @@ class TopListingTest {
   }
 
   private static String byHolder(TopView view, Format format) {
-    var listing = new TopListing(view, /* byNamespace= */ false, Reports.NOW);
+    var listing = new TopListing(view, TopGrouping.HOLDER, null, Map.of(), Reports.NOW);
     return CommandRun.printed(format, listing::print).out();
+  }
+
+  @Test
+  void holdersAreGroupedByWorkloadTeamOrNodeAndSorted() {
+    assertThat(grouped(TopGrouping.WORKLOAD, TopOrder.IDLE))
+        .startsWith(
+            """
+            NAMESPACE   WORKLOAD       GPUS   UTIL   MEMORY    IDLE   INTRUDERS
+            vision      Job/notebook   1      -      -/80Gi    1      1
+            research    Job/train      1      97%    71/80Gi   -      -
+            """);
+    assertThat(grouped(TopGrouping.TEAM, null)).containsPattern("\nlab +2 ").hasLineCount(3);
+    // The second intruder is on a free GPU.
+    assertThat(grouped(TopGrouping.NODE, null)).containsPattern("\ngpu-07 +2 .* 1 +2\n");
+    assertThat(grouped(TopGrouping.HOLDER, TopOrder.IDLE)).containsSubsequence("notebook", "train");
+    assertThat(grouped(TopGrouping.HOLDER, TopOrder.MEMORY))
+        .containsSubsequence("train", "notebook");
+  }
+
+  private static String grouped(TopGrouping by, TopOrder order) {
+    var listing =
+        new TopListing(VIEW, by, order, Map.of("research", "lab", "vision", "lab"), Reports.NOW);
+    return CommandRun.printed(Format.TABLE, listing::print).out();
   }
 }

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.gpumon.api.nodereport.IllegalProcess;
+import dev.gpumon.reconcile.EventBudget;
 import dev.gpumon.reconcile.EventReason;
 import dev.gpumon.reconcile.ManualClock;
 import dev.gpumon.reconcile.RecordedEvents;

@@ -20,8 +20,10 @@ import dev.gpumon.base.terminal.Arguments;
 import dev.gpumon.base.terminal.ExitCodes;
 import dev.gpumon.base.terminal.Output;
 import dev.gpumon.exporter.agent.ExporterWatch;
+import dev.gpumon.fleet.StoredJobReport;
 import dev.gpumon.holders.agent.Holders;
 import dev.gpumon.illegal.agent.Findings;
+import dev.gpumon.jobs.agent.JobRecorder;
 import dev.gpumon.node.DriverMaintenance;
 import dev.gpumon.node.Inspector;
 import dev.gpumon.node.gpu.Passthrough;
@@ -154,11 +156,16 @@ public final class AgentCommand implements Callable<Integer> {
           Threads.await(
               SYNC_TIMEOUT,
               () -> workloads.hasSynced() && report.hasSynced() && node.uid().isPresent());
+      var jobs =
+          new JobRecorder(
+              nodeName,
+              workloads.pods()::lifeOf,
+              (namespace, name) -> StoredJobReport.exists(client, namespace, name));
       var cluster =
           new Agent.ClusterFeatures(
-              node, workloads.pods(), exporter, host.exposure(!unprivileged), report);
+              node, workloads.pods(), exporter, host.exposure(!unprivileged), report, jobs);
       var agent = new Agent(features(workloads), cluster, config, metrics, clock, METER_INTERVAL);
-      try (var unusedAccounts = new AccountSchedule(client, node, metrics.meter, clock)) {
+      try (var unusedAccounts = new AccountSchedule(client, node, metrics.meter, jobs, clock)) {
         serve(address, metrics, agent);
       }
     }

@@ -123,7 +123,7 @@ record PlanListing(Preview preview, UpgradeChanges changes) {
               "Each GPU node gets the condition GpuHealthy, and one with a broken GPU is cordoned.";
         });
     lines.add(
-        "A namespace that uses GPUs gets a GpuNamespaceReport"
+        "A namespace that uses GPUs gets a GpuNamespaceReport, and a GpuJobReport for each job"
             + (values.mode() == InstallMode.Observe
                 ? ". There are no alert rules and no Events."
                 : ", and a pod with an illegal process an Event."));

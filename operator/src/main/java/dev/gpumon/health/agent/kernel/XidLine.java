@@ -72,8 +72,6 @@ public record XidLine(
   private static final int LINK_EVENT = 149;
   private static final int JOB_STOPPED = 43;
 
-  private static final int CONTAINED_ECC = 94;
-
   private static final String ADDRESS = "(\\p{XDigit}{4}:\\p{XDigit}{2}:\\p{XDigit}{2})";
   private static final Pattern XID =
       Pattern.compile("NVRM: Xid \\((?:PCI:)?" + ADDRESS + "[^)]*\\): ([0-9]{1,4}),(.*)");
@@ -148,7 +146,7 @@ public record XidLine(
       RecoveryChange change = RecoveryChange.parse(detail);
       return new XidLine(Xid.GPU_KIND, code, pciAddress, change.action(), change.resolves());
     }
-    if (code == CONTAINED_ECC && RESET_NEEDED.matcher(detail).find()) {
+    if (code == Xid.CONTAINED_ECC && RESET_NEEDED.matcher(detail).find()) {
       return new XidLine(Xid.GPU_KIND, code, pciAddress, Xid.Action.RESET, Resolves.NOTHING);
     }
     boolean harmless =

@@ -8,11 +8,13 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The sum of one namespace's rows, for {@code gpumon top --by namespace}. A live figure is null
- * unless all the rows have it.
+ * The sum of some holders, for {@code gpumon top --by}. A live figure is null unless all the
+ * holders have it.
+ *
+ * @param names what the holders have in common, such as a namespace and a workload
  */
-record NamespaceSum(
-    String namespace,
+record HolderSum(
+    List<String> names,
     double heldGpus,
     double idleGpus,
     long memoryBytes,
@@ -20,23 +22,25 @@ record NamespaceSum(
     @Nullable Double utilization,
     int intruders) {
 
-  static NamespaceSum of(String namespace, List<TopRow> rows) {
+  static HolderSum of(List<String> names, List<TopRow> rows) {
     List<GpuHolder> holders =
         rows.stream().flatMap(row -> Stream.ofNullable(row.holder())).toList();
+    List<TopRow> held = rows.stream().filter(row -> row.holder() != null).toList();
     double heldGpus = holders.stream().mapToDouble(GpuHolder::share).sum();
     double idleGpus =
         holders.stream()
             .filter(holder -> holder.idleSince() != null)
             .mapToDouble(GpuHolder::share)
             .sum();
-    return new NamespaceSum(
-        namespace,
+    return new HolderSum(
+        names,
         round(heldGpus),
         round(idleGpus),
         holders.stream().mapToLong(GpuHolder::memoryBytes).sum(),
-        usedMemoryBytes(rows),
-        utilization(rows, heldGpus),
-        GpuHolder.intruders(holders));
+        usedMemoryBytes(held),
+        utilization(held, heldGpus),
+        GpuHolder.intruders(holders)
+            + rows.stream().filter(row -> row.holder() == null).mapToInt(TopRow::intruders).sum());
   }
 
   private static @Nullable Long usedMemoryBytes(List<TopRow> rows) {
@@ -50,7 +54,7 @@ record NamespaceSum(
     if (heldGpus == 0 || rows.stream().anyMatch(row -> row.utilization() == null)) {
       return null;
     }
-    return round(rows.stream().mapToDouble(NamespaceSum::busyGpus).sum() / heldGpus);
+    return round(rows.stream().mapToDouble(HolderSum::busyGpus).sum() / heldGpus);
   }
 
   /**

@@ -1,4 +1,4 @@
-package dev.gpumon.illegal.operator;
+package dev.gpumon.reconcile;
 
 import java.time.Duration;
 import java.time.Instant;
@@ -6,10 +6,10 @@ import java.time.InstantSource;
 import java.util.function.Consumer;
 
 /**
- * Limits how many Events an {@link EventPublisher} raises in five minutes. The API server does not
- * merge Events, and a storm of them must not fill etcd. Not thread-safe.
+ * Limits how many Events a part raises in five minutes. The API server does not merge Events, and a
+ * storm of them must not fill etcd. Not thread-safe.
  */
-final class EventBudget {
+public final class EventBudget {
   private static final int MAX_EVENTS = 300;
 
   /** A backlog gets only this many of them, so that it never keeps a new finding waiting. */
@@ -25,12 +25,12 @@ final class EventBudget {
   private boolean warned;
 
   /** {@code onUsedUp} is called at most once in a window, with the window's end. */
-  EventBudget(InstantSource clock, Consumer<Instant> onUsedUp) {
+  public EventBudget(InstantSource clock, Consumer<Instant> onUsedUp) {
     this.clock = clock;
     this.onUsedUp = onUsedUp;
   }
 
-  boolean hasRoom(boolean backlog) {
+  public boolean hasRoom(boolean backlog) {
     if (!clock.instant().isBefore(windowEnd)) {
       startWindow();
     }
@@ -42,14 +42,14 @@ final class EventBudget {
     return room;
   }
 
-  void spend(boolean backlog) {
+  public void spend(boolean backlog) {
     spent++;
     if (backlog) {
       spentOnBacklog++;
     }
   }
 
-  Duration untilRenewed() {
+  public Duration untilRenewed() {
     return Duration.between(clock.instant(), windowEnd).abs();
   }
 
