@@ -173,6 +173,7 @@ spec:
                       - "GpuRowRemapFailure"
                       - "GpuStarvedOfData"
                       - "GpuStraggler"
+                      - "GpuWaitingBehindIdle"
                       - "GpuWorkNotOnGpu"
                       - "GpuXidReboot"
                       - "GpuXidReplace"

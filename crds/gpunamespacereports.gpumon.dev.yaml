@@ -416,6 +416,70 @@ spec:
                   - "rows"
                   type: "object"
                 type: "array"
+              waiting:
+                description: "Why its pods wait for GPUs, for the 50 workloads that\
+                  \ have waited longest."
+                items:
+                  properties:
+                    id:
+                      description: "Tells it from the namespace's other waits."
+                      type: "string"
+                    obstacles:
+                      description: "The free GPUs that it cannot use."
+                      items:
+                        properties:
+                          gpus:
+                            description: "How many free GPUs."
+                            type: "integer"
+                          where:
+                            description: "Where they are, and why it cannot use them."
+                            type: "string"
+                        type: "object"
+                      type: "array"
+                    reason:
+                      description: "Why, in one word, such as Fragmented or Stranded."
+                      type: "string"
+                    remarks:
+                      description: "What would let it in, and what its scheduler or\
+                        \ queue says."
+                      items:
+                        type: "string"
+                      type: "array"
+                    subject:
+                      description: "What waits."
+                      properties:
+                        gpus:
+                          description: "The GPUs that they ask for in all. Absent\
+                            \ where that is not known."
+                          type: "number"
+                        model:
+                          description: "The model that they need, or any."
+                          type: "string"
+                        namespace:
+                          description: "Its namespace."
+                          type: "string"
+                        pod:
+                          description: "The pod that has waited longest. Absent if\
+                            \ there is no pod yet."
+                          type: "string"
+                        pods:
+                          description: "How many pods wait alike."
+                          type: "integer"
+                        request:
+                          description: "What each pod asks for, in words."
+                          type: "string"
+                        since:
+                          description: "Since when."
+                          type: "string"
+                        workload:
+                          description: "Its workload's kind and name."
+                          type: "string"
+                      type: "object"
+                    summary:
+                      description: "Why, in a sentence."
+                      type: "string"
+                  type: "object"
+                type: "array"
             required:
             - "coverage"
             - "nodes"

@@ -544,6 +544,19 @@ groups:
         \ is that small, give it a MIG instance or a share of a GPU.{{ range $name,\
         \ $text := $labels }} {{ $name }}={{ $text }}{{ end }}"
       runbook: "docs/alerts.md#gpulowutilization"
+  - alert: "GpuWaitingBehindIdle"
+    expr: "max by(model)(gpumon_waiting_behind_idle_pods) > 0 unless on(node) max_over_time(gpumon_maintenance[10m])\
+      \ > 0"
+    for: "1800s"
+    labels:
+      severity: "warning"
+    annotations:
+      summary: "Pods wait for GPUs (model {{ $labels.model }}) that other pods hold\
+        \ idle: {{ $value | printf \"%.4g\" }} of them."
+      description: "gpumon why lists the pods, and gpumon why NAME names the idle\
+        \ ones. Ask their owners to release the GPUs.{{ range $name, $text := $labels\
+        \ }} {{ $name }}={{ $text }}{{ end }}"
+      runbook: "docs/alerts.md#gpuwaitingbehindidle"
   - alert: "GpuStarvedOfData"
     expr: "label_replace(max by(node,pod_namespace,workload)(workload:gpumon_diagnosed_gpus{diagnosis=\"\
       starved\"}) * on(pod_namespace) group_left(team) group by(pod_namespace,team)(label_replace(topk\

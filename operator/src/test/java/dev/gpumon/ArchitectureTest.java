@@ -123,7 +123,7 @@ class ArchitectureTest {
   void pureCodeReachesNoClientFileOrClock() {
     var pure =
         Pattern.compile(
-            "dev\\.gpumon\\.(verdict|exporter\\.csv|observability|node\\.grants)\\..*|.*Planner");
+            "dev\\.gpumon\\.(verdict|exporter\\.csv|observability|node\\.grants)\\..*|.*Planner|dev\\.gpumon\\.capacity\\.[A-Z].*");
     var impure =
         Pattern.compile(
             "(io\\.fabric8\\.kubernetes\\.client\\.KubernetesClient|java\\.nio\\.file\\.Files"

@@ -45,6 +45,7 @@ public final class Demo {
         var demo = new Demo(cluster);
         demo.install();
         demo.catchOffenders();
+        demo.explainAWait();
         demo.breakAGpu();
         demo.billTheMonth();
         demo.reportOnTheJob();
@@ -129,6 +130,14 @@ public final class Demo {
         () -> cluster.kubectl("get", "events", "-n", Workload.NAMESPACE).contains("pod/env-all"));
     say("A pod's owner finds out where they would look.");
     show("events", "-n", Workload.NAMESPACE, "--for", "pod/env-all");
+  }
+
+  private void explainAWait() {
+    say("A pod asks for both GPUs, and stays Pending.");
+    node.offerGpus();
+    Workload.start(cluster, List.of(Workload.waiting("pretrain", Hardware.GPUS)));
+    gpumon("why", "pretrain", "-n", Workload.NAMESPACE);
+    gpumon("capacity");
   }
 
   private void breakAGpu() {

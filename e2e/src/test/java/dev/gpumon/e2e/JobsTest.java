@@ -7,13 +7,17 @@ import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.Programs;
 import dev.gpumon.e2e.harness.Scrape;
 import dev.gpumon.e2e.harness.Workload;
+import dev.gpumon.fleet.StoredGpuMonitoring;
+import io.fabric8.kubernetes.api.model.Pod;
 import java.time.Duration;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
-/** Jobs' reports and their owners' Events, from the agent to a tenant's commands. */
+/** Jobs' reports, their owners' Events and their waits, from the agent to a tenant's commands. */
 class JobsTest extends OnSimulatedNode {
   private static final String TENANT = "--as=ann";
   private static final String LONG_NAME = "t".repeat(240);
@@ -57,6 +61,40 @@ class JobsTest extends OnSimulatedNode {
     assertThat(probe.gpumon("jobs").out()).startsWith("No job is listed.");
     assertThat(cluster.allWrites())
         .noneMatch(write -> write.matches(".*(gpujobreports|gpunodeusages).*"));
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"", "PodsRunning"})
+  @Order(1)
+  void aTenantLearnsWhyItsPodWaitsWhetherOrNotThePodsAreChecked(String disabled) {
+    cluster.api.mergePatch(
+        StoredGpuMonitoring.PATH, "spec: {health: {disabledChecks: [" + disabled + "]}}");
+    node.offerGpus();
+    cluster.apply(
+        "test",
+        "{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: view,"
+            + " namespace: vision}, roleRef: {apiGroup: rbac.authorization.k8s.io, kind:"
+            + " ClusterRole, name: view}, subjects: [{kind: User, name: bo}]}");
+    Pod waiting = Workload.waiting("big", 2);
+    waiting.getMetadata().setNamespace("vision");
+    cluster.client.resource(waiting).create();
+
+    eventually(
+        () ->
+            assertThat(probe.gpumon("why", "big", "-n", "vision", "--as=bo").text())
+                .contains("for 2 A100", "No such GPU is free.")
+                .doesNotContain("research", "gpumon:"));
+    eventually(
+        () ->
+            assertThat(
+                    Scrape.of(node.operator().address(), "Bearer " + probe.token())
+                        .sum("gpumon_waiting_gpus"))
+                .isEqualTo(2));
+    cluster.client.resource(waiting).delete();
+    eventually(
+        () ->
+            assertThat(cluster.kubectl("get", "gpunamespacereports", "-n", "vision", "-o=name"))
+                .isEmpty());
   }
 
   @Test

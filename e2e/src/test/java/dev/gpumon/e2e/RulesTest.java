@@ -623,6 +623,16 @@ class RulesTest {
     return new RuleCases(minutes).cluster().with("gpumon_nodes{coverage='full'}", 1);
   }
 
+  @ParameterizedTest
+  @CsvSource({"10, ''", "40, GpuWaitingBehindIdle"})
+  void podsThatWaitBehindIdleOnesAlertAfterHalfAnHour(int minutes, String alert) {
+    new RuleCases(45)
+        .cluster()
+        .with("gpumon_waiting_behind_idle_pods{model='H100'}", minute -> minute <= minutes ? 2 : 0)
+        .fires(alert.isEmpty() ? new String[0] : new String[] {alert})
+        .check(dir, "{}", "GpuWaitingBehindIdle");
+  }
+
   @Test
   void aWorkloadsAlertHasItsTeamAlsoWhileTheOperatorRestarts() {
     new RuleCases(70)

@@ -8,6 +8,7 @@ import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
 import java.util.Collection;
 import java.util.HexFormat;
+import java.util.List;
 import org.apache.commons.lang3.StringUtils;
 
 /** Helpers for messages. Most of them make text from elsewhere safe for labels and terminals. */
@@ -55,6 +56,14 @@ public final class Text {
   public static String some(Collection<String> items) {
     String shown = items.stream().limit(5).collect(joining(", "));
     return items.size() > 5 ? shown + " and " + (items.size() - 5) + " more" : shown;
+  }
+
+  /** Lists all items, as in "a, b and c". */
+  public static String and(List<String> items) {
+    int last = items.size() - 1;
+    return last < 1
+        ? String.join("", items)
+        : String.join(", ", items.subList(0, last)) + " and " + items.get(last);
   }
 
   /** Ten hex digits that change when the text does. */

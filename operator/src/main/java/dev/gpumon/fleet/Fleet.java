@@ -10,6 +10,7 @@ import dev.gpumon.api.nodereport.NodeStatus.Coverage;
 import dev.gpumon.api.settings.GpuNodes;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -84,6 +85,17 @@ public record Fleet(List<Member> nodes, int leftOut) {
     }
     members.sort(Comparator.comparing(Member::name));
     return new Fleet(members, leftOut);
+  }
+
+  /** By node, the reports whose agent is Ready. */
+  public Map<String, NodeStatus> currentReports() {
+    Map<String, NodeStatus> current = new HashMap<>();
+    for (Member node : nodes) {
+      if (node.report() != null) {
+        current.put(node.name(), node.report());
+      }
+    }
+    return current;
   }
 
   public int count(Coverage coverage) {

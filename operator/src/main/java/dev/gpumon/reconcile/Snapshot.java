@@ -7,7 +7,6 @@ import dev.gpumon.fleet.Fleet;
 import dev.gpumon.fleet.FleetSnapshot;
 import dev.gpumon.fleet.StoredGpuMonitoring;
 import java.util.Collections;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
@@ -46,13 +45,7 @@ public record Snapshot(
 
   /** Returns, by node, the reports whose agent is Ready. Throws like {@link Result#get}. */
   public Map<String, NodeStatus> currentReports() {
-    Map<String, NodeStatus> current = new HashMap<>();
-    for (Fleet.Member node : fleetDespiteSpec.get().nodes()) {
-      if (node.report() != null) {
-        current.put(node.name(), node.report());
-      }
-    }
-    return current;
+    return fleetDespiteSpec.get().currentReports();
   }
 
   /** A snapshot for the time in which the first lists are under way. */

@@ -5,6 +5,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.gpumon.api.monitoring.GpuMonitoringStatus;
 import dev.gpumon.api.node.NodeFacts;
 import dev.gpumon.api.node.NodeMarks;
+import dev.gpumon.api.node.NodeOffer;
 import dev.gpumon.api.nodereport.GpuFault;
 import dev.gpumon.api.nodereport.NodeStatus;
 import dev.gpumon.base.kube.Kube;
@@ -59,7 +60,8 @@ public final class SnapshotBuilder {
             Reports.NOW.minusSeconds(3600),
             marks,
             "uid-" + name,
-            0));
+            0,
+            NodeOffer.NONE));
     return this;
   }
 
@@ -67,7 +69,17 @@ public final class SnapshotBuilder {
   public SnapshotBuilder offering(String name, Map<String, String> labels, Set<String> resources) {
     nodes.put(
         name,
-        new NodeFacts(name, labels, true, true, resources, Reports.NOW, NodeMarks.NONE, name, 0));
+        new NodeFacts(
+            name,
+            labels,
+            true,
+            true,
+            resources,
+            Reports.NOW,
+            NodeMarks.NONE,
+            name,
+            0,
+            NodeOffer.NONE));
     return this;
   }
 

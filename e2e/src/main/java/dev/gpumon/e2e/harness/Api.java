@@ -92,6 +92,11 @@ public final class Api {
     return send(request(path).method("POST", YAML, yaml));
   }
 
+  /** Deletes what the path names, with no grace period. */
+  public void delete(String path) {
+    send(request(path).method("DELETE", YAML, "gracePeriodSeconds: 0")).orThrow();
+  }
+
   /** Sends a JSON patch, which is written as YAML here. It throws if the server refuses. */
   public void jsonPatch(String path, String yaml) {
     patch(path, "application/json-patch+json", parse("patch: " + yaml).path("patch"));

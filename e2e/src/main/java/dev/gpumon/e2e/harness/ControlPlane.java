@@ -333,8 +333,12 @@ public final class ControlPlane implements AutoCloseable {
 
   /** Installs the real CRD from the reference data if there is any, else our reduced one. */
   public void installCrd(ForeignKind... kinds) {
-    for (ForeignKind kind : kinds) {
-      ResourceDefinitionContext names = kind.context();
+    installCrds(Stream.of(kinds).map(ForeignKind::context).toList());
+  }
+
+  /** Like {@link #installCrd}, for kinds that only commands read. */
+  public void installCrds(List<ResourceDefinitionContext> kinds) {
+    for (ResourceDefinitionContext names : kinds) {
       apply(
           "installer",
           Stream.of(

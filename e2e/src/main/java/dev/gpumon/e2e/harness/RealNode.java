@@ -31,13 +31,7 @@ public final class RealNode {
     this.address = address;
     programs.export(
         "PATH", runtimes + "/usr/bin:" + runtimes + "/usr/sbin:" + System.getenv("PATH"));
-    programs.start(
-        "scheduler",
-        List.of(
-            tool("kube-scheduler"),
-            "--kubeconfig=" + cluster.kubeconfig,
-            "--leader-elect=false",
-            "--secure-port=0"));
+    var unused = Scheduler.start(cluster);
     startContainerd();
     kubelet = launchKubelet();
     driver = new FakeDriver(programs, Path.of("/"), Hardware.GPUS);

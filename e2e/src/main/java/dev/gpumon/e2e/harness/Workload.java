@@ -1,6 +1,7 @@
 package dev.gpumon.e2e.harness;
 
 import dev.gpumon.e2e.standin.Hardware;
+import io.fabric8.kubernetes.api.model.AffinityBuilder;
 import io.fabric8.kubernetes.api.model.Container;
 import io.fabric8.kubernetes.api.model.ContainerBuilder;
 import io.fabric8.kubernetes.api.model.EnvVar;
@@ -105,6 +106,23 @@ public final class Workload {
         .endVolume()
         .endSpec()
         .build();
+  }
+
+  /**
+   * The simulated node leaves it waiting, as it does any pod whose affinity does not name the node.
+   */
+  public static Pod waiting(String name, int gpus) {
+    Pod pod =
+        pod(
+            name,
+            container("main", CUDA_IMAGE)
+                .withNewResources()
+                .addToLimits("nvidia.com/gpu", new Quantity(String.valueOf(gpus)))
+                .endResources()
+                .build());
+    pod.getSpec()
+        .setAffinity(new AffinityBuilder().withNewNodeAffinity().endNodeAffinity().build());
+    return pod;
   }
 
   public static void start(ControlPlane cluster, List<Pod> pods) {

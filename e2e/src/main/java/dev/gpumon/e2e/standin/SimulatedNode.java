@@ -118,6 +118,14 @@ public final class SimulatedNode implements AutoCloseable {
         .create();
   }
 
+  /** Has the Node offer its GPUs, as a device plugin would. */
+  public void offerGpus() {
+    String amounts = "{nvidia.com/gpu: " + Hardware.GPUS + ", cpu: 32, memory: 256Gi, pods: 110}";
+    cluster.api.mergePatch(
+        "/api/v1/nodes/" + Hardware.NODE + "/status",
+        "status: {capacity: " + amounts + ", allocatable: " + amounts + "}");
+  }
+
   /** The Ready pod whose name starts so. It waits for one. */
   public <T extends SimulatedPod> T pod(String namePrefix, Class<T> type) {
     Supplier<Optional<SimulatedPod>> find =

@@ -66,7 +66,8 @@ public record AlertsSpec(
     GpuOperatorFailing,
     GpuMaintenanceStuck,
     GpuNeedsRepair,
-    GpuCordonCapReached
+    GpuCordonCapReached,
+    GpuWaitingBehindIdle
   }
 
   /**

@@ -34,7 +34,12 @@ public record NamespaceStatus(
     @JsonPropertyDescription("The nodes where it holds or misuses a GPU.") @Required
         List<OnNode> nodes,
     @JsonPropertyDescription("The namespace's GPU hours: this month, then the previous month.")
-        @Nullable List<Month> usage) {
+        @Nullable List<Month> usage,
+    @JsonPropertyDescription(
+            "Why its pods wait for GPUs, for the 50 workloads that have waited longest.")
+        @Nullable List<GpuWait> waiting) {
+
+  public static final int MAX_WAITS = 50;
 
   public record Month(
       @JsonPropertyDescription("The month in UTC, such as 2026-11.") @Required String month,

@@ -29,7 +29,8 @@ public record NodeFacts(
     Instant created,
     NodeMarks marks,
     String uid,
-    int gpus) {
+    int gpus,
+    NodeOffer offer) {
 
   /** The label that names the GPU's model, with dashes for its spaces. */
   public static final String PRODUCT = "nvidia.com/gpu.product";
@@ -47,7 +48,12 @@ public record NodeFacts(
         requireNonNullElse(node.metadata().creationTimestamp(), Instant.EPOCH),
         NodeMarks.of(node),
         node.metadata().uid(),
-        cardCount(node.metadata().labels(), node.status().capacity()));
+        cardCount(node.metadata().labels(), node.status().capacity()),
+        NodeOffer.of(node));
+  }
+
+  public boolean cordoned() {
+    return marks.cordon() != NodeMarks.Cordon.NONE;
   }
 
   private static Set<String> extendedResources(Map<String, String> capacity) {

@@ -31,9 +31,10 @@ public record NodeJson(NodeMetadata metadata, Spec spec, Status status) {
 
   public record OwnedFields(@JsonProperty("f:spec") JsonNode spec) {}
 
-  public record Spec(boolean unschedulable) {}
+  public record Spec(boolean unschedulable, List<NodeOffer.Taint> taints) {}
 
-  public record Status(Map<String, String> capacity, List<Condition> conditions) {}
+  public record Status(
+      Map<String, String> capacity, Map<String, String> allocatable, List<Condition> conditions) {}
 
   /** It has no times, so that a bad one from a broken node cannot make the Node unreadable. */
   public record Condition(String type, String status, String reason, String message) {}

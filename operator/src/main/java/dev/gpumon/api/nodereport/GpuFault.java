@@ -38,6 +38,11 @@ public record GpuFault(
     return cause.equals("RebootRequest");
   }
 
+  /** Whether it leaves none of the node's GPUs fit for work, as an NVSwitch's fault does too. */
+  public boolean hitsWholeNode() {
+    return hitsEveryGpu() || cause.equals("SXid");
+  }
+
   public record AffectedPod(
       @JsonPropertyDescription("The pod's namespace.") @Required String namespace,
       @JsonPropertyDescription("The pod's name.") @Required String name,

@@ -78,7 +78,7 @@ public record Prices(List<UsageSpec.Price> written) {
    * A part must start where a word or a number starts, and must not end inside a number. So the
    * price of H200 is not that of GH200, and the price of L4 is not that of L40.
    */
-  private static boolean hasPart(String name, String part) {
+  public static boolean hasPart(String name, String part) {
     String notInsideWordOrNumber = "(?!(?<=[a-z])[a-z]|(?<=[0-9])[0-9])";
     String notInsideNumber = "(?!(?<=[0-9])[0-9])";
     return Pattern.compile(

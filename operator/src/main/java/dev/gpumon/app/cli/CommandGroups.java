@@ -9,6 +9,8 @@ import dev.gpumon.app.cli.inspect.VersionCommand;
 import dev.gpumon.app.cli.install.PlanCommand;
 import dev.gpumon.app.cli.install.RenderCommand;
 import dev.gpumon.app.cli.install.UninstallCommand;
+import dev.gpumon.capacity.cli.CapacityCommand;
+import dev.gpumon.capacity.cli.WhyCommand;
 import dev.gpumon.exporter.cli.MetricsCommand;
 import dev.gpumon.exporter.cli.ReleaseExporterCommand;
 import dev.gpumon.forwarding.cli.ForwarderCommand;
@@ -38,11 +40,13 @@ final class CommandGroups {
 
   private static final List<Group> GROUPS =
       List.of(
-          new Group("See how jobs do", List.of(JobsCommand.class, JobCommand.class)),
+          new Group(
+              "See how jobs do", List.of(JobsCommand.class, JobCommand.class, WhyCommand.class)),
           new Group(
               "See who uses the GPUs",
               List.of(
                   TopCommand.class,
+                  CapacityCommand.class,
                   PsCommand.class,
                   UsageCommand.class,
                   ExemptionsCommand.class,

@@ -48,6 +48,7 @@ public final class Main {
     "",
     "Examples:",
     "  gpumon job train -n research  how a job used its GPUs",
+    "  gpumon why train -n research  why it waits for GPUs",
     "  gpumon top --idle 30m         who is sitting on an idle GPU",
     "  gpumon ps -n research         who in one namespace uses a GPU without a grant",
     "  gpumon nodes --problems       which nodes are sick or unseen",

@@ -6,9 +6,11 @@ import dev.gpumon.app.operator.install.InstallPart;
 import dev.gpumon.app.operator.install.InstallPlanner;
 import dev.gpumon.base.Build;
 import dev.gpumon.base.Timings;
+import dev.gpumon.capacity.operator.CapacityPart;
 import dev.gpumon.exporter.operator.ExporterPart;
 import dev.gpumon.exporter.operator.ExporterStateReader;
 import dev.gpumon.fleet.InstalledCrds;
+import dev.gpumon.fleet.PodList;
 import dev.gpumon.health.operator.ClusterCheckWorker;
 import dev.gpumon.health.operator.ClusterChecksPart;
 import dev.gpumon.health.operator.CordonTimers;
@@ -53,7 +55,9 @@ record Parts(
 
   /** The status lists the parts' conditions in this order. */
   List<Part> create() {
-    var podCheck = ClusterCheckWorker.pods(client, clock, timings, onFleetChange);
+    var podList = new PodList(client);
+    var capacity = new CapacityPart(podList, clock, timings);
+    var podCheck = ClusterCheckWorker.pods(podList, clock, timings, onFleetChange);
     var controlPlaneCheck = ClusterCheckWorker.controlPlane(client, clock, timings, onFleetChange);
     var cordonTimers = new CordonTimers(timings.cordonInterval());
     var nodeWrites = nodeWrites(cordonTimers);
@@ -71,8 +75,13 @@ record Parts(
         new NodeEventsWorker(events, clock, timings),
         ledger,
         new TenantsPart(
-            new NamespaceReportClient(client, timings, onWrite), ledger::months, clock, timings),
+            new NamespaceReportClient(client, timings, onWrite),
+            ledger::months,
+            capacity::waits,
+            clock,
+            timings),
         jobs,
+        capacity,
         OwnerEventsWorker.on(client, jobs, events, clock, timings),
         new CrdsPart(() -> InstalledCrds.olderThan(Build.VERSION, client), clock),
         new StaleReportMarker(client, clock, timings, onWrite));

@@ -27,4 +27,13 @@ public final class Quantities {
       return 0;
     }
   }
+
+  /**
+   * Reads a request or an allocatable amount in the scheduler's units: thousandths of a core for
+   * cpu, and whole units, rounded up, for all else. It is small enough to be added up.
+   */
+  public static long scheduled(String resource, String quantity) {
+    double amount = amountOrZero(quantity) * (resource.equals("cpu") ? 1000 : 1);
+    return (long) Math.min(1e16, Math.ceil(amount - 1e-7));
+  }
 }

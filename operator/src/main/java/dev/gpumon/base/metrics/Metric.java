@@ -292,9 +292,27 @@ public enum Metric {
   PART_UP(
       "gpumon_part_up",
       Labels.NONE.and("part"),
-      "1 while a part of the operator works: install, exporter, fleet, cluster, actions, tenants,"
-          + " silence, ledger, crds or status. At 0, what it would say has no series."),
+      "1 while a part of the operator works, such as exporter, ledger, jobs or status. At 0, what"
+          + " it would say has no series."),
   // Users may add labels named team and currency when they forward, so these have other names.
+  CAPACITY(
+      "gpumon_capacity_gpus",
+      Labels.NONE.and("model", "state"),
+      "GPUs as the scheduler counts them, by whether they are working, idle, free, stranded or"
+          + " unavailable."),
+  WAITING(
+      "gpumon_waiting_gpus",
+      Labels.NONE.and("model"),
+      "GPUs that pods wait for. The model is any where several would do."),
+  WAITING_PODS("gpumon_waiting_pods", Labels.NONE.and("model"), "The pods that wait for them."),
+  WAITING_BEHIND_IDLE(
+      "gpumon_waiting_behind_idle_pods",
+      Labels.NONE.and("model"),
+      "Those of them that would fit if idle pods let go of their GPUs."),
+  LONGEST_WAIT(
+      "gpumon_longest_wait_seconds",
+      Labels.NONE.and("model"),
+      "The age of the oldest of them when the pods were last listed; 0 if none waits."),
   NAMESPACE_TEAM(
       "gpumon_namespace_team_info",
       Labels.NONE.and("pod_namespace", "billing_team"),

@@ -118,11 +118,21 @@ public record ClusterView(
         () -> query.listCached(client), task -> Threads.named("list").newThread(task).start());
   }
 
-  private static <T> T await(CompletableFuture<T> listing) {
+  /** Throws what the listing threw. */
+  public static <T> T await(CompletableFuture<T> listing) {
     try {
       return listing.join();
     } catch (CompletionException e) {
       throw e.getCause() instanceof RuntimeException cause ? cause : e;
+    }
+  }
+
+  /** The node label that names a pool. It is empty if there is none, or the spec has an error. */
+  public String poolLabel() {
+    try {
+      return resource.usage().poolLabel();
+    } catch (BadInputException e) {
+      return "";
     }
   }
 

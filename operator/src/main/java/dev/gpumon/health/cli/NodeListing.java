@@ -7,7 +7,6 @@ import static java.util.stream.Collectors.toList;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.api.node.NodeFacts;
-import dev.gpumon.api.node.NodeMarks;
 import dev.gpumon.api.nodereport.CheckResult.Result;
 import dev.gpumon.api.nodereport.ExporterScrape;
 import dev.gpumon.api.nodereport.GpuFault;
@@ -21,6 +20,7 @@ import dev.gpumon.base.terminal.Columns;
 import dev.gpumon.base.terminal.Output;
 import dev.gpumon.fleet.Fleet;
 import dev.gpumon.fleet.cli.ClusterView;
+import dev.gpumon.fleet.cli.NodeCards;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
@@ -46,6 +46,7 @@ public record NodeListing(List<Row> rows) {
    * @param gpus how many cards it should have
    * @param workingGpus null if the node is not seen
    * @param why a sentence for each problem
+   * @param cards empty if the node is not seen
    * @param report null unless it is current
    */
   public record Row(
@@ -56,7 +57,9 @@ public record NodeListing(List<Row> rows) {
       Coverage coverage,
       List<String> why,
       @Nullable NodeStatus report,
-      @Nullable NodeFacts facts) {
+      @Nullable NodeFacts facts,
+      Optional<NodeCards> cards,
+      String pool) {
 
     /** Returns a field of the report, or null if there is no current report. */
     private <T> @Nullable T reported(Function<NodeStatus, @Nullable T> field) {
@@ -82,16 +85,17 @@ public record NodeListing(List<Row> rows) {
     }
 
     private boolean cordoned() {
-      return facts != null && facts.marks().cordon() != NodeMarks.Cordon.NONE;
+      return facts != null && facts.cordoned();
     }
   }
 
   public static NodeListing of(ClusterView view, Instant now) {
+    String poolLabel = view.poolLabel();
     return new NodeListing(
-        view.fleet().nodes().stream().map(node -> row(view, node, now)).toList());
+        view.fleet().nodes().stream().map(node -> row(view, node, poolLabel, now)).toList());
   }
 
-  private static Row row(ClusterView view, Fleet.Member node, Instant now) {
+  private static Row row(ClusterView view, Fleet.Member node, String poolLabel, Instant now) {
     NodeStatus report = node.report();
     // A fault stays when the agent goes, so this takes the last report even if it is stale.
     List<GpuFault> faults =
@@ -111,7 +115,11 @@ public record NodeListing(List<Row> rows) {
         node.coverage(),
         problems(node, faults, now),
         report,
-        view.nodes().get(node.name()));
+        view.nodes().get(node.name()),
+        NodeCards.ofSeen(view, node),
+        Optional.ofNullable(view.nodes().get(node.name()))
+            .map(facts -> facts.labels().get(poolLabel))
+            .orElse(""));
   }
 
   private static List<String> problems(Fleet.Member node, List<GpuFault> faults, Instant now) {
@@ -155,12 +163,23 @@ public record NodeListing(List<Row> rows) {
     output.printJson(new Document(leftOut, columns().toJson(rows)));
   }
 
-  private static Columns<Row> columns() {
+  private Columns<Row> columns() {
     var columns = new Columns<Row>();
     columns.add("NODE", "node", Row::node);
+    columns
+        .add("POOL", "pool", Row::pool)
+        .shortenToFit()
+        .onlyIf(rows.stream().anyMatch(row -> !row.pool().isEmpty()));
     columns.addCell("GPUS", NodeListing::gpusCell);
     columns.addField("gpus", Row::knownGpus);
     columns.addField("workingGpus", Row::workingGpus);
+    columns.add("HELD", "held", row -> row.cards().map(NodeCards::held).orElse(null));
+    columns.add("FREE", "free", row -> row.cards().map(NodeCards::free).orElse(null));
+    columns.add(
+        "CORDONED",
+        "cordoned",
+        Row::cordoned,
+        cordoned -> cordoned ? Colored.warning("yes") : "no");
     columns.add("HEALTH", "health", Row::health, NodeListing::healthCell);
     columns.add("SEEN", "coverage", Row::coverage, NodeListing::coverageCell);
     columns.add("MODEL", "model", row -> row.ofCards(NodeStatus.GpuSummary::model)).onlyWide();
@@ -169,9 +188,6 @@ public record NodeListing(List<Row> rows) {
         .onlyWide();
     columns
         .add("ILLEGAL", "illegalProcesses", row -> row.reported(NodeStatus::illegalProcessCount))
-        .onlyWide();
-    columns
-        .add("CORDONED", "cordoned", Row::cordoned, cordoned -> cordoned ? "yes" : "no")
         .onlyWide();
     columns
         .add("ENV-GRANTS", "visibleDevices", Row::exposure, VisibleDevicesExposure::grantsTo)

@@ -25,7 +25,7 @@ import picocli.CommandLine.Option;
     footerHeading = "%nExamples:%n",
     footer = {
       "  gpumon nodes --problems       only those that need someone",
-      "  gpumon nodes -o wide          with model, driver, cordon and how open each is"
+      "  gpumon nodes -o wide          with model, driver and how open each is"
     })
 public final class NodesCommand implements Callable<Integer> {
 

@@ -5,6 +5,7 @@ import dev.gpumon.api.nodereport.CheckResult;
 import dev.gpumon.base.Text;
 import dev.gpumon.base.Timings;
 import dev.gpumon.base.input.Durations;
+import dev.gpumon.fleet.PodList;
 import dev.gpumon.reconcile.Part;
 import dev.gpumon.reconcile.PartReport;
 import dev.gpumon.reconcile.Snapshot;
@@ -47,8 +48,8 @@ public final class ClusterCheckWorker implements Part {
   }
 
   public static ClusterCheckWorker pods(
-      KubernetesClient client, InstantSource clock, Timings timings, Runnable onChange) {
-    return new ClusterCheckWorker(new PodsRunningCheck(client), clock, timings, onChange);
+      PodList pods, InstantSource clock, Timings timings, Runnable onChange) {
+    return new ClusterCheckWorker(new PodsRunningCheck(pods), clock, timings, onChange);
   }
 
   public static ClusterCheckWorker controlPlane(

@@ -159,12 +159,14 @@ record TopListing(
 
   private static String describe(GpuTotals totals) {
     String counted =
-        "%s: %d held (%d idle), %d free, %d unhealthy, %d unseen"
+        "%s: %d held (%d idle), %d free, %s%d unhealthy, %d unseen"
             .formatted(
                 Cells.count(totals.gpus(), "GPU"),
                 totals.held(),
                 totals.idle(),
                 totals.free(),
+                (totals.cordoned() == 0 ? "" : totals.cordoned() + " cordoned, ")
+                    + (totals.misused() == 0 ? "" : totals.misused() + " misused, "),
                 totals.unhealthy(),
                 totals.unseen());
     return totals.uncountedNodes() == 0

@@ -3,6 +3,7 @@ package dev.gpumon.holders.operator;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toSet;
 
+import dev.gpumon.api.namespacereport.GpuWait;
 import dev.gpumon.api.namespacereport.NamespaceStatus;
 import dev.gpumon.api.namespacereport.NamespaceStatus.OnNode;
 import dev.gpumon.api.nodereport.GpuHolder;
@@ -76,7 +77,10 @@ public final class NamespaceReports {
   }
 
   /** Adds up a namespace's nodes. The counts are exact even if not all nodes can be listed. */
-  static NamespaceStatus sum(List<OnNode> nodes, @Nullable List<NamespaceStatus.Month> usage) {
+  static NamespaceStatus sum(
+      List<OnNode> nodes,
+      @Nullable List<NamespaceStatus.Month> usage,
+      @Nullable List<GpuWait> waiting) {
     List<OnNode> listed = nodesToList(nodes);
     int omitted = nodes.size() - listed.size();
     if (!nodes.isEmpty() && nodes.stream().allMatch(node -> node.coverage() == Coverage.NONE)) {
@@ -88,7 +92,8 @@ public final class NamespaceReports {
           /* intruders= */ null,
           omitted,
           listed,
-          usage);
+          usage,
+          waiting);
     }
     List<GpuHolder> holders = nodes.stream().flatMap(node -> node.holders().stream()).toList();
     boolean allSeen = nodes.stream().allMatch(node -> node.coverage() == Coverage.FULL);
@@ -100,7 +105,8 @@ public final class NamespaceReports {
         GpuHolder.intruders(holders),
         omitted,
         listed,
-        usage);
+        usage,
+        waiting);
   }
 
   /** Where there is no room for all, the nodes with a problem come first. */

@@ -1,6 +1,7 @@
 package dev.gpumon.holders.operator;
 
 import dev.gpumon.api.namespacereport.GpuNamespaceReport;
+import dev.gpumon.api.namespacereport.GpuWait;
 import dev.gpumon.api.namespacereport.NamespaceStatus;
 import dev.gpumon.base.Text;
 import dev.gpumon.base.Timings;
@@ -19,17 +20,19 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Keeps a GpuNamespaceReport in each namespace that holds or misuses a GPU, or that has hours in
- * the ledger. It queues the namespaces whose report may have changed, and writes a batch in each
- * pass.
+ * Keeps a GpuNamespaceReport in each namespace that holds, misuses or waits for a GPU, or that has
+ * hours in the ledger. It queues the namespaces whose report may have changed, and writes a batch
+ * in each pass.
  */
 public final class TenantsPart implements Part {
   private static final String CONDITION = "TenantReports";
@@ -37,6 +40,7 @@ public final class TenantsPart implements Part {
 
   private final NamespaceReportStore store;
   private final Supplier<@Nullable Map<String, List<NamespaceStatus.Month>>> ledgerMonths;
+  private final Supplier<Map<String, List<GpuWait>>> currentWaits;
   private final InstantSource clock;
   private final Timings timings;
   private final NamespaceIndex index = new NamespaceIndex();
@@ -52,15 +56,18 @@ public final class TenantsPart implements Part {
 
   private String ownerUid = "";
   private Map<String, List<NamespaceStatus.Month>> usage = Map.of();
+  private Map<String, List<GpuWait>> waits = Map.of();
 
   /** {@code ledgerMonths} gives each namespace's hours, or null while the ledger is starting. */
   public TenantsPart(
       NamespaceReportStore store,
       Supplier<@Nullable Map<String, List<NamespaceStatus.Month>>> ledgerMonths,
+      Supplier<Map<String, List<GpuWait>>> currentWaits,
       InstantSource clock,
       Timings timings) {
     this.store = store;
     this.ledgerMonths = ledgerMonths;
+    this.currentWaits = currentWaits;
     this.clock = clock;
     this.timings = timings;
   }
@@ -97,9 +104,17 @@ public final class TenantsPart implements Part {
     if (months == null) {
       return PartReport.of(ConditionUpdate.starting(CONDITION));
     }
+    queueChangedWaits(currentWaits.get());
     queueChanges(snapshot, months);
     nextBatch().forEach(namespace -> sync(namespace, snapshot.resource()));
     return PartReport.of(condition());
+  }
+
+  private void queueChangedWaits(Map<String, List<GpuWait>> now) {
+    Stream.concat(waits.keySet().stream(), now.keySet().stream())
+        .filter(namespace -> !Objects.equals(waits.get(namespace), now.get(namespace)))
+        .forEach(queue::add);
+    waits = now;
   }
 
   private void queueChanges(Snapshot snapshot, Map<String, List<NamespaceStatus.Month>> months) {
@@ -116,6 +131,7 @@ public final class TenantsPart implements Part {
       ownerUid = snapshot.resource().uid();
       queue.addAll(index.namespaces());
       queue.addAll(usage.keySet());
+      queue.addAll(waits.keySet());
       queue.addAll(store.namespaces());
     }
   }
@@ -133,8 +149,8 @@ public final class TenantsPart implements Part {
   private void sync(String namespace, StoredGpuMonitoring resource) {
     queue.remove(namespace);
     failures.remove(namespace);
-    if (index.namespaces().contains(namespace)) {
-      // It has pods on GPUs, so it may have been made again.
+    if (index.namespaces().contains(namespace) || waits.containsKey(namespace)) {
+      // It has GPU pods, so it may have been made again.
       deletedNamespaces.remove(namespace);
     }
     if (deletedNamespaces.contains(namespace)) {
@@ -164,12 +180,12 @@ public final class TenantsPart implements Part {
   private Optional<GpuNamespaceReport> desiredReport(
       String namespace, StoredGpuMonitoring resource) {
     List<NamespaceStatus.OnNode> nodes = index.nodesOf(namespace);
-    if (nodes.isEmpty() && !usage.containsKey(namespace)) {
+    if (nodes.isEmpty() && !usage.containsKey(namespace) && !waits.containsKey(namespace)) {
       return Optional.empty();
     }
     GpuNamespaceReport report = StoredNamespaceReport.named(namespace);
     report.getMetadata().setOwnerReferences(List.of(resource.asOwner()));
-    report.setStatus(NamespaceReports.sum(nodes, usage.get(namespace)));
+    report.setStatus(NamespaceReports.sum(nodes, usage.get(namespace), waits.get(namespace)));
     String hash = Text.hash(Kube.SERIALIZATION.asJson(report));
     report.getMetadata().setAnnotations(Map.of(NamespaceReportStore.HASH, hash));
     return Optional.of(report);

@@ -153,6 +153,7 @@ record JobPage(JobView job) {
             || RankList.lagsInUtilization(rank)
             || RankList.lagsInClock(rank)
             || RankList.hadIntruder(rank);
+    String colour = standsOut ? "idle" : "used";
     if (RankList.wasSlowed(rank)) {
       figures.add("slowed for " + JobWords.time(use.hindered().slowedSeconds()));
     }
@@ -166,8 +167,7 @@ record JobPage(JobView job) {
                     + Cells.gpu(rank.gpu().index(), rank.gpu().instance())),
             Double.isNaN(use.utilization())
                 ? ""
-                : Html.segment(
-                    standsOut ? "idle" : "used", "width", use.utilization(), figures.get(0)),
+                : Html.segment(colour, "width", use.utilization(), figures.get(0)),
             Html.escape(String.join(", ", figures)));
   }
 }

@@ -91,7 +91,7 @@ record JobSources(String key, List<RecordDigest> records) {
   SourceVersion version(Presence presence, Instant now) {
     long today = LedgerTime.dayOf(now).toEpochDay();
     int all = 0;
-    int news = presence.ordinal();
+    int news = presence.name().hashCode();
     for (RecordDigest record : records) {
       all += record.hash();
       news += record.day() < today ? record.hash() : record.news();

@@ -1,6 +1,7 @@
 package dev.gpumon.ledger.agent;
 
 import dev.gpumon.api.nodeusage.NodeAccount;
+import dev.gpumon.api.nodeusage.PodRecord;
 import dev.gpumon.api.settings.AgentConfig;
 import dev.gpumon.api.settings.UsageSettings;
 import dev.gpumon.base.metrics.Series;
@@ -149,11 +150,10 @@ public final class Meter {
   }
 
   private Optional<AccountSnapshot> currentAccount() {
+    List<PodRecord> records = pods == null ? List.of() : pods.records();
     return buffer.isEmpty()
         ? Optional.empty()
-        : Optional.of(
-            new AccountSnapshot(
-                buffer.id(), buffer.toAccount(node, pods == null ? List.of() : pods.records())));
+        : Optional.of(new AccountSnapshot(buffer.id(), buffer.toAccount(node, records)));
   }
 
   /** Writes the Prometheus counters. */

@@ -289,6 +289,16 @@ public final class BuiltInAlerts {
             "A workload has used under 30% of its GPUs over the last hour.",
             "See Current Diagnoses on the efficiency dashboard. If the work is that small, give it"
                 + " a MIG instance or a share of a GPU."),
+        builtIn(
+            BuiltIn.GpuWaitingBehindIdle,
+            WARNING,
+            30,
+            ALL.now(Metric.WAITING_BEHIND_IDLE).max("model").op(">", "0"),
+            "Pods wait for GPUs (model {model}) that other pods hold idle: {value} of them.",
+            "A pod waits for GPUs, and would fit on a node if the idle pods there let go of"
+                + " theirs.",
+            "gpumon why lists the pods, and gpumon why NAME names the idle ones. Ask their owners"
+                + " to release the GPUs."),
         diagnosis(
             BuiltIn.GpuStarvedOfData,
             WARNING,

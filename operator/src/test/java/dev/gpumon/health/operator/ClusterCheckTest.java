@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.gpumon.api.node.NodeMarks;
 import dev.gpumon.api.nodereport.CheckResult;
 import dev.gpumon.base.Timings;
+import dev.gpumon.fleet.PodList;
 import dev.gpumon.reconcile.ManualClock;
 import dev.gpumon.reconcile.Snapshot;
 import dev.gpumon.reconcile.SnapshotBuilder;
@@ -160,7 +161,7 @@ class ClusterCheckTest extends OnMockServer {
   }
 
   private ClusterCheck.Run checkPods(Instant now) {
-    return new PodsRunningCheck(client).run(Set.of(), now);
+    return new PodsRunningCheck(new PodList(client)).run(Set.of(), now);
   }
 
   private static String page(String next, String... pods) {

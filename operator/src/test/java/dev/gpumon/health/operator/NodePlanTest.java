@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.gpumon.api.monitoring.HealthSpec;
 import dev.gpumon.api.node.NodeFacts;
 import dev.gpumon.api.node.NodeMarks;
+import dev.gpumon.api.node.NodeOffer;
 import dev.gpumon.api.nodereport.GpuFault;
 import dev.gpumon.api.nodereport.NodeStatus;
 import dev.gpumon.api.settings.CordonCap;
@@ -181,7 +182,8 @@ class NodePlanTest {
             NodeMarks.Cordon.valueOf(words.get(1)),
             Set.copyOf(words.subList(2, words.size()))),
         "",
-        0);
+        0,
+        NodeOffer.NONE);
   }
 
   private static NodeStatus report(String faults) {

@@ -36,7 +36,7 @@ class TopListingTest {
             gpu-07   0     H100    research/Job/train    3d     97%    71/80Gi   -      -
             gpu-07   1     H100    vision/Job/notebook   3d     -      -/80Gi    2d     1
             gpu-07   2     H100    -                     -      -      -         -      1
-            12 GPUs: 2 held (1 idle), 5 free, 1 unhealthy, 4 unseen
+            12 GPUs: 2 held (1 idle), 4 free, 1 misused, 1 unhealthy, 4 unseen
             """);
   }
 

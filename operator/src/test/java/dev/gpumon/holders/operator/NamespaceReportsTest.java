@@ -34,13 +34,15 @@ class NamespaceReportsTest {
   @Test
   void aSilentNodeIsListedAndHasNoCounts() {
     OnNode silent = NamespaceReports.onNode("vision", "n2", REPORT, false);
-    assertThat(NamespaceReports.sum(List.of(silent), null))
+    assertThat(NamespaceReports.sum(List.of(silent), null, null))
         .isEqualTo(
             new NamespaceStatus(
-                NodeStatus.Coverage.NONE, null, null, null, null, 0, List.of(silent), null));
+                NodeStatus.Coverage.NONE, null, null, null, null, 0, List.of(silent), null, null));
     assertThat(
             NamespaceReports.sum(
-                    List.of(silent, NamespaceReports.onNode("vision", "n1", REPORT, true)), null)
+                    List.of(silent, NamespaceReports.onNode("vision", "n1", REPORT, true)),
+                    null,
+                    null)
                 .coverage())
         .isEqualTo(NodeStatus.Coverage.PARTIAL);
   }
@@ -56,6 +58,7 @@ class NamespaceReportsTest {
                     i ->
                         NamespaceReports.onNode("vision", "n" + i, i == 2999 ? REPORT : busy, true))
                 .toList(),
+            null,
             null);
     assertThat(status)
         .extracting(NamespaceStatus::heldGpus, NamespaceStatus::omittedNodes)
@@ -65,6 +68,6 @@ class NamespaceReportsTest {
 
   private static NamespaceStatus of(String namespace) {
     return NamespaceReports.sum(
-        List.of(NamespaceReports.onNode(namespace, "n1", REPORT, true)), null);
+        List.of(NamespaceReports.onNode(namespace, "n1", REPORT, true)), null, null);
   }
 }

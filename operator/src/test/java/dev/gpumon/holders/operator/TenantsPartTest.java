@@ -130,7 +130,7 @@ class TenantsPartTest {
   }
 
   private TenantsPart restarted() {
-    return new TenantsPart(store, () -> months, clock, Timings.fromSystemProperties());
+    return new TenantsPart(store, () -> months, Map::of, clock, Timings.fromSystemProperties());
   }
 
   private ConditionUpdate runAfter(int seconds) {
