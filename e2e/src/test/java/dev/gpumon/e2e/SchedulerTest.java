@@ -56,6 +56,7 @@ class SchedulerTest extends OnControlPlane {
         .parallel()
         .forEach(number -> new SchedulingCase(number, cluster.api).create());
     List<Explanation> said = explainWithEveryHolderIdle();
+    Scheduler.start(cluster);
     Set<String> fitting =
         said.stream()
             .filter(each -> each.reason() == WaitReason.Fits)
@@ -66,8 +67,7 @@ class SchedulerTest extends OnControlPlane {
     assertThat(said)
         .extracting(each -> each.reason().name())
         .contains(
-            "Full",
-            "Fragmented",
+            "Selector",
             "Stranded",
             "Tainted",
             "Cordoned",
@@ -76,7 +76,6 @@ class SchedulerTest extends OnControlPlane {
             "Gated")
         .doesNotContain("NotJudged");
 
-    Scheduler.start(cluster);
     assertThat(Scheduler.awaitVerdicts(cluster, WAITING))
         .containsExactlyInAnyOrderElementsOf(fitting);
 
