@@ -66,14 +66,7 @@ class SchedulerTest extends OnControlPlane {
     assertThat(fitting).hasSizeBetween(CASES / 5, CASES * 4 / 5);
     assertThat(said)
         .extracting(each -> each.reason().name())
-        .contains(
-            "Selector",
-            "Stranded",
-            "Tainted",
-            "Cordoned",
-            "TooLarge",
-            "NoSuchNode",
-            "Gated")
+        .contains("Selector", "Stranded", "Tainted", "Cordoned", "TooLarge", "NoSuchNode", "Gated")
         .doesNotContain("NotJudged");
 
     assertThat(Scheduler.awaitVerdicts(cluster, WAITING))

@@ -10,9 +10,9 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.Set;
-import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.function.BinaryOperator;
 import java.util.stream.Stream;
@@ -22,14 +22,14 @@ import org.jspecify.annotations.Nullable;
  * What the scheduler sets aside for a pod, by resource and in its units. It includes one of the
  * resource {@code pods}. Pure.
  */
-public record PodRequest(SortedMap<String, Long> amounts) {
+public record PodRequest(NavigableMap<String, Long> amounts) {
   public static final String CPU = "cpu";
   public static final String MEMORY = "memory";
   static final String PODS = "pods";
 
   /** It follows {@code PodRequests} of Kubernetes' component-helpers. */
   public static PodRequest of(ListedPod pod) {
-    SortedMap<String, Long> total = new TreeMap<>();
+    NavigableMap<String, Long> total = new TreeMap<>();
     pod.spec()
         .containers()
         .forEach(container -> add(total, requests(container, pod.status()), Long::sum));
@@ -57,7 +57,7 @@ public record PodRequest(SortedMap<String, Long> amounts) {
 
   /** A made-up pod that asks for just this. */
   public static PodRequest of(String resource, long gpus, long milliCores, long memoryBytes) {
-    SortedMap<String, Long> amounts =
+    NavigableMap<String, Long> amounts =
         new TreeMap<>(Map.of(resource, gpus, CPU, milliCores, MEMORY, memoryBytes, PODS, 1L));
     amounts.values().removeIf(amount -> amount <= 0);
     return new PodRequest(amounts);
@@ -121,7 +121,7 @@ public record PodRequest(SortedMap<String, Long> amounts) {
 
   /** Leaves out what HAMi's own scheduler shares out, which no Node lists. */
   PodRequest withoutHami() {
-    SortedMap<String, Long> kept = new TreeMap<>(amounts);
+    NavigableMap<String, Long> kept = new TreeMap<>(amounts);
     kept.keySet().removeIf(GpuResources.Scheme.HAMI::has);
     return new PodRequest(kept);
   }

@@ -2,7 +2,7 @@ package dev.gpumon.capacity;
 
 import java.util.HashMap;
 import java.util.Map;
-import java.util.SortedMap;
+import java.util.NavigableMap;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
@@ -12,8 +12,8 @@ import org.jspecify.annotations.Nullable;
  */
 final class TypicalPod {
   // By the GPU resource, how many pods take each amount.
-  private final Map<String, SortedMap<Long, Integer>> cpu = new HashMap<>();
-  private final Map<String, SortedMap<Long, Integer>> memory = new HashMap<>();
+  private final Map<String, NavigableMap<Long, Integer>> cpu = new HashMap<>();
+  private final Map<String, NavigableMap<Long, Integer>> memory = new HashMap<>();
 
   void add(String resource, PodRequest request) {
     long gpus = Math.max(1, request.amount(resource));
@@ -30,7 +30,7 @@ final class TypicalPod {
         resource, gpus, gpus * median(cpu.get(resource)), gpus * median(memory.get(resource)));
   }
 
-  private static long median(@Nullable SortedMap<Long, Integer> counts) {
+  private static long median(@Nullable NavigableMap<Long, Integer> counts) {
     if (counts == null) {
       return 0;
     }

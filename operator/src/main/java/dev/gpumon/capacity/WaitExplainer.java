@@ -199,15 +199,11 @@ public final class WaitExplainer {
     }
     long free = obstacles.freeGpus();
     long needed = pods.request().amount(trial.gpuResource);
-    draft.is(
-        obstacles.mainReason(),
-        free == 0
-            ? "No such GPU is free."
-            : "%s %s free, but no node has %s that it can use."
-                .formatted(
-                    Cells.count(free, "GPU"),
-                    free == 1 ? "is" : "are",
-                    needed == 1 ? "one" : needed));
+    String inPieces =
+        "%s %s free, but no node has %s that it can use."
+            .formatted(
+                Cells.count(free, "GPU"), free == 1 ? "is" : "are", needed == 1 ? "one" : needed);
+    draft.is(obstacles.mainReason(), free == 0 ? "No such GPU is free." : inPieces);
     if (pods.progress().gates().isEmpty() && pods.progress().node().isEmpty()) {
       IdleRemedy.find(trial)
           .ifPresent(

@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.StringUtils;
+import org.apache.commons.lang3.Strings;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -57,8 +58,7 @@ public record WaitingPods(
                   .flatMap(each -> Stream.ofNullable(each.state().waiting()))
                   .map(
                       waiting ->
-                          waiting.reason()
-                              + (waiting.message().isEmpty() ? "" : ": " + waiting.message()))
+                          Strings.CS.removeEnd(waiting.reason() + ": " + waiting.message(), ": "))
                   .findFirst()
                   .orElse("")
               : pod.status().condition("PodScheduled").map(ListedPod.Condition::message).orElse("");

@@ -3,7 +3,6 @@ package dev.gpumon.e2e.bench;
 import dev.gpumon.e2e.harness.ControlPlane;
 import dev.gpumon.e2e.harness.Programs;
 import dev.gpumon.e2e.harness.Release;
-import dev.gpumon.e2e.harness.Wait;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
@@ -34,13 +33,7 @@ public final class CommandsBench {
 
       stage.stopOperator();
       stage.fleet.growTo(Stage.MAX_NODES);
-      stage.startOperator();
-      Wait.until(
-          "every node",
-          () ->
-              stage.status().nodes() != null
-                  && stage.status().nodes().fullySeen() == Stage.MAX_NODES);
-      stage.quiet();
+      stage.startOperatorOn(Stage.MAX_NODES);
       compareTop(stage, results, "5000 nodes", "40000 GPUs: 40000 held", 5);
       results.say("5000 nodes: nodes", stage.time("node-4999", "nodes").wallSeconds(), "s");
       churn(stage, results, Stage.MAX_NODES);

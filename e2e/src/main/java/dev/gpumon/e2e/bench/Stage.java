@@ -20,7 +20,9 @@ import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodBuilder;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.function.BooleanSupplier;
 import java.util.stream.Stream;
 
 /**
@@ -33,6 +35,9 @@ final class Stage {
 
   /** What one run of a command cost. */
   record Cost(double wallSeconds, double cpuSeconds, double peakMebibytes) {}
+
+  /** A command's words, and something that its output must hold. */
+  record Run(String line, String expected) {}
 
   final ControlPlane cluster;
   final MadeUpFleet fleet;
@@ -87,6 +92,46 @@ final class Stage {
         "--type=json",
         "--patch=[{op: add, path: /status, value: {}}]");
     operator = new GpumonPod(cluster, operatorPod, host);
+  }
+
+  /** Starts the stopped operator, and waits until it has seen this many nodes and is quiet. */
+  void startOperatorOn(int nodes) {
+    startOperator();
+    await("every node", () -> status().nodes() != null && status().nodes().fullySeen() == nodes);
+    quiet();
+  }
+
+  /** Waits for what takes minutes on a large fleet. */
+  static void await(String what, BooleanSupplier done) {
+    if (!Threads.await(
+        Duration.ofMinutes(10),
+        () -> {
+          Results.pause(3);
+          return done.getAsBoolean();
+        })) {
+      throw new IllegalStateException("gave up waiting for " + what);
+    }
+  }
+
+  /** Runs two commands in turns. Returns the first one's median time, and its highest memory. */
+  Cost compare(Results results, double budget, int rounds, Run ours, Run yardstick) {
+    List<Cost> first = new ArrayList<>();
+    List<Double> second = new ArrayList<>();
+    // The first round saves the commands' classes.
+    for (int round = 0; round <= rounds; round++) {
+      first.add(time(ours.expected(), ours.line().split(" ", -1)));
+      second.add(time(yardstick.expected(), yardstick.line().split(" ", -1)).wallSeconds());
+    }
+    List<Cost> timed = first.subList(1, first.size());
+    double seconds = Results.median(timed.stream().map(Cost::wallSeconds).toList());
+    double otherSeconds = Results.median(second.subList(1, second.size()));
+    results.say(ours.line() + ", median of " + rounds, seconds, "s");
+    results.say(yardstick.line() + ", in turns with it", otherSeconds, "s");
+    results.atMost(budget, "the ratio of the two", seconds / otherSeconds, "times");
+    return new Cost(
+        seconds,
+        Results.median(timed.stream().map(Cost::cpuSeconds).toList()),
+        timed.stream().mapToDouble(Cost::peakMebibytes).max().orElseThrow());
   }
 
   double peakMemory() {

@@ -7,6 +7,7 @@ import static java.util.stream.Collectors.toList;
 import static java.util.stream.Collectors.toMap;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.gpumon.api.jobreport.JobStatus;
 import dev.gpumon.api.monitoring.GpuMonitoring;
 import dev.gpumon.api.monitoring.GpuMonitoringSpec;
 import dev.gpumon.api.monitoring.UsageSpec;
@@ -14,11 +15,12 @@ import dev.gpumon.api.nodeusage.NodeAccount;
 import dev.gpumon.api.settings.AgentConfig;
 import dev.gpumon.api.settings.UsageSettings;
 import dev.gpumon.base.input.Documents;
-import dev.gpumon.base.input.InputFile;
 import dev.gpumon.base.kube.Kube;
 import dev.gpumon.e2e.harness.ControlPlane;
 import dev.gpumon.e2e.harness.Programs;
 import dev.gpumon.e2e.standin.CountedNode;
+import dev.gpumon.fleet.StoredJobReport;
+import dev.gpumon.jobs.Threshold;
 import dev.gpumon.ledger.GpuNode;
 import dev.gpumon.ledger.LedgerTime;
 import dev.gpumon.ledger.StoredLedger;
@@ -27,6 +29,7 @@ import dev.gpumon.verdict.PodFacts;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
@@ -37,7 +40,8 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.atomic.AtomicReference;
-import java.util.function.UnaryOperator;
+import java.util.function.BiConsumer;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 
 /**
@@ -57,19 +61,17 @@ public final class TraceBench {
   private static final UsageSpec SPEC =
       new UsageSpec(null, null, null, null, null, null, null, null, List.of("qos"));
 
-  /** {@code milli} is the pod's share of each of its GPUs, in thousandths. */
-  private record TracePod(String name, String qos, int gpus, int milli, long start, long end) {}
-
   private final List<CountedNode> nodes = new ArrayList<>();
   private final Map<String, NodeAccount> unsent = new HashMap<>();
   private final int[] takenMilli = new int[NODES * CARDS];
-  private final Map<TracePod, List<Integer>> running = new HashMap<>();
+  private final Map<OpenbPod, List<Integer>> running = new HashMap<>();
 
-  private TraceBench() {
+  private TraceBench(boolean recordsPods) {
     var spec = Documents.JSON.convertValue(Map.of("usage", SPEC), GpuMonitoringSpec.class);
     for (int i = 0; i < NODES; i++) {
       var node = new CountedNode("node-" + i, CARDS, unsent::put);
       node.config = AgentConfig.of(GpuMonitoring.of(spec));
+      node.recordsPods = recordsPods;
       nodes.add(node);
     }
   }
@@ -78,11 +80,12 @@ public final class TraceBench {
     if (arguments.length != 1) {
       throw new IllegalArgumentException("give the trace's file openb_pod_list_default.csv");
     }
-    List<TracePod> pods = read(Path.of(arguments[0]));
+    List<OpenbPod> pods =
+        OpenbPod.read(Path.of(arguments[0])).stream().filter(OpenbPod::heldGpus).toList();
     var results = new Results();
     try (ControlPlane cluster = ControlPlane.onLoopback()) {
       cluster.installOurCrds();
-      new TraceBench().replay(pods, new StoredLedger(cluster.client));
+      new TraceBench(/* recordsPods= */ false).keepLedger(pods, new StoredLedger(cluster.client));
       List<String> usage =
           List.of("usage", "--from=" + LedgerTime.dayOf(START), "--by=label:qos", "-o=json");
       // The ledger ends before today, so the command calls the period incomplete.
@@ -91,7 +94,7 @@ public final class TraceBench {
               cluster.programs.attempt(Programs.gpumon(usage), "").out(), JsonNode.class);
       compare(results, "all", pods, bill.at("/total/allocatedHours").asDouble());
       pods.stream()
-          .collect(groupingBy(TracePod::qos, TreeMap::new, toList()))
+          .collect(groupingBy(OpenbPod::qos, TreeMap::new, toList()))
           .forEach(
               (qos, own) ->
                   compare(
@@ -104,16 +107,54 @@ public final class TraceBench {
                           .mapToDouble(row -> row.get("allocatedHours").asDouble())
                           .sum()));
     }
+    try (ControlPlane cluster = ControlPlane.onLoopback()) {
+      new TraceBench(/* recordsPods= */ true).compareReports(pods, new Stage(cluster), results);
+    }
     results.exit();
   }
 
-  private static void compare(Results results, String name, List<TracePod> pods, double billed) {
-    double hours =
-        (double)
-                pods.stream()
-                    .mapToLong(pod -> (pod.end() - pod.start()) * pod.gpus() * pod.milli())
-                    .sum()
-            / 3_600_000;
+  /** The replay begins now, since a job that is older than its namespace gets no report. */
+  private void compareReports(List<OpenbPod> pods, Stage stage, Results results) {
+    stage.cluster.createNamespaces("openb");
+    replay(pods, Instant.now().truncatedTo(ChronoUnit.SECONDS), (second, time) -> {});
+    unsent.forEach(new StoredLedger(stage.cluster.client)::write);
+    Supplier<Map<String, Double>> hours =
+        () ->
+            StoredJobReport.query(
+                    "openb", StoredJobReport.Brief.class, report -> report.status().summary())
+                .list(stage.cluster.client)
+                .stream()
+                .collect(
+                    toMap(
+                        job -> job.workload().substring("Pod/".length()),
+                        JobStatus.Summary::gpuHours));
+    // A poll's length decides for a pod that is within one of the limit.
+    List<OpenbPod> owed =
+        pods.stream()
+            .filter(
+                pod ->
+                    (double) (pod.end() - pod.start() - POLL_SECONDS)
+                        >= Threshold.SHORTEST_JOB.value())
+            .toList();
+    Stage.await(
+        "the reports",
+        () -> {
+          Results.pause(10);
+          return hours.get().keySet().containsAll(owed.stream().map(OpenbPod::name).toList());
+        });
+    Map<String, Double> reported = hours.get();
+    results.say("reports", reported.size(), "");
+    compare(
+        results,
+        "the reports",
+        pods.stream().filter(pod -> reported.containsKey(pod.name())).toList(),
+        reported.values().stream().mapToDouble(each -> each).sum());
+    results.atMost(64, "all reports, as JSON", JobsLoad.reportMebibytes(stage), "MiB");
+    results.atMost(320, "the operator's peak resident memory", stage.peakMemory(), "MiB");
+  }
+
+  private static void compare(Results results, String name, List<OpenbPod> pods, double billed) {
+    double hours = pods.stream().mapToDouble(OpenbPod::gpuHours).sum();
     results.atMost(
         0.1,
         String.format(
@@ -122,35 +163,32 @@ public final class TraceBench {
         "%");
   }
 
-  /** The pods that had a GPU and were scheduled. No cell of the file has quotes. */
-  private static List<TracePod> read(Path file) {
-    List<List<String>> rows =
-        InputFile.read(file).lines().map(line -> List.of(line.split(",", -1))).toList();
-    List<TracePod> pods = new ArrayList<>();
-    for (List<String> row : rows.subList(1, rows.size())) {
-      UnaryOperator<String> cell = column -> row.get(rows.get(0).indexOf(column));
-      if (!cell.apply("num_gpu").equals("0") && !cell.apply("scheduled_time").isEmpty()) {
-        pods.add(
-            new TracePod(
-                cell.apply("name"),
-                cell.apply("qos"),
-                Integer.parseInt(cell.apply("num_gpu")),
-                Integer.parseInt(cell.apply("gpu_milli")),
-                Long.parseLong(cell.apply("scheduled_time")),
-                Long.parseLong(cell.apply("deletion_time"))));
-      }
-    }
-    return pods;
-  }
-
-  private void replay(List<TracePod> pods, StoredLedger store) {
-    Map<Long, List<TracePod>> starts =
-        pods.stream().collect(groupingBy(pod -> nextPoll(pod.start())));
-    Map<Long, List<TracePod>> ends = pods.stream().collect(groupingBy(pod -> nextPoll(pod.end())));
-    Set<Long> changes = new HashSet<>(starts.keySet());
-    changes.addAll(ends.keySet());
+  private void keepLedger(List<OpenbPod> pods, StoredLedger store) {
     var now = new AtomicReference<>(START);
     var keeper = new Bookkeeper(store, () -> requireNonNull(now.get()), () -> {});
+    replay(
+        pods,
+        START.plus(Duration.ofHours(1)),
+        (second, time) -> {
+          // Three passes in a row let the day before close.
+          if (Set.of(7200L, 8100L, 9000L).contains(second % 86_400)) {
+            now.set(time);
+            unsent.forEach(store::write);
+            unsent.clear();
+            Map<String, GpuNode> known =
+                nodes.stream().collect(toMap(node -> node.uid, node -> node.seenAt(time, START)));
+            var unused = keeper.pass(time, UsageSettings.of(SPEC, null), known, Map.of());
+          }
+        });
+  }
+
+  /** {@code afterPoll} gets the second of the trace, and the time that stands for it. */
+  private void replay(List<OpenbPod> pods, Instant start, BiConsumer<Long, Instant> afterPoll) {
+    Map<Long, List<OpenbPod>> starts =
+        pods.stream().collect(groupingBy(pod -> nextPoll(pod.start())));
+    Map<Long, List<OpenbPod>> ends = pods.stream().collect(groupingBy(pod -> nextPoll(pod.end())));
+    Set<Long> changes = new HashSet<>(starts.keySet());
+    changes.addAll(ends.keySet());
     long last = Collections.max(changes) + Duration.ofDays(1).toSeconds();
     for (long second = -POLL_SECONDS; second <= last; second += POLL_SECONDS) {
       if (second % QUIET_POLL_SECONDS != 0
@@ -162,17 +200,9 @@ public final class TraceBench {
       starts.getOrDefault(second, List.of()).stream()
           .filter(pod -> nextPoll(pod.end()) > nextPoll(pod.start()))
           .forEach(this::start);
-      Instant time = START.plus(Duration.ofHours(1)).plusSeconds(second);
-      now.set(time);
+      Instant time = start.plusSeconds(second);
       nodes.forEach(node -> node.poll(time));
-      // Three passes in a row let the day before close.
-      if (Set.of(7200L, 8100L, 9000L).contains(second % 86_400)) {
-        unsent.forEach(store::write);
-        unsent.clear();
-        Map<String, GpuNode> known =
-            nodes.stream().collect(toMap(node -> node.uid, node -> node.seenAt(time, START)));
-        var unused = keeper.pass(time, UsageSettings.of(SPEC, null), known, Map.of());
-      }
+      afterPoll.accept(second, time);
     }
   }
 
@@ -181,7 +211,7 @@ public final class TraceBench {
   }
 
   /** The trace has no placement, so each share goes to the first card that has room. */
-  private void start(TracePod pod) {
+  private void start(OpenbPod pod) {
     var facts =
         new PodFacts(
             pod.name(),
@@ -207,7 +237,7 @@ public final class TraceBench {
     running.put(pod, cards);
   }
 
-  private void end(TracePod pod) {
+  private void end(OpenbPod pod) {
     for (int card : requireNonNullElse(running.remove(pod), List.<Integer>of())) {
       takenMilli[card] -= pod.milli();
       nodes.get(card / CARDS).end(pod.name() + "/" + card);

@@ -2,6 +2,7 @@ package dev.gpumon.e2e.harness;
 
 import static dev.gpumon.e2e.harness.Programs.concat;
 import static dev.gpumon.e2e.harness.Programs.tool;
+import static java.util.stream.Collectors.toMap;
 
 import dev.gpumon.base.Resources;
 import dev.gpumon.base.kube.Kube;
@@ -31,6 +32,8 @@ import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.CompletionException;
 import java.util.function.BooleanSupplier;
+import java.util.function.IntFunction;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
@@ -317,6 +320,21 @@ public final class ControlPlane implements AutoCloseable {
         && group.as(APIGroup.class).getVersions().stream()
             .map(version -> api.get("/apis/" + version.getGroupVersion()).body())
             .anyMatch(resources -> resources.contains('"' + pluralAndGroup[0] + '"'));
+  }
+
+  /**
+   * Puts many objects straight into etcd, which is far faster than creating them. Nothing checks
+   * them, so they should be copies of one that the server has made.
+   *
+   * @param object gives the key and the JSON for a number
+   */
+  public void preload(int from, int to, IntFunction<Map.Entry<String, String>> object) {
+    for (int first = from; first < to; first += 100) {
+      etcd.put(
+          IntStream.range(first, Math.min(to, first + 100))
+              .mapToObj(object)
+              .collect(toMap(Map.Entry::getKey, Map.Entry::getValue)));
+    }
   }
 
   /** Creates namespaces, and waits until a pod can be created in each. */

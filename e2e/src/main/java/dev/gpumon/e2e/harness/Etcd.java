@@ -1,12 +1,14 @@
 package dev.gpumon.e2e.harness;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.base.kube.Kube;
 import java.util.ArrayList;
 import java.util.Base64;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 
 /**
@@ -46,6 +48,20 @@ final class Etcd {
         .valueStream()
         .map(entry -> new String(Base64.getDecoder().decode(entry.path("key").asText()), UTF_8))
         .toList();
+  }
+
+  /** Stores JSON objects under their keys, such as pods/default/a. At most 128 fit in a call. */
+  void put(Map<String, String> objects) {
+    String request =
+        objects.entrySet().stream()
+            .map(
+                each ->
+                    "{\"request_put\": {\"key\": \"%s\", \"value\": \"%s\"}}"
+                        .formatted(base64(FIRST_KEY + each.getKey()), base64(each.getValue())))
+            .collect(joining(",", "{\"success\": [", "]}"));
+    var unused =
+        Http.post(
+            address, "/v3/kv/txn", request.getBytes(UTF_8), "Content-Type", "application/json");
   }
 
   /** Deletes every other object, with one request for each run of neighbouring keys. */

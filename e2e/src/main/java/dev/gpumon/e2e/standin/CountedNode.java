@@ -2,10 +2,13 @@ package dev.gpumon.e2e.standin;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.gpumon.api.jobreport.JobPhase;
+import dev.gpumon.api.jobreport.PodExit;
 import dev.gpumon.api.monitoring.GpuMonitoring;
 import dev.gpumon.api.nodeusage.NodeAccount;
 import dev.gpumon.api.settings.AgentConfig;
 import dev.gpumon.holders.agent.Holders;
+import dev.gpumon.jobs.agent.JobRecorder;
 import dev.gpumon.ledger.DaySum;
 import dev.gpumon.ledger.GpuNode;
 import dev.gpumon.ledger.agent.AccountWriter;
@@ -22,6 +25,7 @@ import dev.gpumon.node.gpu.Recovery;
 import dev.gpumon.node.gpu.Telemetry;
 import dev.gpumon.node.gpu.Utilization;
 import dev.gpumon.node.gpu.Vitals;
+import dev.gpumon.node.pods.PodLife;
 import dev.gpumon.verdict.Device;
 import dev.gpumon.verdict.Grant;
 import dev.gpumon.verdict.Judgement;
@@ -33,6 +37,7 @@ import dev.gpumon.verdict.Verdict;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -52,6 +57,7 @@ public final class CountedNode {
   private final Map<String, Job> jobs = new TreeMap<>();
   private List<Allocation> allocations = List.of();
   private List<JudgedProcess> processes = List.of();
+  private final Map<String, Instant> podStarts = new HashMap<>();
   private Holders holders = new Holders(false);
   private @Nullable Meter meter;
   private @Nullable AccountWriter writer;
@@ -61,6 +67,9 @@ public final class CountedNode {
 
   /** What the node's clock is ahead by. */
   public Duration skew = Duration.ZERO;
+
+  /** Whether its accounts also have the pods' records, for the jobs' reports. */
+  public boolean recordsPods;
 
   public CountedNode(String uid, int gpus, BiConsumer<String, NodeAccount> store) {
     this.uid = uid;
@@ -102,6 +111,7 @@ public final class CountedNode {
 
   /** A pod takes a share of a GPU. It replaces any job that has this {@code key}. */
   public void start(String key, PodFacts pod, int gpu, double share, double utilization) {
+    podStarts.put(pod.uid(), now);
     Gpu card = cards.get(gpu).gpu();
     Device device = Device.whole(card.uuid());
     jobs.put(
@@ -149,6 +159,9 @@ public final class CountedNode {
     if (meter == null || writer == null) {
       holders = new Holders(false);
       meter = new Meter(uid, this::nanos);
+      if (recordsPods) {
+        meter.recordPodsWith(new JobRecorder(uid, this::lifeOf, (namespace, job) -> false));
+      }
       writer =
           new AccountWriter(
               meter,
@@ -163,6 +176,15 @@ public final class CountedNode {
     meter.count(
         view.time(), view, holders.advance(view, List.of(), Map.of()), MeteredNode.PLAIN, config);
     writer.tick();
+  }
+
+  private Optional<PodLife> lifeOf(PodFacts pod) {
+    Instant start = podStarts.get(pod.uid());
+    boolean over = allocations.stream().noneMatch(each -> each.pod().equals(pod));
+    PodExit exit =
+        over ? new PodExit(now, pod.name(), JobPhase.Succeeded.name(), null, null) : null;
+    return Optional.of(
+        new PodLife(pod.ownerName(), start, start, start, /* server= */ false, null, exit, over));
   }
 
   private long nanos() {

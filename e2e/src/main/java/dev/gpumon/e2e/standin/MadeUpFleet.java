@@ -26,6 +26,7 @@ import io.fabric8.kubernetes.api.model.ObjectMetaBuilder;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.api.model.PodBuilder;
 import io.fabric8.kubernetes.api.model.PodTemplateSpec;
+import io.fabric8.kubernetes.api.model.Quantity;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.io.ByteArrayInputStream;
 import java.net.InetAddress;
@@ -52,6 +53,17 @@ import java.util.stream.Stream;
 public final class MadeUpFleet {
   public static final int TEAMS = 200;
   public static final String MODEL = "NVIDIA H100 80GB HBM3";
+
+  private static final Map<String, Quantity> AMOUNTS =
+      Map.of(
+          "nvidia.com/gpu",
+          new Quantity("8"),
+          "cpu",
+          new Quantity("128"),
+          "memory",
+          new Quantity("1Ti"),
+          "pods",
+          new Quantity("110"));
 
   private final KubernetesClient client;
   private final PodNetwork network;
@@ -283,6 +295,8 @@ public final class MadeUpFleet {
                 "true",
                 "nvidia.com/gpu.count",
                 "8",
+                "nvidia.com/gpu.product",
+                MODEL.replace(' ', '-'),
                 "kubernetes.io/hostname",
                 node));
     IntStream.range(0, 80)
@@ -295,6 +309,8 @@ public final class MadeUpFleet {
                 .withLabels(labels)
                 .endMetadata()
                 .withNewStatus()
+                .withCapacity(AMOUNTS)
+                .withAllocatable(AMOUNTS)
                 .addNewCondition()
                 .withType("Ready")
                 .withStatus("True")

@@ -60,15 +60,12 @@ public record WaitListing(List<GpuWait> waits, Instant now) {
     GpuWait.Subject subject = wait.subject();
     String time = Durations.precise(Duration.between(Instant.parse(subject.since()), now));
     String workload = subject.workload() + " in " + subject.namespace();
+    String one = subject.pod() == null ? workload : subject.namespace() + "/" + subject.pod();
     output.printParagraph(
         subject.pods() > 1
             ? "%d pods of %s have waited up to %s, each for %s."
                 .formatted(subject.pods(), workload, time, subject.request())
-            : "%s has waited %s for %s."
-                .formatted(
-                    subject.pod() == null ? workload : subject.namespace() + "/" + subject.pod(),
-                    time,
-                    subject.request()));
+            : "%s has waited %s for %s.".formatted(one, time, subject.request()));
     output.printParagraph(wait.summary());
     if (!wait.obstacles().isEmpty()) {
       var table = new Table().wrapping();
