@@ -110,7 +110,8 @@ public record GpuUse(
   /** Drops the digits that would only take room when it is stored. */
   public GpuUse rounded() {
     return new GpuUse(
-        Mean.tenths(seconds),
+        // A share is the ratio of these two, so they are rounded alike.
+        Math.round(seconds * 1e3) / 1e3,
         Math.round(gpuSeconds * 1e3) / 1e3,
         Math.ceil(workSeconds),
         Math.rint(joules),

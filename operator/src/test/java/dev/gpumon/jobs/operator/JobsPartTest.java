@@ -3,6 +3,8 @@ package dev.gpumon.jobs.operator;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
+import dev.gpumon.api.jobreport.GpuUse;
+import dev.gpumon.api.jobreport.HeldGpu;
 import dev.gpumon.api.jobreport.JobPhase;
 import dev.gpumon.api.jobreport.JobStatus;
 import dev.gpumon.ledger.LedgerTime;
@@ -60,6 +62,12 @@ class JobsPartTest extends JobScene {
     run(20);
     assertThat(store.writes).isEqualTo(writes);
     assertThat(report()).isEqualTo(before);
+  }
+
+  @Test
+  void wholeGpusStayWholeWhenAPollIsNotOnTheSecond() {
+    var use = new GpuUse(12.345, 12.345, 0, 0, GpuUse.NONE.activity(), null, null);
+    assertThat(new HeldGpu(0, null, "H100", use.rounded(), null).share()).isEqualTo(1);
   }
 
   @Test
