@@ -4,6 +4,7 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
+  - crds/gpucards.gpumon.dev.yaml
   - crds/gpujobreports.gpumon.dev.yaml
   - crds/gpumonitorings.gpumon.dev.yaml
   - crds/gpunamespacereports.gpumon.dev.yaml

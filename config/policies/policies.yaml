@@ -57,7 +57,7 @@ spec:
       expression: >-
         request.resource.resource != 'pods' ||
         variables.it.metadata.?labels.?app.orValue('') in ['nvidia-dcgm-exporter', 'nvidia-dcgm-exporter-dra']
-    - message: the operator may change only a Node's unschedulable, its own annotation and the condition GpuHealthy
+    - message: the operator may change only a Node's unschedulable, its own annotation and the conditions GpuHealthy and GpuDegraded
       expression: >-
         request.resource.resource != 'nodes' || (
         [[dyn(object).metadata, dyn(oldObject).metadata], [dyn(oldObject).metadata, dyn(object).metadata]].all(pair,
@@ -68,8 +68,8 @@ spec:
           pair[0].all(key, key in ["unschedulable"] || (key in pair[1] && pair[0][key] == pair[1][key]))) &&
         [[dyn(object).?status.orValue({}), dyn(oldObject).?status.orValue({})], [dyn(oldObject).?status.orValue({}), dyn(object).?status.orValue({})]].all(pair,
           pair[0].all(key, key in ["conditions"] || (key in pair[1] && pair[0][key] == pair[1][key]))) &&
-        dyn(object).?status.?conditions.orValue([]).filter(each, each.type != 'GpuHealthy') ==
-          dyn(oldObject).?status.?conditions.orValue([]).filter(each, each.type != 'GpuHealthy'))
+        dyn(object).?status.?conditions.orValue([]).filter(each, !(each.type in ['GpuHealthy', 'GpuDegraded'])) ==
+          dyn(oldObject).?status.?conditions.orValue([]).filter(each, !(each.type in ['GpuHealthy', 'GpuDegraded'])))
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

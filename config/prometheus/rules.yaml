@@ -381,8 +381,9 @@ groups:
         \ := $labels }} {{ $name }}={{ $text }}{{ end }}"
       runbook: "docs/alerts.md#gpuxidunknown"
   - alert: "GpuNeedsRepair"
-    expr: "group by(node,UUID,kind,action,meaning)(gpumon_gpu_fault{xid=\"\"} or last_over_time(gpumon_gpu_fault{xid=\"\
-      \"}[20m]) unless on(node) gpumon_last_poll_timestamp_seconds)"
+    expr: "group by(node,UUID,kind,action,meaning)(gpumon_gpu_fault{xid=\"\",action!=\"\
+      Inspect\"} or last_over_time(gpumon_gpu_fault{xid=\"\",action!=\"Inspect\"}[20m])\
+      \ unless on(node) gpumon_last_poll_timestamp_seconds)"
     for: "0s"
     labels:
       severity: "critical"
@@ -393,6 +394,18 @@ groups:
         \ in docs/health.md.{{ range $name, $text := $labels }} {{ $name }}={{ $text\
         \ }}{{ end }}"
       runbook: "docs/alerts.md#gpuneedsrepair"
+  - alert: "GpuRepeatOffender"
+    expr: "group by(node,UUID,meaning)(gpumon_gpu_fault{action=\"Inspect\"} or last_over_time(gpumon_gpu_fault{action=\"\
+      Inspect\"}[20m]) unless on(node) gpumon_last_poll_timestamp_seconds)"
+    for: "0s"
+    labels:
+      severity: "critical"
+    annotations:
+      summary: "On {{ $labels.node }}: {{ $labels.meaning }}"
+      description: "gpumon nodes NODE shows its history, and gpumon card writes the\
+        \ page for the vendor. After an inspection, run gpumon clear NODE.{{ range\
+        \ $name, $text := $labels }} {{ $name }}={{ $text }}{{ end }}"
+      runbook: "docs/alerts.md#gpurepeatoffender"
   - alert: "GpuCordonCapReached"
     expr: "max(gpumon_cordons{state=\"held_back\"}) > 0 unless on(node) max_over_time(gpumon_maintenance[10m])\
       \ > 0"

@@ -42,18 +42,21 @@ rules:
   - apiGroups: [gpumon.dev]
     resources: [gpujobreports]
     verbs: [list, watch, create, update, delete]
+  - apiGroups: [gpumon.dev]
+    resources: [gpucards]
+    verbs: [get, list, watch, create, update, delete]
   - apiGroups: [nvidia.com]
     resources: [clusterpolicies, gpuclusters]
     verbs: [get, list, watch]
   # To say when an upgrade has left them behind.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
-    resourceNames: [gpujobreports.gpumon.dev, gpumonitorings.gpumon.dev, gpunamespacereports.gpumon.dev, gpunodereports.gpumon.dev, gpunodeusages.gpumon.dev, gpuusages.gpumon.dev]
+    resourceNames: [gpucards.gpumon.dev, gpujobreports.gpumon.dev, gpumonitorings.gpumon.dev, gpunamespacereports.gpumon.dev, gpunodereports.gpumon.dev, gpunodeusages.gpumon.dev, gpuusages.gpumon.dev]
     verbs: [list]
   - apiGroups: [""]
     resources: [nodes, pods, namespaces]
     verbs: [list, watch]
-  # For the condition GpuHealthy.
+  # For the conditions GpuHealthy and GpuDegraded.
   - apiGroups: [""]
     resources: [nodes/status]
     verbs: [patch]
@@ -198,6 +201,10 @@ rules:
   - apiGroups: [gpumon.dev]
     resources: [gpunodeusages]
     verbs: [create, patch]
+  # They say which of its cards are repeat offenders, and which faults were repaired.
+  - apiGroups: [gpumon.dev]
+    resources: [gpucards]
+    verbs: [list, watch]
   # It hands in a short pod's record early only if the pod's job has a report.
   - apiGroups: [gpumon.dev]
     resources: [gpujobreports]
@@ -270,7 +277,7 @@ rules:
     resources: [gpunodereports]
     verbs: [get, list, watch, patch]
   - apiGroups: [gpumon.dev]
-    resources: [gpunamespacereports, gpujobreports, gpuusages, gpunodeusages]
+    resources: [gpucards, gpunamespacereports, gpujobreports, gpuusages, gpunodeusages]
     verbs: [get, list, watch]
   # To tell a misspelt namespace from an empty one, and to read the teams' labels.
   - apiGroups: [""]
@@ -303,7 +310,7 @@ rules:
     resources: [gpunodereports]
     verbs: [get, list, watch]
   - apiGroups: [gpumon.dev]
-    resources: [gpunamespacereports, gpujobreports, gpuusages, gpunodeusages]
+    resources: [gpucards, gpunamespacereports, gpujobreports, gpuusages, gpunodeusages]
     verbs: [get, list, watch]
   # To tell a misspelt namespace from an empty one, and to read the teams' labels.
   - apiGroups: [""]
@@ -322,7 +329,7 @@ rules:
     resourceNames: [gpumon-operator]
     verbs: [get]
 ---
-# For those who bill.
+# For those who bill. The ledger's export also has the GpuCards, which name no tenant.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -331,7 +338,7 @@ metadata:
     app.kubernetes.io/name: gpumon
 rules:
   - apiGroups: [gpumon.dev]
-    resources: [gpuusages, gpunodeusages]
+    resources: [gpucards, gpuusages, gpunodeusages]
     verbs: [get, list, watch]
 ---
 # Whoever may view a namespace may read its reports, which name nothing of any other.

@@ -168,6 +168,7 @@ spec:
                       - "GpuNotRealLoad"
                       - "GpuOperatorFailing"
                       - "GpuOperatorNotScraped"
+                      - "GpuRepeatOffender"
                       - "GpuRetiredPages"
                       - "GpuRolloutFailed"
                       - "GpuRowRemapFailure"
@@ -634,6 +635,19 @@ spec:
               health:
                 description: "Checks of the nodes and the cluster."
                 properties:
+                  cordonOn:
+                    description: "The checks of links whose failure cordons a node,\
+                      \ under the chart's nodeActions: Cordon, and counts as a repeat.\
+                      \ Default: none."
+                    items:
+                      enum:
+                      - "Fabric"
+                      - "InfiniBand"
+                      - "NvLink"
+                      - "PcieLink"
+                      type: "string"
+                    maxItems: 4
+                    type: "array"
                   disabledChecks:
                     description: "Checks not to run."
                     items:
@@ -697,6 +711,16 @@ spec:
                     maximum: 2147483647
                     minimum: 0.0
                     type: "integer"
+                  repeatLimit:
+                    description: "So many incidents in 30 days make a card a repeat\
+                      \ offender, which stays out until gpumon clear. From 2 to 20,\
+                      \ or 0 for never. Default 3."
+                    maximum: 20.0
+                    minimum: 0.0
+                    type: "integer"
+                    x-kubernetes-validations:
+                    - message: "must be 0, or from 2 to 20"
+                      rule: "self != 1"
                   uncordonAfter:
                     description: "How long a node must be healthy before gpumon lifts\
                       \ its own cordon, up to 24h. Default 10m."

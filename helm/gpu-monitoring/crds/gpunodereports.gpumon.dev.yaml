@@ -171,14 +171,15 @@ spec:
                 items:
                   properties:
                     action:
-                      description: "Reset, Reboot or Replace."
+                      description: "Reset, Reboot, Inspect or Replace."
                       type: "string"
                     bootId:
                       description: "The boot of the node in which it was found."
                       type: "string"
                     cause:
                       description: "Xid, SXid, DriverRequest, RebootRequest, GpuLost,\
-                        \ GpuMissing, RowRemapping, RetiredPages or SramThreshold."
+                        \ GpuMissing, RowRemapping, RetiredPages, SramThreshold or\
+                        \ RepeatOffender."
                       type: "string"
                     code:
                       description: "Of the XID or SXid."
@@ -501,6 +502,178 @@ spec:
                       type: "object"
                     maxItems: 64
                     type: "array"
+                  drivers:
+                    description: "The drivers that the node has run, newest first."
+                    items:
+                      properties:
+                        model:
+                          description: "The model of the node's cards."
+                          type: "string"
+                        since:
+                          description: "When the agent first saw it."
+                          type: "string"
+                        version:
+                          description: "Its version."
+                          type: "string"
+                      required:
+                      - "model"
+                      - "since"
+                      - "version"
+                      type: "object"
+                    maxItems: 8
+                    type: "array"
+                  incidents:
+                    description: "Incidents that last, or whose end no GpuCard has\
+                      \ yet."
+                    items:
+                      properties:
+                        bootId:
+                          description: "The last boot of the node in which it got\
+                            \ a symptom."
+                          type: "string"
+                        end:
+                          description: "Absent while it lasts."
+                          properties:
+                            by:
+                              description: "Who ran gpumon clear."
+                              type: "string"
+                            how:
+                              description: "Cleared, Reboot, Replaced, Recovered,\
+                                \ or Gone if its Node or card left unseen."
+                              type: "string"
+                            lastRecord:
+                              description: "The number of the last XID in that boot's\
+                                \ kernel log by then, or -1."
+                              type: "integer"
+                            note:
+                              description: "What that person wrote."
+                              type: "string"
+                            time:
+                              description: "When it ended."
+                              type: "string"
+                          type: "object"
+                        hardware:
+                          description: "What failed."
+                          properties:
+                            driverVersion:
+                              description: "The version of the driver."
+                              type: "string"
+                            index:
+                              description: "The card's number on its node, as nvidia-smi\
+                                \ shows it."
+                              type: "integer"
+                            model:
+                              description: "The model of the card, or of the node's\
+                                \ cards."
+                              type: "string"
+                            partNumber:
+                              description: "The board's part number."
+                              type: "string"
+                            serial:
+                              description: "The board's serial number."
+                              type: "string"
+                            slot:
+                              description: "Its PCI address, or a port's name. Empty\
+                                \ for the whole node."
+                              type: "string"
+                            uuid:
+                              description: "The card's UUID. Absent for a switch,\
+                                \ a port and the whole node."
+                              type: "string"
+                            vbios:
+                              description: "The version of its firmware, the VBIOS."
+                              type: "string"
+                          type: "object"
+                        id:
+                          description: "Tells it from the node's other incidents."
+                          type: "string"
+                        jobsHit:
+                          description: "How many workloads were on the GPU."
+                          type: "integer"
+                        loss:
+                          description: "The GPU time that it has cost."
+                          properties:
+                            earlierSeconds:
+                              description: "The GPU seconds that were lost before\
+                                \ that."
+                              type: "integer"
+                            gpus:
+                              description: "The broken GPUs, and the free ones behind\
+                                \ the node's cordon."
+                              type: "integer"
+                            since:
+                              description: "Since when it has been that many."
+                              type: "string"
+                          type: "object"
+                        memory:
+                          description: "The card's memory counters. Absent where none\
+                            \ was read."
+                          properties:
+                            remapFailed:
+                              description: "1 if a bad row could not be remapped,\
+                                \ else 0."
+                              type: "integer"
+                            retiredPages:
+                              description: "Pages given up, before Ampere."
+                              type: "integer"
+                            rowsRemappedCorrectable:
+                              description: "Rows replaced by spares after correctable\
+                                \ errors."
+                              type: "integer"
+                            rowsRemappedUncorrectable:
+                              description: "Rows replaced by spares after uncorrectable\
+                                \ errors."
+                              type: "integer"
+                            sramThresholdExceeded:
+                              description: "1 if the memory on the chip has had too\
+                                \ many errors, else 0."
+                              type: "integer"
+                            uncorrectableErrors:
+                              description: "Uncorrectable errors since the driver\
+                                \ was loaded."
+                              type: "integer"
+                          type: "object"
+                        node:
+                          description: "The node in which it happened."
+                          type: "string"
+                        start:
+                          description: "When it began."
+                          type: "string"
+                        symptoms:
+                          description: "What was seen, the first symptom first."
+                          items:
+                            properties:
+                              action:
+                                description: "Reset, Reboot or Replace. Absent for\
+                                  \ a link."
+                                type: "string"
+                              cause:
+                                description: "A fault's cause, or the name of a link's\
+                                  \ check."
+                                type: "string"
+                              code:
+                                description: "Of the XID or SXid."
+                                type: "integer"
+                              faultId:
+                                description: "The id of its fault. Empty for a link."
+                                type: "string"
+                              key:
+                                description: "Its cause, code and device, which stay\
+                                  \ the same when it comes back."
+                                type: "string"
+                              line:
+                                description: "The driver's line in the kernel log,\
+                                  \ without the process."
+                                type: "string"
+                              message:
+                                description: "What happened."
+                                type: "string"
+                            type: "object"
+                          maxItems: 8
+                          type: "array"
+                      type: "object"
+                    maxItems: 32
+                    type: "array"
                   ports:
                     description: "The InfiniBand and RoCE ports that have been up."
                     items:
@@ -529,6 +702,9 @@ spec:
                     description: "The latest uses of gpumon clear, newest first."
                     items:
                       properties:
+                        by:
+                          description: "The person's user name."
+                          type: "string"
                         cleared:
                           description: "The ids of the faults that it ended."
                           items:

@@ -68,15 +68,15 @@ spec:
   expression: >-
     request.resource.resource != 'pods' ||
     variables.it.metadata.?labels.?app.orValue('') in ['nvidia-dcgm-exporter', 'nvidia-dcgm-exporter-dra']
-- message: the operator may change only a Node's unschedulable, its own annotation and the condition GpuHealthy
+- message: the operator may change only a Node's unschedulable, its own annotation and the conditions GpuHealthy and GpuDegraded
   expression: >-
     request.resource.resource != 'nodes' || (
     {{ include "gpumon.unchanged" (list ".metadata" "annotations" "managedFields") }} &&
     {{ include "gpumon.unchanged" (list ".metadata.?annotations.orValue({})" "gpumon.dev/cordoned-for") }} &&
     {{ include "gpumon.unchanged" (list ".?spec.orValue({})" "unschedulable") }} &&
     {{ include "gpumon.unchanged" (list ".?status.orValue({})" "conditions") }} &&
-    dyn(object).?status.?conditions.orValue([]).filter(each, each.type != 'GpuHealthy') ==
-      dyn(oldObject).?status.?conditions.orValue([]).filter(each, each.type != 'GpuHealthy'))
+    dyn(object).?status.?conditions.orValue([]).filter(each, !(each.type in ['GpuHealthy', 'GpuDegraded'])) ==
+      dyn(oldObject).?status.?conditions.orValue([]).filter(each, !(each.type in ['GpuHealthy', 'GpuDegraded'])))
 {{- end }}
 
 {{- if and .Values.admissionPolicies.enabled (semverCompare ">=1.32.0-0" .Capabilities.KubeVersion.Version) }}

@@ -18,6 +18,10 @@
 - apiGroups: [gpumon.dev]
   resources: [gpunodeusages]
   verbs: [create, patch]
+# They say which of its cards are repeat offenders, and which faults were repaired.
+- apiGroups: [gpumon.dev]
+  resources: [gpucards]
+  verbs: [list, watch]
 # It hands in a short pod's record early only if the pod's job has a report.
 - apiGroups: [gpumon.dev]
   resources: [gpujobreports]

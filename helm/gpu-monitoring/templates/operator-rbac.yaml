@@ -26,19 +26,22 @@
 - apiGroups: [gpumon.dev]
   resources: [gpujobreports]
   verbs: [list, watch, create, update, delete]
+- apiGroups: [gpumon.dev]
+  resources: [gpucards]
+  verbs: [get, list, watch, create, update, delete]
 - apiGroups: [nvidia.com]
   resources: [clusterpolicies, gpuclusters]
   verbs: [get, list, watch]
 # To say when an upgrade has left them behind.
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]
-  resourceNames: [gpujobreports.gpumon.dev, gpumonitorings.gpumon.dev, gpunamespacereports.gpumon.dev, gpunodereports.gpumon.dev, gpunodeusages.gpumon.dev, gpuusages.gpumon.dev]
+  resourceNames: [gpucards.gpumon.dev, gpujobreports.gpumon.dev, gpumonitorings.gpumon.dev, gpunamespacereports.gpumon.dev, gpunodereports.gpumon.dev, gpunodeusages.gpumon.dev, gpuusages.gpumon.dev]
   verbs: [list]
 - apiGroups: [""]
   resources: [nodes, pods, namespaces]
   verbs: [list, watch]
 {{- if ne (include "gpumon.nodeActions" .) "Disabled" }}
-# For the condition GpuHealthy.
+# For the conditions GpuHealthy and GpuDegraded.
 - apiGroups: [""]
   resources: [nodes/status]
   verbs: [patch]

@@ -15,7 +15,7 @@ rules:
     {{- /* Patching is for gpumon clear. It cannot change a report's status. */}}
     verbs: [get, list, watch{{ if eq $name "gpumon-edit" }}, patch{{ end }}]
   - apiGroups: [gpumon.dev]
-    resources: [gpunamespacereports, gpujobreports, gpuusages, gpunodeusages]
+    resources: [gpucards, gpunamespacereports, gpujobreports, gpuusages, gpunodeusages]
     verbs: [get, list, watch]
   # To tell a misspelt namespace from an empty one, and to read the teams' labels.
   - apiGroups: [""]
@@ -47,7 +47,7 @@ rules:
     resources: [pods]
     verbs: [list]
 ---
-# For those who bill.
+# For those who bill. The ledger's export also has the GpuCards, which name no tenant.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -55,7 +55,7 @@ metadata:
   labels: {{- include "gpumon.labels" . | nindent 4 }}
 rules:
   - apiGroups: [gpumon.dev]
-    resources: [gpuusages, gpunodeusages]
+    resources: [gpucards, gpuusages, gpunodeusages]
     verbs: [get, list, watch]
 ---
 # Whoever may view a namespace may read its reports, which name nothing of any other.

@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.within;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.api.Names;
+import dev.gpumon.api.nodereport.GpuFault;
 import dev.gpumon.base.kube.Kube;
 import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.Disk;
@@ -18,6 +19,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.util.List;
+import java.util.UUID;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Test;
@@ -25,6 +27,7 @@ import org.junit.jupiter.api.Test;
 /** XIDs under the real scheduler and kubelet. */
 class BrokenGpuTest extends OnRealNode {
   private Path log;
+  private Path bootId;
   private int records;
 
   @BeforeAll
@@ -32,6 +35,8 @@ class BrokenGpuTest extends OnRealNode {
     // This machine has mounts of its own, so the real kernel log is not touched.
     log = Disk.write(Path.of("/run/kernel-log"), "");
     cluster.programs.run("mount", "--bind", log.toString(), "/dev/kmsg");
+    bootId = Disk.write(Path.of("/run/boot-id"), UUID.randomUUID().toString());
+    cluster.programs.run("mount", "--bind", bootId.toString(), "/proc/sys/kernel/random/boot_id");
     chart.install("nodeActions=Cordon", "gpuMonitoring.spec.health.uncordonAfter=5s");
   }
 
@@ -152,6 +157,32 @@ class BrokenGpuTest extends OnRealNode {
     probe.awaitMarks("True NoFault");
     eventually(() -> assertThat(workload("next").getStatus().getPhase()).isEqualTo("Running"));
     assertThat(probe.events("GpuFault")).hasSize(2);
+    assertThat(probe.refusals()).isEmpty();
+  }
+
+  /** To the agent, a reboot is a new boot id, an empty kernel log and its own restart. */
+  @Test
+  @Order(3)
+  void aCardThatFailsThreeTimesStaysOutAfterItsReboot() throws IOException {
+    int gpu = 1 - json("cards", "-o=json").at("/cards/0/index").asInt();
+    for (String xid : List.of("48, double bit", "95, uncontained", "79, fell")) {
+      probe.awaitMarks("True NoFault");
+      logXid(gpu, xid);
+      eventually(() -> assertThat(probe.marks(Hardware.NODE)).matches("False Needs\\w+ cordoned"));
+      Disk.truncate(log);
+      Files.writeString(bootId, UUID.randomUUID().toString());
+      restartAgent();
+    }
+    eventually(
+        () ->
+            assertThat(probe.report().faults())
+                .extracting(GpuFault::cause)
+                .containsExactly("RepeatOffender"));
+    throughout(
+        8, () -> assertThat(probe.marks(Hardware.NODE)).isEqualTo("False NeedsInspect cordoned"));
+    assertThat(probe.gpumon("clear", Hardware.NODE).out())
+        .contains("Cleared: GPU " + gpu + " has failed 3 times");
+    probe.awaitMarks("True NoFault");
     assertThat(probe.refusals()).isEmpty();
   }
 

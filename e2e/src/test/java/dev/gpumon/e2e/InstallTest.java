@@ -106,7 +106,10 @@ class InstallTest extends OnSimulatedNode {
                     .equals("disabled"))
         .extracting(object -> object.at("/metadata/name").asText())
         .containsExactlyInAnyOrder(
-            "gpuusages.gpumon.dev", "gpunodeusages.gpumon.dev", "gpujobreports.gpumon.dev");
+            "gpuusages.gpumon.dev",
+            "gpunodeusages.gpumon.dev",
+            "gpujobreports.gpumon.dev",
+            "gpucards.gpumon.dev");
   }
 
   @Test

@@ -649,4 +649,17 @@ class RulesTest {
         .keepsItsTeam("lab", 25)
         .check(dir, "{}", "GpuWorkNotOnGpu");
   }
+
+  @Test
+  void aRepeatOffenderHasAnAlertOfItsOwn() {
+    new RuleCases(5)
+        .node("lemon")
+        .with(
+            "gpumon_gpu_fault{$N,UUID='GPU-a',kind='RepeatOffender',action='Inspect',meaning='GPU 0"
+                + " has failed 3 times in 30 days.'}",
+            1)
+        .fires("GpuRepeatOffender")
+        .says("On lemon: GPU 0 has failed 3 times in 30 days.")
+        .check(dir, "{}", "GpuXid.+|GpuNeedsRepair|GpuRepeatOffender");
+  }
 }

@@ -149,6 +149,7 @@ class SecurityTest extends OnControlPlane {
           """
           /       | {spec: {unschedulable: true}, metadata: {annotations: {gpumon.dev/cordoned-for: a}}} | true
           /status | {status: {conditions: [{type: GpuHealthy, status: 'False'}]}}                        | true
+          /status | {status: {conditions: [{type: GpuDegraded, status: 'True'}]}}                        | true
           /       | {spec: {taints: [{key: a, effect: NoExecute}]}}                                      | false
           /       | {metadata: {labels: {kept: null}}}                                                   | false
           /       | {metadata: {annotations: {other: a}}}                                                | false

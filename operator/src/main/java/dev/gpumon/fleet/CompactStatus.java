@@ -2,9 +2,11 @@ package dev.gpumon.fleet;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.gpumon.api.card.CardRecord;
 import dev.gpumon.api.monitoring.HealthSpec;
 import dev.gpumon.api.nodereport.CheckResult;
 import dev.gpumon.api.nodereport.GpuHolder;
+import dev.gpumon.api.nodereport.HardwareHistory;
 import dev.gpumon.api.nodereport.IllegalProcess;
 import dev.gpumon.api.nodereport.NodeStatus;
 import java.util.List;
@@ -26,7 +28,7 @@ final class CompactStatus {
         List.copyOf(status.blindSpots()),
         status.gpuCount(),
         intern(status.mode()),
-        /* gpus= */ List.of(),
+        status.gpus().stream().map(CompactStatus::onlyUuid).toList(),
         status.illegalProcessCount(),
         status.illegalProcesses().stream().map(CompactStatus::interned).toList(),
         /* endedProcesses= */ List.of(),
@@ -37,12 +39,42 @@ final class CompactStatus {
             .toList(),
         status.exporter(),
         status.faults() == null ? null : List.copyOf(status.faults()),
-        /* past= */ null,
+        newsForCards(status.past()),
         holders == null ? null : holders.stream().map(CompactStatus::interned).toList(),
         /* exemptProcesses= */ null,
         /* overallHealth= */ null,
         /* visibleDevices= */ null,
         /* agentVersion= */ null);
+  }
+
+  private static NodeStatus.GpuSummary onlyUuid(NodeStatus.GpuSummary gpu) {
+    return new NodeStatus.GpuSummary(
+        gpu.index(),
+        requireNonNullElse(gpu.uuid(), "").intern(),
+        "",
+        "",
+        0,
+        /* mode= */ null,
+        /* serial= */ null,
+        /* partNumber= */ null,
+        /* vbios= */ null,
+        /* sramThresholdExceeded= */ null,
+        /* gpm= */ null);
+  }
+
+  /** Keeps the incidents, and the repairs that have ended a repeat offender's hold. */
+  private static @Nullable HardwareHistory newsForCards(@Nullable HardwareHistory past) {
+    if (past == null || past.incidents() == null) {
+      return null;
+    }
+    List<HardwareHistory.Repair> inspections =
+        past.repairs().stream()
+            .filter(
+                repair ->
+                    repair.cleared().stream().anyMatch(id -> id.startsWith(CardRecord.HOLD_PREFIX)))
+            .toList();
+    var news = new HardwareHistory(List.of(), List.of(), inspections, past.incidents(), List.of());
+    return news.equals(HardwareHistory.NONE) ? HardwareHistory.NONE : news;
   }
 
   /** Keeps the checks that the operator names in a message. Of the others it keeps the results. */
@@ -84,7 +116,7 @@ final class CompactStatus {
 
   private static GpuHolder interned(GpuHolder holder) {
     return new GpuHolder(
-        holder.gpuUuid(),
+        holder.gpuUuid().intern(),
         holder.gpuIndex(),
         holder.gpuInstance(),
         holder.model().intern(),

@@ -23,6 +23,7 @@ public final class InstalledCrds {
               "gpunodereports",
               "gpunamespacereports",
               "gpujobreports",
+              "gpucards",
               "gpuusages",
               "gpunodeusages")
           .map(plural -> plural + "." + Names.GROUP)

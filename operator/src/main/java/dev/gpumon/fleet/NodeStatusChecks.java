@@ -2,6 +2,7 @@ package dev.gpumon.fleet;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.gpumon.api.card.Incident;
 import dev.gpumon.api.nodereport.CheckResult;
 import dev.gpumon.api.nodereport.ExporterScrape;
 import dev.gpumon.api.nodereport.GpuFault;
@@ -13,6 +14,7 @@ import dev.gpumon.api.nodereport.NodeStatus.Coverage;
 import dev.gpumon.api.nodereport.VisibleDevicesExposure;
 import dev.gpumon.api.nodereport.XidRecord;
 import dev.gpumon.base.input.BadInputException;
+import dev.gpumon.base.kube.ApiJson;
 import dev.gpumon.base.kube.Timestamps;
 import java.util.List;
 import java.util.Map;
@@ -182,6 +184,23 @@ final class NodeStatusChecks {
     each("cards", history.cards(), NodeStatusChecks::checkCard);
     each("ports", history.ports(), NodeStatusChecks::checkPort);
     each("repairs", history.repairs(), NodeStatusChecks::checkRepair);
+    each("incidents", history.incidents(), NodeStatusChecks::checkIncident);
+    each("drivers", history.drivers(), NodeStatusChecks::checkDriver);
+  }
+
+  private static void checkIncident(Incident incident) {
+    // That binding fills in what is missing, so the two are equal only if nothing is.
+    require(
+        incident.equals(ApiJson.convert(incident, Incident.class)) && incident.wellFormed(),
+        "id",
+        "is of an incident that is not valid");
+  }
+
+  private static void checkDriver(HardwareHistory.Driver driver) {
+    present("version", driver.version());
+    present("model", driver.model());
+    present("since", driver.since());
+    time("since", driver.since());
   }
 
   private static void checkCard(HardwareHistory.Card card) {

@@ -122,6 +122,15 @@ public record StoredGpuMonitoring(JsonNode object) {
     return HealthSettings.of(only("/health/uncordonAfter").health()).uncordonAfter();
   }
 
+  public int repeatLimit() {
+    return HealthSettings.of(only("/health/repeatLimit").health()).repeatLimit();
+  }
+
+  /** The names of the links' checks that cordon. */
+  public Set<String> cordonOn() {
+    return HealthSettings.of(only("/health/cordonOn").health()).cordonOn();
+  }
+
   public CordonCap cordonCap() {
     return CordonCap.of(only("/health/maxCordoned").health());
   }

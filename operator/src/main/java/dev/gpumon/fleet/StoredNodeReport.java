@@ -40,6 +40,10 @@ public record StoredNodeReport(String node, @Nullable NodeStatus status, @Nullab
   public static final ResourceQuery<StoredNodeReport> VERSIONS =
       query(Versions.class, report -> ofFields(report.metadata(), report.status()));
 
+  /** Reads only the cards, their faults and their history. */
+  public static final ResourceQuery<StoredNodeReport> HARDWARE =
+      query(Hardware.class, report -> ofFields(report.metadata(), report.status()));
+
   /** Reads only what the operator needs. The whole reports of a large fleet would fill its heap. */
   static final ResourceQuery<StoredNodeReport> ESSENTIALS =
       query(Essentials.class, report -> ofFields(report.metadata(), report.status()).compact());
@@ -61,6 +65,21 @@ public record StoredNodeReport(String node, @Nullable NodeStatus status, @Nullab
           })
           Map<String, JsonNode> status) {}
 
+  private record Hardware(
+      Metadata.Basic metadata,
+      @JsonIncludeProperties({
+            "agentPod",
+            "blindSpots",
+            "coverage",
+            "faults",
+            "gpuCount",
+            "gpus",
+            "illegalProcessCount",
+            "illegalProcesses",
+            "past"
+          })
+          Map<String, JsonNode> status) {}
+
   private record Essentials(
       Metadata.Basic metadata,
       @JsonIncludeProperties({
@@ -70,11 +89,13 @@ public record StoredNodeReport(String node, @Nullable NodeStatus status, @Nullab
             "exporter",
             "faults",
             "gpuCount",
+            "gpus",
             "health",
             "holders",
             "illegalProcessCount",
             "illegalProcesses",
             "mode",
+            "past",
             "xids"
           })
           Map<String, JsonNode> status) {}

@@ -20,6 +20,8 @@ public record Xid(Action action, String meaning) {
     RESTART_JOB("RestartJob"),
     RESET("Reset"),
     REBOOT("Reboot"),
+    /** For a repeat offender. No XID asks for it. */
+    INSPECT("Inspect"),
     REPLACE("Replace");
 
     private final String id;

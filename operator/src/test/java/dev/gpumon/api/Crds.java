@@ -3,6 +3,7 @@ package dev.gpumon.api;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.gpumon.api.card.GpuCard;
 import dev.gpumon.api.jobreport.GpuJobReport;
 import dev.gpumon.api.monitoring.GpuMonitoring;
 import dev.gpumon.api.monitoring.GpuMonitoringSpec;
@@ -36,6 +37,8 @@ final class Crds {
           "The GPUs that this namespace holds or misuses, and its GPU hours.",
           "GpuJobReport",
           "How one job used its GPUs. gpumon job explains it.",
+          "GpuCard",
+          "The incidents of one card, or of a node's other hardware. gpumon card explains it.",
           "GpuUsage",
           "One day of the ledger. gpumon usage reads it.",
           "GpuNodeUsage",
@@ -89,6 +92,8 @@ final class Crds {
         namespaceReport(scratch),
         "gpujobreports",
         jobReport(scratch),
+        "gpucards",
+        card(scratch),
         "gpuusages",
         usage(scratch),
         "gpunodeusages",
@@ -100,6 +105,16 @@ final class Crds {
     column(crd, "Closed", "boolean", ".spec.closed");
     column(crd, "From", "string", ".spec.from");
     column(crd, "Until", "string", ".spec.until");
+    return finish(crd);
+  }
+
+  private static String card(Path scratch) throws IOException {
+    ObjectNode crd = withSpec(generate(GpuCard.class, scratch));
+    column(crd, "Node", "string", ".spec.incidents[0].node");
+    column(crd, "Serial", "string", ".spec.incidents[0].hardware.serial");
+    column(crd, "Held for", "string", ".spec.heldFor");
+    column(crd, "Last", "date", ".spec.incidents[0].start");
+    column(crd, "What", "string", ".spec.incidents[0].symptoms[0].message");
     return finish(crd);
   }
 
@@ -277,7 +292,7 @@ final class Crds {
   private static String finish(ObjectNode crd) {
     column(crd, "Age", "date", ".metadata.creationTimestamp");
     crd.withObject("/metadata/annotations").put(InstalledCrds.RELEASE, Build.VERSION);
-    if (crd.at("/spec/names/plural").asText().matches(".*usages|gpujobreports")) {
+    if (crd.at("/spec/names/plural").asText().matches(".*usages|gpujobreports|gpucards")) {
       // Deleting a CRD deletes its objects, and these are history.
       crd.withObject("/metadata/annotations")
           .put("argocd.argoproj.io/sync-options", "Prune=false,Delete=false")

@@ -17,6 +17,7 @@ public final class Schema {
           "gpunodereports",
           "gpunamespacereports",
           "gpujobreports",
+          "gpucards",
           "gpuusages",
           "gpunodeusages");
 

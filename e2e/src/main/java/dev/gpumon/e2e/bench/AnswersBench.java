@@ -9,7 +9,7 @@ import java.util.List;
  */
 public final class AnswersBench {
 
-  private static final List<String> LOADS = List.of("jobs", "waiting");
+  private static final List<String> LOADS = List.of("jobs", "waiting", "cards");
 
   private AnswersBench() {}
 
@@ -33,6 +33,9 @@ public final class AnswersBench {
       }
       if (loads.contains("jobs")) {
         jobs.onLargeFleet();
+      }
+      if (loads.contains("cards")) {
+        new CardsLoad(stage, results).run();
       }
     }
     results.exit();

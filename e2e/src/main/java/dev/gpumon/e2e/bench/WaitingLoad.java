@@ -43,7 +43,7 @@ record WaitingLoad(Stage stage, Results results) {
   }
 
   private double step(int step) {
-    JsonNode sample = stage.cluster.api.dryRunCreate("team-0", POD).orThrow().json();
+    JsonNode sample = stage.cluster.api.dryRunCreate("default", POD).orThrow().json();
     stage.cluster.preload(0, PODS_PER_STEP, number -> pod(sample.deepCopy(), step, number));
     Stage.await(
         "the tenants' explanations",

@@ -67,7 +67,8 @@ public record AlertsSpec(
     GpuMaintenanceStuck,
     GpuNeedsRepair,
     GpuCordonCapReached,
-    GpuWaitingBehindIdle
+    GpuWaitingBehindIdle,
+    GpuRepeatOffender
   }
 
   /**

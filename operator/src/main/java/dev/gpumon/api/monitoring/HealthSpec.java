@@ -51,7 +51,27 @@ public record HealthSpec(
         @ValidationRule(
             value = "duration(self) <= duration('24h')",
             message = "must be at most 24h")
-        @Nullable String uncordonAfter) {
+        @Nullable String uncordonAfter,
+    @JsonPropertyDescription(
+            "So many incidents in 30 days make a card a repeat offender, which stays out until"
+                + " gpumon clear. From 2 to 20, or 0 for never. Default 3.")
+        @Min(0)
+        @Max(20)
+        @ValidationRule(value = "self != 1", message = "must be 0, or from 2 to 20")
+        @Nullable Integer repeatLimit,
+    @JsonPropertyDescription(
+            "The checks of links whose failure cordons a node, under the chart's nodeActions:"
+                + " Cordon, and counts as a repeat. Default: none.")
+        @Size(max = 4)
+        @Nullable List<Link> cordonOn) {
+
+  /** The checks whose failure gives a Node the condition GpuDegraded. */
+  public enum Link {
+    NvLink,
+    PcieLink,
+    Fabric,
+    InfiniBand
+  }
 
   /** The health checks, spelt as users write them. */
   public enum Check {

@@ -10,14 +10,18 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What the operator writes on a Node: a condition, a cordon and an annotation. Node actions compare
- * the marks that a Node has with those that it should have.
+ * What the operator writes on a Node: two conditions, a cordon and an annotation. Node actions
+ * compare the marks that a Node has with those that it should have.
  *
  * @param health its condition GpuHealthy, if it has one
- * @param cordonedFor the ids of the faults for which it is, or was last, cordoned
+ * @param cordonedFor the ids of the faults for which it is, or was last, cordoned, and the names of
+ *     such checks
+ * @param degraded its condition GpuDegraded, which only a node with a bad link has
  */
-public record NodeMarks(@Nullable Health health, Cordon cordon, Set<String> cordonedFor) {
+public record NodeMarks(
+    @Nullable Health health, Cordon cordon, Set<String> cordonedFor, @Nullable Health degraded) {
   public static final String CONDITION = "GpuHealthy";
+  public static final String DEGRADED = "GpuDegraded";
   public static final String ANNOTATION = Names.GROUP + "/cordoned-for";
 
   /** The field manager of a cordon that has been handed to a person. */
@@ -25,7 +29,16 @@ public record NodeMarks(@Nullable Health health, Cordon cordon, Set<String> cord
 
   public static final NodeMarks NONE = new NodeMarks(null, Cordon.NONE, Set.of());
 
-  /** The condition GpuHealthy. Its status is True, False, or null for Unknown. */
+  /** The marks of a node with no bad link. */
+  public NodeMarks(@Nullable Health health, Cordon cordon, Set<String> cordonedFor) {
+    this(health, cordon, cordonedFor, /* degraded= */ null);
+  }
+
+  public NodeMarks withDegraded(@Nullable Health condition) {
+    return new NodeMarks(health, cordon, cordonedFor, condition);
+  }
+
+  /** One of our conditions. Its status is True, False, or null for Unknown. */
   public record Health(@Nullable Boolean status, String reason, String message) {
     public boolean is(boolean value) {
       return Objects.equals(status, value);
@@ -53,7 +66,8 @@ public record NodeMarks(@Nullable Health health, Cordon cordon, Set<String> cord
         cordonOf(node),
         Stream.of(node.metadata().annotations().cordonedFor().split(",", -1))
             .filter(id -> !id.isEmpty())
-            .collect(toUnmodifiableSet()));
+            .collect(toUnmodifiableSet()),
+        node.condition(DEGRADED).map(Health::of).orElse(null));
   }
 
   /**

@@ -14,11 +14,11 @@ public record GpuFault(
     @JsonPropertyDescription("The same for as long as the fault stands.") @Required String id,
     @JsonPropertyDescription(
             "Xid, SXid, DriverRequest, RebootRequest, GpuLost, GpuMissing, RowRemapping,"
-                + " RetiredPages or SramThreshold.")
+                + " RetiredPages, SramThreshold or RepeatOffender.")
         @Required
         String cause,
     @JsonPropertyDescription("Of the XID or SXid.") @Nullable Integer code,
-    @JsonPropertyDescription("Reset, Reboot or Replace.") @Required String action,
+    @JsonPropertyDescription("Reset, Reboot, Inspect or Replace.") @Required String action,
     @JsonPropertyDescription(
             "Absent for an NVSwitch, for a RebootRequest, and for a card that could not be"
                 + " identified.")
@@ -40,7 +40,9 @@ public record GpuFault(
 
   /** Whether it leaves none of the node's GPUs fit for work, as an NVSwitch's fault does too. */
   public boolean hitsWholeNode() {
-    return hitsEveryGpu() || cause.equals("SXid");
+    return hitsEveryGpu()
+        || cause.equals("SXid")
+        || (cause.equals("RepeatOffender") && gpuUuid == null);
   }
 
   public record AffectedPod(

@@ -1,9 +1,11 @@
 package dev.gpumon.api.nodereport;
 
 import com.fasterxml.jackson.annotation.JsonPropertyDescription;
+import dev.gpumon.api.card.Incident;
 import io.fabric8.generator.annotation.Required;
 import io.fabric8.generator.annotation.Size;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What an agent must remember of its node's hardware, such as the best width of each link. It is
@@ -19,10 +21,24 @@ public record HardwareHistory(
     @JsonPropertyDescription("The latest uses of gpumon clear, newest first.")
         @Required
         @Size(max = MAX_REPAIRS)
-        List<Repair> repairs) {
+        List<Repair> repairs,
+    @JsonPropertyDescription("Incidents that last, or whose end no GpuCard has yet.")
+        @Size(max = MAX_INCIDENTS)
+        @Nullable List<Incident> incidents,
+    @JsonPropertyDescription("The drivers that the node has run, newest first.")
+        @Size(max = MAX_DRIVERS)
+        @Nullable List<Driver> drivers) {
   public static final int MAX_DEVICES = 64;
   public static final int MAX_REPAIRS = 5;
-  public static final HardwareHistory NONE = new HardwareHistory(List.of(), List.of(), List.of());
+  public static final int MAX_INCIDENTS = 32;
+  public static final int MAX_DRIVERS = 8;
+  public static final HardwareHistory NONE =
+      new HardwareHistory(List.of(), List.of(), List.of(), List.of(), List.of());
+
+  public record Driver(
+      @JsonPropertyDescription("Its version.") @Required String version,
+      @JsonPropertyDescription("The model of the node's cards.") @Required String model,
+      @JsonPropertyDescription("When the agent first saw it.") @Required String since) {}
 
   public record Card(
       @JsonPropertyDescription("The card's UUID.") @Required String uuid,
@@ -50,5 +66,6 @@ public record HardwareHistory(
       @JsonPropertyDescription("The ids of the faults that it ended.")
           @Required
           @Size(max = NodeStatus.MAX_FAULTS)
-          List<String> cleared) {}
+          List<String> cleared,
+      @JsonPropertyDescription("The person's user name.") @Nullable String by) {}
 }

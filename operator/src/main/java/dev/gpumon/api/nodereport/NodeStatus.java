@@ -1,7 +1,10 @@
 package dev.gpumon.api.nodereport;
 
+import static java.util.Objects.requireNonNullElse;
+
 import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.annotation.JsonPropertyDescription;
+import dev.gpumon.api.card.Incident;
 import dev.gpumon.api.monitoring.HealthSpec;
 import io.fabric8.generator.annotation.Required;
 import io.fabric8.generator.annotation.Size;
@@ -111,6 +114,11 @@ public record NodeStatus(
         .filter(
             check -> check.result() == CheckResult.Result.FAIL && !repeats.contains(check.check()))
         .toList();
+  }
+
+  /** The incidents that the agent still keeps. An older agent keeps none. */
+  public List<Incident> incidents() {
+    return past == null ? List.of() : requireNonNullElse(past.incidents(), List.of());
   }
 
   /** Returns null unless the agent knows the holders now, and is new enough to report them. */

@@ -94,7 +94,7 @@ public record AgentConfig(
       agent.retain("interval", "nodePoolLabel");
     }
     if (spec.get("health") instanceof ObjectNode health) {
-      health.remove(List.of("maxCordoned", "uncordonAfter"));
+      health.remove(List.of("maxCordoned", "uncordonAfter", "repeatLimit", "cordonOn"));
     }
     GpuMonitoring document =
         GpuMonitoring.of(Documents.JSON.convertValue(spec, GpuMonitoringSpec.class));

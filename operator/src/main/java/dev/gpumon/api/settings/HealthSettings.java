@@ -1,6 +1,7 @@
 package dev.gpumon.api.settings;
 
 import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.toUnmodifiableSet;
 
 import dev.gpumon.api.monitoring.HealthSpec;
 import dev.gpumon.base.input.BadInputException;
@@ -15,7 +16,9 @@ public record HealthSettings(
     Duration kernelErrorWindow,
     List<String> ignoredKernelErrors,
     int maxLoggedInUsers,
-    Duration uncordonAfter) {
+    Duration uncordonAfter,
+    int repeatLimit,
+    Set<String> cordonOn) {
   public static HealthSettings of(@Nullable HealthSpec written) {
     HealthSpec spec = SpecChecks.orEmpty(written, HealthSpec.class);
     // The cap is not kept here, but a bad one must fail the whole spec.
@@ -23,6 +26,10 @@ public record HealthSettings(
     int maxUsers = requireNonNullElse(spec.maxLoggedInUsers(), Integer.MAX_VALUE);
     if (maxUsers < 0) {
       throw new BadInputException("spec.health.maxLoggedInUsers: must be at least 0");
+    }
+    int repeatLimit = requireNonNullElse(spec.repeatLimit(), 3);
+    if (repeatLimit != 0 && (repeatLimit < 2 || repeatLimit > 20)) {
+      throw new BadInputException("spec.health.repeatLimit: must be 0, or from 2 to 20");
     }
     return new HealthSettings(
         Set.copyOf(SpecChecks.list("spec.health.disabledChecks", spec.disabledChecks(), 32)),
@@ -42,6 +49,10 @@ public record HealthSettings(
             "spec.health.uncordonAfter",
             requireNonNullElse(spec.uncordonAfter(), "10m"),
             "0s",
-            "24h"));
+            "24h"),
+        repeatLimit,
+        SpecChecks.list("spec.health.cordonOn", spec.cordonOn(), 4).stream()
+            .map(Enum::name)
+            .collect(toUnmodifiableSet()));
   }
 }

@@ -18,6 +18,8 @@ import dev.gpumon.health.cli.ClearCommand;
 import dev.gpumon.health.cli.HoldCommand;
 import dev.gpumon.health.cli.NodesCommand;
 import dev.gpumon.health.cli.ReleaseNodesCommand;
+import dev.gpumon.health.cli.cards.CardCommand;
+import dev.gpumon.health.cli.cards.CardsCommand;
 import dev.gpumon.holders.cli.TopCommand;
 import dev.gpumon.illegal.cli.ExemptionsCommand;
 import dev.gpumon.illegal.cli.PsCommand;
@@ -53,7 +55,12 @@ final class CommandGroups {
                   AuditCommand.class)),
           new Group(
               "Look after the nodes",
-              List.of(NodesCommand.class, ClearCommand.class, HoldCommand.class)),
+              List.of(
+                  NodesCommand.class,
+                  CardsCommand.class,
+                  CardCommand.class,
+                  ClearCommand.class,
+                  HoldCommand.class)),
           new Group(
               "Troubleshoot",
               List.of(

@@ -18,6 +18,7 @@ import dev.gpumon.health.operator.NodeActionsPart;
 import dev.gpumon.health.operator.NodeWriteListener;
 import dev.gpumon.health.operator.NodeWriteWorker;
 import dev.gpumon.health.operator.NodeWriter;
+import dev.gpumon.health.operator.cards.CardsPart;
 import dev.gpumon.holders.operator.NamespaceReportClient;
 import dev.gpumon.holders.operator.TenantsPart;
 import dev.gpumon.illegal.operator.NodeEventsWorker;
@@ -72,6 +73,7 @@ record Parts(
         controlPlaneCheck,
         new NodeActionsPart(nodeActions, cordonTimers, nodeWrites, clock),
         nodeWrites,
+        CardsPart.on(client, clock, timings, onWrite),
         new NodeEventsWorker(events, clock, timings),
         ledger,
         new TenantsPart(

@@ -52,8 +52,8 @@ public record Uninstaller(KubernetesClient client, String namespace, Consumer<St
     lines.add(
         "- delete the GpuNodeReports ("
             + StoredNodeReport.VERSIONS.listIfServed(client).size()
-            + "), with their record of faults and findings");
-    lines.add("The ledger, the CRDs and the operator stay.");
+            + "), with their present faults and findings");
+    lines.add("The ledger, the jobs' reports, the cards' history, the CRDs and the operator stay.");
     lines.addAll(leftToTheUser());
     return lines;
   }
@@ -69,7 +69,7 @@ public record Uninstaller(KubernetesClient client, String namespace, Consumer<St
       if (policy != null && policy.ownedByUs()) {
         lines.add("- put " + policy.describe() + " back as it was, which restarts dcgm-exporter");
       }
-      lines.add("- take the condition GpuHealthy off the Nodes");
+      lines.add("- take the conditions GpuHealthy and GpuDegraded off the Nodes");
     }
     return lines;
   }

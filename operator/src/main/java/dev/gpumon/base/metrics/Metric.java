@@ -329,6 +329,15 @@ public enum Metric {
       "gpumon_team_month_unpriced_gpu_hours",
       Labels.NONE.and("billing_team"),
       "Those of them that have no price, and that the cost leaves out."),
+  RECENT_INCIDENTS(
+      "gpumon_recent_incidents",
+      Labels.NONE,
+      "Incidents of all cards and nodes in the last 30 days."),
+  REPEAT_OFFENDER(
+      "gpumon_repeat_offender_incidents",
+      Labels.NODE.and("UUID"),
+      "The incidents in the last 30 days of each repeat offender, up to 500, with the node of its"
+          + " last one. A node's own have no UUID."),
   STALLED("gpumon_stalled", Labels.NONE.and("reason"), "1 while the resource is Stalled."),
   CORDONS(
       "gpumon_cordons",

@@ -13,6 +13,7 @@ import dev.gpumon.base.Text;
 import dev.gpumon.health.agent.checks.CheckOutcome;
 import dev.gpumon.health.agent.checks.NodeCheck;
 import dev.gpumon.health.agent.checks.NodeChecks;
+import dev.gpumon.health.agent.incidents.OwnCards;
 import dev.gpumon.node.NodeView;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -104,6 +105,11 @@ public final class Health {
     hardware.restore(report);
   }
 
+  /** From now on it follows the GpuCards, which know repeat offenders and earlier repairs. */
+  public void keepHistoryWith(OwnCards cluster) {
+    hardware.keepHistoryWith(cluster);
+  }
+
   /** Sets an action that runs, on another thread, when the next poll would find a new fault. */
   public void onFault(Runnable action) {
     hardware.kernel().onFault(action);
@@ -128,6 +134,7 @@ public final class Health {
     boolean due = changed || withVitals != gpusWithVitals || isTimeForRound(config.interval());
     var input = new NodeCheck.Input(view, maintenance, hardware.isSettling(view.time()), settings);
     Map<Check, List<CheckOutcome>> outcomes = checks.poll(input, due);
+    hardware.noteIncidents(view, outcomes);
     // A repair enters the report one poll later, when the background checks have seen it too.
     HardwareHistory history = justRepaired ? state.past() : hardware.history();
     state =

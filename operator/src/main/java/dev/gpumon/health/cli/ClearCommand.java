@@ -18,6 +18,8 @@ import dev.gpumon.base.terminal.Arguments;
 import dev.gpumon.base.terminal.ExitCodes;
 import dev.gpumon.base.terminal.Output;
 import dev.gpumon.fleet.StoredNodeReport;
+import dev.gpumon.reconcile.Result;
+import io.fabric8.kubernetes.api.model.authentication.SelfSubjectReview;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.dsl.base.PatchContext;
 import io.fabric8.kubernetes.client.dsl.base.PatchType;
@@ -59,7 +61,7 @@ public final class ClearCommand implements Callable<Integer> {
   @Option(
       names = "--note",
       paramLabel = "TEXT",
-      description = "What was done. It is kept in the node's report.")
+      description = "What was done. It is kept in the card's history.")
   String note = "";
 
   @Option(
@@ -83,7 +85,8 @@ public final class ClearCommand implements Callable<Integer> {
       List<GpuFault> repaired =
           faults.stream().filter(fault -> uuid == null || uuid.equals(fault.gpuUuid())).toList();
       List<String> faultIds = repaired.stream().map(GpuFault::id).toList();
-      var request = new RepairRequest(UUID.randomUUID().toString(), uuid, faultIds, note);
+      var request =
+          new RepairRequest(UUID.randomUUID().toString(), uuid, faultIds, note, userName(client));
       store(client, request);
       if (!Threads.await(agentTimeout, () -> isAnswered(client, request))) {
         return output.fail(
@@ -95,6 +98,19 @@ public final class ClearCommand implements Callable<Integer> {
       printWhatCleared(repaired, before, after);
       return printWhatIsLeft(after);
     }
+  }
+
+  private static @Nullable String userName(KubernetesClient client) {
+    return Result.of(
+            () ->
+                client
+                    .resource(new SelfSubjectReview())
+                    .create()
+                    .getStatus()
+                    .getUserInfo()
+                    .getUsername())
+        .known()
+        .orElse(null);
   }
 
   private NodeStatus readReport(KubernetesClient client) {

@@ -160,7 +160,11 @@ public record NodeListing(List<Row> rows) {
 
   /** {@code leftOut} is how many GPU nodes the GpuMonitoring does not select. */
   void printJson(Output output, int leftOut) {
-    output.printJson(new Document(leftOut, columns().toJson(rows)));
+    output.printJson(new Document(leftOut, toJson()));
+  }
+
+  JsonNode toJson() {
+    return columns().toJson(rows);
   }
 
   private Columns<Row> columns() {

@@ -1,18 +1,26 @@
 package dev.gpumon.health.cli;
 
+import dev.gpumon.api.card.CardRecord;
+import dev.gpumon.base.input.BadInputException;
 import dev.gpumon.base.kube.connection.ClusterOptions;
+import dev.gpumon.base.terminal.Arguments;
 import dev.gpumon.base.terminal.Cells;
 import dev.gpumon.base.terminal.ExitCodes;
 import dev.gpumon.base.terminal.Format;
 import dev.gpumon.base.terminal.Output;
 import dev.gpumon.fleet.StoredNodeReport;
 import dev.gpumon.fleet.cli.ClusterView;
+import dev.gpumon.health.cli.cards.CardReader;
+import dev.gpumon.reconcile.Result;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import java.time.Instant;
+import java.util.List;
 import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
 
 /** {@code gpumon nodes}: reads the nodes' reports, and prints them with {@link NodeListing}. */
 @Command(
@@ -25,6 +33,7 @@ import picocli.CommandLine.Option;
     footerHeading = "%nExamples:%n",
     footer = {
       "  gpumon nodes --problems       only those that need someone",
+      "  gpumon nodes gpu-12           one node's cards, holders, checks and history",
       "  gpumon nodes -o wide          with model, driver and how open each is"
     })
 public final class NodesCommand implements Callable<Integer> {
@@ -37,10 +46,16 @@ public final class NodesCommand implements Callable<Integer> {
           "Only nodes with a problem. It exits with 1 if there is one, or no GPU node at all.")
   boolean problems;
 
+  @Parameters(paramLabel = "NODE", arity = "0..1", description = "Describes this one node.")
+  @Nullable String node;
+
   @Mixin Output output = new Output(Format.TABLE, Format.WIDE, Format.JSON);
 
   @Override
   public Integer call() {
+    if (node != null) {
+      return describe(node);
+    }
     ClusterView view;
     try (KubernetesClient client = cluster.connect()) {
       view = ClusterView.read(client, StoredNodeReport.WHOLE, null);
@@ -61,5 +76,28 @@ public final class NodesCommand implements Callable<Integer> {
     }
     boolean allWell = shown.rows().isEmpty() && !all.rows().isEmpty();
     return problems && !allWell ? ExitCodes.NEGATIVE : ExitCodes.OK;
+  }
+
+  private int describe(String name) {
+    Arguments.checkNodeName(name);
+    try (KubernetesClient client = cluster.connect()) {
+      Instant now = Instant.now();
+      NodeListing fleet =
+          NodeListing.of(ClusterView.read(client, StoredNodeReport.WHOLE, null), now);
+      NodeListing.Row row =
+          fleet.rows().stream()
+              .filter(each -> each.node().equals(name))
+              .findFirst()
+              .orElseThrow(
+                  () ->
+                      new BadInputException(
+                          "there is no GPU node named " + name + "; gpumon nodes lists them"));
+      Result<List<CardRecord>> records = Result.of(() -> CardReader.all(client));
+      new NodeDescription(fleet, row, records, now).print(output);
+      if (records instanceof Result.Failed<?> failed) {
+        return output.fail(ExitCodes.INCOMPLETE, "its history is not known: " + failed.cause());
+      }
+      return problems && !row.why().isEmpty() ? ExitCodes.NEGATIVE : ExitCodes.OK;
+    }
   }
 }

@@ -1,5 +1,7 @@
 package dev.gpumon.health.operator;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.gpumon.api.node.NodeFacts;
 import dev.gpumon.api.node.NodeMarks;
 import dev.gpumon.api.nodereport.NodeStatus;
@@ -18,7 +20,7 @@ import java.util.Map;
 import java.util.Set;
 
 /**
- * Plans the Nodes' condition GpuHealthy and their cordons, and sets the condition
+ * Plans the Nodes' conditions GpuHealthy and GpuDegraded and their cordons, and sets the condition
  * NodeActionsApplied. It plans from the snapshot and leaves the writes to the {@link
  * NodeWriteWorker}, so it never waits.
  */
@@ -82,6 +84,7 @@ public final class NodeActionsPart implements Part {
     List<NodeFacts> nodes = snapshot.nodes().get();
     Map<String, NodeStatus> reports = snapshot.reports().get();
     Set<String> current = snapshot.currentReports().keySet();
+    Set<String> cordonOn = snapshot.resource().cordonOn();
     Instant now = clock.instant();
     Map<String, Instant> unknownBefore = unknownSince;
     unknownSince = new HashMap<>();
@@ -94,6 +97,10 @@ public final class NodeActionsPart implements Part {
           var health =
               NodeGpuHealth.of(
                   node.marks().health(), reports.get(node.name()), current.contains(node.name()));
+          if (current.contains(node.name())) {
+            health =
+                health.withLinks(BadLinks.of(requireNonNull(reports.get(node.name())), cordonOn));
+          }
           Instant since = unknownBefore.getOrDefault(node.name(), now);
           return timers.applyTo(node, delayUnknown(node, health, since, now), uncordonAfter, now);
         });

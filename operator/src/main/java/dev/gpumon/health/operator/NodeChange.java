@@ -38,7 +38,8 @@ record NodeChange(NodeFacts node, NodeGpuHealth health, NodeActions nodeActions)
     boolean cordonMustWait = addsCordon() && (!underCap || health.tooSoon());
     NodeMarks cordon = rights == NodeActions.Cordon && !cordonMustWait ? desired : node.marks();
     NodeMarks condition = rights == NodeActions.Disabled ? node.marks() : desired;
-    return new NodeMarks(condition.health(), cordon.cordon(), cordon.cordonedFor());
+    return new NodeMarks(
+        condition.health(), cordon.cordon(), cordon.cordonedFor(), condition.degraded());
   }
 
   boolean needsWrite(NodeActions rights, boolean underCap) {

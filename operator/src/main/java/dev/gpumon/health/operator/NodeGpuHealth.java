@@ -27,8 +27,15 @@ import org.jspecify.annotations.Nullable;
  * @param faults those of its last report, whether or not that is current
  * @param condition what GpuHealthy should say; null while there is no reason to change it
  * @param tooSoon whether its cordon must stay as it is for now; see {@link CordonTimers}
+ * @param links null while they are not known
  */
-public record NodeGpuHealth(List<GpuFault> faults, @Nullable Health condition, boolean tooSoon) {
+public record NodeGpuHealth(
+    List<GpuFault> faults, @Nullable Health condition, boolean tooSoon, @Nullable BadLinks links) {
+
+  NodeGpuHealth(List<GpuFault> faults, @Nullable Health condition, boolean tooSoon) {
+    this(faults, condition, tooSoon, /* links= */ null);
+  }
+
   /** Nothing is known. An uninstall goes by this, and so only by what the Node itself says. */
   public static final NodeGpuHealth NONE = new NodeGpuHealth(List.of(), null, false);
 
@@ -101,7 +108,15 @@ public record NodeGpuHealth(List<GpuFault> faults, @Nullable Health condition, b
   }
 
   boolean isHealthy() {
-    return condition != null && condition.is(true);
+    return condition != null && condition.is(true) && cordoningLinks().isEmpty();
+  }
+
+  Set<String> cordoningLinks() {
+    return links == null ? Set.of() : links.cordoning();
+  }
+
+  NodeGpuHealth withLinks(BadLinks known) {
+    return new NodeGpuHealth(faults, condition, tooSoon, known);
   }
 
   /** Whether the condition should turn Unknown. */
@@ -110,21 +125,22 @@ public record NodeGpuHealth(List<GpuFault> faults, @Nullable Health condition, b
   }
 
   NodeGpuHealth withoutCondition() {
-    return new NodeGpuHealth(faults, null, tooSoon);
+    return new NodeGpuHealth(faults, null, tooSoon, links);
   }
 
   NodeGpuHealth withTooSoon(boolean value) {
-    return new NodeGpuHealth(faults, condition, value);
+    return new NodeGpuHealth(faults, condition, value, links);
   }
 
   /** Returns the marks that the node should have, if the cap lets it be cordoned. */
   public NodeMarks desiredMarks(NodeFacts node, NodeActions nodeActions) {
     NodeMarks stored = node.marks();
     Health next = condition != null ? condition : stored.health();
+    Health degraded = links == null ? stored.degraded() : links.condition();
     return switch (nodeActions.on(node.labels())) {
       case Disabled -> new NodeMarks(null, releasedCordon(node, nodeActions), Set.of());
-      case Condition -> new NodeMarks(next, releasedCordon(node, nodeActions), Set.of());
-      case Cordon -> withCordon(stored, next);
+      case Condition -> new NodeMarks(next, releasedCordon(node, nodeActions), Set.of(), degraded);
+      case Cordon -> withCordon(stored, next).withDegraded(degraded);
     };
   }
 
@@ -142,13 +158,15 @@ public record NodeGpuHealth(List<GpuFault> faults, @Nullable Health condition, b
         nodeActions == NodeActions.Cordon
             && nodeActions.on(node.labels()).name().equals(node.labels().get(NodeActions.LABEL));
     boolean healthy = stored.health() != null && stored.health().is(true);
-    return optedOut || healthy ? Cordon.NONE : Cordon.THEIRS;
+    return optedOut || (healthy && stored.degraded() == null) ? Cordon.NONE : Cordon.THEIRS;
   }
 
   private NodeMarks withCordon(NodeMarks stored, @Nullable Health next) {
-    if (next != null && next.is(false)) {
+    if ((next != null && next.is(false)) || !cordoningLinks().isEmpty()) {
       Cordon cordon = stored.cordon() == Cordon.NONE ? Cordon.OURS : stored.cordon();
-      Set<String> faultIds = faults.stream().map(GpuFault::id).collect(toSet());
+      Set<String> faultIds =
+          Stream.concat(faults.stream().map(GpuFault::id), cordoningLinks().stream())
+              .collect(toSet());
       return new NodeMarks(next, cordon, faultIds.isEmpty() ? stored.cordonedFor() : faultIds);
     }
     if (stored.cordon() != Cordon.OURS) {

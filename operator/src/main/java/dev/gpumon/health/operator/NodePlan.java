@@ -28,6 +28,7 @@ record NodePlan(NodeActions nodeActions, int cap, int cordoned, List<NodeChange>
 
   private static final Comparator<NodeChange> MOST_URGENT_FIRST =
       Comparator.comparing((NodeChange change) -> !change.isUrgent())
+          .thenComparing(change -> change.addsCordon() && change.health().faults().isEmpty())
           .thenComparing(NodePlan::oldestFault)
           .thenComparing(change -> change.node().name());
 
@@ -57,7 +58,8 @@ record NodePlan(NodeActions nodeActions, int cap, int cordoned, List<NodeChange>
   }
 
   /**
-   * Returns the nodes to cordon while so many are cordoned already. The oldest faults come first.
+   * Returns the nodes to cordon while so many are cordoned already. The oldest faults come first,
+   * and bad links last.
    */
   Set<String> toCordon(int already) {
     return awaitingCordon().limit(Math.max(0, cap - already)).collect(toSet());

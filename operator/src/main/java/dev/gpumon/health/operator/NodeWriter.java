@@ -1,5 +1,6 @@
 package dev.gpumon.health.operator;
 
+import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.gpumon.api.Names;
 import dev.gpumon.api.node.NodeFacts;
@@ -152,7 +153,8 @@ public final class NodeWriter {
       for (VersionedNode fresh : NODES.where("metadata.name=" + name).list(client)) {
         NodeMarks before = fresh.facts().marks();
         NodeMarks after = change.withNode(fresh.facts()).allowedMarks(rights, underCap);
-        var between = new NodeMarks(before.health(), after.cordon(), after.cordonedFor());
+        var between =
+            new NodeMarks(before.health(), after.cordon(), after.cordonedFor(), before.degraded());
         if (!between.equals(before)) {
           writeCordon(name, before, between, fresh.version());
         }
@@ -184,7 +186,7 @@ public final class NodeWriter {
   private void writeCondition(String name, NodeMarks before, NodeMarks after) {
     node(client, name)
         .subresource("status")
-        .patch(patchOf(PatchType.STRATEGIC_MERGE), conditionPatch(before.health(), after.health()));
+        .patch(patchOf(PatchType.STRATEGIC_MERGE), conditionsPatch(before, after));
     listener.wrote(name, before, after);
   }
 
@@ -207,17 +209,23 @@ public final class NodeWriter {
     return patch.toString();
   }
 
-  private String conditionPatch(@Nullable Health before, @Nullable Health after) {
+  private String conditionsPatch(NodeMarks before, NodeMarks after) {
     ObjectNode patch = Documents.JSON.createObjectNode();
-    ObjectNode condition =
-        patch
-            .putObject("status")
-            .putArray("conditions")
-            .addObject()
-            .put("type", NodeMarks.CONDITION);
+    ArrayNode conditions = patch.putObject("status").putArray("conditions");
+    addChange(conditions, NodeMarks.CONDITION, before.health(), after.health());
+    addChange(conditions, NodeMarks.DEGRADED, before.degraded(), after.degraded());
+    return patch.toString();
+  }
+
+  private void addChange(
+      ArrayNode conditions, String type, @Nullable Health before, @Nullable Health after) {
+    if (Objects.equals(before, after)) {
+      return;
+    }
+    ObjectNode condition = conditions.addObject().put("type", type);
     if (after == null) {
       condition.put("$patch", "delete");
-      return patch.toString();
+      return;
     }
     String now = Timestamps.format(clock.instant());
     condition
@@ -228,7 +236,6 @@ public final class NodeWriter {
     if (before == null || !Objects.equals(before.status(), after.status())) {
       condition.put("lastTransitionTime", now);
     }
-    return patch.toString();
   }
 
   /** Given an object, and not only a name, the client patches without reading the Node first. */

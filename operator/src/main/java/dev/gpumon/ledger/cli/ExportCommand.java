@@ -16,7 +16,7 @@ import picocli.CommandLine.Mixin;
 @Command(
     name = "export",
     description = {
-      "Prints all of the ledger, as a backup.",
+      "Prints all of the ledger and of the cards' history, as a backup.",
       "gpumon ledger import restores it, and gpumon usage --ledger reads it."
     },
     footerHeading = "%nExample:%n",

@@ -3,9 +3,11 @@ package dev.gpumon.ledger.cli;
 import dev.gpumon.api.usage.UsageDay;
 import dev.gpumon.base.Build;
 import dev.gpumon.base.kube.connection.ClusterOptions;
+import dev.gpumon.base.terminal.Cells;
 import dev.gpumon.base.terminal.ExitCodes;
 import dev.gpumon.base.terminal.Output;
 import dev.gpumon.fleet.InstalledCrds;
+import dev.gpumon.fleet.StoredCard;
 import dev.gpumon.ledger.LedgerStore;
 import dev.gpumon.ledger.StoredLedger;
 import dev.gpumon.reconcile.Result;
@@ -49,6 +51,7 @@ final class ImportCommand implements Callable<Integer> {
   public Integer call() {
     List<UsageDay> days = new ArrayList<>();
     List<LedgerStore.Account> accounts = new ArrayList<>();
+    List<StoredCard> cards = new ArrayList<>();
     LedgerFile.read(
         file,
         new LedgerFile.Reader() {
@@ -61,9 +64,14 @@ final class ImportCommand implements Callable<Integer> {
           public void account(LedgerStore.Account account) {
             accounts.add(account);
           }
+
+          @Override
+          public void card(StoredCard card) {
+            cards.add(card);
+          }
         });
     try (KubernetesClient client = cluster.connect()) {
-      if (days.stream().anyMatch(day -> day.format2() != null)) {
+      if (!cards.isEmpty() || days.stream().anyMatch(day -> day.format2() != null)) {
         requireCurrentCrds(client);
       }
       String clusterId = ClusterName.systemUid(client).orElse("");
@@ -72,16 +80,39 @@ final class ImportCommand implements Callable<Integer> {
         restore.run();
       }
       output.printParagraph(restore.summary(dryRun ? "Would restore" : "Restored"));
+      if (!cards.isEmpty()) {
+        restoreCards(client, cards);
+      }
       restore.leftOut().forEach(output::warn);
       return restore.leftOut().isEmpty() ? ExitCodes.OK : ExitCodes.INCOMPLETE;
     }
+  }
+
+  private void restoreCards(KubernetesClient client, List<StoredCard> cards) {
+    if (dryRun) {
+      output.println("It also has the history of " + Cells.count(cards.size(), "card") + ".");
+      return;
+    }
+    long changed =
+        cards.stream()
+            .filter(
+                card ->
+                    StoredCard.update(
+                        client,
+                        card.name(),
+                        card.spec().uuid(),
+                        stored -> stored.plus(card.spec())))
+            .count();
+    output.println(
+        "Restored the history of %s; %d had all of theirs."
+            .formatted(Cells.count(changed, "card"), cards.size() - changed));
   }
 
   /** Older CRDs would drop the pools and labels for good. Not every user may read CRDs. */
   private static void requireCurrentCrds(KubernetesClient client) {
     List<String> old =
         Result.of(() -> InstalledCrds.olderThan(Build.VERSION, client)).known().orElse(List.of());
-    if (old.stream().anyMatch(name -> name.contains("usages."))) {
+    if (old.stream().anyMatch(name -> name.matches(".*(usages|cards)[.].*"))) {
       throw new IllegalStateException(
           "the ledger's CRDs are missing or too old, so nothing was written. " + InstalledCrds.FIX);
     }

@@ -4,6 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.gpumon.api.card.GpuCard;
+import dev.gpumon.api.monitoring.KeyRef;
 import dev.gpumon.api.monitoring.UsageSpec;
 import dev.gpumon.api.nodeusage.GpuNodeUsage;
 import dev.gpumon.api.settings.Prices;
@@ -14,11 +16,14 @@ import dev.gpumon.base.Text;
 import dev.gpumon.base.input.BadInputException;
 import dev.gpumon.base.input.Documents;
 import dev.gpumon.base.kube.ApiJson;
+import dev.gpumon.base.kube.ResourceQuery;
 import dev.gpumon.base.kube.Timestamps;
+import dev.gpumon.fleet.StoredCard;
 import dev.gpumon.ledger.LedgerObject;
 import dev.gpumon.ledger.LedgerStore;
 import dev.gpumon.ledger.StoredLedger;
 import io.fabric8.kubernetes.api.model.HasMetadata;
+import io.fabric8.kubernetes.client.KubernetesClient;
 import java.io.PrintWriter;
 import java.nio.file.Path;
 import java.security.MessageDigest;
@@ -26,6 +31,7 @@ import java.security.NoSuchAlgorithmException;
 import java.time.Instant;
 import java.util.HashSet;
 import java.util.HexFormat;
+import java.util.List;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Consumer;
@@ -42,6 +48,7 @@ final class LedgerFile {
   private static final String END = "LedgerExportEnd";
   private static final String DAY = HasMetadata.getKind(GpuUsage.class);
   private static final String ACCOUNT = HasMetadata.getKind(GpuNodeUsage.class);
+  private static final String CARD = HasMetadata.getKind(GpuCard.class);
   private static final Documents.Limit LIMIT = Documents.Limit.streaming(4L << 30);
 
   /** Takes the file's content. The file may still turn out to be damaged afterwards. */
@@ -50,6 +57,8 @@ final class LedgerFile {
     void day(UsageDay day, String objectUid);
 
     default void account(LedgerStore.Account account) {}
+
+    default void card(StoredCard card) {}
 
     /** The cluster that an export was made of. */
     default void cluster(ClusterName name) {}
@@ -93,8 +102,22 @@ final class LedgerFile {
       takeHeader(object);
     } else if (kind.equals(DAY) || kind.equals(ACCOUNT)) {
       takeStored(kind, object);
+    } else if (kind.equals(CARD)) {
+      takeCard(object);
     } else {
-      throw refused("it is no saved ledger: it has an object that is no GpuUsage or GpuNodeUsage");
+      throw refused(
+          "it is no saved ledger: it has an object that is no GpuUsage, GpuNodeUsage or GpuCard");
+    }
+  }
+
+  private void takeCard(JsonNode json) {
+    try {
+      StoredCard card = ApiJson.bind(json, StoredCard.class).checked();
+      SpecChecks.matching(
+          file + ": the name of a GpuCard", card.name(), KeyRef.OBJECT, "an object's name");
+      reader.card(card);
+    } catch (IllegalArgumentException e) {
+      throw refused(Text.cause(e));
     }
   }
 
@@ -157,8 +180,14 @@ final class LedgerFile {
             .put("clusterId", cluster.id())
             .put("exported", Timestamps.format(now)));
     store.dayObjects(day -> print.accept(toJson(DAY, day)));
+    cardObjects(store.client()).forEach(card -> print.accept(toJson(CARD, card)));
     store.accountObjects(account -> print.accept(toJson(ACCOUNT, account)));
     out.print(object(END).put("sha256", checksum.value()) + "\n");
+  }
+
+  private static List<LedgerObject> cardObjects(KubernetesClient client) {
+    return ResourceQuery.of(StoredCard.ALL.what(), StoredCard.ALL.path(), LedgerObject.class)
+        .listIfServed(client);
   }
 
   private static ObjectNode object(String kind) {

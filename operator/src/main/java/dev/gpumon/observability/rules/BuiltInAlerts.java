@@ -149,11 +149,23 @@ public final class BuiltInAlerts {
             BuiltIn.GpuNeedsRepair,
             CRITICAL,
             0,
-            fault("node,UUID,kind,action,meaning", ALL.select(Metric.GPU_FAULT).is("xid", "")),
+            fault(
+                "node,UUID,kind,action,meaning",
+                ALL.select(Metric.GPU_FAULT).is("xid", "").not("action", "Inspect")),
             SUBJECT + " needs repair ({action}): {meaning}",
             "The driver says that a GPU needs a reset, a reboot or replacing. It fires until the"
                 + " fault is repaired.",
             "Drain the node, and do what the label action says. See Faults in docs/health.md."),
+        builtIn(
+            BuiltIn.GpuRepeatOffender,
+            CRITICAL,
+            0,
+            fault("node,UUID,meaning", ALL.select(Metric.GPU_FAULT).is("action", "Inspect")),
+            "On {node}: {meaning}",
+            "A card or a node has had spec.health.repeatLimit incidents in 30 days, 3 by default. A"
+                + " reboot does not end it.",
+            "gpumon nodes NODE shows its history, and gpumon card writes the page for the vendor."
+                + " After an inspection, run gpumon clear NODE."),
         builtIn(
             BuiltIn.GpuCordonCapReached,
             CRITICAL,

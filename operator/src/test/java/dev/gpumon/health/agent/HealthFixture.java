@@ -11,6 +11,7 @@ import dev.gpumon.api.nodereport.NodeStatus;
 import dev.gpumon.api.settings.AgentConfig;
 import dev.gpumon.base.kube.Kube;
 import dev.gpumon.fleet.StoredNodeReport;
+import dev.gpumon.health.agent.incidents.OwnCards;
 import dev.gpumon.node.Allocation;
 import dev.gpumon.node.NodeView;
 import dev.gpumon.node.gpu.Board;
@@ -55,6 +56,9 @@ public final class HealthFixture {
   public Duration later = Duration.ZERO;
 
   public int sequence;
+
+  /** What each new agent reads its GpuCards from. */
+  public OwnCards cards = OwnCards.NONE;
 
   public HealthFixture(Path dir) {
     host = new Scene(dir);
@@ -105,12 +109,23 @@ public final class HealthFixture {
         .set("xids", state.xids())
         .set("faults", state.faults())
         .set("past", state.past())
+        .set("health", state.summary())
+        .set(
+            "gpus",
+            gpus.stream()
+                .map(GpuState::gpu)
+                .map(
+                    gpu ->
+                        Map.of(
+                            "index", gpu.index(), "uuid", gpu.uuid(), "serial", "S-" + gpu.uuid()))
+                .toList())
         .build();
   }
 
   /** Starts a new agent, and gives it the report as the API server would return it. */
   public void restart(NodeStatus report) {
     health = Health.of(host.dir, host.dir.resolve("proc"), null, true);
+    health.keepHistoryWith(cards);
     health.restore(
         StoredNodeReport.read(
                 Kube.SERIALIZATION.convertValue(Map.of("status", report), JsonNode.class))

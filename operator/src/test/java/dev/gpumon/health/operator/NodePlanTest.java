@@ -161,6 +161,8 @@ class NodePlanTest {
                         null,
                         null,
                         written == null ? null : new IntOrString(written),
+                        null,
+                        null,
                         null))
                 .among(nodes))
         .isEqualTo(cap);

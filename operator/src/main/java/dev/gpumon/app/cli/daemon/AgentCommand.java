@@ -21,6 +21,7 @@ import dev.gpumon.base.terminal.ExitCodes;
 import dev.gpumon.base.terminal.Output;
 import dev.gpumon.exporter.agent.ExporterWatch;
 import dev.gpumon.fleet.StoredJobReport;
+import dev.gpumon.health.agent.incidents.CardWatch;
 import dev.gpumon.holders.agent.Holders;
 import dev.gpumon.illegal.agent.Findings;
 import dev.gpumon.jobs.agent.JobRecorder;
@@ -149,6 +150,7 @@ public final class AgentCommand implements Callable<Integer> {
     try (KubernetesClient client = ApiClients.connect();
         var node = new OwnNode(client, nodeName);
         var workloads = new LiveWorkloads(client, nodeName, kubeletSocket, clock);
+        var cards = new CardWatch(client, nodeName, node::cordoned);
         var exporter = new ExporterWatch(workloads.pods(), clock, timings);
         var report =
             new ReportWriter(client, node, nodeName, podName, timings.reportInterval(), clock)) {
@@ -164,7 +166,9 @@ public final class AgentCommand implements Callable<Integer> {
       var cluster =
           new Agent.ClusterFeatures(
               node, workloads.pods(), exporter, host.exposure(!unprivileged), report, jobs);
-      var agent = new Agent(features(workloads), cluster, config, metrics, clock, METER_INTERVAL);
+      Agent.Features features = features(workloads);
+      features.health().keepHistoryWith(cards);
+      var agent = new Agent(features, cluster, config, metrics, clock, METER_INTERVAL);
       try (var unusedAccounts = new AccountSchedule(client, node, metrics.meter, jobs, clock)) {
         serve(address, metrics, agent);
       }

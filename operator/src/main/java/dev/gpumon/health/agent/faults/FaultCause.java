@@ -18,7 +18,8 @@ public enum FaultCause {
   GpuMissing(Check.Recovery),
   RowRemapping(Check.RowRemapping),
   RetiredPages(Check.RetiredPages),
-  SramThreshold(Check.Ecc);
+  SramThreshold(Check.Ecc),
+  RepeatOffender(Check.Recovery);
 
   private final Check check;
 
@@ -26,7 +27,7 @@ public enum FaultCause {
     this.check = check;
   }
 
-  boolean isCauseOf(GpuFault fault) {
+  public boolean isCauseOf(GpuFault fault) {
     return name().equals(fault.cause());
   }
 

@@ -199,7 +199,7 @@ public final class Faults {
     var evidence = new RepairEvidence(bootId, sys, view, settling);
     for (ActiveFault active : List.copyOf(byKey.values())) {
       active.mayHaveBeenReset |= maintenance;
-      if (!reportedByDriver.contains(key(active.fault))) {
+      if (!reportedByDriver.contains(key(active.fault)) && !isHold(active)) {
         endIfResolved(active, evidence, view.time());
       }
     }
@@ -208,6 +208,28 @@ public final class Faults {
       joinRebootRequests(view);
     }
     sortAndLimit();
+  }
+
+  /**
+   * Goes by the GpuCards: the repeat offenders get their holds, and a fault that was repaired
+   * before the node's report was lost or restored is dropped.
+   */
+  public void follow(StoredHistory history, Set<Check> disabled) {
+    byKey
+        .values()
+        .removeIf(
+            active ->
+                isHold(active)
+                    || (!reportedByDriver.contains(key(active.fault)) && history.hasEnded(active)));
+    history
+        .holds()
+        .filter(hold -> !FaultCause.belongsTo(hold, disabled))
+        .forEach(hold -> byKey.put(key(hold), new ActiveFault(hold)));
+    sortAndLimit();
+  }
+
+  private static boolean isHold(ActiveFault active) {
+    return FaultCause.RepeatOffender.isCauseOf(active.fault);
   }
 
   /** Puts one fault of the node in the place of the cards' requests for a reboot, if all ask. */
@@ -316,7 +338,7 @@ public final class Faults {
     return fault.bootId().equals(bootId);
   }
 
-  private static String key(GpuFault fault) {
+  public static String key(GpuFault fault) {
     return key(fault.cause(), fault.code(), FaultyDevice.of(fault));
   }
 

@@ -14,7 +14,7 @@ import java.util.Objects;
  * of one GPU the driver makes it on every GPU, both as XID 154 and as its recovery action. Most of
  * those cards are healthy, so {@link Faults} joins their requests into one fault.
  */
-final class RebootRequests {
+public final class RebootRequests {
   private RebootRequests() {}
 
   /** Returns the cards' requests if every card that answers has made one, and else none. */
@@ -22,7 +22,8 @@ final class RebootRequests {
       Collection<ActiveFault> faults, NodeView view, String bootId) {
     List<ActiveFault> ofThisBoot =
         faults.stream().filter(active -> active.fault.bootId().equals(bootId)).toList();
-    List<ActiveFault> requests = ofThisBoot.stream().filter(RebootRequests::isRequest).toList();
+    List<ActiveFault> requests =
+        ofThisBoot.stream().filter(active -> isRequest(active.fault)).toList();
     boolean alreadyJoined = ofThisBoot.stream().anyMatch(active -> active.fault.hitsEveryGpu());
     boolean allAsk =
         view.gpus().stream()
@@ -33,10 +34,11 @@ final class RebootRequests {
     return alreadyJoined || (allAsk && cardsThatAsk > 1) ? requests : List.of();
   }
 
-  private static boolean isRequest(ActiveFault active) {
-    GpuFault fault = active.fault;
+  /** Whether it is one card's request for a reboot. */
+  public static boolean isRequest(GpuFault fault) {
     boolean logged =
         FaultCause.Xid.isCauseOf(fault) && Objects.equals(fault.code(), XidLine.RECOVERY_CHANGED);
-    return active.needs(Action.REBOOT) && (logged || FaultCause.DriverRequest.isCauseOf(fault));
+    return Action.of(fault.action()) == Action.REBOOT
+        && (logged || FaultCause.DriverRequest.isCauseOf(fault));
   }
 }

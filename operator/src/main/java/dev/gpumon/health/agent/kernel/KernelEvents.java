@@ -14,7 +14,9 @@ import dev.gpumon.verdict.PodFacts;
 import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Stream;
@@ -31,6 +33,10 @@ public final class KernelEvents {
   private final CardHistory cards;
   private final Faults faults;
   private final Deque<KernelLog.Line> errors = new ArrayDeque<>();
+
+  /** The last line of each XID that needs a repair, by its code and PCI address. */
+  private final Map<String, String> lines = new HashMap<>();
+
   private @Nullable NodeView previousView;
   private Instant blindUntil = Instant.MIN;
 
@@ -52,12 +58,7 @@ public final class KernelEvents {
    * this boot's log that it counted, or -1.
    */
   public long restore(List<XidRecord> records) {
-    long lastCounted =
-        records.stream()
-            .filter(record -> record.bootId().equals(bootId))
-            .mapToLong(XidRecord::sequence)
-            .max()
-            .orElse(-1);
+    long lastCounted = lastRecordOf(records);
     history.restore(records);
     log.skipXidsUpTo(lastCounted);
     return lastCounted;
@@ -79,6 +80,24 @@ public final class KernelEvents {
   /** Returns the XIDs so far, worst and newest first. */
   public List<XidRecord> xids() {
     return history.records();
+  }
+
+  /** The driver's own line for a fault, if this agent has read one. */
+  public @Nullable String lineOf(GpuFault fault) {
+    return lines.get(fault.code() + "@" + fault.pciAddress());
+  }
+
+  /** The number of the last XID in this boot's log, or -1. */
+  public long lastRecord() {
+    return lastRecordOf(history.records());
+  }
+
+  private long lastRecordOf(List<XidRecord> records) {
+    return records.stream()
+        .filter(record -> record.bootId().equals(bootId))
+        .mapToLong(XidRecord::sequence)
+        .max()
+        .orElse(-1);
   }
 
   /** Takes note that a person has cleared this fault. */
@@ -126,6 +145,8 @@ public final class KernelEvents {
       faults.onRecovery(xid, record.gpuUuid(), record.sequence());
     } else if (xid.action().needsRepair()) {
       Integer index = card.map(HardwareHistory.Card::index).orElse(null);
+      lines.put(
+          xid.code() + "@" + xid.pciAddress(), XidLine.withoutProcess(repeated.last().text()));
       faults.raiseXid(record, index, pods, view.time());
     }
   }

@@ -1,5 +1,6 @@
 package dev.gpumon.health.agent.kernel;
 
+import dev.gpumon.base.Text;
 import dev.gpumon.health.Xid;
 import java.util.Locale;
 import java.util.Optional;
@@ -88,6 +89,10 @@ public record XidLine(
       Pattern.compile(
           "NVRM: (?:GPU |GPU at |The NVIDIA GPU )(?:PCI:)?" + ADDRESS + ".*fallen off the bus");
 
+  /** A name has up to 15 bytes, which may be commas or escaped. So this rather takes too much. */
+  private static final Pattern PROCESS =
+      Pattern.compile("pid=[^,]*,? ?|name=(?:(?:\\\\x..|.){0,15}, |.*)");
+
   /** Finds the last such word, because the name of a process may be such a word too. */
   private static final Pattern SEVERITY = Pattern.compile(".*\\b(Fatal|Nonfatal)\\b");
 
@@ -125,6 +130,11 @@ public record XidLine(
               Xid.GPU_KIND, FALLEN_OFF_BUS, address(fallen), Xid.Action.REBOOT, Resolves.NOTHING));
     }
     return Optional.empty();
+  }
+
+  /** Returns the line as a vendor may see it: without the number and the name of a process. */
+  static String withoutProcess(String text) {
+    return Text.printable(PROCESS.matcher(text).replaceAll(""), 400);
   }
 
   /** Whether an NVSwitch wrote the line. All of its lines have the level "error". */

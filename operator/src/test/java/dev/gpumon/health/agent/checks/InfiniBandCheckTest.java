@@ -61,7 +61,7 @@ class InfiniBandCheckTest {
     node.later = Duration.ofMinutes(5);
     node.await(Check.InfiniBand, "fail mlx5_1/1: it is down, and used to be up");
     node.health.repair(
-        new RepairRequest("id", null, List.of(), "the cable was taken out"), Instant.now());
+        new RepairRequest("id", null, List.of(), "the cable was taken out", null), Instant.now());
     node.await(Check.InfiniBand, "pass");
   }
 

@@ -73,7 +73,7 @@ class LinkChecksTest {
     node.restart(node.report());
     setGpus("8");
     assertThat(node.results(Check.PcieLink)).isEqualTo("fail");
-    node.health.repair(new RepairRequest("id", "GPU-0", List.of(), ""), Instant.now());
+    node.health.repair(new RepairRequest("id", "GPU-0", List.of(), "", null), Instant.now());
     assertThat(node.results(Check.PcieLink)).isEqualTo("pass");
   }
 

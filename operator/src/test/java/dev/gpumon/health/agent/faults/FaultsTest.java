@@ -223,7 +223,7 @@ class FaultsTest {
     node.reboot();
     node.gpus = one;
     node.await(Check.GpuDriver, "fail 0000:3c:00.0: it was GPU 1");
-    node.health.repair(new RepairRequest("id", null, List.of(), ""), Instant.now());
+    node.health.repair(new RepairRequest("id", null, List.of(), "", null), Instant.now());
     node.await(Check.GpuDriver, "pass");
     node.reboot();
     node.gpus = List.of(HealthFixture.gpu(5, "GPU-elsewhere", Recovery.NONE, Vitals.UNKNOWN));
@@ -238,7 +238,7 @@ class FaultsTest {
     node.gpus = List.of(HealthFixture.gpu(0, "GPU-a", Recovery.REBOOT, Vitals.UNKNOWN));
     List<GpuFault> faults = node.poll().faults();
     var request =
-        new RepairRequest("first", null, faults.stream().map(GpuFault::id).toList(), "reset");
+        new RepairRequest("first", null, faults.stream().map(GpuFault::id).toList(), "reset", null);
     node.health.repair(request, Instant.now());
     assertThat(node.poll().faults()).containsExactly(faults.get(0));
 

@@ -1,0 +1,252 @@
+package dev.gpumon.health.operator.cards;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.toMap;
+
+import dev.gpumon.api.card.CardRecord;
+import dev.gpumon.api.card.Incident;
+import dev.gpumon.api.nodereport.HardwareHistory;
+import dev.gpumon.api.nodereport.NodeStatus;
+import dev.gpumon.health.cards.CardDigest;
+import dev.gpumon.health.cards.RepeatRule;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Works out which GpuCards one pass has to change, and how. Not thread-safe. */
+final class CardChanges {
+
+  private static final Duration RETENTION = Duration.ofDays(400);
+
+  /** An incident in the state that its node reports. */
+  record Filed(String node, String id, int hash) {}
+
+  /** All that is to be done to one record. */
+  static final class Change {
+    @Nullable String uuid;
+    final List<Filed> filed = new ArrayList<>();
+    private final List<UnaryOperator<CardRecord>> steps = new ArrayList<>();
+
+    CardRecord applyTo(CardRecord stored) {
+      CardRecord record = stored;
+      for (UnaryOperator<CardRecord> step : steps) {
+        record = step.apply(record);
+      }
+      return record;
+    }
+  }
+
+  /** By the record's name, the most urgent first. */
+  final Map<String, Change> changes = new LinkedHashMap<>();
+
+  private final Map<String, CardDigest> stored;
+  private final Map<String, NodeStatus> reports;
+  private final Instant now;
+  private @Nullable CardClaims claims;
+
+  CardChanges(List<CardDigest> cards, Map<String, NodeStatus> reports, Instant now) {
+    this.stored = cards.stream().collect(toMap(CardDigest::name, card -> card));
+    this.reports = reports;
+    this.now = now;
+  }
+
+  private CardClaims claims() {
+    if (claims == null) {
+      claims = new CardClaims(reports);
+    }
+    return claims;
+  }
+
+  private Change add(String name, UnaryOperator<CardRecord> step) {
+    Change change = changes.computeIfAbsent(name, unused -> new Change());
+    change.steps.add(step);
+    return change;
+  }
+
+  /**
+   * Files the reports' incidents, except those that are done. Returns all that the reports have.
+   */
+  Set<Filed> fileIncidents(Set<Filed> done) {
+    Set<Filed> all = new HashSet<>();
+    reports.forEach(
+        (node, report) -> {
+          for (Incident incident : report.incidents()) {
+            var filed = new Filed(node, incident.id(), incident.hashCode());
+            all.add(filed);
+            if (!done.contains(filed) && incident.node().equals(node)) {
+              String uuid = cardFor(incident);
+              Change change =
+                  add(
+                      uuid == null ? CardRecord.nameOfNode(node) : CardRecord.nameOfCard(uuid),
+                      record -> record.with(incident));
+              change.uuid = uuid;
+              change.filed.add(filed);
+            }
+          }
+        });
+    return all;
+  }
+
+  /** Null for the node's record. That also takes an incident of a card that another node has. */
+  private @Nullable String cardFor(Incident incident) {
+    String uuid = incident.hardware().uuid();
+    if (uuid == null || isIn(CardRecord.nameOfNode(incident.node()), incident)) {
+      return null;
+    }
+    return isIn(CardRecord.nameOfCard(uuid), incident)
+            || claims().maySpeakFor(incident.node(), uuid)
+        ? uuid
+        : null;
+  }
+
+  private boolean isIn(String name, Incident incident) {
+    return Stream.ofNullable(stored.get(name))
+        .flatMap(card -> card.entries().stream())
+        .anyMatch(each -> each.id().equals(incident.id()) && each.node().equals(incident.node()));
+  }
+
+  /** Ends the holds that a person has cleared on the node that has the card. */
+  void fileInspections() {
+    Map<String, CardDigest> held = new HashMap<>();
+    stored.values().stream()
+        .filter(card -> card.heldFor() != null)
+        .forEach(card -> held.put(CardRecord.HOLD_PREFIX + card.heldFor(), card));
+    reports.forEach(
+        (node, report) -> {
+          for (HardwareHistory.Repair repair :
+              requireNonNullElse(report.past(), HardwareHistory.NONE).repairs()) {
+            repair.cleared().stream()
+                .flatMap(id -> Stream.ofNullable(held.get(id)))
+                .filter(card -> maySpeakFor(node, card))
+                .forEach(
+                    card -> {
+                      var inspection =
+                          new CardRecord.Inspection(
+                              requireNonNull(card.heldFor()),
+                              repair.time(),
+                              repair.by(),
+                              repair.note());
+                      add(card.name(), record -> record.with(inspection));
+                    });
+          }
+        });
+  }
+
+  private boolean maySpeakFor(String node, CardDigest card) {
+    return card.uuid() == null
+        ? card.name().equals(CardRecord.nameOfNode(node))
+        : claims().maySpeakFor(node, card.uuid());
+  }
+
+  /**
+   * Marks what many cards had together. It also has the rule look at a card whose hold is wrong.
+   */
+  void judge(RepeatRule rule) {
+    RepeatRule.newlyShared(stored.values())
+        .forEach((name, ids) -> add(name, record -> record.withShared(ids)));
+    stored.values().stream()
+        .filter(card -> !Objects.equals(card.heldFor(), rule.holdOf(card, now).orElse(null)))
+        .forEach(card -> add(card.name(), record -> record));
+    changes.forEach(
+        (name, change) ->
+            change.steps.add(
+                record ->
+                    record.withHold(rule.holdOf(CardDigest.of(name, record), now).orElse(null))));
+  }
+
+  /** Ends the incidents whose end no agent will see. */
+  void endAbandoned(Set<String> nodes) {
+    for (CardDigest card : stored.values()) {
+      card.entries().stream()
+          .filter(each -> each.open() && (!nodes.contains(each.node()) || hasLeft(card, each)))
+          .forEach(
+              gone ->
+                  add(
+                      card.name(),
+                      record ->
+                          record
+                              .incident(gone.id())
+                              .map(
+                                  open ->
+                                      record.with(
+                                          open.withEnd(
+                                              Incident.End.of(now, Incident.End.GONE, -1))))
+                              .orElse(record)));
+    }
+  }
+
+  /** Whether the card was taken out of its node while that had no report. */
+  private boolean hasLeft(CardDigest card, CardDigest.Entry entry) {
+    NodeStatus report = reports.get(entry.node());
+    if (card.uuid() == null || report == null || report.gpus().isEmpty()) {
+      return false;
+    }
+    return report.incidents().stream().noneMatch(each -> each.id().equals(entry.id()))
+        && !claims().has(entry.node(), card.uuid());
+  }
+
+  /**
+   * Drops what is too old, and then the records for which there is no room. A hold keeps its
+   * card's.
+   */
+  void prune(long maxCharacters) {
+    Instant oldest = now.minus(RETENTION);
+    for (CardDigest card : stored.values()) {
+      if (card.heldFor() == null
+          && card.entries().stream()
+              .anyMatch(each -> !each.open() && each.start() < oldest.getEpochSecond())) {
+        add(
+            card.name(),
+            record ->
+                record.withIncidents(
+                    record.incidents().stream()
+                        .filter(each -> each.end() == null || !each.started().isBefore(oldest))
+                        .toList()));
+      }
+    }
+    excess(maxCharacters)
+        .forEach(card -> add(card.name(), record -> record.withIncidents(List.of())));
+  }
+
+  /**
+   * Room comes from the node with the most, so that one node cannot push out the others' history.
+   */
+  private List<CardDigest> excess(long maxCharacters) {
+    long over = characters(stored.values()) - maxCharacters;
+    if (over <= 0) {
+      return List.of();
+    }
+    List<CardDigest> largest =
+        Collections.max(
+            stored.values().stream().collect(groupingBy(CardDigest::node)).values(),
+            Comparator.comparingLong(CardChanges::characters));
+    List<CardDigest> excess = new ArrayList<>();
+    largest.stream()
+        .sorted(
+            Comparator.comparing((CardDigest card) -> card.heldFor() != null)
+                .thenComparingLong(card -> card.entries().get(0).start()))
+        .limit(Math.max(1, largest.size() / 2))
+        .takeWhile(card -> characters(excess) < over)
+        .forEach(excess::add);
+    return excess;
+  }
+
+  private static long characters(Collection<CardDigest> cards) {
+    return cards.stream().mapToLong(CardDigest::characters).sum();
+  }
+}
