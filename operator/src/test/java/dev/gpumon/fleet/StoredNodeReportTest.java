@@ -100,11 +100,11 @@ class StoredNodeReportTest extends OnMockServer {
   @Test
   void theOperatorSkipsTheFieldsThatOnlyCommandsRead() {
     JsonNode report = Scene.yaml(WHOLE);
-    report.withObjectProperty("status").put("past", "not an object");
+    report.withObjectProperty("status").put("visibleDevices", "not an object");
     String list = "{\"items\": [" + report + "]}";
     server.expect().withPath(StoredNodeReport.PATH + "?limit=500").andReturn(200, list).always();
 
-    assertThat(StoredNodeReport.WHOLE.list(client).get(0).error()).startsWith("status.past");
+    assertThat(StoredNodeReport.WHOLE.list(client).get(0).error()).startsWith("status.visibleDevices");
     assertThat(StoredNodeReport.ESSENTIALS.list(client).get(0).status().illegalProcesses())
         .hasSize(1);
   }
