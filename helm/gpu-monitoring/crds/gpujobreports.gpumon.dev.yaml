@@ -74,6 +74,10 @@ spec:
                         gpus:
                           description: "The most GPUs that it held at once."
                           type: "number"
+                        modelServer:
+                          description: "Whether it runs a model server, which takes\
+                            \ its memory ahead."
+                          type: "boolean"
                         models:
                           description: "The models of its GPUs."
                           items:

@@ -335,6 +335,10 @@ spec:
                         job:
                           description: "The name of its job's GpuJobReport."
                           type: "string"
+                        modelServer:
+                          description: "Whether it runs a model server, which takes\
+                            \ its memory ahead."
+                          type: "boolean"
                         name:
                           description: "The pod's name."
                           type: "string"

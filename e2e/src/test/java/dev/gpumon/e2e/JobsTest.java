@@ -10,6 +10,7 @@ import dev.gpumon.e2e.harness.Workload;
 import dev.gpumon.fleet.StoredGpuMonitoring;
 import io.fabric8.kubernetes.api.model.Pod;
 import java.time.Duration;
+import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Order;
@@ -149,6 +150,10 @@ class JobsTest extends OnSimulatedNode {
             cluster.kubectl(
                 "get", "gpujobreports", "-A", "-l", "gpumon.dev/ended<99990101", "-o=name"))
         .hasLineCount(1);
+    Workload.start(
+        cluster,
+        List.of(Workload.pod(LONG_NAME, Workload.asking("main", "nvidia.com/gpu").build())));
+    assertThat(job(LONG_NAME).err()).contains("this is not its latest run");
     probe.awaitCondition("JobReports", "True Written");
     assertThat(probe.refusals()).isEmpty();
 

@@ -186,6 +186,17 @@ class SchedulerTest extends OnControlPlane {
             assertThat(why("Job/greedy"))
                 .contains("A ResourceQuota refused", "exceeded quota: gpus"));
     eventually(() -> assertThat(why("serve")).contains("Deployment/serve", "exceeded quota: gpus"));
+    cluster.api.mergePatch(
+        "/api/v1/namespaces/ml/resourcequotas/gpus",
+        "spec: {hard: {requests.nvidia.com/gpu: null, requests.cpu: 500m}}");
+    cluster.kubectl("rollout", "restart", "deployment/serve", "-n", "ml");
+    eventually(() -> assertThat(why("serve")).contains("for 2 GPUs", "requested: requests.cpu=1"));
+    cluster.api.create(
+        "ml",
+        "{apiVersion: batch/v1, kind: Job, metadata: {name: claims}, spec: {suspend: true,"
+            + " template: {spec: {restartPolicy: Never, containers: [{name: a, image: none}],"
+            + " resourceClaims: [{name: gpu, resourceClaimTemplateName: gpu}]}}}}");
+    assertThat(why("claims")).contains("for GPUs", "the Job is suspended");
     cluster.kubectl("delete", "quota/gpus", "job/greedy", "deployment/serve", "-n", "ml");
     assertThat(why("greedy")).startsWith("No pod or workload named greedy waits");
     assertThat(probe.gpumon("why", "a b;c").code()).isEqualTo(2);

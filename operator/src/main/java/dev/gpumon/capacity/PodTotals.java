@@ -103,7 +103,8 @@ public final class PodTotals implements Consumer<ListedPod> {
     }
   }
 
-  private static boolean asksInAnotherWay(ListedPod pod) {
+  /** Whether it asks by a claim or as a share, which we cannot count. */
+  public static boolean asksInAnotherWay(ListedPod pod) {
     ListedPod.Annotations annotations = pod.metadata().annotations();
     return !pod.spec().resourceClaims().isEmpty()
         || !(annotations.gpuFraction() + annotations.gpuMemory()).isEmpty();

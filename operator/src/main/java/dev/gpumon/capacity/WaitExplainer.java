@@ -63,10 +63,10 @@ public final class WaitExplainer {
     var draft = new Draft();
     WaitingPods.Progress progress = pods.progress();
     if (progress.bound()) {
-      explainStart(progress, draft);
+      explainStart(progress, pods.count(), draft);
     } else {
       judge(pods, draft);
-      explainStage(progress, draft);
+      explainStage(progress, !pods.unjudged().isEmpty(), draft);
       int bound =
           boundPods.getOrDefault(pods.identity().namespace() + "/" + pods.identity().workload(), 0);
       if (bound > 0) {
@@ -99,14 +99,15 @@ public final class WaitExplainer {
         draft.remedy);
   }
 
-  private static void explainStart(WaitingPods.Progress progress, Draft draft) {
+  private static void explainStart(WaitingPods.Progress progress, int pods, Draft draft) {
     String doing = "its containers have not started yet";
     if (progress.quote().matches("(ErrImage|ImagePull|InvalidImage).*")) {
       doing = "cannot pull its image";
     } else if (progress.quote().startsWith("ContainerCreating")) {
       doing = "is pulling its image or mounting its volumes";
     }
-    draft.is(WaitReason.Starting, "It has its GPUs on " + progress.node() + ", and " + doing + ".");
+    String subject = pods > 1 ? "They have their GPUs. The first is on " : "It has its GPUs on ";
+    draft.is(WaitReason.Starting, subject + progress.node() + ", and " + doing + ".");
     if (!progress.quote().isEmpty()) {
       draft.remarks.add("The kubelet says: " + progress.quote());
     }
@@ -116,7 +117,7 @@ public final class WaitExplainer {
    * A gate or a preemption comes before any lack of room, though not before a request that is in
    * vain.
    */
-  private static void explainStage(WaitingPods.Progress progress, Draft draft) {
+  private static void explainStage(WaitingPods.Progress progress, boolean unjudged, Draft draft) {
     boolean inVain =
         Set.of(WaitReason.NotOffered, WaitReason.NoSuchNode, WaitReason.TooLarge)
             .contains(draft.reason);
@@ -141,9 +142,9 @@ public final class WaitExplainer {
               + " for it, and waits for other pods to end there.");
     }
     boolean schedulerKnowsMore =
-        draft.reason == WaitReason.NotJudged
-            || draft.reason == WaitReason.Fits
-            || !progress.scheduler().isEmpty();
+        unjudged
+            || Set.of(WaitReason.NotJudged, WaitReason.Fits, WaitReason.PartlyFits)
+                .contains(draft.reason);
     if (schedulerKnowsMore) {
       String scheduler =
           progress.scheduler().isEmpty()
@@ -193,8 +194,10 @@ public final class WaitExplainer {
     if (trial.slots > 0) {
       draft.is(
           WaitReason.PartlyFits,
-          "There is room for at most %d of these %d pods. A gang scheduler starts none of them until all fit."
-              .formatted(trial.slots, pods.count()));
+          "There is room for at most %d of these %d pods.".formatted(trial.slots, pods.count())
+              + (pods.progress().scheduler().isEmpty()
+                  ? ""
+                  : " A gang scheduler starts none of them until all fit."));
       return;
     }
     long free = obstacles.freeGpus();
@@ -208,17 +211,29 @@ public final class WaitExplainer {
       IdleRemedy.find(trial)
           .ifPresent(
               remedy -> {
-                draft.remedy = remedy;
-                draft.remarks.add(remedy.describe(pods, audience, now));
+                List<String> unjudged = unjudged(trial);
+                draft.remedy = unjudged.isEmpty() ? remedy : null;
+                draft.remarks.add(
+                    remedy.describe(pods, audience, now)
+                        + (unjudged.isEmpty()
+                            ? ""
+                            : " That is only by its resources: gpumon cannot judge "
+                                + Text.and(unjudged)
+                                + "."));
               });
     }
   }
 
-  private void explainFit(NodeTrial trial, Draft draft) {
+  private static List<String> unjudged(NodeTrial trial) {
     List<String> unjudged = new ArrayList<>(trial.pods.unjudged());
     if (trial.room.pods.antiAffinities.stream().anyMatch(rule -> rule.mayRepel(trial.pods))) {
       unjudged.add("other pods' anti-affinity");
     }
+    return unjudged;
+  }
+
+  private void explainFit(NodeTrial trial, Draft draft) {
+    List<String> unjudged = unjudged(trial);
     String node =
         audience == Audience.TENANT ? "a node" : trial.room.nodes.get(trial.firstWithRoom).name();
     if (unjudged.isEmpty()) {

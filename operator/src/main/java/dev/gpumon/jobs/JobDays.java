@@ -80,7 +80,8 @@ public final class JobDays {
         Math.max(one.nodes(), other.nodes()),
         Stream.concat(one.models().stream(), other.models().stream()).distinct().sorted().toList(),
         one.pool(),
-        one.server() || other.server());
+        one.server() || other.server(),
+        one.modelServer() || other.modelServer());
   }
 
   private static @Nullable Cost plus(@Nullable Cost one, @Nullable Cost other) {

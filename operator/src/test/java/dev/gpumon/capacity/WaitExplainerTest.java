@@ -105,7 +105,10 @@ class WaitExplainerTest extends MadeUpCluster {
 
     GpuWait wait = waits(Audience.TENANT).get(0);
     assertThat(wait.summary()).startsWith("There is room for at most 2 of these 3 pods.");
-    assertThat(wait.remarks()).containsExactly("Meanwhile, 1 more of its pods holds GPUs.");
+    assertThat(wait.remarks())
+        .containsExactly(
+            "The scheduler has said nothing of it. If that lasts, check that it runs.",
+            "Meanwhile, 1 more of its pods holds GPUs.");
     assertThat(wait.subject().gpus()).isEqualTo(24);
   }
 

@@ -104,7 +104,8 @@ class StoredNodeReportTest extends OnMockServer {
     String list = "{\"items\": [" + report + "]}";
     server.expect().withPath(StoredNodeReport.PATH + "?limit=500").andReturn(200, list).always();
 
-    assertThat(StoredNodeReport.WHOLE.list(client).get(0).error()).startsWith("status.visibleDevices");
+    assertThat(StoredNodeReport.WHOLE.list(client).get(0).error())
+        .startsWith("status.visibleDevices");
     assertThat(StoredNodeReport.ESSENTIALS.list(client).get(0).status().illegalProcesses())
         .hasSize(1);
   }

@@ -46,7 +46,9 @@ public record JobDay(
       @JsonPropertyDescription("The models of its GPUs.") List<String> models,
       @JsonPropertyDescription("The pool of its first node.") String pool,
       @JsonPropertyDescription("Whether it looks like a server, which may wait for requests.")
-          boolean server) {}
+          boolean server,
+      @JsonPropertyDescription("Whether it runs a model server, which takes its memory ahead.")
+          boolean modelServer) {}
 
   public record Cost(
       @JsonPropertyDescription("A decimal number.") String amount,

@@ -10,6 +10,7 @@ import io.fabric8.generator.annotation.Required;
 import io.fabric8.generator.annotation.Size;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -114,6 +115,14 @@ public record NodeStatus(
         .filter(
             check -> check.result() == CheckResult.Result.FAIL && !repeats.contains(check.check()))
         .toList();
+  }
+
+  /** The cards that the driver lists, and those that a fault says it has lost. */
+  public Stream<String> cardUuids() {
+    return Stream.concat(
+            gpus.stream().map(GpuSummary::uuid),
+            Stream.ofNullable(faults).flatMap(List::stream).map(GpuFault::gpuUuid))
+        .filter(Objects::nonNull);
   }
 
   /** The incidents that the agent still keeps. An older agent keeps none. */

@@ -53,7 +53,9 @@ public record PodRecord(
           String team,
       @JsonPropertyDescription("Its node's pool.") String pool,
       @JsonPropertyDescription("Whether it looks like a server, which may wait for requests.")
-          boolean server) {
+          boolean server,
+      @JsonPropertyDescription("Whether it runs a model server, which takes its memory ahead.")
+          boolean modelServer) {
 
     /** Identifies its job in the cluster. */
     public String jobKey() {

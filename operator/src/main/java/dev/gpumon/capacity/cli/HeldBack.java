@@ -14,7 +14,7 @@ import java.util.Optional;
  * Work that something other than the scheduler holds back. It may have pods or none.
  *
  * @param links its own name and UID and its owners' UIDs, by which its pods and its Job are found
- * @param gpus what it asks for in all; 0 if that is not known
+ * @param gpus what it asks for in all; 0 if it asks for none, or {@link #SOME}
  * @param summary the sentence to give if it has no pod
  * @param quote what the queue or the controller says
  */
@@ -27,6 +27,9 @@ record HeldBack(
     WaitReason reason,
     String summary,
     Optional<String> quote) {
+  /** It asks by a claim or as a share, so the number is not known. */
+  static final long SOME = -1;
+
   GpuWait toWait() {
     var subject =
         new GpuWait.Subject(
@@ -35,9 +38,9 @@ record HeldBack(
             /* pod= */ null,
             0,
             Timestamps.format(since),
-            gpus == 0 ? null : (double) gpus,
+            gpus == SOME ? null : (double) gpus,
             GpuModels.ANY,
-            gpus == 0 ? "GPUs" : Cells.count(gpus, "GPU"));
+            gpus == SOME ? "GPUs" : Cells.count(gpus, "GPU"));
     return new GpuWait(
         Text.hash(links.toString()),
         subject,

@@ -11,6 +11,7 @@ import dev.gpumon.base.kube.ApiStream;
 import dev.gpumon.base.kube.Metadata;
 import dev.gpumon.base.kube.ResourceQuery;
 import dev.gpumon.base.kube.StatusCondition;
+import dev.gpumon.base.terminal.Arguments;
 import dev.gpumon.base.terminal.Cells;
 import dev.gpumon.capacity.PodTotals;
 import dev.gpumon.capacity.WaitReason;
@@ -26,6 +27,7 @@ import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -70,6 +72,10 @@ record HeldBackReader(
           spec.completions() == null ? Integer.MAX_VALUE : spec.completions() - status.succeeded();
       return Math.min(left, requireNonNullElse(spec.parallelism(), 1)) - status.active();
     }
+  }
+
+  private record WithTemplate(Spec spec) {
+    record Spec(ListedPod template) {}
   }
 
   private record EventJson(
@@ -120,8 +126,8 @@ record HeldBackReader(
 
   /** A Job that lacks pods and is not suspended counts only with a refusal. */
   private @Nullable HeldBack ofJob(JobJson job) {
-    long gpus = job.missingPods() * QueueObject.gpusOf(job.spec().template(), extraResources);
-    if (gpus <= 0) {
+    long gpus = QueueObject.gpusOf(job.missingPods(), job.spec().template(), extraResources);
+    if (gpus == 0 || job.missingPods() <= 0) {
       return null;
     }
     Metadata metadata = job.metadata();
@@ -205,11 +211,8 @@ record HeldBackReader(
         subject.kind().equals("ReplicaSet")
             ? "Deployment/" + StringUtils.substringBeforeLast(subject.name(), "-")
             : subject.kind() + "/" + subject.name();
-    Matcher requested = REQUESTED.matcher(event.message());
-    boolean forGpus = requested.find() && GpuResources.grants(requested.group(1), extraResources);
     String in = event.metadata().namespace();
-    if (!forGpus
-        || subject.kind().equals("Job")
+    if (subject.kind().equals("Job")
         || pods.lastCreated(in, workload).filter(time::isBefore).isPresent()) {
       return Optional.empty();
     }
@@ -219,10 +222,33 @@ record HeldBackReader(
             workload,
             requireNonNullElse(event.metadata().creationTimestamp(), time),
             List.of(),
-            Long.parseLong(requested.group(2)),
+            gpusOfRefused(event),
             WaitReason.OverQuota,
             summary,
             quote));
+  }
+
+  /** The refusal names only what passed the quota, which may be the pod's cores. */
+  private long gpusOfRefused(EventJson event) {
+    Matcher requested = REQUESTED.matcher(event.message());
+    if (requested.find() && GpuResources.grants(requested.group(1), extraResources)) {
+      return Long.parseLong(requested.group(2));
+    }
+    EventJson.Subject owner = event.involvedObject();
+    if (!Set.of("ReplicaSet", "StatefulSet").contains(owner.kind())
+        || !Arguments.isNodeName(owner.name())) {
+      return 0;
+    }
+    String path =
+        "/apis/apps/v1/namespaces/%s/%ss"
+            .formatted(event.metadata().namespace(), owner.kind().toLowerCase(Locale.ROOT));
+    return list(
+            ResourceQuery.of("the " + owner.kind() + "s", path, WithTemplate.class)
+                .where("metadata.name=" + owner.name()))
+        .orElse(List.of())
+        .stream()
+        .mapToLong(found -> QueueObject.gpusOf(1, found.spec().template(), extraResources))
+        .sum();
   }
 
   private <T> Optional<List<T>> list(ResourceQuery<T> query) {

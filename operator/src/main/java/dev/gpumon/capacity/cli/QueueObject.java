@@ -9,6 +9,7 @@ import dev.gpumon.base.kube.Metadata;
 import dev.gpumon.base.kube.Quantities;
 import dev.gpumon.base.kube.StatusCondition;
 import dev.gpumon.capacity.PodRequest;
+import dev.gpumon.capacity.PodTotals;
 import dev.gpumon.capacity.WaitReason;
 import dev.gpumon.fleet.ListedPod;
 import java.time.Instant;
@@ -130,9 +131,13 @@ record QueueObject(Metadata metadata, Spec spec, Status status) {
   }
 
   private long gpus(Set<String> extraResources) {
+    if (spec.podSets().stream()
+        .anyMatch(set -> gpusOf(1, set.template(), extraResources) == HeldBack.SOME)) {
+      return HeldBack.SOME;
+    }
     long inTemplates =
         spec.podSets().stream()
-            .mapToLong(set -> set.count() * gpusOf(set.template(), extraResources))
+            .mapToLong(set -> gpusOf(set.count(), set.template(), extraResources))
             .sum();
     return inTemplates
         + spec.minResources().entrySet().stream()
@@ -142,8 +147,12 @@ record QueueObject(Metadata metadata, Spec spec, Status status) {
             .orElse(0);
   }
 
-  static long gpusOf(ListedPod template, Set<String> extraResources) {
+  /** As {@link HeldBack#gpus}, for so many pods. */
+  static long gpusOf(int pods, ListedPod template, Set<String> extraResources) {
     PodRequest request = PodRequest.of(template);
-    return request.gpuResource(extraResources).map(request::amount).orElse(0L);
+    return request
+        .gpuResource(extraResources)
+        .map(resource -> pods * request.amount(resource))
+        .orElse(PodTotals.asksInAnotherWay(template) ? HeldBack.SOME : 0L);
   }
 }

@@ -74,7 +74,7 @@ record Waits(List<GpuWait> all, List<String> gaps) {
       }
     }
     heldBack.stream()
-        .filter(each -> each.gpus() > 0 && !withPods.contains(each))
+        .filter(each -> each.gpus() != 0 && !withPods.contains(each))
         .map(HeldBack::toWait)
         .forEach(all::add);
     if (cluster.pods() == null) {

@@ -12,7 +12,6 @@ import dev.gpumon.api.settings.HealthSettings;
 import dev.gpumon.base.kube.Timestamps;
 import dev.gpumon.health.agent.checks.CheckOutcome;
 import dev.gpumon.health.agent.checks.InfiniBandCheck;
-import dev.gpumon.health.agent.faults.FaultCause;
 import dev.gpumon.health.agent.faults.Faults;
 import dev.gpumon.health.agent.faults.StoredHistory;
 import dev.gpumon.health.agent.incidents.IncidentLog;
@@ -138,16 +137,13 @@ public final class HardwareState {
 
   /** Takes in the checks' outcomes, which come after {@link #update}. */
   void noteIncidents(NodeView view, Map<Check, List<CheckOutcome>> outcomes) {
-    List<GpuFault> failures =
-        faults.active().stream()
-            .filter(fault -> !FaultCause.RepeatOffender.isCauseOf(fault))
-            .toList();
+
     boolean unsettled =
         isSettling(view.time()) || view.gpus().stream().noneMatch(GpuState::answered);
     incidents.update(
         new NodePoll(
             view,
-            failures,
+            faults.active(),
             kernel::lineOf,
             kernel.lastRecord(),
             outcomes,

@@ -24,6 +24,7 @@ public record CardDigest(
    * One incident.
    *
    * @param start in seconds since 1970
+   * @param boot a hash of its boot's id
    * @param symptom the cause and the code of its first one
    * @param link the name of its check; null for a fault
    */
@@ -31,6 +32,7 @@ public record CardDigest(
       String id,
       String node,
       long start,
+      int boot,
       String symptom,
       @Nullable String link,
       boolean open,
@@ -46,6 +48,7 @@ public record CardDigest(
                         each.id(),
                         each.node().intern(),
                         each.started().getEpochSecond(),
+                        each.bootId().hashCode(),
                         (each.first().cause() + each.first().code()).intern(),
                         each.link().map(String::intern).orElse(null),
                         each.end() == null,

@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
  */
 public record Reliability(double nodeDays, int incidents, double nodeDaysDown) {
 
-  private static final Duration AT_ONCE = Duration.ofMinutes(2);
+  static final Duration AT_ONCE = Duration.ofMinutes(2);
   private static final double DAY_SECONDS = 86_400;
 
   /** A time for which one node was watched under one driver. */
@@ -53,15 +53,12 @@ public record Reliability(double nodeDays, int incidents, double nodeDaysDown) {
     for (Spell spell : spells) {
       List<Incident> own =
           byNode.getOrDefault(spell.node(), List.of()).stream()
-              .filter(
-                  each ->
-                      !each.started().isBefore(spell.from())
-                          && each.started().isBefore(spell.until()))
+              .filter(each -> each.started().isBefore(spell.until()))
               .sorted(Comparator.comparing(Incident::started))
               .toList();
       watched += Duration.between(spell.from(), spell.until()).toSeconds();
-      count += count(own);
-      down += secondsDown(own, now);
+      count += count(own.stream().filter(each -> !each.started().isBefore(spell.from())).toList());
+      down += secondsDown(own, spell, now);
     }
     return new Reliability(watched / DAY_SECONDS, count, down / DAY_SECONDS);
   }
@@ -79,13 +76,15 @@ public record Reliability(double nodeDays, int incidents, double nodeDaysDown) {
             .count();
   }
 
-  private static long secondsDown(List<Incident> inOrder, Instant now) {
+  private static long secondsDown(List<Incident> inOrder, Spell spell, Instant now) {
     long seconds = 0;
-    long counted = Long.MIN_VALUE;
+    long counted = spell.from().getEpochSecond();
     for (Incident each : inOrder) {
       if (each.link().isEmpty()) {
         long from = Math.max(counted, each.started().getEpochSecond());
-        counted = Math.max(from, each.until(now).getEpochSecond());
+        counted =
+            Math.max(
+                from, Math.min(spell.until().getEpochSecond(), each.until(now).getEpochSecond()));
         seconds += counted - from;
       }
     }

@@ -213,7 +213,8 @@ final class PodTracker {
             role,
             team,
             pool,
-            isServer());
+            isServer(),
+            runsServer);
     return days.entrySet().stream()
         .map(day -> record(identity, day.getValue(), day.getKey().equals(days.lastKey())));
   }

@@ -7,6 +7,7 @@ import dev.gpumon.base.terminal.Format;
 import dev.gpumon.base.terminal.Output;
 import dev.gpumon.fleet.cli.NamespaceOption;
 import io.fabric8.kubernetes.client.KubernetesClient;
+import java.util.Optional;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -37,8 +38,14 @@ public final class JobCommand implements Callable<Integer> {
   public Integer call() {
     String namespace = scope.namespace();
     JobFinder.Found found;
+    Optional<String> newerRun;
     try (KubernetesClient client = cluster.connect()) {
-      found = ReportAccess.explained(namespace, () -> new JobFinder(client, namespace).find(name));
+      var finder = new JobFinder(client, namespace);
+      found = ReportAccess.explained(namespace, () -> finder.find(name));
+      newerRun =
+          found.report().metadata().name().equals(name)
+              ? Optional.empty()
+              : finder.newerRun(found.report());
     }
     JobView job = JobView.of(found.report());
     switch (output.format()) {
@@ -46,7 +53,8 @@ public final class JobCommand implements Callable<Integer> {
       case HTML -> new JobPage(job).print(output);
       default -> new JobText(job).print(output);
     }
-    if (!found.earlierRuns().isEmpty()) {
+    newerRun.ifPresent(output::warn);
+    if (newerRun.isEmpty() && !found.earlierRuns().isEmpty()) {
       output.warn(
           "this is its latest run. For an earlier one, give its report's name: "
               + Text.some(found.earlierRuns()));

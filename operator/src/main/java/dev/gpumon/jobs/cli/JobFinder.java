@@ -1,6 +1,10 @@
 package dev.gpumon.jobs.cli;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.gpumon.api.jobreport.JobDay;
+import dev.gpumon.api.jobreport.JobPhase;
+import dev.gpumon.api.jobreport.JobStatus;
 import dev.gpumon.base.Text;
 import dev.gpumon.base.input.BadInputException;
 import dev.gpumon.base.kube.ApiPaths;
@@ -20,11 +24,15 @@ import java.time.Instant;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Finds the report that a person means by a workload's, a pod's or a report's name. */
 record JobFinder(KubernetesClient client, @Nullable String namespace) {
   private static final int MAX_NAME_LENGTH = 320;
+
+  /** A controller ends a pod's name with its number, or with five of these characters. */
+  private static final String POD_SUFFIX = "-(.+-)?([0-9]+|[bcdfghj-np-tv-xz24-9]{5})";
 
   /**
    * The report, and the others that the name fits.
@@ -59,6 +67,33 @@ record JobFinder(KubernetesClient client, @Nullable String namespace) {
                   JobWords.time(Threshold.SHORTEST_JOB.value())));
     }
     return latest(name, found);
+  }
+
+  /** Says so if the report's workload has run again since, and that run has no report. */
+  Optional<String> newerRun(StoredJobReport report) {
+    JobStatus.Summary job = report.status().summary();
+    if (!JobPhase.of(job.phase()).isOver()) {
+      return Optional.empty();
+    }
+    return ResourceQuery.of(
+            "the pods",
+            ApiPaths.core(report.metadata().namespace(), "pods"),
+            Metadata.Only.class,
+            Metadata.Only::metadata)
+        .metadataOnly()
+        .listIfAllowed(client)
+        .stream()
+        .filter(
+            pod ->
+                Workload.of(pod).id().equals(job.workload())
+                    && requireNonNullElse(pod.creationTimestamp(), Instant.EPOCH)
+                        .isAfter(job.until()))
+        .findFirst()
+        .map(
+            pod ->
+                "this is not its latest run: the pod "
+                    + pod.name()
+                    + " is newer, and is in no report yet or ran too briefly for one");
   }
 
   private List<StoredJobReport> byWorkload(String name) {
@@ -107,7 +142,8 @@ record JobFinder(KubernetesClient client, @Nullable String namespace) {
   /** A large job lists only some of its pods. The others are named after its workload. */
   private static boolean hadPod(StoredJobReport report, String pod) {
     String workload = report.status().summary().workload();
-    boolean namedAfterIt = pod.startsWith(workload.substring(workload.indexOf('/') + 1) + "-");
+    boolean namedAfterIt =
+        pod.matches(Pattern.quote(workload.substring(workload.indexOf('/') + 1)) + POD_SUFFIX);
     return report.status().days().stream()
         .map(JobDay::ranks)
         .anyMatch(

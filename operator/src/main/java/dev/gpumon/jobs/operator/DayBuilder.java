@@ -79,6 +79,7 @@ final class DayBuilder {
   private @Nullable BigDecimal cost = BigDecimal.ZERO;
   private double podGpus;
   private boolean server;
+  private boolean modelServer;
 
   DayBuilder(LocalDate day, UsageSettings settings) {
     this.day = day;
@@ -104,6 +105,7 @@ final class DayBuilder {
         Counted::plus);
     poolsByNode.put(node, record.pod().pool());
     server |= record.pod().server();
+    modelServer |= record.pod().modelServer();
     timeline = timeline.plus(record.timeline());
     incidents = JobIncident.latest(Stream.concat(incidents.stream(), record.incidents().stream()));
     exits.addAll(Stream.ofNullable(record.exit()).toList());
@@ -188,14 +190,20 @@ final class DayBuilder {
             poolsByNode.size(),
             List.copyOf(models),
             requireNonNull(poolsByNode.get(poolsByNode.firstKey())),
-            server),
+            server,
+            modelServer),
         use.rounded(),
         cost == null ? null : JobDay.Cost.of(cost, settings.currency()),
         pauses(),
         timeline.rounded(),
-        RankList.of(alike, rank -> settledRanks.contains(rank.key())),
+        RankList.of(alike, rank -> settledRanks.contains(rank.key()) && !wasReplaced(rank, all)),
         incidents,
         JobDays.lastExits(exits.stream(), counted));
+  }
+
+  /** A pod that was tried again says nothing of how many GPUs the job needs. */
+  private boolean wasReplaced(Rank rank, JobDay.Times job) {
+    return !requireNonNull(ranks.get(rank.key())).until().isAfter(job.lastScheduled());
   }
 
   /** The time before the job's first record is not in it: {@link JobDays#unseen} adds that. */

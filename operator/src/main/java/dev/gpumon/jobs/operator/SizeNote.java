@@ -30,7 +30,7 @@ final class SizeNote {
     String used =
         "It kept its GPU %s busy, and used at most %s of memory."
             .formatted(Cells.percent(job.use().utilization()), JobWords.memory(peak));
-    if (mayBeTakenAhead(peak)) {
+    if (job.extent().modelServer() || mayBeTakenAhead(peak)) {
       return Optional.of(
           new Note(
               "LittleUsed",

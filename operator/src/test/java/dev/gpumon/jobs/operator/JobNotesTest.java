@@ -50,6 +50,36 @@ class JobNotesTest extends JobScene {
   }
 
   @Test
+  void aFirstTryThatNeverGotToWorkIsNoUnusedGpu() {
+    JobNode.Pod first = node.start("train-a", JOB, 1).all(load -> load.utilization = 0);
+    run(12);
+    first.end(JobPhase.Failed);
+    runSeconds(20);
+    JobNode.Pod retry = node.start("train-b", JOB, 1);
+    run(30);
+    assertThat(notesAfter(JobPhase.Succeeded, List.of(retry)))
+        .noneMatch(note -> note.startsWith("NeverUsed"));
+  }
+
+  @Test
+  void aModelServerGetsNoSizeHoweverLittleItTakesAhead() {
+    cluster.offering(
+        "mig",
+        Map.of(NodeFacts.PRODUCT, "NVIDIA-H100-80GB-HBM3"),
+        Set.of("nvidia.com/mig-3g.40gb"));
+    JobNode.Pod pod =
+        node.start("serve", JOB, 1)
+            .all(load -> load.utilization = 0.04)
+            .all(load -> load.gibibytes = 24)
+            .all(load -> load.process = "VLLM::EngineCor");
+    run(120);
+    assertThat(notesAfter(JobPhase.Succeeded, List.of(pod)))
+        .singleElement()
+        .asString()
+        .startsWith("LittleUsed");
+  }
+
+  @Test
   void aGpuWhoseUseIsNotKnownIsNeverCalledUnused() {
     JobNode.Pod pod = node.start("train-0", JOB, 1).all(load -> load.utilization = Double.NaN);
     run(30);

@@ -114,7 +114,9 @@ public final class IncidentLog {
     Instant now = poll.view().time();
     Set<String> lasting = new HashSet<>();
     for (Trouble trouble : poll.troubles()) {
-      Optional<Incident> incident = open().filter(trouble::continues).findFirst();
+      Optional<Incident> incident =
+          Stream.concat(open().filter(trouble::isListedIn), open().filter(trouble::continues))
+              .findFirst();
       boolean tooEarly =
           trouble.onlyAsksForReboot() && now.isBefore(trouble.since().plus(REQUEST_DELAY));
       if (incident.isPresent() || !tooEarly) {
@@ -123,10 +125,11 @@ public final class IncidentLog {
         lasting.add(next.id());
       }
     }
-    quietSince.keySet().removeAll(lasting);
     open()
-        .filter(each -> !lasting.contains(each.id()) && !poll.cannotJudge(each))
-        .forEach(each -> endIfOver(each, poll));
+        .filter(each -> poll.holds(each) || (poll.cannotJudge(each) && !wasRepaired(each, now)))
+        .forEach(each -> lasting.add(each.id()));
+    quietSince.keySet().removeAll(lasting);
+    open().filter(each -> !lasting.contains(each.id())).forEach(each -> endIfOver(each, poll));
     countLoss(poll);
     incidents().stream()
         .skip(HardwareHistory.MAX_INCIDENTS)
@@ -209,11 +212,15 @@ public final class IncidentLog {
         /* end= */ null);
   }
 
+  private boolean wasRepaired(Incident incident, Instant now) {
+    return lastRepair != null && lastRepair.covers(incident, now);
+  }
+
   private void endIfOver(Incident incident, NodePoll poll) {
     Instant now = poll.view().time();
     Instant since = quietSince.computeIfAbsent(incident.id(), id -> now);
     Incident.End end;
-    if (lastRepair != null && lastRepair.covers(incident, now)) {
+    if (lastRepair != null && wasRepaired(incident, now)) {
       end =
           new Incident.End(
               Timestamps.format(since),
@@ -236,17 +243,22 @@ public final class IncidentLog {
         facts.memory(incident.hardware().uuid(), incident.memory()));
   }
 
-  /** What the node loses beside its broken cards goes to its oldest fault. */
+  /** What the node loses beside its broken cards goes to its oldest fault, else its oldest link. */
   private void countLoss(NodePoll poll) {
-    List<Incident> faults =
-        open().filter(each -> each.link().isEmpty() && !quietSince.containsKey(each.id())).toList();
+    List<Incident> lasting =
+        open()
+            .filter(each -> !quietSince.containsKey(each.id()))
+            .sorted(
+                Comparator.comparing((Incident each) -> each.link().isPresent())
+                    .thenComparing(Incident::start))
+            .toList();
     poll.otherGpusLost()
         .ifPresent(
             others -> {
-              for (Incident each : faults) {
+              for (Incident each : lasting) {
                 int gpus =
-                    ownGpus(/* isFault= */ true, each.hardware().uuid())
-                        + (each.equals(faults.get(faults.size() - 1)) ? others : 0);
+                    ownGpus(each.link().isEmpty(), each.hardware().uuid())
+                        + (each.equals(lasting.get(0)) ? others : 0);
                 put(each, each.loss().changedTo(gpus, poll.view().time()), each.memory());
               }
             });

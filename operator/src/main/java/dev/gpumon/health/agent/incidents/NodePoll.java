@@ -1,11 +1,13 @@
 package dev.gpumon.health.agent.incidents;
 
+import dev.gpumon.api.card.CardRecord;
 import dev.gpumon.api.card.Incident;
 import dev.gpumon.api.monitoring.HealthSpec.Check;
 import dev.gpumon.api.monitoring.HealthSpec.Link;
 import dev.gpumon.api.nodereport.CheckResult;
 import dev.gpumon.api.nodereport.GpuFault;
 import dev.gpumon.health.agent.checks.CheckOutcome;
+import dev.gpumon.health.agent.faults.FaultCause;
 import dev.gpumon.node.NodeView;
 import dev.gpumon.node.gpu.GpuState;
 import java.util.List;
@@ -18,7 +20,6 @@ import org.jspecify.annotations.Nullable;
 /**
  * What {@link IncidentLog} needs of one poll.
  *
- * @param faults without the holds of repeat offenders
  * @param lines gives the driver's line for a fault
  * @param lastRecord the number of the last XID in this boot's kernel log, or -1
  * @param linksUnsettled whether links may be down for a boot or maintenance, or cannot be seen
@@ -34,16 +35,32 @@ public record NodePoll(
 
   List<Trouble> troubles() {
     return Stream.concat(
-            faults.stream().map(fault -> Trouble.of(fault, lines.apply(fault))),
+            faults.stream()
+                .filter(fault -> !FaultCause.RepeatOffender.isCauseOf(fault))
+                .map(fault -> Trouble.of(fault, lines.apply(fault))),
             links(CheckResult.Result.FAIL))
         .toList();
   }
 
   /** Whether a link's incident may go on although its check does not fail now. */
   boolean cannotJudge(Incident incident) {
-    return incident.link().isPresent()
-        && linksUnsettled
-        && links(CheckResult.Result.PASS).noneMatch(passed -> passed.continues(incident));
+    String check = incident.link().orElse(null);
+    if (check == null
+        || links(CheckResult.Result.PASS).anyMatch(passed -> passed.continues(incident))) {
+      return false;
+    }
+    return linksUnsettled
+        || links(CheckResult.Result.UNKNOWN)
+            .anyMatch(
+                unknown ->
+                    unknown.continues(incident)
+                        || (unknown.slot().isEmpty() && unknown.symptom().cause().equals(check)));
+  }
+
+  /** Whether its card or node is still kept out for it, as a repeat offender. */
+  boolean holds(Incident incident) {
+    return faults.stream()
+        .anyMatch(fault -> fault.id().equals(CardRecord.HOLD_PREFIX + incident.id()));
   }
 
   private Stream<Trouble> links(CheckResult.Result result) {

@@ -82,20 +82,23 @@ record Trouble(
     return fault != null && (fault.hitsEveryGpu() || RebootRequests.isRequest(fault));
   }
 
-  /** Whether it is more of an incident that has not ended. */
+  boolean isListedIn(Incident incident) {
+    return fault != null
+        && incident.symptoms().stream().anyMatch(each -> each.faultId().equals(fault.id()));
+  }
+
+  /** Whether it is more of an incident that has not ended. One that names no device joins any. */
   boolean continues(Incident incident) {
     if (fault == null || incident.link().isPresent()) {
       return incident.first().key().equals(symptom.key());
     }
-    if (incident.symptoms().stream().anyMatch(each -> each.faultId().equals(fault.id()))) {
-      return true;
-    }
+
     Incident.Hardware failed = incident.hardware();
     boolean sameDevice = uuid == null ? failed.slot().equals(slot) : uuid.equals(failed.uuid());
     boolean outlastsReboot =
         fault.code() == null && Xid.Action.of(fault.action()) == Xid.Action.REPLACE;
     if (incident.bootId().equals(fault.bootId())) {
-      return sameDevice || fault.hitsEveryGpu();
+      return sameDevice || (uuid == null && slot.isEmpty());
     }
     return sameDevice && outlastsReboot;
   }

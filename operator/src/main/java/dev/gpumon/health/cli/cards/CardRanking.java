@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toList;
 import static java.util.stream.Collectors.toMap;
+import static java.util.stream.Collectors.toSet;
 
 import dev.gpumon.api.card.CardRecord;
 import dev.gpumon.api.card.Incident;
@@ -11,6 +12,7 @@ import dev.gpumon.api.nodereport.HardwareHistory;
 import dev.gpumon.api.nodereport.NodeStatus;
 import dev.gpumon.health.cards.Reliability;
 import dev.gpumon.health.cards.Reliability.Spell;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -77,17 +79,21 @@ record CardRanking(List<Row> cards, List<Row> nodes, List<Rate> rates) {
       List<CardRecord> records, Map<String, NodeStatus> reports, Instant since, Instant now) {
     List<Row> cards = new ArrayList<>();
     Map<String, List<Row>> byNode = new HashMap<>();
+    Set<String> installed =
+        reports.values().stream().flatMap(NodeStatus::cardUuids).collect(toSet());
     for (CardRecord record : records) {
+      String heldFor =
+          record.uuid() == null || installed.contains(record.uuid()) ? record.heldFor() : null;
       List<Row> recent =
           record.incidents().stream()
-              .filter(each -> each.until(now).isAfter(since) || each.id().equals(record.heldFor()))
+              .filter(each -> each.until(now).isAfter(since) || each.id().equals(heldFor))
               .map(
                   each ->
                       new Row(
                           List.of(each),
                           record.shared().contains(each.id()) ? 1 : 0,
-                          each.hoursLost(now),
-                          each.id().equals(record.heldFor())))
+                          hoursLost(each, since, now),
+                          each.id().equals(heldFor)))
               .toList();
       recent.forEach(
           row -> byNode.computeIfAbsent(row.latest().node(), node -> new ArrayList<>()).add(row));
@@ -98,6 +104,13 @@ record CardRanking(List<Row> cards, List<Row> nodes, List<Rate> rates) {
     List<Row> nodes = byNode.values().stream().map(Row::sum).sorted(WORST_FIRST).toList();
     cards.sort(WORST_FIRST);
     return new CardRanking(cards, nodes, rates(nodes, reports, since, now));
+  }
+
+  /** An incident that began earlier gives the part of its hours that its time since then is. */
+  private static double hoursLost(Incident incident, Instant since, Instant now) {
+    double length = (double) Duration.between(incident.started(), incident.until(now)).toSeconds();
+    double inside = (double) Math.max(0, Duration.between(since, incident.until(now)).toSeconds());
+    return incident.hoursLost(now) * (inside < length ? inside / length : 1);
   }
 
   private static List<Rate> rates(

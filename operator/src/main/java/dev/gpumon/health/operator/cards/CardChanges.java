@@ -11,6 +11,7 @@ import dev.gpumon.api.nodereport.HardwareHistory;
 import dev.gpumon.api.nodereport.NodeStatus;
 import dev.gpumon.health.cards.CardDigest;
 import dev.gpumon.health.cards.RepeatRule;
+import dev.gpumon.reconcile.Snapshot;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -23,6 +24,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
@@ -56,18 +58,20 @@ final class CardChanges {
 
   private final Map<String, CardDigest> stored;
   private final Map<String, NodeStatus> reports;
+  private final Snapshot snapshot;
   private final Instant now;
   private @Nullable CardClaims claims;
 
-  CardChanges(List<CardDigest> cards, Map<String, NodeStatus> reports, Instant now) {
+  CardChanges(List<CardDigest> cards, Snapshot snapshot, Instant now) {
     this.stored = cards.stream().collect(toMap(CardDigest::name, card -> card));
-    this.reports = reports;
+    this.snapshot = snapshot;
+    this.reports = snapshot.reports().get();
     this.now = now;
   }
 
   private CardClaims claims() {
     if (claims == null) {
-      claims = new CardClaims(reports);
+      claims = new CardClaims(reports, snapshot.currentReports());
     }
     return claims;
   }
@@ -108,8 +112,7 @@ final class CardChanges {
     if (uuid == null || isIn(CardRecord.nameOfNode(incident.node()), incident)) {
       return null;
     }
-    return isIn(CardRecord.nameOfCard(uuid), incident)
-            || claims().maySpeakFor(incident.node(), uuid)
+    return isIn(CardRecord.nameOfCard(uuid), incident) || maySpeakFor(incident.node(), uuid)
         ? uuid
         : null;
   }
@@ -150,7 +153,26 @@ final class CardChanges {
   private boolean maySpeakFor(String node, CardDigest card) {
     return card.uuid() == null
         ? card.name().equals(CardRecord.nameOfNode(node))
-        : claims().maySpeakFor(node, card.uuid());
+        : maySpeakFor(node, card.uuid());
+  }
+
+  /** A card that no node has is still that of the node where it last failed. */
+  private boolean maySpeakFor(String node, String uuid) {
+    return claims()
+        .ownerOf(uuid)
+        .or(
+            () ->
+                Optional.ofNullable(stored.get(CardRecord.nameOfCard(uuid))).map(CardDigest::node))
+        .orElse(node)
+        .equals(node);
+  }
+
+  /** Whether it is a repeat offender that is still in the cluster. */
+  boolean isHeldInCluster(CardDigest card) {
+    return card.heldFor() != null
+        && (card.uuid() == null
+            ? reports.containsKey(card.node())
+            : claims().ownerOf(card.uuid()).isPresent());
   }
 
   /**
@@ -197,7 +219,7 @@ final class CardChanges {
       return false;
     }
     return report.incidents().stream().noneMatch(each -> each.id().equals(entry.id()))
-        && !claims().has(entry.node(), card.uuid());
+        && !claims().mayHave(entry.node(), card.uuid());
   }
 
   /**
@@ -207,7 +229,7 @@ final class CardChanges {
   void prune(long maxCharacters) {
     Instant oldest = now.minus(RETENTION);
     for (CardDigest card : stored.values()) {
-      if (card.heldFor() == null
+      if (!isHeldInCluster(card)
           && card.entries().stream()
               .anyMatch(each -> !each.open() && each.start() < oldest.getEpochSecond())) {
         add(
@@ -228,18 +250,25 @@ final class CardChanges {
    */
   private List<CardDigest> excess(long maxCharacters) {
     long over = characters(stored.values()) - maxCharacters;
-    if (over <= 0) {
+    List<CardDigest> dispensable =
+        over <= 0
+            ? List.of()
+            : stored.values().stream()
+                .filter(
+                    card ->
+                        !isHeldInCluster(card)
+                            && card.entries().stream().noneMatch(CardDigest.Entry::open))
+                .toList();
+    if (dispensable.isEmpty()) {
       return List.of();
     }
     List<CardDigest> largest =
         Collections.max(
-            stored.values().stream().collect(groupingBy(CardDigest::node)).values(),
+            dispensable.stream().collect(groupingBy(CardDigest::node)).values(),
             Comparator.comparingLong(CardChanges::characters));
     List<CardDigest> excess = new ArrayList<>();
     largest.stream()
-        .sorted(
-            Comparator.comparing((CardDigest card) -> card.heldFor() != null)
-                .thenComparingLong(card -> card.entries().get(0).start()))
+        .sorted(Comparator.comparingLong(card -> card.entries().get(0).start()))
         .limit(Math.max(1, largest.size() / 2))
         .takeWhile(card -> characters(excess) < over)
         .forEach(excess::add);

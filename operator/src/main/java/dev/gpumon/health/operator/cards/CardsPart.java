@@ -23,6 +23,7 @@ import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.function.ToLongFunction;
 
 /**
@@ -93,6 +94,7 @@ public final class CardsPart implements Part {
       return PartReport.of(ConditionUpdate.crdMissing(CONDITION, "GpuCard"));
     }
     pause = PAUSE_PER_RECORD.multipliedBy(cards.size());
+    var plan = new CardChanges(cards, snapshot, clock.instant());
     ConditionUpdate condition =
         snapshot.resource().suspended()
             ? new ConditionUpdate(
@@ -100,12 +102,11 @@ public final class CardsPart implements Part {
                 false,
                 "Suspended",
                 "spec.suspend is set, so new incidents wait in the nodes' reports.")
-            : write(plan(snapshot, cards));
-    return PartReport.of(condition).withSamples(samples(cards));
+            : write(planned(plan, snapshot));
+    return PartReport.of(condition).withSamples(samples(cards, plan::isHeldInCluster));
   }
 
-  private CardChanges plan(Snapshot snapshot, List<CardDigest> cards) {
-    var plan = new CardChanges(cards, snapshot.reports().get(), clock.instant());
+  private CardChanges planned(CardChanges plan, Snapshot snapshot) {
     filed.retainAll(plan.fileIncidents(filed));
     plan.fileInspections();
     plan.judge(
@@ -141,7 +142,7 @@ public final class CardsPart implements Part {
             "Cannot write the GpuCard " + Text.some(failures) + ".");
   }
 
-  private List<PartReport.Sample> samples(List<CardDigest> cards) {
+  private List<PartReport.Sample> samples(List<CardDigest> cards, Predicate<CardDigest> held) {
     long oldest = clock.instant().minus(RepeatRule.WINDOW).getEpochSecond();
     ToLongFunction<CardDigest> recent =
         card -> card.entries().stream().filter(each -> each.start() > oldest).count();
@@ -153,7 +154,7 @@ public final class CardsPart implements Part {
                     List.of(),
                     (double) cards.stream().mapToLong(recent).sum())));
     cards.stream()
-        .filter(card -> card.heldFor() != null)
+        .filter(held)
         .sorted(Comparator.comparingLong(recent).reversed().thenComparing(CardDigest::name))
         .limit(MAX_SERIES)
         .forEach(

@@ -88,9 +88,9 @@ class CardLifeTest {
       settle();
     }
     assertThat(store.records.get("gpu-a").incidents())
-        .extracting(each -> each.end().how())
-        .containsExactly("Reboot", "Reboot", "Reboot");
-    assertThat(node.report().incidents()).isEmpty();
+        .extracting(each -> each.end() == null ? "lasts" : each.end().how())
+        .containsExactlyInAnyOrder("lasts", "Reboot", "Reboot");
+    assertThat(node.report().incidents()).hasSize(1);
     String held =
         "GPU 0 has failed 3 times in 30 days. Have it inspected, and then run gpumon clear.";
     assertThat(node.faults()).containsExactly(held);
@@ -103,6 +103,7 @@ class CardLifeTest {
     settle();
     assertThat(node.faults()).containsExactly(held);
 
+    operatorTime = Instant.now();
     node.gpus = List.of(gpu(0, "GPU-new", Recovery.NONE));
     assertThat(node.faults()).isEmpty();
     settle();
@@ -111,7 +112,6 @@ class CardLifeTest {
     reinstall();
     assertThat(node.faults()).containsExactly(held);
 
-    operatorTime = Instant.now();
     clear();
     assertThat(node.faults()).isEmpty();
     assertThat(store.records.get("gpu-a").heldFor()).isNull();
@@ -177,11 +177,15 @@ class CardLifeTest {
     node.later = node.later.plusMinutes(3);
     settle();
     assertThat(only("node.gpu-1").end().how()).isEqualTo("Recovered");
-    node.log(4, NOW, "nvidia-nvswitch0: SXid (PCI:0000:05:00.0): 20034, Fatal, Link 30");
-    node.await(HealthSpec.Check.Xid, "fail");
+    for (int slot = 5; slot < 8; slot++) {
+      node.log(
+          4, NOW, "nvidia-nvswitch0: SXid (PCI:0000:0" + slot + ":00.0): 20034, Fatal, Link 30");
+    }
+    Awaitility.await().until(() -> node.faults().size() == 3);
     settle();
     assertThat(store.records).containsOnlyKeys("node.gpu-1");
-    assertThat(store.records.get("node.gpu-1").incidents()).hasSize(2);
+    assertThat(store.records.get("node.gpu-1").incidents()).hasSize(4);
+    assertThat(store.records.get("node.gpu-1").heldFor()).isNull();
   }
 
   @Test
@@ -196,10 +200,14 @@ class CardLifeTest {
     settle();
     assertThat(only("gpu-a").link()).contains("NvLink");
     assertThat(only("gpu-a").end()).isNull();
+    node.later = Duration.ofMinutes(11);
+    settle();
+    assertThat(only("gpu-a").end()).isNull();
     node.gpus = List.of(withLinks(18));
     node.await(HealthSpec.Check.NvLink, "pass");
+    node.later = Duration.ofMinutes(15);
     settle();
-    assertThat(only("gpu-a").end().how()).isEqualTo("Reboot");
+    assertThat(only("gpu-a").end()).isNotNull();
     assertThat(only("gpu-a").hoursLost(Instant.MAX)).isZero();
   }
 

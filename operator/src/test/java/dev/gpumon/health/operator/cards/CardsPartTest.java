@@ -76,6 +76,35 @@ class CardsPartTest {
   }
 
   @Test
+  void oneNodesCardsThatKeepFailingTogetherAreHeld() {
+    report(
+        "a",
+        "GPU-0",
+        IntStream.range(0, 24)
+            .mapToObj(each -> ended("a", "GPU-" + each % 8, "Xid", each / 8))
+            .toList());
+    run();
+    assertThat(store.records.values()).hasSize(8).allMatch(record -> record.heldFor() != null);
+  }
+
+  @Test
+  void aCardTakesItsHistoryFromASilentNodeAndOneThatIsOutIsNoOtherNodesToAccuse() {
+    report(
+        "old",
+        "GPU-a",
+        List.of(ended("old", "GPU-a", "Xid", 5), ended("old", "GPU-out", "Xid", 5)));
+    run();
+    cluster.agentNotReady("old");
+    report(
+        "new",
+        "GPU-a",
+        List.of(ended("new", "GPU-a", "Xid", 0), ended("new", "GPU-out", "Xid", 0)));
+    run();
+    assertThat(store.records.get("gpu-a").incidents()).hasSize(2);
+    assertThat(store.records.get("gpu-out").incidents()).hasSize(1);
+  }
+
+  @Test
   void aNodeCanNeitherAccuseNorClearAnotherNodesCard() {
     report(
         "owner",
