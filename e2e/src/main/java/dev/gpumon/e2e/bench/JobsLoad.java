@@ -59,7 +59,7 @@ record JobsLoad(Stage stage, Results results) {
         "");
     results.say(
         "job, for 4,096 GPUs",
-        stage.time("4,096 H100", "job", "large", "-n", "team-1").wallSeconds(),
+        stage.time("4096 H100", "job", "large", "-n", "team-1").wallSeconds(),
         "s");
 
     flood();
