@@ -464,8 +464,9 @@ groups:
       runbook: "docs/alerts.md#gpumaintenancestuck"
   - alert: "GpuNodesSilent"
     expr: "(max(gpumon_silent_nodes) > 0 or sum(max by(coverage)(gpumon_nodes{coverage!=\"\
-      none\"})) - (count(group by(node)(gpumon_last_poll_timestamp_seconds)) or vector(0))\
-      \ > 0) unless on(node) max_over_time(gpumon_maintenance[10m]) > 0"
+      none\"})) - (count(group by(node)(last_over_time(gpumon_last_poll_timestamp_seconds[1h])))\
+      \ or vector(0)) > 0) unless on(node) max_over_time(gpumon_maintenance[10m])\
+      \ > 0"
     for: "900s"
     labels:
       severity: "warning"

@@ -69,10 +69,11 @@ class DashboardTest {
   void variablesNarrowEveryPanel() {
     assertThat(grafana.open("cluster", END, Map.of("node_pool", "b")).text())
         .contains(
-            "Nodes = 2",
+            "Nodes = 3",
             "Allocated = 1; Total = 2",
             "GPU Utilization = 0.3",
             "Illegal GPU Processes [none]: Total = 0",
+            "Faults [none]:  = 0",
             "None where the kernel log is read",
             "Not known on some nodes")
         .doesNotContain("whole", "shared");
@@ -85,7 +86,14 @@ class DashboardTest {
         .doesNotContain("GPU 1", "shared", "GPU-w1");
     assertThat(grafana.open("pods", END, Map.of("namespace", "ml", "pod", "b")).text())
         .contains("ml/b = 0.16", "ml/b GPU 0 = 0.64")
-        .doesNotContain("ml/a", "train", "slice");
+        .doesNotContain("ml/a", "ml/train", "slice");
+    assertThat(grafana.open("pods", END, Map.of("workload", "train")).text())
+        .contains("GPUs = 2.75");
+    assertThat(grafana.open("pods", END, Map.of("workload", "rain")).text())
+        .contains("GPUs Held [none]: (None")
+        .doesNotContain("ml/");
+    assertThat(grafana.open("nodes", END, Map.of("node", "gone")).text())
+        .contains("Not seen, gone, Its agent is silent, 1200");
     assertThat(grafana.open("cluster", END, Map.of("cluster", "other")).text())
         .contains("(Not monitored)")
         .doesNotContain(" = ");
@@ -95,9 +103,10 @@ class DashboardTest {
   void anIdleHolderIsDiagnosedThoughAnIntruderKeepsItsGpuBusy() {
     assertThat(grafana.open("efficiency", END.minusSeconds(7200), Map.of()).text())
         .contains(
-            "lazy, ml, Job train, Near zero while allocated, The work is not on the GPU",
-            "ml, Job train, notebook, lazy, 1\n")
-        .containsPattern("ml, 1(\\.00\\d+)?, 0, 0, 1(\\.00\\d+)?, 0");
+            "lazy, ml, train, Near zero while allocated, The work is not on the GPU",
+            "a forgotten notebook., 1\n",
+            "ml, train, notebook, lazy, 1\n")
+        .containsPattern("Allocated, Idle\\s+ml, 1(\\.00\\d+)?, 1(\\.00\\d+)?");
   }
 
   @Test
@@ -124,11 +133,35 @@ class DashboardTest {
   void withoutTheRulesTheDiagnosesSaySoAndTheHoursAreThere() {
     assertThat(withoutRules)
         .containsPattern(
-            "(?s)Current Diagnoses:.*rules are not loaded.*Idle Allocated GPUs:.*rules are not"
-                + " loaded.*GPU Hours:.*ml, ");
+            "(?s)Wastes the Most:.*rules are not loaded.*GPU Hours:.*ml, .*Idle Allocated"
+                + " GPUs:.*rules are not loaded.*Current Diagnoses:.*rules are not loaded");
   }
 
-  /** Its increase() does not extrapolate, so the hours differ in their third digit. */
+  @Test
+  void anIdleSlurmJobIsCountedAndListed(@TempDir Path dir) {
+    try (var own = new Programs(dir)) {
+      var fleet = new KnownFleet(new Prometheus(own, ""), END);
+      Instant from = fleet.ago(1);
+      fleet.write(
+          "", "slurm_job=7 account=lab node=hpc1", "gpumon_slurm_job_node_gpus=2", from, END);
+      fleet.write("", "job=slurm", "slurm_jobs_running=1", from, END);
+      Map<String, String> holder =
+          Map.of("node", "hpc1", "UUID", "GPU-a", "workload", "Slurm job 7");
+      fleet
+          .prometheus()
+          .write("gpumon_holder_utilization_ratio", holder, from, END, second -> 0.01);
+      fleet.prometheus().write("holder:gpumon_idle_share_ratio", holder, from, END, second -> 1);
+      fleet.prometheus().flush();
+      assertThat(
+              new GrafanaStandIn(fleet.prometheus(), own).open("scheduler", END, Map.of()).text())
+          .contains("Idle Jobs [none]:  = 1", "7, lab, hpc1, 2, 0.01, 1");
+    }
+  }
+
+  /**
+   * Its increase() does not extrapolate, so the hours differ in their third digit. It also drops an
+   * ended series sooner.
+   */
   @Test
   void victoriaMetricsShowsTheSameWithSixtyFourNodesChosen() {
     var victoria = new GrafanaStandIn(Prometheus.victoriaMetrics(programs), programs);
@@ -145,8 +178,12 @@ class DashboardTest {
     for (String name : List.of("cluster", "nodes", "pods", "efficiency", "hosts", "scheduler")) {
       UnaryOperator<String> rounded =
           text ->
-              text.replaceFirst(
-                  "ml, 1\\.3\\d+, 0\\.(49|50)\\d+, 0\\.2[34]\\d*,", "ml, 1.4, 0.5, 0.24,");
+              text.replace("old whole/0 = 0.6; ", "")
+                  .replaceFirst(
+                      "ml, 1\\.3\\d+, 0\\.(49|50)\\d+, 0\\.2[34]\\d*,", "ml, 1.4, 0.5, 0.24,")
+                  .replaceAll(
+                      "(?m)^(  No pod, |  ml, (?=0\\.\\d+$)|Total Energy.*= )(0\\.\\d)\\d*$",
+                      "$1$2");
       assertThat(rounded.apply(victoria.open(name, END, chosen).text()))
           .isEqualTo(rounded.apply(Disk.read(Path.of("e2e/src/test/pages", name + ".txt"))));
     }

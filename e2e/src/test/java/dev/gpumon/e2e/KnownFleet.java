@@ -7,6 +7,7 @@ import dev.gpumon.api.nodereport.CheckResult;
 import dev.gpumon.api.settings.Settings;
 import dev.gpumon.e2e.harness.Prometheus;
 import dev.gpumon.e2e.standin.FleetNode;
+import dev.gpumon.health.Xid;
 import dev.gpumon.health.agent.checks.CheckOutcome;
 import dev.gpumon.node.gpu.Figure;
 import dev.gpumon.node.gpu.Telemetry;
@@ -88,10 +89,40 @@ record KnownFleet(Prometheus prometheus, Instant end) {
                   end,
                   second -> count);
             });
+    capacity();
     cadvisor();
     hosts();
     slurm();
     prometheus.flush();
+  }
+
+  /** The old and the new operator are both there. */
+  private void capacity() {
+    for (String operator : List.of("instance=old ", "instance=new ")) {
+      Map.of("working", 5, "idle", 4, "free", 3, "stranded", 2, "unavailable", 1)
+          .forEach(
+              (state, gpus) ->
+                  write(
+                      "gpumon_",
+                      operator + "model=A100 state=" + state,
+                      "capacity_gpus=" + gpus,
+                      ago(30),
+                      end));
+      write(
+          "gpumon_",
+          operator + "model=A100",
+          "waiting_pods=6 waiting_gpus=48 longest_wait_seconds=90",
+          ago(30),
+          end);
+      write(
+          "gpumon_",
+          operator + "model=any",
+          "waiting_pods=1 waiting_gpus=2 longest_wait_seconds=30",
+          ago(30),
+          end);
+      write("gpumon_", operator + "state=cordoned", "cordons=2", ago(30), end);
+      write("gpumon_", operator, "recent_incidents=3", ago(30), end);
+    }
   }
 
   /** As if the rules had been loaded all along. */
@@ -125,7 +156,8 @@ record KnownFleet(Prometheus prometheus, Instant end) {
             "partition=main",
             "slurm_partition_jobs_cpus_alloc=40 slurm_partition_jobs_gpus_alloc=4",
             "account=physics",
-            "slurm_account_jobs_cpus_alloc=32 gpumon_slurm_account_cpu_share_ratio=0.6"
+            "slurm_account_jobs_gpus_alloc=4 slurm_account_jobs_cpus_alloc=32"
+                + " gpumon_slurm_account_cpu_share_ratio=0.6"
                 + " gpumon_slurm_account_gpu_share_ratio=0.25",
             "slurm_job=42 account=physics node=hpc1",
             "gpumon_slurm_job_node_gpus=4",
@@ -192,6 +224,7 @@ record KnownFleet(Prometheus prometheus, Instant end) {
         .gpu("GPU-w0", 0.8, 40, 70, 300)
         .gpu("GPU-w1", 0, 0, 30, 60)
         .xid(1, 79, ago(10), "/")
+        .fault(1, "RepeatOffender", Xid.Action.INSPECT, "GPU 1 has failed 3 times.")
         .pod(pod, Device.whole("GPU-w0"), 1, null, 40, utilization);
   }
 
@@ -237,6 +270,7 @@ record KnownFleet(Prometheus prometheus, Instant end) {
     node.xid(0, 31, ago(6), "ml/a")
         .check(HealthSpec.Check.Ecc, CheckOutcome.fail("GPU 0", "errors"))
         .check(HealthSpec.Check.NvLink, CheckOutcome.unknown("GPU 0", "not supported"))
+        .check(HealthSpec.Check.PcieLink, CheckOutcome.fail("GPU 0", "narrow"))
         .check(
             HealthSpec.Check.Smart,
             new CheckOutcome("/dev/sda", CheckResult.Result.PASS, "fine", 33, false))

@@ -183,11 +183,15 @@ class NodeTest extends OnRealNode {
                             name ->
                                 grafana.open(name, Instant.now(), Map.of()).emptyPanels().stream())
                         .distinct()
-                        .filter(panel -> !panel.startsWith("Current Diagnoses: No clear pattern")))
+                        .filter(
+                            panel ->
+                                !panel.matches(
+                                    "(Current Diagnoses|Who Wastes the Most|Firing Alerts): .*")))
                 .containsExactlyInAnyOrder(
                     "Allocated Computing Power: None requested",
                     "Clock Throttle Reasons: None, or no agent data",
                     "Idle Allocated GPUs: None",
+                    "Cordons: Cordons are off",
                     "File System: cAdvisor does not report this under containerd"));
   }
 

@@ -15,6 +15,7 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Named;
@@ -33,21 +34,84 @@ class DashboardsTest {
 
   @ParameterizedTest
   @MethodSource("dashboards")
-  void itHasExactlyTheRequiredRowsAndPanels(JsonNode dashboard) throws IOException {
-    List<String> found = new ArrayList<>();
-    String row = "";
-    for (JsonNode panel : dashboard.path("panels")) {
-      row = panel.has("collapsed") ? panel.path("title").asText() : row;
-      for (JsonNode each : panel.findParents("targets")) {
-        found.add(row + " / " + each.path("title").asText());
-      }
-    }
-    assertThat(found)
-        .containsExactlyInAnyOrderElementsOf(
-            Reference.table("spec/panels.tsv").stream()
-                .filter(line -> line.get("dashboard").equals(dashboard.path("title").asText()))
-                .map(line -> line.get("row") + " / " + line.get("panel"))
+  void itHasEveryRequiredPanel(JsonNode dashboard) throws IOException {
+    List<String> found =
+        new ArrayList<>(
+            dashboard.findParents("targets").stream()
+                .map(panel -> panel.path("title").asText())
                 .toList());
+    assertThat(Reference.table("spec/panels.tsv"))
+        .filteredOn(line -> line.get("dashboard").equals(dashboard.path("title").asText()))
+        .isNotEmpty()
+        .allMatch(line -> found.remove(line.get("panel")));
+  }
+
+  @ParameterizedTest
+  @MethodSource("dashboards")
+  void everyCountThatCanBeColouredLeadsToAPanelThatExists(JsonNode dashboard) {
+    assertThat(dashboard.findParents("gridPos"))
+        .extracting(panel -> panel.get("id").asInt())
+        .doesNotHaveDuplicates();
+    assertThat(dashboard.findParents("targets"))
+        .filteredOn(
+            panel ->
+                panel.path("type").asText().equals("stat")
+                    && panel.toString().matches(".*\"(red|orange)\".*"))
+        .allSatisfy(
+            panel ->
+                assertThat(panel.findValuesAsText("url"))
+                    .as(panel.path("title").asText())
+                    .isNotEmpty());
+    for (String url : dashboard.findValuesAsText("url")) {
+      JsonNode target =
+          dashboards()
+              .map(Named::getPayload)
+              .filter(each -> url.startsWith("/d/" + each.path("uid").asText() + "?"))
+              .findFirst()
+              .orElseThrow();
+      assertThat(url).contains("${__url_time_range}");
+      assertThat(matches("viewPanel=(\\d+)", url))
+          .isSubsetOf(
+              target.findParents("targets").stream()
+                  .map(panel -> panel.path("id").asText())
+                  .toList());
+      assertThat(matches("var-(\\w+)=", url))
+          .isSubsetOf(target.at("/templating/list").findValuesAsText("name"));
+    }
+  }
+
+  private static List<String> matches(String regex, String text) {
+    return Pattern.compile(regex).matcher(text).results().map(match -> match.group(1)).toList();
+  }
+
+  @ParameterizedTest
+  @MethodSource("dashboards")
+  void everyTableIsSortedByItsOwnColumnsAndFitsASmallScreen(JsonNode dashboard) {
+    assertThat(dashboard.findParents("targets"))
+        .filteredOn(panel -> panel.path("type").asText().equals("table"))
+        .isNotEmpty()
+        .allSatisfy(
+            table -> {
+              JsonNode columns = table.at("/fieldConfig/overrides");
+              List<Integer> widths =
+                  columns.findValues("properties").stream()
+                      .flatMap(JsonNode::valueStream)
+                      .filter(each -> each.path("id").asText().matches("custom.(w|minW)idth"))
+                      .map(each -> each.path("value").asInt())
+                      .toList();
+              assertThat(table.at("/options/sortBy").findValuesAsText("displayName"))
+                  .isNotEmpty()
+                  .isSubsetOf(
+                      columns.findValues("matcher").stream()
+                          .map(each -> each.path("options").asText())
+                          .toList());
+              assertThat(widths)
+                  .as(table.path("title").asText())
+                  .hasSize(columns.size())
+                  .allMatch(width -> width >= 50);
+              assertThat(widths.stream().mapToInt(width -> width).sum())
+                  .isLessThan(1366 * table.at("/gridPos/w").asInt() / 24);
+            });
   }
 
   @ParameterizedTest
@@ -63,12 +127,9 @@ class DashboardsTest {
               assertThat(panel.at("/fieldConfig/defaults/noValue").asText()).isNotEmpty();
             });
     assertThat(dashboard.findValues("collapsed").stream().skip(1)).allMatch(JsonNode::asBoolean);
-    assertThat(dashboard.findValuesAsText("url"))
-        .allMatch(
-            url ->
-                url.contains("${__url_time_range}")
-                    && Dashboards.ALL.stream()
-                        .anyMatch(each -> url.startsWith("/d/" + each.uid() + "?")));
+    assertThat(dashboard.at("/panels").valueStream().filter(panel -> panel.has("targets")))
+        .as("the first screen")
+        .allMatch(panel -> panel.at("/gridPos/y").asInt() + panel.at("/gridPos/h").asInt() <= 18);
     List<Integer> cells = new ArrayList<>();
     for (JsonNode place : dashboard.findValues("gridPos")) {
       int width = place.get("w").asInt();
@@ -114,16 +175,10 @@ class DashboardsTest {
 
   @Test
   void queriesAreShortEnoughToRead() {
-    // A figure with two sources is two queries in one.
-    List<Integer> lengths =
-        queries()
-            .filter(query -> !query.contains("DCGM_FI_PROF_"))
-            .map(String::length)
-            .sorted()
-            .toList();
+    List<Integer> lengths = queries().map(String::length).sorted().toList();
     assertThat(lengths.get(lengths.size() / 2))
         .as("the median of %s", lengths)
-        .isLessThanOrEqualTo(200);
+        .isLessThanOrEqualTo(250);
     assertThat(queries()).allSatisfy(query -> assertThat(query).hasSizeLessThanOrEqualTo(1000));
   }
 

@@ -2,15 +2,18 @@ package dev.gpumon.e2e.bench;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.api.monitoring.HealthSpec;
+import dev.gpumon.api.settings.Settings;
 import dev.gpumon.e2e.harness.Disk;
 import dev.gpumon.e2e.harness.Programs;
 import dev.gpumon.e2e.harness.Prometheus;
+import dev.gpumon.e2e.harness.Release;
 import dev.gpumon.e2e.standin.FleetNode;
 import dev.gpumon.e2e.standin.GrafanaStandIn;
 import dev.gpumon.e2e.standin.Hardware;
 import dev.gpumon.health.agent.checks.CheckOutcome;
 import dev.gpumon.node.gpu.Figure;
 import dev.gpumon.node.gpu.Telemetry;
+import dev.gpumon.observability.rules.Rules;
 import dev.gpumon.verdict.Device;
 import dev.gpumon.verdict.Owner;
 import java.nio.file.Files;
@@ -35,7 +38,7 @@ public final class DashboardsBench {
   private record Loading(int panels, int queries) {}
 
   private static final Loading GRAFANA_12 = new Loading(6, 10);
-  private static final Loading GRAFANA_11 = new Loading(6, 1);
+
   private static final Loading IN_TURN = new Loading(1, 1);
 
   private static final List<String> FIELDS =
@@ -70,17 +73,28 @@ public final class DashboardsBench {
       node.write(prometheus, "", from, end);
       exporter(prometheus, node, number, from, end);
     }
-    prometheus.flush();
+    // What wastes GPUs comes from the recording rules, which look back half an hour.
+    prometheus.record(Rules.of(Settings.of(null)).at("/groups/0"), end.minusSeconds(2100), end);
     Results.pause(10);
     var grafana = new GrafanaStandIn(prometheus, programs);
     // The first queries after so large a load also pay for the growth of Prometheus's heap.
     var unused = median(grafana.open("cluster", end, Map.of()), GRAFANA_12);
-    for (String name : List.of("cluster", "nodes", "pods", "efficiency", "hosts")) {
+    List<String> names = List.of("cluster", "nodes", "pods", "efficiency", "hosts");
+    double slowest =
+        names.stream()
+            .mapToDouble(
+                name ->
+                    median(
+                        grafana.open(released(name), end, Duration.ofHours(1), Map.of()),
+                        GRAFANA_12))
+            .max()
+            .orElseThrow();
+    results.say("the slowest dashboard of release " + Release.COMMIT, slowest, "s");
+    for (String name : names) {
       results.atMost(
-          2, name + ", all nodes", median(grafana.open(name, end, Map.of()), GRAFANA_12), "s");
-      results.say(
-          name + ", all nodes, each panel's queries in turn",
-          median(grafana.open(name, end, Map.of()), GRAFANA_11),
+          slowest,
+          name + ", all nodes",
+          median(grafana.open(name, end, Map.of()), GRAFANA_12),
           "s");
       Map<String, String> one =
           name.equals("pods")
@@ -109,10 +123,14 @@ public final class DashboardsBench {
                 node(number).only(OF_EFFICIENCY).write(prometheus, "", end.minus(range), end));
     prometheus.flush();
     Results.pause(10);
-    GrafanaStandIn.Page page =
-        new GrafanaStandIn(prometheus, programs).open("efficiency", end, range, Map.of());
+    var grafana = new GrafanaStandIn(prometheus, programs);
+    GrafanaStandIn.Page page = grafana.open("efficiency", end, range, Map.of());
     String what = "efficiency over " + range.toHours() + " h, ";
-    results.say(what + "all nodes", median(page, GRAFANA_12), "s");
+    results.ratioAtMost(
+        0.5,
+        what + "all nodes",
+        median(page, GRAFANA_12),
+        median(grafana.open(released("efficiency"), end, range, Map.of()), GRAFANA_12));
     JsonNode hours =
         page.panels().stream()
             .filter(panel -> panel.path("title").asText().endsWith("GPU Hours"))
@@ -128,6 +146,10 @@ public final class DashboardsBench {
                     - 1),
         "%");
     prometheus.stop();
+  }
+
+  private static Path released(String name) {
+    return Release.tree(Release.COMMIT).resolve("config/dashboards/gpumon-" + name + ".json");
   }
 
   private static double median(GrafanaStandIn.Page page, Loading loading) {

@@ -2,6 +2,7 @@ package dev.gpumon.e2e.standin;
 
 import dev.gpumon.api.monitoring.GpuMonitoring;
 import dev.gpumon.api.monitoring.HealthSpec;
+import dev.gpumon.api.nodereport.GpuFault;
 import dev.gpumon.api.nodereport.HardwareHistory;
 import dev.gpumon.api.nodereport.XidRecord;
 import dev.gpumon.api.settings.AgentConfig;
@@ -65,6 +66,7 @@ public final class FleetNode {
   private final Map<HealthSpec.Check, List<CheckOutcome>> checks =
       new EnumMap<>(HealthSpec.Check.class);
   private final List<XidRecord> xids = new ArrayList<>();
+  private final List<GpuFault> faults = new ArrayList<>();
   private Predicate<String> wanted = metric -> true;
 
   public FleetNode(String name, String pool) {
@@ -201,6 +203,13 @@ public final class FleetNode {
     return this;
   }
 
+  public FleetNode fault(int gpu, String cause, Xid.Action action, String message) {
+    faults.add(
+        new GpuFault(
+            cause, cause, null, action.id(), uuid(gpu), gpu, "", message, "", "", List.of()));
+    return this;
+  }
+
   /** As scraped from one agent pod over this time. Its counters start at zero. */
   public void write(Prometheus prometheus, String instance, Instant from, Instant to) {
     write(prometheus, "agent", instance, from, to);
@@ -252,7 +261,7 @@ public final class FleetNode {
     List<ShareUsage> holdings = holders.advance(view, List.of(), Map.of());
     metrics.pages.show(view, holdings);
     metrics.show(
-        view, new Health.State(checks, xids, false, List.of(), HardwareHistory.NONE, null), pool);
+        view, new Health.State(checks, xids, false, faults, HardwareHistory.NONE, null), pool);
     for (int poll = 0; poll < 2; poll++) {
       metrics.meter.count(time, view, holdings, MeteredNode.PLAIN, CONFIG);
       nanos.addAndGet(1_000_000_000);

@@ -37,7 +37,11 @@ public record GrafanaStandIn(Prometheus prometheus, Programs programs) {
   }
 
   public Page open(String name, Instant end, Duration range, Map<String, String> chosen) {
-    JsonNode json = Documents.read(Path.of("config/dashboards/gpumon-" + name + ".json")).get(0);
+    return open(Path.of("config/dashboards/gpumon-" + name + ".json"), end, range, chosen);
+  }
+
+  public Page open(Path file, Instant end, Duration range, Map<String, String> chosen) {
+    JsonNode json = Documents.read(file).get(0);
     Map<String, String> values = new HashMap<>(Map.of("__range", range.toSeconds() + "s"));
     for (JsonNode variable : json.at("/templating/list")) {
       String key = variable.path("name").asText();
@@ -115,13 +119,7 @@ public record GrafanaStandIn(Prometheus prometheus, Programs programs) {
           Documents.JSON
               .valueToTree(
                   tables.stream()
-                      .map(
-                          table ->
-                              Map.of(
-                                  "transformations",
-                                  table.path("transformations"),
-                                  "results",
-                                  run(table)))
+                      .map(table -> Map.of("panel", table, "results", run(table)))
                       .toList())
               .toString();
 

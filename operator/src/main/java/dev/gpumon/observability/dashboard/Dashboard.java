@@ -34,6 +34,6 @@ record Dashboard(
     var signals = new GpuSignals(scope);
     return List.of(
         new Annotation("XIDs", "red", signals.newXids()),
-        new Annotation("Illegal processes", "orange", signals.illegalOwners()));
+        new Annotation("Illegal processes", "orange", signals.newIllegalOwners()));
   }
 }

@@ -34,7 +34,7 @@ public final class Dashboards {
         .flatMap(dashboard -> dashboard.rows().stream())
         .flatMap(row -> row.panels().stream())
         .filter(panel -> panel.needs() == what)
-        .map(Panel::title)
+        .map(panel -> panel.title)
         .distinct()
         .toList();
   }

@@ -17,8 +17,6 @@ final class GrafanaJson {
   private static final Pattern START_OF_LINE =
       Pattern.compile("\\{\"(name|id)\":(\"\\w+\",\"(label|enable)\"|[0-9])");
 
-  private int lastId;
-
   // The next free place on the grid, and the bottom edge of all that has been placed.
   private int x;
   private int y;
@@ -79,24 +77,33 @@ final class GrafanaJson {
     for (Dashboard.Section section : dashboard.rows()) {
       boolean collapsed = !list.isEmpty();
       ObjectNode row =
-          place(list, COLUMNS, 1)
+          place(list, Panel.idOf("row", section.title()), COLUMNS, 1)
               .put("type", "row")
               .put("title", section.title())
               .put("collapsed", collapsed);
       ArrayNode inside = row.putArray("panels");
+      ObjectNode last = row;
       for (Panel panel : section.panels()) {
-        ObjectNode json = place(collapsed ? inside : list, panel.width(), panel.type().height);
-        PanelJson.write(json, panel);
+        last =
+            place(
+                collapsed ? inside : list,
+                Panel.idOf(panel.type.id, panel.title),
+                panel.width,
+                panel.height);
+        PanelJson.write(last, panel);
       }
+      // The last panel takes what is left of its line.
+      ObjectNode place = last.withObjectProperty("gridPos");
+      place.put("w", COLUMNS - place.get("x").asInt());
     }
   }
 
-  private ObjectNode place(ArrayNode list, int width, int height) {
+  private ObjectNode place(ArrayNode list, int id, int width, int height) {
     if (x + width > COLUMNS) {
       x = 0;
       y = bottom;
     }
-    ObjectNode json = list.addObject().put("id", ++lastId);
+    ObjectNode json = list.addObject().put("id", id);
     json.putObject("gridPos").put("x", x).put("y", y).put("w", width).put("h", height);
     x += width;
     bottom = Math.max(bottom, y + height);
@@ -117,6 +124,11 @@ final class GrafanaJson {
   private static void variable(ObjectNode json, Variable variable) {
     json.put("name", variable.name())
         .put("label", variable.label())
+        .put(
+            "description",
+            variable.name().equals("cluster")
+                ? "It has values only if your series have the label cluster."
+                : "")
         .put("type", "query")
         .put("query", variable.query())
         .put("hide", 0)

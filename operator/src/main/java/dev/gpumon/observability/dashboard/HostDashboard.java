@@ -1,10 +1,15 @@
 package dev.gpumon.observability.dashboard;
 
+import static java.util.stream.Collectors.toMap;
+
+import dev.gpumon.base.Resources;
 import dev.gpumon.base.metrics.Metric;
 import dev.gpumon.observability.dashboard.Dashboard.Section;
-import dev.gpumon.observability.dashboard.Panel.Column;
 import dev.gpumon.observability.dashboard.Panel.State;
+import dev.gpumon.observability.query.CapacitySignals;
+import dev.gpumon.observability.query.GpuSignals;
 import dev.gpumon.observability.query.HostFigure;
+import dev.gpumon.observability.query.ProblemSignals;
 import dev.gpumon.observability.query.Query;
 import dev.gpumon.observability.query.Scope;
 import dev.gpumon.observability.query.Selector;
@@ -17,10 +22,20 @@ import java.util.stream.Stream;
  * Defines the dashboard of the health checks, the XIDs, and each node's CPU, memory and network.
  */
 final class HostDashboard {
+  static final String FAILED = "Failed Checks";
+
+  private static final String OFFENDERS = "Repeat Offenders";
   private static final Scope SCOPE = Variable.NODE_SCOPE;
   private static final String RATE = "$__rate_interval";
   private static final String NO_HOST = "No node_exporter data under this node's name";
-  private static final Column CHECK = new Column("check", "Check");
+  private static final ProblemSignals PROBLEMS = new ProblemSignals(SCOPE);
+  private static final Column TARGET = Column.fixed("target", "Target", 100);
+  private static final Column REASON = Column.growing("reason", "Reason", 380);
+  private static final Column REMEDY =
+      Column.growing("remedy", "What to do first", 380)
+          .saying(
+              Resources.table(HostDashboard.class, "remedies.tsv").stream()
+                  .collect(toMap(row -> row.get(0), row -> row.get(1))));
   private static final Map<Integer, State> RESULTS =
       Map.of(
           -1,
@@ -39,51 +54,99 @@ final class HostDashboard {
         "1h",
         List.of(Variable.CLUSTER, Variable.POOL, Variable.NODE),
         Dashboard.gpuAnnotations(SCOPE),
-        List.of(checks(), hostFigures()));
+        List.of(failures(), checks(), hostFigures()));
   }
 
-  private static Section checks() {
-    String xids = "node,UUID,kind,xid,meaning,action,pod_namespace,pod_name";
+  private static Section failures() {
+    Link failed = Link.toTable("hosts", FAILED);
     return new Section(
-        "Checks",
+        "Failures",
+        Panel.count(
+                FAILED,
+                "Each GPU, port and disk counts by itself.",
+                "red",
+                failed,
+                PROBLEMS.failedCheckCount())
+            .withWidth(5),
+        Panel.count(
+                "Nodes That Fail One",
+                "Nodes with at least one failed check.",
+                "red",
+                failed,
+                PROBLEMS.failingNodeCount())
+            .withWidth(5),
+        new GpuPanels(new GpuSignals(SCOPE)).unseenNodes(),
+        Panel.count(
+                OFFENDERS,
+                "Cards and nodes that keep failing, and stay out until they are inspected.",
+                "red",
+                Link.toTable("hosts", OFFENDERS),
+                PROBLEMS.repeatOffenderCount())
+            .withWidth(5),
+        Panel.stat(
+                "Incidents in 30 Days",
+                "In the whole cluster. gpumon cards ranks the cards that had them.",
+                new CapacitySignals(SCOPE).recentIncidents())
+            .ifEmpty(GpuPanels.NO_OPERATOR)
+            .withWidth(5),
         Panel.table(
-                "Node Checks",
-                "Each check of each node, worst first.",
-                List.of(
-                    Column.NODE,
-                    CHECK,
-                    new Column("target", "Target"),
-                    new Column("reason", "Reason")),
-                results(SCOPE, Metric.HEALTH_CHECK, "node,check,target,reason"))
-            .withStates(RESULTS)
-            .withWidth(16),
+                FAILED,
+                "The checks that fail now, on the nodes that are seen.",
+                List.of(Column.NODE, Column.CHECK, TARGET, REASON, REMEDY),
+                PROBLEMS.failedCheckRows())
+            .ifEmpty("None on the nodes that are seen")
+            .withHeight(8),
+        Panel.table(
+                OFFENDERS,
+                "gpumon card UUID -o html writes a page for the vendor.",
+                List.of(Column.NODE, Column.UUID, Column.growing("meaning", "Why", 300)),
+                PROBLEMS.repeatOffenderRows())
+            .ifEmpty("None on the nodes that are seen")
+            .withWidth(16)
+            .withHeight(6),
         Panel.table(
                 "Cluster Checks",
                 "gpumon status gives the reasons.",
-                List.of(CHECK),
+                List.of(Column.growing("check", "Check", 150)),
                 results(Variable.CLUSTER_SCOPE, Metric.CLUSTER_CHECK, "check"))
             .withStates(RESULTS)
-            .ifEmpty("No operator data")
-            .withWidth(8),
+            .smallestFirst("Result")
+            .ifEmpty(GpuPanels.NO_OPERATOR)
+            .withWidth(8)
+            .withHeight(6));
+  }
+
+  private static Section checks() {
+    String xids = "node,UUID,gpu,kind,xid,meaning,action,pod_namespace,pod_name";
+    return new Section(
+        "XIDs and All Checks",
         Panel.table(
                 "XID Events",
-                "XIDs and SXids in the kernel log, with the pods that were on the GPU at"
-                    + " the last one.",
+                "XIDs and SXids in the kernel log, with the pods that were on the GPU at the last"
+                    + " one.",
                 List.of(
                     Column.NODE,
-                    Column.UUID,
-                    new Column("kind", "Kind"),
-                    new Column("xid", "Code"),
+                    Column.GPU,
+                    Column.fixed("kind", "Kind", 60),
+                    Column.fixed("xid", "Code", 70),
                     Column.MEANING,
-                    new Column("action", "Action"),
+                    Column.fixed("action", "Action", 100),
                     Column.NAMESPACE,
                     Column.POD),
                 new Signal(
                     "Age", "s", Query.of("time()").op("-", SCOPE.now(Metric.LAST_XID).max(xids))),
                 new Signal(
                     "Count", Signal.COUNT, SCOPE.now(Metric.XIDS).max("node,UUID,kind,xid,action")))
-            .ifEmpty("None where the check Xid can be made")
-            .withWidth(16),
+            .smallestFirst("Age")
+            .ifEmpty("None where the check Xid can be made"),
+        Panel.table(
+                "Node Checks",
+                "Each check of each node, worst first.",
+                List.of(Column.NODE, Column.CHECK, TARGET, REASON),
+                results(SCOPE, Metric.HEALTH_CHECK, "node,check,target,reason"))
+            .withStates(RESULTS)
+            .smallestFirst("Result")
+            .withHeight(14),
         Panel.lines(
                 "Kernel Errors",
                 "Errors in the kernel log within its window, on the nodes that have any.",
@@ -91,8 +154,7 @@ final class HostDashboard {
                     "{{node}}",
                     Signal.COUNT,
                     SCOPE.now(Metric.KERNEL_ERRORS).max("node").op(">", "0")))
-            .ifEmpty("None where the check KernelErrors can be made")
-            .withWidth(8));
+            .ifEmpty("None where the check KernelErrors can be made"));
   }
 
   private static Section hostFigures() {
@@ -107,10 +169,16 @@ final class HostDashboard {
         host("Blocked Processes", "Processes that wait for I/O.", HostFigure.BLOCKED_PROCESSES),
         Panel.lines(
                 "Memory",
-                "Used is what is neither free, buffers nor cache. The others are as"
-                    + " /proc/meminfo names them.",
-                HostFigure.MEMORY_USED_BYTES.of(SCOPE, RATE),
-                HostFigure.MEMORY_CACHED_BYTES.of(SCOPE, RATE),
+                "Summed over the chosen nodes. Used is what is neither free, buffers nor cache. The"
+                    + " others are as /proc/meminfo names them.",
+                HostFigure.MEMORY_USED_BYTES
+                    .of(SCOPE, RATE)
+                    .with(each -> each.sum(""))
+                    .named("Used"),
+                HostFigure.MEMORY_CACHED_BYTES
+                    .of(SCOPE, RATE)
+                    .with(each -> each.sum(""))
+                    .named("Cached"),
                 HostFigure.meminfo(
                     SCOPE, "MemTotal", "MemFree", "MemAvailable", "Shmem", "Active", "Inactive"))
             .ifEmpty(NO_HOST),

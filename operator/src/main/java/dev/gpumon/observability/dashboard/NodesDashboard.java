@@ -6,8 +6,6 @@ import static dev.gpumon.observability.query.GpuReading.BOARD_VIOLATION;
 import static dev.gpumon.observability.query.GpuReading.FAN;
 import static dev.gpumon.observability.query.GpuReading.LOW_USE_VIOLATION;
 import static dev.gpumon.observability.query.GpuReading.MEMORY_ALLOCATED;
-import static dev.gpumon.observability.query.GpuReading.MEMORY_FREE;
-import static dev.gpumon.observability.query.GpuReading.MEMORY_RESERVED;
 import static dev.gpumon.observability.query.GpuReading.MEMORY_TOTAL;
 import static dev.gpumon.observability.query.GpuReading.MEMORY_USED;
 import static dev.gpumon.observability.query.GpuReading.PCIE_REPLAYS;
@@ -22,6 +20,7 @@ import static dev.gpumon.observability.query.GpuReading.RETIRED_DOUBLE;
 import static dev.gpumon.observability.query.GpuReading.RETIRED_SINGLE;
 import static dev.gpumon.observability.query.GpuReading.SLOWDOWN_TEMPERATURE;
 import static dev.gpumon.observability.query.GpuReading.SYNC_BOOST_VIOLATION;
+import static dev.gpumon.observability.query.GpuReading.TEMPERATURE;
 import static dev.gpumon.observability.query.GpuReading.THERMAL_VIOLATION;
 import static dev.gpumon.observability.query.GpuReading.THROTTLE_MASK;
 import static dev.gpumon.observability.query.GpuReading.UTILIZATION;
@@ -30,20 +29,24 @@ import static java.util.stream.Collectors.joining;
 
 import dev.gpumon.base.metrics.Metric;
 import dev.gpumon.observability.dashboard.Dashboard.Section;
-import dev.gpumon.observability.dashboard.Panel.Column;
 import dev.gpumon.observability.query.GpuReading;
 import dev.gpumon.observability.query.GpuSignals;
+import dev.gpumon.observability.query.HolderSignals;
 import dev.gpumon.observability.query.Query;
 import dev.gpumon.observability.query.Scope;
 import dev.gpumon.observability.query.Signal;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Function;
 import java.util.stream.Stream;
 
 /** Defines the dashboard that shows every figure of the GPUs of the chosen nodes. */
 final class NodesDashboard {
+  static final String ILLEGAL = "Illegal GPU Process Details";
+
   private static final Scope SCOPE = Variable.GPU_SCOPE;
   private static final GpuSignals SIGNALS = new GpuSignals(SCOPE);
+  private static final GpuPanels SHARED = new GpuPanels(SIGNALS);
   private static final String PROCESS = "UUID,pid";
 
   private NodesDashboard() {}
@@ -57,6 +60,7 @@ final class NodesDashboard {
         Dashboard.gpuAnnotations(SCOPE),
         List.of(
             overview(),
+            totals(),
             new Section("Utilization", GpuPanels.charts(NodesDashboard::lines, GpuPanels.ENGINES)),
             memory(),
             gpuProcesses(),
@@ -65,8 +69,13 @@ final class NodesDashboard {
                 GpuPanels.charts(NodesDashboard::lines, GpuPanels.PROFILING, PCIE_REPLAYS)),
             new Section(
                 "Temperature & Energy",
-                GpuPanels.charts(
-                    NodesDashboard::lines, GpuPanels.HEAT, POWER_LIMIT, SLOWDOWN_TEMPERATURE, FAN)),
+                Stream.concat(
+                        GpuPanels.heat(NodesDashboard::lines, SIGNALS.energyByCard()).stream(),
+                        Stream.of(
+                            chart(FAN),
+                            GpuPanels.constant(NodesDashboard::lines, POWER_LIMIT),
+                            GpuPanels.constant(NodesDashboard::lines, SLOWDOWN_TEMPERATURE)))
+                    .toList()),
             new Section(
                 "Clock",
                 GpuPanels.charts(
@@ -79,48 +88,50 @@ final class NodesDashboard {
     return new Section(
         "Memory & BAR1",
         memoryDetails(),
-        chart(BAR1_USED),
         Panel.lines(
             MEMORY_USED.title(),
             MEMORY_USED.description(),
             MEMORY_USED.byCard(SCOPE).named("{{node}} GPU {{gpu}}")),
-        chart(BAR1_TOTAL),
-        breakdown(
-            "GPU Memory Breakdown",
-            "Free, used and reserved memory make up the total.",
-            MEMORY_FREE,
-            MEMORY_USED,
-            MEMORY_RESERVED,
-            MEMORY_TOTAL));
+        Panel.lines(
+                "GPU Memory Breakdown",
+                "Summed over the chosen GPUs. Free, used and reserved memory make up the total.",
+                SIGNALS.memory("Used", Metric.GPU_MEMORY_USED),
+                SIGNALS.memory("Free", Metric.GPU_MEMORY_FREE),
+                SIGNALS.memory("Reserved", Metric.GPU_MEMORY_RESERVED),
+                SIGNALS.memory("Total", Metric.GPU_MEMORY_TOTAL))
+            .ifUnsupported(),
+        chart(BAR1_USED),
+        GpuPanels.constant(NodesDashboard::lines, BAR1_TOTAL));
   }
 
   private static Section gpuProcesses() {
     return new Section(
         "GPU Processes",
         processes(
-            "GPU Process Details",
-            "Each process on each GPU, up to 256 for a node. C is compute, G graphics and M"
-                + " an MPS client.",
-            "",
-            List.of()),
+                ILLEGAL,
+                "Processes on a GPU that they have no grant for. gpumon ps gives the fix.",
+                "verdict=\"illegal\"",
+                List.of(Column.growing("reason", "Reason", 140)))
+            .withHeight(7),
         processes(
-            "Illegal GPU Process Details",
-            "Processes on a GPU that they have no grant for. gpumon ps gives the fix.",
-            "verdict=\"illegal\"",
-            List.of(new Column("reason", "Reason"), new Column("owner", "Owner"))));
+                "GPU Process Details",
+                "Each process on each GPU, up to 256 for a node.",
+                "",
+                List.of())
+            .withHeight(14));
   }
 
   private static Section badMemory() {
     return new Section(
-        "Retired Pages",
-        chart(RETIRED_SINGLE),
-        chart(RETIRED_DOUBLE),
+        "Memory Errors",
         breakdown(
             "Remapped Rows",
             "Memory rows replaced by spares, by the kind of error.",
             REMAPPED_CORRECTABLE,
             REMAPPED_UNCORRECTABLE),
-        chart(REMAP_FAILURE));
+        chart(REMAP_FAILURE),
+        chart(RETIRED_SINGLE),
+        chart(RETIRED_DOUBLE));
   }
 
   private static Section violations() {
@@ -138,9 +149,25 @@ final class NodesDashboard {
   }
 
   private static Section overview() {
-    var shared = new GpuPanels(SIGNALS);
     return new Section(
         "Overview",
+        SHARED.problems().withWidth(15).withHeight(7),
+        Panel.lines(
+                "Load of Each GPU",
+                "Of the 16 GPUs that are least busy now. A card under MIG is in the row"
+                    + " Utilization.",
+                new HolderSignals(SCOPE).leastBusyCards())
+            .withFewPoints()
+            .withWidth(9)
+            .withHeight(7),
+        SHARED
+            .cards("GPUs and Their Holders", UTILIZATION, MEMORY_USED, TEMPERATURE)
+            .withHeight(10));
+  }
+
+  private static Section totals() {
+    return new Section(
+        "Totals",
         Panel.stat(
                 "GPU Mode",
                 "How many GPUs are held by one pod (Exclusive), divided (Share) or not granted"
@@ -152,10 +179,10 @@ final class NodesDashboard {
                 "NVIDIA Driver Version", "How many GPUs run each version.", SIGNALS.gpusByDriver())
             .ifEmpty("No NVIDIA GPU is seen")
             .withWidth(6),
-        shared.allocatedGpus().withWidth(6),
-        shared.average(UTILIZATION.title(), UTILIZATION).withWidth(6),
-        shared.allocatedMemory().withWidth(6),
-        shared.usedMemory().withWidth(6),
+        SHARED.allocatedGpus().withWidth(6),
+        SHARED.average(UTILIZATION.title(), UTILIZATION).withWidth(6),
+        SHARED.allocatedMemory().withWidth(6),
+        SHARED.usedMemory().withWidth(6),
         Panel.stat(
                 "Allocated Computing Power",
                 "The share of these GPUs' compute that containers asked a GPU-sharing scheduler"
@@ -167,10 +194,12 @@ final class NodesDashboard {
                 VGPU_LICENSE.title(),
                 "The lowest status of these GPUs. One that is not a vGPU has no licence.",
                 VGPU_LICENSE.byCard(SCOPE).with(each -> each.call("min")))
-            .withStates(new Panel.State("No licence", "text"), new Panel.State("Licensed", "green"))
+            .withStates(
+                new Panel.State("Not a vGPU, or unlicensed", "text"),
+                new Panel.State("Licensed", "green"))
             .ifUnsupported()
             .withWidth(6),
-        shared.lastXid());
+        SHARED.lastXid());
   }
 
   private static Signal lines(GpuReading reading) {
@@ -196,7 +225,7 @@ final class NodesDashboard {
     return Panel.table(
         "GPU Memory Details",
         "One row for each GPU.",
-        List.of(Column.NODE, Column.UUID, Column.GPU, Column.MODEL),
+        List.of(Column.NODE, Column.GPU, Column.growing("UUID", "UUID", 340), Column.MODEL),
         new Signal("", Signal.COUNT, SCOPE.now(Metric.GPU_INFO).group(Scope.CARD + ",model")),
         Signal.share("Used share", MEMORY_USED.byCard(SCOPE), total),
         MEMORY_USED.byCard(SCOPE),
@@ -207,18 +236,19 @@ final class NodesDashboard {
   private static Panel processes(
       String title, String description, String matchers, List<Column> more) {
     List<Column> columns =
-        Stream.concat(
-                Stream.of(
-                    Column.NODE,
+        Stream.of(
+                List.of(Column.NODE, Column.GPU, Column.growing("owner", "Owner", 150)),
+                more,
+                List.of(
                     Column.NAMESPACE,
-                    Column.POD,
-                    new Column("container_name", "Container"),
+                    Column.growing("pod_name", "Pod", 140),
+                    Column.fixed("container_name", "Container", 85),
                     Column.MODE,
-                    new Column("pid", "PID"),
-                    new Column("name", "Name"),
-                    new Column("type", "Type"),
-                    Column.GPU),
-                more.stream())
+                    Column.fixed("pid", "PID", 80),
+                    Column.fixed("name", "Name", 85),
+                    Column.fixed("type", "Type", 85)
+                        .saying(Map.of("C", "Compute", "G", "Graphics", "M", "MPS"))))
+            .flatMap(List::stream)
             .toList();
     Query all = SCOPE.select(Metric.PROCESS_INFO).where(matchers).now();
     Query rows = all.group("UUID," + columns.stream().map(Column::label).collect(joining(",")));
@@ -233,8 +263,8 @@ final class NodesDashboard {
             columns,
             new Signal("", Signal.COUNT, rows),
             new Signal("Used memory", Signal.BYTES, figure.apply(Metric.PROCESS_MEMORY_USED)),
-            new Signal("SM", Signal.RATIO, figure.apply(Metric.PROCESS_SM)),
-            new Signal("Copy", Signal.RATIO, figure.apply(Metric.PROCESS_COPY)),
+            new Signal("Compute", Signal.RATIO, figure.apply(Metric.PROCESS_SM)),
+            new Signal("Memory traffic", Signal.RATIO, figure.apply(Metric.PROCESS_COPY)),
             new Signal("Decode", Signal.RATIO, figure.apply(Metric.PROCESS_DECODER)),
             new Signal("Encode", Signal.RATIO, figure.apply(Metric.PROCESS_ENCODER)))
         .ifEmpty("None on the nodes that are seen");

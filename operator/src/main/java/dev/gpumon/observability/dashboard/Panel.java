@@ -8,90 +8,115 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The description of one panel, which {@link PanelJson} writes in Grafana's format. Create it with
- * {@link #stat}, {@link #lines} or {@link #table}, and adjust it with the methods that return a
- * copy.
- *
- * @param whenEmpty the text that it shows when its queries return nothing
- * @param columns for a table, the labels to show before its signals
- * @param states the words and colours that replace its values
- * @param width in columns of the grid, which has 24
- * @param points the most points for a line; 0 lets Grafana decide
+ * {@link #stat}, {@link #count}, {@link #lines} or {@link #table}, and adjust it with the methods
+ * that return it.
  */
-record Panel(
-    Type type,
-    String title,
-    String description,
-    String whenEmpty,
-    List<Signal> signals,
-    List<Column> columns,
-    Map<Integer, State> states,
-    int width,
-    int points) {
+final class Panel {
+
   static final String NO_AGENT = "No agent data";
 
   enum Type {
-    STAT("stat", 4, 4),
-    /** A stat that turns red above zero. The values of its second query are links to nodes. */
-    ALARM("stat", 4, 4),
+    STAT("stat", 4, 3),
     LINES("timeseries", 12, 8),
-    TABLE("table", 24, 8),
+    TABLE("table", 24, 9),
     TIMELINE("state-timeline", 24, 8);
 
     final String id;
-    final int defaultWidth;
-    final int height;
+    private final int width;
+    private final int height;
 
-    Type(String id, int defaultWidth, int height) {
+    Type(String id, int width, int height) {
       this.id = id;
-      this.defaultWidth = defaultWidth;
+      this.width = width;
       this.height = height;
     }
   }
 
-  /** A column of a table that shows the values of a label. */
-  record Column(String label, String heading) {
-    static final Column NODE = new Column("node", "Node");
-    static final Column GPU = new Column("gpu", "GPU");
-    static final Column UUID = new Column("UUID", "UUID");
-    static final Column MODEL = new Column("model", "Model");
-    static final Column NAMESPACE = new Column("pod_namespace", "Namespace");
-    static final Column POD = new Column("pod_name", "Pod");
-    static final Column MODE = new Column("mode", "Allocation mode");
-    static final Column MEANING = new Column("meaning", "Meaning");
-  }
-
   record State(String text, String color) {}
 
-  static Panel of(Type type, String title, String description, List<Signal> signals) {
-    return new Panel(
-        type,
-        title,
-        description,
-        NO_AGENT,
-        signals,
-        List.of(),
-        Map.of(),
-        type.defaultWidth,
-        /* points= */ 0);
+  /** A count has this colour above zero, and its link leads to what it counts. */
+  record Alarm(String color, Link link) {}
+
+  /** A table's first order, by a column's heading. */
+  record Order(String heading, boolean descending) {}
+
+  final Type type;
+  final String title;
+  final String description;
+  final List<Signal> signals;
+
+  /** What it shows when its queries return nothing. */
+  String whenEmpty = NO_AGENT;
+
+  /** For a table, the labels to show before its signals. */
+  List<Column> columns = List.of();
+
+  /** The words and colours that replace its values. */
+  Map<Integer, State> states = Map.of();
+
+  /** In cells of the grid, which is 24 wide. A first screen is 17 high. */
+  int width;
+
+  int height;
+
+  /** The most points for a line; 0 lets Grafana decide. */
+  int points;
+
+  /** Whether a lone figure shows its signal's name. */
+  boolean captioned;
+
+  boolean stacked;
+  String axisLabel = "";
+  @Nullable Alarm alarm;
+  @Nullable Order order;
+
+  /** A chart draws it as a dashed line, after its signals. */
+  @Nullable Signal limit;
+
+  private Panel(Type type, String title, String description, Signal... signals) {
+    this.type = type;
+    this.title = title;
+    this.description = description;
+    this.signals = List.of(signals);
+    this.width = type.width;
+    this.height = type.height;
   }
 
   static Panel stat(String title, String description, Signal... signals) {
-    return of(Type.STAT, title, description, List.of(signals));
+    return new Panel(Type.STAT, title, description, signals);
+  }
+
+  static Panel count(String title, String description, String color, Link link, Signal... signals) {
+    Panel panel = stat(title, description, signals);
+    panel.alarm = new Alarm(color, link);
+    return panel;
   }
 
   static Panel lines(String title, String description, Signal... signals) {
-    return of(Type.LINES, title, description, List.of(signals));
+    return new Panel(Type.LINES, title, description, signals);
+  }
+
+  static Panel timeline(String title, String description, Signal signal) {
+    return new Panel(Type.TIMELINE, title, description, signal);
   }
 
   /**
-   * Grafana merges the rows by the labels that all signals have. A signal without a name gets no
-   * column, and only contributes its labels.
+   * Grafana merges the rows by the labels that all signals have, so one that has several rows for
+   * those must come first. A signal without a name gets no column, and only contributes its labels.
    */
   static Panel table(String title, String description, List<Column> columns, Signal... signals) {
-    return of(Type.TABLE, title, description, List.of(signals)).withColumns(columns);
+    var panel = new Panel(Type.TABLE, title, description, signals);
+    panel.columns = columns;
+    return panel;
+  }
+
+  /** A link names a panel by this number, so it must not depend on the panel's place. */
+  static int idOf(String type, String title) {
+    return 1 + Math.floorMod((type + title).hashCode(), 1_000_000);
   }
 
   /** What the panel needs to show anything. */
@@ -109,17 +134,19 @@ record Panel(
         });
   }
 
-  private Panel withColumns(List<Column> labels) {
-    return new Panel(type, title, description, whenEmpty, signals, labels, states, width, points);
-  }
-
-  Panel withWidth(int gridColumns) {
-    return new Panel(
-        type, title, description, whenEmpty, signals, columns, states, gridColumns, points);
-  }
-
   Panel ifEmpty(String text) {
-    return new Panel(type, title, description, text, signals, columns, states, width, points);
+    whenEmpty = text;
+    return this;
+  }
+
+  Panel withWidth(int cells) {
+    width = cells;
+    return this;
+  }
+
+  Panel withHeight(int cells) {
+    height = cells;
+    return this;
   }
 
   /** Sets the states for the values 0, 1, 2 and so on. */
@@ -129,20 +156,43 @@ record Panel(
   }
 
   Panel withStates(Map<Integer, State> values) {
-    return new Panel(
-        type,
-        title,
-        description,
-        whenEmpty,
-        signals,
-        columns,
-        new TreeMap<>(values),
-        width,
-        points);
+    states = new TreeMap<>(values);
+    return this;
   }
 
-  /** Makes the query cheaper, for a chart that has a line for each node of a large fleet. */
+  /** Makes the query cheaper, for a chart that reads every GPU of a large fleet. */
   Panel withFewPoints() {
-    return new Panel(type, title, description, whenEmpty, signals, columns, states, width, 60);
+    points = 60;
+    return this;
+  }
+
+  Panel withCaption() {
+    captioned = true;
+    return this;
+  }
+
+  Panel stacked() {
+    stacked = true;
+    return this;
+  }
+
+  Panel withAxisLabel(String text) {
+    axisLabel = text;
+    return this;
+  }
+
+  Panel withLimit(Signal lowest) {
+    limit = lowest;
+    return this;
+  }
+
+  Panel largestFirst(String heading) {
+    order = new Order(heading, /* descending= */ true);
+    return this;
+  }
+
+  Panel smallestFirst(String heading) {
+    order = new Order(heading, /* descending= */ false);
+    return this;
   }
 }

@@ -2,51 +2,46 @@ package dev.gpumon.observability.dashboard;
 
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.gpumon.observability.dashboard.Panel.Column;
+import dev.gpumon.base.input.Documents;
 import dev.gpumon.observability.query.Signal;
-import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.Stream;
 
 /** Writes one {@link Panel} in Grafana's JSON format, for {@link GrafanaJson}. */
 final class PanelJson {
-  /** A link to another dashboard keeps the data source, the cluster and the time range. */
-  private static final String KEPT_IN_LINKS =
-      "&${datasource:queryparam}&${cluster:queryparam}&${__url_time_range}";
 
-  /** A table merges its rows by these labels. It hides them, unless they are among its columns. */
-  private static final List<String> MERGE_LABELS =
-      List.of("Time", "UUID", "GPU_I_ID", "gpu", "node", "result");
-
-  private final ObjectNode json;
-  private final Panel panel;
-  private final ObjectNode defaults;
-  private final ArrayNode overrides;
+  final ObjectNode json;
+  final Panel panel;
+  final ObjectNode defaults;
 
   private PanelJson(ObjectNode json, Panel panel) {
     this.json =
-        json.put("type", panel.type().id)
-            .put("title", panel.title())
-            .put("description", panel.description());
+        json.put("type", panel.type.id)
+            .put("title", panel.title)
+            .put("description", panel.description);
     this.panel = panel;
-    defaults = json.withObject("/fieldConfig/defaults").put("noValue", panel.whenEmpty());
-    overrides = json.withArray("/fieldConfig/overrides");
+    defaults = json.withObject("/fieldConfig/defaults").put("noValue", panel.whenEmpty);
+    json.withArray("/fieldConfig/overrides");
   }
 
   static void write(ObjectNode json, Panel panel) {
     var writer = new PanelJson(json, panel);
     GrafanaJson.datasource(json);
     writer.targets();
-    switch (panel.type()) {
-      case STAT, ALARM -> writer.stat();
+    switch (panel.type) {
+      case STAT -> writer.stat();
       case LINES -> writer.lines();
-      case TABLE -> writer.table();
+      case TABLE -> new TableJson(writer).write();
       case TIMELINE -> writer.timeline();
     }
   }
 
   private void targets() {
-    boolean range = panel.type() == Panel.Type.LINES || panel.type() == Panel.Type.TIMELINE;
+    boolean range = panel.type == Panel.Type.LINES || panel.type == Panel.Type.TIMELINE;
     ArrayNode targets = json.putArray("targets");
-    for (Signal signal : panel.signals()) {
+    for (Signal signal :
+        Stream.concat(panel.signals.stream(), Stream.ofNullable(panel.limit)).toList()) {
       targets
           .addObject()
           .put("refId", refId(targets.size() - 1))
@@ -54,12 +49,12 @@ final class PanelJson {
           .put("legendFormat", signal.name())
           .put("instant", !range)
           .put("range", range)
-          .put("format", panel.type() == Panel.Type.TABLE ? "table" : "time_series");
+          .put("format", panel.type == Panel.Type.TABLE ? "table" : "time_series");
     }
-    if (panel.points() > 0) {
-      json.put("maxDataPoints", panel.points());
+    if (panel.points > 0) {
+      json.put("maxDataPoints", panel.points);
     }
-    if (panel.signals().stream().anyMatch(signal -> signal.name().endsWith(Signal.MIG))) {
+    if (panel.signals.stream().anyMatch(signal -> signal.name().endsWith(Signal.MIG))) {
       json.putArray("transformations")
           .addObject()
           .put("id", "renameByRegex")
@@ -67,171 +62,180 @@ final class PanelJson {
           .put("regex", "(.*) MIG ?")
           .put("renamePattern", "$1");
     }
-    if (panel.type() != Panel.Type.TABLE) {
-      defaults.put("unit", panel.signals().get(0).unit());
+    if (panel.type != Panel.Type.TABLE) {
+      defaults.setAll(format(unit()));
+      linkToSeries();
     }
   }
 
+  private String unit() {
+    return panel.signals.get(0).unit();
+  }
+
+  /** Grafana's unit and decimals for a signal's unit. */
+  static ObjectNode format(String unit) {
+    ObjectNode format = Documents.JSON.createObjectNode();
+    return switch (unit) {
+      case Signal.COUNT -> format.put("unit", "none").put("decimals", 0);
+      case Signal.AMOUNT -> format.put("unit", "none").put("decimals", 1);
+      case Signal.PER_SECOND -> format.put("unit", "short");
+      case Signal.RATIO, "celsius", "watt" -> format.put("unit", unit).put("decimals", 0);
+      default -> format.put("unit", unit);
+    };
+  }
+
+  /** A line or a figure that is named after a pod or a node leads to it. */
+  private void linkToSeries() {
+    String legend = panel.signals.get(0).name();
+    if (legend.contains("{{pod_name}}")) {
+      Link.to("pod", "${__field.labels.pod_namespace}", "${__field.labels.pod_name}")
+          .addTo(linksOfAllSeries());
+    } else if (legend.contains("{{pod}}")) {
+      Link.to("pod", "${__field.labels.namespace}", "${__field.labels.pod}")
+          .addTo(linksOfAllSeries());
+    } else if (legend.contains("{{node}}")) {
+      Link.toNode("${__field.labels.node}").addTo(linksOfAllSeries());
+    }
+  }
+
+  private ArrayNode linksOfAllSeries() {
+    return property(override("byType", "number"), "links").putArray("value");
+  }
+
+  /** Of several figures, only the last can have the alarm. */
   private void stat() {
     // The base colour is not green, because it also colours the text of a panel with no data.
-    ArrayNode steps = thresholds("text");
-    if (panel.type() == Panel.Type.ALARM) {
-      steps.addObject().put("color", "red").put("value", 1);
-      nodeLink(override("byFrameRefID", "B").addObject(), "${__field.labels.node}");
+    defaults.putObject("color").put("mode", "thresholds");
+    defaults.set("thresholds", thresholds("text", Map.of()));
+    if (panel.alarm != null) {
+      ArrayNode properties = override("byFrameRefID", refId(panel.signals.size() - 1));
+      property(properties, "thresholds")
+          .set("value", thresholds("text", Map.of(0.01, panel.alarm.color())));
+      panel.alarm.link().addTo(property(properties, "links").putArray("value"));
     }
-    if (!panel.states().isEmpty()) {
+    if (!panel.states.isEmpty()) {
       states(defaults.putArray("mappings"));
     }
-    boolean named = panel.signals().size() > 1 || panel.signals().get(0).name().contains("{{");
+    boolean named =
+        panel.captioned || panel.signals.size() > 1 || panel.signals.get(0).name().contains("{{");
     json.putObject("options")
         .put("graphMode", "none")
         .put("colorMode", "value")
-        .put("justifyMode", "auto")
+        .put("justifyMode", "center")
         .put("orientation", "auto")
         .put("textMode", named ? "value_and_name" : "value")
-        .put("wideLayout", true)
+        .put("wideLayout", false)
         .put("showPercentChange", false)
         .put("percentChangeColorMode", "standard")
         .putObject("reduceOptions")
         .putArray("calcs")
         .add("lastNotNull");
+    json.withObject("/options/text").put("titleSize", 12);
   }
 
-  /** An axis starts at zero, and one for a ratio reaches at least 100%. */
+  /** An axis starts at zero, except for a temperature, and reaches at least 1, which is 100%. */
   private void lines() {
-    defaults.put("min", 0).putObject("color").put("mode", "palette-classic-by-name");
-    ObjectNode custom = defaults.putObject("custom").put("showPoints", "never");
-    if (panel.signals().get(0).unit().equals(Signal.RATIO)) {
-      custom.put("axisSoftMax", 1);
+    defaults.putObject("color").put("mode", "palette-classic");
+    if (!unit().equals("celsius")) {
+      defaults.put("min", 0);
     }
-    legend(true).add("lastNotNull");
+    ObjectNode custom =
+        defaults
+            .putObject("custom")
+            .put("showPoints", "never")
+            .put("axisSoftMax", 1)
+            .put("axisLabel", unit().equals(Signal.PER_SECOND) ? "per second" : panel.axisLabel);
+    if (panel.stacked) {
+      custom
+          .put("fillOpacity", 60)
+          .put("lineInterpolation", "stepAfter")
+          .putObject("stacking")
+          .put("mode", "normal");
+    }
+    if (panel.limit != null) {
+      ArrayNode properties = override("byFrameRefID", refId(panel.signals.size()));
+      property(properties, "custom.lineStyle")
+          .putObject("value")
+          .put("fill", "dash")
+          .putArray("dash")
+          .add(8)
+          .add(6);
+      property(properties, "color")
+          .putObject("value")
+          .put("mode", "fixed")
+          .put("fixedColor", "red");
+      property(properties, "links").putArray("value");
+    }
+    // A list in the store's order would hide most of many lines, so those get a sorted table.
+    ObjectNode legend = legend(/* shown= */ true);
+    if (panel.width >= 12 && panel.signals.get(0).name().contains("{{")) {
+      legend
+          .put("displayMode", "table")
+          .put("placement", "right")
+          .put("sortBy", "Mean")
+          .put("sortDesc", true)
+          .putArray("calcs")
+          .add("mean");
+    }
   }
 
   private void timeline() {
-    if (panel.states().isEmpty()) {
-      thresholds("orange");
-    } else {
-      // With thresholds, Grafana would show their ranges in place of the values.
-      defaults.putObject("color").put("mode", "fixed").put("fixedColor", "orange");
+    // With thresholds, Grafana would show their ranges in place of the values.
+    defaults.putObject("color").put("mode", "fixed").put("fixedColor", "orange");
+    if (!panel.states.isEmpty()) {
       states(defaults.putArray("mappings"));
     }
     json.putObject("options")
-        .put("showValue", panel.states().isEmpty() ? "never" : "auto")
+        .put("showValue", panel.states.isEmpty() ? "never" : "auto")
         .put("mergeValues", true)
         .put("rowHeight", 0.9);
-    var unused = legend(false);
+    var unused = legend(/* shown= */ false);
   }
 
-  private void table() {
-    ArrayNode steps = json.putArray("transformations");
-    steps.addObject().put("id", "merge").putObject("options");
-    ObjectNode organize = steps.addObject().put("id", "organize").putObject("options");
-    ObjectNode hidden = organize.putObject("excludeByName");
-    ObjectNode order = organize.putObject("indexByName");
-    ObjectNode names = organize.putObject("renameByName");
-    MERGE_LABELS.forEach(key -> hidden.put(key, true));
-    for (Column column : panel.columns()) {
-      hidden.remove(column.label());
-      order.put(column.label(), order.size());
-      names.put(column.label(), column.heading());
-      addLink(column, cell(column.heading(), "string"));
-    }
-    for (int i = 0; i < panel.signals().size(); i++) {
-      Signal signal = panel.signals().get(i);
-      String field = panel.signals().size() == 1 ? "Value" : "Value #" + refId(i);
-      if (signal.name().isEmpty()) {
-        hidden.put(field, true);
-        continue;
-      }
-      order.put(field, order.size());
-      names.put(field, signal.name());
-      ArrayNode properties = cell(signal.name(), signal.unit());
-      if (!panel.states().isEmpty()) {
-        states(properties.addObject().put("id", "mappings").putArray("value"));
-        properties
-            .addObject()
-            .put("id", "custom.cellOptions")
-            .putObject("value")
-            .put("type", "color-text");
-      }
-    }
-    json.putObject("options").put("frameIndex", 0).put("showHeader", true);
-    if (!panel.states().isEmpty()) {
-      json.withArray("/options/sortBy")
-          .addObject()
-          .put("displayName", panel.signals().get(0).name())
-          .put("desc", false);
-    }
-    defaults.putObject("custom").put("align", "auto").put("inspect", false).put("filterable", true);
+  /** Writes the legend and the tooltip, and returns the legend. */
+  private ObjectNode legend(boolean shown) {
+    json.withObject("/options/tooltip").put("mode", shown ? "multi" : "single").put("sort", "desc");
+    ObjectNode legend =
+        json.withObject("/options/legend")
+            .put("displayMode", "list")
+            .put("placement", "bottom")
+            .put("showLegend", shown);
+    legend.putArray("calcs");
+    return legend;
   }
 
-  private void addLink(Column column, ArrayNode properties) {
-    if (column.equals(Column.NODE)) {
-      nodeLink(properties.addObject(), "${__value.raw}");
-    } else if (column.equals(Column.POD)) {
-      link(
-          properties.addObject(),
-          "This pod",
-          "/d/gpumon-pods?var-namespace=${__data.fields.Namespace}&var-pod=${__value.raw}");
-    }
-  }
-
-  private ArrayNode cell(String heading, String unit) {
-    ArrayNode properties = override("byName", heading);
-    properties.addObject().put("id", "unit").put("value", unit);
-    properties.addObject().put("id", "noValue").put("value", "-");
-    return properties;
-  }
-
-  private ArrayNode override(String matcher, String value) {
-    ObjectNode override = overrides.addObject();
+  /** Returns the list of properties for the fields that match. */
+  ArrayNode override(String matcher, String value) {
+    ObjectNode override = json.withArray("/fieldConfig/overrides").addObject();
     override.putObject("matcher").put("id", matcher).put("options", value);
     return override.putArray("properties");
   }
 
-  private void states(ArrayNode mappings) {
+  static ObjectNode property(ArrayNode properties, String id) {
+    return properties.addObject().put("id", id);
+  }
+
+  void states(ArrayNode mappings) {
     ObjectNode values = mappings.addObject().put("type", "value").putObject("options");
-    panel
-        .states()
-        .forEach(
-            (value, state) ->
-                values
-                    .putObject(value.toString())
-                    .put("text", state.text())
-                    .put("color", state.color()));
+    panel.states.forEach(
+        (value, state) ->
+            values
+                .putObject(value.toString())
+                .put("text", state.text())
+                .put("color", state.color()));
   }
 
-  private ArrayNode thresholds(String baseColor) {
-    defaults.putObject("color").put("mode", "thresholds");
-    ArrayNode steps = defaults.putObject("thresholds").put("mode", "absolute").putArray("steps");
+  /** {@code colors} has each further colour by the value from which it applies. */
+  static ObjectNode thresholds(String baseColor, Map<Double, String> colors) {
+    ObjectNode thresholds = Documents.JSON.createObjectNode().put("mode", "absolute");
+    ArrayNode steps = thresholds.putArray("steps");
     steps.addObject().put("color", baseColor).putNull("value");
-    return steps;
+    new TreeMap<>(colors)
+        .forEach((from, color) -> steps.addObject().put("color", color).put("value", from));
+    return thresholds;
   }
 
-  /** Writes the legend and the tooltip. Returns the list of figures to show beside each name. */
-  private ArrayNode legend(boolean shown) {
-    json.withObject("/options/tooltip").put("mode", "single").put("sort", "none");
-    return json.withObject("/options/legend")
-        .put("displayMode", "list")
-        .put("placement", "bottom")
-        .put("showLegend", shown)
-        .putArray("calcs");
-  }
-
-  private static void nodeLink(ObjectNode property, String node) {
-    link(property, "This node", "/d/gpumon-nodes?var-node=" + node);
-  }
-
-  private static void link(ObjectNode property, String title, String url) {
-    property
-        .put("id", "links")
-        .putArray("value")
-        .addObject()
-        .put("title", title)
-        .put("url", url + KEPT_IN_LINKS);
-  }
-
-  private static String refId(int index) {
+  static String refId(int index) {
     return Character.toString('A' + index);
   }
 }

@@ -8,9 +8,11 @@ import static dev.gpumon.observability.query.GpuReading.THROTTLE_MASK;
 
 import dev.gpumon.base.metrics.Metric;
 import dev.gpumon.observability.dashboard.Dashboard.Section;
-import dev.gpumon.observability.dashboard.Panel.Column;
 import dev.gpumon.observability.query.CadvisorSignals;
+import dev.gpumon.observability.query.GpuSignals;
+import dev.gpumon.observability.query.HolderSignals;
 import dev.gpumon.observability.query.PodSignals;
+import dev.gpumon.observability.query.Query;
 import dev.gpumon.observability.query.Scope;
 import dev.gpumon.observability.query.Signal;
 import java.util.List;
@@ -22,11 +24,12 @@ import java.util.List;
 final class PodsDashboard {
   private static final Scope SCOPE = Variable.POD_SCOPE;
   private static final PodSignals PODS = new PodSignals(SCOPE);
-  private static final Signal SM = PODS.utilization("SM", Metric.CONTAINER_SM);
-  private static final Signal COPYING = PODS.utilization("Copy", Metric.CONTAINER_COPY);
+  private static final Signal SM = PODS.utilization("Compute", Metric.CONTAINER_SM);
+  private static final Signal COPYING = PODS.utilization("Memory traffic", Metric.CONTAINER_COPY);
   private static final Signal ENCODING = PODS.utilization("Encode", Metric.CONTAINER_ENCODER);
   private static final Signal DECODING = PODS.utilization("Decode", Metric.CONTAINER_DECODER);
-  private static final Column SOURCE = new Column("workload_kind", "Pod source");
+  private static final Column SOURCE = Column.fixed("workload_kind", "Kind", 105);
+  private static final HolderSignals HOLDERS = new HolderSignals(SCOPE);
   private static final String NO_POD = "No pod has or uses a GPU";
   private static final String ASSOCIATED = " (Associated with Pod)";
 
@@ -42,11 +45,13 @@ final class PodsDashboard {
             Variable.POOL,
             Variable.NODE,
             Variable.NAMESPACE,
+            Variable.WORKLOAD,
             Variable.POD,
             Variable.GPU),
         Dashboard.gpuAnnotations(SCOPE),
         List.of(
             overview(),
+            details(),
             ownGpuUse(),
             hostResources(),
             new Section(
@@ -60,29 +65,98 @@ final class PodsDashboard {
                         "GPU Memory Used Percentage",
                         "Of the GPU or MIG instance, whoever uses it.",
                         PODS.deviceMemoryShare())
+                    .withAxisLabel("of the whole GPU")
                     .ifEmpty(NO_POD),
                 GpuPanels.chart(PODS::ofDevice, BAR1_USED),
-                GpuPanels.chart(PODS::ofDevice, BAR1_TOTAL)),
+                GpuPanels.constant(PODS::ofDevice, BAR1_TOTAL)),
             new Section(
                 "GPU Profiling" + ASSOCIATED,
                 GpuPanels.charts(PODS::ofDevice, GpuPanels.PROFILING)),
             new Section(
                 "GPU Temperature & Energy" + ASSOCIATED,
-                GpuPanels.charts(PODS::ofDevice, GpuPanels.HEAT)),
+                GpuPanels.heat(
+                    PODS::ofDevice, PODS.onTheirCards(new GpuSignals(SCOPE).energyByCard()))),
             new Section(
                 "GPU Clock" + ASSOCIATED,
                 GpuPanels.charts(PODS::ofDevice, GpuPanels.CLOCKS, THROTTLE_MASK))));
   }
 
   private static Section overview() {
+    Query illegal =
+        SCOPE
+            .select(Metric.PROCESS_INFO)
+            .is("verdict", "illegal")
+            .not("pod_name", "")
+            .now()
+            .group("pod_namespace,pod_name")
+            .call("count");
     return new Section(
         "Overview",
+        Panel.stat("GPUs Held", "A shared GPU counts by the part that is held.", HOLDERS.held())
+            .ifEmpty("None, or no agent data")
+            .withWidth(6),
+        Panel.stat(
+                "Utilization",
+                "By the holders' own processes, averaged over their GPUs.",
+                HOLDERS.meanUtilization())
+            .ifEmpty("Not measured")
+            .withWidth(6),
+        Panel.count(
+                "Idle GPUs",
+                "Those on which their holder has been near zero for half an hour. From gpumon's"
+                    + " recording rules.",
+                "orange",
+                Link.toTable("efficiency", EfficiencyDashboard.IDLE),
+                HOLDERS.idleCount())
+            .ifEmpty("The rules are not loaded")
+            .withWidth(6),
+        Panel.count(
+                "Pods with No Grant",
+                "Pods of these namespaces that use a GPU which they were not given.",
+                "red",
+                Link.toTable("nodes", NodesDashboard.ILLEGAL),
+                new Signal(
+                    "", Signal.COUNT, illegal.or(SCOPE.now(Metric.LAST_POLL).group("").zero())))
+            .withWidth(6),
+        Panel.table(
+                "Ranks",
+                "Each pod on each of its GPUs. The last column is how far its utilization is under"
+                    + " the median of its workload, so a rank that lags comes first.",
+                List.of(
+                    Column.NAMESPACE,
+                    Column.WORKLOAD,
+                    Column.growing("pod_name", "Pod", 250),
+                    Column.NODE,
+                    Column.GPU),
+                HOLDERS.ranks())
+            .largestFirst("Behind by")
+            .ifEmpty("No pod holds a GPU")
+            .withHeight(8),
+        Panel.lines(
+                "Load of Each Rank",
+                "Of the 16 that are least busy now.",
+                HOLDERS.leastBusyHolders())
+            .ifEmpty("No such pod, or not supported by this GPU (MIG, AMD)")
+            .withFewPoints()
+            .withHeight(6));
+  }
+
+  private static Section details() {
+    return new Section(
+        "Pods",
         Panel.table(
                 "GPU Pod Details",
                 "One row for each pod, from its own processes. A pod with no grant has the"
                     + " mode None.",
-                List.of(Column.NAMESPACE, Column.POD, Column.NODE, SOURCE, Column.MODE),
+                List.of(
+                    Column.NAMESPACE,
+                    Column.POD,
+                    Column.NODE,
+                    SOURCE,
+                    Column.growing("workload_name", "Workload", 110),
+                    Column.MODE),
                 PODS.rows(Scope.POD),
+                PODS.gpus(),
                 PODS.memoryUsed(),
                 PODS.memoryAllocated(),
                 PODS.computeAllocated(),
@@ -90,7 +164,8 @@ final class PodsDashboard {
                 COPYING,
                 ENCODING,
                 DECODING)
-            .ifEmpty(NO_POD));
+            .ifEmpty(NO_POD)
+            .withHeight(14));
   }
 
   private static Section ownGpuUse() {
@@ -105,6 +180,7 @@ final class PodsDashboard {
                 "Pods GPU Memory Used Percentage",
                 "Of the pod's grant. A time-sliced pod can pass 100%.",
                 PodSignals.asLines(Signal.share("", PODS.memoryUsed(), PODS.memoryAllocated())))
+            .withAxisLabel("of the pod's grant")
             .ifEmpty("No pod has a grant"),
         own("Pods GPU Memory Copy Utilization", COPYING),
         own("Pods Average SM Utilization", SM),
@@ -130,6 +206,7 @@ final class PodsDashboard {
                 "Memory Percent",
                 "The working set against the sum of the containers' memory limits.",
                 host.memoryShare())
+            .withAxisLabel("of the host memory limit")
             .ifEmpty("No memory limit, or cAdvisor is not scraped"),
         Panel.lines(
                 "Memory Usage",
@@ -171,7 +248,7 @@ final class PodsDashboard {
                 Column.UUID,
                 SOURCE,
                 Column.MODEL,
-                new Column("driver_version", "Driver version"),
+                Column.fixed("driver_version", "Driver version", 100),
                 Column.MODE),
             PODS.gpuRows(),
             PODS.allocatedShare(),

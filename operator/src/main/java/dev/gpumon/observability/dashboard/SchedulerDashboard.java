@@ -2,7 +2,6 @@ package dev.gpumon.observability.dashboard;
 
 import dev.gpumon.base.metrics.Metric;
 import dev.gpumon.observability.dashboard.Dashboard.Section;
-import dev.gpumon.observability.dashboard.Panel.Column;
 import dev.gpumon.observability.query.Signal;
 import dev.gpumon.observability.query.SlurmSignals;
 import java.util.List;
@@ -13,6 +12,7 @@ final class SchedulerDashboard {
   private static final Signal RUNNING = SLURM.count("Running", Metric.SLURM_RUNNING);
   private static final Signal PENDING = SLURM.count("Pending", Metric.SLURM_PENDING);
   private static final Signal CPUS = SLURM.count("Allocated", Metric.SLURM_CPUS);
+  private static final String JOBS = "Running Jobs by Node";
   private static final String NO_POLL = "No collector, or its poll failed";
   private static final String NO_SHARES = "Needs Slurm 23.11 or newer, with accounting";
 
@@ -25,72 +25,108 @@ final class SchedulerDashboard {
         "12h",
         List.of(Variable.SLURM_CLUSTER),
         List.of(),
-        List.of(summary(), demand(), groups()));
+        List.of(gpus(), summary(), groups()));
+  }
+
+  private static Section gpus() {
+    Signal allocated = SLURM.count("Allocated", Metric.SLURM_GPUS);
+    Signal capacity = SLURM.count("Capacity", Metric.SLURM_GPUS_UP);
+    var account = Column.growing("account", "Group (account)", 110);
+    return new Section(
+        "GPUs",
+        stat(
+            "GPUs",
+            "Those that running jobs hold, and those of the nodes that are up.",
+            allocated,
+            capacity),
+        Panel.count(
+                "Idle Jobs",
+                "Jobs with a GPU that has been near zero for half an hour. From gpumon's recording"
+                    + " rules.",
+                "orange",
+                Link.toTable("scheduler", JOBS),
+                SLURM.idleJobCount())
+            .ifEmpty("No poll, agent or rules")
+            .withWidth(6),
+        stat("Running Jobs", "Jobs and array tasks that run now.", RUNNING),
+        stat("Pending Jobs", "Jobs that wait, with each task of an array counted.", PENDING),
+        Panel.table(
+                "GPUs by Group",
+                "GPUs held by each account's running jobs.",
+                List.of(account),
+                SLURM.count("GPUs", Metric.SLURM_ACCOUNT_GPUS))
+            .largestFirst("GPUs")
+            .ifEmpty("None, or no poll")
+            .withWidth(8)
+            .withHeight(6),
+        Panel.lines(
+                "GPU Allocation",
+                "In all and by partition, against the GPUs of nodes that are up.",
+                allocated,
+                capacity,
+                SLURM.count("in {{partition}}", Metric.SLURM_PARTITION_GPUS))
+            .ifEmpty(NO_POLL)
+            .withWidth(16)
+            .withHeight(6),
+        Panel.table(
+                JOBS,
+                "Up to 2,000 rows, idle jobs first. Utilization needs an agent on the node. A node"
+                    + " links to its GPUs.",
+                List.of(Column.fixed("slurm_job", "Job", 110), account, Column.NODE),
+                SLURM.count("GPUs", Metric.SLURM_JOB_NODE),
+                SLURM.jobUtilization(),
+                SLURM.idleGpus())
+            .largestFirst("Idle GPUs")
+            .ifEmpty("None, or no poll")
+            .withHeight(8));
   }
 
   private static Section summary() {
     return new Section(
-        "Summary",
-        stat("Running Jobs", "Jobs and array tasks that run now.", RUNNING),
-        stat("Pending Jobs", "Jobs that wait, with each task of an array counted.", PENDING),
+        "Jobs, CPUs and Nodes",
         stat(
-            "Completed Jobs",
-            "Jobs that ended well within the selected range.",
-            SLURM.ended("Completed", "completed")),
+                "Completed Jobs",
+                "Jobs that ended well within the selected range.",
+                SLURM.ended("in this range", "completed"))
+            .withCaption()
+            .withWidth(4),
         stat(
-            "Failed Jobs",
-            "Jobs that ended with an error within the selected range. Timeouts and"
-                + " cancellations are not counted.",
-            SLURM.ended("Failed", "failed")),
-        stat("Allocated CPUs", "CPUs held by running jobs.", CPUS).withWidth(8),
-        stat(
+                "Failed Jobs",
+                "Jobs that ended with an error within the selected range. Timeouts and"
+                    + " cancellations are not counted.",
+                SLURM.ended("in this range", "failed"))
+            .withCaption()
+            .withWidth(4),
+        stat("Allocated CPUs", "CPUs held by running jobs.", CPUS).withWidth(4),
+        Panel.count(
                 "Nodes",
-                "Down includes drained, draining, powered down and not responding.",
+                "Down includes drained, draining, powered down and not responding. sinfo -R gives"
+                    + " the Slurm reasons, and the link those that our agents see.",
+                "orange",
+                Link.toTable("cluster", GpuPanels.PROBLEMS),
                 SLURM.count("Total", Metric.SLURM_NODES),
                 SLURM.count("Up", Metric.SLURM_NODE_STATES, "up"),
                 SLURM.count("Down", Metric.SLURM_NODE_STATES, "down"))
-            .withWidth(8),
+            .ifEmpty(NO_POLL)
+            .withWidth(6),
         stat(
-                "Free Nodes",
-                "Nodes that are up, idle and not reserved.",
-                SLURM.count("CPU nodes", Metric.SLURM_FREE_NODES, "cpu"),
-                SLURM.count("GPU nodes", Metric.SLURM_FREE_NODES, "gpu"))
-            .withWidth(8));
-  }
-
-  private static Section demand() {
-    return new Section(
-        "Demand",
+            "Free Nodes",
+            "Nodes that are up, idle and not reserved.",
+            SLURM.count("CPU nodes", Metric.SLURM_FREE_NODES, "cpu"),
+            SLURM.count("GPU nodes", Metric.SLURM_FREE_NODES, "gpu")),
         Panel.lines(
                 "Job Count",
                 "A lasting gap between the two means that demand exceeds capacity.",
                 RUNNING,
                 PENDING)
-            .ifEmpty(NO_POLL)
-            .withWidth(8),
+            .ifEmpty(NO_POLL),
         Panel.lines(
                 "CPU Allocation",
                 "In all and by partition, against the CPUs of nodes that are up.",
                 CPUS,
                 SLURM.count("Capacity", Metric.SLURM_CPUS_UP),
                 SLURM.count("in {{partition}}", Metric.SLURM_PARTITION_CPUS))
-            .ifEmpty(NO_POLL)
-            .withWidth(8),
-        Panel.lines(
-                "GPU Allocation",
-                "In all and by partition, against the GPUs of nodes that are up.",
-                SLURM.count("Allocated", Metric.SLURM_GPUS),
-                SLURM.count("Capacity", Metric.SLURM_GPUS_UP),
-                SLURM.count("in {{partition}}", Metric.SLURM_PARTITION_GPUS))
-            .ifEmpty(NO_POLL)
-            .withWidth(8),
-        Panel.table(
-                "Running Jobs by Node",
-                "Up to 2,000 rows, GPU jobs first. A node links to its GPUs' charts.",
-                List.of(
-                    new Column("slurm_job", "Job"), new Column("account", "Account"), Column.NODE),
-                SLURM.count("GPUs", Metric.SLURM_JOB_NODE))
-            .ifEmpty("None, or no poll"));
+            .ifEmpty(NO_POLL));
   }
 
   private static Section groups() {

@@ -21,7 +21,8 @@ record Variable(String name, String label, String query) {
   static final Scope CLUSTER_SCOPE = Scope.forDashboard(IN_CLUSTER);
   static final Scope NODE_SCOPE = CLUSTER_SCOPE.withNodes(ON_NODE);
   static final Scope GPU_SCOPE = NODE_SCOPE.withGpu(IS_GPU);
-  static final Scope POD_SCOPE = GPU_SCOPE.withPods(IN_NAMESPACE + ",pod_name=~\"$pod\"");
+  static final Scope POD_SCOPE =
+      GPU_SCOPE.withPods(IN_NAMESPACE + ",pod_name=~\"$pod\"").withWorkload("$workload");
 
   static final Variable CLUSTER =
       values("cluster", "Cluster", Selector.of(Metric.LAST_POLL.id()), "cluster");
@@ -38,11 +39,19 @@ record Variable(String name, String label, String query) {
           "Namespace",
           NODE_SCOPE.select(Metric.CONTAINER_MEMORY_USED),
           "pod_namespace");
+  static final Variable WORKLOAD =
+      values(
+          "workload",
+          "Workload",
+          NODE_SCOPE.select(Metric.CONTAINER_MEMORY_USED).where(IN_NAMESPACE),
+          "workload_name");
   static final Variable POD =
       values(
           "pod",
           "Pod",
-          NODE_SCOPE.select(Metric.CONTAINER_MEMORY_USED).where(IN_NAMESPACE),
+          NODE_SCOPE
+              .select(Metric.CONTAINER_MEMORY_USED)
+              .where(IN_NAMESPACE, "workload_name=~\"$workload\""),
           "pod_name");
 
   private static Variable values(String name, String label, Selector series, String of) {

@@ -24,11 +24,14 @@ public record CadvisorSignals(PodSignals gpuPods, String matchers) {
   }
 
   public Signal cores() {
-    return line("", COUNT, cpu());
+    return line("", Signal.AMOUNT, cpu());
   }
 
   public Signal coresShare() {
-    Query quota = containers("spec_cpu_quota").now().op("/", containers("spec_cpu_period").now());
+    Query quota =
+        containers("spec_cpu_quota")
+            .now()
+            .op("/", Selector.of("container_spec_cpu_period").where(matchers).now());
     return line("", RATIO, cpu().op("/", perPod("container", quota).or(limit("cpu"))));
   }
 

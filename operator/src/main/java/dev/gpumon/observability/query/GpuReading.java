@@ -128,7 +128,7 @@ public enum GpuReading {
       new Traffic(Metric.GPU_NVLINK_RX, DcgmField.traffic("PROF_NVLINK_RX_BYTES"))),
   PCIE_REPLAYS(
       "PCIe Replays",
-      "ops",
+      Signal.PER_SECOND,
       "PCIe packets sent again, per second. A steady rate points to a bad link.",
       new Card(Metric.GPU_PCIE_REPLAYS, "", /* asRate= */ true)),
   POWER("Power Usage", "watt", "What the whole board draws.", card(Metric.GPU_POWER)),
@@ -137,11 +137,6 @@ public enum GpuReading {
       "watt",
       "The draw at which the GPU lowers its clocks.",
       card(Metric.GPU_POWER_LIMIT)),
-  ENERGY(
-      "Total Energy Consumption",
-      "joule",
-      "Energy used since the driver was loaded.",
-      card(Metric.GPU_ENERGY)),
   TEMPERATURE(
       "GPU Temperature", "celsius", "The temperature of the chip.", card(Metric.GPU_TEMPERATURE)),
   MEMORY_TEMPERATURE(

@@ -13,7 +13,7 @@ public record GpuSignals(Scope scope) {
   private static final Query NOW = Query.of("time()");
 
   public Signal nodeCount() {
-    return count("Nodes", scope.now(Metric.LAST_POLL).group("node"), "");
+    return count("Nodes", scope.select(Metric.LAST_POLL).last("1h").over("last").group("node"), "");
   }
 
   public Signal gpuCount() {
@@ -21,7 +21,7 @@ public record GpuSignals(Scope scope) {
   }
 
   public Signal allocatedGpus() {
-    return new Signal("Allocated", COUNT, total(Metric.GPU_ALLOCATED));
+    return new Signal("Allocated", Signal.AMOUNT, total(Metric.GPU_ALLOCATED));
   }
 
   /** This is empty until some GPU has a request for compute. Then the others count as zero. */
@@ -55,11 +55,6 @@ public record GpuSignals(Scope scope) {
     return new Signal("Total", COUNT, illegal().sum(""));
   }
 
-  public Signal illegalByNode() {
-    return new Signal(
-        "{{node}}", COUNT, illegal().sum("node").op(">", "0").callWithParameter("topk", "6"));
-  }
-
   public Signal illegalHistory() {
     return count(
         "{{node}}: {{owner}} ({{reason}})",
@@ -67,20 +62,28 @@ public record GpuSignals(Scope scope) {
         "node,owner,reason");
   }
 
-  public Signal illegalOwners() {
+  /** Gives a series in the step in which an owner's first illegal process on a node appeared. */
+  public Signal newIllegalOwners() {
+    Window step = scope.select(Metric.PROCESS_INFO).is("verdict", "illegal").last("$__interval");
+    Query before = step.offset("$__interval").over("max");
     return new Signal(
         "Illegal process of {{owner}} on {{node}}",
         COUNT,
-        illegalWithin("$__interval").group("node,owner"));
+        step.over("max").on("node,owner").unless(before).group("node,owner"));
   }
 
   /**
-   * Gives 2 for a node that is fully seen, and 1 for a blind spot or a failed check. It gives 0 if
-   * the agent was scraped within the time range, and is not any more.
+   * Gives 2 for a node that is fully seen, and 1 for a blind spot, a failed check or an illegal
+   * process. It gives 0 if the agent was scraped within the time range, and is not any more.
    */
   public Signal nodeStatus() {
     Scope all = scope.onAllNodes();
-    Query failed = all.select(Metric.HEALTH_CHECK).is("result", "fail").now().zero();
+    Query failed =
+        all.select(Metric.HEALTH_CHECK)
+            .is("result", "fail")
+            .now()
+            .or(all.now(Metric.ILLEGAL_PROCESSES).op(">", "0"))
+            .zero();
     Query earlier = scope.select(Metric.LAST_POLL).last("$__range").over("last").group("node");
     return new Signal(
         "{{node}}",
@@ -145,19 +148,44 @@ public record GpuSignals(Scope scope) {
   }
 
   /**
-   * Gives the GPU hours of each namespace in the time range. An empty state means all states. Two
-   * scrape jobs that read the same agents count once.
+   * Gives each namespace's GPU hours in these states, in the time range. Two scrape jobs that read
+   * the same agents count once.
    */
-  public Signal hours(String name, String state) {
-    Query seconds =
-        scope
-            .select(Metric.GPU_SECONDS)
-            .where(state.isEmpty() ? "" : "state=" + Selector.quoted(state))
-            .not("pod_namespace", "")
-            .last("$__range")
-            .call("increase");
+  public Signal hours(String name, String states) {
+    return byNamespace(
+        name, scope.select(Metric.GPU_SECONDS).like("state", states), "3600", "Slurm jobs");
+  }
+
+  public Signal kilowattHours() {
+    return byNamespace("kWh", scope.select(Metric.ENERGY), "3.6e6", "No pod");
+  }
+
+  private static Signal byNamespace(String name, Selector counter, String divisor, String unnamed) {
+    Query total =
+        counter.last("$__range").call("increase").sum("pod_namespace,job").max("pod_namespace");
     return new Signal(
-        name, COUNT, seconds.sum("pod_namespace,job").max("pod_namespace").op("/", "3600"));
+        name,
+        Signal.AMOUNT,
+        total.op("/", divisor).op(">", "0").relabel("pod_namespace", unnamed, "pod_namespace", ""));
+  }
+
+  /** Gives the kWh of each card in the time range. */
+  public Query energyByCard() {
+    return scope
+        .select(Metric.GPU_ENERGY)
+        .last("$__range")
+        .call("increase")
+        .sum("UUID,job")
+        .max("UUID")
+        .op("/", "3.6e6");
+  }
+
+  /** Sums over the GPUs that give their free memory, so that the parts add up. */
+  public Signal memory(String name, Metric part) {
+    return new Signal(
+        name,
+        Signal.BYTES,
+        scope.now(part).and(scope.onAllNodes().now(Metric.GPU_MEMORY_FREE)).max("UUID").sum(""));
   }
 
   /** Looks back over the whole step, so that a short-lived illegal process is not missed. */

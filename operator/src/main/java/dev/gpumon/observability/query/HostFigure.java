@@ -33,7 +33,7 @@ public enum HostFigure {
   MEMORY_ACTIVE_BYTES("active", memory("Active")),
   MEMORY_INACTIVE_BYTES("inactive", memory("Inactive")),
   MEMORY_USED_RATIO(
-      "not available",
+      "in use",
       RATIO,
       window -> Query.of("1").op("-", memory("MemAvailable").op("/", memory("MemTotal")))),
   MEMORY_CORRUPTED_BYTES("corrupted", memory("HardwareCorrupted")),
@@ -42,9 +42,9 @@ public enum HostFigure {
   NETWORK_TRANSMIT_BYTES_RATE(
       "{{device}} sent", "Bps", network("transmit_bytes", "data_transmitted_bytes")),
   NETWORK_RECEIVE_ERRORS_RATE(
-      "{{device}} received", "ops", network("receive_errs", "errors_received")),
+      "{{device}} received", Signal.PER_SECOND, network("receive_errs", "errors_received")),
   NETWORK_TRANSMIT_ERRORS_RATE(
-      "{{device}} sent", "ops", network("transmit_errs", "discards_transmitted"));
+      "{{device}} sent", Signal.PER_SECOND, network("transmit_errs", "discards_transmitted"));
 
   private final String legend;
   private final String unit;
@@ -73,12 +73,12 @@ public enum HostFigure {
         "{{node}} " + legend, unit, onNodes(scope, byWindow.apply(window)).max("node,device"));
   }
 
-  /** Gives a line for each of these fields of /proc/meminfo. */
+  /** Gives a line for each of these fields of /proc/meminfo, summed over the nodes. */
   public static Signal meminfo(Scope scope, String... fields) {
     String name = memory("(" + String.join("|", fields) + ")").text();
     Query all =
         Selector.of("").like("__name__", name).now().relabel("field", "$1", "__name__", name);
-    return new Signal("{{node}} {{field}}", BYTES, onNodes(scope, all).max("node,field"));
+    return new Signal("{{field}}", BYTES, onNodes(scope, all).max("node,field").sum("field"));
   }
 
   /**

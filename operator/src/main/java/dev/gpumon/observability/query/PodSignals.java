@@ -29,6 +29,15 @@ public record PodSignals(Scope scope) {
     return new Signal("Allocated compute", RATIO, total(Metric.CONTAINER_COMPUTE_ALLOCATED, POD));
   }
 
+  public Signal gpus() {
+    return new Signal("GPUs", Signal.AMOUNT, total(Metric.CONTAINER_ALLOCATED, POD));
+  }
+
+  /** Keeps the cards that the pods have or use. */
+  public Query onTheirCards(Query byUuid) {
+    return byUuid.and(users("UUID"));
+  }
+
   /** Gives the sum over the pod's containers, averaged over its GPUs. */
   public Signal utilization(String name, Metric metric) {
     return new Signal(name, RATIO, total(metric, ON_CARD).by("avg", POD));
@@ -39,7 +48,7 @@ public record PodSignals(Scope scope) {
    * workload's kind and the allocation mode. The mode is None for a pod that has no grant.
    */
   public Signal rows(String by) {
-    String labels = by + ",workload_kind";
+    String labels = by + ",workload_kind,workload_name";
     Query granted = scope.now(Metric.CONTAINER_ALLOCATED).group(labels + ",mode").topOne(by);
     Query using = scope.now(Metric.CONTAINER_MEMORY_USED).group(labels);
     return new Signal("", COUNT, granted.on(by).or(using.labelled("mode", "None")));

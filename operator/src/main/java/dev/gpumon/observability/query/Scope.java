@@ -9,11 +9,13 @@ import java.util.List;
  * vary with its version and with how it is scraped.
  *
  * @param nodes the matchers for a node and its pool. Like the other matchers, it may be empty.
+ * @param workload a pattern for a workload's name
  * @param forRule whether the query is for a rule. Then it bridges a gap of one sample, which would
  *     otherwise end an alert.
  */
-public record Scope(String cluster, String nodes, String gpu, String pods, boolean forRule) {
-  public static final Scope EVERYTHING = new Scope("", "", "", "", true);
+public record Scope(
+    String cluster, String nodes, String gpu, String pods, String workload, boolean forRule) {
+  public static final Scope EVERYTHING = new Scope("", "", "", "", "", true);
 
   // The labels that identify a card, a card or MIG instance, and a pod.
   public static final String CARD = "UUID,node,gpu";
@@ -21,19 +23,34 @@ public record Scope(String cluster, String nodes, String gpu, String pods, boole
   public static final String POD = "node,pod_namespace,pod_name";
 
   public static Scope forDashboard(String clusterMatcher) {
-    return new Scope(clusterMatcher, "", "", "", /* forRule= */ false);
+    return new Scope(clusterMatcher, "", "", "", "", /* forRule= */ false);
   }
 
   public Scope withNodes(String matchers) {
-    return new Scope(cluster, matchers, gpu, pods, forRule);
+    return new Scope(cluster, matchers, gpu, pods, workload, forRule);
   }
 
   public Scope withGpu(String matchers) {
-    return new Scope(cluster, nodes, matchers, pods, forRule);
+    return new Scope(cluster, nodes, matchers, pods, workload, forRule);
   }
 
   public Scope withPods(String matchers) {
-    return new Scope(cluster, nodes, gpu, matchers, forRule);
+    return new Scope(cluster, nodes, gpu, matchers, workload, forRule);
+  }
+
+  public Scope withWorkload(String pattern) {
+    return new Scope(cluster, nodes, gpu, pods, pattern, forRule);
+  }
+
+  /** The label workload has the kind before the name. */
+  private String workloadMatcher(List<String> labels) {
+    if (workload.isEmpty()) {
+      return "";
+    }
+    if (labels.contains("workload")) {
+      return "workload=~" + Selector.quoted("(.* )?" + workload);
+    }
+    return labels.contains("workload_name") ? "workload_name=~" + Selector.quoted(workload) : "";
   }
 
   /** Selects one of our metrics, with those matchers for which it has the labels. */
@@ -44,7 +61,8 @@ public record Scope(String cluster, String nodes, String gpu, String pods, boole
             cluster,
             labels.contains("node") ? nodes : "",
             labels.contains("gpu") ? gpu : "",
-            labels.contains("pod_name") ? pods : "");
+            labels.contains("pod_name") ? pods : "",
+            workloadMatcher(labels));
   }
 
   public Query now(Metric metric) {

@@ -36,6 +36,11 @@ public record Selector(String name, List<String> matchers) {
     return Query.of(matchers.isEmpty() ? name : name + "{" + String.join(",", matchers) + "}");
   }
 
+  /** Selects each series' value at the end of a chart's range. */
+  public Query atEnd() {
+    return Query.of(now().text() + " @ end()");
+  }
+
   /** Selects the samples of a recent period, such as "5m". */
   public Window last(String length) {
     return new Window(now().text() + "[" + length + "]");

@@ -19,7 +19,12 @@ public record Signal(String name, String unit, Query query, Needs needs) {
 
   public static final String RATIO = "percentunit";
   public static final String BYTES = "bytes";
-  public static final String COUNT = "none";
+
+  // These three are no units of Grafana's: a whole number, one that may have a fraction, and a
+  // rate.
+  public static final String COUNT = "count";
+  public static final String AMOUNT = "amount";
+  public static final String PER_SECOND = "per second";
 
   /** The end of a legend for a MIG instance. The panel removes it from the name of a whole card. */
   public static final String MIG = " MIG {{GPU_I_ID}}";

@@ -22,6 +22,36 @@ public record SlurmSignals(Scope scope) {
     return new Signal(name, Signal.COUNT, scope.select(metric).is(label, value).now().max(label));
   }
 
+  /** A running job's own utilization on each of its nodes, from the agents there. */
+  public Signal jobUtilization() {
+    return new Signal(
+        "Utilization", Signal.RATIO, byJob(scope.select(Metric.HOLDER_UTILIZATION), "avg"));
+  }
+
+  /** The GPUs of a running job that have been idle for half an hour, from the recording rules. */
+  public Signal idleGpus() {
+    return new Signal("Idle GPUs", Signal.AMOUNT, byJob(UsageSeries.IDLE_SHARES.series(), "sum"));
+  }
+
+  public Signal idleJobCount() {
+    return new Signal(
+        "",
+        Signal.COUNT,
+        HolderSignals.orZero(idleGpus().query().group("slurm_job").call("count"))
+            .on("")
+            .and(scope.now(Metric.SLURM_RUNNING)));
+  }
+
+  private Query byJob(Selector holders, String aggregation) {
+    Query byDevice =
+        holders.like("workload", "Slurm job .+").now().max("node,workload," + Scope.DEVICE);
+    return byDevice
+        .relabel("slurm_job", "$1", "workload", "Slurm job (.+)")
+        .by(aggregation, "slurm_job,node")
+        .on("slurm_job,node")
+        .and(scope.now(Metric.SLURM_JOB_NODE));
+  }
+
   /** Counts the jobs that ended in this state within the time range. */
   public Signal ended(String name, String state) {
     Query jobs =
