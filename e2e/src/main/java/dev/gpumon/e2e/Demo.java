@@ -148,6 +148,10 @@ public final class Demo {
     say("After the repair, an administrator records it.");
     gpumon("clear", Hardware.NODE, "--note", "reseated");
     showHealthOnceItIs(true);
+    say("The card keeps its history. Its third incident in 30 days would keep it out.");
+    Wait.until(
+        "the repair", () -> cluster.kubectl("get", "gpucards", "-o=json").contains("reseated"));
+    gpumon("card", Hardware.NODE + "/0");
   }
 
   private void billTheMonth() {

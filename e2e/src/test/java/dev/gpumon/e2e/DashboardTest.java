@@ -179,6 +179,8 @@ class DashboardTest {
       UnaryOperator<String> rounded =
           text ->
               text.replace("old whole/0 = 0.6; ", "")
+                  .replace("Node, Workload, Pattern", "Node, Pattern")
+                  .replace("whole, -, Zero", "whole, Zero")
                   .replaceFirst(
                       "ml, 1\\.3\\d+, 0\\.(49|50)\\d+, 0\\.2[34]\\d*,", "ml, 1.4, 0.5, 0.24,")
                   .replaceAll(

@@ -74,8 +74,8 @@ record HeldBackReader(
     }
   }
 
-  private record WithTemplate(Spec spec) {
-    record Spec(ListedPod template) {}
+  private record WithTemplate(TemplateSpec spec) {
+    record TemplateSpec(ListedPod template) {}
   }
 
   private record EventJson(

@@ -79,7 +79,7 @@ final class ClusterDashboard {
                 Link.toTable("cluster", BY_MODEL),
                 CAPACITY.waitingPods(""))
             .ifEmpty(GpuPanels.NO_OPERATOR),
-        SHARED.problems().withHeight(8),
+        SHARED.problems(PROBLEMS.unseenNodes()).withHeight(8),
         Panel.table(
                 BY_MODEL,
                 "For the whole cluster. Held GPUs are working or idle. A stranded GPU is free, but"

@@ -41,6 +41,7 @@ import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.apache.commons.lang3.ArrayUtils;
 
 /** Builds the panels that more than one dashboard has, so that they look the same everywhere. */
 record GpuPanels(GpuSignals signals) {
@@ -84,7 +85,7 @@ record GpuPanels(GpuSignals signals) {
           "power brake",
           "display clock");
 
-  Panel problems() {
+  Panel problems(Signal... more) {
     return Panel.table(
             PROBLEMS,
             "Faults with what they call for, failed checks, illegal processes, and nodes that are"
@@ -94,7 +95,7 @@ record GpuPanels(GpuSignals signals) {
                 Column.NODE,
                 Column.GPU,
                 Column.growing("detail", "What is wrong", 330)),
-            new ProblemSignals(signals.scope()).all())
+            ArrayUtils.addAll(new ProblemSignals(signals.scope()).all(), more))
         .ifEmpty("None on the nodes that are seen");
   }
 

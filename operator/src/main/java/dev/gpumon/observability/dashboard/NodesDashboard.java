@@ -151,7 +151,7 @@ final class NodesDashboard {
   private static Section overview() {
     return new Section(
         "Overview",
-        SHARED.problems().withWidth(15).withHeight(7),
+        SHARED.problems().withWidth(15).withHeight(6),
         Panel.lines(
                 "Load of Each GPU",
                 "Of the 16 GPUs that are least busy now. A card under MIG is in the row"
@@ -159,10 +159,10 @@ final class NodesDashboard {
                 new HolderSignals(SCOPE).leastBusyCards())
             .withFewPoints()
             .withWidth(9)
-            .withHeight(7),
+            .withHeight(6),
         SHARED
             .cards("GPUs and Their Holders", UTILIZATION, MEMORY_USED, TEMPERATURE)
-            .withHeight(10));
+            .withHeight(11));
   }
 
   private static Section totals() {
@@ -241,7 +241,7 @@ final class NodesDashboard {
                 more,
                 List.of(
                     Column.NAMESPACE,
-                    Column.growing("pod_name", "Pod", 140),
+                    Column.growing("pod_name", "Pod", 175),
                     Column.fixed("container_name", "Container", 85),
                     Column.MODE,
                     Column.fixed("pid", "PID", 80),

@@ -130,7 +130,7 @@ final class PanelJson {
         .putObject("reduceOptions")
         .putArray("calcs")
         .add("lastNotNull");
-    json.withObject("/options/text").put("titleSize", 12);
+    json.withObject("/options/text").put("titleSize", 12).put("valueSize", named ? 26 : 32);
   }
 
   /** An axis starts at zero, except for a temperature, and reaches at least 1, which is 100%. */

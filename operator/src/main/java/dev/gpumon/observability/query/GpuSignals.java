@@ -162,11 +162,13 @@ public record GpuSignals(Scope scope) {
 
   private static Signal byNamespace(String name, Selector counter, String divisor, String unnamed) {
     Query total =
-        counter.last("$__range").call("increase").sum("pod_namespace,job").max("pod_namespace");
-    return new Signal(
-        name,
-        Signal.AMOUNT,
-        total.op("/", divisor).op(">", "0").relabel("pod_namespace", unnamed, "pod_namespace", ""));
+        counter
+            .last("$__range")
+            .call("increase")
+            .relabel("pod_namespace", unnamed, "pod_namespace", "")
+            .sum("pod_namespace,job")
+            .max("pod_namespace");
+    return new Signal(name, Signal.AMOUNT, total.op("/", divisor).op(">", "0"));
   }
 
   /** Gives the kWh of each card in the time range. */

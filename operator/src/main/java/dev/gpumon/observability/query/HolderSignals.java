@@ -127,8 +127,10 @@ public record HolderSignals(Scope scope) {
   }
 
   public Signal diagnoses() {
-    Query diagnosed = scope.onNodes(diagnosed().now().max(Diagnosis.WORKLOAD + ",pattern,advice"));
-    return new Signal("GPUs", AMOUNT, Diagnosis.orNoRules(named(diagnosed), "pattern"));
+    Query diagnosed =
+        scope.onNodes(
+            named(diagnosed().now()).max(Diagnosis.WORKLOAD + ",workload_name,pattern,advice"));
+    return new Signal("GPUs", AMOUNT, Diagnosis.orNoRules(diagnosed, "pattern"));
   }
 
   private static Selector diagnosed() {

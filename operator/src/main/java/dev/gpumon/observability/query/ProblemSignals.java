@@ -83,14 +83,6 @@ public record ProblemSignals(Scope scope) {
         scope.select(Metric.NODES).is("coverage", "none").now().call("max").op("==", "0");
     Query age =
         Query.of("time()").op("-", heard).op(">", SILENT_SECONDS).on("").unless(noneMissing);
-    Query unreported =
-        unseenNodeCount()
-            .query()
-            .op(">", "0")
-            .on("")
-            .unless(age)
-            .on("")
-            .unless(scope.now(Metric.SOURCE_UP).op("==", "0"));
     return new Signal[] {
       problem("Broken GPU", scope.now(Metric.GPU_FAULT), ",gpu", "action", "meaning"),
       problem(
@@ -115,13 +107,19 @@ public record ProblemSignals(Scope scope) {
       new Signal(
           "Last heard",
           "s",
-          age.labelled("problem", "Not seen").labelled("detail", "Its agent is silent")),
-      rows(
-          unreported
-              .labelled("problem", "Not seen")
-              .labelled(
-                  "detail", "Some nodes of the cluster are not seen. Run gpumon nodes --problems."))
+          age.labelled("problem", "Not seen").labelled("detail", "Its agent is silent"))
     };
+  }
+
+  /** One more row for that table, since a node that never had an agent has no series. */
+  public Signal unseenNodes() {
+    return rows(
+        unseenNodeCount()
+            .query()
+            .op(">", "0")
+            .labelled("problem", "Not seen")
+            .labelled(
+                "detail", "gpumon nodes --problems lists all nodes that are not fully seen."));
   }
 
   private static Signal problem(String name, Query series, String moreLabels, String... detail) {
