@@ -160,7 +160,7 @@ class DashboardTest {
 
   /**
    * Its increase() does not extrapolate, so the hours differ in their third digit. It also drops an
-   * ended series sooner.
+   * ended series sooner, and keeps an empty label.
    */
   @Test
   void victoriaMetricsShowsTheSameWithSixtyFourNodesChosen() {
