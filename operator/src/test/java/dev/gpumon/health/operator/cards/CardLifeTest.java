@@ -37,6 +37,7 @@ class CardLifeTest {
   private final SnapshotBuilder cluster = new SnapshotBuilder();
   private HealthFixture node;
   private CardsPart operator;
+  private int failures;
   private Instant operatorTime = Instant.now();
 
   @BeforeEach
@@ -225,7 +226,8 @@ class CardLifeTest {
   }
 
   private void fail(String xid) throws IOException {
-    node.log(4, NOW, XID + xid);
+    // Incidents are ordered by their second, so each gets one of its own.
+    node.log(4, NOW - 60 + 15 * failures++, XID + xid);
     Awaitility.await()
         .pollInterval(Duration.ofMillis(10))
         .until(() -> node.faults().toString().contains("XID " + xid.substring(0, 2)));
