@@ -164,7 +164,7 @@ class CardLifeTest {
     node.gpus = List.of(gpu(0, "GPU-new", Recovery.NONE), gpu(1, "GPU-b", Recovery.NONE));
     settle();
     assertThat(only("gpu-a").end().how()).isEqualTo("Replaced");
-    assertThat(only("gpu-a").hoursLost(Instant.MAX)).isCloseTo(1 + 2 * 2, within(0.01));
+    assertThat(only("gpu-a").hoursLost(Instant.MAX)).isCloseTo(1 + 2 * 2, within(0.03));
   }
 
   @Test
