@@ -186,7 +186,8 @@ class NodeTest extends OnRealNode {
                         .filter(
                             panel ->
                                 !panel.matches(
-                                    "(Current Diagnoses|Who Wastes the Most|Firing Alerts): .*")))
+                                    "(Current Diagnoses|Who Wastes the Most|Firing Alerts|.* GPU"
+                                        + " Hours): .*")))
                 .containsExactlyInAnyOrder(
                     "Allocated Computing Power: None requested",
                     "Clock Throttle Reasons: None, or no agent data",

@@ -45,6 +45,7 @@ public final class GpuModels {
                             .map(GpuHolder::model)));
     return Stream.concat(
             LABELS.stream().flatMap(label -> Stream.ofNullable(node.labels().get(label))), reported)
+        .filter(name -> !name.isEmpty())
         .findFirst()
         .orElse(UNKNOWN);
   }

@@ -28,7 +28,7 @@ final class CompactStatus {
         List.copyOf(status.blindSpots()),
         status.gpuCount(),
         intern(status.mode()),
-        status.gpus().stream().map(CompactStatus::onlyUuid).toList(),
+        status.gpus().stream().map(CompactStatus::uuidAndModel).toList(),
         status.illegalProcessCount(),
         status.illegalProcesses().stream().map(CompactStatus::interned).toList(),
         /* endedProcesses= */ List.of(),
@@ -47,11 +47,11 @@ final class CompactStatus {
         /* agentVersion= */ null);
   }
 
-  private static NodeStatus.GpuSummary onlyUuid(NodeStatus.GpuSummary gpu) {
+  private static NodeStatus.GpuSummary uuidAndModel(NodeStatus.GpuSummary gpu) {
     return new NodeStatus.GpuSummary(
         gpu.index(),
         requireNonNullElse(gpu.uuid(), "").intern(),
-        "",
+        requireNonNullElse(gpu.model(), "").intern(),
         "",
         0,
         /* mode= */ null,

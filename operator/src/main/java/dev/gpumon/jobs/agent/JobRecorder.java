@@ -1,6 +1,7 @@
 package dev.gpumon.jobs.agent;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toMap;
 
@@ -60,6 +61,8 @@ public final class JobRecorder implements PodRecorder {
   /** By the card's UUID, from the last poll. */
   private Map<String, Telemetry> telemetry = Map.of();
 
+  private @Nullable Instant firstCount;
+
   /** {@code hasReport} asks the API server, given a namespace and a report's name. */
   public JobRecorder(
       String node,
@@ -72,6 +75,7 @@ public final class JobRecorder implements PodRecorder {
 
   @Override
   public synchronized void count(Stretch stretch) {
+    firstCount = requireNonNullElse(firstCount, stretch.from());
     Map<String, List<CardSample>> samples = new HashMap<>();
     for (HeldCard held : stretch.held()) {
       String uid = held.pod().uid();
@@ -165,7 +169,7 @@ public final class JobRecorder implements PodRecorder {
       PodTracker.News before = handedIn.put(each.pod.uid(), news);
       if (each.earnsReport()) {
         any |= !news.equals(requireNonNullElse(before, PodTracker.News.NONE));
-      } else if (!news.equals(before) && !each.isAlone()) {
+      } else if (!news.equals(before) && mayHaveReport(each)) {
         jobsOfShortPods.add(List.of(each.pod.namespace(), each.job));
       }
     }
@@ -192,7 +196,13 @@ public final class JobRecorder implements PodRecorder {
   }
 
   private boolean mayBeReported(PodTracker pod) {
-    return !pod.hasEnded() || !pod.isAlone() || pod.earnsReport();
+    return !pod.hasEnded() || mayHaveReport(pod) || pod.earnsReport();
+  }
+
+  /** Another pod may have earned its job a report, or a fault that only an earlier agent saw. */
+  private boolean mayHaveReport(PodTracker pod) {
+    return !pod.isAlone()
+        || pod.scheduled().isBefore(PodTracker.inSeconds(requireNonNull(firstCount)));
   }
 
   @Override

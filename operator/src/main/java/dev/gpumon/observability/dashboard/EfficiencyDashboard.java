@@ -55,7 +55,7 @@ final class EfficiencyDashboard {
                 SIGNALS.hours("Idle", "idle"),
                 SIGNALS.hours("Not measured", "unmeasured"))
             .largestFirst("Idle")
-            .ifEmpty("No pod had a GPU")
+            .ifEmpty("No hours are counted in this range")
             .withWidth(12)
             .withHeight(8),
         Panel.table(

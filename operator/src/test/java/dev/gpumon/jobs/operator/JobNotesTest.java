@@ -168,6 +168,20 @@ class JobNotesTest extends JobScene {
   }
 
   @Test
+  void aShortPodThatWasHitKeepsAllItsHoursThroughARestartOfTheAgent() {
+    JobNode.Pod pod = node.start("alone", "Pod/alone", 1);
+    run(1);
+    pod.logXid(31);
+    run(1);
+    node.xids.clear();
+    node.stopAgent();
+    node.startAgent();
+    run(2);
+    assertThat(notesAfter(JobPhase.Stopped, List.of(pod))).anyMatch(note -> note.startsWith("Xid"));
+    assertThat(report().summary().gpuHours()).isCloseTo(ledgerHours(), within(0.001));
+  }
+
+  @Test
   void anXidOfAnEarlierPodOfTheSameNameIsNotThisJobs() {
     JobNode.Pod first = node.start("train-0", JOB, 1);
     first.logXid(31);
