@@ -47,8 +47,8 @@ public final class Demo {
         demo.catchOffenders();
         demo.explainAWait();
         demo.breakAGpu();
-        demo.billTheMonth();
         demo.reportOnTheJob();
+        demo.billTheMonth();
       } catch (RuntimeException e) {
         cluster.keepLogs("demo");
         throw new IllegalStateException("the demo failed; its logs are in e2e/target/logs/demo", e);

@@ -106,7 +106,7 @@ class DashboardTest {
             "lazy, ml, train, Near zero while allocated, The work is not on the GPU",
             "a forgotten notebook., 1\n",
             "ml, train, notebook, lazy, 1\n")
-        .containsPattern("Allocated, Idle\\s+ml, 1(\\.00\\d+)?, 1(\\.00\\d+)?");
+        .containsPattern("Idle, Allocated\\s+ml, 1(\\.00\\d+)?, 1(\\.00\\d+)?");
   }
 
   @Test
@@ -182,7 +182,8 @@ class DashboardTest {
                   .replace("Node, Workload, Pattern", "Node, Pattern")
                   .replace("whole, -, Zero", "whole, Zero")
                   .replaceFirst(
-                      "ml, 1\\.3\\d+, 0\\.(49|50)\\d+, 0\\.2[34]\\d*,", "ml, 1.4, 0.5, 0.24,")
+                      "ml, 0\\.(49|50)\\d+, 0\\.2[34]\\d*, 0\\.625, 1\\.3\\d+",
+                      "ml, 0.5, 0.24, 0.625, 1.4")
                   .replaceAll(
                       "(?m)^(  No pod, |  ml, (?=0\\.\\d+$)|Total Energy.*= )(0\\.\\d)\\d*$",
                       "$1$2");

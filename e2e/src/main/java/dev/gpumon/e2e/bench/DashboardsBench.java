@@ -142,7 +142,11 @@ public final class DashboardsBench {
         what + "its allocated hours are off by",
         100
             * Math.abs(
-                page.run(hours).get(0).get(0).value() / (8.0 * NODES * (double) range.toHours())
+                page.run(hours).stream()
+                            .flatMap(List::stream)
+                            .mapToDouble(Prometheus.Sample::value)
+                            .sum()
+                        / (8.0 * NODES * (double) range.toHours())
                     - 1),
         "%");
     prometheus.stop();

@@ -49,11 +49,11 @@ final class EfficiencyDashboard {
                     + " working holder's share. Unmeasured time has no utilization figure. gpumon"
                     + " usage has the exact bill.",
                 List.of(Column.NAMESPACE),
-                SIGNALS.hours("Allocated", "used|underused|idle|unmeasured"),
                 SIGNALS.hours("Used", "used"),
                 SIGNALS.hours("Underused", "underused"),
                 SIGNALS.hours("Idle", "idle"),
                 SIGNALS.hours("Not measured", "unmeasured"))
+            .withTotal("Allocated")
             .largestFirst("Idle")
             .ifEmpty("No hours are counted in this range")
             .withWidth(12)

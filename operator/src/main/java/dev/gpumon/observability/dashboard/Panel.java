@@ -69,6 +69,9 @@ final class Panel {
   /** Whether a lone figure shows its signal's name. */
   boolean captioned;
 
+  /** The heading of a last column that Grafana adds up, which saves a query; empty for none. */
+  String total = "";
+
   boolean stacked;
   String axisLabel = "";
   @Nullable Alarm alarm;
@@ -168,6 +171,11 @@ final class Panel {
 
   Panel withCaption() {
     captioned = true;
+    return this;
+  }
+
+  Panel withTotal(String heading) {
+    total = heading;
     return this;
   }
 

@@ -43,6 +43,16 @@ final class TableJson {
       steps.addObject().put("id", "merge").putObject("options");
     }
     organize(steps.addObject().put("id", "organize").putObject("options"));
+    if (!panel.total.isEmpty()) {
+      steps
+          .addObject()
+          .put("id", "calculateField")
+          .putObject("options")
+          .put("mode", "reduceRow")
+          .put("alias", panel.total)
+          .putObject("reduce")
+          .put("reducer", "sum");
+    }
     panel.columns.forEach(this::labelCell);
     figures().forEach(this::figureCell);
     ArrayNode order =
@@ -163,7 +173,8 @@ final class TableJson {
   }
 
   private Stream<Signal> figures() {
-    return panel.signals.stream().filter(signal -> !signal.name().isEmpty());
+    return Stream.concat(panel.signals.stream(), Stream.of(panel.signals.get(0).named(panel.total)))
+        .filter(signal -> !signal.name().isEmpty());
   }
 
   private static boolean isBar(Signal signal) {

@@ -148,12 +148,12 @@ public record GpuSignals(Scope scope) {
   }
 
   /**
-   * Gives each namespace's GPU hours in these states, in the time range. Two scrape jobs that read
+   * Gives each namespace's GPU hours in this state, in the time range. Two scrape jobs that read
    * the same agents count once.
    */
-  public Signal hours(String name, String states) {
+  public Signal hours(String name, String state) {
     return byNamespace(
-        name, scope.select(Metric.GPU_SECONDS).like("state", states), "3600", "Slurm jobs");
+        name, scope.select(Metric.GPU_SECONDS).is("state", state), "3600", "Slurm jobs");
   }
 
   public Signal kilowattHours() {
