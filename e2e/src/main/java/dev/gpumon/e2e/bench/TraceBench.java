@@ -115,7 +115,7 @@ public final class TraceBench {
 
   /** The replay begins now, since a job that is older than its namespace gets no report. */
   private void compareReports(List<OpenbPod> pods, Stage stage, Results results) {
-    stage.cluster.createNamespaces("openb");
+    stage.cluster.kubectl("create", "namespace", "openb");
     replay(pods, Instant.now().truncatedTo(ChronoUnit.SECONDS), (second, time) -> {});
     unsent.forEach(new StoredLedger(stage.cluster.client)::write);
     Supplier<Map<String, Double>> hours =
