@@ -170,5 +170,19 @@ public record NodeStatus(
       @JsonPropertyDescription(
               "Whether it has GPM, through which the agent measures its activity. Absent where that"
                   + " is not known.")
-          @Nullable Boolean gpm) {}
+          @Nullable Boolean gpm) {
+
+    /** The card as an incident describes it. A summary has no PCI address, so the slot is empty. */
+    public Incident.Hardware hardware() {
+      return new Incident.Hardware(
+          uuid,
+          index,
+          /* slot= */ "",
+          requireNonNullElse(model, ""),
+          requireNonNullElse(driverVersion, ""),
+          serial,
+          partNumber,
+          vbios);
+    }
+  }
 }

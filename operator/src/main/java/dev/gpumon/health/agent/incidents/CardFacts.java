@@ -1,7 +1,5 @@
 package dev.gpumon.health.agent.incidents;
 
-import static java.util.Objects.requireNonNullElse;
-
 import dev.gpumon.api.card.Incident;
 import dev.gpumon.api.card.MemoryCounters;
 import dev.gpumon.api.nodereport.HardwareHistory;
@@ -22,8 +20,8 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The last that the driver said of each card, since a lost card answers nothing, and the drivers
- * that the node has run. Not thread-safe.
+ * Remembers each card's identity and memory counters, because a lost card no longer answers. It
+ * also keeps the list of drivers that the node has run. Not thread-safe.
  */
 final class CardFacts {
 
@@ -32,19 +30,7 @@ final class CardFacts {
   private List<HardwareHistory.Driver> drivers = List.of();
 
   void restore(NodeStatus report) {
-    for (NodeStatus.GpuSummary gpu : report.gpus()) {
-      hardware.putIfAbsent(
-          gpu.uuid(),
-          new Incident.Hardware(
-              gpu.uuid(),
-              gpu.index(),
-              "",
-              requireNonNullElse(gpu.model(), ""),
-              requireNonNullElse(gpu.driverVersion(), ""),
-              gpu.serial(),
-              gpu.partNumber(),
-              gpu.vbios()));
-    }
+    report.gpus().forEach(gpu -> hardware.putIfAbsent(gpu.uuid(), gpu.hardware()));
     if (report.past() != null && report.past().drivers() != null) {
       drivers = report.past().drivers();
     }

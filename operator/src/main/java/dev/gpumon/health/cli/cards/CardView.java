@@ -1,8 +1,5 @@
 package dev.gpumon.health.cli.cards;
 
-import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
-
 import dev.gpumon.api.card.CardRecord;
 import dev.gpumon.api.card.Incident;
 import dev.gpumon.api.card.MemoryCounters;
@@ -12,7 +9,6 @@ import dev.gpumon.base.input.BadInputException;
 import dev.gpumon.health.cards.ReturnCriterion;
 import java.time.Instant;
 import java.util.Collection;
-import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -33,41 +29,7 @@ record CardView(
 
   /** Finds the card that has this UUID, serial or NODE/INDEX. */
   static CardView find(String id, List<CardRecord> records, Map<String, NodeStatus> reports) {
-    Map<String, CardRecord> byUuid = new HashMap<>();
-    records.stream()
-        .filter(record -> record.uuid() != null)
-        .forEach(record -> byUuid.put(requireNonNull(record.uuid()), record));
-    Map<String, CardView> cards = new TreeMap<>();
-    byUuid.forEach(
-        (uuid, record) ->
-            cards.put(
-                uuid,
-                of(record, record.latest().hardware(), /* node= */ null, /* sramFlag= */ null)));
-    reports.forEach(
-        (node, report) ->
-            report
-                .gpus()
-                .forEach(
-                    gpu -> {
-                      CardRecord record =
-                          byUuid.getOrDefault(gpu.uuid(), CardRecord.empty(gpu.uuid()));
-                      if (gpu.serial() != null
-                          || record.incidents().isEmpty()
-                          || record.latest().hardware().serial() == null) {
-                        var present =
-                            new Incident.Hardware(
-                                gpu.uuid(),
-                                gpu.index(),
-                                "",
-                                requireNonNullElse(gpu.model(), ""),
-                                requireNonNullElse(gpu.driverVersion(), ""),
-                                gpu.serial(),
-                                gpu.partNumber(),
-                                gpu.vbios());
-                        cards.put(
-                            gpu.uuid(), of(record, present, node, gpu.sramThresholdExceeded()));
-                      }
-                    }));
+    Map<String, CardView> cards = byUuid(records, reports);
     List<CardView> found =
         id.contains("/")
             ? inSlot(id, cards.values())
@@ -91,6 +53,32 @@ record CardView(
                 + "'. Give a UUID: "
                 + Text.some(
                     found.stream().map(card -> String.valueOf(card.hardware.uuid())).toList()));
+  }
+
+  private static Map<String, CardView> byUuid(
+      List<CardRecord> records, Map<String, NodeStatus> reports) {
+    Map<String, CardView> cards = new TreeMap<>();
+    for (CardRecord record : records) {
+      if (record.uuid() != null) {
+        cards.put(
+            record.uuid(),
+            of(record, record.latest().hardware(), /* node= */ null, /* sramFlag= */ null));
+      }
+    }
+    reports.forEach((node, report) -> report.gpus().forEach(gpu -> addInstalled(cards, node, gpu)));
+    return cards;
+  }
+
+  /** A card that has stopped giving its serial keeps the identity that its last incident has. */
+  private static void addInstalled(
+      Map<String, CardView> cards, String node, NodeStatus.GpuSummary gpu) {
+    CardView known = cards.get(gpu.uuid());
+    CardRecord record = known == null ? CardRecord.empty(gpu.uuid()) : known.record;
+    boolean serialIsStored =
+        !record.incidents().isEmpty() && record.latest().hardware().serial() != null;
+    if (gpu.serial() != null || !serialIsStored) {
+      cards.put(gpu.uuid(), of(record, gpu.hardware(), node, gpu.sramThresholdExceeded()));
+    }
   }
 
   /** Indexes shift when a GPU is lost, so one that is failing under this index comes first. */

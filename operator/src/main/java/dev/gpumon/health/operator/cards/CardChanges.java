@@ -106,7 +106,10 @@ final class CardChanges {
     return all;
   }
 
-  /** Null for the node's record. That also takes an incident of a card that another node has. */
+  /**
+   * Returns the UUID to file the incident under, or null for its node's record. An incident of a
+   * card that another node has also goes into the node's record.
+   */
   private @Nullable String cardFor(Incident incident) {
     String uuid = incident.hardware().uuid();
     if (uuid == null || isIn(CardRecord.nameOfNode(incident.node()), incident)) {
@@ -156,7 +159,7 @@ final class CardChanges {
         : maySpeakFor(node, card.uuid());
   }
 
-  /** A card that no node has is still that of the node where it last failed. */
+  /** If no node reports a card, only the node where it last failed may change its record. */
   private boolean maySpeakFor(String node, String uuid) {
     return claims()
         .ownerOf(uuid)
@@ -176,7 +179,8 @@ final class CardChanges {
   }
 
   /**
-   * Marks what many cards had together. It also has the rule look at a card whose hold is wrong.
+   * Marks the incidents that many cards had together. Then it applies the rule to every record that
+   * changes in this pass, and to every record whose hold is out of date.
    */
   void judge(RepeatRule rule) {
     RepeatRule.newlyShared(stored.values())
@@ -194,25 +198,20 @@ final class CardChanges {
   /** Ends the incidents whose end no agent will see. */
   void endAbandoned(Set<String> nodes) {
     for (CardDigest card : stored.values()) {
-      card.entries().stream()
-          .filter(each -> each.open() && (!nodes.contains(each.node()) || hasLeft(card, each)))
-          .forEach(
-              gone ->
-                  add(
-                      card.name(),
-                      record ->
-                          record
-                              .incident(gone.id())
-                              .map(
-                                  open ->
-                                      record.with(
-                                          open.withEnd(
-                                              Incident.End.of(now, Incident.End.GONE, -1))))
-                              .orElse(record)));
+      for (CardDigest.Entry entry : card.entries()) {
+        if (entry.open() && (!nodes.contains(entry.node()) || hasLeft(card, entry))) {
+          add(card.name(), record -> endAsGone(record, entry.id()));
+        }
+      }
     }
   }
 
-  /** Whether the card was taken out of its node while that had no report. */
+  private CardRecord endAsGone(CardRecord record, String incident) {
+    Incident.End gone = Incident.End.of(now, Incident.End.GONE, /* lastRecord= */ -1);
+    return record.incident(incident).map(open -> record.with(open.withEnd(gone))).orElse(record);
+  }
+
+  /** Whether the card was taken out of its node while the node had no report. */
   private boolean hasLeft(CardDigest card, CardDigest.Entry entry) {
     NodeStatus report = reports.get(entry.node());
     if (card.uuid() == null || report == null || report.gpus().isEmpty()) {
@@ -223,8 +222,8 @@ final class CardChanges {
   }
 
   /**
-   * Drops what is too old, and then the records for which there is no room. A hold keeps its
-   * card's.
+   * Drops what is too old, and then the records for which there is no room. A repeat offender that
+   * is still installed keeps all of its history.
    */
   void prune(long maxCharacters) {
     Instant oldest = now.minus(RETENTION);
@@ -246,7 +245,8 @@ final class CardChanges {
   }
 
   /**
-   * Room comes from the node with the most, so that one node cannot push out the others' history.
+   * Picks records of the node whose records take the most room, so that one node cannot push out
+   * the history of the others.
    */
   private List<CardDigest> excess(long maxCharacters) {
     long over = characters(stored.values()) - maxCharacters;
