@@ -18,6 +18,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.SortedSet;
 import java.util.TreeSet;
+import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.StringUtils;
@@ -43,6 +44,7 @@ public final class ClusterRoom {
   private final Map<String, int[]> offering = new HashMap<>();
   private final Map<Placement, Placement.@Nullable Bar[]> bars = new HashMap<>();
   private final Map<String, @Nullable String[]> models = new HashMap<>();
+  private final Map<Map.Entry<Placement, String>, String> modelsByPlacement = new HashMap<>();
   private final SortedSet<String> devices = new TreeSet<>();
   private final List<List<IdleHolder>> idleHolders = new ArrayList<>();
 
@@ -153,6 +155,16 @@ public final class ClusterRoom {
     }
     return bars.computeIfAbsent(
         placement, wanted -> nodes.stream().map(wanted::barOn).toArray(Placement.Bar[]::new));
+  }
+
+  /**
+   * Thousands of waiting pods may have one placement, and finding its model looks at every node.
+   */
+  String modelFor(Placement placement, String resource, Supplier<String> find) {
+    if (modelsByPlacement.size() > MAX_CACHED_PLACEMENTS) {
+      modelsByPlacement.clear();
+    }
+    return modelsByPlacement.computeIfAbsent(Map.entry(placement, resource), key -> find.get());
   }
 
   String card(int node) {

@@ -146,6 +146,10 @@ final class NodeTrial {
 
   /** The one model that would suit it, or {@link GpuModels#ANY}. */
   String model() {
+    return room.modelFor(pods.placement(), gpuResource, this::findModel);
+  }
+
+  private String findModel() {
     List<String> models =
         selectedNodes()
             .mapToObj(node -> room.model(node, gpuResource))

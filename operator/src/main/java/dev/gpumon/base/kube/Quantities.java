@@ -1,16 +1,19 @@
 package dev.gpumon.base.kube;
 
 import io.fabric8.kubernetes.api.model.Quantity;
+import java.util.regex.Pattern;
 
 /** Reads Kubernetes quantities, such as 100m or 2Gi, as numbers. */
 public final class Quantities {
+  private static final Pattern WITH_EXPONENT = Pattern.compile("[-+]?[0-9.]+[eE][-+]?[0-9]+");
+
   private Quantities() {}
 
   /** Throws {@link IllegalArgumentException} unless the text is a quantity. */
   public static double amount(String quantity) {
     try {
       // Quantity would work out a long exponent digit by digit.
-      return quantity.matches("[-+]?[0-9.]+[eE][-+]?[0-9]+")
+      return WITH_EXPONENT.matcher(quantity).matches()
           ? Double.parseDouble(quantity)
           : new Quantity(quantity).getNumericalAmount().doubleValue();
     } catch (ArithmeticException e) {
