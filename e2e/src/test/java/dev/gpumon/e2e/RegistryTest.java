@@ -4,9 +4,7 @@ import static dev.gpumon.e2e.Probe.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.gpumon.e2e.harness.Chart;
-import dev.gpumon.e2e.harness.Disk;
-import dev.gpumon.e2e.harness.Programs;
-import dev.gpumon.e2e.harness.Wait;
+import dev.gpumon.e2e.harness.Registry;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.BeforeAll;
@@ -22,23 +20,7 @@ class RegistryTest extends OnRealNode {
 
   @BeforeAll
   void startRegistry() {
-    String config =
-        """
-        version: 0.1
-        storage: {inmemory: {}}
-        http: {addr: "%s"}
-        auth: {htpasswd: {realm: test, path: "%s"}}
-        """
-            .formatted(
-                REGISTRY, Disk.write(cluster.dir.resolve("users"), USER + ":" + PASSWORD_BCRYPT));
-    cluster.programs.start(
-        "registry",
-        List.of(
-            Programs.tool("registry"),
-            "serve",
-            Disk.write(cluster.dir.resolve("registry.yaml"), config).toString()));
-    Wait.until(
-        "the registry", () -> Disk.read(cluster.programs.log("registry")).contains("listening on"));
+    Registry.start(cluster.programs, REGISTRY, USER + ":" + PASSWORD_BCRYPT);
     node.push(Chart.IMAGE, REGISTRY + "/gpumon:test", USER + ":" + PASSWORD);
     node.push("local.test/vmagent:1", REGISTRY + "/vmagent:1", USER + ":" + PASSWORD);
   }

@@ -1,9 +1,7 @@
 package dev.gpumon.e2e.harness;
 
-import dev.gpumon.node.gpu.Sysfs;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Optional;
 import java.util.stream.Stream;
 
 /** Our chart under a real Helm. */
@@ -14,11 +12,7 @@ public record Chart(ControlPlane cluster, int helmVersion) {
 
   /** Installs or upgrades, and waits. */
   public String install(String... settings) {
-    return install(
-        released(".tgz").orElse(Path.of("helm/gpu-monitoring")),
-        released(".tgz").isPresent() ? "image.pullPolicy=Never" : image("test"),
-        true,
-        settings);
+    return install(Path.of("helm/gpu-monitoring"), image("test"), true, settings);
   }
 
   /** For a spec that stalls, which a wait would take for a failure. */
@@ -82,13 +76,5 @@ public record Chart(ControlPlane cluster, int helmVersion) {
         Programs.concat(
             List.of(Programs.tool("helm" + helmVersion), "--namespace=" + NAMESPACE), arguments),
         "");
-  }
-
-  /** A file of the release that GPUMON_RELEASE names, if it is set. */
-  static Optional<Path> released(String suffix) {
-    return Stream.ofNullable(System.getenv("GPUMON_RELEASE"))
-        .flatMap(folder -> Sysfs.children(Path.of(folder)).stream())
-        .filter(file -> file.toString().endsWith(suffix))
-        .findFirst();
   }
 }

@@ -13,7 +13,6 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.stream.Stream;
 
 /** A real scheduler, kubelet, containerd and dockerd. Only for use inside e2e/node/sandbox. */
 public final class RealNode {
@@ -153,9 +152,7 @@ public final class RealNode {
                 .formatted(Workload.PLAIN_IMAGE, runtimes, cluster.dir));
     programs.start("containerd", List.of(runtimes + "/usr/bin/containerd", "--config=" + config));
     Wait.until("containerd", () -> programs.attempt(ctrCommand("version"), "").code() == 0);
-    Stream.concat(
-            Sysfs.children(Path.of("e2e/target/images")).stream(),
-            Chart.released("-image.tar").stream())
+    Sysfs.children(Path.of("e2e/target/images"))
         .forEach(image -> programs.run(ctrCommand("images", "import", image.toString()), ""));
   }
 

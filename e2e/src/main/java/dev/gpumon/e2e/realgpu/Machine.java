@@ -168,8 +168,7 @@ final class Machine implements AutoCloseable {
             "-Xms8m",
             "-Xmx64m",
             "-XX:-UsePerfData",
-            "-jar",
-            kit.resolve("gpumon.jar").toString()),
+            "--module=gpumon/dev.gpumon.app.cli.Main"),
         List.of(arguments));
   }
 
