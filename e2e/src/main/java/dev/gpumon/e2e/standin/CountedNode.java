@@ -7,12 +7,7 @@ import dev.gpumon.api.jobreport.PodExit;
 import dev.gpumon.api.monitoring.GpuMonitoring;
 import dev.gpumon.api.nodeusage.NodeAccount;
 import dev.gpumon.api.settings.AgentConfig;
-import dev.gpumon.holders.agent.Holders;
-import dev.gpumon.jobs.agent.JobRecorder;
-import dev.gpumon.ledger.DaySum;
 import dev.gpumon.ledger.GpuNode;
-import dev.gpumon.ledger.agent.AccountWriter;
-import dev.gpumon.ledger.agent.Meter;
 import dev.gpumon.ledger.agent.MeteredNode;
 import dev.gpumon.node.Allocation;
 import dev.gpumon.node.JudgedProcess;
@@ -58,9 +53,7 @@ public final class CountedNode {
   private List<Allocation> allocations = List.of();
   private List<JudgedProcess> processes = List.of();
   private final Map<String, Instant> podStarts = new HashMap<>();
-  private Holders holders = new Holders(false);
-  private @Nullable Meter meter;
-  private @Nullable AccountWriter writer;
+  private @Nullable MeteredAgent agent;
   private Instant now = Instant.EPOCH;
 
   public AgentConfig config = AgentConfig.of(GpuMonitoring.of(null));
@@ -156,26 +149,19 @@ public final class CountedNode {
   /** It starts an agent if none runs. */
   public void poll(Instant time) {
     now = time;
-    if (meter == null || writer == null) {
-      holders = new Holders(false);
-      meter = new Meter(uid, this::nanos);
-      if (recordsPods) {
-        meter.recordPodsWith(new JobRecorder(uid, this::lifeOf, (namespace, job) -> false));
-      }
-      writer =
-          new AccountWriter(
-              meter,
-              () -> Optional.of(uid),
+    if (agent == null) {
+      agent =
+          new MeteredAgent(
+              uid,
+              uid,
+              recordsPods ? this::lifeOf : null,
               store,
               () -> now.plus(skew),
-              this::nanos,
-              DaySum.PERIOD);
+              this::nanos);
     }
     var view =
         new NodeView(now.plus(skew), cards, processes, allocations, List.of(), List.of(), false);
-    meter.count(
-        view.time(), view, holders.advance(view, List.of(), Map.of()), MeteredNode.PLAIN, config);
-    writer.tick();
+    var unused = agent.count(view, MeteredNode.PLAIN, config);
   }
 
   private Optional<PodLife> lifeOf(PodFacts pod) {
@@ -193,16 +179,16 @@ public final class CountedNode {
 
   public void stopAgent(Instant time) {
     now = time;
-    requireNonNull(writer).close();
+    requireNonNull(agent).stop();
     killAgent();
   }
 
   public void killAgent() {
-    writer = null;
+    agent = null;
   }
 
   /** As the operator would know it. */
   public GpuNode seenAt(Instant time, Instant created) {
-    return new GpuNode(uid, MadeUpFleet.MODEL, cards.size(), created, time, writer != null);
+    return new GpuNode(uid, MadeUpFleet.MODEL, cards.size(), created, time, agent != null);
   }
 }

@@ -1,6 +1,7 @@
 package dev.gpumon.e2e.standin;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import dev.gpumon.api.card.Incident;
 import dev.gpumon.api.card.MemoryCounters;
@@ -15,11 +16,25 @@ import java.util.UUID;
 /** Incidents for a history that no agent has recorded. */
 public final class MadeUpIncident {
 
+  public static final String PART_NUMBER = "692-2G520-0200-000";
+  public static final String VBIOS = "96.00.74.00.01";
+
   private MadeUpIncident() {}
 
-  /** An XID that hit one job, and that a reboot ended. */
+  /** An XID on an H100 that hit one job, and that a reboot ended. */
   public static Incident of(
       String node, String uuid, int index, int xid, Instant start, Duration length) {
+    var card =
+        new Incident.Hardware(
+            uuid, index, "", MadeUpFleet.MODEL, "580.1", serial(uuid), PART_NUMBER, VBIOS);
+    return of(node, card, xid, start, length);
+  }
+
+  /** The same on any card. Its slot follows from its index. */
+  public static Incident of(
+      String node, Incident.Hardware card, int xid, Instant start, Duration length) {
+    String uuid = card.uuid();
+    int index = requireNonNull(card.index());
     String time = Timestamps.format(start);
     String id = Text.hash(uuid + time);
     String slot = "0000:%02x:00".formatted(0x1a + index);
@@ -33,11 +48,11 @@ public final class MadeUpIncident {
             uuid,
             index,
             slot + ".0",
-            MadeUpFleet.MODEL,
-            "580.1",
-            serial(uuid),
-            "692-2G520-0200-000",
-            "96.00.74.00.01"),
+            card.model(),
+            card.driverVersion(),
+            card.serial(),
+            card.partNumber(),
+            card.vbios()),
         List.of(
             new Incident.Symptom(
                 id,
