@@ -249,7 +249,7 @@ groups:
       description: "Check the node's fans and inlet temperature. If only this GPU\
         \ is hot, drain the node and have its cooler looked at.{{ range $name, $text\
         \ := $labels }} {{ $name }}={{ $text }}{{ end }}"
-      runbook: "docs/alerts.md#gpuhightemperature"
+      runbook: "docs/reference/alerts.md#gpuhightemperature"
   - alert: "GpuHardwareThrottling"
     expr: "max by(UUID,node,gpu)(gpumon_gpu_throttled{reason=~\"hw_slowdown|hw_thermal|power_brake\"\
       }) > 0 unless on(node) max_over_time(gpumon_maintenance[10m]) > 0"
@@ -262,7 +262,7 @@ groups:
       description: "See Clock Throttle Reasons on the node's dashboard. For heat,\
         \ check the cooling; for a power brake, the power supplies.{{ range $name,\
         \ $text := $labels }} {{ $name }}={{ $text }}{{ end }}"
-      runbook: "docs/alerts.md#gpuhardwarethrottling"
+      runbook: "docs/reference/alerts.md#gpuhardwarethrottling"
   - alert: "GpuRetiredPages"
     expr: "(max by(UUID)(gpumon_gpu_retired_pages{kind=\"uncorrectable\"}) > min_over_time(max\
       \ by(UUID)(gpumon_gpu_retired_pages{kind=\"uncorrectable\"})[1h:5m]) or max\
@@ -279,7 +279,7 @@ groups:
       description: "Drain the node and reset the GPU, so that the bad memory goes\
         \ out of use. At 60 pages, ask for a replacement.{{ range $name, $text :=\
         \ $labels }} {{ $name }}={{ $text }}{{ end }}"
-      runbook: "docs/alerts.md#gpuretiredpages"
+      runbook: "docs/reference/alerts.md#gpuretiredpages"
   - alert: "GpuRowRemapFailure"
     expr: "max by(UUID,node,gpu)(gpumon_gpu_row_remap_failed) > 0 unless on(node)\
       \ max_over_time(gpumon_maintenance[10m]) > 0"
@@ -291,7 +291,7 @@ groups:
         \ memory row. Replace it."
       description: "Drain the node and ask for a replacement GPU.{{ range $name, $text\
         \ := $labels }} {{ $name }}={{ $text }}{{ end }}"
-      runbook: "docs/alerts.md#gpurowremapfailure"
+      runbook: "docs/reference/alerts.md#gpurowremapfailure"
   - alert: "GpuNodeCheckFailed"
     expr: "group by(node,check,target)(gpumon_health_check{result=\"fail\",check!=\"\
       Xid\"}) unless on(node) max_over_time(gpumon_maintenance[10m]) > 0"
@@ -301,10 +301,10 @@ groups:
     annotations:
       summary: "The check {{ $labels.check }} fails on {{ $labels.node }}{{ with $labels.target\
         \ }}, for {{ . }}{{ end }}."
-      description: "kubectl get gpunodereport NODE -o yaml gives the reason. A check\
-        \ that does not suit your hardware goes in spec.health.disabledChecks.{{ range\
-        \ $name, $text := $labels }} {{ $name }}={{ $text }}{{ end }}"
-      runbook: "docs/alerts.md#gpunodecheckfailed"
+      description: "gpumon nodes NODE gives the reason. A check that does not suit\
+        \ your hardware goes in spec.health.disabledChecks.{{ range $name, $text :=\
+        \ $labels }} {{ $name }}={{ $text }}{{ end }}"
+      runbook: "docs/reference/alerts.md#gpunodecheckfailed"
   - alert: "GpuXidRestartJob"
     expr: "label_replace((time() - max by(node,UUID,kind,xid,meaning,pod_namespace,pod_name)(gpumon_xid_last_timestamp_seconds{action=\"\
       RestartJob\"}) < 3600) * on(pod_namespace) group_left(team) group by(pod_namespace,team)(label_replace(topk\
@@ -325,7 +325,7 @@ groups:
         \ but 94 is an error of the GPU's memory. If other jobs get one on the same\
         \ GPU, suspect the GPU.{{ range $name, $text := $labels }} {{ $name }}={{\
         \ $text }}{{ end }}"
-      runbook: "docs/alerts.md#gpuxidrestartjob"
+      runbook: "docs/reference/alerts.md#gpuxidrestartjob"
   - alert: "GpuXidReset"
     expr: "group by(node,UUID,kind,xid,meaning)(gpumon_gpu_fault{action=\"Reset\"\
       ,xid!=\"\"} or last_over_time(gpumon_gpu_fault{action=\"Reset\",xid!=\"\"}[20m])\
@@ -337,10 +337,10 @@ groups:
       summary: "{{ or $labels.UUID \"A device\" }} on {{ $labels.node }} had {{ $labels.kind\
         \ }} {{ $labels.xid }}: {{ $labels.meaning }}. Reset the GPU."
       description: "Drain the node, then reset the GPU with nvidia-smi --gpu-reset,\
-        \ or reboot. For a reset, our agent must let go: see Maintenance in docs/health.md.\
+        \ or reboot. For a reset, pause the agent: see Maintenance in docs/reference/health.md.\
         \ Afterwards run gpumon clear.{{ range $name, $text := $labels }} {{ $name\
         \ }}={{ $text }}{{ end }}"
-      runbook: "docs/alerts.md#gpuxidreset"
+      runbook: "docs/reference/alerts.md#gpuxidreset"
   - alert: "GpuXidReboot"
     expr: "group by(node,UUID,kind,xid,meaning)(gpumon_gpu_fault{action=\"Reboot\"\
       ,xid!=\"\"} or last_over_time(gpumon_gpu_fault{action=\"Reboot\",xid!=\"\"}[20m])\
@@ -353,7 +353,7 @@ groups:
         \ }} {{ $labels.xid }}: {{ $labels.meaning }}. Reboot the node."
       description: "Drain the node and reboot it.{{ range $name, $text := $labels\
         \ }} {{ $name }}={{ $text }}{{ end }}"
-      runbook: "docs/alerts.md#gpuxidreboot"
+      runbook: "docs/reference/alerts.md#gpuxidreboot"
   - alert: "GpuXidReplace"
     expr: "group by(node,UUID,kind,xid,meaning)(gpumon_gpu_fault{action=\"Replace\"\
       ,xid!=\"\"} or last_over_time(gpumon_gpu_fault{action=\"Replace\",xid!=\"\"\
@@ -366,7 +366,7 @@ groups:
         \ }} {{ $labels.xid }}: {{ $labels.meaning }}. Have it replaced."
       description: "Drain the node, run nvidia-bug-report.sh and take it to your vendor.{{\
         \ range $name, $text := $labels }} {{ $name }}={{ $text }}{{ end }}"
-      runbook: "docs/alerts.md#gpuxidreplace"
+      runbook: "docs/reference/alerts.md#gpuxidreplace"
   - alert: "GpuXidUnknown"
     expr: "time() - max by(node,UUID,kind,xid,meaning)(gpumon_xid_last_timestamp_seconds{action=\"\
       Unknown\"}) < 3600 unless on(node) max_over_time(gpumon_maintenance[10m]) >\
@@ -379,7 +379,7 @@ groups:
         \ }} {{ $labels.xid }}: {{ $labels.meaning }}. Look the code up."
       description: "Look the code up in NVIDIA's Xid catalog.{{ range $name, $text\
         \ := $labels }} {{ $name }}={{ $text }}{{ end }}"
-      runbook: "docs/alerts.md#gpuxidunknown"
+      runbook: "docs/reference/alerts.md#gpuxidunknown"
   - alert: "GpuNeedsRepair"
     expr: "group by(node,UUID,kind,action,meaning)(gpumon_gpu_fault{xid=\"\",action!=\"\
       Inspect\"} or last_over_time(gpumon_gpu_fault{xid=\"\",action!=\"Inspect\"}[20m])\
@@ -390,10 +390,10 @@ groups:
     annotations:
       summary: "{{ or $labels.UUID \"A device\" }} on {{ $labels.node }} needs repair\
         \ ({{ $labels.action }}): {{ $labels.meaning }}"
-      description: "Drain the node, and do what the label action says. See Faults\
-        \ in docs/health.md.{{ range $name, $text := $labels }} {{ $name }}={{ $text\
-        \ }}{{ end }}"
-      runbook: "docs/alerts.md#gpuneedsrepair"
+      description: "Drain the node, and do what the alert's label action says. See\
+        \ Faults in docs/reference/health.md.{{ range $name, $text := $labels }} {{\
+        \ $name }}={{ $text }}{{ end }}"
+      runbook: "docs/reference/alerts.md#gpuneedsrepair"
   - alert: "GpuRepeatOffender"
     expr: "group by(node,UUID,meaning)(gpumon_gpu_fault{action=\"Inspect\"} or last_over_time(gpumon_gpu_fault{action=\"\
       Inspect\"}[20m]) unless on(node) gpumon_last_poll_timestamp_seconds)"
@@ -405,7 +405,7 @@ groups:
       description: "gpumon nodes NODE shows its history, and gpumon card writes the\
         \ page for the vendor. After an inspection, run gpumon clear NODE.{{ range\
         \ $name, $text := $labels }} {{ $name }}={{ $text }}{{ end }}"
-      runbook: "docs/alerts.md#gpurepeatoffender"
+      runbook: "docs/reference/alerts.md#gpurepeatoffender"
   - alert: "GpuCordonCapReached"
     expr: "max(gpumon_cordons{state=\"held_back\"}) > 0 unless on(node) max_over_time(gpumon_maintenance[10m])\
       \ > 0"
@@ -419,7 +419,7 @@ groups:
         \ If many fail at once, look for a common cause. Then repair some, or raise\
         \ the cap.{{ range $name, $text := $labels }} {{ $name }}={{ $text }}{{ end\
         \ }}"
-      runbook: "docs/alerts.md#gpucordoncapreached"
+      runbook: "docs/reference/alerts.md#gpucordoncapreached"
   - alert: "GpuIllegalProcess"
     expr: "label_replace(group by(node,pod_namespace,owner,reason)(gpumon_process_info{verdict=\"\
       illegal\"}) * on(pod_namespace) group_left(team) group by(pod_namespace,team)(label_replace(topk\
@@ -436,7 +436,7 @@ groups:
       description: "gpumon ps shows it with its fix. If it is meant to be there, add\
         \ an exemption.{{ range $name, $text := $labels }} {{ $name }}={{ $text }}{{\
         \ end }}"
-      runbook: "docs/alerts.md#gpuillegalprocess"
+      runbook: "docs/reference/alerts.md#gpuillegalprocess"
   - alert: "GpuCoverageLost"
     expr: "max by(node,source)(gpumon_source_up) == 0 unless on(node) max_over_time(gpumon_maintenance[10m])\
       \ > 0"
@@ -448,7 +448,7 @@ groups:
         \ }}, so it may miss findings."
       description: "gpumon status says what it cannot see, and why.{{ range $name,\
         \ $text := $labels }} {{ $name }}={{ $text }}{{ end }}"
-      runbook: "docs/alerts.md#gpucoveragelost"
+      runbook: "docs/reference/alerts.md#gpucoveragelost"
   - alert: "GpuMaintenanceStuck"
     expr: "max by(node)(gpumon_maintenance) > 0"
     for: "3600s"
@@ -461,7 +461,7 @@ groups:
         \ paused. Mend the driver upgrade or MIG change, or remove a label that was\
         \ left behind.{{ range $name, $text := $labels }} {{ $name }}={{ $text }}{{\
         \ end }}"
-      runbook: "docs/alerts.md#gpumaintenancestuck"
+      runbook: "docs/reference/alerts.md#gpumaintenancestuck"
   - alert: "GpuNodesSilent"
     expr: "(max(gpumon_silent_nodes) > 0 or sum(max by(coverage)(gpumon_nodes{coverage!=\"\
       none\"})) - (count(group by(node)(last_over_time(gpumon_last_poll_timestamp_seconds[1h])))\
@@ -473,10 +473,10 @@ groups:
     annotations:
       summary: "GPU nodes have no working agent, or one that is not scraped: {{ $value\
         \ | printf \"%.4g\" }} of them."
-      description: "gpumon status names those with no agent: look at their agent pods.\
-        \ Otherwise look at Prometheus's targets.{{ range $name, $text := $labels\
-        \ }} {{ $name }}={{ $text }}{{ end }}"
-      runbook: "docs/alerts.md#gpunodessilent"
+      description: "gpumon status names the nodes with no agent. If there are none,\
+        \ look at Prometheus's targets.{{ range $name, $text := $labels }} {{ $name\
+        \ }}={{ $text }}{{ end }}"
+      runbook: "docs/reference/alerts.md#gpunodessilent"
   - alert: "GpuOperatorNotScraped"
     expr: "absent(gpumon_nodes) and absent(gpumon_part_up) unless on(node) max_over_time(gpumon_maintenance[10m])\
       \ > 0"
@@ -487,7 +487,7 @@ groups:
       summary: "Prometheus has had nothing from gpumon's operator for 15 minutes."
       description: "Check Deployment gpumon-operator, and the condition MonitorsSelected.{{\
         \ range $name, $text := $labels }} {{ $name }}={{ $text }}{{ end }}"
-      runbook: "docs/alerts.md#gpuoperatornotscraped"
+      runbook: "docs/reference/alerts.md#gpuoperatornotscraped"
   - alert: "GpuOperatorFailing"
     expr: "min by(part)(gpumon_part_up) == 0 unless on(node) max_over_time(gpumon_maintenance[10m])\
       \ > 0"
@@ -499,7 +499,7 @@ groups:
       description: "gpumon status shows the cause beside each Unknown condition. For\
         \ the part status, read the operator's log.{{ range $name, $text := $labels\
         \ }} {{ $name }}={{ $text }}{{ end }}"
-      runbook: "docs/alerts.md#gpuoperatorfailing"
+      runbook: "docs/reference/alerts.md#gpuoperatorfailing"
   - alert: "GpuExporterNotServing"
     expr: "(group by(node)(gpumon_exporter_state{state=\"failing\"}) or group by(node)(gpumon_exporter_state{state=\"\
       down\"}) and on() gpumon_exporter_pods{state=\"desired\"} > 0 or group by(node)(gpumon_exporter_state{state=\"\
@@ -514,7 +514,7 @@ groups:
       description: "gpumon status gives the cause, under the condition ExporterServing.\
         \ Then read the log of that node's exporter pod.{{ range $name, $text := $labels\
         \ }} {{ $name }}={{ $text }}{{ end }}"
-      runbook: "docs/alerts.md#gpuexporternotserving"
+      runbook: "docs/reference/alerts.md#gpuexporternotserving"
   - alert: "GpuRolloutFailed"
     expr: "max by(reason)(gpumon_stalled) > 0 unless on(node) max_over_time(gpumon_maintenance[10m])\
       \ > 0"
@@ -526,7 +526,7 @@ groups:
         \ }})."
       description: "gpumon status shows the condition Stalled, which says what to\
         \ do.{{ range $name, $text := $labels }} {{ $name }}={{ $text }}{{ end }}"
-      runbook: "docs/alerts.md#gpurolloutfailed"
+      runbook: "docs/reference/alerts.md#gpurolloutfailed"
   - alert: "GpuClusterCheckFailed"
     expr: "group by(check)(gpumon_cluster_check{result=\"fail\"}) unless on(node)\
       \ max_over_time(gpumon_maintenance[10m]) > 0"
@@ -537,7 +537,7 @@ groups:
       summary: "The cluster's check {{ $labels.check }} fails."
       description: "gpumon status names them, under the condition ClusterHealthy.{{\
         \ range $name, $text := $labels }} {{ $name }}={{ $text }}{{ end }}"
-      runbook: "docs/alerts.md#gpuclustercheckfailed"
+      runbook: "docs/reference/alerts.md#gpuclustercheckfailed"
   - alert: "GpuLowUtilization"
     expr: "label_replace(sum by(node,pod_namespace,workload)(holder:gpumon_share_ratio\
       \ and (avg_over_time(holder:gpumon_utilization_ratio[1h]) < 0.3 and (holder:gpumon_utilization_ratio\
@@ -557,7 +557,7 @@ groups:
       description: "See Current Diagnoses on the efficiency dashboard. If the work\
         \ is that small, give it a MIG instance or a share of a GPU.{{ range $name,\
         \ $text := $labels }} {{ $name }}={{ $text }}{{ end }}"
-      runbook: "docs/alerts.md#gpulowutilization"
+      runbook: "docs/reference/alerts.md#gpulowutilization"
   - alert: "GpuWaitingBehindIdle"
     expr: "max by(model)(gpumon_waiting_behind_idle_pods) > 0 unless on(node) max_over_time(gpumon_maintenance[10m])\
       \ > 0"
@@ -570,7 +570,7 @@ groups:
       description: "gpumon why lists the pods, and gpumon why NAME names the idle\
         \ ones. Ask their owners to release the GPUs.{{ range $name, $text := $labels\
         \ }} {{ $name }}={{ $text }}{{ end }}"
-      runbook: "docs/alerts.md#gpuwaitingbehindidle"
+      runbook: "docs/reference/alerts.md#gpuwaitingbehindidle"
   - alert: "GpuStarvedOfData"
     expr: "label_replace(max by(node,pod_namespace,workload)(workload:gpumon_diagnosed_gpus{diagnosis=\"\
       starved\"}) * on(pod_namespace) group_left(team) group by(pod_namespace,team)(label_replace(topk\
@@ -587,7 +587,7 @@ groups:
       description: "The GPU is starved of data. Check the data loader's workers, the\
         \ pod's CPU limit and the storage.{{ range $name, $text := $labels }} {{ $name\
         \ }}={{ $text }}{{ end }}"
-      runbook: "docs/alerts.md#gpustarvedofdata"
+      runbook: "docs/reference/alerts.md#gpustarvedofdata"
   - alert: "GpuWorkNotOnGpu"
     expr: "label_replace(max by(node,pod_namespace,workload)(workload:gpumon_diagnosed_gpus{diagnosis=\"\
       not_on_gpu\"}) * on(pod_namespace) group_left(team) group by(pod_namespace,team)(label_replace(topk\
@@ -605,7 +605,7 @@ groups:
       description: "The work is not on the GPU. Check that the job finds CUDA, and\
         \ that it is not a forgotten notebook.{{ range $name, $text := $labels }}\
         \ {{ $name }}={{ $text }}{{ end }}"
-      runbook: "docs/alerts.md#gpuworknotongpu"
+      runbook: "docs/reference/alerts.md#gpuworknotongpu"
   - alert: "GpuIdleCapacity"
     expr: "label_replace(max by(node,pod_namespace,workload)(workload:gpumon_diagnosed_gpus{diagnosis=\"\
       idle\"}) * on(pod_namespace) group_left(team) group by(pod_namespace,team)(label_replace(topk\
@@ -622,7 +622,7 @@ groups:
       description: "This is idle capacity. Check for pending pods that do not fit,\
         \ or scale the pool down.{{ range $name, $text := $labels }} {{ $name }}={{\
         \ $text }}{{ end }}"
-      runbook: "docs/alerts.md#gpuidlecapacity"
+      runbook: "docs/reference/alerts.md#gpuidlecapacity"
   - alert: "GpuStraggler"
     expr: "label_replace(max by(node,pod_namespace,workload)(workload:gpumon_diagnosed_gpus{diagnosis=\"\
       straggler\"}) * on(pod_namespace) group_left(team) group by(pod_namespace,team)(label_replace(topk\
@@ -640,7 +640,7 @@ groups:
       description: "This node is a straggler. Check its throttling, its network and\
         \ its share of the data.{{ range $name, $text := $labels }} {{ $name }}={{\
         \ $text }}{{ end }}"
-      runbook: "docs/alerts.md#gpustraggler"
+      runbook: "docs/reference/alerts.md#gpustraggler"
   - alert: "GpuCooling"
     expr: "label_replace(max by(node,pod_namespace,workload)(workload:gpumon_diagnosed_gpus{diagnosis=\"\
       cooling\"}) * on(pod_namespace) group_left(team) group by(pod_namespace,team)(label_replace(topk\
@@ -656,7 +656,7 @@ groups:
         \ {{ $value | printf \"%.4g\" }} of them."
       description: "Check the node's fans, airflow and inlet temperature.{{ range\
         \ $name, $text := $labels }} {{ $name }}={{ $text }}{{ end }}"
-      runbook: "docs/alerts.md#gpucooling"
+      runbook: "docs/reference/alerts.md#gpucooling"
   - alert: "GpuNotRealLoad"
     expr: "label_replace(max by(node,pod_namespace,workload)(workload:gpumon_diagnosed_gpus{diagnosis=\"\
       not_real_load\"}) * on(pod_namespace) group_left(team) group by(pod_namespace,team)(label_replace(topk\
@@ -674,7 +674,7 @@ groups:
       description: "This is not real load. Check for a hung collective, a busy wait\
         \ or very small batches.{{ range $name, $text := $labels }} {{ $name }}={{\
         \ $text }}{{ end }}"
-      runbook: "docs/alerts.md#gpunotrealload"
+      runbook: "docs/reference/alerts.md#gpunotrealload"
   - alert: "GpuForwardingBacklog"
     expr: "max by(instance)(vmagent_remotewrite_pending_data_bytes{job=~\".*gpumon.*\"\
       }) > 100000 unless on(node) max_over_time(gpumon_maintenance[10m]) > 0"
@@ -686,7 +686,7 @@ groups:
       description: "Read the forwarder pod's log. The receiver is down, cannot be\
         \ reached or refuses the credentials. Nothing is lost until the buffer is\
         \ full.{{ range $name, $text := $labels }} {{ $name }}={{ $text }}{{ end }}"
-      runbook: "docs/alerts.md#gpuforwardingbacklog"
+      runbook: "docs/reference/alerts.md#gpuforwardingbacklog"
   - alert: "GpuForwardingRejected"
     expr: "sum by(instance)(rate(vmagent_remotewrite_requests_total{job=~\".*gpumon.*\"\
       ,status_code=~\"4..\"}[5m])) > 0 unless on(node) max_over_time(gpumon_maintenance[10m])\
@@ -700,7 +700,7 @@ groups:
       description: "The forwarder pod's log has the receiver's answer. Data rejected\
         \ with 400 or 409 is lost; with other codes it is sent again.{{ range $name,\
         \ $text := $labels }} {{ $name }}={{ $text }}{{ end }}"
-      runbook: "docs/alerts.md#gpuforwardingrejected"
+      runbook: "docs/reference/alerts.md#gpuforwardingrejected"
   - alert: "SlurmBacklog"
     expr: "max(slurm_jobs_pending) > 0 and (max(slurm_jobs_cpus_alloc) / (max(gpumon_slurm_cpus_up)\
       \ > 0) > 0.9 or max(slurm_jobs_gpus_alloc) / (max(gpumon_slurm_gpus_up) > 0)\
@@ -714,7 +714,7 @@ groups:
       description: "Demand exceeds capacity. Look for idle allocations on the efficiency\
         \ dashboard before you add nodes.{{ range $name, $text := $labels }} {{ $name\
         \ }}={{ $text }}{{ end }}"
-      runbook: "docs/alerts.md#slurmbacklog"
+      runbook: "docs/reference/alerts.md#slurmbacklog"
   - alert: "SlurmOversized"
     expr: "max(slurm_jobs_pending) == 0 and max(slurm_jobs_cpus_alloc) / (max(gpumon_slurm_cpus_up)\
       \ > 0) < 0.3 unless max(slurm_jobs_gpus_alloc) / (max(gpumon_slurm_gpus_up)\
@@ -728,7 +728,7 @@ groups:
       description: "The cluster is larger than its work. Power nodes down, or invite\
         \ more users.{{ range $name, $text := $labels }} {{ $name }}={{ $text }}{{\
         \ end }}"
-      runbook: "docs/alerts.md#slurmoversized"
+      runbook: "docs/reference/alerts.md#slurmoversized"
   - alert: "SlurmNodesDown"
     expr: "max by(state)(gpumon_slurm_nodes{state=\"down\"}) > 0 unless on(node) max_over_time(gpumon_maintenance[10m])\
       \ > 0"
@@ -741,7 +741,7 @@ groups:
       description: "sinfo -R gives each one's reason. Powered-down nodes count too:\
         \ where power saving is on, disable this alert.{{ range $name, $text := $labels\
         \ }} {{ $name }}={{ $text }}{{ end }}"
-      runbook: "docs/alerts.md#slurmnodesdown"
+      runbook: "docs/reference/alerts.md#slurmnodesdown"
   - alert: "SlurmCollectorFailing"
     expr: "(max by(source)(gpumon_slurm_source_up) == 0 or label_replace(max(gpumon_beegfs_quota_stale)\
       \ == 1, \"source\", \"beegfs\", \"\", \"\")) unless on(node) max_over_time(gpumon_maintenance[10m])\
@@ -754,7 +754,7 @@ groups:
       description: "The collector's log gives the cause. Most often the token has\
         \ expired.{{ range $name, $text := $labels }} {{ $name }}={{ $text }}{{ end\
         \ }}"
-      runbook: "docs/alerts.md#slurmcollectorfailing"
+      runbook: "docs/reference/alerts.md#slurmcollectorfailing"
   - alert: "BeeGfsQuotaNearlyFull"
     expr: "max by(group,pool)(gpumon_beegfs_quota_used_ratio) > 0.9 unless on(node)\
       \ max_over_time(gpumon_maintenance[10m]) > 0"
@@ -767,4 +767,4 @@ groups:
       description: "Its jobs will fail to write when it is full. Have it clear space,\
         \ or raise the limit.{{ range $name, $text := $labels }} {{ $name }}={{ $text\
         \ }}{{ end }}"
-      runbook: "docs/alerts.md#beegfsquotanearlyfull"
+      runbook: "docs/reference/alerts.md#beegfsquotanearlyfull"

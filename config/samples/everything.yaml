@@ -1,4 +1,4 @@
-# Every field but forwarding and slurm, which have samples of their own. None is required: see docs/configuration.md.
+# Every field but forwarding and slurm, which have samples of their own. None is required: see docs/reference/configuration.md.
 apiVersion: gpumon.dev/v1alpha1
 kind: GpuMonitoring
 metadata:

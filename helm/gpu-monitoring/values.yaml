@@ -1,14 +1,14 @@
-# Manage, or Observe. Observe gives findings, top and usage, and changes nothing of anyone else's: no
-# exporter change, alert rules, Events or Node writes, and the operator has no rights for them.
+# Manage, or Observe. With Observe you get findings, top and usage, but gpumon does not change the
+# exporter or the Nodes, and creates no alert rules or Events. The operator has no rights to do so.
 # Left empty, a new install is Manage and an upgrade keeps the installed mode.
 mode: ""
 
-# One image runs the operator, the agents and the Jobs. docs/install.md shows how to build it.
+# One image runs the operator, the agents and the Jobs. The chart that e2e/publish pushes names its own.
 image:
   repository: gpumon
   # Default: the chart's appVersion.
   tag: ""
-  # Such as sha256:0123... It then decides, and the tag is only for people.
+  # Such as sha256:0123... If it is set, it selects the image, and the tag is only informative.
   digest: ""
   pullPolicy: IfNotPresent
 # For example [{name: my-registry}].
@@ -22,14 +22,14 @@ podAnnotations: {}
 logLevel: info
 
 # The routes that name pods, processes and users need the token in the Secret gpumon-metrics-token, which
-# the operator makes. With false, any pod may read them: docs/security.md.
+# the operator makes. With false, any pod may read them: docs/reference/security.md.
 metricsAuth: true
 
 # What happens to a node with a broken GPU: Disabled, Condition (it gets GpuHealthy=False) or Cordon
-# (it also takes no new pods). The operator gets only the rights that this needs: docs/node-actions.md.
+# (it also takes no new pods). The operator gets only the rights that this needs: docs/tasks/node-actions.md.
 nodeActions: Condition
 
-# Stops pods from taking GPUs that they did not ask for: docs/prevention.md. Run gpumon audit first.
+# Stops pods from taking GPUs that they did not ask for: docs/tasks/prevention.md. Run gpumon audit first.
 prevention:
   # What happens to a workload that names GPUs in NVIDIA_VISIBLE_DEVICES: Disabled, Warn or Deny.
   mode: Disabled
@@ -44,7 +44,7 @@ prevention:
 operator:
   # One leads; the others stand by.
   replicas: 1
-  # Enough for 5,000 nodes: docs/benchmarks.md. The heap is a share of the limit.
+  # Enough for 5,000 nodes: docs/maintainers/benchmarks.md. The heap is a share of the limit.
   resources:
     requests: {cpu: 50m, memory: 192Mi}
     limits: {memory: 384Mi}
@@ -61,7 +61,7 @@ agent:
   runtimeClassName: ""
   priorityClassName: ""
   # Set it to false to drop every capability and the mount of the node's root. It then needs
-  # runtimeClassName, and sees less: docs/security.md.
+  # runtimeClassName, and sees less: docs/reference/security.md.
   privileged: true
   # The kubelet's --root-dir.
   kubeletRoot: /var/lib/kubelet
@@ -75,7 +75,8 @@ forwarder:
   # On OpenShift it is always an emptyDir.
   bufferHostPath: /var/lib/gpumon
 
-# Hold each agent to its own report, and the operator to its own objects. Left out before Kubernetes 1.32.
+# These policies let each agent write only its own report, and the operator only its own objects.
+# They are not installed before Kubernetes 1.32.
 admissionPolicies:
   enabled: true
   # Where the operator may write the exporter's metrics ConfigMaps. Empty allows any namespace, so
@@ -91,5 +92,5 @@ networkPolicy:
 gpuMonitoring:
   # Set it to false to manage the resource yourself.
   create: true
-  # See docs/configuration.md.
+  # See docs/reference/configuration.md.
   spec: {}

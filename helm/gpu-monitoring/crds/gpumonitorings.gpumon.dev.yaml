@@ -279,7 +279,7 @@ spec:
                     x-kubernetes-list-map-keys:
                     - "name"
                   runbookBaseUrl:
-                    description: "Where your people can read the runbook, docs/alerts.md.\
+                    description: "Where your people can read the runbook, docs/reference/alerts.md.\
                       \ Each built-in alert's runbook_url is this, a # and the alert's\
                       \ name in lower case."
                     pattern: "^https?://[^\\s#{}]+$"
@@ -712,9 +712,9 @@ spec:
                     minimum: 0.0
                     type: "integer"
                   repeatLimit:
-                    description: "So many incidents in 30 days make a card a repeat\
-                      \ offender, which stays out until gpumon clear. From 2 to 20,\
-                      \ or 0 for never. Default 3."
+                    description: "This many incidents in 30 days make a card a repeat\
+                      \ offender, which keeps a fault until gpumon clear. From 2 to\
+                      \ 20, or 0 for never. Default 3."
                     maximum: 20.0
                     minimum: 0.0
                     type: "integer"

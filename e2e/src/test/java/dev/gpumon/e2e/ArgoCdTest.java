@@ -23,7 +23,7 @@ import org.junit.jupiter.api.condition.EnabledIfEnvironmentVariable;
 @EnabledIfEnvironmentVariable(
     named = "GPUMON_ARGOCD",
     matches = ".+",
-    disabledReason = "it runs only with GPUMON_ARGOCD set: docs/testing.md")
+    disabledReason = "it runs only with GPUMON_ARGOCD set: docs/maintainers/testing.md")
 class ArgoCdTest extends InSandbox {
   private ControlPlane cluster;
   private GpuOperatorStandIn gpuOperator;

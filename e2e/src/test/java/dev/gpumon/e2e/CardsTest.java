@@ -7,6 +7,7 @@ import dev.gpumon.e2e.harness.Chart;
 import dev.gpumon.e2e.harness.Disk;
 import dev.gpumon.e2e.harness.Workload;
 import dev.gpumon.e2e.standin.Hardware;
+import dev.gpumon.fleet.StoredNodeReport;
 import java.nio.file.Path;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeAll;
@@ -122,7 +123,21 @@ class CardsTest extends OnSimulatedNode {
     assertThat(cluster.kubectl("get", "gpucards", "-o=jsonpath={.items[*].spec}"))
         .isEqualTo(before);
     assertThat(probe.gpumon("ledger", "import", file.toString()).out())
-        .contains("0 cards; 2 had all");
+        .contains("0 cards; 2 already had a complete history");
+  }
+
+  @Test
+  @Order(5)
+  void aReportThatCannotBeReadIsNamed() {
+    cluster.apply(
+        "test", "{apiVersion: gpumon.dev/v1alpha1, kind: GpuNodeReport, metadata: {name: odd}}");
+    cluster.api.mergePatch(
+        StoredNodeReport.PATH + "/odd/status",
+        "status: {agentPod: a, coverage: Full, blindSpots: [], gpuCount: -1, gpus: [],"
+            + " illegalProcesses: [], endedProcesses: []}");
+
+    eventually(
+        () -> assertThat(probe.gpumon("cards").err()).contains("cannot be read", "left out: odd"));
   }
 
   private String card() {

@@ -80,9 +80,9 @@ class FirstHourTest extends OnSimulatedNode {
         "--patch=status: {capacity: {nvidia.com/gpu: 8}}");
     assertThat(plan("{}", 0))
         .contains(
-            "Offer GPUs: 1 (odd)",
-            "Get a privileged agent: 4 (aks, eks, gpu-node-1, nfd)",
-            "No agent on odd",
+            "Nodes that offer GPUs: 1 (odd)",
+            "Nodes that get a privileged agent: 4 (aks, eks, gpu-node-1, nfd)",
+            "No agent would run on odd",
             "There is no NVIDIA ClusterPolicy",
             "There is no PodMonitor CRD");
     assertThat(
@@ -92,9 +92,9 @@ class FirstHourTest extends OnSimulatedNode {
                     + " kubernetes.azure.com/accelerator, operator: Exists}]}]}}}",
                 0))
         .contains(
-            "Get a privileged agent: 1 (odd)",
-            "No agent on aks: spec.agent.tolerations",
-            "No agent on eks, gpu-node-1, nfd");
+            "Nodes that get a privileged agent: 1 (odd)",
+            "No agent would run on aks: spec.agent.tolerations",
+            "No agent would run on eks, gpu-node-1, nfd");
     assertThat(plan("agent: {runtimeClassName: nvidia}", 1))
         .contains("There is no RuntimeClass nvidia");
   }
@@ -210,7 +210,7 @@ class FirstHourTest extends OnSimulatedNode {
             "1 exporter pod would restart",
             "PrometheusRule gpumon-rules",
             "RulesSelected: By Prometheus default/main",
-            "Missing Nothing.");
+            "Problems None.");
 
     install("mode=Manage");
     probe.awaitCondition("ExporterRolledOut", "True Complete");

@@ -152,7 +152,7 @@ class LedgerPropertyTest {
         machine.node.poll(now);
       }
       // A restore hides when an account was written, and so that its clock was fast:
-      // docs/ledger.md.
+      // docs/reference/ledger.md.
       case 3 ->
           machine.node.skew =
               Duration.ofMinutes(

@@ -280,7 +280,8 @@ class LedgerTest extends OnControlPlane {
     assertThat(heldSeconds(FIRST.plusDays(1))).isEqualTo(before).isPositive();
     assertThat(pass())
         .matches(pass -> pass.refused().isEmpty() && pass.accountsMissing().isEmpty());
-    assertThat(probe.gpumon(bill).out()).contains("without that cluster's later hours: 2026-04-01");
+    assertThat(probe.gpumon(bill).out())
+        .contains("and lack that cluster's later hours: 2026-04-01");
     String stored = everythingStored();
     assertThat(probe.gpumon("ledger", "import", export.toString()).out())
         .contains("Restored 0 days and 0 accounts");
@@ -475,7 +476,7 @@ class LedgerTest extends OnControlPlane {
     assertThat(pass().accountsMissing()).containsExactly(FIRST);
     runUntilClosed(FIRST);
     assertThat(probe.gpumon("usage", "--from=" + FIRST, "--to=" + FIRST).out())
-        .contains("Accounts went missing");
+        .contains("GpuNodeUsages went missing");
   }
 
   /** The server dates its writes to the second, and hours pass here in less. */

@@ -98,7 +98,7 @@ class RolloutTest extends OnSimulatedNode {
     eventually(
         () ->
             assertThat(probe.condition("ExporterRolledOut").getMessage())
-                .contains("unwell on gpu-node-2"));
+                .contains("unhealthy on gpu-node-2"));
 
     // The first new pod has 15 s of its soak left, in which no other may be restarted.
     node.headStart = Duration.ofSeconds(15);

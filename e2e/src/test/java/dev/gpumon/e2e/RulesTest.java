@@ -13,7 +13,6 @@ import java.util.Random;
 import java.util.function.IntToDoubleFunction;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.apache.commons.lang3.StringUtils;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -107,9 +106,8 @@ class RulesTest {
   }
 
   @Test
-  void theManualsBudgetAlertFiresForATeamOverItsBudgetAlsoWhenTheLeaderChanges() {
-    String manual = Disk.read(Path.of("docs/usage.md"));
-    String rules = "groups:" + StringUtils.substringBetween(manual, "```yaml\ngroups:", "```");
+  void theSampleBudgetAlertFiresForATeamOverItsBudgetAlsoWhenTheLeaderChanges() {
+    String rules = Disk.read(Path.of("config/prometheus/budgets.yaml"));
     String cost = Metric.TEAM_COST.id();
     String test =
         """

@@ -222,7 +222,7 @@ class TruthTest extends OnSimulatedNode {
     eventually(
         () ->
             assertThat(probe.condition("FullCoverage").getMessage())
-                .contains("refuses its configuration", "newerField"));
+                .contains("refuses its new configuration", "newerField"));
     agent.tamper(null);
 
     cluster.kubectl(

@@ -30,7 +30,7 @@ import org.junit.jupiter.api.io.TempDir;
 @EnabledIfEnvironmentVariable(
     named = "GPUMON_ZABBIX",
     matches = ".+",
-    disabledReason = "it runs only with GPUMON_ZABBIX set: docs/testing.md")
+    disabledReason = "it runs only with GPUMON_ZABBIX set: docs/maintainers/testing.md")
 class ZabbixTest extends InSandbox {
   @Test
   void itDiscoversTheGpusStoresTheirValuesAndRaisesTriggers(@TempDir Path dir) {

@@ -66,7 +66,7 @@ public record IdleRemedy(String node, List<ClusterRoom.IdleHolder> holders, long
                 + Cells.age(
                     Collections.max(holders.stream().map(ClusterRoom.IdleHolder::since).toList()),
                     now);
-    return "%s would fit on %s if %s let go of %s, which %s been idle%s."
+    return "%s would fit on %s if %s released %s, which %s been idle%s."
         .formatted(
             waiting.count() == 1 ? "It" : "One of its pods",
             audience == Audience.TENANT ? "one node" : node,

@@ -89,7 +89,7 @@ record Obstacles(NodeTrial trial, Audience audience) {
                   : " the taint " + group.detail)
               + ", which it does not tolerate";
       case WrongModel -> has + " another model";
-      case Selector -> is + " not what it asks for in " + group.detail;
+      case Selector -> is + " ruled out by its selector on " + group.detail;
       case Stranded ->
           has
               + (group.nodes == 1

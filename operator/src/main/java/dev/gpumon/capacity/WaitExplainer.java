@@ -152,7 +152,9 @@ public final class WaitExplainer {
               : "The scheduler " + progress.scheduler();
       draft.remarks.add(
           progress.quote().isEmpty()
-              ? scheduler + " has said nothing of it. If that lasts, check that it runs."
+              ? scheduler
+                  + " has reported nothing about it. If that continues, check that the scheduler is"
+                  + " running."
               : scheduler + " says: " + progress.quote());
     }
   }
@@ -217,7 +219,7 @@ public final class WaitExplainer {
                     remedy.describe(pods, audience, now)
                         + (unjudged.isEmpty()
                             ? ""
-                            : " That is only by its resources: gpumon cannot judge "
+                            : " That considers only its resource requests: gpumon cannot judge "
                                 + Text.and(unjudged)
                                 + "."));
               });

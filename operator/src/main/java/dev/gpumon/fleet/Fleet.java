@@ -114,7 +114,7 @@ public record Fleet(List<Member> nodes, int leftOut) {
   public String caveat() {
     return leftOut == 0
         ? ""
-        : " GPU nodes that spec.agent.nodeSelector leaves out, and nobody watches: "
+        : " GPU nodes that are not monitored, because spec.agent.nodeSelector leaves them out: "
             + leftOut
             + ".";
   }

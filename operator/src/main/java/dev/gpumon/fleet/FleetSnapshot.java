@@ -73,7 +73,7 @@ public record FleetSnapshot(
     }
     return reportError == null
         ? "its agent has not reported yet"
-        : "its report cannot be believed: " + reportError;
+        : "its report is not valid: " + reportError;
   }
 
   private <T> Map<String, T> byNode(Function<StoredNodeReport, @Nullable T> part) {

@@ -77,7 +77,7 @@ final class NodeStatusChecks {
     require(
         status.coverage() != Coverage.FULL || status.blindSpots().isEmpty(),
         "coverage",
-        "is Full beside a blind spot");
+        "is Full, but the report lists a blind spot");
     List<GpuHolder> holders = requireNonNullElse(status.holders(), List.of());
     require(
         holders.stream().allMatch(holder -> holder.share() <= 1),

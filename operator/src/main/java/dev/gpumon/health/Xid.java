@@ -10,7 +10,8 @@ import java.util.stream.IntStream;
 
 /**
  * What an XID code means, and what to do about it. An XID is an error that NVIDIA's driver writes
- * to the kernel log. The table is the resource xids.tsv, from which docs/xids.md is generated.
+ * to the kernel log. The table is the resource xids.tsv, from which docs/reference/xids.md is
+ * generated.
  */
 public record Xid(Action action, String meaning) {
   /** What to do, from the least to the most. Faults are sorted in this order. */

@@ -86,18 +86,22 @@ public final class BillingPeriod {
     }
     if (!daysWithMissingAccounts.isEmpty()) {
       notes.add(
-          "Accounts went missing, so some unseen hours may be a team's: "
+          "GpuNodeUsages went missing on these days, so some unseen hours may belong to a team: "
               + Text.some(daysWithMissingAccounts)
               + ".");
     }
     if (!restoredDays.isEmpty()) {
       notes.add(
-          "Restored from another cluster's backup, without that cluster's later hours: "
+          "These days were restored from another cluster's backup, and lack that cluster's later"
+              + " hours: "
               + Text.some(restoredDays)
               + ".");
     }
     if (!openDays.isEmpty()) {
-      notes.add("Not closed yet, and up to half an hour behind: " + Text.some(openDays) + ".");
+      notes.add(
+          "These days are not closed yet, and may be up to half an hour behind: "
+              + Text.some(openDays)
+              + ".");
     }
     return notes;
   }

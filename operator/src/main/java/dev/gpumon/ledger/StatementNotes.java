@@ -74,14 +74,14 @@ final class StatementNotes {
     if (secondsWithoutTeam > 0) {
       notes.add(
           formatHours(secondsWithoutTeam)
-              + " hours have lost their team and stand under (other), so some teams' figures are"
-              + " short: a day had more rows than it can store.");
+              + " hours are listed under (other) instead of their team, so some teams' figures are"
+              + " too low: a day had more rows than it can store.");
     }
     if (secondsWithoutNamespace > 0 && showsNamespaces) {
       notes.add(
           formatHours(secondsWithoutNamespace)
-              + " hours of the cluster have lost their namespace, so some namespaces' figures are"
-              + " short: a day had more rows than it can store.");
+              + " hours of the cluster are stored without their namespace, so some namespaces'"
+              + " figures are too low: a day had more rows than it can store.");
     }
     return notes;
   }

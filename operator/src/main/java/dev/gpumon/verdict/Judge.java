@@ -11,8 +11,8 @@ import java.time.Instant;
 import java.util.List;
 
 /**
- * Decides whether a process may use a GPU. It follows the table in docs/verdicts.md, in which the
- * first row that matches decides. It does no I/O.
+ * Decides whether a process may use a GPU. It follows the table in docs/reference/verdicts.md, in
+ * which the first row that matches decides. It does no I/O.
  */
 public final class Judge {
   private Judge() {}

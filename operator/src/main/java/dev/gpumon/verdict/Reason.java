@@ -40,11 +40,11 @@ public enum Reason {
   VISIBLE_DEVICES_INHERITED(
       "VisibleDevicesInherited",
       "Set a GPU limit, or set NVIDIA_VISIBLE_DEVICES=void in env. To prevent it, set"
-          + " prevention.injectVoid, or close the node: docs/prevention.md."),
+          + " prevention.injectVoid, or close the node: docs/tasks/prevention.md."),
   NO_GPU_LIMIT(
       "NoGpuLimit",
-      "Set a GPU limit, or list its GPU resource in illegalProcesses.extraGpuResources. Against an"
-          + " annotation or a mount, set prevention.mode.");
+      "Set a GPU limit, or list its GPU resource in illegalProcesses.extraGpuResources. To prevent"
+          + " access through an annotation or a mount, set prevention.mode.");
 
   private final String id;
   private final String fix;

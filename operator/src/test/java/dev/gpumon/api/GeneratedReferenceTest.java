@@ -1,51 +1,51 @@
 package dev.gpumon.api;
 
 import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.gpumon.testing.Committed;
 import dev.gpumon.testing.Schema;
 import java.io.IOException;
-import java.util.Map;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
 
 class GeneratedReferenceTest {
+  /** Kubernetes documents its own types, and the page explains a reference to a key once. */
+  private static final String LEFT_OUT =
+      ".*(\\[]|(tolerations|resources|[sS]elector|SelectorTerms|Ref)(\\[])?\\..*)";
+
   @Test
-  void theApiReferenceMatchesTheCrds() throws IOException {
+  void theApiReferenceMatchesTheCrd() throws IOException {
+    String heading = "| Field | Type | Meaning |\n|---|---|---|\n";
+    String page = Files.readString(Path.of("docs/reference/api.md"));
+    String prefix = "GpuMonitoring.spec.";
     Committed.check(
-        "docs/api.md",
-        "# API reference\n\n"
-            + "Generated from the CRDs by `e2e/generate`. Every kind is in `gpumon.dev/v1alpha1`."
-            + " Only a `GpuNamespaceReport` and a `GpuJobReport` have a namespace.\n"
-            + "[Configuration](configuration.md) explains the conditions. A duration is written in"
-            + " ms, s, m and h,\n"
-            + "such as `1m30s`.\n"
-            + Schema.PLURALS.stream().map(GeneratedReferenceTest::section).collect(joining()));
+        "docs/reference/api.md",
+        page.substring(0, page.indexOf(heading))
+            + heading
+            + Schema.ofCrd("gpumonitorings").entrySet().stream()
+                .filter(
+                    field -> field.getKey().startsWith(prefix) && !field.getKey().matches(LEFT_OUT))
+                .map(
+                    field ->
+                        "| `%s` | %s | %s |\n"
+                            .formatted(
+                                field.getKey().substring(prefix.length()),
+                                type(field.getValue()),
+                                field.getValue().path("description").asText().replace("|", "\\|")))
+                .collect(joining()));
   }
 
-  private static String section(String plural) {
-    Map<String, JsonNode> fields = Schema.ofCrd(plural);
-    String kind = fields.keySet().iterator().next();
-    // Kubernetes documents its own types.
-    return "\n## "
-        + kind
-        + "\n\n| Field | Type | Meaning |\n|---|---|---|\n"
-        + fields.entrySet().stream()
-            .filter(
-                field ->
-                    field.getKey().contains(".")
-                        && !field
-                            .getKey()
-                            .matches(
-                                ".*(\\[]|(tolerations|resources|[sS]elector|conditions|endedProcesses|status\\.days|spec\\.pods|days\\[]\\.rows|nodes\\[]\\.(holders|illegalProcesses))(\\[])?\\..*)"))
-            .map(
-                field ->
-                    "| `%s` | %s | %s |\n"
-                        .formatted(
-                            field.getKey().substring(kind.length() + 1),
-                            type(field.getValue()),
-                            field.getValue().path("description").asText().replace("|", "\\|")))
-            .collect(joining());
+  @Test
+  void thePageNamesEveryKind() {
+    assertThat(Path.of("docs/reference/api.md"))
+        .content()
+        .contains(
+            Schema.PLURALS.stream()
+                .map(plural -> "`" + Schema.ofCrd(plural).keySet().iterator().next() + "`")
+                .toList());
   }
 
   private static String type(JsonNode field) {
@@ -53,12 +53,14 @@ class GeneratedReferenceTest {
   }
 
   private static String baseType(JsonNode field) {
+    if (field.path("enum").size() > 16) {
+      return "name";
+    }
     if (field.has("enum")) {
       return field.path("enum").valueStream().map(JsonNode::asText).collect(joining(", "));
     }
     if (field.has("items")) {
-      String limit = field.has("maxItems") ? "up to " + field.path("maxItems") + ": " : "";
-      return "list of " + limit + type(field.path("items"));
+      return type(field.path("items")) + "[" + field.path("maxItems").asText() + "]";
     }
     if (field.has("x-kubernetes-int-or-string")) {
       return "integer or string";

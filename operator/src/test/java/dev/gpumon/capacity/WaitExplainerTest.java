@@ -9,9 +9,6 @@ import dev.gpumon.capacity.cli.WaitListing;
 import dev.gpumon.fleet.ListedPod;
 import dev.gpumon.testing.CommandRun;
 import dev.gpumon.testing.Reports;
-import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
@@ -21,7 +18,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 /** The words of each explanation. SchedulerTest holds the verdicts to the real scheduler. */
 class WaitExplainerTest extends MadeUpCluster {
   @Test
-  void theManualShowsWhyAJobOfEightWaitsBesideTwentyFourFreeGpus() throws IOException {
+  void itSaysWhyAJobOfEightWaitsBesideTwentyFourFreeGpus() {
     fragment();
     String text =
         CommandRun.printed(
@@ -29,8 +26,18 @@ class WaitExplainerTest extends MadeUpCluster {
                 new WaitListing(waits(Audience.ADMINISTRATOR), Reports.NOW)::printInFull)
             .out();
 
-    assertThat(Files.readString(Path.of("docs/waiting.md")))
-        .contains("$ gpumon why train-0 -n research\n" + text + "```");
+    assertThat(text)
+        .isEqualTo(
+"""
+research/train-0 has waited 42m for 8 H100, 64 cores and 512Gi of memory.
+24 GPUs are free, but no node has 8 that it can use.
+
+  8 GPUs   on 4 nodes, such as gpu-01, that have fewer than 8 free
+  8 GPUs   on gpu-12, which is cordoned: GPU 1 fell off the bus (XID 79)
+  8 GPUs   on gpu-31, which has only 20 cores free
+
+It would fit on gpu-07 if vision/Job/notebook released 3 GPUs, which have been idle for 2d.
+""");
   }
 
   @Test
@@ -42,7 +49,7 @@ class WaitExplainerTest extends MadeUpCluster {
 
     assertThat(waits(Audience.TENANT).toString())
         .contains(
-            "pods of other namespaces let go of 3 GPUs",
+            "pods of other namespaces released 3 GPUs",
             "on 1 node that has a taint",
             "ask about owner")
         .doesNotContain("vision", "notebook", "speech", "etl", "gpu-");
@@ -107,7 +114,8 @@ class WaitExplainerTest extends MadeUpCluster {
     assertThat(wait.summary()).startsWith("There is room for at most 2 of these 3 pods.");
     assertThat(wait.remarks())
         .containsExactly(
-            "The scheduler has said nothing of it. If that lasts, check that it runs.",
+            "The scheduler has reported nothing about it. If that continues, check that the"
+                + " scheduler is running.",
             "Meanwhile, 1 more of its pods holds GPUs.");
     assertThat(wait.subject().gpus()).isEqualTo(24);
   }

@@ -13,20 +13,25 @@ import org.junit.jupiter.api.Test;
 
 class GeneratedThresholdsTest {
   @Test
-  void theManualListsEveryThresholdWithItsSource() throws IOException {
+  void theManualListsEveryThreshold() throws IOException {
     List<List<String>> rows = Resources.table(Threshold.class, "thresholds.tsv");
-    String heading = "| Value | What it decides | Source |\n|---|---|---|\n";
-    String page = Files.readString(Path.of("docs/job-notes.md"));
+    String heading = "gives each one's source.\n\n";
+    String page = Files.readString(Path.of("docs/reference/job-notes.md"));
 
     assertThat(rows)
         .extracting(row -> Threshold.valueOf(row.get(0)))
         .containsExactly(Threshold.values());
     Committed.check(
-        "docs/job-notes.md",
+        "docs/reference/job-notes.md",
         page.substring(0, page.indexOf(heading))
             + heading
             + rows.stream()
-                .map(row -> "| " + String.join(" | ", row.subList(1, 4)) + " |\n")
+                .map(row -> row.get(2).replace("{}", row.get(1)))
+                .map(
+                    words ->
+                        (Character.isUpperCase(words.charAt(0)) ? "- " : " ")
+                            + words
+                            + (words.endsWith(".") ? "\n" : ""))
                 .collect(joining()));
   }
 }

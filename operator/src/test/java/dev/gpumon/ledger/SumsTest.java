@@ -189,7 +189,7 @@ class SumsTest {
     assertThat(day.usage().stream().mapToLong(UsageRow::allocated).sum())
         .isEqualTo(9000 * 70 + 3000);
     assertThat(statement(List.of(By.TEAM), day).missing())
-        .anyMatch(note -> note.contains("hours have lost their team"));
+        .anyMatch(note -> note.contains("instead of their team"));
   }
 
   @Test

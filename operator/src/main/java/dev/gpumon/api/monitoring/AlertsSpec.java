@@ -23,8 +23,8 @@ public record AlertsSpec(
                 + " dashboards. Default true.")
         @Nullable Boolean enabled,
     @JsonPropertyDescription(
-            "Where your people can read the runbook, docs/alerts.md. Each built-in alert's"
-                + " runbook_url is this, a # and the alert's name in lower case.")
+            "Where your people can read the runbook, docs/reference/alerts.md. Each built-in"
+                + " alert's runbook_url is this, a # and the alert's name in lower case.")
         @Pattern(AlertsSpec.RUNBOOK)
         @Nullable String runbookBaseUrl) {
   public static final String RUNBOOK = "^https?://[^\\s#{}]+$";

@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The spec of a GpuMonitoring as the user wrote it. Every field is optional, and {@link Settings}
- * fills in the defaults. The annotations here generate the CRD and docs/api.md.
+ * fills in the defaults. The annotations here generate the CRD and docs/reference/api.md.
  */
 public record GpuMonitoringSpec(
     @JsonPropertyDescription("Stops the operator's writes. Agents go on, and deletion still works.")

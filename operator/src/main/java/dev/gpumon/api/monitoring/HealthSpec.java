@@ -53,8 +53,8 @@ public record HealthSpec(
             message = "must be at most 24h")
         @Nullable String uncordonAfter,
     @JsonPropertyDescription(
-            "So many incidents in 30 days make a card a repeat offender, which stays out until"
-                + " gpumon clear. From 2 to 20, or 0 for never. Default 3.")
+            "This many incidents in 30 days make a card a repeat offender, which keeps a fault"
+                + " until gpumon clear. From 2 to 20, or 0 for never. Default 3.")
         @Min(0)
         @Max(20)
         @ValidationRule(value = "self != 1", message = "must be 0, or from 2 to 20")

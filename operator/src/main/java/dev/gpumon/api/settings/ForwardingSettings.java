@@ -129,7 +129,9 @@ public record ForwardingSettings(
     }
     int megabytes = requireNonNullElse(spec.bufferMegabytes(), 1000);
     if (megabytes < 500) {
-      throw new BadInputException(field + "bufferMegabytes: vmagent cannot keep to less than 500");
+      throw new BadInputException(
+          field
+              + "bufferMegabytes: must be at least 500, the smallest buffer that vmagent supports");
     }
     Map<String, KeyRef.Resolved> headers = new TreeMap<>();
     for (ForwardingSpec.Header header : SpecChecks.list(field + "headers", spec.headers(), 8)) {

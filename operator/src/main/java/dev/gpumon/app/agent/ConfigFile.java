@@ -48,7 +48,7 @@ public final class ConfigFile implements Configuration {
             e instanceof BadInputException
                 ? Text.printable(String.valueOf(e.getMessage()))
                 : Text.cause(e);
-        problem = "the agent refuses its configuration, and goes by the last good one: " + cause;
+        problem = "the agent refuses its new configuration, and uses the last valid one: " + cause;
         LOG.error("keeping the last good configuration: {}", cause);
       }
     }

@@ -49,9 +49,9 @@ public final class Main {
     "Examples:",
     "  gpumon job train -n research  how a job used its GPUs",
     "  gpumon why train -n research  why it waits for GPUs",
-    "  gpumon top --idle 30m         who is sitting on an idle GPU",
+    "  gpumon top --idle 30m         who holds a GPU and leaves it idle",
     "  gpumon ps -n research         who in one namespace uses a GPU without a grant",
-    "  gpumon nodes --problems       which nodes are sick or unseen",
+    "  gpumon nodes --problems       which nodes are unhealthy or not fully seen",
     "  gpumon usage --month 2026-11  each team's GPU hours, and their cost",
     "",
     "Each command has --help."

@@ -93,9 +93,15 @@ final class FleetPart implements Part {
         !fleet.nodes().isEmpty() && fleet.count(Coverage.FULL) == fleet.nodes().size();
     return allSeen
         ? new ConditionUpdate(
-            ILLEGAL, false, "NoneFound", "None, and every GPU node is fully seen." + fleet.caveat())
+            ILLEGAL,
+            false,
+            "NoneFound",
+            "No illegal process was found, and every GPU node is fully seen." + fleet.caveat())
         : new ConditionUpdate(
-            ILLEGAL, null, "CoverageIncomplete", "None found, but see FullCoverage.");
+            ILLEGAL,
+            null,
+            "CoverageIncomplete",
+            "No illegal process was found, but coverage is incomplete: see FullCoverage.");
   }
 
   private static boolean hasFindings(Fleet.Member node) {

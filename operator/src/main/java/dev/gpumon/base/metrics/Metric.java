@@ -3,7 +3,7 @@ package dev.gpumon.base.metrics;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** Every metric family that we export. docs/metrics.md is generated from here. */
+/** Every metric family that we export. docs/reference/metrics.md is generated from here. */
 public enum Metric {
   SOURCE_UP(
       "gpumon_source_up", Labels.NODE.and("source"), "1 while this input of the agent works."),
@@ -304,15 +304,15 @@ public enum Metric {
       "gpumon_waiting_gpus",
       Labels.NONE.and("model"),
       "GPUs that pods wait for. The model is any where several would do."),
-  WAITING_PODS("gpumon_waiting_pods", Labels.NONE.and("model"), "The pods that wait for them."),
+  WAITING_PODS("gpumon_waiting_pods", Labels.NONE.and("model"), "Pods that wait for GPUs."),
   WAITING_BEHIND_IDLE(
       "gpumon_waiting_behind_idle_pods",
       Labels.NONE.and("model"),
-      "Those of them that would fit if idle pods let go of their GPUs."),
+      "Waiting pods that would fit if idle pods released their GPUs."),
   LONGEST_WAIT(
       "gpumon_longest_wait_seconds",
       Labels.NONE.and("model"),
-      "The age of the oldest of them when the pods were last listed; 0 if none waits."),
+      "The longest wait when the pods were last listed; 0 if none waits."),
   NAMESPACE_TEAM(
       "gpumon_namespace_team_info",
       Labels.NONE.and("pod_namespace", "billing_team"),
@@ -324,11 +324,11 @@ public enum Metric {
   TEAM_COST(
       "gpumon_team_month_cost",
       Labels.NONE.and("billing_team", "billing_currency"),
-      "Their cost. Absent where none of them has a price."),
+      "The team's cost in this month so far. Absent if no hour has a price."),
   TEAM_UNPRICED_HOURS(
       "gpumon_team_month_unpriced_gpu_hours",
       Labels.NONE.and("billing_team"),
-      "Those of them that have no price, and that the cost leaves out."),
+      "The team's hours in this month that have no price."),
   RECENT_INCIDENTS(
       "gpumon_recent_incidents",
       Labels.NONE,

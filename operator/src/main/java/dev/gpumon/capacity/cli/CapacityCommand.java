@@ -86,7 +86,7 @@ public final class CapacityCommand implements Callable<Integer> {
         return output.fail(
             ExitCodes.FAILED,
             view.view() == null
-                ? "you may not read the fleet, which takes the ClusterRole gpumon-view. For your"
+                ? "you may not read the fleet, which needs the ClusterRole gpumon-view. For your"
                     + " own pods, run gpumon why -n NAMESPACE"
                 : "you may not list the pods of all namespaces, so what is free on each node cannot"
                     + " be seen. gpumon nodes shows the free cards");
@@ -185,7 +185,8 @@ public final class CapacityCommand implements Callable<Integer> {
     } else {
       output.printRows(listing.columns(), listing.rows());
       output.println();
-      output.printParagraph(describeFit(listing, room, fit) + " Taints are taken to be tolerated.");
+      output.printParagraph(
+          describeFit(listing, room, fit) + " gpumon assumes that the pods tolerate every taint.");
       output.printParagraph(listing.describeWaits(Instant.now()));
     }
   }
@@ -199,6 +200,6 @@ public final class CapacityCommand implements Callable<Integer> {
     String each = Capacity.typicalPod(room, resource, 1).describe(/* gpuResource= */ null, "");
     return each.isEmpty()
         ? "FIT counts pods that ask for GPUs alone."
-        : "FIT and STRANDED go by " + each + " for each GPU, as is typical here.";
+        : "FIT and STRANDED assume " + each + " for each GPU, as is typical here.";
   }
 }

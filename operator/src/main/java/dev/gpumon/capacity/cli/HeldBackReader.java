@@ -259,7 +259,7 @@ record HeldBackReader(
         throw e;
       }
       String gap =
-          "you may not list " + query.what() + ", so waits that only they show are missing";
+          "you may not list " + query.what() + ", so some waiting workloads may be missing";
       if (!gaps.contains(gap)) {
         gaps.add(gap);
       }

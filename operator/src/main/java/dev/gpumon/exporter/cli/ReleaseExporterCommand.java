@@ -26,7 +26,8 @@ import picocli.CommandLine.Mixin;
 @Command(
     name = "release-exporter",
     description =
-        "Puts the ClusterPolicy back as gpumon found it, where the operator no longer may.")
+        "Puts the ClusterPolicy back as gpumon found it. Use it when the operator no longer has the"
+            + " rights to do that.")
 public final class ReleaseExporterCommand implements Runnable {
   /** We do not wait for the whole rollout. It can take hours, and our ConfigMaps do no harm. */
   private static final Duration UNMOUNT_WAIT = Duration.ofMinutes(1);
@@ -37,7 +38,7 @@ public final class ReleaseExporterCommand implements Runnable {
 
   /** If no write has failed and the field is still ours, a running operator must be the cause. */
   private String whyNotReleased =
-      "the operator takes it again; set the chart's mode to Observe first";
+      "the operator keeps changing it again; set the chart's mode to Observe first";
 
   @Override
   public void run() {

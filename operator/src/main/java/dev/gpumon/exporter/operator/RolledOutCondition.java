@@ -40,7 +40,7 @@ final class RolledOutCondition {
       return inProgress(progress + aboutUnhealthyPods(context.state()));
     }
     if (phase == null || !phase.isGood()) {
-      return inProgress(progress + " Their scrapes are awaited.");
+      return inProgress(progress + " The operator is waiting for the agents to scrape them.");
     }
     String remark =
         phase instanceof Phase.Unverified
@@ -62,6 +62,8 @@ final class RolledOutCondition {
             .toList();
     return nodes.isEmpty()
         ? ""
-        : " The exporter is unwell on " + Text.some(nodes) + ", which can hold up the rest.";
+        : " The exporter is unhealthy on "
+            + Text.some(nodes)
+            + ", which can delay the rollout on other nodes.";
   }
 }

@@ -1,8 +1,8 @@
 /**
  * The operator's part that gives NVIDIA's dcgm-exporter its metrics file, a CSV. One wrong row can
  * make the exporter exit, or fail every scrape while its pod stays Ready. So a new CSV is rolled
- * out on trial, and is rolled back if it breaks an exporter that worked. docs/exporter.md describes
- * this for users.
+ * out on trial, and is rolled back if it breaks an exporter that worked. docs/reference/exporter.md
+ * describes this for users.
  *
  * <p>These words are used throughout:
  *

@@ -86,7 +86,7 @@ public record ClusterView(
             () ->
                 new IllegalStateException(
                     "this cluster has no GpuMonitoring, so nothing is monitored; see"
-                        + " docs/install.md"));
+                        + " docs/tasks/install.md"));
   }
 
   private static <T> ResourceQuery<T> narrowed(ResourceQuery<T> query, @Nullable String name) {
@@ -107,7 +107,7 @@ public record ClusterView(
       return AgentPod.byReports(reports);
     }
     String error =
-        "you may not list the agents' pods, and the operator cannot vouch for them: "
+        "you may not list the agents' pods, and the operator cannot confirm that they are running: "
             + operatorError.get();
     return reports.stream().map(report -> new AgentPod(report.node(), "", false, error)).toList();
   }

@@ -107,7 +107,7 @@ public final class LiveReader {
     if (responses.values().stream().anyMatch(LiveReader::isRefusal)) {
       return new Answers<>(
           Map.of(),
-          List.of("no live figures: they take the Role gpumon-live in namespace " + namespace));
+          List.of("no live figures: you need the Role gpumon-live in namespace " + namespace));
     }
     Map<String, List<T>> byNode = new HashMap<>();
     responses.forEach(

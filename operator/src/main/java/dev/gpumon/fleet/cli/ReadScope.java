@@ -41,7 +41,7 @@ public sealed interface ReadScope {
   /** The error for a user who lacks this ClusterRole and has named no namespace. */
   static IllegalStateException needsNamespace(KubernetesClientException refusal, String role) {
     return new IllegalStateException(
-        "you may not read the whole fleet, which takes the ClusterRole "
+        "you may not read the whole fleet, which needs the ClusterRole "
             + role
             + ". For your own namespace, add -n NAMESPACE. "
             + Text.cause(refusal));

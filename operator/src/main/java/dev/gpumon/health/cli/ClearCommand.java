@@ -138,7 +138,7 @@ public final class ClearCommand implements Callable<Integer> {
       throw new IllegalStateException(
           "the agent of "
               + node
-              + ", or the CRD GpuNodeReport, is too old for this; see docs/install.md");
+              + ", or the CRD GpuNodeReport, is too old for this; see docs/tasks/install.md");
     }
     return faults;
   }

@@ -19,7 +19,9 @@ import picocli.CommandLine.Parameters;
  */
 @Command(
     name = "hold",
-    description = "Makes a node's cordon yours, so that gpumon leaves it cordoned after a repair.")
+    description =
+        "Cordons a node, or takes over gpumon's cordon, so that the node stays cordoned after a"
+            + " repair.")
 public final class HoldCommand implements Runnable {
   @Mixin ClusterOptions cluster = new ClusterOptions();
   @Mixin Output output = new Output();

@@ -196,7 +196,7 @@ public record NodeListing(List<Row> rows) {
     columns
         .add("ENV-GRANTS", "visibleDevices", Row::exposure, VisibleDevicesExposure::grantsTo)
         .onlyWide();
-    columns.addCell("GOING-BY", row -> row.exposure().file()).onlyWide();
+    columns.addCell("CONFIG-FILE", row -> row.exposure().file()).onlyWide();
     columns.add("WHY", "problems", Row::why, why -> String.join(" ", why)).wrapToFit();
     return columns;
   }

@@ -26,15 +26,16 @@ import picocli.CommandLine.Parameters;
 @Command(
     name = "nodes",
     description = {
-      "Shows which GPU nodes are sick or unseen, and why.",
+      "Shows which GPU nodes are unhealthy or not fully seen, and why.",
       "GPUS is how many work, out of how many the node has.",
-      "ENV-GRANTS is who gets a GPU from NVIDIA_VISIBLE_DEVICES alone, going by the file beside it."
+      "ENV-GRANTS is who gets a GPU from NVIDIA_VISIBLE_DEVICES alone. CONFIG-FILE is the file that"
+          + " says so."
     },
     footerHeading = "%nExamples:%n",
     footer = {
-      "  gpumon nodes --problems       only those that need someone",
+      "  gpumon nodes --problems       only the nodes that have a problem",
       "  gpumon nodes gpu-12           one node's cards, holders, checks and history",
-      "  gpumon nodes -o wide          with model, driver and how open each is"
+      "  gpumon nodes -o wide          more columns, such as model and driver"
     })
 public final class NodesCommand implements Callable<Integer> {
 

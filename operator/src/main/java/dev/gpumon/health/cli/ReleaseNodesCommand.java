@@ -21,8 +21,9 @@ import picocli.CommandLine.Option;
 @Command(
     name = "release-nodes",
     description = {
-      "Takes gpumon's cordons and conditions off every Node, where the operator no longer may.",
-      "A node that is still broken stays cordoned, in your name."
+      "Removes gpumon's cordons and conditions from every Node. Use it when the operator no longer"
+          + " has the rights to do that.",
+      "A node that is still broken stays cordoned until you uncordon it."
     })
 public final class ReleaseNodesCommand implements Runnable {
   /** If a pass still finds marks after this many, an operator is putting them back. */
@@ -55,7 +56,8 @@ public final class ReleaseNodesCommand implements Runnable {
       for (int pass = 0; writer.release(kept); pass++) {
         if (pass == MAX_PASSES) {
           throw new IllegalStateException(
-              "the marks keep coming back; lower the chart's nodeActions first");
+              "the operator keeps adding its cordons or conditions again; first set the chart's"
+                  + " nodeActions to Disabled, or to Condition if you remove only the cordons");
         }
       }
     }

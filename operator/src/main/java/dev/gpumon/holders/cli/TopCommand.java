@@ -37,9 +37,9 @@ import picocli.CommandLine.Option;
     name = "top",
     description = {
       "Shows who holds each GPU, and who leaves one idle.",
-      "UTIL and MEMORY are the holder's own. IDLE is how long it has done no work, from five"
-          + " minutes on, or ? where that cannot be measured. INTRUDERS are illegal processes on"
-          + " its GPU."
+      "UTIL and MEMORY are the holder's own. IDLE is how long it has done no work, once that"
+          + " reaches five minutes; ? means that it cannot be measured. INTRUDERS are illegal"
+          + " processes on its GPU."
     },
     footerHeading = "%nExamples:%n",
     footer = {

@@ -98,8 +98,8 @@ public final class PsCommand implements Runnable {
   private ProcessListing listTenant(ReadScope.Tenant tenant) {
     if (all || since != null) {
       throw new IllegalStateException(
-          "--all and --since take the ClusterRole gpumon-view: a namespace's report has only the"
-              + " findings of now");
+          "--all and --since need the ClusterRole gpumon-view: a namespace's report has only the"
+              + " current findings");
     }
     return ProcessListing.of(tenant, Instant.now());
   }

@@ -30,7 +30,7 @@ final class JobNotes {
   static List<Note> of(JobDay job, JobPhase phase, List<GpuOffer> offers, Prices prices) {
     return Stream.of(
             IncidentNotes.of(job, phase),
-            hung(job).stream(),
+            hung(job, phase).stream(),
             neverUsed(job, phase).stream(),
             RankNotes.of(job),
             slowStart(job).stream(),
@@ -45,7 +45,7 @@ final class JobNotes {
     return JobDays.unseen(job.times()).compareTo(Threshold.UNSEEN_TIME.duration()) < 0;
   }
 
-  private static Optional<Note> hung(JobDay job) {
+  private static Optional<Note> hung(JobDay job, JobPhase phase) {
     long seconds = job.pauses().stalledSeconds();
     // The ranks of a job stop at nearly the same time, and the job's spell is where all overlap.
     if (seconds < Threshold.STALL_TIME.value() / 2) {
@@ -56,8 +56,9 @@ final class JobNotes {
             "ProbablyHung",
             "For "
                 + JobWords.time((double) seconds)
-                + " it was busy but not working: GPUs showed full utilization at flat,"
-                + " low power, and none moved data. It was probably hung.",
+                + (phase.isOver() ? " it was" : " so far it has been")
+                + " busy but not working: GPUs showed full utilization at flat, low power, and none"
+                + " moved data. That is probably a hang.",
             JobWords.hangAdvice()));
   }
 

@@ -35,9 +35,9 @@ final class SizeNote {
           new Note(
               "LittleUsed",
               used
-                  + " Programs such as vLLM and JAX take that much ahead, so its real need is not"
-                  + " known.",
-              "Give it more work at a time, or lower the part that it takes ahead and look at its"
+                  + " Programs such as vLLM and JAX reserve that much in advance, so its real need"
+                  + " is not known.",
+              "Give it more work at a time, or lower the memory that it reserves and look at its"
                   + " next report."));
     }
     return offers.stream()

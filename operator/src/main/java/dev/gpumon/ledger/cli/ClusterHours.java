@@ -244,8 +244,8 @@ final class ClusterHours {
             missing.add(
                 "It was restored from a backup of "
                     + source
-                    + ", so the days that both have count"
-                    + " only there, and the backup's last day may count twice."));
+                    + ". Days that both clusters have are counted only for the original cluster,"
+                    + " but the backup's last day may be counted twice."));
     return missing;
   }
 

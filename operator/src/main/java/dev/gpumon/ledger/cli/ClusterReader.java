@@ -61,7 +61,7 @@ record ClusterReader(
     } catch (KubernetesClientException e) {
       if (e.getCode() == 404) {
         throw new IllegalStateException(
-            "this cluster has no ledger: the CRD GpuUsage is missing; see docs/install.md");
+            "this cluster has no ledger: the CRD GpuUsage is missing; see docs/tasks/install.md");
       }
       if (e.getCode() != 403) {
         throw e;
@@ -78,8 +78,8 @@ record ClusterReader(
     YearMonth thisMonth = YearMonth.from(today);
     if (!tenantMayAsk || !(wanted.equals(thisMonth) || wanted.equals(thisMonth.minusMonths(1)))) {
       throw new IllegalStateException(
-          "a namespace's report has this month and the last, each as a whole, and nothing of the"
-              + " fleet; for more, you need the ClusterRole gpumon-usage");
+          "a namespace's report has only this month and last month, as whole months, and no figures"
+              + " for the fleet; for more, you need the ClusterRole gpumon-usage");
     }
     return StoredNamespaceReport.read(client, requireNonNull(namespace))
         .map(NamespaceStatus::usage)

@@ -104,7 +104,7 @@ final class ImportCommand implements Callable<Integer> {
                         stored -> stored.plus(card.spec())))
             .count();
     output.println(
-        "Restored the history of %s; %d had all of theirs."
+        "Restored the history of %s; %d already had a complete history."
             .formatted(Cells.count(changed, "card"), cards.size() - changed));
   }
 

@@ -106,7 +106,8 @@ final class LedgerFile {
       takeCard(object);
     } else {
       throw refused(
-          "it is no saved ledger: it has an object that is no GpuUsage, GpuNodeUsage or GpuCard");
+          "it is not a saved ledger: it has an object that is not a GpuUsage, GpuNodeUsage or"
+              + " GpuCard");
     }
   }
 

@@ -16,7 +16,7 @@ final class PeriodOptions {
   @Option(
       names = "--month",
       paramLabel = "MONTH",
-      description = "Such as 2026-11 (default: this month).")
+      description = "A month such as 2026-11, or last (default: this month).")
   @Nullable String month;
 
   @Option(names = "--from", paramLabel = "DAY", description = "The first day, such as 2026-11-01.")
@@ -37,7 +37,7 @@ final class PeriodOptions {
       if (to != null) {
         throw new BadInputException("--to needs --from");
       }
-      return BillingPeriod.of(month == null ? YearMonth.from(today) : parseMonth(month));
+      return BillingPeriod.of(month == null ? YearMonth.from(today) : parseMonth(month, today));
     }
     if (month != null) {
       throw new BadInputException("give --month or --from, not both");
@@ -54,11 +54,16 @@ final class PeriodOptions {
     return new BillingPeriod(first, last);
   }
 
-  private static YearMonth parseMonth(String text) {
+  private static YearMonth parseMonth(String text, LocalDate today) {
+    if (text.equals("last")) {
+      return YearMonth.from(today).minusMonths(1);
+    }
     return LedgerTime.parseDay(text + "-01")
         .map(YearMonth::from)
         .orElseThrow(
-            () -> new BadInputException("--month: '" + text + "' is not a month like 2026-11"));
+            () ->
+                new BadInputException(
+                    "--month: '" + text + "' is not a month like 2026-11, or last"));
   }
 
   private static LocalDate parseDay(String option, String text) {

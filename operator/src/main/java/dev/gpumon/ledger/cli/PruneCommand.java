@@ -22,8 +22,8 @@ import picocli.CommandLine.Option;
 @Command(
     name = "prune",
     description = {
-      "Deletes the days that are over spec.usage.retentionDays, for good.",
-      "It says what would go, and asks. It exits with 1 if you do not agree."
+      "Permanently deletes the days that are over spec.usage.retentionDays.",
+      "It says what it would delete, and asks you first. It exits with 1 if you do not agree."
     })
 final class PruneCommand implements Callable<Integer> {
   @Mixin ClusterOptions cluster = new ClusterOptions();
@@ -34,7 +34,7 @@ final class PruneCommand implements Callable<Integer> {
       description = "Does not ask. A script must give this.")
   boolean yes;
 
-  @Option(names = "--dry-run", description = "Only says what would go.")
+  @Option(names = "--dry-run", description = "Only says what it would delete.")
   boolean dryRun;
 
   @Override

@@ -319,8 +319,8 @@ public final class LedgerPart implements Part {
           "AccountsMissing",
           "GpuNodeUsages of "
               + Text.some(pass.accountsMissing().stream().map(LocalDate::toString).toList())
-              + " are missing. The stored hours stay, but as many newer ones may count as unseen."
-              + " Restore the GpuNodeUsages if you have them.");
+              + " are missing. The stored hours stay, but the same number of newer hours may be"
+              + " counted as unseen. Restore the GpuNodeUsages if you have them.");
     }
     if (!pass.refused().isEmpty()) {
       problems.put(

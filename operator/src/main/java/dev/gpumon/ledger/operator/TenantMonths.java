@@ -100,7 +100,7 @@ public final class TenantMonths {
       List<String> notes = new ArrayList<>(period.notes());
       if (lostNamespaces) {
         notes.add(
-            "A day had more rows than it can store, so this namespace's figures may be short.");
+            "A day had more rows than it can store, so this namespace's figures may be too low.");
       }
       Map<String, NamespaceStatus.Month> byNamespace = new HashMap<>();
       rows.forEach(

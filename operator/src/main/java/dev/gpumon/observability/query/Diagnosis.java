@@ -53,6 +53,26 @@ public enum Diagnosis {
     return pattern;
   }
 
+  /** Says {@link #definition} in words, for the runbook. */
+  public String thresholds() {
+    return switch (this) {
+      case HEALTHY -> "For three quarters of 30 minutes, a holder was over 70% busy.";
+      case STARVED ->
+          "In 30 minutes, a holder was under 15% busy for a quarter of the time and over 60% for"
+              + " another, and crossed 40% at least four times.";
+      case NOT_ON_GPU -> "For nine tenths of 30 minutes, a holder was under 5% busy.";
+      case IDLE -> "For 30 minutes, a GPU has had no holder and has been under 1% busy.";
+      case STRAGGLER ->
+          "Over 30 minutes, a job was under half as busy on one node as on its faster nodes, which"
+              + " were over 60% busy.";
+      case COOLING ->
+          "A GPU is over 8 C hotter than 40 minutes ago, while its utilization and power have"
+              + " changed by under 10 points.";
+      case NOT_REAL_LOAD ->
+          "For 30 minutes, a GPU has been mostly over 80% busy at under 35% of its power limit.";
+    };
+  }
+
   public String advice() {
     return advice;
   }

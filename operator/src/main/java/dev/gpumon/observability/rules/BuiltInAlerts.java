@@ -14,14 +14,13 @@ import dev.gpumon.observability.query.Query;
 import dev.gpumon.observability.query.Scope;
 import dev.gpumon.observability.query.Selector;
 import java.util.List;
-import java.util.Locale;
 import java.util.function.Function;
 import java.util.stream.Stream;
 
 /**
  * The list of the alerts that gpumon ships, by subject. A new alert needs an entry here, and a name
- * in {@link BuiltIn} so that users can disable it. The runbook in docs/alerts.md is generated from
- * this list.
+ * in {@link BuiltIn} so that users can disable it. The runbook in docs/reference/alerts.md is
+ * generated from this list.
  */
 public final class BuiltInAlerts {
   private static final Scope ALL = Scope.EVERYTHING;
@@ -62,7 +61,7 @@ public final class BuiltInAlerts {
             temperature.op(
                 ">=", slowdown.op("-", "3").op(">", "0").or(temperature.zero().op("+", "85"))),
             GPU + " is at {value} C, close to where it slows down.",
-            "A GPU is within 3 C of its slowdown point, or at 85 C where it gives none.",
+            "A GPU is within 3 C of its slowdown point, or at 85 C if it has none.",
             "Check the node's fans and inlet temperature. If only this GPU is hot, drain the node"
                 + " and have its cooler looked at."),
         builtIn(
@@ -106,7 +105,7 @@ public final class BuiltInAlerts {
                 .group("node,check,target"),
             "The check {check} fails on {node}" + ifKnown(", for ", "target") + ".",
             "A health check of a node fails.",
-            "kubectl get gpunodereport NODE -o yaml gives the reason. A check that does not suit"
+            "gpumon nodes NODE gives the reason. A check that does not suit"
                 + " your hardware goes in spec.health.disabledChecks."));
   }
 
@@ -125,8 +124,8 @@ public final class BuiltInAlerts {
             Xid.Action.RESET,
             "An XID calls for a reset of the GPU.",
             "Drain the node, then reset the GPU with nvidia-smi --gpu-reset, or reboot. For a"
-                + " reset, our agent must let go: see Maintenance in docs/health.md. Afterwards run"
-                + " gpumon clear."),
+                + " reset, pause the agent: see Maintenance in docs/reference/health.md. Afterwards"
+                + " run gpumon clear."),
         xid(
             BuiltIn.GpuXidReboot,
             CRITICAL,
@@ -143,7 +142,7 @@ public final class BuiltInAlerts {
             BuiltIn.GpuXidUnknown,
             WARNING,
             Xid.Action.UNKNOWN,
-            "There was an XID for which we have no action.",
+            "The driver logged an XID for which gpumon knows no action.",
             "Look the code up in NVIDIA's Xid catalog."),
         builtIn(
             BuiltIn.GpuNeedsRepair,
@@ -155,7 +154,8 @@ public final class BuiltInAlerts {
             SUBJECT + " needs repair ({action}): {meaning}",
             "The driver says that a GPU needs a reset, a reboot or replacing. It fires until the"
                 + " fault is repaired.",
-            "Drain the node, and do what the label action says. See Faults in docs/health.md."),
+            "Drain the node, and do what the alert's label action says. See Faults in"
+                + " docs/reference/health.md."),
         builtIn(
             BuiltIn.GpuRepeatOffender,
             CRITICAL,
@@ -218,7 +218,7 @@ public final class BuiltInAlerts {
             ALL.now(Metric.SILENT_NODES).max("").op(">", "0").or(unscraped().op(">", "0")),
             "GPU nodes have no working agent, or one that is not scraped: {value} of them.",
             "Some GPU nodes have no Ready agent, or one that Prometheus does not scrape.",
-            "gpumon status names those with no agent: look at their agent pods. Otherwise look at"
+            "gpumon status names the nodes with no agent. If there are none, look at"
                 + " Prometheus's targets."),
         builtIn(
             BuiltIn.GpuOperatorNotScraped,
@@ -261,7 +261,7 @@ public final class BuiltInAlerts {
             15,
             ALL.select(Metric.CLUSTER_CHECK).is("result", "fail").now().group("check"),
             "The cluster's check {check} fails.",
-            "Pods are not running, nodes are not Ready, or the control plane is unwell.",
+            "Pods are not running, nodes are not Ready, or the API server's health check fails.",
             "gpumon status names them, under the condition ClusterHealthy."));
   }
 
@@ -307,8 +307,7 @@ public final class BuiltInAlerts {
             30,
             ALL.now(Metric.WAITING_BEHIND_IDLE).max("model").op(">", "0"),
             "Pods wait for GPUs (model {model}) that other pods hold idle: {value} of them.",
-            "A pod waits for GPUs, and would fit on a node if the idle pods there let go of"
-                + " theirs.",
+            "A pod waits for GPUs, and would fit on a node if the idle pods there released theirs.",
             "gpumon why lists the pods, and gpumon why NAME names the idle ones. Ask their owners"
                 + " to release the GPUs."),
         diagnosis(
@@ -358,9 +357,7 @@ public final class BuiltInAlerts {
         minutes,
         Diagnosis.RECORDED.is("diagnosis", diagnosis.id()).now().max(Diagnosis.WORKLOAD),
         summary,
-        "The pattern of the last half hour is: "
-            + diagnosis.pattern().toLowerCase(Locale.ROOT)
-            + ".",
+        diagnosis.thresholds(),
         diagnosis.advice());
   }
 
@@ -418,7 +415,7 @@ public final class BuiltInAlerts {
         0,
         Query.of("time()").op("-", last).op("<", "3600"),
         summary,
-        meaning + " It resolves an hour after the last.",
+        meaning + " The alert ends an hour after the last such XID.",
         advice);
   }
 

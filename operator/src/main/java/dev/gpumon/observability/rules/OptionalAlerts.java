@@ -37,7 +37,7 @@ final class OptionalAlerts {
                 .max("instance")
                 .op(">", "100000"),
             "Data is piling up on the forwarder at {instance}.",
-            "A forwarder's data is piling up on disk.",
+            "A forwarder has over 100 kB of unsent data on disk.",
             "Read the forwarder pod's log. The receiver is down, cannot be reached or refuses the"
                 + " credentials. Nothing is lost until the buffer is full."),
         builtIn(
@@ -52,7 +52,7 @@ final class OptionalAlerts {
                 .sum("instance")
                 .op(">", "0"),
             "The receiver rejects the data of the forwarder at {instance}.",
-            "The receiver rejects a forwarder's data.",
+            "The receiver answers a forwarder with a 4xx status.",
             "The forwarder pod's log has the receiver's answer. Data rejected with 400 or 409 is"
                 + " lost; with other codes it is sent again."),
         builtIn(

@@ -94,7 +94,7 @@ public final class Rules {
                     + ALL_LABELS);
     if (!alert.advice().isEmpty()) {
       String anchor = "#" + alert.name().toLowerCase(Locale.ROOT);
-      annotations.put("runbook", "docs/alerts.md" + anchor);
+      annotations.put("runbook", "docs/reference/alerts.md" + anchor);
       if (runbook != null) {
         annotations.put("runbook_url", runbook + anchor);
       }

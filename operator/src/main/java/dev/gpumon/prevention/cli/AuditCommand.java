@@ -31,7 +31,7 @@ import picocli.CommandLine.Option;
     name = "audit",
     description = {
       "Lists the workloads that prevention.mode: Deny would refuse.",
-      "It goes by the installed policy, or else by the chart's defaults, and exits with 1 if it"
+      "It uses the installed policy, or else the chart's defaults, and exits with 1 if it"
           + " finds any."
     },
     footerHeading = "%nExamples:%n",
@@ -91,8 +91,9 @@ public final class AuditCommand implements Callable<Integer> {
     output.printParagraph(
         "Deny would refuse "
             + Cells.count(found.size(), "workload")
-            + ". What runs now keeps running. A next edit is one to its containers: it can"
-            + " still scale, restart and be deleted.");
+            + ". What runs now keeps running. A workload marked 'next edit' will be refused the"
+            + " next time that its containers are changed. It can still scale, restart and be"
+            + " deleted.");
   }
 
   /** The installed policy, or else the one that the chart would install with its defaults. */
@@ -105,7 +106,8 @@ public final class AuditCommand implements Callable<Integer> {
       if (e.getCode() != 403) {
         throw e;
       }
-      output.warn("you may not read the policy's settings, so this goes by the chart's defaults");
+      output.warn(
+          "you may not read the policy's settings, so this audit uses the chart's defaults");
       return defaults;
     }
   }

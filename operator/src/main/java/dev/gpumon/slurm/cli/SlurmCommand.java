@@ -69,7 +69,8 @@ public final class SlurmCommand implements Callable<Integer> {
       names = "--beegfs-command",
       paramLabel = "COMMAND",
       description =
-          "Such a command, to run every ten minutes. It is split at spaces, and no shell sees it.")
+          "A command that prints the BeeGFS quotas. It runs every ten minutes, without a shell, and"
+              + " is split at spaces.")
   @Nullable String quotaCommand;
 
   @Option(
@@ -96,7 +97,9 @@ public final class SlurmCommand implements Callable<Integer> {
       description = "For /metrics, /healthz and /readyz (default: :9404).")
   String listen = ":9404";
 
-  @Option(names = "--once", description = "Prints one scrape and ends; with 4 if a poll failed.")
+  @Option(
+      names = "--once",
+      description = "Prints one scrape and ends. It exits with 4 if a poll failed.")
   boolean once;
 
   @Override

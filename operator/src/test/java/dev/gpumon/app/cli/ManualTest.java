@@ -23,9 +23,14 @@ class ManualTest {
   private static final Pattern LINK =
       Pattern.compile("]\\((?!https?:)([^)#\\s]*)(?:#([^)\\s]+))?\\)");
 
-  /** A command in a block or between backticks, up to a comment, a pipe or a redirection. */
+  /**
+   * A command in a block or between backticks, up to a comment, a quote, a pipe or a redirection.
+   */
   private static final Pattern COMMAND =
-      Pattern.compile("(?m)(?:`|^\\$ |^(?=kubectl gpumon))(?:kubectl )?gpumon ([^`#|>\\n]+)");
+      Pattern.compile(
+          "(?m)(?:`|^\\$ |^(?=(?:kubectl )?gpumon [a-z]+(?: +[-#]|$)))(?:kubectl )?gpumon"
+              + " ([^`#|>\\n"
+              + "]+)");
 
   static Stream<Path> pages() throws IOException {
     try (Stream<Path> files = Files.walk(Path.of("docs"))) {

@@ -33,7 +33,7 @@ class ForwardingTest {
           remoteWrite: {url: 'store:9090'}               | must be like https://
           remoteWrite: {url: 'http://a b'}               | not a URL
           remoteWrite: {url: 'http://me:hunter2@store'}  | credentials go in a Secret
-          remoteWrite: {url: 'http://a', bufferMegabytes: 100} | less than 500
+          remoteWrite: {url: 'http://a', bufferMegabytes: 100} | must be at least 500
           $R, dropLabels: [UUID]                         | would merge them
           $R, dropLabels: [pod_name]                     | would merge them
           $R, dropLabels: [GPU_I_ID]                     | would merge them

@@ -215,8 +215,8 @@ class JobNotesTest extends JobScene {
           8  | 1 | WouldHaveFitted: .* one L4, .* saved 4.40 USD.
           25 | 1 | WouldHaveFitted: .* the MIG profile 3g.40gb, .* saved 3.43 USD.
           45 | 1 |
-          60 | 1 | LittleUsed: .* take that much ahead, so its real need is not known.
-          73 | 1 | LittleUsed: .* take that much ahead, so its real need is not known.
+          60 | 1 | LittleUsed: .* reserve that much in advance, so its real need is not known.
+          73 | 1 | LittleUsed: .* reserve that much in advance, so its real need is not known.
           6  | 2 |
           """)
   void aSmallerGpuIsAdvisedOnlyIfTheClusterOffersOneThatFits(int gibibytes, int gpus, String note) {

@@ -13,6 +13,7 @@ import dev.gpumon.api.usage.UsageRow;
 import dev.gpumon.base.input.Documents;
 import dev.gpumon.base.input.InputFile;
 import dev.gpumon.base.kube.Kube;
+import dev.gpumon.ledger.BillingPeriod;
 import dev.gpumon.ledger.RowBuilder;
 import dev.gpumon.testing.CommandRun;
 import io.fabric8.kubernetes.api.model.ObjectMetaBuilder;
@@ -130,6 +131,17 @@ class UsageTest {
             "2025-11-03,(unseen),unseen,0.5000,0.0000,0.0000,0.0000,0.0000,0.0000,0.5000,0.0000,,,,0.5000,,0.0000,0.0000,,frankfurt,2025-11-03,2025-11-03,"
                 + end);
     assertThat(run.code()).isEqualTo(3);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"2027-01-01, 2026-12-01, 2026-12-31", "2028-03-31, 2028-02-01, 2028-02-29"})
+  void theLastMonthIsTheOneBeforeThis(LocalDate today, LocalDate first, LocalDate last) {
+    var options = new PeriodOptions();
+    options.month = "last";
+
+    assertThat(options.period(today))
+        .extracting(BillingPeriod::first, BillingPeriod::last)
+        .containsExactly(first, last);
   }
 
   @ParameterizedTest
@@ -311,7 +323,7 @@ class UsageTest {
           "rows":          | "gone":            | rows are missing
           "2.90"           | "2,90"             | decimal number
           "USD"            | "dollars"          | currency
-          "GpuUsage"       | "Pod"              | no saved ledger
+          "GpuUsage"       | "Pod"              | not a saved ledger
           "day":"2025-11-03" | "day":"2025-11-04" | do not make a day
           """)
   void aDamagedFileIsRefusedByName(String good, String bad, String error) {

@@ -83,7 +83,7 @@ public final class AgentCommand implements Callable<Integer> {
   @Option(
       names = "--interval",
       paramLabel = "D",
-      description = "Time between polls, over the configuration's (default: 5s).")
+      description = "Time between polls. It overrides the configuration (default: 5s).")
   @Nullable String interval;
 
   @Option(

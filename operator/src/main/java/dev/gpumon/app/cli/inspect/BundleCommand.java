@@ -50,7 +50,7 @@ public final class BundleCommand implements Runnable {
   @Option(
       names = "--node",
       paramLabel = "NAME",
-      description = "Of the nodes' reports and logs, only this one's.")
+      description = "Leaves out the reports and logs of all other nodes.")
   @Nullable String node;
 
   @Option(

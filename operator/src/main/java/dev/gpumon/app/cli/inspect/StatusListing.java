@@ -64,7 +64,7 @@ record StatusListing(Diagnosis diagnosis) {
       output.println(
           allKnown
               ? "Nothing is wrong."
-              : "No problem is known, but not everything below is known.");
+              : "No problem is known, but gpumon could not check everything below.");
     }
   }
 

@@ -59,7 +59,7 @@ record ObjectChanges(Preview preview) {
     List<String> lines = new ArrayList<>();
     if (withChart) {
       lines.add(
-          "By the chart: "
+          "From the Helm chart: "
               + InstalledCrds.NAMES.size()
               + " CRDs, Deployment "
               + Names.OPERATOR

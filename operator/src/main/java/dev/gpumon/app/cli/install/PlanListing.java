@@ -39,9 +39,9 @@ record PlanListing(Preview preview, UpgradeChanges changes) {
     addSection(table, "Deletes", objects.deleted());
     addSection(table, "Prometheus", trueConditions());
     addSection(table, "Ledger", changes.ledger());
-    addSection(table, "Also", consequences());
+    addSection(table, "Effects", consequences());
     List<String> missing = missing();
-    addSection(table, "Missing", missing.isEmpty() ? List.of("Nothing.") : missing);
+    addSection(table, "Problems", missing.isEmpty() ? List.of("None.") : missing);
     output.print(table.wrapping());
   }
 
@@ -67,9 +67,11 @@ record PlanListing(Preview preview, UpgradeChanges changes) {
 
   private List<String> nodes() {
     String getAgent =
-        preview.values().agent().privileged() ? "Get a privileged agent: " : "Get an agent: ";
+        preview.values().agent().privileged()
+            ? "Nodes that get a privileged agent: "
+            : "Nodes that get an agent: ";
     return List.of(
-        "Offer GPUs: " + countAndNames(nodeNames(selector()::offersGpus)),
+        "Nodes that offer GPUs: " + countAndNames(nodeNames(selector()::offersGpus)),
         getAgent + countAndNames(nodesWithAgent()));
   }
 
@@ -117,7 +119,7 @@ record PlanListing(Preview preview, UpgradeChanges changes) {
     List<String> lines = new ArrayList<>();
     lines.add(
         switch (values.nodeActions()) {
-          case Disabled -> "No Node is written to.";
+          case Disabled -> "gpumon changes no Node.";
           case Condition -> "Each GPU node gets the condition GpuHealthy. None is cordoned.";
           case Cordon ->
               "Each GPU node gets the condition GpuHealthy, and one with a broken GPU is cordoned.";
@@ -126,7 +128,7 @@ record PlanListing(Preview preview, UpgradeChanges changes) {
         "A namespace that uses GPUs gets a GpuNamespaceReport, and a GpuJobReport for each job"
             + (values.mode() == InstallMode.Observe
                 ? ". There are no alert rules and no Events."
-                : ", and a pod with an illegal process an Event."));
+                : ". A pod with an illegal process gets an Event."));
     PreventionMode prevention = values.prevention().mode();
     if (prevention != PreventionMode.Disabled) {
       String effect = prevention == PreventionMode.Deny ? "are refused" : "get a warning";
@@ -168,14 +170,14 @@ record PlanListing(Preview preview, UpgradeChanges changes) {
     List<String> unselected = nodeNames(node -> seemsToHaveGpus(node) && !isSelected(node));
     if (!unselected.isEmpty()) {
       lines.add(
-          "No agent on "
+          "No agent would run on "
               + Text.some(unselected)
-              + ". Add a label of theirs to spec.agent.nodeSelectorTerms.");
+              + ". Add a label of those nodes to spec.agent.nodeSelectorTerms.");
     }
     List<String> tainted = nodeNames(node -> isSelected(node) && isTainted(node));
     if (!tainted.isEmpty()) {
       lines.add(
-          "No agent on "
+          "No agent would run on "
               + Text.some(tainted)
               + ": spec.agent.tolerations does not cover a taint there.");
     }

@@ -72,6 +72,6 @@ public final class UninstallCommand implements Callable<Integer> {
         "GpuMonitoring cluster is still there after "
             + timeout
             + ", so the ClusterPolicy may not be restored. Get the operator running and try again,"
-            + " or see Uninstall in docs/install.md.");
+            + " or see Uninstall in docs/tasks/install.md.");
   }
 }

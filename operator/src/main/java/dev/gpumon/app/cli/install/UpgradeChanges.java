@@ -56,7 +56,7 @@ record UpgradeChanges(List<String> headline, List<String> ledger, List<String> i
       String effect =
           after.mode() == InstallMode.Manage
               ? " gpumon then changes the exporter, writes to Nodes and raises alerts."
-              : " gpumon then gives the exporter back, and raises no alerts.";
+              : " gpumon then restores the exporter's earlier settings, and raises no alerts.";
       lines.add(change("The mode", before.mode(), after.mode()) + effect);
     } else if (before.nodeActions() != after.nodeActions()) {
       lines.add(change("nodeActions", before.nodeActions(), after.nodeActions()));
@@ -82,7 +82,9 @@ record UpgradeChanges(List<String> headline, List<String> ledger, List<String> i
     } catch (KubernetesClientException e) {
       return switch (e.getCode()) {
         case 404 -> List.of();
-        case 403 -> List.of("You may not read the ledger, so its fate is not known.");
+        case 403 ->
+            List.of(
+                "You may not read the ledger, so this plan cannot say what would happen to it.");
         default -> throw e;
       };
     }
@@ -110,7 +112,7 @@ record UpgradeChanges(List<String> headline, List<String> ledger, List<String> i
     String whoDeletes =
         retention.needsAPerson()
             ? " None is deleted until you run gpumon ledger prune."
-            : " The operator deletes that much by itself, when the next day closes.";
+            : " The operator deletes what is over the limit when the next day closes.";
     return List.of(stored, retention.sentence() + whoDeletes);
   }
 

@@ -110,7 +110,9 @@ final class ValuesFile {
   private static void requireKnownKey(String key) {
     if (!KEYS.contains(key)) {
       throw new BadInputException(
-          key + ": the chart has no such value, and a GpuMonitoring would have a kind");
+          key
+              + ": the chart has no such value. If this file is a GpuMonitoring, add kind:"
+              + " GpuMonitoring");
     }
   }
 

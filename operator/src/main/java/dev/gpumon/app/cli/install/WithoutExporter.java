@@ -31,7 +31,7 @@ public record WithoutExporter(List<String> alerts, List<String> panels) {
       return text;
     }
     return text
-        + " On GPUs older than Hopper, so do the use of MIG instances and %d panels of activity: %s."
+        + " On GPUs older than Hopper, the use of MIG instances and %d panels of activity also need one: %s."
             .formatted(activity.size(), Text.some(activity));
   }
 }

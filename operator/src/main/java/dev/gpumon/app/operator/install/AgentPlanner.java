@@ -26,10 +26,11 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * Plans the agent's ConfigMap and DaemonSet. docs/security.md gives the reason for each privilege.
+ * Plans the agent's ConfigMap and DaemonSet. docs/reference/security.md gives the reason for each
+ * privilege.
  */
 final class AgentPlanner {
-  /** These favour memory over speed. docs/benchmarks.md has the figures. */
+  /** These favour memory over speed. docs/maintainers/benchmarks.md has the figures. */
   private static final String JVM_OPTIONS =
       PodTemplates.SMALL_JVM
           + " -Xmn2m  -Xss512k -XX:CICompilerCount=1 -XX:CompileThresholdScaling=8"

@@ -109,7 +109,11 @@ public record InstallPlanner(ChartSettings chart) {
       String main = feature.conditions().get(0);
       return List.of(
           new ConditionUpdate(
-              main, false, "Misconfigured", cause, "What runs of it is left as it is."));
+              main,
+              false,
+              "Misconfigured",
+              cause,
+              "Anything that already runs for this feature is left unchanged."));
     }
     return feature.conditions().stream()
         .map(type -> ConditionUpdate.unknown(type, "NotKnown", cause))

@@ -131,7 +131,7 @@ public final class InfiniBandCheck implements NodeCheck {
     if (port == null) {
       return ports.isOnTheBus(known.pciAddress())
           ? CheckOutcome.unknown(
-              known.name(), "it is out of sight, as when a pod or a virtual machine has it")
+              known.name(), "the agent cannot see it; a pod or a virtual machine may be using it")
           : checkDown(known, "its card has left the PCI bus", input);
     }
     return port.up()

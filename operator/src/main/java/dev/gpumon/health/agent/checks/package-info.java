@@ -12,7 +12,7 @@
  *   <li>Write a class here. Extend {@link PerGpuCheck} for a result for each GPU; {@link EccCheck}
  *       is a short example. Otherwise implement {@link NodeCheck}, as {@link LoggedInUsersCheck}
  *       does.
- *   <li>Add one line to {@link NodeChecks}, and a row to the table in docs/health.md.
+ *   <li>Add one line to {@link NodeChecks}, and a row to the table in docs/reference/health.md.
  *   <li>Add it to the lists of checks in {@code HealthTest} and e2e's {@code StandaloneTest}, and
  *       run e2e/generate.
  * </ol>

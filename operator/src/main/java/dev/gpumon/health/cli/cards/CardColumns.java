@@ -99,7 +99,7 @@ public final class CardColumns {
             each ->
                 Stream.of(
                         symptoms(each),
-                        shared.test(each) ? "Many cards had it together." : "",
+                        shared.test(each) ? "Many cards had it at the same time." : "",
                         ending(each, now),
                         author(each.end()))
                     .filter(sentence -> !sentence.isEmpty())

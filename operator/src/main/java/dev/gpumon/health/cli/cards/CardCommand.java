@@ -47,7 +47,7 @@ public final class CardCommand implements Runnable {
   public void run() {
     CardView card;
     try (KubernetesClient client = cluster.connect()) {
-      card = CardView.find(id, CardReader.all(client), CardReader.reports(client));
+      card = CardView.find(id, CardReader.all(client), CardReader.reports(client, output));
     }
     Instant now = Instant.now();
     CardRecord record = card.record();
@@ -78,7 +78,8 @@ public final class CardCommand implements Runnable {
                 Cells.amount(card.hoursLost(now)),
                 record.heldFor() == null
                     ? ""
-                    : " It is a repeat offender, and stays out until gpumon clear."));
+                    : " It is a repeat offender, and counts as broken until you run gpumon"
+                        + " clear."));
     output.println();
     var table = new Table();
     card.identity().forEach(table::row);

@@ -5,6 +5,8 @@ import static java.util.stream.Collectors.toMap;
 
 import dev.gpumon.api.card.CardRecord;
 import dev.gpumon.api.nodereport.NodeStatus;
+import dev.gpumon.base.Text;
+import dev.gpumon.base.terminal.Output;
 import dev.gpumon.fleet.InstalledCrds;
 import dev.gpumon.fleet.StoredCard;
 import dev.gpumon.fleet.StoredNodeReport;
@@ -37,9 +39,21 @@ public final class CardReader {
     }
   }
 
-  /** By node, the last report of each, whether or not its agent still runs. */
-  static Map<String, NodeStatus> reports(KubernetesClient client) {
-    return StoredNodeReport.HARDWARE.listCached(client).stream()
+  /**
+   * By node, the last report of each, whether or not its agent still runs. It warns of those that
+   * it cannot read.
+   */
+  static Map<String, NodeStatus> reports(KubernetesClient client, Output output) {
+    List<StoredNodeReport> stored = StoredNodeReport.HARDWARE.listCached(client);
+    List<String> unreadable =
+        stored.stream().filter(each -> each.error() != null).map(StoredNodeReport::node).toList();
+    if (!unreadable.isEmpty()) {
+      output.warn(
+          "the reports of these nodes cannot be read, so their cards and their part of the rates"
+              + " are left out: "
+              + Text.some(unreadable));
+    }
+    return stored.stream()
         .filter(each -> each.status() != null)
         .collect(toMap(StoredNodeReport::node, each -> requireNonNull(each.status())));
   }

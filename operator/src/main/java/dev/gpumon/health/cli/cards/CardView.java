@@ -150,8 +150,8 @@ record CardView(
 
   String verdict() {
     if (criteria().stream().anyMatch(each -> Objects.equals(each.met(), true))) {
-      return "It meets NVIDIA's criteria for a return. NVIDIA's Field Diagnostic has the last"
-          + " word.";
+      return "It meets NVIDIA's criteria for a return. NVIDIA's Field Diagnostic makes the final"
+          + " decision.";
     }
     return "It is not known to meet NVIDIA's criteria for a return, which cover only memory."
         + " NVIDIA's Field Diagnostic can find other defects.";

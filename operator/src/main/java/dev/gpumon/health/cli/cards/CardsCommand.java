@@ -30,7 +30,8 @@ import picocli.CommandLine.Option;
       "Ranks cards and nodes by their incidents, and gives the fleet's failure rate.",
       "JOBS are the workloads that were hit, and LOST is in GPU hours. A shared incident is one"
           + " that many cards had together.",
-      "PER-1000 is incidents per 1,000 node-days. DOWN and BETWEEN are in node-days too."
+      "PER-1000 is incidents per 1,000 node-days. DOWN is the time with a fault, and BETWEEN is the"
+          + " mean time between one node's incidents. Both are in node-days."
     },
     footerHeading = "%nExample:%n",
     footer = "  gpumon cards --since 90d")
@@ -57,7 +58,7 @@ public final class CardsCommand implements Runnable {
     CardRanking ranking;
     try (KubernetesClient client = cluster.connect()) {
       var records = CompletableFuture.supplyAsync(() -> CardReader.all(client));
-      Map<String, NodeStatus> reports = CardReader.reports(client);
+      Map<String, NodeStatus> reports = CardReader.reports(client, output);
       ranking = CardRanking.of(ClusterView.await(records), reports, from, now);
     }
     switch (output.format()) {

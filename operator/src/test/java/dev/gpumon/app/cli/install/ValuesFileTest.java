@@ -77,7 +77,7 @@ class ValuesFileTest {
       textBlock =
           """
           mdoe: Observe | mdoe: the chart has no such value
-          spec: {} | a GpuMonitoring would have a kind
+          spec: {} | If this file is a GpuMonitoring
           gpuMonitoring: {spec: {usage: {prices: [{model: a, perHour: 2.90}]}}} | put the price in quotes
           gpuMonitoring: {spec: {usage: {retentionDays: 4.5}}} | usage.retentionDays: the value is missing or has the wrong type
           prevention: {mode: deny} | : prevention.mode: must be one of

@@ -1,0 +1,119 @@
+package dev.gpumon.e2e;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.gpumon.e2e.demo.DemoFleet;
+import dev.gpumon.e2e.harness.Disk;
+import dev.gpumon.e2e.harness.Programs;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Comparator;
+import java.util.List;
+import java.util.regex.MatchResult;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/**
+ * Holds the samples of the README and the manual to the demo's fleet. A sample is a line that
+ * begins with "$ " in a block, and the output below it.
+ *
+ * <p>With -Dregenerate it rewrites the output of those that differ.
+ */
+class SamplesTest extends OnControlPlane {
+  private static final Pattern SAMPLE = Pattern.compile("(?m)^\\$ (.+)\\n((?:(?!\\$ |```).*\\n)*)");
+
+  /** Its samples repair the broken card, so they come last. */
+  private static final String REPAIR = "node-actions.md";
+
+  /** These figures depend on the calendar, or grow while the fleet runs. */
+  private static final Pattern GROWING =
+      Pattern.compile(".*gpumon (usage|ledger|jobs|job finetune|cards? ?|nodes gpu).*");
+
+  private Path workFolder;
+
+  @BeforeAll
+  void startFleet() {
+    var fleet = new DemoFleet(cluster);
+    fleet.install();
+    fleet.startOffenders();
+    fleet.settlePast();
+    fleet.breakGpu();
+    workFolder =
+        Disk.write(cluster.dir.resolve("work/values.yaml"), Disk.read(DemoFleet.VALUES))
+            .getParent();
+  }
+
+  static Stream<Path> pages() throws IOException {
+    try (Stream<Path> files = Files.walk(Path.of("docs"))) {
+      return Stream.concat(
+          Stream.of(Path.of("README.md")),
+          files.filter(file -> file.toString().endsWith(".md")).sorted())
+          .filter(page -> SAMPLE.matcher(Disk.read(page)).find())
+          .sorted(Comparator.comparing(page -> page.endsWith(REPAIR)))
+          .toList()
+          .stream();
+    }
+  }
+
+  @ParameterizedTest
+  @MethodSource("pages")
+  void eachSampleIsWhatItsCommandPrints(Path page) {
+    String written = Disk.read(page);
+    String current =
+        SAMPLE.matcher(written).replaceAll(sample -> Matcher.quoteReplacement(current(sample)));
+    if (Boolean.getBoolean("regenerate")) {
+      Disk.write(page, current);
+    }
+
+    assertThat(Disk.read(page)).as("run e2e/generate samples").isEqualTo(current);
+  }
+
+  private String current(MatchResult sample) {
+    String line = sample.group(1);
+    String functions =
+        "gpumon() { %s \"$@\"; }; kubectl() { %s \"$@\"; }; "
+            .formatted(String.join(" ", Programs.gpumon(List.of())), Programs.tool("kubectl"));
+    String output =
+        cluster
+            .programs
+            .attempt(
+                List.of(
+                    "env",
+                    "-C",
+                    workFolder.toString(),
+                    "bash",
+                    "-c",
+                    functions + "exec 2>&1; " + line),
+                "")
+            .out();
+    return steady(line, output).equals(steady(line, sample.group(2)))
+        ? sample.group()
+        : "$ " + line + "\n" + output;
+  }
+
+  /**
+   * Leaves out what differs between two runs: dates, ages, process ids and the bars of a timeline.
+   */
+  private static String steady(String line, String output) {
+    String text =
+        output.replaceAll(
+            "\\d{4}-\\d\\d-\\d\\d|\\d\\d:\\d\\d|\\b(\\d+[dhms])+\\b|\\b41\\d\\d\\b|[▁-█]+", "#");
+    return (GROWING.matcher(line).matches() ? text.replaceAll("\\d[\\d,.]*", "#") : text)
+        .replaceAll("\\s+", " ");
+  }
+
+  @Test
+  void aChangedWordOrFigureIsNoticed() {
+    assertThat(steady("gpumon top", "97%  3h"))
+        .isEqualTo(steady("gpumon top", "97% 3h1m"))
+        .isNotEqualTo(steady("gpumon top", "96%  3h"));
+    assertThat(steady("gpumon usage", "llm 1,200"))
+        .isNotEqualTo(steady("gpumon usage", "vision 1,200"));
+  }
+}
