@@ -1,5 +1,6 @@
 package dev.gpumon.e2e;
 
+import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.gpumon.e2e.demo.DemoFleet;
@@ -32,8 +33,7 @@ class SamplesTest extends OnControlPlane {
   private static final String REPAIR = "node-actions.md";
 
   /** These figures depend on the calendar, or grow while the fleet runs. */
-  private static final Pattern GROWING =
-      Pattern.compile(".*gpumon (usage|ledger|jobs|job finetune|cards? ?|nodes gpu).*");
+  private static final Pattern GROWING = Pattern.compile(".*gpumon (usage|ledger|job|card).*");
 
   private Path workFolder;
 
@@ -68,7 +68,7 @@ class SamplesTest extends OnControlPlane {
     String current =
         SAMPLE.matcher(written).replaceAll(sample -> Matcher.quoteReplacement(current(sample)));
     if (Boolean.getBoolean("regenerate")) {
-      Disk.write(page, current);
+      Disk.write(page.toAbsolutePath(), current);
     }
 
     assertThat(Disk.read(page)).as("run e2e/generate samples").isEqualTo(current);
@@ -104,8 +104,12 @@ class SamplesTest extends OnControlPlane {
     String text =
         output.replaceAll(
             "\\d{4}-\\d\\d-\\d\\d|\\d\\d:\\d\\d|\\b(\\d+[dhms])+\\b|\\b41\\d\\d\\b|[▁-█]+", "#");
-    return (GROWING.matcher(line).matches() ? text.replaceAll("\\d[\\d,.]*", "#") : text)
-        .replaceAll("\\s+", " ");
+    if (GROWING.matcher(line).matches()) {
+      text = text.replaceAll("\\d[\\d,.]*", "#");
+    }
+    // Which team or project had the most hours depends on the month.
+    Stream<String> lines = line.startsWith("gpumon usage") ? text.lines().sorted() : text.lines();
+    return lines.collect(joining(" ")).replaceAll("\\s+", " ");
   }
 
   @Test

@@ -20,9 +20,11 @@ import dev.gpumon.e2e.standin.GpuOperatorStandIn;
 import dev.gpumon.e2e.standin.Hardware;
 import dev.gpumon.e2e.standin.MadeUpIncident;
 import dev.gpumon.e2e.standin.SimulatedNode;
+import dev.gpumon.e2e.standin.WorkloadPod;
 import dev.gpumon.fleet.StoredCard;
 import dev.gpumon.ledger.NamespaceFacts;
 import dev.gpumon.ledger.StoredLedger;
+import io.fabric8.kubernetes.api.model.Pod;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
@@ -183,9 +185,13 @@ public final class DemoFleet {
 
   /** One pod asks for its GPU, and six processes take one without asking. */
   public void startOffenders() {
-    Workload.start(cluster, Workload.cast());
     simulated.host.run(0, "train.py", FakeHost.LOGIN);
     simulated.host.run(1, "ollama", FakeHost.DOCKER);
+    // One by one, so that their processes are always listed in the same order.
+    for (Pod pod : Workload.cast()) {
+      Workload.start(cluster, List.of(pod));
+      var unused = simulated.pod(pod.getMetadata().getName(), WorkloadPod.class);
+    }
     awaitResource("jsonpath={.status.illegalProcesses}=6");
   }
 

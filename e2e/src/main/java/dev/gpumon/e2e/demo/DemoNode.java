@@ -180,7 +180,12 @@ final class DemoNode {
       }
     }
     var view = new NodeView(time, states, processes, allocations, List.of(), List.of(), false);
-    pages.show(view, agent.count(view, new MeteredNode(type.labels(), false, faults(job)), config));
+    pages.show(
+        view,
+        agent.count(
+            view,
+            new MeteredNode(type.labels(), schedule.isCordoned(name, time), faults(job)),
+            config));
   }
 
   private List<GpuFault> faults(@Nullable DemoJob job) {

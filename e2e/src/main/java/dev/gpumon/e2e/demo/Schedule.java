@@ -148,6 +148,12 @@ final class Schedule {
     return Use.working(minute <= 120 ? 0.4 : 0, 31);
   }
 
+  /** One node was cordoned for two days of last month, so that the bill has unavailable time. */
+  boolean isCordoned(String node, Instant time) {
+    long day = Duration.between(begin, time).toDays();
+    return node.equals("h100-9") && (day == 14 || day == 15);
+  }
+
   List<DemoJob> running() {
     return named.stream().filter(job -> job.end() == null).toList();
   }

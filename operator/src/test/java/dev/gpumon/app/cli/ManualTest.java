@@ -29,7 +29,7 @@ class ManualTest {
   private static final Pattern COMMAND =
       Pattern.compile(
           "(?m)(?:`|^\\$ |^(?=(?:kubectl )?gpumon [a-z]+(?: +[-#]|$)))(?:kubectl )?gpumon"
-              + " ([^`#|>\\n"
+              + " ([^`#|>'\\n"
               + "]+)");
 
   static Stream<Path> pages() throws IOException {
