@@ -177,6 +177,8 @@
                   <artifact>io.grpc:grpc-netty-shaded</artifact>
                   <excludes>
                     <exclude>META-INF/native/*tcnative*</exclude>
+                    <!-- These are that library's licenses. On macOS, the folder could not be unpacked beside META-INF/LICENSE. -->
+                    <exclude>META-INF/license/**</exclude>
                   </excludes>
                 </filter>
                 <filter>

@@ -20,7 +20,7 @@ jobs:
       - uses: actions/setup-java@v5
         with: {distribution: temurin, java-version: "17"}
       - run: mvn -B -ntp -Dquick -DskipTests -pl operator package
-      - run: tar -xzf "$(e2e/command target/commands)" -C target && target/gpumon/gpumon --version
+      - run: tar -xzf "$(e2e/command target/commands)" -C target && target/gpumon/gpumon render -f config/resource/gpumonitoring.yaml >/dev/null
       - uses: actions/upload-artifact@v6
         with:
           name: command-${{ matrix.machine }}
@@ -45,4 +45,6 @@ jobs:
         with: {pattern: command-*, merge-multiple: true, path: target/commands}
       - run: docker login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<<"$GH_TOKEN"
       - run: e2e/publish "ghcr.io/${GITHUB_REPOSITORY,,}" >target/notes.md
-      - run: gh release create "$GPUMON_TAG" --verify-tag --notes-file target/notes.md target/release/*
+      # The release exists already if the tag was made on GitHub's release page.
+      - run: gh release view "$GPUMON_TAG" || gh release create "$GPUMON_TAG" --verify-tag --notes-file target/notes.md
+      - run: gh release upload "$GPUMON_TAG" --clobber target/release/*

@@ -11,6 +11,8 @@ import java.util.Optional;
 
 /** Idle pods on one node, without which a waiting pod would fit there. We only name them. Pure. */
 public record IdleRemedy(String node, List<ClusterRoom.IdleHolder> holders, long gpus) {
+  private static final String OTHERS = "pods of other namespaces";
+
   /** Finds the node on which the fewest pods would have to go. */
   static Optional<IdleRemedy> find(NodeTrial trial) {
     IdleRemedy best = null;
@@ -54,7 +56,7 @@ public record IdleRemedy(String node, List<ClusterRoom.IdleHolder> holders, long
                 pod ->
                     audience == Audience.ADMINISTRATOR || pod.namespace().equals(own)
                         ? pod.namespace() + "/" + pod.workload()
-                        : "pods of other namespaces")
+                        : OTHERS)
             .distinct()
             .sorted()
             .toList();
@@ -66,13 +68,17 @@ public record IdleRemedy(String node, List<ClusterRoom.IdleHolder> holders, long
                 + Cells.age(
                     Collections.max(holders.stream().map(ClusterRoom.IdleHolder::since).toList()),
                     now);
-    return "%s would fit on %s if %s released %s, which %s been idle%s."
+    return "%s would fit on %s if %s released %s, which %s been idle%s.%s"
         .formatted(
             waiting.count() == 1 ? "It" : "One of its pods",
             audience == Audience.TENANT ? "one node" : node,
             Text.and(who),
             Cells.count(gpus, "GPU"),
             gpus == 1 ? "has" : "have",
-            time);
+            time,
+            who.contains(OTHERS)
+                ? " If you have other namespaces, look there with gpumon top --idle 5m. Else ask"
+                    + " your administrator."
+                : "");
   }
 }

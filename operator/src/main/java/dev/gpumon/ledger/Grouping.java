@@ -65,13 +65,18 @@ public record Grouping(By by, String label) {
                 new BadInputException(
                     "--by: '"
                         + text
-                        + "' is none of team, namespace, workload, model, pool,"
-                        + " cluster, day, week, month and label:KEY"));
+                        + "' is none of team, namespace, workload, model, pool, cluster, day, week,"
+                        + " month and label:KEY. For a label, write it like label:project"));
   }
 
   /** As {@code --by} has it, which is also its field in CSV and JSON. */
   public String id() {
     return by == By.LABEL ? LABEL_PREFIX + label : by.name().toLowerCase(Locale.ROOT);
+  }
+
+  /** For a heading. A label goes without its prefix. */
+  public String title() {
+    return by == By.LABEL ? label.replaceFirst(".*/", "") : id();
   }
 
   public boolean isTime() {

@@ -77,6 +77,18 @@ public final class Statement {
       return PricedUsage.toMoney(spreadPrice, PricedUsage.CENTS);
     }
 
+    /**
+     * A payer's cost and spread together. Null for any other line, for a total, and without a
+     * price.
+     */
+    public @Nullable BigDecimal charge() {
+      boolean priced = usage.cost() != null || spreadPrice.signum() != 0;
+      boolean payer = state == State.ALLOCATED && !names.isEmpty();
+      return payer && priced
+          ? PricedUsage.toMoney(usage.price().add(spreadPrice), PricedUsage.CENTS)
+          : null;
+    }
+
     private Line plus(Line other) {
       return new Line(
           names,

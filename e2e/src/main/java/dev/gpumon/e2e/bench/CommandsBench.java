@@ -29,6 +29,7 @@ public final class CommandsBench {
           "60 nodes: top with a plain java -jar",
           stage.time(Programs.gpumon(List.of()), "480 GPUs", "top").wallSeconds(),
           "s");
+      timePackedCommand(stage, results);
       churn(stage, results, 60);
 
       stage.stopOperator();
@@ -41,6 +42,22 @@ public final class CommandsBench {
           256, "5000 nodes: the operator's peak resident memory", stage.peakMemory(), "MiB");
     }
     results.exit();
+  }
+
+  /** The command that e2e/command packs has its class archive from the start. */
+  private static void timePackedCommand(Stage stage, Results results) {
+    String folder = stage.cluster.dir.toString();
+    String archive = stage.cluster.programs.run("e2e/command", folder).strip();
+    stage.cluster.programs.run("tar", "-C", folder, "-xzf", archive);
+    List<Stage.Cost> packed = new ArrayList<>();
+    List<Stage.Cost> jar = new ArrayList<>();
+    for (int round = 0; round < 11; round++) {
+      packed.add(stage.time(List.of(folder + "/gpumon/gpumon"), "480 GPUs", "top"));
+      jar.add(stage.time("480 GPUs", "top"));
+    }
+    results.say("60 nodes: the packed command's first top", packed.get(0).wallSeconds(), "s");
+    results.say("60 nodes: its top, median of 11", median(packed, Stage.Cost::wallSeconds), "s");
+    results.say("60 nodes: the jar's, in turns with it", median(jar, Stage.Cost::wallSeconds), "s");
   }
 
   /** A machine's speed varies in spells, so our top and the last release's take turns. */

@@ -50,7 +50,13 @@ final class JobColumns {
         .onlyWide();
     columns.add("CURRENCY", "currency", row -> row.job().currency()).onlyWide();
     columns.add("REPORT", "report", Row::name).onlyWide();
-    columns.add("NOTES", "findings", row -> row.job().findings()).shortenToFit();
+    columns
+        .add(
+            "NOTES",
+            "findings",
+            row -> row.job().findings(),
+            notes -> notes == null ? null : notes.replace(",", ", "))
+        .wrapToFit();
     return columns;
   }
 

@@ -60,7 +60,7 @@ record JobFinder(KubernetesClient client, @Nullable String namespace) {
     if (found.isEmpty()) {
       ScopeOptions.requireNamespace(client, namespace);
       throw new BadInputException(
-          "no report is named '%s'%s. A job gets one when it has held a GPU for %s, and keeps it for spec.jobs.retentionDays. gpumon jobs lists them"
+          "no report is named '%s'%s. A job gets one when it has held a GPU for %s, and keeps it for 30 days by default. gpumon jobs lists the reports, and gpumon why the jobs that wait"
               .formatted(
                   Text.printable(name, 80),
                   namespace == null ? "" : " in namespace " + namespace,

@@ -60,7 +60,7 @@ record JobView(
   String headline() {
     String verb =
         switch (phase()) {
-          case Running -> "is running, and has been counted for";
+          case Running -> "is running. Its figures so far cover";
           case Unknown -> "was last seen after";
           case Succeeded -> "succeeded after";
           case Failed -> "failed after";
@@ -156,6 +156,9 @@ record JobView(
   }
 
   String withoutNotes() {
-    return phase().isOver() ? "Nothing stood out." : "Nothing stands out so far.";
+    return (phase().isOver() ? "Nothing stood out." : "Nothing stands out so far.")
+        + (total.extent().server()
+            ? " gpumon cannot tell whether a server or a Ray cluster hangs."
+            : "");
   }
 }

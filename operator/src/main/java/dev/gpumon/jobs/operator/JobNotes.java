@@ -58,7 +58,7 @@ final class JobNotes {
                 + JobWords.time((double) seconds)
                 + (phase.isOver() ? " it was" : " so far it has been")
                 + " busy but not working: GPUs showed full utilization at flat, low power, and none"
-                + " moved data. That is probably a hang.",
+                + " moved data. That is probably a hang. The figures above count it as busy.",
             JobWords.hangAdvice()));
   }
 

@@ -56,12 +56,23 @@ final class UsageCells {
 
   /** A plus sign says that some of the line's hours have no price. */
   @Nullable String cost(Line line) {
-    String cost = money(line.usage().cost());
-    return cost != null && line.usage().unpricedSeconds() > 0 ? cost + "+" : cost;
+    return markedIfUnpriced(line, money(line.usage().cost()));
+  }
+
+  private static @Nullable String markedIfUnpriced(Line line, @Nullable String amount) {
+    return amount != null && line.usage().unpricedSeconds() > 0 ? amount + "+" : amount;
   }
 
   @Nullable String idleCost(Line line) {
     return line.state() == State.ALLOCATED ? money(line.usage().idleCost()) : null;
+  }
+
+  @Nullable String underusedCost(Line line) {
+    return line.state() == State.ALLOCATED ? money(line.usage().underusedCost()) : null;
+  }
+
+  @Nullable String charge(Line line) {
+    return markedIfUnpriced(line, money(line.charge()));
   }
 
   @Nullable String spreadCost(Line line) {

@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class UsageCharts {
 
-  private static final int MAX_TEAMS = 12;
+  private static final int MAX_PAYERS = 12;
 
   /** One colour in a bar. Its name is also its CSS class. */
   private enum Band {
@@ -65,13 +65,13 @@ final class UsageCharts {
     return showsCost ? "Cost" : "Hours";
   }
 
-  /** A bar for each of the largest teams. */
-  String byTeam(List<Line> lines) {
+  /** A bar for each of the largest teams, projects or other payers. */
+  String byPayer(List<Line> lines) {
     List<Bar> bars =
         bars(lines).values().stream()
             .filter(bar -> bar.sum() > 0)
             .sorted(Comparator.comparingDouble(bar -> -bar.sum()))
-            .limit(MAX_TEAMS)
+            .limit(MAX_PAYERS)
             .toList();
     if (bars.isEmpty()) {
       return "";

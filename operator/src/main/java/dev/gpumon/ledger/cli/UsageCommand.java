@@ -6,7 +6,6 @@ import dev.gpumon.base.Text;
 import dev.gpumon.base.input.BadInputException;
 import dev.gpumon.base.kube.connection.KubeconfigOptions;
 import dev.gpumon.base.terminal.Arguments;
-import dev.gpumon.base.terminal.Cells;
 import dev.gpumon.base.terminal.ExitCodes;
 import dev.gpumon.base.terminal.Format;
 import dev.gpumon.base.terminal.Output;
@@ -41,7 +40,7 @@ import picocli.CommandLine.Option;
     },
     footerHeading = "%nExamples:%n",
     footer = {
-      "  gpumon usage --month 2026-11",
+      "  gpumon usage --month last",
       "  gpumon usage --by workload -n research",
       "  gpumon usage --by label:project,pool --spread -o csv",
       "  gpumon usage --context frankfurt --context ohio --by cluster,team",
@@ -97,7 +96,8 @@ public final class UsageCommand implements Callable<Integer> {
   @Option(
       names = "--spread",
       description =
-          "Shares the unallocated cost among the teams by their hours, in one more column.")
+          "Shares the unallocated cost among the rows by their allocated hours, and adds each row's"
+              + " charge.")
   boolean spread;
 
   @Mixin
@@ -113,7 +113,7 @@ public final class UsageCommand implements Callable<Integer> {
     List<ClusterHours> clusters = read(request, groups, today, unanswered);
     UsageOutput printer =
         switch (output.format()) {
-          case HTML -> new UsagePage(request.selection());
+          case HTML -> new UsagePage(groups.get(0), request.selection());
           case FOCUS -> new FocusListing(request.selection(), ClusterHours.labelKeys(clusters));
           default -> new UsageListing(new Statement(groups, request.selection()));
         };
@@ -138,13 +138,16 @@ public final class UsageCommand implements Callable<Integer> {
   }
 
   private List<Grouping> groups() {
-    if (!by.isEmpty() && (output.format() == Format.HTML || output.format() == Format.FOCUS)) {
-      throw new BadInputException(
-          "--by: -o " + Cells.lower(output.format()) + " has its own groupings, so leave this out");
+    if (!by.isEmpty() && output.format() == Format.FOCUS) {
+      throw new BadInputException("--by: -o focus has its own groupings, so leave this out");
     }
-    return by.isEmpty()
-        ? Grouping.of(By.TEAM)
-        : by.stream().map(Grouping::parse).distinct().toList();
+    List<Grouping> groups =
+        by.isEmpty() ? Grouping.of(By.TEAM) : by.stream().map(Grouping::parse).distinct().toList();
+    if (output.format() == Format.HTML && (groups.size() > 1 || !groups.get(0).namesOwner())) {
+      throw new BadInputException(
+          "--by: -o html takes one of team, namespace, workload and label:KEY");
+    }
+    return groups;
   }
 
   /** Adds a sentence to {@code unanswered} for each cluster that fails. If all do, it throws. */

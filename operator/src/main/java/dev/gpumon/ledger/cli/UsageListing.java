@@ -183,6 +183,7 @@ record UsageListing(Statement statement) implements UsageOutput {
     columns.addField("underusedCost", line -> line.usage().underusedCost());
     if (bill.spread()) {
       columns.addField("spreadCost", Line::spreadCost);
+      columns.addField("charge", Line::charge);
     }
   }
 

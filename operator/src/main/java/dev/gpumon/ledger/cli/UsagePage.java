@@ -18,10 +18,12 @@ import java.time.LocalDate;
 import java.time.YearMonth;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
 import java.util.stream.Stream;
+import org.apache.commons.lang3.StringUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -35,13 +37,23 @@ final class UsagePage implements UsageOutput {
   /** The trend of a longer period is by month. */
   private static final int MAX_DAYS = 125;
 
-  private final Statement teams;
+  private static final String NO_SPREAD =
+      "<p>Nobody pays for unallocated hours, which nobody held.</p>";
+  private static final String SPREAD =
+      "<p>The cost of unallocated hours, which nobody held, is spread over the rows by the hours"
+          + " that they held. A row's charge is its cost plus its spread. The bars leave the spread"
+          + " out.</p>";
+
+  private final Grouping payer;
+  private final Statement payers;
   private final Statement days;
   private final Statement months;
   private final Statement workloads;
 
-  UsagePage(Statement.Selection selection) {
-    teams = new Statement(Grouping.of(By.TEAM), selection);
+  /** {@code payer} is what its first chart and table group by. */
+  UsagePage(Grouping payer, Statement.Selection selection) {
+    this.payer = payer;
+    payers = new Statement(List.of(payer), selection);
     days = new Statement(Grouping.of(By.DAY), selection);
     months = new Statement(Grouping.of(By.MONTH), selection);
     workloads = new Statement(Grouping.of(By.WORKLOAD, By.TEAM, By.CLUSTER), selection);
@@ -49,32 +61,43 @@ final class UsagePage implements UsageOutput {
 
   @Override
   public List<Statement> statements() {
-    return List.of(teams, days, months, workloads);
+    return List.of(payers, days, months, workloads);
   }
 
   @Override
   public void print(Output output, Bill bill) {
-    List<Line> lines = teams.lines();
+    List<Line> lines = payers.lines();
     List<Line> totals = Statement.totals(lines);
     var cells = new UsageCells(totals);
     var charts = new UsageCharts(totals);
     Map<String, String> sections =
-        Map.of(
-            "title", Html.escape(bill.title()),
-            "clusters", Html.escape(bill.clusterLine()),
-            "headlines", headlines(totals, cells),
-            "missing",
+        new HashMap<>(
+            Map.of(
+                "title",
+                Html.escape(bill.title()),
+                "clusters",
+                Html.escape(bill.clusterLine()),
+                "headlines",
+                headlines(totals, cells),
+                "missing",
                 bill.complete()
                     ? ""
                     : "<div class=missing><b>This bill is not complete.</b>"
                         + paragraphs(bill.missing())
                         + "</div>",
-            "subject", charts.subject(),
-            "teams", charts.byTeam(lines) + teamTable(lines, totals, cells, bill),
-            "trend", trend(charts, bill.period()),
-            "workloads", idleWorkloadTable(totals, cells, bill),
-            "prices", priceTable(),
-            "remarks", paragraphs(bill.remarks()));
+                "subject",
+                charts.subject(),
+                "payer",
+                Html.escape(payer.title()),
+                "teams",
+                charts.byPayer(lines) + payerTable(lines, totals, cells, bill),
+                "trend",
+                trend(charts, bill.period()),
+                "workloads",
+                idleWorkloadTable(totals, cells, bill),
+                "prices",
+                priceTable()));
+    sections.put("remarks", paragraphs(bill.remarks()) + (bill.spread() ? SPREAD : NO_SPREAD));
     Html.printPage(output, UsagePage.class, "usage.html", sections);
   }
 
@@ -88,7 +111,7 @@ final class UsagePage implements UsageOutput {
       allocated += total.usage().seconds().allocated();
       idle += total.usage().seconds().idle();
     }
-    BigDecimal availability = teams.availability();
+    BigDecimal availability = payers.availability();
     return html
         + headline(cells.hours(allocated), "GPU hours allocated")
         + headline(cells.hours(idle), "of those idle")
@@ -97,15 +120,19 @@ final class UsagePage implements UsageOutput {
             "of the fleet available");
   }
 
-  private static String teamTable(
-      List<Line> lines, List<Line> totals, UsageCells cells, Bill bill) {
+  private String payerTable(List<Line> lines, List<Line> totals, UsageCells cells, Bill bill) {
     List<Html.Column<Line>> columns = new ArrayList<>();
-    columns.add(Html.text("Team", line -> line.names().isEmpty() ? "Total" : line.names().get(0)));
+    columns.add(
+        Html.text(
+            StringUtils.capitalize(payer.title()),
+            line -> line.names().isEmpty() ? "Total" : line.names().get(0)));
     addCost(columns, "Cost", cells::cost, totals);
     if (bill.spread()) {
       columns.add(Html.number("Spread", cells::spreadCost));
+      columns.add(Html.number("Charge", cells::charge));
     }
     columns.add(Html.number("Idle cost", cells::idleCost));
+    columns.add(Html.number("Underused cost", cells::underusedCost));
     columns.add(Html.number("Hours", cells::capacity));
     columns.add(Html.number("Used", line -> cells.heldHours(line, UsageRow::used)));
     columns.add(Html.number("Underused", line -> cells.heldHours(line, UsageRow::underused)));
@@ -170,7 +197,7 @@ final class UsagePage implements UsageOutput {
   }
 
   private String priceTable() {
-    if (teams.prices().isEmpty()) {
+    if (payers.prices().isEmpty()) {
       return "<p>No hour has a price.</p>";
     }
     List<Html.Column<PriceInForce>> columns =
@@ -185,6 +212,6 @@ final class UsagePage implements UsageOutput {
                         + price.rate().currency()),
             Html.number("From", price -> price.from().toString()),
             Html.number("To", price -> price.to().toString()));
-    return Html.table(columns, teams.prices(), price -> false);
+    return Html.table(columns, payers.prices(), price -> false);
   }
 }

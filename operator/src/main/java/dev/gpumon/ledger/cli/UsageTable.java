@@ -62,9 +62,8 @@ final class UsageTable {
     var columns = new Columns<Line>();
     for (Grouping by : statement.groups()) {
       int index = statement.groups().indexOf(by);
-      String header = by.by() == Grouping.By.LABEL ? by.label().replaceFirst(".*/", "") : by.id();
       Columns.TableColumn<Line> column =
-          columns.addCell(header.toUpperCase(Locale.ROOT), line -> nameCell(line, index));
+          columns.addCell(by.title().toUpperCase(Locale.ROOT), line -> nameCell(line, index));
       if (!by.isTime()) {
         column.shortenToFit();
       }
@@ -81,7 +80,9 @@ final class UsageTable {
     columns.addCell("KWH", cells::kilowattHours).onlyWide();
     columns.addCell("COST", cells::cost);
     columns.addCell("SPREAD", cells::spreadCost).onlyIf(bill.spread());
+    columns.addCell("CHARGE", cells::charge).onlyIf(bill.spread());
     columns.addCell("IDLE COST", cells::idleCost);
+    columns.addCell("UNDERUSED COST", cells::underusedCost).onlyWide();
     columns.addCell("CURRENCY", Line::currency).onlyIf(totals.size() > 1);
     return columns;
   }

@@ -91,9 +91,12 @@ public final class AuditCommand implements Callable<Integer> {
     output.printParagraph(
         "Deny would refuse "
             + Cells.count(found.size(), "workload")
-            + ". What runs now keeps running. A workload marked 'next edit' will be refused the"
-            + " next time that its containers are changed. It can still scale, restart and be"
-            + " deleted.");
+            + ". What runs now keeps running. A workload marked 'next start' cannot start its next"
+            + " pod."
+            + (found.stream().anyMatch(Audit.Entry::staysUp)
+                ? " One marked 'next edit' will be refused the next time that its containers are"
+                    + " changed. It can still scale, restart and be deleted."
+                : ""));
   }
 
   /** The installed policy, or else the one that the chart would install with its defaults. */

@@ -65,12 +65,12 @@ class UsageTest {
     assertThat(run.out())
         .isEqualTo(
             """
-            TEAM            HOURS   ALLOCATED   USED   UNDERUSED   IDLE    COST    SPREAD   IDLE COST
-            speech          10.00   10.00       0.00   0.00        10.00   11.00   14.50    11.00
-            vision          10.00   10.00       8.00   1.00        1.00    29.00   14.50    2.90
-            (unallocated)   10.00   -           -      -           -       29.00   -29.00   -
-            (unavailable)   10.00   -           -      -           -       29.00   -        -
-            Total           40.00   20.00       8.00   1.00        11.00   98.00   0.00     13.90
+            TEAM            HOURS   ALLOCATED   USED   UNDERUSED   IDLE    COST    SPREAD   CHARGE   IDLE COST
+            speech          10.00   10.00       0.00   0.00        10.00   11.00   14.50    25.50    11.00
+            vision          10.00   10.00       8.00   1.00        1.00    29.00   14.50    43.50    2.90
+            (unallocated)   10.00   -           -      -           -       29.00   -29.00   -        -
+            (unavailable)   10.00   -           -      -           -       29.00   -        -        -
+            Total           40.00   20.00       8.00   1.00        11.00   98.00   0.00     -        13.90
 
             GPU hours, 2025-11-03 to 2025-11-03; costs in USD.
             Cluster frankfurt; availability 75.00%.
@@ -131,6 +131,21 @@ class UsageTest {
             "2025-11-03,(unseen),unseen,0.5000,0.0000,0.0000,0.0000,0.0000,0.0000,0.5000,0.0000,,,,0.5000,,0.0000,0.0000,,frankfurt,2025-11-03,2025-11-03,"
                 + end);
     assertThat(run.code()).isEqualTo(3);
+  }
+
+  @Test
+  void thePageCanBeByAnotherPayerAndExplainsItsSpread() {
+    Path file = file(day("frankfurt", MONDAY, "USD", ROWS));
+
+    assertThat(usage(file, "--by=namespace", "--spread", "-o=html").out())
+        .contains(
+            "Cost by namespace", ">Namespace<", ">Charge<", ">43.50<", "is spread over the rows")
+        .doesNotContain("Nobody pays for unallocated");
+    assertThat(usage(file, "-o=html").out())
+        .contains("Cost by team", "Nobody pays for unallocated")
+        .doesNotContain(">Charge<");
+    assertThat(usage(file, "--spread", "-o=csv").out())
+        .contains(",spreadCost,charge,", ",14.50,43.50,", ",-29.00,,");
   }
 
   @ParameterizedTest
@@ -348,6 +363,8 @@ class UsageTest {
           --price=H100@=1                     | pool
           --by=label:                         | label key
           --by=team -o=focus                  | own groupings
+          --by=team,model -o=html             | takes one of
+          --by=day -o=html                    | takes one of
           --ledger=absent.json                | no such file
           --by=colour                         | --by
           """)
