@@ -277,8 +277,8 @@ groups:
     annotations:
       summary: "GPU {{ $labels.gpu }} on {{ $labels.node }} has given up bad memory."
       description: "Drain the node and reset the GPU, so that the bad memory goes\
-        \ out of use. At 60 pages, ask for a replacement.{{ range $name, $text :=\
-        \ $labels }} {{ $name }}={{ $text }}{{ end }}"
+        \ out of use. At 60 pages, plan a replacement: the limit is 63.{{ range $name,\
+        \ $text := $labels }} {{ $name }}={{ $text }}{{ end }}"
       runbook: "docs/reference/alerts.md#gpuretiredpages"
   - alert: "GpuRowRemapFailure"
     expr: "max by(UUID,node,gpu)(gpumon_gpu_row_remap_failed) > 0 unless on(node)\

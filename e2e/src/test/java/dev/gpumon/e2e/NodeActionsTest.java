@@ -71,7 +71,8 @@ class NodeActionsTest extends OnSimulatedNode {
         .hasLineCount(2);
     assertThat(other.code()).isEqualTo(1);
     assertThat(probe.gpumon("clear", NODE, "--note=new riser \033[2J").out())
-        .contains("Cleared: GPU 0 fell", "Nothing fails.");
+        .contains("Cleared: GPU 0 fell", "Nothing fails.")
+        .doesNotContain("Reboot the node");
     probe.awaitMarks("True NoFault");
     assertThat(probe.report().past().repairs().get(0).note()).isEqualTo("new riser ?[2J");
   }

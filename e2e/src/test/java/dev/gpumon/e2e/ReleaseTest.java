@@ -1,6 +1,8 @@
 package dev.gpumon.e2e;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.util.stream.Collectors.counting;
+import static java.util.stream.Collectors.groupingBy;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -17,6 +19,7 @@ import java.nio.file.Path;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
@@ -198,6 +201,20 @@ class ReleaseTest extends OnRealNode {
     assertThat(result.code()).isEqualTo(2);
     assertThat(result.err()).contains("the tag is v99.0.0, but pom.xml has the version");
     assertThat(cluster.dir.resolve("wrong")).doesNotExist();
+  }
+
+  @Test
+  void theJarUnpacksOnADiskThatIgnoresCase() throws IOException {
+    try (var jar = new JarFile(Programs.JAR.toFile())) {
+      Map<String, Long> spellings =
+          jar.stream()
+              .collect(
+                  groupingBy(
+                      entry -> entry.getName().toLowerCase(Locale.ROOT).replaceFirst("/$", ""),
+                      counting()));
+
+      assertThat(spellings).allSatisfy((name, count) -> assertThat(count).as(name).isOne());
+    }
   }
 
   /**

@@ -5,8 +5,8 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One of the criteria by which NVIDIA takes a card back. Its own Field Diagnostic has the last
- * word.
+ * One of the criteria by which NVIDIA takes a card back. Its own Field Diagnostic makes the final
+ * decision.
  *
  * @param met null where the driver gave no such figure
  */
@@ -18,11 +18,11 @@ public record ReturnCriterion(String criterion, @Nullable Boolean met) {
   public static List<ReturnCriterion> of(MemoryCounters memory) {
     return List.of(
         new ReturnCriterion(
-            "A bad memory row could not be remapped", reaches(memory.remapFailed(), 1)),
+            "Memory row that could not be remapped", reaches(memory.remapFailed(), 1)),
         new ReturnCriterion(
-            "The SRAM error threshold is exceeded", reaches(memory.sramThresholdExceeded(), 1)),
+            "SRAM past its error threshold", reaches(memory.sramThresholdExceeded(), 1)),
         new ReturnCriterion(
-            MAX_RETIRED_PAGES + " or more pages are retired (before Ampere)",
+            MAX_RETIRED_PAGES + " or more retired pages (before Ampere)",
             reaches(memory.retiredPages(), MAX_RETIRED_PAGES)));
   }
 
@@ -34,6 +34,6 @@ public record ReturnCriterion(String criterion, @Nullable Boolean met) {
     if (met == null) {
       return "not reported";
     }
-    return met ? "met" : "not met";
+    return met ? "yes" : "no";
   }
 }

@@ -61,7 +61,8 @@ public final class ClearCommand implements Callable<Integer> {
   @Option(
       names = "--note",
       paramLabel = "TEXT",
-      description = "What was done. It is kept in the card's history.")
+      description =
+          "What was done. It is kept in the card's history, but not on the vendor's page.")
   String note = "";
 
   @Option(
@@ -138,7 +139,7 @@ public final class ClearCommand implements Callable<Integer> {
       throw new IllegalStateException(
           "the agent of "
               + node
-              + ", or the CRD GpuNodeReport, is too old for this; see docs/tasks/install.md");
+              + ", or the CRD GpuNodeReport, is too old for this; see docs/upgrade.md");
     }
     return faults;
   }
@@ -191,7 +192,8 @@ public final class ClearCommand implements Callable<Integer> {
             + what
             + " is recorded."
             + (cleared.isEmpty() ? " It cleared no fault." : ""));
-    cleared.forEach(fault -> printItem("Cleared", fault.message()));
+    // A fault's second sentence says what to do, and that is now done.
+    cleared.forEach(fault -> printItem("Cleared", fault.message().replaceFirst("(?s)\\. .*", ".")));
 
     for (CheckResult check : before.failedChecks()) {
       if (after.failedChecks().stream().noneMatch(still -> still.check().equals(check.check()))) {

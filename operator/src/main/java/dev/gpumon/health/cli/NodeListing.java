@@ -126,7 +126,10 @@ public record NodeListing(List<Row> rows) {
     List<String> problems = new ArrayList<>();
     for (GpuFault fault : faults) {
       problems.add(
-          fault.message() + " It was found " + Cells.age(fault.firstSeen(), now) + " ago.");
+          fault.message()
+              + (fault.action().equals("Inspect")
+                  ? " A reboot is not enough."
+                  : " This began " + Cells.age(fault.firstSeen(), now) + " ago."));
     }
     NodeStatus report = node.report();
     if (report == null) {

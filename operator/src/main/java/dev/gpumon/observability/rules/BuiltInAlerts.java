@@ -85,7 +85,7 @@ public final class BuiltInAlerts {
             "A GPU gave up memory after an uncorrectable error within the last hour, or has retired"
                 + " 60 pages.",
             "Drain the node and reset the GPU, so that the bad memory goes out of use. At 60 pages,"
-                + " ask for a replacement."),
+                + " plan a replacement: the limit is 63."),
         builtIn(
             BuiltIn.GpuRowRemapFailure,
             CRITICAL,

@@ -32,7 +32,7 @@ class NodeListingTest {
         .isEqualTo(
             """
             NODE     GPUS   HELD   FREE   CORDONED   HEALTH   SEEN   WHY
-            gpu-12   3/4    0      3      no         fail     yes    GPU 1 fell off the bus (XID 79). Reboot the node. It was found
+            gpu-12   3/4    0      3      no         fail     yes    GPU 1 fell off the bus (XID 79). Reboot the node. This began
                                                                      14m ago.
             gpu-31   ?/4    -      -      no         -        no     No Ready agent: it is Pending: insufficient memory insufficient
                                                                      memory insufficient memory insufficient memory insufficient

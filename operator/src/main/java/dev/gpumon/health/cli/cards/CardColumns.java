@@ -123,7 +123,7 @@ public final class CardColumns {
     return switch (end == null ? "" : end.how()) {
       case "" -> "It has lasted " + length + " so far.";
       case Incident.End.CLEARED -> "A repair was recorded after " + length + ".";
-      case "Reboot" -> "A reboot ended it after " + length + ".";
+      case "Reboot" -> "It lasted " + length + ", until a reboot.";
       case "Replaced" -> "The card was replaced after " + length + ".";
       case Incident.End.GONE -> "The node or the card was gone after " + length + ".";
       default -> "It recovered after " + length + ".";

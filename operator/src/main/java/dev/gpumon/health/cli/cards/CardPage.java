@@ -34,20 +34,40 @@ record CardPage(CardView card, Instant now) {
         CardPage.class,
         "card.html",
         Map.of(
-            "title", Html.escape(card.title()),
-            "time", CardColumns.minute(now),
+            "title",
+            Html.escape(card.title()),
+            "time",
+            CardColumns.minute(now),
             "headlines",
-                Html.headline(String.valueOf(incidents.size()), "incidents")
-                    + Html.headline(String.valueOf(recent), "in the last 30 days")
-                    + Html.headline(Cells.amount(card.hoursLost(now)), "GPU hours lost"),
-            "verdict", Html.escape(card.verdict()),
-            "identity", facts(card.identity()),
-            "criteria", facts(criteria),
-            "counters", facts(card.counters()),
+            Html.headline(String.valueOf(incidents.size()), "incidents")
+                + Html.headline(String.valueOf(recent), "in the last 30 days")
+                + Html.headline(Cells.amount(card.hoursLost(now)), "GPU hours lost"),
+            "summary",
+            Html.escape(summary(incidents)),
+            "verdict",
+            Html.escape(card.verdict()),
+            "identity",
+            facts(card.identity()),
+            "criteria",
+            facts(criteria),
+            "counters",
+            facts(card.counters()),
             "incidents",
-                incidents.isEmpty()
-                    ? "<p>None is stored.</p>"
-                    : incidents.stream().map(this::incident).collect(joining("\n"))));
+            incidents.isEmpty()
+                ? "<p>None is stored.</p>"
+                : incidents.stream().map(this::incident).collect(joining("\n"))));
+  }
+
+  /** Why the vendor gets this page. The incidents are newest first. */
+  private static String summary(List<Incident> incidents) {
+    if (incidents.isEmpty()) {
+      return "This card has had no incident.";
+    }
+    return "This card has had %s since %s UTC. The latest: %s"
+        .formatted(
+            Cells.count(incidents.size(), "incident"),
+            CardColumns.minute(incidents.get(incidents.size() - 1).started()),
+            CardColumns.symptoms(incidents.get(0)));
   }
 
   private static String facts(Map<String, @Nullable String> facts) {

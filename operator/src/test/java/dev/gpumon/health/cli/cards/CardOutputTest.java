@@ -103,9 +103,9 @@ class CardOutputTest {
         CardView.find("GPU-a", List.of(CardRecord.empty("GPU-a").with(cleared)), Map.of());
     assertThat(card.criteria())
         .extracting(ReturnCriterion::answer)
-        .containsExactly("met", "not met", "not reported");
+        .containsExactly("yes", "no", "not reported");
     assertThat(CommandRun.printed(Format.HTML, new CardPage(card, NOW)::print).out())
-        .contains("It meets NVIDIA", "692-2G520", "&lt;a&gt;")
+        .contains("This card has had 1 incident since", "It meets NVIDIA", "692-2G520", "&lt;a&gt;")
         .doesNotContain("admin", "vision", "<a>");
   }
 
