@@ -76,9 +76,10 @@ class SamplesTest extends OnControlPlane {
 
   private String current(MatchResult sample) {
     String line = sample.group(1);
+    // On a busy machine, live figures can take longer than the usual two seconds.
     String functions =
-        "gpumon() { %s \"$@\"; }; kubectl() { %s \"$@\"; }; "
-            .formatted(String.join(" ", Programs.gpumon(List.of())), Programs.tool("kubectl"));
+        "gpumon() { [[ $1 != top && $1 != ps ]] || set -- \"$@\" --timeout=30s; %s \"$@\"; }; "
+            .formatted(String.join(" ", Programs.gpumon(List.of())));
     String output =
         cluster
             .programs

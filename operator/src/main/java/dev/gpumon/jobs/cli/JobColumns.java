@@ -10,6 +10,7 @@ import dev.gpumon.base.terminal.Columns;
 import dev.gpumon.jobs.JobWords;
 import java.math.BigDecimal;
 import java.time.Instant;
+import org.apache.commons.lang3.StringUtils;
 import org.jspecify.annotations.Nullable;
 
 /** The columns of a list of jobs, and of one job's GPUs. The JSON of one job has both. */
@@ -19,7 +20,7 @@ final class JobColumns {
 
   private JobColumns() {}
 
-  static Columns<Row> ofJobs(Instant now) {
+  static Columns<Row> ofJobs(Instant now, boolean wide) {
     var columns = new Columns<Row>();
     columns.addCell("JOB", row -> row.namespace() + "/" + row.job().workload()).shortenToFit();
     columns.addField("namespace", Row::namespace);
@@ -50,14 +51,15 @@ final class JobColumns {
         .onlyWide();
     columns.add("CURRENCY", "currency", row -> row.job().currency()).onlyWide();
     columns.add("REPORT", "report", Row::name).onlyWide();
-    columns
-        .add(
-            "NOTES",
-            "findings",
-            row -> row.job().findings(),
-            notes -> notes == null ? null : notes.replace(",", ", "))
-        .wrapToFit();
+    columns.add(
+        "NOTES", "findings", row -> row.job().findings(), notes -> wide ? notes : firstOf(notes));
     return columns;
+  }
+
+  /** The most important note comes first. The others would take the room of the job's name. */
+  private static @Nullable String firstOf(@Nullable String notes) {
+    int more = StringUtils.countMatches(notes, ',');
+    return more == 0 ? notes : StringUtils.substringBefore(notes, ',') + " +" + more;
   }
 
   static Columns<Rank> ofRanks() {

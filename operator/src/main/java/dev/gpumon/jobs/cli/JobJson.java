@@ -23,7 +23,8 @@ final class JobJson {
     JobDay.Times times = total.times();
     GpuUse use = total.use();
     var row = new JobColumns.Row(job.namespace(), job.name(), job.summary());
-    var json = (ObjectNode) JobColumns.ofJobs(times.until()).toJson(List.of(row)).get(0);
+    var json =
+        (ObjectNode) JobColumns.ofJobs(times.until(), /* wide= */ true).toJson(List.of(row)).get(0);
     json.put("nodes", total.extent().nodes())
         .put("kilowattHours", Math.round(job.kilowattHours() * 1000) / 1000.0)
         .put("created", times.created().toString())

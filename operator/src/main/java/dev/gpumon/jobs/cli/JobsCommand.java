@@ -88,14 +88,14 @@ public final class JobsCommand implements Callable<Integer> {
     List<JobColumns.Row> all = read(earliest);
     List<JobColumns.Row> shown = rows == 0 ? all : all.stream().limit(rows).toList();
     if (output.format() == Format.JSON) {
-      output.printJson(Map.of("jobs", JobColumns.ofJobs(now).toJson(shown)));
+      output.printJson(Map.of("jobs", JobColumns.ofJobs(now, /* wide= */ true).toJson(shown)));
     } else if (table && all.isEmpty()) {
       output.println(
           "No job is listed. A job gets a report when it has held a GPU for "
               + JobWords.time(Threshold.SHORTEST_JOB.value())
               + ".");
     } else {
-      output.printRows(JobColumns.ofJobs(now), shown);
+      output.printRows(JobColumns.ofJobs(now, output.format() == Format.WIDE), shown);
     }
     if (table && shown.size() < all.size()) {
       output.println(
