@@ -22,22 +22,6 @@ import java.util.concurrent.CountDownLatch;
 public final class Demo {
   private static final String STACK = GpuOperatorStandIn.NAMESPACE;
   private static final Path ENVIRONMENT = Path.of("e2e/target/demo.env");
-  private static final String WHAT_TO_TRY =
-      """
-        source %s
-
-        gpumon jobs                       how each job of the last three days did
-        gpumon job finetune -n llm        a job that hangs
-        gpumon why                        what waits for GPUs, and why
-        gpumon capacity                   what is free
-        gpumon top --idle 1h              who holds a GPU and does nothing
-        gpumon ps                         who uses a GPU without asking
-        gpumon card gpu-node-1/0          the card that keeps failing
-        gpumon usage --month last --by label:project
-
-      Add --as %s to see what a tenant sees. No scheduler runs, so a waiting pod stays waiting.
-      To end it: e2e/demo --stop
-      """;
 
   private final ControlPlane cluster;
   private final DemoFleet fleet;
@@ -61,12 +45,33 @@ public final class Demo {
       }
       if (List.of(arguments).contains("--keep")) {
         writeEnvironment(cluster);
-        say("The cluster is still running. Try this:");
-        System.out.printf(WHAT_TO_TRY, ENVIRONMENT, DemoFleet.TENANT);
+        sayWhatToTry();
         new CountDownLatch(1).await();
       }
       say("Cleaning up. With --keep, the cluster stays for you to explore.");
     }
+  }
+
+  /** e2e/demo returns to its user once it has seen the last line of this. */
+  private static void sayWhatToTry() {
+    say("The cluster is still running. Try this:");
+    System.out.print(
+        """
+          source %s
+
+          gpumon jobs                       how each job of the last three days did
+          gpumon job finetune -n llm        a job that hangs
+          gpumon why                        what waits for GPUs, and why
+          gpumon capacity                   what is free
+          gpumon top --idle 1h              who holds a GPU and does nothing
+          gpumon ps                         who uses a GPU without asking
+          gpumon card gpu-node-1/0          the card that keeps failing
+          gpumon usage --month last --by label:project
+
+        Add --as %s to see what a tenant sees. No scheduler runs, so a waiting pod stays waiting.
+        To end it: e2e/demo --stop
+        """
+            .formatted(ENVIRONMENT, DemoFleet.TENANT));
   }
 
   private static void writeEnvironment(ControlPlane cluster) {
