@@ -28,7 +28,9 @@ record JobsLoad(Stage stage, Results results) {
 
   private static final int POLL_SECONDS = 180;
   private static final int PODS_PER_NODE = 20;
-  private static final int FLOOD = 20_000;
+
+  /** A small report takes under 3 KB, so 20,000 of them can still fit into the limit. */
+  private static final int FLOOD = 25_000;
 
   void onSmallFleet() {
     stage.fleet.growTo(60);
@@ -68,7 +70,7 @@ record JobsLoad(Stage stage, Results results) {
       seen = reportWrites();
     }
     results.atMost(
-        64, "after a flood of 20,000 reports: all reports, as JSON", reportMebibytes(stage), "MiB");
+        64, "after a flood of 25,000 reports: all reports, as JSON", reportMebibytes(stage), "MiB");
     results.atMost(
         0,
         "the reports that other namespaces lost",
@@ -163,6 +165,10 @@ record JobsLoad(Stage stage, Results results) {
         stage.cluster.api.get(ApiPaths.of(GpuJobReport.class, "team-2")).json().at("/items/0");
     ObjectNode metadata = report.withObject("/metadata");
     metadata.remove("resourceVersion");
+    results.say(
+        "the flooded report, as the operator counts it",
+        metadata.at("/annotations/gpumon.dev~1bytes").asInt(),
+        "bytes");
     stage.cluster.preload(
         0,
         FLOOD,
