@@ -143,7 +143,7 @@ class UsageTest {
         .doesNotContain("Nobody pays for unallocated");
     assertThat(usage(file, "-o=html").out())
         .contains("Cost by team", "Nobody pays for unallocated")
-        .doesNotContain(">Charge<");
+        .doesNotContain(">Charge<", ">Unmeasured<", ">Illegal<");
     assertThat(usage(file, "--spread", "-o=csv").out())
         .contains(",spreadCost,charge,", ",14.50,43.50,", ",-29.00,,");
   }
