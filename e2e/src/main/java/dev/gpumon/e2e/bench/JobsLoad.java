@@ -29,7 +29,7 @@ record JobsLoad(Stage stage, Results results) {
   private static final int POLL_SECONDS = 180;
   private static final int PODS_PER_NODE = 20;
 
-  /** A small report takes under 3 KB, so 20,000 of them can still fit into the limit. */
+  /** A report takes about 3 KB, so this many are about a quarter over the reports' size limit. */
   private static final int FLOOD = 25_000;
 
   void onSmallFleet() {

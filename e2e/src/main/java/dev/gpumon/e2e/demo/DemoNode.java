@@ -136,16 +136,14 @@ final class DemoNode {
     return jobs.stream().filter(job -> !job.start().isBefore(schedule.now.minus(Schedule.RECENT)));
   }
 
+  private GpuState stateOf(Gpu card, @Nullable DemoJob job, Instant time) {
+    return type.state(card, job == null ? DemoJob.Use.NONE : job.useAt(time, name, card.index()));
+  }
+
   void poll(Instant time) {
     now = time;
     DemoJob job = jobs.stream().filter(each -> each.runsAt(time)).findFirst().orElse(null);
-    List<GpuState> states =
-        cards.stream()
-            .map(
-                card ->
-                    type.state(
-                        card, job == null ? DemoJob.Use.NONE : job.useAt(time, name, card.index())))
-            .toList();
+    List<GpuState> states = cards.stream().map(card -> stateOf(card, job, time)).toList();
     List<Allocation> allocations = new ArrayList<>();
     List<JudgedProcess> processes = new ArrayList<>();
     if (job != null) {

@@ -19,7 +19,7 @@ import java.util.Random;
  * <p>The named jobs are those that the manual shows. Seeded jobs fill the time before them.
  */
 final class Schedule {
-  /** The card that fell off the bus under the job segment. */
+  /** The node whose card fell off the bus while the job named "segment" ran on it. */
   static final String FAULT_NODE = "h100-7";
 
   static final int FAULT_GPU = 3;

@@ -30,7 +30,7 @@ public final class MadeUpIncident {
     return of(node, card, xid, start, length);
   }
 
-  /** The same on any card. Its slot follows from its index. */
+  /** An incident on the given card, whose slot follows from its index. */
   public static Incident of(
       String node, Incident.Hardware card, int xid, Instant start, Duration length) {
     String uuid = card.uuid();
