@@ -20,11 +20,13 @@ import org.jspecify.annotations.Nullable;
  */
 final class UsageCells {
 
+  private final List<Line> totals;
   private final Function<@Nullable BigDecimal, @Nullable String> hoursFormat;
   private final Function<@Nullable BigDecimal, @Nullable String> moneyFormat;
 
   /** {@code totals} has a line for each currency. */
   UsageCells(List<Line> totals) {
+    this.totals = totals;
     long seconds = totals.stream().mapToLong(total -> total.usage().seconds().capacity()).sum();
     hoursFormat = Cells.figures(PricedUsage.hours(seconds));
     moneyFormat =
@@ -33,6 +35,11 @@ final class UsageCells {
                 .flatMap(total -> Stream.ofNullable(total.usage().cost()))
                 .max(Comparator.naturalOrder())
                 .orElse(null));
+  }
+
+  /** Whether the statement has any time of this kind. A column of zeros is left out. */
+  boolean hasAny(ToLongFunction<UsageRow> seconds) {
+    return totals.stream().anyMatch(total -> seconds.applyAsLong(total.usage().seconds()) > 0);
   }
 
   @Nullable String hours(long seconds) {

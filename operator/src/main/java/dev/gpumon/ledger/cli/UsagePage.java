@@ -137,10 +137,10 @@ final class UsagePage implements UsageOutput {
     columns.add(Html.number("Used", line -> cells.heldHours(line, UsageRow::used)));
     columns.add(Html.number("Underused", line -> cells.heldHours(line, UsageRow::underused)));
     columns.add(Html.number("Idle", line -> cells.heldHours(line, UsageRow::idle)));
-    if (totals.stream().anyMatch(total -> total.usage().seconds().unmeasured() > 0)) {
+    if (cells.hasAny(UsageRow::unmeasured)) {
       columns.add(Html.number("Unmeasured", line -> cells.heldHours(line, UsageRow::unmeasured)));
     }
-    if (totals.stream().anyMatch(total -> total.usage().seconds().illegal() > 0)) {
+    if (cells.hasAny(UsageRow::illegal)) {
       columns.add(Html.number("Illegal", line -> cells.heldHours(line, UsageRow::illegal)));
     }
     columns.add(Html.number("kWh", cells::kilowattHours));

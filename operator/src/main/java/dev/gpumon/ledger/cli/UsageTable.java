@@ -54,10 +54,6 @@ final class UsageTable {
     return totals.stream().anyMatch(total -> total.usage().cost() != null);
   }
 
-  private boolean hasAny(ToLongFunction<UsageRow> seconds) {
-    return totals.stream().anyMatch(total -> seconds.applyAsLong(total.usage().seconds()) > 0);
-  }
-
   private Columns<Line> columns() {
     var columns = new Columns<Line>();
     for (Grouping by : statement.groups()) {
@@ -70,13 +66,14 @@ final class UsageTable {
     }
     columns
         .addCell("HOURS", cells::capacity)
-        .onlyIf(hasAny(row -> row.capacity() - row.allocated()));
+        .onlyIf(cells.hasAny(row -> row.capacity() - row.allocated()));
     addHeldHours(columns, "ALLOCATED", UsageRow::allocated);
     addHeldHours(columns, "USED", UsageRow::used);
     addHeldHours(columns, "UNDERUSED", UsageRow::underused);
     addHeldHours(columns, "IDLE", UsageRow::idle);
-    addHeldHours(columns, "UNMEASURED", UsageRow::unmeasured).onlyIf(hasAny(UsageRow::unmeasured));
-    addHeldHours(columns, "ILLEGAL", UsageRow::illegal).onlyIf(hasAny(UsageRow::illegal));
+    addHeldHours(columns, "UNMEASURED", UsageRow::unmeasured)
+        .onlyIf(cells.hasAny(UsageRow::unmeasured));
+    addHeldHours(columns, "ILLEGAL", UsageRow::illegal).onlyIf(cells.hasAny(UsageRow::illegal));
     columns.addCell("KWH", cells::kilowattHours).onlyWide();
     columns.addCell("COST", cells::cost);
     columns.addCell("SPREAD", cells::spreadCost).onlyIf(bill.spread());
