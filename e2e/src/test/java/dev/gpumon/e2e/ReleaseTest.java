@@ -49,6 +49,7 @@ class ReleaseTest extends OnRealNode {
     Disk.write(cluster.dir.resolve("commands/" + OTHER_PLATFORM), "packed elsewhere");
     Programs.Result result = publish("v" + Build.VERSION, release);
     assertThat(result.code()).as(result.text()).isZero();
+    assertThat(result.err()).as("the node has no network").doesNotContain("Fetching");
     notes = result.out();
   }
 

@@ -109,6 +109,8 @@ public final class ControlPlane implements AutoCloseable {
             "HELM_CONFIG_HOME",
             "HELM_DATA_HOME")
         .forEach(variable -> programs.export(variable, dir.resolve("cache").toString()));
+    // Otherwise e2e/tools would follow XDG_CACHE_HOME, and fetch each program again.
+    programs.export("GPUMON_CACHE", Programs.tool("cache"));
     controllersKubeconfig = kubeconfig("controllers", controllersToken);
     etcd = new Etcd(servers);
     apiServer = launchApiServer();
