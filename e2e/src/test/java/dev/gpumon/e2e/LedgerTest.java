@@ -1,103 +1,29 @@
 package dev.gpumon.e2e;
 
 import static dev.gpumon.e2e.Probe.eventually;
-import static java.util.stream.Collectors.groupingBy;
-import static java.util.stream.Collectors.toMap;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.gpumon.api.monitoring.UsageSpec;
 import dev.gpumon.api.nodeusage.NodeAccount;
-import dev.gpumon.api.settings.UsageSettings;
 import dev.gpumon.api.usage.UsageDay;
 import dev.gpumon.api.usage.UsageRow;
 import dev.gpumon.base.kube.ServerClock;
 import dev.gpumon.e2e.harness.Disk;
 import dev.gpumon.e2e.harness.Programs;
-import dev.gpumon.e2e.standin.CountedNode;
-import dev.gpumon.ledger.LedgerTime;
-import dev.gpumon.ledger.NamespaceFacts;
 import dev.gpumon.ledger.RowBuilder;
 import dev.gpumon.ledger.StoredLedger;
-import dev.gpumon.ledger.operator.Bookkeeper;
-import io.fabric8.kubernetes.client.ConfigBuilder;
-import io.fabric8.kubernetes.client.KubernetesClientBuilder;
-import io.fabric8.kubernetes.client.KubernetesClientException;
-import io.fabric8.kubernetes.client.okhttp.OkHttpClientFactory;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
-import java.time.LocalDate;
-import java.util.ArrayList;
-import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
-import java.util.TreeMap;
-import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.apache.commons.lang3.ArrayUtils;
-import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
-/**
- * The agents' and the operator's own code on a real API server, with a clock that is set by hand.
- * Two nodes have two GPUs each. On node a, vision holds one and keeps it a quarter busy. The ledger
- * begins two hours before midnight.
- */
-class LedgerTest extends OnControlPlane {
-
-  private static final LocalDate FIRST = LocalDate.parse("2026-03-31");
-  private static final Instant BEGINNING = LedgerTime.startOf(FIRST).plus(Duration.ofHours(22));
-  private static final String TWO_HOURS = "{(unallocated)=360, seeing=120}";
-
-  private StoredLedger store;
-  private CountedNode a;
-  private List<CountedNode> nodes;
-  private Set<CountedNode> down;
-  private Map<String, NamespaceFacts> teams;
-  private UsageSettings settings;
-  private Bookkeeper keeper;
-  private Instant now;
-  private Duration operatorsSkew;
-  private int writesLeft;
-
-  @BeforeAll
-  void connect() {
-
-    cluster.installOurCrds();
-
-    store =
-        new StoredLedger(
-            cluster.own(
-                new KubernetesClientBuilder()
-                    .withHttpClientFactory(new OkHttpClientFactory())
-                    .withConfig(
-                        new ConfigBuilder(cluster.client.getConfiguration())
-                            .withRequestRetryBackoffLimit(0)
-                            .build())
-                    .build()));
-  }
-
-  @BeforeEach
-  void begin() {
-    deleteEverything();
-    a = new CountedNode("a", 2, store::write);
-    a.start(0, "vision", "train", 0.25);
-    nodes = new ArrayList<>(List.of(a, new CountedNode("b", 2, store::write)));
-    down = new HashSet<>();
-    teams = new HashMap<>(Map.of("vision", team("seeing"), NamespaceFacts.SYSTEM, team("system")));
-    settings = priced("2.90", null);
-    now = BEGINNING;
-    operatorsSkew = Duration.ZERO;
-    nodes.forEach(node -> node.poll(now));
-    startOperator();
-    pass();
-  }
-
+/** The ledger through restarts, outages, wrong clocks and deleted objects. */
+class LedgerTest extends OnLedger {
   @Test
   void aRestartLosesItsGapAndAKillAtMostAQuarterHourAndBothAreUnseen() {
     run(20);
@@ -239,98 +165,6 @@ class LedgerTest extends OnControlPlane {
   }
 
   @Test
-  void aBackupByKubectlRestoresOpenAndClosedDays() {
-    runUntilClosed(FIRST);
-    Path backup =
-        Disk.write(
-            cluster.dir.resolve("ledger.json"),
-            cluster.kubectl("get", "gpuusages,gpunodeusages", "-o", "json"));
-    List<String> before = List.of(minutes(FIRST), minutes(FIRST.plusDays(1)));
-    deleteEverything();
-    cluster.kubectl("create", "-f", backup.toString());
-    startOperator();
-    pass();
-    assertThat(List.of(minutes(FIRST), minutes(FIRST.plusDays(1))))
-        .isEqualTo(before)
-        .startsWith(TWO_HOURS);
-  }
-
-  @Test
-  void anImportUnderARunningOperatorRestoresAllAndASecondChangesNothing() {
-    runUntilClosed(FIRST);
-    Path export = export();
-    String[] bill = {"usage", "--from=" + FIRST, "--to=" + FIRST.plusDays(1), "-o=json"};
-    assertThat(probe.gpumon(ArrayUtils.add(bill, "--ledger=" + export)).out())
-        .isEqualTo(probe.gpumon(bill).out());
-    long before = heldSeconds(FIRST.plusDays(1));
-    // The cluster is built again: it has a new node, and vision's namespace is gone.
-    deleteEverything();
-    teams.remove("vision");
-    nodes = new ArrayList<>(List.of(new CountedNode("c", 2, store::write)));
-    startOperator();
-    run(30);
-
-    assertThat(probe.gpumon("ledger", "import", export.toString(), "--dry-run").out())
-        .contains("Would restore 2 days and 2 accounts");
-    assertThat(store.index()).containsOnlyKeys(FIRST.plusDays(1));
-    assertThat(probe.gpumon("ledger", "import", export.toString()).code()).isZero();
-    run(15);
-
-    assertThat(minutes(FIRST)).isEqualTo(TWO_HOURS);
-    assertThat(heldSeconds(FIRST.plusDays(1))).isEqualTo(before).isPositive();
-    assertThat(pass())
-        .matches(pass -> pass.refused().isEmpty() && pass.accountsMissing().isEmpty());
-    assertThat(probe.gpumon(bill).out())
-        .contains("and lack that cluster's later hours: 2026-04-01");
-    String stored = everythingStored();
-    assertThat(probe.gpumon("ledger", "import", export.toString()).out())
-        .contains("Restored 0 days and 0 accounts");
-    assertThat(everythingStored()).isEqualTo(stored);
-  }
-
-  @Test
-  void aDayThatWasOpenInTheBackupIsRestoredWhenTheOperatorIsLongPastIt() {
-    run(60);
-    Path export = export();
-    deleteEverything();
-    store.write(UsageDay.whole(FIRST.plusDays(5), "USD", List.of()), null);
-
-    assertThat(probe.gpumon("ledger", "import", export.toString()).code()).isZero();
-
-    assertThat(minutes(FIRST)).isEqualTo("{(unallocated)=180, seeing=60}");
-    assertThat(day(FIRST).closed()).isTrue();
-    assertThat(cluster.kubectl("get", "gpunodeusages", "-o=name")).isEmpty();
-    assertThat(probe.gpumon("ledger", "import", export.toString()).text())
-        .contains("Restored 0 days");
-  }
-
-  @Test
-  void aDamagedOrNewerOrForeignExportIsRefusedBeforeAnythingIsWritten() {
-    runUntilClosed(FIRST);
-    String export = Disk.read(export());
-    deleteEverything();
-    Path file = cluster.dir.resolve("bad.json");
-    Map.of(
-            "checksum", export.replace("seeing", "seeinG"),
-            "no end", export.substring(0, export.lastIndexOf("{\"kind\"")),
-            "cut short", export.substring(0, export.length() - 30),
-            "newer gpumon", export.replace("\"format\":2", "\"format\":3"))
-        .forEach(
-            (error, text) ->
-                assertThat(probe.gpumon("ledger", "import", Disk.write(file, text).toString()))
-                    .matches(run -> run.code() == 2 && run.err().contains(error), error));
-    assertThat(store.index()).isEmpty();
-
-    UsageRow theirs = new RowBuilder("x", "x", "Job/x", "T4").used(9000).build();
-    store.write(UsageDay.whole(FIRST, "USD", List.of()).withUsage(List.of(theirs)), null);
-    String stored = everythingStored();
-    Disk.write(file, "\uFEFF" + export.replace("\n", "\r\n"));
-    assertThat(probe.gpumon("ledger", "import", file.toString()).err())
-        .contains("another cluster's ledger");
-    assertThat(everythingStored()).isEqualTo(stored);
-  }
-
-  @Test
   void twoContextsOfOneClusterCountOnceAndOneThatDoesNotAnswerMakesTheBillIncomplete() {
     runUntilClosed(FIRST);
     Path config = Disk.write(cluster.dir.resolve("several"), Disk.read(cluster.kubeconfig));
@@ -373,13 +207,6 @@ class LedgerTest extends OnControlPlane {
         .contains("one and two are one cluster", "context three are missing");
     assertThat(bill.code()).isEqualTo(3);
     assertThat(probe.gpumon("usage", option, "--context=three").code()).isEqualTo(4);
-  }
-
-  private long heldSeconds(LocalDate date) {
-    return day(date).usage().stream()
-        .filter(row -> row.team().equals("seeing"))
-        .mapToLong(UsageRow::allocated)
-        .sum();
   }
 
   @Test
@@ -431,32 +258,6 @@ class LedgerTest extends OnControlPlane {
   }
 
   @Test
-  void aRestoreUnderARunningOperatorLosesNoTeamInAnyOrder() {
-    nodes.get(1).start(0, "speech", "talk", 1);
-    run(150);
-    Map<String, NodeAccount> backup = new TreeMap<>();
-    store.accounts(account -> backup.put(account.name(), account.content()));
-    UsageDay open = day(FIRST);
-    String whole = minutes(FIRST);
-    nodes.clear();
-    run(300);
-    deleteEverything();
-
-    store.write(open, null);
-    backup.forEach(
-        (name, account) -> {
-          Bookkeeper.Pass pass = pass();
-          assertThat(pass.failures()).isEmpty();
-          assertThat(minutes(FIRST)).isEqualTo(whole).contains("seeing=120", "speech=120");
-          assertThat(day(FIRST).closed()).isFalse();
-          store.write(name, account);
-        });
-    assertThat(pass().accountsMissing()).isEmpty();
-    runUntilClosed(FIRST);
-    assertThat(minutes(FIRST)).isEqualTo(whole);
-  }
-
-  @Test
   void anOpenDayKeepsItsHoursWhenItsAccountsAreDeletedAndSaysSo() {
     run(60);
     cluster.kubectl("delete", "gpunodeusages", "--all");
@@ -477,12 +278,6 @@ class LedgerTest extends OnControlPlane {
     runUntilClosed(FIRST);
     assertThat(probe.gpumon("usage", "--from=" + FIRST, "--to=" + FIRST).out())
         .contains("GpuNodeUsages went missing");
-  }
-
-  /** The server dates its writes to the second, and hours pass here in less. */
-  private void awaitTheServersNextSecond() {
-    Instant before = ServerClock.now(cluster.client);
-    eventually(() -> assertThat(ServerClock.now(cluster.client)).isAfter(before));
   }
 
   @Test
@@ -519,98 +314,9 @@ class LedgerTest extends OnControlPlane {
     assertThat(pass().retention().needsAPerson()).isTrue();
   }
 
-  private static NamespaceFacts team(String name) {
-    return new NamespaceFacts("uid-of-" + name, name, Map.of());
-  }
-
-  private Path export() {
-    Programs.Result export = probe.gpumon("ledger", "export");
-    assertThat(export.code()).as(export.err()).isZero();
-    return Disk.write(cluster.dir.resolve("export.json"), export.out());
-  }
-
-  private String everythingStored() {
-    return cluster.kubectl("get", "gpuusages,gpunodeusages", "-o=yaml");
-  }
-
-  private void deleteEverything() {
-    Stream.of(StoredLedger.DAYS, StoredLedger.ACCOUNTS)
-        .forEach(path -> cluster.client.raw(path, "DELETE", null));
-  }
-
-  private static UsageSettings priced(String perHour, Integer days) {
-    return UsageSettings.of(
-        new UsageSpec(
-            null,
-            null,
-            null,
-            List.of(new UsageSpec.Price("H100", perHour)),
-            days,
-            null,
-            null,
-            null,
-            null),
-        null);
-  }
-
-  private void startOperator() {
-    writesLeft = Integer.MAX_VALUE;
-    keeper =
-        new Bookkeeper(
-            store,
-            () -> now,
-            () -> {
-              if (--writesLeft == 0) {
-                throw new KubernetesClientException("killed");
-              }
-            });
-  }
-
-  private Bookkeeper.Pass pass() {
-    return keeper.pass(
-        now.plus(operatorsSkew),
-        settings,
-        nodes.stream().collect(toMap(node -> node.uid, node -> node.seenAt(now, BEGINNING))),
-        teams);
-  }
-
-  private void run(int minutes) {
-    run(minutes, true);
-  }
-
-  private void run(int minutes, boolean withOperator) {
-    for (int minute = 0; minute < minutes; minute++) {
-      now = now.plusSeconds(60);
-      nodes.stream().filter(node -> !down.contains(node)).forEach(node -> node.poll(now));
-      if (withOperator && now.getEpochSecond() % 900 == 0) {
-        try {
-          pass();
-        } catch (KubernetesClientException e) {
-          // It is killed, or the API server is away.
-        }
-      }
-    }
-  }
-
-  private void runUntilClosed(LocalDate day) {
-    for (int quarter = 0; quarter < 24 && !store.index().getOrDefault(day, false); quarter++) {
-      run(15);
-    }
-    assertThat(day(day).closed()).isTrue();
-  }
-
-  private UsageDay day(LocalDate day) {
-    return store.read(day).orElseThrow().content();
-  }
-
-  /** GPU minutes of capacity, by team. */
-  private String minutes(LocalDate day) {
-    Map<String, String> minutes = new TreeMap<>();
-    day(day).usage().stream()
-        .collect(groupingBy(UsageRow::team, Collectors.summingLong(UsageRow::capacity)))
-        .forEach(
-            (team, seconds) ->
-                minutes.put(team, String.valueOf(seconds / 60.0).replaceFirst("\\.0$", "")));
-    return minutes.toString();
+  /** The server dates its writes to the second, and hours pass here in less. */
+  private void awaitTheServersNextSecond() {
+    Instant before = ServerClock.now(cluster.client);
+    eventually(() -> assertThat(ServerClock.now(cluster.client)).isAfter(before));
   }
 }

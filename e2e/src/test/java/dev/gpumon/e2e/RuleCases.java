@@ -27,7 +27,10 @@ import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** Made-up series for promtool, one sample a minute, and the alerts that they should raise. */
+/**
+ * Made-up series for promtool, one sample a minute, and the alerts that they should raise. Each
+ * node is one case; a name that ends in "almost" is a near miss.
+ */
 final class RuleCases {
   private final int minutes;
   private final ArrayNode series = Documents.JSON.createArrayNode();
@@ -42,6 +45,11 @@ final class RuleCases {
 
   RuleCases(int minutes) {
     this.minutes = minutes;
+  }
+
+  /** Cases in a cluster whose operator runs and is scraped. */
+  static RuleCases operated(int minutes) {
+    return new RuleCases(minutes).cluster().with("gpumon_nodes{coverage='full'}", 1);
   }
 
   /** Only what fires in the last minute counts. */
