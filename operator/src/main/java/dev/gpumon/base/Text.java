@@ -52,6 +52,11 @@ public final class Text {
     return StringUtils.capitalize(clause) + (clause.endsWith(".") ? "" : ".");
   }
 
+  /** With its full stop. A fault's first sentence says what happened, and the rest what to do. */
+  public static String firstSentence(String text) {
+    return text.replaceFirst("(?s)\\. .*", ".");
+  }
+
   /** Lists the first five items, and says how many more there are. */
   public static String some(Collection<String> items) {
     String shown = items.stream().limit(5).collect(joining(", "));

@@ -7,6 +7,7 @@ import dev.gpumon.api.node.NodeMarks;
 import dev.gpumon.api.nodereport.GpuFault;
 import dev.gpumon.api.nodereport.GpuHolder;
 import dev.gpumon.api.nodereport.NodeStatus;
+import dev.gpumon.base.Text;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -100,7 +101,7 @@ public final class ClusterRoom {
                     .flatMap(List::stream)
                     .map(GpuFault::message)
                     .findFirst())
-        .map(message -> StringUtils.removeEnd(StringUtils.substringBefore(message, ". "), "."));
+        .map(message -> StringUtils.removeEnd(Text.firstSentence(message), "."));
   }
 
   /** The nodes that have some of this resource, healthy or not. */

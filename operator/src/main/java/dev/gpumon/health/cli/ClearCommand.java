@@ -193,7 +193,7 @@ public final class ClearCommand implements Callable<Integer> {
             + " is recorded."
             + (cleared.isEmpty() ? " It cleared no fault." : ""));
     // A fault's second sentence says what to do, and that is now done.
-    cleared.forEach(fault -> printItem("Cleared", fault.message().replaceFirst("(?s)\\. .*", ".")));
+    cleared.forEach(fault -> printItem("Cleared", Text.firstSentence(fault.message())));
 
     for (CheckResult check : before.failedChecks()) {
       if (after.failedChecks().stream().noneMatch(still -> still.check().equals(check.check()))) {

@@ -7,13 +7,13 @@ import dev.gpumon.api.jobreport.JobIncident;
 import dev.gpumon.api.jobreport.JobPhase;
 import dev.gpumon.api.jobreport.JobStatus.Note;
 import dev.gpumon.api.jobreport.PodExit;
+import dev.gpumon.base.Text;
 import dev.gpumon.base.input.Durations;
 import dev.gpumon.jobs.JobDays;
 import dev.gpumon.jobs.JobWords;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.stream.Stream;
-import org.apache.commons.lang3.StringUtils;
 
 /**
  * Writes the notes on what hit a job. They say "after" and never "because", since only the order of
@@ -58,9 +58,7 @@ final class IncidentNotes {
                   + " had a fault under pod "
                   + incident.pod()
                   + ": "
-                  + StringUtils.substringBeforeLast(
-                      requireNonNullElse(incident.message(), ""), ". ")
-                  + "."
+                  + Text.firstSentence(requireNonNullElse(incident.message(), ""))
                   + then,
               "That is a fault of the hardware, and not of the job. Run the job again from its last"
                   + " checkpoint, on another node.");

@@ -77,7 +77,7 @@ final class UsageCharts {
       return "";
     }
     double largest = bars.get(0).sum();
-    var html = new StringBuilder(legend(bars) + "<div class=teams>\n");
+    var html = new StringBuilder(legend(bars) + "<div class=payers>\n");
     for (Bar bar : bars) {
       html.append(
           "<span>%s</span><div>%s</div><b>%s</b>\n"

@@ -89,7 +89,7 @@ final class UsagePage implements UsageOutput {
                 charts.subject(),
                 "payer",
                 Html.escape(payer.title()),
-                "teams",
+                "payers",
                 charts.byPayer(lines) + payerTable(lines, totals, cells, bill),
                 "trend",
                 trend(charts, bill.period()),

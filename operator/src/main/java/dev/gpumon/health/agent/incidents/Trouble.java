@@ -13,7 +13,6 @@ import dev.gpumon.node.gpu.Gpu;
 import dev.gpumon.node.gpu.GpuState;
 import java.time.Instant;
 import java.util.Optional;
-import org.apache.commons.lang3.StringUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,7 +31,6 @@ record Trouble(
     @Nullable GpuFault fault) {
 
   static Trouble of(GpuFault fault, @Nullable String line) {
-    String withoutAdvice = StringUtils.substringBeforeLast(fault.message(), ". ") + ".";
     var symptom =
         new Incident.Symptom(
             fault.id(),
@@ -40,7 +38,7 @@ record Trouble(
             fault.cause(),
             fault.code(),
             fault.action(),
-            withoutAdvice,
+            Text.firstSentence(fault.message()),
             line);
     return new Trouble(
         fault.gpuUuid(),
