@@ -17,6 +17,7 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
@@ -32,10 +33,10 @@ class SamplesTest extends OnControlPlane {
   /** Its samples repair the broken card, so they come last. */
   private static final String REPAIR = "node-actions.md";
 
-  /** These figures depend on the calendar, or grow while the fleet runs. */
-  private static final Pattern GROWING = Pattern.compile(".*gpumon (usage|ledger|job|card).*");
+  /** The figures of these commands depend on the calendar, or grow while the fleet runs. */
+  private static final Pattern FIGURES_VARY = Pattern.compile(".*gpumon (usage|ledger|job|card).*");
 
-  private Path workFolder;
+  @TempDir Path workFolder;
 
   @BeforeAll
   void startFleet() {
@@ -44,9 +45,6 @@ class SamplesTest extends OnControlPlane {
     fleet.startOffenders();
     fleet.settlePast();
     fleet.breakGpu();
-    workFolder =
-        Disk.write(cluster.dir.resolve("work/values.yaml"), Disk.read(DemoFleet.VALUES))
-            .getParent();
   }
 
   static Stream<Path> pages() throws IOException {
@@ -93,7 +91,7 @@ class SamplesTest extends OnControlPlane {
                     functions + "exec 2>&1; " + line),
                 "")
             .out();
-    return steady(line, output).equals(steady(line, sample.group(2)))
+    return masked(line, output).equals(masked(line, sample.group(2)))
         ? sample.group()
         : "$ " + line + "\n" + output;
   }
@@ -101,11 +99,11 @@ class SamplesTest extends OnControlPlane {
   /**
    * Leaves out what differs between two runs: dates, ages, process ids and the bars of a timeline.
    */
-  private static String steady(String line, String output) {
+  private static String masked(String line, String output) {
     String text =
         output.replaceAll(
             "\\d{4}-\\d\\d-\\d\\d|\\d\\d:\\d\\d|\\b(\\d+[dhms])+\\b|\\b41\\d\\d\\b|[▁-█]+", "#");
-    if (GROWING.matcher(line).matches()) {
+    if (FIGURES_VARY.matcher(line).matches()) {
       text = text.replaceAll("\\d[\\d,.]*", "#");
     }
     // Which team or project had the most hours depends on the month.
@@ -115,10 +113,10 @@ class SamplesTest extends OnControlPlane {
 
   @Test
   void aChangedWordOrFigureIsNoticed() {
-    assertThat(steady("gpumon top", "97%  3h"))
-        .isEqualTo(steady("gpumon top", "97% 3h1m"))
-        .isNotEqualTo(steady("gpumon top", "96%  3h"));
-    assertThat(steady("gpumon usage", "llm 1,200"))
-        .isNotEqualTo(steady("gpumon usage", "vision 1,200"));
+    assertThat(masked("gpumon top", "97%  3h"))
+        .isEqualTo(masked("gpumon top", "97% 3h1m"))
+        .isNotEqualTo(masked("gpumon top", "96%  3h"));
+    assertThat(masked("gpumon usage", "llm 1,200"))
+        .isNotEqualTo(masked("gpumon usage", "vision 1,200"));
   }
 }

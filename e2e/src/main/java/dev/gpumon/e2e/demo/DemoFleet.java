@@ -43,7 +43,7 @@ import java.util.stream.IntStream;
  * on a stand-in driver. The other eleven are made up.
  */
 public final class DemoFleet {
-  public static final Path VALUES =
+  private static final Path VALUES =
       Path.of("e2e/src/main/resources/dev/gpumon/e2e/demo/values.yaml");
 
   /** A user who may view the teams' namespaces, and nothing else. */

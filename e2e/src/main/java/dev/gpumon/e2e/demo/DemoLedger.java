@@ -40,7 +40,7 @@ final class DemoLedger {
     this.schedule = schedule;
     this.settings = settings;
     this.namespaces = namespaces;
-    firstRecentDay = LedgerTime.dayOf(schedule.now.minus(Schedule.RECENT));
+    firstRecentDay = LedgerTime.dayOf(schedule.recent);
   }
 
   /** Takes the accounts of a node that has replayed its past. */

@@ -85,10 +85,9 @@ final class DemoNode {
    * left out of the cluster, and again where the jobs begin to get reports.
    */
   void replay() {
-    Instant recent = schedule.now.minus(Schedule.RECENT);
-    pollUntil(LedgerTime.startOf(LedgerTime.dayOf(recent)), OLD_POLL);
+    pollUntil(LedgerTime.startOf(LedgerTime.dayOf(schedule.recent)), OLD_POLL);
     restartAgent(/* recordsPods= */ false);
-    pollUntil(recent, OLD_POLL);
+    pollUntil(schedule.recent, OLD_POLL);
     restartAgent(/* recordsPods= */ true);
     pollUntil(schedule.now.minus(RECENT_POLL), RECENT_POLL);
     agent.writeSoon();
@@ -133,7 +132,7 @@ final class DemoNode {
 
   /** The jobs that get a report. */
   Stream<DemoJob> recentJobs() {
-    return jobs.stream().filter(job -> !job.start().isBefore(schedule.now.minus(Schedule.RECENT)));
+    return jobs.stream().filter(job -> !job.start().isBefore(schedule.recent));
   }
 
   private GpuState stateOf(Gpu card, @Nullable DemoJob job, Instant time) {

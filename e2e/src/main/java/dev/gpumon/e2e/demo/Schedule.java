@@ -25,9 +25,6 @@ final class Schedule {
   static final int FAULT_GPU = 3;
   static final Duration FAULT_LENGTH = Duration.ofMinutes(50);
 
-  /** Jobs of this last part of the history get reports. No job spans its start. */
-  static final Duration RECENT = Duration.ofDays(3);
-
   private record Team(
       String namespace, String kind, String job, List<String> projects, double utilization) {}
 
@@ -48,6 +45,9 @@ final class Schedule {
   /** Before the first of last month, so that all of that month can be billed. */
   final Instant begin;
 
+  /** Jobs from this time on get reports. No job spans it. */
+  final Instant recent;
+
   final Instant faultTime;
   final DemoJob waiting;
   private final List<DemoJob> named;
@@ -55,6 +55,7 @@ final class Schedule {
   Schedule(Instant now) {
     this.now = now;
     begin = LedgerTime.startOf(LedgerTime.dayOf(now).withDayOfMonth(1).minusMonths(1).minusDays(4));
+    recent = ago("72h");
     faultTime = ago("5h").minusSeconds(20);
     waiting = running("speech", "JobSet/tts", "dictation", "", 8, "42m", steady(0, 0));
     named =
@@ -163,7 +164,6 @@ final class Schedule {
     List<DemoJob> jobs =
         new ArrayList<>(named.stream().filter(job -> job.nodes().contains(node)).toList());
     Instant until = jobs.stream().map(DemoJob::start).min(Comparator.naturalOrder()).orElse(now);
-    Instant recent = now.minus(RECENT);
     var random = new Random(node.hashCode());
     while (until.isAfter(begin)) {
       Instant end = until.minus(Duration.ofHours(1L + random.nextInt(3)));
