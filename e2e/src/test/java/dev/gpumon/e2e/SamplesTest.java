@@ -3,12 +3,18 @@ package dev.gpumon.e2e;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.gpumon.base.Threads;
 import dev.gpumon.e2e.demo.DemoFleet;
 import dev.gpumon.e2e.harness.Disk;
 import dev.gpumon.e2e.harness.Programs;
+import dev.gpumon.ledger.LedgerTime;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.YearMonth;
+import java.time.ZoneOffset;
 import java.util.Comparator;
 import java.util.List;
 import java.util.regex.MatchResult;
@@ -40,11 +46,21 @@ class SamplesTest extends OnControlPlane {
 
   @BeforeAll
   void startFleet() {
+    awaitMonthThatOutlastsTheTest();
     var fleet = new DemoFleet(cluster);
     fleet.install();
     fleet.startOffenders();
     fleet.settlePast();
     fleet.breakGpu();
+  }
+
+  /** The samples bill "last month", which must not change while they run. */
+  private static void awaitMonthThatOutlastsTheTest() {
+    Duration run = Duration.ofMinutes(10);
+    YearMonth atTheEnd = YearMonth.from(LedgerTime.dayOf(Instant.now().plus(run)));
+    assertThat(
+            Threads.await(run.plusMinutes(1), () -> YearMonth.now(ZoneOffset.UTC).equals(atTheEnd)))
+        .isTrue();
   }
 
   static Stream<Path> pages() throws IOException {

@@ -92,6 +92,9 @@ final class DemoNode {
     pollUntil(schedule.now.minus(RECENT_POLL), RECENT_POLL);
     agent.writeSoon();
     poll(schedule.now);
+    // A demo that starts at midnight has no record of today yet. Its jobs would seem to have ended
+    // once yesterday is closed.
+    agent.writeSoon();
   }
 
   private MeteredAgent startAgent(boolean recordsPods) {
