@@ -1,5 +1,6 @@
 package dev.gpumon.e2e;
 
+import static dev.gpumon.e2e.RuleCases.OF_NO_NODE;
 import static dev.gpumon.e2e.RuleCases.operated;
 
 import java.nio.file.Path;
@@ -12,7 +13,6 @@ import org.junit.jupiter.api.io.TempDir;
 class MonitoringRulesTest {
   private static final String OF_THE_OPERATOR =
       "GpuNodesSilent|GpuOperatorNotScraped|GpuRolloutFailed|GpuClusterCheckFailed";
-  private static final String OF_THE_FORWARDER = "GpuForwarding.+";
   @TempDir Path dir;
 
   @Test
@@ -93,12 +93,12 @@ class MonitoringRulesTest {
         .with(pending, minute -> 50_000.0 * minute)
         .with(requests.formatted("400"), minute -> minute)
         .fires("GpuForwardingBacklog", "GpuForwardingRejected")
-        .check(dir, "{}", OF_THE_FORWARDER);
+        .check(dir, "{}", OF_NO_NODE);
     operated(30)
         .with(pending, minute -> minute > 5 && minute < 15 ? 1e6 : 0)
         .with(requests.formatted("2XX"), minute -> minute)
         .with(requests.formatted("400"), 3)
         .with(pending.replace("gpumon-forwarder", "theirs"), 1e9)
-        .check(dir, "{}", OF_THE_FORWARDER);
+        .check(dir, "{}", OF_NO_NODE);
   }
 }

@@ -32,6 +32,9 @@ import java.util.stream.Stream;
  * node is one case; a name that ends in "almost" is a near miss.
  */
 final class RuleCases {
+  /** The names of the alerts about the forwarder, Slurm and BeeGFS. */
+  static final String OF_NO_NODE = "(GpuForwarding|Slurm|BeeGfs).+";
+
   private final int minutes;
   private final ArrayNode series = Documents.JSON.createArrayNode();
   private final Map<String, String> values = new LinkedHashMap<>();

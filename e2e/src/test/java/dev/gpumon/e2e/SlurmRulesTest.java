@@ -1,5 +1,6 @@
 package dev.gpumon.e2e;
 
+import static dev.gpumon.e2e.RuleCases.OF_NO_NODE;
 import static dev.gpumon.e2e.RuleCases.operated;
 
 import java.nio.file.Path;
@@ -11,7 +12,6 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** The alerts about Slurm and BeeGFS, under promtool. */
 class SlurmRulesTest {
-  private static final String OF_THE_CLUSTER = "(Slurm|BeeGfs).+";
   @TempDir Path dir;
 
   @ParameterizedTest
@@ -33,7 +33,7 @@ class SlurmRulesTest {
         .with("gpumon_slurm_cpus_up", 100)
         .with("gpumon_slurm_gpus_up", 100)
         .fires(Stream.ofNullable(alert).toArray(String[]::new))
-        .check(dir, "{}", OF_THE_CLUSTER);
+        .check(dir, "{}", OF_NO_NODE);
   }
 
   @Test
@@ -46,17 +46,17 @@ class SlurmRulesTest {
         .with(up, 0)
         .with(quota, 0.95)
         .fires("SlurmNodesDown", "SlurmCollectorFailing", "BeeGfsQuotaNearlyFull")
-        .check(dir, "{}", OF_THE_CLUSTER);
+        .check(dir, "{}", OF_NO_NODE);
     operated(40)
         .with("gpumon_beegfs_quota_stale", 1)
         .fires("SlurmCollectorFailing")
-        .check(dir, "{}", OF_THE_CLUSTER);
+        .check(dir, "{}", OF_NO_NODE);
     operated(40)
         .with(down, minute -> minute < 20 ? 1 : 0)
         .with(up, minute -> minute % 5 == 0 ? 1 : 0)
         .with(quota, 0.89)
         .with("gpumon_beegfs_quota_stale", 0)
-        .check(dir, "{}", OF_THE_CLUSTER);
+        .check(dir, "{}", OF_NO_NODE);
   }
 
   @Test
