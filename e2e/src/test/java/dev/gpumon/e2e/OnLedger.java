@@ -40,6 +40,8 @@ import org.junit.jupiter.api.BeforeEach;
 abstract class OnLedger extends OnControlPlane {
   static final LocalDate FIRST = LocalDate.parse("2026-03-31");
   static final Instant BEGINNING = LedgerTime.startOf(FIRST).plus(Duration.ofHours(22));
+
+  /** What {@link #minutes} gives for the first day. The team of vision is "seeing". */
   static final String TWO_HOURS = "{(unallocated)=360, seeing=120}";
 
   StoredLedger store;
@@ -141,7 +143,7 @@ abstract class OnLedger extends OnControlPlane {
         try {
           pass();
         } catch (KubernetesClientException e) {
-          // It is killed, or the API server is away.
+          // The operator is killed, or the API server is away.
         }
       }
     }

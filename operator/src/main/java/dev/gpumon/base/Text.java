@@ -52,7 +52,7 @@ public final class Text {
     return StringUtils.capitalize(clause) + (clause.endsWith(".") ? "" : ".");
   }
 
-  /** With its full stop. A fault's first sentence says what happened, and the rest what to do. */
+  /** Cuts the text after its first full stop. Of a fault's message, this leaves out the advice. */
   public static String firstSentence(String text) {
     return text.replaceFirst("(?s)\\. .*", ".");
   }

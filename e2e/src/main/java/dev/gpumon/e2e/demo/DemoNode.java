@@ -92,8 +92,8 @@ final class DemoNode {
     pollUntil(schedule.now.minus(RECENT_POLL), RECENT_POLL);
     agent.writeSoon();
     poll(schedule.now);
-    // A demo that starts at midnight has no record of today yet. Its jobs would seem to have ended
-    // once yesterday is closed.
+    // Makes the first live poll write too. Otherwise a demo that starts at midnight has no record
+    // of today, and its jobs seem to have ended once yesterday is closed.
     agent.writeSoon();
   }
 

@@ -45,7 +45,7 @@ final class Schedule {
   /** Before the first of last month, so that all of that month can be billed. */
   final Instant begin;
 
-  /** Jobs from this time on get reports. No job spans it. */
+  /** Jobs that start from this time on get reports. No job runs across this time. */
   final Instant recent;
 
   final Instant faultTime;
