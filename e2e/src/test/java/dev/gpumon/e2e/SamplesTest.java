@@ -1,6 +1,5 @@
 package dev.gpumon.e2e;
 
-import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.gpumon.base.Threads;
@@ -22,7 +21,6 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -38,9 +36,6 @@ class SamplesTest extends OnControlPlane {
 
   /** Its samples repair the broken card, so they come last. */
   private static final String REPAIR = "node-actions.md";
-
-  /** The figures of these commands depend on the calendar, or grow while the fleet runs. */
-  private static final Pattern FIGURES_VARY = Pattern.compile(".*gpumon (usage|ledger|job|card).*");
 
   @TempDir Path workFolder;
 
@@ -107,32 +102,8 @@ class SamplesTest extends OnControlPlane {
                     functions + "exec 2>&1; " + line),
                 "")
             .out();
-    return masked(line, output).equals(masked(line, sample.group(2)))
+    return SampleMask.of(line, output).equals(SampleMask.of(line, sample.group(2)))
         ? sample.group()
         : "$ " + line + "\n" + output;
-  }
-
-  /**
-   * Leaves out what differs between two runs: dates, ages, process ids and the bars of a timeline.
-   */
-  private static String masked(String line, String output) {
-    String text =
-        output.replaceAll(
-            "\\d{4}-\\d\\d-\\d\\d|\\d\\d:\\d\\d|\\b(\\d+[dhms])+\\b|\\b41\\d\\d\\b|[▁-█]+", "#");
-    if (FIGURES_VARY.matcher(line).matches()) {
-      text = text.replaceAll("\\d[\\d,.]*", "#");
-    }
-    // Which team or project had the most hours depends on the month.
-    Stream<String> lines = line.startsWith("gpumon usage") ? text.lines().sorted() : text.lines();
-    return lines.collect(joining(" ")).replaceAll("\\s+", " ");
-  }
-
-  @Test
-  void aChangedWordOrFigureIsNoticed() {
-    assertThat(masked("gpumon top", "97%  3h"))
-        .isEqualTo(masked("gpumon top", "97% 3h1m"))
-        .isNotEqualTo(masked("gpumon top", "96%  3h"));
-    assertThat(masked("gpumon usage", "llm 1,200"))
-        .isNotEqualTo(masked("gpumon usage", "vision 1,200"));
   }
 }
