@@ -94,7 +94,7 @@ class AgentStrainTest extends OnSimulatedNode {
             assertThat(metrics().values("gpumon_container_memory_allocated_bytes", "pod_name=vgpu"))
                 .containsExactly(8800.0 * (1 << 20)));
     assertThat(
-            cluster.audit().stream()
+            cluster.audit.requests().stream()
                 .filter(request -> request.verb().equals("list"))
                 .map(request -> request.requestURI())
                 .filter(uri -> uri.contains("spec.nodeName")))

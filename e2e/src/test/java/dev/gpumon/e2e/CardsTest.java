@@ -47,7 +47,7 @@ class CardsTest extends OnSimulatedNode {
         .contains("research/Pod/proper", "No incident is stored");
     assertThat(probe.gpumon("nodes", "nowhere").code()).isEqualTo(2);
     assertThat(probe.gpumon("card", "x/../y").code()).isEqualTo(2);
-    assertThat(cluster.allWrites()).noneMatch(write -> write.contains("gpucards"));
+    assertThat(cluster.audit.allWrites()).noneMatch(write -> write.contains("gpucards"));
     assertThat(Stream.of("create", "update", "patch", "delete"))
         .noneMatch(
             verb ->

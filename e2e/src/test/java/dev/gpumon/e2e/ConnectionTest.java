@@ -60,7 +60,7 @@ class ConnectionTest extends OnControlPlane {
 
   @BeforeAll
   void letFinanceReadTheLedger() {
-    cluster.installOurCrds();
+    cluster.crds.installOurs();
     cluster.kubectl("create", "clusterrole", "finance", "--verb=list", "--resource=gpuusages");
     cluster.kubectl(
         "create", "clusterrolebinding", "finance", "--clusterrole=finance", "--group=finance");

@@ -120,7 +120,7 @@ class FirstHourTest extends OnSimulatedNode {
   @Test
   @Order(3)
   void observeFindsAndCountsAndChangesNothingOfAnyoneElses() {
-    cluster.installCrd(
+    cluster.crds.install(
         ForeignKind.POD_MONITOR, ForeignKind.PROMETHEUS_RULE, ForeignKind.PROMETHEUS);
     cluster.apply(
         "test",

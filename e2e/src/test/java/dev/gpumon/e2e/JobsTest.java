@@ -60,7 +60,7 @@ class JobsTest extends OnSimulatedNode {
     assertThat(job("x".repeat(100_000)).err()).contains("1 to 320 characters").hasSizeLessThan(200);
     assertThat(probe.gpumon("jobs", "-n", "reserach").err()).contains("no namespace named");
     assertThat(probe.gpumon("jobs").out()).startsWith("No job is listed.");
-    assertThat(cluster.allWrites())
+    assertThat(cluster.audit.allWrites())
         .noneMatch(write -> write.matches(".*(gpujobreports|gpunodeusages).*"));
   }
 

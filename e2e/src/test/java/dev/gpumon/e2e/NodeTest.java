@@ -41,7 +41,7 @@ class NodeTest extends OnRealNode {
 
   @BeforeAll
   void prepare() {
-    cluster.installCrd(ForeignKind.POD_MONITOR);
+    cluster.crds.install(ForeignKind.POD_MONITOR);
     originalPolicy = gpuOperator.policy().path("spec");
   }
 

@@ -57,7 +57,7 @@ abstract class OnLedger extends OnControlPlane {
 
   @BeforeAll
   void connect() {
-    cluster.installOurCrds();
+    cluster.crds.installOurs();
     store =
         new StoredLedger(
             cluster.own(

@@ -54,7 +54,7 @@ class OperatorTest extends OnSimulatedNode {
   @Test
   @Order(2)
   void crdsThatArriveLaterArePickedUp() {
-    cluster.installCrd(ForeignKind.POD_MONITOR);
+    cluster.crds.install(ForeignKind.POD_MONITOR);
     cluster.own(new GpuOperatorStandIn(cluster));
 
     probe.awaitCondition("ExporterRolledOut", "True Complete");
@@ -68,7 +68,7 @@ class OperatorTest extends OnSimulatedNode {
   @Test
   @Order(3)
   void monitorsGetTheLabelsThatPrometheusSelectsAndTheExporterIsScrapedOnce() {
-    cluster.installCrd(ForeignKind.PROMETHEUS, ForeignKind.SERVICE_MONITOR);
+    cluster.crds.install(ForeignKind.PROMETHEUS, ForeignKind.SERVICE_MONITOR);
     String prometheus =
         "apiVersion: monitoring.coreos.com/v1\n"
             + "kind: Prometheus\n"
@@ -222,7 +222,7 @@ class OperatorTest extends OnSimulatedNode {
   void anInstanceSelectorTurnsDashboardsIntoResourcesAndCanBeChanged() {
     probe.spec("{dashboards: {instanceSelector: {matchLabels: {grafana: a}}}}");
     probe.awaitCondition("DashboardsDelivered", "False CrdMissing");
-    cluster.installCrd(ForeignKind.GRAFANA_DASHBOARD);
+    cluster.crds.install(ForeignKind.GRAFANA_DASHBOARD);
     for (String instance : List.of("a", "b")) {
       probe.spec("{dashboards: {instanceSelector: {matchLabels: {grafana: " + instance + "}}}}");
       eventually(
@@ -251,7 +251,7 @@ class OperatorTest extends OnSimulatedNode {
     probe.spec(spec);
     assertThat(cluster.kubectl("get", "configmap", "gpumon-rules", "-n", "gpumon", "-o=yaml"))
         .contains("TooHot");
-    cluster.installCrd(ForeignKind.PROMETHEUS_RULE, ForeignKind.PROMETHEUS);
+    cluster.crds.install(ForeignKind.PROMETHEUS_RULE, ForeignKind.PROMETHEUS);
     cluster.apply(
         "test",
         "apiVersion: monitoring.coreos.com/v1\n"

@@ -199,7 +199,7 @@ class PreventionTest extends OnControlPlane {
   @BeforeAll
   void start() {
 
-    cluster.installOurCrds();
+    cluster.crds.installOurs();
     var gpuOperator = new GpuOperatorStandIn(cluster);
     eventually(() -> assertThat(gpuOperator.policy().has("status")).isTrue());
     gpuOperator.close();

@@ -156,7 +156,7 @@ record Probe(ControlPlane cluster) {
   }
 
   List<String> writes() {
-    return cluster.writes();
+    return cluster.audit.writes();
   }
 
   /** The Node's condition GpuHealthy and its cordon, like "False NeedsReboot cordoned". */
@@ -193,7 +193,7 @@ record Probe(ControlPlane cluster) {
 
   /** Requests of ours that RBAC refused. */
   List<String> refusals() {
-    return cluster.audit().stream()
+    return cluster.audit.requests().stream()
         .map(AuditLog.Request::responseStatus)
         .filter(status -> status != null && status.code() == 403)
         .map(AuditLog.Status::message)

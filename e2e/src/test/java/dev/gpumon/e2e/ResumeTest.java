@@ -35,7 +35,7 @@ class ResumeTest extends OnSimulatedNode {
 
   @Test
   void aTakeoverAChangeARollbackAndADeletionEachResume() {
-    cluster.installOurCrds();
+    cluster.crds.installOurs();
     gpuOperator = cluster.own(new GpuOperatorStandIn(cluster));
     node.exporterFault = (name, csv) -> csv.contains(RolloutTest.BAD);
     cluster.apply(

@@ -38,7 +38,7 @@ class SchedulerTest extends OnControlPlane {
 
   @BeforeAll
   void prepare() {
-    cluster.installOurCrds();
+    cluster.crds.installOurs();
     cluster.createNamespaces(WAITING, SchedulingCase.RUNNING, "ml");
     cluster.apply(
         "test",
@@ -208,7 +208,8 @@ class SchedulerTest extends OnControlPlane {
   @Test
   @Order(4)
   void theQueuesOwnReasonsAreQuoted() {
-    cluster.installCrds(Stream.of(QueueKind.values()).map(kind -> kind.versions().get(0)).toList());
+    cluster.crds.install(
+        Stream.of(QueueKind.values()).map(kind -> kind.versions().get(0)).toList());
     String uid =
         cluster
             .api

@@ -29,7 +29,7 @@ class SchemaTest extends OnControlPlane {
   @BeforeAll
   void installTheCrds() {
 
-    cluster.installOurCrds();
+    cluster.crds.installOurs();
     cluster.createNamespaces("default");
   }
 

@@ -34,7 +34,7 @@ class SecurityTest extends OnControlPlane {
   @BeforeAll
   void applyTheChart() {
 
-    cluster.installOurCrds();
+    cluster.crds.installOurs();
     cluster.createNamespaces("default", "gpumon", "gpu-operator", "restricted");
     cluster.kubectl(
         "label", "namespace", "restricted", "pod-security.kubernetes.io/enforce=restricted");

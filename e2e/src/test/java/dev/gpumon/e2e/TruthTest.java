@@ -38,7 +38,7 @@ class TruthTest extends OnSimulatedNode {
 
   @BeforeAll
   void install() {
-    cluster.installCrd(ForeignKind.POD_MONITOR);
+    cluster.crds.install(ForeignKind.POD_MONITOR);
     cluster.own(new GpuOperatorStandIn(cluster));
     // A watch notices that it lost its rights only when it is renewed.
     node.timings.put("watchPeriod", Duration.ofSeconds(6));

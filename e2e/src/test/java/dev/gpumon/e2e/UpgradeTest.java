@@ -193,7 +193,7 @@ class UpgradeTest extends OnSimulatedNode {
    */
   private JsonNode runTheRelease(Chart chart) {
     node.headStart = Duration.ofHours(2);
-    cluster.installCrd(ForeignKind.POD_MONITOR);
+    cluster.crds.install(ForeignKind.POD_MONITOR);
     node.exporterFault = (name, csv) -> csv.contains(RolloutTest.BAD);
     node.addNode("gpu-node-2", "nvidia.com/gpu.present", GpuOperatorStandIn.NODE_LABEL);
     gpuOperator = cluster.own(new GpuOperatorStandIn(cluster));

@@ -182,7 +182,7 @@ record JobsLoad(Stage stage, Results results) {
   }
 
   private long reportWrites() {
-    return stage.cluster.allWrites().stream()
+    return stage.cluster.audit.allWrites().stream()
         .filter(write -> write.contains("gpujobreports"))
         .count();
   }

@@ -161,11 +161,11 @@ final class Stage {
   }
 
   long ledgerWrites() {
-    return cluster.allWrites().size() - (long) cluster.writes().size();
+    return cluster.audit.allWrites().size() - (long) cluster.audit.writes().size();
   }
 
   long writes(String uriPart) {
-    return cluster.writes().stream().filter(write -> write.contains(uriPart)).count();
+    return cluster.audit.writes().stream().filter(write -> write.contains(uriPart)).count();
   }
 
   /** The command line of the kubectl plugin of a source tree, with a class archive of its own. */

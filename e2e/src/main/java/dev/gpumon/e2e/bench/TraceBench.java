@@ -84,7 +84,7 @@ public final class TraceBench {
         OpenbPod.read(Path.of(arguments[0])).stream().filter(OpenbPod::heldGpus).toList();
     var results = new Results();
     try (ControlPlane cluster = ControlPlane.onLoopback()) {
-      cluster.installOurCrds();
+      cluster.crds.installOurs();
       new TraceBench(/* recordsPods= */ false).keepLedger(pods, new StoredLedger(cluster.client));
       List<String> usage =
           List.of("usage", "--from=" + LedgerTime.dayOf(START), "--by=label:qos", "-o=json");

@@ -83,7 +83,7 @@ public final class DemoFleet {
             "clusterCheckInterval",
             Duration.ofSeconds(5)));
     cluster.own(new GpuOperatorStandIn(cluster));
-    cluster.installOurCrds();
+    cluster.crds.installOurs();
     objects = new DemoObjects(cluster, schedule.begin);
     AgentConfig config = AgentConfig.of(GpuMonitoring.of(spec()));
     ledger =

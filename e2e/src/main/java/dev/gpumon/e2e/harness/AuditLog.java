@@ -46,7 +46,7 @@ public final class AuditLog {
     this.file = Disk.write(file, "");
   }
 
-  synchronized List<Request> requests() {
+  public synchronized List<Request> requests() {
     byte[] added =
         Disk.get(
             () -> {
@@ -62,6 +62,20 @@ public final class AuditLog {
         .lines()
         .forEach(line -> requests.add(Kube.SERIALIZATION.unmarshal(line, Request.class)));
     return List.copyOf(requests);
+  }
+
+  /** Every write so far, but for the leader's lease and the ledger. */
+  public List<String> writes() {
+    return allWrites().stream().filter(write -> !write.matches(".*/gpu(node)?usages.*")).toList();
+  }
+
+  /** Every write so far, but for the leader's lease. */
+  public List<String> allWrites() {
+    return requests().stream()
+        .filter(Request::isWrite)
+        .map(request -> request.verb() + " " + request.requestURI())
+        .filter(write -> !write.contains("/leases"))
+        .toList();
   }
 
   synchronized void clear() {

@@ -4,32 +4,25 @@ import static dev.gpumon.e2e.harness.Programs.concat;
 import static dev.gpumon.e2e.harness.Programs.tool;
 import static java.util.stream.Collectors.toMap;
 
-import dev.gpumon.base.Resources;
 import dev.gpumon.base.kube.Kube;
 import dev.gpumon.e2e.standin.PodNetwork;
 import dev.gpumon.node.gpu.Sysfs;
-import dev.gpumon.reconcile.install.ForeignKind;
 import io.fabric8.kubernetes.api.model.APIGroup;
 import io.fabric8.kubernetes.api.model.Pod;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientBuilder;
-import io.fabric8.kubernetes.client.dsl.base.ResourceDefinitionContext;
 import io.fabric8.kubernetes.client.okhttp.OkHttpClientFactory;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.security.KeyPairGenerator;
-import java.security.NoSuchAlgorithmException;
 import java.util.ArrayDeque;
-import java.util.Base64;
 import java.util.Deque;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.UUID;
 import java.util.concurrent.CompletionException;
 import java.util.function.BooleanSupplier;
 import java.util.function.IntFunction;
@@ -48,6 +41,8 @@ public final class ControlPlane implements AutoCloseable {
   public final Path kubeconfig;
   public final KubernetesClient client;
   public final Api api;
+  public final Crds crds;
+  public final AuditLog audit = new AuditLog(programs.log("audit"));
 
   private final String address;
   private final String bindAddress;
@@ -56,8 +51,7 @@ public final class ControlPlane implements AutoCloseable {
   private final int port;
   private final Programs servers = new Programs(dir);
   private final Etcd etcd;
-  private final AuditLog auditLog = new AuditLog(servers.log("audit"));
-  private final Path controllersKubeconfig;
+  private final Credentials credentials;
   private final Set<String> initialKeys;
   private final Set<Path> initialFiles;
   private final Thread cleaner = new Thread(this::clean);
@@ -90,17 +84,9 @@ public final class ControlPlane implements AutoCloseable {
     this.port = port;
     this.bindAddress = bindAddress;
     Runtime.getRuntime().addShutdownHook(cleaner);
-    String token = UUID.randomUUID().toString();
-    String controllersToken = UUID.randomUUID().toString();
-    Disk.write(
-        dir.resolve("tokens.csv"),
-        token
-            + ",admin,admin,system:masters\n"
-            + controllersToken
-            + ",system:kube-controller-manager,controllers,system:masters\n");
-    Disk.write(dir.resolve("signing.key"), signingKey());
+    credentials = new Credentials(dir, address, port);
     Disk.write(dir.resolve("audit.yaml"), AuditLog.POLICY);
-    kubeconfig = kubeconfig("admin", token);
+    kubeconfig = credentials.adminKubeconfig;
     programs.export("KUBECONFIG", kubeconfig.toString());
     Stream.of(
             "KUBECACHEDIR",
@@ -111,13 +97,13 @@ public final class ControlPlane implements AutoCloseable {
         .forEach(variable -> programs.export(variable, dir.resolve("cache").toString()));
     // Otherwise e2e/tools would follow XDG_CACHE_HOME, and fetch each program again.
     programs.export("GPUMON_CACHE", Programs.tool("cache"));
-    controllersKubeconfig = kubeconfig("controllers", controllersToken);
     etcd = new Etcd(servers);
     apiServer = launchApiServer();
     // The server makes its certificate first, and the client cannot be built without it.
     awaitApiServer(() -> Disk.read(servers.log("apiserver")).contains("Serving securely"));
     client = connect();
     api = new Api(client);
+    crds = new Crds(api);
     awaitApiServer(this::isReady);
     initialKeys = Set.copyOf(etcd.keys());
     controllers = launchControllers();
@@ -143,13 +129,13 @@ public final class ControlPlane implements AutoCloseable {
         "controllers",
         List.of(
             tool("kube-controller-manager" + release),
-            "--kubeconfig=" + controllersKubeconfig,
+            "--kubeconfig=" + credentials.controllersKubeconfig,
             "--leader-elect=false",
             "--secure-port=0",
             // The simulated node sends no heartbeat, and must not be evicted for it.
             "--controllers=*,-node-lifecycle-controller",
-            "--root-ca-file=" + certificate(),
-            "--service-account-private-key-file=" + dir.resolve("signing.key"),
+            "--root-ca-file=" + credentials.certificate,
+            "--service-account-private-key-file=" + credentials.signingKey,
             "--flex-volume-plugin-dir=" + dir.resolve("flex"),
             "--kube-api-qps=200"));
   }
@@ -171,15 +157,15 @@ public final class ControlPlane implements AutoCloseable {
                 "--secure-port=" + port,
                 "--endpoint-reconciler-type=none",
                 "--cert-dir=" + dir,
-                "--token-auth-file=" + dir.resolve("tokens.csv"),
+                "--token-auth-file=" + credentials.tokens,
                 "--authorization-mode=RBAC",
                 "--allow-privileged",
                 "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
                 "--disable-admission-plugins=TaintNodesByCondition",
                 "--service-cluster-ip-range=10.89.0.0/24",
                 "--service-account-issuer=https://kubernetes.default.svc",
-                "--service-account-key-file=" + dir.resolve("signing.key"),
-                "--service-account-signing-key-file=" + dir.resolve("signing.key"),
+                "--service-account-key-file=" + credentials.signingKey,
+                "--service-account-signing-key-file=" + credentials.signingKey,
                 "--kubelet-preferred-address-types=InternalIP",
                 "--egress-selector-config-file="
                     + (address.equals(bindAddress) ? podNetwork.config : ""),
@@ -231,7 +217,7 @@ public final class ControlPlane implements AutoCloseable {
         Disk.truncate(file);
       }
     }
-    auditLog.clear();
+    audit.clear();
     controllers = launchControllers();
   }
 
@@ -261,28 +247,7 @@ public final class ControlPlane implements AutoCloseable {
 
   /** The variables by which a program finds what a kubelet would have mounted into this pod. */
   public Map<String, String> credentialsOf(Pod pod) {
-    String token =
-        api.post(
-                "/api/v1/namespaces/%s/serviceaccounts/%s/token"
-                    .formatted(
-                        pod.getMetadata().getNamespace(), pod.getSpec().getServiceAccountName()),
-                "spec: {expirationSeconds: 86400, boundObjectRef: {apiVersion: v1, kind: Pod, name: %s}}"
-                    .formatted(pod.getMetadata().getName()))
-            .orThrow()
-            .json()
-            .at("/status/token")
-            .asText();
-    return Map.of(
-        "KUBECONFIG",
-        dir.resolve("none").toString(),
-        "KUBERNETES_SERVICE_HOST",
-        address,
-        "KUBERNETES_SERVICE_PORT",
-        String.valueOf(port),
-        "KUBERNETES_CERTS_CA_FILE",
-        certificate().toString(),
-        "KUBERNETES_AUTH_SERVICEACCOUNT_TOKEN",
-        Disk.write(dir.resolve(pod.getMetadata().getUid() + ".token"), token).toString());
+    return credentials.variablesOf(pod, api);
   }
 
   /** For a test or a benchmark that makes a DaemonSet's pods by hand. */
@@ -301,27 +266,6 @@ public final class ControlPlane implements AutoCloseable {
   /** Applies server-side as {@code manager}, and takes fields from other managers. */
   public void apply(String manager, String yaml) {
     api.apply(manager, yaml);
-  }
-
-  /** Installs gpumon's own CRDs, for a test that does not install the chart. */
-  public void installOurCrds() {
-    Sysfs.children(Path.of("crds")).forEach(file -> api.create("", Disk.read(file)));
-    awaitCrds();
-  }
-
-  private void awaitCrds() {
-    for (String crd : api.names("/apis/apiextensions.k8s.io/v1/customresourcedefinitions")) {
-      Wait.until("the CRD " + crd, () -> isDiscoverable(crd));
-    }
-  }
-
-  private boolean isDiscoverable(String crd) {
-    String[] pluralAndGroup = crd.split("\\.", 2);
-    Api.Reply group = api.get("/apis/" + pluralAndGroup[1]);
-    return group.ok()
-        && group.as(APIGroup.class).getVersions().stream()
-            .map(version -> api.get("/apis/" + version.getGroupVersion()).body())
-            .anyMatch(resources -> resources.contains('"' + pluralAndGroup[0] + '"'));
   }
 
   /**
@@ -351,73 +295,10 @@ public final class ControlPlane implements AutoCloseable {
     }
   }
 
-  /** Installs the real CRD from the reference data if there is any, else our reduced one. */
-  public void installCrd(ForeignKind... kinds) {
-    installCrds(Stream.of(kinds).map(ForeignKind::context).toList());
-  }
-
-  /** Like {@link #installCrd}, for kinds that only commands read. */
-  public void installCrds(List<ResourceDefinitionContext> kinds) {
-    for (ResourceDefinitionContext names : kinds) {
-      apply(
-          "installer",
-          Stream.of(
-                  "data/gpu-operator/" + names.getPlural() + "-crd.yaml",
-                  "data/crds/" + names.getGroup() + "_" + names.getPlural() + ".yaml")
-              .flatMap(path -> Disk.reference(path).stream())
-              .filter(Files::exists)
-              .findFirst()
-              .map(Disk::read)
-              .orElseGet(
-                  () ->
-                      String.format(
-                          Resources.text(ControlPlane.class, "/dev/gpumon/e2e/reduced-crd.yaml"),
-                          names.getPlural(),
-                          names.getGroup(),
-                          names.getKind(),
-                          names.getVersion(),
-                          names.isNamespaceScoped() ? "Namespaced" : "Cluster")));
-    }
-    awaitCrds();
-  }
-
-  /** The requests that gpumon's service accounts have made. */
-  public List<AuditLog.Request> audit() {
-    return auditLog.requests();
-  }
-
   /** Closes {@code dependent} when the control plane is reset or closed. */
   public synchronized <T extends AutoCloseable> T own(T dependent) {
     dependents.push(dependent);
     return dependent;
-  }
-
-  private Path certificate() {
-    return dir.resolve("apiserver.crt");
-  }
-
-  private Path kubeconfig(String user, String token) {
-    return Disk.write(
-        dir.resolve(user + ".kubeconfig"),
-        """
-        apiVersion: v1
-        kind: Config
-        current-context: test
-        contexts: [{name: test, context: {cluster: test, user: test}}]
-        clusters: [{name: test, cluster: {server: "https://%s:%d", certificate-authority: "%s"}}]
-        users: [{name: test, user: {token: "%s"}}]
-        """
-            .formatted(address, port, certificate(), token));
-  }
-
-  private static String signingKey() {
-    try {
-      byte[] key = KeyPairGenerator.getInstance("RSA").generateKeyPair().getPrivate().getEncoded();
-      return "-----BEGIN %1$s-----\n%2$s\n-----END %1$s-----\n"
-          .formatted("PRIVATE KEY", Base64.getMimeEncoder().encodeToString(key));
-    } catch (NoSuchAlgorithmException e) {
-      throw new IllegalStateException(e);
-    }
   }
 
   /** Copies the logs to e2e/target/logs/NAME, since the folder goes when this is closed. */
@@ -457,19 +338,5 @@ public final class ControlPlane implements AutoCloseable {
     } catch (Exception e) {
       throw new IllegalStateException(e);
     }
-  }
-
-  /** Every write by our service accounts so far, but for the leader's lease and the ledger. */
-  public List<String> writes() {
-    return allWrites().stream().filter(write -> !write.matches(".*/gpu(node)?usages.*")).toList();
-  }
-
-  /** Every write by our service accounts so far, but for the leader's lease. */
-  public List<String> allWrites() {
-    return audit().stream()
-        .filter(AuditLog.Request::isWrite)
-        .map(request -> request.verb() + " " + request.requestURI())
-        .filter(write -> !write.contains("/leases"))
-        .toList();
   }
 }

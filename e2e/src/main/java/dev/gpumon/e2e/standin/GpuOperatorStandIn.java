@@ -53,7 +53,7 @@ public final class GpuOperatorStandIn implements AutoCloseable {
   /** Installs the CRD and a ClusterPolicy, as NVIDIA's chart does. */
   public GpuOperatorStandIn(ControlPlane cluster) {
     client = cluster.client;
-    cluster.installCrd(ForeignKind.CLUSTER_POLICY, ForeignKind.GPU_CLUSTER);
+    cluster.crds.install(ForeignKind.CLUSTER_POLICY, ForeignKind.GPU_CLUSTER);
     cluster.apply("helm", "{apiVersion: v1, kind: Namespace, metadata: {name: " + NAMESPACE + "}}");
     cluster.apply("helm", policyYaml());
     Runnable onChange = () -> changed.set(true);
