@@ -93,7 +93,7 @@ spec:
   template:
     metadata:
       annotations:
-        gpumon.dev/config-hash: "7adec37abb"
+        gpumon.dev/config-hash: "c590d2d3f9"
       labels:
         app.kubernetes.io/managed-by: "gpumon-operator"
         app.kubernetes.io/name: "gpumon"

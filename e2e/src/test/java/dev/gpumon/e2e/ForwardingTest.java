@@ -153,7 +153,8 @@ class ForwardingTest extends OnRealNode {
 
   @Test
   @Order(4)
-  void aRotatedTokenTakesEffect() {
+  void aRotatedTokenTakesEffectWithoutARestart() {
+    String running = pod("forwarder").getMetadata().getName();
     secret("s3cret-2");
     eventually(
         () -> {
@@ -161,34 +162,40 @@ class ForwardingTest extends OnRealNode {
           cluster.kubectl(
               "annotate",
               "pod",
-              pod("forwarder").getMetadata().getName(),
+              running,
               "-n",
               "gpumon",
               "--overwrite",
               "poke=" + UUID.randomUUID());
           assertThat(credentials).contains("Bearer s3cret-2 " + TENANT);
         });
+    throughout(3, () -> assertThat(pod("forwarder").getMetadata().getName()).isEqualTo(running));
   }
 
-  /** vmagent counts its scrapes, and each leaves one sample of up. */
+  /**
+   * vmagent counts its scrapes, and each leaves one sample of up. When it stops, it puts the batch
+   * that it was sending at the end of its buffer, so Prometheus refuses that one as out of order.
+   */
   @Test
   @Order(5)
-  void everySampleArrivesAfterAnOutageAndARestart() {
+  void anOutageWithARestartLosesOneBatchAtMost() {
+    double arrivedBefore = arrived(Instant.now());
     receiver.stop();
-    throughout(5, () -> assertThat(scrapes()).isPositive());
     eventually(
         () -> assertThat(vmagent().sum("vmagent_remotewrite_pending_data_bytes")).isPositive());
-    double byFirstPod = scrapes();
+    double scrapesUntilQueueing = scrapes();
+    eventually(() -> assertThat(scrapes()).isGreaterThan(scrapesUntilQueueing + 15));
+    double byFirstPod = arrivedBefore + scrapes() - scrapesUntilQueueing;
     cluster.kubectl("delete", "pods", "-n", "gpumon", "-l", "gpumon.dev/component=forwarder");
     Instant restart = Instant.now();
-    eventually(() -> assertThat(scrapes()).isPositive());
-    throughout(5, () -> assertThat(scrapes()).isPositive());
+    eventually(() -> assertThat(scrapes()).isGreaterThan(15));
     double bySecondPod = scrapes();
     Instant end = Instant.now().plusSeconds(1);
     receiver.start();
 
     eventually(() -> assertThat(arrived(end)).isGreaterThanOrEqualTo(byFirstPod + bySecondPod));
     assertThat(arrived(restart.plusSeconds(1))).isGreaterThanOrEqualTo(byFirstPod);
+    assertThat(vmagent().sum("vmagent_remotewrite_packets_dropped_total")).isLessThanOrEqualTo(1);
   }
 
   @Test
@@ -231,7 +238,7 @@ class ForwardingTest extends OnRealNode {
   }
 
   private double arrived(Instant until) {
-    return receiver.query("sum(sum_over_time(up[1h]))", until).get(0).value();
+    return receiver.query("sum(count_over_time(up[1h]))", until).get(0).value();
   }
 
   private double scrapes() {

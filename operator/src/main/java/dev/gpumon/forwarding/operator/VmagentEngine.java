@@ -57,7 +57,7 @@ record VmagentEngine(
     addSecretFiles(vmagent, pod);
     addHeaders(vmagent, cluster);
     return new ForwarderPlanner.Engine(
-        config(labels, cluster), pod.withContainers(vmagent.build()), secretVersions(cluster));
+        config(labels, cluster), pod.withContainers(vmagent.build()), valuesReadAtStart(cluster));
   }
 
   private ContainerBuilder vmagentContainer(URI url) {
@@ -137,18 +137,25 @@ record VmagentEngine(
   }
 
   /**
-   * The versions of the Secrets that vmagent reads only at its start, so that a change restarts it.
-   * It reads the remote store's token or password again by itself.
+   * The secret values that vmagent reads only at its start, so that a change restarts it. The
+   * remote store's token or password is not among them, even if it is in the same Secret, because
+   * vmagent reads that again by itself.
    */
-  private String secretVersions(InstallState cluster) {
+  private String valuesReadAtStart(InstallState cluster) {
     return Stream.of(
             Stream.ofNullable(remote.ca()),
             remote.headers().values().stream(),
             Stream.of(TokenSecret.REF))
         .flatMap(refs -> refs)
-        .flatMap(ref -> cluster.named(Secret.class, chart.namespace(), ref.name()).stream())
-        .map(secret -> String.valueOf(secret.getMetadata().getResourceVersion()))
+        .flatMap(ref -> saltedValue(ref, cluster).stream())
         .collect(joining(","));
+  }
+
+  /** Whoever reads the pod sees a hash of this. The UID keeps them from checking a guess. */
+  private Optional<String> saltedValue(KeyRef.Resolved ref, InstallState cluster) {
+    return cluster
+        .named(Secret.class, chart.namespace(), ref.name())
+        .map(secret -> secret.getMetadata().getUid() + ":" + secret.getData().get(ref.key()));
   }
 
   /** Mounts the remote store's credentials and CA, each as a file that is named after its flag. */
