@@ -33,6 +33,10 @@ import org.junit.jupiter.api.Test;
 class ForwardingTest extends OnRealNode {
   private static final String ODD = "a\"b\\c: {d} %{HEADER_0} $(NODE_NAME) é";
   private static final String TENANT = "tenant, s3cret";
+
+  /** vmagent scrapes the exporter, the agent and itself once a second. */
+  private static final int SCRAPES_IN_FIVE_SECONDS = 15;
+
   private final Set<String> credentials = ConcurrentHashMap.newKeySet();
   private Prometheus receiver;
   private TlsServer gateway;
@@ -184,11 +188,12 @@ class ForwardingTest extends OnRealNode {
     eventually(
         () -> assertThat(vmagent().sum("vmagent_remotewrite_pending_data_bytes")).isPositive());
     double scrapesUntilQueueing = scrapes();
-    eventually(() -> assertThat(scrapes()).isGreaterThan(scrapesUntilQueueing + 15));
+    eventually(
+        () -> assertThat(scrapes()).isGreaterThan(scrapesUntilQueueing + SCRAPES_IN_FIVE_SECONDS));
     double byFirstPod = arrivedBefore + scrapes() - scrapesUntilQueueing;
     cluster.kubectl("delete", "pods", "-n", "gpumon", "-l", "gpumon.dev/component=forwarder");
     Instant restart = Instant.now();
-    eventually(() -> assertThat(scrapes()).isGreaterThan(15));
+    eventually(() -> assertThat(scrapes()).isGreaterThan(SCRAPES_IN_FIVE_SECONDS));
     double bySecondPod = scrapes();
     Instant end = Instant.now().plusSeconds(1);
     receiver.start();

@@ -41,7 +41,7 @@ public final class ControlPlane implements AutoCloseable {
   public final Path kubeconfig;
   public final KubernetesClient client;
   public final Api api;
-  public final Crds crds;
+  public final CrdInstaller crds;
   public final AuditLog audit = new AuditLog(programs.log("audit"));
 
   private final String address;
@@ -103,7 +103,7 @@ public final class ControlPlane implements AutoCloseable {
     awaitApiServer(() -> Disk.read(servers.log("apiserver")).contains("Serving securely"));
     client = connect();
     api = new Api(client);
-    crds = new Crds(api);
+    crds = new CrdInstaller(api);
     awaitApiServer(this::isReady);
     initialKeys = Set.copyOf(etcd.keys());
     controllers = launchControllers();

@@ -8,7 +8,7 @@ import java.util.Base64;
 import java.util.Map;
 import java.util.UUID;
 
-/** The files by which a {@link ControlPlane} and its clients know each other. */
+/** The tokens, keys and kubeconfigs of a {@link ControlPlane} and its clients. */
 final class Credentials {
   /** The API server writes this one when it first starts. */
   final Path certificate;
@@ -42,7 +42,7 @@ final class Credentials {
     controllersKubeconfig = writeKubeconfig("controllers", controllersToken);
   }
 
-  /** Asks the server for a token of the pod's service account. */
+  /** Gets a token for the pod's service account, and returns the variables that lead to it. */
   Map<String, String> variablesOf(Pod pod, Api api) {
     String token =
         api.post(

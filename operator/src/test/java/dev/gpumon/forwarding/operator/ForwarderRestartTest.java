@@ -19,7 +19,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Which changes of a Secret restart the forwarder's pods. One Secret holds all that it sends. */
+/** Which changes restart the forwarder's pods when its token, CA and header share one Secret. */
 class ForwarderRestartTest {
   private static final String SPEC =
       """

@@ -11,10 +11,10 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /** Installs CRDs on a {@link ControlPlane}, and waits until clients can discover them. */
-public final class Crds {
+public final class CrdInstaller {
   private final Api api;
 
-  Crds(Api api) {
+  CrdInstaller(Api api) {
     this.api = api;
   }
 
@@ -29,7 +29,7 @@ public final class Crds {
     install(Stream.of(kinds).map(ForeignKind::context).toList());
   }
 
-  /** Does the same for kinds that only commands read. */
+  /** Like {@link #install(ForeignKind...)}, for kinds that only commands read. */
   public void install(List<ResourceDefinitionContext> kinds) {
     kinds.forEach(kind -> api.apply("installer", definitionOf(kind)));
     awaitDiscovery();
@@ -48,7 +48,7 @@ public final class Crds {
 
   private static String reducedDefinitionOf(ResourceDefinitionContext kind) {
     return String.format(
-        Resources.text(Crds.class, "/dev/gpumon/e2e/reduced-crd.yaml"),
+        Resources.text(CrdInstaller.class, "/dev/gpumon/e2e/reduced-crd.yaml"),
         kind.getPlural(),
         kind.getGroup(),
         kind.getKind(),
